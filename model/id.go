@@ -1,0 +1,109 @@
+package model
+
+import (
+	"fmt"
+	"strings"
+)
+
+// ID is an Azure resource ID as its source spelled it. Sources disagree on
+// case, so compare IDs with Is and index them by Key.
+type ID string
+
+// Key is the ID in the one spelling that maps use.
+func (id ID) Key() ID { return ID(strings.ToLower(string(id))) }
+
+// Is reports whether both IDs name one resource. An empty ID names none.
+func (id ID) Is(other ID) bool { return id != "" && strings.EqualFold(string(id), string(other)) }
+
+// Subscription is the subscription that holds the resource.
+func (id ID) Subscription() string { return id.segment(2) }
+
+// Group is the resource group that holds the resource.
+func (id ID) Group() string { return id.segment(4) }
+
+// Name is the last segment.
+func (id ID) Name() string { return string(id[strings.LastIndexByte(string(id), '/')+1:]) }
+
+// Parent drops the last type and name: a subnet's network, an instance's scale set.
+func (id ID) Parent() ID {
+	for range 2 {
+		id = id[:max(strings.LastIndexByte(string(id), '/'), 0)]
+	}
+	return id
+}
+
+// Within reports whether id is scope itself or lies below it.
+func (id ID) Within(scope ID) bool {
+	return len(id) >= len(scope) && id[:len(scope)].Is(scope) && (len(id) == len(scope) || id[len(scope)] == '/')
+}
+
+// Type is the lower-cased resource type, such as
+// microsoft.network/virtualnetworks/subnets, or "" for a malformed ID.
+func (id ID) Type() string {
+	parts := strings.Split(string(id.Key()), "/")
+	if len(parts) < 9 || len(parts)%2 == 0 || parts[0] != "" ||
+		parts[1] != "subscriptions" || parts[3] != "resourcegroups" || parts[5] != "providers" {
+		return ""
+	}
+	resourceType := parts[6]
+	for i, part := range parts[1:] {
+		if part == "" || part == "." || part == ".." {
+			return ""
+		}
+		if i >= 6 && i%2 == 0 {
+			resourceType += "/" + part
+		}
+	}
+	return resourceType
+}
+
+func (id ID) segment(index int) string {
+	for part := range strings.SplitSeq(string(id), "/") {
+		if index == 0 {
+			return part
+		}
+		index--
+	}
+	return ""
+}
+
+// Resource types, as ID.Type spells them.
+const (
+	TypeCluster  = "microsoft.containerservice/managedclusters"
+	TypeVM       = "microsoft.compute/virtualmachines"
+	TypeScaleSet = "microsoft.compute/virtualmachinescalesets"
+	TypeInstance = "microsoft.compute/virtualmachinescalesets/virtualmachines"
+	TypeDisk     = "microsoft.compute/disks"
+	TypeNIC      = "microsoft.network/networkinterfaces"
+	TypePublicIP = "microsoft.network/publicipaddresses"
+	TypeSubnet   = "microsoft.network/virtualnetworks/subnets"
+)
+
+// ParseID checks that text is a whole resource ID of the wanted type.
+func ParseID(text, wantType string) (ID, error) {
+	id := ID(text)
+	switch got := id.Type(); {
+	case got == "" || strings.ContainsAny(text, "?#%\\") || Clean(text) != text:
+		return "", fmt.Errorf("%q is not an Azure resource ID; write it in full, as /subscriptions/ID/resourceGroups/GROUP/providers/NAMESPACE/TYPE/NAME", text)
+	case !strings.EqualFold(got, wantType):
+		return "", fmt.Errorf("%q is the ID of a %s; give the ID of a %s", text, got, wantType)
+	}
+	return id, nil
+}
+
+// GroupID is the ID of a resource group.
+func GroupID(subscription, group string) ID {
+	return ID("/subscriptions/" + subscription + "/resourceGroups/" + group)
+}
+
+// ProviderVM is the VM that a Node's providerID names, or "" if it names none in Azure.
+func ProviderVM(providerID string) ID {
+	scheme, path, _ := strings.Cut(providerID, "://")
+	if scheme != "azure" && scheme != "azure-flex" {
+		return ""
+	}
+	if resourceType := ID(path).Type(); resourceType != TypeVM && resourceType != TypeInstance {
+		return ""
+	}
+	return ID(path)
+}

@@ -1,0 +1,96 @@
+package model
+
+import "time"
+
+// Phase sums up what Azure and the cluster say of a machine.
+type Phase string
+
+// The phases.
+const (
+	PhaseCreating Phase = "Creating"
+	PhaseJoining  Phase = "Joining"
+	PhaseRunning  Phase = "Running"
+	PhaseNotReady Phase = "NotReady"
+	PhaseDraining Phase = "Draining"
+	PhaseDeleting Phase = "Deleting"
+	PhaseStopped  Phase = "Stopped"
+	PhaseFailed   Phase = "Failed"
+	PhaseNoNode   Phase = "NoNode"
+	PhaseNoVM     Phase = "NoVM"
+	PhaseUnknown  Phase = "Unknown"
+)
+
+// Machine joins what each source knows of one machine. Any part may be nil.
+type Machine struct {
+	Key     string // unique in the fleet, and the same as parts come and go
+	Name    string // the Node's, else the name that the Node will have
+	Cluster string
+	Pool    string
+	Kind    PoolKind
+	Phase   Phase
+
+	VM    *VM
+	AKS   *AKSMachine
+	Node  *Node
+	NIC   *NIC
+	Claim *NodeClaim
+
+	// These come from the best part that has them.
+	ID      ID // the VM's
+	Size    string
+	Region  string
+	Zone    string // "1", or "" for none
+	Spot    bool
+	Image   Image
+	Version string
+	Created time.Time
+
+	// Drift says why an upgrade would replace it. Empty is up to date.
+	Drift []string
+	// Load is known once the cluster's pods are synced.
+	Load      Load
+	LoadKnown bool
+}
+
+// InAzure reports whether Azure holds a VM or an AKS machine for it, in any state.
+func (m *Machine) InAzure() bool { return m.VM != nil || m.AKS != nil }
+
+// MachineRef freezes a machine's identity for a plan or a journal.
+type MachineRef struct {
+	Name    string `json:"name"`
+	ID      ID     `json:"id,omitempty"`
+	UID     string `json:"uid,omitempty"`     // the VM's
+	AKSName string `json:"aksName,omitempty"` // as the pool's machines list gives it
+	Node    string `json:"node,omitempty"`
+	NodeUID string `json:"nodeUid,omitempty"`
+	Claim   string `json:"claim,omitempty"`
+	Zone    string `json:"zone,omitempty"`
+}
+
+// Ref freezes the machine's identity.
+func (m *Machine) Ref() MachineRef {
+	ref := MachineRef{Name: m.Name, ID: m.ID, Zone: m.Zone}
+	if m.VM != nil {
+		ref.UID = m.VM.UID
+	}
+	if m.AKS != nil {
+		ref.AKSName = m.AKS.Name
+	}
+	if m.Node != nil {
+		ref.Node, ref.NodeUID = m.Node.Name, m.Node.UID
+	}
+	if m.Claim != nil {
+		ref.Claim = m.Claim.Name
+	}
+	return ref
+}
+
+// Is reports whether m is the machine that was frozen, and not a later one in its place.
+func (r MachineRef) Is(m *Machine) bool {
+	if r.UID != "" && m.VM != nil && m.VM.UID != "" && m.VM.UID != r.UID {
+		return false
+	}
+	return r.ID.Is(m.ID) ||
+		r.AKSName != "" && m.AKS != nil && m.AKS.Name == r.AKSName ||
+		r.NodeUID != "" && m.Node != nil && m.Node.UID == r.NodeUID
+}

@@ -1,0 +1,74 @@
+package model
+
+// PoolKind says who owns a pool, and so how it may be changed.
+type PoolKind string
+
+// The kinds of pool.
+const (
+	KindAKSScaleSet PoolKind = "aks-scaleset"
+	KindAKSVMs      PoolKind = "aks-vms"
+	KindAKSMachines PoolKind = "aks-machines"
+	KindVMs         PoolKind = "vms"
+	KindScaleSet    PoolKind = "scaleset"
+	KindKarpenter   PoolKind = "karpenter"
+	KindForeign     PoolKind = "foreign"
+)
+
+// RolledByAKS reports whether AKS makes and upgrades the pool's machines.
+func (k PoolKind) RolledByAKS() bool { return k == KindAKSScaleSet || k == KindAKSVMs }
+
+// Declared reports whether the pool's template comes from config.
+func (k PoolKind) Declared() bool { return k == KindAKSMachines || k == KindVMs || k == KindScaleSet }
+
+// Counted reports whether the pool grows by a count, which picks no name, size or zone.
+func (k PoolKind) Counted() bool { return k.RolledByAKS() || k == KindScaleSet }
+
+// ClusterRef binds a view or a job to one cluster.
+type ClusterRef struct {
+	Name    string `json:"name"`
+	ID      ID     `json:"id,omitempty"`      // "" when seen from Kubernetes alone
+	Context string `json:"context,omitempty"` // "" when seen from Azure alone
+	Server  string `json:"server,omitempty"`  // the API server that the context named
+}
+
+// PoolRef is all that is needed to read or change a pool. Journals hold it.
+type PoolRef struct {
+	Cluster  ClusterRef `json:"cluster"`
+	Name     string     `json:"name"`
+	Kind     PoolKind   `json:"kind"`
+	Owner    string     `json:"owner"`              // in words: AKS, Karpenter, Cluster API, fleettui, …
+	Location string     `json:"location,omitempty"` // of the cluster, else of the pool's first region
+	Group    ID         `json:"group,omitempty"`    // the resource group that holds its VMs
+	ScaleSet ID         `json:"scaleSet,omitempty"`
+	Spec     *PoolSpec  `json:"spec,omitempty"` // nil unless config declares it
+}
+
+// String is cluster/pool.
+func (p PoolRef) String() string { return p.Cluster.Name + "/" + p.Name }
+
+// Pool is a group of like machines under one owner.
+type Pool struct {
+	PoolRef
+	Agent   *AgentPool
+	Record  *GoalRecord
+	Lease   *Lease // held by a job, ours or another operator's
+	Subnets []ID
+
+	// Goal is what a machine made now would be: pinned by config or a job, else
+	// the newest version in use, else the latest.
+	Goal Goal
+	// Latest is the newest version of the goal's image, or "" with ImageProblem saying why.
+	Latest       Image
+	ImageProblem string
+	Follows      bool // the image is not pinned, so an upgrade goes to Latest
+
+	Desired  int // from the owner, the goal record or config; else Count
+	Min      int // a removal may not go below it
+	Count    int
+	Ready    int
+	Outdated int
+	Machines []*Machine
+}
+
+// Undeclared reports whether the pool needs a template that config does not give.
+func (p PoolRef) Undeclared() bool { return p.Kind.Declared() && p.Spec == nil }

@@ -1,0 +1,120 @@
+package model
+
+import "time"
+
+// SourceState says how far a source's data can be trusted. Only SourceLive
+// allows the conclusion that something is absent.
+type SourceState string
+
+// The states of a source.
+const (
+	SourceSyncing   SourceState = "syncing"
+	SourceLive      SourceState = "live"
+	SourcePartial   SourceState = "partial"
+	SourceThrottled SourceState = "throttled"
+	SourceLogin     SourceState = "login needed"
+	SourceForbidden SourceState = "forbidden"
+	SourceFailed    SourceState = "failed"
+)
+
+// StateAfter is the state of a source whose last read ended with err.
+func StateAfter(err error) SourceState {
+	if err == nil {
+		return SourceLive
+	}
+	switch ClassOf(err) {
+	case FaultThrottled:
+		return SourceThrottled
+	case FaultLogin:
+		return SourceLogin
+	case FaultForbidden:
+		return SourceForbidden
+	}
+	return SourceFailed
+}
+
+// Feed is one stream of data from Azure or from a cluster.
+type Feed string
+
+// The feeds from Resource Graph, from ARM and from each cluster.
+const (
+	FeedClusters  Feed = "clusters"
+	FeedVMs       Feed = "vms"
+	FeedScaleSets Feed = "scalesets"
+	FeedInstances Feed = "instances"
+	FeedNICs      Feed = "nics"
+	FeedDisks     Feed = "disks" // unattached only
+	FeedPublicIPs Feed = "ips"
+
+	FeedPools    Feed = "pools" // machines lists and latest images
+	FeedCapacity Feed = "capacity"
+
+	FeedNodes   Feed = "nodes"
+	FeedPods    Feed = "pods"
+	FeedBudgets Feed = "budgets"
+	FeedClaims  Feed = "nodeclaims"
+	FeedRecords Feed = "records" // our Leases and goal records
+)
+
+// Source is the state of one feed.
+type Source struct {
+	Feed Feed
+	// Context is the kubeconfig context of a cluster's feed, and "" for Azure's.
+	Context string
+	// Subscriptions is the scope of an Azure feed. Empty is all that the login sees.
+	Subscriptions []string
+	State         SourceState
+	Error         string    // with its remedy
+	Updated       time.Time // when its data was last known to be current
+	RetryAt       time.Time
+}
+
+// Pass is one reading of a Resource Graph feed, page by page.
+type Pass struct {
+	Feed          Feed
+	Subscriptions []string
+	Started       time.Time
+}
+
+// PoolFacts is what ARM says of a pool and the graph does not.
+type PoolFacts struct {
+	Read         time.Time // when the read began
+	Machines     []*AKSMachine
+	Latest       Image
+	ImageProblem string
+}
+
+// Capacity is the room that the fleet has to grow.
+type Capacity struct {
+	Subnets []SubnetUsage
+	Quotas  []Quota
+}
+
+// CloudSink takes what is read from Azure. Its methods never block for long.
+type CloudSink interface {
+	SetSource(Source)
+	// AddPage shows a page at once.
+	AddPage(Pass, Resources)
+	// EndPass drops the rows in the pass's scope that it did not bring. It is
+	// called only for a pass that brought every page.
+	EndPass(Pass)
+	SetPoolFacts(PoolRef, PoolFacts)
+	SetCapacity(Capacity)
+}
+
+// ClusterSink takes what is watched in clusters, each named by its kubeconfig
+// context. Its methods never block for long.
+type ClusterSink interface {
+	SetSource(Source)
+	PutNodes(context string, nodes ...*Node)
+	DropNodes(context string, names ...string)
+	// SetLoads updates the named nodes. Loads count as known while FeedPods is
+	// live, and a node that was never named has none.
+	SetLoads(context string, loads map[string]Load)
+	// StopPods forgets the loads and the FeedPods source of a cluster whose pods are no longer watched.
+	StopPods(context string)
+	SetBudgets(context string, budgets []*Budget)
+	SetClaims(context string, claims []*NodeClaim)
+	SetLeases(context string, leases []Lease)
+	SetRecords(context string, byPool map[string]*GoalRecord)
+}

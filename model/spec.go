@@ -1,0 +1,111 @@
+package model
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"strings"
+)
+
+// ClusterSpec is a cluster as config declares it. Every field but Name may be empty.
+type ClusterSpec struct {
+	Name              string
+	Context           string
+	ID                ID // the AKS cluster, when its name or API server host does not find it
+	ManagementContext string
+	ReadOnly          bool
+	Pools             []PoolSpec
+	Windows           []Maintenance
+	OrphanRules       []OrphanRule
+}
+
+// OrphanRule is the user's proof that the cluster's provisioner made a resource:
+// by tag, or by resource group or subnet together with a name pattern.
+type OrphanRule struct {
+	Tags          Tags   `json:"tags,omitempty"`
+	ResourceGroup string `json:"resourceGroup,omitempty"`
+	Subnet        ID     `json:"subnet,omitempty"`
+	Name          string `json:"name,omitempty"` // a glob that ignores case
+}
+
+// PoolSpec is a pool that config declares.
+type PoolSpec struct {
+	Name       string   `json:"name"`
+	Kind       PoolKind `json:"kind"`
+	Count      int      `json:"count,omitempty"` // 0: whatever the pool has
+	Min        int      `json:"min,omitempty"`
+	Group      ID       `json:"group,omitempty"`      // vms: the resource group
+	ScaleSet   ID       `json:"scaleSet,omitempty"`   // scaleset
+	SinglePuts bool     `json:"singlePuts,omitempty"` // aks-machines: send no batch header
+	Template   Template `json:"template"`
+}
+
+// Template says how to make a machine of a declared pool.
+type Template struct {
+	// The offerings, each in order of preference.
+	Sizes    []string       `json:"sizes,omitempty"`
+	Zones    []string       `json:"zones,omitempty"`
+	Regions  []RegionSubnet `json:"regions,omitempty"` // aks-machines: at most one, whose Region may be empty
+	Spot     bool           `json:"spot,omitempty"`
+	OnDemand bool           `json:"onDemand,omitempty"` // with Spot: fall back to on-demand
+
+	Image   Image  `json:"image,omitempty"`
+	Version string `json:"version,omitempty"`
+
+	// These change in place, by a sync.
+	Labels      map[string]string `json:"labels,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
+	Taints      []Taint           `json:"taints,omitempty"`
+	Tags        Tags              `json:"tags,omitempty"`
+
+	// StartupTaints are set at boot, and a node is not ready until something removes them.
+	StartupTaints []Taint `json:"startupTaints,omitempty"`
+
+	Build Build `json:"build"`
+}
+
+// RegionSubnet is the subnet that a pool uses in one region.
+type RegionSubnet struct {
+	Region string `json:"region,omitempty"`
+	Subnet ID     `json:"subnet"`
+}
+
+// Build holds the template fields that only a new machine can take. Its JSON
+// form is hashed into a tag, so a new field must be omitted when empty.
+type Build struct {
+	MaxPods       int    `json:"maxPods,omitempty"`
+	OSDiskGB      int    `json:"osDiskGB,omitempty"`
+	OSDiskType    string `json:"osDiskType,omitempty"` // Ephemeral, Managed (aks-machines) or a storage account type (vms)
+	OSSKU         string `json:"osSKU,omitempty"`      // aks-machines
+	Mode          string `json:"mode,omitempty"`       // aks-machines: System or User
+	EncryptionSet ID     `json:"encryptionSet,omitempty"`
+	SecurityType  string `json:"securityType,omitempty"` // TrustedLaunch or ConfidentialVM
+
+	AdminUser     string   `json:"adminUser,omitempty"`
+	SSHKeys       []string `json:"sshKeys,omitempty"`
+	Identities    []ID     `json:"identities,omitempty"`
+	SecurityGroup ID       `json:"securityGroup,omitempty"`
+	BackendPools  []ID     `json:"backendPools,omitempty"`
+	PublicIP      bool     `json:"publicIP,omitempty"`
+
+	// CloudInit is a text/template. It may hold secrets, so journals keep only its digest.
+	CloudInit       Secret `json:"-"`
+	CloudInitDigest string `json:"cloudInitDigest,omitempty"`
+}
+
+// Hash identifies the template fields that need a new machine.
+func (t Template) Hash() string {
+	encoded, _ := json.Marshal(t.Build) // plain data always marshals
+	sum := sha256.Sum256(encoded)
+	return hex.EncodeToString(sum[:6])
+}
+
+// SubnetIn is the pool's subnet in a region, or "".
+func (t Template) SubnetIn(region string) ID {
+	for _, r := range t.Regions {
+		if r.Region == "" || strings.EqualFold(r.Region, region) {
+			return r.Subnet
+		}
+	}
+	return ""
+}
