@@ -1,0 +1,42 @@
+package model
+
+import "time"
+
+// OrphanKind is the type of thing that may be swept.
+type OrphanKind string
+
+// The kinds of orphan, as --kinds names them.
+const (
+	OrphanNIC  OrphanKind = "nic"
+	OrphanDisk OrphanKind = "disk"
+	OrphanIP   OrphanKind = "ip"
+	OrphanVM   OrphanKind = "vm"
+	OrphanNode OrphanKind = "node"
+)
+
+// Verdict says whether a candidate may be deleted. Only VerdictOrphan allows it.
+type Verdict string
+
+// The verdicts.
+const (
+	VerdictOrphan    Verdict = "orphan"
+	VerdictWaiting   Verdict = "waiting"
+	VerdictProtected Verdict = "protected"
+	VerdictUnknown   Verdict = "unknown"
+)
+
+// Orphan is something that seems to belong to no machine, with the verdict on it.
+type Orphan struct {
+	ID        ID // for a Node, cluster/name
+	Name      string
+	Kind      OrphanKind
+	Cluster   string
+	Verdict   Verdict
+	Reason    string   // the verdict's cause, in one line
+	Evidence  []string // who made it, its age, who was asked, and what failed
+	Unproven  bool     // unknown only for want of proof of its origin, so it may be picked by hand
+	Maker     string
+	Since     time.Time // made, or first seen
+	Subnet    ID
+	Addresses []string
+}
