@@ -1,0 +1,238 @@
+// Package controlplane runs a real Kubernetes control plane on loopback, for
+// tests and benchmarks: etcd, kube-apiserver, and the controllers and scheduler
+// that a drain depends on. It has no kubelet; see internal/sim/kubelet.
+package controlplane
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+)
+
+const (
+	// Admin is the user that may do anything.
+	Admin = "admin"
+	// Context is the name of the only context in each kubeconfig.
+	Context = "lab"
+
+	// system is the user of the controllers and the scheduler.
+	system       = "control-plane"
+	loopback     = "127.0.0.1"
+	startTimeout = 3 * time.Minute
+)
+
+// Options choose what to start. The zero value starts everything.
+type Options struct {
+	// Dir holds the data, logs and kubeconfigs. By default it is a temporary
+	// folder, which Stop removes.
+	Dir string
+	// Users exist beside Admin, and may do nothing until RBAC lets them.
+	Users         []string
+	NoControllers bool
+	NoScheduler   bool
+}
+
+// ControlPlane is a running control plane. Starting and stopping its parts is
+// not safe for concurrent use.
+type ControlPlane struct {
+	dir       string
+	temporary bool
+	etcdURL   string
+	apiPort   string
+	caPEM     []byte
+	tokens    map[string]string
+	client    kubernetes.Interface
+
+	apiServer *process
+	others    []*process
+}
+
+// Start returns once the API server is ready. ctx bounds only the start: the
+// processes run until Stop, or on Linux until this process dies.
+func Start(ctx context.Context, options Options) (*ControlPlane, error) {
+	cp := &ControlPlane{dir: options.Dir, temporary: options.Dir == ""}
+	if err := cp.start(ctx, options); err != nil {
+		return nil, errors.Join(err, cp.Stop())
+	}
+	return cp, nil
+}
+
+// ForTest starts a control plane that stops when the test ends.
+func ForTest(t testing.TB, options Options) *ControlPlane {
+	t.Helper()
+	cp, err := Start(t.Context(), options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := cp.Stop(); err != nil {
+			t.Error(err)
+		}
+	})
+	return cp
+}
+
+func (cp *ControlPlane) start(ctx context.Context, options Options) error {
+	var err error
+	if cp.temporary {
+		cp.dir, err = os.MkdirTemp("", "fleettui-controlplane-")
+	} else {
+		err = os.MkdirAll(cp.dir, 0o700)
+	}
+	if err != nil {
+		return err
+	}
+	ports, err := freePorts(3)
+	if err != nil {
+		return err
+	}
+	cp.apiPort, cp.etcdURL = ports[0], "http://"+net.JoinHostPort(loopback, ports[1])
+	peerURL := "http://" + net.JoinHostPort(loopback, ports[2])
+
+	err = cp.launch("etcd",
+		"--data-dir="+cp.path("etcd"),
+		"--listen-client-urls="+cp.etcdURL, "--advertise-client-urls="+cp.etcdURL,
+		"--listen-peer-urls="+peerURL, "--initial-advertise-peer-urls="+peerURL, "--initial-cluster=default="+peerURL,
+		"--unsafe-no-fsync", "--quota-backend-bytes=8589934592", "--log-level=warn")
+	if err != nil {
+		return err
+	}
+	if err := cp.writeCredentials(options.Users); err != nil {
+		return err
+	}
+	if cp.client, err = kubernetes.NewForConfig(cp.Config(Admin)); err != nil {
+		return err
+	}
+	if err := cp.StartAPIServer(ctx); err != nil {
+		return err
+	}
+
+	common := []string{"--kubeconfig=" + cp.Kubeconfig(system), "--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=1000"}
+	if !options.NoControllers {
+		controllers := "--controllers=deployment,replicaset,statefulset,daemonset,job,disruption,garbagecollector,podgc"
+		if err := cp.launch("kube-controller-manager", slices.Concat(common, []string{controllers})...); err != nil {
+			return err
+		}
+	}
+	if !options.NoScheduler {
+		return cp.launch("kube-scheduler", common...)
+	}
+	return nil
+}
+
+func (cp *ControlPlane) launch(name string, args ...string) error {
+	p, err := startProcess(cp.dir, name, args...)
+	if err == nil {
+		cp.others = append(cp.others, p)
+	}
+	return err
+}
+
+// StartAPIServer starts the API server on its usual port, and returns once it is ready.
+func (cp *ControlPlane) StartAPIServer(ctx context.Context) error {
+	if cp.apiServer != nil {
+		return errors.New("the API server is already running")
+	}
+	var err error
+	cp.apiServer, err = startProcess(cp.dir, "kube-apiserver",
+		"--etcd-servers="+cp.etcdURL,
+		"--bind-address="+loopback, "--advertise-address="+loopback, "--secure-port="+cp.apiPort,
+		"--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/16",
+		"--tls-cert-file="+cp.path(certFile), "--tls-private-key-file="+cp.path(keyFile),
+		"--service-account-issuer=https://"+loopback,
+		"--service-account-key-file="+cp.path(keyFile), "--service-account-signing-key-file="+cp.path(keyFile),
+		"--token-auth-file="+cp.path(tokenFile), "--authorization-mode=RBAC",
+		// Each of these waits on a controller that is not run.
+		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection",
+		"--audit-policy-file="+cp.path(auditPolicyFile), "--audit-log-path="+cp.path(auditLogFile), "--audit-log-maxsize=10000")
+	if err != nil {
+		return err
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	for {
+		notReady := cp.probe(ctx)
+		if notReady == nil {
+			return nil
+		}
+		for _, p := range append([]*process{cp.apiServer}, cp.others...) {
+			if err := p.failure(); err != nil {
+				return err
+			}
+		}
+		select {
+		case <-time.After(100 * time.Millisecond):
+		case <-ctx.Done():
+			return fmt.Errorf("kube-apiserver did not become ready: %w\n%s", notReady, cp.apiServer.lastWords())
+		}
+	}
+}
+
+func (cp *ControlPlane) probe(ctx context.Context) error {
+	if err := cp.client.Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error(); err != nil {
+		return err
+	}
+	// This is the last of the namespaces that the server makes for itself.
+	_, err := cp.client.CoreV1().Namespaces().Get(ctx, metav1.NamespaceDefault, metav1.GetOptions{})
+	return err
+}
+
+// StopAPIServer kills the API server. Its data stays in etcd.
+func (cp *ControlPlane) StopAPIServer() {
+	if cp.apiServer != nil {
+		cp.apiServer.kill()
+		cp.apiServer = nil
+	}
+}
+
+// RestartAPIServer kills the API server and starts it again.
+func (cp *ControlPlane) RestartAPIServer(ctx context.Context) error {
+	cp.StopAPIServer()
+	return cp.StartAPIServer(ctx)
+}
+
+// Stop kills every process and waits for it. It can be called twice.
+func (cp *ControlPlane) Stop() error {
+	cp.StopAPIServer()
+	for _, p := range cp.others {
+		p.kill()
+	}
+	cp.others = nil
+	if cp.temporary {
+		return os.RemoveAll(cp.dir)
+	}
+	return nil
+}
+
+// Client is Admin's client, with no rate limit.
+func (cp *ControlPlane) Client() kubernetes.Interface { return cp.client }
+
+// EtcdURL is where etcd serves, with no authentication.
+func (cp *ControlPlane) EtcdURL() string { return cp.etcdURL }
+
+func (cp *ControlPlane) path(name string) string { return filepath.Join(cp.dir, name) }
+
+// freePorts holds each port until all are chosen, so that they differ.
+func freePorts(count int) ([]string, error) {
+	ports := make([]string, count)
+	for i := range ports {
+		listener, err := net.Listen("tcp", net.JoinHostPort(loopback, "0"))
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = listener.Close() }()
+		ports[i] = strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+	}
+	return ports, nil
+}

@@ -1,0 +1,104 @@
+package karpenter
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// Budget is one of a NodePool's disruption budgets. Nothing here enforces it:
+// like Karpenter, the stand-in honours every delete.
+type Budget struct {
+	Nodes    string   `json:"nodes"              yaml:"nodes"`
+	Reasons  []string `json:"reasons,omitempty"  yaml:"reasons,omitempty"`
+	Schedule string   `json:"schedule,omitempty" yaml:"schedule,omitempty"`
+	Duration string   `json:"duration,omitempty" yaml:"duration,omitempty"`
+}
+
+type nodeClassRef struct {
+	Group string `json:"group"`
+	Kind  string `json:"kind"`
+	Name  string `json:"name"`
+}
+
+type claimSpec struct {
+	NodeClassRef nodeClassRef `json:"nodeClassRef"`
+}
+
+var defaultClaimSpec = claimSpec{nodeClassRef{Group: "karpenter.azure.com", Kind: "AKSNodeClass", Name: "default"}}
+
+type nodePool struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		Template struct {
+			Spec claimSpec `json:"spec"`
+		} `json:"template"`
+		Disruption struct {
+			Budgets []Budget `json:"budgets"`
+		} `json:"disruption"`
+	} `json:"spec"`
+}
+
+type nodeClaim struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              claimSpec `json:"spec"`
+}
+
+type claimStatus struct {
+	NodeName   string             `json:"nodeName,omitempty"`
+	ProviderID string             `json:"providerID,omitempty"`
+	ImageID    string             `json:"imageID,omitempty"`
+	Conditions []metav1.Condition `json:"conditions"`
+}
+
+func (p Pool) object() (*unstructured.Unstructured, error) {
+	pool := &nodePool{ObjectMeta: metav1.ObjectMeta{Name: p.Name}}
+	pool.Spec.Template.Spec = defaultClaimSpec
+	pool.Spec.Disruption.Budgets = p.Budgets
+	if len(p.Budgets) == 0 {
+		pool.Spec.Disruption.Budgets = []Budget{{Nodes: "10%"}}
+	}
+	return untyped("NodePool", pool)
+}
+
+func (c Claim) object() (*unstructured.Unstructured, error) {
+	return untyped("NodeClaim", &nodeClaim{
+		ObjectMeta: metav1.ObjectMeta{
+			Name:        c.Name,
+			Labels:      labels.Merge(c.Labels, labels.Set{PoolLabel: c.Pool}),
+			Annotations: c.Annotations,
+			Finalizers:  []string{terminationFinalizer},
+		},
+		Spec: defaultClaimSpec,
+	})
+}
+
+func (c Claim) status() claimStatus {
+	status := claimStatus{NodeName: c.NodeName, ProviderID: c.ProviderID, ImageID: c.ImageID}
+	add := func(kind string, value metav1.ConditionStatus, reason string) {
+		status.Conditions = append(status.Conditions, metav1.Condition{Type: kind, Status: value, Reason: reason, LastTransitionTime: metav1.Now()})
+	}
+	add("Launched", metav1.ConditionTrue, "Launched")
+	for _, kind := range []string{"Registered", "Initialized", "Ready"} {
+		if c.NodeName == "" {
+			add(kind, metav1.ConditionUnknown, "NodeNotFound")
+		} else {
+			add(kind, metav1.ConditionTrue, kind)
+		}
+	}
+	if c.Drifted != "" {
+		add("Drifted", metav1.ConditionTrue, c.Drifted)
+	}
+	return status
+}
+
+func untyped[T nodePool | nodeClaim](kind string, obj *T) (*unstructured.Unstructured, error) {
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(obj)
+	if err != nil {
+		return nil, err
+	}
+	converted := &unstructured.Unstructured{Object: fields}
+	converted.SetGroupVersionKind(groupVersion.WithKind(kind))
+	return converted, nil
+}

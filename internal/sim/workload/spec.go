@@ -1,0 +1,125 @@
+// Package workload turns a scenario's short description of an application into
+// Kubernetes objects: the workload, its volumes and its disruption budget.
+package workload
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// The kinds of workload.
+const (
+	Deployment  = "deployment"
+	StatefulSet = "statefulset"
+	DaemonSet   = "daemonset"
+	Pod         = "pod" // one pod, with no controller
+)
+
+// Spec is one workload. Only Name is required. Its pods carry the label app=Name.
+type Spec struct {
+	Name      string `yaml:"name"`
+	Namespace string `yaml:"namespace,omitempty"` // default "default"; created if missing
+	Kind      string `yaml:"kind,omitempty"`      // default Deployment
+	Replicas  int    `yaml:"replicas,omitempty"`  // default 1
+
+	Pool         string            `yaml:"pool,omitempty"`
+	NodeSelector map[string]string `yaml:"nodeSelector,omitempty"`
+	// Node binds the pods to a node past the scheduler, so they return even to a cordoned one.
+	Node string `yaml:"node,omitempty"`
+	// Tolerate lists the keys of tolerated taints; "*" is all of them.
+	Tolerate []string `yaml:"tolerate,omitempty"`
+
+	CPU      string  `yaml:"cpu,omitempty"`
+	Memory   string  `yaml:"memory,omitempty"`
+	GPUs     int     `yaml:"gpus,omitempty"`
+	EmptyDir bool    `yaml:"emptyDir,omitempty"`
+	Volume   *Volume `yaml:"volume,omitempty"`
+
+	StartDelay time.Duration `yaml:"startDelay,omitempty"`
+	StopDelay  time.Duration `yaml:"stopDelay,omitempty"`
+	NeverReady bool          `yaml:"neverReady,omitempty"`
+
+	Labels      map[string]string `yaml:"labels,omitempty"`
+	Annotations map[string]string `yaml:"annotations,omitempty"`
+	Budget      *Budget           `yaml:"budget,omitempty"`
+}
+
+// Volume gives each replica of a StatefulSet a disk of its own, and any other
+// workload one volume for all its pods.
+type Volume struct {
+	// Zones are values of the zone label, such as "eastus2-1", dealt out to the disks in turn.
+	Zones []string `yaml:"zones,omitempty"`
+	// Shared makes it one volume that many nodes can attach.
+	Shared      bool `yaml:"shared,omitempty"`
+	DetachHangs bool `yaml:"detachHangs,omitempty"`
+}
+
+// Budget is a PodDisruptionBudget, named after the workload. It takes exactly
+// one of its fields, as a number or a percentage.
+type Budget struct {
+	MinAvailable   string `yaml:"minAvailable,omitempty"`
+	MaxUnavailable string `yaml:"maxUnavailable,omitempty"`
+}
+
+func (s Spec) namespace() string { return cmp.Or(s.Namespace, metav1.NamespaceDefault) }
+func (s Spec) kind() string      { return cmp.Or(strings.ToLower(s.Kind), Deployment) }
+func (s Spec) replicas() int     { return cmp.Or(s.Replicas, 1) }
+
+// Validate reports the first thing that Apply could not make sense of.
+func (s Spec) Validate() error {
+	if err := s.check(); err != nil {
+		return fmt.Errorf("workload %q: %w", s.Name, err)
+	}
+	return nil
+}
+
+func (s Spec) check() error {
+	for _, name := range []string{s.Name, s.namespace()} {
+		if len(validation.IsDNS1123Label(name)) > 0 {
+			return fmt.Errorf("%q is not a valid name: use up to 63 lower-case letters, digits and hyphens", name)
+		}
+	}
+	switch s.kind() {
+	case Deployment, StatefulSet:
+	case DaemonSet, Pod:
+		if s.replicas() != 1 {
+			return fmt.Errorf("a %s has no replicas: remove them, or use a deployment", s.kind())
+		}
+	default:
+		return fmt.Errorf("unknown kind %q: use deployment, statefulset, daemonset or pod", s.Kind)
+	}
+	if s.Replicas < 0 || s.GPUs < 0 || s.StartDelay < 0 || s.StopDelay < 0 {
+		return errors.New("replicas, gpus and delays cannot be negative")
+	}
+	for _, amount := range []string{s.CPU, s.Memory} {
+		if parsed, err := resource.ParseQuantity(cmp.Or(amount, "0")); err != nil || parsed.Sign() < 0 {
+			return fmt.Errorf("%q is not a quantity: write cpu like 250m and memory like 512Mi", amount)
+		}
+	}
+	if s.Volume != nil && !s.Volume.Shared && s.kind() != StatefulSet && (s.kind() == DaemonSet || s.replicas() > 1) {
+		return errors.New("several pods cannot use one disk: use a statefulset, or make the volume shared")
+	}
+	if s.Budget != nil {
+		return s.Budget.check()
+	}
+	return nil
+}
+
+func (b Budget) check() error {
+	if (b.MinAvailable == "") == (b.MaxUnavailable == "") {
+		return errors.New("a budget takes exactly one of minAvailable and maxUnavailable")
+	}
+	bound := intstr.Parse(b.MinAvailable + b.MaxUnavailable)
+	if n, err := intstr.GetScaledValueFromIntOrPercent(&bound, 100, true); err != nil || n < 0 || (bound.Type == intstr.String && n > 100) {
+		return fmt.Errorf("the budget's %q is not a number or a percentage", bound.String())
+	}
+	return nil
+}
