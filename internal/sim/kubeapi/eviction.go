@@ -79,7 +79,9 @@ func (s *Server) chargeBudget(pod *corev1.Pod, dryRun bool) error {
 	}
 	budget.Status.DisruptedPods[pod.Name] = now()
 	s.put(budgets, budget)
-	s.after(disruptionTimeout, func() { s.wake(task{res: budgets, key: covering[0]}) })
+	recount := func() { s.wake(task{res: budgets, key: covering[0]}) }
+	recount()
+	s.after(disruptionTimeout, recount)
 	return nil
 }
 
