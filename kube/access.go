@@ -1,0 +1,71 @@
+package kube
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+const (
+	identityReviewPath = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
+	accessReviewPath   = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
+	parallelReviews    = 8
+)
+
+// Identity names the user that the API server sees. A server that will not say gives the context's name.
+func (c *Cluster) Identity(ctx context.Context) (string, error) {
+	review := &authenticationv1.SelfSubjectReview{TypeMeta: metav1.TypeMeta{APIVersion: "authentication.k8s.io/v1", Kind: "SelfSubjectReview"}}
+	err := c.call(ctx, request{method: http.MethodPost, path: identityReviewPath, body: review}, review)
+	if isNotFound(err) || model.ClassOf(err) == model.FaultForbidden {
+		return "the user of context " + c.context, nil
+	}
+	return review.Status.UserInfo.Username, err
+}
+
+// Lacks returns those of the permissions that the user does not have. A permission
+// on Leases or ConfigMaps with no namespace is asked for where the records are kept.
+func (c *Cluster) Lacks(ctx context.Context, permissions ...model.Permission) ([]model.Permission, error) {
+	asked := make([]model.Permission, len(permissions))
+	allowed := make([]bool, len(permissions))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelReviews)
+	for i, permission := range permissions {
+		if permission.Namespace == "" && (permission.Resource == "leases" || permission.Resource == "configmaps") {
+			permission.Namespace = c.namespace
+		}
+		asked[i] = permission
+		group.Go(func() (err error) {
+			allowed[i], err = c.allows(ctx, permission)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	var lacking []model.Permission
+	for i, permission := range asked {
+		if !allowed[i] {
+			lacking = append(lacking, permission)
+		}
+	}
+	return lacking, nil
+}
+
+func (c *Cluster) allows(ctx context.Context, permission model.Permission) (bool, error) {
+	resource, subresource, _ := strings.Cut(permission.Resource, "/")
+	review := &authorizationv1.SelfSubjectAccessReview{
+		TypeMeta: metav1.TypeMeta{APIVersion: "authorization.k8s.io/v1", Kind: "SelfSubjectAccessReview"},
+		Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
+			Verb: permission.Verb, Group: permission.Group, Resource: resource, Subresource: subresource, Namespace: permission.Namespace,
+		}},
+	}
+	err := c.call(ctx, request{method: http.MethodPost, path: accessReviewPath, body: review}, review)
+	return review.Status.Allowed, err
+}

@@ -1,0 +1,132 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+const karpenterAPI = "/apis/karpenter.sh/v1"
+
+var allClaims = collection[nodeClaim]{path: karpenterAPI + "/nodeclaims"}
+
+// nodeClaim is the part of Karpenter's NodeClaim that is read.
+type nodeClaim struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Status            struct {
+		NodeName   string             `json:"nodeName"`
+		ProviderID string             `json:"providerID"`
+		ImageID    string             `json:"imageID"`
+		Conditions []metav1.Condition `json:"conditions"`
+	} `json:"status"`
+}
+
+func trimClaim(object *nodeClaim) *model.NodeClaim {
+	claim := &model.NodeClaim{
+		Name:       object.Name,
+		UID:        string(object.UID),
+		Pool:       object.Labels["karpenter.sh/nodepool"],
+		NodeName:   object.Status.NodeName,
+		ProviderID: object.Status.ProviderID,
+		AKSMachine: model.ID(object.Annotations["karpenter.azure.com/aks-machine-resource-id"]),
+		Image:      model.Image(object.Status.ImageID),
+		Created:    object.CreationTimestamp.Time,
+		Deleting:   object.DeletionTimestamp != nil,
+	}
+	for _, condition := range object.Status.Conditions {
+		switch holds := condition.Status == metav1.ConditionTrue; {
+		case holds && condition.Type == "Ready":
+			claim.Ready = true
+		case holds && condition.Type == "Drifted":
+			claim.Drift = cmp.Or(condition.Reason, condition.Type)
+		}
+	}
+	return claim
+}
+
+// ListNodeClaims lists Karpenter's claims. A cluster without Karpenter has none.
+func (c *Cluster) ListNodeClaims(ctx context.Context) ([]*model.NodeClaim, error) {
+	claims, err := list(ctx, c, allClaims, trimClaim)
+	if !c.served(ctx, karpenterAPI, err) {
+		return nil, nil
+	}
+	return claims, err
+}
+
+// DeleteNodeClaim deletes the claim, of that UID if one is given. Already gone is no error.
+func (c *Cluster) DeleteNodeClaim(ctx context.Context, name, uid string) error {
+	return c.remove(ctx, named(allClaims.path, name), uid)
+}
+
+type nodePool struct {
+	Spec struct {
+		Disruption struct {
+			Budgets []struct {
+				Nodes    string          `json:"nodes"`
+				Reasons  []string        `json:"reasons"`
+				Schedule string          `json:"schedule"`
+				Duration metav1.Duration `json:"duration"`
+			} `json:"budgets"`
+		} `json:"disruption"`
+	} `json:"spec"`
+}
+
+// ReadNodePool reads a Karpenter NodePool.
+func (c *Cluster) ReadNodePool(ctx context.Context, name string) (*model.NodePool, error) {
+	object, err := get[nodePool](ctx, c, named(karpenterAPI+"/nodepools", name))
+	if err != nil {
+		return nil, err
+	}
+	pool := &model.NodePool{Name: name}
+	for _, b := range object.Spec.Disruption.Budgets {
+		pool.Budgets = append(pool.Budgets, model.DisruptionBudget{Nodes: b.Nodes, Reasons: b.Reasons, Schedule: b.Schedule, Duration: b.Duration.Duration})
+	}
+	return pool, nil
+}
+
+// machineAPIs lists the versions of Cluster API's Machines, then of Gardener's, newest first.
+var machineAPIs = [][]string{
+	{"/apis/cluster.x-k8s.io/v1beta2", "/apis/cluster.x-k8s.io/v1beta1"},
+	{"/apis/machine.sapcloud.io/v1alpha1"},
+}
+
+type managedMachine struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		ProviderID string `json:"providerID"`
+	} `json:"spec"`
+}
+
+// ListManagedMachines lists the Cluster API and Gardener Machines of a management cluster.
+// It is not found if the cluster serves neither API.
+func (c *Cluster) ListManagedMachines(ctx context.Context) ([]model.ManagedMachine, error) {
+	var all []model.ManagedMachine
+	found := false
+	for _, versions := range machineAPIs {
+		for _, api := range versions {
+			machines, err := list(ctx, c, collection[managedMachine]{path: api + "/machines"}, func(m *managedMachine) model.ManagedMachine {
+				return model.ManagedMachine{Name: m.Name, ProviderID: m.Spec.ProviderID}
+			})
+			if !c.served(ctx, api, err) {
+				continue
+			}
+			if err != nil {
+				return nil, err
+			}
+			all, found = slices.Concat(all, machines), true
+			break
+		}
+	}
+	if !found {
+		return nil, &model.Fault{
+			Class:   model.FaultNotFound,
+			Message: "the context " + c.context + " serves neither Cluster API's Machines nor Gardener's",
+			Remedy:  "name the management cluster's context in the config",
+		}
+	}
+	return all, nil
+}

@@ -1,0 +1,145 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"sync"
+
+	"golang.org/x/time/rate"
+	"k8s.io/client-go/rest"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+// DefaultNamespace holds the Leases and goal records unless Options names another.
+// It exists in every cluster, and unlike kube-system it is safe to grant writes in.
+const DefaultNamespace = "default"
+
+// The API server's own priority and fairness is the real limit. This one only stops a runaway loop.
+const (
+	requestsPerSecond = 500
+	requestBurst      = 1000
+)
+
+// Options are the choices for one Cluster. The zero value is usable.
+type Options struct {
+	// Sink is told what the watches see.
+	Sink model.ClusterSink
+	// ReadOnly makes the transport refuse every write.
+	ReadOnly bool
+	// Transport replaces the network.
+	Transport http.RoundTripper
+	// Namespace holds the Leases and goal records.
+	Namespace string
+	// Log gets a line per request, without headers or bodies.
+	Log *slog.Logger
+	// OnPanic is called when a goroutine of the Cluster panics, before the process ends.
+	OnPanic func()
+}
+
+// Cluster is one API server, reached as one user.
+type Cluster struct {
+	context   string
+	server    *url.URL
+	namespace string
+	sink      model.ClusterSink
+	log       *slog.Logger
+
+	transport http.RoundTripper
+	hangUp    func() // closes every connection
+	limiter   *rate.Limiter
+
+	life  *lifetime
+	cache *cache
+	feeds *feeds
+}
+
+// Connect prepares the cluster of a context. It sends nothing and runs no login plugin.
+func (c *Config) Connect(contextName string, options Options) (*Cluster, error) {
+	config, err := c.restConfig(contextName)
+	if err != nil {
+		return nil, err
+	}
+	server, _, err := rest.DefaultServerUrlFor(config)
+	if err != nil {
+		return nil, unusableContext(contextName, err)
+	}
+	cluster := &Cluster{
+		context:   contextName,
+		server:    server,
+		namespace: cmp.Or(options.Namespace, DefaultNamespace),
+		sink:      cmp.Or[model.ClusterSink](options.Sink, discard{}),
+		log:       cmp.Or(options.Log, slog.New(slog.DiscardHandler)).With("context", contextName),
+		limiter:   rate.NewLimiter(requestsPerSecond, requestBurst),
+		life:      newLifetime(options.OnPanic),
+	}
+	if err := cluster.buildTransport(config, options); err != nil {
+		cluster.life.end()
+		return nil, unusableContext(contextName, err)
+	}
+	cluster.cache = newCache()
+	cluster.feeds = newFeeds(cluster)
+	return cluster, nil
+}
+
+// Close stops the watches and any login plugin, and waits for them.
+func (c *Cluster) Close() {
+	c.life.end()
+	c.hangUp()
+}
+
+// lifetime owns a Cluster's goroutines.
+type lifetime struct {
+	ctx     context.Context
+	cancel  context.CancelFunc
+	onPanic func()
+
+	mu      sync.Mutex // orders spawn and end
+	running sync.WaitGroup
+}
+
+func newLifetime(onPanic func()) *lifetime {
+	ctx, cancel := context.WithCancel(context.Background())
+	return &lifetime{ctx: ctx, cancel: cancel, onPanic: onPanic}
+}
+
+// spawn runs work in the background, unless the lifetime has ended.
+func (l *lifetime) spawn(work func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.ctx.Err() != nil {
+		return
+	}
+	l.running.Go(func() {
+		returned := false
+		defer func() {
+			if !returned && l.onPanic != nil {
+				l.onPanic()
+			}
+		}()
+		work()
+		returned = true
+	})
+}
+
+func (l *lifetime) end() {
+	l.mu.Lock()
+	l.cancel()
+	l.mu.Unlock()
+	l.running.Wait()
+}
+
+type discard struct{}
+
+func (discard) SetSource(model.Source)                          {}
+func (discard) PutNodes(string, ...*model.Node)                 {}
+func (discard) DropNodes(string, ...string)                     {}
+func (discard) SetLoads(string, map[string]model.Load)          {}
+func (discard) StopPods(string)                                 {}
+func (discard) SetBudgets(string, []*model.Budget)              {}
+func (discard) SetClaims(string, []*model.NodeClaim)            {}
+func (discard) SetLeases(string, []model.Lease)                 {}
+func (discard) SetRecords(string, map[string]*model.GoalRecord) {}

@@ -1,0 +1,120 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+const unreachableRemedy = "check the network or VPN, and that the cluster is running"
+
+// connectionFault classes an error that came with no reply. The caller's own cancellation passes through.
+func (c *Cluster) connectionFault(ctx context.Context, err error) error {
+	if fault := cmp.Or(model.FaultOf(err), model.FaultOf(context.Cause(ctx))); fault != nil {
+		return fault
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	fault := &model.Fault{
+		Class:   model.FaultUnreachable,
+		Message: fmt.Sprintf("cannot reach the API server %s: %v", c.server.Host, err),
+		Remedy:  unreachableRemedy,
+	}
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		fault.Remedy = "write the context again with `az aks get-credentials`, or check for a proxy that intercepts TLS"
+	}
+	return fault
+}
+
+// unreadable classes an error in decoding a reply.
+func (c *Cluster) unreadable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &model.Fault{
+		Class:   model.FaultTransient,
+		Message: fmt.Sprintf("cannot read the reply of %s: %v", c.server.Host, err),
+		Remedy:  "check that the context names a Kubernetes API server",
+	}
+}
+
+func (c *Cluster) replyFault(response *http.Response) *model.Fault {
+	const maxBody, maxQuote = 64 << 10, 200
+	body, _ := io.ReadAll(io.LimitReader(response.Body, maxBody)) // the status code alone will do
+	var status metav1.Status
+	if decode(body, &status, nil) != nil || status.Message == "" {
+		status.Message = cmp.Or(strings.TrimSpace(string(body[:min(len(body), maxQuote)])), http.StatusText(response.StatusCode))
+	}
+	status.Code = int32(response.StatusCode)
+	fault := c.statusFault(&status)
+	fault.RequestID = response.Header.Get("Audit-Id")
+	if seconds, err := strconv.Atoi(response.Header.Get("Retry-After")); err == nil {
+		fault.RetryAfter = time.Duration(seconds) * time.Second
+	}
+	return fault
+}
+
+// statusFault classes a refusal. The status code is not enough: budgets, webhooks
+// and throttling all use 429, and overlapping budgets look like a server error.
+func (c *Cluster) statusFault(status *metav1.Status) *model.Fault {
+	fault := &model.Fault{Status: int(status.Code), Message: status.Message}
+	details := cmp.Or(status.Details, &metav1.StatusDetails{})
+	fault.RetryAfter = time.Duration(details.RetryAfterSeconds) * time.Second
+	cause := func(causeType metav1.CauseType) int {
+		return slices.IndexFunc(details.Causes, func(c metav1.StatusCause) bool { return c.Type == causeType })
+	}
+	says := func(text string) bool { return strings.Contains(status.Message, text) }
+
+	switch {
+	case says("admission webhook") && says("denied the request"), says("ValidatingAdmissionPolicy") && says("denied request"):
+		fault.Class, fault.Remedy = model.FaultDenied, "ask the owner of that admission rule"
+	case cause(policyv1.DisruptionBudgetCause) >= 0:
+		fault.Class, fault.Message = model.FaultBudget, details.Causes[cause(policyv1.DisruptionBudgetCause)].Message
+	case says("more than one PodDisruptionBudget"):
+		fault.Class, fault.Code = model.FaultInvalid, "OverlappingBudgets"
+		fault.Remedy = "change the selectors so that one budget covers the pod"
+	case says("disruption budget"), says("DisruptedPods map too big"):
+		fault.Class = model.FaultBudget
+	case cause(corev1.NamespaceTerminatingCause) >= 0, says("because it is being terminated"):
+		fault.Class, fault.Code = model.FaultBusy, string(corev1.NamespaceTerminatingCause)
+		fault.Remedy = "wait for the namespace to go"
+	case cause(metav1.CauseTypeResourceVersionTooLarge) >= 0:
+		fault.Class, fault.Code = model.FaultTransient, string(metav1.CauseTypeResourceVersionTooLarge)
+	default:
+		fault.Class, fault.Remedy = c.classOfStatus(fault.Status)
+	}
+	return fault
+}
+
+func (c *Cluster) classOfStatus(code int) (class model.FaultClass, remedy string) {
+	switch {
+	case code == http.StatusUnauthorized:
+		return model.FaultLogin, c.loginRemedy()
+	case code == http.StatusForbidden:
+		return model.FaultForbidden, "ask for the permission; `fleettui doctor` lists all that are missing"
+	case code == http.StatusNotFound:
+		return model.FaultNotFound, ""
+	case code == http.StatusConflict, code == http.StatusGone:
+		return model.FaultConflict, "try again"
+	case code == http.StatusTooManyRequests:
+		return model.FaultThrottled, "wait for the API server's load to fall"
+	case code >= http.StatusInternalServerError, code == http.StatusRequestTimeout:
+		return model.FaultTransient, "try again, and check the cluster's health if it persists"
+	}
+	return model.FaultInvalid, ""
+}

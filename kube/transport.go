@@ -1,0 +1,81 @@
+package kube
+
+import (
+	"crypto/tls"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
+	"k8s.io/client-go/util/connrotation"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+const dialTimeout = 10 * time.Second
+
+func (c *Cluster) buildTransport(config *rest.Config, options Options) error {
+	dialer := connrotation.NewDialer((&net.Dialer{Timeout: dialTimeout, KeepAlive: 30 * time.Second}).DialContext)
+	c.hangUp = dialer.CloseAll
+
+	plugin, err := newLoginPlugin(c, config)
+	if err != nil {
+		return err
+	}
+	config.ExecProvider = nil
+	config.UserAgent = "fleettui"
+	settings, err := config.TransportConfig()
+	if err != nil {
+		return err
+	}
+	if plugin != nil && !settings.HasTokenAuth() && !settings.HasBasicAuth() && !settings.HasCertAuth() {
+		settings.Wrap(plugin.wrap)
+		settings.TLS.GetCertHolder = &transport.GetCertHolder{GetCert: func() (*tls.Certificate, error) { return plugin.certificate(), nil }}
+	}
+
+	base := options.Transport
+	if base == nil {
+		tlsConfig, err := transport.TLSConfigFor(settings)
+		if err != nil {
+			return err
+		}
+		base = utilnet.SetTransportDefaults(&http.Transport{
+			Proxy:               settings.Proxy,
+			DialContext:         dialer.DialContext,
+			TLSClientConfig:     tlsConfig,
+			TLSHandshakeTimeout: dialTimeout,
+			MaxIdleConnsPerHost: 25,
+			DisableCompression:  settings.DisableCompression,
+		})
+	}
+	if c.transport, err = transport.HTTPWrappersForConfig(settings, base); err != nil {
+		return err
+	}
+	if options.ReadOnly {
+		c.transport = readOnly(c.transport)
+	}
+	return nil
+}
+
+type roundTripFunc func(*http.Request) (*http.Response, error)
+
+func (f roundTripFunc) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
+
+// readOnly passes reads only. A review of the user's own identity or access is a POST that stores nothing.
+func readOnly(next http.RoundTripper) http.RoundTripper {
+	return roundTripFunc(func(request *http.Request) (*http.Response, error) {
+		path := request.URL.Path
+		review := request.Method == http.MethodPost && (strings.HasSuffix(path, identityReviewPath) || strings.HasSuffix(path, accessReviewPath))
+		if request.Method != http.MethodGet && !review {
+			return nil, &model.Fault{
+				Class:   model.FaultReadOnly,
+				Message: "read-only mode refused " + request.Method + " " + path,
+				Remedy:  "run without --readonly, and check readOnly in the config",
+			}
+		}
+		return next.RoundTrip(request)
+	})
+}

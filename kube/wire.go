@@ -1,0 +1,235 @@
+package kube
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"google.golang.org/protobuf/encoding/protowire"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+)
+
+// A protobuf reply is this prefix and then a runtime.Unknown, whose raw field holds the object.
+var protobufPrefix = []byte("k8s\x00")
+
+const (
+	unknownRaw   protowire.Number = 2
+	listMetadata protowire.Number = 1
+	listItems    protowire.Number = 2
+
+	maxObjectSize = 64 << 20
+)
+
+var errMalformed = errors.New("malformed protobuf")
+
+// protoMessage is an API type with generated protobuf code.
+type protoMessage interface{ Unmarshal([]byte) error }
+
+// fields names the protobuf fields to keep of a message. A nil value keeps all of a field.
+type fields map[protowire.Number]fields
+
+// prune appends to out the kept fields of a message, so that the rest is never decoded.
+func (keep fields) prune(out, message []byte) ([]byte, error) {
+	for len(message) > 0 {
+		number, wireType, size := protowire.ConsumeField(message)
+		if size < 0 {
+			return nil, errMalformed
+		}
+		field := message[:size]
+		message = message[size:]
+		inner, kept := keep[number]
+		if !kept {
+			continue
+		}
+		if inner == nil || wireType != protowire.BytesType {
+			out = append(out, field...)
+			continue
+		}
+		_, _, tagSize := protowire.ConsumeTag(field)
+		value, _ := protowire.ConsumeBytes(field[tagSize:])
+		out = append(out, field[:tagSize]...)
+		start := len(out)
+		var err error
+		if out, err = inner.prune(out, value); err != nil {
+			return nil, err
+		}
+		var length [binary.MaxVarintLen64]byte
+		out = slices.Insert(out, start, protowire.AppendVarint(length[:0], uint64(len(out)-start))...)
+	}
+	return out, nil
+}
+
+// decoder decodes protobuf messages, reusing its scratch space.
+type decoder struct {
+	keep    fields
+	scratch []byte
+}
+
+func (d *decoder) message(data []byte, into any) error {
+	message, ok := into.(protoMessage)
+	if !ok {
+		return fmt.Errorf("%T has no protobuf form", into)
+	}
+	if d.keep == nil {
+		return message.Unmarshal(data)
+	}
+	var err error
+	if d.scratch, err = d.keep.prune(d.scratch[:0], data); err != nil {
+		return err
+	}
+	return message.Unmarshal(d.scratch)
+}
+
+// decode reads one whole object, in either encoding.
+func decode(data []byte, into any, keep fields) error {
+	envelope, isProtobuf := bytes.CutPrefix(data, protobufPrefix)
+	if !isProtobuf {
+		return json.Unmarshal(data, into)
+	}
+	for len(envelope) > 0 {
+		number, _, size := protowire.ConsumeField(envelope)
+		if size < 0 {
+			break
+		}
+		if number == unknownRaw {
+			_, _, tagSize := protowire.ConsumeTag(envelope)
+			raw, _ := protowire.ConsumeBytes(envelope[tagSize:])
+			return (&decoder{keep: keep}).message(raw, into)
+		}
+		envelope = envelope[size:]
+	}
+	return errMalformed
+}
+
+// decodeList hands over the items of a list as they arrive, so that a page is never in memory whole.
+func decodeList[W any](body io.Reader, keep fields, each func(*W)) (metav1.ListMeta, error) {
+	reader := bufio.NewReaderSize(body, 32<<10)
+	if prefix, _ := reader.Peek(len(protobufPrefix)); !bytes.Equal(prefix, protobufPrefix) {
+		return decodeJSONList(reader, each)
+	}
+	_, _ = reader.Discard(len(protobufPrefix)) // just peeked
+
+	var meta metav1.ListMeta
+	left, err := seekRaw(reader)
+	if err != nil {
+		return meta, err
+	}
+	items := decoder{keep: keep}
+	var value []byte
+	for left > 0 {
+		number, size, err := readFieldHeader(reader)
+		if err != nil {
+			return meta, err
+		}
+		if value, err = readValue(reader, value, size); err != nil {
+			return meta, err
+		}
+		left -= protowire.SizeTag(number) + protowire.SizeBytes(size)
+		switch number {
+		case listMetadata:
+			err = meta.Unmarshal(value)
+		case listItems:
+			item := new(W)
+			if err = items.message(value, item); err == nil {
+				each(item)
+			}
+		}
+		if err != nil {
+			return meta, err
+		}
+	}
+	_, _ = io.Copy(io.Discard, reader) // lets the connection be used again
+	return meta, nil
+}
+
+// seekRaw reads up to the object in an envelope and returns its size.
+func seekRaw(reader *bufio.Reader) (int, error) {
+	for {
+		number, size, err := readFieldHeader(reader)
+		if err != nil || number == unknownRaw {
+			return size, err
+		}
+		if _, err := reader.Discard(size); err != nil {
+			return 0, err
+		}
+	}
+}
+
+// readFieldHeader reads a tag and a length. Envelopes and lists have only fields with lengths.
+func readFieldHeader(reader *bufio.Reader) (protowire.Number, int, error) {
+	tag, err := binary.ReadUvarint(reader)
+	if err != nil {
+		return 0, 0, err
+	}
+	size, err := binary.ReadUvarint(reader)
+	if err != nil {
+		return 0, 0, err
+	}
+	number, wireType := protowire.DecodeTag(tag)
+	if wireType != protowire.BytesType || int(size) < 0 {
+		return 0, 0, errMalformed
+	}
+	return number, int(size), nil
+}
+
+func readValue(reader io.Reader, buffer []byte, size int) ([]byte, error) {
+	if size > maxObjectSize {
+		return nil, errMalformed
+	}
+	buffer = slices.Grow(buffer[:0], size)[:size]
+	_, err := io.ReadFull(reader, buffer)
+	return buffer, err
+}
+
+func decodeJSONList[W any](reader io.Reader, each func(*W)) (metav1.ListMeta, error) {
+	var list struct {
+		Metadata *metav1.ListMeta `json:"metadata"`
+		Items    []*W             `json:"items"`
+	}
+	if err := json.NewDecoder(reader).Decode(&list); err != nil {
+		return metav1.ListMeta{}, err
+	}
+	if list.Metadata == nil || slices.Contains(list.Items, nil) {
+		return metav1.ListMeta{}, errors.New("it is not a list of objects")
+	}
+	for _, item := range list.Items {
+		each(item)
+	}
+	return *list.Metadata, nil
+}
+
+// eventReader reads the events of a watch, in either encoding.
+type eventReader struct {
+	reader *bufio.Reader
+	json   *json.Decoder
+	frame  []byte
+}
+
+func (r *eventReader) next() (watch.EventType, []byte, error) {
+	if r.json == nil {
+		// A protobuf frame starts with its length, and none is long enough to start with a brace.
+		if first, _ := r.reader.Peek(1); string(first) == "{" {
+			r.json = json.NewDecoder(r.reader)
+		}
+	}
+	var event metav1.WatchEvent
+	if r.json != nil {
+		err := r.json.Decode(&event)
+		return watch.EventType(event.Type), event.Object.Raw, err
+	}
+	var length [4]byte
+	_, err := io.ReadFull(r.reader, length[:])
+	if err == nil {
+		r.frame, err = readValue(r.reader, r.frame, int(binary.BigEndian.Uint32(length[:])))
+	}
+	if err == nil {
+		err = event.Unmarshal(r.frame)
+	}
+	return watch.EventType(event.Type), event.Object.Raw, err
+}
