@@ -148,11 +148,6 @@ var apiCases = []testCase{
 			equal(c, mediaType, c.events(w, 4), "ADDED a, MODIFIED a, DELETED a, ADDED a")
 		}
 	}},
-	{"a streamed list ends with a bookmark", func(c *cluster) {
-		must(c.pods.Create(c.ctx, c.barePod("a"), create))
-		w := must(c.pods.Watch(c.ctx, metav1.ListOptions{SendInitialEvents: new(true), AllowWatchBookmarks: true, ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan}))
-		equal(c, "events", c.events(w, 2), "ADDED a, BOOKMARK ")
-	}},
 	{"a deleted pod waits for its grace period and its finalizers", func(c *cluster) {
 		pod := c.barePod("a")
 		pod.Finalizers = []string{"example.com/hold"}

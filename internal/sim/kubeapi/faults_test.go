@@ -99,6 +99,18 @@ func TestAWatchTimesOutWithABookmark(t *testing.T) {
 	})
 }
 
+// This is not a conformance case because the real server streams lists only over a recent etcd.
+func TestAStreamedListEndsWithABookmark(t *testing.T) {
+	inBubble(t, func(t *testing.T, s *Server, client kubernetes.Interface) {
+		addNodes(t, s, "n", 1)
+		events := watchNodes(t, client, metav1.ListOptions{SendInitialEvents: new(true), AllowWatchBookmarks: true, ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan})
+		first, second := <-events, <-events
+		if first.Type != watch.Added || second.Type != watch.Bookmark || second.Object.(*corev1.Node).Annotations[metav1.InitialEventsAnnotationKey] != "true" {
+			t.Errorf("got %v, then %v", first, second)
+		}
+	})
+}
+
 func TestRefuseCutsOffAllButTheAdmin(t *testing.T) {
 	inBubble(t, func(t *testing.T, s *Server, client kubernetes.Interface) {
 		events, adminEvents := watchNodes(t, client, metav1.ListOptions{}), watchNodes(t, s.Client(), metav1.ListOptions{})

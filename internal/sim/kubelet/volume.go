@@ -143,7 +143,10 @@ func (k *Kubelet) attach(ctx context.Context, m *mount, node *corev1.Node, all [
 				Source:   storagev1.VolumeAttachmentSource{PersistentVolumeName: &m.volume.Name},
 			},
 		}, metav1.CreateOptions{})
-		if err != nil && !apierrors.IsAlreadyExists(err) {
+		if apierrors.IsAlreadyExists(err) {
+			err = k.checkOurs(ctx, m.attachmentName())
+		}
+		if err != nil {
 			return err
 		}
 		m.made, m.nodeUID, m.attachAt = true, node.UID, time.Now()
@@ -163,6 +166,15 @@ func (k *Kubelet) attach(ctx context.Context, m *mount, node *corev1.Node, all [
 	}
 	k.markAttached(m)
 	return nil
+}
+
+// checkOurs tells an attachment whose create lost its reply from one that the cache has yet to show.
+func (k *Kubelet) checkOurs(ctx context.Context, name string) error {
+	attachment, err := k.client.StorageV1().VolumeAttachments().Get(ctx, name, metav1.GetOptions{})
+	if err == nil && attachment.Labels[attachedByLabel] == "" {
+		return fmt.Errorf("attachment %s is someone else's", name)
+	}
+	return err
 }
 
 // foreignAttachments reports where other people have attached the mount's volume.
