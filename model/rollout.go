@@ -1,0 +1,41 @@
+package model
+
+import "strings"
+
+// RolloutRecord is what a pool was before a rollout that has not yet ended. A
+// later run starts from it, and so never takes a surge for the pool's size.
+type RolloutRecord struct {
+	Job     string `json:"job"`
+	Desired int    `json:"desired"`
+	// The rollout may have left the pool with anything from Fewest to Most machines.
+	Fewest int `json:"fewest"`
+	Most   int `json:"most"`
+	// Settings are the AKS pool's own, which go back once an upgrade has succeeded.
+	Settings *UpgradeSettings `json:"settings,omitempty"`
+}
+
+// Upgrading reports whether AKS is rolling the pool, whoever asked it to.
+func (a *AgentPool) Upgrading() bool { return a != nil && strings.HasPrefix(a.State, "Upgrading") }
+
+// OwnerUpgrade is how far AKS has come with rolling a pool.
+type OwnerUpgrade struct {
+	State string // the pool's provisioning state
+	Done  int    // machines that run what the pool is moving to
+	Total int
+	Surge int // machines beyond the pool's count
+}
+
+// OwnerUpgrade reports the upgrade that AKS is rolling, if there is one.
+func (p *Pool) OwnerUpgrade() (OwnerUpgrade, bool) {
+	if !p.Agent.Upgrading() {
+		return OwnerUpgrade{}, false
+	}
+	behind := 0
+	for _, machine := range p.Machines {
+		if len(machine.Drift) > 0 {
+			behind++
+		}
+	}
+	total := p.Agent.Count
+	return OwnerUpgrade{State: p.Agent.State, Done: max(total-behind, 0), Total: total, Surge: max(len(p.Machines)-total, 0)}, true
+}
