@@ -10,7 +10,8 @@ import (
 // Cloud is ARM, read and written directly and never through Resource Graph.
 //
 // Each call waits for its rate limit and is then sent once: the job decides
-// what to repeat. Errors are *model.Fault. A write returns as soon as Azure
+// what to repeat. After a 429, calls to that limit fail at once, as throttled,
+// until its Retry-After has passed. Errors are *model.Fault. A write returns as soon as Azure
 // has accepted it.
 type Cloud interface {
 	// Identity names the signed-in principal.
@@ -79,6 +80,9 @@ type Parts interface {
 	ReadNIC(ctx context.Context, id model.ID) (*model.NIC, error)
 	ReadDisk(ctx context.Context, id model.ID) (*model.Disk, error)
 	ReadPublicIP(ctx context.Context, id model.ID) (*model.PublicIP, error)
+	// ListGroup lists a group's VMs (without their power state), NICs, disks or public IPs,
+	// as resourceType says. It fails rather than answer in part.
+	ListGroup(ctx context.Context, group model.ID, resourceType string) (model.Resources, error)
 	// CreationTimes gives ARM's creation time for the resources of a group, by ID.Key.
 	CreationTimes(ctx context.Context, group model.ID) (map[model.ID]time.Time, error)
 	// Locks lists the locks on a group, above it and within it.

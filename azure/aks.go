@@ -1,0 +1,244 @@
+package azure
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	aks "github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v9"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+// ReadCluster reads a managed cluster with its pools.
+func (c *Client) ReadCluster(ctx context.Context, id model.ID) (*model.AKSCluster, error) {
+	if err := checkID(id, model.TypeCluster); err != nil {
+		return nil, err
+	}
+	reply, err := sdk(c, aks.NewManagedClustersClient, id.Subscription()).Get(ctx, id.Group(), id.Name(), nil)
+	if err != nil {
+		return nil, classed(err)
+	}
+	return clusterOf(&reply.ManagedCluster)
+}
+
+func clusterOf(in *aks.ManagedCluster) (*model.AKSCluster, error) {
+	p := value(in.Properties)
+	network, upgrades := value(p.NetworkProfile), value(p.AutoUpgradeProfile)
+	cluster := &model.AKSCluster{
+		ID:                idOf(in.ID),
+		Name:              text(in.Name),
+		Location:          region(value(in.Location)),
+		NodeResourceGroup: text(p.NodeResourceGroup),
+		Version:           cmp.Or(text(p.CurrentKubernetesVersion), text(p.KubernetesVersion)),
+		State:             text(p.ProvisioningState),
+		Stopped:           text(value(p.PowerState).Code) == "Stopped",
+		Lockdown:          text(value(p.NodeResourceGroupProfile).RestrictionLevel) == "ReadOnly",
+		PodsUseNodeSubnet: strings.EqualFold(text(network.NetworkPlugin), "azure") && !strings.EqualFold(text(network.NetworkPluginMode), "overlay"),
+		LongTermSupport:   text(p.SupportPlan) == "AKSLongTermSupport",
+		UpgradeChannel:    text(upgrades.UpgradeChannel),
+		NodeOSChannel:     text(upgrades.NodeOSUpgradeChannel),
+		Tags:              tagsOf(in.Tags),
+	}
+	for _, host := range texts([]*string{p.Fqdn, p.PrivateFQDN, p.AzurePortalFQDN}) {
+		if host != "" {
+			cluster.Hosts = append(cluster.Hosts, strings.ToLower(host))
+		}
+	}
+	for _, profile := range present(p.AgentPoolProfiles) {
+		// The SDK has two types with the same fields, and JSON is the one bridge between them.
+		var properties aks.ManagedClusterAgentPoolProfileProperties
+		encoded, err := profile.MarshalJSON()
+		if err == nil {
+			err = properties.UnmarshalJSON(encoded)
+		}
+		if err != nil {
+			return nil, classed(err)
+		}
+		cluster.Pools = append(cluster.Pools, *agentPoolOf(text(profile.Name), properties))
+	}
+	return cluster, nil
+}
+
+func agentPoolOf(name string, p aks.ManagedClusterAgentPoolProfileProperties) *model.AgentPool {
+	upgrade := value(p.UpgradeSettings)
+	pool := &model.AgentPool{
+		Name:       name,
+		Type:       text(p.Type),
+		Mode:       text(p.Mode),
+		State:      text(p.ProvisioningState),
+		Stopped:    text(value(p.PowerState).Code) == "Stopped",
+		Count:      number(p.Count),
+		Size:       text(p.VMSize),
+		Zones:      texts(p.AvailabilityZones),
+		Spot:       isSpot(text(p.ScaleSetPriority)),
+		Autoscaled: value(p.EnableAutoScaling),
+		Min:        number(p.MinCount),
+		Max:        number(p.MaxCount),
+		OS:         text(p.OSType),
+		Version:    cmp.Or(text(p.CurrentOrchestratorVersion), text(p.OrchestratorVersion)),
+		Image:      model.Image(text(p.NodeImageVersion)),
+		MaxPods:    number(p.MaxPods),
+		Subnet:     idOf(p.VnetSubnetID),
+		PodSubnet:  idOf(p.PodSubnetID),
+		Labels:     tagsOf(p.NodeLabels),
+		Tags:       tagsOf(p.Tags),
+		ETag:       value(p.ETag),
+		Upgrade: model.UpgradeSettings{
+			MaxSurge:            text(upgrade.MaxSurge),
+			MaxUnavailable:      text(upgrade.MaxUnavailable),
+			DrainTimeoutMinutes: number(upgrade.DrainTimeoutInMinutes),
+			SoakMinutes:         number(upgrade.NodeSoakDurationInMinutes),
+			Undrainable:         text(upgrade.UndrainableNodeBehavior),
+		},
+	}
+	for _, taint := range texts(p.NodeTaints) {
+		if parsed, err := model.ParseTaint(taint); err == nil {
+			pool.Taints = append(pool.Taints, parsed)
+		}
+	}
+	if scale := value(p.VirtualMachinesProfile).Scale; scale != nil {
+		addScale(pool, *scale, present(p.VirtualMachineNodesStatus))
+	}
+	return pool
+}
+
+// addScale sums up a VirtualMachines pool, which has no count or size of its own.
+func addScale(pool *model.AgentPool, scale aks.ScaleProfile, running []*aks.VirtualMachineNodes) {
+	pool.Count, pool.Min, pool.Max = 0, 0, 0
+	for _, manual := range present(scale.Manual) {
+		pool.Count += number(manual.Count)
+		pool.Size = cmp.Or(pool.Size, text(manual.Size))
+	}
+	for _, auto := range present(scale.Autoscale) {
+		pool.Autoscaled = true // enableAutoScaling stays false on these pools
+		pool.Min += number(auto.MinCount)
+		pool.Max += number(auto.MaxCount)
+		pool.Size = cmp.Or(pool.Size, text(auto.Size))
+	}
+	if pool.Autoscaled {
+		pool.Count = 0
+	}
+	for _, nodes := range running {
+		if pool.Autoscaled {
+			pool.Count += number(nodes.Count)
+		}
+		if strings.EqualFold(text(nodes.Size), pool.Size) {
+			pool.Size = text(nodes.Size) // the profile's may be lower-cased
+		}
+	}
+}
+
+var autoscaleObject = regexp.MustCompile(`("autoscale"\s*:\s*)(\{[^{}]*\})`)
+
+// listAutoscale rewrites the older form of a pool's autoscale profile, one
+// object, as the list that the SDK insists on.
+func listAutoscale(body []byte) []byte {
+	if !bytes.Contains(body, []byte(`"autoscale"`)) {
+		return body
+	}
+	return autoscaleObject.ReplaceAll(body, []byte("$1[$2]"))
+}
+
+func (c *Client) agentPools(pool model.PoolRef) *aks.AgentPoolsClient {
+	return sdk(c, aks.NewAgentPoolsClient, pool.Cluster.ID.Subscription())
+}
+
+// checkAKS refuses a pool whose cluster has no usable ID.
+func checkAKS(pool model.PoolRef) error {
+	if pool.Cluster.ID == "" {
+		return invalid("cluster "+pool.Cluster.Name+" is not matched to an AKS cluster", "log in to its subscription, or give its id in config")
+	}
+	return checkID(pool.Cluster.ID, model.TypeCluster)
+}
+
+// UpgradeImage has AKS roll the pool to its latest node image.
+func (c *Client) UpgradeImage(ctx context.Context, pool model.PoolRef) (model.Receipt, error) {
+	if err := checkRolledByAKS(pool); err != nil {
+		return model.Receipt{}, err
+	}
+	return write(ctx, func(ctx context.Context) (any, error) {
+		return c.agentPools(pool).BeginUpgradeNodeImageVersion(ctx, pool.Cluster.ID.Group(), pool.Cluster.ID.Name(), pool.Name, nil)
+	})
+}
+
+// Abort stops the AKS operation on the pool.
+func (c *Client) Abort(ctx context.Context, pool model.PoolRef) (model.Receipt, error) {
+	if err := checkRolledByAKS(pool); err != nil {
+		return model.Receipt{}, err
+	}
+	return write(ctx, func(ctx context.Context) (any, error) {
+		return c.agentPools(pool).BeginAbortLatestOperation(ctx, pool.Cluster.ID.Group(), pool.Cluster.ID.Name(), pool.Name, nil)
+	})
+}
+
+func checkRolledByAKS(pool model.PoolRef) error {
+	if !pool.Kind.RolledByAKS() {
+		return cannot(pool, "be rolled by AKS")
+	}
+	return checkAKS(pool)
+}
+
+// LastOperation is the state of the newest AKS operation on the pool. It is not found if there has been none.
+func (c *Client) LastOperation(ctx context.Context, pool model.PoolRef) (model.OperationState, error) {
+	if err := checkAKS(pool); err != nil {
+		return model.OperationState{}, err
+	}
+	cluster := pool.Cluster.ID
+	var newest *aks.OperationStatusResult
+	pager := sdk(c, aks.NewOperationStatusResultClient, cluster.Subscription()).NewListByAgentPoolPager(cluster.Group(), cluster.Name(), pool.Name, nil)
+	err := eachPage(ctx, pager, func(page aks.OperationStatusResultClientListByAgentPoolResponse) {
+		for _, operation := range present(page.Value) {
+			if newest == nil || newer(operation, newest) {
+				newest = operation
+			}
+		}
+	})
+	if err != nil {
+		return model.OperationState{}, err
+	}
+	if newest == nil {
+		return model.OperationState{}, notFound("AKS lists no operation on pool " + pool.String())
+	}
+	return operationStatus{Status: value(newest.Status), Error: problemOf(value(newest.Error))}.state(), nil
+}
+
+func newer(a, b *aks.OperationStatusResult) bool {
+	order := value(a.StartTime).Compare(value(b.StartTime))
+	return order > 0 || order == 0 && a.EndTime == nil
+}
+
+func problemOf(detail aks.ErrorDetail) problem {
+	p := problem{Code: value(detail.Code), Message: value(detail.Message)}
+	for _, inner := range present(detail.Details) {
+		p.Details = append(p.Details, problemOf(*inner))
+	}
+	return p
+}
+
+// UpgradeProfile is what AKS offers the pool to move to.
+func (c *Client) UpgradeProfile(ctx context.Context, pool model.PoolRef) (model.UpgradeProfile, error) {
+	if err := checkAKS(pool); err != nil {
+		return model.UpgradeProfile{}, err
+	}
+	reply, err := c.agentPools(pool).GetUpgradeProfile(ctx, pool.Cluster.ID.Group(), pool.Cluster.ID.Name(), pool.Name, nil)
+	if err != nil {
+		return model.UpgradeProfile{}, classed(err)
+	}
+	p := value(reply.Properties)
+	profile := model.UpgradeProfile{LatestImage: model.Image(text(p.LatestNodeImageVersion))}
+	for _, upgrade := range present(p.Upgrades) {
+		profile.Versions = append(profile.Versions, text(upgrade.KubernetesVersion))
+	}
+	for _, used := range present(p.RecentlyUsedVersions) {
+		profile.Recent = append(profile.Recent, model.UsedVersion{
+			Version: text(used.OrchestratorVersion), Image: model.Image(text(used.NodeImageVersion)), Used: value(used.Timestamp).UTC(),
+		})
+	}
+	slices.SortFunc(profile.Versions, model.CompareVersions)
+	slices.SortStableFunc(profile.Recent, func(a, b model.UsedVersion) int { return b.Used.Compare(a.Used) })
+	return profile, nil
+}

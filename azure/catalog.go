@@ -1,0 +1,169 @@
+package azure
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+// Sizes lists the VM sizes of a region, by name.
+func (c *Client) Sizes(ctx context.Context, in model.Region) ([]model.Size, error) {
+	location := region(in.Location)
+	var sizes []model.Size
+	pager := sdk(c, armcompute.NewResourceSKUsClient, in.Subscription).
+		NewListPager(&armcompute.ResourceSKUsClientListOptions{Filter: new("location eq " + odataString(location))})
+	err := eachPage(ctx, pager, func(page armcompute.ResourceSKUsClientListResponse) {
+		for _, sku := range present(page.Value) {
+			if strings.EqualFold(value(sku.ResourceType), "virtualMachines") {
+				sizes = append(sizes, sizeOf(sku, location))
+			}
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(sizes, func(a, b model.Size) int { return cmp.Compare(a.Name, b.Name) })
+	return sizes, nil
+}
+
+func odataString(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
+
+func sizeOf(sku *armcompute.ResourceSKU, location string) model.Size {
+	size := model.Size{Name: text(sku.Name), Family: text(sku.Family)}
+	for _, capability := range present(sku.Capabilities) {
+		amount, _ := strconv.ParseFloat(value(capability.Value), 64) // not all are numbers
+		switch value(capability.Name) {
+		case "vCPUs":
+			size.VCPUs = int(amount)
+		case "MemoryGB":
+			size.MemoryGB = amount
+		case "GPUs":
+			size.GPUs = int(amount)
+		case "LowPriorityCapable":
+			size.SpotCapable = strings.EqualFold(value(capability.Value), "True")
+		}
+	}
+	for _, info := range present(sku.LocationInfo) {
+		if region(value(info.Location)) == location {
+			size.Zones = append(size.Zones, texts(info.Zones)...)
+		}
+	}
+	for _, restriction := range present(sku.Restrictions) {
+		if value(restriction.Type) == armcompute.ResourceSKURestrictionsTypeLocation {
+			size.Restricted, size.Zones = cmp.Or(text(restriction.ReasonCode), "restricted"), nil
+		}
+		barred := texts(value(restriction.RestrictionInfo).Zones)
+		size.Zones = slices.DeleteFunc(size.Zones, func(zone string) bool { return slices.Contains(barred, zone) })
+	}
+	slices.Sort(size.Zones)
+	return size
+}
+
+// Quotas lists the vCPU limits of a region: regional, spot and those of each family.
+func (c *Client) Quotas(ctx context.Context, in model.Region) ([]model.Quota, error) {
+	var quotas []model.Quota
+	pager := sdk(c, armcompute.NewUsageClient, in.Subscription).NewListPager(region(in.Location), nil)
+	err := eachPage(ctx, pager, func(page armcompute.UsageClientListResponse) {
+		for _, usage := range present(page.Value) {
+			name := text(value(usage.Name).Value)
+			if strings.EqualFold(name, model.QuotaRegional) || strings.EqualFold(name, model.QuotaSpot) || strings.Contains(strings.ToLower(name), "family") {
+				quotas = append(quotas, model.Quota{
+					Region: in, Name: name, Label: text(usage.Name.LocalizedValue), Used: number(usage.CurrentValue), Limit: int(value(usage.Limit)),
+				})
+			}
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return quotas, nil
+}
+
+// ImageVersions lists the versions of a gallery or marketplace image that may count as latest, oldest first.
+func (c *Client) ImageVersions(ctx context.Context, in model.Region, family model.Image) ([]model.Image, error) {
+	family, in.Location = family.Family(), region(in.Location)
+	var versions []string
+	var err error
+	switch family.Source() {
+	case model.ImageGallery:
+		versions, err = c.galleryVersions(ctx, in, model.ID(family))
+	case model.ImageCommunity:
+		versions, err = c.communityVersions(ctx, in, model.ID(family))
+	case model.ImageMarketplace:
+		versions, err = c.marketplaceVersions(ctx, in, family)
+	case model.ImageAKS:
+		err = invalid("Azure lists no versions of "+quoted(family), imageForms)
+	}
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(versions, model.CompareVersions)
+	images := make([]model.Image, len(versions))
+	for i, version := range versions {
+		images[i] = family.At(version)
+	}
+	return images, nil
+}
+
+func (c *Client) galleryVersions(ctx context.Context, in model.Region, image model.ID) ([]string, error) {
+	if err := checkID(image, "microsoft.compute/galleries/images"); err != nil {
+		return nil, err
+	}
+	var versions []string
+	pager := sdk(c, armcompute.NewGalleryImageVersionsClient, image.Subscription()).
+		NewListByGalleryImagePager(image.Group(), image.Parent().Name(), image.Name(), nil)
+	err := eachPage(ctx, pager, func(page armcompute.GalleryImageVersionsClientListByGalleryImageResponse) {
+		for _, version := range present(page.Value) {
+			if mayBeLatest(value(version.Properties), in.Location) {
+				versions = append(versions, text(version.Name))
+			}
+		}
+	})
+	return versions, err
+}
+
+// mayBeLatest also rules out a version that is still being built, or is not replicated to the region.
+func mayBeLatest(p armcompute.GalleryImageVersionProperties, location string) bool {
+	publishing, state := value(p.PublishingProfile), text(p.ProvisioningState)
+	if value(publishing.ExcludeFromLatest) || state == model.StateCreating || state == model.StateFailed || state == model.StateDeleting {
+		return false
+	}
+	return len(publishing.TargetRegions) == 0 || location == "" || slices.ContainsFunc(present(publishing.TargetRegions), func(target *armcompute.TargetRegion) bool {
+		return region(value(target.Name)) == location && !value(target.ExcludeFromLatest)
+	})
+}
+
+func (c *Client) communityVersions(ctx context.Context, in model.Region, image model.ID) ([]string, error) {
+	if strings.Count(string(image), "/") != 4 {
+		return nil, invalid(quoted(image)+" is not a community gallery image", "write it as /CommunityGalleries/GALLERY/Images/IMAGE")
+	}
+	var versions []string
+	pager := sdk(c, armcompute.NewCommunityGalleryImageVersionsClient, in.Subscription).NewListPager(in.Location, image.Parent().Name(), image.Name(), nil)
+	err := eachPage(ctx, pager, func(page armcompute.CommunityGalleryImageVersionsClientListResponse) {
+		for _, version := range present(page.Value) {
+			if !value(value(version.Properties).ExcludeFromLatest) {
+				versions = append(versions, text(version.Name))
+			}
+		}
+	})
+	return versions, err
+}
+
+func (c *Client) marketplaceVersions(ctx context.Context, in model.Region, family model.Image) ([]string, error) {
+	image, err := referenceTo(family)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := sdk(c, armcompute.NewVirtualMachineImagesClient, in.Subscription).List(ctx, in.Location, *image.Publisher, *image.Offer, *image.SKU, nil)
+	var versions []string
+	for _, version := range present(reply.VirtualMachineImageResourceArray) {
+		versions = append(versions, text(version.Name))
+	}
+	return versions, classed(err)
+}

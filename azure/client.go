@@ -1,0 +1,140 @@
+package azure
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/cloud"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
+)
+
+// Options configure a Client. The zero value is the public cloud with the default credential.
+type Options struct {
+	Cloud      string // public, usgovernment or china
+	Endpoint   string // in place of the cloud's Resource Manager
+	Credential string // default, cli, environment, workload-identity, managed-identity or none
+	Tenant     string
+	ClientID   string // of a workload or managed identity
+	ReadOnly   bool
+
+	Transport  http.RoundTripper
+	Log        *slog.Logger        // takes one debug record for each request
+	OnThrottle func(bucket string) // is called for each 429
+}
+
+// Client is Azure Resource Manager for one login. It is safe for concurrent use.
+type Client struct {
+	endpoint string
+	login    *login // nil when no credential is sent
+	options  *arm.ClientOptions
+	pipeline runtime.Pipeline
+}
+
+// New checks the options and returns a Client. It does no I/O.
+func New(options Options) (*Client, error) {
+	config, err := cloudNamed(options.Cloud)
+	if err != nil {
+		return nil, err
+	}
+	manager := config.Services[cloud.ResourceManager]
+	endpoint, err := parseEndpoint(cmp.Or(options.Endpoint, manager.Endpoint))
+	if err != nil {
+		return nil, err
+	}
+	manager.Endpoint = endpoint.String()
+	hourly := config.ActiveDirectoryAuthorityHost != cloud.AzurePublic.ActiveDirectoryAuthorityHost
+	config.Services = map[cloud.ServiceName]cloud.ServiceConfiguration{cloud.ResourceManager: manager}
+
+	c := &Client{endpoint: manager.Endpoint}
+	if options.Credential != "none" {
+		if c.login, err = newLogin(options, config); err != nil {
+			return nil, err
+		}
+	} else if !loopback(endpoint) {
+		return nil, fmt.Errorf("azure.credential none is for a simulator on loopback, and %s is not; remove the setting", endpoint.Host)
+	}
+
+	guard := guard{endpoint: endpoint, readOnly: options.ReadOnly}
+	c.options = &arm.ClientOptions{
+		// Registering a provider is a write that nobody planned.
+		DisableRPRegistration: true,
+		ClientOptions: policy.ClientOptions{
+			Cloud:     config,
+			Telemetry: policy.TelemetryOptions{ApplicationID: "fleettui"},
+			// A replayed write can report as failed what the first try started.
+			Retry:     policy.RetryOptions{MaxRetries: -1},
+			Transport: newTransport(guard, options.Transport, options.Log),
+			PerCallPolicies: []policy.Policy{&sender{
+				guard: guard, login: c.login, limits: newLimiter(hourly), onThrottle: options.OnThrottle,
+			}},
+		},
+	}
+	core, err := arm.NewClient("fleettui", "v1.0.0", nil, c.options)
+	if err != nil {
+		return nil, fmt.Errorf("set up the Azure client: %w", err)
+	}
+	c.pipeline = core.Pipeline()
+	return c, nil
+}
+
+func cloudNamed(name string) (cloud.Configuration, error) {
+	switch strings.ToLower(name) {
+	case "", "public":
+		return cloud.AzurePublic, nil
+	case "usgovernment":
+		return cloud.AzureGovernment, nil
+	case "china":
+		return cloud.AzureChina, nil
+	}
+	return cloud.Configuration{}, fmt.Errorf("azure.cloud %q is not known; use public, usgovernment or china", name)
+}
+
+func parseEndpoint(text string) (*url.URL, error) {
+	endpoint, err := url.Parse(strings.TrimRight(text, "/"))
+	switch {
+	case err != nil || endpoint.Hostname() == "" || endpoint.Scheme != "https" && endpoint.Scheme != "http":
+		return nil, fmt.Errorf("azure.endpoint %q is not a URL; write it as https://HOST", text)
+	case endpoint.User != nil || endpoint.Path != "" || endpoint.RawQuery != "" || endpoint.Fragment != "":
+		return nil, errors.New("azure.endpoint takes only a scheme, a host and a port; write it as https://HOST")
+	case endpoint.Scheme == "http" && !loopback(endpoint):
+		return nil, fmt.Errorf("azure.endpoint %s would carry tokens in the clear; use https", endpoint)
+	}
+	return endpoint, nil
+}
+
+func loopback(endpoint *url.URL) bool {
+	address, err := netip.ParseAddr(endpoint.Hostname())
+	return err == nil && address.IsLoopback() || strings.EqualFold(endpoint.Hostname(), "localhost")
+}
+
+// Identity names the signed-in principal, from the claims of its token.
+func (c *Client) Identity(ctx context.Context) (string, error) {
+	if c.login == nil {
+		return "anonymous", nil
+	}
+	token, err := c.login.token(ctx)
+	if err != nil {
+		return "", err
+	}
+	return principal(token), nil
+}
+
+// sdk makes one of the SDK's clients. They share our pipeline, which signs
+// requests itself, so they get no credential.
+func sdk[T any](c *Client, newClient func(string, azcore.TokenCredential, *arm.ClientOptions) (*T, error), subscription string) *T {
+	client, err := newClient(subscription, nil, c.options)
+	if err != nil {
+		panic(err) // these constructors fail only on options that New has already used
+	}
+	return client
+}

@@ -1,0 +1,115 @@
+package azure
+
+import (
+	"cmp"
+	"context"
+	"maps"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+// driver reads and changes one kind of pool through its owner.
+type driver interface {
+	read(context.Context, model.PoolRef) (model.PoolState, error)
+	change(context.Context, model.PoolRef, model.PoolChange) (model.Receipt, error)
+	remove(context.Context, model.PoolRef, []model.MachineRef) (model.Receipt, error)
+	retag(context.Context, model.PoolRef, model.MachineRef, retagger) (model.Receipt, error)
+}
+
+func (c *Client) driver(pool model.PoolRef) driver {
+	switch pool.Kind {
+	case model.KindAKSScaleSet, model.KindAKSVMs:
+		return agentPoolDriver{client: c}
+	case model.KindAKSMachines:
+		return machinesDriver{client: c}
+	case model.KindVMs:
+		return vmsDriver{client: c}
+	case model.KindScaleSet:
+		return scaleSetDriver{client: c}
+	case model.KindKarpenter, model.KindForeign:
+	}
+	return othersDriver{client: c}
+}
+
+// ReadPool lists the pool's machines in every state.
+func (c *Client) ReadPool(ctx context.Context, pool model.PoolRef) (model.PoolState, error) {
+	state, err := c.driver(pool).read(ctx, pool)
+	if err != nil {
+		return model.PoolState{}, err
+	}
+	return state, nil
+}
+
+// ChangePool reads the agent pool or scale set afresh and writes it back changed, with If-Match.
+func (c *Client) ChangePool(ctx context.Context, pool model.PoolRef, change model.PoolChange) (model.Receipt, error) {
+	return c.driver(pool).change(ctx, pool, change)
+}
+
+// RemoveMachines deletes machines through their owner, with no drain.
+func (c *Client) RemoveMachines(ctx context.Context, pool model.PoolRef, machines []model.MachineRef) (model.Receipt, error) {
+	if len(machines) == 0 {
+		return model.Receipt{}, nil
+	}
+	return c.driver(pool).remove(ctx, pool, machines)
+}
+
+// RetagMachine sets the whole of a machine's tags. It writes nothing where they are already right.
+func (c *Client) RetagMachine(ctx context.Context, pool model.PoolRef, machine model.MachineRef, tags func(model.Tags) model.Tags) (model.Receipt, error) {
+	return c.driver(pool).retag(ctx, pool, machine, tags)
+}
+
+// retagger computes a resource's tags from those it has.
+type retagger func(model.Tags) model.Tags
+
+func (compute retagger) apply(current map[string]*string) (wanted map[string]*string, changed bool) {
+	tags := model.Tags{}
+	maps.Copy(tags, compute(rawTags(current)))
+	return mapOf(tags), !maps.Equal(tags, rawTags(current))
+}
+
+// refuser is the base of every driver: what a kind of pool does not override, it cannot do.
+type refuser struct{}
+
+func (refuser) change(_ context.Context, pool model.PoolRef, _ model.PoolChange) (model.Receipt, error) {
+	return model.Receipt{}, cannot(pool, "be given a count, version or image in Azure")
+}
+
+func (refuser) remove(_ context.Context, pool model.PoolRef, _ []model.MachineRef) (model.Receipt, error) {
+	return model.Receipt{}, cannot(pool, "have its machines deleted in Azure")
+}
+
+func (refuser) retag(_ context.Context, pool model.PoolRef, _ model.MachineRef, _ retagger) (model.Receipt, error) {
+	return model.Receipt{}, cannot(pool, "have its machines retagged")
+}
+
+func cannot(pool model.PoolRef, what string) error {
+	return invalid("the "+string(pool.Kind)+" pool "+pool.String()+" cannot "+what, "change it through "+cmp.Or(pool.Owner, "its owner"))
+}
+
+// checkETag refuses a change that was decided on an older read.
+func checkETag(pool model.PoolRef, decidedOn, current string) error {
+	if decidedOn == "" || decidedOn == current {
+		return nil
+	}
+	return &model.Fault{Class: model.FaultConflict, Message: "pool " + pool.String() + " has changed since it was read", Remedy: remedies[model.FaultConflict]}
+}
+
+// othersDriver reads what it can of the pools that other controllers own.
+type othersDriver struct {
+	refuser
+	client *Client
+}
+
+func (d othersDriver) read(ctx context.Context, pool model.PoolRef) (model.PoolState, error) {
+	switch {
+	case pool.ScaleSet != "":
+		return d.client.readScaleSet(ctx, pool.ScaleSet)
+	case pool.Group == "":
+		return model.PoolState{}, nil
+	}
+	vms, err := d.client.readVMs(ctx, pool.Group, func(vm *model.VM) bool {
+		// Only Karpenter's VMs name their pool. Those of other owners are told apart by their Nodes.
+		return pool.Kind != model.KindKarpenter || vm.Tags.Get("karpenter.sh_nodepool") == pool.Name
+	})
+	return model.PoolState{VMs: vms}, err
+}

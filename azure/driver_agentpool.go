@@ -1,0 +1,196 @@
+package azure
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
+	aks "github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v9"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+// agentPoolDriver serves the pools whose machines AKS makes: aks-scaleset and aks-vms.
+type agentPoolDriver struct {
+	refuser
+	client *Client
+}
+
+func (d agentPoolDriver) get(ctx context.Context, pool model.PoolRef) (aks.ManagedClusterAgentPoolProfileProperties, error) {
+	if err := checkAKS(pool); err != nil {
+		return aks.ManagedClusterAgentPoolProfileProperties{}, err
+	}
+	reply, err := d.client.agentPools(pool).Get(ctx, pool.Cluster.ID.Group(), pool.Cluster.ID.Name(), pool.Name, nil)
+	return value(reply.Properties), classed(err)
+}
+
+func (d agentPoolDriver) read(ctx context.Context, pool model.PoolRef) (model.PoolState, error) {
+	properties, err := d.get(ctx, pool)
+	if err != nil {
+		return model.PoolState{}, err
+	}
+	machines, err := d.client.listMachines(ctx, pool)
+	if err != nil {
+		return model.PoolState{}, err
+	}
+	var sample model.ID
+	if len(machines) > 0 {
+		sample = machines[0].VM
+	}
+	state, err := d.readCompute(ctx, pool, sample)
+	state.Agent, state.Machines = agentPoolOf(pool.Name, properties), machines
+	return state, err
+}
+
+// readCompute finds the pool's VMs. Any one of them stands in for what the reference lacks.
+func (d agentPoolDriver) readCompute(ctx context.Context, pool model.PoolRef, sample model.ID) (model.PoolState, error) {
+	set, group := pool.ScaleSet, pool.Group
+	if sample.Type() == model.TypeInstance {
+		set = sample.Parent()
+	}
+	if group == "" && sample != "" {
+		group = model.GroupID(sample.Subscription(), sample.Group())
+	}
+	switch {
+	case set != "":
+		return d.client.readScaleSet(ctx, set)
+	case group == "":
+		return model.PoolState{}, nil
+	case pool.Kind == model.KindAKSVMs:
+		vms, err := d.client.readVMs(ctx, group, func(vm *model.VM) bool { return inAgentPool(vm.Tags, pool) })
+		return model.PoolState{VMs: vms}, err
+	}
+	err := eachPage(ctx, d.client.scaleSets(group).NewListPager(group.Group(), nil), func(page armcompute.VirtualMachineScaleSetsClientListResponse) {
+		for _, candidate := range present(page.Value) {
+			if inAgentPool(tagsOf(candidate.Tags), pool) {
+				set = idOf(candidate.ID)
+			}
+		}
+	})
+	if err != nil || set == "" {
+		return model.PoolState{}, err
+	}
+	return d.client.readScaleSet(ctx, set)
+}
+
+func inAgentPool(tags model.Tags, pool model.PoolRef) bool {
+	return strings.EqualFold(cmp.Or(tags.Get("aks-managed-poolName"), tags.Get("poolName")), pool.Name)
+}
+
+func (d agentPoolDriver) change(ctx context.Context, pool model.PoolRef, change model.PoolChange) (model.Receipt, error) {
+	p, err := d.get(ctx, pool)
+	if err != nil {
+		return model.Receipt{}, err
+	}
+	etag := p.ETag
+	if err := checkETag(pool, change.ETag, value(etag)); err != nil {
+		return model.Receipt{}, err
+	}
+	if err := resize(&p, pool, change); err != nil {
+		return model.Receipt{}, err
+	}
+	if change.Upgrade != nil {
+		setUpgrade(&p, *change.Upgrade)
+	}
+	p.OrchestratorVersion = cmp.Or(optional(change.Version), p.OrchestratorVersion)
+	// An image in a PUT asks for a rollback, so the one that was read is never sent back.
+	p.NodeImageVersion = optional(string(change.Image))
+	p.ETag, p.ProvisioningState, p.CurrentOrchestratorVersion, p.Status, p.VirtualMachineNodesStatus = nil, nil, nil, nil, nil
+	return write(ctx, func(ctx context.Context) (any, error) {
+		return d.client.agentPools(pool).BeginCreateOrUpdate(ctx, pool.Cluster.ID.Group(), pool.Cluster.ID.Name(), pool.Name,
+			aks.AgentPool{Properties: &p}, &aks.AgentPoolsClientBeginCreateOrUpdateOptions{IfMatch: etag})
+	})
+}
+
+func resize(p *aks.ManagedClusterAgentPoolProfileProperties, pool model.PoolRef, change model.PoolChange) error {
+	now := agentPoolOf(pool.Name, *p)
+	scale := value(value(p.VirtualMachinesProfile).Scale)
+	switch {
+	case change.Min != nil && !now.Autoscaled:
+		return invalid("pool "+pool.String()+" has no autoscaler, and so no minimum", "set its count")
+	case change.Min != nil && *change.Min > now.Max:
+		return invalid(fmt.Sprintf("a minimum of %d is above the maximum of pool %s, %d", *change.Min, pool, now.Max), "raise the maximum with `az aks nodepool update`")
+	case change.Min != nil && len(scale.Autoscale) > 0:
+		left := *change.Min - now.Min
+		for _, auto := range present(scale.Autoscale) {
+			step := min(max(left, -number(auto.MinCount)), number(auto.MaxCount)-number(auto.MinCount))
+			auto.MinCount, left = new(int32(number(auto.MinCount)+step)), left-step
+		}
+	case change.Min != nil:
+		// AKS wants the count within the bounds, and the autoscaler does not raise it to a new minimum.
+		p.MinCount, p.Count = new(int32(*change.Min)), new(int32(max(*change.Min, now.Count, value(change.Count))))
+	case change.Count == nil:
+	case now.Autoscaled:
+		return invalid("the autoscaler sets the count of pool "+pool.String(), "raise its minimum with --raise-min")
+	case len(scale.Manual) > 0:
+		// Growth goes to the first size, and so does shrinking until that size has none.
+		left := *change.Count - now.Count
+		for _, manual := range present(scale.Manual) {
+			step := max(left, -number(manual.Count))
+			manual.Count, left = new(int32(number(manual.Count)+step)), left-step
+		}
+	default:
+		p.Count = new(int32(*change.Count))
+	}
+	return nil
+}
+
+// setUpgrade replaces the settings that model.UpgradeSettings names, so that unset ones can be restored.
+func setUpgrade(p *aks.ManagedClusterAgentPoolProfileProperties, to model.UpgradeSettings) {
+	settings := value(p.UpgradeSettings)
+	settings.MaxSurge = optional(to.MaxSurge)
+	settings.MaxUnavailable = optional(to.MaxUnavailable)
+	settings.DrainTimeoutInMinutes = optional(int32(to.DrainTimeoutMinutes))
+	if to.SoakMinutes != 0 || settings.NodeSoakDurationInMinutes != nil {
+		settings.NodeSoakDurationInMinutes = new(int32(to.SoakMinutes))
+	}
+	settings.UndrainableNodeBehavior = optional(aks.UndrainableNodeBehavior(to.Undrainable))
+	p.UpgradeSettings = &settings
+}
+
+func (d agentPoolDriver) remove(ctx context.Context, pool model.PoolRef, machines []model.MachineRef) (model.Receipt, error) {
+	return d.client.deleteMachines(ctx, pool, machines)
+}
+
+func (c *Client) deleteMachines(ctx context.Context, pool model.PoolRef, machines []model.MachineRef) (model.Receipt, error) {
+	names, err := c.machineNames(ctx, pool, machines)
+	if err != nil || len(names) == 0 {
+		return model.Receipt{}, err
+	}
+	receipt, err := write(ctx, func(ctx context.Context) (any, error) {
+		return c.agentPools(pool).BeginDeleteMachines(ctx, pool.Cluster.ID.Group(), pool.Cluster.ID.Name(), pool.Name,
+			aks.AgentPoolDeleteMachinesParameter{MachineNames: names}, nil)
+	})
+	if fault := model.FaultOf(err); fault != nil && strings.Contains(fault.Message, "Cannot find any valid machines") {
+		return model.Receipt{RequestID: fault.RequestID}, nil
+	}
+	return receipt, err
+}
+
+// machineNames leaves out machines that are gone: what AKS does with a partly valid list is not documented.
+func (c *Client) machineNames(ctx context.Context, pool model.PoolRef, machines []model.MachineRef) ([]*string, error) {
+	if len(machines) == 1 && machines[0].AKSName != "" {
+		return listOf(machines[0].AKSName), checkAKS(pool)
+	}
+	listed, err := c.listMachines(ctx, pool)
+	var names []*string
+	for _, have := range listed {
+		if slices.ContainsFunc(machines, func(ref model.MachineRef) bool { return refersTo(ref, have) }) {
+			names = append(names, &have.Name)
+		}
+	}
+	return names, err
+}
+
+func refersTo(ref model.MachineRef, machine *model.AKSMachine) bool {
+	switch {
+	case ref.AKSName != "":
+		return strings.EqualFold(ref.AKSName, machine.Name)
+	case ref.ID != "":
+		return ref.ID.Is(machine.VM)
+	}
+	return strings.EqualFold(ref.Name, machine.Name) || ref.Name != "" && strings.EqualFold(ref.Name, machine.NodeName)
+}

@@ -1,0 +1,128 @@
+package azure
+
+import (
+	"context"
+	"slices"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+// scaleSetDriver serves self-managed scale sets, Uniform or Flexible.
+type scaleSetDriver struct{ client *Client }
+
+func (c *Client) scaleSets(within model.ID) *armcompute.VirtualMachineScaleSetsClient {
+	return sdk(c, armcompute.NewVirtualMachineScaleSetsClient, within.Subscription())
+}
+
+func (c *Client) getScaleSet(ctx context.Context, id model.ID) (*armcompute.VirtualMachineScaleSet, error) {
+	if err := checkID(id, model.TypeScaleSet); err != nil {
+		return nil, err
+	}
+	reply, err := c.scaleSets(id).Get(ctx, id.Group(), id.Name(), nil)
+	return &reply.VirtualMachineScaleSet, classed(err)
+}
+
+func (c *Client) readScaleSet(ctx context.Context, id model.ID) (model.PoolState, error) {
+	reply, err := c.getScaleSet(ctx, id)
+	if err != nil {
+		return model.PoolState{}, err
+	}
+	state := model.PoolState{ScaleSet: scaleSetOf(reply)}
+	if state.ScaleSet.Flexible {
+		state.VMs, err = c.listVMs(ctx, id, &armcompute.VirtualMachinesClientListOptions{
+			Filter: new("'virtualMachineScaleSet/id' eq " + odataString(string(state.ScaleSet.ID))),
+			Expand: new(armcompute.ExpandTypeForListVMsInstanceView),
+		})
+		return state, err
+	}
+	pager := sdk(c, armcompute.NewVirtualMachineScaleSetVMsClient, id.Subscription()).
+		NewListPager(id.Group(), id.Name(), &armcompute.VirtualMachineScaleSetVMsClientListOptions{Expand: new("instanceView")})
+	err = eachPage(ctx, pager, func(page armcompute.VirtualMachineScaleSetVMsClientListResponse) {
+		for _, instance := range present(page.Value) {
+			vm := instanceOf(instance)
+			vm.Spot = state.ScaleSet.Spot
+			state.VMs = append(state.VMs, vm)
+		}
+	})
+	return state, err
+}
+
+func (d scaleSetDriver) read(ctx context.Context, pool model.PoolRef) (model.PoolState, error) {
+	return d.client.readScaleSet(ctx, pool.ScaleSet)
+}
+
+// change sends a PATCH, since a PUT of what was read would drop the model's secrets.
+func (d scaleSetDriver) change(ctx context.Context, pool model.PoolRef, change model.PoolChange) (model.Receipt, error) {
+	if change.Min != nil || change.Upgrade != nil || change.Version != "" {
+		return model.Receipt{}, cannot(pool, "be given a minimum, upgrade settings or a Kubernetes version")
+	}
+	set, err := d.client.getScaleSet(ctx, pool.ScaleSet)
+	if err != nil {
+		return model.Receipt{}, err
+	}
+	if err := checkETag(pool, change.ETag, value(set.Etag)); err != nil {
+		return model.Receipt{}, err
+	}
+	var update armcompute.VirtualMachineScaleSetUpdate
+	if change.Count != nil {
+		update.SKU = new(value(set.SKU))
+		update.SKU.Capacity = new(int64(*change.Count))
+	}
+	if change.Image != "" {
+		image, err := referenceTo(change.Image)
+		if err != nil {
+			return model.Receipt{}, err
+		}
+		update.Properties = &armcompute.VirtualMachineScaleSetUpdateProperties{
+			VirtualMachineProfile: &armcompute.VirtualMachineScaleSetUpdateVMProfile{
+				StorageProfile: &armcompute.VirtualMachineScaleSetUpdateStorageProfile{ImageReference: image},
+			},
+		}
+	}
+	return d.update(ctx, pool.ScaleSet, update, set.Etag)
+}
+
+func (d scaleSetDriver) update(ctx context.Context, id model.ID, update armcompute.VirtualMachineScaleSetUpdate, etag *string) (model.Receipt, error) {
+	return write(ctx, func(ctx context.Context) (any, error) {
+		return d.client.scaleSets(id).BeginUpdate(ctx, id.Group(), id.Name(), update, &armcompute.VirtualMachineScaleSetsClientBeginUpdateOptions{IfMatch: etag})
+	})
+}
+
+// remove reads the instances first, since their IDs are reused.
+func (d scaleSetDriver) remove(ctx context.Context, pool model.PoolRef, machines []model.MachineRef) (model.Receipt, error) {
+	state, err := d.read(ctx, pool)
+	if err != nil {
+		return model.Receipt{}, err
+	}
+	var instances []*string
+	for _, vm := range state.VMs {
+		if vm.State != model.StateDeleting && slices.ContainsFunc(machines, func(ref model.MachineRef) bool { return sameVM(ref, vm) }) {
+			instances = append(instances, new(vm.ID.Name()))
+		}
+	}
+	if len(instances) == 0 {
+		return model.Receipt{}, nil
+	}
+	id := pool.ScaleSet
+	return write(ctx, func(ctx context.Context) (any, error) {
+		return d.client.scaleSets(id).BeginDeleteInstances(ctx, id.Group(), id.Name(), armcompute.VirtualMachineScaleSetVMInstanceRequiredIDs{InstanceIDs: instances}, nil)
+	})
+}
+
+// retag tags the set itself for a Uniform instance, which has no tags, NIC or extensions of its own.
+func (d scaleSetDriver) retag(ctx context.Context, pool model.PoolRef, machine model.MachineRef, tags retagger) (model.Receipt, error) {
+	if machine.ID.Type() == model.TypeVM {
+		return d.client.retagVM(ctx, machine.ID, tags)
+	}
+	set, err := d.client.getScaleSet(ctx, pool.ScaleSet)
+	if err != nil {
+		return model.Receipt{}, err
+	}
+	wanted, changed := tags.apply(set.Tags)
+	if !changed {
+		return model.Receipt{}, nil
+	}
+	return d.update(ctx, pool.ScaleSet, armcompute.VirtualMachineScaleSetUpdate{Tags: wanted}, set.Etag)
+}

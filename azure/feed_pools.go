@@ -1,0 +1,123 @@
+package azure
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+// imagesEvery is slow, since images come out weekly and AKS allows one read a second.
+const imagesEvery = 10 * time.Minute
+
+// poolsFeed reads what the graph lacks: the machines of aks-machines pools, and each pool's latest image.
+func (p *Poller) poolsFeed() *directFeed {
+	latest := &latestImages{client: p.client, known: map[string]latestImage{}}
+	return p.directFeed(model.FeedPools, func(pools []*model.Pool) []subject {
+		var subjects []subject
+		for _, pool := range pools {
+			throughAKS := pool.Kind.RolledByAKS() || pool.Kind == model.KindAKSMachines
+			if throughAKS && pool.Cluster.ID == "" || !throughAKS && (!pool.Kind.Declared() || imageFamily(pool) == "") {
+				continue
+			}
+			s := subject{name: "pool " + pool.String(), every: imagesEvery}
+			if pool.Kind == model.KindAKSMachines {
+				s.every = 2 * p.options.Interval
+			}
+			s.read = func(ctx context.Context) error { return p.readPoolFacts(ctx, pool, latest) }
+			subjects = append(subjects, s)
+		}
+		return subjects
+	})
+}
+
+func (p *Poller) readPoolFacts(ctx context.Context, pool *model.Pool, latest *latestImages) error {
+	facts := model.PoolFacts{Read: time.Now()}
+	var err error
+	if pool.Kind == model.KindAKSMachines {
+		facts.Machines, err = p.client.listMachines(ctx, pool.PoolRef)
+		if err != nil {
+			return err
+		}
+	}
+	image, err := latest.of(ctx, pool)
+	facts.Latest, facts.ImageProblem = image.image, image.problem
+	if ctx.Err() == nil {
+		p.sink.SetPoolFacts(pool.PoolRef, facts)
+	}
+	return err
+}
+
+type latestImage struct {
+	image   model.Image
+	problem string
+	read    time.Time
+}
+
+// latestImages spares the pools whose machines are listed often a read of their image each time.
+type latestImages struct {
+	client *Client
+	mu     sync.Mutex
+	known  map[string]latestImage
+}
+
+// of returns an error only where trying again soon may help. Otherwise the problem is the pool's own.
+func (l *latestImages) of(ctx context.Context, pool *model.Pool) (latestImage, error) {
+	key := pool.String() + " " + string(imageFamily(pool))
+	l.mu.Lock()
+	latest := l.known[key]
+	l.mu.Unlock()
+	if pool.Kind == model.KindAKSMachines && time.Since(latest.read) < imagesEvery {
+		return latest, nil
+	}
+	image, err := l.client.latestImage(ctx, pool)
+	switch class := model.ClassOf(err); {
+	case err == nil && image == "":
+		latest = latestImage{problem: "Azure offers no version of the pool's image", read: time.Now()}
+	case err == nil:
+		latest = latestImage{image: image, read: time.Now()}
+	case class == model.FaultNotFound || class == model.FaultInvalid || class == model.FaultForbidden:
+		latest = latestImage{problem: err.Error(), read: time.Now()}
+	case latest.image == "":
+		return latestImage{problem: err.Error()}, err
+	default:
+		return latest, err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.known[key] = latest
+	return latest, nil
+}
+
+func (c *Client) latestImage(ctx context.Context, pool *model.Pool) (model.Image, error) {
+	if pool.Kind.RolledByAKS() || pool.Kind == model.KindAKSMachines {
+		profile, err := c.UpgradeProfile(ctx, pool.PoolRef)
+		return profile.LatestImage, err
+	}
+	versions, err := c.ImageVersions(ctx, first(regionsOf(pool)), imageFamily(pool))
+	if len(versions) == 0 {
+		return "", err
+	}
+	return versions[len(versions)-1], nil
+}
+
+func imageFamily(pool *model.Pool) model.Image {
+	return cmp.Or(pool.Goal.Image, value(pool.Spec).Template.Image).Family()
+}
+
+// regionsOf lists where the pool may make machines, the first choice first.
+func regionsOf(pool *model.Pool) []model.Region {
+	subscription := cmp.Or(pool.Group, pool.ScaleSet, pool.Cluster.ID).Subscription()
+	var regions []model.Region
+	for _, r := range value(pool.Spec).Template.Regions {
+		if r.Region != "" && subscription != "" {
+			regions = append(regions, model.Region{Subscription: subscription, Location: region(r.Region)})
+		}
+	}
+	if len(regions) == 0 && subscription != "" && pool.Location != "" {
+		regions = append(regions, model.Region{Subscription: subscription, Location: region(pool.Location)})
+	}
+	return regions
+}

@@ -1,0 +1,217 @@
+package azure
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/cloud"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+const (
+	loginTimeout = 15 * time.Second
+	loginRetry   = 5 * time.Second // keeps a failing az from running for every request
+	renewBefore  = 4 * time.Minute // az hands out its cached token until 5 minutes are left
+	expiryMargin = 30 * time.Second
+)
+
+// login keeps the one token that every request shares.
+type login struct {
+	source azcore.TokenCredential
+	scope  string
+	remedy string
+
+	mu       sync.Mutex
+	current  azcore.AccessToken
+	failure  *model.Fault
+	nextTry  time.Time
+	fetching chan struct{} // closed when the fetch in flight ends
+}
+
+// newLogin picks one credential. The SDK's default chain is never used, since
+// it probes the metadata address and hides which login is in use.
+func newLogin(options Options, config cloud.Configuration) (*login, error) {
+	l := &login{scope: strings.TrimRight(config.Services[cloud.ResourceManager].Audience, "/") + "/.default"}
+	client := azcore.ClientOptions{Cloud: config}
+	name := options.Credential
+	if name == "" || name == "default" {
+		name = defaultCredential()
+	}
+	var err error
+	switch name {
+	case "cli":
+		l.remedy = cliRemedy(options)
+		l.source, err = azidentity.NewAzureCLICredential(&azidentity.AzureCLICredentialOptions{TenantID: options.Tenant})
+	case "environment":
+		l.remedy = "check AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET or AZURE_CLIENT_CERTIFICATE_PATH"
+		l.source = deferred(func() (azcore.TokenCredential, error) {
+			return azidentity.NewEnvironmentCredential(&azidentity.EnvironmentCredentialOptions{ClientOptions: client})
+		})
+	case "workload-identity":
+		l.remedy = "check AZURE_TENANT_ID, AZURE_CLIENT_ID, AZURE_FEDERATED_TOKEN_FILE and the identity's federated credential"
+		l.source = deferred(func() (azcore.TokenCredential, error) {
+			return azidentity.NewWorkloadIdentityCredential(&azidentity.WorkloadIdentityCredentialOptions{
+				ClientOptions: client, TenantID: options.Tenant, ClientID: options.ClientID,
+			})
+		})
+	case "managed-identity":
+		l.remedy = "check that this machine has the managed identity, or set azure.credential to cli"
+		managed := &azidentity.ManagedIdentityCredentialOptions{ClientOptions: client}
+		if options.ClientID != "" {
+			managed.ID = azidentity.ClientID(options.ClientID)
+		}
+		l.source = deferred(func() (azcore.TokenCredential, error) { return azidentity.NewManagedIdentityCredential(managed) })
+	default:
+		return nil, fmt.Errorf("azure.credential %q is not known; use default, cli, environment, workload-identity, managed-identity or none", name)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("azure.tenant %q: %w", options.Tenant, err)
+	}
+	return l, nil
+}
+
+func defaultCredential() string {
+	switch {
+	case os.Getenv("AZURE_CLIENT_ID") == "":
+		return "cli"
+	case os.Getenv("AZURE_CLIENT_SECRET") != "" || os.Getenv("AZURE_CLIENT_CERTIFICATE_PATH") != "":
+		return "environment"
+	case os.Getenv("AZURE_FEDERATED_TOKEN_FILE") != "":
+		return "workload-identity"
+	}
+	return "cli"
+}
+
+func cliRemedy(options Options) string {
+	command := "az login"
+	if options.Tenant != "" {
+		command += " --tenant " + options.Tenant
+	}
+	switch strings.ToLower(options.Cloud) {
+	case "usgovernment":
+		command = "az cloud set --name AzureUSGovernment && " + command
+	case "china":
+		command = "az cloud set --name AzureChinaCloud && " + command
+	}
+	return "run `" + command + "`"
+}
+
+// deferred builds its credential for each token, so that a file that is
+// missing or rotated is a login fault that can mend, and not a failure to start.
+type deferred func() (azcore.TokenCredential, error)
+
+func (build deferred) GetToken(ctx context.Context, options policy.TokenRequestOptions) (azcore.AccessToken, error) {
+	credential, err := build()
+	if err != nil {
+		return azcore.AccessToken{}, err
+	}
+	return credential.GetToken(ctx, options)
+}
+
+// token returns the shared token. One that is near its end is renewed in the background.
+func (l *login) token(ctx context.Context) (string, error) {
+	for waited := false; ; waited = true {
+		l.mu.Lock()
+		left := time.Until(l.current.ExpiresOn)
+		if left < renewBefore && l.fetching == nil && !waited && !time.Now().Before(l.nextTry) {
+			l.fetching = make(chan struct{})
+			go l.fetch()
+		}
+		token, failure, fetching := l.current.Token, l.failure, l.fetching
+		l.mu.Unlock()
+
+		switch {
+		case left > expiryMargin:
+			return token, nil
+		case fetching != nil && !waited:
+		case failure != nil:
+			fault := *failure
+			return "", &fault
+		case left > 0:
+			return token, nil
+		default:
+			return "", &model.Fault{Class: model.FaultLogin, Message: "the Azure login has expired", Remedy: l.remedy}
+		}
+		select {
+		case <-fetching:
+		case <-ctx.Done():
+			return "", ctx.Err()
+		}
+	}
+}
+
+// fetch has a context of its own, since many callers wait on it.
+func (l *login) fetch() {
+	ctx, cancel := context.WithTimeout(context.Background(), loginTimeout)
+	defer cancel()
+	token, err := l.source.GetToken(ctx, policy.TokenRequestOptions{Scopes: []string{l.scope}})
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err == nil {
+		l.current, l.failure = token, nil
+	} else {
+		l.failure = l.explain(errors.Join(err, ctx.Err()))
+	}
+	l.nextTry = time.Now().Add(loginRetry)
+	close(l.fetching)
+	l.fetching = nil
+}
+
+func (l *login) explain(err error) *model.Fault {
+	fault := &model.Fault{Class: model.FaultLogin, Message: "no Azure login: " + brief(err.Error()), Remedy: l.remedy}
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		fault.Message = "the Azure login did not answer in " + model.Short(loginTimeout)
+	case strings.Contains(err.Error(), "not found on path"):
+		fault.Message = "the Azure CLI is not installed"
+		fault.Remedy = "install it and " + l.remedy + ", or pass --no-azure"
+	}
+	return fault
+}
+
+// reject forgets a token that Azure refused, so that a new login is picked up.
+func (l *login) reject(token string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.current.Token == token {
+		l.current = azcore.AccessToken{}
+	}
+}
+
+// principal reads a name from a token. The claims are only shown, so the signature is not checked.
+func principal(token string) string {
+	var claims struct {
+		UPN, Email, AppID, OID string
+		UniqueName             string `json:"unique_name"`
+		Resource               string `json:"xms_mirid"`
+	}
+	if parts := strings.Split(token, "."); len(parts) == 3 {
+		if payload, err := base64.RawURLEncoding.DecodeString(parts[1]); err == nil {
+			_ = json.Unmarshal(payload, &claims) // tokens may be opaque
+		}
+	}
+	name := cmp.Or(claims.UPN, claims.Email, claims.UniqueName)
+	switch {
+	case name != "":
+	case claims.Resource != "":
+		name = "managed identity " + model.ID(claims.Resource).Name()
+	case claims.AppID != "":
+		name = "application " + claims.AppID
+	default:
+		name = cmp.Or(claims.OID, "unnamed principal")
+	}
+	return model.Clean(name)
+}
