@@ -122,3 +122,12 @@ func versionParts(version string) []uint64 {
 	}
 	return parts
 }
+
+// Short is the image without the path of its gallery: its name and version.
+func (i Image) Short() string {
+	if source := i.Source(); source != ImageGallery && source != ImageCommunity {
+		return string(i)
+	}
+	family, version := i.split()
+	return strings.TrimSuffix(ID(family).Name()+"/"+version, "/")
+}

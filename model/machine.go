@@ -55,6 +55,28 @@ type Machine struct {
 // InAzure reports whether Azure holds a VM or an AKS machine for it, in any state.
 func (m *Machine) InAzure() bool { return m.VM != nil || m.AKS != nil }
 
+// Cordoned reports whether it has a Node that takes no new pods.
+func (m *Machine) Cordoned() bool { return m.Node != nil && m.Node.Unschedulable }
+
+// Tags are the AKS machine's tags, else the VM's.
+func (m *Machine) Tags() Tags {
+	switch {
+	case m.AKS != nil && len(m.AKS.Tags) > 0:
+		return m.AKS.Tags
+	case m.VM != nil:
+		return m.VM.Tags
+	}
+	return nil
+}
+
+// Labels are the Node's labels.
+func (m *Machine) Labels() map[string]string {
+	if m.Node == nil {
+		return nil
+	}
+	return m.Node.Labels
+}
+
 // MachineRef freezes a machine's identity for a plan or a journal.
 type MachineRef struct {
 	Name    string `json:"name"`

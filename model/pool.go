@@ -41,15 +41,23 @@ type PoolRef struct {
 	Group    ID         `json:"group,omitempty"`    // the resource group that holds its VMs
 	ScaleSet ID         `json:"scaleSet,omitempty"`
 	Spec     *PoolSpec  `json:"spec,omitempty"` // nil unless config declares it
+	// Namesake is set when a pool of another kind in the cluster has the same name.
+	Namesake bool `json:"namesake,omitempty"`
 }
 
-// String is cluster/pool.
-func (p PoolRef) String() string { return p.Cluster.Name + "/" + p.Name }
+// String is cluster/pool, or cluster/pool:kind where the name is shared.
+func (p PoolRef) String() string {
+	if p.Namesake {
+		return p.Cluster.Name + "/" + p.Name + ":" + string(p.Kind)
+	}
+	return p.Cluster.Name + "/" + p.Name
+}
 
 // Pool is a group of like machines under one owner.
 type Pool struct {
 	PoolRef
 	Agent   *AgentPool
+	Set     *ScaleSet
 	Record  *GoalRecord
 	Lease   *Lease // held by a job, ours or another operator's
 	Subnets []ID

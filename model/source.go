@@ -1,6 +1,9 @@
 package model
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // SourceState says how far a source's data can be trusted. Only SourceLive
 // allows the conclusion that something is absent.
@@ -68,6 +71,22 @@ type Source struct {
 	Updated       time.Time // when its data was last known to be current
 	RetryAt       time.Time
 }
+
+// Name is the source as reports show it: azure/vms, or the context and its feed.
+func (s Source) Name() string {
+	switch {
+	case s.Context != "":
+		return s.Context + "/" + string(s.Feed)
+	case len(s.Subscriptions) == 0:
+		return "azure/" + string(s.Feed)
+	case len(s.Subscriptions) == 1:
+		return "azure/" + string(s.Feed) + "/" + s.Subscriptions[0]
+	}
+	return fmt.Sprintf("azure/%s/%s+%d", s.Feed, s.Subscriptions[0], len(s.Subscriptions)-1)
+}
+
+// Troubled reports whether the source is neither live nor on its first read.
+func (s Source) Troubled() bool { return s.State != SourceLive && s.State != SourceSyncing }
 
 // Pass is one reading of a Resource Graph feed, page by page.
 type Pass struct {

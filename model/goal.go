@@ -1,0 +1,222 @@
+package model
+
+import (
+	"cmp"
+	"strings"
+)
+
+// GoalOf is what a machine made now in the pool would be. The image is the one
+// that a job or config pinned, else the newest version in use, else latest.
+// record may be nil and latest may be "".
+func GoalOf(pool PoolRef, state PoolState, record *GoalRecord, latest Image) Goal {
+	var used inUse
+	for _, vm := range state.VMs {
+		used.add(vm.Image, "")
+	}
+	for _, machine := range state.Machines {
+		used.add(machine.Image, machine.Version)
+	}
+	return used.goal(pool, state, record, latest)
+}
+
+// Follows reports whether the pool's image is not pinned, so that an upgrade goes to the latest.
+func Follows(pool PoolRef, record *GoalRecord) bool {
+	if pool.Spec == nil {
+		return pool.Kind.RolledByAKS()
+	}
+	return cmp.Or(record, &noRecord).Image.Over(pool.Spec.Template.Image).Version() == ""
+}
+
+// DesiredOf is the count that the pool should have, by its owner, a job or
+// config. It is false if none of them says.
+func DesiredOf(pool PoolRef, state PoolState, record *GoalRecord) (int, bool) {
+	if spec := pool.Spec; spec != nil {
+		if set := cmp.Or(record, &noRecord).Count; set != nil && set.Config == spec.Count {
+			return set.Value, true
+		}
+		if spec.Count > 0 {
+			return spec.Count, true
+		}
+	}
+	switch {
+	case state.Agent != nil && pool.Kind != KindAKSMachines && pool.Kind != KindKarpenter && state.Agent.Type != AgentFlex:
+		return state.Agent.Count, true
+	case state.ScaleSet != nil:
+		return state.ScaleSet.Capacity, true
+	}
+	return 0, false
+}
+
+// MinOf is the count below which a removal may not take the pool.
+func MinOf(pool PoolRef, state PoolState) int {
+	least := 0
+	if pool.Spec != nil {
+		least = pool.Spec.Min
+		if pool.Spec.Template.Build.Mode == ModeSystem {
+			least = max(least, 1)
+		}
+	}
+	if agent := state.Agent; agent != nil {
+		if agent.Autoscaled {
+			least = max(least, agent.Min)
+		}
+		if agent.Mode == ModeSystem {
+			least = max(least, 1)
+		}
+	}
+	return least
+}
+
+var noRecord GoalRecord
+
+// inUse counts the images of a pool's machines, and keeps their newest version.
+type inUse struct {
+	images  map[Image]int
+	version string
+}
+
+func (u *inUse) add(image Image, version string) {
+	if image != "" {
+		if u.images == nil {
+			u.images = map[Image]int{}
+		}
+		u.images[image]++
+	}
+	if version != u.version && CompareVersions(version, u.version) > 0 {
+		u.version = version
+	}
+}
+
+// commonest is the image that most machines have, or "".
+func (u *inUse) commonest() Image {
+	var best Image
+	for image, count := range u.images {
+		if cmp.Or(count-u.images[best], cmp.Compare(image, best)) > 0 {
+			best = image
+		}
+	}
+	return best
+}
+
+// newest is the newest version in use of an image's family, or "".
+func (u *inUse) newest(of Image) Image {
+	var best Image
+	family := of.Family()
+	for image := range u.images {
+		if image.Family().Is(family) && image.Version() != "" && (best == "" || best.Before(image)) {
+			best = image
+		}
+	}
+	return best
+}
+
+func (u *inUse) goal(pool PoolRef, state PoolState, record *GoalRecord, latest Image) Goal {
+	agent := cmp.Or(state.Agent, &AgentPool{})
+	if pool.Spec == nil {
+		if pool.Kind == KindKarpenter || pool.Kind.Declared() {
+			return Goal{}
+		}
+		return Goal{Image: agent.Image, Version: agent.Version}
+	}
+
+	record, template := cmp.Or(record, &noRecord), pool.Spec.Template
+	goal := Goal{Image: record.Image.Over(template.Image), Version: record.Version.Over(template.Version)}
+	if pool.Kind != KindScaleSet {
+		goal.Template = template.Hash()
+	}
+	if goal.Version == "" && pool.Kind == KindAKSMachines {
+		goal.Version = cmp.Or(u.version, agent.Version)
+	}
+	if goal.Image == "" && state.ScaleSet != nil {
+		goal.Image = state.ScaleSet.Image
+	}
+	if goal.Image.Version() == "" {
+		wanted := cmp.Or(goal.Image, u.commonest(), latest, agent.Image)
+		if !latest.Family().Is(wanted.Family()) {
+			latest = ""
+		}
+		goal.Image = cmp.Or(u.newest(wanted), latest, wanted)
+	}
+	return goal
+}
+
+// drifter says why machines differ from a goal. Like machines share their answer.
+type drifter struct {
+	kind   PoolKind
+	goal   Goal
+	latest Image // set for a pool that follows it
+	known  map[traits][]string
+}
+
+// traits are the facts of a machine that decide its drift.
+type traits struct {
+	image                         Image
+	version, template, aks, claim string
+	staleModel                    bool
+}
+
+func (d *drifter) of(m *Machine) []string {
+	has := traits{image: m.Image, version: m.Version}
+	if m.VM != nil {
+		has.staleModel = m.VM.StaleModel && d.kind == KindScaleSet
+	}
+	if m.AKS != nil {
+		has.aks = m.AKS.Drift
+	}
+	if m.Claim != nil {
+		has.claim = m.Claim.Drift
+	}
+	if d.goal.Template != "" {
+		has.template = m.Tags().Get(TagTemplate)
+	}
+	reasons, found := d.known[has]
+	if !found {
+		if d.known == nil {
+			d.known = map[traits][]string{}
+		}
+		reasons = d.reasons(has)
+		d.known[has] = reasons
+	}
+	return reasons
+}
+
+func (d *drifter) reasons(has traits) []string {
+	var reasons []string
+	if reason := d.imageReason(has.image); reason != "" {
+		reasons = append(reasons, reason)
+	}
+	if has.version != "" && d.goal.Version != "" && !VersionMatches(has.version, d.goal.Version) {
+		reasons = append(reasons, "Kubernetes is "+has.version+", not "+d.goal.Version)
+	}
+	if has.template != "" && has.template != d.goal.Template {
+		reasons = append(reasons, "the pool's template has changed")
+	}
+	if has.staleModel {
+		reasons = append(reasons, "it lacks the scale set's latest model")
+	}
+	if has.aks != "" {
+		reasons = append(reasons, "AKS wants it recreated: "+has.aks)
+	}
+	if has.claim != "" {
+		reasons = append(reasons, "Karpenter reports "+has.claim)
+	}
+	return reasons[:len(reasons):len(reasons)]
+}
+
+func (d *drifter) imageReason(image Image) string {
+	goal, version := d.goal.Image, image.Version()
+	switch {
+	case image == "" || goal == "":
+		return ""
+	case !image.Family().Is(goal.Family()):
+		return "the image is " + image.Short() + ", not " + goal.Short()
+	case version == "":
+		return ""
+	case image.Before(d.latest) && !d.latest.Before(goal):
+		return "image " + d.latest.Version() + " is available; it has " + version
+	case goal.Version() == "" || image.Is(goal) || image.Is(d.latest) ||
+		strings.HasPrefix(version, goal.Version()+"-"): // the goal with a security patch
+		return ""
+	}
+	return "the image is " + version + ", not " + goal.Version()
+}

@@ -1,0 +1,240 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// NameError says that a name fits nothing in view, or more than one thing.
+type NameError struct {
+	What    string // cluster, pool or machine
+	Name    string
+	Matches []string // set when the name is ambiguous
+	Nearest string
+	Unread  []Source // the sources that are not live, and so may hide it
+}
+
+func (e *NameError) Error() string {
+	if len(e.Matches) > 0 {
+		return Clean(fmt.Sprintf("%q names %s: %s; give one of these", e.Name, Count(len(e.Matches), e.What), List(e.Matches, 10)))
+	}
+	text := fmt.Sprintf("there is no %s named %q", e.What, e.Name)
+	if e.Nearest != "" {
+		text += fmt.Sprintf("; did you mean %q?", e.Nearest)
+	} else {
+		text += fmt.Sprintf("; `fleettui get %ss` lists them.", e.What)
+	}
+	if len(e.Unread) > 0 {
+		source := e.Unread[0]
+		text += fmt.Sprintf(" It may be missing because %s reads %q", source.Name(), source.State)
+		if source.Error != "" {
+			text += ": " + source.Error
+		}
+	}
+	return Clean(strings.TrimSuffix(text, "."))
+}
+
+// List joins up to limit of the items with commas, and counts the rest.
+func List(items []string, limit int) string {
+	if len(items) <= limit {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:limit], ", "), len(items)-limit)
+}
+
+// Nearest is the candidate that word is most likely a misspelling of, or "".
+func Nearest(word string, candidates []string) string {
+	word = strings.ToLower(word)
+	best, limit := "", min(len(word)/3+1, 4)+1
+	for _, candidate := range candidates {
+		if gap := len(candidate) - len(word); gap >= limit || -gap >= limit {
+			continue
+		}
+		if distance := levenshtein.ComputeDistance(word, strings.ToLower(candidate)); distance < limit && distance < len(word) {
+			best, limit = candidate, distance
+		}
+	}
+	return best
+}
+
+// FindCluster finds a cluster by its name, else by its context, AKS name or ID. Errors are *NameError.
+func (s *Snapshot) FindCluster(name string) (*Cluster, error) {
+	var names, matches []string
+	var found *Cluster
+	for _, cluster := range s.Clusters {
+		if cluster.Name == name {
+			return cluster, nil
+		}
+		names = append(names, cluster.Name)
+		if cluster.answersTo(name) {
+			found, matches = cluster, append(matches, cluster.Name)
+		}
+	}
+	if len(matches) != 1 {
+		return nil, s.nameError("cluster", name, matches, names)
+	}
+	return found, nil
+}
+
+func (c *Cluster) answersTo(name string) bool {
+	return name != "" && (strings.EqualFold(c.Name, name) || c.Context == name || c.ID.Is(ID(name)) ||
+		c.AKS != nil && strings.EqualFold(c.AKS.Name, name))
+}
+
+// scope splits cluster/name, and gives the clusters to search.
+func (s *Snapshot) scope(name string) (clusters []*Cluster, local string, qualified bool) {
+	at := strings.LastIndexByte(name, '/')
+	if at < 0 {
+		return s.Clusters, name, false
+	}
+	for _, cluster := range s.Clusters {
+		if cluster.Name == name[:at] {
+			return []*Cluster{cluster}, name[at+1:], true
+		}
+		if cluster.answersTo(name[:at]) {
+			clusters = append(clusters, cluster)
+		}
+	}
+	return clusters, name[at+1:], true
+}
+
+// FindPool finds cluster/pool, or a pool by a name that is unique. Errors are *NameError.
+func (s *Snapshot) FindPool(name string) (*Pool, error) {
+	clusters, local, qualified := s.scope(name)
+	var found *Pool
+	var matches, names []string
+	for _, cluster := range clusters {
+		for _, pool := range cluster.Pools {
+			if strings.EqualFold(pool.Name, local) || strings.EqualFold(pool.Name+":"+string(pool.Kind), local) {
+				found, matches = pool, append(matches, pool.String())
+			}
+		}
+	}
+	if len(matches) == 1 {
+		return found, nil
+	}
+	for _, pool := range s.Pools() {
+		if qualified {
+			names = append(names, pool.String())
+		} else {
+			names = append(names, pool.Name)
+		}
+	}
+	return nil, s.nameError("pool", name, matches, names)
+}
+
+// FindMachine finds a machine by its Node, VM or AKS machine name, alone or as
+// cluster/name, or by its ID or Key. Errors are *NameError.
+func (s *Snapshot) FindMachine(name string) (*Machine, *Pool, error) {
+	clusters, local, qualified := s.scope(name)
+	matches := machinesWhere(clusters, func(m *Machine) bool { return m.answersTo(local) })
+	if len(matches) == 0 && qualified {
+		matches = machinesWhere(s.Clusters, func(m *Machine) bool { return m.Key == name || m.ID.Is(ID(name)) })
+	}
+	if len(matches) == 1 {
+		return matches[0], s.PoolOf(matches[0]), nil
+	}
+	var listed, names []string
+	for _, m := range matches {
+		twin := func(other *Machine) bool { return other != m && other.Cluster == m.Cluster && other.Name == m.Name }
+		if m.ID != "" && slices.ContainsFunc(matches, twin) {
+			listed = append(listed, string(m.ID))
+		} else {
+			listed = append(listed, m.Cluster+"/"+m.Name)
+		}
+	}
+	for _, m := range s.Machines() {
+		if qualified {
+			names = append(names, m.Cluster+"/"+m.Name)
+		} else {
+			names = append(names, m.Name)
+		}
+	}
+	return nil, nil, s.nameError("machine", name, listed, names)
+}
+
+func machinesWhere(clusters []*Cluster, wanted func(*Machine) bool) []*Machine {
+	var found []*Machine
+	for _, cluster := range clusters {
+		for _, m := range cluster.Machines {
+			if wanted(m) {
+				found = append(found, m)
+			}
+		}
+	}
+	return found
+}
+
+func (m *Machine) answersTo(name string) bool {
+	is := func(other string) bool { return len(other) == len(name) && strings.EqualFold(other, name) }
+	return name != "" && (is(m.Name) || m.VM != nil && is(m.VM.Name) || m.AKS != nil && is(m.AKS.Name) || m.Claim != nil && is(m.Claim.Name) ||
+		// The last part of an instance's ID is a bare number, which is no name.
+		is(m.ID.Name()) && strings.Trim(name, "0123456789") != "")
+}
+
+func (s *Snapshot) nameError(what, name string, matches, names []string) *NameError {
+	if len(matches) > 0 {
+		return &NameError{What: what, Name: name, Matches: matches}
+	}
+	err := &NameError{What: what, Name: name, Nearest: Nearest(name, names)}
+	for _, source := range s.Sources {
+		listsMachines := slices.Contains([]Feed{FeedClusters, FeedVMs, FeedInstances, FeedPools, FeedNodes}, source.Feed)
+		if source.State != SourceLive && (source.Feed == FeedClusters || what != "cluster" && listsMachines) {
+			err.Unread = append(err.Unread, source)
+		}
+	}
+	return err
+}
+
+// Cluster is the cluster of exactly that name, or nil.
+func (s *Snapshot) Cluster(name string) *Cluster {
+	if i := slices.IndexFunc(s.Clusters, func(c *Cluster) bool { return c.Name == name }); i >= 0 {
+		return s.Clusters[i]
+	}
+	return nil
+}
+
+// PoolOf is the pool of a machine, or nil if the snapshot has no such pool.
+func (s *Snapshot) PoolOf(m *Machine) *Pool {
+	if cluster := s.Cluster(m.Cluster); cluster != nil {
+		for _, pool := range cluster.Pools {
+			if pool.Name == m.Pool && pool.Kind == m.Kind {
+				return pool
+			}
+		}
+	}
+	return nil
+}
+
+// Pools is a new slice of every pool, by cluster and name.
+func (s *Snapshot) Pools() []*Pool {
+	var pools []*Pool
+	for _, cluster := range s.Clusters {
+		pools = append(pools, cluster.Pools...)
+	}
+	return pools
+}
+
+// Machines is a new slice of every machine, by cluster and name.
+func (s *Snapshot) Machines() []*Machine {
+	count := 0
+	for _, cluster := range s.Clusters {
+		count += len(cluster.Machines)
+	}
+	machines := make([]*Machine, 0, count)
+	for _, cluster := range s.Clusters {
+		machines = append(machines, cluster.Machines...)
+	}
+	return machines
+}
+
+// Source is the state of one of the cluster's feeds. Its State is "" if the feed is not read.
+func (c *Cluster) Source(feed Feed) Source {
+	if i := slices.IndexFunc(c.Sources, func(s Source) bool { return s.Feed == feed }); i >= 0 {
+		return c.Sources[i]
+	}
+	return Source{Feed: feed, Context: c.Context}
+}

@@ -1,0 +1,169 @@
+package model
+
+import (
+	"maps"
+	"slices"
+	"time"
+)
+
+// tombstone keeps a deleted resource from coming back with a lagging graph.
+type tombstone struct {
+	at   time.Time
+	uid  string    // of a VM
+	seen time.Time // when the graph last showed it
+}
+
+// tombstoneLife outlasts a missed notification, which the graph mends only at its next full scan.
+const tombstoneLife = 30 * time.Minute
+
+// hides reports whether a row of the graph is the deleted resource, and not a new one under its ID.
+func (t *tombstone) hides(pass Pass, created time.Time, uid string) bool {
+	t.seen = pass.Started
+	if t.uid != "" && uid != "" {
+		return t.uid == uid
+	}
+	return !created.After(t.at) && pass.Started.Before(t.at.Add(tombstoneLife))
+}
+
+func (c *cloudState) bury(key ID, at time.Time) {
+	grave := &tombstone{at: at, seen: at}
+	if vm := c.vms.get(key); vm != nil {
+		grave.uid = vm.UID
+	} else if old := c.gone[key]; old != nil {
+		grave.uid = old.uid
+	}
+	c.gone[key] = grave
+	c.vms.drop(key)
+	c.nics.drop(key)
+	c.disks.drop(key)
+	c.ips.drop(key)
+	c.touch(doubtHome)
+}
+
+// goneSince reports whether a resource was deleted after a read began, which the read may not show.
+func (c *cloudState) goneSince(key ID, read time.Time) bool {
+	grave := c.gone[key]
+	return grave != nil && !read.After(grave.at)
+}
+
+func (c *cloudState) pruneTombstones(pass Pass) {
+	maps.DeleteFunc(c.gone, func(_ ID, t *tombstone) bool { return pass.Started.Sub(t.seen) > tombstoneLife })
+}
+
+// Forget removes what a job has deleted: VMs, AKS machines, NICs, disks, public
+// IPs and orphans. The graph cannot bring them back.
+func (s *Store) Forget(ids ...ID) {
+	now, keys := time.Now(), map[ID]bool{}
+	for _, id := range ids {
+		if id != "" {
+			keys[id.Key()] = true
+		}
+	}
+	s.post(func() {
+		c := &s.cloud
+		for h, pools := range c.pools {
+			for _, reads := range pools {
+				reads.machines = slices.DeleteFunc(reads.machines, func(machine keyed[AKSMachine]) bool {
+					if !keys[machine.key] && !keys[machine.value.ID.Key()] {
+						return false
+					}
+					if c.touch(h); machine.key != "" {
+						c.bury(machine.key, now)
+					}
+					return true
+				})
+			}
+		}
+		for key := range keys {
+			if key.Type() != "" { // an orphan Node's ID is no resource, and its name may be used again
+				c.bury(key, now)
+			}
+		}
+		s.setOrphans(slices.DeleteFunc(slices.Clone(s.orphans), func(o *Orphan) bool { return keys[o.ID.Key()] }))
+	})
+}
+
+// Learn lays a direct read of a pool, begun at read, over the graph: its
+// machines show as read, and those it lacks are gone. Each value wins until
+// the graph agrees with it or has had time to.
+func (s *Store) Learn(pool PoolRef, state PoolState, read time.Time) {
+	defer s.notify()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	shown := s.refresh(time.Now())
+	s.changed = true
+
+	c := &s.cloud
+	reads := c.readsOf(pool)
+	if reads.listed.After(read) || reads.agentRead.After(read) {
+		return
+	}
+	reads.agentRead = read
+	if state.Agent != nil {
+		reads.agent = state.Agent
+		c.touch(clusterHome(pool.Cluster))
+	}
+	if set := state.ScaleSet; set != nil {
+		c.scaleSets.learn(set.ID.Key(), set, FeedScaleSets, read)
+	}
+	if state.Agent != nil || state.Machines != nil {
+		c.setMachines(pool, state.Machines, read)
+	}
+
+	present, whole := map[ID]bool{}, pool.Kind != KindForeign && pool.Kind != KindKarpenter
+	for _, machine := range state.Machines {
+		present[machine.VM.Key()] = !machine.VMGone
+		whole = whole && (machine.VM != "" || state.VMs != nil || machine.State == StateFailed)
+	}
+	for _, vm := range state.VMs {
+		key := vm.ID.Key()
+		present[key] = true
+		if !c.goneSince(key, read) {
+			delete(c.gone, key)
+			c.vms.learn(key, vm, feedOfVM(key), read)
+		}
+	}
+	if whole {
+		c.buryMissing(shown, pool, present, read)
+	}
+}
+
+func (c *cloudState) buryMissing(shown *Snapshot, ref PoolRef, present map[ID]bool, read time.Time) {
+	pool := shown.PoolOf(&Machine{Cluster: ref.Cluster.Name, Pool: ref.Name, Kind: ref.Kind})
+	if pool == nil {
+		return
+	}
+	for _, m := range pool.Machines {
+		// A read covers one resource group, and says nothing of what was made since it began.
+		covered := m.ID != "" && (ref.Group == "" || m.ID.Within(ref.Group)) && m.Created.Before(read.Truncate(time.Second))
+		if key := m.ID.Key(); covered && !present[key] {
+			c.bury(key, read)
+		}
+	}
+}
+
+// retireAgents drops the direct reads of agent pools that the graph has caught up with.
+func (c *cloudState) retireAgents(pass Pass, cluster *AKSCluster) {
+	h := home(cluster.ID.Key())
+	for _, reads := range c.pools[h] {
+		if learned := reads.agent; learned != nil && (!overlaid(reads.agentRead, pass) ||
+			slices.ContainsFunc(cluster.Pools, func(shown AgentPool) bool { return agentsAgree(learned, &shown) })) {
+			reads.agent = nil
+			c.touch(h)
+		}
+	}
+}
+
+func vmsAgree(a, b *VM) bool {
+	return a.UID == b.UID && a.State == b.State && (a.Power == b.Power || a.Power == "") && a.Image.Is(b.Image) &&
+		a.StaleModel == b.StaleModel && maps.Equal(a.Tags, b.Tags)
+}
+
+func scaleSetsAgree(a, b *ScaleSet) bool {
+	return a.State == b.State && a.Capacity == b.Capacity && a.Image.Is(b.Image)
+}
+
+func agentsAgree(a, b *AgentPool) bool {
+	return a.Name == b.Name && a.State == b.State && a.Count == b.Count && a.Min == b.Min &&
+		a.Version == b.Version && a.Image.Is(b.Image) && a.Upgrade == b.Upgrade
+}

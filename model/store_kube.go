@@ -1,0 +1,163 @@
+package model
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// watchState is what is known through one context, and what of it is news.
+type watchState struct {
+	sources []Source // by feed
+	nodes   map[string]keyed[Node]
+	loads   map[string]Load
+	budgets []*Budget
+	claims  []*NodeClaim
+	leases  []Lease
+	records map[string]*GoalRecord
+	// nodeGroup is the resource group of the AKS nodes, which identifies a
+	// cluster whose API server goes by a name that AKS does not know.
+	nodeGroup ID
+
+	rejoin  bool                // machines may have come, gone or moved
+	redress bool                // something other than the machines has changed
+	edited  map[string]struct{} // the Nodes that changed in place
+}
+
+func (s *Store) watch(context string) *watchState {
+	w := s.watched[context]
+	if w == nil {
+		w = &watchState{nodes: map[string]keyed[Node]{}, loads: map[string]Load{}, edited: map[string]struct{}{}}
+		s.watched[context] = w
+	}
+	return w
+}
+
+func (w *watchState) live(feed Feed) bool {
+	return slices.ContainsFunc(w.sources, func(s Source) bool { return s.Feed == feed && s.State == SourceLive })
+}
+
+func (w *watchState) setSource(source Source) {
+	if (source.Feed == FeedNodes || source.Feed == FeedPods) && w.live(source.Feed) != (source.State == SourceLive) {
+		w.rejoin = true
+	}
+	w.dropSource(source.Feed)
+	w.sources = append(w.sources, source)
+	slices.SortFunc(w.sources, compareSources)
+}
+
+// dropSource leaves the old slice as it is, for the snapshots that hold it.
+func (w *watchState) dropSource(feed Feed) {
+	w.sources = slices.DeleteFunc(slices.Clone(w.sources), func(s Source) bool { return s.Feed == feed })
+	w.redress = true
+}
+
+var feedOrder = []Feed{
+	FeedClusters, FeedVMs, FeedScaleSets, FeedInstances, FeedNICs, FeedDisks, FeedPublicIPs, FeedPools, FeedCapacity,
+	FeedNodes, FeedPods, FeedBudgets, FeedClaims, FeedRecords,
+}
+
+func compareSources(a, b Source) int {
+	if order := slices.Index(feedOrder, a.Feed) - slices.Index(feedOrder, b.Feed); order != 0 {
+		return order
+	}
+	return strings.Compare(a.Name(), b.Name())
+}
+
+// PutNodes implements ClusterSink.
+func (s *Store) PutNodes(context string, nodes ...*Node) {
+	nodes = slices.Clone(nodes)
+	s.post(func() {
+		w := s.watch(context)
+		for _, node := range nodes {
+			if old, known := w.nodes[node.Name]; known && old.value.ProviderID == node.ProviderID && old.value.UID == node.UID {
+				w.nodes[node.Name] = keyed[Node]{old.key, node}
+				w.edited[node.Name] = struct{}{}
+				continue
+			}
+			entry := keyNode(node)
+			w.nodes[node.Name], w.rejoin = entry, true
+			if w.nodeGroup == "" && entry.key != "" && node.Labels[LabelAgentPool] != "" && node.Labels["kubernetes.azure.com/managed"] != "false" {
+				w.nodeGroup, s.relayout = groupOf(entry.key), true
+			}
+		}
+	})
+}
+
+// DropNodes implements ClusterSink.
+func (s *Store) DropNodes(context string, names ...string) {
+	names = slices.Clone(names)
+	s.post(func() {
+		w := s.watch(context)
+		for _, name := range names {
+			delete(w.nodes, name)
+			delete(w.edited, name)
+			w.rejoin = true
+		}
+	})
+}
+
+// SetLoads implements ClusterSink.
+func (s *Store) SetLoads(context string, loads map[string]Load) {
+	loads = maps.Clone(loads)
+	s.post(func() {
+		w := s.watch(context)
+		for name, load := range loads {
+			if load == (Load{}) {
+				delete(w.loads, name)
+			} else {
+				w.loads[name] = load
+			}
+			if _, known := w.nodes[name]; known {
+				w.edited[name] = struct{}{}
+			}
+		}
+	})
+}
+
+// StopPods implements ClusterSink.
+func (s *Store) StopPods(context string) {
+	s.post(func() {
+		w := s.watch(context)
+		w.loads, w.rejoin = map[string]Load{}, true
+		w.dropSource(FeedPods)
+	})
+}
+
+// SetBudgets implements ClusterSink.
+func (s *Store) SetBudgets(context string, budgets []*Budget) {
+	budgets = slices.Clone(budgets)
+	s.post(func() {
+		w := s.watch(context)
+		w.budgets, w.redress = budgets, true
+	})
+}
+
+// SetClaims implements ClusterSink.
+func (s *Store) SetClaims(context string, claims []*NodeClaim) {
+	claims = slices.Clone(claims)
+	s.post(func() {
+		w := s.watch(context)
+		w.rejoin = w.rejoin || !slices.Equal(w.claims, claims)
+		w.claims = claims
+	})
+}
+
+// SetLeases implements ClusterSink.
+func (s *Store) SetLeases(context string, leases []Lease) {
+	leases = slices.Clone(leases)
+	s.post(func() {
+		w := s.watch(context)
+		w.leases, w.redress = leases, true
+	})
+}
+
+// SetRecords implements ClusterSink.
+func (s *Store) SetRecords(context string, byPool map[string]*GoalRecord) {
+	byPool = maps.Clone(byPool)
+	s.post(func() {
+		w := s.watch(context)
+		w.rejoin = w.rejoin || !maps.Equal(w.records, byPool)
+		w.records = byPool
+	})
+}
