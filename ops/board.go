@@ -1,0 +1,208 @@
+package ops
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+type stepKey struct{ scope, parent, target string }
+
+type holdKey struct{ scope, cause string }
+
+type tally struct{ done, total int }
+
+// board collects what a running job reports of itself.
+type board struct {
+	notify func()
+
+	mu       sync.Mutex
+	version  int
+	steps    map[stepKey]Step
+	order    []stepKey
+	tallies  map[string]tally
+	gauges   map[string][]Gauge
+	holds    map[holdKey]Hold
+	summary  string
+	table    *Table
+	report   *Table
+	began    time.Time
+	baseline int       // what was done before this attempt
+	done     int       // as last counted
+	advanced time.Time // when that last rose
+}
+
+// Work that is reported done this soon after an attempt began was done by an earlier one.
+const replayWindow = 200 * time.Millisecond
+
+func newBoard(notify func()) *board {
+	return &board{
+		notify: notify, steps: map[stepKey]Step{}, tallies: map[string]tally{},
+		gauges: map[string][]Gauge{}, holds: map[holdKey]Hold{},
+	}
+}
+
+// edit applies a change, which says whether it changed anything.
+func (b *board) edit(change func() bool) {
+	b.mu.Lock()
+	changed := change()
+	if changed {
+		b.version++
+	}
+	b.mu.Unlock()
+	if changed {
+		b.notify()
+	}
+}
+
+func (b *board) progress() (Progress, int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	progress := Progress{Summary: b.summary, Table: b.table, Report: b.report, Steps: make([]Step, 0, len(b.order))}
+	children := map[stepKey][]Step{}
+	for _, key := range b.order {
+		if key.parent != "" {
+			parent := stepKey{scope: key.scope, target: key.parent}
+			children[parent] = append(children[parent], b.steps[key])
+		}
+	}
+	for _, key := range b.order {
+		if key.parent != "" {
+			continue
+		}
+		step := b.steps[key]
+		progress.Steps = append(append(progress.Steps, step), children[key]...)
+		if _, counted := b.tallies[key.scope]; !counted {
+			progress.Total++
+			if step.State.Over() {
+				progress.Done++
+			}
+		}
+	}
+	for _, t := range b.tallies {
+		progress.Done, progress.Total = progress.Done+t.done, progress.Total+t.total
+	}
+	for _, scope := range slices.Sorted(maps.Keys(b.gauges)) {
+		progress.Gauges = addGauges(progress.Gauges, b.gauges[scope])
+	}
+	progress.Holds = slices.CompactFunc(
+		slices.SortedFunc(maps.Values(b.holds), func(a, b Hold) int { return cmp.Compare(a.Reason, b.Reason) }),
+		func(a, b Hold) bool { return a.Reason == b.Reason })
+	progress.Left = b.estimate(progress.Done, progress.Total)
+	return progress, b.version
+}
+
+func addGauges(sum, more []Gauge) []Gauge {
+	for _, gauge := range more {
+		at := slices.IndexFunc(sum, func(g Gauge) bool { return g.Name == gauge.Name })
+		if at < 0 {
+			sum = append(sum, gauge)
+			continue
+		}
+		sum[at].Value += gauge.Value
+		sum[at].Limit += gauge.Limit
+	}
+	return sum
+}
+
+// estimate assumes that the rest goes at the pace of this attempt so far.
+func (b *board) estimate(done, total int) time.Duration {
+	now := time.Now()
+	if done > b.done {
+		b.advanced = now
+	}
+	b.done = done
+	if now.Sub(b.began) < replayWindow {
+		b.baseline = max(b.baseline, done)
+	}
+	if done <= b.baseline || done >= total {
+		return 0
+	}
+	each := b.advanced.Sub(b.began) / time.Duration(done-b.baseline)
+	return max(each*time.Duration(total-done)-min(now.Sub(b.advanced), each), time.Second)
+}
+
+// Step shows the state of a target, in the place where it was first shown.
+func (j *Job) Step(step Step) {
+	step.Scope = j.scope
+	step.Parent, step.Target, step.Detail = model.Clean(step.Parent), model.Clean(step.Target), model.Clean(step.Detail)
+	key := stepKey{j.scope, step.Parent, step.Target}
+	b := j.run.board
+	b.edit(func() bool {
+		old, shown := b.steps[key]
+		if !shown {
+			b.order = append(b.order, key)
+		}
+		step.Since = old.Since
+		if !shown || old.State != step.State || old.Stage != step.Stage {
+			step.Since = time.Now()
+		}
+		b.steps[key] = step
+		return step != old
+	})
+}
+
+// DropSteps removes the children of a step, or with parent "" all the steps of this scope.
+func (j *Job) DropSteps(parent string) {
+	b := j.run.board
+	b.edit(func() bool {
+		before := len(b.order)
+		b.order = slices.DeleteFunc(b.order, func(key stepKey) bool {
+			drop := key.scope == j.scope && (parent == "" || key.parent == parent)
+			if drop {
+				delete(b.steps, key)
+			}
+			return drop
+		})
+		return len(b.order) != before
+	})
+}
+
+// Count sets this scope's share of the progress bar. Without it, the bar counts the steps that have no parent.
+func (j *Job) Count(done, total int) {
+	b := j.run.board
+	b.edit(func() bool {
+		old, counted := b.tallies[j.scope]
+		b.tallies[j.scope] = tally{done, total}
+		return !counted || old != tally{done, total}
+	})
+}
+
+// Gauges sets this scope's gauges. Those of one name add up over scopes.
+func (j *Job) Gauges(gauges ...Gauge) {
+	b := j.run.board
+	b.edit(func() bool {
+		changed := !slices.Equal(b.gauges[j.scope], gauges)
+		b.gauges[j.scope] = gauges
+		return changed
+	})
+}
+
+// Summary sets the one line that says how the job stands, or how it ended.
+func (j *Job) Summary(text string) {
+	b := j.run.board
+	b.edit(func() bool {
+		old := b.summary
+		b.summary = model.Clean(text)
+		return old != b.summary
+	})
+}
+
+// Table sets the table in the job's pane.
+func (j *Job) Table(table Table) { j.run.board.setTable(&j.run.board.table, table) }
+
+// Report sets the job's result, for export.
+func (j *Job) Report(table Table) { j.run.board.setTable(&j.run.board.report, table) }
+
+func (b *board) setTable(slot **Table, table Table) {
+	clean := table.cleaned()
+	b.edit(func() bool {
+		changed := *slot == nil || !slices.EqualFunc((*slot).Rows, clean.Rows, slices.Equal)
+		*slot = clean
+		return changed
+	})
+}

@@ -1,0 +1,147 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+const (
+	deliveryPoll    = 50 * time.Millisecond
+	deliveryTimeout = 15 * time.Second
+)
+
+// Send gives a control to a job, whichever process has it, and returns once it
+// is in the journal. If none has it, a resume or a cancel runs it in this one.
+// Resuming or cancelling a job that has ended does nothing.
+func (e *Engine) Send(ctx context.Context, id string, control Control) error {
+	status, err := e.Status(id)
+	if err != nil {
+		return err
+	}
+	runs := control.Verb == VerbResume || control.Verb == VerbCancel
+	switch {
+	case status.State.Final() && runs:
+		return nil
+	case status.State.Final() || status.State == StateFailed && control.Verb == VerbPause:
+		return Refuse("job "+status.ID, fmt.Sprintf("it has %s, so there is nothing to %s", status.State, control.Verb), "")
+	}
+	if err := e.checkWritable(status.Plan.Clusters); err != nil {
+		return err
+	}
+	if runs && status.Plan.UsesAzure && !status.Owned {
+		if err := e.env.NeedAzure(); err != nil {
+			return err
+		}
+	}
+	if err := e.vet(status, control, runs); err != nil {
+		return err
+	}
+	control.Operator, control.Time = e.env.Operator, time.Now().UTC()
+	ctx, cancel := context.WithTimeoutCause(ctx, deliveryTimeout,
+		fmt.Errorf("the process that has job %s does not answer; end that process, then try again", status.ID))
+	defer cancel()
+	for {
+		if delivered, err := e.deliver(ctx, status.ID, control, runs); delivered || err != nil {
+			return err
+		}
+		if err := Sleep(ctx, deliveryPoll); err != nil {
+			return err
+		}
+	}
+}
+
+func (e *Engine) vet(status Status, control Control, runs bool) error {
+	definition, known := e.definitions[status.Kind]
+	if !known {
+		return Refuse("job "+status.ID, fmt.Sprintf("this fleettui has no %s job", status.Kind), "use the newer one that started it")
+	}
+	if runs {
+		return nil
+	}
+	return definition.accept(status.Plan.spec, control)
+}
+
+// deliver tries once. It does not deliver when the job changes hands meanwhile.
+func (e *Engine) deliver(ctx context.Context, id string, control Control, runs bool) (bool, error) {
+	if r := e.local(id); r != nil {
+		err := r.receive(control)
+		if errors.Is(err, errRunEnded) {
+			return false, nil
+		}
+		return true, err
+	}
+	lock, err := e.folder.lock(id)
+	if err != nil {
+		return false, err
+	}
+	if lock == nil {
+		return e.post(ctx, id, control)
+	}
+	r, err := e.open(id, lock)
+	if err != nil {
+		_ = lock.Close()
+		return false, err
+	}
+	if r.journal.history.last.State.Final() {
+		r.close()
+		return true, nil
+	}
+	err = r.receive(control)
+	if err == nil && runs {
+		return true, e.launch(r)
+	}
+	if err == nil && control.Verb == VerbPause {
+		err = r.journal.commit(Record{Change: &StateChange{State: StatePaused, Operator: control.Operator, Progress: r.journal.history.last.Progress}})
+	}
+	r.close()
+	return true, err
+}
+
+// post leaves a control for another process, and waits until that takes it or lets go of the job.
+func (e *Engine) post(ctx context.Context, id string, control Control) (bool, error) {
+	path, err := e.folder.post(id, control)
+	if err != nil {
+		return false, err
+	}
+	for err == nil && e.folder.owned(id) {
+		if _, statErr := os.Stat(path); errors.Is(statErr, fs.ErrNotExist) {
+			return true, nil
+		}
+		err = Sleep(ctx, deliveryPoll)
+	}
+	if errors.Is(os.Remove(path), fs.ErrNotExist) {
+		return true, nil
+	}
+	return false, err
+}
+
+func (e *Engine) local(id string) *run {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.runs[id]
+}
+
+// open reads the journal of a job whose lock this process has.
+func (e *Engine) open(id string, lock *flock.Flock) (*run, error) {
+	journal, err := openJournal(e.folder.journal(id))
+	if err != nil {
+		return nil, err
+	}
+	header := journal.history.header
+	r := &run{
+		engine: e, ctx: e.ctx, definition: e.definitions[header.Plan.Kind], header: header, lock: lock, journal: journal,
+		board: newBoard(e.changed.signal), undoing: journal.history.cancelling, leases: map[leaseKey]*heldLease{},
+		closed: make(chan struct{}),
+	}
+	r.root = &Job{Env: e.env, run: r}
+	if last := journal.history.last.Progress; last != nil {
+		r.board.done = last.Done
+	}
+	return r, nil
+}

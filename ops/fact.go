@@ -1,0 +1,65 @@
+package ops
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+)
+
+// Fact names a table of typed values that a job keeps in its journal, by key
+// and within its scope. Declare one as a constant; the name and T's JSON form
+// are a stored format. A value is on disk before any later write is sent.
+type Fact[T any] string
+
+// Set records a value, unless it is the one already there.
+func (f Fact[T]) Set(job *Job, key string, value T) error {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return f.record(job, key, encoded)
+}
+
+// Clear removes a value.
+func (f Fact[T]) Clear(job *Job, key string) error { return f.record(job, key, nil) }
+
+// Get returns a value, and whether there is one.
+func (f Fact[T]) Get(job *Job, key string) (value T, ok bool) {
+	encoded := f.raw(job, key)
+	if encoded == nil {
+		return value, false
+	}
+	return f.decode(job, key, encoded), true
+}
+
+// All returns every value, by key.
+func (f Fact[T]) All(job *Job) map[string]T {
+	table := view(job.run.journal, func(h *history) map[string]json.RawMessage {
+		return maps.Clone(h.facts[factKey{job.scope, string(f)}])
+	})
+	values := make(map[string]T, len(table))
+	for key, encoded := range table {
+		values[key] = f.decode(job, key, encoded)
+	}
+	return values
+}
+
+func (f Fact[T]) raw(job *Job, key string) json.RawMessage {
+	return view(job.run.journal, func(h *history) json.RawMessage { return h.facts[factKey{job.scope, string(f)}][key] })
+}
+
+func (f Fact[T]) record(job *Job, key string, encoded json.RawMessage) error {
+	if bytes.Equal(f.raw(job, key), encoded) {
+		return nil
+	}
+	return job.run.journal.append(Record{Scope: job.scope, Fact: &FactEntry{Name: string(f), Key: key, Value: encoded}})
+}
+
+// decode stops the journal on a value that it cannot read, so that no write rests on a wrong one.
+func (f Fact[T]) decode(job *Job, key string, encoded json.RawMessage) (value T) {
+	if err := json.Unmarshal(encoded, &value); err != nil {
+		_ = job.run.journal.fail(fmt.Errorf("the journal is corrupt: its %s record for %s is unreadable: %w", string(f), key, err))
+	}
+	return value
+}

@@ -1,0 +1,165 @@
+package ops
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+const (
+	privateFile   = 0o600
+	privateFolder = 0o700
+	journalSuffix = ".jsonl"
+)
+
+// folder is where the jobs of one state directory live. Beside the journals,
+// run/ holds what only matters while a job runs: its lock, its progress and
+// the controls that other processes send it.
+type folder string
+
+func (f folder) journal(id string) string  { return filepath.Join(string(f), id+journalSuffix) }
+func (f folder) runDir(id string) string   { return filepath.Join(string(f), "run", id) }
+func (f folder) lockFile(id string) string { return filepath.Join(f.runDir(id), "lock") }
+func (f folder) progress(id string) string { return filepath.Join(f.runDir(id), "progress.json") }
+
+func (f folder) ids() ([]string, error) {
+	entries, err := os.ReadDir(string(f))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var ids []string
+	for _, entry := range entries {
+		if id, ok := strings.CutSuffix(entry.Name(), journalSuffix); ok {
+			ids = append(ids, id)
+		}
+	}
+	return ids, err
+}
+
+// create writes a journal's first line, whole or not at all.
+func (f folder) create(header *Header) error {
+	line, err := json.Marshal(Record{Version: JournalVersion, Time: time.Now().UTC(), Header: header})
+	if err == nil {
+		err = replaceFile(f.journal(header.ID), append(line, '\n'), true)
+	}
+	if err != nil {
+		return unwritable(err)
+	}
+	return nil
+}
+
+// lock takes the job for this process, or returns nil if another has it.
+func (f folder) lock(id string) (*flock.Flock, error) {
+	if err := os.MkdirAll(f.runDir(id), privateFolder); err != nil {
+		return nil, unwritable(err)
+	}
+	lock := flock.New(f.lockFile(id), flock.SetPermissions(privateFile))
+	locked, err := lock.TryLock()
+	if err != nil {
+		return nil, unwritable(err)
+	}
+	if !locked {
+		return nil, nil
+	}
+	return lock, nil
+}
+
+// owned reports whether some process is running the job.
+func (f folder) owned(id string) bool {
+	probe := flock.New(f.lockFile(id), flock.SetFlag(os.O_RDONLY))
+	free, err := probe.TryRLock()
+	_ = probe.Close()
+	return err == nil && !free
+}
+
+// post leaves a control for the job's owner, and returns the file that the owner removes.
+func (f folder) post(id string, control Control) (string, error) {
+	path := filepath.Join(f.runDir(id), fmt.Sprintf("%020d-%s.control", time.Now().UnixNano(), Token(4)))
+	data, err := json.Marshal(control)
+	if err != nil {
+		return "", err
+	}
+	return path, replaceFile(path, data, false)
+}
+
+// collect hands the posted controls to receive, oldest first.
+func (f folder) collect(id string, receive func(Control) error) {
+	entries, _ := os.ReadDir(f.runDir(id)) // an unreadable inbox times its senders out
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) != ".control" {
+			continue
+		}
+		path := filepath.Join(f.runDir(id), entry.Name())
+		var control Control
+		if readJSON(path, &control) == nil && receive(control) == nil {
+			_ = os.Remove(path)
+		}
+	}
+}
+
+func readJSON[T any](path string, into *T) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, into)
+}
+
+// replaceFile writes a private file so that a reader sees the old content or the new.
+func replaceFile(path string, data []byte, durable bool) error {
+	dir := filepath.Dir(path)
+	if err := os.MkdirAll(dir, privateFolder); err != nil {
+		return err
+	}
+	temp, err := os.CreateTemp(dir, ".*.tmp")
+	if err != nil {
+		return err
+	}
+	_, err = temp.Write(data)
+	if err == nil && durable {
+		err = temp.Sync()
+	}
+	if err = errors.Join(err, temp.Close()); err == nil {
+		err = os.Rename(temp.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(temp.Name())
+		return err
+	}
+	if durable {
+		syncFolder(dir)
+	}
+	return nil
+}
+
+// syncFolder makes a new name durable where the platform can sync a folder.
+func syncFolder(path string) {
+	if dir, err := os.Open(path); err == nil {
+		_ = dir.Sync()
+		_ = dir.Close()
+	}
+}
+
+// Token is n random lower-case letters and digits.
+func Token(n int) string { return strings.ToLower(rand.Text()[:n]) }
+
+// Sleep waits for d, or for ctx to end.
+func Sleep(ctx context.Context, d time.Duration) error {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-timer.C:
+		return nil
+	}
+}

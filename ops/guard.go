@@ -1,0 +1,43 @@
+package ops
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+const pingEvery = 5 * time.Second
+
+// Bind connects to a cluster and, until ctx ends, freezes this scope whenever
+// the API server has not answered for FreezeAfter or the login has expired.
+func (j *Job) Bind(ctx context.Context, ref model.ClusterRef) (Cluster, error) {
+	cluster, err := j.Cluster(ref)
+	if err != nil {
+		return nil, err
+	}
+	j.run.helpers.Go(func() { j.guard(ctx, ref.Name, cluster) })
+	return cluster, nil
+}
+
+func (j *Job) guard(ctx context.Context, name string, cluster Cluster) {
+	cause := "cluster " + name + " " + Token(8)
+	defer j.Release(cause)
+	answered := time.Now()
+	for Sleep(ctx, pingEvery) == nil {
+		pingCtx, cancel := context.WithTimeout(ctx, pingEvery)
+		err := cluster.Ping(pingCtx)
+		cancel()
+		switch class := model.ClassOf(err); {
+		case ctx.Err() != nil:
+		case err == nil || class == model.FaultForbidden || class == model.FaultThrottled:
+			answered = time.Now()
+			j.Release(cause)
+		case class == model.FaultLogin:
+			j.Hold(cause, Hold{Frozen: true, Reason: fmt.Sprintf("login needed for cluster %s: %v", name, err)})
+		case time.Since(answered) >= FreezeAfter:
+			j.Hold(cause, Hold{Frozen: true, Reason: fmt.Sprintf("the API server of %s is unreachable; the job goes on when it answers", name)})
+		}
+	}
+}

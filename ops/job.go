@@ -1,0 +1,112 @@
+package ops
+
+import (
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+// Job is a running job's handle on its journal and its pane. It is safe for
+// concurrent use.
+type Job struct {
+	*Env
+	run   *run
+	scope string
+}
+
+// ID is the job's ID, which its marks and tags carry.
+func (j *Job) ID() string { return j.run.header.ID }
+
+// Scope is a handle with facts, writes, steps and freezes of its own, for one
+// part of a larger job, such as a pool in a fleet upgrade.
+func (j *Job) Scope(name string) *Job {
+	if j.scope != "" {
+		name = j.scope + " " + name
+	}
+	return &Job{Env: j.Env, run: j.run, scope: name}
+}
+
+func (j *Job) within(scope string) bool {
+	return j.scope == scope || strings.HasPrefix(j.scope, scope+" ")
+}
+
+// Logf adds a line to the job's log.
+func (j *Job) Logf(format string, args ...any) {
+	// A journal that failed stays failed, and so stops the next write.
+	_ = j.run.journal.append(Record{Scope: j.scope, Log: fmt.Sprintf(format, args...)})
+	j.run.board.notify()
+}
+
+// Began is when this attempt began: the start, or the latest resume.
+func (j *Job) Began() time.Time {
+	j.run.board.mu.Lock()
+	defer j.run.board.mu.Unlock()
+	return j.run.board.began
+}
+
+// Controls lists what users have asked of the job with that verb, oldest first.
+func (j *Job) Controls(verb Verb) []Control {
+	return view(j.run.journal, func(h *history) []Control {
+		return slices.DeleteFunc(slices.Clone(h.controls), func(c Control) bool { return c.Verb != verb })
+	})
+}
+
+// Asked reports whether a user has sent that verb for that target.
+func (j *Job) Asked(verb Verb, target string) bool {
+	return slices.ContainsFunc(j.Controls(verb), func(c Control) bool { return c.Target == target })
+}
+
+// Setting is the latest value that a user set for a bound, by its flag's name.
+func (j *Job) Setting(name string) (string, bool) {
+	for _, control := range slices.Backward(j.Controls(VerbSet)) {
+		if control.Target == name {
+			return control.Value, true
+		}
+	}
+	return "", false
+}
+
+// Woken is closed by the next control, thaw or Wake. Take it before reading state.
+func (j *Job) Woken() <-chan struct{} { return j.run.wake.next() }
+
+// Wake closes the channels that Woken has given out.
+func (j *Job) Wake() { j.run.wake.signal() }
+
+const claimFact Fact[bool] = "claim"
+
+// Claim keeps sweeps away from resources until Unclaim, or until the job succeeds or is undone.
+func (j *Job) Claim(ids ...model.ID) error {
+	for _, id := range ids {
+		if err := claimFact.Set(j.run.root, string(id.Key()), true); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Unclaim ends claims.
+func (j *Job) Unclaim(ids ...model.ID) error {
+	for _, id := range ids {
+		if err := claimFact.Clear(j.run.root, string(id.Key())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Safely turns a panic into an error. Every goroutine that a job starts runs
+// through it, since a panic there would leave the terminal raw.
+func Safely(work func() error) func() error {
+	return func() (err error) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				err = fmt.Errorf("internal error, please report it: %v\n%s", cause, debug.Stack())
+			}
+		}()
+		return work()
+	}
+}

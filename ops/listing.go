@@ -1,0 +1,137 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"time"
+)
+
+const followEvery = 100 * time.Millisecond
+
+// Jobs lists the jobs of the state directory. It reads only what their journals have gained.
+func (e *Engine) Jobs() Listing {
+	var listing Listing
+	ids, err := e.folder.ids()
+	if err != nil {
+		listing.Unreadable = append(listing.Unreadable, fmt.Errorf("the jobs folder cannot be read: %w; mend its permissions or choose another --state-dir", err))
+	}
+	for _, id := range ids {
+		switch status, err := e.status(id); {
+		case err == nil:
+			listing.Jobs = append(listing.Jobs, status)
+		case !errors.Is(err, fs.ErrNotExist):
+			listing.Unreadable = append(listing.Unreadable, err)
+		}
+	}
+	slices.SortFunc(listing.Jobs, func(a, b Status) int { return cmp.Or(b.Started.Compare(a.Started), cmp.Compare(a.ID, b.ID)) })
+	return listing
+}
+
+// Status finds a job by its ID, or by a part of it that no other has.
+func (e *Engine) Status(id string) (Status, error) {
+	ids, err := e.folder.ids()
+	if err != nil {
+		return Status{}, err
+	}
+	if slices.Contains(ids, id) {
+		return e.status(id)
+	}
+	ids = slices.DeleteFunc(ids, func(known string) bool { return id == "" || !strings.Contains(known, id) })
+	switch len(ids) {
+	case 0:
+		return Status{}, Usagef("there is no job %q in %s; `fleettui get jobs` lists them", id, e.env.StateDir)
+	case 1:
+		return e.status(ids[0])
+	}
+	return Status{}, Usagef("%q matches several jobs: %s", id, strings.Join(ids, ", "))
+}
+
+func (e *Engine) status(id string) (Status, error) {
+	e.mu.Lock()
+	r, unrecorded := e.runs[id], e.unrecorded[id]
+	e.mu.Unlock()
+	if r != nil {
+		return r.status(), nil
+	}
+	e.readMu.Lock()
+	defer e.readMu.Unlock()
+	past := e.read[id]
+	if past == nil {
+		past = newHistory()
+		e.read[id] = past
+	}
+	path, owned := e.folder.journal(id), false
+	if !past.last.State.Final() {
+		// The lock is probed before the read and after it: a job that ends in between
+		// has written its end, and one that starts in between is not interrupted.
+		owned = e.folder.owned(id)
+		if err := past.readFile(path); err != nil {
+			delete(e.read, id)
+			return Status{}, err
+		}
+		owned = owned || e.folder.owned(id)
+	}
+	status := past.status(path, owned)
+	status.ID = id
+	if past.last.State == StateRunning {
+		_ = readJSON(e.folder.progress(id), &status.Progress) // it may not have shared any yet
+		if !owned {
+			status.Progress.Left, status.Progress.Holds = 0, nil
+		}
+	}
+	if unrecorded != nil && !owned {
+		status.State, status.Error = StateFailed, unrecorded.Error()
+	}
+	return status, nil
+}
+
+// Follow calls show as the job goes on, and returns its status once no process has it.
+func (e *Engine) Follow(ctx context.Context, id string, show func(Status)) (Status, error) {
+	status, err := e.Status(id)
+	for err == nil {
+		show(status)
+		if !status.Owned {
+			break
+		}
+		if err = e.pause(ctx, status.ID); err == nil {
+			status, err = e.status(status.ID)
+		}
+	}
+	return status, err
+}
+
+// pause waits for the next look at a job, but no longer than a job of this process lasts.
+func (e *Engine) pause(ctx context.Context, id string) error {
+	var ended <-chan struct{}
+	if r := e.local(id); r != nil {
+		ended = r.closed
+	}
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-ended:
+	case <-time.After(followEvery):
+	}
+	return nil
+}
+
+// Prune deletes the journals of jobs that succeeded or were cancelled longer
+// ago than maxAge, but keeps the newest keep of them. Any other journal stays.
+func (e *Engine) Prune(maxAge time.Duration, keep int) error {
+	var errs []error
+	for _, job := range e.Jobs().Jobs {
+		if !job.State.Final() {
+			continue
+		}
+		if keep--; keep < 0 && time.Since(job.Changed) > maxAge {
+			errs = append(errs, os.Remove(job.Journal), os.RemoveAll(e.folder.runDir(job.ID)))
+		}
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,135 @@
+package ops
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+// Plan says what a job would do. Making one writes nothing.
+type Plan struct {
+	Kind       Kind               `json:"kind"`
+	Title      string             `json:"title"`      // such as "upgrade prod/apps"
+	Command    []string           `json:"command"`    // the equal command's arguments; set by the engine
+	Identities []string           `json:"identities"` // set by the engine, from Clusters and UsesAzure
+	Clusters   []model.ClusterRef `json:"clusters"`
+	UsesAzure  bool               `json:"usesAzure"`
+	// Locks lists the pools whose size the job changes. The engine refuses the
+	// plan while another job has one of them.
+	Locks []model.PoolRef `json:"-"`
+
+	Summary      string    `json:"summary"` // one sentence
+	Targets      []Target  `json:"targets"` // none: nothing to do
+	Bounds       []Bound   `json:"bounds,omitempty"`
+	Needs        []Need    `json:"needs,omitempty"`
+	Blockers     []Finding `json:"blockers,omitempty"`
+	Warnings     []Finding `json:"warnings,omitempty"`
+	Notes        []string  `json:"notes,omitempty"`
+	Left         []Target  `json:"left,omitempty"` // looked at, and left alone
+	Irreversible []string  `json:"irreversible,omitempty"`
+
+	// Deletes is how many resources go outright. The user types it to confirm.
+	Deletes int `json:"deletes,omitempty"`
+	// Consents are confirmed one by one, after the plan itself.
+	Consents []Consent `json:"consents,omitempty"`
+	// Standing marks a job that goes on looking, and so starts even with no target.
+	Standing bool `json:"standing,omitempty"`
+
+	spec json.RawMessage
+}
+
+// Target is one thing that a job acts on.
+type Target struct {
+	Name    string   `json:"name"`
+	ID      string   `json:"id,omitempty"`
+	Group   string   `json:"group,omitempty"` // a heading shared with its neighbours: a pool, a stage, a verdict
+	Action  string   `json:"action"`
+	Details []string `json:"details,omitempty"`
+}
+
+// Bound is a limit that the job keeps.
+type Bound struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// Need is what the job takes of something scarce.
+type Need struct {
+	What string `json:"what"`
+	Need int    `json:"need"`
+	Free int    `json:"free"`
+}
+
+// Finding is a problem, with what to do about it.
+type Finding struct {
+	Subject string `json:"subject,omitempty"`
+	Problem string `json:"problem"`
+	Remedy  string `json:"remedy,omitempty"`
+}
+
+func (f Finding) String() string {
+	text := f.Problem
+	if f.Subject != "" {
+		text = f.Subject + ": " + text
+	}
+	if f.Remedy != "" {
+		text += "; " + f.Remedy
+	}
+	return text
+}
+
+// Consent is a risk that the user accepts by typing Word.
+type Consent struct {
+	Prompt string `json:"prompt"`
+	Word   string `json:"word"`
+}
+
+// AddCluster records that the job acts on a cluster.
+func (p *Plan) AddCluster(ref model.ClusterRef) {
+	if !slices.Contains(p.Clusters, ref) {
+		p.Clusters = append(p.Clusters, ref)
+	}
+}
+
+// Block adds a reason why the job must not start.
+func (p *Plan) Block(subject, problem, remedy string) {
+	p.Blockers = appendNew(p.Blockers, Finding{subject, problem, remedy})
+}
+
+// Warn adds something that the user should know before starting.
+func (p *Plan) Warn(subject, problem, remedy string) {
+	p.Warnings = appendNew(p.Warnings, Finding{subject, problem, remedy})
+}
+
+// Notef adds a plain remark.
+func (p *Plan) Notef(format string, args ...any) {
+	p.Notes = appendNew(p.Notes, fmt.Sprintf(format, args...))
+}
+
+// Bound adds a limit.
+func (p *Plan) Bound(name, value string) { p.Bounds = appendNew(p.Bounds, Bound{name, value}) }
+
+func appendNew[T comparable](list []T, item T) []T {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
+}
+
+// Refused reports whether something blocks the plan.
+func (p *Plan) Refused() bool { return len(p.Blockers) > 0 }
+
+// Empty reports whether there is nothing to do.
+func (p *Plan) Empty() bool { return len(p.Targets) == 0 && !p.Standing }
+
+// Err is the plan's blockers as Refusals, or nil.
+func (p *Plan) Err() error {
+	var refusals []error
+	for _, blocker := range p.Blockers {
+		refusals = append(refusals, &Refusal{blocker})
+	}
+	return errors.Join(refusals...)
+}

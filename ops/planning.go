@@ -1,0 +1,124 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+const identityTimeout = 10 * time.Second
+
+// Plan works out what a request would do, and writes nothing. What stands in
+// the way is in the plan's blockers; an error is a mistake in the request.
+func (e *Engine) Plan(ctx context.Context, request Request) (*Plan, error) {
+	definition, known := e.definitions[request.Kind()]
+	if !known {
+		return nil, Usagef("there is no %s job", request.Kind())
+	}
+	plan := &Plan{Kind: request.Kind(), Title: string(request.Kind()), Command: Args(request), Targets: []Target{}}
+	err := Safely(func() error { return definition.plan(ctx, e.env, request, plan) })()
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	if err != nil && !plan.BlockOn(err) {
+		return nil, err
+	}
+	if !plan.Empty() || plan.Refused() {
+		plan.BlockOn(e.checkWritable(plan.Clusters))
+		for _, pool := range plan.Locks {
+			plan.BlockOn(e.checkFree(ctx, pool))
+		}
+	}
+	plan.Identities = e.identities(ctx, plan)
+	return plan, nil
+}
+
+// BlockOn turns a refusal or a failed read into a blocker, since unknown is
+// not absent. It reports whether err was one of those.
+func (p *Plan) BlockOn(err error) bool {
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		p.Blockers = appendNew(p.Blockers, refusal.Finding)
+		return true
+	}
+	if model.FaultOf(err) != nil {
+		p.Block("", err.Error(), "")
+		return true
+	}
+	return false
+}
+
+func (e *Engine) checkWritable(clusters []model.ClusterRef) error {
+	if e.env.ReadOnly {
+		return errReadOnly
+	}
+	for _, cluster := range e.env.Fleet.Snapshot().Clusters {
+		named := slices.ContainsFunc(clusters, func(ref model.ClusterRef) bool { return ref.Name == cluster.Name })
+		if named && cluster.Spec != nil && cluster.Spec.ReadOnly {
+			return Refuse("cluster "+cluster.Name, "the config makes it read-only", "remove readonly from its entry to change it")
+		}
+	}
+	return nil
+}
+
+// checkFree refuses a pool that another job has, or has left half changed.
+func (e *Engine) checkFree(ctx context.Context, pool model.PoolRef) error {
+	for _, job := range e.Jobs().Jobs {
+		if !job.Owned && !job.State.Final() && job.State != StateFailed && slices.Contains(job.Pools, pool.String()) {
+			return Refuse("pool "+pool.String(), fmt.Sprintf("job %s (%s), run by %s, is %s part-way through it", job.ID, job.Title, job.Operator, job.State),
+				fmt.Sprintf("first run: fleettui job resume %s, or: fleettui job cancel %[1]s", job.ID))
+		}
+	}
+	cluster, err := e.env.Cluster(pool.Cluster)
+	if err != nil {
+		return Refusing(err)
+	}
+	leases, err := cluster.ListLeases(ctx)
+	if err != nil {
+		return Refusing(fmt.Errorf("cannot tell whether another job has pool %s: %w", pool, err))
+	}
+	for _, lease := range leases {
+		if lease.Name == model.PoolLease(pool.Name) && lease.Live(time.Now()) {
+			return poolTaken(pool, lease)
+		}
+	}
+	return nil
+}
+
+// Refusing makes a Refusal of an error that is not one yet.
+func Refusing(err error) error {
+	if err == nil || IsRefusal(err) {
+		return err
+	}
+	return Refuse("", err.Error(), "")
+}
+
+func (e *Engine) identities(ctx context.Context, plan *Plan) []string {
+	ctx, cancel := context.WithTimeout(ctx, identityTimeout)
+	defer cancel()
+	names := make([]string, len(plan.Clusters)+1)
+	var asking sync.WaitGroup
+	ask := func(slot int, where string, identity func(context.Context) (string, error)) {
+		asking.Go(func() {
+			name, err := identity(ctx)
+			if err != nil {
+				name = "an unknown user"
+			}
+			names[slot] = name + " in " + where
+		})
+	}
+	if plan.UsesAzure && e.env.Cloud != nil {
+		ask(0, "Azure", e.env.Cloud.Identity)
+	}
+	for i, ref := range plan.Clusters {
+		if cluster, err := e.env.Cluster(ref); err == nil {
+			ask(i+1, ref.Name, cluster.Identity)
+		}
+	}
+	asking.Wait()
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
+}

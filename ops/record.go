@@ -1,0 +1,133 @@
+package ops
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+// JournalVersion is the format that this build writes, and the newest that it reads.
+const JournalVersion = 1
+
+// Record is one line of a journal. Exactly one of the fields after Scope is set.
+type Record struct {
+	Version int       `json:"version,omitempty"` // on the first line only
+	Time    time.Time `json:"time"`
+	Scope   string    `json:"scope,omitempty"`
+
+	Header  *Header      `json:"job,omitempty"`
+	Intent  *Intent      `json:"intent,omitempty"`
+	Outcome *Outcome     `json:"outcome,omitempty"`
+	Fact    *FactEntry   `json:"fact,omitempty"`
+	Control *Control     `json:"control,omitempty"`
+	Change  *StateChange `json:"change,omitempty"`
+	Log     string       `json:"log,omitempty"`
+}
+
+// Header opens a journal.
+type Header struct {
+	ID       string          `json:"id"`
+	Operator string          `json:"operator"`
+	Plan     *Plan           `json:"plan"`
+	Pools    []string        `json:"pools,omitempty"` // those whose size it changes, as cluster/pool
+	Spec     json.RawMessage `json:"spec"`
+}
+
+// Action names a type of write, such as "evict" or "put-machines". Each job declares its own.
+type Action string
+
+// Intent is a write that is about to be sent.
+type Intent struct {
+	Seq    int    `json:"seq"` // set by Job.Do
+	Action Action `json:"action"`
+	Target string `json:"target"`
+	Detail string `json:"detail,omitempty"` // for people; nothing is decided from it
+}
+
+// Outcome is the answer to the intent with the same Seq.
+type Outcome struct {
+	Seq int `json:"seq"`
+	model.Receipt
+	Fault *model.Fault `json:"fault,omitempty"`
+}
+
+// FactEntry sets one value of a Fact, or clears it when Value is absent.
+type FactEntry struct {
+	Name  string          `json:"name"`
+	Key   string          `json:"key"`
+	Value json.RawMessage `json:"value,omitempty"`
+}
+
+// StateChange records that the job started, stopped or ended.
+type StateChange struct {
+	State    State     `json:"state"`
+	Operator string    `json:"operator,omitempty"`
+	Error    string    `json:"error,omitempty"`
+	Refused  bool      `json:"refused,omitempty"`
+	Progress *Progress `json:"progress,omitempty"`
+}
+
+// Verb is what a control asks for.
+type Verb string
+
+// The verbs. The engine acts on the first three; the job reads the rest.
+const (
+	VerbPause   Verb = "pause"
+	VerbResume  Verb = "resume"
+	VerbCancel  Verb = "cancel"
+	VerbApprove Verb = "approve" // go on to the next stage
+	VerbSkip    Verb = "skip"    // leave Target, a machine, alone
+	VerbSet     Verb = "set"     // change the bound that Target names, by its flag, to Value
+	VerbBypass  Verb = "bypass"  // delete Target, a pod as namespace/name, despite its budget
+)
+
+// Control is a user's word to a job that has started.
+type Control struct {
+	Verb     Verb      `json:"verb"`
+	Target   string    `json:"target,omitempty"`
+	Value    string    `json:"value,omitempty"`
+	Operator string    `json:"operator,omitempty"` // set by the engine
+	Time     time.Time `json:"time,omitzero"`      // set by the engine
+}
+
+// LogLine is a line of a job's log, already safe for a terminal.
+type LogLine struct {
+	Seq  int       `json:"seq"` // its place in the log, from 1
+	Time time.Time `json:"time"`
+	Text string    `json:"text"`
+}
+
+// describe puts a record into words, or gives "" for one that only the job reads.
+func (r Record) describe(answered Intent) string {
+	var words []string
+	switch {
+	case r.Header != nil:
+		words = []string{r.Header.Operator, "planned:", CommandLine(r.Header.Plan.Command)}
+	case r.Outcome != nil:
+		words = []string{string(answered.Action), answered.Target, answered.Detail}
+		requestID := r.Outcome.RequestID
+		if fault := r.Outcome.Fault; fault != nil {
+			words, requestID = append(words, "failed:", fault.Error()), fault.RequestID
+		}
+		if requestID != "" {
+			words = append(words, fmt.Sprintf("(request %s)", requestID))
+		}
+	case r.Control != nil:
+		words = []string{r.Control.Operator, "asked:", string(r.Control.Verb), r.Control.Target, r.Control.Value}
+	case r.Change != nil && r.Change.Error != "":
+		words = []string{string(r.Change.State) + ":", r.Change.Error}
+	case r.Change != nil:
+		words = []string{string(r.Change.State)}
+	case r.Log != "":
+		words = []string{r.Log}
+	default:
+		return ""
+	}
+	if r.Scope != "" {
+		words = append([]string{r.Scope + ":"}, words...)
+	}
+	return strings.Join(strings.Fields(model.Clean(strings.Join(words, " "))), " ")
+}

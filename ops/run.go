@@ -1,0 +1,227 @@
+package ops
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// shareEvery is how often a job looks for controls from other processes, and shows them its progress.
+const shareEvery = 250 * time.Millisecond
+
+var (
+	errRedirected = errors.New("the job was paused or cancelled")
+	errRunEnded   = errors.New("the job has just ended")
+)
+
+// run is a job while this process has it.
+type run struct {
+	engine     *Engine
+	ctx        context.Context
+	definition Definition
+	header     *Header
+	lock       *flock.Flock
+	journal    *journal
+	board      *board
+	root       *Job
+	wake       broadcast
+	helpers    sync.WaitGroup // goroutines that end with an attempt
+	closed     chan struct{}
+	state      State // the last that this run recorded
+
+	mu          sync.Mutex
+	paused      bool
+	undoing     bool
+	ended       bool
+	aborted     error
+	stopAttempt context.CancelCauseFunc
+	leases      map[leaseKey]*heldLease
+}
+
+// loop runs attempts until the job ends or the engine shuts down.
+func (r *run) loop() StateChange {
+	for {
+		woken := r.wake.next()
+		ctx, stop := context.WithCancelCause(r.ctx)
+		r.mu.Lock()
+		paused, undoing, aborted := r.paused, r.undoing, r.aborted
+		r.stopAttempt = stop
+		r.mu.Unlock()
+
+		err := aborted
+		if err == nil && paused {
+			err = r.rest(ctx, woken)
+		} else if err == nil {
+			err = r.attempt(ctx, undoing)
+		}
+		cause := context.Cause(ctx)
+		stop(nil)
+		r.helpers.Wait()
+		if end, over := r.verdict(err, cause, undoing); over {
+			return end
+		}
+	}
+}
+
+// verdict says whether the job is over after an attempt, and how. From then on it takes no control.
+func (r *run) verdict(err, cause error, undid bool) (end StateChange, over bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case err == nil && undid:
+		end.State = StateCancelled
+	case err == nil:
+		end.State = StateSucceeded
+	case r.aborted != nil:
+		end = StateChange{State: StateFailed, Error: r.aborted.Error()}
+	case r.ctx.Err() != nil && r.paused:
+		end.State = StatePaused
+	case r.ctx.Err() != nil:
+		end.State = StateInterrupted
+	case errors.Is(err, errRedirected) || errors.Is(cause, errRedirected) || r.undoing != undid:
+		return end, false
+	default:
+		end = StateChange{State: StateFailed, Error: err.Error()}
+		end.Refused = IsRefusal(err) && !view(r.journal, (*history).touched)
+	}
+	r.ended = true
+	return end, true
+}
+
+func (r *run) rest(ctx context.Context, woken <-chan struct{}) error {
+	if err := r.enter(StateChange{State: StatePaused}); err != nil {
+		return err
+	}
+	select {
+	case <-ctx.Done():
+	case <-woken:
+	}
+	return errRedirected
+}
+
+func (r *run) attempt(ctx context.Context, undo bool) error {
+	if err := r.enter(StateChange{State: StateRunning}); err != nil {
+		return err
+	}
+	r.board.edit(func() bool {
+		r.board.began, r.board.baseline = time.Now(), r.board.done
+		return true
+	})
+	defer r.board.edit(func() bool { clear(r.board.holds); return true })
+	return Safely(func() error { return r.definition.run(ctx, r.root, r.header.Spec, undo) })()
+}
+
+// enter records a change of state.
+func (r *run) enter(change StateChange) error {
+	if change.State == r.state {
+		return nil
+	}
+	r.state, change.Operator = change.State, r.root.Operator
+	if change.State != StateRunning {
+		progress, _ := r.board.progress()
+		progress.Left, progress.Holds = 0, nil
+		change.Progress = &progress
+	}
+	defer r.board.notify()
+	return r.journal.commit(Record{Change: &change})
+}
+
+// receive journals a control and acts on it.
+func (r *run) receive(control Control) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.ended {
+		return errRunEnded
+	}
+	if err := r.journal.commit(Record{Control: &control}); err != nil {
+		return err
+	}
+	wasPaused, wasUndoing := r.paused, r.undoing
+	switch control.Verb {
+	case VerbPause:
+		r.paused = true
+	case VerbResume:
+		r.paused = false
+	case VerbCancel:
+		r.paused, r.undoing = false, true
+	}
+	if r.stopAttempt != nil && (r.paused != wasPaused || r.undoing != wasUndoing) {
+		r.stopAttempt(errRedirected)
+	}
+	r.wake.signal()
+	r.board.notify()
+	return nil
+}
+
+// abort fails the job from outside its attempt.
+func (r *run) abort(err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.aborted = err
+	r.stopAttempt(err)
+}
+
+// share serves other processes until ctx ends.
+func (r *run) share(ctx context.Context) {
+	folder, shared := r.engine.folder, -1
+	for Sleep(ctx, shareEvery) == nil {
+		folder.collect(r.header.ID, r.receive)
+		r.board.mu.Lock()
+		current := r.board.version == shared
+		r.board.mu.Unlock()
+		if current {
+			continue
+		}
+		var progress Progress
+		progress, shared = r.board.progress()
+		if data, err := json.Marshal(progress); err == nil {
+			_ = replaceFile(folder.progress(r.header.ID), data, false) // only a display depends on it
+		}
+	}
+}
+
+// work runs the job and lets go of it. It returns why its end could not be recorded, if so.
+func (r *run) work() error {
+	ctx, stopSharing := context.WithCancel(r.ctx)
+	var sharing sync.WaitGroup
+	sharing.Go(func() { r.share(ctx) })
+	end := r.loop()
+	stopSharing()
+	sharing.Wait()
+
+	r.mu.Lock()
+	held := slices.Collect(maps.Keys(r.leases))
+	r.mu.Unlock()
+	for _, key := range held {
+		// A job that is only stopping keeps others out until its Lease lapses, in case it goes on elsewhere.
+		r.dropLease(key, end.State != StateInterrupted && end.State != StatePaused)
+	}
+	err := r.enter(end)
+	if err == nil {
+		_ = os.Remove(r.engine.folder.progress(r.header.ID))
+	}
+	return err
+}
+
+func (r *run) close() {
+	_ = r.journal.file.Close() // every record that matters has been synced
+	_ = r.lock.Close()
+	close(r.closed)
+}
+
+func (r *run) status() Status {
+	path := r.engine.folder.journal(r.header.ID)
+	status := view(r.journal, func(h *history) Status { return h.status(path, true) })
+	status.Owned, status.Local = true, true
+	if status.State == StateRunning {
+		status.Progress, _ = r.board.progress()
+	}
+	return status
+}

@@ -1,0 +1,185 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+const (
+	// FreezeAfter is how long a server may be unreachable before the job freezes.
+	FreezeAfter = 30 * time.Second
+
+	firstBackoff   = 250 * time.Millisecond
+	longestBackoff = 10 * time.Second
+	transientTries = 9 // about 45 s of server errors in a row
+	longestPoll    = 10 * time.Second
+	// writeGrace lets a write in flight get its answer when the job is paused or interrupted.
+	writeGrace = 3 * time.Second
+)
+
+// WriteFunc sends one write.
+type WriteFunc func(ctx context.Context) (model.Receipt, error)
+
+// Plain adapts a write that has no receipt, as Kubernetes writes have none.
+func Plain(write func(ctx context.Context) error) WriteFunc {
+	return func(ctx context.Context) (model.Receipt, error) { return model.Receipt{}, write(ctx) }
+}
+
+// Do journals the intent, sends the write and journals its outcome. It waits
+// first while the job is frozen. It sends again only when the answer proves
+// that nothing was written: throttled, or not logged in.
+func (j *Job) Do(ctx context.Context, intent Intent, write WriteFunc) (model.Receipt, error) {
+	return j.send(ctx, intent, write, false)
+}
+
+// Ensure is Do for a write that is harmless to repeat, and so also retries an unclear outcome.
+func (j *Job) Ensure(ctx context.Context, intent Intent, write WriteFunc) (model.Receipt, error) {
+	return j.send(ctx, intent, write, true)
+}
+
+// Written is the latest write of this scope with that action and target.
+func (j *Job) Written(action Action, target string) (Write, bool) {
+	write := view(j.run.journal, func(h *history) Write {
+		if latest := h.latest[writeKey{j.scope, action, target}]; latest != nil {
+			return *latest
+		}
+		return Write{}
+	})
+	return write, write.Seq > 0
+}
+
+// EditNode is the journalled form of Cluster.EditNode. A Node that is gone is no error.
+func (j *Job) EditNode(ctx context.Context, cluster Nodes, action Action, name, uid string, edit func(*model.NodeEdit)) error {
+	_, err := j.Ensure(ctx, Intent{Action: action, Target: name}, Plain(func(ctx context.Context) error {
+		if err := cluster.EditNode(ctx, name, uid, edit); model.ClassOf(err) != model.FaultNotFound {
+			return err
+		}
+		return nil
+	}))
+	return err
+}
+
+// EditGoal is the journalled form of Cluster.EditGoal. The edit must be harmless to repeat.
+func (j *Job) EditGoal(ctx context.Context, cluster Records, pool, detail string, edit func(*model.GoalRecord)) error {
+	_, err := j.Ensure(ctx, Intent{Action: "record-goal", Target: pool, Detail: detail}, Plain(func(ctx context.Context) error {
+		return cluster.EditGoal(ctx, pool, func(record *model.GoalRecord) {
+			edit(record)
+			record.Job = j.ID()
+		})
+	}))
+	return err
+}
+
+func (j *Job) send(ctx context.Context, intent Intent, write WriteFunc, repeatable bool) (receipt model.Receipt, err error) {
+	if j.ReadOnly {
+		return receipt, errReadOnly
+	}
+	retrying := false
+	err = j.retry(ctx, repeatable, func() error {
+		if err := j.thawed(ctx, retrying); err != nil {
+			return err
+		}
+		retrying = true
+		receipt, err = j.sendOnce(ctx, intent, write)
+		return err
+	})
+	return receipt, err
+}
+
+func (j *Job) sendOnce(ctx context.Context, intent Intent, write WriteFunc) (model.Receipt, error) {
+	if err := j.run.journal.commit(Record{Scope: j.scope, Intent: &intent}); err != nil {
+		return model.Receipt{}, err
+	}
+	graced, cancel := withGrace(ctx)
+	receipt, err := write(graced)
+	cancel()
+	outcome := Outcome{Seq: intent.Seq, Receipt: receipt, Fault: model.FaultOf(err)}
+	if err != nil && outcome.Fault == nil {
+		outcome.Fault = &model.Fault{Class: model.FaultUnreachable, Message: err.Error()}
+	}
+	if journalErr := j.run.journal.append(Record{Scope: j.scope, Outcome: &outcome}); journalErr != nil {
+		return receipt, journalErr
+	}
+	j.run.board.notify()
+	return receipt, err
+}
+
+// withGrace outlives ctx by writeGrace, unless ctx ends because a Lease was lost.
+func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
+	graced, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() {
+		if !errors.Is(context.Cause(ctx), ErrLeaseLost) {
+			_ = Sleep(graced, writeGrace)
+		}
+		cancel()
+	})
+	return graced, func() { stop(); cancel() }
+}
+
+// Retry repeats a read until it has an answer, showing what the job waits on.
+// It outwaits throttling, an expired login and a server that is down, and gives
+// up on a server that keeps answering with errors.
+func Retry[T any](ctx context.Context, job *Job, read func(context.Context) (T, error)) (value T, err error) {
+	err = job.retry(ctx, true, func() error {
+		value, err = read(ctx)
+		return err
+	})
+	return value, err
+}
+
+func (j *Job) retry(ctx context.Context, repeatable bool, try func() error) error {
+	cause, began, backoff, transients := "", time.Now(), firstBackoff, 0
+	for {
+		err := try()
+		fault := model.FaultOf(err)
+		if fault == nil || ctx.Err() != nil {
+			return err
+		}
+		wait := max(backoff, fault.RetryAfter)
+		hold := Hold{Reason: fault.Error(), Until: time.Now().Add(wait)}
+		switch {
+		case fault.Class == model.FaultThrottled:
+			hold.Reason = "throttled: " + hold.Reason
+		case fault.Class == model.FaultLogin:
+			hold.Reason, hold.Frozen = "login needed: "+hold.Reason, true
+		case repeatable && fault.Class == model.FaultUnreachable:
+			hold.Frozen = time.Since(began) >= FreezeAfter
+		case repeatable && fault.Class == model.FaultTransient && transients < transientTries:
+			transients++
+		default:
+			return err
+		}
+		if cause == "" {
+			cause = retryCause + Token(8)
+			defer j.Release(cause)
+		}
+		j.Hold(cause, hold)
+		if err := Sleep(ctx, wait); err != nil {
+			return err
+		}
+		backoff = min(2*backoff, longestBackoff)
+	}
+}
+
+// Await follows an Azure operation to its end, and returns the fault that it ended with.
+func (j *Job) Await(ctx context.Context, operation model.Operation) error {
+	for wait := 2 * firstBackoff; operation != ""; wait = min(wait*3/2, longestPoll) {
+		if err := Sleep(ctx, wait); err != nil {
+			return err
+		}
+		state, err := Retry(ctx, j, func(ctx context.Context) (model.OperationState, error) { return j.Cloud.Poll(ctx, operation) })
+		switch {
+		case err != nil:
+			return fmt.Errorf("following the operation: %w", err)
+		case state.Fault != nil:
+			return state.Fault
+		case state.Done:
+			return nil
+		}
+	}
+	return nil
+}
