@@ -41,11 +41,15 @@ func (e *Env) Observe(ctx context.Context, cluster Cluster, pool model.PoolRef, 
 	if err := e.NeedAzure(); err != nil {
 		return nil, err
 	}
-	seen, claims, err := e.readPool(ctx, cluster, pool)
+	var claims []*model.NodeClaim
+	seen, err := Patiently(ctx, func(ctx context.Context) (seen Observation, err error) {
+		seen, claims, err = e.readPool(ctx, cluster, pool)
+		return seen, err
+	})
 	if err != nil {
 		return nil, err
 	}
-	nodes, err := cluster.ListNodes(ctx)
+	nodes, err := Patiently(ctx, cluster.ListNodes)
 	if err != nil {
 		return nil, fmt.Errorf("reading the Nodes of %s: %w", pool.Cluster.Name, err)
 	}

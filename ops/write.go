@@ -131,6 +131,22 @@ func Retry[T any](ctx context.Context, job *Job, read func(context.Context) (T, 
 	return value, err
 }
 
+// Patiently is Retry for a plan, where a user is waiting: it outlasts a hiccup, and no more.
+func Patiently[T any](ctx context.Context, read func(context.Context) (T, error)) (T, error) {
+	const tries, longestWait = 3, 5 * time.Second
+	for try := 1; ; try++ {
+		value, err := read(ctx)
+		fault := model.FaultOf(err)
+		if fault == nil || try == tries || fault.RetryAfter > longestWait ||
+			fault.Class != model.FaultTransient && fault.Class != model.FaultThrottled {
+			return value, err
+		}
+		if err := Sleep(ctx, max(fault.RetryAfter, time.Duration(try)*firstBackoff)); err != nil {
+			return value, err
+		}
+	}
+}
+
 func (j *Job) retry(ctx context.Context, repeatable bool, try func() error) error {
 	cause, began, backoff, transients := "", time.Now(), firstBackoff, 0
 	for {
