@@ -59,5 +59,6 @@ type GoalRecord struct {
 	Version  *Override[string] `json:"version,omitempty"`
 	Count    *Override[int]    `json:"count,omitempty"`
 	Previous *Goal             `json:"previous,omitempty"` // what a rollback returns to
-	Job      string            `json:"job,omitempty"`      // the last to write it
+	Rollout  *RolloutRecord    `json:"rollout,omitempty"`
+	Job      string            `json:"job,omitempty"` // the last to write it
 }

@@ -27,9 +27,15 @@ type Cluster struct {
 	Leases   []Lease
 }
 
-// SetAside is an offering that failed and is not tried again for a time.
+// Any, as the Size or Zone of a SetAside, stands for every size or every zone.
+const Any = "*"
+
+// SetAside is an offering that failed and is not tried again for a time. Nor
+// are the sizes of its Family with at least as many VCPUs.
 type SetAside struct {
 	Offering
+	Family       string    `json:"family,omitempty"`
+	VCPUs        int       `json:"vcpus,omitempty"`
 	Subscription string    `json:"subscription"`
 	Code         string    `json:"code"`
 	Until        time.Time `json:"until"`

@@ -75,7 +75,7 @@ func (b *board) progress() (Progress, int) {
 			continue
 		}
 		step := b.steps[key]
-		progress.Steps = append(append(progress.Steps, step), children[key]...)
+		progress.Steps = append(append(progress.Steps, step), children[stepKey{scope: key.scope, target: step.Target}]...)
 		if _, counted := b.tallies[key.scope]; !counted {
 			progress.Total++
 			if step.State.Over() {
@@ -130,7 +130,7 @@ func (b *board) estimate(done, total int) time.Duration {
 func (j *Job) Step(step Step) {
 	step.Scope = j.scope
 	step.Parent, step.Target, step.Detail = model.Clean(step.Parent), model.Clean(step.Target), model.Clean(step.Detail)
-	key := stepKey{j.scope, step.Parent, step.Target}
+	key := stepKey{j.scope, step.Parent, cmp.Or(step.Key, step.Target)}
 	b := j.run.board
 	b.edit(func() bool {
 		old, shown := b.steps[key]

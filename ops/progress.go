@@ -56,6 +56,7 @@ type Step struct {
 	Scope  string    `json:"scope,omitempty"`  // set by the job
 	Parent string    `json:"parent,omitempty"` // the Target of a step that has no parent itself
 	Target string    `json:"target"`
+	Key    string    `json:"-"` // identifies a step whose Target changes
 	State  StepState `json:"state"`
 	Stage  string    `json:"stage,omitempty"`  // one word, such as draining
 	Detail string    `json:"detail,omitempty"` // what it waits on, or why it ended as it did
