@@ -1,0 +1,202 @@
+package yamlfile
+
+import (
+	"cmp"
+	"encoding"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// check compares a value with the type that it will fill, so that each mistake
+// is worded for the file's author, and respells what the decoder would misread.
+func (f *File) check(node *yaml.Node, want reflect.Type, path string) {
+	if node.Kind == yaml.AliasNode {
+		// A copy, since one anchored value may fill fields of two types.
+		*node = *copyAt(node.Alias, node.Line)
+	}
+	for want.Kind() == reflect.Pointer {
+		want = want.Elem()
+	}
+	switch {
+	case isNull(node), want.Kind() == reflect.Interface, want == reflect.TypeFor[yaml.Node]():
+	case reflect.PointerTo(want).Implements(reflect.TypeFor[yaml.Unmarshaler]()),
+		reflect.PointerTo(want).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
+		if err := node.Decode(reflect.New(want).Interface()); err != nil {
+			f.add(node.Line, path, libraryLine.ReplaceAllString(err.Error(), ""))
+		}
+	case want.Kind() == reflect.Struct, want.Kind() == reflect.Map:
+		if f.expect(node, yaml.MappingNode, "keys with values", path) {
+			f.checkMapping(node, want, path)
+		}
+	case want.Kind() == reflect.Slice:
+		if f.expect(node, yaml.SequenceNode, "a list, such as [a, b]", path) {
+			f.checkList(node, want.Elem(), path)
+		}
+	default:
+		if f.expect(node, yaml.ScalarNode, "a single value", path) {
+			if wanted := respell(node, want); wanted != "" {
+				f.add(node.Line, path, fmt.Sprintf("%s is not %s", Quote(node.Value), wanted))
+			}
+		}
+	}
+}
+
+func copyAt(node *yaml.Node, line int) *yaml.Node {
+	if node.Kind == yaml.AliasNode {
+		return copyAt(node.Alias, line)
+	}
+	duplicate := *node
+	duplicate.Line, duplicate.Anchor, duplicate.Content = line, "", nil
+	for _, child := range node.Content {
+		duplicate.Content = append(duplicate.Content, copyAt(child, child.Line))
+	}
+	return &duplicate
+}
+
+func (f *File) expect(node *yaml.Node, kind yaml.Kind, wanted, path string) bool {
+	if node.Kind != kind {
+		// The value is not shown: text in the wrong place may be a secret.
+		found := map[yaml.Kind]string{yaml.MappingNode: "keys with values", yaml.SequenceNode: "a list", yaml.ScalarNode: "a single value"}
+		f.add(node.Line, path, fmt.Sprintf("expected %s, but found %s", wanted, found[node.Kind]))
+	}
+	return node.Kind == kind
+}
+
+func (f *File) checkList(list *yaml.Node, want reflect.Type, path string) {
+	for i, item := range list.Content {
+		at := path + "[" + strconv.Itoa(i) + "]"
+		f.lines[at] = item.Line
+		if f.check(item, want, at); isNull(item) {
+			f.add(item.Line, at, "this item is empty; fill it in or remove it")
+		}
+	}
+}
+
+func (f *File) checkMapping(mapping *yaml.Node, want reflect.Type, path string) {
+	var fields []field
+	if want.Kind() == reflect.Struct {
+		fields = fieldsOf(want)
+	}
+	for i := 0; i < len(mapping.Content); i += 2 {
+		key, value := mapping.Content[i], mapping.Content[i+1]
+		if key.ShortTag() == "!!merge" {
+			merged := []*yaml.Node{value}
+			if value.Kind == yaml.SequenceNode {
+				merged = value.Content
+			}
+			for _, part := range merged {
+				f.check(part, want, path)
+			}
+			continue
+		}
+		if key.Kind != yaml.ScalarNode {
+			f.add(key.Line, path, "a key must be plain text; quote a value that starts with {")
+			continue
+		}
+		at := strings.TrimPrefix(path+"."+key.Value, ".")
+		f.lines[at] = key.Line
+		switch found := slices.IndexFunc(fields, func(f field) bool { return f.key == key.Value }); {
+		case want.Kind() == reflect.Map:
+			f.check(value, want.Elem(), at)
+		case found >= 0:
+			f.check(value, fields[found].holds, at)
+		default:
+			f.add(key.Line, path, "unknown key "+Quote(key.Value)+"; "+keyAdvice(key.Value, fields))
+		}
+	}
+}
+
+func keyAdvice(key string, fields []field) string {
+	if strings.ContainsRune(key, '\u00a0') {
+		return "it holds a no-break space, as text copied from a web page may; use plain spaces"
+	}
+	keys := make([]string, len(fields))
+	for i, f := range fields {
+		keys[i] = f.key
+	}
+	return Suggest(key, keys)
+}
+
+type field struct {
+	key   string
+	holds reflect.Type
+}
+
+func fieldsOf(structure reflect.Type) []field {
+	var fields []field
+	for f := range structure.Fields() {
+		key, options, _ := strings.Cut(f.Tag.Get("yaml"), ",")
+		switch {
+		case key == "-", !f.IsExported() && !f.Anonymous:
+		case strings.Contains(options, "inline") && f.Type.Kind() == reflect.Struct:
+			fields = append(fields, fieldsOf(f.Type)...)
+		default:
+			fields = append(fields, field{cmp.Or(key, strings.ToLower(f.Name)), f.Type})
+		}
+	}
+	return fields
+}
+
+var days = regexp.MustCompile(`^(\d{1,5})d$`)
+
+// respell rewrites a scalar as the decoder wants it, or says what was wanted.
+// So 010 is ten, "3" is three, 2.5 is no whole number, and text stays as written.
+func respell(node *yaml.Node, want reflect.Type) (wanted string) {
+	text, tag := strings.TrimSpace(node.Value), "!!int"
+	switch zero := reflect.Zero(want); {
+	case want == reflect.TypeFor[time.Duration]():
+		if match := days.FindStringSubmatch(text); match != nil {
+			count, _ := strconv.Atoi(match[1]) // the pattern allows only digits
+			text = strconv.Itoa(24*count) + "h"
+		}
+		if _, err := time.ParseDuration(text); err != nil {
+			return "a duration, such as 90s, 10m, 2h or 30d"
+		}
+		tag = "!!str"
+	case zero.CanInt():
+		number, err := strconv.ParseInt(text, 10, want.Bits())
+		if err != nil {
+			return "a whole number"
+		}
+		text = strconv.FormatInt(number, 10)
+	case zero.CanUint():
+		number, err := strconv.ParseUint(text, 10, want.Bits())
+		if err != nil {
+			return "a whole number of 0 or more"
+		}
+		text = strconv.FormatUint(number, 10)
+	case zero.CanFloat():
+		if _, err := strconv.ParseFloat(text, want.Bits()); err != nil {
+			return "a number, such as 0.5"
+		}
+		tag = ""
+	case want.Kind() == reflect.Bool:
+		truth, known := map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}[strings.ToLower(text)]
+		if !known {
+			return "true or false"
+		}
+		text, tag = strconv.FormatBool(truth), "!!bool"
+	default:
+		return checkText(node)
+	}
+	node.Value, node.Tag, node.Style = text, tag, 0
+	return ""
+}
+
+func checkText(node *yaml.Node) (wanted string) {
+	switch {
+	case node.Style&yaml.TaggedStyle != 0 && node.Tag != "!!str":
+		return "plain text, since it follows the tag " + node.Tag + "; quote a value that starts with !"
+	case node.Style == 0 && strings.IndexAny(node.Value, "\u201c\u201d\u2018\u2019") == 0:
+		return `quoted as YAML needs; use straight quotes (") in place of curly ones`
+	}
+	node.Tag = "!!str"
+	return ""
+}
