@@ -1,0 +1,50 @@
+MODULE  := github.com/fleettui/fleettui
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+LDFLAGS := -s -w -X main.version=$(VERSION)
+
+# Tools live outside the checkout, so that clones share them.
+CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/fleettui
+export FLEETTUI_CONTROL_PLANE ?= $(CACHE)/controlplane
+LINT_VERSION := v2.15.0
+LINT := $(CACHE)/golangci-lint-$(LINT_VERSION)/golangci-lint
+
+.PHONY: help build demo install dist test race lint controlplane e2e chaos fuzz bench docs screenshot clean
+
+help: ## List the targets
+	@awk -F':.*## ' '/^[a-z0-9]+:.*## /{printf "%-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+build: ## Build bin/fleettui
+	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/fleettui
+
+demo: build ## Open the console on a simulated fleet
+	bin/fleettui --demo
+
+install: ## Install fleettui in Go's bin folder
+	go install -ldflags '$(LDFLAGS)' ./cmd/fleettui
+
+dist: ## Build release archives under dist/; PLATFORMS=linux/amd64 builds just one
+	go run ./internal/dist -version '$(VERSION)' $(PLATFORMS)
+
+test: ## Run the tests that need only Go
+	go test ./...
+
+race: ## Run them under the race detector
+	go test -race -timeout 30m ./...
+
+lint: $(LINT) ## Lint all code, tests too
+	$(LINT) run ./...
+
+$(LINT):
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+controlplane: $(FLEETTUI_CONTROL_PLANE)/bin/kube-apiserver ## Install etcd, the Kubernetes servers, kubectl and k9s
+
+$(FLEETTUI_CONTROL_PLANE)/bin/kube-apiserver:
+	@command -v micromamba >/dev/null || { echo "The control plane is installed with micromamba, which is not on PATH; see https://mamba.readthedocs.io" >&2; exit 1; }
+	micromamba create -q -y -p $(FLEETTUI_CONTROL_PLANE) -c conda-forge kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd k9s
+
+e2e: controlplane ## Run the tests that need a real control plane
+	go test -tags e2e -count=1 -p 1 -timeout 20m -run '^TestE2E' ./...
+
+clean: ## Remove what was built
+	rm -rf bin dist
