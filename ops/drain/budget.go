@@ -1,0 +1,162 @@
+package drain
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+)
+
+// Block is a budget's refusal to let a pod go.
+type Block struct {
+	Pod    string // namespace/name
+	Budget string // likewise; several, comma-separated, when they overlap
+	Reason string
+	Remedy string
+	// Lasting tells a block that only a person can end from one that waits on a workload.
+	Lasting bool
+}
+
+func (b Block) String() string { return b.Pod + ": " + b.Reason }
+
+// Blocks lists the pods of a node whose eviction a budget refuses now, lasting blocks first.
+func Blocks(cache ops.Cache, node string) []Block {
+	judge := newJudge(newRules(ops.DrainOptions{}), cache)
+	var lasting, waiting []Block
+	for _, pod := range sortedByRef(cache.CachedPodsOn(node)) {
+		switch block := judge.verdict(pod).block; {
+		case block == nil:
+		case block.Lasting:
+			lasting = append(lasting, *block)
+		default:
+			waiting = append(waiting, *block)
+		}
+	}
+	return append(lasting, waiting...)
+}
+
+// budgetsOver lists the budgets that an eviction must pass. The API server asks
+// none about a pod that is not running.
+func (j *judge) budgetsOver(pod *model.Pod) []*model.Budget {
+	if pod.Finished() || pod.Phase == "Pending" {
+		return nil
+	}
+	var over []*model.Budget
+	for _, budget := range memo(j.budgets, pod.Namespace, j.cache.CachedBudgets) {
+		if budget.Covers(pod) {
+			over = append(over, budget)
+		}
+	}
+	slices.SortFunc(over, func(a, b *model.Budget) int { return strings.Compare(a.Name, b.Name) })
+	return over
+}
+
+// block makes the API server's checks in the API server's order.
+func (j *judge) block(pod *model.Pod, budgets []*model.Budget) *Block {
+	if len(budgets) == 0 {
+		return nil
+	}
+	if len(budgets) > 1 {
+		return overlap(pod, budgets)
+	}
+	budget := budgets[0]
+	block := &Block{Pod: pod.Ref(), Budget: budget.Ref()}
+	switch {
+	case !pod.Ready && (budget.AlwaysAllow || budget.Desired > 0 && budget.Healthy >= budget.Desired):
+		return nil
+	case budget.Stale && budget.Failure == "":
+		block.Reason = fmt.Sprintf("waits on budget %s: the disruption controller has not seen its latest change", budget.Ref())
+		block.Remedy = "if it lasts, check kube-controller-manager"
+	case budget.Allowed > 0 && !budget.Stale:
+		return nil
+	case budget.Failure != "":
+		block.never("its status cannot be computed: "+model.Clean(budget.Failure), "give it a whole number as minAvailable, or select only pods whose controller can be scaled")
+	case budget.Expected == 0 && pod.Owner == nil && !wholeMinimum(budget):
+		block.never(limitOf(budget)+" counts only pods that a controller scales", "give it a whole number as minAvailable")
+	case budget.Expected > 0 && budget.Desired >= budget.Expected:
+		remedy := "add a replica or relax the budget"
+		if budget.MaxUnavailable != "" || !wholeMinimum(budget) {
+			remedy = "relax the budget"
+		}
+		block.never(fmt.Sprintf("%s needs %d healthy of %s", limitOf(budget), budget.Desired, model.Count(budget.Expected, "pod")), remedy)
+	default:
+		block.Reason = fmt.Sprintf("waits on budget %s: %s", budget.Ref(), memo(j.health, budget, j.describeHealth))
+		block.Remedy = "bring the workload's other pods back to Ready"
+		if !pod.Ready {
+			block.Remedy = "mend the workload, or set the budget's unhealthyPodEvictionPolicy to AlwaysAllow"
+		}
+	}
+	return block
+}
+
+func (b *Block) never(why, remedy string) {
+	b.Lasting, b.Reason, b.Remedy = true, fmt.Sprintf("budget %s can never pass: %s", b.Budget, why), remedy
+}
+
+func overlap(pod *model.Pod, budgets []*model.Budget) *Block {
+	var names []string
+	for _, budget := range budgets {
+		names = append(names, budget.Ref())
+	}
+	return &Block{
+		Pod: pod.Ref(), Budget: strings.Join(names, ", "), Lasting: true,
+		Reason: fmt.Sprintf("configuration error: budgets %s overlap, and Kubernetes evicts no pod that has more than one", strings.Join(names, " and ")),
+		Remedy: "change their selectors so that one budget covers each pod",
+	}
+}
+
+func wholeMinimum(budget *model.Budget) bool {
+	return budget.MinAvailable != "" && !strings.HasSuffix(budget.MinAvailable, "%")
+}
+
+func limitOf(budget *model.Budget) string {
+	if budget.MaxUnavailable != "" {
+		return "maxUnavailable " + budget.MaxUnavailable
+	}
+	return "minAvailable " + budget.MinAvailable
+}
+
+// describeHealth gives the count and the pods at fault, as in "2 of 3 healthy (kafka-1 Pending)".
+func (j *judge) describeHealth(budget *model.Budget) string {
+	var unhealthy []string
+	for _, pod := range j.podsIn(budget.Namespace) {
+		if (!pod.Ready || pod.Terminating()) && !pod.Finished() && budget.Covers(pod) {
+			unhealthy = append(unhealthy, pod.Name+" "+ailment(pod))
+		}
+	}
+	text := fmt.Sprintf("%d of %d healthy", budget.Healthy, budget.Expected)
+	if len(unhealthy) == 0 {
+		return text
+	}
+	slices.Sort(unhealthy)
+	return text + " (" + Some(unhealthy) + ")"
+}
+
+func ailment(pod *model.Pod) string {
+	switch {
+	case pod.Terminating():
+		return "Terminating"
+	case pod.Phase == "Running":
+		return "not Ready"
+	}
+	return model.Clean(pod.Phase)
+}
+
+// blockUnreplaced marks the pods that a budget lets go today but will not once
+// others have gone before them, because nothing recreates those.
+func blockUnreplaced(verdicts []*PodVerdict) {
+	spent := map[*model.Budget]int{}
+	for _, v := range verdicts {
+		if v.Verdict != Evict || v.Pod.Owner != nil || !v.Pod.Ready || len(v.budgets) != 1 || !wholeMinimum(v.budgets[0]) {
+			continue
+		}
+		budget := v.budgets[0]
+		if spent[budget]++; spent[budget] > budget.Expected-budget.Desired {
+			v.block = &Block{Pod: v.Pod.Ref(), Budget: budget.Ref()}
+			v.block.never(limitOf(budget)+" would be broken, since nothing recreates the pods that go first", "start pods elsewhere that it selects, or relax the budget")
+			v.Verdict, v.Reason, v.Remedy = Blocked, v.block.Reason, v.block.Remedy
+		}
+	}
+}

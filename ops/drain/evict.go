@@ -1,0 +1,203 @@
+package drain
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+)
+
+const (
+	maxInFlight    = 32
+	firstBackoff   = 100 * time.Millisecond
+	longestBackoff = 10 * time.Second
+	// probeEvery is how often an eviction is tried although the watched budget
+	// says no, since only the API server's answer counts.
+	probeEvery = 30 * time.Second
+	// patience is how long a budget may hold a pod back before the user's attention is called.
+	patience = time.Minute
+	// maxReturns is how many successors of one workload are evicted when they come straight back.
+	maxReturns = 2
+)
+
+// bypassFact binds each bypass control, by its place in the journal, to one pod's UID.
+const bypassFact ops.Fact[string] = "bypass"
+
+type answer struct {
+	move *move
+	err  error
+}
+
+func (n *nodeDrain) evictWhatCanGo(ctx context.Context, judge *judge, now time.Time) error {
+	slots := n.rules.MaxVolumePods
+	for _, m := range n.moves {
+		if m.serial && (m.asking || m.stage != stageWaiting && m.stage != stageGone) {
+			slots--
+		}
+	}
+	bypasses := n.job.Controls(ops.VerbBypass)
+	for _, m := range n.moves {
+		if m.stage != stageWaiting || m.asking {
+			continue
+		}
+		verdict := judge.verdict(m.pod)
+		bypasser, err := n.bypassedBy(m.pod, bypasses)
+		if err != nil {
+			return err
+		}
+		if bypasser != "" {
+			verdict = PodVerdict{Pod: m.pod, Verdict: Evict, Reason: "bypass confirmed by " + bypasser}
+		}
+		if !m.due(verdict, now) {
+			continue
+		}
+		if n.Gentle && n.dead == "" && bypasser == "" && len(verdict.budgets) == 0 && n.spares(judge, m, now) {
+			continue
+		}
+		if m.serial && slots <= 0 && n.dead == "" && bypasser == "" {
+			if m.detail == "" {
+				m.detail = "waits its turn among the pods with disks"
+			}
+			continue
+		}
+		if n.send(ctx, m, verdict, bypasser != "", now) && m.serial {
+			slots--
+		}
+	}
+	return nil
+}
+
+// due says whether to ask for the eviction now, and notes what the pod waits on.
+func (m *move) due(verdict PodVerdict, now time.Time) bool {
+	if m.asked.IsZero() {
+		m.asked, m.since = now, now
+	}
+	m.detail, m.until, m.blocked, m.unconsented = "", time.Time{}, false, verdict.Verdict == NeedsConsent
+	switch {
+	case m.unconsented:
+		m.detail, m.blocked = fmt.Sprintf("needs consent that the plan did not have (%s); bypass this pod, or start again and %s", verdict.Reason, verdict.Remedy), true
+		return false
+	case m.bounced:
+		m.detail, m.blocked = "its workload tolerates the cordon and keeps landing back here; narrow its tolerations", true
+		return false
+	case verdict.Verdict == Blocked:
+		m.detail, m.blocked = verdict.Reason, verdict.block.Lasting || now.Sub(m.since) >= patience
+		m.refusal, m.backoff, m.retryAt = nil, 0, time.Time{} // the budget's next change is the cue
+		return now.Sub(m.asked) >= probeEvery
+	case m.refusal != nil:
+		m.detail, m.until = "refused: "+m.refusal.Error(), m.retryAt
+		m.blocked = m.refusal.Class == model.FaultDenied || m.refusal.Class == model.FaultForbidden || now.Sub(m.since) >= patience
+	}
+	return !now.Before(m.retryAt)
+}
+
+// spares holds a pod back while too many of its workload's replicas are down.
+func (n *nodeDrain) spares(judge *judge, m *move, now time.Time) bool {
+	at := slices.IndexFunc(n.result.Displaced, func(w Workload) bool { return w.owns(m.pod) })
+	if at < 0 || !m.pod.Ready {
+		return false
+	}
+	workload := n.result.Displaced[at]
+	ready, coming := workload.census(judge.podsIn(workload.Namespace), func(pod *model.Pod) bool {
+		peer := n.byUID[pod.UID]
+		return peer != nil && (peer.asking || peer.stage != stageWaiting)
+	})
+	if len(coming) > 0 || m.stirred.IsZero() {
+		m.stirred = now
+	}
+	if workload.Ready-ready < max(1, workload.Ready/4) || now.Sub(m.stirred) >= shrunkAfter {
+		return false
+	}
+	m.detail, m.blocked = "has no budget, so it waits for its peers: "+workload.describe(ready, coming), now.Sub(m.since) >= 5*patience
+	return true
+}
+
+// bypassedBy names who confirmed that this very pod may be deleted. A confirmation
+// never passes to a later pod of the same name.
+func (n *nodeDrain) bypassedBy(pod *model.Pod, bypasses []ops.Control) (string, error) {
+	for i, control := range slices.Backward(bypasses) {
+		if control.Target != pod.Ref() || pod.Created.After(control.Time) {
+			continue
+		}
+		if uid, bound := bypassFact.Get(n.job, strconv.Itoa(i)); !bound || uid == pod.UID {
+			return control.Operator + " at " + control.Time.Format(time.RFC3339), bypassFact.Set(n.job, strconv.Itoa(i), pod.UID)
+		}
+	}
+	return "", nil
+}
+
+// send starts an eviction, unless too many are in flight or one under the same budget is.
+func (n *nodeDrain) send(ctx context.Context, m *move, verdict PodVerdict, bypass bool, now time.Time) bool {
+	budget := ""
+	if len(verdict.budgets) > 0 {
+		budget = verdict.budgets[0].Ref()
+	}
+	if n.inFlight >= maxInFlight || !n.claimBudget(budget) {
+		return false
+	}
+	m.asking, m.asked = true, now
+	n.inFlight++
+	intent, remove, pod := ops.Intent{Action: ActionEvict, Target: m.name}, n.cluster.Evict, m.pod
+	if bypass || n.rules.DisableEviction {
+		intent.Action, remove = ActionDeletePod, n.cluster.DeletePod
+	}
+	if intent.Action == ActionDeletePod || len(verdict.losses) > 0 {
+		intent.Detail = "(" + verdict.Reason + ")"
+	}
+	n.sending.Go(func() {
+		err := ops.Safely(func() error {
+			_, err := n.job.Do(ctx, intent, ops.Plain(func(ctx context.Context) error { return remove(ctx, pod, n.rules.grace()) }))
+			return err
+		})()
+		n.releaseBudget(budget)
+		n.answers <- answer{m, err}
+	})
+	return true
+}
+
+func (d *Drainer) claimBudget(budget string) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.asking[budget] {
+		return false
+	}
+	d.asking[budget] = budget != ""
+	return true
+}
+
+func (d *Drainer) releaseBudget(budget string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	delete(d.asking, budget)
+}
+
+// take applies an answer. Every refusal is tried again, since whoever refused may relent.
+func (n *nodeDrain) take(a answer) error {
+	m, fault, now := a.move, model.FaultOf(a.err), time.Now()
+	m.asking = false
+	n.inFlight--
+	if a.err == nil {
+		n.result.Evicted++
+		if m.stage == stageWaiting {
+			m.enter(stageEvicted, now)
+		}
+		return nil
+	}
+	if fault == nil || fault.Class == model.FaultReadOnly {
+		return fmt.Errorf("evicting %s: %w", m.name, a.err)
+	}
+	if fault.Class == model.FaultNotFound {
+		n.vanished[m.pod.UID] = true
+		delete(n.unseen, m.pod.UID)
+	}
+	m.refusal, m.backoff = fault, min(max(2*m.backoff, firstBackoff), longestBackoff)
+	m.retryAt = now.Add(m.backoff)
+	if fault.Class != model.FaultBudget {
+		m.retryAt = now.Add(max(m.backoff, fault.RetryAfter))
+	}
+	return nil
+}

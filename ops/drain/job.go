@@ -1,0 +1,117 @@
+package drain
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+)
+
+// Definitions lists the drain job.
+func Definitions() []ops.Definition {
+	return []ops.Definition{ops.Define(ops.Recipe[ops.DrainRequest, spec]{
+		Plan:   plan,
+		Run:    run,
+		Undo:   func(ctx context.Context, job *ops.Job, s spec) error { return ReleaseAll(ctx, job, s.Groups) },
+		Accept: func(s spec, control ops.Control) error { return Accept(control, MachinesOf(s.Groups)) },
+	})}
+}
+
+type spec struct {
+	Groups  []Group          `json:"groups"`
+	Options ops.DrainOptions `json:"options"`
+}
+
+// drainedFact holds the result of each drain that is over, by Node UID.
+const drainedFact ops.Fact[Result] = "drained"
+
+func plan(ctx context.Context, env *ops.Env, request ops.DrainRequest, plan *ops.Plan) (spec, error) {
+	s := spec{Options: request.Drain}
+	if err := Validate(request.Drain); err != nil {
+		return s, err
+	}
+	picks, err := PickNodes(ctx, env, plan, request.Machines)
+	if err != nil {
+		return s, err
+	}
+	moving := 0
+	for _, picked := range picks {
+		report, err := Preflight(ctx, picked.Cluster, plan, picked.Nodes, Check{Options: request.Drain, stays: true})
+		if err != nil {
+			return s, err
+		}
+		holders := ReadHolders(ctx, env, picked.Cluster)
+		for _, node := range picked.Nodes {
+			holders.RefuseIfHeld(plan, node)
+			target := ops.Target{Name: node.Name, ID: node.UID, Action: "cordon and drain", Details: report.Details(node.Name)}
+			if node.Unschedulable {
+				target.Action = "drain (already cordoned)"
+			}
+			if len(picks) > 1 {
+				target.Group = picked.Ref.Name
+			}
+			plan.Targets = append(plan.Targets, target)
+		}
+		moving += report.Moving()
+		s.Groups = append(s.Groups, picked.Freeze(picked.Nodes))
+	}
+	BoundBatch(plan, request.Drain, len(plan.Targets))
+	plan.Summary = fmt.Sprintf("Move %s off %s, to be left cordoned.", model.Count(moving, "pod"), model.Count(len(plan.Targets), "node"))
+	return s, nil
+}
+
+func run(ctx context.Context, job *ops.Job, s spec) error {
+	var tasks []*Task
+	for _, group := range s.Groups {
+		d, err := Join(ctx, group.Scope(job, len(s.Groups)), group.Cluster, s.Options)
+		if err != nil {
+			return err
+		}
+		for _, machine := range group.Machines {
+			tasks = append(tasks, d.task(machine))
+		}
+	}
+	outcome, err := Batch(ctx, tasks)
+	if ctx.Err() == nil {
+		job.Summary(summarize(tasks, outcome))
+	}
+	return err
+}
+
+func (d *Drainer) task(machine model.MachineRef) *Task {
+	earlier, over := drainedFact.Get(d.job, machine.NodeUID)
+	return &Task{
+		Drainer: d, Machine: machine, Begun: over,
+		Drain:   func(ctx context.Context) (Result, error) { return d.Drain(ctx, machine) },
+		Release: func(ctx context.Context, marks ...model.Mark) error { return d.Release(ctx, machine, marks...) },
+		Finish: func(ctx context.Context, result Result) error {
+			if over {
+				result = earlier
+			} else if err := d.Keep(ctx, machine); err != nil {
+				return err
+			}
+			d.Show(ops.Step{Target: machine.Name, State: ops.StepDone, Stage: "drained", Detail: result.String()})
+			return drainedFact.Set(d.job, machine.NodeUID, result)
+		},
+	}
+}
+
+func summarize(tasks []*Task, outcome Outcome) string {
+	var total Result
+	for _, task := range tasks {
+		result, _ := drainedFact.Get(task.Drainer.job, task.Machine.NodeUID)
+		total.Evicted += result.Evicted
+		total.Unconfirmed = append(total.Unconfirmed, result.Unconfirmed...)
+		total.Warnings = append(total.Warnings, result.Warnings...)
+	}
+	parts := []string{fmt.Sprintf("%d of %s drained and left cordoned", len(outcome.Done), model.Count(len(tasks), "node"))}
+	if len(outcome.Skipped) > 0 {
+		parts = append(parts, fmt.Sprintf("%d skipped", len(outcome.Skipped)))
+	}
+	if len(outcome.Done) > 0 {
+		parts = append(parts, total.String())
+	}
+	return strings.Join(parts, "; ") + "."
+}

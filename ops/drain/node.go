@@ -1,0 +1,327 @@
+package drain
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+)
+
+const (
+	// tick is the longest that the loop sleeps, so that deadlines are seen without an event.
+	tick = time.Second
+	// gather makes one pass of a burst of events.
+	gather = 5 * time.Millisecond
+	// relistEvery bounds how long a watch that has silently stalled can mislead a drain.
+	relistEvery = 10 * time.Second
+)
+
+// nodeDrain is one attempt at one node. Only its loop touches its fields.
+type nodeDrain struct {
+	*Drainer
+	machine model.MachineRef
+	node    *model.Node
+	volumes volumeIndex
+
+	present  []*model.Pod          // on the node now, those that stay included
+	unseen   map[string]*model.Pod // listed, but not yet in the cache
+	vanished map[string]bool       // still in the cache, but known to be gone
+	listed   time.Time
+	cordoned bool // the cache has shown the cordon
+
+	moves    []*move
+	byUID    map[string]*move
+	started  bool           // pods that appear from now on are newcomers
+	returns  map[string]int // newcomers, by owner
+	inFlight int
+	answers  chan answer
+	sending  sync.WaitGroup
+
+	clock     stopwatch
+	dead      string
+	deadSince time.Duration // on the clock
+	result    Result
+}
+
+func newNodeDrain(d *Drainer, machine model.MachineRef) *nodeDrain {
+	return &nodeDrain{
+		Drainer: d, machine: machine, vanished: map[string]bool{}, byUID: map[string]*move{},
+		returns: map[string]int{}, answers: make(chan answer, maxInFlight),
+	}
+}
+
+func (n *nodeDrain) run(ctx context.Context, marks []model.Mark) error {
+	n.job.DropSteps(n.machine.Name)
+	n.Show(ops.Step{Target: n.machine.Name, State: ops.StepActive, Stage: stageDraining})
+	changes, err := n.Watch(ctx)
+	if err != nil {
+		return err
+	}
+	if err := n.Mark(ctx, n.machine, marks...); err != nil {
+		return err
+	}
+	if err := n.readVolumes(ctx); err != nil {
+		return err
+	}
+	for confirm := true; ; {
+		woken := n.job.Woken()
+		if n.Skipped(n.machine) {
+			return ErrSkipped
+		}
+		direct := confirm || n.shouldRelist()
+		if err := n.observe(ctx, direct); err != nil || n.result.NodeGone {
+			return err
+		}
+		err := n.advance(ctx, direct)
+		n.show()
+		if err != nil {
+			return err
+		}
+		if confirm = n.settled(); confirm && direct {
+			n.finish()
+			return nil
+		}
+		if confirm {
+			continue
+		}
+		if n.clock.elapsed >= n.timeout() {
+			return n.timedOut()
+		}
+		if err := n.wait(ctx, changes, woken); err != nil {
+			return err
+		}
+	}
+}
+
+func (n *nodeDrain) shouldRelist() bool {
+	cached := n.cluster.CachedNode(n.machine.Node)
+	intact := cached != nil && cached.UID == n.machine.NodeUID && cached.Unschedulable
+	changed := n.cordoned && !intact
+	n.cordoned = intact
+	if intact {
+		n.node = cached
+	}
+	every := relistEvery
+	if len(n.unseen) > 0 || !intact {
+		every = tick
+	}
+	return changed || time.Since(n.listed) >= every
+}
+
+// observe finds the pods on the node: from the cache, corrected by the last direct listing.
+func (n *nodeDrain) observe(ctx context.Context, direct bool) error {
+	if direct {
+		return n.relist(ctx)
+	}
+	n.present = n.present[:0]
+	for _, pod := range n.cluster.CachedPodsOn(n.machine.Node) {
+		delete(n.unseen, pod.UID)
+		if !n.vanished[pod.UID] {
+			n.present = append(n.present, pod)
+		}
+	}
+	for _, pod := range n.unseen {
+		n.present = append(n.present, pod)
+	}
+	return nil
+}
+
+func (n *nodeDrain) relist(ctx context.Context) error {
+	node, err := n.ReadNode(ctx, n.machine)
+	switch {
+	case err != nil:
+		return err
+	case node == nil:
+		n.result.NodeGone = true
+		n.job.DropSteps(n.machine.Name)
+		return nil
+	case !node.Unschedulable:
+		return fmt.Errorf("someone uncordoned %s during its drain; resume the job to cordon it again", node.Name)
+	}
+	cached := n.cluster.CachedPodsOn(node.Name)
+	pods, err := ops.Retry(ctx, n.job, func(ctx context.Context) ([]*model.Pod, error) { return n.cluster.ListPodsOn(ctx, node.Name) })
+	if err != nil {
+		return fmt.Errorf("reading the pods of %s: %w", node.Name, err)
+	}
+	n.node, n.present, n.listed, n.unseen = node, pods, time.Now(), map[string]*model.Pod{}
+	for _, pod := range pods {
+		n.unseen[pod.UID] = pod
+		delete(n.vanished, pod.UID)
+	}
+	for _, pod := range cached {
+		if n.unseen[pod.UID] == nil {
+			n.vanished[pod.UID] = true
+		}
+		delete(n.unseen, pod.UID)
+	}
+	for _, pod := range pods {
+		if n.byUID[pod.UID] == nil && n.started && slices.ContainsFunc(pod.Claims, func(claim string) bool { return n.volumes[pod.Namespace+"/"+claim] == nil }) {
+			return n.readVolumes(ctx)
+		}
+	}
+	return nil
+}
+
+// advance brings every pod's stage up to date and sends the evictions that can go.
+func (n *nodeDrain) advance(ctx context.Context, direct bool) error {
+	now := time.Now()
+	lost := n.clock.lap(n.job, now)
+	n.checkDead(now)
+	judge := newJudge(n.rules, n.cluster)
+	here, err := n.track(judge, now)
+	if err != nil {
+		return err
+	}
+	if direct && n.dead == "" {
+		n.adoptStrayDisks(now)
+	}
+	for _, m := range n.moves {
+		m.since = m.since.Add(lost)
+		if m.stage.onNode() && !here[m] {
+			m.enter(stageDetaching, now)
+		}
+		switch {
+		case m.stage == stageGone || m.stage == stageWaiting:
+		case m.stage.onNode():
+			n.describeStopping(m, now)
+		case n.dead != "":
+			m.enter(stageGone, now)
+		default:
+			if err := n.followDisks(m, now); err != nil {
+				return err
+			}
+		}
+	}
+	return n.evictWhatCanGo(ctx, judge, now)
+}
+
+// checkDead is asked on every pass, since a node can die or come back in mid-drain.
+func (n *nodeDrain) checkDead(now time.Time) {
+	why := whyDead(n.node, now)
+	if why != "" && n.dead == "" {
+		n.deadSince = n.clock.elapsed
+		n.job.Logf("%s: %s, so its drain waits only %s", n.node.Name, why, model.Short(deadWait))
+	}
+	n.dead = why
+}
+
+// track takes in the pods that have to go, and returns the moves of those that are on the node.
+func (n *nodeDrain) track(judge *judge, now time.Time) (map[*move]bool, error) {
+	here := make(map[*move]bool, len(n.present))
+	var arrived []*model.Pod
+	for _, pod := range n.present {
+		if n.rules.whyLeft(pod) != "" {
+			continue
+		}
+		m := n.byUID[pod.UID]
+		if m == nil {
+			m, arrived = n.admit(pod), append(arrived, pod)
+		}
+		m.pod, here[m] = pod, true
+		switch {
+		case pod.Terminating() && m.stage != stageTerminating:
+			m.enter(stageTerminating, now)
+		case !m.stage.onNode():
+			m.enter(stageWaiting, now)
+		}
+		n.noteDisks(m)
+	}
+	n.started = true
+	if len(arrived) == 0 {
+		return here, nil
+	}
+	slices.SortStableFunc(n.moves, func(a, b *move) int { return cmp.Or(cmp.Compare(b.priority, a.priority), cmp.Compare(a.name, b.name)) })
+	var err error
+	n.result.Displaced, err = n.recordDisplaced(judge, n.machine, arrived)
+	return here, err
+}
+
+func (n *nodeDrain) admit(pod *model.Pod) *move {
+	m := &move{name: pod.Ref(), priority: pod.Priority, stage: stageWaiting, recreated: pod.Owner != nil && !pod.Finished()}
+	if n.started {
+		n.job.Logf("%s arrived on %s during its drain", pod.Ref(), n.node.Name)
+		if pod.Owner != nil && pod.Placement.Tolerates(cordonTaint) {
+			n.returns[pod.Owner.UID]++
+			m.bounced = n.returns[pod.Owner.UID] > maxReturns
+		}
+		// A successor under the same name takes over the step.
+		for _, earlier := range n.moves {
+			earlier.hidden = earlier.hidden || earlier.name == m.name
+		}
+	}
+	n.byUID[pod.UID], n.moves = m, append(n.moves, m)
+	return m
+}
+
+// settled reports whether nothing is left to wait for. On a dead node that is so
+// once the short wait is over, unless a pod that still serves, or that needs
+// consent, has not been let go.
+func (n *nodeDrain) settled() bool {
+	givenUp := n.dead != "" && (n.clock.elapsed-n.deadSince >= deadWait || n.clock.elapsed >= n.timeout())
+	return n.inFlight == 0 && !slices.ContainsFunc(n.moves, func(m *move) bool {
+		return m.stage != stageGone && (!givenUp || m.stage == stageWaiting && (m.pod.Ready || m.unconsented))
+	})
+}
+
+func (n *nodeDrain) finish() {
+	n.result.Dead = n.dead != ""
+	for _, m := range n.moves {
+		if m.stage != stageGone {
+			n.result.Unconfirmed = append(n.result.Unconfirmed, m.name)
+			n.job.Step(ops.Step{Parent: n.machine.Name, Target: m.name, State: ops.StepSkipped, Stage: string(m.stage), Detail: "not confirmed stopped"})
+		}
+	}
+	if len(n.result.Unconfirmed) > 0 {
+		n.job.Logf("%s: %s", n.node.Name, notConfirmed(n.result.Unconfirmed))
+	}
+}
+
+func (n *nodeDrain) timedOut() error {
+	err := &TimeoutError{Node: n.node.Name, Goal: "drain", Limit: n.timeout()}
+	var stopping []string
+	for _, m := range n.byUrgency() {
+		if !n.node.Ready() && (m.stage == stageEvicted || m.stage == stageTerminating) {
+			stopping = append(stopping, m.name)
+		} else {
+			err.Waiting = append(err.Waiting, m.String())
+		}
+	}
+	if len(stopping) > 0 {
+		err.Waiting = slices.Insert(err.Waiting, 0, "it is NotReady, with "+notConfirmed(stopping))
+	}
+	return err
+}
+
+// wait sleeps until something may have changed.
+func (n *nodeDrain) wait(ctx context.Context, changes, woken <-chan struct{}) error {
+	sleep := min(tick, n.timeout()-n.clock.elapsed)
+	for _, m := range n.moves {
+		if until := time.Until(m.retryAt); m.stage == stageWaiting && until > 0 {
+			sleep = min(sleep, until)
+		}
+	}
+	timer := time.NewTimer(sleep)
+	defer timer.Stop()
+	select {
+	case <-ctx.Done():
+	case <-changes:
+	case <-woken:
+	case <-timer.C:
+	case answer := <-n.answers:
+		n.answers <- answer // it has room: there is a place for every eviction in flight
+	}
+	if err := ops.Sleep(ctx, gather); err != nil {
+		return err
+	}
+	for len(n.answers) > 0 {
+		if err := n.take(<-n.answers); err != nil {
+			return err
+		}
+	}
+	return nil
+}

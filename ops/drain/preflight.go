@@ -1,0 +1,179 @@
+package drain
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+)
+
+// Check says what kind of drain a plan is for.
+type Check struct {
+	Options ops.DrainOptions
+	// Advisory is for nodes that their owner drains: blocks are warnings, and no
+	// consent or permission of the user's is needed.
+	Advisory bool
+	// Replaced is for nodes whose pods will have new machines to go to.
+	Replaced bool
+	// stays is for machines that outlive the drain, so that nothing hangs on their disks' detaching.
+	stays bool
+}
+
+// Preflight adds to a plan what draining the nodes would meet. The caller adds
+// the targets, with the report's Details.
+func Preflight(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, nodes []*model.Node, check Check) (*Report, error) {
+	if err := Validate(check.Options); err != nil {
+		return nil, err
+	}
+	r := newRules(check.Options)
+	if check.Advisory {
+		r = newRules(ops.DrainOptions{Force: true, DeleteEmptyDirData: true})
+	}
+	if len(nodes) == 0 {
+		return &Report{}, nil
+	}
+	ctx, stopWatching := context.WithCancel(ctx)
+	defer stopWatching()
+	if _, err := cluster.Watch(ctx); err != nil {
+		if model.ClassOf(err) == model.FaultForbidden {
+			Require(ctx, cluster, plan, watchPermissions()...)
+		}
+		return nil, fmt.Errorf("watching the cluster's nodes, pods and budgets: %w", err)
+	}
+	report, err := survey(ctx, cluster, nodes, r)
+	if err != nil {
+		return nil, err
+	}
+	if !check.Advisory {
+		report.requirePermissions(ctx, cluster, plan)
+		report.requireVolumes(plan, check.stays)
+		report.addBounds(plan)
+	}
+	report.addLosses(plan)
+	report.addBlocks(plan, check.Advisory)
+	report.warn(plan)
+	if !check.Replaced && !check.Advisory {
+		report.warnOfFit(plan)
+	}
+	if left := report.pods(func(v *PodVerdict) bool { return v.Verdict == Leave && !v.Pod.Mirror && !v.Pod.Daemon() }); len(left) > 0 && !check.stays {
+		plan.Irreversible = append(plan.Irreversible, "Pods outside --pod-selector stop with their machine, whatever their budgets: "+Some(left))
+	}
+	return report, nil
+}
+
+// Require blocks the plan for each of the permissions that the user lacks.
+func Require(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, permissions ...model.Permission) {
+	missing, err := cluster.Lacks(ctx, permissions...)
+	if err != nil {
+		plan.Warn("", fmt.Sprintf("your permissions could not be checked: %v", err), "")
+	}
+	for _, permission := range missing {
+		plan.Block("missing permission", permission.String(), "have it granted to you in a role of this cluster")
+	}
+}
+
+func watchPermissions() []model.Permission {
+	var permissions []model.Permission
+	for _, verb := range []string{"list", "watch"} {
+		permissions = append(permissions,
+			model.Permission{Verb: verb, Resource: "nodes"},
+			model.Permission{Verb: verb, Resource: "pods"},
+			model.Permission{Verb: verb, Group: "policy", Resource: "poddisruptionbudgets"})
+	}
+	return permissions
+}
+
+// MarkPermissions are those that setting a mark on a Node takes.
+func MarkPermissions() []model.Permission {
+	return []model.Permission{{Verb: "get", Resource: "nodes"}, {Verb: "patch", Resource: "nodes"}}
+}
+
+// requirePermissions asks about single namespaces only if the user may not evict everywhere.
+func (r *Report) requirePermissions(ctx context.Context, cluster ops.Cluster, plan *ops.Plan) {
+	needed := MarkPermissions()
+	evict := model.Permission{Verb: "create", Resource: "pods/eviction"}
+	if r.judge.rules.DisableEviction {
+		evict = model.Permission{Verb: "delete", Resource: "pods"}
+	}
+	if missing, _ := cluster.Lacks(ctx, evict); len(missing) > 0 { // Require reports a check that fails
+		for _, v := range r.all {
+			evict.Namespace = v.Pod.Namespace
+			if v.Verdict != Leave && !slices.Contains(needed, evict) {
+				needed = append(needed, evict)
+			}
+		}
+	}
+	Require(ctx, cluster, plan, needed...)
+}
+
+func (r *Report) requireVolumes(plan *ops.Plan, stays bool) {
+	claiming := r.pods(func(v *PodVerdict) bool { return v.Verdict != Leave && len(v.Pod.Claims) > 0 })
+	if r.volumesErr == nil || len(claiming) == 0 {
+		return
+	}
+	add, subject, problem := plan.Block, "", fmt.Sprintf("the volumes cannot be read (%v)", r.volumesErr)
+	if model.ClassOf(r.volumesErr) == model.FaultForbidden {
+		subject, problem = "missing permission", "list persistentvolumes"
+		if stays {
+			add = plan.Warn
+		}
+	}
+	add(subject, problem+", so the drain cannot wait for the disks of "+Some(claiming), "")
+}
+
+func (r *Report) addBounds(plan *ops.Plan) {
+	rules := r.judge.rules
+	plan.Bound("drain time-out", model.Short(rules.Timeout)+" a node")
+	if rules.grace() >= 0 {
+		plan.Bound("grace period", strconv.Itoa(rules.grace())+"s")
+	}
+	if slices.ContainsFunc(r.all, func(v *PodVerdict) bool { return v.Verdict != Leave && len(r.volumes.singleAttach(v.Pod)) > 0 }) {
+		plan.Bound("pods with disks", fmt.Sprintf("%d at a time; %s to detach, %s to reattach",
+			rules.MaxVolumePods, model.Short(rules.DetachTimeout), model.Short(rules.ReattachTimeout)))
+	}
+}
+
+func (r *Report) addLosses(plan *ops.Plan) {
+	for _, loss := range []loss{lossOfData, lossOfPod} {
+		pods := r.pods(func(v *PodVerdict) bool { return slices.Contains(v.losses, loss) })
+		switch {
+		case len(pods) == 0:
+		case r.judge.rules.consents(loss):
+			plan.Irreversible = append(plan.Irreversible, Some(pods)+": "+loss.what)
+		default:
+			plan.Block(Some(pods), "needs consent: "+loss.what, "pass "+loss.flag)
+		}
+	}
+	if r.judge.rules.DisableEviction && r.Moving() > 0 {
+		plan.Irreversible = append(plan.Irreversible, "--disable-eviction deletes pods without regard for their disruption budgets")
+	}
+}
+
+// addBlocks makes one finding of all the pods that are refused for one reason.
+func (r *Report) addBlocks(plan *ops.Plan, advisory bool) {
+	var order []Block
+	pods := map[Block][]string{}
+	for _, v := range r.all {
+		if v.block == nil {
+			continue
+		}
+		block := *v.block
+		block.Pod = ""
+		// A pod that is down on a dead node serves nobody, and the drain will not wait for it.
+		block.Lasting = block.Lasting && (v.Pod.Ready || !r.dead(v.Pod.Node))
+		if pods[block] == nil {
+			order = append(order, block)
+		}
+		pods[block] = append(pods[block], v.Pod.Ref())
+	}
+	for _, block := range order {
+		if block.Lasting && !advisory && !r.judge.rules.WaitBlocked {
+			plan.Block(Some(pods[block]), block.Reason, block.Remedy+"; --wait-blocked starts anyway and waits for that")
+		} else {
+			plan.Warn(Some(pods[block]), block.Reason, block.Remedy)
+		}
+	}
+}

@@ -1,0 +1,135 @@
+package drain
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+)
+
+const concurrentReads = 8
+
+// Report holds the verdicts on the pods of some nodes.
+type Report struct {
+	nodes    []*model.Node
+	verdicts map[string][]*PodVerdict // by node, each by pod name
+	all      []*PodVerdict
+	judge    *judge
+	volumes  volumeIndex
+	// volumesErr is why the volumes are unknown, if they are.
+	volumesErr error
+}
+
+// survey reads the pods directly. The cluster must be watched, for its budgets and the pods elsewhere.
+func survey(ctx context.Context, cluster ops.Cluster, nodes []*model.Node, r rules) (*Report, error) {
+	report := &Report{nodes: nodes, verdicts: map[string][]*PodVerdict{}, judge: newJudge(r, cluster)}
+	pods := make([][]*model.Pod, len(nodes))
+	reads, readCtx := errgroup.WithContext(ctx)
+	reads.SetLimit(concurrentReads)
+	reads.Go(ops.Safely(func() error {
+		volumes, err := ops.Patiently(readCtx, cluster.ListVolumes)
+		report.volumes, report.volumesErr = indexVolumes(volumes), err
+		return nil
+	}))
+	for i, node := range nodes {
+		reads.Go(ops.Safely(func() (err error) {
+			pods[i], err = ops.Patiently(readCtx, func(ctx context.Context) ([]*model.Pod, error) { return cluster.ListPodsOn(ctx, node.Name) })
+			if err != nil {
+				return fmt.Errorf("reading the pods of %s: %w", node.Name, err)
+			}
+			return nil
+		}))
+	}
+	if err := reads.Wait(); err != nil {
+		return nil, err
+	}
+	for i, node := range nodes {
+		for _, pod := range sortedByRef(pods[i]) {
+			verdict := report.judge.verdict(pod)
+			report.verdicts[node.Name] = append(report.verdicts[node.Name], &verdict)
+			report.all = append(report.all, &verdict)
+		}
+	}
+	blockUnreplaced(report.all)
+	return report, nil
+}
+
+// Details gives a line for each pod of a node, for a plan's target.
+func (r *Report) Details(node string) []string {
+	var lines []string
+	for _, verdict := range r.verdicts[node] {
+		lines = append(lines, verdict.String())
+	}
+	return lines
+}
+
+// Moving counts the pods that have to leave.
+func (r *Report) Moving() int {
+	return len(r.pods(func(v *PodVerdict) bool { return v.Verdict != Leave }))
+}
+
+func (r *Report) pods(match func(*PodVerdict) bool) []string {
+	var refs []string
+	for _, verdict := range r.all {
+		if match(verdict) {
+			refs = append(refs, verdict.Pod.Ref())
+		}
+	}
+	return refs
+}
+
+func (r *Report) dead(node string) bool {
+	at := slices.IndexFunc(r.nodes, func(n *model.Node) bool { return n.Name == node })
+	return at >= 0 && whyDead(r.nodes[at], time.Now()) != ""
+}
+
+// Inspection is what a drain of one node with no options would meet.
+type Inspection struct {
+	Node      *model.Node
+	Pods      []PodVerdict
+	Warnings  []ops.Finding
+	Events    []model.Event // oldest first
+	EventsErr error         // why there are none to show
+}
+
+// Inspect gives the verdicts of a plan without making one. It writes nothing.
+func Inspect(ctx context.Context, env *ops.Env, ref model.ClusterRef, name string) (*Inspection, error) {
+	cluster, err := env.Cluster(ref)
+	if err != nil {
+		return nil, err
+	}
+	ctx, stopWatching := context.WithCancel(ctx)
+	defer stopWatching()
+	if _, err := cluster.Watch(ctx); err != nil {
+		return nil, fmt.Errorf("watching cluster %s: %w", ref.Name, err)
+	}
+	node, err := cluster.ReadNode(ctx, name)
+	if err != nil {
+		return nil, fmt.Errorf("reading Node %s: %w", name, err)
+	}
+	report, err := survey(ctx, cluster, []*model.Node{node}, newRules(ops.DrainOptions{}))
+	if err != nil {
+		return nil, err
+	}
+	var plan ops.Plan
+	report.warn(&plan)
+	report.warnOfFit(&plan)
+	inspection := &Inspection{Node: node}
+	for _, w := range plan.Warnings {
+		inspection.Warnings = append(inspection.Warnings, ops.Finding{Subject: model.Clean(w.Subject), Problem: model.Clean(w.Problem), Remedy: w.Remedy})
+	}
+	for _, verdict := range report.all {
+		inspection.Pods = append(inspection.Pods, *verdict)
+	}
+	inspection.Events, inspection.EventsErr = cluster.NodeEvents(ctx, name)
+	for i := range inspection.Events {
+		event := &inspection.Events[i]
+		event.Reason, event.Message = model.Clean(event.Reason), model.Clean(event.Message)
+	}
+	return inspection, nil
+}

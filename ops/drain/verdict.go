@@ -1,0 +1,179 @@
+package drain
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+)
+
+// Verdict is what a drain does about a pod.
+type Verdict string
+
+// The verdicts.
+const (
+	Evict        Verdict = "evicted"
+	Leave        Verdict = "left"
+	NeedsConsent Verdict = "needs consent"
+	Blocked      Verdict = "blocked"
+)
+
+// PodVerdict is a verdict with its grounds. Its text is safe for a terminal.
+type PodVerdict struct {
+	Pod     *model.Pod
+	Verdict Verdict
+	Reason  string
+	Remedy  string
+
+	losses  []loss
+	budgets []*model.Budget // those that the API server consults
+	block   *Block
+}
+
+func (v PodVerdict) String() string {
+	if v.Reason == "" {
+		return fmt.Sprintf("%s: %s", v.Pod.Ref(), v.Verdict)
+	}
+	return fmt.Sprintf("%s: %s (%s)", v.Pod.Ref(), v.Verdict, v.Reason)
+}
+
+// loss is something that goes for good with a pod, and so takes a flag of its own.
+type loss struct{ flag, what string }
+
+var (
+	lossOfData = loss{"--delete-emptydir-data", "emptyDir data is lost"}
+	lossOfPod  = loss{"--force", "no controller, so nothing recreates it"}
+)
+
+func lossesOf(pod *model.Pod) []loss {
+	var losses []loss
+	if pod.EmptyDir && !pod.Finished() {
+		losses = append(losses, lossOfData)
+	}
+	if pod.Owner == nil && !pod.Finished() {
+		losses = append(losses, lossOfPod)
+	}
+	return losses
+}
+
+func (r rules) consents(to loss) bool {
+	if to == lossOfData {
+		return r.DeleteEmptyDirData
+	}
+	return r.Force
+}
+
+// whyLeft says why a drain leaves the pod where it is, or "".
+func (r rules) whyLeft(pod *model.Pod) string {
+	switch {
+	case pod.Mirror:
+		return "mirror pod"
+	case pod.Daemon():
+		return "DaemonSet " + pod.Owner.Name
+	case !r.selector.Matches(labels.Set(pod.Labels)):
+		return "outside --pod-selector"
+	}
+	return ""
+}
+
+// judge gives verdicts on one state of a cluster. It reads each namespace once.
+type judge struct {
+	rules   rules
+	cache   ops.Cache
+	budgets map[string][]*model.Budget
+	pods    map[string][]*model.Pod
+	health  map[*model.Budget]string
+}
+
+func newJudge(r rules, cache ops.Cache) *judge {
+	return &judge{r, cache, map[string][]*model.Budget{}, map[string][]*model.Pod{}, map[*model.Budget]string{}}
+}
+
+func memo[K comparable, V any](known map[K]V, key K, find func(K) V) V {
+	value, ok := known[key]
+	if !ok {
+		value = find(key)
+		known[key] = value
+	}
+	return value
+}
+
+func (j *judge) podsIn(namespace string) []*model.Pod {
+	return memo(j.pods, namespace, j.cache.CachedPodsIn)
+}
+
+func (j *judge) verdict(pod *model.Pod) PodVerdict {
+	if why := j.rules.whyLeft(pod); why != "" {
+		return PodVerdict{Pod: pod, Verdict: Leave, Reason: model.Clean(why)}
+	}
+	if pod.Terminating() {
+		return PodVerdict{Pod: pod, Verdict: Evict, Reason: "already terminating" + heldBy(pod)}
+	}
+	v := PodVerdict{Pod: pod, Verdict: Evict, losses: lossesOf(pod)}
+	if !j.rules.DisableEviction {
+		v.budgets = j.budgetsOver(pod)
+		v.block = j.block(pod, v.budgets)
+	}
+	var notes, lost, flags []string
+	for _, loss := range v.losses {
+		notes = append(notes, loss.what)
+		if !j.rules.consents(loss) {
+			lost, flags = append(lost, loss.what), append(flags, loss.flag)
+		}
+	}
+	switch {
+	case len(flags) > 0:
+		v.Verdict, notes, v.Remedy = NeedsConsent, lost, "pass "+strings.Join(flags, " and ")
+	case v.block != nil:
+		v.Verdict, notes, v.Remedy = Blocked, []string{v.block.Reason}, v.block.Remedy
+	case pod.Finished():
+		notes = append(notes, "it has finished")
+	case j.rules.DisableEviction:
+		notes = append(notes, "deleted without regard for budgets")
+	case len(v.budgets) == 1:
+		notes = append(notes, "as budget "+v.budgets[0].Ref()+" allows")
+	}
+	v.Reason, v.Remedy = model.Clean(strings.Join(notes, "; ")), model.Clean(v.Remedy)
+	return v
+}
+
+func heldBy(pod *model.Pod) string {
+	if len(pod.Finalizers) == 0 {
+		return ""
+	}
+	return model.Clean(", held by finalizer " + strings.Join(pod.Finalizers, ", "))
+}
+
+const (
+	// deadAfter is how long a node must have been broken before a drain stops counting on its kubelet.
+	deadAfter = 5 * time.Minute
+	// deadWait is how long the drain of such a node waits for its pods.
+	deadWait = 30 * time.Second
+)
+
+// whyDead says why the node cannot be expected to stop its pods, or "".
+func whyDead(node *model.Node, now time.Time) string {
+	since := node.Condition("Ready").Since
+	if since.IsZero() {
+		since = node.Created
+	}
+	if !node.Ready() && now.Sub(since) >= deadAfter {
+		return "it has been NotReady for " + model.Short(now.Sub(since))
+	}
+	if readOnly := node.Condition("ReadonlyFilesystem"); readOnly.Status == "True" && now.Sub(readOnly.Since) >= deadAfter {
+		return "its file system has been read-only for " + model.Short(now.Sub(readOnly.Since))
+	}
+	return ""
+}
+
+// Some lists the first few of the names, and counts the rest.
+func Some(names []string) string { return model.List(names, 5) }
+
+func sortedByRef(pods []*model.Pod) []*model.Pod {
+	return slices.SortedFunc(slices.Values(pods), func(a, b *model.Pod) int { return strings.Compare(a.Ref(), b.Ref()) })
+}

@@ -1,0 +1,169 @@
+package remove
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+)
+
+const (
+	// gatherTime lets drains that end together share one delete.
+	gatherTime   = 200 * time.Millisecond
+	quickestPoll = 500 * time.Millisecond
+	slowestPoll  = 10 * time.Second
+	// resendAfter is how long a machine may show no sign of a delete that is over, or
+	// whose fate is unknown, before it is sent again.
+	resendAfter = 15 * time.Second
+	maxSends    = 5
+	// deleteLimit bounds the wait for a delete that was accepted.
+	deleteLimit = 30 * time.Minute
+	nodeLimit   = 5 * time.Minute
+
+	stageDeleting = "deleting"
+)
+
+var errNotDrained = errors.New("the machine has a Node that has not been drained")
+
+// request is a Delete that is waiting. Only the holder of the turn touches its fields.
+type request struct {
+	machine model.MachineRef
+	done    chan error
+	began   time.Time
+	sends   int
+	lastTry time.Time
+	waited  time.Duration // since the delete was sent
+}
+
+// Delete deletes a machine through its owner, and returns once Azure no longer
+// has it and its Node is gone. It drains first if that has not been done, or
+// no longer holds. Machines that are ready together share one call.
+func (r *Remover) Delete(ctx context.Context, machine model.MachineRef) error {
+	for tries := 0; !r.state(machine).Gone; tries++ {
+		err := r.awaitGone(ctx, machine)
+		if errors.Is(err, errNotDrained) && tries < maxSends {
+			if _, err = r.Drain(ctx, machine); err == nil {
+				err = ops.Sleep(ctx, quickestPoll) // for the watch to show the cordon
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if r.Removed(machine) {
+		return nil
+	}
+	if machine.ID != "" && !r.state(machine).IDTaken {
+		r.job.Fleet.Forget(machine.ID)
+	}
+	if err := r.removeNode(ctx, machine); err != nil {
+		return err
+	}
+	defer r.notify()
+	return r.record(machine, func(state *removal) { state.Removed = true })
+}
+
+func (r *Remover) removeNode(ctx context.Context, machine model.MachineRef) error {
+	if r.state(machine).NodeTaken {
+		r.job.Logf("%s: a later machine has registered under its Node, which stays", machine.Name)
+		return r.Release(ctx, machine)
+	}
+	machine = r.withNode(machine)
+	if machine.Node == "" {
+		return nil
+	}
+	_, err := r.job.Ensure(ctx, ops.Intent{Action: ActionDeleteNode, Target: machine.Node}, ops.Plain(func(ctx context.Context) error {
+		return r.cluster.DeleteNode(ctx, machine.Node, machine.NodeUID)
+	}))
+	for waited := time.Duration(0); err == nil; waited += quickestPoll {
+		var node *model.Node
+		if node, err = r.drainer.ReadNode(ctx, machine); node == nil {
+			break
+		}
+		if waited >= nodeLimit {
+			return fmt.Errorf("%s is deleted, but a finalizer still holds its Node after %s; check the controller that owns the finalizer", machine.Name, model.Short(waited))
+		}
+		r.show(machine, "a finalizer holds its Node")
+		err = ops.Sleep(ctx, quickestPoll)
+	}
+	if err != nil {
+		return fmt.Errorf("deleting Node %s: %w", machine.Node, err)
+	}
+	return nil
+}
+
+func (r *Remover) notify() {
+	if r.OnWrite != nil {
+		r.OnWrite()
+	}
+}
+
+func (r *Remover) show(machine model.MachineRef, detail string) {
+	r.drainer.Show(ops.Step{Target: machine.Name, State: ops.StepActive, Stage: stageDeleting, Detail: detail})
+}
+
+// awaitGone takes turns with the other Deletes at serving them all, so that the
+// pool is read once a poll however many are waiting.
+func (r *Remover) awaitGone(ctx context.Context, machine model.MachineRef) error {
+	ctx, stopWatching := context.WithCancel(ctx)
+	defer stopWatching()
+	if _, err := r.drainer.Watch(ctx); err != nil {
+		return err
+	}
+	r.show(machine, "")
+	own := &request{machine: machine, done: make(chan error, 1), began: time.Now()}
+	r.mu.Lock()
+	r.pending = append(r.pending, own)
+	r.mu.Unlock()
+	defer r.end(own, nil)
+	select {
+	case err := <-own.done:
+		return err
+	case r.turn <- struct{}{}:
+		defer func() { <-r.turn }()
+	case <-ctx.Done():
+		// The round under way may yet send this machine's delete, and Committed must tell.
+		r.end(own, nil)
+		r.sending.Lock()
+		defer r.sending.Unlock()
+		return context.Cause(ctx)
+	}
+	for wait := gatherTime; len(own.done) == 0; wait = r.nextPoll() {
+		if err := ops.Sleep(ctx, wait); err != nil {
+			return err
+		}
+		if err := r.round(ctx, wait); err != nil {
+			return err
+		}
+	}
+	return <-own.done
+}
+
+// end answers a request, unless it has been answered.
+func (r *Remover) end(req *request, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if at := slices.Index(r.pending, req); at >= 0 {
+		r.pending = slices.Delete(r.pending, at, at+1)
+		req.done <- err
+	}
+}
+
+func (r *Remover) waiting() []*request {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.pending)
+}
+
+// nextPoll looks often while a request is young, and less so as it ages.
+func (r *Remover) nextPoll() time.Duration {
+	wait := slowestPoll
+	for _, req := range r.waiting() {
+		wait = min(wait, time.Since(req.began)/8)
+	}
+	return max(wait, quickestPoll)
+}

@@ -1,0 +1,277 @@
+package remove
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/drain"
+)
+
+// Definitions lists the delete job.
+func Definitions() []ops.Definition {
+	return []ops.Definition{ops.Define(ops.Recipe[ops.DeleteRequest, spec]{
+		Plan: plan, Run: run, Undo: undo,
+		Accept: func(s spec, control ops.Control) error { return drain.Accept(control, s.machines()) },
+	})}
+}
+
+type spec struct {
+	Pools   []part           `json:"pools"`
+	Options ops.DrainOptions `json:"options"`
+}
+
+// part is the machines to delete from one pool.
+type part struct {
+	Pool     model.PoolRef      `json:"pool"`
+	Machines []model.MachineRef `json:"machines"`
+	// Desired is the count of a declared pool before the job, if anything set one.
+	Desired *int `json:"desired,omitempty"`
+	// InAzure is how many machines Azure held for the pool then.
+	InAzure int `json:"inAzure"`
+}
+
+func (s spec) machines() []model.MachineRef {
+	var machines []model.MachineRef
+	for _, p := range s.Pools {
+		machines = append(machines, p.Machines...)
+	}
+	return machines
+}
+
+func plan(ctx context.Context, env *ops.Env, request ops.DeleteRequest, plan *ops.Plan) (spec, error) {
+	s := spec{Options: request.Drain}
+	if err := drain.Validate(request.Drain); err != nil {
+		return s, err
+	}
+	picks, err := env.PickMachines(request.Machines)
+	if err != nil {
+		return s, err
+	}
+	drain.Title(plan, picks)
+	plan.UsesAzure = true
+	if err := env.NeedAzure(); err != nil {
+		return s, err
+	}
+	for _, pick := range picks {
+		plan.AddCluster(pick.Pool.Cluster)
+		p, err := planPool(ctx, env, plan, pick, request.Drain)
+		if err != nil && !plan.BlockOn(err) {
+			return s, err
+		}
+		if len(p.Machines) > 0 {
+			s.Pools, plan.Locks = append(s.Pools, p), append(plan.Locks, p.Pool)
+		}
+	}
+	plan.Deletes = len(plan.Targets)
+	drain.BoundBatch(plan, request.Drain, plan.Deletes)
+	if plan.Deletes > 0 {
+		plan.Summary = fmt.Sprintf("Drain and delete %s.", model.Count(plan.Deletes, "machine"))
+	}
+	return s, nil
+}
+
+func planPool(ctx context.Context, env *ops.Env, plan *ops.Plan, pick ops.Pick, options ops.DrainOptions) (part, error) {
+	p := part{Pool: pick.Pool.PoolRef}
+	if err := ops.CheckKind(p.Pool, ops.KindDelete); err != nil {
+		return p, err
+	}
+	cluster, err := env.Cluster(p.Pool.Cluster)
+	if err != nil {
+		return p, err
+	}
+	seen, err := ops.Patiently(ctx, func(ctx context.Context) (*ops.Observation, error) {
+		return env.Observe(ctx, cluster, p.Pool, model.Goal{})
+	})
+	if err != nil {
+		return p, err
+	}
+	holders := drain.ReadHolders(ctx, env, cluster)
+	var going []*model.Machine
+	for _, picked := range pick.Machines {
+		machine := current(seen, picked)
+		if machine == nil {
+			plan.Left = append(plan.Left, ops.Target{Name: picked.Name, ID: string(picked.ID), Action: "already gone"})
+			continue
+		}
+		if machine.Node != nil {
+			holders.RefuseIfHeld(plan, machine.Node)
+		}
+		going = append(going, machine)
+	}
+	if len(going) == 0 {
+		return p, nil
+	}
+	plan.BlockOn(CheckMinimum(p.Pool, seen, going))
+	drain.Require(ctx, cluster, plan, recordPermissions(p.Pool)...)
+	if p.Machines, err = Preflight(ctx, cluster, plan, p.Pool, going, options); err != nil {
+		return p, err
+	}
+	p.InAzure = seen.InAzure()
+	if p.Pool.Spec != nil {
+		record, err := cluster.ReadGoal(ctx, p.Pool.Name)
+		if err != nil {
+			return p, fmt.Errorf("reading the goal record of pool %s: %w", p.Pool, err)
+		}
+		if desired, known := model.DesiredOf(p.Pool, model.PoolState{}, record); known {
+			p.Desired = &desired
+		}
+	}
+	p.describe(plan, seen)
+	return p, nil
+}
+
+// current is the picked machine as it was read directly. Of the rows that match,
+// the one with its Node comes first, since two Nodes may name one VM.
+func current(seen *ops.Observation, picked *model.Machine) *model.Machine {
+	ref := picked.Ref()
+	for _, m := range seen.Machines {
+		if ref.Is(m) && m.Node != nil && m.Node.UID == ref.NodeUID || m.Claim != nil && m.Claim.Name == ref.Claim {
+			return m
+		}
+	}
+	return seen.Find(ref)
+}
+
+func recordPermissions(pool model.PoolRef) []model.Permission {
+	var permissions []model.Permission
+	for _, verb := range []string{"get", "create", "update", "delete"} {
+		permissions = append(permissions, model.Permission{Verb: verb, Group: "coordination.k8s.io", Resource: "leases"})
+		if pool.Spec != nil && verb != "delete" {
+			permissions = append(permissions, model.Permission{Verb: verb, Resource: "configmaps"})
+		}
+	}
+	return permissions
+}
+
+func (p part) describe(plan *ops.Plan, seen *ops.Observation) {
+	agent := seen.State.Agent
+	plan.Bound("pool "+p.Pool.String(), fmt.Sprintf("from %s to %d; its minimum is %d",
+		model.Count(p.InAzure, "machine"), p.left(p.Machines), model.MinOf(p.Pool, seen.State)))
+	if count, lower := p.countAfter(p.Machines); lower {
+		plan.Notef("The desired count of pool %s goes from %d to %d, which overrides the config until its count changes.", p.Pool, *p.Desired, count)
+	}
+	switch {
+	case p.Pool.Kind == model.KindKarpenter:
+		plan.Notef("Karpenter makes new machines for any pods that are left pending.")
+	case agent != nil && agent.Autoscaled:
+		plan.Notef("The autoscaler of pool %s adds machines again if pods are left pending.", p.Pool)
+	}
+	if p.Pool.Kind.RolledByAKS() && agent != nil && !model.Settled(agent.State) {
+		plan.Warn("pool "+p.Pool.String(), fmt.Sprintf("AKS is busy with an operation on it (%s), and the delete waits until that ends", agent.State), "")
+	}
+}
+
+// left is how many machines Azure holds once those are removed.
+func (p part) left(removed []model.MachineRef) int {
+	left := p.InAzure
+	for _, machine := range removed {
+		if machine.UID != "" || machine.AKSName != "" {
+			left--
+		}
+	}
+	return left
+}
+
+// countAfter lowers the desired count by the machines removed, but not for those that were surplus to it.
+func (p part) countAfter(removed []model.MachineRef) (count int, lower bool) {
+	if p.Desired == nil {
+		return 0, false
+	}
+	left := p.left(removed)
+	count = max(min(*p.Desired, left), *p.Desired-(p.InAzure-left))
+	return count, count < *p.Desired
+}
+
+// open binds the job to each pool and takes its Lease.
+func open(ctx context.Context, job *ops.Job, s spec) ([]*Remover, error) {
+	if err := job.NeedAzure(); err != nil {
+		return nil, err
+	}
+	var removers []*Remover
+	for _, p := range s.Pools {
+		scope := job
+		if len(s.Pools) > 1 {
+			scope = job.Scope(p.Pool.String())
+		}
+		cluster, err := scope.Bind(ctx, p.Pool.Cluster)
+		if err != nil {
+			return nil, err
+		}
+		if err := scope.Lock(ctx, cluster, p.Pool); err != nil {
+			return nil, err
+		}
+		remover := New(scope, cluster, p.Pool, drain.New(scope, cluster, s.Options))
+		remover.KeepMinimum = true
+		removers = append(removers, remover)
+	}
+	return removers, nil
+}
+
+func run(ctx context.Context, job *ops.Job, s spec) error {
+	removers, err := open(ctx, job, s)
+	if err != nil {
+		return err
+	}
+	var tasks []*drain.Task
+	for i, p := range s.Pools {
+		tasks = append(tasks, removers[i].tasks(p.Machines)...)
+	}
+	outcome, err := drain.Batch(ctx, tasks)
+	if ctx.Err() != nil {
+		return err
+	}
+	summary := []string{fmt.Sprintf("%d of %s deleted", len(outcome.Done), model.Count(len(tasks), "machine"))}
+	if len(outcome.Skipped) > 0 {
+		summary = append(summary, fmt.Sprintf("%d skipped", len(outcome.Skipped)))
+	}
+	fenced := 0
+	for i, p := range s.Pools {
+		err = errors.Join(err, p.recordCount(ctx, removers[i]))
+		for _, machine := range p.Machines {
+			if state := removers[i].state(machine); state.Removed {
+				fenced += state.Unconfirmed
+			}
+		}
+	}
+	if fenced > 0 {
+		summary = append(summary, model.Count(fenced, "pod")+" not confirmed stopped until the VM was deleted")
+	}
+	job.Summary(strings.Join(summary, "; ") + ".")
+	return err
+}
+
+func undo(ctx context.Context, job *ops.Job, s spec) error {
+	removers, err := open(ctx, job, s)
+	if err != nil {
+		return err
+	}
+	deleted := 0
+	for i, p := range s.Pools {
+		outcome, undoErr := removers[i].Undo(ctx, p.Machines)
+		deleted += len(outcome.Removed)
+		err = errors.Join(err, undoErr, p.recordCount(ctx, removers[i]))
+	}
+	job.Summary(fmt.Sprintf("Cancelled: %d of %s deleted; this job's cordons on the rest are lifted.", deleted, model.Count(len(s.machines()), "machine")))
+	return err
+}
+
+// recordCount keeps a repair or an upgrade from making up for the machines that were deleted.
+func (p part) recordCount(ctx context.Context, r *Remover) error {
+	removed := slices.DeleteFunc(slices.Clone(p.Machines), func(m model.MachineRef) bool { return !r.state(m).Gone })
+	count, lower := p.countAfter(removed)
+	if recorded, _ := countFact.Get(r.job, p.Pool.Name); !lower || recorded != nil && *recorded == count {
+		return nil
+	}
+	if err := r.job.RecordCount(ctx, r.cluster, p.Pool, count); err != nil {
+		return fmt.Errorf("recording the count of pool %s: %w", p.Pool, err)
+	}
+	return countFact.Set(r.job, p.Pool.Name, &count)
+}
+
+// countFact holds the count last recorded, so that a late resume does not write it over another job's.
+const countFact ops.Fact[*int] = "count"

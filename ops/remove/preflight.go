@@ -1,0 +1,68 @@
+package remove
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/drain"
+)
+
+// Preflight adds the removal of machines, read directly, to a plan: their
+// targets, the verdicts of their drains and the permissions it takes. It returns
+// them frozen. The count to type, the lock and the minimum are the caller's.
+func Preflight(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, pool model.PoolRef, machines []*model.Machine, options ops.DrainOptions) ([]model.MachineRef, error) {
+	var nodes []*model.Node
+	for _, machine := range machines {
+		if machine.Node != nil && (machine.Phase != model.PhaseNoVM || machine.Node.Ready()) {
+			nodes = append(nodes, machine.Node)
+		}
+	}
+	report, err := drain.Preflight(ctx, cluster, plan, nodes, drain.Check{Options: options})
+	if err != nil {
+		return nil, err
+	}
+	permissions := []model.Permission{{Verb: "delete", Resource: "nodes"}}
+	if pool.Kind == model.KindKarpenter {
+		permissions = append(permissions, model.Permission{Verb: "delete", Group: "karpenter.sh", Resource: "nodeclaims"})
+	}
+	drain.Require(ctx, cluster, plan, permissions...)
+
+	var refs []model.MachineRef
+	var doomed []string
+	for _, machine := range machines {
+		target := ops.Target{Name: machine.Name, ID: string(machine.ID), Group: "pool " + pool.String(), Action: actionOn(pool, machine)}
+		if machine.Node != nil {
+			target.Details = report.Details(machine.Node.Name)
+		}
+		if pool.Kind == model.KindKarpenter && machine.Claim == nil && machine.InAzure() {
+			plan.Block(machine.Name, "Karpenter has no NodeClaim for it", "Karpenter deletes such a VM itself within minutes; if it stays, see fleettui sweep --kinds vm")
+		}
+		if machine.InAzure() {
+			doomed = append(doomed, machine.Name)
+		}
+		plan.Targets, refs = append(plan.Targets, target), append(refs, machine.Ref())
+	}
+	if len(doomed) > 0 {
+		plan.Irreversible = append(plan.Irreversible, drain.Some(doomed)+": the VM is deleted, with its OS disk and all that is on it")
+	}
+	drain.BoundBatch(plan, options, len(machines))
+	return refs, nil
+}
+
+func actionOn(pool model.PoolRef, machine *model.Machine) string {
+	deletion := "delete through " + deleter(pool)
+	if machine.Claim != nil {
+		deletion = "delete NodeClaim " + machine.Claim.Name
+	}
+	switch {
+	case !machine.InAzure() && machine.Claim == nil:
+		return "delete its Node (its VM is gone)"
+	case machine.Node == nil:
+		return fmt.Sprintf("%s (it has no Node)", deletion)
+	case machine.Phase == model.PhaseNoVM:
+		return fmt.Sprintf("%s (its VM is gone)", deletion)
+	}
+	return "drain, then " + deletion
+}

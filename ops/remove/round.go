@@ -1,0 +1,226 @@
+package remove
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/drain"
+)
+
+// round reads the pool once, answers the requests that are over and sends the deletes that are due.
+func (r *Remover) round(ctx context.Context, slept time.Duration) error {
+	requests := r.waiting()
+	seen, err := r.observe(ctx)
+	if err != nil {
+		return err
+	}
+	var due []*request
+	operations := map[model.Operation]model.OperationState{}
+	for _, req := range requests {
+		now := find(seen, req.machine)
+		if now == nil {
+			r.end(req, r.recordGone(seen, req.machine))
+			continue
+		}
+		send, err := r.review(ctx, req, now, slept, operations)
+		switch {
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case err != nil:
+			r.end(req, err)
+		case send:
+			due = append(due, req)
+		}
+	}
+	if r.busy(seen) {
+		r.showBusy(due, fmt.Sprintf("AKS is busy with an operation on it (%s)", seen.State.Agent.State))
+		return nil
+	}
+	size := len(due)
+	if r.pool.Kind == model.KindVMs || r.pool.Kind == model.KindKarpenter {
+		size = 1
+	}
+	var going []*model.Machine
+	for group := range slices.Chunk(due, max(size, 1)) {
+		for _, req := range group {
+			going = append(going, find(seen, req.machine))
+		}
+		err := r.checkMinimum(seen, going)
+		if err == nil {
+			err = r.send(ctx, seen, group)
+		}
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		for _, req := range group {
+			if err != nil {
+				r.end(req, fmt.Errorf("deleting %s: %w", req.machine.Name, err))
+			}
+		}
+	}
+	return nil
+}
+
+func (r *Remover) recordGone(seen *ops.Observation, machine model.MachineRef) error {
+	current := r.withNode(machine)
+	reused := slices.ContainsFunc(seen.Machines, func(m *model.Machine) bool { return m.InAzure() && m.ID.Is(machine.ID) })
+	return r.record(machine, func(state *removal) {
+		state.Gone, state.NodeTaken = true, nodeTaken(seen, machine, current.NodeUID)
+		state.IDTaken = reused
+	})
+}
+
+// review says whether the delete of a machine that is still there should be sent now.
+func (r *Remover) review(ctx context.Context, req *request, now *model.Machine, slept time.Duration, operations map[model.Operation]model.OperationState) (bool, error) {
+	state, name := r.state(req.machine), req.machine.Name
+	if node := now.Node; node != nil && (state.Sent || leaving(now)) && node.UID != r.withNode(req.machine).NodeUID {
+		if err := r.record(req.machine, func(state *removal) { state.Node, state.NodeUID = node.Name, node.UID }); err != nil {
+			return false, err
+		}
+	}
+	if !state.Sent && !leaving(now) {
+		return true, r.checkReady(req.machine, now)
+	}
+	if req.waited += slept; req.waited >= deleteLimit {
+		return false, fmt.Errorf("%s is still there %s after its delete; look at the activity log of its resource group, then resume the job", name, model.Short(deleteLimit))
+	}
+	operation, err := r.poll(ctx, state.Operation, operations)
+	if err != nil {
+		return false, err
+	}
+	if state.Operation != "" && operation.Done {
+		req.lastTry = time.Now()
+		if err := r.record(req.machine, func(state *removal) { state.Operation = "" }); err != nil {
+			return false, err
+		}
+	}
+	switch {
+	case operation.Fault != nil:
+		return false, fmt.Errorf("deleting %s: %w", name, operation.Fault)
+	case leaving(now) || !operation.Done || time.Since(req.lastTry) < resendAfter:
+		r.show(req.machine, "waits for "+deleter(r.pool)+" to delete it")
+		return false, nil
+	case req.sends >= maxSends:
+		return false, fmt.Errorf("%s is still there after %d deletes; look at the activity log of its resource group, then resume the job", name, req.sends)
+	}
+	return true, r.checkReady(req.machine, now)
+}
+
+// deleter names who carries out a delete in the pool.
+func deleter(pool model.PoolRef) string {
+	if pool.Kind == model.KindVMs || pool.Kind == model.KindScaleSet {
+		return "Azure"
+	}
+	return pool.Owner
+}
+
+// checkReady is the last look before a delete: no pod may have been let back onto the machine.
+func (r *Remover) checkReady(machine model.MachineRef, now *model.Machine) error {
+	state := r.state(machine)
+	switch node := now.Node; {
+	case !state.Sent && r.drainer.Skipped(machine):
+		return drain.ErrSkipped
+	case node == nil || now.Phase == model.PhaseNoVM || !now.InAzure():
+	case !state.Drained || !node.Unschedulable || node.UID != r.withNode(machine).NodeUID:
+		// A delete that was sent has left no trace, or this would not be asked.
+		return cmp.Or(r.record(machine, func(state *removal) { state.Sent = false }), errNotDrained)
+	}
+	return nil
+}
+
+// poll asks about each operation once a round. One that cannot be followed counts as over: the pool itself will tell.
+func (r *Remover) poll(ctx context.Context, operation model.Operation, known map[model.Operation]model.OperationState) (model.OperationState, error) {
+	state, asked := known[operation]
+	if operation == "" {
+		return model.OperationState{Done: true}, nil
+	}
+	if asked {
+		return state, nil
+	}
+	state, err := ops.Retry(ctx, r.job, func(ctx context.Context) (model.OperationState, error) { return r.job.Cloud.Poll(ctx, operation) })
+	if model.FaultOf(err) != nil {
+		state, err = model.OperationState{Done: true}, nil
+	}
+	known[operation] = state
+	return state, err
+}
+
+// busy reports whether AKS, which allows one operation on a pool at a time, has one under way.
+func (r *Remover) busy(seen *ops.Observation) bool {
+	return r.pool.Kind.RolledByAKS() && seen.State.Agent != nil && !model.Settled(seen.State.Agent.State)
+}
+
+func (r *Remover) showBusy(requests []*request, why string) {
+	for _, req := range requests {
+		r.show(req.machine, fmt.Sprintf("waits for pool %s: %s", r.pool, why))
+	}
+}
+
+// send sends one delete for the group. A refusal that time will cure is no error.
+func (r *Remover) send(ctx context.Context, seen *ops.Observation, group []*request) error {
+	if err := r.job.Thawed(ctx); err != nil {
+		return err
+	}
+	r.sending.Lock()
+	defer r.sending.Unlock()
+	waiting := r.waiting()
+	group = slices.DeleteFunc(slices.Clone(group), func(req *request) bool { return !slices.Contains(waiting, req) })
+	if len(group) == 0 {
+		return nil
+	}
+	var refs []model.MachineRef
+	var names []string
+	sentBefore := map[*request]bool{}
+	for _, req := range group {
+		refs, names = append(refs, find(seen, req.machine).Ref()), append(names, req.machine.Name)
+		if err := r.record(req.machine, func(state *removal) { sentBefore[req], state.Sent = state.Sent, true }); err != nil {
+			return err
+		}
+	}
+	intent := ops.Intent{Action: ActionDeleteMachines, Target: strings.Join(names, ",")}
+	write := func(ctx context.Context) (model.Receipt, error) { return r.job.Cloud.RemoveMachines(ctx, r.pool, refs) }
+	if r.pool.Kind == model.KindKarpenter {
+		intent.Action, write = ActionDeleteClaim, r.claimDeleter(find(seen, group[0].machine).Claim)
+	}
+	tookEffect := false
+	receipt, err := r.job.Do(ctx, intent, func(ctx context.Context) (model.Receipt, error) {
+		receipt, err := write(ctx)
+		fault := model.FaultOf(err)
+		tookEffect = fault == nil || fault.Unclear()
+		return receipt, err
+	})
+	defer r.notify()
+	for _, req := range group {
+		if tookEffect {
+			req.sends, req.lastTry = req.sends+1, time.Now()
+		}
+		if err := r.record(req.machine, func(state *removal) { state.Sent, state.Operation = tookEffect || sentBefore[req], receipt.Operation }); err != nil {
+			return err
+		}
+	}
+	switch fault := model.FaultOf(err); {
+	case fault == nil:
+		return err
+	case fault.Class == model.FaultBusy || fault.Class == model.FaultConflict:
+		r.showBusy(group, fault.Error())
+	case !fault.Unclear():
+		return err
+	}
+	return nil
+}
+
+// claimDeleter has Karpenter delete the machine. With no claim left, Karpenter's own collector is due to.
+func (r *Remover) claimDeleter(claim *model.NodeClaim) ops.WriteFunc {
+	return ops.Plain(func(ctx context.Context) error {
+		if claim == nil {
+			return nil
+		}
+		return r.cluster.DeleteNodeClaim(ctx, claim.Name, claim.UID)
+	})
+}
