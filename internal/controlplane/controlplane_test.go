@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 )
 
-func TestUsersAuditAndRestart(t *testing.T) {
+func TestE2EUsersAuditAndRestart(t *testing.T) {
 	cp := ForTest(t, Options{Users: []string{"viewer"}, NoControllers: true, NoScheduler: true})
 	config, err := clientcmd.BuildConfigFromFlags("", cp.Kubeconfig("viewer"))
 	if err != nil {

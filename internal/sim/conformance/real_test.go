@@ -15,7 +15,7 @@ import (
 	"github.com/fleettui/fleettui/internal/sim/workload"
 )
 
-func TestReal(t *testing.T) {
+func TestE2ERealBackEnd(t *testing.T) {
 	cp := controlplane.ForTest(t, controlplane.Options{})
 	for i, tc := range cases {
 		t.Run(tc.name, func(t *testing.T) {
