@@ -15,8 +15,8 @@ import (
 )
 
 // DefaultNamespace holds the Leases and goal records unless Options names another.
-// It exists in every cluster, and unlike kube-system it is safe to grant writes in.
-const DefaultNamespace = "default"
+// A goal record picks the image of new nodes, so it belongs where few may write.
+const DefaultNamespace = "kube-system"
 
 // The API server's own priority and fairness is the real limit. This one only stops a runaway loop.
 const (
@@ -36,8 +36,6 @@ type Options struct {
 	Namespace string
 	// Log gets a line per request, without headers or bodies.
 	Log *slog.Logger
-	// OnPanic is called when a goroutine of the Cluster panics, before the process ends.
-	OnPanic func()
 }
 
 // Cluster is one API server, reached as one user.
@@ -74,7 +72,7 @@ func (c *Config) Connect(contextName string, options Options) (*Cluster, error) 
 		sink:      cmp.Or[model.ClusterSink](options.Sink, discard{}),
 		log:       cmp.Or(options.Log, slog.New(slog.DiscardHandler)).With("context", contextName),
 		limiter:   rate.NewLimiter(requestsPerSecond, requestBurst),
-		life:      newLifetime(options.OnPanic),
+		life:      newLifetime(),
 	}
 	if err := cluster.buildTransport(config, options); err != nil {
 		cluster.life.end()
@@ -93,36 +91,25 @@ func (c *Cluster) Close() {
 
 // lifetime owns a Cluster's goroutines.
 type lifetime struct {
-	ctx     context.Context
-	cancel  context.CancelFunc
-	onPanic func()
+	ctx    context.Context
+	cancel context.CancelFunc
 
 	mu      sync.Mutex // orders spawn and end
 	running sync.WaitGroup
 }
 
-func newLifetime(onPanic func()) *lifetime {
+func newLifetime() *lifetime {
 	ctx, cancel := context.WithCancel(context.Background())
-	return &lifetime{ctx: ctx, cancel: cancel, onPanic: onPanic}
+	return &lifetime{ctx: ctx, cancel: cancel}
 }
 
 // spawn runs work in the background, unless the lifetime has ended.
 func (l *lifetime) spawn(work func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.ctx.Err() != nil {
-		return
+	if l.ctx.Err() == nil {
+		l.running.Go(work)
 	}
-	l.running.Go(func() {
-		returned := false
-		defer func() {
-			if !returned && l.onPanic != nil {
-				l.onPanic()
-			}
-		}()
-		work()
-		returned = true
-	})
 }
 
 func (l *lifetime) end() {

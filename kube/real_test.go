@@ -17,7 +17,7 @@ import (
 	"github.com/fleettui/fleettui/model"
 )
 
-func TestRealControlPlane(t *testing.T) {
+func TestE2EContract(t *testing.T) {
 	cp := controlplane.ForTest(t, controlplane.Options{Users: []string{"nobody"}})
 	count := 0
 	run := func(name, user string, run func(*lab)) {

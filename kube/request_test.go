@@ -38,7 +38,7 @@ func TestReadOnlySendsNoWrite(t *testing.T) {
 		l.server.Deny(kubeapi.Rule{Verb: "update", Resource: "leases"})
 		equal(l, "identity", must(c.Identity(l.ctx)), "operator")
 		lacking := must(c.Lacks(l.ctx, model.Permission{Verb: "list", Resource: "pods"}, model.Permission{Verb: "update", Resource: "leases"}))
-		if len(lacking) != 1 || lacking[0].String() != "update leases in default" {
+		if len(lacking) != 1 || lacking[0].String() != "update leases in kube-system" {
 			l.Errorf("lacking = %v", lacking)
 		}
 	})

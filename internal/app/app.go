@@ -1,0 +1,156 @@
+// Package app wires the config, Azure, the clusters, the store and the job
+// engine together, in the one way that the console, the commands and the tests share.
+package app
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"net/http"
+	"os"
+	"os/user"
+	"slices"
+	"sync"
+
+	"github.com/fleettui/fleettui/azure"
+	"github.com/fleettui/fleettui/internal/config"
+	"github.com/fleettui/fleettui/kube"
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+)
+
+// Options are what the user has chosen. Config, Kubeconfig and StateDir are required.
+type Options struct {
+	Config     *config.Config
+	Kubeconfig *kube.Config
+	StateDir   string
+
+	// Contexts and Clusters narrow the view to those they name. Subscriptions replace the config's.
+	Contexts      []string
+	Clusters      []string
+	Subscriptions []string
+	NoAzure       bool
+	ReadOnly      bool
+
+	Operator  string            // default user@host
+	Transport http.RoundTripper // in place of the network, for Azure and every cluster
+	Log       *slog.Logger
+	Metrics   Metrics
+}
+
+// Metrics counts what jobs and the Azure client do.
+type Metrics interface {
+	ops.Metrics
+	Throttled(bucket string)
+}
+
+// App is fleettui without its user interface. It reads nothing until it is asked to.
+type App struct {
+	Store  *model.Store
+	Engine *ops.Engine
+	Azure  *azure.Client // nil with NoAzure
+
+	options    Options
+	ctx        context.Context
+	stop       context.CancelFunc
+	background sync.WaitGroup
+	sink       *cloudSink
+	poller     *azure.Poller
+	polling    sync.Once
+	surveyNow  chan struct{}
+
+	mu       sync.Mutex
+	clusters map[string]*kube.Cluster // by context
+	follows  []func(*model.Cluster) bool
+	focus    []string
+	podHolds map[string]func() // by context
+}
+
+// New checks the options and wires the parts. Its errors are mistakes in the options.
+func New(options Options) (*App, error) {
+	options.ReadOnly = options.ReadOnly || options.Config.ReadOnly
+	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	if len(options.Subscriptions) == 0 {
+		options.Subscriptions = options.Config.Azure.Subscriptions
+	}
+	contexts, err := chooseContexts(options)
+	if err != nil {
+		return nil, err
+	}
+	a := &App{options: options, surveyNow: make(chan struct{}, 1), clusters: map[string]*kube.Cluster{}, podHolds: map[string]func(){}}
+	a.Store = model.NewStore(model.StoreOptions{
+		Specs:   options.Config.Specs(),
+		NoAzure: options.NoAzure,
+		Only:    slices.Concat(options.Clusters, options.Contexts),
+	})
+	a.Store.SetContexts(contexts)
+
+	env := ops.Env{
+		Connect: a.connect, Fleet: a.Store, Metrics: options.Metrics,
+		StateDir: options.StateDir, Operator: cmp.Or(options.Operator, localOperator()), ReadOnly: options.ReadOnly,
+	}
+	if !options.NoAzure {
+		if a.Azure, err = newAzure(options); err != nil {
+			return nil, err
+		}
+		env.Cloud = a.Azure
+		a.sink = &cloudSink{Store: a.Store, app: a}
+		a.poller = a.newPoller(func() []*model.Pool { return a.Store.Snapshot().Pools() })
+	}
+	a.Engine = ops.NewEngine(env, definitions()...)
+	a.ctx, a.stop = context.WithCancel(context.Background())
+	return a, nil
+}
+
+func newAzure(options Options) (*azure.Client, error) {
+	settings := options.Config.Azure
+	client := azure.Options{
+		Cloud: settings.Cloud, Endpoint: settings.Endpoint, Credential: settings.Credential, Tenant: settings.Tenant, ClientID: settings.ClientID,
+		ReadOnly: options.ReadOnly, Transport: options.Transport, Log: options.Log,
+	}
+	if options.Metrics != nil {
+		client.OnThrottle = options.Metrics.Throttled
+	}
+	return azure.New(client)
+}
+
+func (a *App) newPoller(pools func() []*model.Pool) *azure.Poller {
+	return azure.NewPoller(a.Azure, a.sink, azure.PollerOptions{
+		Subscriptions: a.options.Subscriptions, Interval: a.options.Config.Azure.PollInterval, Pools: pools,
+	})
+}
+
+func localOperator() string {
+	name := cmp.Or(os.Getenv("USER"), "someone")
+	if account, err := user.Current(); err == nil {
+		name = account.Username
+	}
+	host, _ := os.Hostname() // the name alone still tells operators apart
+	return name + "@" + cmp.Or(host, "localhost")
+}
+
+// ReadOnly reports whether the flag or the config forbids every change.
+func (a *App) ReadOnly() bool { return a.options.ReadOnly }
+
+// Close interrupts the jobs of this process and stops everything else.
+// It returns the jobs that were running, for another process to resume.
+func (a *App) Close() (interrupted []string) {
+	interrupted = a.Engine.Shutdown()
+	a.mu.Lock()
+	a.stop()
+	a.mu.Unlock()
+	a.background.Wait()
+	for _, cluster := range a.clusters {
+		cluster.Close()
+	}
+	return interrupted
+}
+
+// spawn runs work until Close.
+func (a *App) spawn(work func(context.Context)) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.ctx.Err() == nil {
+		a.background.Go(func() { work(a.ctx) })
+	}
+}

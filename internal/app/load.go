@@ -1,0 +1,148 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+const (
+	// loadLimit bounds each stage of a load. A dead cluster or login fails well before it.
+	loadLimit = 2 * time.Minute
+	// stragglerGrace is how long a command that has found its targets waits for
+	// the other sources, which could only show that a name is ambiguous.
+	stragglerGrace = 2 * time.Second
+	// settlePause keeps the join from running for every page that arrives.
+	settlePause = 10 * time.Millisecond
+)
+
+// The sets of feeds that commands read.
+var (
+	// MachineFeeds give machines and pools, with their phases and goals.
+	MachineFeeds = []model.Feed{
+		model.FeedClusters, model.FeedVMs, model.FeedScaleSets, model.FeedInstances, model.FeedNICs, model.FeedPools,
+		model.FeedNodes, model.FeedClaims, model.FeedRecords,
+	}
+	// OrphanFeeds add the other things that can be left behind.
+	OrphanFeeds = slices.Concat(MachineFeeds, []model.Feed{model.FeedDisks, model.FeedPublicIPs})
+	// AllFeeds is everything that the console shows.
+	AllFeeds = slices.Concat(OrphanFeeds, []model.Feed{model.FeedCapacity, model.FeedPods, model.FeedBudgets})
+
+	directFeeds  = []model.Feed{model.FeedPools, model.FeedCapacity}
+	clusterFeeds = []model.Feed{model.FeedNodes, model.FeedPods, model.FeedBudgets, model.FeedClaims, model.FeedRecords}
+)
+
+// Load reads the feeds of every cluster in view, and returns once each has been read or has
+// failed. It returns their sources; its error is ctx's, or an unknown name among the options.
+func (a *App) Load(ctx context.Context, feeds ...model.Feed) ([]model.Source, error) {
+	a.loadSetAside()
+	a.follow(everyCluster)
+	a.readGraph(ctx, feeds)
+	if slices.Contains(feeds, model.FeedPods) {
+		var names []string
+		for _, cluster := range a.Store.Snapshot().Clusters {
+			names = append(names, cluster.Name)
+		}
+		a.Focus(names...)
+	}
+	a.await(ctx, loadLimit, func(snapshot *model.Snapshot) bool { return settled(snapshot.Clusters, feeds) })
+	a.readDirect(ctx, feeds, func() []*model.Pool { return a.Store.Snapshot().Pools() })
+	return sourcesOf(a.Store.Snapshot(), feeds), cmp.Or(context.Cause(ctx), a.checkView())
+}
+
+// readGraph reads those of the feeds that come from Resource Graph. Failures show in their sources.
+func (a *App) readGraph(ctx context.Context, feeds []model.Feed) {
+	if a.Azure != nil {
+		ctx, cancel := context.WithTimeout(ctx, loadLimit)
+		defer cancel()
+		_ = a.newPoller(nil).Once(ctx, feeds...)
+	}
+}
+
+// readDirect reads those of the feeds that come from ARM, for the given pools.
+func (a *App) readDirect(ctx context.Context, feeds []model.Feed, pools func() []*model.Pool) {
+	if a.Azure != nil {
+		ctx, cancel := context.WithTimeout(ctx, loadLimit)
+		defer cancel()
+		direct := slices.DeleteFunc(slices.Clone(feeds), func(feed model.Feed) bool { return !slices.Contains(directFeeds, feed) })
+		_ = a.newPoller(pools).Once(ctx, direct...)
+	}
+}
+
+// await returns when the snapshot is ready, the limit has passed or ctx has ended.
+func (a *App) await(ctx context.Context, limit time.Duration, ready func(*model.Snapshot) bool) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	changes, unsubscribe := a.Store.Subscribe()
+	defer unsubscribe()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-changes:
+		}
+		if ready(a.Store.Snapshot()) {
+			return
+		}
+		time.Sleep(settlePause)
+	}
+}
+
+// settled reports whether each cluster has answered for the feeds, or has failed to.
+func settled(clusters []*model.Cluster, feeds []model.Feed) bool {
+	for _, cluster := range clusters {
+		if cluster.Context == "" || cluster.Source(model.FeedNodes).Troubled() {
+			continue
+		}
+		for _, feed := range feeds {
+			if state := cluster.Source(feed).State; slices.Contains(clusterFeeds, feed) && (state == "" || state == model.SourceSyncing) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// sourcesOf lists the sources on which a reading of the feeds rests.
+func sourcesOf(snapshot *model.Snapshot, feeds []model.Feed) []model.Source {
+	// Goal records bear only on declared pools, so a viewer elsewhere needs no access to them.
+	declares := map[string]bool{}
+	for _, pool := range snapshot.Pools() {
+		declares[pool.Cluster.Context] = declares[pool.Cluster.Context] || pool.Spec != nil
+	}
+	return slices.DeleteFunc(slices.Clone(snapshot.Sources), func(source model.Source) bool {
+		return !slices.Contains(feeds, source.Feed) || source.Feed == model.FeedRecords && !declares[source.Context] && source.State != model.SourceLive
+	})
+}
+
+// checkView fails if a cluster that the user named is not there.
+func (a *App) checkView() error {
+	snapshot := a.Store.Snapshot()
+	for _, name := range a.options.Clusters {
+		if _, err := snapshot.FindCluster(name); err != nil {
+			if unknown := nameError(err); len(unknown.Matches) == 0 {
+				unknown.Nearest = model.Nearest(name, a.clusterNames())
+				return unknown
+			}
+		}
+	}
+	return nil
+}
+
+// clusterNames includes the clusters that are out of view.
+func (a *App) clusterNames() []string {
+	var names []string
+	for _, spec := range a.options.Config.Specs() {
+		names = append(names, spec.Name)
+	}
+	for _, cluster := range a.Store.Resources().Clusters {
+		names = append(names, cluster.Name)
+	}
+	for _, context := range a.options.Kubeconfig.Contexts() {
+		names = append(names, context.Name)
+	}
+	return names
+}
