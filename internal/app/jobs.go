@@ -4,9 +4,16 @@ import (
 	"slices"
 
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/cordon"
+	"github.com/fleettui/fleettui/ops/drain"
+	"github.com/fleettui/fleettui/ops/remove"
 )
 
 // definitions lists every kind of job, a line to a package.
 func definitions() []ops.Definition {
-	return slices.Concat[[]ops.Definition]()
+	return slices.Concat(
+		cordon.Definitions(),
+		drain.Definitions(),
+		remove.Definitions(),
+	)
 }
