@@ -112,6 +112,7 @@ var classByCode = map[string]model.FaultClass{
 	"scopelocked":                           model.FaultLocked,
 	"denyassignmentauthorizationfailed":     model.FaultLocked,
 	"authorizationfailed":                   model.FaultForbidden,
+	"subscriptionnotfound":                  model.FaultForbidden, // a 404 that proves nothing gone: the login cannot see it
 	"linkedauthorizationfailed":             model.FaultForbidden,
 	"requestdisallowedbypolicy":             model.FaultDenied,
 	"retryableerrorduetoanotheroperation":   model.FaultBusy,

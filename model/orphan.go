@@ -14,6 +14,25 @@ const (
 	OrphanNode OrphanKind = "node"
 )
 
+// OrphanKinds lists the kinds in the order in which they can be deleted.
+var OrphanKinds = []OrphanKind{OrphanVM, OrphanNIC, OrphanDisk, OrphanIP, OrphanNode}
+
+// Noun is the kind as a sentence names it.
+func (k OrphanKind) Noun() string {
+	switch k {
+	case OrphanNIC:
+		return "NIC"
+	case OrphanIP:
+		return "public IP"
+	case OrphanVM:
+		return "VM"
+	case OrphanNode:
+		return "Node"
+	case OrphanDisk:
+	}
+	return string(k)
+}
+
 // Verdict says whether a candidate may be deleted. Only VerdictOrphan allows it.
 type Verdict string
 
@@ -39,4 +58,6 @@ type Orphan struct {
 	Since     time.Time // made, or first seen
 	Subnet    ID
 	Addresses []string
+	Barred    string // what would refuse its delete: a lock, lockdown or a read-only cluster
+	Failure   string // the read that failed, and so left the verdict unknown
 }

@@ -1,0 +1,177 @@
+package model
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+)
+
+// Site is what a sweep knows of a cluster: where its machines are, and what
+// proves that it made a resource. Journals hold it.
+type Site struct {
+	Cluster    ClusterRef   `json:"cluster"`
+	Names      []string     `json:"names"` // by which provisioners' tags call it
+	NodeGroup  ID           `json:"nodeGroup,omitempty"`
+	Groups     []ID         `json:"groups,omitempty"`   // that hold its machines
+	VMGroups   []ID         `json:"vmGroups,omitempty"` // of its vms pools
+	Subnets    []ID         `json:"subnets,omitempty"`
+	Rules      []OrphanRule `json:"rules,omitempty"`
+	Management string       `json:"management,omitempty"` // the context that holds Cluster API's or Gardener's Machines
+	Lockdown   bool         `json:"lockdown,omitempty"`
+	ReadOnly   bool         `json:"readOnly,omitempty"`
+	VMs        int          `json:"vms"`
+}
+
+// Site sums the cluster up for a sweep.
+func (c *Cluster) Site() Site {
+	site := Site{Cluster: c.ClusterRef, Names: []string{c.Name}}
+	if c.AKS != nil {
+		site.Names = append(site.Names, c.AKS.Name)
+		site.NodeGroup, site.Lockdown = c.AKS.NodeGroup(), c.AKS.Lockdown
+		site.Groups = withID(site.Groups, site.NodeGroup)
+	}
+	if c.Spec != nil {
+		site.Rules, site.Management, site.ReadOnly = c.Spec.OrphanRules, c.Spec.ManagementContext, c.Spec.ReadOnly
+	}
+	for _, pool := range c.Pools {
+		site.Groups = withID(site.Groups, pool.Group)
+		if pool.Kind == KindVMs && pool.Spec != nil {
+			site.VMGroups = withID(site.VMGroups, pool.Group)
+		}
+		for _, subnet := range pool.Subnets {
+			site.Subnets = withID(site.Subnets, subnet)
+		}
+		// Other provisioners have their own name for the cluster, which the tags of its Nodes' VMs give.
+		if i := slices.IndexFunc(pool.Machines, func(m *Machine) bool { return m.VM != nil && m.Node != nil }); i >= 0 {
+			if name := clusterIn(pool.Machines[i].VM.Tags); name != "" && !containsFold(site.Names, name) {
+				site.Names = append(site.Names, name)
+			}
+		}
+	}
+	for _, machine := range c.Machines {
+		if machine.InAzure() {
+			site.VMs++
+		}
+	}
+	return site
+}
+
+func withID(ids []ID, id ID) []ID {
+	if id == "" || slices.ContainsFunc(ids, id.Is) {
+		return ids
+	}
+	return append(ids, id)
+}
+
+func clusterIn(tags Tags) string {
+	return cmp.Or(tags.Get(TagCluster), tags.Get("karpenter.azure.com_cluster"), taggedCluster(tags))
+}
+
+// Tie is how closely a suspect is bound to a site.
+type Tie int
+
+// The ties, the loosest first.
+const (
+	TieNone   Tie = iota
+	TiePlace      // it lies in the cluster's subnets or resource groups
+	TieName       // its tags name a cluster of this name, but it lies elsewhere
+	TieProven     // a node provisioner of this cluster made it
+)
+
+// Origin is what shows who made a suspect.
+type Origin struct {
+	Tie   Tie
+	Maker string // an owner of pools, or "" if nothing says
+	Proof string // in words; for a looser tie, why it is not proof
+	// Stranger is another cluster that its tags name.
+	Stranger string
+}
+
+// Origin weighs a suspect's tags and place.
+func (s Site) Origin(suspect Suspect) Origin {
+	if suspect.Node != nil {
+		return s.nodeOrigin(suspect.Node)
+	}
+	resource := suspect.Resource()
+	placed := slices.ContainsFunc(s.Groups, resource.ID.Within) || suspect.NIC != nil && slices.ContainsFunc(s.Subnets, suspect.NIC.Subnet.Is)
+	maker, tag := makerIn(resource.Tags)
+	named := clusterIn(resource.Tags)
+	origin := Origin{Maker: maker, Proof: "no tag or rule in config says who made it"}
+	if placed {
+		origin.Tie = TiePlace
+	}
+	switch {
+	case named != "" && !containsFold(s.Names, named):
+		origin.Stranger, origin.Proof = named, "its tags name cluster "+named
+		return origin
+	case named != "" && placed, maker == OwnerKarpenter && resource.ID.Within(s.NodeGroup):
+		origin.Tie, origin.Proof = TieProven, fmt.Sprintf("made by %s for cluster %s, by its tag %s", maker, s.Cluster.Name, tag)
+		return origin
+	case named != "":
+		// Names are not unique: another team may have a cluster of this name.
+		origin.Tie, origin.Proof = TieName, "its tags name a cluster "+named+", but it lies outside this one's resource groups and subnets"
+	case maker != "":
+		origin.Proof = "its tags are " + maker + "'s, but name no cluster"
+	}
+	if i := slices.IndexFunc(s.Rules, func(rule OrphanRule) bool { return rule.Matches(suspect) }); i >= 0 {
+		origin.Tie, origin.Maker = TieProven, cmp.Or(maker, "config rule")
+		origin.Proof = fmt.Sprintf("made for cluster %s, by orphan rule %d in its config", s.Cluster.Name, i+1)
+	}
+	return origin
+}
+
+func makerIn(tags Tags) (maker, tag string) {
+	switch owners := tags.Owners(); {
+	case owners.NodePool != "":
+		return OwnerKarpenter, "karpenter.sh_nodepool=" + owners.NodePool
+	case tags.Get("karpenter.azure.com_cluster") != "":
+		return OwnerKarpenter, "karpenter.azure.com_cluster"
+	case owners.ClusterAPI != "":
+		return OwnerClusterAPI, "sigs.k8s.io_cluster-api-provider-azure_cluster_" + owners.ClusterAPI
+	case owners.Gardener != "":
+		return OwnerGardener, "kubernetes.io-cluster-" + owners.Gardener
+	case owners.Cluster != "":
+		return OwnerFleettui, TagCluster + "=" + owners.Cluster
+	}
+	return "", ""
+}
+
+func (s Site) nodeOrigin(node *Node) Origin {
+	unplaced := owners{scaleSet: func(ID) *ScaleSet { return nil }}
+	at := unplaced.placeOf(&row{Machine: Machine{Node: node}})
+	return Origin{Tie: TieProven, Maker: at.owner, Proof: "registered in cluster " + s.Cluster.Name}
+}
+
+// Matches reports whether the suspect meets every condition of the rule. A rule
+// without tags needs both a place and a name, or it matches nothing.
+func (r OrphanRule) Matches(suspect Suspect) bool {
+	if len(r.Tags) == 0 && (r.Name == "" || r.ResourceGroup == "" && r.Subnet == "") {
+		return false
+	}
+	resource := suspect.Resource()
+	for name, want := range r.Tags {
+		if have, tagged := resource.Tags.Lookup(name); !tagged || have != want {
+			return false
+		}
+	}
+	named, _ := path.Match(strings.ToLower(cmp.Or(r.Name, "*")), strings.ToLower(resource.Name)) // a malformed glob matches nothing
+	return named &&
+		(r.ResourceGroup == "" || strings.EqualFold(r.ResourceGroup, resource.ID.Group()) || resource.ID.Within(ID(r.ResourceGroup))) &&
+		(r.Subnet == "" || suspect.NIC != nil && r.Subnet.Is(suspect.NIC.Subnet))
+}
+
+// Bar says what would refuse the delete of a resource, or is "".
+func (s Site) Bar(kind OrphanKind, id ID, locks []Lock) string {
+	switch i := slices.IndexFunc(locks, func(lock Lock) bool { return id.Within(lock.Scope) }); {
+	case s.ReadOnly:
+		return "the config makes cluster " + s.Cluster.Name + " read-only"
+	case kind == OrphanNode:
+	case s.Lockdown && id.Within(s.NodeGroup):
+		return "node resource group " + s.NodeGroup.Name() + " is under lockdown"
+	case i >= 0:
+		return fmt.Sprintf("%s lock %s is on %s", locks[i].Level, locks[i].Name, locks[i].Scope.Name())
+	}
+	return ""
+}

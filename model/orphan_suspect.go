@@ -1,0 +1,193 @@
+package model
+
+import (
+	"regexp"
+	"strings"
+	"time"
+)
+
+// Suspect is something that may be an orphan. Exactly one field is set.
+type Suspect struct {
+	VM   *VM
+	NIC  *NIC
+	Disk *Disk
+	IP   *PublicIP
+	Node *Node
+}
+
+// Suspects lists the standalone VMs, NICs, disks and public IPs.
+func (r Resources) Suspects() []Suspect {
+	var all []Suspect
+	for _, vm := range r.VMs {
+		if strings.Count(string(vm.ID), "/") == 8 { // an instance's ID is longer
+			all = append(all, Suspect{VM: vm})
+		}
+	}
+	for _, nic := range r.NICs {
+		all = append(all, Suspect{NIC: nic})
+	}
+	for _, disk := range r.Disks {
+		all = append(all, Suspect{Disk: disk})
+	}
+	for _, ip := range r.PublicIPs {
+		all = append(all, Suspect{IP: ip})
+	}
+	return all
+}
+
+// Kind says which field is set.
+func (s Suspect) Kind() OrphanKind {
+	switch {
+	case s.VM != nil:
+		return OrphanVM
+	case s.NIC != nil:
+		return OrphanNIC
+	case s.Disk != nil:
+		return OrphanDisk
+	case s.IP != nil:
+		return OrphanIP
+	}
+	return OrphanNode
+}
+
+// Resource is the suspect in Azure. For a Node it stands for the VM that the Node names.
+func (s Suspect) Resource() Resource {
+	switch {
+	case s.VM != nil:
+		return s.VM.Resource
+	case s.NIC != nil:
+		return s.NIC.Resource
+	case s.Disk != nil:
+		return s.Disk.Resource
+	case s.IP != nil:
+		return s.IP.Resource
+	}
+	return Resource{ID: ProviderVM(s.Node.ProviderID), Name: s.Node.Name, Created: s.Node.Created}
+}
+
+// AttachedTo is the VM, NIC or other resource that holds the suspect, or "".
+func (s Suspect) AttachedTo() ID {
+	switch {
+	case s.NIC != nil:
+		return s.NIC.VM
+	case s.Disk != nil:
+		return s.Disk.VM
+	case s.IP != nil:
+		return s.IP.AttachedTo.Parent()
+	}
+	return ""
+}
+
+// Parts lists what hangs on the suspect, and can go only after it.
+func (s Suspect) Parts() []ID {
+	switch {
+	case s.VM != nil && s.VM.OSDisk != "":
+		return append([]ID{s.VM.OSDisk}, s.VM.NICs...)
+	case s.VM != nil:
+		return s.VM.NICs
+	case s.NIC != nil:
+		return s.NIC.PublicIPs
+	}
+	return nil
+}
+
+// Revision differs once the suspect has been changed, or replaced under its name.
+func (s Suspect) Revision() string {
+	switch {
+	case s.VM != nil:
+		return s.VM.UID
+	case s.Node != nil:
+		return s.Node.UID
+	case s.Disk != nil: // disks have no ETag
+		return s.Disk.Created.Format(time.RFC3339) + " " + s.Disk.Detached.Format(time.RFC3339)
+	}
+	return s.Resource().ETag
+}
+
+// Born is when the suspect itself says that it was made, and how it says so.
+func (s Suspect) Born() (time.Time, string) {
+	resource := s.Resource()
+	if tagged, err := time.Parse(time.RFC3339, resource.Tags.Get(TagCreated)); err == nil && tagged.After(resource.Created) {
+		return tagged, "by its " + TagCreated + " tag"
+	}
+	if s.Node != nil {
+		return resource.Created, "by its creation time"
+	}
+	return resource.Created, "by Azure's creation time"
+}
+
+// partName matches the ways in which provisioners name a VM's parts after it.
+var partName = regexp.MustCompile(`^(?:pip-)?(.+?)(?:[-_]nic(?:-?\d+)?|vmnic|[-_]os(?:-?disk.*)?|[-_](?:p|public-?)?ip)?$`)
+
+// machineName is the lower-cased name of the VM that a resource was made for, or its own.
+func machineName(resource string) string {
+	return partName.ReplaceAllString(strings.ToLower(resource), "$1")
+}
+
+// MachinesPoolOf is the Machines-mode pool for whose VM AKS named a resource, or "".
+func MachinesPoolOf(resource string) string {
+	if match := aksName.FindStringSubmatch(machineName(resource)); match != nil && match[3] == "vm" {
+		return match[1]
+	}
+	return ""
+}
+
+// Exclusion says why the suspect is never an orphan whoever made it, or is "".
+// Being attached is not among the reasons, since that can end with its holder.
+func (s Suspect) Exclusion() string {
+	switch {
+	case s.NIC != nil && s.NIC.HeldBy != "":
+		return "it belongs to " + s.NIC.HeldBy
+	case s.IP != nil && s.IP.HeldBy != "":
+		return "it belongs to " + s.IP.HeldBy
+	case s.IP != nil && s.IP.Tags.Get("k8s-azure-service") != "":
+		return "it belongs to Kubernetes Service " + s.IP.Tags.Get("k8s-azure-service")
+	case s.IP != nil && hasTag(s.IP.Tags, "aks-managed-type", "k8s-azure-service"):
+		return "it belongs to the cluster's load balancer"
+	case s.Disk != nil:
+		return diskExclusion(s.Disk)
+	case s.VM != nil:
+		return vmExclusion(s.VM)
+	}
+	return ""
+}
+
+func diskExclusion(disk *Disk) string {
+	name := strings.ToLower(disk.Name)
+	switch {
+	case hasTag(disk.Tags, "kubernetes.io-created-for-", "k8s-azure-created-by"):
+		return strings.TrimSpace("it is the disk of persistent volume " + disk.Tags.Get("kubernetes.io-created-for-pv-name"))
+	case strings.HasSuffix(name, "-asrreplica") || strings.HasPrefix(name, "ms-asr-") || strings.HasPrefix(name, "asrseeddisk-") ||
+		hasTag(disk.Tags, "asr-replicadisk", "asrseeddisk", "rsvaultbackup"):
+		return "it belongs to Site Recovery or Backup"
+	case disk.OS == "":
+		return "it is a data disk, and only OS disks are swept"
+	case disk.VM == "" && !strings.EqualFold(disk.DiskState, "Unattached"):
+		return "its state is " + disk.DiskState + ", not Unattached"
+	}
+	return ""
+}
+
+func vmExclusion(vm *VM) string {
+	switch {
+	case vm.ScaleSet != "":
+		return "it belongs to scale set " + vm.ScaleSet.Name()
+	case vm.Tags.Owners().AgentPool != "" || aksName.MatchString(vm.Name) || hasTag(vm.Tags, "aksmachine_nodeclaim"):
+		return "AKS owns it; remove it with fleettui delete"
+	case vm.Power != "" && vm.Power != PowerRunning && vm.Power != "starting" && vm.State != StateFailed:
+		return "someone has stopped it (" + vm.Power + ")"
+	}
+	return ""
+}
+
+// hasTag reports whether the name or value of some tag holds one of the lower-case texts.
+func hasTag(tags Tags, texts ...string) bool {
+	for name, value := range tags {
+		for _, text := range texts {
+			if strings.Contains(strings.ToLower(name+"="+value), text) {
+				return true
+			}
+		}
+	}
+	return false
+}

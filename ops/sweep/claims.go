@@ -1,0 +1,125 @@
+package sweep
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+)
+
+// claimsTimeout keeps one cluster that hangs from holding up a survey of the rest.
+const claimsTimeout = 25 * time.Second
+
+var errNoContext = errors.New("it has no kubeconfig context")
+
+// claimsReader asks everyone who might claim some of a site's suspects.
+type claimsReader struct {
+	env  *ops.Env
+	site model.Site
+	// nodes stands in for a list of the Nodes, in a survey that only informs.
+	nodes   []*model.Node
+	volumes bool
+	pools   []string
+}
+
+// concern widens the reading to those who might claim the suspect.
+func (r *claimsReader) concern(kind model.OrphanKind, name string) {
+	r.volumes = r.volumes || kind == model.OrphanDisk
+	if pool := model.MachinesPoolOf(name); isPart(kind) && pool != "" && r.site.Cluster.ID != "" && !slices.Contains(r.pools, pool) {
+		r.pools = append(r.pools, pool)
+	}
+}
+
+func (r *claimsReader) read(ctx context.Context) (*model.Claims, error) {
+	bounded, cancel := context.WithTimeout(ctx, claimsTimeout)
+	defer cancel()
+	claims := model.NewClaims()
+	err := r.askCluster(bounded, claims)
+	if err != nil && bounded.Err() != nil && ctx.Err() == nil {
+		err = &model.Fault{Class: model.FaultUnreachable, Message: "no answer in " + model.Short(claimsTimeout)}
+	}
+	if err == nil {
+		err = r.askAKS(ctx, claims)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the claims of cluster %s: %w", r.site.Cluster.Name, err)
+	}
+	jobs := r.env.Jobs()
+	claims.JournalsUnreadable = len(jobs.Unreadable) > 0
+	for _, job := range jobs.Jobs {
+		if !job.State.Final() {
+			claims.AddJob(job.ID, string(job.State), job.Claims)
+		}
+	}
+	return claims, nil
+}
+
+func (r *claimsReader) askCluster(ctx context.Context, claims *model.Claims) error {
+	if r.site.Cluster.Context == "" {
+		return errNoContext
+	}
+	cluster, err := r.env.Cluster(r.site.Cluster)
+	if err != nil {
+		return err
+	}
+	nodes := r.nodes
+	if nodes == nil {
+		if nodes, err = ops.Patiently(ctx, cluster.ListNodes); err != nil {
+			return err
+		}
+	}
+	claims.AddNodes(nodes)
+	nodeClaims, err := ops.Patiently(ctx, cluster.ListNodeClaims)
+	if err != nil {
+		return err
+	}
+	claims.AddNodeClaims(nodeClaims)
+	if r.volumes {
+		volumes, err := ops.Patiently(ctx, cluster.ListVolumes)
+		if err != nil {
+			return err
+		}
+		claims.AddVolumes(volumes)
+	}
+	leases, err := ops.Patiently(ctx, cluster.ListLeases)
+	if err != nil {
+		return err
+	}
+	claims.AddLeases(leases, time.Now())
+	return r.askManagement(ctx, claims)
+}
+
+func (r *claimsReader) askManagement(ctx context.Context, claims *model.Claims) error {
+	name := r.site.Management
+	if name == "" {
+		return nil
+	}
+	management, err := r.env.Cluster(model.ClusterRef{Name: name, Context: name})
+	var machines []model.ManagedMachine
+	if err == nil {
+		machines, err = ops.Patiently(ctx, management.ListManagedMachines)
+	}
+	if err != nil {
+		return fmt.Errorf("management context %s: %w", name, err)
+	}
+	claims.AddManagedMachines(name, machines)
+	return nil
+}
+
+func (r *claimsReader) askAKS(ctx context.Context, claims *model.Claims) error {
+	for _, name := range r.pools {
+		pool := model.PoolRef{Cluster: r.site.Cluster, Name: name, Kind: model.KindAKSMachines}
+		state, err := ops.Patiently(ctx, func(ctx context.Context) (model.PoolState, error) { return r.env.Cloud.ReadPool(ctx, pool) })
+		if err != nil && !gone(err) {
+			return fmt.Errorf("the machines of pool %s: %w", name, err)
+		}
+		claims.AddAKSMachines(name, state.Machines)
+	}
+	return nil
+}
+
+func gone(err error) bool { return model.ClassOf(err) == model.FaultNotFound }

@@ -1,0 +1,108 @@
+package sweep
+
+import (
+	"slices"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+// nominator sorts suspects among the sites that they are tied to.
+type nominator struct {
+	scope
+	snapshot *model.Snapshot
+	// known holds every site that a suspect could belong to, so that one of a
+	// cluster outside the scope is not taken for a neighbour's.
+	known      []model.Site
+	nodeGroups []model.ID
+	joined     map[model.ID]bool
+}
+
+func newNominator(s scope, snapshot *model.Snapshot, clusters []*model.AKSCluster) *nominator {
+	n := &nominator{scope: s, snapshot: snapshot, known: slices.Clone(s.Sites), joined: map[model.ID]bool{}}
+	for _, cluster := range snapshot.Clusters {
+		if _, covered := s.site(cluster.Name); !covered {
+			n.known = append(n.known, cluster.Site())
+		}
+		for _, machine := range cluster.Machines {
+			// With no context, nothing could ever tell the cluster's VMs from orphans.
+			if machine.VM != nil && (machine.Node != nil || cluster.Context == "") {
+				n.joined[machine.VM.ID] = true
+			}
+		}
+	}
+	for _, cluster := range clusters {
+		n.nodeGroups = append(n.nodeGroups, cluster.NodeGroup())
+	}
+	return n
+}
+
+// sort gives each site's suspects, by cluster name.
+func (n *nominator) sort(suspects []model.Suspect) map[string][]model.Suspect {
+	sorted := map[string][]model.Suspect{}
+	for _, suspect := range suspects {
+		if !n.covers(suspect.Kind()) || suspect.AttachedTo() != "" || suspect.VM != nil && n.joined[suspect.VM.ID] {
+			continue
+		}
+		if site, tied := n.siteOf(suspect); tied {
+			sorted[site.Cluster.Name] = append(sorted[site.Cluster.Name], suspect)
+		}
+	}
+	return sorted
+}
+
+func (n *nominator) siteOf(suspect model.Suspect) (best model.Site, tied bool) {
+	id, closest := suspect.Resource().ID, model.TieNone
+	inNodeGroup := slices.ContainsFunc(n.nodeGroups, id.Within)
+	for _, site := range n.known {
+		// What lies in a node resource group is that cluster's, whoever shares its subnet.
+		if inNodeGroup && !id.Within(site.NodeGroup) {
+			continue
+		}
+		if tie := site.Origin(suspect).Tie; tie > closest {
+			best, closest = site, tie
+		}
+	}
+	// A resource group may hold many VMs that were never meant to be nodes.
+	stray := suspect.VM != nil && closest != model.TieProven && !inNodeGroup
+	return best, closest != model.TieNone && !stray
+}
+
+// nodes lists a cluster's Nodes whose VM the graph does not show.
+func (n *nominator) nodes(name string) []model.Suspect {
+	cluster := n.snapshot.Cluster(name)
+	if cluster == nil || !n.covers(model.OrphanNode) || len(troubled(n.snapshot, model.FeedVMs, model.FeedInstances)) > 0 {
+		return nil
+	}
+	var suspects []model.Suspect
+	for _, machine := range cluster.Machines {
+		if machine.Node != nil && machine.VM == nil && model.ProviderVM(machine.Node.ProviderID) != "" {
+			suspects = append(suspects, model.Suspect{Node: machine.Node})
+		}
+	}
+	return suspects
+}
+
+// troubled lists those of Azure's feeds that are not live.
+func troubled(snapshot *model.Snapshot, feeds ...model.Feed) []model.Source {
+	return slices.DeleteFunc(slices.Clone(snapshot.Sources), func(source model.Source) bool {
+		return source.State == model.SourceLive || !slices.Contains(feeds, source.Feed)
+	})
+}
+
+func watched(cluster *model.Cluster) bool {
+	return cluster != nil && cluster.Source(model.FeedNodes).State == model.SourceLive
+}
+
+// watchedNodes lists a cluster's Nodes, or is nil unless its watch is live.
+func watchedNodes(cluster *model.Cluster) []*model.Node {
+	if !watched(cluster) {
+		return nil
+	}
+	nodes := make([]*model.Node, 0, len(cluster.Machines))
+	for _, machine := range cluster.Machines {
+		if machine.Node != nil {
+			nodes = append(nodes, machine.Node)
+		}
+	}
+	return nodes
+}

@@ -1,0 +1,84 @@
+package sweep
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+)
+
+// DefaultMinAge outlasts any create that is still on its way.
+const DefaultMinAge = 30 * time.Minute
+
+// Options narrow a survey.
+type Options struct {
+	Kinds    []string       // as --kinds names them; empty is all
+	MinAge   *time.Duration // nil is DefaultMinAge
+	Clusters []string       // empty is every cluster in view
+}
+
+// scope is Options, checked and resolved. Journals hold it.
+type scope struct {
+	Kinds  []model.OrphanKind `json:"kinds"`
+	MinAge time.Duration      `json:"minAge"`
+	Sites  []model.Site       `json:"sites"`
+}
+
+func (o Options) resolve(snapshot *model.Snapshot) (scope, error) {
+	s := scope{MinAge: DefaultMinAge}
+	if o.MinAge != nil {
+		s.MinAge = *o.MinAge
+	}
+	if s.MinAge < 0 {
+		return s, ops.Usagef("--min-age cannot be negative; give a duration such as 30m")
+	}
+	var asked []model.OrphanKind
+	for _, name := range o.Kinds {
+		kind := model.OrphanKind(strings.ToLower(strings.TrimSpace(name)))
+		if !slices.Contains(model.OrphanKinds, kind) {
+			return s, ops.Usagef("--kinds: %q is not a kind of orphan; use nic, disk, ip, vm or node", name)
+		}
+		asked = append(asked, kind)
+	}
+	s.Kinds = slices.DeleteFunc(slices.Clone(model.OrphanKinds), func(kind model.OrphanKind) bool {
+		return len(asked) > 0 && !slices.Contains(asked, kind)
+	})
+
+	var chosen []*model.Cluster
+	for _, name := range o.Clusters {
+		cluster, err := snapshot.FindCluster(name)
+		if err != nil {
+			return s, err
+		}
+		chosen = append(chosen, cluster)
+	}
+	for _, cluster := range snapshot.Clusters {
+		if len(chosen) == 0 || slices.Contains(chosen, cluster) {
+			s.Sites = append(s.Sites, cluster.Site())
+		}
+	}
+	return s, nil
+}
+
+func (s scope) covers(kind model.OrphanKind) bool { return slices.Contains(s.Kinds, kind) }
+
+func (s scope) site(cluster string) (model.Site, bool) {
+	if i := slices.IndexFunc(s.Sites, func(site model.Site) bool { return site.Cluster.Name == cluster }); i >= 0 {
+		return s.Sites[i], true
+	}
+	return model.Site{}, false
+}
+
+var resourceTypes = map[model.OrphanKind]string{
+	model.OrphanVM:   model.TypeVM,
+	model.OrphanNIC:  model.TypeNIC,
+	model.OrphanDisk: model.TypeDisk,
+	model.OrphanIP:   model.TypePublicIP,
+}
+
+// isPart reports whether a kind hangs on a VM.
+func isPart(kind model.OrphanKind) bool { return kind != model.OrphanVM && kind != model.OrphanNode }
+
+func groupOf(id model.ID) model.ID { return model.GroupID(id.Subscription(), id.Group()) }

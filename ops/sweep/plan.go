@@ -1,0 +1,233 @@
+package sweep
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+)
+
+// Definitions lists the sweep job.
+func Definitions() []ops.Definition {
+	return []ops.Definition{ops.Define(ops.Recipe[ops.SweepRequest, spec]{Plan: plan, Run: run, Undo: stop})}
+}
+
+// spec is the frozen plan.
+type spec struct {
+	scope
+	MaxDelete int           `json:"maxDelete,omitempty"`
+	Every     time.Duration `json:"every,omitempty"`
+	Targets   []target      `json:"targets"`
+	Barred    []result      `json:"barred,omitempty"` // orphans that are only reported
+}
+
+// target is one thing to delete, as it was when it was judged.
+type target struct {
+	ID       model.ID         `json:"id"`
+	Name     string           `json:"name"`
+	Kind     model.OrphanKind `json:"kind"`
+	Cluster  string           `json:"cluster"`
+	Revision string           `json:"revision,omitempty"`
+	After    model.ID         `json:"after,omitempty"` // the target that holds it
+	Unproven bool             `json:"unproven,omitempty"`
+	Since    time.Time        `json:"since"`
+	Dated    string           `json:"dated"`
+	// Addresses and Evidence are for the report.
+	Addresses []string `json:"addresses,omitempty"`
+	Evidence  []string `json:"evidence,omitempty"`
+}
+
+func (f finding) target() target {
+	t := target{
+		ID: f.ID, Name: f.Name, Kind: f.Kind, Cluster: f.Cluster, Revision: f.suspect.Revision(), Unproven: f.Unproven,
+		Since: f.Since, Dated: f.dated, Addresses: f.Addresses, Evidence: f.Evidence,
+	}
+	if len(f.going) > 0 {
+		t.After = f.going[0]
+	}
+	return t
+}
+
+// answersTo reports whether a user's word names the finding.
+func (f finding) answersTo(word string) bool {
+	return f.ID.Is(model.ID(word)) || strings.EqualFold(f.Name, word)
+}
+
+const shortestEvery = time.Second
+
+func validate(request ops.SweepRequest) error {
+	switch {
+	case request.MaxDelete < 0:
+		return ops.Usagef("--max-delete cannot be negative; give the most resources that one pass may delete")
+	case request.Every != 0 && request.Every < shortestEvery:
+		return ops.Usagef("--every must be at least %s; give a duration such as 15m", shortestEvery)
+	case request.Every != 0 && len(request.Only)+len(request.Unproven) > 0:
+		return ops.Usagef("--every takes no --only or --unproven, since nobody confirms its later passes; sweep those once, by hand")
+	}
+	return nil
+}
+
+func plan(ctx context.Context, env *ops.Env, request ops.SweepRequest, p *ops.Plan) (spec, error) {
+	if err := validate(request); err != nil {
+		return spec{}, err
+	}
+	options := Options{Kinds: request.Kinds, MinAge: request.MinAge, Clusters: request.Clusters}
+	if len(options.Kinds) == 0 {
+		options.Kinds = []string{string(model.OrphanNIC)}
+	}
+	snapshot := env.Fleet.Snapshot()
+	s, err := options.resolve(snapshot)
+	if err != nil {
+		return spec{}, err
+	}
+	p.Title, p.UsesAzure, p.Standing = title(s), true, request.Every > 0
+	if err := env.NeedAzure(); err != nil {
+		return spec{}, err
+	}
+	surveyor := newSurveyor(env, s, direct)
+	surveyor.picked = request.Unproven
+	findings, err := surveyor.survey(ctx)
+	if err != nil {
+		return spec{}, err
+	}
+	picks, err := checkPicks(findings, request, p)
+	if err != nil {
+		return spec{}, err
+	}
+	chosen := choose(findings, func(f finding) bool {
+		return picks[f.ID] || f.Verdict == model.VerdictOrphan && len(request.Only) == 0
+	})
+
+	frozen := spec{scope: s, MaxDelete: request.MaxDelete, Every: request.Every, Targets: chosen.targets()}
+	for _, f := range chosen.barred {
+		frozen.Barred = append(frozen.Barred, result{target: f.target(), Outcome: outcomeBarred, Reason: f.Barred})
+	}
+	p.Blockers = append(p.Blockers, frozen.excess(frozen.Targets)...)
+	describe(p, frozen, chosen)
+	reportObstacles(p, snapshot, s, chosen)
+	if err := checkNodeRights(ctx, env, frozen, p); err != nil {
+		return spec{}, err
+	}
+	frozen.Sites = slices.DeleteFunc(slices.Clone(s.Sites), func(site model.Site) bool { return !slices.Contains(p.Clusters, site.Cluster) })
+	return frozen, nil
+}
+
+func title(s scope) string {
+	if len(s.Sites) == 1 {
+		return "sweep " + s.Sites[0].Cluster.Name
+	}
+	return "sweep " + model.Count(len(s.Sites), "cluster")
+}
+
+// checkPicks finds what --only and --unproven name. A pick waives the proof of origin, and no other check.
+func checkPicks(findings []finding, request ops.SweepRequest, p *ops.Plan) (map[model.ID]bool, error) {
+	picks := map[model.ID]bool{}
+	for i, word := range slices.Concat(request.Only, request.Unproven) {
+		byHand := i >= len(request.Only)
+		matches := slices.DeleteFunc(slices.Clone(findings), func(f finding) bool { return !f.answersTo(word) })
+		switch {
+		case len(matches) == 0:
+			return nil, ops.Usagef("%q is not among the candidates of the kinds swept; `fleettui get orphans` lists them, and --kinds widens the sweep", word)
+		case len(matches) > 1:
+			return nil, ops.Usagef("%q names several candidates; give one of the IDs, such as %s or %s", word, matches[0].ID, matches[1].ID)
+		}
+		switch f := matches[0]; {
+		case f.Verdict == model.VerdictOrphan || f.Unproven && byHand:
+			picks[f.ID] = true
+		case f.Unproven:
+			p.Block(f.Name, f.Reason, "pick it with --unproven, or add an orphan rule to the config")
+		default:
+			p.Block(f.Name, "it is "+string(f.Verdict)+": "+f.Reason, "leave it out")
+		}
+	}
+	return picks, nil
+}
+
+// choice splits findings by what a pass does with them.
+type choice struct{ taken, barred, left []finding }
+
+func choose(findings []finding, wanted func(finding) bool) choice {
+	takes := func(f finding) bool { return wanted(f) && f.Barred == "" }
+	var c choice
+	for _, f := range findings {
+		held := slices.ContainsFunc(f.going, func(holder model.ID) bool {
+			return !slices.ContainsFunc(findings, func(other finding) bool { return other.ID == holder && takes(other) })
+		})
+		switch {
+		case wanted(f) && f.Barred != "":
+			c.barred = append(c.barred, f)
+		case takes(f) && !held:
+			c.taken = append(c.taken, f)
+		default:
+			c.left = append(c.left, f)
+		}
+	}
+	return c
+}
+
+func (c choice) targets() []target {
+	targets := make([]target, len(c.taken))
+	for i, f := range c.taken {
+		targets[i] = f.target()
+	}
+	return targets
+}
+
+// vmLimit is how many of a cluster's VMs a sweep deletes unasked. More suggests
+// that the cluster's answer is wrong, and not that they are all orphans.
+func vmLimit(site model.Site) int { return max(site.VMs/10, 3) }
+
+// excess says how the targets of one pass break the sweep's bound.
+func (s spec) excess(targets []target) []ops.Finding {
+	vms, counted := map[string]int{}, 0
+	for _, t := range targets {
+		if t.Kind == model.OrphanVM {
+			vms[t.Cluster]++
+		}
+		if t.After == "" {
+			counted++
+		}
+	}
+	remedy := "look at them with `fleettui get orphans`, then pass --max-delete " + strconv.Itoa(counted)
+	if s.MaxDelete > 0 {
+		if counted <= s.MaxDelete {
+			return nil
+		}
+		return []ops.Finding{{Problem: fmt.Sprintf("%d orphans are more than --max-delete %d allows", counted, s.MaxDelete), Remedy: remedy}}
+	}
+	var findings []ops.Finding
+	for _, site := range s.Sites {
+		if count := vms[site.Cluster.Name]; count > vmLimit(site) {
+			findings = append(findings, ops.Finding{
+				Subject: "cluster " + site.Cluster.Name, Remedy: remedy,
+				Problem: fmt.Sprintf("%d of its %d VMs look orphaned, and a sweep deletes at most %d unasked", count, site.VMs, vmLimit(site)),
+			})
+		}
+	}
+	return findings
+}
+
+func checkNodeRights(ctx context.Context, env *ops.Env, s spec, p *ops.Plan) error {
+	for _, site := range s.Sites {
+		if !slices.ContainsFunc(s.Targets, func(t target) bool { return t.Kind == model.OrphanNode && t.Cluster == site.Cluster.Name }) {
+			continue
+		}
+		cluster, err := env.Cluster(site.Cluster)
+		if err != nil {
+			return err
+		}
+		lacking, err := cluster.Lacks(ctx, model.Permission{Verb: "delete", Resource: "nodes"})
+		if err != nil {
+			return err
+		}
+		for _, permission := range lacking {
+			p.Block("cluster "+site.Cluster.Name, "you may not "+permission.String(), "ask for that permission, or leave node out of --kinds")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,115 @@
+package sweep
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+)
+
+const (
+	// claimsShared is how old a reading of the claims may be when a part's check takes it.
+	claimsShared = time.Second
+	frozenRetry  = 3 * time.Second
+)
+
+// errThawed asks for the check to be made again, since it waited.
+var errThawed = errors.New("the check was interrupted")
+
+// recheck reads the target and its claims directly and judges it again. The error is errCleared if
+// it is gone. A target that is no longer what was planned comes back with a reason to skip it.
+func (d *deletion) recheck(ctx context.Context) (now model.Suspect, skip string, err error) {
+	// Azure itself refuses to delete a part that is in use. Nothing guards a VM
+	// whose Node has just joined, so its claims are read last, and for it alone.
+	moment := func() time.Time {
+		if isPart(d.Kind) {
+			return time.Now().Add(-claimsShared)
+		}
+		return time.Now()
+	}
+	c := model.Case{Site: d.crew.site, Since: d.Since, Dated: d.Dated}
+	if d.After != "" {
+		c.Going = []model.ID{d.After}
+	}
+	if isPart(d.Kind) {
+		beside, err := d.sweeper.listings.of(vmsBeside(d.ID)).after(ctx, later(moment(), d.freed))
+		if err != nil {
+			return now, "", err
+		}
+		c.VMs = beside.vms
+	}
+	if c.Suspect, skip, err = d.read(ctx); err != nil || skip != "" {
+		return c.Suspect, skip, err
+	}
+	if c.Claims, err = d.crew.claims.after(ctx, moment()); err != nil {
+		return now, "", d.freeze(ctx, err)
+	}
+
+	verdict := c.Judge(d.sweeper.spec.MinAge, time.Now())
+	d.Evidence, d.reason = verdict.Evidence, verdict.Reason
+	switch {
+	case c.AttachedTo() != "":
+		skip = "it is attached to " + c.AttachedTo().Name()
+	case verdict.Verdict != model.VerdictOrphan && (!verdict.Unproven || !d.Unproven):
+		skip = "it is now " + string(verdict.Verdict) + ": " + verdict.Reason
+	case c.Revision() != d.Revision && (!isPart(d.Kind) || d.After == "" && !d.tries.Sent):
+		// The delete of its holder changes a part, as does one of our own that failed.
+		skip = "it has been changed or replaced since the plan"
+	}
+	return c.Suspect, skip, nil
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+func (d *deletion) read(ctx context.Context) (now model.Suspect, skip string, err error) {
+	job, id := d.crew.job, d.ID
+	if d.Kind == model.OrphanNode {
+		cluster, err := job.Cluster(d.crew.site.Cluster)
+		if err != nil {
+			return now, "", err
+		}
+		if now.Node, err = cluster.ReadNode(ctx, d.Name); gone(err) {
+			return now, "", errCleared
+		} else if err != nil {
+			return now, "", d.freeze(ctx, err)
+		}
+		if id = now.Resource().ID; id == "" {
+			return now, "it no longer names a VM", nil
+		}
+	}
+	found, err := ops.Retry(ctx, job, func(ctx context.Context) (model.Suspect, error) { return readSuspect(ctx, job.Cloud, id) })
+	switch {
+	case now.Node != nil && err == nil:
+		return now, "its VM exists", nil
+	case now.Node != nil && gone(err):
+		return now, "", nil
+	case gone(err):
+		return now, "", errCleared
+	}
+	return found, "", err
+}
+
+// freeze stops the cluster's deletes until it answers. A refusal to answer is returned as it is.
+func (d *deletion) freeze(ctx context.Context, cause error) error {
+	const hold = "claims"
+	defer d.crew.job.Release(hold)
+	for cause != nil {
+		fault := model.FaultOf(cause)
+		if fault == nil || !fault.Unclear() && fault.Class != model.FaultLogin && fault.Class != model.FaultThrottled {
+			return cause
+		}
+		d.crew.job.Hold(hold, ops.Hold{Frozen: true, Reason: cause.Error() + "; the sweep goes on when it answers"})
+		if err := ops.Sleep(ctx, max(frozenRetry, fault.RetryAfter)); err != nil {
+			return err
+		}
+		_, cause = d.crew.claims.after(ctx, time.Now().Add(-claimsShared))
+	}
+	return errThawed
+}

@@ -1,0 +1,143 @@
+package sweep
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+)
+
+// checksAtOnce bounds a cluster's targets that are between their re-read and
+// their delete. More would only queue at the rate limit while their checks age.
+const checksAtOnce = 12
+
+// sweeper carries out one pass. Each target has a goroutine, so one that waits holds up no other.
+type sweeper struct {
+	job      *ops.Job
+	spec     spec
+	pass     pass
+	crews    map[string]*crew
+	ended    map[model.ID]chan struct{}
+	listings sharedBy[shelf, listing]
+
+	mu        sync.Mutex
+	done      int
+	failures  []result
+	throttled map[string]time.Time // by subscription
+	barred    map[model.ID]string  // by group
+}
+
+// crew is what the targets of one cluster share.
+type crew struct {
+	job    *ops.Job // scoped, so that one cluster's freeze leaves the others at work
+	site   model.Site
+	reader *claimsReader
+	claims *shared[*model.Claims]
+	turns  chan struct{}
+}
+
+func newSweeper(job *ops.Job, s spec, current pass) *sweeper {
+	w := &sweeper{
+		job: job, spec: s, pass: current, crews: map[string]*crew{}, ended: map[model.ID]chan struct{}{},
+		throttled: map[string]time.Time{}, barred: map[model.ID]string{},
+	}
+	w.listings.read = func(ctx context.Context, at shelf) (listing, error) {
+		return ops.Retry(ctx, job, func(ctx context.Context) (listing, error) { return list(ctx, job.Cloud, at) })
+	}
+	// A large group's list has many pages, so it is read less often.
+	w.listings.rest = func(l listing) time.Duration {
+		return 300*time.Millisecond + time.Duration(len(l.byKey))*time.Millisecond
+	}
+	for _, site := range s.Sites {
+		c := &crew{job: job.Scope(site.Cluster.Name), site: site, turns: make(chan struct{}, checksAtOnce)}
+		c.reader = &claimsReader{env: job.Env, site: site}
+		c.claims = newShared(c.reader.read)
+		w.crews[site.Cluster.Name] = c
+	}
+	for _, t := range current.Targets {
+		w.crews[t.Cluster].reader.concern(t.Kind, t.Name)
+		w.ended[t.ID] = make(chan struct{})
+	}
+	return w
+}
+
+// sweep brings every target to an outcome, and returns those that could not be deleted.
+func (w *sweeper) sweep(ctx context.Context) ([]result, error) {
+	if len(w.pass.Targets) == 0 {
+		return nil, nil
+	}
+	for _, c := range w.crews {
+		c.job.DropSteps("")
+	}
+	for _, t := range w.pass.Targets {
+		w.crews[t.Cluster].job.Step(ops.Step{Target: t.label(), State: ops.StepPending})
+	}
+	w.count(0)
+	targets, ctx := errgroup.WithContext(ctx)
+	for _, t := range w.pass.Targets {
+		targets.Go(ops.Safely(func() error { return w.settle(ctx, t) }))
+	}
+	err := targets.Wait()
+	return w.failures, err
+}
+
+func (w *sweeper) settle(ctx context.Context, t target) error {
+	r, recorded := results.Get(w.job, w.pass.key(t))
+	if !recorded || !r.settled() {
+		var err error
+		if r, err = (&deletion{sweeper: w, crew: w.crews[t.Cluster], target: t}).run(ctx); err != nil {
+			return err
+		}
+		r.Time = time.Now()
+		if err := results.Set(w.job, w.pass.key(t), r); err != nil {
+			return err
+		}
+	}
+	if r.Outcome == outcomeDeleted || r.Outcome == outcomeGone {
+		w.job.Fleet.Forget(t.ID)
+	}
+	w.crews[t.Cluster].job.Step(r.step())
+	if !r.settled() {
+		w.mu.Lock()
+		w.failures = append(w.failures, r)
+		w.mu.Unlock()
+	}
+	w.count(1)
+	close(w.ended[t.ID])
+	return nil
+}
+
+// count keeps one tally for the pass, in place of each cluster's count of its steps.
+func (w *sweeper) count(more int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.done += more
+	w.job.Count(w.done, len(w.pass.Targets))
+	for _, c := range w.crews {
+		c.job.Count(0, 0)
+	}
+}
+
+// throttle keeps the subscription's targets from being checked while their deletes would be refused.
+func (w *sweeper) throttle(id model.ID, wait time.Duration) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.throttled[id.Key().Subscription()] = time.Now().Add(wait)
+}
+
+// bar spares the rest of a group the refusal that one target met.
+func (w *sweeper) bar(id model.ID, reason string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.barred[groupOf(id).Key()] = reason
+}
+
+func (w *sweeper) obstacles(id model.ID) (throttled time.Time, barred string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.throttled[id.Key().Subscription()], w.barred[groupOf(id).Key()]
+}
