@@ -26,6 +26,8 @@ type Env struct {
 // Fleet is the live model. It nominates targets, and never decides their fate.
 type Fleet interface {
 	Snapshot() *model.Snapshot
+	// Resources is everything known of Azure, whether or not a machine uses it.
+	Resources() model.Resources
 	// Learn and Forget show what a job has seen before Resource Graph does.
 	Learn(pool model.PoolRef, state model.PoolState, read time.Time)
 	Forget(ids ...model.ID)
