@@ -1,0 +1,113 @@
+package grow
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+)
+
+const (
+	// A request with no clear answer is sent again only when a list, read this long
+	// after it, lacks the machines. The wait doubles each time.
+	unclearWait = time.Second
+	mostSends   = 5
+	busyWait    = 3 * time.Second
+)
+
+func (m *Maker) batchMachines(slots []*Slot) []model.BatchMachine {
+	entries, tags := make([]model.BatchMachine, len(slots)), m.tags(slots[0])
+	for i, slot := range slots {
+		entries[i] = model.BatchMachine{Name: slot.Name, Zone: slot.Offering.Zone, Tags: tags}
+	}
+	return entries
+}
+
+// putMachines sends one PUT, and never repeats it: a replay would report the machines that started as failed.
+func (m *Maker) putMachines(ctx context.Context, slots []*Slot) error {
+	first := slots[0]
+	batch := model.MachineBatch{Template: m.order.Template, Size: first.Offering.Size, Spot: first.Offering.Spot, Machines: m.batchMachines(slots)}
+	var result model.BatchResult
+	intent := ops.Intent{Action: "put-machines", Target: first.Name, Detail: fmt.Sprintf("(%s of %s)", model.Count(len(slots), "machine"), batch.Size)}
+	_, err := m.job.Do(ctx, intent, func(ctx context.Context) (receipt model.Receipt, err error) {
+		result, err = m.job.Cloud.PutMachines(ctx, m.order.Pool, batch)
+		return result.Receipt, err
+	})
+	whole := model.FaultOf(err)
+	if err != nil && (whole == nil || ctx.Err() != nil) {
+		return err
+	}
+	m.watch.Refresh()
+	for _, slot := range slots {
+		fault := whole
+		if fault == nil {
+			fault = result.Refused[slot.Name]
+		}
+		if err := m.answer(slot, fault); err != nil {
+			return err
+		}
+	}
+	if whole != nil && refusesAll(whole) {
+		return m.halt(whole)
+	}
+	return nil
+}
+
+// refusesAll reports whether any request like the one that met this fault would meet it too.
+func refusesAll(fault *model.Fault) bool {
+	return slices.Contains([]model.FaultClass{model.FaultInvalid, model.FaultForbidden, model.FaultLocked, model.FaultDenied, model.FaultNotFound}, fault.Class)
+}
+
+// answer applies what Azure said of one slot's request.
+func (m *Maker) answer(slot *Slot, fault *model.Fault) error {
+	switch {
+	case fault == nil:
+		slot.Stage, slot.waitsOn = Accepted, "for Azure to provision it"
+	case fault.Class == model.FaultBusy && slot.Sends == 0:
+		m.busyUntil = time.Now().Add(busyWait)
+		*slot = Slot{Wish: slot.Wish, Index: slot.Index, Stage: Wanted, Past: slot.Past, waitsOn: "for the pool: " + fault.Error()}
+	case fault.Unclear() || fault.Class == model.FaultConflict || fault.Class == model.FaultBusy || fault.Class == model.FaultThrottled:
+		slot.Fault, slot.Requested, slot.waitsOn = fault, time.Now(), "for Azure to say whether it started"
+		slot.Sends++
+	default:
+		return m.fail(slot, phaseRequest, fault)
+	}
+	return m.save(slot)
+}
+
+// unanswered reports whether a read shows that the slot's request, whose outcome was unclear, came to nothing.
+func unanswered(slot *Slot, seen *ops.Observation) bool {
+	return slot.Stage == Requested && seen.Read.Sub(slot.Requested) >= unclearWait<<slot.Sends
+}
+
+// resend asks again, by the same names, for the machines of unclear requests that the list lacks.
+func (m *Maker) resend(ctx context.Context, seen *ops.Observation, machines map[string]*model.Machine) error {
+	again := map[int][]*Slot{}
+	for _, slot := range m.slots {
+		var err error
+		switch {
+		case machines[slot.Name] != nil || !unanswered(slot, seen):
+		case slot.Dropping:
+			err = m.conclude(slot)
+		case slot.Sends >= mostSends:
+			err = m.fail(slot, phaseRequest, slot.Fault)
+		default:
+			slot.Requested = time.Now()
+			again[slot.Request] = append(again[slot.Request], slot)
+			err = m.save(slot)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, request := range slices.Sorted(maps.Keys(again)) {
+		if err := m.putMachines(ctx, again[request]); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,131 @@
+package grow
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+// reach is how far a failure is taken to extend.
+type reach int
+
+const (
+	thatZone reach = iota
+	allZones       // every zone if the attempt was zonal, else the zoneless offering
+	everywhere
+)
+
+// ruleFor says what a fault rules out, and for how long. A zero time rules out nothing.
+func ruleFor(offering model.Offering, fault *model.Fault) (extent reach, bothPriorities bool, period time.Duration) {
+	says := func(text string) bool { return strings.Contains(fault.Message, text) }
+	switch {
+	case fault.Class == model.FaultQuota && says("Total Regional Cores"), !noRoom(fault), fault.Class == model.FaultSubnetFull:
+		return thatZone, false, 0
+	case fault.Class == model.FaultQuota && (says("LowPriorityCores") || says("Current Limit: 0")):
+		return everywhere, false, time.Hour
+	case fault.Class == model.FaultQuota:
+		return everywhere, false, 10 * time.Minute
+	case fault.Code == "SkuNotAvailable" && offering.Spot:
+		return allZones, false, time.Hour
+	case fault.Code == "SkuNotAvailable":
+		return allZones, false, 23 * time.Hour
+	case fault.Code == "ZonalAllocationFailed":
+		return thatZone, true, time.Hour
+	case fault.Code == "AllocationFailed":
+		return allZones, true, time.Hour
+	case fault.Code == "OverconstrainedAllocationRequest":
+		return allZones, false, time.Hour
+	case fault.Code == "VMSizeNotSupported" || says("is not supported for subscription"):
+		return everywhere, true, 23 * time.Hour
+	}
+	return thatZone, false, time.Hour
+}
+
+// setAside lists what a fault at an offering rules out.
+func (o *Order) setAside(offering model.Offering, fault *model.Fault, now time.Time) []model.SetAside {
+	extent, bothPriorities, period := ruleFor(offering, fault)
+	if period == 0 {
+		return nil
+	}
+	choice := o.choiceOf(offering)
+	entry := model.SetAside{
+		Offering: offering, Family: choice.Family, VCPUs: choice.VCPUs,
+		Subscription: strings.ToLower(subscriptionOf(o.Pool)), Code: fault.Code, Until: now.Add(period),
+	}
+	if fault.Class == model.FaultQuota && strings.Contains(fault.Message, "LowPriorityCores") {
+		entry.Size, entry.Family, entry.VCPUs = model.Any, "", 0
+	}
+	zones, priorities := []string{offering.Zone}, []bool{offering.Spot}
+	switch {
+	case extent == everywhere:
+		zones = []string{model.Any, ""}
+	case extent == allZones && offering.Zone != "":
+		zones = []string{model.Any}
+	}
+	if bothPriorities {
+		priorities = []bool{false, true}
+	}
+	var entries []model.SetAside
+	for _, entry.Zone = range zones {
+		for _, entry.Spot = range priorities {
+			entries = append(entries, entry)
+		}
+	}
+	return entries
+}
+
+// covers reports whether an entry rules out the choice in a zone.
+func (o *Order) covers(entry model.SetAside, choice Choice, zone string) bool {
+	size := entry.Size == model.Any || strings.EqualFold(entry.Size, choice.Size) ||
+		entry.Family != "" && strings.EqualFold(entry.Family, choice.Family) && choice.VCPUs >= entry.VCPUs
+	return size && entry.Spot == choice.Spot && entry.Region == choice.Region &&
+		(entry.Zone == zone || entry.Zone == model.Any && zone != "") && strings.EqualFold(entry.Subscription, subscriptionOf(o.Pool))
+}
+
+func (o *Order) asideFor(list []model.SetAside, choice Choice, zone string) (model.SetAside, bool) {
+	if at := slices.IndexFunc(list, func(entry model.SetAside) bool { return o.covers(entry, choice, zone) }); at >= 0 {
+		return list[at], true
+	}
+	return model.SetAside{}, false
+}
+
+// learn keeps this job and others from an offering that has failed.
+func (m *Maker) learn(offering model.Offering, fault *model.Fault) error {
+	if !noRoom(fault) {
+		return nil
+	}
+	m.probed[offering] = time.Now()
+	entries := m.order.setAside(offering, fault, time.Now())
+	if len(entries) == 0 {
+		m.closed[offering.Region] = fault
+		return nil
+	}
+	if _, known := m.order.asideFor(m.aside, m.order.choiceOf(offering), offering.Zone); known {
+		return nil
+	}
+	m.aside = append(m.aside, entries...)
+	return m.job.PutAside(entries...)
+}
+
+// lift takes an offering back when a hunt has found stock there.
+func (m *Maker) lift(offering model.Offering) error {
+	if !m.hunting() {
+		return nil
+	}
+	delete(m.closed, offering.Region)
+	var lifted []model.SetAside
+	m.aside = slices.DeleteFunc(m.aside, func(entry model.SetAside) bool {
+		covers := m.order.covers(entry, m.order.choiceOf(offering), offering.Zone)
+		if covers {
+			entry.Until = time.Now()
+			lifted = append(lifted, entry)
+		}
+		return covers
+	})
+	if len(lifted) == 0 {
+		return nil
+	}
+	return m.job.PutAside(lifted...)
+}

@@ -1,0 +1,286 @@
+package grow
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+)
+
+// raise is a write of a higher count, from before it is sent until its operation has ended.
+type raise struct {
+	Request   int             `json:"request"`
+	By        int             `json:"by"`
+	To        int             `json:"to"`
+	Accepted  bool            `json:"accepted,omitempty"`
+	Operation model.Operation `json:"operation,omitempty"`
+	Ended     time.Time       `json:"ended,omitzero"`
+	Fault     *model.Fault    `json:"fault,omitempty"`
+}
+
+const (
+	raiseFact    ops.Fact[raise] = "grow/raise"
+	currentRaise                 = "current"
+	// knownFact lists, by request, the machines that were there before it and not before an earlier one.
+	knownFact ops.Fact[[]string] = "grow/known"
+
+	actionRaise ops.Action = "raise-count"
+)
+
+// counter is a pool's count as its owner has it.
+type counter struct {
+	count       int
+	state, etag string
+}
+
+// Size is how many machines the pool has: its owner's count, or else those in Azure that are not being deleted.
+func Size(pool model.PoolRef, seen *ops.Observation) int {
+	if pool.Kind.Counted() {
+		return counterOf(pool, seen).count
+	}
+	size := 0
+	for _, machine := range seen.Machines {
+		if machine.InAzure() && machine.Phase != model.PhaseDeleting {
+			size++
+		}
+	}
+	return size
+}
+
+func counterOf(pool model.PoolRef, seen *ops.Observation) counter {
+	if agent := seen.State.Agent; agent != nil && pool.Kind.RolledByAKS() {
+		return counter{agent.Count, agent.State, agent.ETag}
+	}
+	if set := seen.State.ScaleSet; set != nil {
+		return counter{set.Capacity, set.State, set.ETag}
+	}
+	return counter{}
+}
+
+// obstacle says why a count must not be written on the strength of this read.
+func (m *Maker) obstacle(seen *ops.Observation, now counter) string {
+	live := 0
+	for _, vm := range seen.State.VMs {
+		if vm.State == model.StateDeleting {
+			return "for the pool's deletes to end"
+		}
+		live++
+	}
+	switch {
+	case !model.Settled(now.state):
+		return "for the pool's operation to end: " + now.state
+	case now.count < live:
+		return fmt.Sprintf("for the pool's count (%d) to agree with its %d machines", now.count, live)
+	}
+	return ""
+}
+
+// raise asks the owner for the wanted machines. The count comes from a fresh
+// read and goes with its ETag, so that adding never lowers it.
+func (m *Maker) raise(ctx context.Context, seen *ops.Observation) error {
+	wanted := m.inStage(Wanted)
+	if _, raising := raiseFact.Get(m.job, currentRaise); raising || len(wanted) == 0 || time.Now().Before(m.busyUntil) || m.job.Frozen() {
+		return nil
+	}
+	now := counterOf(m.order.Pool, seen)
+	if obstacle := m.obstacle(seen, now); obstacle != "" {
+		for _, slot := range wanted {
+			slot.waitsOn = obstacle
+		}
+		return nil
+	}
+	if m.order.Pool.Kind.RolledByAKS() && now.state != model.StateSucceeded && !m.order.ResumeFailed {
+		return m.halt(&model.Fault{Class: model.FaultInvalid, Code: "Pool" + now.state,
+			Message: "any write to this pool would resume the operation that was cut short", Remedy: "plan again with --resume-failed-upgrade"})
+	}
+	m.requests++
+	r := raise{Request: m.requests, By: len(wanted), To: now.count + len(wanted)}
+	var present []string
+	for _, machine := range m.newcomers(seen) {
+		present = append(present, instance(machine.Ref()))
+	}
+	if len(m.unmatched()) == 0 {
+		if err := knownFact.Set(m.job, strconv.Itoa(r.Request), present); err != nil {
+			return err
+		}
+	}
+	if err := raiseFact.Set(m.job, currentRaise, r); err != nil {
+		return err
+	}
+	for _, slot := range wanted {
+		slot.Stage, slot.Request, slot.Requested, slot.Offering = Requested, r.Request, time.Now(), m.order.Choices[0].in("")
+	}
+	if err := m.save(wanted...); err != nil {
+		return err
+	}
+	change := model.PoolChange{ETag: now.etag, Count: &r.To}
+	if m.order.RaiseMinimum {
+		change = model.PoolChange{ETag: now.etag, Min: &r.To}
+	}
+	intent := ops.Intent{Action: actionRaise, Target: m.raiseName(r), Detail: fmt.Sprintf("(from %d to %d)", now.count, r.To)}
+	_, err := m.job.Do(ctx, intent, func(ctx context.Context) (model.Receipt, error) {
+		return m.job.Cloud.ChangePool(ctx, m.order.Pool, change)
+	})
+	m.watch.Refresh()
+	if model.FaultOf(err) == nil {
+		return err
+	}
+	return nil // followRaise reads the answer from the journal, as it would after a crash
+}
+
+func (m *Maker) raiseName(r raise) string { return fmt.Sprintf("%s#%d", m.order.Pool.Name, r.Request) }
+
+func (m *Maker) slotsOf(r raise) []*Slot {
+	return slices.DeleteFunc(slices.Clone(m.slots), func(s *Slot) bool { return s.Request != r.Request || !s.underWay() })
+}
+
+// followRaise learns what came of the count that was written, and gives the machines that landed to slots.
+func (m *Maker) followRaise(ctx context.Context, seen *ops.Observation) error {
+	r, raising := raiseFact.Get(m.job, currentRaise)
+	if raising && !r.Accepted {
+		return m.resolveRaise(r, seen)
+	}
+	if err := m.match(seen); err != nil || !raising {
+		return err
+	}
+	switch {
+	case r.Ended.IsZero():
+		return m.pollRaise(ctx, r, seen)
+	case !seen.Read.After(r.Ended):
+		return nil
+	}
+	for _, slot := range m.slotsOf(r) {
+		if r.Fault != nil && slot.Machine.ID == "" {
+			if err := m.fail(slot, phaseProvision, r.Fault); err != nil {
+				return err
+			}
+		}
+	}
+	return raiseFact.Clear(m.job, currentRaise)
+}
+
+// resolveRaise settles whether the write was taken.
+func (m *Maker) resolveRaise(r raise, seen *ops.Observation) error {
+	slots := m.slotsOf(r)
+	write, sent := m.job.Written(actionRaise, m.raiseName(r))
+	var fault *model.Fault
+	if write.Outcome != nil {
+		r.Operation, fault = write.Outcome.Operation, write.Outcome.Fault
+	}
+	taken := write.Accepted()
+	if sent && write.Unclear() {
+		if len(slots) > 0 && !unanswered(slots[0], seen) {
+			return nil
+		}
+		count := counterOf(m.order.Pool, seen).count
+		if agent := seen.State.Agent; m.order.RaiseMinimum && agent != nil {
+			count = agent.Min
+		}
+		taken = count >= r.To || len(m.newcomers(seen)) >= r.By
+	}
+	for _, slot := range slots {
+		var err error
+		switch {
+		case taken:
+			m.countStarted(slot)
+			slot.Stage = Accepted
+		case slot.Dropping:
+			slot.Stage = Dropped
+		case fault != nil && (noRoom(fault) || refusesAll(fault) || fault.Unclear() && slot.Sends+1 >= mostSends):
+			err = m.fail(slot, phaseRequest, fault)
+		case fault != nil && fault.Unclear():
+			slot.Stage, slot.Sends = Wanted, slot.Sends+1
+		case fault != nil:
+			slot.Stage, slot.waitsOn, m.busyUntil = Wanted, "for the pool: "+fault.Error(), time.Now().Add(time.Second)
+		default:
+			slot.Stage = Wanted
+		}
+		if err = cmp.Or(err, m.save(slot)); err != nil {
+			return err
+		}
+	}
+	m.job.Wake()
+	if r.Accepted = taken; taken {
+		return raiseFact.Set(m.job, currentRaise, r)
+	}
+	return raiseFact.Clear(m.job, currentRaise)
+}
+
+// pollRaise asks after the operation once for each read of the pool.
+func (m *Maker) pollRaise(ctx context.Context, r raise, seen *ops.Observation) error {
+	if !seen.Read.After(m.polled) {
+		return nil
+	}
+	m.polled = seen.Read
+	var state model.OperationState
+	var err error
+	if r.Operation != "" {
+		state, err = m.job.Cloud.Poll(ctx, r.Operation)
+	}
+	if r.Operation == "" || err != nil { // the pool's own state tells as much, without the cause
+		now := counterOf(m.order.Pool, seen).state
+		if state.Done = model.Settled(now) && (r.Operation == "" || !model.FaultOf(err).Unclear()); now != model.StateSucceeded {
+			state.Fault = &model.Fault{Class: model.FaultInvalid, Code: "Pool" + now, Message: "the operation that adds the machines ended as " + now}
+		}
+	}
+	if !state.Done {
+		return nil
+	}
+	r.Ended, r.Fault = time.Now(), state.Fault
+	m.watch.Refresh()
+	return raiseFact.Set(m.job, currentRaise, r)
+}
+
+// newcomers lists the machines that no raise found there and that no slot has.
+func (m *Maker) newcomers(seen *ops.Observation) []*model.Machine {
+	known := map[string]bool{}
+	for _, list := range knownFact.All(m.job) {
+		for _, identity := range list {
+			known[identity] = true
+		}
+	}
+	for _, slot := range m.slots {
+		known[instance(slot.Machine)] = true
+	}
+	return slices.DeleteFunc(slices.Clone(seen.Machines), func(machine *model.Machine) bool {
+		return machine.VM == nil || machine.VM.State == model.StateDeleting || known[instance(machine.Ref())]
+	})
+}
+
+// unmatched lists the slots whose raise may have been taken and that have no machine yet.
+func (m *Maker) unmatched() []*Slot {
+	return slices.DeleteFunc(slices.Clone(m.slots), func(s *Slot) bool { return !s.underWay() || s.Machine.ID != "" })
+}
+
+// match gives each newcomer to a slot: first those that wished for its zone, then any.
+func (m *Maker) match(seen *ops.Observation) error {
+	slots := m.unmatched()
+	if len(slots) == 0 {
+		return nil
+	}
+	landed := m.newcomers(seen)
+	for _, sameZone := range []bool{true, false} {
+		for _, slot := range slots {
+			at := slices.IndexFunc(landed, func(machine *model.Machine) bool { return !sameZone || machine.Zone == slot.Zone })
+			if slot.Machine.ID != "" || at < 0 {
+				continue
+			}
+			machine := landed[at]
+			landed = slices.Delete(landed, at, at+1)
+			slot.Machine, slot.Offering.Zone = machine.Ref(), machine.Zone
+			if !strings.EqualFold(machine.Size, slot.Offering.Size) {
+				slot.Offering.Size = cmp.Or(machine.Size, slot.Offering.Size)
+			}
+			if err := m.save(slot); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

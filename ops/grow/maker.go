@@ -1,0 +1,202 @@
+package grow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/drain"
+	"github.com/fleettui/fleettui/ops/remove"
+)
+
+// Maker turns wishes into Ready machines. Use it from one goroutine.
+type Maker struct {
+	job     *ops.Job
+	cluster ops.Cluster
+	watch   *ops.PoolWatch
+	order   Order
+	tasks   *ops.Tasks
+	remover *remove.Remover
+	join    atomic.Pointer[model.JoinInfo]
+
+	slots     []*Slot
+	byKey     map[string]*Slot
+	leftovers map[string]leftover
+	requests  int
+
+	aside     []model.SetAside
+	closed    map[string]*model.Fault // regions that this attempt has given up on
+	probed    map[model.Offering]time.Time
+	busyUntil time.Time
+	polled    time.Time // the read for which the owner's operation was last polled
+}
+
+// New makes a Maker, which takes up whatever the journal says an earlier one left. Close it before the attempt returns.
+func New(ctx context.Context, job *ops.Job, cluster ops.Cluster, watch *ops.PoolWatch, order Order) *Maker {
+	drainer := drain.New(job, cluster, ops.DrainOptions{})
+	drainer.Show = func(ops.Step) {} // the slot's own step says that it is being cleaned up
+	m := &Maker{
+		job: job, cluster: cluster, watch: watch, order: order, tasks: job.Tasks(ctx),
+		remover: remove.New(job, cluster, order.Pool, drainer),
+		byKey:   map[string]*Slot{}, leftovers: leftoverFact.All(job),
+		closed: map[string]*model.Fault{}, probed: map[model.Offering]time.Time{},
+	}
+	m.remover.OnWrite = watch.Refresh
+	for key, slot := range slotFact.All(job) {
+		m.slots, m.byKey[key] = append(m.slots, &slot), &slot
+		m.requests = max(m.requests, slot.Request)
+	}
+	slices.SortFunc(m.slots, func(a, b *Slot) int { return cmp.Compare(a.Index, b.Index) })
+	return m
+}
+
+// Close stops the background work. Nothing is undone.
+func (m *Maker) Close() { m.tasks.Close() }
+
+// Want adds the wishes whose keys are new.
+func (m *Maker) Want(wishes ...Wish) error {
+	for _, wish := range wishes {
+		if m.byKey[wish.Key] != nil {
+			continue
+		}
+		slot := &Slot{Wish: wish, Index: len(m.slots), Stage: Wanted}
+		m.slots, m.byKey[wish.Key] = append(m.slots, slot), slot
+		if err := m.save(slot); err != nil {
+			return err
+		}
+		m.job.Wake()
+	}
+	return nil
+}
+
+// Again gives a slot that has failed another try.
+func (m *Maker) Again(key string) error {
+	slot := m.byKey[key]
+	if slot == nil || slot.Stage != Failed {
+		return nil
+	}
+	*slot = Slot{Wish: slot.Wish, Index: slot.Index, Stage: Wanted, Past: slot.Past}
+	return m.save(slot)
+}
+
+// Drop gives up a slot that is not over, and has its machine cleaned up.
+func (m *Maker) Drop(key string) error {
+	slot := m.byKey[key]
+	if slot == nil || slot.Over() || slot.Dropping {
+		return nil
+	}
+	slot.Dropping = true
+	if slot.Stage == Wanted {
+		slot.Stage = Dropped
+	}
+	m.job.Wake()
+	return m.save(slot)
+}
+
+// Slots lists the slots in the order of their wishes.
+func (m *Maker) Slots() []Slot {
+	slots := make([]Slot, len(m.slots))
+	for i, slot := range m.slots {
+		slots[i] = *slot
+	}
+	return slots
+}
+
+// Slot is the slot with that key, if it has been wished for.
+func (m *Maker) Slot(key string) (Slot, bool) {
+	if slot := m.byKey[key]; slot != nil {
+		return *slot, true
+	}
+	return Slot{}, false
+}
+
+// Unseen counts the slots that may come to have a machine in Azure beyond those observed.
+func (m *Maker) Unseen(seen *ops.Observation) int {
+	machines, unseen := m.index(seen), 0
+	for _, slot := range m.slots {
+		if machine := machines[m.identityOf(slot)]; !slot.Over() && machine == nil {
+			unseen++
+		}
+	}
+	if m.order.Pool.Kind.Counted() {
+		// A machine that has landed and has no slot yet is already in the observation.
+		unseen -= min(len(m.newcomers(seen)), len(m.unmatched()))
+	}
+	return unseen
+}
+
+// Settled reports whether every slot is over, with nothing left to clean up or to wait for.
+func (m *Maker) Settled() bool {
+	_, raising := raiseFact.Get(m.job, currentRaise)
+	return !raising && len(m.leftovers) == 0 && !slices.ContainsFunc(m.slots, func(s *Slot) bool { return !s.Over() })
+}
+
+// Advance takes every step that the observation allows.
+func (m *Maker) Advance(ctx context.Context, seen *ops.Observation) error {
+	counted := m.order.Pool.Kind.Counted()
+	if counted {
+		if err := m.followRaise(ctx, seen); err != nil {
+			return err
+		}
+	}
+	machines := m.index(seen)
+	for _, slot := range m.slots {
+		if err := m.follow(ctx, slot, machines[m.identityOf(slot)], seen); err != nil {
+			return err
+		}
+	}
+	var err error
+	if counted {
+		err = m.raise(ctx, seen)
+	} else {
+		err = m.request(ctx, seen, machines)
+	}
+	return errors.Join(err, m.clearLeftovers())
+}
+
+func (m *Maker) save(slots ...*Slot) error {
+	for _, slot := range slots {
+		if err := slotFact.Set(m.job, slot.Key, *slot); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *Maker) inStage(stage Stage) []*Slot {
+	return slices.DeleteFunc(slices.Clone(m.slots), func(s *Slot) bool { return s.Stage != stage })
+}
+
+// index finds the machines in Azure by what a slot knows of them.
+func (m *Maker) index(seen *ops.Observation) map[string]*model.Machine {
+	machines := make(map[string]*model.Machine, len(seen.Machines))
+	for _, machine := range seen.Machines {
+		switch {
+		case m.order.Pool.Kind.Counted() && machine.VM != nil:
+			machines[instance(machine.Ref())] = machine
+		case m.order.Pool.Kind.Counted():
+		case machine.AKS != nil:
+			machines[strings.ToLower(machine.AKS.Name)] = machine
+		case machine.VM != nil:
+			machines[strings.ToLower(machine.ID.Name())] = machine
+		}
+	}
+	delete(machines, "")
+	return machines
+}
+
+func (m *Maker) identityOf(slot *Slot) string {
+	if m.order.Pool.Kind.Counted() {
+		return instance(slot.Machine)
+	}
+	return slot.Name
+}
+
+// instance identifies a machine of a counted pool, whose IDs are reused.
+func instance(ref model.MachineRef) string { return cmp.Or(ref.UID, string(ref.ID.Key())) }

@@ -1,0 +1,160 @@
+// Package grow adds machines to a pool, for every job that needs new ones.
+//
+// A plan freezes an Order. The job then gives a Maker one Wish for each machine,
+// and shows it each observation of the pool. The Maker names, requests and
+// follows the machines, moves on from offerings that fail, and cleans up.
+package grow
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+)
+
+// DefaultJoinTimeout is how long a machine has to become Ready.
+const DefaultJoinTimeout = 20 * time.Minute
+
+// Order is all that a plan decides about new machines. Journals hold it.
+type Order struct {
+	Pool     model.PoolRef  `json:"pool"`
+	Template model.Template `json:"template"` // with the goal's image and version
+	Choices  []Choice       `json:"choices"`  // in order of preference
+
+	JoinTimeout  time.Duration `json:"joinTimeout"`
+	KeepTrying   time.Duration `json:"keepTrying,omitempty"`
+	RaiseMinimum bool          `json:"raiseMinimum,omitempty"`
+	ResumeFailed bool          `json:"resumeFailed,omitempty"`
+	// SlowStart sends one machine first, and more requests as they succeed.
+	SlowStart bool `json:"slowStart,omitempty"`
+}
+
+// NewOrder checks that the pool can grow as asked, and decides with what.
+// Whatever stands in the way goes into the plan, or is returned as a refusal.
+func NewOrder(ctx context.Context, env *ops.Env, plan *ops.Plan, pool model.PoolRef, seen *ops.Observation, goal model.Goal, options ops.GrowOptions) (Order, error) {
+	order := Order{
+		Pool: pool, JoinTimeout: cmp.Or(options.JoinTimeout, DefaultJoinTimeout),
+		KeepTrying: options.KeepTrying, ResumeFailed: options.ResumeFailed,
+	}
+	if err := Validate(options); err != nil {
+		return order, err
+	}
+	if pool.Spec != nil {
+		order.Template = pool.Spec.Template
+	}
+	order.Template.Image, order.Template.Version = goal.Image, goal.Version
+	site, err := survey(ctx, env, plan, pool, seen)
+	if err != nil {
+		return order, err
+	}
+	if err := order.checkOwner(plan, site, options); err != nil {
+		return order, err
+	}
+	if order.Choices, err = site.choices(ctx, order.Template, options); err != nil {
+		return order, err
+	}
+	if pool.Kind == model.KindVMs {
+		if err := order.checkJoin(ctx, env, plan); err != nil {
+			return order, err
+		}
+	}
+	return order, order.checkSetAside(env, plan)
+}
+
+// Validate finds the mistakes in options that need no read.
+func Validate(options ops.GrowOptions) error {
+	if options.JoinTimeout < 0 || options.KeepTrying < 0 {
+		return ops.Usagef("--join-timeout and --keep-trying cannot be negative; give a duration such as 20m")
+	}
+	return nil
+}
+
+// checkOwner applies the rules of the pool's owner.
+func (o *Order) checkOwner(plan *ops.Plan, site *site, options ops.GrowOptions) error {
+	subject := "pool " + o.Pool.String()
+	if site.cluster != nil && site.cluster.Stopped {
+		return ops.Refuse("cluster "+o.Pool.Cluster.Name, "it is stopped", "start it with az aks start")
+	}
+	if flags := choosingFlags(options); o.Pool.Kind.Counted() && len(flags) > 0 {
+		return ops.Refuse(subject,
+			fmt.Sprintf("a pool of kind %s (owner: %s) grows by a count, which picks no size, zone, region or priority", o.Pool.Kind, o.Pool.Owner),
+			fmt.Sprintf("leave out %s, or add a pool that has what you want", strings.Join(flags, " and ")))
+	}
+	agent := site.agent
+	switch {
+	case !o.Pool.Kind.RolledByAKS() || agent == nil:
+	case agent.Stopped:
+		plan.Block(subject, "it is stopped", "start it with az aks nodepool start")
+	case !model.Settled(agent.State):
+		plan.Block(subject, "AKS is busy with it: "+site.operation, "wait for that operation to end")
+	case agent.State != model.StateSucceeded && !options.ResumeFailed:
+		plan.Block(subject, fmt.Sprintf("it is %s, and any write to it resumes the operation that was cut short", agent.State),
+			"add --resume-failed-upgrade to accept that")
+	case agent.Autoscaled && !options.RaiseMinimum:
+		plan.Block(subject, fmt.Sprintf("the cluster autoscaler owns its count (minimum %d, maximum %d)", agent.Min, agent.Max),
+			"add --raise-min to raise its minimum")
+	case agent.Autoscaled:
+		o.RaiseMinimum = true
+		plan.Notef("The autoscaler's minimum rises from %d to the new count, and stays there.", agent.Min)
+	}
+	return nil
+}
+
+func choosingFlags(options ops.GrowOptions) []string {
+	var flags []string
+	for flag, set := range map[string]bool{
+		"--size": len(options.Sizes) > 0, "--zone": len(options.Zones) > 0, "--region": len(options.Regions) > 0,
+		"--spot": options.Spot, "--on-demand": options.OnDemand, "--keep-trying": options.KeepTrying > 0,
+	} {
+		if set {
+			flags = append(flags, flag)
+		}
+	}
+	slices.Sort(flags)
+	return flags
+}
+
+func (o *Order) checkSetAside(env *ops.Env, plan *ops.Plan) error {
+	list, err := env.SetAside()
+	if err != nil {
+		return ops.Refusing(err)
+	}
+	open := 0
+	for _, choice := range o.Choices {
+		for _, zone := range choice.Zones {
+			aside, found := o.asideFor(list, choice, zone)
+			if !found {
+				open++
+				continue
+			}
+			plan.Warn(Describe(choice.in(zone)), fmt.Sprintf("set aside for another %s after %s", model.Short(time.Until(aside.Until)), aside.Code), "")
+		}
+	}
+	if open == 0 && o.KeepTrying == 0 && !o.Pool.Kind.Counted() {
+		plan.Block("pool "+o.Pool.String(), "every offering has failed lately and is set aside",
+			"choose another --size, --zone or --region, or try these again with create --keep-trying")
+	}
+	return nil
+}
+
+// subscriptionOf holds the pool's VMs, and so its quota.
+func subscriptionOf(pool model.PoolRef) string {
+	return cmp.Or(pool.Group, pool.ScaleSet, pool.Cluster.ID).Subscription()
+}
+
+// Describe puts an offering into words.
+func Describe(offering model.Offering) string {
+	text := offering.Size + " in " + offering.Region
+	if offering.Zone != "" {
+		text += " zone " + offering.Zone
+	}
+	if offering.Spot {
+		text = "spot " + text
+	}
+	return text
+}

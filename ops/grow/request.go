@@ -1,0 +1,211 @@
+package grow
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+)
+
+const (
+	// mostRequests bounds the requests of one pass, so that failures are seen between passes.
+	mostRequests = 32
+
+	longestMachineName = 34 // of an AKS machine that runs Linux
+	longestVMName      = 59 // leaves room for the suffixes of its parts
+)
+
+// request sends what slow start allows of the wanted slots, on a pool whose machines we name.
+func (m *Maker) request(ctx context.Context, seen *ops.Observation, machines map[string]*model.Machine) error {
+	if m.order.Pool.Kind == model.KindAKSMachines {
+		if err := m.resend(ctx, seen, machines); err != nil {
+			return err
+		}
+	}
+	wanted := m.inStage(Wanted)
+	requests, single := m.allowance()
+	if len(wanted) == 0 || requests <= 0 || time.Now().Before(m.busyUntil) || m.job.Frozen() {
+		return nil
+	}
+	var err error
+	if m.aside, err = m.job.SetAside(); err != nil {
+		return err
+	}
+	counts := m.spread(seen, machines)
+	var batches []*batch
+	for _, slot := range wanted {
+		offering, found, fault := m.choose(slot, counts)
+		if fault != nil {
+			slot.Stage, slot.Fault = Failed, fault
+			if err := m.save(slot); err != nil {
+				return err
+			}
+		}
+		if !found {
+			continue
+		}
+		drafted := *slot
+		drafted.Offering, drafted.Name = offering, m.freeName(slot, machines)
+		into := m.batchWithRoom(batches, &drafted)
+		if into == nil && len(batches) == requests || into != nil && single {
+			break
+		}
+		if into == nil {
+			m.requests++
+			into = &batch{request: m.requests}
+			batches = append(batches, into)
+		}
+		*slot = drafted
+		slot.Request, slot.Sends = into.request, 0
+		into.slots = append(into.slots, slot)
+		machines[slot.Name] = nil // the name is taken
+		counts[place{offering.Region, offering.Zone}]++
+	}
+	for _, b := range batches {
+		if err := m.send(ctx, b.slots); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// batch is the slots of one request.
+type batch struct {
+	request int
+	slots   []*Slot
+	full    bool
+}
+
+func (m *Maker) batchWithRoom(batches []*batch, slot *Slot) *batch {
+	if m.order.Pool.Kind != model.KindAKSMachines {
+		return nil
+	}
+	for _, b := range batches {
+		if first := b.slots[0].Offering; b.full || first.Size != slot.Offering.Size || first.Spot != slot.Offering.Spot {
+			continue
+		}
+		entries := m.batchMachines(append(b.slots[:len(b.slots):len(b.slots)], slot))
+		if b.full = m.job.Cloud.BatchRoom(m.order.Pool, entries) < len(entries); !b.full {
+			return b
+		}
+	}
+	return nil
+}
+
+// send records the slots as requested, with their names, and only then asks for them.
+func (m *Maker) send(ctx context.Context, slots []*Slot) error {
+	// A request before this one may have halted the rest, or found their offering out of stock.
+	kept := slots[:0]
+	for _, slot := range slots {
+		_, aside := m.order.asideFor(m.aside, m.order.choiceOf(slot.Offering), slot.Offering.Zone)
+		if slot.Stage == Wanted && (!aside || m.hunting()) && !time.Now().Before(m.busyUntil) {
+			kept = append(kept, slot)
+		} else {
+			slot.Name = ""
+		}
+	}
+	if len(kept) == 0 {
+		return nil
+	}
+	for _, slot := range kept {
+		slot.Stage, slot.Requested, slot.waitsOn = Requested, time.Now(), "for Azure to accept it"
+		if m.order.Pool.Kind == model.KindVMs {
+			slot.Token = ops.Token(tokenIDLength)
+		}
+		m.countStarted(slot)
+	}
+	if err := m.save(kept...); err != nil {
+		return err
+	}
+	if m.order.Pool.Kind == model.KindVMs {
+		return m.followVMRequest(kept[0], nil)
+	}
+	return m.putMachines(ctx, kept)
+}
+
+func (m *Maker) countStarted(slot *Slot) {
+	if m.job.Metrics != nil {
+		m.job.Metrics.CreateStarted(m.order.Pool, slot.Offering)
+	}
+}
+
+// allowance is how many requests may go out now, and whether each must be for a single machine.
+// One machine must become Ready first. Then each request that succeeds frees its
+// own place and adds another, so their number doubles.
+func (m *Maker) allowance() (requests int, single bool) {
+	if !m.order.SlowStart {
+		return mostRequests, false
+	}
+	succeeded, proven, underWay := map[int]bool{}, false, 0
+	for _, slot := range m.slots {
+		if slot.Stage.reached(Requested) {
+			succeeded[slot.Request] = succeeded[slot.Request] || slot.Stage.reached(Running)
+			proven = proven || slot.Stage == Ready
+			underWay++
+		}
+	}
+	if !proven {
+		return 1 - underWay, true
+	}
+	requests = 1
+	for _, ok := range succeeded {
+		if ok {
+			requests++
+		} else {
+			requests--
+		}
+	}
+	return min(requests, mostRequests), false
+}
+
+// freeName is the pool's name and a hash of the attempt, unlike any name in use.
+func (m *Maker) freeName(slot *Slot, taken map[string]*model.Machine) string {
+	limit := longestVMName
+	if m.order.Pool.Kind == model.KindAKSMachines {
+		limit = longestMachineName
+	}
+	for salt := 0; ; salt++ {
+		name := machineName(m.order.Pool.Name, fmt.Sprint(m.job.ID(), m.order.Pool, slot.Key, len(slot.Past), salt), limit)
+		if _, used := taken[name]; !used {
+			return name
+		}
+	}
+}
+
+// machineName shortens a long pool name by a hash of it, so that two such pools stay apart.
+func machineName(pool, seed string, limit int) string {
+	const suffixLength, shortLength = 6, 4
+	prefix := strings.ToLower(pool)
+	if room := limit - suffixLength - 1; len(prefix) > room {
+		prefix = prefix[:room-shortLength] + digest(prefix, shortLength)
+	}
+	return prefix + "-" + digest(seed, suffixLength)
+}
+
+func digest(text string, length int) string {
+	sum := sha256.Sum256([]byte(text))
+	digits := strconv.FormatUint(binary.BigEndian.Uint64(sum[:])|1<<63, 36)
+	return digits[len(digits)-length:]
+}
+
+// tags are the template's and our own. An AKS machine carries fewer, since each
+// takes room in the batch header and its pool is known from its list.
+func (m *Maker) tags(slot *Slot) model.Tags {
+	tags := model.ApplyTags(nil, m.order.Template.Tags)
+	tags[model.TagJob], tags[model.TagTemplate] = m.job.ID(), m.order.Template.Hash()
+	if m.order.Pool.Kind != model.KindVMs {
+		return tags
+	}
+	tags[model.TagCluster], tags[model.TagPool] = m.order.Pool.Cluster.Name, m.order.Pool.Name
+	tags[model.TagCreated] = slot.Requested.UTC().Format(time.RFC3339)
+	if version := m.order.Template.Version; version != "" {
+		tags[model.TagVersion] = version
+	}
+	return tags
+}

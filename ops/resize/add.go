@@ -1,0 +1,89 @@
+package resize
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/grow"
+)
+
+// shortFact is set when the job ends short, so that a resume tries the failed
+// machines again, while a resume after a crash only finishes what was under way.
+const shortFact ops.Fact[bool] = "short"
+
+func add(ctx context.Context, job *ops.Job, cluster ops.Cluster, s spec, undoing bool) error {
+	watch, err := job.WatchPool(ctx, cluster, s.Pool, model.Goal{})
+	if err != nil {
+		return err
+	}
+	maker := grow.New(ctx, job, cluster, watch, *s.Order)
+	defer maker.Close()
+	if err := wish(job, maker, s.Add, undoing); err != nil {
+		return err
+	}
+	var ready int
+	for settled := false; !settled; settled = maker.Settled() {
+		seen, err := watch.Next(ctx)
+		if err != nil {
+			return err
+		}
+		if err := maker.Advance(ctx, seen); err != nil {
+			return err
+		}
+		ready = show(job, maker, s.Add)
+	}
+	if ready > 0 {
+		if err := job.RecordCount(ctx, cluster, s.Pool, max(s.From+ready, s.Floor)); err != nil {
+			return err
+		}
+	}
+	switch {
+	case undoing:
+		job.Summary(fmt.Sprintf("kept the %d of %d that were Ready", ready, s.Add))
+	case ready < s.Add:
+		if err := shortFact.Set(job, "", true); err != nil {
+			return err
+		}
+		return fmt.Errorf("%d of %s are Ready; %s", ready, model.Count(s.Add, "machine"), strings.Join(maker.Failures(), "; "))
+	}
+	return nil
+}
+
+func wish(job *ops.Job, maker *grow.Maker, count int, undoing bool) error {
+	_, again := shortFact.Get(job, "")
+	for i := range count {
+		key := strconv.Itoa(i)
+		err := maker.Want(grow.Wish{Key: key})
+		switch {
+		case err == nil && undoing:
+			err = maker.Drop(key)
+		case err == nil && again:
+			err = maker.Again(key)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return shortFact.Clear(job, "")
+}
+
+// show updates the pane, and returns how many machines are Ready.
+func show(job *ops.Job, maker *grow.Maker, total int) int {
+	stages := map[grow.Stage]int{}
+	for _, slot := range maker.Slots() {
+		job.Step(maker.Step(slot))
+		stages[slot.Stage]++
+	}
+	summary := fmt.Sprintf("%d of %d Ready", stages[grow.Ready], total)
+	if failed := stages[grow.Failed]; failed > 0 {
+		summary += fmt.Sprintf(", %d failed", failed)
+	}
+	job.Summary(summary)
+	job.Count(stages[grow.Ready], total)
+	job.Table(maker.Table())
+	return stages[grow.Ready]
+}

@@ -1,0 +1,144 @@
+package resize
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/grow"
+)
+
+const (
+	// mostMachines is the most that Kubernetes supports in a cluster.
+	mostMachines = 5000
+	// mostCounted is the most that AKS allows in a pool, and Azure in a scale set.
+	mostCounted = 1000
+)
+
+// planner holds what both plans read first.
+type planner struct {
+	env     *ops.Env
+	plan    *ops.Plan
+	pool    *model.Pool
+	cluster ops.Cluster
+	seen    *ops.Observation
+	goal    model.Goal
+	record  *model.GoalRecord
+}
+
+func newPlanner(ctx context.Context, env *ops.Env, plan *ops.Plan, name string) (*planner, error) {
+	pool, err := env.Fleet.Snapshot().FindPool(name)
+	if err != nil {
+		return nil, err
+	}
+	plan.Title = fmt.Sprintf("%s %s", plan.Kind, pool)
+	plan.UsesAzure = true
+	plan.AddCluster(pool.Cluster)
+	if err := env.NeedAzure(); err != nil {
+		return nil, err
+	}
+	if err := ops.CheckKind(pool.PoolRef, plan.Kind); err != nil {
+		return nil, err
+	}
+	p := &planner{env: env, plan: plan, pool: pool}
+	if p.cluster, err = env.Cluster(pool.Cluster); err != nil {
+		return nil, err
+	}
+	plan.Locks = append(plan.Locks, pool.PoolRef)
+	if p.seen, err = env.Observe(ctx, p.cluster, pool.PoolRef, pool.Goal); err != nil {
+		return nil, err
+	}
+	p.goal, p.record, err = grow.Goal(ctx, env, p.cluster, pool, p.seen)
+	return p, err
+}
+
+func planCreate(ctx context.Context, env *ops.Env, request ops.CreateRequest, plan *ops.Plan) (spec, error) {
+	if request.Count < 1 || request.Count > mostMachines {
+		return spec{}, ops.Usagef("--count is %d; give the number of machines to add, from 1 to %d", request.Count, mostMachines)
+	}
+	if err := grow.Validate(request.Grow); err != nil {
+		return spec{}, err
+	}
+	p, err := newPlanner(ctx, env, plan, request.Pool)
+	if err != nil {
+		return spec{}, err
+	}
+	s, err := p.add(ctx, request.Count, request.Grow)
+	s.Floor, _ = model.DesiredOf(s.Pool, p.seen.State, p.record)
+	return s, err
+}
+
+func (p *planner) add(ctx context.Context, want int, options ops.GrowOptions) (spec, error) {
+	s := spec{Pool: p.pool.PoolRef, From: grow.Size(p.pool.PoolRef, p.seen)}
+	order, err := grow.NewOrder(ctx, p.env, p.plan, s.Pool, p.seen, p.goal, options)
+	if err != nil {
+		return s, err
+	}
+	order.SlowStart = true
+	room, err := order.Fit(ctx, p.env, p.plan, want)
+	if err != nil {
+		return s, err
+	}
+	if most, limit := p.ceiling(); s.From+room.Fit > most {
+		room = grow.Room{Fit: max(most-s.From, 0), Limit: limit}
+	}
+	s.Add, s.Order = want, &order
+	fits := fmt.Sprintf("%d of %d fit (%s)", room.Fit, want, room.Limit)
+	switch {
+	case room.Fit == want:
+	case room.Fit == 0:
+		p.plan.Block("pool "+s.Pool.String(), fits, "raise that limit or free some of it; `fleettui get capacity` shows its use")
+	case options.Partial:
+		s.Add = room.Fit
+		p.plan.Warn("pool "+s.Pool.String(), fits, fmt.Sprintf("with --partial, %d are made", room.Fit))
+	default:
+		p.plan.Block("pool "+s.Pool.String(), fits, fmt.Sprintf("add --partial to make %d, or raise that limit", room.Fit))
+	}
+	p.describeAdd(s, order)
+	return s, nil
+}
+
+// ceiling is the largest size that the pool's owner allows.
+func (p *planner) ceiling() (int, string) {
+	if agent := p.seen.State.Agent; agent != nil && agent.Autoscaled {
+		return agent.Max, fmt.Sprintf("the autoscaler's maximum is %d", agent.Max)
+	}
+	if p.pool.Kind.Counted() {
+		return mostCounted, fmt.Sprintf("such a pool holds at most %d machines", mostCounted)
+	}
+	return mostMachines, fmt.Sprintf("a cluster holds at most %d nodes", mostMachines)
+}
+
+func (p *planner) describeAdd(s spec, order grow.Order) {
+	plan := p.plan
+	plan.Summary = fmt.Sprintf("Add %s to %s (%s), from %d to %d.", model.Count(s.Add, "machine"), s.Pool, s.Pool.Kind, s.From, s.From+s.Add)
+	target := ops.Target{Name: s.Pool.String(), Action: "add " + model.Count(s.Add, "machine")}
+	for i, choice := range order.Choices {
+		prefix := "else "
+		if i == 0 {
+			prefix = ""
+		}
+		target.Details = append(target.Details, prefix+choice.String())
+	}
+	if image := order.Template.Image; image != "" {
+		target.Details = append(target.Details, "image "+image.Short())
+	}
+	if version := order.Template.Version; version != "" {
+		target.Details = append(target.Details, "Kubernetes "+version)
+	}
+	plan.Targets = append(plan.Targets, target)
+	plan.Bound("machines to add", strconv.Itoa(s.Add))
+	plan.Bound("time for each to become Ready", model.Short(order.JoinTimeout))
+	if order.KeepTrying > 0 {
+		plan.Bound("time to keep trying for stock", model.Short(order.KeepTrying))
+	}
+	if s.Pool.Kind.Counted() {
+		plan.Notef("The count is raised in one write. Azure picks each machine's name and zone.")
+	} else if s.Add > 1 {
+		plan.Notef("One machine goes first. Once it is Ready, the requests double as they succeed.")
+	}
+	plan.Notef("Quota is not stock: Azure may still have none to give.")
+	plan.Notef("A machine that fails or does not join is removed. Cancel removes those that are not Ready yet, and keeps the rest.")
+}

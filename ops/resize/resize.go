@@ -1,0 +1,57 @@
+// Package resize has the create and scale jobs.
+package resize
+
+import (
+	"context"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/drain"
+	"github.com/fleettui/fleettui/ops/grow"
+)
+
+// spec is a create or a scale. It adds machines, removes them, or only records a count.
+type spec struct {
+	Pool model.PoolRef `json:"pool"`
+	From int           `json:"from"` // the pool's size when planned
+
+	Add   int         `json:"add,omitempty"`
+	Order *grow.Order `json:"order,omitempty"`
+	// Floor is the goal's count before a create, which adding never lowers.
+	Floor int `json:"floor,omitempty"`
+
+	Remove []model.MachineRef `json:"remove,omitempty"`
+	Drain  ops.DrainOptions   `json:"drain,omitzero"`
+}
+
+// Definitions lists the package's jobs.
+func Definitions() []ops.Definition {
+	return []ops.Definition{
+		ops.Define(ops.Recipe[ops.CreateRequest, spec]{Plan: planCreate, Run: run, Undo: undo}),
+		ops.Define(ops.Recipe[ops.ScaleRequest, spec]{Plan: planScale, Run: run, Undo: undo, Accept: accept}),
+	}
+}
+
+func accept(s spec, control ops.Control) error { return drain.Accept(control, s.Remove) }
+
+func run(ctx context.Context, job *ops.Job, s spec) error  { return work(ctx, job, s, false) }
+func undo(ctx context.Context, job *ops.Job, s spec) error { return work(ctx, job, s, true) }
+
+func work(ctx context.Context, job *ops.Job, s spec, undoing bool) error {
+	cluster, err := job.Bind(ctx, s.Pool.Cluster)
+	if err != nil {
+		return err
+	}
+	if err := job.Lock(ctx, cluster, s.Pool); err != nil {
+		return err
+	}
+	switch {
+	case s.Add > 0:
+		return add(ctx, job, cluster, s, undoing)
+	case len(s.Remove) > 0:
+		return shrink(ctx, job, cluster, s, undoing)
+	case undoing:
+		return nil
+	}
+	return job.RecordCount(ctx, cluster, s.Pool, s.From)
+}

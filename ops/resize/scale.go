@@ -1,0 +1,107 @@
+package resize
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/drain"
+	"github.com/fleettui/fleettui/ops/grow"
+	"github.com/fleettui/fleettui/ops/remove"
+)
+
+func planScale(ctx context.Context, env *ops.Env, request ops.ScaleRequest, plan *ops.Plan) (spec, error) {
+	policy := deletePolicy(cmp.Or(request.DeletePolicy, string(policyOldest)))
+	switch {
+	case request.To == nil || *request.To < 0 || *request.To > mostMachines:
+		return spec{}, ops.Usagef("give --to the number of machines that the pool should have, from 0 to %d", mostMachines)
+	case !slices.Contains([]deletePolicy{policyOldest, policyNewest, policyRandom}, policy):
+		return spec{}, ops.Usagef("--delete-policy is %q; use oldest, newest or random", policy)
+	}
+	if err := cmp.Or(grow.Validate(request.Grow), drain.Validate(request.Drain)); err != nil {
+		return spec{}, err
+	}
+	p, err := newPlanner(ctx, env, plan, request.Pool)
+	if err != nil {
+		return spec{}, err
+	}
+	s := spec{Pool: p.pool.PoolRef, From: grow.Size(p.pool.PoolRef, p.seen), Drain: request.Drain}
+	to := *request.To
+	desired, known := model.DesiredOf(s.Pool, p.seen.State, p.record)
+	switch {
+	case to > s.From:
+		return p.add(ctx, to-s.From, request.Grow)
+	case to < s.From:
+		return p.shrink(ctx, s, to, policy)
+	case known && desired != to && s.Pool.Spec != nil:
+		plan.Summary = fmt.Sprintf("%s has %s already, but its goal is %d.", s.Pool, model.Count(to, "machine"), desired)
+		plan.Targets = append(plan.Targets, ops.Target{Name: s.Pool.String(), Action: fmt.Sprintf("record %d as its count", to)})
+	default:
+		plan.Summary = fmt.Sprintf("%s has %s already.", s.Pool, model.Count(to, "machine"))
+	}
+	return s, nil
+}
+
+func (p *planner) shrink(ctx context.Context, s spec, to int, policy deletePolicy) (spec, error) {
+	subject := "pool " + s.Pool.String()
+	p.plan.Summary = fmt.Sprintf("Remove %s from %s (%s), from %d to %d.", model.Count(s.From-to, "machine"), s.Pool, s.Pool.Kind, s.From, to)
+	if least := model.MinOf(s.Pool, p.seen.State); to < least {
+		return s, ops.Refuse(subject, fmt.Sprintf("%d is below its minimum of %d", to, least), "lower the minimum first")
+	}
+	if agent := p.seen.State.Agent; agent != nil && s.Pool.Kind.RolledByAKS() && !model.Settled(agent.State) {
+		return s, ops.Refuse(subject, "AKS is busy with it: "+agent.State, "wait for that operation to end")
+	}
+	if agent := p.seen.State.Agent; agent != nil && agent.Autoscaled {
+		p.plan.Warn(subject, "the cluster autoscaler owns its count, and may raise it again", "")
+	}
+	victims := pickVictims(p.seen.Machines, s.From-to, policy)
+	if len(victims) < s.From-to {
+		return s, ops.Refuse(subject, fmt.Sprintf("its count is %d, but only %d of its machines can be removed", s.From, len(victims)),
+			"wait until Azure lists them all")
+	}
+	machines, holders := make([]*model.Machine, len(victims)), drain.ReadHolders(ctx, p.env, p.cluster)
+	for i, v := range victims {
+		if machines[i] = v.machine; v.machine.Node != nil {
+			holders.RefuseIfHeld(p.plan, v.machine.Node)
+		}
+	}
+	var err error
+	if s.Remove, err = remove.Preflight(ctx, p.cluster, p.plan, s.Pool, machines, s.Drain); err != nil {
+		return s, err
+	}
+	for i := range p.plan.Targets {
+		target := &p.plan.Targets[i]
+		if at := slices.IndexFunc(victims, func(v victim) bool { return v.machine.Name == target.Name }); at >= 0 {
+			target.Details = slices.Insert(target.Details, 0, "chosen as "+victims[at].why)
+		}
+	}
+	p.plan.Deletes = len(s.Remove)
+	drain.BoundBatch(p.plan, s.Drain, len(s.Remove))
+	return s, nil
+}
+
+func shrink(ctx context.Context, job *ops.Job, cluster ops.Cluster, s spec, undoing bool) error {
+	remover := remove.New(job, cluster, s.Pool, drain.New(job, cluster, s.Drain))
+	remover.KeepMinimum = true
+	step := remover.All
+	if undoing {
+		step = remover.Undo
+	}
+	outcome, err := step(ctx, s.Remove)
+	if ctx.Err() != nil {
+		return err
+	}
+	size := s.From - len(outcome.Removed)
+	job.Summary(fmt.Sprintf("removed %d of %d; the pool has %d", len(outcome.Removed), len(s.Remove), size))
+	if len(outcome.Removed) > 0 {
+		err = errors.Join(err, job.RecordCount(ctx, cluster, s.Pool, size))
+	}
+	if err == nil && !undoing && len(outcome.Skipped) > 0 {
+		err = fmt.Errorf("the pool has %s, as %d were skipped", model.Count(size, "machine"), len(outcome.Skipped))
+	}
+	return err
+}
