@@ -7,6 +7,7 @@ import (
 	"github.com/fleettui/fleettui/ops/cordon"
 	"github.com/fleettui/fleettui/ops/drain"
 	"github.com/fleettui/fleettui/ops/remove"
+	"github.com/fleettui/fleettui/ops/resize"
 )
 
 // definitions lists every kind of job, a line to a package.
@@ -15,5 +16,6 @@ func definitions() []ops.Definition {
 		cordon.Definitions(),
 		drain.Definitions(),
 		remove.Definitions(),
+		resize.Definitions(),
 	)
 }
