@@ -1,0 +1,111 @@
+package azure
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+func TestEveryErrorShapeIsClassed(t *testing.T) {
+	for _, c := range []struct {
+		name   string
+		status int
+		body   string
+		class  model.FaultClass
+		code   string
+		says   string
+	}{
+		{"flat from AKS", 404, `{"code":"NotFound","message":"No such thing.","subcode":"X","details":[{"code":"Unspecified","message":"rpc"}]}`, model.FaultNotFound, "NotFound", "No such thing."},
+		{"null details", 409, `{"code":"OperationNotAllowed","details":null,"message":"there's an in progress scale operation"}`, model.FaultBusy, "OperationNotAllowed", "scale"},
+		{"family quota", 409, `{"error":{"code":"OperationNotAllowed","message":"exceeding approved standardDSv5Family Cores quota. Current Limit: 0"}}`, model.FaultQuota, "OperationNotAllowed", "Current Limit: 0"},
+		{"spot quota", 409, `{"error":{"code":"OperationNotAllowed","message":"exceeds LowPriorityCores"}}`, model.FaultQuota, "OperationNotAllowed", "LowPriorityCores"},
+		{"nested quota", 400, `{"error":{"code":"InvalidTemplateDeployment","message":"See inner errors.","details":[{"code":"QuotaExceeded","message":"Total Regional Cores quota"}]}}`, model.FaultQuota, "QuotaExceeded", "Total Regional"},
+		{"twice nested", 500, `{"code":"InternalServerError","details":[{"code":"Wrap","details":[{"code":"ZonalAllocationFailed","message":"zone 2"}]}]}`, model.FaultCapacity, "ZonalAllocationFailed", "zone 2"},
+		{"size not offered", 400, `{"code":"BadRequest","message":"The VM size is not supported for subscription"}`, model.FaultCapacity, "BadRequest", "size"},
+		{"Compute's throttle", 429, `{"error":{"code":"OperationNotAllowed","message":"too many","details":[{"code":"TooManyRequests","message":"{}"}]}}`, model.FaultThrottled, "OperationNotAllowed", "too many"},
+		{"Network is busy", 429, `{"error":{"code":"RetryableError","details":[{"code":"RetryableErrorDueToAnotherOperation","message":"updating"}]}}`, model.FaultBusy, "RetryableErrorDueToAnotherOperation", "updating"},
+		{"attached disk", 409, `{"error":{"code":"OperationNotAllowed","message":"Disk d is attached to VM v."}}`, model.FaultInUse, "OperationNotAllowed", "attached"},
+		{"immutable field", 400, `{"code":"OperationNotAllowed","message":"The size cannot change."}`, model.FaultInvalid, "OperationNotAllowed", "size"},
+		{"reserved", 400, `{"error":{"code":"NicReservedForAnotherVm","message":"180 seconds"}}`, model.FaultReserved, "NicReservedForAnotherVm", "180"},
+		{"lock", 409, `{"error":{"code":"ScopeLocked","message":"locked"}}`, model.FaultLocked, "ScopeLocked", "locked"},
+		{"deny assignment", 403, `{"error":{"code":"DenyAssignmentAuthorizationFailed","message":"no"}}`, model.FaultLocked, "DenyAssignmentAuthorizationFailed", "no"},
+		{"policy", 403, `{"error":{"code":"RequestDisallowedByPolicy","message":"tags"}}`, model.FaultDenied, "RequestDisallowedByPolicy", "tags"},
+		{"unseen subscription", 404, `{"error":{"code":"SubscriptionNotFound","message":"s1"}}`, model.FaultForbidden, "SubscriptionNotFound", "s1"},
+		{"reason in a detail", 400, `{"error":{"code":"BadRequest","message":"Ask support.","details":[{"code":"InvalidQuery","message":"Bad query."}]}}`, model.FaultInvalid, "InvalidQuery", "Bad query."},
+		{"HTML", 502, "<html><style>p{}</style><h1>Bad &amp; broken\ngateway</h1></html>", model.FaultTransient, "", "Bad & broken gateway"},
+		{"empty", 503, "", model.FaultTransient, "", "Service Unavailable"},
+		{"escapes", 400, `{"error":{"code":"X","message":"a\u001b[2Jb"}}`, model.FaultInvalid, "X", "ab"},
+		{"not JSON", 200, "<html>Sign in to the hotel network</html>", model.FaultTransient, "", "cannot read"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			calls := 0
+			client := stub(t, func(w http.ResponseWriter, r *http.Request) {
+				calls++
+				answer(c.status, c.body, "x-ms-request-id", "r-1")(w, r)
+			})
+			fault := wantFault(t, errOf(client.ReadVM(t.Context(), stubVM)), c.class)
+			equal(t, "code", fault.Code, c.code)
+			equal(t, "requests", calls, 1)
+			if !strings.Contains(fault.Message, c.says) || fault.Remedy == "" || c.status != 200 && fault.RequestID != "r-1" {
+				t.Errorf("want %q, a remedy and the request ID: %+v", c.says, *fault)
+			}
+		})
+	}
+}
+
+func TestAnUnregisteredProviderIsNotRegistered(t *testing.T) {
+	calls := 0
+	client := stub(t, func(w http.ResponseWriter, r *http.Request) {
+		calls++
+		answer(409, `{"error":{"code":"MissingSubscriptionRegistration","details":[{"target":"Microsoft.Compute"}]}}`)(w, r)
+	})
+	fault := wantFault(t, errOf(client.ReadVM(t.Context(), stubVM)), model.FaultInvalid)
+	equal(t, "requests", calls, 1)
+	equal(t, "names the command", strings.Contains(fault.Remedy, "az provider register"), true)
+}
+
+func TestRetryAfterComesFromTheHeaderOrTheMessage(t *testing.T) {
+	for want, handler := range map[time.Duration]http.HandlerFunc{
+		7 * time.Second:   answer(429, "", "Retry-After", "7"),
+		90 * time.Second:  answer(429, "", "Retry-After", "Sat, 01 Jan 2000 00:01:30 GMT"),
+		200 * time.Second: answer(429, `{"error":{"code":"ResourceRequestsThrottled","message":"Please try again after '200' seconds."}}`),
+		4 * time.Second:   answer(429, "", "x-ms-user-quota-resets-after", "00:00:04"),
+		10 * time.Second:  answer(429, ""),
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			fault := wantFault(t, errOf(stub(t, handler).ReadVM(t.Context(), stubVM)), model.FaultThrottled)
+			equal(t, "RetryAfter", fault.RetryAfter, want)
+		})
+	}
+}
+
+func TestAFailedPollIsNotAFailedOperation(t *testing.T) {
+	const link = stubEndpoint + "/subscriptions/s1/providers/Microsoft.Compute/locations/x/operations/1"
+	for _, c := range []struct {
+		name      string
+		operation model.Operation
+		handler   http.HandlerFunc
+		done      bool
+		failed    model.FaultClass
+		pollError model.FaultClass
+	}{
+		{"prose", byStatus + link, answer(200, `{"status":"UpgradingNodes: 8/20 nodes completed"}`), false, "", ""},
+		{"failure in a 200", byStatus + link, answer(200, `{"status":"Failed","error":{"code":"AllocationFailed"}}`), true, model.FaultCapacity, ""},
+		{"cancelled", byStatus + link, answer(200, `{"status":"Canceled"}`), true, model.FaultInvalid, ""},
+		{"server error", byStatus + link, answer(500, ""), false, "", model.FaultTransient},
+		{"location waits", byLocation + link, answer(202, ""), false, "", ""},
+		{"location ends", byLocation + link, answer(204, ""), true, "", ""},
+		{"location fails", byLocation + link, answer(409, `{"error":{"code":"SkuNotAvailable"}}`), true, model.FaultCapacity, ""},
+		{"location forbidden", byLocation + link, answer(403, ""), false, "", model.FaultForbidden},
+		{"garbled token", "x", answer(200, ""), false, "", model.FaultInvalid},
+	} {
+		state, err := stub(t, c.handler).Poll(t.Context(), c.operation)
+		if state.Done != c.done || value(state.Fault).Class != c.failed || model.ClassOf(err) != c.pollError {
+			t.Errorf("%s: got %+v, %v", c.name, state, err)
+		}
+	}
+}

@@ -1,0 +1,135 @@
+package azure
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+// tokens gives out next. It fails while that is "", and hangs while it is "hang".
+type tokens struct {
+	mu    sync.Mutex
+	next  string
+	calls int
+}
+
+func (s *tokens) set(next string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.next = next
+}
+
+func (s *tokens) GetToken(ctx context.Context, _ policy.TokenRequestOptions) (azcore.AccessToken, error) {
+	s.mu.Lock()
+	s.calls++
+	next := s.next
+	s.mu.Unlock()
+	switch next {
+	case "":
+		return azcore.AccessToken{}, errors.New("the refresh token has expired")
+	case "hang":
+		<-ctx.Done()
+		return azcore.AccessToken{}, errors.New("killed")
+	}
+	return azcore.AccessToken{Token: next, ExpiresOn: time.Now().Add(time.Hour)}, nil
+}
+
+func withLogin(o *Options) { o.Credential = "cli" }
+
+func acceptOnly(token string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "Bearer "+token {
+			answer(401, `{"error":{"code":"ExpiredAuthenticationToken"}}`)(w, r)
+			return
+		}
+		answer(200, `{}`)(w, r)
+	}
+}
+
+func jwt(claims string) string {
+	return "h." + base64.RawURLEncoding.EncodeToString([]byte(claims)) + ".s"
+}
+
+func TestOneTokenServesEveryClientUntilItNearsItsEnd(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		client, source := stub(t, acceptOnly("good"), withLogin), &tokens{next: "good"}
+		client.login.source = source
+		var calls sync.WaitGroup
+		for range 10 {
+			calls.Go(func() {
+				if err := errors.Join(errOf(client.ReadVM(t.Context(), stubVM)), errOf(client.ReadCluster(t.Context(), stubCluster))); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		calls.Wait()
+		equal(t, "logins", source.calls, 1)
+
+		time.Sleep(57 * time.Minute)
+		source.set("")
+		must(client.ReadVM(t.Context(), stubVM))(t) // a renewal that fails leaves the token in use
+		synctest.Wait()
+		equal(t, "logins", source.calls, 2)
+		time.Sleep(3 * time.Minute)
+		wantFault(t, errOf(client.ReadVM(t.Context(), stubVM)), model.FaultLogin)
+	})
+}
+
+func TestALoginThatHangsOrFailsRecoversWithoutARestart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		client, source := stub(t, acceptOnly("good"), withLogin), &tokens{}
+		client.login.source = source
+		for _, state := range []string{"hang", "", "revoked"} {
+			source.set(state)
+			began, before := time.Now(), source.calls
+			for range 3 {
+				fault := wantFault(t, errOf(client.ReadVM(t.Context(), stubVM)), model.FaultLogin)
+				equal(t, "remedy", fault.Remedy, "run `az login`")
+			}
+			equal(t, "logins", source.calls-before, 1)
+			equal(t, "answered in time", time.Since(began) <= loginTimeout, true)
+			time.Sleep(loginRetry)
+		}
+		source.set("good")
+		must(client.ReadVM(t.Context(), stubVM))(t)
+	})
+}
+
+func TestTheDefaultCredentialIsNeverAManagedIdentity(t *testing.T) {
+	for want, set := range map[string]string{
+		"cli":               "AZURE_CLIENT_ID",
+		"environment":       "AZURE_CLIENT_ID AZURE_CLIENT_SECRET",
+		"workload-identity": "AZURE_CLIENT_ID AZURE_FEDERATED_TOKEN_FILE",
+	} {
+		for _, name := range []string{"AZURE_CLIENT_ID", "AZURE_CLIENT_SECRET", "AZURE_CLIENT_CERTIFICATE_PATH", "AZURE_FEDERATED_TOKEN_FILE"} {
+			t.Setenv(name, "")
+		}
+		for name := range strings.FieldsSeq(set) {
+			t.Setenv(name, "x")
+		}
+		equal(t, set, defaultCredential(), want)
+	}
+}
+
+func TestThePrincipalIsReadFromTheToken(t *testing.T) {
+	for token, want := range map[string]string{
+		jwt(`{"upn":"ops@example.com","appid":"cli"}`):   "ops@example.com",
+		jwt(`{"appid":"1234","oid":"9"}`):                "application 1234",
+		jwt(`{"appid":"1234","xms_mirid":"/a/b/robot"}`): "managed identity robot",
+		jwt(`{"unique_name":"a\u001b[31mb"}`):            "ab",
+		"opaque":                                         "unnamed principal",
+	} {
+		equal(t, "principal", principal(token), want)
+	}
+}

@@ -1,0 +1,116 @@
+package azure
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+func TestBadOptionsNameTheSetting(t *testing.T) {
+	for setting, cases := range map[string][]Options{
+		"azure.cloud":      {{Cloud: "germany"}},
+		"azure.credential": {{Credential: "chain"}, {Credential: "none"}, {Credential: "none", Endpoint: "https://127.0.0.1.example.test"}},
+		"azure.endpoint":   {{Endpoint: "arm.example.test"}, {Endpoint: "http://arm.example.test"}, {Endpoint: "https://u:p@arm.example.test"}, {Endpoint: "https://arm.example.test/x"}},
+		"azure.tenant":     {{Credential: "cli", Tenant: "a b"}},
+	} {
+		for _, options := range cases {
+			if _, err := New(options); err == nil || !strings.Contains(err.Error(), setting) {
+				t.Errorf("%+v: got %v, want an error about %s", options, err, setting)
+			}
+		}
+	}
+}
+
+func TestEachCloudHasItsEndpointAndAudience(t *testing.T) {
+	for name, domain := range map[string]string{"": "azure.com", "usgovernment": "usgovcloudapi.net", "China": "chinacloudapi.cn"} {
+		client := must(New(Options{Cloud: name, Credential: "cli"}))(t)
+		equal(t, "endpoint", client.endpoint, "https://management."+domain)
+		audience := strings.Replace(domain, "azure.com", "windows.net", 1)
+		equal(t, "scope", client.login.scope, "https://management.core."+audience+"/.default")
+	}
+}
+
+func TestLinksAreFollowedOnlyOnTheEndpoint(t *testing.T) {
+	const elsewhere = "http://127.0.0.1:2/next"
+	var hosts []string
+	client := stub(t, func(w http.ResponseWriter, r *http.Request) {
+		hosts = append(hosts, r.Host)
+		if strings.HasSuffix(r.URL.Path, "/vm1") {
+			answer(307, "", "Location", elsewhere)(w, r)
+		} else {
+			answer(200, `{"value":[],"nextLink":"`+elsewhere+`"}`)(w, r)
+		}
+	})
+	wantFault(t, errOf(client.ListGroup(t.Context(), stubGroup, model.TypeVM)), model.FaultInvalid)
+	wantFault(t, errOf(client.ListGroup(t.Context(), stubGroup, model.TypeNIC)), model.FaultInvalid)
+	wantFault(t, errOf(client.Poll(t.Context(), byStatus+elsewhere)), model.FaultInvalid)
+	wantFault(t, errOf(client.ReadVM(t.Context(), stubVM)), model.FaultInvalid)
+	equal(t, "hosts asked", strings.Join(hosts, " "), "127.0.0.1:1 127.0.0.1:1 127.0.0.1:1")
+
+	withPort, without := must(url.Parse("https://ARM.example.test:443/x"))(t), must(url.Parse("https://arm.example.test"))(t)
+	equal(t, "origin with the default port", origin(withPort), origin(without))
+}
+
+func TestTheTransportItselfRefusesWritesWhenReadOnly(t *testing.T) {
+	client := stub(t, func(http.ResponseWriter, *http.Request) { t.Error("a write got through") }, func(o *Options) { o.ReadOnly = true })
+	for _, method := range []string{http.MethodPut, http.MethodPatch, http.MethodPost, http.MethodDelete} {
+		request := must(http.NewRequestWithContext(t.Context(), method, stubEndpoint+string(stubVM)+graphPath, nil))(t)
+		wantFault(t, errOf(client.options.Transport.Do(request)), model.FaultReadOnly) //nolint:bodyclose // there is no reply
+	}
+}
+
+func TestAHungRequestEndsAsUnreachable(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		client := stub(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+		began := time.Now()
+		wantFault(t, errOf(client.Delete(t.Context(), stubVM, "")), model.FaultUnreachable)
+		equal(t, "wait", time.Since(began), tryTimeout)
+
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		if _, err := client.ReadVM(ctx, stubVM); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("the caller's own deadline gave %v", err)
+		}
+	})
+}
+
+func TestAListThatNeverEndsFails(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		client := stub(t, answer(200, `{"value":[],"nextLink":"`+stubEndpoint+`/again"}`))
+		wantFault(t, errOf(client.ListGroup(t.Context(), stubGroup, model.TypeDisk)), model.FaultTransient)
+	})
+}
+
+func TestTheLogHoldsNoSecret(t *testing.T) {
+	var log bytes.Buffer
+	client := stub(t,
+		answer(201, `{"status":"Succeeded","echo":"hunter2"}`, "Azure-AsyncOperation", stubEndpoint+"/operations/7?s=hunter2", "x-ms-request-id", "r-1"),
+		func(o *Options) {
+			o.Log = slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))
+		},
+		withLogin)
+	client.login.source = &tokens{next: "hunter2"}
+	vm := model.NewVM{Group: stubGroup, Name: "vm1", UserData: "hunter2", Template: model.Template{Image: "a:b:c:1"}}
+	receipt := must(client.PutVM(t.Context(), vm))(t)
+	must(client.Poll(t.Context(), receipt.Operation))(t)
+	if text := log.String(); strings.Contains(text, "hunter2") || strings.Contains(text, "aHVudGVy") || !strings.Contains(text, "/operations/7") || !strings.Contains(text, "r-1") {
+		t.Errorf("the log is:\n%s", text)
+	}
+}
+
+func TestMalformedIDsAreNeverSent(t *testing.T) {
+	client := stub(t, func(http.ResponseWriter, *http.Request) { t.Error("a request was sent") })
+	for _, id := range []model.ID{"", stubGroup, stubCluster, stubVM + "/..", stubVM + "?x=1", stubVM + "/"} {
+		wantFault(t, errOf(client.Delete(t.Context(), id, "")), model.FaultInvalid)
+		wantFault(t, errOf(client.ReadNIC(t.Context(), id)), model.FaultInvalid)
+	}
+}
