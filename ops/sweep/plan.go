@@ -127,8 +127,7 @@ func title(s scope) string {
 // checkPicks finds what --only and --unproven name. A pick waives the proof of origin, and no other check.
 func checkPicks(findings []finding, request ops.SweepRequest, p *ops.Plan) (map[model.ID]bool, error) {
 	picks := map[model.ID]bool{}
-	for i, word := range slices.Concat(request.Only, request.Unproven) {
-		byHand := i >= len(request.Only)
+	for _, word := range slices.Concat(request.Only, request.Unproven) {
 		matches := slices.DeleteFunc(slices.Clone(findings), func(f finding) bool { return !f.answersTo(word) })
 		switch {
 		case len(matches) == 0:
@@ -137,7 +136,7 @@ func checkPicks(findings []finding, request ops.SweepRequest, p *ops.Plan) (map[
 			return nil, ops.Usagef("%q names several candidates; give one of the IDs, such as %s or %s", word, matches[0].ID, matches[1].ID)
 		}
 		switch f := matches[0]; {
-		case f.Verdict == model.VerdictOrphan || f.Unproven && byHand:
+		case f.Verdict == model.VerdictOrphan || f.Unproven && slices.ContainsFunc(request.Unproven, f.answersTo):
 			picks[f.ID] = true
 		case f.Unproven:
 			p.Block(f.Name, f.Reason, "pick it with --unproven, or add an orphan rule to the config")
