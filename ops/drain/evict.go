@@ -52,7 +52,7 @@ func (n *nodeDrain) evictWhatCanGo(ctx context.Context, judge *judge, now time.T
 		if bypasser != "" {
 			verdict = PodVerdict{Pod: m.pod, Verdict: Evict, Reason: "bypass confirmed by " + bypasser}
 		}
-		if !m.due(verdict, now) {
+		if !n.due(m, verdict, now) {
 			continue
 		}
 		if n.Gentle && n.dead == "" && bypasser == "" && len(verdict.budgets) == 0 && n.spares(judge, m, now) {
@@ -64,7 +64,7 @@ func (n *nodeDrain) evictWhatCanGo(ctx context.Context, judge *judge, now time.T
 			}
 			continue
 		}
-		if n.send(ctx, m, verdict, bypasser != "", now) && m.serial {
+		if n.send(ctx, m, verdict, bypasser != "") && m.serial {
 			slots--
 		}
 	}
@@ -72,10 +72,7 @@ func (n *nodeDrain) evictWhatCanGo(ctx context.Context, judge *judge, now time.T
 }
 
 // due says whether to ask for the eviction now, and notes what the pod waits on.
-func (m *move) due(verdict PodVerdict, now time.Time) bool {
-	if m.asked.IsZero() {
-		m.asked, m.since = now, now
-	}
+func (n *nodeDrain) due(m *move, verdict PodVerdict, now time.Time) bool {
 	m.detail, m.until, m.blocked, m.unconsented = "", time.Time{}, false, verdict.Verdict == NeedsConsent
 	switch {
 	case m.unconsented:
@@ -87,7 +84,7 @@ func (m *move) due(verdict PodVerdict, now time.Time) bool {
 	case verdict.Verdict == Blocked:
 		m.detail, m.blocked = verdict.Reason, verdict.block.Lasting || now.Sub(m.since) >= patience
 		m.refusal, m.backoff, m.retryAt = nil, 0, time.Time{} // the budget's next change is the cue
-		return now.Sub(m.asked) >= probeEvery
+		return n.clock.elapsed-n.asked[verdict.budgets[0].Ref()] >= probeEvery
 	case m.refusal != nil:
 		m.detail, m.until = "refused: "+m.refusal.Error(), m.retryAt
 		m.blocked = m.refusal.Class == model.FaultDenied || m.refusal.Class == model.FaultForbidden || now.Sub(m.since) >= patience
@@ -131,7 +128,7 @@ func (n *nodeDrain) bypassedBy(pod *model.Pod, bypasses []ops.Control) (string, 
 }
 
 // send starts an eviction, unless too many are in flight or one under the same budget is.
-func (n *nodeDrain) send(ctx context.Context, m *move, verdict PodVerdict, bypass bool, now time.Time) bool {
+func (n *nodeDrain) send(ctx context.Context, m *move, verdict PodVerdict, bypass bool) bool {
 	budget := ""
 	if len(verdict.budgets) > 0 {
 		budget = verdict.budgets[0].Ref()
@@ -139,7 +136,7 @@ func (n *nodeDrain) send(ctx context.Context, m *move, verdict PodVerdict, bypas
 	if n.inFlight >= maxInFlight || !n.claimBudget(budget) {
 		return false
 	}
-	m.asking, m.asked = true, now
+	m.asking, n.asked[budget] = true, n.clock.elapsed
 	n.inFlight++
 	intent, remove, pod := ops.Intent{Action: ActionEvict, Target: m.name}, n.cluster.Evict, m.pod
 	if bypass || n.rules.DisableEviction {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleettui/fleettui/internal/sim/kubeapi"
 	"github.com/fleettui/fleettui/internal/sim/workload"
@@ -23,7 +24,7 @@ func TestTheNextEvictionGoesAsSoonAsTheBudgetAllows(t *testing.T) {
 		status := l.drained(l.start(ops.DrainOptions{}, node), node)
 		took := status.Changed.Sub(status.Started)
 		l.expect(took < 7*7*time.Second+time.Second, "seven starts of 7s took %s", took)
-		l.expect(len(l.sent()) <= 10, "%d evictions were sent for 8 pods", len(l.sent()))
+		l.expect(len(l.sent()) == 8, "%d evictions were sent for 8 pods", len(l.sent()))
 	})
 }
 
@@ -90,8 +91,11 @@ func TestAMissingReattachIsAWarning(t *testing.T) {
 
 func TestPodsThatShareADiskDoNotWaitForEachOther(t *testing.T) {
 	inMemory(t, func(l *lab) {
-		node := l.loaded(workload.Spec{Name: "pair", Replicas: 2, Volume: &workload.Volume{}})
-		status := l.drained(l.start(ops.DrainOptions{}, node), node)
+		node := l.loaded(workload.Spec{Name: "pair", Volume: &workload.Volume{}})
+		pods := l.client.CoreV1().Pods(l.name)
+		spec := must(pods.Get(l.ctx, l.podsOn(node)[0].Name, metav1.GetOptions{})).Spec
+		must(pods.Create(l.ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "reader"}, Spec: spec}, metav1.CreateOptions{}))
+		status := l.drained(l.start(ops.DrainOptions{Force: true}, node), node)
 		l.expect(status.Changed.Sub(status.Started) < 10*time.Second, "it took %s", status.Changed.Sub(status.Started))
 		l.expect(!slices.Contains(l.attachedTo("pv-lab-data-pair"), node), "the disk is still attached")
 	})

@@ -44,8 +44,7 @@ type move struct {
 
 	unconsented bool
 	bounced     bool
-	asking      bool // an eviction is in flight
-	asked       time.Time
+	asking      bool      // an eviction is in flight
 	stirred     time.Time // when its workload last had a pod on the way
 	refusal     *model.Fault
 	backoff     time.Duration

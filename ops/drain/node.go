@@ -36,8 +36,9 @@ type nodeDrain struct {
 
 	moves    []*move
 	byUID    map[string]*move
-	started  bool           // pods that appear from now on are newcomers
-	returns  map[string]int // newcomers, by owner
+	started  bool                     // pods that appear from now on are newcomers
+	returns  map[string]int           // newcomers, by owner
+	asked    map[string]time.Duration // when each budget was last asked, on the clock
 	inFlight int
 	answers  chan answer
 	sending  sync.WaitGroup
@@ -51,7 +52,7 @@ type nodeDrain struct {
 func newNodeDrain(d *Drainer, machine model.MachineRef) *nodeDrain {
 	return &nodeDrain{
 		Drainer: d, machine: machine, vanished: map[string]bool{}, byUID: map[string]*move{},
-		returns: map[string]int{}, answers: make(chan answer, maxInFlight),
+		returns: map[string]int{}, asked: map[string]time.Duration{}, answers: make(chan answer, maxInFlight),
 	}
 }
 
@@ -242,7 +243,7 @@ func (n *nodeDrain) track(judge *judge, now time.Time) (map[*move]bool, error) {
 }
 
 func (n *nodeDrain) admit(pod *model.Pod) *move {
-	m := &move{name: pod.Ref(), priority: pod.Priority, stage: stageWaiting, recreated: pod.Owner != nil && !pod.Finished()}
+	m := &move{name: pod.Ref(), priority: pod.Priority, stage: stageWaiting, since: time.Now(), recreated: pod.Owner != nil && !pod.Finished()}
 	if n.started {
 		n.job.Logf("%s arrived on %s during its drain", pod.Ref(), n.node.Name)
 		if pod.Owner != nil && pod.Placement.Tolerates(cordonTaint) {

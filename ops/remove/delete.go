@@ -128,8 +128,8 @@ func (r *Remover) awaitGone(ctx context.Context, machine model.MachineRef) error
 	case <-ctx.Done():
 		// The round under way may yet send this machine's delete, and Committed must tell.
 		r.end(own, nil)
-		r.sending.Lock()
-		defer r.sending.Unlock()
+		r.sending <- struct{}{}
+		<-r.sending
 		return context.Cause(ctx)
 	}
 	for wait := gatherTime; len(own.done) == 0; wait = r.nextPoll() {

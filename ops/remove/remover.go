@@ -56,14 +56,14 @@ type Remover struct {
 	drainer *drain.Drainer
 
 	turn    chan struct{} // held by the one Delete that is talking to Azure for all
-	sending sync.Mutex    // held from the record of a delete to its answer
+	sending chan struct{} // held from the record of a delete to its answer
 	mu      sync.Mutex
 	pending []*request
 }
 
 // New makes a Remover.
 func New(job *ops.Job, cluster ops.Cluster, pool model.PoolRef, drainer *drain.Drainer) *Remover {
-	return &Remover{job: job, cluster: cluster, pool: pool, drainer: drainer, turn: make(chan struct{}, 1)}
+	return &Remover{job: job, cluster: cluster, pool: pool, drainer: drainer, turn: make(chan struct{}, 1), sending: make(chan struct{}, 1)}
 }
 
 // Committed reports whether the machine's delete may have been sent. From then

@@ -167,8 +167,8 @@ func (r *Remover) send(ctx context.Context, seen *ops.Observation, group []*requ
 	if err := r.job.Thawed(ctx); err != nil {
 		return err
 	}
-	r.sending.Lock()
-	defer r.sending.Unlock()
+	r.sending <- struct{}{}
+	defer func() { <-r.sending }()
 	waiting := r.waiting()
 	group = slices.DeleteFunc(slices.Clone(group), func(req *request) bool { return !slices.Contains(waiting, req) })
 	if len(group) == 0 {
