@@ -57,6 +57,7 @@ type App struct {
 	sink       *cloudSink
 	poller     *azure.Poller
 	polling    sync.Once
+	living     sync.Once
 	surveyNow  chan struct{}
 
 	mu       sync.Mutex
@@ -102,12 +103,14 @@ func New(options Options) (*App, error) {
 	return a, nil
 }
 
+// AzureOptions are the config's settings for the Azure client.
+func AzureOptions(c *config.Config) azure.Options {
+	return azure.Options{Cloud: c.Azure.Cloud, Endpoint: c.Azure.Endpoint, Credential: c.Azure.Credential, Tenant: c.Azure.Tenant, ClientID: c.Azure.ClientID}
+}
+
 func newAzure(options Options) (*azure.Client, error) {
-	settings := options.Config.Azure
-	client := azure.Options{
-		Cloud: settings.Cloud, Endpoint: settings.Endpoint, Credential: settings.Credential, Tenant: settings.Tenant, ClientID: settings.ClientID,
-		ReadOnly: options.ReadOnly, Transport: options.Transport, Log: options.Log,
-	}
+	client := AzureOptions(options.Config)
+	client.ReadOnly, client.Transport, client.Log = options.ReadOnly, options.Transport, options.Log
 	if options.Metrics != nil {
 		client.OnThrottle = options.Metrics.Throttled
 	}

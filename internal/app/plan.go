@@ -76,10 +76,6 @@ func (t targets) find(snapshot *model.Snapshot) (pools []*model.Pool, all bool) 
 
 // Plan reads as much of the fleet as the request needs, and plans it.
 func (a *App) Plan(ctx context.Context, request ops.Request) (*ops.Plan, error) {
-	if repair, ok := request.(ops.RepairRequest); ok {
-		a.options.Config.Repair.Fill(&repair)
-		request = repair
-	}
 	var err error
 	switch t := targetsOf(request); {
 	case len(t.machines)+len(t.pools) > 0:
@@ -92,7 +88,7 @@ func (a *App) Plan(ctx context.Context, request ops.Request) (*ops.Plan, error) 
 	if err != nil {
 		return nil, err
 	}
-	return a.Engine.Plan(ctx, request)
+	return a.Console().Plan(ctx, request)
 }
 
 // loadTargets waits for the clusters that hold the targets, and only briefly for any other.
