@@ -181,8 +181,7 @@ func (s *Snapshot) nameError(what, name string, matches, names []string) *NameEr
 	}
 	err := &NameError{What: what, Name: name, Nearest: Nearest(name, names)}
 	for _, source := range s.Sources {
-		listsMachines := slices.Contains([]Feed{FeedClusters, FeedVMs, FeedInstances, FeedPools, FeedNodes}, source.Feed)
-		if source.State != SourceLive && (source.Feed == FeedClusters || what != "cluster" && listsMachines) {
+		if source.State != SourceLive && (source.Feed == FeedClusters || what != "cluster" && source.showsMachines()) {
 			err.Unread = append(err.Unread, source)
 		}
 	}

@@ -20,6 +20,11 @@ const (
 	PhaseUnknown  Phase = "Unknown"
 )
 
+// Ailing reports whether a machine in this phase needs someone's attention.
+func (p Phase) Ailing() bool {
+	return p == PhaseNotReady || p == PhaseFailed || p == PhaseNoNode || p == PhaseNoVM
+}
+
 // Machine joins what each source knows of one machine. Any part may be nil.
 type Machine struct {
 	Key     string // unique in the fleet, and the same as parts come and go

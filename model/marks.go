@@ -28,6 +28,24 @@ const (
 // MarkedBy is the job that set the mark, or "".
 func (n *Node) MarkedBy(mark Mark) string { return n.Annotations[string(mark)] }
 
+// markingJobs lists the jobs that have marks to undo on the Node, which may be nil.
+func (n *Node) markingJobs() []string {
+	if n == nil || len(n.Annotations) == 0 {
+		return nil
+	}
+	var jobs []string
+	for _, mark := range AllMarks {
+		job := n.MarkedBy(mark)
+		if job == "" || slices.Contains(jobs, job) {
+			continue
+		}
+		if _, kept := n.Annotations[AnnotationKept]; mark != MarkCordon || !kept {
+			jobs = append(jobs, job)
+		}
+	}
+	return jobs
+}
+
 // NodeEdit is a private copy of the parts of a Node that jobs may change. Its maps are never nil.
 type NodeEdit struct {
 	Unschedulable bool

@@ -76,6 +76,53 @@ type Pool struct {
 	Ready    int
 	Outdated int
 	Machines []*Machine
+	Usage    Usage
+
+	// sound counts the machines that have no problem, so that a sound pool need not be searched for one.
+	sound int
+}
+
+// Usage sets what pods request against what their Nodes offer, over the machines whose load is known.
+type Usage struct {
+	Nodes       int
+	Load        Load
+	Allocatable Amounts
+}
+
+// Plus is the sum of both.
+func (u Usage) Plus(v Usage) Usage {
+	return Usage{u.Nodes + v.Nodes, Load{u.Load.Pods + v.Load.Pods, u.Load.Requests.Plus(v.Load.Requests)}, u.Allocatable.Plus(v.Allocatable)}
+}
+
+func (u Usage) minus(v Usage) Usage {
+	return Usage{u.Nodes - v.Nodes, Load{u.Load.Pods - v.Load.Pods, u.Load.Requests.Minus(v.Load.Requests)}, u.Allocatable.Minus(v.Allocatable)}
+}
+
+// Usage is the machine's own, or zero while its load is not known.
+func (m *Machine) Usage() Usage {
+	if !m.LoadKnown || m.Node == nil {
+		return Usage{}
+	}
+	return Usage{1, m.Load, m.Node.Allocatable}
+}
+
+// tally counts a machine in, with n = 1, or out, with n = -1.
+func (p *Pool) tally(m *Machine, n int) {
+	p.Count += n
+	if m.Node.Ready() && m.Phase != PhaseNoVM {
+		p.Ready += n
+	}
+	if len(m.Drift) > 0 {
+		p.Outdated += n
+	}
+	if !m.Phase.Ailing() && len(m.Node.markingJobs()) == 0 {
+		p.sound += n
+	}
+	if n > 0 {
+		p.Usage = p.Usage.Plus(m.Usage())
+	} else {
+		p.Usage = p.Usage.minus(m.Usage())
+	}
 }
 
 // Undeclared reports whether the pool needs a template that config does not give.

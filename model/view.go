@@ -106,16 +106,6 @@ func (v *view) patch(now time.Time) bool {
 	return true
 }
 
-func (p *Pool) tally(m *Machine, n int) {
-	p.Count += n
-	if m.Node.Ready() && m.Phase != PhaseNoVM {
-		p.Ready += n
-	}
-	if len(m.Drift) > 0 {
-		p.Outdated += n
-	}
-}
-
 // finish gives a described and placed machine its phase, drift and load.
 func (v *view) finish(r *row, drift *drifter, now time.Time) {
 	sure := certainty{nodes: v.watch.live(FeedNodes)}

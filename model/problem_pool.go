@@ -1,0 +1,142 @@
+package model
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// upgradable reports whether an upgrade or a replacement could make new machines in the pool.
+func (p *Pool) upgradable() bool { return p.Kind != KindForeign && !p.Undeclared() }
+
+func poolProblems(cluster *Cluster, pool *Pool) []*Problem {
+	var problems []*Problem
+	inspect := Remedy{Action: ActionInspect, Text: "see the pool", Pool: pool.String()}
+	add := func(key string, severity Severity, kind ProblemKind, what string, remedy Remedy) {
+		problems = append(problems, &Problem{
+			Key: pool.String() + "/" + key, Severity: severity, Kind: kind, Cluster: cluster.Name, Pool: pool.Name,
+			Subject: pool.Name, What: what, Remedy: remedy,
+		})
+	}
+	upgrade := inspect
+	if pool.upgradable() {
+		upgrade = Remedy{Action: ActionUpgrade, Text: "upgrade", Pool: pool.String()}
+	}
+
+	switch agent := pool.Agent; {
+	case agent != nil && (agent.State == StateFailed || agent.State == StateCanceled):
+		remedy := inspect
+		if pool.Outdated > 0 {
+			remedy = upgrade
+		}
+		add("state", Critical, ProblemPool, "its last AKS operation ended "+agent.State+"; any change to the pool resumes it", remedy)
+	case pool.Kind == KindScaleSet && pool.Set != nil && pool.Set.State == StateFailed:
+		add("state", Critical, ProblemPool, "the last operation on its scale set failed", inspect)
+	}
+	if misfit := configMisfit(cluster, pool); misfit != "" {
+		add("config", Warning, ProblemPool, misfit, Remedy{Action: ActionInspect, Text: "mend the config", Pool: pool.String()})
+	}
+	if pool.ImageProblem != "" && pool.Follows {
+		add("image", Notice, ProblemPool, "its latest image is not known: "+pool.ImageProblem, inspect)
+	}
+	if pool.Outdated > 0 && pool.Lease == nil && !pool.Agent.Upgrading() {
+		add("", Notice, ProblemOutdated, fmt.Sprintf("%d of %d out of date: %s", pool.Outdated, pool.Count, pool.Drift()), upgrade)
+	}
+	return problems
+}
+
+// Drift is the first reason why a machine of the pool is out of date, or "".
+func (p *Pool) Drift() string {
+	for _, m := range p.Machines {
+		if len(m.Drift) > 0 {
+			return m.Drift[0]
+		}
+	}
+	return ""
+}
+
+// configMisfit says how config's word on a pool differs from AKS's, or is "".
+func configMisfit(cluster *Cluster, pool *Pool) string {
+	switch {
+	case cluster.AKS == nil || cluster.Spec == nil:
+	case pool.Kind == KindAKSMachines && pool.Spec != nil && pool.Agent == nil:
+		return "config declares it, but AKS has no such pool; add one in Machines mode"
+	case pool.Agent != nil && pool.Spec == nil &&
+		slices.ContainsFunc(cluster.Spec.Pools, func(s PoolSpec) bool { return s.Name == pool.Name && s.Kind == KindAKSMachines }):
+		return "config declares it as aks-machines, but it is " + string(pool.Kind)
+	}
+	return ""
+}
+
+// manyMachines in one phase share a row, since they likely share a cause.
+const manyMachines = 4
+
+func machineProblems(pool *Pool) []*Problem {
+	var byPhase map[Phase][]*Machine
+	for _, m := range pool.suspects() {
+		if m.Phase.Ailing() {
+			if byPhase == nil {
+				byPhase = map[Phase][]*Machine{}
+			}
+			byPhase[m.Phase] = append(byPhase[m.Phase], m)
+		}
+	}
+	var problems []*Problem
+	add := func(key string, machines ...*Machine) {
+		what, since := machines[0].Ailment()
+		p := &Problem{
+			Key: key, Severity: Critical, Kind: ProblemMachine, Cluster: pool.Cluster.Name, Pool: pool.Name, Machines: machines,
+			Subject: subjectOf(machines), What: what, Since: since, Remedy: machineRemedy(pool, machines),
+		}
+		if phase := machines[0].Phase; phase == PhaseNoNode || phase == PhaseNoVM {
+			p.Severity = Warning
+		}
+		problems = append(problems, p)
+	}
+	for phase, machines := range byPhase {
+		if len(machines) >= manyMachines {
+			add(pool.String()+"/"+string(phase), machines...)
+			continue
+		}
+		for _, m := range machines {
+			add(m.Key, m)
+		}
+	}
+	return problems
+}
+
+func machineRemedy(pool *Pool, machines []*Machine) Remedy {
+	remedy := Remedy{Action: ActionReplace, Text: "replace", Machines: requestNames(machines), Pool: pool.String()}
+	switch first := machines[0]; {
+	case pool.Kind == KindForeign && pool.Owner == OwnerUnknown:
+		remedy.Action, remedy.Text = ActionInspect, "see the machine"
+	case pool.Kind == KindForeign:
+		remedy.Action, remedy.Text = ActionInspect, "mend it through "+pool.Owner
+	case len(machines) >= manyMachines && pool.upgradable():
+		remedy.Action, remedy.Text = ActionRepair, "repair the pool"
+	case pool.Kind == KindKarpenter || pool.Undeclared() || first.Phase == PhaseNoVM && !first.InAzure():
+		remedy.Action, remedy.Text = ActionDelete, "delete"
+	}
+	return remedy
+}
+
+// Ailment says what is wrong with an ailing machine, and since when if that is known.
+func (m *Machine) Ailment() (what string, since time.Time) {
+	switch m.Phase {
+	case PhaseNotReady:
+		ready := m.Node.Condition("Ready")
+		return strings.TrimSuffix("not Ready: "+cmp.Or(ready.Message, ready.Reason), ": "), ready.Since
+	case PhaseFailed:
+		if fault := cmp.Or(cmp.Or(m.AKS, &noAKS).Fault, cmp.Or(m.VM, &noVM).Fault); fault != nil {
+			return "failed in Azure: " + fault.Error(), time.Time{}
+		}
+		return "failed in Azure", time.Time{}
+	case PhaseNoNode:
+		return "the VM is there, but it has no Node", m.Created
+	case PhaseNoVM:
+		return "the VM is gone", cmp.Or(m.Node, &noNode).Condition("Ready").Since
+	}
+	return "", time.Time{}
+}

@@ -1,0 +1,159 @@
+package model
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// RoomKind is a type of limit on the fleet's growth.
+type RoomKind string
+
+// The kinds of room.
+const (
+	RoomSubnet   RoomKind = "subnet"
+	RoomQuota    RoomKind = "quota"
+	RoomSetAside RoomKind = "set-aside"
+)
+
+// Room is one limit on the fleet's growth: a subnet's addresses, a vCPU quota,
+// or an offering that is set aside.
+type Room struct {
+	Key          string
+	Kind         RoomKind
+	Name         string
+	Subscription string
+	Region       string
+	Used, Limit  int
+
+	// These are a subnet's.
+	Subnet   ID
+	Clusters []string // those with pools or orphans in it
+	Pools    []string
+	PerNode  int // the addresses that a node of its hungriest pool takes
+	Leaked   int // addresses held by NICs that are orphans, or will be
+	Unproven int // addresses held by unattached NICs of unproven origin
+
+	// These are an offering's.
+	Code  string
+	Until time.Time
+}
+
+// Free is what is left.
+func (r *Room) Free() int { return max(r.Limit-r.Used, 0) }
+
+// Fits is how many more nodes a subnet has addresses for.
+func (r *Room) Fits() int { return r.Free() / max(r.PerNode, 1) }
+
+// Rooms lists the subnets, then the quotas, then what is set aside.
+func (s *Snapshot) Rooms() []*Room {
+	rooms := s.subnetRooms()
+	for _, quota := range s.Capacity.Quotas {
+		if quota.Limit > 0 || quota.Used > 0 {
+			rooms = append(rooms, &Room{
+				Key: strings.ToLower(quota.Subscription + "/" + quota.Location + "/" + quota.Name), Kind: RoomQuota, Name: quota.Name,
+				Subscription: quota.Subscription, Region: quota.Location, Used: quota.Used, Limit: quota.Limit,
+			})
+		}
+	}
+	for _, aside := range s.SetAside {
+		name := cmp.Or(aside.Size, "every size")
+		if aside.Zone != "" {
+			name += " in zone " + aside.Zone
+		}
+		if aside.Spot {
+			name += " (spot)"
+		}
+		rooms = append(rooms, &Room{
+			Key: aside.Subscription + "/" + aside.Region + "/" + name + "/" + aside.Code, Kind: RoomSetAside, Name: name,
+			Subscription: aside.Subscription, Region: aside.Region, Code: aside.Code, Until: aside.Until,
+		})
+	}
+	kinds := []RoomKind{RoomSubnet, RoomQuota, RoomSetAside}
+	slices.SortFunc(rooms, func(a, b *Room) int {
+		return cmp.Or(slices.Index(kinds, a.Kind)-slices.Index(kinds, b.Kind),
+			strings.Compare(a.Region, b.Region), strings.Compare(a.Name, b.Name), strings.Compare(a.Key, b.Key))
+	})
+	return rooms
+}
+
+// The addresses that AKS gives a node for its pods.
+const (
+	defaultFlatPods = 30 // from the node subnet, when the pool sets no limit
+	podAddressBlock = 16 // from a pod subnet
+)
+
+func (s *Snapshot) subnetRooms() []*Room {
+	var rooms []*Room
+	byKey := map[ID]*Room{}
+	for _, usage := range s.Capacity.Subnets {
+		key := usage.ID.Key()
+		if byKey[key] == nil && usage.Limit >= 0 { // a gateway's subnet reports -1
+			byKey[key] = &Room{
+				Key: string(key), Kind: RoomSubnet, Name: usage.ID.Parent().Name() + "/" + usage.ID.Name(),
+				Subscription: usage.ID.Subscription(), Used: usage.Used, Limit: usage.Limit, Subnet: usage.ID, PerNode: 1,
+			}
+			rooms = append(rooms, byKey[key])
+		}
+	}
+	if len(rooms) == 0 {
+		return nil
+	}
+	use := func(subnet ID, pool *Pool, perNode int) {
+		if room := byKey[subnet.Key()]; room != nil {
+			room.Region, room.PerNode = cmp.Or(room.Region, pool.regionOf(subnet)), max(room.PerNode, perNode)
+			room.Clusters, room.Pools = appendNew(room.Clusters, pool.Cluster.Name), appendNew(room.Pools, pool.String())
+		}
+	}
+	for _, cluster := range s.Clusters {
+		for _, pool := range cluster.Pools {
+			for _, subnet := range pool.Subnets {
+				use(subnet, pool, pool.addressesPerNode(cluster.AKS))
+			}
+			if pool.Agent != nil && pool.Agent.PodSubnet != "" {
+				use(pool.Agent.PodSubnet, pool, podAddressBlock)
+			}
+		}
+	}
+	for _, orphan := range s.Orphans {
+		switch room := byKey[orphan.Subnet.Key()]; {
+		case room == nil || orphan.Kind != OrphanNIC:
+		case orphan.Verdict == VerdictOrphan || orphan.Verdict == VerdictWaiting:
+			room.Leaked, room.Clusters = room.Leaked+len(orphan.Addresses), appendNew(room.Clusters, orphan.Cluster)
+		case orphan.Unproven:
+			room.Unproven += len(orphan.Addresses)
+		}
+	}
+	return rooms
+}
+
+func appendNew(list []string, item string) []string {
+	if item == "" || slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
+}
+
+func (p *Pool) regionOf(subnet ID) string {
+	if p.Spec != nil {
+		for _, region := range p.Spec.Template.Regions {
+			if region.Subnet.Is(subnet) && region.Region != "" {
+				return region.Region
+			}
+		}
+	}
+	return p.Location
+}
+
+// addressesPerNode is what a new node takes from the node subnet.
+func (p *Pool) addressesPerNode(cluster *AKSCluster) int {
+	if cluster == nil || !cluster.PodsUseNodeSubnet || p.Agent == nil || p.Agent.PodSubnet != "" {
+		return 1
+	}
+	declared := 0
+	if p.Spec != nil {
+		declared = p.Spec.Template.Build.MaxPods
+	}
+	return 1 + cmp.Or(declared, p.Agent.MaxPods, defaultFlatPods)
+}

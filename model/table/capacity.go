@@ -1,0 +1,94 @@
+package table
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+type room = *model.Room
+
+// Capacity is the table for Snapshot.Rooms.
+var Capacity = &Table[room]{
+	Name: "capacity rows",
+	Key:  func(r room) string { return r.Key },
+	Item: func(r room) any { return roomItemOf(r) },
+	Columns: []Column[room]{
+		{Name: "name", Text: func(r room) string { return r.Name }},
+		{Name: "kind", Priority: 3, Text: func(r room) string { return string(r.Kind) }, Compare: Ranked(model.RoomSubnet, model.RoomQuota)},
+		{Name: "region", Priority: 2, Text: func(r room) string { return r.Region }},
+		{Name: "usage", Priority: 1, Percent: true, Number: func(r room) (float64, bool) { return fraction(r.Used, r.Limit) }},
+		{Name: "used", Priority: 1, Number: ofLimits(func(r room) int { return r.Used })},
+		{Name: "limit", Priority: 5, Number: ofLimits(func(r room) int { return r.Limit })},
+		{Name: "free", Number: ofLimits(room.Free)},
+		{Name: "leaked", Number: ofSubnets(func(r room) int { return r.Leaked }), Tone: func(r room) Tone { return toneIf(r.Leaked > 0, Warning) }},
+		{Name: "fits", Number: ofSubnets(room.Fits), Tone: func(r room) Tone { return toneIf(r.Fits() == 0, Danger) }},
+		{Name: "retry", Priority: 4, Time: func(r room) time.Time { return r.Until }},
+		{Name: "note", Priority: 4, Text: roomNote, Tone: func(r room) Tone { return toneIf(r.Kind == model.RoomSetAside, Warning) }},
+		{Name: "cluster", Wide: true, Priority: 10, Text: func(r room) string { return strings.Join(r.Clusters, ", ") }},
+		{Name: "subscription", Wide: true, Priority: 11, Text: func(r room) string { return r.Subscription }},
+		{Name: "id", Hidden: true, Text: func(r room) string { return string(r.Subnet) }},
+	},
+}
+
+func ofLimits(count func(room) int) func(room) (float64, bool) {
+	return func(r room) (float64, bool) { return float64(count(r)), r.Kind != model.RoomSetAside }
+}
+
+func ofSubnets(count func(room) int) func(room) (float64, bool) {
+	return func(r room) (float64, bool) { return float64(count(r)), r.Kind == model.RoomSubnet }
+}
+
+func roomNote(r room) string {
+	switch {
+	case r.Kind == model.RoomSetAside:
+		return r.Code
+	case r.Kind == model.RoomQuota:
+		return "vCPUs"
+	case r.Unproven > 0:
+		return fmt.Sprintf("%d held by NICs of unproven origin", r.Unproven)
+	case r.PerNode > 1:
+		return fmt.Sprintf("%d addresses a node", r.PerNode)
+	}
+	return model.List(r.Pools, 2)
+}
+
+// roomItem has only the fields of its kind.
+type roomItem struct {
+	Name         string         `json:"name"`
+	Kind         model.RoomKind `json:"kind"`
+	Subscription string         `json:"subscription"`
+	Region       string         `json:"region"`
+	*limitItem
+	*subnetItem
+	Code  string    `json:"code,omitempty"`
+	Until time.Time `json:"until,omitzero"`
+}
+
+type limitItem struct {
+	Used  int `json:"used"`
+	Limit int `json:"limit"`
+	Free  int `json:"free"`
+}
+
+type subnetItem struct {
+	ID       model.ID `json:"id"`
+	Leaked   int      `json:"leaked"`
+	Unproven int      `json:"unproven"`
+	PerNode  int      `json:"perNode"`
+	Fits     int      `json:"fits"`
+	Pools    []string `json:"pools"`
+}
+
+func roomItemOf(r room) roomItem {
+	item := roomItem{Name: r.Name, Kind: r.Kind, Subscription: r.Subscription, Region: r.Region, Code: r.Code, Until: r.Until.UTC()}
+	if r.Kind != model.RoomSetAside {
+		item.limitItem = &limitItem{r.Used, r.Limit, r.Free()}
+	}
+	if r.Kind == model.RoomSubnet {
+		item.subnetItem = &subnetItem{r.Subnet, r.Leaked, r.Unproven, r.PerNode, r.Fits(), append([]string{}, r.Pools...)}
+	}
+	return item
+}

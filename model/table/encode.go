@@ -1,0 +1,167 @@
+package table
+
+import (
+	"bytes"
+	"encoding/csv"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/charmbracelet/x/ansi"
+	"sigs.k8s.io/yaml"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+// Format is a form of output, as -o names it.
+type Format string
+
+// The formats.
+const (
+	FormatTable Format = "table"
+	FormatWide  Format = "wide"
+	FormatJSON  Format = "json"
+	FormatYAML  Format = "yaml"
+	FormatCSV   Format = "csv"
+)
+
+// ParseFormat reads a format's name. Empty is the table.
+func ParseFormat(name string) (Format, error) {
+	if name == "" {
+		return FormatTable, nil
+	}
+	if format := Format(strings.ToLower(name)); slices.Contains([]Format{FormatTable, FormatWide, FormatJSON, FormatYAML, FormatCSV}, format) {
+		return format, nil
+	}
+	return "", fmt.Errorf("%q is not an output format; use table, wide, json, yaml or csv", name)
+}
+
+// Encode writes the rows. Only JSON and YAML hold the sources.
+func (t *Table[R]) Encode(w io.Writer, format Format, rows []R, sources []model.Source, now time.Time) error {
+	switch format {
+	case FormatJSON, FormatYAML:
+		return EncodeValue(w, format, t.listing(rows, sources))
+	case FormatCSV:
+		return t.encodeCSV(w, rows, now)
+	}
+	return t.encodeText(w, format == FormatWide, rows, now)
+}
+
+type listing struct {
+	Items   []any        `json:"items"`
+	Sources []sourceItem `json:"sources"`
+}
+
+type sourceItem struct {
+	Name    string            `json:"name"`
+	State   model.SourceState `json:"state"`
+	Error   string            `json:"error"`
+	Updated time.Time         `json:"updated,omitzero"`
+}
+
+func (t *Table[R]) listing(rows []R, sources []model.Source) listing {
+	list := listing{make([]any, len(rows)), make([]sourceItem, len(sources))}
+	for i, row := range rows {
+		list.Items[i] = t.Item(row)
+	}
+	for i, source := range sources {
+		list.Sources[i] = sourceItem{source.Name(), source.State, source.Error, source.Updated.UTC()}
+	}
+	return list
+}
+
+// EncodeValue writes a value as YAML, or else as JSON, with nothing in it that a terminal would obey.
+func EncodeValue(w io.Writer, format Format, value any) error {
+	var raw bytes.Buffer
+	encoder := json.NewEncoder(&raw)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	// JSON escapes only the first 32 control characters by itself.
+	out := make([]byte, 0, raw.Len())
+	for _, r := range raw.String() {
+		switch {
+		case r < unicode.MaxASCII:
+			out = append(out, byte(r))
+		case format == FormatYAML && unicode.Is(unicode.Bidi_Control, r): // YAML would unescape these
+		case unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || r == 0xfffe || r == 0xffff:
+			out = fmt.Appendf(out, `\u%04x`, r)
+		default:
+			out = append(out, string(r)...)
+		}
+	}
+	if format == FormatYAML {
+		var err error
+		if out, err = yaml.JSONToYAML(out); err != nil {
+			return err
+		}
+	}
+	_, err := w.Write(out)
+	return err
+}
+
+// encodeCSV writes every column, in full, with times as RFC 3339.
+func (t *Table[R]) encodeCSV(w io.Writer, rows []R, now time.Time) error {
+	out := csv.NewWriter(w)
+	record := t.Fields()
+	for i, name := range record {
+		record[i] = CSVCell(name)
+	}
+	_ = out.Write(record) // a failure is kept for Error
+	for _, row := range rows {
+		for i := range t.Columns {
+			if column := &t.Columns[i]; column.Time != nil && !column.Time(row).IsZero() {
+				record[i] = column.Time(row).UTC().Format(time.RFC3339)
+			} else {
+				record[i] = CSVCell(column.text(row, now))
+			}
+		}
+		_ = out.Write(record)
+	}
+	out.Flush()
+	return out.Error()
+}
+
+// CSVCell is outside text that no spreadsheet will take for a formula.
+func CSVCell(text string) string {
+	text = model.Clean(text)
+	if strings.IndexAny(strings.TrimSpace(text), "=+-@＝＋－＠") == 0 {
+		return "'" + text
+	}
+	return text
+}
+
+// encodeText aligns the columns by their width on a terminal. The wide form abbreviates nothing.
+func (t *Table[R]) encodeText(w io.Writer, wide bool, rows []R, now time.Time) error {
+	columns := t.Shown(wide)
+	lines, widths := make([][]string, 1+len(rows)), make([]int, len(columns))
+	for i, column := range columns {
+		if wide {
+			column.Short = nil
+		}
+		lines[0] = append(lines[0], column.Header())
+		for n, row := range rows {
+			lines[1+n] = append(lines[1+n], column.Cell(row, now).Text)
+		}
+		for _, line := range lines {
+			widths[i] = max(widths[i], ansi.StringWidth(line[i]))
+		}
+	}
+	const gap = 3
+	var out bytes.Buffer
+	for _, line := range lines {
+		last := len(line) - 1
+		for i, text := range line[:last] {
+			out.WriteString(text + strings.Repeat(" ", widths[i]-ansi.StringWidth(text)+gap))
+		}
+		out.WriteString(line[last] + "\n")
+	}
+	_, err := out.WriteTo(w)
+	return err
+}

@@ -1,0 +1,58 @@
+package table
+
+import (
+	"strings"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+type orphan = *model.Orphan
+
+var verdictTones = map[model.Verdict]Tone{
+	model.VerdictOrphan: Warning, model.VerdictWaiting: Busy, model.VerdictProtected: Good, model.VerdictUnknown: Muted,
+}
+
+// Orphans is the table for Snapshot.Orphans.
+var Orphans = &Table[orphan]{
+	Name: "orphans",
+	Key:  func(o orphan) string { return string(o.ID.Key()) },
+	Item: func(o orphan) any {
+		return orphanItem{
+			o.ID, o.Name, o.Kind, o.Cluster, o.Verdict, o.Reason, append([]string{}, o.Evidence...), o.Unproven, o.Maker, o.Since.UTC(), o.Subnet, o.Addresses,
+		}
+	},
+	Columns: []Column[orphan]{
+		{Name: "name", Text: func(o orphan) string { return o.Name }},
+		{Name: "kind", Priority: 1, Text: func(o orphan) string { return string(o.Kind) }},
+		{Name: "cluster", Priority: 3, Text: func(o orphan) string { return o.Cluster }},
+		{
+			Name: "verdict", Text: func(o orphan) string { return string(o.Verdict) }, Tone: func(o orphan) Tone { return verdictTones[o.Verdict] },
+			Compare: Ranked(model.VerdictOrphan, model.VerdictWaiting, model.VerdictUnknown, model.VerdictProtected),
+		},
+		{Name: "age", Priority: 2, Time: func(o orphan) time.Time { return o.Since }},
+		{Name: "address", Priority: 4, Text: func(o orphan) string { return model.List(o.Addresses, 1) }},
+		{Name: "reason", Text: func(o orphan) string { return o.Reason }},
+		{Name: "maker", Wide: true, Priority: 10, Text: func(o orphan) string { return o.Maker }},
+		{Name: "subnet", Wide: true, Priority: 10, Text: func(o orphan) string { return o.Subnet.Name() }},
+		{Name: "group", Wide: true, Priority: 10, Text: func(o orphan) string { return o.ID.Group() }},
+		{Name: "unproven", Hidden: true, Text: func(o orphan) string { return yesNo(o.Unproven) }},
+		{Name: "evidence", Hidden: true, Text: func(o orphan) string { return strings.Join(o.Evidence, "; ") }},
+		{Name: "id", Hidden: true, Text: func(o orphan) string { return string(o.ID) }},
+	},
+}
+
+type orphanItem struct {
+	ID        model.ID         `json:"id"`
+	Name      string           `json:"name"`
+	Kind      model.OrphanKind `json:"kind"`
+	Cluster   string           `json:"cluster"`
+	Verdict   model.Verdict    `json:"verdict"`
+	Reason    string           `json:"reason"`
+	Evidence  []string         `json:"evidence"`
+	Unproven  bool             `json:"unproven"`
+	Maker     string           `json:"maker,omitempty"`
+	Since     time.Time        `json:"since,omitzero"`
+	Subnet    model.ID         `json:"subnet,omitempty"`
+	Addresses []string         `json:"addresses,omitempty"`
+}

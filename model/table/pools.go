@@ -1,0 +1,250 @@
+package table
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+type pool = *model.Pool
+
+var (
+	poolName     = Column[pool]{Name: "name", Text: func(p pool) string { return p.Name }}
+	poolCluster  = Column[pool]{Name: "cluster", Priority: 1, Text: func(p pool) string { return p.Cluster.Name }}
+	poolKind     = Column[pool]{Name: "kind", Priority: 4, Text: func(p pool) string { return string(p.Kind) }}
+	poolCount    = Column[pool]{Name: "count", Number: Whole(func(p pool) int { return p.Count })}
+	poolVersion  = Column[pool]{Name: "version", Priority: 7, Text: poolVersionOf, Compare: model.CompareVersions}
+	poolOutdated = Column[pool]{
+		Name: "outdated", Priority: 1, Number: Whole(func(p pool) int { return p.Outdated }),
+		Tone: func(p pool) Tone { return toneIf(p.Outdated > 0, Warning) },
+	}
+)
+
+func poolKey(p pool) string { return p.Cluster.Name + "/" + p.Name + ":" + string(p.Kind) }
+
+// Pools is the table for Snapshot.Pools.
+var Pools = &Table[pool]{
+	Name:   "pools",
+	Key:    poolKey,
+	Item:   func(p pool) any { return poolItemOf(p) },
+	Labels: poolLabels,
+	Tags:   poolTags,
+	Columns: slices.Concat([]Column[pool]{
+		poolName, poolCluster, poolKind,
+		{Name: "state", Priority: 2, Text: poolState, Tone: func(p pool) Tone { return stateTone(poolState(p)) }},
+		poolCount,
+		{Name: "ready", Number: Whole(func(p pool) int { return p.Ready }), Tone: func(p pool) Tone { return toneIf(p.Ready < p.Count, Warning) }},
+		{Name: "desired", Priority: 8, Number: Whole(func(p pool) int { return p.Desired })},
+		poolOutdated,
+		{Name: "size", Priority: 5, Text: poolSize, Short: shortSize},
+		poolVersion,
+	}, usageColumns(func(p pool) model.Usage { return p.Usage }), []Column[pool]{
+		{Name: "owner", Wide: true, Priority: 10, Text: func(p pool) string { return p.Owner }},
+		{Name: "min", Wide: true, Priority: 10, Number: Whole(func(p pool) int { return p.Min })},
+		{Name: "autoscaled", Wide: true, Priority: 10, Text: func(p pool) string { return yesNo(autoscaled(p)) }, Short: onlyYes},
+		{Name: "region", Wide: true, Priority: 10, Text: func(p pool) string { return p.Location }},
+		{Name: "image", Wide: true, Priority: 10, Text: func(p pool) string { return string(p.Goal.Image) }, Short: shortImage, Compare: compareImages},
+		{Name: "job", Wide: true, Priority: 10, Text: poolJob, Tone: always[pool](Busy)},
+	}),
+}
+
+type poolItem struct {
+	Name       string         `json:"name"`
+	Cluster    string         `json:"cluster"`
+	Kind       model.PoolKind `json:"kind"`
+	Owner      string         `json:"owner"`
+	State      string         `json:"state"`
+	Undeclared bool           `json:"undeclared"`
+	Count      int            `json:"count"`
+	Ready      int            `json:"ready"`
+	Outdated   int            `json:"outdated"`
+	Desired    int            `json:"desired"`
+	Min        int            `json:"min"`
+	Autoscaled bool           `json:"autoscaled"`
+	Size       string         `json:"size"`
+	Region     string         `json:"region"`
+	Image      model.Image    `json:"image"`
+	Version    string         `json:"version"`
+	Job        string         `json:"job,omitempty"`
+}
+
+func poolItemOf(p pool) poolItem {
+	return poolItem{
+		p.Name, p.Cluster.Name, p.Kind, p.Owner, poolState(p), p.Undeclared(), p.Count, p.Ready, p.Outdated, p.Desired, p.Min,
+		autoscaled(p), poolSize(p), p.Location, p.Goal.Image, poolVersionOf(p), poolJob(p),
+	}
+}
+
+// The states that are ours, beside Azure's provisioning states.
+const (
+	stateStopped    = "Stopped"
+	stateUndeclared = "Undeclared"
+	stateBusy       = "Busy"
+)
+
+func poolState(p pool) string {
+	var state string
+	switch {
+	case p.Agent != nil && p.Agent.Stopped:
+		return stateStopped
+	case p.Agent != nil:
+		state = p.Agent.State
+	case p.Set != nil:
+		state = p.Set.State
+	}
+	switch {
+	case state != "" && state != model.StateSucceeded:
+	case p.Lease != nil:
+		return stateBusy
+	case p.Undeclared():
+		return stateUndeclared
+	}
+	return state
+}
+
+func stateTone(state string) Tone {
+	switch state {
+	case model.StateSucceeded:
+		return Good
+	case model.StateFailed, model.StateCanceled:
+		return Danger
+	case stateStopped, stateUndeclared:
+		return Muted
+	}
+	return Busy
+}
+
+func autoscaled(p pool) bool { return p.Agent != nil && p.Agent.Autoscaled }
+
+func poolJob(p pool) string {
+	if p.Lease == nil {
+		return ""
+	}
+	return p.Lease.Job
+}
+
+func firstMachine(p pool) machine {
+	if len(p.Machines) == 0 {
+		return &model.Machine{}
+	}
+	return p.Machines[0]
+}
+
+func poolVersionOf(p pool) string { return cmp.Or(p.Goal.Version, firstMachine(p).Version) }
+
+func poolSize(p pool) string {
+	switch {
+	case p.Spec != nil && len(p.Spec.Template.Sizes) > 0:
+		return p.Spec.Template.Sizes[0]
+	case p.Agent != nil && p.Agent.Size != "":
+		return p.Agent.Size
+	case p.Set != nil:
+		return p.Set.Size
+	}
+	return firstMachine(p).Size
+}
+
+func poolLabels(p pool) map[string]string {
+	switch {
+	case p.Spec != nil:
+		return p.Spec.Template.Labels
+	case p.Agent != nil:
+		return p.Agent.Labels
+	}
+	return nil
+}
+
+func poolTags(p pool) model.Tags {
+	switch {
+	case p.Spec != nil:
+		return p.Spec.Template.Tags
+	case p.Agent != nil:
+		return p.Agent.Tags
+	}
+	return nil
+}
+
+// Images sets what each pool runs against the latest. Its rows are Snapshot.Pools.
+var Images = &Table[pool]{
+	Name: "images",
+	Key:  poolKey,
+	Item: func(p pool) any {
+		return imageItem{
+			p.Name, p.Name, p.Cluster.Name, p.Kind, imagesInUse(p), p.Goal.Image, p.Latest, p.Follows, poolVersionOf(p), p.Count, p.Outdated, p.ImageProblem,
+		}
+	},
+	Columns: []Column[pool]{
+		poolName, poolCluster, poolKind,
+		{Name: "family", Priority: 6, Text: func(p pool) string { return cmp.Or(p.Goal.Image, firstMachine(p).Image).Family().Short() }},
+		{Name: "current", Text: currentVersions, Compare: model.CompareVersions, Tone: poolOutdated.Tone},
+		{Name: "latest", Text: func(p pool) string { return string(p.Latest) }, Short: shortImage, Compare: compareImages},
+		{Name: "policy", Priority: 5, Text: imagePolicy},
+		poolVersion, poolOutdated, poolCount,
+		{Name: "note", Priority: 8, Text: imageNote, Tone: always[pool](Warning)},
+		{Name: "goal", Wide: true, Priority: 10, Text: func(p pool) string { return string(p.Goal.Image) }, Short: shortImage, Compare: compareImages},
+	},
+}
+
+type imageItem struct {
+	Name     string         `json:"name"`
+	Pool     string         `json:"pool"`
+	Cluster  string         `json:"cluster"`
+	Kind     model.PoolKind `json:"kind"`
+	Current  []model.Image  `json:"current"` // oldest first
+	Goal     model.Image    `json:"goal"`
+	Latest   model.Image    `json:"latest"`
+	Follows  bool           `json:"follows"`
+	Version  string         `json:"version"`
+	Count    int            `json:"count"`
+	Outdated int            `json:"outdated"`
+	Problem  string         `json:"problem,omitempty"`
+}
+
+func imagesInUse(p pool) []model.Image {
+	used := map[model.Image]bool{}
+	for i, m := range p.Machines {
+		if m.Image != "" && (i == 0 || m.Image != p.Machines[i-1].Image) {
+			used[m.Image] = true
+		}
+	}
+	images := slices.AppendSeq([]model.Image{}, maps.Keys(used))
+	slices.SortFunc(images, func(a, b model.Image) int { return compareImages(string(a), string(b)) })
+	return images
+}
+
+func currentVersions(p pool) string {
+	var versions []string
+	for _, image := range imagesInUse(p) {
+		versions = append(versions, shortImage(string(image)))
+	}
+	return model.List(slices.Compact(versions), 2)
+}
+
+func imagePolicy(p pool) string {
+	switch {
+	case p.Follows:
+		return "follows"
+	case p.Spec != nil:
+		return "pinned"
+	case p.Undeclared():
+		return strings.ToLower(stateUndeclared)
+	case p.Owner == model.OwnerUnknown:
+		return ""
+	}
+	return p.Owner
+}
+
+func imageNote(p pool) string {
+	switch {
+	case p.ImageProblem != "":
+		return p.ImageProblem
+	case p.Outdated > 0:
+		return p.Drift()
+	case p.Goal.Image.Before(p.Latest) && !p.Follows:
+		return "a newer image exists"
+	}
+	return ""
+}

@@ -1,0 +1,44 @@
+package table
+
+import (
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+type problem = *model.Problem
+
+var severityTones = map[model.Severity]Tone{model.Critical: Danger, model.Warning: Warning, model.Notice: Muted}
+
+// Problems is the table for model.Problems.
+var Problems = &Table[problem]{
+	Name: "problems",
+	Key:  func(p problem) string { return p.Key },
+	Item: func(p problem) any {
+		return problemItem{p.Subject, p.Severity.String(), p.Kind, p.Cluster, p.Pool, p.What, p.Since.UTC(), p.Remedy}
+	},
+	Columns: []Column[problem]{
+		{
+			Name: "severity", Priority: 3, Text: func(p problem) string { return p.Severity.String() },
+			Number: Whole(func(p problem) int { return int(p.Severity) }), Tone: func(p problem) Tone { return severityTones[p.Severity] },
+		},
+		{Name: "cluster", Priority: 1, Text: func(p problem) string { return p.Cluster }},
+		{Name: "name", Text: func(p problem) string { return p.Subject }},
+		{Name: "problem", Text: func(p problem) string { return p.What }},
+		{Name: "age", Priority: 4, Time: func(p problem) time.Time { return p.Since }},
+		{Name: "remedy", Priority: 2, Text: func(p problem) string { return p.Remedy.Text }},
+		{Name: "kind", Wide: true, Priority: 10, Text: func(p problem) string { return string(p.Kind) }},
+		{Name: "pool", Wide: true, Priority: 10, Text: func(p problem) string { return p.Pool }},
+	},
+}
+
+type problemItem struct {
+	Name     string            `json:"name"`
+	Severity string            `json:"severity"`
+	Kind     model.ProblemKind `json:"kind"`
+	Cluster  string            `json:"cluster"`
+	Pool     string            `json:"pool"`
+	Problem  string            `json:"problem"`
+	Since    time.Time         `json:"since,omitzero"`
+	Remedy   model.Remedy      `json:"remedy"`
+}

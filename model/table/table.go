@@ -1,0 +1,202 @@
+// Package table describes the fleet's lists as typed columns, and filters,
+// sorts and encodes their rows. The console and `get` share it.
+//
+// Tables hold no rows and are never changed, so they are safe for concurrent use.
+package table
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+// Table describes a list of rows of type R.
+type Table[R any] struct {
+	Name    string      // plural, as `get` takes it
+	Columns []Column[R] // fuzzy filters match the one called name, else the first
+	// Key identifies a row, and stays the same while the row changes or moves.
+	Key func(R) string
+	// Item is the row's form in JSON and YAML.
+	Item func(R) any
+	// Labels and Tags are nil for rows that have none.
+	Labels func(R) map[string]string
+	Tags   func(R) model.Tags
+}
+
+// Column is one column, and the filter field of the same name. It has Text,
+// Number or Time. With both Text and Number, it shows the one and sorts by the other.
+type Column[R any] struct {
+	Name   string // in lower case
+	Wide   bool   // shown only in wide mode
+	Hidden bool   // never shown: it is there for filters, sorting and CSV
+	// Priority says which columns a narrow screen drops: the highest first, and 0 never.
+	Priority int
+
+	// Text is the value in full. It may be outside text, so show only what Cell returns.
+	Text func(R) string
+	// Short abbreviates Text for a screen.
+	Short func(string) string
+	// Compare orders Text, if that is not by letter.
+	Compare func(a, b string) int
+
+	Number func(R) (value float64, known bool)
+	// Percent says that Number is a fraction, shown as a percentage or a bar.
+	Percent bool
+
+	// Time is shown as an age, or as the time left if it lies ahead. Zero is unknown.
+	Time func(R) time.Time
+
+	Tone func(R) Tone
+}
+
+// Tone is what a cell's colour should mean.
+type Tone int
+
+// The tones.
+const (
+	Plain Tone = iota
+	Muted
+	Good
+	Busy
+	Warning
+	Danger
+)
+
+// Cell is a value ready to be shown.
+type Cell struct {
+	Text     string // clean, and "-" where there is no value
+	Tone     Tone
+	Bar      bool // Fraction is known
+	Fraction float64
+}
+
+// Header is the column's title.
+func (c *Column[R]) Header() string {
+	name := c.Name
+	if _, key, found := strings.Cut(name, ":"); found {
+		name = key[strings.LastIndexByte(key, '/')+1:]
+	}
+	return model.Clean(strings.ToUpper(name))
+}
+
+// Numeric reports whether the column's cells are numbers, which align right.
+func (c *Column[R]) Numeric() bool { return c.Text == nil }
+
+// Cell is the row's value at a moment.
+func (c *Column[R]) Cell(row R, now time.Time) Cell {
+	cell := Cell{Text: c.text(row, now)}
+	if c.Short != nil {
+		cell.Text = c.Short(cell.Text)
+	}
+	if c.Percent {
+		cell.Fraction, cell.Bar = c.Number(row)
+	}
+	switch cell.Text = model.Clean(cell.Text); {
+	case cell.Text == "":
+		cell.Text, cell.Tone = "-", Muted
+	case c.Tone != nil:
+		cell.Tone = c.Tone(row)
+	case cell.Fraction >= 0.9:
+		cell.Tone = Danger
+	case cell.Fraction >= 0.75:
+		cell.Tone = Warning
+	}
+	return cell
+}
+
+// text is the value in full, or "".
+func (c *Column[R]) text(row R, now time.Time) string {
+	if c.Text != nil {
+		return c.Text(row)
+	}
+	switch number, known := c.number(row, now); {
+	case !known:
+		return ""
+	case c.Time != nil:
+		return model.Short(time.Duration(number * float64(time.Second)))
+	case c.Percent:
+		return strconv.FormatFloat(100*number, 'f', 0, 64) + "%"
+	default:
+		return strconv.FormatFloat(number, 'f', -1, 64)
+	}
+}
+
+// number is Number, or the seconds between Time and now.
+func (c *Column[R]) number(row R, now time.Time) (float64, bool) {
+	if c.Time == nil {
+		return c.Number(row)
+	}
+	at := c.Time(row)
+	return now.Sub(at).Abs().Seconds(), !at.IsZero()
+}
+
+// Shown lists the columns of the normal or the wide view.
+func (t *Table[R]) Shown(wide bool) []Column[R] {
+	return slices.DeleteFunc(slices.Clone(t.Columns), func(c Column[R]) bool { return c.Hidden || c.Wide && !wide })
+}
+
+// Fields lists the names that filters and sorts take, beside label:KEY and tag:NAME.
+func (t *Table[R]) Fields() []string {
+	names := make([]string, len(t.Columns))
+	for i, column := range t.Columns {
+		names[i] = column.Name
+	}
+	return names
+}
+
+// Column finds a column by its name, ignoring case and dashes, or makes one for label:KEY or tag:NAME.
+func (t *Table[R]) Column(name string) (Column[R], error) {
+	source, key, _ := strings.Cut(name, ":")
+	switch source = strings.ToLower(source); {
+	case source == "label" && key != "" && t.Labels != nil:
+		return Column[R]{Name: "label:" + key, Priority: 1, Text: func(row R) string { return t.Labels(row)[key] }}, nil
+	case source == "tag" && key != "" && t.Tags != nil:
+		return Column[R]{Name: "tag:" + key, Priority: 1, Text: func(row R) string { return t.Tags(row).Get(key) }}, nil
+	case (source == "label" || source == "tag") && key != "":
+		return Column[R]{}, fmt.Errorf("%s have no %ss", t.Name, source)
+	}
+	for _, column := range t.Columns {
+		if strings.EqualFold(strings.ReplaceAll(column.Name, "-", ""), strings.ReplaceAll(name, "-", "")) {
+			return column, nil
+		}
+	}
+	if nearest := model.Nearest(name, t.Fields()); nearest != "" {
+		return Column[R]{}, fmt.Errorf("%s have no field %q; did you mean %q?", t.Name, name, nearest)
+	}
+	return Column[R]{}, fmt.Errorf("%s have no field %q; they have %s", t.Name, name, strings.Join(t.Fields(), ", "))
+}
+
+// With is the table with more columns shown: label:KEY, tag:NAME, or a wide or hidden one.
+func (t *Table[R]) With(names ...string) (*Table[R], error) {
+	with := *t
+	with.Columns = slices.Clone(t.Columns)
+	for _, name := range names {
+		column, err := t.Column(name)
+		if err != nil {
+			return nil, err
+		}
+		column.Wide, column.Hidden = false, false
+		if i := slices.Index(with.Fields(), column.Name); i >= 0 {
+			with.Columns[i] = column
+		} else {
+			with.Columns = append(with.Columns, column)
+		}
+	}
+	return &with, nil
+}
+
+// Whole makes a Number of a count that is always known.
+func Whole[R any](count func(R) int) func(R) (float64, bool) {
+	return func(row R) (float64, bool) { return float64(count(row)), true }
+}
+
+// Ranked makes a Compare that puts the values in the order given, and any others after them.
+func Ranked[T ~string](order ...T) func(a, b string) int {
+	rank := func(value string) uint { return uint(slices.Index(order, T(value))) } // -1 wraps to the largest
+	return func(a, b string) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), strings.Compare(a, b)) }
+}
