@@ -1,0 +1,178 @@
+package scenario
+
+import (
+	"time"
+
+	"github.com/fleettui/fleettui/internal/sim/workload"
+)
+
+// Cluster is one Kubernetes cluster and the machines under it.
+type Cluster struct {
+	Name string `yaml:"name"`
+	// Context names its kubeconfig context. A cluster without one is seen from Azure alone.
+	Context           string `yaml:"context"`
+	Subscription      string `yaml:"subscription"`
+	Location          string `yaml:"location"`
+	ResourceGroup     string `yaml:"resourceGroup"`
+	NodeResourceGroup string `yaml:"nodeResourceGroup"`
+	// Version is the control plane's, as major.minor.patch.
+	Version string `yaml:"version"`
+	// SelfManaged clusters have no AKS resource.
+	SelfManaged bool `yaml:"selfManaged"`
+	// Lockdown denies direct writes in the node resource group.
+	Lockdown bool `yaml:"lockdown"`
+	// AutoUpgrade turns on the node image channel, which rules out rollbacks.
+	AutoUpgrade bool `yaml:"autoUpgrade"`
+
+	Network Network `yaml:"network"`
+	// Subnets start with the default one. A pool in a region without a subnet gets an ample one.
+	Subnets     []Subnet      `yaml:"subnets"`
+	Pools       []Pool        `yaml:"pools"`
+	LeakedNICs  []LeakedNICs  `yaml:"leakedNICs"`
+	Maintenance []Maintenance `yaml:"maintenance"`
+
+	Workloads []workload.Spec `yaml:"workloads"`
+	// Churn is how often one pod of a deployment without a budget restarts; zero is never.
+	Churn time.Duration `yaml:"churn"`
+}
+
+// Network is how a cluster gives pods their addresses.
+type Network string
+
+// The network modes.
+const (
+	Overlay    Network = "overlay"     // One subnet address a node.
+	Kubenet    Network = "kubenet"     // One subnet address a node.
+	NodeSubnet Network = "node-subnet" // One for the node and one for each pod it could run.
+)
+
+// Subnet is a range of addresses for nodes.
+type Subnet struct {
+	Name         string `yaml:"name"`
+	Location     string `yaml:"location"`
+	Subscription string `yaml:"subscription"`
+	// PrefixLength is 24 for a /24; zero is whatever fits.
+	PrefixLength int `yaml:"prefixLength"`
+	// Free, if set, is how many addresses are left at the start. Other tenants hold the rest.
+	Free *int `yaml:"free"`
+}
+
+// Kind is who owns a pool's machines.
+type Kind string
+
+// The kinds of pool.
+const (
+	AKSScaleSet Kind = "aks-scaleset"
+	AKSVMs      Kind = "aks-vms"
+	AKSMachines Kind = "aks-machines"
+	VMs         Kind = "vms"
+	ScaleSet    Kind = "scaleset"
+	Karpenter   Kind = "karpenter"
+	Foreign     Kind = "foreign"
+)
+
+// AKS reports whether pools of this kind are AKS agent pools.
+func (k Kind) AKS() bool { return k == AKSScaleSet || k == AKSVMs || k == AKSMachines }
+
+// Declared reports whether pools of this kind are declared in fleettui's config.
+func (k Kind) Declared() bool { return k == AKSMachines || k == VMs || k == ScaleSet }
+
+// Owner is the controller of a foreign pool.
+type Owner string
+
+// The owners of foreign pools.
+const (
+	ClusterAPI Owner = "cluster-api"
+	Gardener   Owner = "gardener"
+	FlexNodes  Owner = "flexnodes"
+	Unknown    Owner = "unknown"
+)
+
+// Pool is a group of like machines.
+type Pool struct {
+	Name  string   `yaml:"name"`
+	Kind  Kind     `yaml:"kind"`
+	Owner Owner    `yaml:"owner"`
+	Count int      `yaml:"count"`
+	Size  string   `yaml:"size"`
+	Zones []string `yaml:"zones"`
+	// Outdated machines run the image before the latest.
+	Outdated bool `yaml:"outdated"`
+	// Image is the image definition of a vms, scaleset or foreign pool; see Image.ID.
+	Image   string `yaml:"image"`
+	Version string `yaml:"version"`
+	System  bool   `yaml:"system"`
+	Spot    bool   `yaml:"spot"`
+	// Autoscaled AKS pools keep between Min and Max. A declared pool's Min goes in the config.
+	Autoscaled bool `yaml:"autoscaled"`
+	Min        int  `yaml:"min"`
+	Max        int  `yaml:"max"`
+	MaxPods    int  `yaml:"maxPods"`
+
+	// Location and Subscription place a vms or scaleset pool away from its cluster.
+	Location     string `yaml:"location"`
+	Subscription string `yaml:"subscription"`
+	// Subnet names one of the cluster's subnets.
+	Subnet string `yaml:"subnet"`
+
+	Labels map[string]string `yaml:"labels"`
+	// Taints are written key=value:Effect.
+	Taints []string          `yaml:"taints"`
+	Tags   map[string]string `yaml:"tags"`
+	// Undeclared leaves a pool of a declared kind out of the config.
+	Undeclared bool `yaml:"undeclared"`
+	// Flexible gives a scaleset pool Flexible orchestration, whose instances are ordinary VMs.
+	Flexible bool `yaml:"flexible"`
+	// ReuseIDs makes a scale set give new instances the IDs of deleted ones.
+	ReuseIDs bool `yaml:"reuseIDs"`
+	// DisruptionBudget is a Karpenter NodePool's, as a number or percentage.
+	DisruptionBudget string `yaml:"disruptionBudget"`
+
+	Boot Boot `yaml:"boot"`
+	// Age is how old the machines are at the start.
+	Age time.Duration `yaml:"age"`
+
+	// NotReady, Stopped, NoNode and NoVM put that many of the Count machines, the last ones, in each state.
+	NotReady int `yaml:"notReady"`
+	Stopped  int `yaml:"stopped"`
+	NoNode   int `yaml:"noNode"`
+	NoVM     int `yaml:"noVM"`
+}
+
+// Boot is a log-normal distribution of the time from a create to a running VM.
+type Boot struct {
+	// Median is Azure.CreateLatency if zero.
+	Median time.Duration `yaml:"median"`
+	Sigma  float64       `yaml:"sigma"`
+	// Ready is how long a new Node then stays NotReady.
+	Ready time.Duration `yaml:"ready"`
+}
+
+// Origin is who left a NIC without a VM.
+type Origin string
+
+// The origins of such NICs.
+const (
+	FromKarpenter       Origin = "karpenter"
+	FromFleettui        Origin = "fleettui"
+	FromNobody          Origin = "untagged"
+	FromPrivateEndpoint Origin = "private-endpoint"
+)
+
+// LeakedNICs is a group of NICs with no VM.
+type LeakedNICs struct {
+	Count  int    `yaml:"count"`
+	Origin Origin `yaml:"origin"`
+	// Pool is the pool that their names and tags speak of.
+	Pool   string            `yaml:"pool"`
+	Subnet string            `yaml:"subnet"`
+	Tags   map[string]string `yaml:"tags"`
+	Age    time.Duration     `yaml:"age"`
+}
+
+// Maintenance is one of an AKS cluster's maintenance configurations.
+type Maintenance struct {
+	Name string `yaml:"name"`
+	// Properties are ARM's: maintenanceWindow, or timeInWeek and notAllowedTime.
+	Properties Document `yaml:"properties"`
+}

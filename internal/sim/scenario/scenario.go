@@ -1,0 +1,141 @@
+// Package scenario describes the fleet that the simulator starts with, and what goes wrong in it.
+//
+// A scenario comes from YAML or from a Go literal. They differ in one way: YAML that leaves out
+// one of Azure's latencies gets its default, while a zero latency in a literal means no wait.
+package scenario
+
+import (
+	_ "embed"
+	"fmt"
+	"time"
+
+	"github.com/fleettui/fleettui/internal/yamlfile"
+)
+
+// Scenario is a whole simulated world.
+type Scenario struct {
+	// Seed fixes every name, ID and random draw.
+	Seed int64 `yaml:"seed"`
+	// Subscription holds everything that names no other.
+	Subscription string    `yaml:"subscription"`
+	Azure        Azure     `yaml:"azure"`
+	Clusters     []Cluster `yaml:"clusters"`
+
+	Quotas       []Quota       `yaml:"quotas"`
+	Restrictions []Restriction `yaml:"restrictions"`
+	Images       []Image       `yaml:"images"`
+
+	// Resources are further ARM documents, served as they are.
+	Resources []Document `yaml:"resources"`
+	// GraphHides are IDs that Resource Graph leaves out.
+	GraphHides []string `yaml:"graphHides"`
+	// GraphShows are documents that Resource Graph serves instead of the true ones.
+	GraphShows []Document `yaml:"graphShows"`
+
+	Stockouts []Stockout `yaml:"stockouts"`
+	Faults    []Fault    `yaml:"faults"`
+	Mishaps   []Mishap   `yaml:"mishaps"`
+}
+
+// Azure sets how the simulated service behaves.
+type Azure struct {
+	CreateLatency  time.Duration `yaml:"createLatency"`
+	DeleteLatency  time.Duration `yaml:"deleteLatency"`
+	GraphLag       time.Duration `yaml:"graphLag"`
+	NICReservation time.Duration `yaml:"nicReservation"`
+	// VolumeLatency is how long a pod's volume takes to attach, and to detach.
+	VolumeLatency time.Duration `yaml:"volumeLatency"`
+	// AKSMinute is the length of a minute in a pool's drain timeout and soak; zero is a true minute.
+	AKSMinute time.Duration `yaml:"aksMinute"`
+
+	Limits Limits `yaml:"limits"`
+	// PageSize is the length of a page of any ARM list; zero is 1000.
+	PageSize int `yaml:"pageSize"`
+	// RefuseBatches makes AKS reject the BatchPutMachine header.
+	RefuseBatches bool `yaml:"refuseBatches"`
+	// BareMachineVMs leaves AKS's own tags off the VMs of Machines pools.
+	BareMachineVMs bool `yaml:"bareMachineVMs"`
+	// NotActions are the role actions that the caller lacks; * matches any text.
+	NotActions []string `yaml:"notActions"`
+}
+
+// Limits picks a set of request limits.
+type Limits string
+
+// The sets of request limits.
+const (
+	PublicLimits Limits = "public" // Token buckets, as in the public cloud.
+	HourlyLimits Limits = "hourly" // ARM counts by the hour, as in the sovereign clouds.
+	NoLimits     Limits = "none"
+)
+
+// Quota bounds vCPUs in a region. Whatever has no Quota is ample.
+type Quota struct {
+	// Name is cores, lowPriorityCores, a family such as standardDSv5Family, or a size of that family.
+	Name string `yaml:"name"`
+	// Location and Subscription narrow it; empty is all of them.
+	Location     string `yaml:"location"`
+	Subscription string `yaml:"subscription"`
+	Limit        int    `yaml:"limit"`
+	// Free, if set, replaces Limit with what the scenario's VMs use plus this much.
+	Free *int `yaml:"free"`
+}
+
+// Restriction withholds a size from the subscription, in some zones or in a whole region.
+type Restriction struct {
+	Size     string   `yaml:"size"`
+	Location string   `yaml:"location"`
+	Zones    []string `yaml:"zones"`
+}
+
+// Image is an image definition and its versions.
+type Image struct {
+	// ID is a gallery image ID, /CommunityGalleries/NAME/Images/NAME, or publisher:offer:sku.
+	ID string `yaml:"id"`
+	// Versions are listed oldest first.
+	Versions []string `yaml:"versions"`
+	// Excluded are further versions, marked excludeFromLatest.
+	Excluded []string `yaml:"excluded"`
+}
+
+//go:embed demo.yaml
+var demo []byte
+
+func withDefaultLatencies() Scenario {
+	return Scenario{Azure: Azure{
+		CreateLatency:  time.Second,
+		DeleteLatency:  500 * time.Millisecond,
+		NICReservation: 180 * time.Second,
+	}}
+}
+
+// Load reads a scenario file and resolves it.
+func Load(path string) (Scenario, error) {
+	s := withDefaultLatencies()
+	if err := yamlfile.Load(path, &s); err != nil {
+		return Scenario{}, err
+	}
+	s, err := s.Resolve()
+	if err != nil {
+		return Scenario{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return s, nil
+}
+
+// Parse reads a scenario from YAML and resolves it.
+func Parse(yaml []byte) (Scenario, error) {
+	s := withDefaultLatencies()
+	if err := yamlfile.Decode("scenario", yaml, &s); err != nil {
+		return Scenario{}, err
+	}
+	return s.Resolve()
+}
+
+// Demo returns the fleet behind --demo.
+func Demo() Scenario {
+	s, err := Parse(demo)
+	if err != nil {
+		panic("the built-in demo scenario is invalid: " + err.Error())
+	}
+	return s
+}
