@@ -10,8 +10,9 @@ type RolloutRecord struct {
 	// The rollout may have left the pool with anything from Fewest to Most machines.
 	Fewest int `json:"fewest"`
 	Most   int `json:"most"`
-	// Settings are the AKS pool's own, which go back once an upgrade has succeeded.
-	Settings *UpgradeSettings `json:"settings,omitempty"`
+	// Settings holds what an upgrade set on an AKS pool as Value, and as Config the
+	// pool's own, which go back once an upgrade has succeeded.
+	Settings *Override[UpgradeSettings] `json:"settings,omitempty"`
 }
 
 // Upgrading reports whether AKS is rolling the pool, whoever asked it to.

@@ -8,6 +8,7 @@ import (
 	"github.com/fleettui/fleettui/ops/drain"
 	"github.com/fleettui/fleettui/ops/remove"
 	"github.com/fleettui/fleettui/ops/resize"
+	"github.com/fleettui/fleettui/ops/upgrade"
 )
 
 // definitions lists every kind of job, a line to a package.
@@ -17,5 +18,6 @@ func definitions() []ops.Definition {
 		drain.Definitions(),
 		remove.Definitions(),
 		resize.Definitions(),
+		upgrade.Definitions(),
 	)
 }

@@ -1,0 +1,133 @@
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+)
+
+// cargoAge is how long what is known of a node's pods is used while their number stays the same.
+const cargoAge = 30 * time.Second
+
+// cargo is what a node's pods mean for its replacement.
+type cargo struct {
+	read time.Time
+	load model.Load
+	// tiedBy is a pod that can run only in the node's zone, or "".
+	tiedBy string
+	// unguarded counts the Ready pods of each workload that no budget covers.
+	unguarded map[string]int
+}
+
+// manifest keeps the cargo of each old node.
+type manifest struct {
+	job     *ops.Job
+	cluster ops.Cluster
+
+	nodes map[string]cargo
+	// slack is how many pods of each workload may be displaced at once: a quarter, as in a Deployment's own rollout.
+	slack       map[string]int
+	slackRead   map[string]time.Time // by namespace
+	zonal       map[string]bool      // by claim
+	volumesRead time.Time
+}
+
+func newManifest(job *ops.Job, cluster ops.Cluster) *manifest {
+	return &manifest{job: job, cluster: cluster, nodes: map[string]cargo{}, slack: map[string]int{}, slackRead: map[string]time.Time{}}
+}
+
+func (m *manifest) of(ctx context.Context, node *model.Node) (cargo, error) {
+	if node == nil {
+		return cargo{}, nil
+	}
+	load := m.cluster.CachedLoad(node.Name)
+	if known := m.nodes[node.Name]; known.load == load && time.Since(known.read) < cargoAge {
+		return known, nil
+	}
+	fresh := cargo{read: time.Now(), load: load, unguarded: map[string]int{}}
+	for _, pod := range m.cluster.CachedPodsOn(node.Name) {
+		if pod.Owner == nil || pod.Daemon() || pod.Mirror || pod.Finished() {
+			continue
+		}
+		tied, err := m.tied(ctx, pod)
+		if err != nil {
+			return fresh, err
+		}
+		if tied && (fresh.tiedBy == "" || pod.Ref() < fresh.tiedBy) {
+			fresh.tiedBy = pod.Ref()
+		}
+		guarded := slices.ContainsFunc(m.cluster.CachedBudgets(pod.Namespace), func(b *model.Budget) bool { return b.Covers(pod) })
+		if !guarded && pod.Owner.Kind != "Job" {
+			fresh.unguarded[pod.Owner.UID]++
+			m.measure(pod.Namespace)
+		}
+	}
+	m.nodes[node.Name] = fresh
+	return fresh, nil
+}
+
+func (m *manifest) measure(namespace string) {
+	if time.Since(m.slackRead[namespace]) < cargoAge {
+		return
+	}
+	m.slackRead[namespace] = time.Now()
+	replicas := map[string]int{}
+	for _, pod := range m.cluster.CachedPodsIn(namespace) {
+		if pod.Owner != nil && !pod.Finished() && !pod.Terminating() {
+			replicas[pod.Owner.UID]++
+		}
+	}
+	for workload, count := range replicas {
+		m.slack[workload] = count / 4
+	}
+}
+
+func (m *manifest) tied(ctx context.Context, pod *model.Pod) (bool, error) {
+	if pod.Placement != nil && oneZone(pod.Placement.AnyOf) {
+		return true, nil
+	}
+	for _, name := range pod.Claims {
+		claim := pod.Namespace + "/" + name
+		if _, known := m.zonal[claim]; !known && time.Since(m.volumesRead) >= cargoAge {
+			if err := m.readVolumes(ctx); err != nil {
+				return false, err
+			}
+		}
+		if zonal, known := m.zonal[claim]; zonal || !known { // a disk that is not known may be zonal
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+func (m *manifest) readVolumes(ctx context.Context) error {
+	volumes, err := ops.Retry(ctx, m.job, m.cluster.ListVolumes)
+	if err != nil {
+		return fmt.Errorf("reading the cluster's volumes: %w", err)
+	}
+	m.zonal, m.volumesRead = make(map[string]bool, len(volumes)), time.Now()
+	for _, volume := range volumes {
+		m.zonal[volume.Claim] = oneZone(volume.AnyOf)
+	}
+	return nil
+}
+
+// oneZone reports whether an affinity admits a single zone. That of a zone-redundant disk lists them all.
+func oneZone(terms []model.Selector) bool {
+	zones := map[string]bool{}
+	for _, term := range terms {
+		at := slices.IndexFunc(term, func(r model.Requirement) bool { return r.Operator == "In" && strings.HasSuffix(r.Key, "/zone") })
+		if at < 0 {
+			return false
+		}
+		for _, zone := range term[at].Values {
+			zones[zone] = true
+		}
+	}
+	return len(zones) == 1
+}

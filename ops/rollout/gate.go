@@ -1,0 +1,95 @@
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+)
+
+const daemonSetsAge = time.Minute
+
+// passedFact holds the keys of the new machines that have passed their checks.
+const passedFact ops.Fact[bool] = "rollout/passed"
+
+// trial follows one new machine from the moment its Node counts until it passes.
+type trial struct {
+	began time.Time
+	fit   time.Time // since when it has lacked nothing; zero while it lacks something
+}
+
+// serving reports whether a machine takes part in the pool's work. A cordon alone does not end that.
+func serving(machine *model.Machine) bool {
+	return machine != nil && machine.Phase == model.PhaseRunning
+}
+
+// try moves a new machine's trial on. It says what the machine waits for, or ""
+// once it has passed, and whether it has waited too long.
+func (r *runner) try(ctx context.Context, key string, machine *model.Machine) (waitsFor string, overdue bool, err error) {
+	if r.passed[key] {
+		if !serving(machine) {
+			return "its Node to be Ready again", false, nil
+		}
+		return "", false, nil
+	}
+	now, t := time.Now(), r.trials[key]
+	if t.began.IsZero() || r.job.Frozen() {
+		t = trial{began: now}
+	}
+	if waitsFor, err = r.lacks(ctx, machine); err != nil {
+		return "", false, err
+	}
+	switch {
+	case waitsFor != "":
+		t.fit, overdue = time.Time{}, now.Sub(t.began) >= r.limits.JoinTimeout
+	case t.fit.IsZero():
+		t.fit = now
+	}
+	r.trials[key] = t
+	if waitsFor != "" {
+		return waitsFor, overdue, nil
+	}
+	if due := t.fit.Add(r.limits.MinReady); now.Before(due) {
+		r.wakeAt(due)
+		return "its Node to stay Ready for " + model.Short(r.limits.MinReady), false, nil
+	}
+	r.passed[key], r.progressed = true, now
+	return "", false, passedFact.Set(r.job, key, true)
+}
+
+func (r *runner) lacks(ctx context.Context, machine *model.Machine) (string, error) {
+	node := machine.Node
+	switch {
+	case !serving(machine):
+		return "its Node to be Ready", nil
+	case node.Unschedulable:
+		return "its Node to be uncordoned", nil
+	case node.Allocatable.GPUs < r.spec.GPUs[machine.Size]:
+		return fmt.Sprintf("its GPUs: %d of %d", node.Allocatable.GPUs, r.spec.GPUs[machine.Size]), nil
+	}
+	if taint := r.spec.Order.StartupTaint(node); taint != "" {
+		return "the start-up taint " + taint + " to go", nil
+	}
+	if time.Since(r.daemonSetsRead) >= daemonSetsAge {
+		sets, err := ops.Retry(ctx, r.job, r.cluster.ListDaemonSets)
+		if err != nil {
+			return "", fmt.Errorf("reading the cluster's DaemonSets: %w", err)
+		}
+		r.daemonSets, r.daemonSetsRead = sets, time.Now()
+	}
+	pods := r.cluster.CachedPodsOn(node.Name)
+	var missing []string
+	for _, set := range r.daemonSets {
+		runs := func(pod *model.Pod) bool { return pod.Daemon() && pod.Owner.UID == set.UID && pod.Ready }
+		if set.Placement.Allows(node) && !slices.ContainsFunc(pods, runs) {
+			missing = append(missing, set.Namespace+"/"+set.Name)
+		}
+	}
+	if len(missing) > 0 {
+		return "the pod of DaemonSet " + model.List(missing, 3) + " to be Ready", nil
+	}
+	return "", nil
+}

@@ -1,0 +1,388 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/drain"
+	"github.com/fleettui/fleettui/ops/grow"
+	"github.com/fleettui/fleettui/ops/remove"
+	"github.com/fleettui/fleettui/ops/rollout/pace"
+)
+
+// Run brings the rollout to its end from whatever state it finds. It takes the
+// pool's Lease and leaves it held. When it fails, it takes its marks off, and
+// the error lists what it leaves; a later call goes on from there.
+func Run(ctx context.Context, job *ops.Job, spec Spec) error { return run(ctx, job, spec, false) }
+
+// Undo returns the pool to its desired count. Old machines that are not yet
+// being deleted stay, and the replacements that are then not needed go.
+func Undo(ctx context.Context, job *ops.Job, spec Spec) error {
+	if !Begun(job) {
+		return nil
+	}
+	return run(ctx, job, spec, true)
+}
+
+// Begun reports whether the job's rollout may have changed anything.
+func Begun(job *ops.Job) bool {
+	_, begun := begunFact.Get(job, "")
+	return begun
+}
+
+// Replaced counts the old machines that have gone.
+func Replaced(job *ops.Job) int {
+	count := 0
+	for _, going := range retirementFact.All(job) {
+		if !going.New && (going.Stage == stageDone || going.Stage == stageRefilling) {
+			count++
+		}
+	}
+	return count
+}
+
+const (
+	begunFact ops.Fact[bool] = "rollout/begun"
+	// recordedFact is what the pool's goal record was last told.
+	recordedFact ops.Fact[model.RolloutRecord] = "rollout/recorded"
+)
+
+// runner is one attempt at a rollout. All but its tasks run on one goroutine.
+type runner struct {
+	job     *ops.Job
+	spec    Spec
+	undoing bool
+	cluster ops.Cluster
+	watch   *ops.PoolWatch
+	maker   *grow.Maker // nil where the owner makes the machines
+	drainer *drain.Drainer
+	remover *remove.Remover
+	tasks   *ops.Tasks
+
+	// These mirror the journal.
+	limits      Limits
+	retirements map[string]retirement
+	passed      map[string]bool
+	skipped     map[string]bool
+
+	// These last for the attempt, so a resume tries again what was given up.
+	left       map[string]string // why each old machine was left alone
+	dry        map[string]bool
+	noted      map[string]bool // the slots whose failure has been counted
+	failures   int
+	halt       error
+	progressed time.Time
+	overshot   bool
+
+	others         map[string]bool
+	marked         map[string]bool // by Node UID
+	trials         map[string]trial
+	manifest       *manifest
+	daemonSets     []*model.DaemonSet
+	daemonSetsRead time.Time
+	nodePool       *model.NodePool
+	nodePoolRead   time.Time
+	alarm          *time.Timer
+	alarmAt        time.Time
+}
+
+func run(ctx context.Context, job *ops.Job, spec Spec, undoing bool) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	cluster, err := job.Bind(ctx, spec.Pool.Cluster)
+	if err != nil {
+		return err
+	}
+	if err := job.Lock(ctx, cluster, spec.Pool); err != nil {
+		return err
+	}
+	watch, err := job.WatchPool(ctx, cluster, spec.Pool, spec.Goal)
+	if err != nil {
+		return err
+	}
+	seen, err := watch.Next(ctx)
+	if err != nil {
+		return err
+	}
+	if err := begunFact.Set(job, "", true); err != nil {
+		return err
+	}
+	r := newRunner(ctx, job, spec, cluster, watch, undoing)
+	defer r.close()
+	if err = r.clearForerunners(ctx, seen); err == nil {
+		seen, err = r.loop(ctx, seen)
+	}
+	r.close()
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return r.finish(ctx, seen, err)
+}
+
+func newRunner(ctx context.Context, job *ops.Job, spec Spec, cluster ops.Cluster, watch *ops.PoolWatch, undoing bool) *runner {
+	r := &runner{
+		job: job, spec: spec, undoing: undoing, cluster: cluster, watch: watch, tasks: job.Tasks(ctx),
+		drainer: drain.New(job, cluster, spec.Drain), manifest: newManifest(job, cluster), alarm: time.AfterFunc(0, job.Wake),
+		limits: spec.Limits, retirements: retirementFact.All(job), passed: passedFact.All(job), progressed: time.Now(),
+		skipped: map[string]bool{}, left: map[string]string{}, dry: map[string]bool{}, noted: map[string]bool{},
+		others: map[string]bool{}, marked: map[string]bool{}, trials: map[string]trial{},
+	}
+	r.drainer.Show, r.drainer.Gentle = r.showDrain, !spec.Limits.Recreate
+	r.remover = remove.New(job, cluster, spec.Pool, r.drainer)
+	r.remover.OnWrite = watch.Refresh
+	for _, name := range spec.Others {
+		r.others[name] = true
+	}
+	if spec.Order != nil {
+		r.maker = grow.New(ctx, job, cluster, watch, *spec.Order)
+		for _, slot := range r.maker.Slots() {
+			r.noted[slot.Key] = slot.Stage == grow.Failed
+		}
+	}
+	r.showStart()
+	return r
+}
+
+func (r *runner) close() {
+	r.alarm.Stop()
+	r.tasks.Close()
+	if r.maker != nil {
+		r.maker.Close()
+	}
+	for _, cause := range []string{"overshoot", "bounds", "window"} {
+		r.job.Release(cause)
+	}
+}
+
+// wakeAt makes sure of a pass at that time, or earlier.
+func (r *runner) wakeAt(at time.Time) {
+	if at.Before(r.alarmAt) || !r.alarmAt.After(time.Now()) {
+		r.alarmAt = at
+		r.alarm.Reset(time.Until(at))
+	}
+}
+
+// loop returns the last observation, however it ends.
+func (r *runner) loop(ctx context.Context, seen *ops.Observation) (*ops.Observation, error) {
+	for {
+		if done, err := r.pass(ctx, seen); done || err != nil {
+			return seen, err
+		}
+		next, err := r.watch.Next(ctx)
+		if err != nil {
+			return seen, err
+		}
+		seen = next
+	}
+}
+
+func (r *runner) pass(ctx context.Context, seen *ops.Observation) (done bool, err error) {
+	r.limits = r.spec.Limits.current(r.job)
+	for _, control := range r.job.Controls(ops.VerbSkip) {
+		r.skipped[control.Target] = true
+	}
+	if r.maker != nil && !r.overshot {
+		if err := r.maker.Advance(ctx, seen); err != nil {
+			return false, err
+		}
+	}
+	if err := r.driveRetirements(); err != nil {
+		return false, err
+	}
+	v, err := r.read(ctx, seen)
+	if err != nil {
+		return false, err
+	}
+	decision := pace.Decide(v.State)
+	r.show(v, decision)
+	if r.guard(v) || r.job.Frozen() {
+		r.progressed = time.Now()
+		return false, nil
+	}
+	if v.Closed || v.allowance.timed {
+		r.progressed = time.Now()
+	}
+	stalled := time.Since(r.progressed) >= r.limits.Deadline+r.limits.MinReady
+	switch {
+	case r.halt != nil && (v.Clearing == 0 || stalled):
+		return false, r.halt
+	case r.halt != nil:
+		return false, nil // the machine that failed is cleaned up first
+	case decision.Done && (r.maker == nil || r.maker.Settled()):
+		return true, nil
+	case stalled && len(decision.Create)+len(decision.Retire)+len(decision.Trim)+len(decision.Strand) == 0:
+		return false, fmt.Errorf("nothing has moved for %s, the progress deadline", model.Short(r.limits.Deadline))
+	}
+	if err := r.recordSize(ctx, v); err != nil {
+		return false, err
+	}
+	if err := r.mark(ctx, v); err != nil {
+		return false, err
+	}
+	return false, r.act(v, decision)
+}
+
+// guard reports whether the rollout must stand still, and shows why.
+func (r *runner) guard(v *view) bool {
+	most := v.Desired + v.Surge
+	r.overshot = r.spec.Supply != pace.ByOwner && !r.undoing && len(v.strangers) > 0 && v.seen.InAzure() > most
+	if r.overshot {
+		r.job.Hold("overshoot", ops.Hold{Frozen: true, Reason: fmt.Sprintf(
+			"pool %s has %d machines and its bound is %d: someone else added %s; the job goes on when the pool is back within the bound, or max-surge is set higher",
+			r.spec.Pool, v.seen.InAzure(), most, model.List(v.strangers, 3))})
+	} else {
+		r.job.Release("overshoot")
+	}
+	if v.Surge+v.Unavailable == 0 && !r.undoing {
+		r.job.Hold("bounds", ops.Hold{Reason: "max-surge and max-unavailable are both zero, so no replacement can start; set one higher"})
+		r.progressed = time.Now()
+	} else {
+		r.job.Release("bounds")
+	}
+	return r.overshot
+}
+
+// recordSize tells the cluster what size the pool should have, before the first machine is added or removed.
+func (r *runner) recordSize(ctx context.Context, v *view) error {
+	if r.spec.Supply == pace.ByOwner {
+		return nil
+	}
+	down := 0
+	for _, old := range v.Olds {
+		if old.Stage == pace.Waiting && !old.Available {
+			down++
+		}
+	}
+	record := model.RolloutRecord{
+		Job: r.job.ID(), Desired: v.Desired,
+		Fewest: max(min(v.Desired-v.Unavailable, v.seen.InAzure())-down, 0), Most: max(v.Desired+v.Surge, v.seen.InAzure()),
+	}
+	if known, recorded := recordedFact.Get(r.job, ""); recorded {
+		if record.Fewest, record.Most = min(record.Fewest, known.Fewest), max(record.Most, known.Most); record == known {
+			return nil
+		}
+	}
+	err := r.job.EditGoal(ctx, r.cluster, r.spec.Pool.Name, fmt.Sprintf("(desired count %d)", v.Desired), func(goal *model.GoalRecord) {
+		next := record
+		if goal.Rollout != nil {
+			next.Settings = goal.Rollout.Settings
+		}
+		goal.Rollout = &next
+	})
+	if err != nil {
+		return fmt.Errorf("recording the desired count of pool %s: %w", r.spec.Pool, err)
+	}
+	return recordedFact.Set(r.job, "", record)
+}
+
+func (r *runner) act(v *view, decision pace.Decision) error {
+	for _, name := range decision.Strand {
+		machine := v.olds[name]
+		r.left[name] = fmt.Sprintf("%s was left alone: pod %s is tied to zone %s, where no new machine could be had", name, r.manifest.nodes[machine.Node.Name].tiedBy, machine.Zone)
+		r.job.Logf("%s", r.left[name])
+		r.job.Wake()
+	}
+	for _, wish := range decision.Create {
+		if err := r.maker.Want(r.wish(v, wish)); err != nil {
+			return err
+		}
+	}
+	for _, chosen := range decision.Retire {
+		ref := v.olds[chosen.Name].Ref()
+		ref.Name = chosen.Name
+		pods := v.Olds[slices.IndexFunc(v.Olds, func(old pace.Old) bool { return old.Name == chosen.Name })].Pods
+		if err := r.record(chosen.Name, retirement{Machine: ref, Stage: stageDraining, Cover: chosen.Cover, Pods: pods}); err != nil {
+			return err
+		}
+	}
+	for _, key := range decision.Trim {
+		var err error
+		if spare := v.news[key]; spare.making {
+			err = r.maker.Drop(key)
+		} else {
+			err = r.record(key, retirement{Machine: spare.machine.Ref(), Stage: stageDraining, New: true})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return r.driveRetirements()
+}
+
+func (r *runner) wish(v *view, wanted pace.Wish) grow.Wish {
+	wish := grow.Wish{Key: wanted.For + keySeparator + strconv.Itoa(len(r.maker.Slots())+1), Zone: wanted.Zone}
+	if old := v.olds[wanted.For]; old != nil {
+		wish.Size = old.Size
+		if wanted.Zone == old.Zone {
+			wish.Region = old.Region
+		}
+	}
+	return wish
+}
+
+// noteFailed counts a slot's failure once. A zone that is out of stock is no fault of the goal's.
+func (r *runner) noteFailed(slot grow.Slot) {
+	if r.noted[slot.Key] {
+		return
+	}
+	r.noted[slot.Key] = true
+	if slot.Fault.Class == model.FaultCapacity && slot.Zone != "" {
+		r.job.Logf("zone %s has no capacity: %v", slot.Zone, slot.Fault)
+		r.dry[slot.Zone] = true
+		return
+	}
+	r.noteFailure("a new machine failed: "+slot.Fault.Error(), true)
+}
+
+func (r *runner) noteFailure(what string, ofNew bool) {
+	r.failures++
+	r.job.Logf("failure %d, of %d allowed: %s", r.failures, r.limits.MaxFailures, what)
+	switch {
+	case r.halt != nil:
+	case ofNew && len(r.passed) < r.limits.Canary && !r.undoing:
+		r.halt = errors.New("the canary failed: " + what)
+	case r.failures > r.limits.MaxFailures:
+		r.halt = fmt.Errorf("%s, which is more than --max-failures %d; the last: %s", model.Count(r.failures, "failure"), r.limits.MaxFailures, what)
+	}
+}
+
+// finish takes the marks off however the loop ended, and says what is left.
+func (r *runner) finish(ctx context.Context, seen *ops.Observation, cause error) error {
+	if err := r.unmark(ctx, seen); err != nil {
+		return errors.Join(cause, err)
+	}
+	if cause != nil {
+		r.showStopped()
+		return fmt.Errorf("%w; %s", cause, r.leftovers(seen))
+	}
+	if _, recorded := recordedFact.Get(r.job, ""); recorded {
+		err := r.job.EditGoal(ctx, r.cluster, r.spec.Pool.Name, "(the rollout is over)", func(goal *model.GoalRecord) {
+			switch record := goal.Rollout; {
+			case record == nil || record.Job != r.job.ID():
+			case record.Settings != nil:
+				goal.Rollout = &model.RolloutRecord{Job: record.Job, Settings: record.Settings}
+			default:
+				goal.Rollout = nil
+			}
+		})
+		if err = errors.Join(err, recordedFact.Clear(r.job, "")); err != nil {
+			return err
+		}
+	}
+	var reasons []error
+	for _, ref := range r.spec.Olds {
+		if why := r.left[ref.Name]; why != "" && !r.skipped[ref.Name] {
+			reasons = append(reasons, errors.New(why))
+		}
+	}
+	if len(reasons) > 0 {
+		return fmt.Errorf("%w; %s", errors.Join(reasons...), r.leftovers(seen))
+	}
+	return nil
+}

@@ -1,0 +1,303 @@
+package upgrade
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/grow"
+	"github.com/fleettui/fleettui/ops/rollout"
+	"github.com/fleettui/fleettui/ops/upgrade/aksroll"
+)
+
+// goalChange is what an upgrade changes of a declared pool's goal, and what a cancel puts back.
+type goalChange struct {
+	From goalState `json:"from"`
+	To   goalState `json:"to"`
+	// Ran is what most of the old machines run.
+	Ran *model.Goal `json:"ran,omitempty"`
+}
+
+type goalState struct {
+	Image    *model.Override[model.Image] `json:"image,omitempty"`
+	Version  *model.Override[string]      `json:"version,omitempty"`
+	Previous *model.Goal                  `json:"previous,omitempty"`
+	Model    model.Image                  `json:"model,omitempty"` // a scale set's
+}
+
+const (
+	// goalFact is "sent" from before the first write of the goal, and "written" after the last.
+	goalFact    ops.Fact[string] = "upgrade/goal"
+	goalSent                     = "sent"
+	goalWritten                  = "written"
+
+	actionSetModel ops.Action = "set-image"
+	busyLimit                 = 15 * time.Minute
+)
+
+var bareVersion = regexp.MustCompile(`^\d[\d.-]*$`)
+
+// goalPlanner settles the goal of one declared pool.
+type goalPlanner struct {
+	env      *ops.Env
+	plan     *ops.Plan
+	survey   *rollout.Survey
+	pool     model.PoolRef
+	template model.Template
+	subject  string
+
+	current, target model.Goal
+	change          goalChange
+}
+
+func newGoalPlanner(env *ops.Env, plan *ops.Plan, survey *rollout.Survey) *goalPlanner {
+	pool, record := survey.Pool.PoolRef, survey.Record
+	g := &goalPlanner{env: env, plan: plan, survey: survey, pool: pool, template: pool.Spec.Template, subject: "pool " + pool.String()}
+	g.current = model.GoalOf(pool, survey.Seen.State, record, "")
+	g.change.From = goalState{Image: record.Image, Version: record.Version, Previous: record.Previous}
+	if set := survey.Seen.State.ScaleSet; set != nil {
+		g.change.From.Model = set.Image
+	}
+	g.target, g.change.To = g.current, g.change.From
+	return g
+}
+
+func (g *goalPlanner) choose(ctx context.Context, request ops.UpgradeRequest) error {
+	var err error
+	if request.Rollback {
+		err = g.chooseRollback()
+	} else if err = g.chooseVersion(ctx, request.Version); err == nil {
+		err = g.chooseImage(ctx, model.Image(request.Image))
+	}
+	if err != nil {
+		return err
+	}
+	g.survey.Against(g.target)
+	if g.change.Ran = g.ran(); g.change.Ran != nil && !request.Rollback {
+		// A rollback leaves it, so that a second one finishes the first and does not reverse it.
+		g.change.To.Previous = g.change.Ran
+	}
+	if set := g.survey.Seen.State.ScaleSet; set != nil && !set.Image.Is(g.target.Image) {
+		g.change.To.Model = g.target.Image
+	}
+	return nil
+}
+
+func override[T comparable](value, config T) *model.Override[T] {
+	if value == config {
+		return nil
+	}
+	return &model.Override[T]{Value: value, Config: config}
+}
+
+func (g *goalPlanner) chooseRollback() error {
+	previous := g.survey.Record.Previous
+	if previous == nil {
+		return ops.Refuse(g.subject, "no earlier goal is recorded for it", "name the image to return to with --image")
+	}
+	if previous.Image != "" {
+		g.target.Image, g.change.To.Image = previous.Image, override(previous.Image, g.template.Image)
+	}
+	if previous.Version != "" && !model.VersionMatches(previous.Version, g.current.Version) || g.current.Version == "" && previous.Version != "" {
+		g.target.Version, g.change.To.Version = previous.Version, override(previous.Version, g.template.Version)
+	}
+	if previous.Template != "" && previous.Template != g.current.Template {
+		g.plan.Warn(g.subject, "its template has changed too, and a rollback returns only the image and the Kubernetes version", "revert the template in the config")
+	}
+	return nil
+}
+
+func (g *goalPlanner) chooseVersion(ctx context.Context, version string) error {
+	if version != "" && g.pool.Kind == model.KindScaleSet {
+		return ops.Refuse(g.subject, "a scale set's Kubernetes version comes with its image", "use --image")
+	}
+	if version != "" {
+		g.target.Version, g.change.To.Version = version, override(version, g.template.Version)
+	}
+	moves := func(m *model.Machine) bool {
+		return m.Version != "" && !model.VersionMatches(m.Version, g.target.Version)
+	}
+	if g.target.Version == "" || version == "" && !slices.ContainsFunc(g.survey.Seen.Machines, moves) {
+		return nil
+	}
+	controlPlane := ""
+	if g.pool.Cluster.ID != "" {
+		cluster, err := aksroll.ReadCluster(ctx, g.env, g.pool.Cluster)
+		if err != nil {
+			return err
+		}
+		controlPlane = cluster.Version
+	} else {
+		g.plan.Warn(g.subject, "Azure does not know the control plane's version, so the skew is not checked", "")
+	}
+	return aksroll.CheckSkew(g.pool, g.current.Version, g.target.Version, controlPlane)
+}
+
+func (g *goalPlanner) chooseImage(ctx context.Context, asked model.Image) error {
+	switch {
+	case asked == "" && !model.Follows(g.pool, g.survey.Record):
+		if pin := g.survey.Record.Image; pin != nil && pin.Config == g.template.Image {
+			g.plan.Notef("An earlier job pinned %s to image %s; --image latest makes it follow the latest.", g.pool, g.current.Image.Short())
+		}
+		return nil
+	case asked == "":
+		return g.follow(ctx, g.current.Image.Family())
+	case asked == "latest":
+		asked = g.current.Image.Family()
+	case bareVersion.MatchString(string(asked)):
+		asked = g.current.Image.At(string(asked))
+	}
+	if fromAKS := asked.Source() == model.ImageAKS; fromAKS != (g.pool.Kind == model.KindAKSMachines) {
+		example := "a version, latest, a gallery image's ID or publisher:offer:sku:version"
+		if !fromAKS {
+			example = "a version, latest, or an AKS node image's name"
+		}
+		return ops.Refuse(g.subject, fmt.Sprintf("a pool of kind %s cannot run image %s", g.pool.Kind, asked), "give "+example)
+	}
+	if asked.Version() != "" {
+		g.target.Image, g.change.To.Image = asked, override(asked, g.template.Image)
+		return g.checkExists(ctx)
+	}
+	g.change.To.Image = override(asked, g.template.Image)
+	if g.template.Image.Version() == "" && cmp.Or(g.template.Image, g.current.Image).Family().Is(asked.Family()) {
+		g.change.To.Image = nil // the config says as much
+	}
+	return g.follow(ctx, asked)
+}
+
+func (g *goalPlanner) follow(ctx context.Context, family model.Image) error {
+	latest, err := grow.Latest(ctx, g.env, g.pool, family)
+	if err == nil && (!latest.Before(g.current.Image) || !model.Follows(g.pool, g.survey.Record)) {
+		g.target.Image = latest
+	}
+	return err
+}
+
+// checkExists refuses a version that is not out yet. Older ones cannot all be listed, and the canary tries them.
+func (g *goalPlanner) checkExists(ctx context.Context) error {
+	latest, err := grow.Latest(ctx, g.env, g.pool, g.target.Image.Family())
+	fromAKS := g.target.Image.Source() == model.ImageAKS
+	switch {
+	case fromAKS && ops.IsRefusal(err): // AKS tells only of the family that the pool has
+		g.plan.Warn(g.subject, "AKS does not say whether it has image "+string(g.target.Image), "")
+	case err != nil:
+		return err
+	case !latest.Before(g.target.Image):
+	case fromAKS:
+		return ops.Refuse(g.subject, fmt.Sprintf("image %s is newer than the latest that AKS has, %s", g.target.Image.Version(), latest.Version()), "check --image")
+	default:
+		g.plan.Warn(g.subject, fmt.Sprintf("image %s is newer than the latest, %s, so it is excluded from latest or does not exist", g.target.Image.Version(), latest.Version()), "")
+	}
+	return nil
+}
+
+// ran is what most of the outdated machines run, or nil if there are none.
+func (g *goalPlanner) ran() *model.Goal {
+	counts := map[model.Goal]int{}
+	var commonest model.Goal
+	for _, machine := range g.survey.Seen.Machines {
+		if len(machine.Drift) == 0 || machine.Image.Version() == "" {
+			continue
+		}
+		runs := model.Goal{Image: machine.Image, Template: machine.Tags().Get(model.TagTemplate)}
+		if g.target.Version != "" {
+			runs.Version = machine.Version
+		}
+		if counts[runs]++; counts[runs] > counts[commonest] {
+			commonest = runs
+		}
+	}
+	if len(counts) == 0 {
+		return nil
+	}
+	return &commonest
+}
+
+// redirects reports whether the goal that is on record would make other machines than the target.
+func (g *goalPlanner) redirects() bool {
+	from, to := g.change.From, g.change.To
+	image, version := to.Image.Over(g.template.Image), to.Version.Over(g.template.Version)
+	return image != from.Image.Over(g.template.Image) && (!g.target.Image.Is(g.current.Image) || image.Version() == "") ||
+		version != from.Version.Over(g.template.Version) && !model.VersionMatches(g.current.Version, g.target.Version) ||
+		from.Model.Version() != "" && to.Model != from.Model
+}
+
+func (g *goalPlanner) checkModel() {
+	if set := g.survey.Seen.State.ScaleSet; set != nil && g.change.To.Model != g.change.From.Model && set.UpgradeMode != "Manual" && set.UpgradeMode != "" {
+		g.plan.Block(g.subject, fmt.Sprintf("its scale set's upgrade policy is %s, so Azure would reimage its instances without a drain", set.UpgradeMode),
+			"set it with az vmss update --set upgradePolicy.mode=Manual")
+	}
+}
+
+// setGoal records the pool's new goal, before any machine is made to it.
+func setGoal(ctx context.Context, job *ops.Job, pool model.PoolRef, change *goalChange) error {
+	if stage, _ := goalFact.Get(job, ""); stage == goalWritten {
+		return nil
+	}
+	return writeGoal(ctx, job, pool, change.To, change.From, goalWritten)
+}
+
+// restoreGoal takes the goal back. Once machines have been replaced, it keeps what a rollback needs.
+func restoreGoal(ctx context.Context, job *ops.Job, pool model.PoolRef, change *goalChange) error {
+	if _, sent := goalFact.Get(job, ""); !sent {
+		return nil
+	}
+	state := change.From
+	if rollout.Replaced(job) > 0 {
+		state.Previous = change.To.Previous
+	}
+	return writeGoal(ctx, job, pool, state, change.To, goalSent)
+}
+
+// writeGoal leaves a goal alone that a later job has changed to something else.
+func writeGoal(ctx context.Context, job *ops.Job, pool model.PoolRef, state, over goalState, then string) error {
+	cluster, err := job.Cluster(pool.Cluster)
+	if err != nil {
+		return err
+	}
+	if err := job.Lock(ctx, cluster, pool); err != nil {
+		return err
+	}
+	if err := goalFact.Set(job, "", goalSent); err != nil {
+		return err
+	}
+	ours := false
+	err = job.EditGoal(ctx, cluster, pool.Name, "", func(record *model.GoalRecord) {
+		ours = then == goalWritten || record.Job == job.ID()
+		if ours {
+			record.Image, record.Version, record.Previous = state.Image, state.Version, state.Previous
+		}
+	})
+	if err != nil {
+		return fmt.Errorf("recording the goal of pool %s: %w", pool, err)
+	}
+	if ours && state.Model != over.Model {
+		if err := setModel(ctx, job, pool, state.Model); err != nil {
+			return fmt.Errorf("setting the image of the scale set of pool %s: %w", pool, err)
+		}
+	}
+	return goalFact.Set(job, "", then)
+}
+
+func setModel(ctx context.Context, job *ops.Job, pool model.PoolRef, image model.Image) error {
+	for began := time.Now(); ; {
+		intent := ops.Intent{Action: actionSetModel, Target: pool.ScaleSet.Name(), Detail: "to " + image.Short()}
+		receipt, err := job.Ensure(ctx, intent, func(ctx context.Context) (model.Receipt, error) {
+			return job.Cloud.ChangePool(ctx, pool, model.PoolChange{Image: image})
+		})
+		if err == nil {
+			return job.Await(ctx, receipt.Operation)
+		}
+		if class := model.ClassOf(err); class != model.FaultBusy && class != model.FaultConflict || time.Since(began) > busyLimit {
+			return err
+		}
+		if err := ops.Sleep(ctx, 5*time.Second); err != nil {
+			return err
+		}
+	}
+}

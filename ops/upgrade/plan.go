@@ -1,0 +1,411 @@
+package upgrade
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/drain"
+	"github.com/fleettui/fleettui/ops/rollout"
+	"github.com/fleettui/fleettui/ops/upgrade/aksroll"
+)
+
+const plansAtOnce = 8
+
+var kubernetesVersion = regexp.MustCompile(`^\d+\.\d+(\.\d+)?$`)
+
+// draft is the plan for one pool, before it joins the job's.
+type draft struct {
+	pool   *model.Pool
+	plan   ops.Plan
+	part   part
+	goal   string // in words
+	unread error  // why the pool could not be read
+}
+
+func (d *draft) idle() bool { return len(d.plan.Targets) == 0 }
+
+func validate(request *ops.UpgradeRequest) error {
+	request.Version = strings.TrimPrefix(request.Version, "v")
+	switch {
+	case request.All == (len(request.Pools) > 0):
+		return ops.Usagef("name one or more pools, or give --all; `fleettui get pools` lists them")
+	case request.Rollback && (request.Image != "" || request.Version != ""):
+		return ops.Usagef("--rollback returns to the previous image and version; leave out --image and --kubernetes-version")
+	case request.Version != "" && !kubernetesVersion.MatchString(request.Version):
+		return ops.Usagef("--kubernetes-version %q is not a version; write it as 1.33 or 1.33.2", request.Version)
+	case request.Image != model.Clean(request.Image) || strings.ContainsAny(request.Image, " ?#%\\") || strings.Contains(request.Image, ".."):
+		return ops.Usagef("--image %q is not an image; give a version, latest, or the image's whole name or ID", request.Image)
+	case request.Soak < 0:
+		return ops.Usagef("--soak cannot be negative; give a duration such as 30m")
+	case request.Stages == "" && (request.Soak > 0 || request.Approve):
+		return ops.Usagef("--soak and --approve act between stages; add --stages, such as --stages 1,rest")
+	}
+	_, err := rollout.NewLimits(request.Rollout, request.Drain)
+	return err
+}
+
+func planUpgrade(ctx context.Context, env *ops.Env, request ops.UpgradeRequest, plan *ops.Plan) (spec, error) {
+	s := spec{Soak: request.Soak, Approve: request.Approve}
+	if err := validate(&request); err != nil {
+		return s, err
+	}
+	stages, err := parseStages(request.Stages)
+	if err != nil {
+		return s, err
+	}
+	snapshot := env.Fleet.Snapshot()
+	pools, err := choosePools(snapshot, request, plan)
+	if err != nil {
+		return s, err
+	}
+	plan.UsesAzure = true
+	if err := env.NeedAzure(); err != nil {
+		return s, err
+	}
+	drafts := make([]*draft, len(pools))
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(plansAtOnce)
+	for i, pool := range pools {
+		d := &draft{pool: pool, part: part{Pool: pool.PoolRef}}
+		drafts[i] = d
+		group.Go(ops.Safely(func() error {
+			if err := d.upgrade(groupCtx, env, request); err != nil && !d.plan.BlockOn(err) {
+				return err
+			}
+			return nil
+		}))
+	}
+	if err := group.Wait(); err != nil {
+		return s, err
+	}
+	if request.All {
+		s.Unknown = unknowns(snapshot, drafts, plan)
+	}
+	if err := stages.assign(drafts); err != nil {
+		return s, err
+	}
+	s.Parts = merge(plan, drafts, request.Stages != "")
+	summarise(plan, s, drafts)
+	return s, nil
+}
+
+// choosePools keeps the user's order of clusters. Within each, System pools go first, as in AKS's own upgrades.
+func choosePools(snapshot *model.Snapshot, request ops.UpgradeRequest, plan *ops.Plan) ([]*model.Pool, error) {
+	var pools []*model.Pool
+	for _, name := range request.Pools {
+		pool, err := snapshot.FindPool(name)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(pools, pool) {
+			pools = append(pools, pool)
+		}
+	}
+	switch {
+	case request.All:
+		plan.Title = "upgrade --all"
+	case len(pools) == 1:
+		plan.Title = "upgrade " + pools[0].String()
+	default:
+		plan.Title = "upgrade " + model.Count(len(pools), "pool")
+	}
+	for _, cluster := range snapshot.Clusters {
+		for _, pool := range cluster.Pools {
+			if !request.All {
+				break
+			}
+			if why := whyNot(cluster, pool); why != "" {
+				plan.Left = append(plan.Left, ops.Target{Name: pool.String(), Action: "leave", Details: []string{why}})
+			} else {
+				pools = append(pools, pool)
+			}
+		}
+	}
+	order := slices.Clone(pools)
+	rank := func(pool *model.Pool) int {
+		at := 2 * slices.IndexFunc(order, func(p *model.Pool) bool { return p.Cluster.Name == pool.Cluster.Name })
+		if pool.Agent == nil || pool.Agent.Mode != model.ModeSystem {
+			at++
+		}
+		return at
+	}
+	slices.SortStableFunc(pools, func(a, b *model.Pool) int { return rank(a) - rank(b) })
+	return pools, nil
+}
+
+// whyNot says why --all leaves a pool out.
+func whyNot(cluster *model.Cluster, pool *model.Pool) string {
+	switch refusal, refused := errors.AsType[*ops.Refusal](ops.CheckKind(pool.PoolRef, ops.KindUpgrade)); {
+	case refused:
+		return refusal.Problem
+	case cluster.Spec != nil && cluster.Spec.ReadOnly:
+		return "the config makes its cluster read-only"
+	case cluster.AKS != nil && cluster.AKS.Stopped, pool.Agent != nil && pool.Agent.Stopped:
+		return "it is stopped"
+	}
+	return ""
+}
+
+func (d *draft) upgrade(ctx context.Context, env *ops.Env, request ops.UpgradeRequest) error {
+	if err := ops.CheckKind(d.pool.PoolRef, ops.KindUpgrade); err != nil {
+		return err
+	}
+	survey, err := rollout.Look(ctx, env, d.pool)
+	if err != nil {
+		if request.All && ctx.Err() == nil {
+			d.unread = err
+			return nil
+		}
+		return err
+	}
+	order := rollout.Order{Pool: d.pool, Survey: survey, Pick: outdated, Rollout: request.Rollout, Drain: request.Drain}
+	switch {
+	case d.pool.Kind.RolledByAKS():
+		rolled, err := aksroll.Plan(ctx, env, &d.plan, survey, request)
+		d.part.AKS, d.goal = &rolled, describeGoal(rolled.Goal, rolled.Mode != aksroll.ToImage)
+		return err
+	case d.pool.Kind != model.KindKarpenter:
+		return d.upgradeDeclared(ctx, env, request, order)
+	case request.Image != "" || request.Rollback || request.Version != "" && !request.All:
+		return ops.Refuse("pool "+d.pool.String(), "Karpenter takes its image from the AKSNodeClass and its version from the control plane",
+			"change those, then upgrade the pool to replace the nodes that have drifted")
+	}
+	d.goal = "what its NodePool now asks for"
+	return d.roll(ctx, env, order)
+}
+
+func (d *draft) upgradeDeclared(ctx context.Context, env *ops.Env, request ops.UpgradeRequest, order rollout.Order) error {
+	survey := order.Survey
+	goal := newGoalPlanner(env, &d.plan, survey)
+	if err := goal.choose(ctx, request); err != nil {
+		return err
+	}
+	moves := func(m *model.Machine) bool {
+		return m.Version != "" && !model.VersionMatches(m.Version, goal.target.Version)
+	}
+	order.Goal, order.Refill, order.NewVersion = &goal.target, true, slices.ContainsFunc(survey.Seen.Machines, moves)
+	d.goal = describeGoal(goal.target, order.NewVersion)
+	if survey.Unfinished() != nil || slices.ContainsFunc(survey.Seen.Machines, func(m *model.Machine) bool { return outdated(m) != "" }) {
+		// A machine that is up to date and dead would hold a surge slot for good.
+		order.Pick = func(machine *model.Machine) string {
+			if why := outdated(machine); why != "" || !rollout.Dead(machine) {
+				return why
+			}
+			return "it is " + string(machine.Phase)
+		}
+		if err := d.roll(ctx, env, order); err != nil {
+			return err
+		}
+	}
+	if d.idle() {
+		if !goal.redirects() {
+			return nil
+		}
+		d.plan.Locks = append(d.plan.Locks, d.pool.PoolRef)
+		d.plan.Targets = append(d.plan.Targets, ops.Target{Name: d.pool.String(), Action: "set the goal", Details: []string{"new machines get " + d.goal}})
+		drain.Require(ctx, survey.Cluster, &d.plan, rollout.RecordPermissions()...)
+	}
+	goal.checkModel()
+	d.part.Goal = &goal.change
+	return nil
+}
+
+func (d *draft) roll(ctx context.Context, env *ops.Env, order rollout.Order) error {
+	own, err := rollout.Plan(ctx, env, &d.plan, order)
+	if !d.idle() {
+		d.part.Rollout = &own
+	}
+	return err
+}
+
+func outdated(machine *model.Machine) string { return strings.Join(machine.Drift, "; ") }
+
+func describeGoal(goal model.Goal, withVersion bool) string {
+	text := "image " + cmp.Or(goal.Image.Version(), goal.Image.Short())
+	if withVersion && goal.Version != "" {
+		text = "Kubernetes " + goal.Version + " and " + text
+	}
+	return text
+}
+
+// unknowns lists what --all could not read. The job goes on without it, and cannot then succeed.
+func unknowns(snapshot *model.Snapshot, drafts []*draft, plan *ops.Plan) []unknown {
+	var list []unknown
+	for _, source := range snapshot.Sources {
+		if source.Context == "" && source.Feed == model.FeedClusters && source.State != model.SourceLive {
+			plan.Block("", fmt.Sprintf("the list of clusters is %s, so --all cannot tell what it covers: %s", source.State, source.Error), "name the pools")
+		}
+	}
+	for _, d := range drafts {
+		if d.unread != nil {
+			list = append(list, unknown{Cluster: d.pool.Cluster.Name, Pool: d.pool.String(), Reason: d.unread.Error()})
+		}
+	}
+	for _, cluster := range snapshot.Clusters {
+		if source := cluster.Source(model.FeedNodes); cluster.Context != "" && len(cluster.Pools) == 0 && source.State != model.SourceLive {
+			list = append(list, unknown{Cluster: cluster.Name, Reason: fmt.Sprintf("its Nodes are %s: %s", source.State, source.Error)})
+		}
+	}
+	report := plan.Warn
+	if !slices.ContainsFunc(drafts, func(d *draft) bool { return !d.idle() }) {
+		report = plan.Block
+	}
+	for _, u := range list {
+		report(u.name(), "unknown, so it is not upgraded and does not count as done: "+u.Reason, "")
+	}
+	return list
+}
+
+func (u unknown) name() string {
+	if u.Pool == "" {
+		return "cluster " + u.Cluster
+	}
+	return "pool " + u.Pool
+}
+
+// merge adds the drafts to the job's plan, and returns the parts that have work.
+func merge(plan *ops.Plan, drafts []*draft, staged bool) []part {
+	var parts []part
+	several := len(slices.DeleteFunc(slices.Clone(drafts), (*draft).idle)) > 1
+	for _, d := range drafts {
+		for _, finding := range d.plan.Blockers {
+			plan.Block(finding.Subject, finding.Problem, finding.Remedy)
+		}
+		for _, finding := range d.plan.Warnings {
+			plan.Warn(finding.Subject, finding.Problem, finding.Remedy)
+		}
+		for _, note := range d.plan.Notes {
+			plan.Notef("%s", note)
+		}
+		plan.Left, plan.Irreversible = append(plan.Left, d.plan.Left...), append(plan.Irreversible, d.plan.Irreversible...)
+		if d.unread == nil && (len(drafts) == 1 || !d.idle() || d.plan.Refused()) {
+			plan.AddCluster(d.pool.Cluster)
+		}
+		for _, need := range d.plan.Needs {
+			if several {
+				need.What += ", for " + d.pool.String()
+			}
+			plan.Needs = append(plan.Needs, need)
+		}
+		if d.idle() {
+			if len(drafts) > 1 && d.unread == nil && !d.plan.Refused() {
+				plan.Left = append(plan.Left, ops.Target{Name: d.pool.String(), Action: "leave", Details: []string{"up to date"}})
+			}
+			continue
+		}
+		plan.Locks = append(plan.Locks, d.plan.Locks...)
+		for _, target := range d.plan.Targets {
+			if several {
+				target.Group = strings.TrimSuffix(d.pool.String()+", to "+d.goal, ", to ")
+			}
+			if several && staged {
+				target.Group = "stage " + strconv.Itoa(d.part.Stage+1) + ": " + target.Group
+			}
+			plan.Targets = append(plan.Targets, target)
+		}
+		if d.part.AKS != nil {
+			d.part.AKS.Quiet = several
+		} else if d.part.Rollout != nil {
+			d.part.Rollout.Quiet = several
+		}
+		parts = append(parts, d.part)
+	}
+	mergeBounds(plan, drafts)
+	checkSharedNeeds(plan, drafts)
+	return parts
+}
+
+// mergeBounds gives a bound once if all the pools that have it agree, and else for each pool.
+func mergeBounds(plan *ops.Plan, drafts []*draft) {
+	values := map[string][]string{}
+	for _, d := range drafts {
+		for _, bound := range d.plan.Bounds {
+			if !slices.Contains(values[bound.Name], bound.Value) {
+				values[bound.Name] = append(values[bound.Name], bound.Value)
+			}
+		}
+	}
+	for _, shared := range []bool{false, true} {
+		for _, d := range drafts {
+			for _, bound := range d.plan.Bounds {
+				if same := len(values[bound.Name]) == 1; same && shared {
+					plan.Bound(bound.Name, bound.Value)
+				} else if !same && !shared {
+					plan.Bound(d.pool.String()+" "+bound.Name, bound.Value)
+				}
+			}
+		}
+	}
+}
+
+// checkSharedNeeds adds up the surges of the clusters that roll side by side.
+func checkSharedNeeds(plan *ops.Plan, drafts []*draft) {
+	type scarce struct {
+		stage              int
+		subscription, what string
+	}
+	needs, free := map[scarce]map[string]int{}, map[scarce]int{}
+	var order []scarce
+	for _, d := range drafts {
+		for _, need := range d.plan.Needs {
+			key := scarce{d.part.Stage, cmp.Or(d.pool.Group, d.pool.ScaleSet, d.pool.Cluster.ID).Key().Subscription(), need.What}
+			if needs[key] == nil {
+				needs[key], free[key], order = map[string]int{}, need.Free, append(order, key)
+			}
+			needs[key][d.pool.Cluster.Name] = max(needs[key][d.pool.Cluster.Name], need.Need)
+		}
+	}
+	for _, key := range order {
+		total := 0
+		for _, need := range needs[key] {
+			total += need
+		}
+		if len(needs[key]) > 1 && total > free[key] {
+			plan.Block(key.what, fmt.Sprintf("%d clusters surge at once and need %d, with %d free", len(needs[key]), total, free[key]),
+				"use a smaller --max-surge, or --stages with fewer clusters in each")
+		}
+	}
+}
+
+func summarise(plan *ops.Plan, s spec, drafts []*draft) {
+	machines, clusters := 0, map[string]bool{}
+	for _, p := range s.Parts {
+		machines += len(p.machines())
+		clusters[p.Pool.Cluster.Name] = true
+	}
+	switch len(s.Parts) {
+	case 0:
+		if !plan.Refused() && len(drafts) == 1 {
+			plan.Summary = fmt.Sprintf("%s is up to date.", drafts[0].pool)
+		} else if !plan.Refused() {
+			plan.Summary = "Every pool that fleettui can upgrade is up to date."
+		}
+		return
+	case 1:
+		d := drafts[slices.IndexFunc(drafts, func(d *draft) bool { return !d.idle() })]
+		plan.Summary = fmt.Sprintf("Roll %s of %s to %s.", model.Count(machines, "machine"), d.pool, d.goal)
+		if machines == 0 {
+			plan.Summary = fmt.Sprintf("Bring %s to its goal, %s.", d.pool, d.goal)
+		}
+		return
+	}
+	stages := s.Parts[len(s.Parts)-1].Stage + 1
+	plan.Summary = fmt.Sprintf("Roll %s in %d pools of %s, in %s.", model.Count(machines, "machine"), len(s.Parts), model.Count(len(clusters), "cluster"), model.Count(stages, "stage"))
+	plan.Notef("The clusters of a stage roll side by side, and the pools of a cluster one after another. After a failure no further pool starts.")
+	if stages > 1 && s.Soak > 0 {
+		plan.Bound("soak between stages", model.Short(s.Soak))
+	}
+	if stages > 1 && s.Approve {
+		plan.Bound("approval between stages", "fleettui job approve ID")
+	}
+}
