@@ -7,6 +7,7 @@ import (
 	"github.com/fleettui/fleettui/ops/cordon"
 	"github.com/fleettui/fleettui/ops/drain"
 	"github.com/fleettui/fleettui/ops/remove"
+	"github.com/fleettui/fleettui/ops/sweep"
 	"github.com/fleettui/fleettui/ops/resize"
 	"github.com/fleettui/fleettui/ops/upgrade"
 )
@@ -17,6 +18,7 @@ func definitions() []ops.Definition {
 		cordon.Definitions(),
 		drain.Definitions(),
 		remove.Definitions(),
+		sweep.Definitions(),
 		resize.Definitions(),
 		upgrade.Definitions(),
 	)
