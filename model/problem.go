@@ -174,11 +174,6 @@ func roomProblems(s *Snapshot) []*Problem {
 	return problems
 }
 
-// Noun is the kind as a sentence has it.
-func (k OrphanKind) Noun() string {
-	return cmp.Or(map[OrphanKind]string{OrphanNIC: "NIC", OrphanIP: "public IP", OrphanVM: "VM", OrphanNode: "Node"}[k], string(k))
-}
-
 func orphanProblems(orphans []*Orphan) []*Problem {
 	byKey := map[[2]string][]*Orphan{}
 	for _, orphan := range orphans {

@@ -5,7 +5,7 @@ import (
 	"encoding/hex"
 	"regexp"
 	"strings"
-	"text/template/parse"
+	"text/template"
 
 	"github.com/fleettui/fleettui/internal/yamlfile"
 	"github.com/fleettui/fleettui/model"
@@ -160,15 +160,13 @@ func (c checker) cloudInit(at string, source CloudInit) string {
 		}
 		text = string(data)
 	}
-	tree := parse.New("cloudInit")
-	tree.Mode = parse.SkipFuncCheck // the job that renders it knows the functions
 	switch {
 	case strings.TrimSpace(text) == "":
 		c.Refuse(at, "the template is empty, so no VM would join; fill it in")
 	case len(text) > maxCloudInit:
 		c.Refuse(at, "the template is %d bytes, and Azure takes %d; shorten it", len(text), maxCloudInit)
 	default:
-		if _, err := tree.Parse(text, "", "", map[string]*parse.Tree{}); err != nil {
+		if _, err := template.New("cloudInit").Parse(text); err != nil {
 			c.Refuse(at, "this is not a Go template: %v", err)
 		}
 	}
