@@ -38,6 +38,8 @@ type Pools interface {
 	// RetagMachine sets the whole of a machine's tags, as tags computes them from those it has:
 	// through AKS by ETag, or on the VM, its NIC and its extensions.
 	RetagMachine(ctx context.Context, pool model.PoolRef, machine model.MachineRef, tags func(model.Tags) model.Tags) (model.Receipt, error)
+	// MachineTags reads the tags of each resource that RetagMachine would set.
+	MachineTags(ctx context.Context, pool model.PoolRef, machine model.MachineRef) ([]model.Tags, error)
 
 	// UpgradeImage has AKS roll the pool to its latest node image.
 	UpgradeImage(ctx context.Context, pool model.PoolRef) (model.Receipt, error)

@@ -6,9 +6,10 @@ import (
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/cordon"
 	"github.com/fleettui/fleettui/ops/drain"
+	"github.com/fleettui/fleettui/ops/heal"
 	"github.com/fleettui/fleettui/ops/remove"
-	"github.com/fleettui/fleettui/ops/sweep"
 	"github.com/fleettui/fleettui/ops/resize"
+	"github.com/fleettui/fleettui/ops/sweep"
 	"github.com/fleettui/fleettui/ops/upgrade"
 )
 
@@ -21,5 +22,6 @@ func definitions() []ops.Definition {
 		sweep.Definitions(),
 		resize.Definitions(),
 		upgrade.Definitions(),
+		heal.Definitions(),
 	)
 }

@@ -1,0 +1,107 @@
+package heal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+)
+
+const (
+	actionApply ops.Action = "apply-template"
+	actionRetag ops.Action = "retag"
+
+	// syncedFact holds the targets that are done, by name.
+	syncedFact ops.Fact[bool] = "synced"
+
+	retagTries = 8
+	firstRetag = time.Second // doubles with each try
+)
+
+// runSync goes on past a machine that fails, and names the failures at the end.
+func runSync(ctx context.Context, job *ops.Job, s syncSpec) error {
+	if err := job.NeedAzure(); err != nil {
+		return err
+	}
+	cluster, err := job.Bind(ctx, s.Pool.Cluster)
+	if err != nil {
+		return err
+	}
+	for _, target := range s.Targets {
+		job.Step(ops.Step{Target: target.Machine.Name, State: ops.StepPending})
+	}
+	failures := make([]error, len(s.Targets))
+	var work errgroup.Group
+	work.SetLimit(machinesAtOnce)
+	for i, target := range s.Targets {
+		work.Go(ops.Safely(func() error {
+			name := target.Machine.Name
+			switch err := target.sync(ctx, job, cluster, s.Pool); {
+			case ctx.Err() != nil:
+				return context.Cause(ctx)
+			case err != nil:
+				failures[i] = fmt.Errorf("%s: %w", name, err)
+				job.Step(ops.Step{Target: name, State: ops.StepFailed, Detail: err.Error()})
+			default:
+				job.Step(ops.Step{Target: name, State: ops.StepDone, Stage: "synced"})
+			}
+			return nil
+		}))
+	}
+	if err := work.Wait(); err != nil {
+		return err
+	}
+	failures = slices.DeleteFunc(failures, func(err error) bool { return err == nil })
+	job.Summary(fmt.Sprintf("%s: %d of %d updated.", s.Pool, len(s.Targets)-len(failures), len(s.Targets)))
+	if len(failures) > 0 {
+		return fmt.Errorf("%d of %d were not updated: %w", len(failures), len(s.Targets), errors.Join(failures[:min(len(failures), 3)]...))
+	}
+	return nil
+}
+
+func (t syncTarget) sync(ctx context.Context, job *ops.Job, cluster ops.Cluster, pool model.PoolRef) error {
+	name := t.Machine.Name
+	if done, _ := syncedFact.Get(job, name); done {
+		return nil
+	}
+	job.Step(ops.Step{Target: name, State: ops.StepActive, Stage: "updating"})
+	if t.Node {
+		err := job.EditNode(ctx, cluster, actionApply, t.Machine.Node, t.Machine.NodeUID, func(edit *model.NodeEdit) { edit.ApplyTemplate(pool.Spec.Template) })
+		if err != nil {
+			return fmt.Errorf("updating its Node: %w", err)
+		}
+	}
+	if t.Tags {
+		if err := t.retag(ctx, job, pool); err != nil {
+			return fmt.Errorf("updating its tags: %w", err)
+		}
+	}
+	return syncedFact.Set(job, name, true)
+}
+
+// retag starts over from a fresh read when someone else's write comes between.
+func (t syncTarget) retag(ctx context.Context, job *ops.Job, pool model.PoolRef) error {
+	for try, wait := 1, firstRetag; ; try, wait = try+1, 2*wait {
+		receipt, err := job.Ensure(ctx, ops.Intent{Action: actionRetag, Target: t.Machine.Name}, func(ctx context.Context) (model.Receipt, error) {
+			return job.Cloud.RetagMachine(ctx, pool, t.Machine, func(have model.Tags) model.Tags { return model.ApplyTags(have, pool.Spec.Template.Tags) })
+		})
+		switch class := model.ClassOf(err); {
+		case err == nil:
+			return job.Await(ctx, receipt.Operation)
+		case class == model.FaultNotFound:
+			return nil
+		case try == retagTries || class != model.FaultConflict && class != model.FaultBusy:
+			return err
+		}
+		job.Step(ops.Step{Target: t.Machine.Name, State: ops.StepActive, Stage: "updating", Detail: err.Error(), Until: time.Now().Add(wait)})
+		if err := ops.Sleep(ctx, wait); err != nil {
+			return err
+		}
+	}
+}
