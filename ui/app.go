@@ -1,0 +1,192 @@
+package ui
+
+import (
+	"context"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/colorprofile"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/themes"
+	"github.com/fleettui/fleettui/ui/draw"
+)
+
+// app is the root model. It routes messages, and leaves the rest to its parts.
+type app struct {
+	ctx     context.Context
+	options Options
+	keymap  *keymap
+	exit    Exit
+
+	width, height int
+	dark          bool
+	depth         themes.Depth
+	painter       *draw.Painter
+	frame         string
+	regions       regions
+
+	world
+	navigation
+	loader  loader
+	panes   panes
+	watcher podWatcher
+	notice  notice
+	dialog  dialog
+	prompt  *prompt
+	recall  map[promptKind][]string
+
+	touched bool      // the user has pressed a key, so the first view is settled
+	holds   int       // commands whose result the next key must see
+	ahead   []tea.Msg // keys typed meanwhile
+}
+
+// world is all that a page is made from. Its parts never change, so commands may read a copy.
+type world struct {
+	fleet *fleet
+	jobs  ops.Listing
+	now   time.Time
+}
+
+// result carries a command's outcome back to the UI loop, which runs it.
+type result func(*app) tea.Cmd
+
+// inBackground runs work off the UI loop. Bubble Tea recovers a panic in it.
+func inBackground(work func() result) tea.Cmd {
+	return func() tea.Msg { return work() }
+}
+
+func newApp(ctx context.Context, options Options) (*app, error) {
+	keys, err := newKeymap(options.Keys)
+	if err != nil {
+		return nil, err
+	}
+	if err := CheckColumns(options.Columns); err != nil {
+		return nil, err
+	}
+	a := &app{ctx: ctx, options: options, keymap: keys, exit: ExitDetach, dark: true, recall: map[promptKind][]string{}}
+	a.world = world{fleet: &fleet{Snapshot: &model.Snapshot{}}, now: time.Now()}
+	a.panes = panes{ended: map[string]time.Time{}, rang: map[string]time.Time{}, dismissed: map[string]ops.State{}}
+	a.startAt(a.newPage(viewOverview, scope{}))
+	a.repaint()
+	return a, nil
+}
+
+func (a *app) repaint() {
+	a.painter = draw.NewPainter(a.options.Theme.Palette(a.dark, a.depth), a.options.ASCII)
+}
+
+// Init implements tea.Model.
+func (a *app) Init() tea.Cmd {
+	changes, unsubscribe := a.options.Store.Subscribe()
+	context.AfterFunc(a.ctx, unsubscribe)
+	now := make(chan struct{})
+	close(now)
+	return tea.Batch(tea.RequestBackgroundColor, a.followFleet(changes, 0), a.followJobs(now), a.tick())
+}
+
+// Update implements tea.Model.
+func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	a.now = time.Now()
+	commands := []tea.Cmd{a.route(msg)}
+	for len(a.ahead) > 0 && a.takesInput() {
+		next := a.ahead[0]
+		a.ahead = a.ahead[1:]
+		commands = append(commands, a.input(next))
+	}
+	// A page that has just been opened is blank for a moment; the last frame stays until it is not.
+	if a.page().ready() || !a.loader.awaited {
+		a.frame = a.painter.Paint(a.compose())
+		commands = append(commands, a.watchPods())
+	}
+	return a, tea.Batch(commands...)
+}
+
+// View implements tea.Model.
+func (a *app) View() tea.View {
+	view := tea.NewView(a.frame)
+	view.AltScreen = true
+	if !a.options.NoMouse {
+		view.MouseMode = tea.MouseModeCellMotion
+	}
+	return view
+}
+
+func (a *app) route(msg tea.Msg) tea.Cmd {
+	switch msg := msg.(type) {
+	case result:
+		return msg(a)
+	case tea.KeyPressMsg, tea.PasteMsg, tea.MouseClickMsg, tea.MouseWheelMsg:
+		if press, ok := msg.(tea.KeyPressMsg); ok && press.String() == interruptKey {
+			a.ahead = nil
+			return a.quit()
+		}
+		a.ahead = append(a.ahead, msg)
+	case tea.WindowSizeMsg:
+		a.width, a.height = msg.Width, msg.Height
+		return a.reload()
+	case tea.BackgroundColorMsg:
+		a.dark = msg.IsDark()
+		a.repaint()
+	case tea.ColorProfileMsg:
+		switch {
+		case msg.Profile < colorprofile.ANSI:
+			a.depth = themes.NoColor
+		case msg.Profile == colorprofile.ANSI:
+			a.depth = themes.SixteenColors
+		default:
+			a.depth = themes.ManyColors
+		}
+		a.repaint()
+	}
+	return nil
+}
+
+// takesInput holds keys back while the rows that they would act on are being
+// made: "/web", enter, "r" typed at full speed must drain a filtered row.
+func (a *app) takesInput() bool { return a.holds == 0 && (!a.loader.awaited || a.prompt != nil) }
+
+// holding is inBackground for work whose result the next key must see.
+func (a *app) holding(work func() result) tea.Cmd {
+	a.holds++
+	return inBackground(func() result {
+		outcome := work()
+		return func(a *app) tea.Cmd {
+			a.holds--
+			return outcome(a)
+		}
+	})
+}
+
+func (a *app) input(msg tea.Msg) tea.Cmd {
+	a.touched = true
+	switch {
+	case a.tooSmall():
+		return nil // nothing may be confirmed unseen
+	case a.dialog != nil:
+		return a.dialog.update(a, msg)
+	case a.prompt != nil:
+		return a.prompt.update(a, msg)
+	}
+	switch msg := msg.(type) {
+	case tea.KeyPressMsg:
+		if action := a.keymap.byKey[msg.String()]; action != nil {
+			return a.perform(action, nil)
+		}
+	case commandLine:
+		return msg.run(a)
+	case tea.MouseWheelMsg:
+		a.page().move(wheelMotion(msg))
+	case tea.MouseClickMsg:
+		return a.click(msg.Mouse())
+	}
+	return nil
+}
+
+func (a *app) perform(action *action, args []string) tea.Cmd {
+	if action.changes && a.options.ReadOnly {
+		return a.warn("Read-only mode: " + action.name + " is off. Start fleettui without --readonly to make changes.")
+	}
+	return action.run(a, args)
+}

@@ -1,0 +1,188 @@
+package ui
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/fleettui/fleettui/model/table"
+	"github.com/fleettui/fleettui/themes"
+	"github.com/fleettui/fleettui/ui/draw"
+)
+
+const (
+	gutter    = 2 // for the cursor and the mark
+	columnGap = 2
+	// leastProse is the room that a column of sentences gets before other columns are dropped for it.
+	leastProse = 34
+)
+
+// columnar is the layout of a table. It formats only the rows in sight.
+type columnar struct {
+	top, height int
+	skipped     int // columns scrolled off to the left, in wide mode
+	headings    []region
+}
+
+// slot is a column that has found room.
+type slot struct{ index, width int }
+
+func (c *columnar) arrange() func(*sheet) { return (*sheet).measure }
+
+func (c *columnar) move(p *listPage, m motion) {
+	switch m {
+	case stepLeft:
+		c.skipped = max(c.skipped-1, 0)
+	case stepRight:
+		if p.wide {
+			c.skipped = min(c.skipped+1, len(p.sheet.columns)-2)
+		}
+	default:
+		p.place(m.from(p.cursor, p.sheet.shown.count(), c.height))
+	}
+}
+
+func (c *columnar) click(p *listPage, x, y int) bool {
+	if y > 0 && y <= c.height && c.top+y-1 < p.sheet.shown.count() {
+		p.place(c.top + y - 1)
+	}
+	for _, heading := range c.headings {
+		if y == 0 && heading.holds(x) {
+			p.sortBy(heading.name)
+			return true
+		}
+	}
+	return false
+}
+
+func (c *columnar) draw(a *app, p *listPage, box *draw.Box, width, height int) []draw.Line {
+	rows, columns := p.sheet.shown, p.sheet.columns
+	c.height = max(height-1, 1)
+	c.top = max(min(c.top, p.cursor, rows.count()-c.height), p.cursor-c.height+1, 0)
+	p.inSight = [2]int{c.top, min(c.top+c.height, rows.count())}
+
+	texts := make([][]draw.Line, p.inSight[1]-c.top)
+	for i := range texts {
+		texts[i] = make([]draw.Line, len(columns))
+		for column := range columns {
+			texts[i][column] = rows.cell(c.top+i, column)
+			columns[column].widen(texts[i][column])
+		}
+	}
+	slots, unseen := c.fit(p, width-gutter)
+	if p.wide && unseen {
+		box.Corner = draw.Hint("←→", "more columns")
+	}
+	lines := append(make([]draw.Line, 0, height), c.heading(p, slots))
+	for i, cells := range texts {
+		here, marked := c.top+i == p.cursor, p.marks[rows.key(c.top+i)]
+		line := make(draw.Line, 0, 4*len(slots)).Join(pointer(here, marked))
+		for n, s := range slots {
+			cell := cells[s.index]
+			if marked && n == 0 {
+				cell = cell.As(themes.Marked)
+			}
+			line = line.Gap(min(n, 1) * columnGap).Join(columns[s.index].fit(cell, s.width))
+		}
+		if here && a.panes.focus == "" {
+			line = line.Fit(width).Selected()
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+func pointer(here, marked bool) draw.Line {
+	line := draw.Plain(" ")
+	if here {
+		line = draw.Text(themes.Accent, ">")
+	}
+	if marked {
+		return line.Add(themes.Marked, "◆")
+	}
+	return line.Gap(1)
+}
+
+func (c column) fit(cell draw.Line, width int) draw.Line {
+	switch {
+	case c.right:
+		return draw.Line(nil).Gap(width - cell.Width()).Join(cell.Cut(width))
+	case c.prose:
+		return cell.Fit(width)
+	}
+	return cell.Elide(width).Fit(width)
+}
+
+func (c *columnar) heading(p *listPage, slots []slot) draw.Line {
+	line := draw.Line(nil).Gap(gutter)
+	c.headings = c.headings[:0]
+	for n, s := range slots {
+		column := p.sheet.columns[s.index]
+		line = line.Gap(min(n, 1) * columnGap)
+		c.headings = append(c.headings, region{column.name, line.Width(), line.Width() + s.width})
+		line = line.Join(column.fit(column.heading(p.order), s.width))
+	}
+	return line
+}
+
+func (c column) heading(order table.Order) draw.Line {
+	switch {
+	case order.Column != c.name:
+		return draw.Text(themes.Heading, c.header)
+	case order.Descending:
+		return draw.Text(themes.Accent, c.header+"↓")
+	}
+	return draw.Text(themes.Accent, c.header+"↑")
+}
+
+// fit chooses the columns and their widths. Short of room it drops the view's
+// least useful columns, then narrows the widest. Wide mode scrolls instead.
+func (c *columnar) fit(p *listPage, width int) (slots []slot, unseen bool) {
+	columns := p.sheet.columns
+	for i, column := range columns {
+		scrolledOff := p.wide && i > 0 && i <= c.skipped
+		// A column with no value says nothing, unless the user asked for it or its values are on their way.
+		asked := column.name == p.order.Column || strings.Contains(column.name, ":") || column.name == "pods"
+		if !scrolledOff && (p.wide || column.width > 0 || asked || i == 0) {
+			slots = append(slots, slot{i, max(column.width, column.heading(p.order).Width())})
+		}
+	}
+	// needed counts a long name or a sentence at the width that it can make do with.
+	needed := func(modest bool) int {
+		total := -columnGap
+		for _, s := range slots {
+			if total += s.width + columnGap; modest {
+				total -= max(s.width-max(leastProse, width/4), 0)
+			}
+		}
+		return total
+	}
+	if p.wide {
+		slots[0].width = min(slots[0].width, width/2)
+		return slots, c.skipped > 0 || needed(false) > width
+	}
+	priority := func(s slot) int {
+		if columns[s.index].name == p.order.Column {
+			return 0
+		}
+		return columns[s.index].priority
+	}
+	// Each column comes back, the most useful first, if there is room for it.
+	wanted := slices.SortedStableFunc(slices.Values(slots), func(a, b slot) int { return priority(a) - priority(b) })
+	slots = nil
+	for _, s := range wanted {
+		if slots = append(slots, s); priority(s) > 0 && needed(true) > width {
+			slots = slots[:len(slots)-1]
+		}
+	}
+	slices.SortFunc(slots, func(a, b slot) int { return a.index - b.index })
+	for excess := needed(false) - width; excess > 0; excess-- {
+		widest := 0
+		for i, s := range slots {
+			if s.width >= slots[widest].width {
+				widest = i
+			}
+		}
+		slots[widest].width--
+	}
+	return slots, false
+}

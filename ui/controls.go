@@ -1,0 +1,203 @@
+package ui
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/themes"
+	"github.com/fleettui/fleettui/ui/draw"
+	"github.com/fleettui/fleettui/ui/form"
+)
+
+// jobControls names the actions that suit a job now, those that unblock it first.
+func jobControls(job ops.Status) []string {
+	switch {
+	case job.State.Final():
+		return nil
+	case job.State != ops.StateRunning:
+		return []string{"resume", "cancel"}
+	case job.Undoing:
+		return nil
+	}
+	var names []string
+	if slices.ContainsFunc(job.Progress.Holds, func(h ops.Hold) bool { return h.Approval }) {
+		names = append(names, "approve")
+	}
+	for _, verb := range []ops.Verb{ops.VerbSkip, ops.VerbBypass} {
+		if len(offered(job, verb)) > 0 {
+			names = append(names, string(verb))
+		}
+	}
+	if names = append(names, "pause", "cancel"); len(boundsOf(job.Kind)) > 0 {
+		names = append(names, "bounds")
+	}
+	return names
+}
+
+func offered(job ops.Status, verb ops.Verb) []ops.Step {
+	var steps []ops.Step
+	for _, step := range job.Progress.Steps {
+		if step.Offer == verb {
+			steps = append(steps, step)
+		}
+	}
+	return steps
+}
+
+// boundsOf lists, by their flags, the bounds that can change while a job runs.
+func boundsOf(kind ops.Kind) []string {
+	draining := []string{"max-draining", "drain-timeout"}
+	switch kind {
+	case ops.KindUpgrade, ops.KindReplace, ops.KindRepair:
+		return append([]string{"max-surge", "max-unavailable", "min-ready", "max-failures", "progress-deadline"}, draining...)
+	case ops.KindDrain, ops.KindDelete, ops.KindScale:
+		return draining
+	}
+	return nil
+}
+
+// jobInFocus is the job of the focused pane, of the row under the cursor, or of the page.
+func (a *app) jobInFocus() (ops.Status, bool) {
+	if a.panes.focus != "" {
+		return a.jobs.Find(a.panes.focus)
+	}
+	if row, ok := a.page().current(); ok && row.job != nil {
+		return a.jobs.Find(row.job.ID)
+	}
+	return ops.Status{}, false
+}
+
+// controlJob finds the job that a control means: the one named, the one in
+// focus, else the only one among the panes that it suits.
+func controlJob(name string, run func(*app, ops.Status) tea.Cmd) handler {
+	return func(a *app, args []string) tea.Cmd {
+		if len(args) > 0 {
+			if job, found := a.jobs.Find(args[0]); found {
+				return run(a, job)
+			}
+			return a.warn(fmt.Sprintf("There is no job %q. %s lists them.", args[0], a.keymap.key(viewJobs)))
+		}
+		if job, found := a.jobInFocus(); found {
+			return run(a, job)
+		}
+		if row, ok := a.page().current(); ok && row.job != nil {
+			return a.warn("This cannot be steered from here: " + row.job.Detail)
+		}
+		suited := slices.DeleteFunc(slices.Clone(a.panes.jobs), func(job ops.Status) bool { return !slices.Contains(jobControls(job), name) })
+		switch len(suited) {
+		case 0:
+			return a.warn(fmt.Sprintf("No job in sight takes %q now. %s lists all jobs.", name, a.keymap.key(viewJobs)))
+		case 1:
+			return run(a, suited[0])
+		}
+		return a.warn(fmt.Sprintf("Which job? Move to its pane with %s, then press %s.", a.keymap.key("next-pane"), a.keymap.key(name)))
+	}
+}
+
+func sends(verb ops.Verb) func(*app, ops.Status) tea.Cmd {
+	return func(a *app, job ops.Status) tea.Cmd { return a.send(job, ops.Control{Verb: verb}) }
+}
+
+func (a *app) send(job ops.Status, control ops.Control) tea.Cmd {
+	if job.State.Final() {
+		return a.warn(fmt.Sprintf("Job %s has already ended: it %s.", job.ID, job.State))
+	}
+	ctx, engine := a.ctx, a.options.Engine
+	a.tell(fmt.Sprintf("Asked %s to %s.", job.ID, strings.Join(strings.Fields(string(control.Verb)+" "+control.Target+" "+control.Value), " ")))
+	return inBackground(func() result {
+		err := engine.Send(ctx, job.ID, control)
+		return func(a *app) tea.Cmd {
+			if err != nil {
+				return a.fail(err)
+			}
+			return nil
+		}
+	})
+}
+
+func (a *app) askCancel(job ops.Status) tea.Cmd {
+	if job.State.Final() {
+		return a.send(job, ops.Control{Verb: ops.VerbCancel})
+	}
+	a.dialog = &question{
+		title: "Cancel " + job.Title + "?",
+		text:  []draw.Line{draw.Plain("It stops, and takes back what it can, such as its cordons. What it has deleted stays deleted.")},
+		answers: []answer{
+			{"y", "cancel the job", func(a *app) tea.Cmd { return a.send(job, ops.Control{Verb: ops.VerbCancel}) }},
+			{"n", "leave it", nil},
+		},
+	}
+	return nil
+}
+
+func offerLines(steps []ops.Step) (targets []string, lines []draw.Line) {
+	const listed = 4
+	for i, step := range steps {
+		if targets = append(targets, step.Target); i < listed {
+			lines = append(lines, lookWarning.with(step.Target).Add(themes.Muted, "  "+step.Detail))
+		}
+	}
+	if len(steps) > listed {
+		lines = append(lines, draw.Text(themes.Muted, fmt.Sprintf("and %d more, on the job's page", len(steps)-listed)))
+	}
+	return targets, lines
+}
+
+func (a *app) askSkip(job ops.Status) tea.Cmd {
+	targets, text := offerLines(offered(job, ops.VerbSkip))
+	control := ops.Control{Verb: ops.VerbSkip}
+	if len(targets) > 0 {
+		control.Target = targets[0]
+	}
+	a.dialog = &quickForm{title: "Skip a machine of " + job.Title, verb: "skip", text: text,
+		form: form.New(form.Text("Machine", &control.Target).Required().Suggest(targets...).Help("The job leaves this machine as it is, and goes on with the rest.")),
+		done: func(a *app) tea.Cmd { return a.send(job, control) },
+	}
+	return nil
+}
+
+// askBypass suggests nothing: typing the name is the confirmation.
+func (a *app) askBypass(job ops.Status) tea.Cmd {
+	pods, text := offerLines(offered(job, ops.VerbBypass))
+	if len(pods) == 0 {
+		return a.warn("No pod of " + job.Title + " is held by a budget.")
+	}
+	var typed string
+	control := ops.Control{Verb: ops.VerbBypass}
+	names := func(text string) error {
+		matches := slices.DeleteFunc(slices.Clone(pods), func(pod string) bool { return pod != text && !strings.HasSuffix(pod, "/"+text) })
+		if len(matches) != 1 {
+			return errors.New("type the name of one held pod: " + model.List(pods, 3))
+		}
+		control.Target = matches[0]
+		return nil
+	}
+	a.dialog = &quickForm{title: "Bypass one pod's budget", verb: "delete the pod",
+		text: append(text, draw.Text(themes.Danger, "The pod is deleted whatever its budget says, so its service may go down.")),
+		form: form.New(form.Checked("Pod", &typed, names).Required().Help("Type the pod's name to confirm. The journal records the bypass.")),
+		done: func(a *app) tea.Cmd { return a.send(job, control) },
+	}
+	return nil
+}
+
+func (a *app) askBound(job ops.Status) tea.Cmd {
+	bounds := boundsOf(job.Kind)
+	if len(bounds) == 0 {
+		return a.warn(fmt.Sprintf("A %s job has no bound to change.", job.Kind))
+	}
+	control := ops.Control{Verb: ops.VerbSet}
+	a.dialog = &quickForm{title: "Change a bound of " + job.Title, verb: "set", text: []draw.Line{jobGauges(job)},
+		form: form.New(
+			form.Choice("Bound", &control.Target, bounds...).Help("The new bound holds from the job's next step."),
+			form.Text("Value", &control.Value).Required().Help("A number, a percentage such as 25%, or for a timeout a time such as 30m."),
+		),
+		done: func(a *app) tea.Cmd { return a.send(job, control) },
+	}
+	return nil
+}

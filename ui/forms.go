@@ -1,0 +1,208 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ui/form"
+)
+
+// A field left empty takes the job's own default, so a form and its command cannot disagree.
+
+type (
+	machineForm func(machines []*model.Machine) *change
+	poolForm    func(pool *model.Pool) *change
+)
+
+func qualified(machines []*model.Machine) []string {
+	names := make([]string, len(machines))
+	for i, m := range machines {
+		names[i] = m.Cluster + "/" + m.Name
+	}
+	return names
+}
+
+func machineChange[R ops.Request](verb string, machines []*model.Machine, request *R, fields ...*form.Field) *change {
+	names := qualified(machines)
+	if len(names) == 1 {
+		return newChange(verb+" "+names[0], request, fields...)
+	}
+	return newChange(verb+" "+model.Count(len(names), "machine"), request, fields...).note("%s", model.List(names, 4))
+}
+
+func cordonForm(machines []*model.Machine) *change {
+	return machineChange("Cordon", machines, &ops.CordonRequest{Machines: qualified(machines)})
+}
+
+func uncordonForm(machines []*model.Machine) *change {
+	return machineChange("Uncordon", machines, &ops.UncordonRequest{Machines: qualified(machines)})
+}
+
+// abandonedForm takes no machines to mean all of them.
+func abandonedForm(machines []string) *change {
+	return newChange("Clear the marks of jobs that are gone", &ops.UncordonRequest{Machines: machines, Abandoned: true})
+}
+
+func drainForm(machines []*model.Machine) *change {
+	request := &ops.DrainRequest{Machines: qualified(machines)}
+	return machineChange("Drain", machines, request, drainFields(ops.KindDrain, &request.Drain, false, len(machines) > 1)...)
+}
+
+func deleteForm(machines []*model.Machine) *change {
+	request := &ops.DeleteRequest{Machines: qualified(machines)}
+	return machineChange("Delete", machines, request, drainFields(ops.KindDelete, &request.Drain, false, len(machines) > 1)...)
+}
+
+func replaceForm(machines []*model.Machine) *change {
+	request := &ops.ReplaceRequest{Machines: qualified(machines)}
+	return machineChange("Replace", machines, request, slices.Concat(rolloutFields(&request.Rollout), drainFields(ops.KindReplace, &request.Drain, true, false))...)
+}
+
+func poolNote(pool *model.Pool) string {
+	return fmt.Sprintf("%s has %s, %d ready; %s, run by %s.", pool.Name, model.Count(pool.Count, "machine"), pool.Ready, pool.Kind, pool.Owner)
+}
+
+func createForm(pool *model.Pool) *change {
+	request := &ops.CreateRequest{Pool: pool.String(), Count: 1}
+	count := form.Number("How many", &request.Count).Flag("count").Required().Help("The number of machines to add. The plan says whether quota and addresses allow it.")
+	return newChange("Add machines to "+pool.String(), request, append([]*form.Field{count}, growFields(pool, &request.Grow, false)...)...).note("%s", poolNote(pool))
+}
+
+func scaleForm(pool *model.Pool) *change {
+	request := &ops.ScaleRequest{Pool: pool.String(), To: new(pool.Desired)}
+	fields := []*form.Field{
+		form.OptionalNumber("To", &request.To).Flag("to").Required().Help("The number of machines that the pool should have."),
+		form.Text("Remove first", &request.DeletePolicy).Flag("delete-policy").Suggest("oldest", "newest", "random").Rare(true).
+			Help("Which healthy machines go when scaling in. Failed, unready and outdated ones always go first."),
+	}
+	fields = slices.Concat(fields, growFields(pool, &request.Grow, true), drainFields(ops.KindScale, &request.Drain, true, false))
+	return newChange("Scale "+pool.String(), request, fields...).note("%s", poolNote(pool))
+}
+
+func repairForm(pool *model.Pool) *change {
+	request := &ops.RepairRequest{Pool: pool.String()}
+	fields := []*form.Field{
+		form.OptionalDuration("Unhealthy for", &request.UnhealthyFor).Flag("unhealthy-for").Default("10m").Help("Replace machines that have been unhealthy at least this long."),
+		form.Toggle("Keep watching", &request.Watch).Flag("watch").Rare(true).Help("Go on repairing until the job is cancelled."),
+		form.List("Conditions", &request.Conditions).Flag("condition").Rare(true).Help("The node conditions that count as unhealthy."),
+		form.Text("Most unhealthy", &request.MaxUnhealthy).Flag("max-unhealthy").Rare(true).Help("Refuse when more of the pool than this is unhealthy: a number or a percentage."),
+		form.OptionalDuration("Time left to AKS", &request.AKSGrace).Flag("aks-grace").Rare(true).Help("How long AKS's own auto-repair may try first."),
+	}
+	fields = slices.Concat(fields, rolloutFields(&request.Rollout), drainFields(ops.KindRepair, &request.Drain, true, false))
+	return newChange("Repair "+pool.String(), request, fields...).note("%s", poolNote(pool))
+}
+
+func syncForm(pool *model.Pool) *change {
+	return newChange("Sync "+pool.String(), &ops.SyncRequest{Pool: pool.String()})
+}
+
+// upgradeForm takes no pools to mean all of them.
+func upgradeForm(pools []*model.Pool) *change {
+	request := &ops.UpgradeRequest{All: len(pools) == 0}
+	clusters, outdated := map[string]bool{}, 0
+	for _, pool := range pools {
+		request.Pools = append(request.Pools, pool.String())
+		clusters[pool.Cluster.Name], outdated = true, outdated+pool.Outdated
+	}
+	oneCluster := len(clusters) == 1
+	fields := slices.Concat(rolloutFields(&request.Rollout), []*form.Field{
+		form.Text("Stages", &request.Stages).Flag("stages").Suggest("1,rest", "1,3,rest").Rare(oneCluster).
+			Help("Group the clusters, as in 1,3,rest. A stage starts when the one before it has succeeded."),
+		form.Toggle("Approve each stage", &request.Approve).Flag("approve").Rare(oneCluster).Help("Wait for your word between stages."),
+		form.Duration("Soak between stages", &request.Soak).Flag("soak").Rare(true).Help("Wait this long after each stage."),
+		form.Text("Image", &request.Image).Flag("image").Default("the pool's goal").Rare(true).Help("A version or a whole image. Pools that AKS rolls always take its latest."),
+		form.Text("Kubernetes version", &request.Version).Flag("kubernetes-version").Default("unchanged").Rare(true).Help("Move the nodes to this version too."),
+		form.Toggle("Roll back", &request.Rollback).Flag("rollback").Rare(true).Help("Return to the goal before the last upgrade."),
+	}, drainFields(ops.KindUpgrade, &request.Drain, true, false))
+	switch len(pools) {
+	case 0:
+		return newChange("Upgrade every pool", request, fields...)
+	case 1:
+		pool := pools[0]
+		c := newChange("Upgrade "+pool.String(), request, fields...).note("%s", poolNote(pool))
+		if pool.Latest != "" {
+			c.note("%d out of date; the latest image is %s.", outdated, pool.Latest.Short())
+		}
+		return c
+	}
+	title := fmt.Sprintf("Upgrade %s in %s", model.Count(len(pools), "pool"), model.Count(len(clusters), "cluster"))
+	return newChange(title, request, fields...).note("%s", model.List(request.Pools, 6))
+}
+
+func sweepForm(request *ops.SweepRequest, note string) *change {
+	picked := len(request.Only) > 0
+	return newChange("Sweep orphans", request,
+		form.List("Kinds", &request.Kinds).Flag("kinds").Default("nic").Suggest("nic", "nic, disk, ip", "nic, disk, ip, vm, node").Rare(picked).
+			Help("Any of nic, disk, ip, vm and node. Only what is proven to be an orphan is deleted."),
+		form.List("Clusters", &request.Clusters).Flag("cluster").Default("all").Rare(picked).Help("Clear this to sweep every cluster."),
+		form.OptionalDuration("Older than", &request.MinAge).Flag("min-age").Default("30m").Help("Younger resources may belong to a create that is still under way."),
+		form.Number("Most VMs to delete", &request.MaxDelete).Flag("max-delete").Default("a tenth of the cluster").Rare(true).Help("Raises the limit on the VMs that one sweep may delete."),
+		form.Duration("Repeat every", &request.Every).Flag("every").Default("once").Rare(true).Help("Sweep again and again, until the job is cancelled."),
+	).note("%s", note)
+}
+
+func drainFields(kind ops.Kind, o *ops.DrainOptions, rare, several bool) []*form.Field {
+	return []*form.Field{
+		form.Toggle("Delete emptyDir data", &o.DeleteEmptyDirData).Flag("delete-emptydir-data").Rare(rare).Help("Evict pods with emptyDir volumes too. Their data is lost."),
+		form.Toggle("Evict bare pods", &o.Force).Flag("force").Rare(rare).Help("Evict pods that have no controller too. Nothing recreates them."),
+		form.Number("Drain at once", &o.MaxDraining).Flag("max-draining").Rare(!several).Help("How many machines may drain at the same time. The plan shows the default."),
+		form.Toggle("Wait on budgets", &o.WaitBlocked).Flag("wait-blocked").Rare(true).Help("Start even though a disruption budget cannot pass now, and wait for it."),
+		form.Duration("Drain timeout", &o.Timeout).Flag(ops.FlagName(kind, "drain-timeout")).Rare(true).Help("The limit on the drain of each machine."),
+		form.OptionalNumber("Grace period", &o.GracePeriod).Flag("grace-period").Default("each pod's own").Rare(true).Help("The seconds that each pod gets to stop."),
+		form.Text("Only these pods", &o.PodSelector).Flag("pod-selector").Default("all").Rare(true).Help("A label selector, such as app=web."),
+		form.Toggle("Bypass all budgets", &o.DisableEviction).Flag("disable-eviction").Rare(true).Help("Delete pods instead of evicting them. Services may go down."),
+		form.Number("Volume pods at once", &o.MaxVolumePods).Flag("max-volume-pods").Default("1").Rare(true).Help("How many pods with single-attach volumes move at the same time."),
+		form.Duration("Detach timeout", &o.DetachTimeout).Flag("detach-timeout").Rare(true).Help("A volume that is still attached after this fails the drain."),
+		form.Duration("Reattach timeout", &o.ReattachTimeout).Flag("reattach-timeout").Rare(true).Help("How long to wait for a volume to attach elsewhere."),
+	}
+}
+
+func resumeFailedField(into *bool) *form.Field {
+	return form.Toggle("Resume failed upgrade", into).Flag("resume-failed-upgrade").Rare(true).Help("Any write to a Failed or Canceled AKS pool resumes its upgrade. This allows it.")
+}
+
+func rolloutFields(o *ops.RolloutOptions) []*form.Field {
+	return []*form.Field{
+		form.Text("Max surge", &o.MaxSurge).Flag("max-surge").Default("10%").Help("Extra machines while it rolls: a number or a percentage. More is faster, and takes quota."),
+		form.Text("Max unavailable", &o.MaxUnavailable).Flag("max-unavailable").Default("0").Help("How far the pool may fall below its count: a number or a percentage."),
+		form.OptionalNumber("Canary", &o.Canary).Flag("canary").Default("1").Rare(true).Help("How many new machines must pass before the rest start."),
+		form.OptionalDuration("Ready for", &o.MinReady).Flag("min-ready").Rare(true).Help("How long a new node must stay Ready to pass."),
+		form.Toggle("Only in a window", &o.InWindow).Flag("in-window").Rare(true).Help("Start no replacement outside a maintenance window."),
+		form.OptionalNumber("Failures allowed", &o.MaxFailures).Flag("max-failures").Rare(true).Help("The job stops after more failed machines than this."),
+		form.Duration("Progress deadline", &o.ProgressDeadline).Flag("progress-deadline").Rare(true).Help("The job stops after this long with no progress."),
+		form.Duration("Join timeout", &o.JoinTimeout).Flag("join-timeout").Default("20m").Rare(true).Help("A new machine that has not joined by then is cleaned up."),
+		form.Toggle("Recreate", &o.Recreate).Flag("recreate").Rare(true).Help("Remove the old machines first. The pool is down meanwhile."),
+		resumeFailedField(&o.ResumeFailed),
+	}
+}
+
+// growFields asks for offerings only where the pool's kind lets us choose them.
+func growFields(pool *model.Pool, o *ops.GrowOptions, rare bool) []*form.Field {
+	var fields []*form.Field
+	if !pool.Kind.Counted() {
+		var template model.Template
+		if pool.Spec != nil {
+			template = pool.Spec.Template
+		}
+		own := func(values []string) string { return cmp.Or(strings.Join(values, ", "), "the pool's own") }
+		fields = []*form.Field{
+			form.List("Sizes", &o.Sizes).Flag("size").Default(own(template.Sizes)).Rare(rare).Help("In order of preference. When one is out of stock, the shortfall moves to the next."),
+			form.List("Zones", &o.Zones).Flag("zone").Default(own(template.Zones)).Rare(rare).Help("Machines spread evenly, and leave out a zone that is out of stock."),
+			form.List("Regions", &o.Regions).Flag("region").Default("the pool's own").Rare(true).Help("In order of preference."),
+			form.Toggle("Spot", &o.Spot).Flag("spot").Rare(true).Help("Spot machines cost less, and Azure may take them back."),
+			form.Toggle("Else on-demand", &o.OnDemand).Flag("on-demand").Rare(true).Help("Fall back to on-demand when there is no spot capacity."),
+		}
+	}
+	autoscaled := pool.Agent != nil && pool.Agent.Autoscaled
+	return append(fields,
+		form.Toggle("Raise the minimum", &o.RaiseMinimum).Flag("raise-min").Rare(!autoscaled).Help("An autoscaled pool grows only by raising its minimum."),
+		form.Toggle("Take what fits", &o.Partial).Flag("partial").Rare(true).Help("If quota or addresses allow fewer, make that many."),
+		form.Duration("Keep trying for", &o.KeepTrying).Flag("keep-trying").Rare(true).Help("Go on asking for scarce capacity for this long."),
+		form.Duration("Join timeout", &o.JoinTimeout).Flag("join-timeout").Default("20m").Rare(true).Help("A machine that has not joined by then is cleaned up."),
+		resumeFailedField(&o.ResumeFailed),
+	)
+}

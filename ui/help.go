@@ -1,0 +1,107 @@
+package ui
+
+import (
+	"strings"
+
+	"github.com/fleettui/fleettui/themes"
+	"github.com/fleettui/fleettui/ui/draw"
+)
+
+// fixedKeys are those of forms, plans and prompts, which cannot be rebound.
+var fixedKeys = [][2]string{
+	{"enter", "Accept a field; the last one leads to the plan"},
+	{"tab, up, down", "Move between fields"},
+	{"space, left, right", "Change a choice, or take a suggestion"},
+	{"ctrl+o", "Show or hide the rarely used fields"},
+	{"ctrl+y", "Copy the command that equals the form or plan"},
+	{"y", "Start the plan, unless it asks for a number"},
+	{"esc", "Go back to the form, or close it"},
+}
+
+var filterForms = [][2]string{
+	{"web-1", "Text, in any column"},
+	{"^apps-.*[02]$", "A regular expression"},
+	{"!spot", "Whatever does not match"},
+	{"-f apk2", "Fuzzy, by name"},
+	{"-l team=data,!gpu", "A label selector"},
+	{"phase=NotReady zone=2", "Columns, by name; every term must match"},
+}
+
+func newHelpPage(k *keymap, tab int) *textPage {
+	return &textPage{title: "help", tab: tab, tabs: []textTab{
+		{name: "keys", build: func(_ world, width int) []draw.Line { return keyHelp(k, width) }},
+		{name: "commands", build: func(world, int) []draw.Line { return commandHelp(k) }},
+	}}
+}
+
+func keyHelp(k *keymap, width int) []draw.Line {
+	var sections [][]draw.Line
+	section := func(title string, entries [][2]string) {
+		rows := make([][]draw.Line, len(entries))
+		for i, entry := range entries {
+			rows[i] = []draw.Line{draw.Text(themes.Key, "  "+entry[0]), draw.Plain(entry[1])}
+		}
+		sections = append(sections, append(append([]draw.Line{draw.Text(themes.Heading, title)}, draw.Columns(rows)...), nil))
+	}
+	for _, group := range k.groups {
+		var entries [][2]string
+		for _, action := range group.actions {
+			bound := k.key(action.name)
+			if len(action.keys) > 1 {
+				bound = strings.Join(action.keys, ", ")
+			}
+			entries = append(entries, [2]string{bound, action.help})
+		}
+		section(group.title, entries)
+	}
+	section("Forms and plans", fixedKeys)
+	section("Filters", filterForms)
+	intro := draw.Text(themes.Muted, "A key acts on the marked rows, else on the row under the cursor or its pool.")
+	return append([]draw.Line{intro, nil}, flow(sections, width)...)
+}
+
+// flow sets sections in two columns where there is room.
+func flow(sections [][]draw.Line, width int) []draw.Line {
+	const column = 78
+	var all, left []draw.Line
+	for _, section := range sections {
+		all = append(all, section...)
+	}
+	if width < 2*column {
+		return all
+	}
+	for _, section := range sections {
+		if len(left)+len(section)/2 > len(all)/2 {
+			break
+		}
+		left = append(left, section...)
+	}
+	return sideBySide(left, all[len(left):], column)
+}
+
+func sideBySide(left, right []draw.Line, column int) []draw.Line {
+	lines := make([]draw.Line, max(len(left), len(right)))
+	copy(lines, left)
+	for i, line := range right {
+		lines[i] = lines[i].Fit(column).Join(line)
+	}
+	return lines
+}
+
+func commandHelp(k *keymap) []draw.Line {
+	lines := []draw.Line{
+		draw.Text(themes.Muted, "Type these after "+k.key("command")+". A change takes its command-line flags too, as in :scale apps --to 5."),
+	}
+	for _, group := range k.groups {
+		var rows [][]draw.Line
+		for _, action := range group.actions {
+			row := []draw.Line{draw.Text(themes.Key, "  "+action.name), draw.Plain(action.usage)}
+			if len(action.aliases) > 0 {
+				row = append(row, draw.Text(themes.Muted, "or "+strings.Join(action.aliases, ", ")))
+			}
+			rows = append(rows, row)
+		}
+		lines = append(append(lines, nil, draw.Text(themes.Heading, group.title)), draw.Columns(rows)...)
+	}
+	return lines
+}

@@ -1,0 +1,179 @@
+package ui
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/themes"
+	"github.com/fleettui/fleettui/ui/draw"
+)
+
+const (
+	// linger is how long a job that ended well keeps its pane. A failed one stays until dismissed.
+	linger = time.Minute
+	// bellGap keeps a job that blocks on pod after pod from ringing for each.
+	bellGap = 30 * time.Second
+	// leastPane is a frame around one row.
+	leastPane = 3
+)
+
+// panes are the jobs that stay in sight under the view.
+type panes struct {
+	jobs   []ops.Status
+	focus  string // the ID of the job that has the keyboard
+	listed bool
+
+	ended     map[string]time.Time // when this console saw a job end
+	rang      map[string]time.Time
+	dismissed map[string]ops.State // a pane comes back when its job's state changes
+}
+
+// choose picks the jobs to show, the unfinished ones first.
+func (p *panes) choose(listing ops.Listing, now time.Time) {
+	var open, over []ops.Status
+	for _, job := range listing.Jobs {
+		ended, seen := p.ended[job.ID]
+		switch {
+		case p.dismissed[job.ID] == job.State:
+		case job.State == ops.StateFailed && seen, job.State.Final() && seen && (now.Sub(ended) < linger || job.ID == p.focus):
+			over = append(over, job)
+		case !job.State.Final() && job.State != ops.StateFailed:
+			open = append(open, job)
+		}
+	}
+	if p.jobs = append(open, over...); p.index(p.focus) < 0 {
+		p.focus = ""
+	}
+}
+
+func (p *panes) index(id string) int {
+	return slices.IndexFunc(p.jobs, func(job ops.Status) bool { return job.ID == id })
+}
+
+// takeJobs adopts a listing, and announces what has ended or become blocked since the last.
+func (a *app) takeJobs(listing ops.Listing) tea.Cmd {
+	before := make(map[string]*ops.Status, len(a.jobs.Jobs))
+	for i := range a.jobs.Jobs {
+		before[a.jobs.Jobs[i].ID] = &a.jobs.Jobs[i]
+	}
+	var commands []tea.Cmd
+	moved := len(listing.Jobs) != len(before) || len(listing.Unreadable) != len(a.jobs.Unreadable)
+	for _, job := range listing.Jobs {
+		old := before[job.ID]
+		moved = moved || job.Owned || old == nil || old.State != job.State
+		if a.panes.listed && a.announceJob(old, job) {
+			commands = append(commands, tea.Raw("\a"))
+		}
+	}
+	a.jobs = listing
+	a.panes.choose(listing, a.now)
+	if !a.panes.listed {
+		a.panes.listed = true
+		a.offerUnfinished()
+	}
+	if moved {
+		commands = append(commands, a.refresh())
+	}
+	return tea.Batch(commands...)
+}
+
+func (a *app) offerUnfinished() {
+	switch at := slices.IndexFunc(a.jobs.Jobs, func(job ops.Status) bool { return job.State == ops.StateInterrupted }); {
+	case at >= 0 && !a.options.ReadOnly:
+		job := a.jobs.Jobs[at]
+		a.announce(themes.Warning, fmt.Sprintf("! Job %s (%s) was interrupted. %s resumes it, %s cancels it.",
+			job.ID, job.Title, a.keymap.key("resume"), a.keymap.key("cancel")), alarmTime)
+	case len(a.jobs.Unreadable) > 0:
+		a.warn("A job's journal cannot be read. " + a.keymap.key(viewJobs) + " says why.")
+	}
+}
+
+// announceJob reports whether the change is worth a bell.
+func (a *app) announceJob(old *ops.Status, job ops.Status) bool {
+	if ended := job.State.Final() || job.State == ops.StateFailed; ended && (old == nil || old.State != job.State) {
+		a.panes.ended[job.ID] = a.now
+		look := jobLooks[job.State]
+		a.announce(look.role, fmt.Sprintf("%s %s %s", look.glyph, job.Title, job.State), alarmTime)
+		return true
+	}
+	if old != nil && old.State == ops.StateRunning && job.State == ops.StateInterrupted {
+		a.warn(fmt.Sprintf("%s was interrupted. %s resumes it.", job.Title, a.keymap.key("resume")))
+		return true
+	}
+	blocks := job.State == ops.StateRunning && job.Progress.Blocked() && (old == nil || !old.Progress.Blocked())
+	if blocks && a.now.Sub(a.panes.rang[job.ID]) > bellGap {
+		a.panes.rang[job.ID] = a.now
+		a.announce(themes.Warning, "! "+job.Title+" is waiting and may need you.", alarmTime)
+		return true
+	}
+	return false
+}
+
+func (a *app) nextPane() tea.Cmd {
+	if len(a.panes.jobs) == 0 {
+		return a.tell("No job is running. " + a.keymap.key(viewJobs) + " lists past ones.")
+	}
+	next := a.panes.index(a.panes.focus) + 1
+	if a.panes.focus = ""; next < len(a.panes.jobs) {
+		a.panes.focus = a.panes.jobs[next].ID
+	}
+	return nil
+}
+
+func (a *app) dismissPanes() tea.Cmd {
+	for _, job := range a.panes.jobs {
+		if job.State != ops.StateRunning && (a.panes.focus == "" || a.panes.focus == job.ID) {
+			a.panes.dismissed[job.ID] = job.State
+		}
+	}
+	a.panes.choose(a.jobs, a.now)
+	return nil
+}
+
+// drawPanes shares at most room rows among the panes. The focused one is served first.
+func (a *app) drawPanes(room int) []draw.Line {
+	jobs := a.panes.jobs
+	if text, ok := a.page().(*textPage); ok && text.about != nil && text.about.job != nil {
+		jobs = slices.DeleteFunc(slices.Clone(jobs), func(job ops.Status) bool { return job.ID == text.about.job.ID })
+	}
+	count := min(len(jobs), room/leastPane)
+	if count <= 0 {
+		return nil
+	}
+	first := min(max(a.panes.index(a.panes.focus)-count+1, 0), len(jobs)-count)
+	unseen, jobs := len(jobs)-count, jobs[first:first+count]
+	bodies, heights := make([][]draw.Line, count), make([]int, count)
+	spare := room - count*leastPane
+	for i, job := range jobs {
+		bodies[i], heights[i] = paneBody(job, a.innerWidth(), spare+1, a.now), 1
+	}
+	grant := func(i, most int) {
+		rows := min(most, spare, len(bodies[i])-heights[i])
+		heights[i], spare = heights[i]+rows, spare-rows
+	}
+	for i, job := range jobs {
+		if job.ID == a.panes.focus {
+			grant(i, spare)
+		}
+	}
+	for range spare {
+		for i := range jobs {
+			grant(i, 1)
+		}
+	}
+	var lines []draw.Line
+	for i, job := range jobs {
+		box := draw.Box{Title: jobTitle(job), Corner: jobGauges(job), Focused: job.ID == a.panes.focus && a.dialog == nil}
+		box.Hints = draw.Row(a.innerWidth()*3/4, 2, a.hintsFor(jobControls(job)...)...)
+		if box.Foot = draw.Text(themes.Muted, job.ID); i == count-1 && unseen > 0 {
+			box.Foot = draw.Hint(a.keymap.key("next-pane"), fmt.Sprintf("%d more", unseen))
+		}
+		a.regions.paneRows = append(a.regions.paneRows, region{job.ID, len(lines), len(lines) + heights[i] + 2})
+		lines = append(lines, box.Around(bodies[i], a.width, heights[i]+2)...)
+	}
+	return lines
+}

@@ -1,0 +1,210 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/themes"
+	"github.com/fleettui/fleettui/ui/draw"
+)
+
+// How many rows of each kind a pane shows, at most. The job's page has them all.
+const (
+	paneSteps = 8
+	paneLog   = 2
+)
+
+func jobTitle(job ops.Status) draw.Line {
+	return draw.Text(themes.Heading, job.Title).Gap(1).Join(jobState(job))
+}
+
+func jobState(job ops.Status) draw.Line {
+	switch {
+	case job.State != ops.StateRunning:
+	case job.Progress.Frozen() != "":
+		return lookHeld.with("frozen")
+	case job.Undoing:
+		return lookActive.with("undoing")
+	case job.Progress.Blocked():
+		return lookWarning.with("blocked")
+	}
+	return jobLooks[job.State].with(string(job.State))
+}
+
+func jobGauges(job ops.Status) draw.Line {
+	if job.State.Final() || job.State == ops.StateFailed {
+		return draw.Text(themes.Muted, "took "+model.Short(job.Changed.Sub(job.Started)))
+	}
+	var line draw.Line
+	for i, gauge := range job.Progress.Gauges {
+		line = line.Gap(min(i, 1)*2).Add(themes.Muted, gauge.Name+" ").Add(themes.Text, fmt.Sprintf("%d/%d", gauge.Value, gauge.Limit))
+	}
+	return line
+}
+
+// progressLine is the bar, the count, a dot for each target if they fit, and the time left.
+func progressLine(job ops.Status, width int) draw.Line {
+	progress, role := job.Progress, jobLooks[job.State].role
+	var left draw.Line
+	if job.State == ops.StateRunning && progress.Left > 0 {
+		left = draw.Text(themes.Muted, "about "+model.Short(progress.Left)+" left")
+	}
+	if progress.Total == 0 {
+		return draw.Spread(draw.Plain(cmp.Or(progress.Summary, string(job.State))), left, width)
+	}
+	line := draw.Bar(role, float64(progress.Done)/float64(progress.Total), min(width/4, 40)).
+		Add(themes.Heading, fmt.Sprintf(" %d/%d", progress.Done, progress.Total)).Gap(2)
+	room := width - line.Width() - left.Width() - 2
+	var dots draw.Line
+	for _, step := range progress.Steps {
+		if step.Parent == "" && len(dots) <= room {
+			dots = dots.Join(stepLooks[step.State].alone())
+		}
+	}
+	if len(dots) > room {
+		dots = stepCounts(progress.Steps)
+	}
+	return draw.Spread(line.Join(dots), left, width)
+}
+
+func stepCounts(steps []ops.Step) draw.Line {
+	counts := map[ops.StepState]int{}
+	for _, step := range steps {
+		if step.Parent == "" {
+			counts[step.State]++
+		}
+	}
+	var line draw.Line
+	for _, state := range []ops.StepState{ops.StepFailed, ops.StepBlocked, ops.StepActive, ops.StepPending, ops.StepSkipped} {
+		if counts[state] > 0 {
+			line = line.Join(stepLooks[state].with(fmt.Sprintf("%d %s", counts[state], state))).Gap(2)
+		}
+	}
+	return line
+}
+
+// jobCauses says why the job as a whole has stopped or waits.
+func jobCauses(job ops.Status, now time.Time) []draw.Line {
+	var lines []draw.Line
+	if job.Error != "" {
+		lines = append(lines, lookBroken.with(job.Error))
+	}
+	if job.State == ops.StateInterrupted {
+		lines = append(lines, lookWarning.with("Its process ended part-way. Resume it to finish, or cancel it to undo."))
+	}
+	for _, hold := range job.Progress.Holds {
+		line := lookComing.with(hold.Reason)
+		switch {
+		case hold.Frozen:
+			line = lookHeld.with("frozen: " + hold.Reason)
+		case hold.Approval:
+			line = lookWarning.with(hold.Reason)
+		}
+		lines = append(lines, line.Gap(2).Join(countdown(hold.Until, now)))
+	}
+	return lines
+}
+
+func countdown(until, now time.Time) draw.Line {
+	if !until.After(now) {
+		return nil
+	}
+	return draw.Text(themes.Busy, model.Short(until.Sub(now))+" to go")
+}
+
+// paneBody is at most height rows, with what may need the user first.
+func paneBody(job ops.Status, width, height int, now time.Time) []draw.Line {
+	lines := append([]draw.Line{progressLine(job, width)}, wrapAll(jobCauses(job, now), width)...)
+	var summary []draw.Line
+	if job.Progress.Summary != "" && job.Progress.Total > 0 {
+		summary = draw.Plain(job.Progress.Summary).Wrap(width, 0)
+	}
+	if job.State.Final() {
+		return append(lines, summary...)
+	}
+	stuck := pickSteps(job.Progress.Steps, ops.StepBlocked, ops.StepFailed)
+	for _, line := range stepLines(stuck, job, width, now) {
+		lines = append(lines, line.Wrap(width, 2)...)
+	}
+	lines = slices.Concat(lines, summary, tableLines(job.Progress.Table))
+	if job.State != ops.StateFailed && len(lines) < height {
+		for _, line := range stepLines(pickSteps(job.Progress.Steps, ops.StepActive), job, width, now) {
+			lines = append(lines, line.Cut(width))
+		}
+		lines = append(lines, logLines(job.Log[max(len(job.Log)-paneLog, 0):])...)
+	}
+	return lines
+}
+
+// pickSteps takes the first few in those states. A machine whose pod is picked for the same cause gives way to it.
+func pickSteps(steps []ops.Step, states ...ops.StepState) []ops.Step {
+	var picked []ops.Step
+	for _, step := range steps {
+		if !slices.Contains(states, step.State) || step.Parent != "" && step.State == ops.StepActive {
+			continue
+		}
+		if last := len(picked) - 1; last >= 0 && picked[last].Target == step.Parent && picked[last].State == step.State {
+			picked = picked[:last]
+		}
+		if picked = append(picked, step); len(picked) == paneSteps {
+			break
+		}
+	}
+	return picked
+}
+
+// stepLines gives each step its stage, what it waits on, and its countdown or how long it has taken.
+func stepLines(steps []ops.Step, job ops.Status, width int, now time.Time) []draw.Line {
+	rows := make([][]draw.Line, len(steps))
+	for i, step := range steps {
+		look, name := stepLooks[step.State], draw.Plain(step.Target).Elide(max(width/3, 36))
+		rows[i] = []draw.Line{look.alone().Gap(1).Join(name), draw.Text(look.role, cmp.Or(step.Stage, string(step.State))), draw.Plain(step.Detail)}
+	}
+	lines := draw.Columns(rows)
+	for i, step := range steps {
+		if step.State.Over() || step.State == ops.StepPending || job.State != ops.StateRunning {
+			continue
+		}
+		clock := countdown(step.Until, now)
+		if clock == nil && !step.Since.IsZero() {
+			clock = draw.Text(themes.Muted, model.Short(now.Sub(step.Since)))
+		}
+		if step.State == ops.StepBlocked && lines[i].Width()+clock.Width() >= width {
+			lines[i] = lines[i].Gap(2).Join(clock) // the cause matters whole, so the caller wraps it
+		} else {
+			lines[i] = draw.Spread(lines[i], clock, width)
+		}
+	}
+	return lines
+}
+
+func tableLines(table *ops.Table) []draw.Line {
+	if table == nil || len(table.Rows) == 0 {
+		return nil
+	}
+	rows := [][]draw.Line{cells(themes.Muted, table.Columns...)}
+	for _, row := range table.Rows {
+		rows = append(rows, cells(themes.Text, row...))
+	}
+	return draw.Columns(rows)
+}
+
+func cells(role themes.Role, texts ...string) []draw.Line {
+	row := make([]draw.Line, len(texts))
+	for i, text := range texts {
+		row[i] = draw.Text(role, text)
+	}
+	return row
+}
+
+func logLines(log []ops.LogLine) []draw.Line {
+	lines := make([]draw.Line, len(log))
+	for i, entry := range log {
+		lines[i] = draw.Text(themes.Muted, entry.Time.Local().Format(time.TimeOnly)+" "+entry.Text)
+	}
+	return lines
+}

@@ -1,0 +1,181 @@
+package ui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/fleettui/fleettui/themes"
+	"github.com/fleettui/fleettui/ui/draw"
+	"github.com/fleettui/fleettui/ui/form"
+)
+
+// promptKind is the character that a prompt starts with.
+type promptKind string
+
+const (
+	commandPrompt promptKind = ":"
+	filterPrompt  promptKind = "/"
+
+	recallLimit  = 100
+	suggestLimit = 200
+)
+
+// prompt is the line at the foot of the screen where commands and filters are typed.
+type prompt struct {
+	kind   promptKind
+	input  *form.Input
+	recall int // how far back in the history the text came from
+	// matches could complete the last word. Tab steps through them from chosen.
+	matches []string
+	chosen  int
+}
+
+func (a *app) askCommand() tea.Cmd {
+	a.prompt = &prompt{kind: commandPrompt, input: form.NewInput("")}
+	a.prompt.complete(a)
+	return nil
+}
+
+func (a *app) askFilter(args []string) tea.Cmd {
+	if len(args) > 0 {
+		return a.setFilter(strings.Join(args, " "))
+	}
+	a.prompt = &prompt{kind: filterPrompt, input: form.NewInput("")}
+	return nil
+}
+
+func (p *prompt) update(a *app, msg tea.Msg) tea.Cmd {
+	before, past := p.input.Value(), a.recall[p.kind]
+	press, _ := msg.(tea.KeyPressMsg)
+	switch key := press.String(); {
+	case key == "enter":
+		return p.submit(a)
+	case key == "esc" || key == "backspace" && before == "":
+		if a.prompt = nil; p.kind == filterPrompt {
+			return a.setFilter("")
+		}
+		return nil
+	case key == "tab" && len(p.matches) > 0:
+		p.chosen = (p.chosen + 1) % len(p.matches)
+		p.input.Set(before[:strings.LastIndexByte(before, ' ')+1] + p.matches[p.chosen])
+		if len(p.matches) == 1 {
+			p.complete(a)
+		}
+	case key == "up" && p.recall < len(past):
+		p.recall++
+		p.input.Set(past[len(past)-p.recall])
+		p.matches = nil
+	case key == "down" && p.recall > 0:
+		if p.recall--; p.recall == 0 {
+			p.input.Set("")
+		} else {
+			p.input.Set(past[len(past)-p.recall])
+		}
+	default:
+		p.input.Update(msg)
+		p.complete(a)
+	}
+	if p.kind == filterPrompt && p.input.Value() != before {
+		return a.setFilter(p.input.Value())
+	}
+	return nil
+}
+
+func (p *prompt) submit(a *app) tea.Cmd {
+	a.prompt = nil
+	text := strings.TrimSpace(p.input.Value())
+	if text != "" {
+		past := append(slices.DeleteFunc(a.recall[p.kind], func(old string) bool { return old == text }), text)
+		a.recall[p.kind] = past[max(len(past)-recallLimit, 0):]
+	}
+	if p.kind == filterPrompt {
+		if now := a.page().filter(); text == now.text && now.problem == nil && !a.loader.busy {
+			return nil
+		}
+		return a.setFilter(text)
+	}
+	// The command waits its turn, as a key does, in case the rows are still being made.
+	a.ahead = slices.Insert(a.ahead, 0, tea.Msg(commandLine(text)))
+	return nil
+}
+
+// commandLine is a command that was typed at the prompt.
+type commandLine string
+
+func (c commandLine) run(a *app) tea.Cmd {
+	words := strings.Fields(string(c))
+	if len(words) == 0 {
+		return nil
+	}
+	name := strings.ToLower(words[0])
+	action := a.keymap.byName[name]
+	if matches := startingWith(name, commandNames(a)); action == nil && len(matches) > 0 {
+		action = a.keymap.byName[matches[0]] // the one that the prompt was showing
+		if action.changes {
+			return a.warn(fmt.Sprintf("A change needs its whole name. Did you mean :%s?", action.name))
+		}
+	}
+	if action == nil {
+		return a.warn(fmt.Sprintf("There is no command %q.%s %s lists them all.", words[0], a.keymap.didYouMean(name), a.keymap.key("aliases")))
+	}
+	return a.perform(action, words[1:])
+}
+
+func (p *prompt) complete(a *app) {
+	p.matches, p.chosen = nil, -1
+	words := strings.Split(strings.TrimLeft(p.input.Value(), " "), " ")
+	word := words[len(words)-1]
+	switch action := a.keymap.byName[words[0]]; {
+	case p.kind == filterPrompt:
+		if word != "" {
+			p.matches = startingWith(word, filterTerms(a, word))
+		}
+	case len(words) == 1:
+		p.matches = startingWith(word, commandNames(a))
+	case action != nil && action.suggest != nil:
+		p.matches = startingWith(word, action.suggest(a))
+	}
+}
+
+func startingWith(prefix string, candidates []string) []string {
+	var matches []string
+	for _, candidate := range candidates {
+		if len(matches) < suggestLimit && len(candidate) >= len(prefix) && strings.EqualFold(candidate[:len(prefix)], prefix) {
+			matches = append(matches, candidate)
+		}
+	}
+	return matches
+}
+
+func (p *prompt) lines(a *app) []draw.Line {
+	text, ghost := p.input.Value(), ""
+	if len(p.matches) > 0 && p.chosen < 0 && text != "" {
+		ghost = p.matches[0][len(text)-strings.LastIndexByte(text, ' ')-1:]
+	}
+	line := draw.Text(themes.Accent, " "+string(p.kind)).Join(p.input.Line(a.width-3, ghost))
+	var parts []draw.Line
+	switch problem := a.page().filter().problem; {
+	case p.kind == filterPrompt && problem != nil:
+		parts = append(parts, lookBroken.with(problem.Error()))
+	case len(p.matches) > 0:
+		parts = append(parts, draw.Text(themes.Key, "tab"))
+		for i := max(p.chosen-2, 0); i < min(len(p.matches), p.chosen+30); i++ {
+			role := themes.Muted
+			if i == p.chosen {
+				role = themes.Badge
+			}
+			parts = append(parts, draw.Text(role, p.matches[i]))
+		}
+	case p.kind == filterPrompt:
+		parts = append(parts, draw.Text(themes.Muted, "text   ^regex$   !not   -f fuzzy   -l label=value   phase=NotReady zone=2"))
+	default:
+		if name, _, _ := strings.Cut(text, " "); a.keymap.byName[name] != nil {
+			action := a.keymap.byName[name]
+			parts = append(parts, draw.Plain(action.name+" "+action.usage).Add(themes.Muted, "  "+action.help))
+		}
+	}
+	return []draw.Line{line, draw.Plain(" ").Join(draw.Row(a.width-2, 2, parts...))}
+}

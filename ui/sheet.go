@@ -1,0 +1,212 @@
+package ui
+
+import (
+	"encoding/csv"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/table"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/themes"
+	"github.com/fleettui/fleettui/ui/draw"
+)
+
+// query is all that decides a list's content.
+type query struct {
+	world
+	scope  scope
+	filter string
+	typing bool // the filter is unfinished, so a mistake in it hides nothing yet
+	order  table.Order
+	faults bool
+	wide   bool
+	width  int
+	extra  []string // columns of machines
+}
+
+// sheet is a view's rows, filtered and sorted. Cells are made only when they are drawn.
+type sheet struct {
+	shown, all rows
+	columns    []column
+	groups     []group // on the map
+	problem    error   // with the filter
+	encode     encoder
+}
+
+type column struct {
+	name, header string
+	width        int // of its widest cell so far, or 0 if none has a value
+	priority     int // the highest is dropped first, and 0 never
+	right        bool
+	prose        bool // cut at its end, where a name is cut in the middle
+}
+
+// rows hides the type of a table's rows from the code that shows them.
+type rows interface {
+	count() int
+	key(row int) string
+	subject(row int) subject
+	cell(row, column int) draw.Line
+	text(row, column int) string
+	reordered(order []int) rows
+}
+
+// rowSource ties a table to the console.
+type rowSource[R any] struct {
+	table   *table.Table[R]
+	list    func(query) []R // a new slice
+	subject func(R) subject
+	faulty  func(R) bool
+	// styled overrides the look of some columns' cells.
+	styled map[string]func(R, table.Cell) draw.Line
+}
+
+func (s rowSource[R]) build(q query) *sheet {
+	t, all := s.table, s.list(q)
+	shown, made := all, &sheet{}
+	switch filter, err := t.Filter(q.filter); {
+	case err != nil && !q.typing:
+		shown, made.problem = nil, err
+	case err != nil:
+		made.problem = err
+	case q.filter != "":
+		shown = filter.Apply(all, q.now)
+	}
+	if q.faults {
+		shown = slices.DeleteFunc(slices.Clone(shown), func(row R) bool { return !s.faulty(row) })
+	}
+	_ = t.Sort(shown, q.order, q.now) // a column that has since been removed leaves the view's own order
+
+	columns := slices.DeleteFunc(t.Shown(true), func(c table.Column[R]) bool {
+		return !q.wide && c.Name != q.order.Column && (c.Wide || q.implies(c.Name))
+	})
+	for _, c := range columns {
+		made.columns = append(made.columns, column{
+			name: c.Name, header: c.Header(), priority: c.Priority, right: c.Numeric(), prose: slices.Contains(proseColumns, c.Name),
+		})
+	}
+	typed := typedRows[R]{source: &s, columns: columns, now: q.now, bar: 3}
+	if q.width > 130 {
+		typed.bar = 8
+	}
+	made.shown, made.all = typed.of(shown), typed.of(all)
+	made.encode = func(w io.Writer, format table.Format) error {
+		return t.Encode(w, format, shown, q.fleet.Sources, q.now)
+	}
+	return made
+}
+
+var proseColumns = []string{"problem", "remedy", "reason", "note", "detail", "error", "drift", "title"}
+
+// implies reports whether a column would only repeat what the screen says elsewhere.
+func (q query) implies(column string) bool {
+	return column == "cluster" && (q.scope.cluster != "" || len(q.fleet.Clusters) == 1) || column == "pool" && q.scope.pool != "" || column == "cordoned"
+}
+
+const noValue = "-"
+
+// measure sizes the columns from a sample. Drawing widens one if a row in sight needs it.
+func (s *sheet) measure() {
+	const sample = 300
+	for row := 0; row < s.shown.count(); row += s.shown.count()/sample + 1 {
+		for i := range s.columns {
+			s.columns[i].widen(s.shown.cell(row, i))
+		}
+	}
+}
+
+func (c *column) widen(cell draw.Line) {
+	if width := cell.Width(); width > c.width && (width > 1 || cell.String() != noValue) {
+		c.width = width
+	}
+}
+
+type typedRows[R any] struct {
+	source  *rowSource[R]
+	columns []table.Column[R]
+	list    []R
+	now     time.Time
+	bar     int // its width
+}
+
+func (t typedRows[R]) of(list []R) rows {
+	t.list = list
+	return &t
+}
+
+func (t *typedRows[R]) count() int { return len(t.list) }
+
+func (t *typedRows[R]) key(row int) string { return t.source.table.Key(t.list[row]) }
+
+func (t *typedRows[R]) subject(row int) subject { return t.source.subject(t.list[row]) }
+
+func (t *typedRows[R]) text(row, column int) string {
+	return t.columns[column].Cell(t.list[row], t.now).Text
+}
+
+func (t *typedRows[R]) reordered(order []int) rows {
+	list := make([]R, len(order))
+	for to, from := range order {
+		list[to] = t.list[from]
+	}
+	return t.of(list)
+}
+
+var cellRoles = [...]themes.Role{
+	table.Plain: themes.Text, table.Muted: themes.Muted, table.Good: themes.Good, table.Busy: themes.Busy, table.Warning: themes.Warning, table.Danger: themes.Danger,
+}
+
+func (t *typedRows[R]) cell(row, column int) draw.Line {
+	c := &t.columns[column]
+	cell := c.Cell(t.list[row], t.now)
+	if style := t.source.styled[c.Name]; style != nil {
+		return style(t.list[row], cell)
+	}
+	if !cell.Bar {
+		return draw.Text(cellRoles[cell.Tone], cell.Text)
+	}
+	role := cellRoles[cell.Tone]
+	if role == themes.Text {
+		role = themes.Good
+	}
+	return draw.Bar(role, cell.Fraction, t.bar).Gap(max(4-len(cell.Text), 0)).Add(cellRoles[cell.Tone], cell.Text)
+}
+
+// reportEncoder writes a job's report, as CSV or as one JSON object for each row.
+func reportEncoder(report *ops.Table) encoder {
+	return func(w io.Writer, format table.Format) error {
+		if format == table.FormatJSON {
+			items := make([]map[string]string, len(report.Rows))
+			for i, row := range report.Rows {
+				items[i] = map[string]string{}
+				for c, text := range row[:min(len(row), len(report.Columns))] {
+					items[i][strings.ToLower(report.Columns[c])] = text
+				}
+			}
+			return table.EncodeValue(w, format, map[string][]map[string]string{"items": items})
+		}
+		records := [][]string{report.Columns}
+		for _, row := range report.Rows {
+			record := make([]string, len(row))
+			for i, text := range row {
+				record[i] = table.CSVCell(text)
+			}
+			records = append(records, record)
+		}
+		return csv.NewWriter(w).WriteAll(records)
+	}
+}
+
+// CheckColumns reports a column that the machines view cannot show.
+func CheckColumns(names []string) error {
+	_, err := table.Machines.With(names...)
+	return err
+}
+
+// pools are those within the scope.
+func (q query) pools() []*model.Pool {
+	return slices.DeleteFunc(q.fleet.Pools(), func(p *model.Pool) bool { return !q.scope.holds(p.Cluster.Name, p.Name) })
+}
