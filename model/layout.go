@@ -45,7 +45,8 @@ func (s *Store) layOut() {
 		}
 		v := &view{cloud: &s.cloud}
 		if i := slices.IndexFunc(before, func(old *view) bool { return old.continues(cluster) }); i >= 0 {
-			v, before = before[i], slices.Delete(before, i, i+1)
+			v = before[i]
+			before = slices.Delete(before, i, i+1)
 		}
 		v.stale = v.stale || v.ref != cluster.ClusterRef || v.aks != cluster.AKS || v.spec != cluster.Spec || len(names) != len(v.names)
 		v.ref, v.aks, v.spec, v.names, v.watch = cluster.ClusterRef, cluster.AKS, cluster.Spec, names, s.watch(cluster.Context)
