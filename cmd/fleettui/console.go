@@ -1,0 +1,91 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/fleettui/fleettui/internal/yamlfile"
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/drain"
+	"github.com/fleettui/fleettui/themes"
+	"github.com/fleettui/fleettui/ui"
+)
+
+func (c *cli) console(ctx context.Context) error {
+	s, err := c.open(ctx)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	options, err := s.consoleOptions()
+	if err != nil {
+		return err
+	}
+	if !isTerminal(c.in) || !isTerminal(c.out) {
+		return ops.Usagef("the console needs a terminal; in a script use a command such as `fleettui get machines`, and over SSH use ssh -t")
+	}
+	if err := errors.Join(s.needFleet(), s.serveMetrics()); err != nil {
+		return err
+	}
+	s.app.Live()
+
+	release := guardTerminal()
+	exit, err := ui.Run(ctx, options)
+	release()
+	if ctx.Err() != nil {
+		return cmp.Or(s.stopJobs(context.Cause(ctx)), context.Cause(ctx))
+	}
+	if ids := s.app.Engine.Shutdown(); len(ids) > 0 && exit == ui.ExitDetach && !c.flags.demo {
+		err = errors.Join(err, s.detach(ids))
+	}
+	return err
+}
+
+func (s *session) consoleOptions() (ui.Options, error) {
+	theme, err := loadTheme(cmp.Or(s.flags.theme, s.config.Theme))
+	if err = errors.Join(err, ui.CheckKeys(s.config.Keys), ui.CheckColumns(s.config.Columns)); err != nil {
+		return ui.Options{}, badInput(err)
+	}
+	return ui.Options{
+		Store:  s.app.Store,
+		Engine: s.app.Console(),
+		Inspect: func(ctx context.Context, cluster model.ClusterRef, node string) (*drain.Inspection, error) {
+			return drain.Inspect(ctx, s.app.Engine.Env(), cluster, node)
+		},
+		Watch:   func(clusters []string) { s.app.Focus(clusters...) },
+		Refresh: s.app.Refresh,
+		Save:    s.save,
+
+		ReadOnly: s.app.ReadOnly(), Ephemeral: s.flags.demo, Cloud: s.config.Azure.Cloud,
+		Theme: theme, ASCII: s.config.ASCII, NoMouse: !s.config.Mouse, Keys: s.config.Keys, Columns: s.config.Columns,
+	}, nil
+}
+
+func (s *session) save(name string, data []byte) (string, error) {
+	file, err := s.createKept("exports", name)
+	if err != nil {
+		return "", err
+	}
+	return file.Name(), fill(file, data)
+}
+
+// loadTheme takes a built-in theme's name, or the path of a file.
+func loadTheme(name string) (themes.Theme, error) {
+	if !strings.ContainsAny(name, "./"+string(filepath.Separator)) {
+		return themes.Builtin(name)
+	}
+	var file themes.File
+	if err := yamlfile.Load(name, &file); err != nil {
+		return themes.Theme{}, err
+	}
+	theme, err := file.Theme()
+	if err != nil {
+		return theme, fmt.Errorf("%s: %w", name, err)
+	}
+	return theme, nil
+}

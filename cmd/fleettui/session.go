@@ -1,0 +1,182 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/adrg/xdg"
+	"github.com/google/uuid"
+
+	"github.com/fleettui/fleettui/internal/app"
+	"github.com/fleettui/fleettui/internal/config"
+	"github.com/fleettui/fleettui/internal/metrics"
+	"github.com/fleettui/fleettui/kube"
+	"github.com/fleettui/fleettui/ops"
+)
+
+// session is the app that a command works with, and what has to be closed after it.
+type session struct {
+	*cli
+	app        *app.App
+	config     *config.Config
+	kubeconfig *kube.Config
+	stateDir   string
+	keptDir    string // for logs and exports, which outlast a demo's state folder
+	metrics    *metrics.Metrics
+
+	stopMetrics func()
+	closers     []func()
+}
+
+// open reads the user's files, or starts the demo, and wires the app. Nothing is contacted yet.
+func (c *cli) open(ctx context.Context) (*session, error) {
+	s := &session{cli: c, metrics: metrics.New(), stopMetrics: func() {}}
+	if err := s.wire(ctx); err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *session) wire(ctx context.Context) error {
+	flags := &s.flags
+	for _, id := range flags.subscriptions {
+		if uuid.Validate(id) != nil {
+			return ops.Usagef("--subscription %q is not a subscription ID; `az account list --output table` lists them", id)
+		}
+	}
+	options := app.Options{
+		Contexts: flags.contexts, Clusters: flags.clusters, Subscriptions: flags.subscriptions,
+		NoAzure: flags.noAzure, ReadOnly: flags.readOnly, Transport: s.transport, Metrics: s.metrics,
+	}
+	var err error
+	if flags.demo {
+		options.Transport, err = s.startDemo(ctx)
+	} else {
+		err = s.readFiles()
+	}
+	if err != nil {
+		return err
+	}
+	if info, err := os.Stat(s.stateDir); err == nil && !info.IsDir() {
+		return ops.Usagef("the state folder %s is a file; name a folder with --state-dir", s.stateDir)
+	}
+	if options.Log, err = s.openLog(); err != nil {
+		return err
+	}
+	kube.RouteLibraryLog(options.Log)
+	options.Config, options.Kubeconfig, options.StateDir = s.config, s.kubeconfig, s.stateDir
+	if s.app, err = app.New(options); err != nil {
+		return badInput(err)
+	}
+	s.closers = append(s.closers, func() { s.app.Close() })
+	return nil
+}
+
+func (s *session) close() {
+	s.stopMetrics()
+	for _, closer := range slices.Backward(s.closers) {
+		closer()
+	}
+}
+
+func (c *cli) configPath() string {
+	return cmp.Or(c.flags.config, filepath.Join(xdg.ConfigHome, "fleettui", "config.yaml"))
+}
+
+func (c *cli) stateFolder() string {
+	return cmp.Or(c.flags.stateDir, filepath.Join(xdg.StateHome, "fleettui"))
+}
+
+func (s *session) readFiles() (err error) {
+	s.stateDir = s.stateFolder()
+	s.keptDir = s.stateDir
+	s.config, err = config.Load(s.configPath())
+	switch missing := errors.Is(err, fs.ErrNotExist); {
+	case missing && (s.flags.config == "" || s.writesConfig):
+		s.config = config.Default()
+	case missing:
+		return missingConfig(s.flags.config)
+	case err != nil:
+		return badInput(err)
+	}
+	s.kubeconfig, err = kube.LoadConfig(cmp.Or(s.flags.kubeconfig, s.config.Kubeconfig))
+	return badInput(err)
+}
+
+func missingConfig(path string) error {
+	return ops.Usagef("the config %s does not exist; check --config, or write one with `fleettui config init`", path)
+}
+
+// needFleet refuses when no source could show anything.
+func (s *session) needFleet() error {
+	if !s.flags.noAzure || len(s.flags.clusters) > 0 || len(s.app.Store.Snapshot().Clusters) > 0 {
+		return nil
+	}
+	if len(s.kubeconfig.Contexts()) > 0 {
+		return ops.Usagef("the kubeconfig has no current context; name one with --context, or run `kubectl config use-context`")
+	}
+	return ops.Usagef("there is no kubeconfig context in %s; name a file with --kubeconfig, write one with `az aks get-credentials`, or try --demo",
+		strings.Join(s.kubeconfig.Files(), ", "))
+}
+
+func (s *session) openLog() (*slog.Logger, error) {
+	if !s.flags.debug {
+		return slog.New(slog.DiscardHandler), nil
+	}
+	file, err := s.createKept("logs", "debug-"+time.Now().Format("20060102-150405")+".log")
+	if err != nil {
+		return nil, exitf(exitUsage, "cannot write the debug log: %w; choose another --state-dir", err)
+	}
+	s.closers = append(s.closers, func() { _ = file.Close() })
+	s.notef("Logging requests to %s", file.Name())
+	return slog.New(slog.NewTextHandler(file, &slog.HandlerOptions{Level: slog.LevelDebug})), nil
+}
+
+// createKept makes a new file that only its owner can read. A name in use gets a number.
+func (s *session) createKept(folder, name string) (file *os.File, err error) {
+	if s.keptDir == "" {
+		if s.keptDir, err = os.MkdirTemp("", "fleettui-"); err != nil {
+			return nil, err
+		}
+	}
+	folder, name = filepath.Join(s.keptDir, folder), filepath.Base(name)
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return nil, err
+	}
+	extension := filepath.Ext(name)
+	for number, path := 2, filepath.Join(folder, name); ; number++ {
+		if file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); !errors.Is(err, fs.ErrExist) {
+			return file, err
+		}
+		path = filepath.Join(folder, fmt.Sprintf("%s-%d%s", strings.TrimSuffix(name, extension), number, extension))
+	}
+}
+
+// serveMetrics serves --metrics-addr, if it was given, and keeps the fleet current for it.
+func (s *session) serveMetrics() error {
+	if s.flags.metricsAddr == "" {
+		return nil
+	}
+	listener, err := net.Listen("tcp", s.flags.metricsAddr)
+	if err != nil {
+		return ops.Usagef("cannot serve metrics: %v; give --metrics-addr a free address, such as 127.0.0.1:9090", err)
+	}
+	server := &http.Server{Handler: s.metrics.Handler(s.app.Store.Snapshot, s.app.Engine.Jobs), ReadHeaderTimeout: 10 * time.Second}
+	go func() { _ = server.Serve(listener) }() // it ends with Close
+	s.stopMetrics = func() { _, _ = server.Close(), listener.Close() }
+	s.notef("Serving metrics at http://%s/metrics", listener.Addr())
+	s.app.Live()
+	return nil
+}

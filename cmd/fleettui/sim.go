@@ -1,0 +1,80 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fleettui/fleettui/internal/config"
+	"github.com/fleettui/fleettui/internal/sim"
+	"github.com/fleettui/fleettui/internal/sim/scenario"
+	"github.com/fleettui/fleettui/kube"
+	"github.com/fleettui/fleettui/ops"
+)
+
+func (c *cli) simCommand() *cobra.Command {
+	var scenarioPath, dir string
+	serve := &cobra.Command{
+		Use:   "serve",
+		Short: "Serve a simulated Azure on loopback, and play kubelet for a throwaway control plane",
+		Long: "Once it is ready it writes config.yaml in --dir, which points fleettui at it. It logs each request to requests.jsonl there.\n" +
+			"It refuses an API server that is not on loopback, or that has Nodes of someone else's.",
+		Example: "  fleettui sim serve --scenario lab.yaml --dir lab --kubeconfig lab.kubeconfig",
+		Args:    takes(),
+		RunE: func(command *cobra.Command, _ []string) error {
+			return c.serveSimulator(command.Context(), scenarioPath, dir)
+		},
+	}
+	serve.Flags().StringVar(&scenarioPath, "scenario", "", "the scenario `file`")
+	serve.Flags().StringVar(&dir, "dir", "", "the `folder` for config.yaml and requests.jsonl")
+	parent := &cobra.Command{Use: "sim", Short: "Run the simulator"}
+	parent.AddCommand(serve)
+	return parent
+}
+
+func (c *cli) serveSimulator(ctx context.Context, scenarioPath, dir string) error {
+	if scenarioPath == "" || dir == "" {
+		return ops.Usagef("sim serve needs --scenario FILE and --dir DIR")
+	}
+	world, err := scenario.Load(scenarioPath)
+	if err != nil {
+		return badInput(err)
+	}
+	err = sim.Serve(ctx, sim.ServeOptions{Scenario: world, Dir: dir, Kubeconfig: c.flags.kubeconfig, Out: c.out})
+	switch {
+	case errors.Is(err, sim.ErrBadInput):
+		return badInput(err)
+	case errors.Is(err, sim.ErrRefused):
+		return &exitError{exitRefused, err}
+	}
+	return err
+}
+
+// startDemo takes the place of readFiles, and returns the only way to the simulated fleet.
+func (s *session) startDemo(ctx context.Context) (_ http.RoundTripper, err error) {
+	if s.flags.config != "" || s.flags.kubeconfig != "" {
+		return nil, ops.Usagef("--demo brings its own fleet; leave out --config and --kubeconfig")
+	}
+	s.stateDir, s.keptDir = s.flags.stateDir, s.flags.stateDir
+	if s.stateDir == "" {
+		if s.stateDir, err = os.MkdirTemp("", "fleettui-demo-"); err != nil {
+			return nil, exitf(exitUsage, "the demo has no folder for its jobs: %w; name one with --state-dir", err)
+		}
+		s.closers = append(s.closers, func() { _ = os.RemoveAll(s.stateDir) })
+	}
+	// After a signal the jobs stop first, so that they do not meet a world that has gone.
+	world, err := sim.Start(context.WithoutCancel(ctx), scenario.Demo(), sim.Options{ForgetRequests: true})
+	if err != nil {
+		return nil, err
+	}
+	s.closers = append(s.closers, world.Close)
+	if s.config, err = config.Parse(filepath.Join(s.stateDir, "config.yaml"), world.ConfigYAML()); err != nil {
+		return nil, err
+	}
+	s.kubeconfig, err = kube.ParseConfig(world.Kubeconfig())
+	return world.Transport(), err
+}
