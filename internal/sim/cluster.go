@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -64,8 +65,11 @@ func (c *cluster) start(ctx context.Context, scn scenario.Scenario, parallel int
 	if err := boots.Wait(); err != nil {
 		return fmt.Errorf("registering Nodes: %w", err)
 	}
-	if err := workload.Apply(ctx, c.client, c.spec.Workloads, c.poolSelector); err != nil {
-		return fmt.Errorf("creating workloads: %w", err)
+	for _, spec := range c.spec.Workloads {
+		// On a real control plane, an earlier run may have left it.
+		if err := workload.Apply(ctx, c.client, []workload.Spec{spec}, c.poolSelector); err != nil && !apierrors.IsAlreadyExists(err) {
+			return fmt.Errorf("creating workloads: %w", err)
+		}
 	}
 	if c.spec.Churn > 0 {
 		c.churning.Go(func() { c.churn(ctx, mathrand.New(mathrand.NewPCG(uint64(scn.Seed), 0))) })

@@ -71,8 +71,8 @@ func (c *cluster) Remove(ctx context.Context, node string) {
 	c.persist(ctx, "removing "+node, func() error { return c.kubelet.Remove(ctx, node) })
 }
 
-func (c *cluster) Uncordon(ctx context.Context, node string) {
-	c.persist(ctx, "uncordoning "+node, func() error { return c.kubelet.Cordon(ctx, node, false) })
+func (c *cluster) Cordon(ctx context.Context, node string, cordoned bool) {
+	c.persist(ctx, "setting the cordon of "+node, func() error { return c.kubelet.Cordon(ctx, node, cordoned) })
 }
 
 func (c *cluster) Mark(ctx context.Context, node string, labels, annotations map[string]string) {
@@ -88,8 +88,7 @@ func (c *cluster) Event(ctx context.Context, node, reason, message string) {
 	c.persist(ctx, "recording an event on "+node, func() error { return c.kubelet.Event(ctx, node, reason, message) })
 }
 
-func (c *cluster) Drain(ctx context.Context, node string, timeout time.Duration) error {
-	c.persist(ctx, "cordoning "+node, func() error { return c.kubelet.Cordon(ctx, node, true) })
+func (c *cluster) Evict(ctx context.Context, node string, timeout time.Duration) error {
 	return c.kubelet.Evict(ctx, node, timeout)
 }
 

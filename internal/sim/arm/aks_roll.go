@@ -25,6 +25,9 @@ func (c *Cloud) minutes(n int) time.Duration { return time.Duration(n) * c.scn.A
 
 // finishAll starts a step for each VM under the lock, waits for all to end, and returns the first failure.
 func (c *Cloud) finishAll(ctx context.Context, start func() ([]*virtualMachine, *failure), step func(*virtualMachine, func(*failure))) *failure {
+	if ctx.Err() != nil { // After an abort AKS starts nothing, and undoes nothing.
+		return preempted()
+	}
 	ended := make(chan *failure, 1)
 	c.update(func() {
 		vms, f := start()
@@ -114,15 +117,19 @@ func (c *Cloud) retire(ctx context.Context, p *pool, vms []*virtualMachine) *fai
 
 // drainAll drains VMs side by side, and returns those that would not empty in time.
 func (c *Cloud) drainAll(ctx context.Context, p *pool, vms []*virtualMachine) (blocked []*virtualMachine, first *failure) {
+	c.inform(ctx, vms, func(k Kubernetes, node string) {
+		k.Cordon(ctx, node, true)
+		k.Event(ctx, node, "Drain", "Draining node: "+node)
+	})
 	failures := make([]*failure, len(vms))
 	var drains sync.WaitGroup
 	c.update(func() {
 		timeout := c.minutes(cmp.Or(p.agent.Properties.UpgradeSettings.DrainTimeoutInMinutes, defaultDrainMinutes))
 		for i, vm := range vms {
+			// Spot nodes get no drain, and a dead kubelet would never confirm one.
 			if kube := p.cluster.kube; kube != nil && vm.joined && !vm.gone && !p.Spot {
 				drains.Go(func() {
-					kube.Event(ctx, vm.node, "Drain", "Draining node: "+vm.node)
-					if err := kube.Drain(ctx, vm.node, timeout); err != nil {
+					if err := kube.Evict(ctx, vm.node, timeout); err != nil {
 						failures[i] = fail(http.StatusConflict, "UpgradeFailed", "Drain node %s failed: %v", vm.node, err)
 					}
 				})
@@ -143,9 +150,6 @@ func (c *Cloud) drainAll(ctx context.Context, p *pool, vms []*virtualMachine) (b
 
 // inform makes a call for each VM's Node, and waits until the cluster has heard of them all.
 func (c *Cloud) inform(ctx context.Context, vms []*virtualMachine, call func(Kubernetes, string)) {
-	if ctx.Err() != nil { // An abort undoes nothing.
-		return
-	}
 	_ = c.finishAll(ctx, these(vms), func(vm *virtualMachine, done func(*failure)) {
 		if !vm.hasNode || vm.gone || !c.tell(vm.cluster, func(k Kubernetes) {
 			call(k, vm.node)
@@ -158,7 +162,7 @@ func (c *Cloud) inform(ctx context.Context, vms []*virtualMachine, call func(Kub
 
 func (c *Cloud) uncordon(ctx context.Context, vms []*virtualMachine) {
 	c.inform(ctx, vms, func(k Kubernetes, node string) {
-		k.Uncordon(ctx, node)
+		k.Cordon(ctx, node, false)
 		k.Mark(ctx, node, nil, map[string]string{shieldAnnotation: "", shieldReasonAnnotation: ""})
 	})
 }

@@ -13,19 +13,19 @@ import (
 const aksLabel = "kubernetes.azure.com/"
 
 // Kubernetes is a cluster as the machines under it, and AKS, act on it.
-// Calls other than Drain come one at a time and in order; each should persist until it has had its effect.
+// The calls for one Node come in order; each but Evict should persist until it has had its effect.
 type Kubernetes interface {
 	// Register creates the host's Node, in place of any other of that name. It reports whether the host was let in.
 	Register(ctx context.Context, host Host) bool
 	// Halt makes a Node NotReady.
 	Halt(ctx context.Context, node string)
 	Remove(ctx context.Context, node string)
-	Uncordon(ctx context.Context, node string)
+	Cordon(ctx context.Context, node string, cordoned bool)
 	// Mark sets labels and annotations; an empty value removes one.
 	Mark(ctx context.Context, node string, labels, annotations map[string]string)
 	Event(ctx context.Context, node, reason, message string)
-	// Drain cordons a Node and evicts its pods.
-	Drain(ctx context.Context, node string, timeout time.Duration) error
+	// Evict returns once a Node's pods have been evicted and are gone.
+	Evict(ctx context.Context, node string, timeout time.Duration) error
 }
 
 // Host is a booted machine, as its kubelet presents it.

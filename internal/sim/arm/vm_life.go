@@ -190,6 +190,9 @@ func (c *Cloud) removeVM(vm *virtualMachine) {
 			c.setDiskState(d, "Unattached", "")
 		}
 	}
+	if vm.given != nil {
+		c.releaseParts(vm)
+	}
 	for _, extension := range all[resource](c, typeExtension, vm.key) {
 		c.remove(extension)
 	}

@@ -157,6 +157,7 @@ func (c Cluster) validate() error {
 				oneOf("name", m.Name, "default", "aksManagedAutoUpgradeSchedule", "aksManagedNodeOSUpgradeSchedule"))
 		}),
 		refuse(c.Context == "" && len(c.Workloads) > 0, "workloads need a Kubernetes API; give the cluster a context"),
+		distinct("workload", c.Workloads, func(w workload.Spec) string { return cmp.Or(w.Namespace, "default") + "/" + w.Name }),
 		each("workloads", c.Workloads, func(w workload.Spec) error {
 			known := w.Pool == "" || slices.ContainsFunc(c.Pools, func(p Pool) bool { return p.Name == w.Pool })
 			return cmp.Or(w.Validate(), refuse(!known, "pool %q is not among the cluster's pools", w.Pool))
