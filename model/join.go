@@ -31,7 +31,7 @@ func JoinPool(pool PoolRef, state PoolState, nodes []*Node, claims []*NodeClaim,
 		known.specs = []PoolSpec{{Name: pool.Name, Kind: pool.Kind, ScaleSet: pool.ScaleSet}}
 	}
 
-	found := parts{claims: claims}
+	found := parts{claims: keyClaims(claims)}
 	for _, vm := range state.VMs {
 		found.vms = append(found.vms, keyed[VM]{vm.ID.Key(), vm})
 	}
@@ -89,6 +89,14 @@ type keyed[T any] struct {
 
 func keyNode(node *Node) keyed[Node] { return keyed[Node]{ProviderVM(node.ProviderID).Key(), node} }
 
+func keyClaims(claims []*NodeClaim) []keyed[NodeClaim] {
+	keys := make([]keyed[NodeClaim], len(claims))
+	for i, claim := range claims {
+		keys[i] = keyed[NodeClaim]{ProviderVM(claim.ProviderID).Key(), claim}
+	}
+	return keys
+}
+
 type listedMachine struct {
 	keyed[AKSMachine]
 	pool string
@@ -99,7 +107,7 @@ type parts struct {
 	vms    []keyed[VM]
 	listed []listedMachine
 	nodes  []keyed[Node]
-	claims []*NodeClaim
+	claims []keyed[NodeClaim]
 }
 
 // row is a machine while it is being joined.
@@ -155,6 +163,15 @@ func (l *linker) index(names func(*row) []string) map[string]int {
 		}
 	}
 	return byName
+}
+
+func findByName(byName map[string]int, names ...string) (int, bool) {
+	for _, name := range names {
+		if i, found := byName[strings.ToLower(name)]; found {
+			return i, true
+		}
+	}
+	return 0, false
 }
 
 func (l *linker) linkListed(listed []listedMachine) {
@@ -229,11 +246,11 @@ func (l *linker) seat(i int, node *Node) {
 	l.rows[i].Node = node
 }
 
-func (l *linker) linkClaims(claims []*NodeClaim) {
+func (l *linker) linkClaims(claims []keyed[NodeClaim]) {
 	var byName map[string]int
-	for _, claim := range claims {
-		id := ProviderVM(claim.ProviderID)
-		i, found := l.byVM[id.Key()]
+	for _, entry := range claims {
+		claim := entry.value
+		i, found := l.byVM[entry.key]
 		if !found && byName == nil {
 			byName = l.index(func(r *row) []string {
 				if r.AKS != nil {
@@ -242,14 +259,12 @@ func (l *linker) linkClaims(claims []*NodeClaim) {
 				return []string{r.name(), r.ID.Name()}
 			})
 		}
-		for _, name := range []string{string(claim.AKSMachine), claim.NodeName, "aks-" + claim.Name} {
-			if !found {
-				i, found = byName[strings.ToLower(name)]
-			}
+		if !found {
+			i, found = findByName(byName, string(claim.AKSMachine), claim.NodeName, "aks-"+claim.Name)
 		}
 		switch {
 		case !found:
-			l.at(id.Key(), id).Claim = claim
+			l.at(entry.key, ProviderVM(claim.ProviderID)).Claim = claim
 		case l.rows[i].Claim == nil:
 			l.rows[i].Claim = claim
 		default:
@@ -286,7 +301,11 @@ func (r *row) scaleSet() ID {
 	return ""
 }
 
-func isInstance(key ID) bool { return strings.Contains(string(key), "/virtualmachinescalesets/") }
+// isInstance reports whether a VM's Key is that of an instance in a Uniform scale set.
+func isInstance(key ID) bool {
+	owner := string(key.Parent())
+	return strings.HasSuffix(owner[:max(strings.LastIndexByte(owner, '/'), 0)], "/virtualmachinescalesets")
+}
 
 // freshKey is a key from the part that a machine is likely to have had longest.
 func (r *row) freshKey(cluster string) string {

@@ -23,6 +23,11 @@ func groupOf(key ID) ID {
 	return ID(group)
 }
 
+func inGroup(key, group ID) bool {
+	rest, found := strings.CutPrefix(string(key), string(group))
+	return found && strings.HasPrefix(rest, "/providers/")
+}
+
 // shelved is a resource with how it came to be known.
 type shelved[T any] struct {
 	keyed[T]

@@ -12,7 +12,7 @@ type watchState struct {
 	nodes   map[string]keyed[Node]
 	loads   map[string]Load
 	budgets []*Budget
-	claims  []*NodeClaim
+	claims  []keyed[NodeClaim]
 	leases  []Lease
 	records map[string]*GoalRecord
 	// nodeGroup is the resource group of the AKS nodes, which identifies a
@@ -135,11 +135,11 @@ func (s *Store) SetBudgets(context string, budgets []*Budget) {
 
 // SetClaims implements ClusterSink.
 func (s *Store) SetClaims(context string, claims []*NodeClaim) {
-	claims = slices.Clone(claims)
+	entries := keyClaims(claims)
 	s.post(func() {
 		w := s.watch(context)
-		w.rejoin = w.rejoin || !slices.Equal(w.claims, claims)
-		w.claims = claims
+		w.rejoin = w.rejoin || !slices.Equal(w.claims, entries)
+		w.claims = entries
 	})
 }
 

@@ -37,25 +37,27 @@ func (v *view) rejoin(now time.Time) {
 
 	before := v.recall()
 	order := make([]int, len(rows))
-	machines := make([]*Machine, len(rows))
+	unchanged := make([]*Machine, len(rows))
 	for i := range rows {
 		r := &rows[i]
 		r.NIC = j.nicOf(r)
 		j.finish(r, &v.drift[drafts[i].index], now)
-		order[i], machines[i] = i, before.keep(r)
+		order[i], unchanged[i] = i, before.keep(r)
 	}
-	for i, m := range machines {
-		if m == nil {
+	for i := range rows {
+		if rows[i].Key == "" {
 			rows[i].Key = before.newKey(&rows[i])
-			machines[i] = new(rows[i].Machine)
 		}
 	}
-	slices.SortFunc(order, func(a, b int) int { return compareMachines(machines[a], machines[b]) })
+	slices.SortFunc(order, func(a, b int) int { return compareMachines(&rows[a].Machine, &rows[b].Machine) })
 
 	cluster := &Cluster{ClusterRef: v.ref, AKS: v.aks, Spec: v.spec, Machines: make([]*Machine, len(rows)), Pools: make([]*Pool, len(pools))}
 	v.seats, v.byNode = make([]seat, len(rows)), make(map[string]int, len(v.watch.nodes))
 	for at, i := range order {
-		m, r, pool := machines[i], &rows[i], drafts[i]
+		m, r, pool := unchanged[i], &rows[i], drafts[i]
+		if m == nil {
+			m = new(r.Machine) // in the order of their names, in which filters read them
+		}
 		cluster.Machines[at] = m
 		v.seats[at] = seat{r.vmKey, r.listedIn, r.shadowed, pool.index, len(pool.Machines)}
 		if m.Node != nil {
@@ -138,7 +140,7 @@ func (j *joining) gather() parts {
 	// Outside the node resource group a Node vouches for its VM, and for the VMs made with it.
 	outside := map[ID]*shelved[VM]{}
 	for _, node := range found.nodes {
-		if node.key == "" || groupOf(node.key) == nodeGroup {
+		if node.key == "" || inGroup(node.key, nodeGroup) {
 			continue
 		}
 		j.homes[home(groupOf(node.key))] = struct{}{}
@@ -166,7 +168,7 @@ func (j *joining) gather() parts {
 			switch {
 			case h == home(nodeGroup):
 				found.vms = append(found.vms, vm.keyed)
-			case groupOf(key) != nodeGroup && !j.inOtherCluster(key):
+			case !inGroup(key, nodeGroup) && !j.inOtherCluster(key):
 				outside[key] = vm
 			}
 		}

@@ -58,8 +58,8 @@ func (b *memory) find(r *row) (int, bool) {
 	return 0, false
 }
 
-// keep returns the row's machine under the key that it had, or nil if it is
-// new. One that has not changed is the same pointer as before.
+// keep gives the row the key that its machine had, if it is not new. It
+// returns that machine if nothing about it has changed.
 func (b *memory) keep(r *row) *Machine {
 	i, found := b.find(r)
 	if !found {
@@ -72,7 +72,7 @@ func (b *memory) keep(r *row) *Machine {
 		old.Load == r.Load && old.LoadKnown == r.LoadKnown && slices.Equal(old.Drift, r.Drift) {
 		return old
 	}
-	return new(r.Machine)
+	return nil
 }
 
 // newKey is a key that no kept machine has. Call it after every keep.

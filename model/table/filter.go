@@ -20,17 +20,25 @@ type term[R any] func(now time.Time) func(R) bool
 
 // Apply returns a new slice of the rows that match.
 func (f *Filter[R]) Apply(rows []R, now time.Time) []R {
-	rows = slices.Clone(rows)
 	if f == nil || len(f.terms) == 0 {
-		return rows
+		return slices.Clone(rows)
 	}
-	tests := make([]func(R) bool, len(f.terms))
-	for i, term := range f.terms {
-		tests[i] = term(now)
-	}
-	return slices.DeleteFunc(rows, func(row R) bool {
-		return slices.ContainsFunc(tests, func(test func(R) bool) bool { return !test(row) })
+	matches := mapRows(rows, func() func(R) bool {
+		tests := make([]func(R) bool, len(f.terms))
+		for i, term := range f.terms {
+			tests[i] = term(now)
+		}
+		return func(row R) bool {
+			return !slices.ContainsFunc(tests, func(test func(R) bool) bool { return !test(row) })
+		}
 	})
+	var kept []R
+	for i, row := range rows {
+		if matches[i] {
+			kept = append(kept, row)
+		}
+	}
+	return kept
 }
 
 // Match reports whether one row matches. For many rows Apply is much faster.

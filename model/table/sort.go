@@ -30,14 +30,12 @@ func (t *Table[R]) Sort(rows []R, order Order, now time.Time) error {
 	}
 	// Each value is read once: a comparison that called the column would miss the cache on every row.
 	var sorted []int
-	switch {
-	case column.Number != nil || column.Time != nil:
-		sorted = sortBy(rows, order, func(row R) (float64, bool) { return column.number(row, now) }, cmp.Compare)
-	case column.Compare != nil:
-		sorted = sortBy(rows, order, func(row R) (string, bool) { return known(column.Text(row)) }, column.Compare)
-	default:
-		lower := memo(strings.ToLower)
-		sorted = sortBy(rows, order, func(row R) (string, bool) { return known(lower(column.Text(row))) }, strings.Compare)
+	if column.Number != nil || column.Time != nil {
+		sorted = sortValues(mapRows(rows, column.numberKeys(now)), order, cmp.Compare)
+	} else if column.Compare != nil {
+		sorted = sortValues(mapRows(rows, column.textKeys(nil)), order, column.Compare)
+	} else {
+		sorted = sortValues(mapRows(rows, column.textKeys(strings.ToLower)), order, strings.Compare)
 	}
 	before := slices.Clone(rows)
 	for to, from := range sorted {
@@ -46,20 +44,45 @@ func (t *Table[R]) Sort(rows []R, order Order, now time.Time) error {
 	return nil
 }
 
-func known(text string) (string, bool) { return text, text != "" }
+type sortKey[V any] struct {
+	value V
+	known bool
+}
 
-// sortBy returns the rows' indexes in order. It sorts only the distinct values,
-// of which most columns have few, and then deals the rows out to them.
-func sortBy[R any, V comparable](rows []R, order Order, value func(R) (V, bool), compare func(a, b V) int) []int {
+func (c *Column[R]) numberKeys(now time.Time) func() func(R) sortKey[float64] {
+	return func() func(R) sortKey[float64] {
+		return func(row R) (key sortKey[float64]) {
+			key.value, key.known = c.number(row, now)
+			return key
+		}
+	}
+}
+
+func (c *Column[R]) textKeys(fold func(string) string) func() func(R) sortKey[string] {
+	return func() func(R) sortKey[string] {
+		folded := func(text string) string { return text }
+		if fold != nil {
+			folded = memo(fold)
+		}
+		return func(row R) sortKey[string] {
+			text := folded(c.Text(row))
+			return sortKey[string]{text, text != ""}
+		}
+	}
+}
+
+// sortValues returns the keys' indexes in order. It sorts only the distinct
+// values, of which most columns have few, and then deals the indexes out to them.
+func sortValues[V comparable](keys []sortKey[V], order Order, compare func(a, b V) int) []int {
 	type group struct {
 		value    V
 		id, size int
 	}
 	groups := []group{{}} // the first is for rows with no value
-	groupOf, ids := make([]int, len(rows)), map[V]int{}
-	for i, row := range rows {
+	groupOf, ids := make([]int, len(keys)), map[V]int{}
+	for i, key := range keys {
 		id := 0
-		if v, known := value(row); known {
+		if v := key.value; key.known {
 			if id = ids[v]; id == 0 {
 				id = len(groups)
 				groups = append(groups, group{value: v, id: id})
@@ -82,35 +105,10 @@ func sortBy[R any, V comparable](rows []R, order Order, value func(R) (V, bool),
 		next[g.id], start = start, start+g.size
 	}
 	next[0] = start
-	sorted := make([]int, len(rows))
+	sorted := make([]int, len(keys))
 	for i, id := range groupOf {
 		sorted[next[id]] = i
 		next[id]++
 	}
 	return sorted
-}
-
-const memoLimit = 1024
-
-// memo remembers a function's answers, for one pass over one column. It gives
-// up on a column whose values keep differing, as names do.
-func memo[V any](answer func(string) V) func(string) V {
-	answers, misses := map[string]V{}, 0
-	var last string
-	lastAnswer := answer(last)
-	return func(text string) V {
-		if text == last {
-			return lastAnswer
-		}
-		if misses > memoLimit {
-			return answer(text)
-		}
-		result, found := answers[text]
-		if !found {
-			result, misses = answer(text), misses+1
-			answers[text] = result
-		}
-		last, lastAnswer = text, result
-		return result
-	}
 }
