@@ -2,6 +2,8 @@ package ui
 
 import (
 	"context"
+	"fmt"
+	"runtime/debug"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -19,6 +21,7 @@ type app struct {
 	options Options
 	keymap  *keymap
 	exit    Exit
+	crash   error
 
 	width, height int
 	dark          bool
@@ -52,9 +55,24 @@ type world struct {
 // result carries a command's outcome back to the UI loop, which runs it.
 type result func(*app) tea.Cmd
 
-// inBackground runs work off the UI loop. Bubble Tea recovers a panic in it.
+// inBackground runs work off the UI loop. A panic in it ends the console in
+// good order: Bubble Tea's own recovery would race the exit to print its trace.
 func inBackground(work func() result) tea.Cmd {
-	return func() tea.Msg { return work() }
+	return func() (msg tea.Msg) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				crash := fmt.Errorf("%w: %v\n%s", tea.ErrProgramPanic, cause, debug.Stack())
+				msg = result(func(a *app) tea.Cmd {
+					a.crash = crash
+					return tea.Quit
+				})
+			}
+		}()
+		if outcome := work(); outcome != nil {
+			return outcome
+		}
+		return nil
+	}
 }
 
 func newApp(ctx context.Context, options Options) (*app, error) {

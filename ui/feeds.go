@@ -23,7 +23,7 @@ const (
 // followFleet brings the next snapshot, and then itself again.
 func (a *app) followFleet(changed <-chan struct{}, rest time.Duration) tea.Cmd {
 	ctx, store := a.ctx, a.options.Store
-	return func() tea.Msg {
+	return inBackground(func() result {
 		if ops.Sleep(ctx, rest) != nil {
 			return nil
 		}
@@ -33,12 +33,12 @@ func (a *app) followFleet(changed <-chan struct{}, rest time.Duration) tea.Cmd {
 		case <-changed:
 		}
 		summed := sumUp(store.Snapshot())
-		return result(func(a *app) tea.Cmd {
+		return func(a *app) tea.Cmd {
 			a.fleet = summed
 			a.chooseHome()
 			return tea.Batch(a.refresh(), a.followFleet(changed, coalesce))
-		})
-	}
+		}
+	})
 }
 
 // followJobs brings the next listing, and then itself again.
@@ -50,7 +50,7 @@ func (a *app) followJobs(changed <-chan struct{}) tea.Cmd {
 	if slices.ContainsFunc(a.jobs.Jobs, func(job ops.Status) bool { return job.Owned && !job.Local }) {
 		poll = busyPoll
 	}
-	return func() tea.Msg {
+	return inBackground(func() result {
 		if ops.Sleep(ctx, rest) != nil {
 			return nil
 		}
@@ -62,8 +62,8 @@ func (a *app) followJobs(changed <-chan struct{}) tea.Cmd {
 		}
 		next := engine.Changed()
 		listing := engine.Jobs()
-		return result(func(a *app) tea.Cmd { return tea.Batch(a.takeJobs(listing), a.followJobs(next)) })
-	}
+		return func(a *app) tea.Cmd { return tea.Batch(a.takeJobs(listing), a.followJobs(next)) }
+	})
 }
 
 func (a *app) tick() tea.Cmd {
@@ -71,15 +71,15 @@ func (a *app) tick() tea.Cmd {
 	if len(a.panes.jobs) > 0 || a.notice.showing(a.now) {
 		wait = busyTick
 	}
-	return func() tea.Msg {
+	return inBackground(func() result {
 		if ops.Sleep(ctx, wait) != nil {
 			return nil
 		}
-		return result(func(a *app) tea.Cmd {
+		return func(a *app) tea.Cmd {
 			a.panes.choose(a.jobs, a.now)
 			return tea.Batch(a.tick(), a.page().poll(a))
-		})
-	}
+		}
+	})
 }
 
 // loader makes the open page's content off the UI loop. Changes that come

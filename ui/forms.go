@@ -8,6 +8,10 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/drain"
+	"github.com/fleettui/fleettui/ops/grow"
+	"github.com/fleettui/fleettui/ops/rollout"
+	"github.com/fleettui/fleettui/ops/sweep"
 	"github.com/fleettui/fleettui/ui/form"
 )
 
@@ -68,7 +72,8 @@ func poolNote(pool *model.Pool) string {
 
 func createForm(pool *model.Pool) *change {
 	request := &ops.CreateRequest{Pool: pool.String(), Count: 1}
-	count := form.Number("How many", &request.Count).Flag("count").Required().Help("The number of machines to add. The plan says whether quota and addresses allow it.")
+	count := form.Number("How many", &request.Count).Flag("count").Required().
+		Help("The number of machines to add. The plan says whether quota and addresses allow it.")
 	return newChange("Add machines to "+pool.String(), request, append([]*form.Field{count}, growFields(pool, &request.Grow, false)...)...).note("%s", poolNote(pool))
 }
 
@@ -86,11 +91,14 @@ func scaleForm(pool *model.Pool) *change {
 func repairForm(pool *model.Pool) *change {
 	request := &ops.RepairRequest{Pool: pool.String()}
 	fields := []*form.Field{
-		form.OptionalDuration("Unhealthy for", &request.UnhealthyFor).Flag("unhealthy-for").Default("10m").Help("Replace machines that have been unhealthy at least this long."),
+		form.OptionalDuration("Unhealthy for", &request.UnhealthyFor).Flag("unhealthy-for").Default("as configured").
+			Help("Replace machines that have been unhealthy at least this long."),
 		form.Toggle("Keep watching", &request.Watch).Flag("watch").Rare(true).Help("Go on repairing until the job is cancelled."),
 		form.List("Conditions", &request.Conditions).Flag("condition").Rare(true).Help("The node conditions that count as unhealthy."),
-		form.Text("Most unhealthy", &request.MaxUnhealthy).Flag("max-unhealthy").Rare(true).Help("Refuse when more of the pool than this is unhealthy: a number or a percentage."),
-		form.OptionalDuration("Time left to AKS", &request.AKSGrace).Flag("aks-grace").Rare(true).Help("How long AKS's own auto-repair may try first."),
+		form.Text("Most unhealthy", &request.MaxUnhealthy).Flag("max-unhealthy").Rare(true).
+			Help("Refuse when more of the pool than this is unhealthy: a number or a percentage."),
+		form.OptionalDuration("Time left to AKS", &request.AKSGrace).Flag("aks-grace").Rare(true).
+			Help("How long AKS's own auto-repair may try first."),
 	}
 	fields = slices.Concat(fields, rolloutFields(&request.Rollout), drainFields(ops.KindRepair, &request.Drain, true, false))
 	return newChange("Repair "+pool.String(), request, fields...).note("%s", poolNote(pool))
@@ -114,8 +122,10 @@ func upgradeForm(pools []*model.Pool) *change {
 			Help("Group the clusters, as in 1,3,rest. A stage starts when the one before it has succeeded."),
 		form.Toggle("Approve each stage", &request.Approve).Flag("approve").Rare(oneCluster).Help("Wait for your word between stages."),
 		form.Duration("Soak between stages", &request.Soak).Flag("soak").Rare(true).Help("Wait this long after each stage."),
-		form.Text("Image", &request.Image).Flag("image").Default("the pool's goal").Rare(true).Help("A version or a whole image. Pools that AKS rolls always take its latest."),
-		form.Text("Kubernetes version", &request.Version).Flag("kubernetes-version").Default("unchanged").Rare(true).Help("Move the nodes to this version too."),
+		form.Text("Image", &request.Image).Flag("image").Default("the pool's goal").Rare(true).
+			Help("A version or a whole image. Pools that AKS rolls always take its latest."),
+		form.Text("Kubernetes version", &request.Version).Flag("kubernetes-version").Default("unchanged").Rare(true).
+			Help("Move the nodes to this version too."),
 		form.Toggle("Roll back", &request.Rollback).Flag("rollback").Rare(true).Help("Return to the goal before the last upgrade."),
 	}, drainFields(ops.KindUpgrade, &request.Drain, true, false))
 	switch len(pools) {
@@ -139,42 +149,62 @@ func sweepForm(request *ops.SweepRequest, note string) *change {
 		form.List("Kinds", &request.Kinds).Flag("kinds").Default("nic").Suggest("nic", "nic, disk, ip", "nic, disk, ip, vm, node").Rare(picked).
 			Help("Any of nic, disk, ip, vm and node. Only what is proven to be an orphan is deleted."),
 		form.List("Clusters", &request.Clusters).Flag("cluster").Default("all").Rare(picked).Help("Clear this to sweep every cluster."),
-		form.OptionalDuration("Older than", &request.MinAge).Flag("min-age").Default("30m").Help("Younger resources may belong to a create that is still under way."),
-		form.Number("Most VMs to delete", &request.MaxDelete).Flag("max-delete").Default("a tenth of the cluster").Rare(true).Help("Raises the limit on the VMs that one sweep may delete."),
-		form.Duration("Repeat every", &request.Every).Flag("every").Default("once").Rare(true).Help("Sweep again and again, until the job is cancelled."),
+		form.OptionalDuration("Older than", &request.MinAge).Flag("min-age").Default(model.Short(sweep.DefaultMinAge)).
+			Help("Younger resources may belong to a create that is still under way."),
+		form.Number("Most VMs to delete", &request.MaxDelete).Flag("max-delete").Default("a tenth of the cluster").Rare(true).
+			Help("Raises the limit on the VMs that one sweep may delete."),
+		form.Duration("Repeat every", &request.Every).Flag("every").Default("once").Rare(true).
+			Help("Sweep again and again, until the job is cancelled."),
 	).note("%s", note)
 }
 
 func drainFields(kind ops.Kind, o *ops.DrainOptions, rare, several bool) []*form.Field {
 	return []*form.Field{
-		form.Toggle("Delete emptyDir data", &o.DeleteEmptyDirData).Flag("delete-emptydir-data").Rare(rare).Help("Evict pods with emptyDir volumes too. Their data is lost."),
+		form.Toggle("Delete emptyDir data", &o.DeleteEmptyDirData).Flag("delete-emptydir-data").Rare(rare).
+			Help("Evict pods with emptyDir volumes too. Their data is lost."),
 		form.Toggle("Evict bare pods", &o.Force).Flag("force").Rare(rare).Help("Evict pods that have no controller too. Nothing recreates them."),
-		form.Number("Drain at once", &o.MaxDraining).Flag("max-draining").Rare(!several).Help("How many machines may drain at the same time. The plan shows the default."),
-		form.Toggle("Wait on budgets", &o.WaitBlocked).Flag("wait-blocked").Rare(true).Help("Start even though a disruption budget cannot pass now, and wait for it."),
-		form.Duration("Drain timeout", &o.Timeout).Flag(ops.FlagName(kind, "drain-timeout")).Rare(true).Help("The limit on the drain of each machine."),
-		form.OptionalNumber("Grace period", &o.GracePeriod).Flag("grace-period").Default("each pod's own").Rare(true).Help("The seconds that each pod gets to stop."),
+		form.Number("Drain at once", &o.MaxDraining).Flag("max-draining").Default(when(several, fmt.Sprint(drain.DefaultMaxDraining))).Rare(!several).
+			Help("How many machines may drain at the same time."),
+		form.Toggle("Wait on budgets", &o.WaitBlocked).Flag("wait-blocked").Rare(true).
+			Help("Start even though a disruption budget cannot pass now, and wait for it."),
+		form.Duration("Drain timeout", &o.Timeout).Flag(ops.FlagName(kind, "drain-timeout")).Default(model.Short(drain.DefaultTimeout)).Rare(true).
+			Help("The limit on the drain of each machine."),
+		form.OptionalNumber("Grace period", &o.GracePeriod).Flag("grace-period").Default("each pod's own").Rare(true).
+			Help("The seconds that each pod gets to stop."),
 		form.Text("Only these pods", &o.PodSelector).Flag("pod-selector").Default("all").Rare(true).Help("A label selector, such as app=web."),
-		form.Toggle("Bypass all budgets", &o.DisableEviction).Flag("disable-eviction").Rare(true).Help("Delete pods instead of evicting them. Services may go down."),
-		form.Number("Volume pods at once", &o.MaxVolumePods).Flag("max-volume-pods").Default("1").Rare(true).Help("How many pods with single-attach volumes move at the same time."),
-		form.Duration("Detach timeout", &o.DetachTimeout).Flag("detach-timeout").Rare(true).Help("A volume that is still attached after this fails the drain."),
-		form.Duration("Reattach timeout", &o.ReattachTimeout).Flag("reattach-timeout").Rare(true).Help("How long to wait for a volume to attach elsewhere."),
+		form.Toggle("Bypass all budgets", &o.DisableEviction).Flag("disable-eviction").Rare(true).
+			Help("Delete pods instead of evicting them. Services may go down."),
+		form.Number("Volume pods at once", &o.MaxVolumePods).Flag("max-volume-pods").Default(fmt.Sprint(drain.DefaultMaxVolumePods)).Rare(true).
+			Help("How many pods with single-attach volumes move at the same time."),
+		form.Duration("Detach timeout", &o.DetachTimeout).Flag("detach-timeout").Default(model.Short(drain.DefaultDetachTimeout)).Rare(true).
+			Help("A volume that is still attached after this fails the drain."),
+		form.Duration("Reattach timeout", &o.ReattachTimeout).Flag("reattach-timeout").Default(model.Short(drain.DefaultReattachTimeout)).Rare(true).
+			Help("How long to wait for a volume to attach elsewhere."),
 	}
 }
 
 func resumeFailedField(into *bool) *form.Field {
-	return form.Toggle("Resume failed upgrade", into).Flag("resume-failed-upgrade").Rare(true).Help("Any write to a Failed or Canceled AKS pool resumes its upgrade. This allows it.")
+	return form.Toggle("Resume failed upgrade", into).Flag("resume-failed-upgrade").Rare(true).
+		Help("Any write to a Failed or Canceled AKS pool resumes its upgrade. This allows it.")
 }
 
 func rolloutFields(o *ops.RolloutOptions) []*form.Field {
 	return []*form.Field{
-		form.Text("Max surge", &o.MaxSurge).Flag("max-surge").Default("10%").Help("Extra machines while it rolls: a number or a percentage. More is faster, and takes quota."),
-		form.Text("Max unavailable", &o.MaxUnavailable).Flag("max-unavailable").Default("0").Help("How far the pool may fall below its count: a number or a percentage."),
-		form.OptionalNumber("Canary", &o.Canary).Flag("canary").Default("1").Rare(true).Help("How many new machines must pass before the rest start."),
-		form.OptionalDuration("Ready for", &o.MinReady).Flag("min-ready").Rare(true).Help("How long a new node must stay Ready to pass."),
+		form.Text("Max surge", &o.MaxSurge).Flag("max-surge").Default(string(rollout.DefaultSurge)).
+			Help("Extra machines while it rolls: a number or a percentage. More is faster, and takes quota."),
+		form.Text("Max unavailable", &o.MaxUnavailable).Flag("max-unavailable").Default(string(rollout.DefaultUnavailable)).
+			Help("How far the pool may fall below its count: a number or a percentage."),
+		form.OptionalNumber("Canary", &o.Canary).Flag("canary").Default(fmt.Sprint(rollout.DefaultCanary)).Rare(true).
+			Help("How many new machines must pass before the rest start."),
+		form.OptionalDuration("Ready for", &o.MinReady).Flag("min-ready").Default(model.Short(rollout.DefaultMinReady)).Rare(true).
+			Help("How long a new node must stay Ready to pass."),
 		form.Toggle("Only in a window", &o.InWindow).Flag("in-window").Rare(true).Help("Start no replacement outside a maintenance window."),
-		form.OptionalNumber("Failures allowed", &o.MaxFailures).Flag("max-failures").Rare(true).Help("The job stops after more failed machines than this."),
-		form.Duration("Progress deadline", &o.ProgressDeadline).Flag("progress-deadline").Rare(true).Help("The job stops after this long with no progress."),
-		form.Duration("Join timeout", &o.JoinTimeout).Flag("join-timeout").Default("20m").Rare(true).Help("A new machine that has not joined by then is cleaned up."),
+		form.OptionalNumber("Failures allowed", &o.MaxFailures).Flag("max-failures").Default(fmt.Sprint(rollout.DefaultMaxFailures)).Rare(true).
+			Help("The job stops after more failed machines than this."),
+		form.Duration("Progress deadline", &o.ProgressDeadline).Flag("progress-deadline").Default(model.Short(rollout.DefaultProgressDeadline)).Rare(true).
+			Help("The job stops after this long with no progress."),
+		form.Duration("Join timeout", &o.JoinTimeout).Flag("join-timeout").Default(model.Short(grow.DefaultJoinTimeout)).Rare(true).
+			Help("A new machine that has not joined by then is cleaned up."),
 		form.Toggle("Recreate", &o.Recreate).Flag("recreate").Rare(true).Help("Remove the old machines first. The pool is down meanwhile."),
 		resumeFailedField(&o.ResumeFailed),
 	}
@@ -190,8 +220,10 @@ func growFields(pool *model.Pool, o *ops.GrowOptions, rare bool) []*form.Field {
 		}
 		own := func(values []string) string { return cmp.Or(strings.Join(values, ", "), "the pool's own") }
 		fields = []*form.Field{
-			form.List("Sizes", &o.Sizes).Flag("size").Default(own(template.Sizes)).Rare(rare).Help("In order of preference. When one is out of stock, the shortfall moves to the next."),
-			form.List("Zones", &o.Zones).Flag("zone").Default(own(template.Zones)).Rare(rare).Help("Machines spread evenly, and leave out a zone that is out of stock."),
+			form.List("Sizes", &o.Sizes).Flag("size").Default(own(template.Sizes)).Rare(rare).
+				Help("In order of preference. When one is out of stock, the shortfall moves to the next."),
+			form.List("Zones", &o.Zones).Flag("zone").Default(own(template.Zones)).Rare(rare).
+				Help("Machines spread evenly, and leave out a zone that is out of stock."),
 			form.List("Regions", &o.Regions).Flag("region").Default("the pool's own").Rare(true).Help("In order of preference."),
 			form.Toggle("Spot", &o.Spot).Flag("spot").Rare(true).Help("Spot machines cost less, and Azure may take them back."),
 			form.Toggle("Else on-demand", &o.OnDemand).Flag("on-demand").Rare(true).Help("Fall back to on-demand when there is no spot capacity."),
@@ -199,10 +231,12 @@ func growFields(pool *model.Pool, o *ops.GrowOptions, rare bool) []*form.Field {
 	}
 	autoscaled := pool.Agent != nil && pool.Agent.Autoscaled
 	return append(fields,
-		form.Toggle("Raise the minimum", &o.RaiseMinimum).Flag("raise-min").Rare(!autoscaled).Help("An autoscaled pool grows only by raising its minimum."),
+		form.Toggle("Raise the minimum", &o.RaiseMinimum).Flag("raise-min").Rare(!autoscaled).
+			Help("An autoscaled pool grows only by raising its minimum."),
 		form.Toggle("Take what fits", &o.Partial).Flag("partial").Rare(true).Help("If quota or addresses allow fewer, make that many."),
 		form.Duration("Keep trying for", &o.KeepTrying).Flag("keep-trying").Rare(true).Help("Go on asking for scarce capacity for this long."),
-		form.Duration("Join timeout", &o.JoinTimeout).Flag("join-timeout").Default("20m").Rare(true).Help("A machine that has not joined by then is cleaned up."),
+		form.Duration("Join timeout", &o.JoinTimeout).Flag("join-timeout").Default(model.Short(grow.DefaultJoinTimeout)).Rare(true).
+			Help("A machine that has not joined by then is cleaned up."),
 		resumeFailedField(&o.ResumeFailed),
 	)
 }

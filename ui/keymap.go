@@ -78,7 +78,7 @@ func (k *keymap) actions() []*action {
 // didYouMean is a sentence about the action nearest to name, or "".
 func (k *keymap) didYouMean(name string) string {
 	if nearest := model.Nearest(name, slices.Sorted(maps.Keys(k.byName))); nearest != "" {
-		return fmt.Sprintf(" Did you mean %q?", nearest)
+		return fmt.Sprintf(" Did you mean %q?", k.byName[nearest].name)
 	}
 	return ""
 }

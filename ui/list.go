@@ -97,6 +97,7 @@ func (p *listPage) load(a *app) func() func() {
 			for gone := range marks {
 				delete(p.marks, gone)
 			}
+			made.keepWidths(p.sheet)
 			p.sheet, p.search.problem = made, made.problem
 			if at := p.find(p.cursorKey); at >= 0 {
 				p.cursor = at
@@ -214,6 +215,8 @@ func (p *listPage) podsInView(f *fleet) []string {
 		return []string{p.scope.cluster}
 	case len(f.Clusters) <= fewClusters:
 		return f.clusterNames()
+	case p.view.name == viewOverview || p.view.name == viewPools:
+		return nil // a screen of these spans dozens of clusters, whose pods would not fit in memory
 	}
 	var clusters []string
 	for i := p.inSight[0]; i < min(p.inSight[1], p.sheet.shown.count()); i++ {

@@ -198,10 +198,10 @@ func (a *app) refreshSources() tea.Cmd {
 		return a.tell("The sources are watched, so there is nothing to read again.")
 	}
 	a.tell("Reading the sources again…")
-	return func() tea.Msg {
+	return inBackground(func() result {
 		refresh()
 		return nil
-	}
+	})
 }
 
 func (a *app) setTheme(args []string) tea.Cmd {

@@ -81,7 +81,9 @@ const framesPerSecond = 120
 
 // Run shows the console until the user quits or ctx ends. It handles no signal
 // itself, and restores the terminal even after a panic.
-func Run(ctx context.Context, options Options) (Exit, error) {
+func Run(ctx context.Context, options Options) (Exit, error) { return run(ctx, options) }
+
+func run(ctx context.Context, options Options, settings ...tea.ProgramOption) (Exit, error) {
 	work, stop := context.WithCancel(ctx)
 	defer stop()
 	options.ASCII = options.ASCII || asciiOnly(os.Getenv)
@@ -89,14 +91,15 @@ func Run(ctx context.Context, options Options) (Exit, error) {
 	if err != nil {
 		return ExitQuit, err
 	}
-	settings := []tea.ProgramOption{tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithFPS(framesPerSecond)}
+	settings = append(settings, tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithFPS(framesPerSecond))
 	if options.In != nil {
 		settings = append(settings, tea.WithInput(options.In))
 	}
 	if options.Out != nil {
 		settings = append(settings, tea.WithOutput(options.Out))
 	}
-	if _, err := tea.NewProgram(a, settings...).Run(); err != nil && ctx.Err() == nil {
+	_, err = tea.NewProgram(a, settings...).Run()
+	if err = cmp.Or(a.crash, err); err != nil && ctx.Err() == nil {
 		return ExitDetach, fmt.Errorf("the console stopped: %w", err)
 	}
 	return a.exit, nil

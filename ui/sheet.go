@@ -2,6 +2,7 @@ package ui
 
 import (
 	"encoding/csv"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -34,6 +35,7 @@ type sheet struct {
 	groups     []group // on the map
 	problem    error   // with the filter
 	encode     encoder
+	question   string // what the user chose of it
 }
 
 type column struct {
@@ -66,7 +68,7 @@ type rowSource[R any] struct {
 
 func (s rowSource[R]) build(q query) *sheet {
 	t, all := s.table, s.list(q)
-	shown, made := all, &sheet{}
+	shown, made := all, &sheet{question: fmt.Sprint(q.filter, q.order, q.faults, q.wide, q.width, q.extra)}
 	switch filter, err := t.Filter(q.filter); {
 	case err != nil && !q.typing:
 		shown, made.problem = nil, err
@@ -88,7 +90,7 @@ func (s rowSource[R]) build(q query) *sheet {
 			name: c.Name, header: c.Header(), priority: c.Priority, right: c.Numeric(), prose: slices.Contains(proseColumns, c.Name),
 		})
 	}
-	typed := typedRows[R]{source: &s, columns: columns, now: q.now, bar: 3}
+	typed := typedRows[R]{source: &s, columns: columns, now: q.now, bar: 4}
 	if q.width > 130 {
 		typed.bar = 8
 	}
@@ -114,6 +116,15 @@ func (s *sheet) measure() {
 	for row := 0; row < s.shown.count(); row += s.shown.count()/sample + 1 {
 		for i := range s.columns {
 			s.columns[i].widen(s.shown.cell(row, i))
+		}
+	}
+}
+
+// keepWidths stops columns from jumping about as the fleet changes under the same question.
+func (s *sheet) keepWidths(before *sheet) {
+	if before != nil && before.question == s.question && len(before.columns) == len(s.columns) {
+		for i, old := range before.columns {
+			s.columns[i].width = max(s.columns[i].width, old.width)
 		}
 	}
 }

@@ -210,7 +210,9 @@ var problemRows = rowSource[*model.Problem]{
 	},
 	faulty: func(p *model.Problem) bool { return p.Severity != model.Notice },
 	styled: map[string]func(*model.Problem, table.Cell) draw.Line{
-		"severity": func(p *model.Problem, cell table.Cell) draw.Line { return severityLooks[p.Severity].with(cell.Text) },
+		"name": func(p *model.Problem, cell table.Cell) draw.Line {
+			return severityLooks[p.Severity].alone().Add(themes.Text, " "+cell.Text)
+		},
 	},
 }
 
