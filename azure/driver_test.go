@@ -1,0 +1,390 @@
+package azure
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/fleettui/fleettui/internal/sim/arm"
+	"github.com/fleettui/fleettui/internal/sim/scenario"
+	"github.com/fleettui/fleettui/model"
+)
+
+func refsOf(state model.PoolState) []model.MachineRef {
+	var refs []model.MachineRef
+	for _, machine := range state.Machines {
+		refs = append(refs, model.MachineRef{Name: machine.Name, AKSName: machine.Name, ID: machine.VM})
+	}
+	for _, vm := range state.VMs[min(len(refs), len(state.VMs)):] {
+		refs = append(refs, model.MachineRef{Name: vm.Name, ID: vm.ID, UID: vm.UID})
+	}
+	return refs
+}
+
+func TestEachKindOfPoolIsReadWhole(t *testing.T) {
+	simulate(t, everyKind, func(t *testing.T, w *world) {
+		for _, name := range []string{"sets", "plain", "edge", "own", "flex", "karp"} {
+			state := w.read(name)
+			equal(t, name+" VMs", len(state.VMs), 3)
+			for _, truth := range w.VMs(name) {
+				i := slices.IndexFunc(state.VMs, func(vm *model.VM) bool { return vm.ID.Is(model.ID(truth.ID)) })
+				if i < 0 {
+					t.Fatalf("%s lacks %s", name, truth.Name)
+				}
+				vm := state.VMs[i]
+				equal(t, vm.Name, fmt.Sprint(vm.Size, vm.Zone, vm.Power, vm.Image.Version()), fmt.Sprint(truth.Size, truth.Zone, truth.Power, truth.Image))
+			}
+		}
+		sets := w.read("sets")
+		equal(t, "an AKS instance's image", sets.VMs[0].Image, sets.Agent.Image)
+		equal(t, "machines", len(sets.Machines), 3)
+		equal(t, "a VirtualMachines pool's count", w.read("plain").Agent.Count, 3)
+		equal(t, "a Karpenter VM's image source", w.read("karp").VMs[0].Image.Source(), model.ImageAKS)
+
+		w.check(w.EvictVM(w.VMs("apps")[0].Name))
+		before := len(w.Requests())
+		gone := slices.DeleteFunc(w.read("apps").Machines, func(m *model.AKSMachine) bool { return !m.VMGone })
+		equal(t, "machines that outlived their VM", len(gone), 1)
+		equal(t, "requests other than the list", slices.ContainsFunc(w.Requests()[before:], func(r arm.Request) bool { return !strings.HasSuffix(r.Path, "/machines") }), false)
+
+		w.check(w.AddFault(scenario.Fault{Path: "/machines$", Status: 500, Skip: 1}))
+		state, err := w.client.ReadPool(w.ctx, w.ref("apps"))
+		wantFault(t, err, model.FaultTransient)
+		equal(t, "machines from a list cut short", len(state.Machines), 0)
+	})
+}
+
+func TestCountsChangeOnlyOnAFreshRead(t *testing.T) {
+	simulate(t, everyKind, func(t *testing.T, w *world) {
+		for _, name := range []string{"sets", "plain", "own", "flex"} {
+			before := w.read(name)
+			etag := value(before.ScaleSet).ETag
+			if before.Agent != nil {
+				etag = before.Agent.ETag
+			}
+			w.succeed(w.client.ChangePool(w.ctx, w.ref(name), model.PoolChange{ETag: etag, Count: new(5)}))
+			equal(t, name, len(w.VMs(name)), 5)
+			wantFault(t, errOf(w.client.ChangePool(w.ctx, w.ref(name), model.PoolChange{ETag: etag, Count: new(4)})), model.FaultConflict)
+		}
+		agent := w.read("sets").Agent
+		equal(t, "what was not changed", fmt.Sprint(agent.Labels, agent.Taints, agent.Zones, w.VMs("sets")[4].Outdated), "map[team:a] [k=v:NoSchedule] [1 2] true")
+
+		auto := w.ref("auto")
+		wantFault(t, errOf(w.client.ChangePool(w.ctx, auto, model.PoolChange{Count: new(4)})), model.FaultInvalid)
+		wantFault(t, errOf(w.client.ChangePool(w.ctx, auto, model.PoolChange{Min: new(6)})), model.FaultInvalid)
+		w.succeed(w.client.ChangePool(w.ctx, auto, model.PoolChange{Min: new(4)}))
+		equal(t, "raised minimum", fmt.Sprint(w.read("auto").Agent.Min, len(w.VMs("auto"))), "4 4")
+		for _, name := range []string{"apps", "edge", "karp"} {
+			wantFault(t, errOf(w.client.ChangePool(w.ctx, w.ref(name), model.PoolChange{Count: new(4)})), model.FaultInvalid)
+		}
+	})
+}
+
+func TestAnAKSUpgradeIsStartedFollowedAbortedAndRolledBack(t *testing.T) {
+	simulate(t, everyKind, func(t *testing.T, w *world) {
+		pool, before := w.ref("sets"), w.read("sets").Agent
+		w.succeed(w.client.ChangePool(w.ctx, pool, model.PoolChange{Upgrade: &model.UpgradeSettings{MaxSurge: "2", DrainTimeoutMinutes: 10}}))
+		equal(t, "surge", w.Pool("sets").UpgradeSettings.MaxSurge, "2")
+
+		receipt := must(w.client.UpgradeImage(w.ctx, pool))(t)
+		equal(t, "the last operation is over", must(w.client.LastOperation(w.ctx, pool))(t).Done, false)
+		wantFault(t, errOf(w.client.ChangePool(w.ctx, pool, model.PoolChange{Count: new(9)})), model.FaultBusy)
+		w.end(w.client.Abort(w.ctx, pool))
+		equal(t, "status", w.end(receipt, nil).Status, model.StateCanceled)
+
+		w.succeed(w.client.UpgradeImage(w.ctx, pool))
+		profile := must(w.client.UpgradeProfile(w.ctx, pool))(t)
+		w.succeed(w.client.ChangePool(w.ctx, pool, model.PoolChange{Upgrade: &before.Upgrade}))
+		after := w.read("sets").Agent
+		equal(t, "image", after.Image, profile.LatestImage)
+		equal(t, "restored surge", after.Upgrade.MaxSurge, before.Upgrade.MaxSurge)
+
+		w.succeed(w.client.ChangePool(w.ctx, pool, model.PoolChange{Version: profile.Recent[0].Version, Image: profile.Recent[0].Image}))
+		equal(t, "rolled back", w.read("sets").VMs[0].Image, before.Image)
+	})
+}
+
+func TestAPoolPUTCarriesNoImageAndReadsTheOlderAutoscaleForm(t *testing.T) {
+	var sent, ifMatch string
+	client := stub(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPut {
+			sent, ifMatch = string(must(io.ReadAll(r.Body))(t)), r.Header.Get("If-Match")
+		}
+		answer(200, `{"properties":{"type":"VirtualMachines","eTag":"e1","nodeImageVersion":"AKSUbuntu-x-1.2.3","messageOfTheDay":"aGk=",
+			"virtualMachinesProfile":{"scale":{"autoscale": {"size":"s","minCount":1,"maxCount":6}}}}}`)(w, r)
+	})
+	must(client.ChangePool(t.Context(), stubPool(model.KindAKSVMs), model.PoolChange{Min: new(3)}))(t)
+	equal(t, "If-Match", ifMatch, "e1")
+	equal(t, "body", sent, `{"properties":{"messageOfTheDay":"aGk=","type":"VirtualMachines","virtualMachinesProfile":{"scale":{"autoscale":[{"maxCount":6,"minCount":3,"size":"s"}]}}}}`)
+}
+
+func TestMachinesGoThroughTheirOwnerAndOnlyOnce(t *testing.T) {
+	simulate(t, everyKind, func(t *testing.T, w *world) {
+		for _, name := range []string{"sets", "plain", "apps", "own", "flex", "edge"} {
+			pool, refs := w.ref(name), refsOf(w.read(name))
+			for range 2 {
+				w.succeed(w.client.RemoveMachines(w.ctx, pool, refs[:1]))
+			}
+			equal(t, name+" after one", w.Pool(name).InAzure, 2)
+			if name != "edge" {
+				w.succeed(w.client.RemoveMachines(w.ctx, pool, refs[:2]))
+				equal(t, name+" after a list with one that is gone", w.Pool(name).InAzure, 1)
+			}
+			if name == "own" {
+				w.succeed(w.client.ChangePool(w.ctx, pool, model.PoolChange{Count: new(3)}))
+				w.succeed(w.client.RemoveMachines(w.ctx, pool, refs[:2]))
+				equal(t, "instances that took over the IDs", w.Pool(name).InAzure, 3)
+			}
+		}
+		equal(t, "direct VM deletes", w.count(http.MethodDelete, "/virtualMachines/"), 1)
+		wantFault(t, errOf(w.client.RemoveMachines(w.ctx, w.ref("karp"), refsOf(w.read("karp")))), model.FaultInvalid)
+	})
+}
+
+func TestRetagReachesEveryPartAndThenWritesNothing(t *testing.T) {
+	simulate(t, everyKind, func(t *testing.T, w *world) {
+		tag := func(tags model.Tags) model.Tags {
+			tags["cost"] = "42"
+			return tags
+		}
+		retagAll := func() int {
+			for _, name := range []string{"apps", "edge", "own", "flex"} {
+				w.succeed(w.client.RetagMachine(w.ctx, w.ref(name), refsOf(w.read(name))[0], tag))
+			}
+			return w.count(http.MethodPut, "") + w.count(http.MethodPatch, "")
+		}
+		writes := retagAll()
+		equal(t, "writes after a second round", retagAll(), writes)
+
+		equal(t, "machine", w.read("apps").Machines[0].Tags["cost"], "42")
+		equal(t, "scale set", w.read("own").ScaleSet.Tags["cost"], "42")
+		vm := w.read("edge").VMs[0]
+		equal(t, "VM", vm.Tags["cost"]+vm.Tags[model.TagPool], "42edge")
+		equal(t, "NIC", must(w.client.ReadNIC(w.ctx, vm.NICs[0]))(t).Tags["cost"], "42")
+		equal(t, "extension", slices.ContainsFunc(w.Extensions(), func(p arm.Part) bool { return p.Tags["cost"] == "42" }), true)
+	})
+}
+
+func TestABatchMakesEachMachineWithItsOwnZoneAndTags(t *testing.T) {
+	simulate(t, everyKind, func(t *testing.T, w *world) {
+		pool, batch := w.ref("apps"), batchOf(6)
+		batch.Template = model.Template{
+			Image: w.read("apps").Machines[0].Image, Version: "1.34", Tags: model.Tags{"team": "a"},
+			Labels:        map[string]string{"kubernetes.azure.com/mode": "user", "tier": "web"},
+			StartupTaints: []model.Taint{{Key: "starting", Effect: "NoSchedule"}},
+		}
+		w.check(w.AddMishap(scenario.Mishap{Kind: scenario.BatchRejected, Times: 1, Skip: 1}))
+		w.AddStockout(scenario.Stockout{Zone: "3"})
+		result := must(w.client.PutMachines(w.ctx, pool, batch))(t)
+		if len(result.Refused) != 1 || result.Refused["m1"] == nil || result.RequestID == "" {
+			t.Fatalf("got %+v, want only m1 refused", result)
+		}
+		time.Sleep(time.Minute)
+		var got []string
+		for _, m := range w.read("apps").Machines {
+			if m.Tags["team"] == "a" {
+				got = append(got, m.Name+" "+m.Zone+" "+m.Tags["n"]+" "+value(m.Fault).Code)
+				equal(t, "image", m.Image, batch.Template.Image)
+			}
+		}
+		equal(t, "machines", strings.Join(got, ","), "m0 1 0 ,m2 3 2 ZonalAllocationFailed,m3 1 3 ,m4 2 4 ,m5 3 5 ZonalAllocationFailed")
+		equal(t, "PUTs", w.count(http.MethodPut, ""), 1)
+
+		batch.Machines = batch.Machines[:1]
+		wantFault(t, errOf(w.client.PutMachines(w.ctx, pool, batch)), model.FaultConflict)
+	})
+}
+
+func TestARefusedBatchHeaderPointsToSinglePUTs(t *testing.T) {
+	simulate(t, strings.Replace(everyKind, "pageSize: 2", "refuseBatches: true", 1), func(t *testing.T, w *world) {
+		fault := wantFault(t, errOf(w.client.PutMachines(w.ctx, w.ref("apps"), batchOf(2))), model.FaultInvalid)
+		equal(t, "the remedy names the setting", strings.Contains(fault.Remedy, "singlePuts"), true)
+		w.succeed(must(w.client.PutMachines(w.ctx, w.ref("apps"), batchOf(1)))(t).Receipt, nil)
+	})
+}
+
+func (w *world) newVM(name string) model.NewVM {
+	pool := w.Pool("edge")
+	return model.NewVM{
+		Group: w.ref("edge").Group, Name: name, Offering: model.Offering{Size: "Standard_D4s_v5", Region: "eastus2", Zone: "1"},
+		Tags: model.Tags{model.TagCluster: "prod", model.TagPool: "edge"}, UserData: "#cloud-config\n",
+		Template: model.Template{
+			Regions: []model.RegionSubnet{{Region: "eastus2", Subnet: model.ID(pool.SubnetID)}},
+			Image:   model.Image(pool.ImageID).At(pool.LatestImage),
+			Build:   model.Build{SSHKeys: []string{"ssh-ed25519 AAAA"}},
+		},
+	}
+}
+
+func TestAVMTakesItsPartsWithIt(t *testing.T) {
+	simulate(t, everyKind, func(t *testing.T, w *world) {
+		vm := w.newVM("edge-new")
+		vm.Offering.Spot, vm.Template.Build.PublicIP = true, true
+		w.succeed(w.client.PutPublicIP(w.ctx, vm))
+		w.succeed(w.client.PutNIC(w.ctx, vm))
+		w.succeed(w.client.PutVM(w.ctx, vm))
+		wantFault(t, errOf(w.client.PutVM(w.ctx, vm)), model.FaultConflict)
+
+		made := must(w.client.ReadVM(w.ctx, vm.VMID()))(t)
+		equal(t, "VM", fmt.Sprint(made.Spot, made.Power, made.Image), fmt.Sprint(true, model.PowerRunning, vm.Template.Image))
+		equal(t, "disk", must(w.client.ReadDisk(w.ctx, vm.DiskID()))(t).VM.Is(made.ID), true)
+		equal(t, "public IP", must(w.client.ReadPublicIP(w.ctx, vm.PublicIPID()))(t).AttachedTo.Within(vm.NICID()), true)
+		for _, part := range []model.ID{vm.NICID(), vm.DiskID(), vm.PublicIPID()} {
+			wantFault(t, errOf(w.client.Delete(w.ctx, part, "")), model.FaultInUse)
+		}
+		for range 2 {
+			w.succeed(w.client.Delete(w.ctx, made.ID, ""))
+		}
+		equal(t, "a part is left", w.Exists(string(vm.NICID())) || w.Exists(string(vm.DiskID())) || w.Exists(string(vm.PublicIPID())), false)
+	})
+}
+
+func TestCreateFailuresAreClassedWhereverTheyArrive(t *testing.T) {
+	simulate(t, everyKind+"quotas: [{name: lowPriorityCores, limit: 0}]\nstockouts: [{zone: \"1\"}]", func(t *testing.T, w *world) {
+		late := w.newVM("late")
+		w.succeed(w.client.PutNIC(w.ctx, late))
+		fault := w.end(w.client.PutVM(w.ctx, late)).Fault
+		equal(t, "code in the poll", wantFault(t, fault, model.FaultCapacity).Code, "ZonalAllocationFailed")
+		vms := w.read("edge").VMs
+		equal(t, "code in the pool", value(vms[slices.IndexFunc(vms, func(vm *model.VM) bool { return vm.Name == "late" })].Fault).Code, fault.Code)
+
+		early := w.newVM("early")
+		early.Offering.Spot = true
+		w.succeed(w.client.PutNIC(w.ctx, early))
+		wantFault(t, errOf(w.client.PutVM(w.ctx, early)), model.FaultQuota)
+		wantFault(t, errOf(w.client.Delete(w.ctx, early.NICID(), "")), model.FaultReserved)
+		time.Sleep(3 * time.Minute)
+		wantFault(t, errOf(w.client.Delete(w.ctx, early.NICID(), `W/"stale"`)), model.FaultConflict)
+		w.succeed(w.client.Delete(w.ctx, early.NICID(), must(w.client.ReadNIC(w.ctx, early.NICID()))(t).ETag))
+	})
+}
+
+func TestEveryBuildFieldReachesAzure(t *testing.T) {
+	var sent strings.Builder
+	client := stub(t, func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(&sent, r.Body) })
+	vm := model.NewVM{Group: stubGroup, Name: "vm1", UserData: "#!", Template: model.Template{
+		Regions: []model.RegionSubnet{{Subnet: "subnet-1"}}, Tags: model.Tags{"declared": "yes"},
+		Build: model.Build{
+			OSDiskGB: 77, OSDiskType: "Premium_LRS", EncryptionSet: "des-1", SecurityType: "ConfidentialVM", AdminUser: "ops", SSHKeys: []string{"key-1"},
+			Identities: []model.ID{"identity-1"}, SecurityGroup: "nsg-1", BackendPools: []model.ID{"lb-1"}, PublicIP: true,
+		},
+	}}
+	must(client.PutNIC(t.Context(), vm))(t)
+	for _, vm.Template.Image = range []model.Image{"pub:offer:sku:1.0", "/CommunityGalleries/g/Images/i", "/subscriptions/s/galleries/g/images/i/versions/latest"} {
+		must(client.PutVM(t.Context(), vm))(t)
+		vm.Template.Build.OSDiskType = "Ephemeral"
+	}
+	for _, want := range []string{
+		"subnet-1", "nsg-1", "lb-1", "vm1-ip", `"declared":"yes"`, `"diskSizeGB":77`, "Premium_LRS", "des-1", "ConfidentialVM", "VMGuestStateOnly",
+		"/home/ops/", "key-1", "identity-1", `"customData":"IyE="`, `"userData":"IyE="`, `"option":"Local"`, `"sku":"sku","version":"1.0"`,
+		`"communityGalleryImageId":"/CommunityGalleries/g/Images/i/Versions/latest"`, `"id":"/subscriptions/s/galleries/g/images/i"`,
+	} {
+		equal(t, "the bodies hold "+want, strings.Contains(sent.String(), want), true)
+	}
+	vm.UserData = model.Secret(strings.Repeat("x", maxUserData+1))
+	wantFault(t, errOf(client.PutVM(t.Context(), vm)), model.FaultInvalid)
+}
+
+func TestTheCatalog(t *testing.T) {
+	const more = `
+restrictions: [{size: Standard_D4s_v5, zones: ["2"]}, {size: Standard_D8s_v5}]
+quotas: [{name: cores, free: 8}]
+images:
+  - {id: "pub:offer:sku", versions: ["1.9.0", "1.10.0"]}
+  - {id: /CommunityGalleries/g/Images/i, versions: ["1.9.0", "1.10.0"], excluded: ["2.0.0"]}
+  - {id: /subscriptions/` + subscription + `/resourceGroups/rg-prod/providers/Microsoft.Compute/galleries/g/images/i, versions: ["1.9.0", "1.10.0"], excluded: ["2.0.0"]}
+`
+	simulate(t, everyKind+more, func(t *testing.T, w *world) {
+		sizes := map[string]model.Size{}
+		for _, size := range must(w.client.Sizes(w.ctx, eastus2))(t) {
+			sizes[size.Name] = size
+		}
+		equal(t, "size", fmt.Sprint(sizes["Standard_D4s_v5"].VCPUs, sizes["Standard_D4s_v5"].Zones), "4 [1 3]")
+		equal(t, "restriction", sizes["Standard_D8s_v5"].Restricted, "NotAvailableForSubscription")
+		quotas := must(w.client.Quotas(w.ctx, eastus2))(t)
+		cores := quotas[slices.IndexFunc(quotas, func(q model.Quota) bool { return q.Name == model.QuotaRegional })]
+		equal(t, "free vCPUs", cores.Limit-cores.Used, 8)
+		usage := must(w.client.SubnetUsage(w.ctx, model.ID(w.Pool("sets").SubnetID).Key()))(t)
+		equal(t, "free addresses", usage.Limit-usage.Used, w.Pool("sets").FreeAddresses)
+
+		gallery := model.Image(prodID.Parent().Parent()) + "/providers/Microsoft.Compute/galleries/g/images/i"
+		for _, family := range []model.Image{"pub:offer:sku", "/CommunityGalleries/g/Images/i", gallery} {
+			equal(t, "versions", fmt.Sprint(must(w.client.ImageVersions(w.ctx, eastus2, family))(t)), fmt.Sprint([]model.Image{family.At("1.9.0"), family.At("1.10.0")}))
+		}
+		equal(t, "maintenance", string(must(json.Marshal(must(w.client.Maintenance(w.ctx, prodID))(t)[0]))(t)),
+			`{"name":"aksManagedNodeOSUpgradeSchedule","every":"relativeMonthly","interval":2,"weekday":1,"week":2,"startDate":"2030-02-01T03:30:00Z",`+
+				`"startTime":80100000000000,"duration":14400000000000,"offset":-12600000000000,"blocked":[{"start":"2030-12-24T03:30:00Z","end":"2030-12-27T03:30:00Z"}]}`)
+	})
+}
+
+func TestPermissionsHonourWildcardsAndExceptions(t *testing.T) {
+	simulate(t, strings.Replace(everyKind, "pageSize: 2", `notActions: ["Microsoft.Network/*/delete"]`, 1), func(t *testing.T, w *world) {
+		equal(t, "subscription", must(w.client.Subscriptions(w.ctx))(t)[0].ID, subscription)
+		permissions := must(w.client.Permissions(w.ctx, prodID))(t)
+		equal(t, "delete a VM", permissions.Allow("Microsoft.Compute/virtualMachines/delete"), true)
+		equal(t, "delete a subnet", permissions.Allow("microsoft.network/virtualNetworks/subnets/delete"), false)
+	})
+}
+
+func TestReadOnlySendsNoWriteOfAnyKind(t *testing.T) {
+	simulate(t, everyKind, func(t *testing.T, w *world) {
+		w.client = w.newClient(Options{ReadOnly: true})
+		c, vm := w.client, w.newVM("new")
+		writes := []error{
+			errOf(c.UpgradeImage(w.ctx, w.ref("sets"))), errOf(c.Abort(w.ctx, w.ref("sets"))), errOf(c.PutMachines(w.ctx, w.ref("apps"), batchOf(2))),
+			errOf(c.PutPublicIP(w.ctx, vm)), errOf(c.PutNIC(w.ctx, vm)), errOf(c.PutVM(w.ctx, vm)), errOf(c.Delete(w.ctx, vm.DiskID(), "")),
+		}
+		for _, name := range []string{"sets", "own"} {
+			writes = append(writes, errOf(c.ChangePool(w.ctx, w.ref(name), model.PoolChange{Count: new(9)})))
+		}
+		for _, name := range []string{"apps", "own", "edge"} {
+			refs := refsOf(w.read(name))[:1]
+			writes = append(writes, errOf(c.RemoveMachines(w.ctx, w.ref(name), refs)),
+				errOf(c.RetagMachine(w.ctx, w.ref(name), refs[0], func(model.Tags) model.Tags { return model.Tags{"a": "b"} })))
+		}
+		for _, err := range writes {
+			wantFault(t, err, model.FaultReadOnly)
+		}
+		w.check(NewPoller(c, newSink(), PollerOptions{}).Once(w.ctx, model.FeedVMs))
+		equal(t, "a write arrived", slices.ContainsFunc(w.Requests(), arm.Request.Write), false)
+	})
+}
+
+func TestPacingDrawsNo429AndWastesLittle(t *testing.T) {
+	simulate(t, everyKind, func(t *testing.T, w *world) {
+		vm := w.newVM("absent")
+		for _, c := range []struct {
+			bucket string
+			calls  int
+			least  time.Duration
+			call   func(i int) error
+		}{
+			{"ARM's deletes", 500, 30 * time.Second, func(i int) error { return errOf(w.client.Delete(w.ctx, vm.DiskID()+model.ID(fmt.Sprint(i)), "")) }},
+			{"Network's writes", 1100, 5 * time.Minute, func(i int) error { return errOf(w.client.Delete(w.ctx, vm.NICID()+model.ID(fmt.Sprint(i)), "")) }},
+			{"one VM's reads", 96, 5 * time.Minute, func(int) error { return errOf(w.client.ReadVM(w.ctx, model.ID(w.VMs("edge")[0].ID))) }},
+			{"AKS's other calls", 160, 100 * time.Second, func(int) error { return errOf(w.client.UpgradeProfile(w.ctx, w.ref("sets"))) }},
+		} {
+			time.Sleep(time.Hour)
+			began := time.Now()
+			var calls sync.WaitGroup
+			for i := range c.calls {
+				calls.Go(func() {
+					if err := c.call(i); err != nil {
+						t.Error(err)
+					}
+				})
+			}
+			calls.Wait()
+			if took := time.Since(began); took < c.least || took > c.least*105/100 {
+				t.Errorf("%s: %d calls took %s, and the limits allow %s", c.bucket, c.calls, took, c.least)
+			}
+		}
+		equal(t, "429s", w.throttles(), 0)
+	})
+}

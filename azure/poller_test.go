@@ -1,0 +1,234 @@
+package azure
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/fleettui/fleettui/internal/sim/arm"
+	"github.com/fleettui/fleettui/internal/sim/scenario"
+	"github.com/fleettui/fleettui/model"
+)
+
+// sink is a Store that also keeps the size of each page.
+type sink struct {
+	*model.Store
+	mu    sync.Mutex
+	pages []int
+}
+
+func newSink() *sink { return &sink{Store: model.NewStore(model.StoreOptions{})} }
+
+func (s *sink) AddPage(pass model.Pass, page model.Resources) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.pages = append(s.pages, len(page.NICs))
+	s.Store.AddPage(pass, page)
+}
+
+func (s *sink) source(feed model.Feed) model.Source {
+	sources := s.Snapshot().Sources
+	return first(slices.DeleteFunc(slices.Clone(sources), func(source model.Source) bool { return source.Feed != feed }))
+}
+
+func (s *sink) pools() []*model.Pool { return s.Snapshot().Pools() }
+
+var everyFeed = []model.Feed{
+	model.FeedClusters, model.FeedVMs, model.FeedScaleSets, model.FeedInstances, model.FeedNICs, model.FeedDisks, model.FeedPublicIPs,
+	model.FeedPools, model.FeedCapacity,
+}
+
+// run polls until the returned function is called.
+func (w *world) run(poller *Poller) (stop func()) {
+	ctx, cancel := context.WithCancel(w.ctx)
+	var running sync.WaitGroup
+	running.Go(func() { poller.Run(ctx) })
+	return func() {
+		cancel()
+		running.Wait()
+	}
+}
+
+func TestTheGraphAndARMDescribeAResourceAlike(t *testing.T) {
+	simulate(t, strings.Replace(everyKind, "pageSize: 2", "pageSize: 50", 1), func(t *testing.T, w *world) {
+		vm, s := w.newVM("loose"), newSink()
+		vm.Template.Build.PublicIP = true
+		w.succeed(w.client.PutPublicIP(w.ctx, vm))
+		w.succeed(w.client.PutNIC(w.ctx, vm))
+		w.check(w.AddResource(scenario.Document{"id": string(vm.DiskID()), "properties": map[string]any{"diskState": "Unattached", "osType": "Linux", "diskSizeGB": 30}}))
+		began := time.Now()
+		w.check(NewPoller(w.client, s, PollerOptions{Pools: s.pools}).Once(w.ctx, everyFeed...))
+		equal(t, "the wait for a small fleet", time.Since(began), 0)
+
+		same := func(graph, direct any) {
+			t.Helper()
+			text := func(v any) string { return strings.ToLower(fmt.Sprintf("%+v", v)) }
+			equal(t, "the graph's row", text(graph), text(direct))
+		}
+		all := s.Resources()
+		equal(t, "rows", fmt.Sprint(len(all.Clusters), len(all.VMs), len(all.ScaleSets), len(all.NICs), len(all.Disks), len(all.PublicIPs)),
+			fmt.Sprint(1, len(w.VMs("")), 4, len(w.NICs()), 1, 1))
+		same(all.Clusters[0], must(w.client.ReadCluster(w.ctx, prodID))(t))
+		same(all.Disks[0], must(w.client.ReadDisk(w.ctx, vm.DiskID()))(t))
+		for _, row := range all.VMs {
+			direct := must(w.client.ReadVM(w.ctx, row.ID))(t)
+			if direct.ETag = ""; row.ID.Type() == model.TypeInstance {
+				direct.NICs, direct.OSDisk = nil, ""
+			}
+			same(row, direct)
+		}
+		for _, row := range all.ScaleSets {
+			direct := scaleSetOf(must(w.client.getScaleSet(w.ctx, row.ID))(t))
+			direct.ETag = ""
+			same(row, direct)
+		}
+		for _, row := range all.NICs {
+			direct := must(w.client.ReadNIC(w.ctx, row.ID))(t)
+			direct.ETag = ""
+			same(row, direct)
+		}
+		ip := must(w.client.ReadPublicIP(w.ctx, vm.PublicIPID()))(t)
+		ip.ETag = ""
+		same(all.PublicIPs[0], ip)
+
+		snapshot := s.Snapshot()
+		for _, source := range snapshot.Sources {
+			equal(t, string(source.Feed)+" "+source.Error, source.State, model.SourceLive)
+		}
+		for _, name := range []string{"sets", "apps"} {
+			pool := must(snapshot.FindPool(name))(t)
+			equal(t, name+"'s latest image "+pool.ImageProblem, pool.Latest.Version(), w.Pool(name).LatestImage)
+		}
+		equal(t, "machines listed", must(snapshot.FindPool("apps"))(t).Machines[0].AKS != nil, true)
+		equal(t, "capacity is known", len(snapshot.Capacity.Subnets) == 1 && len(snapshot.Capacity.Quotas) > 2, true)
+	})
+}
+
+const manyNICs = "clusters: [{name: prod, leakedNICs: [{count: 2500}]}]"
+
+func TestRowsOverThreePagesAllArriveAndAFailedPageDropsNone(t *testing.T) {
+	simulate(t, manyNICs, func(t *testing.T, w *world) {
+		s := newSink()
+		poller := NewPoller(w.client, s, PollerOptions{})
+		w.check(poller.Once(w.ctx, model.FeedNICs))
+		nics := s.Resources().NICs
+		equal(t, "pages", fmt.Sprint(s.pages), "[1000 1000 500]")
+		equal(t, "distinct rows", len(nics), 2500)
+		equal(t, "state", s.source(model.FeedNICs).State, model.SourceLive)
+		equal(t, "equal tags are one map", reflect.ValueOf(nics[0].Tags).Pointer(), reflect.ValueOf(nics[2499].Tags).Pointer())
+		equal(t, "queries for the one feed", len(w.Requests()), 3)
+
+		w.check(w.AddFault(scenario.Fault{Query: "networkinterfaces", Status: 500, Skip: 1}))
+		time.Sleep(time.Second)
+		wantFault(t, poller.Once(w.ctx, model.FeedNICs), model.FaultTransient)
+		equal(t, "state", s.source(model.FeedNICs).State, model.SourcePartial)
+		equal(t, "rows", len(s.Resources().NICs), 2500)
+	})
+}
+
+func TestARepeatedTokenOrATruncatedListIsPartial(t *testing.T) {
+	for _, ending := range []string{`"resultTruncated":"false","$skipToken":"same"`, `"resultTruncated":"true"`} {
+		s := newSink()
+		client := stub(t, answer(200, `{"data":[{"id":"`+string(stubNIC)+`","name":"a\u001b[2Jb","tags":{"k\u0007":"v\n"}}],`+ending+`}`))
+		wantFault(t, NewPoller(client, s, PollerOptions{}).Once(t.Context(), model.FeedNICs), model.FaultTransient)
+		equal(t, "state", s.source(model.FeedNICs).State, model.SourcePartial)
+		nic := s.Resources().NICs[0]
+		equal(t, "outside text", fmt.Sprint(nic.Name, nic.Tags), "abmap[k:v ]")
+	}
+}
+
+func TestThePollerSpendsAtMostHalfTheQuota(t *testing.T) {
+	simulate(t, everyKind, func(t *testing.T, w *world) {
+		stop := w.run(NewPoller(w.client, newSink(), PollerOptions{Interval: time.Millisecond}))
+		time.Sleep(30 * time.Second)
+		stop()
+		queries := w.Requests()
+		for i := range len(queries) - 7 {
+			if gap := queries[i+7].Time.Sub(queries[i].Time); gap < 5*time.Second {
+				t.Fatalf("8 queries within %s", gap)
+			}
+		}
+		equal(t, "most of that half is used", len(queries) >= 42, true)
+	})
+}
+
+func TestCommandsBackToBackWaitOutTheQuota(t *testing.T) {
+	simulate(t, everyKind, func(t *testing.T, w *world) {
+		began := time.Now()
+		for range 5 {
+			w.check(NewPoller(w.newClient(Options{}), newSink(), PollerOptions{}).Once(w.ctx, everyFeed...))
+		}
+		equal(t, "within three windows", time.Since(began) <= 15*time.Second, true)
+
+		s := newSink()
+		w.check(w.AddFault(scenario.Fault{Path: "ResourceGraph", Status: 429, RetryAfter: 4 * time.Second}))
+		began = time.Now()
+		wantFault(t, NewPoller(w.client, s, PollerOptions{}).Once(w.ctx, model.FeedVMs), model.FaultThrottled)
+		equal(t, "the wait is bounded", time.Since(began) <= throttlePatience, true)
+		equal(t, "countdown", time.Until(s.source(model.FeedVMs).RetryAt), 4*time.Second)
+	})
+}
+
+func TestOneFailingFeedOrSubscriptionHoldsUpNoOther(t *testing.T) {
+	const other = "99999999-2222-3333-4444-555555555555"
+	simulate(t, `
+clusters:
+  - {name: prod, pools: [{name: apps, kind: aks-machines, count: 1}]}
+  - {name: far, subscription: `+other+`, pools: [{name: away, kind: aks-machines, count: 1}]}
+faults:
+  - {query: networkinterfaces, delay: 10m}
+  - {query: disks, status: 403, code: AccessDenied}
+  - {path: `+other+`, status: 429, retryAfter: 2m}
+`, func(t *testing.T, w *world) {
+		s := newSink()
+		poller := NewPoller(w.client, s, PollerOptions{Interval: time.Minute, Pools: s.pools})
+		defer w.run(poller)()
+		states := func() string {
+			synctest.Wait()
+			var all []model.SourceState
+			for _, feed := range []model.Feed{model.FeedVMs, model.FeedNICs, model.FeedDisks, model.FeedPools} {
+				all = append(all, s.source(feed).State)
+			}
+			return fmt.Sprint(all)
+		}
+		time.Sleep(10 * time.Second)
+		equal(t, "states", states(), "[live syncing forbidden partial]")
+
+		w.check(w.ScalePool("apps", 2))
+		time.Sleep(10 * time.Second)
+		asked := len(slices.DeleteFunc(w.Requests(), func(r arm.Request) bool { return !strings.Contains(r.Path, other) }))
+		poller.Refresh()
+		time.Sleep(6 * time.Second)
+		equal(t, "machines after a refresh", must(s.Snapshot().FindPool("apps"))(t).Count, 2)
+		equal(t, "requests to the throttled subscription", w.count(http.MethodGet, other), asked)
+
+		w.ClearFaults()
+		time.Sleep(3 * time.Minute)
+		equal(t, "states once mended", states(), "[live live live live]")
+	})
+}
+
+func TestSubscriptionsAreQueriedInChunks(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var subscriptions []string
+		for i := range 600 {
+			subscriptions = append(subscriptions, fmt.Sprint("s", i))
+		}
+		s := newSink()
+		if err := NewPoller(stub(t, answer(200, `{"data":[]}`)), s, PollerOptions{Subscriptions: subscriptions}).Once(t.Context(), model.FeedVMs); err != nil {
+			t.Fatal(err)
+		}
+		var scopes []int
+		for _, source := range s.Snapshot().Sources {
+			scopes = append(scopes, len(source.Subscriptions))
+		}
+		equal(t, "scopes", fmt.Sprint(slices.Sorted(slices.Values(scopes))), "[100 250 250]")
+	})
+}
