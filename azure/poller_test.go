@@ -125,7 +125,7 @@ func TestRowsOverThreePagesAllArriveAndAFailedPageDropsNone(t *testing.T) {
 		equal(t, "equal tags are one map", reflect.ValueOf(nics[0].Tags).Pointer(), reflect.ValueOf(nics[2499].Tags).Pointer())
 		equal(t, "queries for the one feed", len(w.Requests()), 3)
 
-		w.check(w.AddFault(scenario.Fault{Query: "networkinterfaces", Status: 500, Skip: 1}))
+		w.check(w.AddFault(scenario.Fault{Query: "network/networkinterfaces", Status: 500, Skip: 1}))
 		time.Sleep(time.Second)
 		wantFault(t, poller.Once(w.ctx, model.FeedNICs), model.FaultTransient)
 		equal(t, "state", s.source(model.FeedNICs).State, model.SourcePartial)
@@ -183,8 +183,8 @@ clusters:
   - {name: prod, pools: [{name: apps, kind: aks-machines, count: 1}]}
   - {name: far, subscription: `+other+`, pools: [{name: away, kind: aks-machines, count: 1}]}
 faults:
-  - {query: networkinterfaces, delay: 10m}
-  - {query: disks, status: 403, code: AccessDenied}
+  - {query: network/networkinterfaces, delay: 10m}
+  - {query: compute/disks, status: 403, code: AccessDenied}
   - {path: `+other+`, status: 429, retryAfter: 2m}
 `, func(t *testing.T, w *world) {
 		s := newSink()
