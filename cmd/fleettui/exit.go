@@ -61,7 +61,7 @@ func exitCode(err error) int {
 
 // report prints an error, unless it only says that the reader of our output has had enough.
 func (c *cli) report(err error) {
-	if err == nil || errors.Is(err, syscall.EPIPE) {
+	if err == nil || errors.Is(errors.Unwrap(err), syscall.EPIPE) {
 		return
 	}
 	prefix := "fleettui: "

@@ -65,16 +65,16 @@ func RunScenario(t *testing.T, world scenario.Scenario, test func(*testing.T, *R
 		}
 		t.Cleanup(w.Close)
 		r := &Rig{World: w, Patience: 3 * time.Hour, t: t, network: w.Transport(), settle: synctest.Wait}
-		r.begin(w.Kubeconfig())
+		r.begin(w.ConfigYAML(), w.Kubeconfig())
 		test(t, r)
 	})
 }
 
-func (r *Rig) begin(kubeconfigYAML []byte) {
+func (r *Rig) begin(configYAML, kubeconfigYAML []byte) {
 	r.t.Helper()
 	kubeconfig, err := kube.ParseConfig(kubeconfigYAML)
 	r.check(err)
-	r.configYAML, r.KubeconfigPath = string(r.World.ConfigYAML()), filepath.Join(r.t.TempDir(), "kubeconfig")
+	r.configYAML, r.KubeconfigPath = string(configYAML), filepath.Join(r.t.TempDir(), "kubeconfig")
 	r.check(os.WriteFile(r.KubeconfigPath, kubeconfigYAML, 0o600))
 	r.Options = app.Options{Kubeconfig: kubeconfig, StateDir: r.t.TempDir(), Operator: "alice@test"}
 	r.parseConfig()

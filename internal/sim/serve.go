@@ -60,6 +60,9 @@ type ServeOptions struct {
 	Kubeconfig string
 	// Out hears when the simulator is ready, and of what it could not do. It may be nil.
 	Out io.Writer
+	// Ready, if set, gets the World once config.yaml is written. Of its clusters
+	// that World has only Client and Kubelet, and it ends with Serve.
+	Ready func(*World)
 }
 
 // Serve serves simulated Azure on loopback, and plays kubelet for the control planes that the
@@ -81,7 +84,12 @@ func serve(ctx context.Context, options ServeOptions) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	requests := &requestLog{fail: stop}
-	cloud, err := arm.New(ctx, scn, requests.append)
+	world := &World{clusters: map[string]*cluster{}}
+	cloud, err := arm.New(ctx, scn, func(request arm.Request) {
+		if requests.append(request); options.Ready != nil {
+			world.record(request)
+		}
+	})
 	if err != nil {
 		return badInput("scenario: %w", err)
 	}
@@ -103,7 +111,7 @@ func serve(ctx context.Context, options ServeOptions) error {
 		}
 	}()
 	for _, c := range clusters {
-		c.cloud, c.log = cloud, log
+		c.cloud, c.log, world.clusters[c.spec.Name] = cloud, log, c
 		if err := c.takeOver(ctx, scn); err != nil {
 			return fmt.Errorf("cluster %s: %w", c.spec.Name, err)
 		}
@@ -122,6 +130,10 @@ func serve(ctx context.Context, options ServeOptions) error {
 		return err
 	}
 	fmt.Fprintf(out, "Simulated Azure is at %s, until you interrupt it. In another terminal, run:\n  fleettui --config %s\n", endpoint, configPath)
+	if options.Ready != nil {
+		world.Cloud = cloud
+		options.Ready(world)
+	}
 	<-ctx.Done()
 	return context.Cause(ctx)
 }

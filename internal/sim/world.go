@@ -125,7 +125,7 @@ func (w *World) ConfigYAML() []byte { return slices.Clone(w.config) }
 func (w *World) APIServer(cluster string) *kubeapi.Server { return w.servers[cluster] }
 
 // Client reaches the API server of a cluster with a context, past any fault or outage.
-func (w *World) Client(cluster string) kubernetes.Interface { return w.servers[cluster].Client() }
+func (w *World) Client(cluster string) kubernetes.Interface { return w.clusters[cluster].client }
 
 // Kubelet returns the stand-in kubelet of a cluster with a context.
 func (w *World) Kubelet(cluster string) *kubelet.Kubelet { return w.clusters[cluster].kubelet }
