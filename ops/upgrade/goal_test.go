@@ -1,0 +1,123 @@
+package upgrade_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/fleettui/fleettui/internal/rig"
+	"github.com/fleettui/fleettui/internal/sim/scenario"
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+)
+
+func expectImage(t *testing.T, r *rig.Rig, version string) {
+	t.Helper()
+	for _, vm := range r.World.VMs("apps") {
+		if vm.Image != version {
+			t.Errorf("%s runs image %s, want %s", vm.Name, vm.Image, version)
+		}
+	}
+}
+
+var rollback = ops.UpgradeRequest{Pools: []string{"apps"}, Rollback: true}
+
+func TestRollbackReturnsToThePreviousGoalAndPinsIt(t *testing.T) {
+	for _, kind := range declaredKinds {
+		t.Run(string(kind), func(t *testing.T) {
+			rig.Run(t, world(outdatedPool(kind, 2)), func(t *testing.T, r *rig.Rig) {
+				old := r.World.VMs("apps")[0].Image
+				expectRefusal(t, r, rollback, "no earlier goal")
+				r.Succeed(upgradeApps(ops.RolloutOptions{}))
+				bob := r.Operator("bob")
+				bob.Succeed(rollback)
+				expectImage(t, r, old)
+				for _, request := range []ops.Request{rollback, upgradeApps(ops.RolloutOptions{})} {
+					if plan := r.Plan(request); !plan.Empty() || plan.Refused() {
+						t.Errorf("after a rollback:\n%s", rig.PlanText(plan))
+					}
+				}
+				r.Succeed(ops.UpgradeRequest{Pools: []string{"apps"}, Image: "latest"})
+				if expectPool(t, r, 2, 0); !r.Pool("apps").Follows {
+					t.Error("the pool does not follow the latest again")
+				}
+			})
+		})
+	}
+}
+
+func TestAJobKeepsItsTargetWhenANewerImageComesOut(t *testing.T) {
+	rig.Run(t, world(outdatedPool(model.KindVMs, 3), slow), func(t *testing.T, r *rig.Rig) {
+		target := r.World.Pool("apps").LatestImage
+		id := r.Start(upgradeApps(ops.RolloutOptions{}))
+		waitForStep(r, id, "replaced")
+		r.World.PublishImage(r.World.Pool("apps").ImageID, "1.11.0")
+		r.Restart()
+		r.Expect(r.Resume(id), ops.StateSucceeded)
+		expectImage(t, r, target)
+	})
+}
+
+func TestAnImageIsPinnedForEveryOperator(t *testing.T) {
+	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 2)), func(t *testing.T, r *rig.Rig) {
+		pin := func(image string) ops.Request { return ops.UpgradeRequest{Pools: []string{"apps"}, Image: image} }
+		expectRefusal(t, r, pin("209901.01.0"), "newer than the latest")
+		expectRefusal(t, r, pin("Canonical:ubuntu-24_04-lts:server:latest"), "cannot run image")
+		r.Succeed(pin("202608.11.0"))
+		r.Operator("bob").Succeed(ops.CreateRequest{Pool: "apps", Count: 1})
+		expectImage(t, r, "202608.11.0")
+	})
+}
+
+func TestAGoalWhoseCanaryFailedIsTakenBack(t *testing.T) {
+	for _, how := range []string{"cancel", "rollback"} {
+		t.Run(how, func(t *testing.T) {
+			rig.Run(t, world(outdatedPool(model.KindScaleSet, 2)), func(t *testing.T, r *rig.Rig) {
+				r.World.AddMishap(scenario.Mishap{Kind: scenario.Fails, Times: 1})
+				request := upgradeApps(ops.RolloutOptions{MaxSurge: "0", MaxUnavailable: "1"})
+				request.Image = "1.8.0"
+				status := r.Expect(r.Do(request), ops.StateFailed)
+				if how == "cancel" {
+					r.Expect(r.Cancel(status.ID), ops.StateCancelled)
+				} else {
+					r.Succeed(rollback)
+				}
+				expectPool(t, r, 2, 2)
+				expectImage(t, r, "1.9.0")
+				if goal := r.Pool("apps").Goal.Image.Version(); goal != "1.9.0" || r.World.Pool("apps").Image != "1.9.0" {
+					t.Errorf("the goal is %s and the scale set's model %s", goal, r.World.Pool("apps").Image)
+				}
+			})
+		})
+	}
+}
+
+func TestKubernetesUpgradesCheckTheSkewAndTakeTheLatestImage(t *testing.T) {
+	for _, kind := range []model.PoolKind{model.KindAKSMachines, model.KindAKSScaleSet, model.KindAKSVMs} {
+		t.Run(string(kind), func(t *testing.T) {
+			rig.Run(t, world(outdatedPool(kind, 2)+", version: 1.33.5"), func(t *testing.T, r *rig.Rig) {
+				to := func(version string) ops.Request { return ops.UpgradeRequest{Pools: []string{"apps"}, Version: version} }
+				expectRefusal(t, r, to("1.35"), "ahead of the control plane's 1.34.3")
+				expectRefusal(t, r, to("1.32"), "older than")
+				for i, request := range []ops.Request{to("1.34"), rollback} {
+					r.Succeed(request)
+					expectPool(t, r, 2, 2*i)
+					want := []string{"1.34.3", "1.33.5"}[i]
+					if slices.ContainsFunc(r.Pool("apps").Machines, func(m *model.Machine) bool { return m.Version != want }) {
+						t.Errorf("not every machine runs %s: %+v", want, r.World.VMs("apps"))
+					}
+				}
+			})
+		})
+	}
+}
+
+func TestAChangedTemplateRollsThePool(t *testing.T) {
+	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 2)), func(t *testing.T, r *rig.Rig) {
+		r.Succeed(upgradeApps(ops.RolloutOptions{}))
+		r.EditConfig("count: 2", "count: 2\n        osSKU: Ubuntu")
+		expectText(t, rig.PlanText(r.Succeed(upgradeApps(ops.RolloutOptions{})).Plan), "template has changed")
+		if plan := r.Plan(upgradeApps(ops.RolloutOptions{})); !plan.Empty() {
+			t.Errorf("afterwards:\n%s", rig.PlanText(plan))
+		}
+	})
+}

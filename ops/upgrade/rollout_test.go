@@ -1,0 +1,402 @@
+package upgrade_test
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/fleettui/fleettui/internal/rig"
+	"github.com/fleettui/fleettui/internal/sim/arm"
+	"github.com/fleettui/fleettui/internal/sim/scenario"
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+)
+
+var declaredKinds = []model.PoolKind{model.KindAKSMachines, model.KindVMs, model.KindScaleSet}
+
+const (
+	web = "  workloads: [{name: web, pool: apps, replicas: 4, budget: {maxUnavailable: '1'}}, {name: agent, kind: daemonset}]"
+	// stuck has a budget that can never pass.
+	stuck = "  workloads: [{name: db, pool: apps, budget: {minAvailable: '1'}}]"
+	slow  = "azure: {createLatency: 1m, deleteLatency: 20s}"
+)
+
+func TestEachDeclaredKindRollsWithinItsBounds(t *testing.T) {
+	for _, kind := range declaredKinds {
+		for name, c := range map[string]struct {
+			options      ops.RolloutOptions
+			most, fewest int
+		}{
+			"surge":    {ops.RolloutOptions{MaxSurge: "25%"}, 8, 6},
+			"in place": {ops.RolloutOptions{MaxSurge: "0", MaxUnavailable: "45%"}, 6, 4},
+		} {
+			t.Run(string(kind)+" "+name, func(t *testing.T) {
+				rig.Run(t, world(outdatedPool(kind, 6), web), func(t *testing.T, r *rig.Rig) {
+					seen := watch(t, r)
+					status := r.Succeed(upgradeApps(c.options))
+					expectPool(t, r, 6, 0)
+					seen.expectBounds(t, c.most, c.fewest)
+					if worst := seen.worst(); worst.inAzure != c.most || worst.available != c.fewest || seen.fewestReady("web") < 3 {
+						t.Errorf("the bounds were not used, or the budget was broken: %+v", worst)
+					}
+					if !kind.Counted() && zones(r) != "112233" {
+						t.Errorf("the zones are %s", zones(r))
+					}
+					if took := status.Changed.Sub(status.Started); took > time.Minute || status.Progress.Done != 6 || status.Progress.Total != 6 {
+						t.Errorf("after %s: %s", took, rig.JobText(status))
+					}
+					if again := r.Plan(upgradeApps(c.options)); !again.Empty() || again.Refused() || r.Pool("apps").Record.Rollout != nil {
+						t.Errorf("an up-to-date pool gives:\n%s", rig.PlanText(again))
+					}
+				})
+			})
+		}
+	}
+}
+
+func TestThePlanGivesWholeNumbersAndWritesNothing(t *testing.T) {
+	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 12), web), func(t *testing.T, r *rig.Rig) {
+		plan := r.Plan(upgradeApps(ops.RolloutOptions{MaxUnavailable: "10%"}))
+		expectText(t, rig.PlanText(plan), "2 (10%): at most 14 machines", "1 (10%): at least 11 available", "the image is 202610.06.0, not 202612.08.0")
+		if len(plan.Targets) != 12 || len(r.Writes()) > 0 {
+			t.Errorf("%d targets; wrote %v", len(plan.Targets), r.Writes())
+		}
+		expectRefusal(t, r, upgradeApps(ops.RolloutOptions{MaxSurge: "0", MaxUnavailable: "5%"}), "both zero")
+	})
+}
+
+func TestMistakesInARequestAreUsageErrors(t *testing.T) {
+	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 1)), func(t *testing.T, r *rig.Rig) {
+		apps := []string{"apps"}
+		for want, request := range map[string]ops.UpgradeRequest{
+			"--all":                {},
+			"--max-surge":          upgradeApps(ops.RolloutOptions{MaxSurge: "-1"}),
+			"--max-unavailable":    upgradeApps(ops.RolloutOptions{MaxUnavailable: "101%"}),
+			"--canary":             upgradeApps(ops.RolloutOptions{Canary: new(-1)}),
+			"--recreate":           upgradeApps(ops.RolloutOptions{Recreate: true, MaxSurge: "1"}),
+			"--rollback":           {Pools: apps, Rollback: true, Image: "latest"},
+			"--kubernetes-version": {Pools: apps, Version: "new"},
+			"--image":              {Pools: apps, Image: "/a/../b"},
+			"--stages":             {Pools: apps, Stages: "rest,1"},
+			"--soak":               {Pools: apps, Soak: time.Hour},
+		} {
+			_, err := r.TryPlan(request)
+			if usage, ok := errors.AsType[*ops.UsageError](err); !ok || !strings.Contains(usage.Message, want) {
+				t.Errorf("a mistake in %s gives %v", want, err)
+			}
+		}
+	})
+}
+
+func TestHangingDeletesNeverRaiseThePoolPastItsSurge(t *testing.T) {
+	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 3), "mishaps: [{kind: delete-hangs, delay: 10m}, {kind: fails, skip: 1, times: 1}]"), func(t *testing.T, r *rig.Rig) {
+		seen := watch(t, r)
+		r.Succeed(upgradeApps(ops.RolloutOptions{MaxSurge: "25%"}))
+		seen.expectBounds(t, 4, 3)
+		expectPool(t, r, 3, 0)
+	})
+}
+
+func TestRequestsWithLostRepliesHoldTheirSlots(t *testing.T) {
+	for _, kind := range declaredKinds {
+		t.Run(string(kind), func(t *testing.T) {
+			rig.Run(t, world(outdatedPool(kind, 3)), func(t *testing.T, r *rig.Rig) {
+				seen := watch(t, r)
+				for _, method := range []string{"PUT", "PATCH"} {
+					r.World.AddFault(scenario.Fault{Method: method, LoseReply: true, Status: 504, Times: 4})
+				}
+				r.Succeed(upgradeApps(ops.RolloutOptions{}))
+				seen.expectBounds(t, 4, 3)
+				expectPool(t, r, 3, 0)
+			})
+		})
+	}
+}
+
+func TestASurgeNodeIsShieldedAndItsLossHoldsTheNextDrain(t *testing.T) {
+	rig.Run(t, world(outdatedPool(model.KindVMs, 3), slow), func(t *testing.T, r *rig.Rig) {
+		seen := watch(t, r)
+		id := r.Start(upgradeApps(ops.RolloutOptions{MinReady: new(time.Minute)}))
+		waitForStep(r, id, "to stay Ready")
+		time.Sleep(time.Second)
+		for _, node := range nodes(t, r) {
+			if node.Annotations[model.AnnotationScaleDownDisabled] != "true" {
+				t.Errorf("Node %s is not shielded", node.Name)
+			}
+		}
+		must(t, r.World.RemoveVM(r.World.VMs("apps")[3].ID))
+		time.Sleep(90 * time.Second)
+		if seen.worst().cordoned > 0 {
+			t.Error("a node was drained for a replacement that had vanished")
+		}
+		r.Expect(r.Wait(id), ops.StateSucceeded)
+		seen.expectBounds(t, 4, 3)
+		expectPool(t, r, 3, 0)
+	})
+}
+
+func TestTooLittleRoomRefusesAndOffersASmallerSurge(t *testing.T) {
+	for _, kind := range []model.PoolKind{model.KindAKSMachines, model.KindAKSScaleSet} {
+		for name, c := range map[string]struct{ limit, need, offer string }{
+			"vCPUs":     {"quotas: [{name: cores, free: 9}]", "cores", "--max-surge 2"},
+			"addresses": {"  subnets: [{name: small, free: 0}]", "subnet", "--max-surge 0 --max-unavailable 1"},
+		} {
+			t.Run(string(kind)+" "+name, func(t *testing.T) {
+				rig.Run(t, world(outdatedPool(kind, 6), c.limit), func(t *testing.T, r *rig.Rig) {
+					plan := expectRefusal(t, r, upgradeApps(ops.RolloutOptions{MaxSurge: "4"}), c.need, c.offer)
+					if !slices.ContainsFunc(plan.Needs, func(n ops.Need) bool { return strings.Contains(n.What, c.need) && n.Need > n.Free }) {
+						t.Errorf("the needs are %+v", plan.Needs)
+					}
+					offered := ops.RolloutOptions{MaxSurge: "2"}
+					if name == "addresses" {
+						offered = ops.RolloutOptions{MaxSurge: "0", MaxUnavailable: "1"}
+					}
+					r.Succeed(upgradeApps(offered))
+					expectPool(t, r, 6, 0)
+				})
+			})
+		}
+	}
+}
+
+func blockedUpgrade(options ops.RolloutOptions) ops.UpgradeRequest {
+	request := upgradeApps(options)
+	request.Drain = ops.DrainOptions{WaitBlocked: true, Timeout: time.Minute}
+	return request
+}
+
+func TestRunsThatFailOnOneBudgetPileNothingUp(t *testing.T) {
+	for _, kind := range declaredKinds {
+		t.Run(string(kind), func(t *testing.T) {
+			rig.Run(t, world(outdatedPool(kind, 3), stuck), func(t *testing.T, r *rig.Rig) {
+				r.EditConfig("count: 3", "") // the pool's size is then whatever it has
+				seen := watch(t, r)
+				expectRefusal(t, r, upgradeApps(ops.RolloutOptions{}), "can never pass")
+				for range 3 {
+					status := r.Expect(r.Do(blockedUpgrade(ops.RolloutOptions{MaxFailures: new(0)})), ops.StateFailed)
+					expectText(t, status.Error, "budget default/db", "left with 4 machines of 3 desired", "not replaced: ")
+					expectNoMarks(t, r)
+				}
+				request := upgradeApps(ops.RolloutOptions{})
+				request.Drain.DisableEviction = true
+				r.Succeed(request)
+				expectPool(t, r, 3, 0)
+				if seen.expectBounds(t, 4, 3); seen.worst().cordoned > 1 {
+					t.Errorf("%d nodes were cordoned at once", seen.worst().cordoned)
+				}
+			})
+		})
+	}
+}
+
+func TestAnotherOperatorTakesOverFromAJobThatIsGone(t *testing.T) {
+	rig.Run(t, world(outdatedPool(model.KindScaleSet, 3), stuck), func(t *testing.T, r *rig.Rig) {
+		r.EditConfig("count: 3", "")
+		seen := watch(t, r)
+		waitForStep(r, r.Start(blockedUpgrade(ops.RolloutOptions{})), "can never pass")
+		r.Crash()
+		bob, request := r.Operator("bob"), upgradeApps(ops.RolloutOptions{})
+		request.Drain.DisableEviction = true
+		expectRefusal(t, bob, request, "alice@test")
+		time.Sleep(time.Minute)
+		expectText(t, rig.PlanText(bob.Succeed(request).Plan), "adopt")
+		seen.expectBounds(t, 4, 3)
+		expectPool(t, r, 3, 0)
+	})
+}
+
+func TestOldNodesAreSteeredAndOnlyTheDrainingOnesCordoned(t *testing.T) {
+	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 6), web), func(t *testing.T, r *rig.Rig) {
+		seen := watch(t, r)
+		r.Succeed(upgradeApps(ops.RolloutOptions{}))
+		if worst := seen.worst(); !worst.steered || worst.cordoned != 1 {
+			t.Errorf("steered: %v; most cordoned at once: %d", worst.steered, worst.cordoned)
+		}
+	})
+}
+
+func TestKilledAtAnyWriteARolloutResumesToTheSameEnd(t *testing.T) {
+	for _, kind := range declaredKinds {
+		t.Run(string(kind), func(t *testing.T) {
+			var seen *witness
+			rig.EachCrash(t, world(outdatedPool(kind, 2), "  workloads: [{name: web, pool: apps}]"), func(t *testing.T, r *rig.Rig) ops.Request {
+				seen = watch(t, r)
+				return upgradeApps(ops.RolloutOptions{})
+			}, func(t *testing.T, r *rig.Rig, _ ops.Status) {
+				expectPool(t, r, 2, 0)
+				seen.expectBounds(t, 3, 2)
+				if made := len(r.World.BootTimes("apps")); made != 2 {
+					t.Errorf("%d machines were made", made)
+				}
+			})
+		})
+	}
+}
+
+func TestBrokenMachinesGoFirst(t *testing.T) {
+	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 5)+", notReady: 1, noNode: 1"), func(t *testing.T, r *rig.Rig) {
+		status := r.Succeed(upgradeApps(ops.RolloutOptions{}))
+		var deleted []string
+		for _, line := range status.Log {
+			if names, isDelete := strings.CutPrefix(line.Text, "delete-machines "); isDelete {
+				deleted = append(deleted, strings.Split(strings.Fields(names)[0], ",")...)
+			}
+		}
+		broken := []string{status.Plan.Targets[0].Name, status.Plan.Targets[1].Name}
+		if !slices.Contains(deleted[:2], broken[0]) || !slices.Contains(deleted[:2], broken[1]) {
+			t.Errorf("deleted %v, want %v first", deleted, broken)
+		}
+		expectPool(t, r, 5, 0)
+	})
+}
+
+func TestANewNodeMustRunItsDaemonSetPods(t *testing.T) {
+	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 2), "  workloads: [{name: cni, kind: daemonset, neverReady: true}]"), func(t *testing.T, r *rig.Rig) {
+		status := r.Expect(r.Do(upgradeApps(ops.RolloutOptions{JoinTimeout: time.Minute})), ops.StateFailed)
+		expectText(t, status.Error, "the canary failed", "DaemonSet default/cni")
+		expectPool(t, r, 2, 2)
+	})
+}
+
+func TestTheFailureBudgetStopsTheJobResumably(t *testing.T) {
+	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 3), "mishaps: [{kind: fails, skip: 1}]"), func(t *testing.T, r *rig.Rig) {
+		status := r.Expect(r.Do(upgradeApps(ops.RolloutOptions{MaxFailures: new(1)})), ops.StateFailed)
+		expectText(t, status.Error, "2 failures", "--max-failures 1")
+		expectPool(t, r, 3, 2)
+		r.World.ClearMishaps()
+		r.Expect(r.Resume(status.ID), ops.StateSucceeded)
+		expectPool(t, r, 3, 0)
+	})
+}
+
+func TestTheProgressDeadlineStopsTheJobResumably(t *testing.T) {
+	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 2), "mishaps: [{kind: delete-hangs}]"), func(t *testing.T, r *rig.Rig) {
+		status := r.Expect(r.Do(upgradeApps(ops.RolloutOptions{ProgressDeadline: 2 * time.Minute})), ops.StateFailed)
+		expectText(t, status.Error, "progress deadline", "still being deleted")
+		r.World.ClearMishaps()
+		r.Expect(r.Resume(status.ID), ops.StateSucceeded)
+		expectPool(t, r, 2, 0)
+	})
+}
+
+func TestABlockedNodeIsSkippedOrBypassed(t *testing.T) {
+	for verb, outdated := range map[ops.Verb]int{ops.VerbSkip: 1, ops.VerbBypass: 0} {
+		t.Run(string(verb), func(t *testing.T) {
+			rig.Run(t, world(outdatedPool(model.KindAKSMachines, 3), stuck), func(t *testing.T, r *rig.Rig) {
+				id := r.Start(blockedUpgrade(ops.RolloutOptions{}))
+				waitForStep(r, id, "can never pass")
+				steps := r.Status(id).Progress.Steps
+				offered := steps[slices.IndexFunc(steps, func(step ops.Step) bool { return step.Offer == verb })]
+				r.Send(id, ops.Control{Verb: verb, Target: offered.Target})
+				r.Expect(r.Wait(id), ops.StateSucceeded)
+				expectPool(t, r, 3, outdated)
+			})
+		})
+	}
+}
+
+func TestBoundsChangeWhileItRuns(t *testing.T) {
+	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 8), slow), func(t *testing.T, r *rig.Rig) {
+		seen := watch(t, r)
+		id := r.Start(upgradeApps(ops.RolloutOptions{}))
+		if err := r.App.Send(t.Context(), id, ops.Control{Verb: ops.VerbSet, Target: "max-surge", Value: "many"}); err == nil {
+			t.Error("a surge of many was accepted")
+		}
+		waitForStep(r, id, "replaced")
+		r.Send(id, ops.Control{Verb: ops.VerbSet, Target: "max-surge", Value: "50%"})
+		r.Expect(r.Wait(id), ops.StateSucceeded)
+		if most := seen.worst().inAzure; most != 12 {
+			t.Errorf("Azure held up to %d machines", most)
+		}
+		expectPool(t, r, 8, 0)
+	})
+}
+
+func TestCancelReturnsThePoolToItsCount(t *testing.T) {
+	for _, kind := range declaredKinds {
+		for _, stage := range []string{"creating", "checking", "draining", "deleting"} {
+			for surge, unavailable := range map[string]string{"2": "0", "0": "2"} {
+				t.Run(string(kind)+" "+stage+" surge "+surge, func(t *testing.T) {
+					pods := "  workloads: [{name: web, pool: apps, replicas: 4, stopDelay: 10s}]"
+					rig.Run(t, world(outdatedPool(kind, 4), pods, slow), func(t *testing.T, r *rig.Rig) {
+						seen := watch(t, r)
+						id := r.Start(upgradeApps(ops.RolloutOptions{MaxSurge: surge, MaxUnavailable: unavailable, Canary: new(0)}))
+						waitForStep(r, id, stage)
+						time.Sleep(time.Second)
+						r.Expect(r.Cancel(id), ops.StateCancelled)
+						if outdatedVMs(r, "apps") < 2 {
+							t.Errorf("the rollout went on: %s", rig.JobText(r.Status(id)))
+						}
+						expectPool(t, r, 4, outdatedVMs(r, "apps"))
+						seen.expectBounds(t, map[string]int{"2": 6, "0": 4}[surge], map[string]int{"2": 4, "0": 2}[surge])
+					})
+				})
+			}
+		}
+	}
+}
+
+func TestSomeoneElsesOvershootFreezesTheJobUntilItIsOver(t *testing.T) {
+	rig.Run(t, world(outdatedPool(model.KindVMs, 3), slow), func(t *testing.T, r *rig.Rig) {
+		id := r.Start(upgradeApps(ops.RolloutOptions{MinReady: new(time.Minute)}))
+		waitForStep(r, id, "to stay Ready")
+		must(t, r.World.ScalePool("apps", 6))
+		expectText(t, waitForHold(r, id, "someone else added").Progress.Frozen(), "has 6 machines and its bound is 4")
+		expectStill(t, r, 10*time.Minute)
+		must(t, r.World.ScalePool("apps", 4))
+		r.Expect(r.Wait(id), ops.StateSucceeded)
+		if got := r.World.Pool("apps").InAzure; got != 3 || outdatedVMs(r, "apps") != 0 {
+			t.Errorf("the pool has %d machines, %d outdated", got, outdatedVMs(r, "apps"))
+		}
+	})
+}
+
+func TestAnOutageFreezesTheJobAndSpendsNoDeadline(t *testing.T) {
+	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 3), web, slow), func(t *testing.T, r *rig.Rig) {
+		seen := watch(t, r)
+		id := r.Start(upgradeApps(ops.RolloutOptions{ProgressDeadline: 3 * time.Minute}))
+		waitForStep(r, id, "creating")
+		r.World.BreakAPIServer("prod")
+		waitForHold(r, id, "unreachable")
+		time.Sleep(10 * time.Minute)
+		r.World.MendAPIServer("prod")
+		r.Expect(r.Wait(id), ops.StateSucceeded)
+		seen.expectBounds(t, 4, 3)
+		expectPool(t, r, 3, 0)
+	})
+}
+
+func TestRecreateRemovesEveryOldMachineFirst(t *testing.T) {
+	rig.Run(t, world(outdatedPool(model.KindVMs, 3), "  workloads: [{name: web, pool: apps, replicas: 3}]"), func(t *testing.T, r *rig.Rig) {
+		mixed := false
+		r.World.Observe(func(truth arm.Truth) {
+			vms := truth.VMs("apps")
+			mixed = mixed || len(vms) > 1 && vms[0].Outdated != vms[len(vms)-1].Outdated
+		})
+		r.Succeed(upgradeApps(ops.RolloutOptions{Recreate: true}))
+		if expectPool(t, r, 3, 0); mixed || zones(r) != "123" {
+			t.Errorf("old and new ran together: %v; zones: %s", mixed, zones(r))
+		}
+	})
+}
+
+func TestNoReplacementStartsOutsideTheWindow(t *testing.T) {
+	// Virtual time starts at midnight UTC.
+	const window = `  maintenance: [{name: aksManagedNodeOSUpgradeSchedule, properties: {maintenanceWindow: {schedule: {daily: {intervalDays: 1}}, durationHours: 4, startTime: "00:10"}}}]`
+	for _, kind := range []model.PoolKind{model.KindAKSMachines, model.KindAKSScaleSet} {
+		t.Run(string(kind), func(t *testing.T) {
+			request := upgradeApps(ops.RolloutOptions{InWindow: true, ProgressDeadline: 2 * time.Minute})
+			rig.Run(t, world(outdatedPool(kind, 2)), func(t *testing.T, r *rig.Rig) { expectRefusal(t, r, request, "no maintenance window") })
+			rig.Run(t, world(outdatedPool(kind, 2), window), func(t *testing.T, r *rig.Rig) {
+				id := r.Start(request)
+				waitForHold(r, id, "opens Sat 1 Jan 00:10 UTC")
+				time.Sleep(time.Second)
+				expectStill(t, r, 9*time.Minute)
+				r.Expect(r.Wait(id), ops.StateSucceeded)
+				expectPool(t, r, 2, 0)
+			})
+		})
+	}
+}
