@@ -76,6 +76,7 @@ func (e *Env) readPool(ctx context.Context, cluster Cluster, pool model.PoolRef)
 const (
 	quickestRead   = time.Second
 	slowestRead    = 5 * time.Second
+	relaxedRead    = 10 * time.Second // within the 10 instance lists a minute that a scale set allows
 	readPerMachine = 10 * time.Millisecond
 	settleTime     = 50 * time.Millisecond // gathers a burst of changes into one observation
 )
@@ -90,6 +91,8 @@ type PoolWatch struct {
 	changes <-chan struct{}
 	woken   <-chan struct{}
 	stale   atomic.Bool
+	shared  atomic.Pointer[Observation]
+	relaxed bool
 	stirred time.Time
 	last    Observation
 	claims  []*model.NodeClaim
@@ -113,6 +116,17 @@ func (w *PoolWatch) Refresh() {
 	w.job.Wake()
 }
 
+// Share offers a read of the pool that another goroutine has made, which saves the watch one of its own.
+func (w *PoolWatch) Share(seen *Observation) {
+	if w.pool.Kind != model.KindKarpenter { // whose claims would be out of step
+		w.shared.Store(seen)
+		w.job.Wake()
+	}
+}
+
+// Relax slows the polls while the caller waits on nothing that only ARM can show.
+func (w *PoolWatch) Relax(relaxed bool) { w.relaxed = relaxed }
+
 // Next waits for a change, a control, Job.Wake or the next poll, at most a few
 // seconds. The first call does not wait.
 func (w *PoolWatch) Next(ctx context.Context) (*Observation, error) {
@@ -122,6 +136,9 @@ func (w *PoolWatch) Next(ctx context.Context) (*Observation, error) {
 		}
 	}
 	w.woken = w.job.Woken()
+	if shared := w.shared.Swap(nil); shared != nil && shared.Read.After(w.last.Read) {
+		w.last = *shared
+	}
 	refresh := w.stale.Swap(false)
 	if refresh {
 		w.stirred = time.Now()
@@ -144,6 +161,9 @@ func (w *PoolWatch) Next(ctx context.Context) (*Observation, error) {
 func (w *PoolWatch) due() time.Time {
 	machines := max(len(w.last.State.Machines), len(w.last.State.VMs))
 	every := min(max(w.last.Read.Sub(w.stirred)/4, quickestRead), slowestRead)
+	if w.relaxed {
+		every = relaxedRead
+	}
 	return w.last.Read.Add(every + time.Duration(machines)*readPerMachine)
 }
 

@@ -199,6 +199,7 @@ func (r *runner) pass(ctx context.Context, seen *ops.Observation) (done bool, er
 	if err != nil {
 		return false, err
 	}
+	r.watch.Relax(!r.awaitsAzure())
 	decision := pace.Decide(v.State)
 	r.show(v, decision)
 	if r.guard(v) || r.job.Frozen() {
@@ -226,6 +227,15 @@ func (r *runner) pass(ctx context.Context, seen *ops.Observation) (done bool, er
 		return false, err
 	}
 	return false, r.act(v, decision)
+}
+
+// awaitsAzure reports whether a machine is on its way that no Node could be
+// matched to yet. Otherwise the Nodes show what matters first, and the remover makes its own reads.
+func (r *runner) awaitsAzure() bool {
+	if r.maker == nil || r.spec.Supply == pace.ByCount {
+		return r.maker != nil && !r.maker.Settled()
+	}
+	return slices.ContainsFunc(r.maker.Slots(), func(slot grow.Slot) bool { return !slot.Over() && slot.Machine.ID == "" })
 }
 
 // guard reports whether the rollout must stand still, and shows why.

@@ -123,7 +123,7 @@ func TestCancelAbortsAKSAndWritesNoMore(t *testing.T) {
 func TestAnAKSUpgradeStopsIfTheLatestImageHasMoved(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSScaleSet, 2)), func(t *testing.T, r *rig.Rig) {
 		plan := r.Plan(upgradeApps(ops.RolloutOptions{MaxSurge: "2"}))
-		r.World.PublishImage(r.World.Pool("apps").ImageID, "202701.05.0")
+		must(t, r.World.PublishImage("apps", "202701.05.0"))
 		status := r.Expect(r.Wait(r.StartPlan(plan)), ops.StateFailed)
 		if expectText(t, status.Error, "has moved", "202701.05.0"); !status.Refused || poolPuts(r) > 0 {
 			t.Errorf("something was changed: %s", rig.JobText(status))

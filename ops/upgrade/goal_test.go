@@ -24,7 +24,7 @@ var rollback = ops.UpgradeRequest{Pools: []string{"apps"}, Rollback: true}
 func TestRollbackReturnsToThePreviousGoalAndPinsIt(t *testing.T) {
 	for _, kind := range declaredKinds {
 		t.Run(string(kind), func(t *testing.T) {
-			rig.Run(t, world(outdatedPool(kind, 2)), func(t *testing.T, r *rig.Rig) {
+			rig.Run(t, world(outdatedPool(kind, 2), "azure: {limits: none}"), func(t *testing.T, r *rig.Rig) {
 				old := r.World.VMs("apps")[0].Image
 				expectRefusal(t, r, rollback, "no earlier goal")
 				r.Succeed(upgradeApps(ops.RolloutOptions{}))
@@ -50,7 +50,7 @@ func TestAJobKeepsItsTargetWhenANewerImageComesOut(t *testing.T) {
 		target := r.World.Pool("apps").LatestImage
 		id := r.Start(upgradeApps(ops.RolloutOptions{}))
 		waitForStep(r, id, "replaced")
-		r.World.PublishImage(r.World.Pool("apps").ImageID, "1.11.0")
+		must(t, r.World.PublishImage("apps", "1.11.0"))
 		r.Restart()
 		r.Expect(r.Resume(id), ops.StateSucceeded)
 		expectImage(t, r, target)

@@ -115,6 +115,7 @@ func run(ctx context.Context, job *ops.Job, spec Spec, step func(*runner, contex
 			return fmt.Errorf("AKS no longer lists pool %s", spec.Pool)
 		}
 		r.pane.show(seen)
+		watch.Relax(time.Since(r.retryAt) > time.Minute && seen.State.Agent.Upgrading())
 		if done, err := step(r, ctx, seen); done || err != nil {
 			return err
 		}
