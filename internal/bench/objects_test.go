@@ -64,6 +64,8 @@ func makeOriginals(t *testing.T, client kubernetes.Interface) (*corev1.Node, *co
 	check(t, pods.Delete(ctx, pod.Name, *metav1.NewDeleteOptions(0)))
 
 	node.ResourceVersion, pod.ResourceVersion = "", ""
+	// A node that has only just registered would read as joining rather than NotReady.
+	node.CreationTimestamp.Time = node.CreationTimestamp.AddDate(0, 0, -41)
 	return node, pod
 }
 
