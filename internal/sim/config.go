@@ -108,7 +108,9 @@ func declare(c scenario.Cluster, truth arm.Pool, cloud *arm.Cloud) configPool {
 	}
 	pool.Sizes, pool.Zones, pool.Spot, pool.KubernetesVersion, pool.MaxPods = []string{p.Size}, p.Zones, p.Spot, truth.Version, p.MaxPods
 	if p.Kind == scenario.AKSMachines {
-		pool.Subnet = truth.SubnetID
+		if !c.ManagedVNet {
+			pool.Subnet = truth.SubnetID
+		}
 		if p.System {
 			pool.Mode = "System"
 		}

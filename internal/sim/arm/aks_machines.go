@@ -194,7 +194,7 @@ func (c *Cloud) addMachine(p *pool, entry batchEntry, template machineProperties
 	}
 	b.offer.spot = b.profile.spot()
 	if !created.Before(c.started) { // Those that the scenario starts with were made when there was room.
-		if f := cmp.Or(c.checkOffering(b.offer, 1), b.subnet.checkRoom(p.addressesPerNode(b.kubelet.maxPods))); f != nil {
+		if f := cmp.Or(c.checkOffering(b.offer, 1), p.checkAddresses(b.subnet, b.kubelet.maxPods, 1)); f != nil {
 			return m, f
 		}
 	}

@@ -80,6 +80,7 @@ type poolProperties struct {
 	OSDiskSizeGB               int               `json:"osDiskSizeGB,omitempty"`
 	OSDiskType                 string            `json:"osDiskType,omitempty"`
 	VnetSubnetID               string            `json:"vnetSubnetID,omitempty"`
+	PodSubnetID                string            `json:"podSubnetID,omitempty"`
 	MaxPods                    int               `json:"maxPods,omitempty"`
 	Type                       string            `json:"type,omitempty"`
 	AvailabilityZones          []string          `json:"availabilityZones,omitempty"`
@@ -217,6 +218,7 @@ type machineProperties struct {
 		CurrentOrchestratorVersion string            `json:"currentOrchestratorVersion"`
 		NodeLabels                 map[string]string `json:"nodeLabels,omitempty"`
 		NodeTaints                 []string          `json:"nodeTaints,omitempty"`
+		PodSubnetID                string            `json:"podSubnetID,omitempty"`
 		MaxPods                    int               `json:"maxPods"`
 		NodeName                   string            `json:"nodeName,omitempty"`
 	} `json:"kubernetes,omitzero"`

@@ -164,6 +164,22 @@ func TestSubnetsFill(t *testing.T) {
 	})
 }
 
+func TestPodSubnetsFillInBlocks(t *testing.T) {
+	simulate(t, prod("network: pod-subnet, subnets: [{name: nodes}, {name: pods, free: 31}], "+twoNodes), func(t *testing.T, a azure) {
+		a.get(apps).has("properties.podSubnetID", vnet+"/subnets/pods")
+		a.putPool(`"count": 4`).is(400, "SubnetIsFull").says("Subnet pods")
+		a.finish(a.putPool(`"count": 1`))
+		a.get(vnet+"/usages").has("value.0.currentValue", "1", "value.1.limit", "123", "value.1.currentValue", "76")
+	})
+}
+
+func TestOnlyTheScaleSetTellsTheSubnetOfAManagedNetwork(t *testing.T) {
+	simulate(t, prod("managedVNet: true, "+twoNodes), func(t *testing.T, a azure) {
+		a.get(apps).has("properties.vnetSubnetID", "")
+		a.get(a.Pool("apps").ScaleSetID).says(strings.Replace(subnet, group, nodeGroup, 1))
+	})
+}
+
 func TestAVMJoinsOnlyWithALiveToken(t *testing.T) {
 	userData := func(text string) []string {
 		var zipped bytes.Buffer

@@ -2,8 +2,14 @@ package arm_test
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/fleettui/fleettui/internal/sim/arm"
+	"github.com/fleettui/fleettui/internal/sim/scenario"
 )
 
 const nicIDs = "Resources | where type == 'microsoft.network/networkinterfaces' | project id, name | order by name asc"
@@ -127,4 +133,30 @@ func TestOnlyTheGraphHidesAndShows(t *testing.T) {
 		a.MendGraph()
 		a.query(both, "").has("count", "2", "data.0.properties.virtualMachine.id", vms+"live")
 	})
+}
+
+// BenchmarkGraphPage reads pages of 1,000 from a fleet of 5,000 VMs.
+func BenchmarkGraphPage(b *testing.B) {
+	cloud, err := arm.New(b.Context(), scenario.Scenario{
+		Azure:    scenario.Azure{Limits: scenario.NoLimits},
+		Clusters: []scenario.Cluster{{Name: "prod", Pools: []scenario.Pool{{Name: "apps", Kind: scenario.VMs, Count: 5000}}}},
+	}, nil)
+	if err != nil {
+		b.Fatal(err)
+	}
+	defer cloud.Close()
+	read := func() {
+		const body = `{"options": {"$top": 1000, "$skip": 2000}, "query":
+			"Resources | where type =~ 'microsoft.compute/virtualmachines' | project id, tags, zones, tostring(properties.provisioningState) | order by id asc"}`
+		request := httptest.NewRequestWithContext(b.Context(), http.MethodPost, graph+"?api-version=2024-04-01", strings.NewReader(body))
+		request.Header.Set("Content-Type", "application/json")
+		recorder := httptest.NewRecorder()
+		if cloud.ServeHTTP(recorder, request); recorder.Code != http.StatusOK {
+			b.Fatal(recorder.Body)
+		}
+	}
+	read() // The first page evaluates the query; the rest come from its result.
+	for b.Loop() {
+		read()
+	}
 }

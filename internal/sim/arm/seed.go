@@ -52,7 +52,11 @@ func (c *Cloud) seed() error {
 }
 
 func (cl *cluster) subnetID(s scenario.Subnet) string {
-	return resourceID(s.Subscription, cl.ResourceGroup, typeVNet, "vnet-"+cl.Name+"-"+s.Location) + "/subnets/" + s.Name
+	group := cl.ResourceGroup
+	if cl.ManagedVNet && s.Location == cl.Location && s.Subscription == cl.Subscription {
+		group = cl.NodeResourceGroup
+	}
+	return resourceID(s.Subscription, group, typeVNet, "vnet-"+cl.Name+"-"+s.Location) + "/subnets/" + s.Name
 }
 
 func (c *Cloud) subnetOf(cl *cluster, name string) *subnet {
@@ -132,6 +136,9 @@ func (c *Cloud) seedPool(cl *cluster, spec scenario.Pool) {
 	default:
 		p.image = c.offerImage(cmp.Or(p.Image, c.defaultGalleryImage()))
 	}
+	if cl.Network == scenario.PodSubnet && p.runsAKSImage() {
+		p.podSubnet = c.subnetOf(cl, scenario.PodSubnetName)
+	}
 	if p.imageVersion = p.image.latest(); p.Outdated {
 		p.imageVersion = p.image.previous()
 	}
@@ -175,7 +182,8 @@ func (c *Cloud) seedAgentPool(p *pool) {
 	if p.rolledByAKS() {
 		p.agent.wanted = []sizeCount{{p.size.name, p.Count}}
 		a.OSDiskSizeGB, a.OSDiskType, a.OSType, a.OSSKU, a.ScaleDownMode = 128, "Managed", "Linux", "Ubuntu", "Delete"
-		a.VnetSubnetID, a.MaxPods, a.AvailabilityZones = p.subnet.id, p.MaxPods, p.Zones
+		a.MaxPods, a.AvailabilityZones = p.MaxPods, p.Zones
+		a.VnetSubnetID, a.PodSubnetID = p.statedSubnets()
 		a.OrchestratorVersion, a.CurrentOrchestratorVersion = minorOf(p.version), p.version
 		a.UpgradeSettings = &UpgradeSettings{MaxSurge: "10%", MaxUnavailable: "0"}
 		if p.Spot {
@@ -236,7 +244,8 @@ func (c *Cloud) likeMachine(p *pool, zone string) (batchEntry, machineProperties
 		entry.Zones = []string{zone}
 	}
 	t := machineProperties{NodeImageVersion: aksImagePrefix + p.imageVersion, Mode: p.mode()}
-	t.Hardware.VMSize, t.Network.VnetSubnetID = p.size.name, p.subnet.id
+	t.Hardware.VMSize = p.size.name
+	t.Network.VnetSubnetID, t.Network.PodSubnetID = p.statedSubnets()
 	t.OperatingSystem.OSType, t.OperatingSystem.OSSKU, t.OperatingSystem.OSDiskType, t.OperatingSystem.OSDiskSizeGB = "Linux", "Ubuntu", "Managed", 128
 	k := &t.Kubernetes
 	k.OrchestratorVersion, k.CurrentOrchestratorVersion, k.NodeLabels, k.NodeTaints, k.MaxPods = minorOf(p.version), p.version, p.Labels, p.Taints, p.MaxPods

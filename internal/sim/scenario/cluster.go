@@ -25,6 +25,8 @@ type Cluster struct {
 	AutoUpgrade bool `yaml:"autoUpgrade"`
 
 	Network Network `yaml:"network"`
+	// ManagedVNet puts the network in the node resource group, and AKS then does not say which subnet a pool uses.
+	ManagedVNet bool `yaml:"managedVNet"`
 	// Subnets start with the default one. A pool in a region without a subnet gets an ample one.
 	Subnets     []Subnet      `yaml:"subnets"`
 	Pools       []Pool        `yaml:"pools"`
@@ -44,7 +46,11 @@ const (
 	Overlay    Network = "overlay"     // One subnet address a node.
 	Kubenet    Network = "kubenet"     // One subnet address a node.
 	NodeSubnet Network = "node-subnet" // One for the node and one for each pod it could run.
+	PodSubnet  Network = "pod-subnet"  // One for the node, and a block of 16 from the subnet named pods.
 )
+
+// PodSubnetName is the subnet that pods draw on in PodSubnet mode.
+const PodSubnetName = "pods"
 
 // Subnet is a range of addresses for nodes.
 type Subnet struct {

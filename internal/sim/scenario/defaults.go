@@ -59,6 +59,9 @@ func (c *Cluster) fillDefaults(subscription string) {
 	if len(c.Subnets) == 0 {
 		c.Subnets = []Subnet{{}}
 	}
+	if _, listed := c.Subnet(PodSubnetName); !listed && c.Network == PodSubnet {
+		c.Subnets = append(c.Subnets, Subnet{Name: PodSubnetName})
+	}
 	for i := range c.Subnets {
 		subnet := &c.Subnets[i]
 		subnet.Name = cmp.Or(subnet.Name, "nodes")
