@@ -52,7 +52,7 @@ type result struct {
 	peakMegabytes, restCPU float64
 }
 
-func TestSpeed(t *testing.T) {
+func TestTargetSpeed(t *testing.T) {
 	if *starts < 1 {
 		t.Fatal("-starts must be at least 1")
 	}

@@ -36,6 +36,7 @@ func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	// The client's context values stay on the client's side.
 	served, hangUp := context.WithCancel(context.Background())
 	inbound := req.Clone(served)
+	inbound.Header = canonical(req.Header)
 	inbound.Body = io.NopCloser(bytes.NewReader(body))
 	inbound.ContentLength = int64(len(body))
 	inbound.RequestURI = req.URL.RequestURI()
@@ -48,6 +49,17 @@ func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	c.unwatch = context.AfterFunc(req.Context(), func() { c.abandon(req.Context().Err()) })
 	go c.serve(t.handler, inbound)
 	return c.awaitResponse()
+}
+
+// canonical copies a header as the far side would parse it, whatever the case of its names.
+func canonical(header http.Header) http.Header {
+	parsed := make(http.Header, len(header))
+	for name, values := range header {
+		for _, value := range values {
+			parsed.Add(name, value)
+		}
+	}
+	return parsed
 }
 
 func readBody(req *http.Request) ([]byte, error) {
@@ -140,7 +152,7 @@ func (c *conn) commitHeader(status int) {
 		Proto:         "HTTP/1.1",
 		ProtoMajor:    1,
 		ProtoMinor:    1,
-		Header:        c.header.Clone(),
+		Header:        canonical(c.header),
 		Body:          c,
 		ContentLength: -1,
 		Request:       c.request,

@@ -17,13 +17,14 @@ func send(ctx context.Context, handler http.HandlerFunc) (*http.Response, error)
 	if err != nil {
 		return nil, err
 	}
+	req.Header["if-match"] = []string{"tag"}
 	return Transport(handler).RoundTrip(req)
 }
 
 func TestRoundTrip(t *testing.T) {
 	response, err := send(t.Context(), func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		w.Header().Set("Early", "yes")
+		w.Header()["early"] = []string{r.Header.Get("If-Match")}
 		w.WriteHeader(http.StatusAccepted)
 		w.Header().Set("Late", "yes")
 		fmt.Fprintf(w, "%s %s%s %s", r.Method, r.Host, r.RequestURI, body)
@@ -34,7 +35,7 @@ func TestRoundTrip(t *testing.T) {
 	defer func() { _ = response.Body.Close() }()
 	body, err := io.ReadAll(response.Body)
 	got := fmt.Sprintf("%s %v %s", response.Status, response.Header, body)
-	if want := "202 Accepted map[Early:[yes]] PUT host.invalid/a?b=c body"; got != want || err != nil {
+	if want := "202 Accepted map[Early:[tag]] PUT host.invalid/a?b=c body"; got != want || err != nil {
 		t.Errorf("got %q, %v; want %q", got, err, want)
 	}
 }
