@@ -75,8 +75,7 @@ func (e *Env) readPool(ctx context.Context, cluster Cluster, pool model.PoolRef)
 // a large pool, whose list has many pages.
 const (
 	quickestRead   = time.Second
-	slowestRead    = 5 * time.Second
-	relaxedRead    = 10 * time.Second // within the 10 instance lists a minute that a scale set allows
+	slowestRead    = 10 * time.Second // within the 10 instance lists a minute that a scale set allows
 	readPerMachine = 10 * time.Millisecond
 	settleTime     = 50 * time.Millisecond // gathers a burst of changes into one observation
 )
@@ -127,7 +126,7 @@ func (w *PoolWatch) Share(seen *Observation) {
 // Relax slows the polls while the caller waits on nothing that only ARM can show.
 func (w *PoolWatch) Relax(relaxed bool) { w.relaxed = relaxed }
 
-// Next waits for a change, a control, Job.Wake or the next poll, at most a few
+// Next waits for a change, a control, Job.Wake or the next poll, at most some
 // seconds. The first call does not wait.
 func (w *PoolWatch) Next(ctx context.Context) (*Observation, error) {
 	if !w.last.Read.IsZero() {
@@ -160,9 +159,9 @@ func (w *PoolWatch) Next(ctx context.Context) (*Observation, error) {
 
 func (w *PoolWatch) due() time.Time {
 	machines := max(len(w.last.State.Machines), len(w.last.State.VMs))
-	every := min(max(w.last.Read.Sub(w.stirred)/4, quickestRead), slowestRead)
+	every := min(max(w.last.Read.Sub(w.stirred)/2, quickestRead), slowestRead)
 	if w.relaxed {
-		every = relaxedRead
+		every = slowestRead
 	}
 	return w.last.Read.Add(every + time.Duration(machines)*readPerMachine)
 }
