@@ -1,0 +1,326 @@
+package remove_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fleettui/fleettui/internal/rig"
+	"github.com/fleettui/fleettui/internal/sim/arm"
+	"github.com/fleettui/fleettui/internal/sim/kubeapi"
+	"github.com/fleettui/fleettui/internal/sim/scenario"
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+)
+
+var kinds = []string{"aks-scaleset", "aks-vms", "aks-machines", "vms", "scaleset", "karpenter"}
+
+// fleet is one pool, apps, with the given further fields, and the given workloads.
+func fleet(pool string, workloads ...string) string {
+	return fmt.Sprintf(`
+azure: {createLatency: 5s, deleteLatency: 20s, graphLag: 10m}
+clusters:
+  - name: prod
+    context: lab
+    pools: [{name: apps, size: Standard_D4s_v5, %s}]
+    workloads: [%s]
+`, pool, strings.Join(workloads, ", "))
+}
+
+const web = "{name: web, replicas: 4, budget: {maxUnavailable: '1'}}"
+
+func says(t *testing.T, value any, phrases ...string) {
+	t.Helper()
+	for _, phrase := range phrases {
+		if !strings.Contains(fmt.Sprint(value), phrase) {
+			t.Fatalf("%q is missing from: %v", phrase, value)
+		}
+	}
+}
+
+func ok(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func shows(r *rig.Rig, id, phrase string) {
+	r.WaitFor(id, "a step says "+phrase, func(status ops.Status) bool {
+		return slices.ContainsFunc(status.Progress.Steps, func(step ops.Step) bool { return strings.Contains(step.Stage+": "+step.Detail, phrase) })
+	})
+}
+
+// deletes counts what was sent to Azure to delete a machine.
+func deletes(r *rig.Rig) (count int) {
+	for _, request := range r.World.Requests() {
+		if path := strings.ToLower(request.Path); request.Method == "DELETE" || strings.HasSuffix(path, "/delete") || strings.HasSuffix(path, "/deletemachines") {
+			count++
+		}
+	}
+	return count
+}
+
+// leaves checks that Azure and the cluster hold just that many machines, with no mark on any.
+func leaves(t *testing.T, r *rig.Rig, want int) {
+	t.Helper()
+	nodes, err := r.World.Client("prod").CoreV1().Nodes().List(t.Context(), metav1.ListOptions{})
+	ok(t, err)
+	if pool := r.World.Pool("apps"); pool.InAzure != want || pool.Count != want || len(nodes.Items) != want {
+		t.Errorf("Azure holds %d machines and counts %d, and there are %d Nodes; want %d", pool.InAzure, pool.Count, len(nodes.Items), want)
+	}
+	for _, node := range nodes.Items {
+		for _, mark := range model.AllMarks {
+			if node.Spec.Unschedulable || node.Annotations[string(mark)] != "" {
+				t.Fatalf("%s is left marked: %v", node.Name, node.Annotations)
+			}
+		}
+	}
+}
+
+func TestEveryKindIsDrainedAndDeletedWhereverItCrashes(t *testing.T) {
+	for _, kind := range kinds {
+		t.Run(kind, func(t *testing.T) {
+			var doomed string
+			rig.EachCrash(t, fleet("count: 3, kind: "+kind, "{name: web, replicas: 3, budget: {maxUnavailable: '1'}}"),
+				func(t *testing.T, r *rig.Rig) ops.Request {
+					doomed = r.Machines("apps")[0]
+					return ops.DeleteRequest{Machines: []string{doomed}}
+				},
+				func(t *testing.T, r *rig.Rig, status ops.Status) {
+					leaves(t, r, 2)
+					// Resource Graph is ten minutes behind.
+					if pool := r.Pool("apps"); slices.Contains(r.Machines("apps"), doomed) || pool.Desired != 2 {
+						t.Errorf("the fleet shows %v, and desires %d", r.Machines("apps"), pool.Desired)
+					}
+					if sent := deletes(r); sent > 1 {
+						t.Errorf("%d deletes were sent\n%s", sent, rig.JobText(status))
+					}
+				})
+		})
+	}
+}
+
+func TestThePlan(t *testing.T) {
+	rig.Run(t, fleet("count: 3, kind: aks-machines", web), func(t *testing.T, r *rig.Rig) {
+		names := r.Machines("apps")
+		plan := r.Plan(ops.DeleteRequest{Machines: []string{names[0], names[1], names[0]}})
+		says(t, rig.PlanText(plan), "delete 2 machines of prod/apps", "drain, then delete through", "from 3 machines to 1", "goes from 3 to 1", "OS disk", "default/web-")
+		if plan.Deletes != 2 || plan.Refused() || len(r.Writes()) > 0 {
+			t.Errorf("it deletes %d, and wrote %v\n%s", plan.Deletes, r.Writes(), rig.PlanText(plan))
+		}
+		r.World.APIServer("prod").Deny(kubeapi.Rule{Verb: "delete", Resource: "nodes"}, kubeapi.Rule{Verb: "create", Resource: "leases"})
+		says(t, r.Plan(ops.DeleteRequest{Machines: names[:1]}).Blockers, "delete nodes", "create leases")
+	})
+}
+
+func TestRefusals(t *testing.T) {
+	for pool, want := range map[string]string{
+		"count: 2, kind: vms, min: 2":                                    "below its minimum of 2",
+		"count: 1, kind: aks-scaleset, system: true":                     "below its minimum of 1",
+		"count: 3, kind: aks-scaleset, autoscaled: true, min: 3, max: 5": "autoscaler's minimum",
+		"count: 2, kind: foreign, owner: gardener":                       "its owner is Gardener",
+	} {
+		t.Run(want, func(t *testing.T) {
+			rig.Run(t, fleet(pool), func(t *testing.T, r *rig.Rig) {
+				says(t, r.Plan(ops.DeleteRequest{Machines: []string{r.World.VMs("apps")[0].Node}}).Blockers, want)
+			})
+		})
+	}
+}
+
+func TestTheMinimumIsCheckedAgainBeforeTheDelete(t *testing.T) {
+	rig.Run(t, fleet("count: 3, kind: aks-scaleset, autoscaled: true, min: 2, max: 5", "{name: slow, replicas: 3, stopDelay: 2m}"), func(t *testing.T, r *rig.Rig) {
+		vms := r.World.VMs("apps")
+		id := r.Start(ops.DeleteRequest{Machines: []string{vms[0].Node}})
+		shows(r, id, "terminating")
+		ok(t, r.World.RemoveVM(vms[2].Name))
+		says(t, r.Expect(r.Wait(id), ops.StateFailed).Error, "below its minimum of 2")
+		r.Expect(r.Cancel(id), ops.StateCancelled)
+		leaves(t, r, 2)
+	})
+}
+
+func TestMachinesThatAreReadyTogetherShareOneCall(t *testing.T) {
+	rig.Run(t, fleet("count: 6, kind: aks-scaleset"), func(t *testing.T, r *rig.Rig) {
+		r.Succeed(ops.DeleteRequest{Machines: r.Machines("apps")[:4]})
+		leaves(t, r, 2)
+		if deletes(r) != 1 {
+			t.Errorf("%d deletes were sent", deletes(r))
+		}
+	})
+}
+
+func TestABusyPoolIsAVisibleWait(t *testing.T) {
+	rig.Run(t, fleet("count: 3, kind: aks-scaleset"), func(t *testing.T, r *rig.Rig) {
+		request := ops.DeleteRequest{Machines: r.Machines("apps")[:1]}
+		ok(t, r.World.ScalePool("apps", 4))
+		id := r.Start(request)
+		shows(r, id, "AKS is busy with an operation on it (Scaling)")
+		r.Expect(r.Wait(id), ops.StateSucceeded)
+		leaves(t, r, 3)
+	})
+}
+
+func TestAzureFaults(t *testing.T) {
+	for name, fault := range map[string]scenario.Fault{
+		"a busy cluster": {Status: 409, Code: "OperationNotAllowed", Message: "another operation is in progress", Times: 4},
+		"throttling":     {Status: 429, RetryAfter: 30 * time.Second, Times: 2},
+		"a server error": {Status: 500, Times: 2},
+		"a lost reply":   {LoseReply: true, Times: 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			rig.Run(t, fleet("count: 3, kind: aks-vms", web), func(t *testing.T, r *rig.Rig) {
+				fault.Method, fault.Path = "POST", "deleteMachines"
+				ok(t, r.World.AddFault(fault))
+				r.Succeed(ops.DeleteRequest{Machines: r.Machines("apps")[:1]})
+				leaves(t, r, 2)
+			})
+		})
+	}
+}
+
+func TestCancelKeepsAMachineWhoseDeleteDidNotGetThrough(t *testing.T) {
+	for _, status := range []int{403, 500} {
+		t.Run(fmt.Sprint(status), func(t *testing.T) {
+			rig.Run(t, fleet("count: 3, kind: vms", web), func(t *testing.T, r *rig.Rig) {
+				ok(t, r.World.AddFault(scenario.Fault{Method: "DELETE", Status: status, Message: "not today"}))
+				failed := r.Expect(r.Do(ops.DeleteRequest{Machines: r.Machines("apps")[:1]}), ops.StateFailed)
+				says(t, failed.Error, "not today", "stays cordoned")
+				r.World.ClearFaults()
+				r.Expect(r.Cancel(failed.ID), ops.StateCancelled)
+				leaves(t, r, 3)
+			})
+		})
+	}
+}
+
+func TestCancelSeesThroughADeleteThatHasBegun(t *testing.T) {
+	rig.Run(t, fleet("count: 4, kind: vms", "{name: slow, replicas: 4, stopDelay: 2m}"), func(t *testing.T, r *rig.Rig) {
+		id := r.Start(ops.DeleteRequest{Machines: r.Machines("apps")[:2]})
+		shows(r, id, "waits for Azure to delete it")
+		says(t, r.Expect(r.Cancel(id), ops.StateCancelled).Progress.Summary, "1 of 2 machines deleted")
+		leaves(t, r, 3)
+		if desired := r.Pool("apps").Desired; desired != 3 {
+			t.Errorf("the pool's count is %d", desired)
+		}
+	})
+}
+
+func TestADeleteThatHangsIsBounded(t *testing.T) {
+	rig.Run(t, fleet("count: 2, kind: vms"), func(t *testing.T, r *rig.Rig) {
+		ok(t, r.World.AddMishap(scenario.Mishap{Kind: scenario.DeleteHangs}))
+		status := r.Expect(r.Do(ops.DeleteRequest{Machines: r.Machines("apps")[:1]}), ops.StateFailed)
+		says(t, status.Error, "still there 30m after its delete")
+		r.World.ClearMishaps()
+		r.Expect(r.Resume(status.ID), ops.StateSucceeded)
+		leaves(t, r, 1)
+	})
+}
+
+func TestMachinesThatLackAPart(t *testing.T) {
+	for _, kind := range []string{"aks-machines", "vms", "scaleset"} {
+		for _, part := range []string{"noNode", "noVM", "stopped"} {
+			t.Run(kind+" "+part, func(t *testing.T) {
+				rig.Run(t, fleet(fmt.Sprintf("count: 3, kind: %s, %s: 1", kind, part)), func(t *testing.T, r *rig.Rig) {
+					machines := r.Pool("apps").Machines
+					at := slices.IndexFunc(machines, func(m *model.Machine) bool { return m.Phase != model.PhaseRunning })
+					r.Succeed(ops.DeleteRequest{Machines: []string{machines[at].Name}})
+					leaves(t, r, 2)
+				})
+			})
+		}
+	}
+}
+
+func TestALaterMachineWithTheSameIDIsSpared(t *testing.T) {
+	rig.Run(t, fleet("count: 3, kind: scaleset, reuseIDs: true", "{name: slow, replicas: 3, stopDelay: 2m}"), func(t *testing.T, r *rig.Rig) {
+		old := r.World.VMs("apps")[2]
+		id := r.Start(ops.DeleteRequest{Machines: []string{old.Node}})
+		shows(r, id, "terminating")
+		r.Restart()
+		ok(t, r.World.RemoveVM(old.Name))
+		ok(t, r.World.ScalePool("apps", 3))
+		r.Until("the ID is taken again", func() bool {
+			return slices.ContainsFunc(r.World.VMs("apps"), func(vm arm.VM) bool { return vm.ID == old.ID && vm.Joined })
+		})
+		r.Expect(r.Resume(id), ops.StateSucceeded)
+		leaves(t, r, 3)
+		if deletes(r) > 0 {
+			t.Error("a delete was sent")
+		}
+	})
+}
+
+func TestANodeThatJoinsAfterThePlanIsDrainedFirst(t *testing.T) {
+	rig.Run(t, fleet("count: 1, kind: scaleset"), func(t *testing.T, r *rig.Rig) {
+		ok(t, r.World.AddMishap(scenario.Mishap{Kind: scenario.JoinsLate, Delay: 20 * time.Minute}))
+		ok(t, r.World.ScalePool("apps", 2))
+		time.Sleep(15 * time.Minute)
+		late := r.World.VMs("apps")[1]
+		plan := r.Plan(ops.DeleteRequest{Machines: []string{late.Node}})
+		says(t, plan.Targets, "it has no Node")
+		r.Until("it joins", func() bool { return r.World.VMs("apps")[1].Joined })
+		says(t, r.Expect(r.Wait(r.StartPlan(plan)), ops.StateSucceeded).Log, "cordon "+late.Node, "delete-node "+late.Node)
+		leaves(t, r, 1)
+	})
+}
+
+func TestTheDeleteFencesADeadNode(t *testing.T) {
+	rig.Run(t, fleet("count: 2, kind: vms", "{name: db, kind: statefulset, replicas: 2, volume: {}}"), func(t *testing.T, r *rig.Rig) {
+		dead := r.World.VMs("apps")[0]
+		ok(t, r.World.Kubelet("prod").Halt(t.Context(), dead.Node, time.Now().Add(-6*time.Minute)))
+		r.World.APIServer("prod").SetHook(func(request kubeapi.Request) error {
+			if request.Verb == "delete" && request.Resource == "nodes" && r.World.Exists(dead.ID) {
+				t.Error("the Node was deleted before its VM")
+			}
+			return nil
+		})
+		status := r.Succeed(ops.DeleteRequest{Machines: []string{dead.Node}})
+		says(t, status.Progress.Summary, "1 pod not confirmed stopped")
+		if took := status.Changed.Sub(status.Started); took > 2*time.Minute {
+			t.Errorf("it took %s", took)
+		}
+		leaves(t, r, 1)
+	})
+}
+
+func TestASecondOperatorIsRefusedThePool(t *testing.T) {
+	rig.Run(t, fleet("count: 3, kind: aks-scaleset", "{name: slow, replicas: 3, stopDelay: 2m}"), func(t *testing.T, r *rig.Rig) {
+		names := r.Machines("apps")
+		id := r.Start(ops.DeleteRequest{Machines: names[:1]})
+		shows(r, id, "terminating")
+		says(t, r.Operator("bob").Plan(ops.DeleteRequest{Machines: names[1:2]}).Blockers, id, "alice@test")
+	})
+}
+
+// heldByFinalizer and heldByDisk also run on the real control plane.
+func heldByFinalizer(t *testing.T, r *rig.Rig, pod string) {
+	pods := r.World.Client("prod").CoreV1().Pods("default")
+	held, err := pods.Patch(t.Context(), pod, types.MergePatchType, []byte(`{"metadata":{"finalizers":["example.com/backup"]}}`), metav1.PatchOptions{})
+	ok(t, err)
+	status := r.Expect(r.Do(ops.DeleteRequest{Machines: []string{held.Spec.NodeName}, Drain: ops.DrainOptions{Timeout: 3 * time.Second}}), ops.StateFailed)
+	says(t, status.Error, "finalizer example.com/backup")
+	if deletes(r) > 0 {
+		t.Error("a delete was sent")
+	}
+}
+
+func TestNoDeleteIsSentWhileAFinalizerHoldsAPod(t *testing.T) {
+	rig.Run(t, fleet("count: 2, kind: aks-scaleset", "{name: db, kind: statefulset}"), func(t *testing.T, r *rig.Rig) { heldByFinalizer(t, r, "db-0") })
+}
+
+func TestNoDeleteIsSentBeforeTheDetach(t *testing.T) {
+	rig.Run(t, fleet("count: 2, kind: aks-scaleset", "{name: db, kind: statefulset, replicas: 2, volume: {detachHangs: true}}"), func(t *testing.T, r *rig.Rig) {
+		status := r.Expect(r.Do(ops.DeleteRequest{Machines: r.Machines("apps")[:1]}), ops.StateFailed)
+		says(t, r.Expect(r.Resume(status.ID), ops.StateFailed).Error, "did not detach")
+		if deletes(r) > 0 {
+			t.Error("a delete was sent")
+		}
+	})
+}
