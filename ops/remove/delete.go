@@ -36,6 +36,7 @@ type request struct {
 	began   time.Time
 	sends   int
 	lastTry time.Time
+	unclear error         // the last answer that did not tell whether the delete was taken
 	waited  time.Duration // since the delete was sent
 }
 
@@ -43,6 +44,12 @@ type request struct {
 // has it and its Node is gone. It drains first if that has not been done, or
 // no longer holds. Machines that are ready together share one call.
 func (r *Remover) Delete(ctx context.Context, machine model.MachineRef) error {
+	if r.state(machine).Gone {
+		// An earlier process saw it go, and this one's view may still show it.
+		if _, err := r.observe(ctx); err != nil {
+			return err
+		}
+	}
 	for tries := 0; !r.state(machine).Gone; tries++ {
 		err := r.awaitGone(ctx, machine)
 		if errors.Is(err, errNotDrained) && tries < maxSends {
@@ -56,9 +63,6 @@ func (r *Remover) Delete(ctx context.Context, machine model.MachineRef) error {
 	}
 	if r.Removed(machine) {
 		return nil
-	}
-	if machine.ID != "" && !r.state(machine).IDTaken {
-		r.job.Fleet.Forget(machine.ID)
 	}
 	if err := r.removeNode(ctx, machine); err != nil {
 		return err

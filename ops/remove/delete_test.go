@@ -83,25 +83,40 @@ func leaves(t *testing.T, r *rig.Rig, want int) {
 	}
 }
 
-func TestEveryKindIsDrainedAndDeletedWhereverItCrashes(t *testing.T) {
+func deleteFirst(_ *testing.T, r *rig.Rig) ops.Request {
+	return ops.DeleteRequest{Machines: r.Machines("apps")[:1]}
+}
+
+func deletedOnce(t *testing.T, r *rig.Rig, status ops.Status) {
+	doomed, want := status.Plan.Targets[0], 1
+	pool := r.Pool("apps") // Resource Graph is ten minutes behind
+	if pool.Kind == model.KindKarpenter {
+		want = 2 // it launches another for the pod
+	}
+	leaves(t, r, want)
+	if r.World.Exists(doomed.ID) || slices.Contains(r.Machines("apps"), doomed.Name) || pool.Desired != want || deletes(r) > 1 {
+		t.Errorf("after %d deletes the fleet shows %v, and desires %d\n%s", deletes(r), r.Machines("apps"), pool.Desired, rig.JobText(status))
+	}
+}
+
+const pair = "{name: web, replicas: 2, budget: {maxUnavailable: '1'}}"
+
+func TestEveryKindIsDrainedAndDeleted(t *testing.T) {
 	for _, kind := range kinds {
 		t.Run(kind, func(t *testing.T) {
-			var doomed string
-			rig.EachCrash(t, fleet("count: 3, kind: "+kind, "{name: web, replicas: 3, budget: {maxUnavailable: '1'}}"),
-				func(t *testing.T, r *rig.Rig) ops.Request {
-					doomed = r.Machines("apps")[0]
-					return ops.DeleteRequest{Machines: []string{doomed}}
-				},
-				func(t *testing.T, r *rig.Rig, status ops.Status) {
-					leaves(t, r, 2)
-					// Resource Graph is ten minutes behind.
-					if pool := r.Pool("apps"); slices.Contains(r.Machines("apps"), doomed) || pool.Desired != 2 {
-						t.Errorf("the fleet shows %v, and desires %d", r.Machines("apps"), pool.Desired)
-					}
-					if sent := deletes(r); sent > 1 {
-						t.Errorf("%d deletes were sent\n%s", sent, rig.JobText(status))
-					}
-				})
+			rig.Run(t, fleet("count: 2, kind: "+kind, pair), func(t *testing.T, r *rig.Rig) {
+				status := r.Succeed(deleteFirst(t, r))
+				says(t, status.Log, "evict default/web-")
+				deletedOnce(t, r, status)
+			})
+		})
+	}
+}
+
+func TestADeleteSurvivesACrashAtEachWrite(t *testing.T) {
+	for _, kind := range []string{"aks-scaleset", "vms", "karpenter"} {
+		t.Run(kind, func(t *testing.T) {
+			rig.EachCrash(t, strings.Replace(fleet("count: 2, kind: "+kind, pair), "20s", "2s", 1), deleteFirst, deletedOnce)
 		})
 	}
 }
@@ -299,7 +314,7 @@ func TestASecondOperatorIsRefusedThePool(t *testing.T) {
 	})
 }
 
-// heldByFinalizer and heldByDisk also run on the real control plane.
+// heldByFinalizer also runs on the real control plane.
 func heldByFinalizer(t *testing.T, r *rig.Rig, pod string) {
 	pods := r.World.Client("prod").CoreV1().Pods("default")
 	held, err := pods.Patch(t.Context(), pod, types.MergePatchType, []byte(`{"metadata":{"finalizers":["example.com/backup"]}}`), metav1.PatchOptions{})

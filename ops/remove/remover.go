@@ -36,7 +36,6 @@ type removal struct {
 	Gone        bool            `json:"gone,omitempty"` // from Azure
 	// NodeTaken says that a later machine has registered under the Node, which therefore stays.
 	NodeTaken bool `json:"nodeTaken,omitempty"`
-	IDTaken   bool `json:"idTaken,omitempty"`
 	Removed   bool `json:"removed,omitempty"`
 }
 

@@ -70,9 +70,11 @@ func (r *Remover) round(ctx context.Context, slept time.Duration) error {
 func (r *Remover) recordGone(seen *ops.Observation, machine model.MachineRef) error {
 	current := r.withNode(machine)
 	reused := slices.ContainsFunc(seen.Machines, func(m *model.Machine) bool { return m.InAzure() && m.ID.Is(machine.ID) })
+	if machine.ID != "" && !reused {
+		r.job.Fleet.Forget(machine.ID)
+	}
 	return r.record(machine, func(state *removal) {
 		state.Gone, state.NodeTaken = true, nodeTaken(seen, machine, current.NodeUID)
-		state.IDTaken = reused
 	})
 }
 
@@ -106,6 +108,8 @@ func (r *Remover) review(ctx context.Context, req *request, now *model.Machine, 
 	case leaving(now) || !operation.Done || time.Since(req.lastTry) < resendAfter:
 		r.show(req.machine, "waits for "+deleter(r.pool)+" to delete it")
 		return false, nil
+	case req.sends >= maxSends && req.unclear != nil:
+		return false, fmt.Errorf("deleting %s failed %d times: %w", name, req.sends, req.unclear)
 	case req.sends >= maxSends:
 		return false, fmt.Errorf("%s is still there after %d deletes; look at the activity log of its resource group, then resume the job", name, req.sends)
 	}
@@ -198,7 +202,7 @@ func (r *Remover) send(ctx context.Context, seen *ops.Observation, group []*requ
 	defer r.notify()
 	for _, req := range group {
 		if tookEffect {
-			req.sends, req.lastTry = req.sends+1, time.Now()
+			req.sends, req.lastTry, req.unclear = req.sends+1, time.Now(), err
 		}
 		if err := r.record(req.machine, func(state *removal) { state.Sent, state.Operation = tookEffect || sentBefore[req], receipt.Operation }); err != nil {
 			return err
