@@ -13,9 +13,10 @@ import (
 
 const (
 	// gatherTime lets drains that end together share one delete.
-	gatherTime   = 200 * time.Millisecond
-	quickestPoll = 500 * time.Millisecond
-	slowestPoll  = 10 * time.Second
+	gatherTime     = 200 * time.Millisecond
+	quickestPoll   = 500 * time.Millisecond
+	pollPerMachine = 10 * time.Millisecond
+	slowestPoll    = 10 * time.Second
 	// resendAfter is how long a machine may show no sign of a delete that is over, or
 	// whose fate is unknown, before it is sent again.
 	resendAfter = 15 * time.Second
@@ -125,6 +126,10 @@ func (r *Remover) awaitGone(ctx context.Context, machine model.MachineRef) error
 	r.mu.Unlock()
 	defer r.end(own, nil)
 	select {
+	case r.arrived <- struct{}{}:
+	default:
+	}
+	select {
 	case err := <-own.done:
 		return err
 	case r.turn <- struct{}{}:
@@ -136,15 +141,28 @@ func (r *Remover) awaitGone(ctx context.Context, machine model.MachineRef) error
 		<-r.sending
 		return context.Cause(ctx)
 	}
-	for wait := gatherTime; len(own.done) == 0; wait = r.nextPoll() {
-		if err := ops.Sleep(ctx, wait); err != nil {
+	for len(own.done) == 0 {
+		began := time.Now()
+		if err := r.awaitRound(ctx); err != nil {
 			return err
 		}
-		if err := r.round(ctx, wait); err != nil {
+		if err := r.round(ctx, time.Since(began)); err != nil {
 			return err
 		}
 	}
 	return <-own.done
+}
+
+// awaitRound sleeps until the next poll, or until a new request has had company to gather.
+func (r *Remover) awaitRound(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(r.nextPoll()):
+		return nil
+	case <-r.arrived:
+		return ops.Sleep(ctx, gatherTime)
+	}
 }
 
 // end answers a request, unless it has been answered.
@@ -163,11 +181,11 @@ func (r *Remover) waiting() []*request {
 	return slices.Clone(r.pending)
 }
 
-// nextPoll looks often while a request is young, and less so as it ages.
+// nextPoll looks often while a request is young, and less so as it ages or if the pool's list is long.
 func (r *Remover) nextPoll() time.Duration {
 	wait := slowestPoll
 	for _, req := range r.waiting() {
-		wait = min(wait, time.Since(req.began)/8)
+		wait = min(wait, time.Since(req.began)/4)
 	}
-	return max(wait, quickestPoll)
+	return max(wait, quickestPoll+time.Duration(r.size)*pollPerMachine)
 }

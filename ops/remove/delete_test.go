@@ -89,9 +89,10 @@ func deleteFirst(_ *testing.T, r *rig.Rig) ops.Request {
 
 func deletedOnce(t *testing.T, r *rig.Rig, status ops.Status) {
 	doomed, want := status.Plan.Targets[0], 1
+	time.Sleep(10 * time.Second)
 	pool := r.Pool("apps") // Resource Graph is ten minutes behind
 	if pool.Kind == model.KindKarpenter {
-		want = 2 // it launches another for the pod
+		want = 2 // it launches another
 	}
 	leaves(t, r, want)
 	if r.World.Exists(doomed.ID) || slices.Contains(r.Machines("apps"), doomed.Name) || pool.Desired != want || deletes(r) > 1 {

@@ -56,13 +56,18 @@ type Remover struct {
 
 	turn    chan struct{} // held by the one Delete that is talking to Azure for all
 	sending chan struct{} // held from the record of a delete to its answer
+	size    int           // of the pool at the last round; guarded by turn
+	arrived chan struct{}
 	mu      sync.Mutex
 	pending []*request
 }
 
 // New makes a Remover.
 func New(job *ops.Job, cluster ops.Cluster, pool model.PoolRef, drainer *drain.Drainer) *Remover {
-	return &Remover{job: job, cluster: cluster, pool: pool, drainer: drainer, turn: make(chan struct{}, 1), sending: make(chan struct{}, 1)}
+	return &Remover{
+		job: job, cluster: cluster, pool: pool, drainer: drainer,
+		turn: make(chan struct{}, 1), sending: make(chan struct{}, 1), arrived: make(chan struct{}, 1),
+	}
 }
 
 // Committed reports whether the machine's delete may have been sent. From then

@@ -20,6 +20,7 @@ func (r *Remover) round(ctx context.Context, slept time.Duration) error {
 	if err != nil {
 		return err
 	}
+	r.size = len(seen.Machines)
 	var due []*request
 	operations := map[model.Operation]model.OperationState{}
 	for _, req := range requests {
