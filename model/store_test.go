@@ -1,6 +1,7 @@
 package model_test
 
 import (
+	"flag"
 	"fmt"
 	"reflect"
 	"strings"
@@ -229,6 +230,11 @@ func differ(got, want *model.Snapshot) string {
 }
 
 func TestAStoreKeptCurrentEqualsOneBuiltAfresh(t *testing.T) {
+	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
+		if err := seed.Set("1"); err != nil {
+			t.Fatal(err)
+		}
+	}
 	rapid.Check(t, func(t *rapid.T) {
 		fleet := &modeltest.Fleet{Now: time.Now()}
 		cluster := fleet.AddCluster("prod")

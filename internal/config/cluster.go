@@ -33,7 +33,7 @@ type Cluster struct {
 type OrphanRule struct {
 	// Tags that the resource has.
 	Tags map[string]string `yaml:"tags" loose:"true"`
-	// The name of the resource group that holds it.
+	// The name or resource ID of the resource group that holds it.
 	ResourceGroup string `yaml:"resourceGroup"`
 	// The resource ID of the subnet that it is in.
 	Subnet string `yaml:"subnet"`
@@ -95,14 +95,17 @@ func (c checker) clusters(clusters []Cluster) []model.ClusterSpec {
 func (c checker) orphanRule(at string, rule OrphanRule) model.OrphanRule {
 	clean := model.OrphanRule{
 		Tags:          rule.Tags,
-		ResourceGroup: c.shaped(at+".resourceGroup", rule.ResourceGroup, groupName, "the name of a resource group"),
+		ResourceGroup: strings.TrimSpace(rule.ResourceGroup),
 		Subnet:        c.id(at+".subnet", rule.Subnet, model.TypeSubnet),
 		Name:          strings.TrimSpace(rule.Name),
+	}
+	if !groupID.MatchString(clean.ResourceGroup) {
+		c.shaped(at+".resourceGroup", clean.ResourceGroup, groupName, "the name or the ID of a resource group")
 	}
 	if _, err := path.Match(clean.Name, ""); err != nil {
 		c.Refuse(at+".name", "%s is not a pattern; use * for any text and ? for one character", yamlfile.Quote(rule.Name))
 	}
-	if scoped := rule.ResourceGroup != "" || rule.Subnet != ""; len(rule.Tags) == 0 && (!scoped || clean.Name == "") {
+	if scoped := clean.ResourceGroup != "" || strings.TrimSpace(rule.Subnet) != ""; len(rule.Tags) == 0 && (!scoped || clean.Name == "") {
 		c.Refuse(at, "this rule proves too little; give tags, or a name pattern with a resourceGroup or a subnet")
 	}
 	return clean

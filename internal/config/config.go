@@ -60,7 +60,7 @@ type Azure struct {
 	ClientID string `yaml:"clientId"`
 	// The IDs of the subscriptions to read. The default is all that the login can see.
 	Subscriptions []string `yaml:"subscriptions"`
-	// The time between readings of Resource Graph.
+	// The time between readings of Resource Graph. The default is 15s.
 	PollInterval time.Duration `yaml:"pollInterval"`
 }
 
@@ -88,7 +88,7 @@ func (r Repair) Fill(request *ops.RepairRequest) {
 
 // Jobs says how long the journals of succeeded and cancelled jobs are kept.
 type Jobs struct {
-	// The age past which a journal is deleted.
+	// The age past which a journal is deleted. The default is 30d.
 	KeepFor time.Duration `yaml:"keepFor"`
 	// How many of the newest journals are kept whatever their age.
 	Keep int `yaml:"keep" jsonschema:"minimum=0,default=50"`

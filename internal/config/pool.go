@@ -22,18 +22,18 @@ type Pool struct {
 	Min int `yaml:"min" jsonschema:"minimum=0"`
 
 	// The resource ID of the resource group for its VMs.
-	ResourceGroup string `yaml:"resourceGroup" kinds:"vms"`
+	ResourceGroup string `yaml:"resourceGroup" kinds:"vms" needed:"vms"`
 	// The resource ID of its scale set.
-	ScaleSet string `yaml:"scaleSet" kinds:"scaleset"`
+	ScaleSet string `yaml:"scaleSet" kinds:"scaleset" needed:"scaleset"`
 	// Send one PUT a machine, for when AKS refuses the batch header.
 	SinglePuts bool `yaml:"singlePuts" kinds:"aks-machines"`
 
 	// VM sizes, in order of preference.
-	Sizes []string `yaml:"sizes" kinds:"aks-machines vms"`
+	Sizes []string `yaml:"sizes" kinds:"aks-machines vms" needed:"aks-machines vms"`
 	// Availability zones, which are kept balanced. The default is no zone.
 	Zones []string `yaml:"zones" kinds:"aks-machines vms" loose:"true"`
 	// Regions in order of preference, each with its subnet.
-	Regions []Region `yaml:"regions" kinds:"vms"`
+	Regions []Region `yaml:"regions" kinds:"vms" needed:"vms"`
 	// The resource ID of the subnet. The default is the cluster's.
 	Subnet string `yaml:"subnet" kinds:"aks-machines"`
 	// Make spot machines.
@@ -42,7 +42,7 @@ type Pool struct {
 	OnDemand bool `yaml:"onDemand" kinds:"aks-machines vms"`
 
 	// The machine image. Without a version it follows the latest.
-	Image *Image `yaml:"image"`
+	Image *Image `yaml:"image" needed:"vms"`
 	// The Kubernetes version, as 1.33 or 1.33.5.
 	KubernetesVersion string `yaml:"kubernetesVersion" kinds:"aks-machines vms" loose:"true"`
 
@@ -73,7 +73,7 @@ type Pool struct {
 	// The name of the admin account. The default is azureuser.
 	AdminUser string `yaml:"adminUser" kinds:"vms"`
 	// The admin account's public keys, each as a line of authorized_keys.
-	SSHKeys []string `yaml:"sshKeys" kinds:"vms"`
+	SSHKeys []string `yaml:"sshKeys" kinds:"vms" needed:"vms"`
 	// The resource IDs of user-assigned managed identities.
 	Identities []string `yaml:"identities" kinds:"vms"`
 	// The resource ID of a network security group for each NIC.
@@ -81,7 +81,7 @@ type Pool struct {
 	// The resource IDs of load balancer backend pools for each NIC.
 	BackendPools []string `yaml:"backendPools" kinds:"vms"`
 	// The cloud-init template that joins a VM to the cluster.
-	CloudInit *CloudInit `yaml:"cloudInit" kinds:"vms"`
+	CloudInit *CloudInit `yaml:"cloudInit" kinds:"vms" needed:"vms"`
 }
 
 // Region is a region with the pool's subnet there.
@@ -114,7 +114,7 @@ func (c checker) pool(at string, p Pool) model.PoolSpec {
 		return model.PoolSpec{}
 	}
 	kind = model.PoolKind(c.choice(at+".kind", p.Kind, string(model.KindAKSMachines), string(model.KindVMs), string(model.KindScaleSet)))
-	if kind == "" || !c.fitsKind(at, kind) {
+	if kind == "" || !c.fitsKind(at, string(kind), p) {
 		return model.PoolSpec{}
 	}
 
@@ -135,27 +135,30 @@ func (c checker) pool(at string, p Pool) model.PoolSpec {
 	} else {
 		spec.Name = c.shaped(at+".name", p.Name, poolName, "a pool name: up to 40 lower-case letters, digits and dashes, a letter first")
 	}
-	c.need(at+".sizes", kind == model.KindScaleSet || len(p.Sizes) > 0, "at least one VM size")
-	c.need(at+".scaleSet", kind != model.KindScaleSet || p.ScaleSet != "", "the scale set's resource ID")
-	if kind == model.KindVMs {
-		c.need(at+".resourceGroup", p.ResourceGroup != "", "the ID of the resource group for the VMs")
-		c.need(at+".regions", len(p.Regions) > 0, "at least one region, with its subnet")
-		c.need(at+".image", p.Image != nil, "a marketplace, gallery or community image")
-		c.need(at+".sshKeys", len(p.SSHKeys) > 0, "a public key, since Azure makes no Linux VM without one")
-		c.need(at+".cloudInit", p.CloudInit != nil, "the cloud-init template that joins a VM to the cluster")
-		c.sameSubscription(at, spec)
-	}
+	c.sameSubscription(at, spec)
 	return spec
 }
 
-// fitsKind refuses the keys that would do nothing on a pool of this kind.
-func (c checker) fitsKind(at string, kind model.PoolKind) bool {
+// A field's kinds tag lists the kinds that take it, if not all do, and its needed tag those that must have it.
+func allows(field reflect.StructField, kind string) bool {
+	kinds := strings.Fields(field.Tag.Get("kinds"))
+	return len(kinds) == 0 || slices.Contains(kinds, kind)
+}
+
+func needs(field reflect.StructField, kind string) bool {
+	return slices.Contains(strings.Fields(field.Tag.Get("needed")), kind)
+}
+
+// fitsKind asks for the keys that a pool of this kind needs, and reports whether it has none that would do nothing.
+func (c checker) fitsKind(at, kind string, p Pool) bool {
 	fits := true
-	for field := range reflect.TypeFor[Pool]().Fields() {
-		path, kinds := at+"."+field.Tag.Get("yaml"), strings.Fields(field.Tag.Get("kinds"))
-		if len(kinds) > 0 && c.Has(path) && !slices.Contains(kinds, string(kind)) {
-			c.Refuse(path, "this is only for pools of kind %s, not %s; remove it", strings.Join(kinds, " or "), kind)
+	for field, value := range reflect.ValueOf(p).Fields() {
+		switch path := at + "." + field.Tag.Get("yaml"); {
+		case c.Has(path) && !allows(field, kind):
+			c.Refuse(path, "this is only for pools of kind %s, not %s; remove it", strings.ReplaceAll(field.Tag.Get("kinds"), " ", " or "), kind)
 			fits = false
+		case needs(field, kind) && (value.IsZero() || value.Kind() != reflect.Pointer && value.Len() == 0):
+			c.Refuse(path, "this is missing, and a pool of kind %s needs it; docs/config.md describes it", kind)
 		}
 	}
 	return fits

@@ -17,10 +17,6 @@ import (
 // check compares a value with the type that it will fill, so that each mistake
 // is worded for the file's author, and respells what the decoder would misread.
 func (f *File) check(node *yaml.Node, want reflect.Type, path string) {
-	if node.Kind == yaml.AliasNode {
-		// A copy, since one anchored value may fill fields of two types.
-		*node = *copyAt(node.Alias, node.Line)
-	}
 	for want.Kind() == reflect.Pointer {
 		want = want.Elem()
 	}
@@ -48,6 +44,7 @@ func (f *File) check(node *yaml.Node, want reflect.Type, path string) {
 	}
 }
 
+// copyAt copies a value with its aliases expanded, since one anchored value may fill fields of two types.
 func copyAt(node *yaml.Node, line int) *yaml.Node {
 	if node.Kind == yaml.AliasNode {
 		return copyAt(node.Alias, line)

@@ -47,6 +47,7 @@ func Parse(name string, data []byte, into any) (*File, error) {
 	}
 	file := &File{name: name, lines: map[string]int{}}
 	if root := file.document(text); root != nil && file.measure(root) {
+		root = copyAt(root, root.Line)
 		file.check(root, reflect.TypeOf(into), "")
 		if len(file.mistakes) == 0 {
 			if err := root.Decode(into); err != nil {

@@ -1,0 +1,110 @@
+package config
+
+import (
+	"bytes"
+	"encoding/json"
+	"flag"
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/invopop/jsonschema"
+)
+
+var update = flag.Bool("update", false, "rewrite docs/config.schema.json")
+
+func TestSchemaIsCurrent(t *testing.T) {
+	const path = "../../docs/config.schema.json"
+	generated, err := json.MarshalIndent(schema(t), "", "  ")
+	if err != nil {
+		t.Fatal(err)
+	}
+	generated = append(generated, '\n')
+	if *update {
+		if err := os.WriteFile(path, generated, 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if shipped, err := os.ReadFile(path); err != nil || !bytes.Equal(bytes.ReplaceAll(shipped, []byte("\r"), nil), generated) {
+		t.Errorf("%s is out of date (%v); run go test ./internal/config -update", path, err)
+	}
+}
+
+func schema(t *testing.T) *jsonschema.Schema {
+	reflector := jsonschema.Reflector{
+		FieldNameTag: "yaml", RequiredFromJSONSchemaTags: true, ExpandedStruct: true, Anonymous: true,
+		Mapper: func(of reflect.Type) *jsonschema.Schema {
+			if of == reflect.TypeFor[time.Duration]() {
+				return &jsonschema.Schema{Type: "string", Pattern: `^(0|\d+d|(\d+(\.\d+)?(ms|s|m|h))+)$`}
+			}
+			return nil
+		},
+	}
+	if err := reflector.AddGoComments(reflect.TypeFor[Config]().PkgPath(), "."); err != nil {
+		t.Fatal(err)
+	}
+	for key, comment := range reflector.CommentMap {
+		reflector.CommentMap[key] = strings.ReplaceAll(comment, "\n", " ")
+	}
+	root := reflector.Reflect(&Config{})
+	root.Title = "fleettui config"
+
+	for _, of := range []reflect.Type{reflect.TypeFor[Pool](), reflect.TypeFor[OrphanRule](), reflect.TypeFor[Repair]()} {
+		for field := range of.Fields() {
+			if field.Tag.Get("loose") != "" {
+				loosen(root.Definitions[of.Name()].Properties.Value(field.Tag.Get("yaml")))
+			}
+		}
+	}
+	for _, name := range []string{"Image", "CloudInit"} {
+		root.Definitions[name].MinProperties, root.Definitions[name].MaxProperties = new(uint64(1)), new(uint64(1))
+	}
+	addKindRules(root.Definitions["Pool"])
+	return root
+}
+
+// loosen lets text be an unquoted number or truth value, which the loader takes as written.
+func loosen(property *jsonschema.Schema) {
+	switch property.Type {
+	case "array":
+		property = property.Items
+	case "object":
+		property = property.AdditionalProperties
+	}
+	property.Type, property.AnyOf = "", []*jsonschema.Schema{{Type: "string"}, {Type: "number"}, {Type: "boolean"}}
+}
+
+func addKindRules(pool *jsonschema.Schema) {
+	for _, kind := range []string{"aks-machines", "vms", "scaleset"} {
+		is := &jsonschema.Schema{Properties: jsonschema.NewProperties(), Required: []string{"kind"}}
+		is.Properties.Set("kind", &jsonschema.Schema{Const: kind})
+		then := &jsonschema.Schema{Properties: jsonschema.NewProperties()}
+		for field := range reflect.TypeFor[Pool]().Fields() {
+			switch key := field.Tag.Get("yaml"); {
+			case !allows(field, kind):
+				then.Properties.Set(key, jsonschema.FalseSchema)
+			case needs(field, kind):
+				then.Required = append(then.Required, key)
+			}
+		}
+		pool.AllOf = append(pool.AllOf, &jsonschema.Schema{If: is, Then: then})
+	}
+}
+
+func TestTheManualNamesEveryKey(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/config.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	root := schema(t)
+	root.Definitions["Config"] = root
+	for name, definition := range root.Definitions {
+		for pair := definition.Properties.Oldest(); pair != nil; pair = pair.Next() {
+			if !bytes.Contains(manual, []byte(pair.Key+"`")) {
+				t.Errorf("docs/config.md does not describe %s of %s", pair.Key, name)
+			}
+		}
+	}
+}
