@@ -133,6 +133,8 @@ func (f *directFeed) sum() (source model.Source, failure error) {
 		source.Updated = f.source.Updated
 	case unread > 0:
 		source.State = model.SourceSyncing
+	case good == 0:
+		source.Updated = time.Now().Truncate(time.Minute) // with nothing to read it is current, and need not say so often
 	}
 	return source, failure
 }

@@ -66,6 +66,8 @@ func (p problem) fault(status int) *model.Fault {
 	case status == http.StatusTooManyRequests && class != model.FaultBusy:
 		// Compute's throttle shares its code with quota, and its details hold only counters.
 		cause, class = p, model.FaultThrottled
+	case status == http.StatusNotFound && p.Code == "":
+		class = model.FaultInvalid // a proxy's page, which does not prove that anything is gone
 	case class == "":
 		class = classOfStatus(status)
 		cause = p.withReason(causes[1:])
@@ -143,6 +145,8 @@ func classOfCode(p problem) model.FaultClass {
 		return ""
 	case code == "badrequest" && has("is not supported for subscription"):
 		return model.FaultCapacity
+	case has("not an active virtual machine scale set vm"):
+		return model.FaultNotFound
 	case has("deny assignment"):
 		return model.FaultLocked
 	case strings.HasSuffix(code, "alreadyexists") || has("already exists"):

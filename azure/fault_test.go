@@ -37,6 +37,7 @@ func TestEveryErrorShapeIsClassed(t *testing.T) {
 		{"unseen subscription", 404, `{"error":{"code":"SubscriptionNotFound","message":"s1"}}`, model.FaultForbidden, "SubscriptionNotFound", "s1"},
 		{"reason in a detail", 400, `{"error":{"code":"BadRequest","message":"Ask support.","details":[{"code":"InvalidQuery","message":"Bad query."}]}}`, model.FaultInvalid, "InvalidQuery", "Bad query."},
 		{"HTML", 502, "<html><style>p{}</style><h1>Bad &amp; broken\ngateway</h1></html>", model.FaultTransient, "", "Bad & broken gateway"},
+		{"a proxy's 404", 404, "<h1>Not Found</h1>", model.FaultInvalid, "", "Not Found"},
 		{"empty", 503, "", model.FaultTransient, "", "Service Unavailable"},
 		{"escapes", 400, `{"error":{"code":"X","message":"a\u001b[2Jb"}}`, model.FaultInvalid, "X", "ab"},
 		{"not JSON", 200, "<html>Sign in to the hotel network</html>", model.FaultTransient, "", "cannot read"},

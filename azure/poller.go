@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -158,6 +159,8 @@ type graphReader struct {
 	client *Client
 	sink   model.CloudSink
 	source model.Source
+
+	scopeSeen bool
 }
 
 // read makes one pass. Only a whole one lets the sink drop rows.
@@ -168,6 +171,9 @@ func (r *graphReader) read(ctx context.Context) error {
 	case err == nil:
 		r.sink.EndPass(pass)
 		r.source = model.Source{Feed: r.feed, Subscriptions: pass.Subscriptions, State: model.SourceLive, Updated: pass.Started}
+		if err = r.checkScope(ctx); err != nil {
+			r.source.State, r.source.Error = model.SourcePartial, err.Error()
+		}
 	case errors.Is(ctx.Err(), context.Canceled):
 		return err
 	default:
@@ -177,6 +183,27 @@ func (r *graphReader) read(ctx context.Context) error {
 	}
 	r.sink.SetSource(r.source)
 	return err
+}
+
+// checkScope finds subscriptions that the login cannot see. The graph leaves them
+// out in silence unless it can see none. One feed's word is enough to tell the user.
+func (r *graphReader) checkScope(ctx context.Context) error {
+	if r.scopeSeen || r.feed != model.FeedClusters || len(r.source.Subscriptions) < 2 {
+		return nil
+	}
+	visible, err := r.client.Subscriptions(ctx)
+	unseen := slices.DeleteFunc(slices.Clone(r.source.Subscriptions), func(id string) bool {
+		// A list that failed proves nothing, and the next pass asks again.
+		return err != nil || slices.ContainsFunc(visible, func(s Subscription) bool { return strings.EqualFold(s.ID, id) })
+	})
+	if len(unseen) == 0 {
+		r.scopeSeen = err == nil
+		return nil
+	}
+	return &model.Fault{
+		Class: model.FaultForbidden, Message: "this login cannot see subscription " + model.Clean(model.List(unseen, 3)),
+		Remedy: "check the ID and the tenant; `az account list` shows those it can",
+	}
 }
 
 func (r *graphReader) readPages(ctx context.Context, pass model.Pass) (pages int, err error) {

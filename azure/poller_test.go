@@ -215,6 +215,18 @@ faults:
 	})
 }
 
+func TestASubscriptionThatTheLoginCannotSeeIsNamed(t *testing.T) {
+	const unseen = "99999999-2222-3333-4444-555555555555"
+	simulate(t, everyKind, func(t *testing.T, w *world) {
+		s := newSink()
+		wantFault(t, NewPoller(w.client, s, PollerOptions{Subscriptions: []string{subscription, unseen}}).Once(w.ctx, model.FeedClusters), model.FaultForbidden)
+		source := s.source(model.FeedClusters)
+		equal(t, "state", source.State, model.SourcePartial)
+		equal(t, "the error names it", strings.Contains(source.Error, unseen), true)
+		equal(t, "clusters of the other", len(s.Resources().Clusters), 1)
+	})
+}
+
 func TestSubscriptionsAreQueriedInChunks(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var subscriptions []string

@@ -79,7 +79,7 @@ func (c Case) protection() string {
 	claimant := c.Claims.On(c.Suspect)
 	if claimant == "" && c.VM == nil && c.Node == nil {
 		var going ID
-		if len(c.Going) > 0 {
+		if holder != "" { // once it is free, a VM of that name is a new one
 			going = c.Going[len(c.Going)-1]
 		}
 		claimant = userOf(resource, c.VMs, going)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
@@ -40,7 +41,10 @@ func describe(p *ops.Plan, s spec, c choice) {
 			line.Group = "unproven, picked by hand"
 			unproven++
 		}
-		line.Details = []string{strings.Join(f.Evidence[1:max(len(f.Evidence)-1, 1)], "; ")}
+		line.Action += "; " + model.Short(time.Since(f.Since)) + " old"
+		if len(f.Addresses) > 0 {
+			line.Action += "; holds " + model.List(f.Addresses, 2)
+		}
 		if f.Kind == model.OrphanNIC {
 			freed[f.Subnet.Parent().Name()+"/"+f.Subnet.Name()] += len(f.Addresses)
 		}

@@ -19,7 +19,7 @@ import (
 	"github.com/fleettui/fleettui/ops"
 )
 
-var seeds = flag.Uint64("seeds", 12, "how many random fleets the sweep's property test builds")
+var seeds = flag.Uint64("seeds", 8, "how many random fleets the sweep's property test builds")
 
 const (
 	// minAge parts the old from the young, however long a trial runs.

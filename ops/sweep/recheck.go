@@ -54,11 +54,15 @@ func (d *deletion) recheck(ctx context.Context) (now model.Suspect, skip string,
 		skip = "it is attached to " + c.AttachedTo().Name()
 	case verdict.Verdict != model.VerdictOrphan && (!verdict.Unproven || !d.Unproven):
 		skip = "it is now " + string(verdict.Verdict) + ": " + verdict.Reason
-	case c.Revision() != d.Revision && (!isPart(d.Kind) || d.After == "" && !d.tries.Sent):
-		// The delete of its holder changes a part, as does one of our own that failed.
+	case c.Revision() != d.Revision && !d.changedByUs(c.Suspect):
 		skip = "it has been changed or replaced since the plan"
 	}
 	return c.Suspect, skip, nil
+}
+
+// changedByUs reports whether the sweep explains a part's new revision: it deleted its holder, or failed to delete it.
+func (d *deletion) changedByUs(now model.Suspect) bool {
+	return isPart(d.Kind) && (d.After != "" || d.tries.Sent && now.Resource().State == model.StateFailed)
 }
 
 func later(a, b time.Time) time.Time {
