@@ -8,6 +8,9 @@ export FLEETTUI_CONTROL_PLANE ?= $(CACHE)/controlplane
 LINT_VERSION := v2.15.0
 LINT := $(CACHE)/golangci-lint-$(LINT_VERSION)/golangci-lint
 
+SEEDS    ?= 2000
+FUZZTIME ?= 20s
+
 .PHONY: help build demo install dist test race lint controlplane e2e chaos fuzz bench docs screenshot clean
 
 help: ## List the targets
@@ -45,6 +48,17 @@ $(FLEETTUI_CONTROL_PLANE)/bin/kube-apiserver:
 
 e2e: controlplane ## Run the tests that need a real control plane
 	go test -tags e2e -count=1 -p 1 -timeout 20m -run '^TestE2E' ./...
+
+chaos: ## Run every job under faults, for SEEDS seeds
+	go test -count=1 -timeout 2h ./internal/chaos -run '^TestChaos' -args -seeds $(SEEDS)
+
+fuzz: ## Fuzz each parser for FUZZTIME
+	@grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' . | sed 's/:func / /' | while read file target; do \
+		go test $$(dirname $$file) -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) || exit 1; \
+	done
+
+bench: controlplane ## Measure every speed target; BENCH=Drain picks some, by name
+	go test -tags bench -count=1 -p 1 -timeout 2h -v -run '^TestTarget.*$(BENCH)' -bench '^BenchmarkTarget.*$(BENCH)' -benchtime 1x ./...
 
 clean: ## Remove what was built
 	rm -rf bin dist

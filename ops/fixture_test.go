@@ -41,6 +41,10 @@ func (w *world) written() (writes []string) {
 
 func (w *world) Identity(context.Context) (string, error) { return "admin", nil }
 
+func (w *world) Lacks(context.Context, ...model.Permission) ([]model.Permission, error) {
+	return nil, nil
+}
+
 func (w *world) Ping(context.Context) (err error) {
 	w.set(func() { err = w.down })
 	return err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -86,7 +87,27 @@ func (e *Engine) checkFree(ctx context.Context, pool model.PoolRef) error {
 			return poolTaken(pool, lease)
 		}
 	}
-	return nil
+	return checkRecordable(ctx, cluster, pool)
+}
+
+// checkRecordable refuses a user who could not take the pool's Lease, or record its goal.
+func checkRecordable(ctx context.Context, cluster Cluster, pool model.PoolRef) error {
+	var needed []model.Permission
+	for _, verb := range []string{"get", "create", "update", "delete"} {
+		needed = append(needed, model.Permission{Verb: verb, Group: "coordination.k8s.io", Resource: "leases"})
+		if pool.Spec != nil && verb != "delete" {
+			needed = append(needed, model.Permission{Verb: verb, Resource: "configmaps"})
+		}
+	}
+	lacking, _ := cluster.Lacks(ctx, needed...) // if that cannot be asked, the job's first write tells
+	if len(lacking) == 0 {
+		return nil
+	}
+	names := make([]string, len(lacking))
+	for i, permission := range lacking {
+		names[i] = permission.String()
+	}
+	return Refuse("missing permission", strings.Join(names, ", "), "have it granted; examples/rbac/operator.yaml has the roles")
 }
 
 // Refusing makes a Refusal of an error that is not one yet.

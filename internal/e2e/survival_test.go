@@ -1,0 +1,85 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"slices"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fleettui/fleettui/internal/rig"
+	"github.com/fleettui/fleettui/ops"
+)
+
+const threeOldPools = `
+azure: {createLatency: 1s, deleteLatency: 300ms, limits: none}
+clusters:
+  - name: prod
+    context: lab
+    pools:
+      - {name: killed, kind: aks-machines, count: 2, outdated: true}
+      - {name: restarted, kind: aks-machines, count: 2, outdated: true}
+      - {name: raced, kind: aks-machines, count: 2, outdated: true}
+    workloads:
+      - {name: web, replicas: 4, pool: killed, stopDelay: 1s, budget: {maxUnavailable: "1"}}
+`
+
+func upgrade(pool string) []string {
+	return []string{"upgrade", pool, "--max-surge=1", "--min-ready=0s", "--yes"}
+}
+
+func TestE2EUpgradeSurvives(t *testing.T) {
+	shared := start(t, threeOldPools)
+	for _, test := range []struct {
+		pool    string
+		trouble func(world)
+	}{{"killed", killInMidDrain}, {"restarted", restartAPIServer}, {"raced", raceTwoOperators}} {
+		t.Run("being "+test.pool, func(t *testing.T) {
+			w := shared.in(t)
+			w.boundInAzure(test.pool, 3)
+			test.trouble(w)
+			w.expectSettled(test.pool, 2)
+			w.expectUpToDate(test.pool)
+			if booted := len(w.World.BootTimes(test.pool)); booted != 2 {
+				t.Errorf("%d machines were made to replace 2", booted)
+			}
+		})
+	}
+}
+
+func killInMidDrain(w world) {
+	command := w.command(operator, upgrade("killed")...)
+	wait := rig.Launch(w.t, command)
+	w.Until("a node is draining", func() bool {
+		return slices.ContainsFunc(w.nodes("killed"), func(node corev1.Node) bool { return node.Spec.Unschedulable })
+	})
+	w.check(command.Process.Kill())
+	wait().Exits(-1)
+	id := w.job().ID
+	w.as(operator, "get", "jobs").Exits(0, id, "interrupted")
+	w.in(w.t).as(operator, upgrade("killed")...).Exits(3, id)
+	w.as(operator, "job", "resume", id).Exits(0)
+}
+
+func restartAPIServer(w world) {
+	wait := rig.Launch(w.t, w.command(operator, upgrade("restarted")...))
+	w.Until("a machine is surging", func() bool { return w.World.Pool("restarted").InAzure == 3 })
+	w.ControlPlane.StopAPIServer()
+	w.WaitFor(w.job().ID, "it freezes", func(status ops.Status) bool { return status.Progress.Frozen() != "" })
+	w.expectLogged("^POST .*/restarted/deleteMachines", 0)
+	w.check(w.ControlPlane.StartAPIServer(w.t.Context()))
+	wait().Exits(0, "frozen")
+}
+
+func raceTwoOperators(w world) {
+	rival := w.in(w.t)
+	waitFirst := rig.Launch(w.t, w.command(operator, upgrade("raced")...))
+	waitSecond := rig.Launch(w.t, rival.command(operator, upgrade("raced")...))
+	winner, loser := waitFirst(), waitSecond()
+	if winner.Code != 0 {
+		winner, loser, w = loser, winner, rival
+	}
+	winner.Exits(0)
+	loser.Exits(3, "held by job "+w.job().ID)
+}
