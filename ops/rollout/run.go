@@ -24,16 +24,10 @@ func Run(ctx context.Context, job *ops.Job, spec Spec) error { return run(ctx, j
 // Undo returns the pool to its desired count. Old machines that are not yet
 // being deleted stay, and the replacements that are then not needed go.
 func Undo(ctx context.Context, job *ops.Job, spec Spec) error {
-	if !Begun(job) {
+	if _, begun := begunFact.Get(job, ""); !begun {
 		return nil
 	}
 	return run(ctx, job, spec, true)
-}
-
-// Begun reports whether the job's rollout may have changed anything.
-func Begun(job *ops.Job) bool {
-	_, begun := begunFact.Get(job, "")
-	return begun
 }
 
 // Replaced counts the old machines that have gone.

@@ -26,6 +26,9 @@ func (r *runner) showDrain(step ops.Step) {
 	if step.State == ops.StepDone {
 		step.State = ops.StepActive
 	}
+	if step.Stage == string(stageSettling) {
+		step.Offer = ops.VerbSkip
+	}
 	if !slices.ContainsFunc(r.spec.Olds, func(ref model.MachineRef) bool { return ref.Name == step.Target }) {
 		step.Offer = ""
 	}

@@ -28,7 +28,7 @@ func expectSettings(t *testing.T, r *rig.Rig, want arm.UpgradeSettings) {
 func TestAKSIsFollowedNodeByNode(t *testing.T) {
 	for _, kind := range []model.PoolKind{model.KindAKSScaleSet, model.KindAKSVMs} {
 		t.Run(string(kind), func(t *testing.T) {
-			pods := "  workloads: [{name: web, pool: apps, replicas: 6, startDelay: 20s, stopDelay: 5s, budget: {maxUnavailable: '1'}}]"
+			pods := "  workloads: [{name: web, pool: apps, replicas: 6, startDelay: 4s, stopDelay: 1s, budget: {maxUnavailable: '1'}}]"
 			rig.Run(t, world(outdatedPool(kind, 6), pods, slow), func(t *testing.T, r *rig.Rig) {
 				own, seen := r.World.Pool("apps").UpgradeSettings, watch(t, r)
 				id := r.Start(upgradeApps(ops.RolloutOptions{MaxSurge: "25%"}))
@@ -80,12 +80,12 @@ func TestASpotPoolGetsNoSurgeSettings(t *testing.T) {
 func TestAFailedAKSUpgradeIsNotRestartedWithoutConsent(t *testing.T) {
 	for _, how := range []string{"resume", "new job"} {
 		t.Run(how, func(t *testing.T) {
-			rig.Run(t, world(outdatedPool(model.KindAKSScaleSet, 3), stuck), func(t *testing.T, r *rig.Rig) {
+			rig.Run(t, world(outdatedPool(model.KindAKSScaleSet, 3), stuck, "azure: {aksMinute: 5s}"), func(t *testing.T, r *rig.Rig) {
 				own := r.World.Pool("apps").UpgradeSettings
 				status := r.Expect(r.Do(blockedUpgrade(ops.RolloutOptions{MaxSurge: "2"})), ops.StateFailed)
 				expectText(t, status.Error, "ended as Failed", "budget default/db", "keeps this job's surge settings")
 				expectRefusal(t, r, blockedUpgrade(ops.RolloutOptions{}), "--resume-failed-upgrade")
-				if time.Sleep(time.Hour); poolPuts(r) != 1 || r.World.Pool("apps").State != model.StateFailed {
+				if time.Sleep(time.Minute); poolPuts(r) != 1 || r.World.Pool("apps").State != model.StateFailed {
 					t.Fatalf("after %d PUTs the pool is %s", poolPuts(r), r.World.Pool("apps").State)
 				}
 				id := status.ID
@@ -114,7 +114,7 @@ func TestCancelAbortsAKSAndWritesNoMore(t *testing.T) {
 		id := r.Start(upgradeApps(ops.RolloutOptions{MaxSurge: "2"}))
 		waitForStep(r, id, "upgraded")
 		expectText(t, r.Expect(r.Cancel(id), ops.StateCancelled).Progress.Summary, "is Canceled", "keeps this job's surge settings")
-		if time.Sleep(time.Hour); poolPuts(r) != 1 || r.World.Pool("apps").State != model.StateCanceled {
+		if time.Sleep(time.Minute); poolPuts(r) != 1 || r.World.Pool("apps").State != model.StateCanceled {
 			t.Errorf("after %d PUTs the pool is %s", poolPuts(r), r.World.Pool("apps").State)
 		}
 	})
@@ -134,7 +134,7 @@ func TestAnAKSUpgradeStopsIfTheLatestImageHasMoved(t *testing.T) {
 func TestSomeoneElsesUpgradeShowsAndIsNotDisturbed(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSScaleSet, 3), slow), func(t *testing.T, r *rig.Rig) {
 		must(t, r.World.UpgradePool("apps"))
-		time.Sleep(150 * time.Second)
+		time.Sleep(25 * time.Second)
 		if got, rolling := r.Pool("apps").OwnerUpgrade(); !rolling || got.Done != 1 && got.Done != 2 || got.Total != 3 || got.Surge != 1 {
 			t.Errorf("it shows as %+v", got)
 		}

@@ -239,49 +239,66 @@ func setGoal(ctx context.Context, job *ops.Job, pool model.PoolRef, change *goal
 	if stage, _ := goalFact.Get(job, ""); stage == goalWritten {
 		return nil
 	}
-	return writeGoal(ctx, job, pool, change.To, change.From, goalWritten)
-}
-
-// restoreGoal takes the goal back. Once machines have been replaced, it keeps what a rollback needs.
-func restoreGoal(ctx context.Context, job *ops.Job, pool model.PoolRef, change *goalChange) error {
-	if _, sent := goalFact.Get(job, ""); !sent {
-		return nil
-	}
-	state := change.From
-	if rollout.Replaced(job) > 0 {
-		state.Previous = change.To.Previous
-	}
-	return writeGoal(ctx, job, pool, state, change.To, goalSent)
-}
-
-// writeGoal leaves a goal alone that a later job has changed to something else.
-func writeGoal(ctx context.Context, job *ops.Job, pool model.PoolRef, state, over goalState, then string) error {
-	cluster, err := job.Cluster(pool.Cluster)
+	cluster, err := lock(ctx, job, pool)
 	if err != nil {
-		return err
-	}
-	if err := job.Lock(ctx, cluster, pool); err != nil {
 		return err
 	}
 	if err := goalFact.Set(job, "", goalSent); err != nil {
 		return err
 	}
-	ours := false
-	err = job.EditGoal(ctx, cluster, pool.Name, "", func(record *model.GoalRecord) {
-		ours = then == goalWritten || record.Job == job.ID()
-		if ours {
-			record.Image, record.Version, record.Previous = state.Image, state.Version, state.Previous
+	if err := writeGoal(ctx, job, cluster, pool, change.From, change.To); err != nil {
+		return err
+	}
+	return goalFact.Set(job, "", goalWritten)
+}
+
+// restoreGoal takes the goal back, unless a later job has built on it. Once
+// machines have been replaced, it keeps what a rollback needs.
+func restoreGoal(ctx context.Context, job *ops.Job, pool model.PoolRef, change *goalChange) error {
+	if _, sent := goalFact.Get(job, ""); !sent {
+		return nil
+	}
+	cluster, err := lock(ctx, job, pool)
+	if err != nil {
+		return err
+	}
+	record, err := ops.Retry(ctx, job, func(ctx context.Context) (*model.GoalRecord, error) { return cluster.ReadGoal(ctx, pool.Name) })
+	if err != nil {
+		return fmt.Errorf("reading the goal of pool %s: %w", pool, err)
+	}
+	if record.Job == job.ID() {
+		state := change.From
+		if rollout.Replaced(job) > 0 {
+			state.Previous = change.To.Previous
 		}
+		if err := writeGoal(ctx, job, cluster, pool, change.To, state); err != nil {
+			return err
+		}
+	}
+	return goalFact.Clear(job, "")
+}
+
+func lock(ctx context.Context, job *ops.Job, pool model.PoolRef) (ops.Cluster, error) {
+	cluster, err := job.Cluster(pool.Cluster)
+	if err != nil {
+		return nil, err
+	}
+	return cluster, job.Lock(ctx, cluster, pool)
+}
+
+func writeGoal(ctx context.Context, job *ops.Job, cluster ops.Cluster, pool model.PoolRef, from, to goalState) error {
+	err := job.EditGoal(ctx, cluster, pool.Name, "", func(record *model.GoalRecord) {
+		record.Image, record.Version, record.Previous = to.Image, to.Version, to.Previous
 	})
 	if err != nil {
 		return fmt.Errorf("recording the goal of pool %s: %w", pool, err)
 	}
-	if ours && state.Model != over.Model {
-		if err := setModel(ctx, job, pool, state.Model); err != nil {
+	if from.Model != to.Model {
+		if err := setModel(ctx, job, pool, to.Model); err != nil {
 			return fmt.Errorf("setting the image of the scale set of pool %s: %w", pool, err)
 		}
 	}
-	return goalFact.Set(job, "", then)
+	return nil
 }
 
 func setModel(ctx context.Context, job *ops.Job, pool model.PoolRef, image model.Image) error {

@@ -107,7 +107,7 @@ func TestKubernetesCases(t *testing.T) {
 }
 
 func TestTwoReplicasOnOneNodeLeaveOneAfterTheOther(t *testing.T) {
-	rig.Run(t, world(outdatedPool(model.KindVMs, 1), "  workloads: [{name: web, pool: apps, replicas: 2, startDelay: 1m}]"), func(t *testing.T, r *rig.Rig) {
+	rig.Run(t, world(outdatedPool(model.KindVMs, 1), "  workloads: [{name: web, pool: apps, replicas: 2, startDelay: 10s}]"), func(t *testing.T, r *rig.Rig) {
 		seen := watch(t, r)
 		if r.Succeed(upgradeApps(ops.RolloutOptions{})); seen.fewestReady("web") != 1 {
 			t.Errorf("as few as %d replicas were Ready", seen.fewestReady("web"))

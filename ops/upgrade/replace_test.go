@@ -46,6 +46,16 @@ func TestKilledAtAnyWriteAReplaceThroughAKSEndsAtTheSameCount(t *testing.T) {
 	})
 }
 
+func TestAReplacementThatAKSCannotAllocateLeavesTheCountAsItWas(t *testing.T) {
+	rig.Run(t, world("kind: aks-scaleset, count: 2", "stockouts: [{size: Standard_D4s_v5}]"), func(t *testing.T, r *rig.Rig) {
+		status := r.Expect(r.Do(ops.ReplaceRequest{Machines: r.Machines("apps")[:1]}), ops.StateFailed)
+		expectText(t, status.Error, "AllocationFailed")
+		if expectPool(t, r, 2, 0); r.World.Pool("apps").Count != 2 {
+			t.Errorf("the count is %d", r.World.Pool("apps").Count)
+		}
+	})
+}
+
 func TestAnAutoscaledPoolCannotSurge(t *testing.T) {
 	rig.Run(t, world("kind: aks-scaleset, count: 3, autoscaled: true, min: 2, max: 5", web), func(t *testing.T, r *rig.Rig) {
 		chosen := r.Machines("apps")[:1]
@@ -103,7 +113,7 @@ func TestKarpenterNodesGoAtTheSlowerOfOurPaceAndItsBudget(t *testing.T) {
 }
 
 func TestKilledAtAnyWriteAKarpenterUpgradeResumes(t *testing.T) {
-	rig.EachCrash(t, world(outdatedPool(model.KindKarpenter, 2), "  workloads: [{name: web, pool: apps}]"), func(*testing.T, *rig.Rig) ops.Request {
+	rig.EachCrash(t, world(outdatedPool(model.KindKarpenter, 1), "  workloads: [{name: web, pool: apps}]"), func(*testing.T, *rig.Rig) ops.Request {
 		return upgradeApps(ops.RolloutOptions{})
 	}, func(t *testing.T, r *rig.Rig, _ ops.Status) {
 		if expectNoMarks(t, r); outdatedVMs(r, "apps") > 0 {

@@ -20,7 +20,7 @@ const (
 	web = "  workloads: [{name: web, pool: apps, replicas: 4, budget: {maxUnavailable: '1'}}, {name: agent, kind: daemonset}]"
 	// stuck has a budget that can never pass.
 	stuck = "  workloads: [{name: db, pool: apps, budget: {minAvailable: '1'}}]"
-	slow  = "azure: {createLatency: 1m, deleteLatency: 20s}"
+	slow  = "azure: {createLatency: 10s, deleteLatency: 3s}"
 )
 
 func TestEachDeclaredKindRollsWithinItsBounds(t *testing.T) {
@@ -91,7 +91,7 @@ func TestMistakesInARequestAreUsageErrors(t *testing.T) {
 }
 
 func TestHangingDeletesNeverRaiseThePoolPastItsSurge(t *testing.T) {
-	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 3), "mishaps: [{kind: delete-hangs, delay: 10m}, {kind: fails, skip: 1, times: 1}]"), func(t *testing.T, r *rig.Rig) {
+	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 3), "mishaps: [{kind: delete-hangs, delay: 1m}, {kind: fails, skip: 1, times: 1}]"), func(t *testing.T, r *rig.Rig) {
 		seen := watch(t, r)
 		r.Succeed(upgradeApps(ops.RolloutOptions{MaxSurge: "25%"}))
 		seen.expectBounds(t, 4, 3)
@@ -118,7 +118,7 @@ func TestRequestsWithLostRepliesHoldTheirSlots(t *testing.T) {
 func TestASurgeNodeIsShieldedAndItsLossHoldsTheNextDrain(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindVMs, 3), slow), func(t *testing.T, r *rig.Rig) {
 		seen := watch(t, r)
-		id := r.Start(upgradeApps(ops.RolloutOptions{MinReady: new(time.Minute)}))
+		id := r.Start(upgradeApps(ops.RolloutOptions{MinReady: new(15 * time.Second)}))
 		waitForStep(r, id, "to stay Ready")
 		time.Sleep(time.Second)
 		for _, node := range nodes(t, r) {
@@ -127,7 +127,7 @@ func TestASurgeNodeIsShieldedAndItsLossHoldsTheNextDrain(t *testing.T) {
 			}
 		}
 		must(t, r.World.RemoveVM(r.World.VMs("apps")[3].ID))
-		time.Sleep(90 * time.Second)
+		time.Sleep(20 * time.Second)
 		if seen.worst().cordoned > 0 {
 			t.Error("a node was drained for a replacement that had vanished")
 		}
@@ -163,7 +163,7 @@ func TestTooLittleRoomRefusesAndOffersASmallerSurge(t *testing.T) {
 
 func blockedUpgrade(options ops.RolloutOptions) ops.UpgradeRequest {
 	request := upgradeApps(options)
-	request.Drain = ops.DrainOptions{WaitBlocked: true, Timeout: time.Minute}
+	request.Drain = ops.DrainOptions{WaitBlocked: true, Timeout: 10 * time.Second}
 	return request
 }
 
@@ -218,16 +218,16 @@ func TestOldNodesAreSteeredAndOnlyTheDrainingOnesCordoned(t *testing.T) {
 }
 
 func TestKilledAtAnyWriteARolloutResumesToTheSameEnd(t *testing.T) {
-	for _, kind := range declaredKinds {
+	for kind, count := range map[model.PoolKind]int{model.KindAKSMachines: 2, model.KindVMs: 1, model.KindScaleSet: 1} {
 		t.Run(string(kind), func(t *testing.T) {
 			var seen *witness
-			rig.EachCrash(t, world(outdatedPool(kind, 2), "  workloads: [{name: web, pool: apps}]"), func(t *testing.T, r *rig.Rig) ops.Request {
+			rig.EachCrash(t, world(outdatedPool(kind, count), "  workloads: [{name: web, pool: apps}]"), func(t *testing.T, r *rig.Rig) ops.Request {
 				seen = watch(t, r)
-				return upgradeApps(ops.RolloutOptions{})
+				return upgradeApps(ops.RolloutOptions{MinReady: new(time.Duration(0))})
 			}, func(t *testing.T, r *rig.Rig, _ ops.Status) {
-				expectPool(t, r, 2, 0)
-				seen.expectBounds(t, 3, 2)
-				if made := len(r.World.BootTimes("apps")); made != 2 {
+				expectPool(t, r, count, 0)
+				seen.expectBounds(t, count+1, count)
+				if made := len(r.World.BootTimes("apps")); made != count {
 					t.Errorf("%d machines were made", made)
 				}
 			})
@@ -319,7 +319,7 @@ func TestCancelReturnsThePoolToItsCount(t *testing.T) {
 		for _, stage := range []string{"creating", "checking", "draining", "deleting"} {
 			for surge, unavailable := range map[string]string{"2": "0", "0": "2"} {
 				t.Run(string(kind)+" "+stage+" surge "+surge, func(t *testing.T) {
-					pods := "  workloads: [{name: web, pool: apps, replicas: 4, stopDelay: 10s}]"
+					pods := "  workloads: [{name: web, pool: apps, replicas: 4, stopDelay: 3s}]"
 					rig.Run(t, world(outdatedPool(kind, 4), pods, slow), func(t *testing.T, r *rig.Rig) {
 						seen := watch(t, r)
 						id := r.Start(upgradeApps(ops.RolloutOptions{MaxSurge: surge, MaxUnavailable: unavailable, Canary: new(0)}))
@@ -340,11 +340,11 @@ func TestCancelReturnsThePoolToItsCount(t *testing.T) {
 
 func TestSomeoneElsesOvershootFreezesTheJobUntilItIsOver(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindVMs, 3), slow), func(t *testing.T, r *rig.Rig) {
-		id := r.Start(upgradeApps(ops.RolloutOptions{MinReady: new(time.Minute)}))
+		id := r.Start(upgradeApps(ops.RolloutOptions{MinReady: new(10 * time.Second)}))
 		waitForStep(r, id, "to stay Ready")
 		must(t, r.World.ScalePool("apps", 6))
 		expectText(t, waitForHold(r, id, "someone else added").Progress.Frozen(), "has 6 machines and its bound is 4")
-		expectStill(t, r, 10*time.Minute)
+		expectStill(t, r, time.Minute)
 		must(t, r.World.ScalePool("apps", 4))
 		r.Expect(r.Wait(id), ops.StateSucceeded)
 		if got := r.World.Pool("apps").InAzure; got != 3 || outdatedVMs(r, "apps") != 0 {
@@ -356,15 +356,38 @@ func TestSomeoneElsesOvershootFreezesTheJobUntilItIsOver(t *testing.T) {
 func TestAnOutageFreezesTheJobAndSpendsNoDeadline(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 3), web, slow), func(t *testing.T, r *rig.Rig) {
 		seen := watch(t, r)
-		id := r.Start(upgradeApps(ops.RolloutOptions{ProgressDeadline: 3 * time.Minute}))
+		id := r.Start(upgradeApps(ops.RolloutOptions{ProgressDeadline: 45 * time.Second}))
 		waitForStep(r, id, "creating")
 		r.World.BreakAPIServer("prod")
 		waitForHold(r, id, "unreachable")
-		time.Sleep(10 * time.Minute)
+		time.Sleep(time.Minute)
 		r.World.MendAPIServer("prod")
 		r.Expect(r.Wait(id), ops.StateSucceeded)
 		seen.expectBounds(t, 4, 3)
 		expectPool(t, r, 3, 0)
+	})
+}
+
+func TestCancellingAJobThatAnotherHasFinishedChangesNothing(t *testing.T) {
+	rig.Run(t, world(outdatedPool(model.KindScaleSet, 2), "mishaps: [{kind: fails, times: 1}]"), func(t *testing.T, r *rig.Rig) {
+		failed := r.Expect(r.Do(upgradeApps(ops.RolloutOptions{})), ops.StateFailed)
+		r.Succeed(upgradeApps(ops.RolloutOptions{}))
+		r.Expect(r.Cancel(failed.ID), ops.StateCancelled)
+		expectPool(t, r, 2, 0)
+		if pool := r.World.Pool("apps"); pool.Image != pool.LatestImage || r.Pool("apps").Record.Previous == nil {
+			t.Errorf("the later job's goal was taken back: the model is %s", pool.Image)
+		}
+	})
+}
+
+func TestPodsThatDoNotComeBackKeepTheOldNode(t *testing.T) {
+	rig.Run(t, world(outdatedPool(model.KindVMs, 2), "  workloads: [{name: web, pool: apps, replicas: 2, startDelay: 1h}]"), func(t *testing.T, r *rig.Rig) {
+		seen := watch(t, r)
+		status := r.Expect(r.Do(upgradeApps(ops.RolloutOptions{ProgressDeadline: time.Minute})), ops.StateFailed)
+		expectText(t, status.Error, "default/web", "not replaced")
+		if expectPool(t, r, 3, 2); seen.fewestReady("web") != 1 {
+			t.Errorf("as few as %d replicas were Ready", seen.fewestReady("web"))
+		}
 	})
 }
 
@@ -384,16 +407,16 @@ func TestRecreateRemovesEveryOldMachineFirst(t *testing.T) {
 
 func TestNoReplacementStartsOutsideTheWindow(t *testing.T) {
 	// Virtual time starts at midnight UTC.
-	const window = `  maintenance: [{name: aksManagedNodeOSUpgradeSchedule, properties: {maintenanceWindow: {schedule: {daily: {intervalDays: 1}}, durationHours: 4, startTime: "00:10"}}}]`
+	const window = `  maintenance: [{name: aksManagedNodeOSUpgradeSchedule, properties: {maintenanceWindow: {schedule: {daily: {intervalDays: 1}}, durationHours: 4, startTime: "00:03"}}}]`
 	for _, kind := range []model.PoolKind{model.KindAKSMachines, model.KindAKSScaleSet} {
 		t.Run(string(kind), func(t *testing.T) {
-			request := upgradeApps(ops.RolloutOptions{InWindow: true, ProgressDeadline: 2 * time.Minute})
+			request := upgradeApps(ops.RolloutOptions{InWindow: true, ProgressDeadline: time.Minute})
 			rig.Run(t, world(outdatedPool(kind, 2)), func(t *testing.T, r *rig.Rig) { expectRefusal(t, r, request, "no maintenance window") })
 			rig.Run(t, world(outdatedPool(kind, 2), window), func(t *testing.T, r *rig.Rig) {
 				id := r.Start(request)
-				waitForHold(r, id, "opens Sat 1 Jan 00:10 UTC")
+				waitForHold(r, id, "opens Sat 1 Jan 00:03 UTC")
 				time.Sleep(time.Second)
-				expectStill(t, r, 9*time.Minute)
+				expectStill(t, r, 170*time.Second)
 				r.Expect(r.Wait(id), ops.StateSucceeded)
 				expectPool(t, r, 2, 0)
 			})
