@@ -19,9 +19,9 @@ import (
 
 var drains = flag.Int("drains", 3, "how many drains each time is the median of")
 
-// TestDrain times both programs from start to exit, in turn, on one control plane.
+// TestTargetDrain times both programs from start to exit, in turn, on one control plane.
 // The same pods move back and forth between two nodes.
-func TestDrain(t *testing.T) {
+func TestTargetDrain(t *testing.T) {
 	if *drains < 1 {
 		t.Fatal("-drains must be at least 1")
 	}

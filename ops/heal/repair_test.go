@@ -20,7 +20,7 @@ import (
 
 func fleet(pool string, workloads ...string) string {
 	return fmt.Sprintf(`
-azure: {createLatency: 30s, deleteLatency: 10s}
+azure: {createLatency: 3s, deleteLatency: 1s}
 clusters:
   - name: prod
     context: lab

@@ -17,6 +17,10 @@ const (
 	quickestPoll   = 500 * time.Millisecond
 	pollPerMachine = 10 * time.Millisecond
 	slowestPoll    = 10 * time.Second
+	// listEvery is how often the pool is listed while its operations are being polled,
+	// and mostPolls is how many of those cost less than the list.
+	listEvery = 30 * time.Second
+	mostPolls = 4
 	// resendAfter is how long a machine may show no sign of a delete that is over, or
 	// whose fate is unknown, before it is sent again.
 	resendAfter = 15 * time.Second
@@ -37,6 +41,7 @@ type request struct {
 	began   time.Time
 	sends   int
 	lastTry time.Time
+	queued  bool          // behind another operation on the pool
 	unclear error         // the last answer that did not tell whether the delete was taken
 	waited  time.Duration // since the delete was sent
 }
@@ -47,9 +52,11 @@ type request struct {
 func (r *Remover) Delete(ctx context.Context, machine model.MachineRef) error {
 	if r.state(machine).Gone {
 		// An earlier process saw it go, and this one's view may still show it.
-		if _, err := r.observe(ctx); err != nil {
+		seen, err := r.observe(ctx)
+		if err != nil {
 			return err
 		}
+		r.forget(seen, machine)
 	}
 	for tries := 0; !r.state(machine).Gone; tries++ {
 		err := r.awaitGone(ctx, machine)
@@ -183,9 +190,12 @@ func (r *Remover) waiting() []*request {
 
 // nextPoll looks often while a request is young, and less so as it ages or if the pool's list is long.
 func (r *Remover) nextPoll() time.Duration {
-	wait := slowestPoll
-	for _, req := range r.waiting() {
-		wait = min(wait, time.Since(req.began)/4)
+	requests, youngest := r.waiting(), time.Hour
+	for _, req := range requests {
+		youngest = min(youngest, time.Since(req.began))
 	}
-	return max(wait, quickestPoll+time.Duration(r.size)*pollPerMachine)
+	if operations := r.following(requests); len(operations) > 0 && len(operations) <= mostPolls {
+		return min(max(youngest/4, quickestPoll), slowestPoll/2)
+	}
+	return max(min(youngest/2, slowestPoll), quickestPoll+time.Duration(r.size)*pollPerMachine)
 }

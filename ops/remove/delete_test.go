@@ -172,6 +172,18 @@ func TestMachinesThatAreReadyTogetherShareOneCall(t *testing.T) {
 	})
 }
 
+func TestThePoolIsSeldomListedWhileADeleteRuns(t *testing.T) {
+	rig.Run(t, fleet("count: 2, kind: aks-vms"), func(t *testing.T, r *rig.Rig) {
+		plan := r.Plan(deleteFirst(t, r))
+		before := len(r.World.Requests())
+		r.Expect(r.Wait(r.StartPlan(plan)), ops.StateSucceeded)
+		lists := slices.DeleteFunc(r.World.Requests()[before:], func(request arm.Request) bool { return !strings.HasSuffix(request.Path, "/machines") })
+		if len(lists) == 0 || len(lists) > 4 {
+			t.Errorf("the pool was listed %d times in a delete of 20s", len(lists))
+		}
+	})
+}
+
 func TestABusyPoolIsAVisibleWait(t *testing.T) {
 	rig.Run(t, fleet("count: 3, kind: aks-scaleset"), func(t *testing.T, r *rig.Rig) {
 		request := ops.DeleteRequest{Machines: r.Machines("apps")[:1]}

@@ -46,6 +46,8 @@ const removalFact ops.Fact[removal] = "removal"
 type Remover struct {
 	// OnWrite, if set, is called after each delete is sent and when a machine is gone.
 	OnWrite func()
+	// OnRead, if set, is given each direct read of the pool, so that the job need not repeat it.
+	OnRead func(*ops.Observation)
 	// KeepMinimum makes each removal check first that the pool can still spare the machine.
 	KeepMinimum bool
 
@@ -56,7 +58,8 @@ type Remover struct {
 
 	turn    chan struct{} // held by the one Delete that is talking to Azure for all
 	sending chan struct{} // held from the record of a delete to its answer
-	size    int           // of the pool at the last round; guarded by turn
+	size    int           // of the pool when it was last listed; guarded by turn, as is listed
+	listed  time.Time
 	arrived chan struct{}
 	mu      sync.Mutex
 	pending []*request
@@ -186,6 +189,9 @@ func (r *Remover) observe(ctx context.Context) (*ops.Observation, error) {
 			}
 		}
 		seen.Machines = model.JoinPool(r.pool, seen.State, r.cluster.CachedNodes(), claims, model.Goal{}, time.Now())
+		if r.OnRead != nil {
+			r.OnRead(seen)
+		}
 		return seen, nil
 	})
 }

@@ -15,21 +15,28 @@ import (
 
 // round reads the pool once, answers the requests that are over and sends the deletes that are due.
 func (r *Remover) round(ctx context.Context, slept time.Duration) error {
-	requests := r.waiting()
+	requests, operations := r.waiting(), map[model.Operation]model.OperationState{}
+	for _, req := range requests {
+		if !req.queued {
+			req.waited += slept
+		}
+	}
+	if worth, err := r.worthListing(ctx, requests, operations); !worth || err != nil {
+		return err
+	}
 	seen, err := r.observe(ctx)
 	if err != nil {
 		return err
 	}
-	r.size = len(seen.Machines)
+	r.size, r.listed = len(seen.Machines), time.Now()
 	var due []*request
-	operations := map[model.Operation]model.OperationState{}
 	for _, req := range requests {
 		now := find(seen, req.machine)
-		if now == nil {
+		if req.queued = false; now == nil {
 			r.end(req, r.recordGone(seen, req.machine))
 			continue
 		}
-		send, err := r.review(ctx, req, now, slept, operations)
+		send, err := r.review(ctx, req, now, operations)
 		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
@@ -68,19 +75,53 @@ func (r *Remover) round(ctx context.Context, slept time.Duration) error {
 	return nil
 }
 
-func (r *Remover) recordGone(seen *ops.Observation, machine model.MachineRef) error {
-	current := r.withNode(machine)
+// forget takes a machine out of the fleet's view before Resource Graph does, unless a later one has its ID.
+func (r *Remover) forget(seen *ops.Observation, machine model.MachineRef) {
 	reused := slices.ContainsFunc(seen.Machines, func(m *model.Machine) bool { return m.InAzure() && m.ID.Is(machine.ID) })
 	if machine.ID != "" && !reused {
 		r.job.Fleet.Forget(machine.ID)
 	}
+}
+
+// following lists the operations that all the requests wait on: their own, or those that
+// keep the pool busy. It is empty if one of them needs a look at the pool.
+func (r *Remover) following(requests []*request) []model.Operation {
+	var operations []model.Operation
+	for _, req := range requests {
+		switch operation := r.state(req.machine).Operation; {
+		case operation == "" && !req.queued:
+			return nil
+		case operation != "" && !slices.Contains(operations, operation):
+			operations = append(operations, operation)
+		}
+	}
+	return operations
+}
+
+// worthListing spares the pool's list, whose rate limit others share, while the operations are still running.
+func (r *Remover) worthListing(ctx context.Context, requests []*request, known map[model.Operation]model.OperationState) (bool, error) {
+	operations := r.following(requests)
+	if len(operations) == 0 || len(operations) > mostPolls || time.Since(r.listed) >= listEvery {
+		return true, nil
+	}
+	for _, operation := range operations {
+		if state, err := r.poll(ctx, operation, known); state.Done || err != nil {
+			return true, err
+		}
+	}
+	return false, nil
+}
+
+func (r *Remover) recordGone(seen *ops.Observation, machine model.MachineRef) error {
+	current := r.withNode(machine)
+	r.forget(seen, machine)
 	return r.record(machine, func(state *removal) {
 		state.Gone, state.NodeTaken = true, nodeTaken(seen, machine, current.NodeUID)
 	})
 }
 
 // review says whether the delete of a machine that is still there should be sent now.
-func (r *Remover) review(ctx context.Context, req *request, now *model.Machine, slept time.Duration, operations map[model.Operation]model.OperationState) (bool, error) {
+func (r *Remover) review(ctx context.Context, req *request, now *model.Machine, operations map[model.Operation]model.OperationState) (bool, error) {
 	state, name := r.state(req.machine), req.machine.Name
 	if node := now.Node; node != nil && (state.Sent || leaving(now)) && node.UID != r.withNode(req.machine).NodeUID {
 		if err := r.record(req.machine, func(state *removal) { state.Node, state.NodeUID = node.Name, node.UID }); err != nil {
@@ -88,9 +129,10 @@ func (r *Remover) review(ctx context.Context, req *request, now *model.Machine, 
 		}
 	}
 	if !state.Sent && !leaving(now) {
+		req.waited = 0
 		return true, r.checkReady(req.machine, now)
 	}
-	if req.waited += slept; req.waited >= deleteLimit {
+	if req.waited >= deleteLimit {
 		return false, fmt.Errorf("%s is still there %s after its delete; look at the activity log of its resource group, then resume the job", name, model.Short(deleteLimit))
 	}
 	operation, err := r.poll(ctx, state.Operation, operations)
@@ -163,6 +205,7 @@ func (r *Remover) busy(seen *ops.Observation) bool {
 
 func (r *Remover) showBusy(requests []*request, why string) {
 	for _, req := range requests {
+		req.queued = true
 		r.show(req.machine, fmt.Sprintf("waits for pool %s: %s", r.pool, why))
 	}
 }
