@@ -42,8 +42,7 @@ func JoinPool(pool PoolRef, state PoolState, nodes []*Node, claims []*NodeClaim,
 		found.nodes = append(found.nodes, keyNode(node))
 	}
 
-	read := pool.Kind == KindVMs || pool.Kind != KindForeign &&
-		(state.Agent != nil || state.ScaleSet != nil || state.VMs != nil || state.Machines != nil)
+	read := state.listsAllOf(pool)
 	drift := drifter{kind: pool.Kind, goal: goal}
 	var machines []*Machine
 	for _, r := range found.link() {
@@ -58,6 +57,11 @@ func JoinPool(pool PoolRef, state PoolState, nodes []*Node, claims []*NodeClaim,
 	}
 	slices.SortFunc(machines, compareMachines)
 	return machines
+}
+
+// listsAllOf reports whether a machine of the pool that the state lacks is not in Azure.
+func (s PoolState) listsAllOf(pool PoolRef) bool {
+	return pool.Kind == KindVMs || pool.Kind != KindForeign && (s.Agent != nil || s.ScaleSet != nil || s.VMs != nil || s.Machines != nil)
 }
 
 // holds reports whether a row of a direct read is the pool's. What Azure lists

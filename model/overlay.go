@@ -11,6 +11,8 @@ type tombstone struct {
 	at   time.Time
 	uid  string    // of a VM
 	seen time.Time // when the graph last showed it
+	// deleted is set when a job deleted it. Otherwise a list lacked it, which is not believed for ever.
+	deleted bool
 }
 
 // tombstoneLife outlasts a missed notification, which the graph mends only at its next full scan.
@@ -19,18 +21,18 @@ const tombstoneLife = 30 * time.Minute
 // hides reports whether a row of the graph is the deleted resource, and not a new one under its ID.
 func (t *tombstone) hides(pass Pass, created time.Time, uid string) bool {
 	t.seen = pass.Started
-	if t.uid != "" && uid != "" {
+	if t.uid != "" && uid != "" && (t.deleted || t.uid != uid) {
 		return t.uid == uid
 	}
 	return !created.After(t.at) && pass.Started.Before(t.at.Add(tombstoneLife))
 }
 
-func (c *cloudState) bury(key ID, at time.Time) {
-	grave := &tombstone{at: at, seen: at}
+func (c *cloudState) bury(key ID, at time.Time, deleted bool) {
+	grave := &tombstone{at: at, seen: at, deleted: deleted}
 	if vm := c.vms.get(key); vm != nil {
 		grave.uid = vm.UID
 	} else if old := c.gone[key]; old != nil {
-		grave.uid = old.uid
+		grave.uid, grave.deleted = old.uid, deleted || old.deleted
 	}
 	c.gone[key] = grave
 	c.vms.drop(key)
@@ -68,7 +70,7 @@ func (s *Store) Forget(ids ...ID) {
 						return false
 					}
 					if c.touch(h); machine.key != "" {
-						c.bury(machine.key, now)
+						c.bury(machine.key, now, true)
 					}
 					return true
 				})
@@ -76,7 +78,7 @@ func (s *Store) Forget(ids ...ID) {
 		}
 		for key := range keys {
 			if key.Type() != "" { // an orphan Node's ID is no resource, and its name may be used again
-				c.bury(key, now)
+				c.bury(key, now, true)
 			}
 		}
 		s.setOrphans(slices.DeleteFunc(slices.Clone(s.orphans), func(o *Orphan) bool { return keys[o.ID.Key()] }))
@@ -110,7 +112,7 @@ func (s *Store) Learn(pool PoolRef, state PoolState, read time.Time) {
 		c.setMachines(pool, state.Machines, read)
 	}
 
-	present, whole := map[ID]bool{}, pool.Kind != KindForeign && pool.Kind != KindKarpenter
+	present, whole := map[ID]bool{}, state.listsAllOf(pool) && pool.Kind != KindKarpenter
 	for _, machine := range state.Machines {
 		present[machine.VM.Key()] = !machine.VMGone
 		whole = whole && (machine.VM != "" || state.VMs != nil || machine.State == StateFailed)
@@ -137,7 +139,7 @@ func (c *cloudState) buryMissing(shown *Snapshot, ref PoolRef, present map[ID]bo
 		// A read covers one resource group, and says nothing of what was made since it began.
 		covered := m.ID != "" && (ref.Group == "" || m.ID.Within(ref.Group)) && m.Created.Before(read.Truncate(time.Second))
 		if key := m.ID.Key(); covered && !present[key] {
-			c.bury(key, read)
+			c.bury(key, read, false)
 		}
 	}
 }

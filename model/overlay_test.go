@@ -97,3 +97,24 @@ func TestAReadSaysNothingOfMachinesMadeSince(t *testing.T) {
 	store.Learn(store.Snapshot().Pools()[0].PoolRef, model.PoolState{}, fleet.Now.Add(-time.Minute))
 	want(t, "phase", phases(store.Snapshot().Machines()), "Running")
 }
+
+func TestAnEmptyStateBuriesNothing(t *testing.T) {
+	fleet, _, _ := onePool(model.KindAKSScaleSet, 1)
+	store := fleet.Store()
+	store.Learn(store.Snapshot().Pools()[0].PoolRef, model.PoolState{}, time.Now())
+	want(t, "phase", phases(store.Snapshot().Machines()), "Running")
+}
+
+func TestAVMThatOneListMissedComesBack(t *testing.T) {
+	for kind, wait := range map[model.PoolKind]time.Duration{model.KindAKSMachines: time.Second, model.KindAKSVMs: time.Hour} {
+		synctest.Test(t, func(t *testing.T) {
+			fleet, cluster, _ := onePool(kind, 1)
+			store := fleet.Store()
+			store.Learn(store.Snapshot().Pools()[0].PoolRef, model.PoolState{Agent: cluster.State("apps").Agent}, time.Now())
+			want(t, "after the list", phases(store.Snapshot().Machines()), "NoVM")
+			poll(fleet, store, wait)
+			poll(fleet, store, time.Second)
+			want(t, string(kind)+" has its VM again", only(t, store.Snapshot().Machines()).VM != nil, true)
+		})
+	}
+}

@@ -46,7 +46,7 @@ func (r *Room) Free() int { return max(r.Limit-r.Used, 0) }
 // Fits is how many more nodes a subnet has addresses for.
 func (r *Room) Fits() int { return r.Free() / max(r.PerNode, 1) }
 
-// Rooms lists the subnets, then the quotas, then what is set aside.
+// Rooms lists the subnets, what is set aside, the quotas in use and then the rest.
 func (s *Snapshot) Rooms() []*Room {
 	rooms := s.subnetRooms()
 	for _, quota := range s.Capacity.Quotas {
@@ -70,12 +70,22 @@ func (s *Snapshot) Rooms() []*Room {
 			Subscription: aside.Subscription, Region: aside.Region, Code: aside.Code, Until: aside.Until,
 		})
 	}
-	kinds := []RoomKind{RoomSubnet, RoomQuota, RoomSetAside}
 	slices.SortFunc(rooms, func(a, b *Room) int {
-		return cmp.Or(slices.Index(kinds, a.Kind)-slices.Index(kinds, b.Kind),
-			strings.Compare(a.Region, b.Region), strings.Compare(a.Name, b.Name), strings.Compare(a.Key, b.Key))
+		return cmp.Or(a.rank()-b.rank(), strings.Compare(a.Region, b.Region), strings.Compare(a.Name, b.Name), strings.Compare(a.Key, b.Key))
 	})
 	return rooms
+}
+
+func (r *Room) rank() int {
+	switch {
+	case r.Kind == RoomSubnet:
+		return 0
+	case r.Kind == RoomSetAside:
+		return 1
+	case r.Used > 0:
+		return 2
+	}
+	return 3
 }
 
 // The addresses that AKS gives a node for its pods.

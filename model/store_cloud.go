@@ -238,13 +238,16 @@ func (c *cloudState) setMachines(pool PoolRef, machines []*AKSMachine, read time
 		}
 		if len(c.gone) == 0 || !c.goneSince(machine.ID.Key(), read) && (machine.VMGone || !c.goneSince(entry.key, read)) {
 			list = append(list, entry)
+			if grave := c.gone[entry.key]; grave != nil && !grave.deleted && !machine.VMGone && machine.State != "" {
+				delete(c.gone, entry.key) // an earlier list missed it
+			}
 		}
 		delete(old, machine.Name)
 	}
 	// AKS has deleted what it no longer lists, though the graph will show the VM for a while.
 	for _, machine := range old {
 		if machine.key != "" && machine.value.State != "" {
-			c.bury(machine.key, read)
+			c.bury(machine.key, read, false)
 		}
 	}
 	if !slices.Equal(reads.machines, list) {

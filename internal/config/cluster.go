@@ -62,7 +62,7 @@ func (c checker) clusters(clusters []Cluster) []model.ClusterSpec {
 	for i, cluster := range clusters {
 		at := item("clusters", i)
 		spec := model.ClusterSpec{
-			Name:              c.shaped(at+".name", cluster.Name, clusterName, "a cluster name; use letters, digits and _ . @ -"),
+			Name:              c.shaped(at+".name", cluster.Name, clusterName, "a cluster name; use letters, digits and _ . @ - with no spaces"),
 			Context:           cluster.Context,
 			ID:                c.id(at+".id", cluster.ID, model.TypeCluster),
 			ManagementContext: cluster.ManagementContext,

@@ -21,6 +21,8 @@ func (f *File) check(node *yaml.Node, want reflect.Type, path string) {
 		want = want.Elem()
 	}
 	switch {
+	case isNull(node) && want.Kind() == reflect.Bool: // a bare "readonly:" looks as if it were on
+		f.add(node.Line, path, "this has no value; write true or false")
 	case isNull(node), want.Kind() == reflect.Interface, want == reflect.TypeFor[yaml.Node]():
 	case reflect.PointerTo(want).Implements(reflect.TypeFor[yaml.Unmarshaler]()),
 		reflect.PointerTo(want).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):

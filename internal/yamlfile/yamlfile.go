@@ -106,6 +106,7 @@ var hints = []struct {
 	pattern *regexp.Regexp
 	hint    string
 }{
+	{regexp.MustCompile("(?m)^```"), "the line is a Markdown code fence; remove it and its pair"},
 	{regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`), "the line is indented with a tab; indent with spaces"},
 	{regexp.MustCompile(`(?m)^[^#\n]*\x{a0}`), "the line holds a no-break space, as text copied from a web page may; use plain spaces"},
 	{regexp.MustCompile(`(?m)^[^#\n]*"[A-Za-z]:\\`), `a backslash in double quotes starts an escape; put a Windows path in single quotes`},

@@ -95,6 +95,8 @@ func TestMistakesNameTheLineAndTheRemedy(t *testing.T) {
 		{"theme: a\n---\ntheme: b", "line 2: a second document"},
 		{"pools:\n- count: 2.5", `line 2: pools[0].count: "2.5" is not a whole number`},
 		{"pools:\n- spot: maybe", "not true or false"},
+		{"pools:\n- spot:", "has no value"},
+		{"```yaml\ntheme: a\n```", "line 1: this is not valid YAML: the line is a Markdown code fence"},
 		{"pools:\n- wait: 30", "not a duration"},
 		{"pools:\n- zones: 1", "expected a list"},
 		{"pools:\n-\n", "line 2: pools[0]: this item is empty"},

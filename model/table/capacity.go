@@ -17,7 +17,7 @@ var Capacity = &Table[room]{
 	Item: func(r room) any { return roomItemOf(r) },
 	Columns: []Column[room]{
 		{Name: "name", Text: func(r room) string { return r.Name }},
-		{Name: "kind", Priority: 3, Text: func(r room) string { return string(r.Kind) }, Compare: Ranked(model.RoomSubnet, model.RoomQuota)},
+		{Name: "kind", Priority: 3, Text: func(r room) string { return string(r.Kind) }, Compare: Ranked(model.RoomSubnet, model.RoomSetAside)},
 		{Name: "region", Priority: 2, Text: func(r room) string { return r.Region }},
 		{Name: "usage", Priority: 1, Percent: true, Number: func(r room) (float64, bool) { return fraction(r.Used, r.Limit) }},
 		{Name: "used", Priority: 1, Number: ofLimits(func(r room) int { return r.Used })},
