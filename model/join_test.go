@@ -160,6 +160,10 @@ func TestPhases(t *testing.T) {
 		{"failed", func(m parts) { m.Node, m.VM.State = nil, model.StateFailed }, "Failed", ""},
 		{"failed, but joined", func(m parts) { m.VM.State = model.StateFailed }, "Running", ""},
 		{"dead, with no VM", func(m parts) { m.VM = nil; m.Halt(now) }, "NoVM", ""},
+		{"being removed, with no VM", func(m parts) {
+			m.VM, m.Node.Annotations[string(model.MarkTerminating)] = nil, "job"
+			m.Halt(now)
+		}, "Deleting", "NoVM"},
 		{"Ready, with no VM", func(m parts) { m.VM = nil }, "Running", "NoVM"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -14,6 +14,7 @@ type certainty struct {
 	nodes  bool // every Node is known
 	vmGone bool // a machine with no part in Azure is known to have none
 	direct bool // Azure's side is fresh from ARM
+	joined bool // its Node has been seen Ready
 }
 
 // phase is the machine's phase, and when the passing of time alone will change it, if ever.
@@ -25,13 +26,17 @@ func (m *Machine) phase(sure certainty, now time.Time) (Phase, time.Time) {
 	case in(StateDeleting):
 		return PhaseDeleting, time.Time{}
 	case aks.VMGone, m.Node != nil && !m.InAzure() && sure.vmGone:
+		// To an onlooker this is a step of a removal. The job needs to know that the VM has gone.
+		if !sure.direct && m.Node != nil && m.Node.MarkedBy(MarkTerminating) != "" {
+			return PhaseDeleting, time.Time{}
+		}
 		return PhaseNoVM, time.Time{}
 	case vm.Off() && (sure.direct || !ready):
 		return PhaseStopped, time.Time{}
 	case in(StateFailed) && !ready: // Failed is only the result of the last operation
 		return PhaseFailed, time.Time{}
 	case m.Node != nil:
-		return m.nodePhase(now)
+		return m.nodePhase(sure, now)
 	case m.Claim != nil && m.Claim.Deleting:
 		return PhaseDeleting, time.Time{}
 	case in(StateCreating), m.VM == nil && aks.State == "":
@@ -47,7 +52,7 @@ func (m *Machine) phase(sure certainty, now time.Time) (Phase, time.Time) {
 	return PhaseNoNode, time.Time{}
 }
 
-func (m *Machine) nodePhase(now time.Time) (Phase, time.Time) {
+func (m *Machine) nodePhase(sure certainty, now time.Time) (Phase, time.Time) {
 	node := m.Node
 	switch {
 	case node.MarkedBy(MarkDraining) != "" || slices.ContainsFunc(node.Taints, isLeavingTaint):
@@ -57,7 +62,7 @@ func (m *Machine) nodePhase(now time.Time) (Phase, time.Time) {
 	case node.Ready():
 		return PhaseRunning, time.Time{}
 	}
-	if limit := node.Created.Add(JoinTime); node.neverReady() && now.Before(limit) {
+	if limit := node.Created.Add(JoinTime); !sure.joined && node.neverReady() && now.Before(limit) {
 		return PhaseJoining, limit
 	}
 	return PhaseNotReady, time.Time{}

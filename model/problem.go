@@ -91,7 +91,7 @@ func Problems(s *Snapshot) []*Problem {
 		problems = append(problems, markProblems(cluster, s.Taken)...)
 		for _, pool := range cluster.Pools {
 			problems = append(problems, poolProblems(cluster, pool)...)
-			problems = append(problems, machineProblems(pool)...)
+			problems = append(problems, machineProblems(pool, s.Taken)...)
 		}
 	}
 	for _, p := range problems {

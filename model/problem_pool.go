@@ -73,10 +73,22 @@ func configMisfit(cluster *Cluster, pool *Pool) string {
 // manyMachines in one phase share a row, since they likely share a cause.
 const manyMachines = 4
 
-func machineProblems(pool *Pool) []*Problem {
+// reimageTime is how long a Node may be down in a healthy upgrade.
+const reimageTime = 10 * time.Minute
+
+// expects reports whether an ailment is a normal part of a change under way in the pool.
+func (p *Pool) expects(m *Machine, now time.Time) bool {
+	if p.Lease == nil && !p.Agent.Upgrading() {
+		return false
+	}
+	return m.Phase == PhaseNoNode || m.Phase == PhaseNoVM ||
+		m.Phase == PhaseNotReady && now.Sub(m.Node.Condition("Ready").Since) < reimageTime
+}
+
+func machineProblems(pool *Pool, now time.Time) []*Problem {
 	var byPhase map[Phase][]*Machine
 	for _, m := range pool.suspects() {
-		if m.Phase.Ailing() {
+		if m.Phase.Ailing() && !pool.expects(m, now) {
 			if byPhase == nil {
 				byPhase = map[Phase][]*Machine{}
 			}

@@ -67,6 +67,11 @@ func TestEachProblem(t *testing.T) {
 			c.Spec.Pools = []model.PoolSpec{{Name: "apps", Kind: model.KindAKSMachines}}
 		}, "warning pool inspect"},
 		{"an upgrade under way", model.KindAKSVMs, func(c cluster) { c.Machines[0].SetImage(modeltest.OldImage); lease(c, 0) }, ""},
+		{"Nodes down in an upgrade", model.KindAKSVMs, func(c cluster) {
+			c.AKS.Pools[0].State, c.Machines[0].Node = "Upgrading", nil
+			c.Machines[1].Halt(time.Now().Add(-time.Minute))
+			c.Machines[2].Halt(time.Now().Add(-time.Hour))
+		}, "critical machine replace"},
 		{"a live job's marks", model.KindVMs, func(c cluster) { mark(c, string(model.MarkShield)); lease(c, 0) }, ""},
 		{"a dead job's marks", model.KindVMs, func(c cluster) { mark(c, string(model.MarkShield)); lease(c, 2*time.Hour) }, "warning marks uncordon"},
 		{"a cordon kept on purpose", model.KindVMs, func(c cluster) { mark(c, string(model.MarkCordon), model.AnnotationKept) }, ""},

@@ -11,6 +11,7 @@ type watchState struct {
 	sources []Source // by feed
 	nodes   map[string]keyed[Node]
 	loads   map[string]Load
+	fallen  map[string]bool // the Nodes that were seen to stop being Ready
 	budgets []*Budget
 	claims  []keyed[NodeClaim]
 	leases  []Lease
@@ -27,7 +28,7 @@ type watchState struct {
 func (s *Store) watch(context string) *watchState {
 	w := s.watched[context]
 	if w == nil {
-		w = &watchState{nodes: map[string]keyed[Node]{}, loads: map[string]Load{}, edited: map[string]struct{}{}}
+		w = &watchState{nodes: map[string]keyed[Node]{}, loads: map[string]Load{}, fallen: map[string]bool{}, edited: map[string]struct{}{}}
 		s.watched[context] = w
 	}
 	return w
@@ -73,8 +74,12 @@ func (s *Store) PutNodes(context string, nodes ...*Node) {
 			if old, known := w.nodes[node.Name]; known && old.value.ProviderID == node.ProviderID && old.value.UID == node.UID {
 				w.nodes[node.Name] = keyed[Node]{old.key, node}
 				w.edited[node.Name] = struct{}{}
+				if old.value.Ready() && !node.Ready() {
+					w.fallen[node.Name] = true
+				}
 				continue
 			}
+			delete(w.fallen, node.Name)
 			entry := keyNode(node)
 			w.nodes[node.Name], w.rejoin = entry, true
 			if w.nodeGroup == "" && entry.key != "" && node.Labels[LabelAgentPool] != "" && node.Labels["kubernetes.azure.com/managed"] != "false" {
@@ -92,6 +97,7 @@ func (s *Store) DropNodes(context string, names ...string) {
 		for _, name := range names {
 			delete(w.nodes, name)
 			delete(w.edited, name)
+			delete(w.fallen, name)
 			w.rejoin = true
 		}
 	})

@@ -65,6 +65,21 @@ func TestAReadyNodeHasNoVMOnlyOnARMsWord(t *testing.T) {
 	}
 }
 
+func TestAYoungNodeThatWasReadyIsNotJoining(t *testing.T) {
+	fleet, _, machines := onePool(model.KindVMs, 1)
+	node := machines[0].Node
+	node.Created = fleet.Now
+	store := fleet.Store()
+	node = new(*node)
+	node.Conditions = []model.Condition{{Type: "Ready", Status: "False", Since: fleet.Now}}
+	store.PutNodes("prod", node)
+	want(t, "the same Node", phases(store.Snapshot().Machines()), "NotReady")
+	node = new(*node)
+	node.UID = "reimaged"
+	store.PutNodes("prod", node)
+	want(t, "a new Node of its name", phases(store.Snapshot().Machines()), "Joining")
+}
+
 func TestPagesShowAtOnceAndOnlyAWholePassDrops(t *testing.T) {
 	fleet, cluster, _ := onePool(model.KindAKSVMs, 2500)
 	cluster.Context = ""

@@ -108,7 +108,7 @@ func (v *view) patch(now time.Time) bool {
 
 // finish gives a described and placed machine its phase, drift and load.
 func (v *view) finish(r *row, drift *drifter, now time.Time) {
-	sure := certainty{nodes: v.watch.live(FeedNodes)}
+	sure := certainty{nodes: v.watch.live(FeedNodes), joined: v.watch.fallen[r.Name]}
 	if r.Node != nil && !r.InAzure() && !r.shadowed {
 		v.homes[doubtHome] = struct{}{}
 		sure.vmGone = sure.nodes && v.vmGone(r)

@@ -88,7 +88,7 @@ func TestMistakesNameTheLineAndTheRemedy(t *testing.T) {
 		bomb += fmt.Sprintf("a%d: &a%d [%s]\n", i, i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 9))
 	}
 	for _, c := range [][2]string{
-		{"pools:\n- nmae: a", `f: line 2: pools[0]: unknown key "nmae"; did you mean "name"?`},
+		{"pools:\n- nane: a", `f: line 2: pools[0]: unknown key "nane"; did you mean "name"?`},
 		{"colour: a", `unknown key "colour"; use one of theme, pools`},
 		{"\"\\e[2J\": a", `unknown key "\x1b[2J"`},
 		{"theme: a\n\ntheme: b", `line 3: the key "theme" is also on line 1`},
@@ -100,7 +100,7 @@ func TestMistakesNameTheLineAndTheRemedy(t *testing.T) {
 		{"pools:\n- wait: 30", "not a duration"},
 		{"pools:\n- zones: 1", "expected a list"},
 		{"pools:\n-\n", "line 2: pools[0]: this item is empty"},
-		{"pools:\n- {<<: {nmae: a}}", `unknown key "nmae"`},
+		{"pools:\n- {<<: {nane: a}}", `unknown key "nane"`},
 		{"just text", "expected keys with values"},
 		{"theme: {{ x }}", "expected a single value"},
 		{"theme: !dark", "quote a value that starts with !"},
