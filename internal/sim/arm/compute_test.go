@@ -118,7 +118,7 @@ func TestAFailedCreateReservesItsNIC(t *testing.T) {
 
 func TestQuotas(t *testing.T) {
 	simulate(t, prod("pools: [{name: apps, kind: vms, count: 2, stopped: 1}]",
-		"quotas: [{name: Standard_D8s_v5, free: 4}, {name: cores, limit: 14}, {name: lowPriorityCores, limit: 4}]",
+		"quotas: [{name: Standard_D8s_v5, free: 4}, {name: cores, limit: 14}, {name: lowPriorityCores, limit: 4}, {name: '*', limit: 77}]",
 	), func(t *testing.T, a azure) {
 		for _, name := range []string{"a", "b", "c"} {
 			a.putNIC(name)
@@ -129,7 +129,8 @@ func TestQuotas(t *testing.T) {
 		a.putVM("b", "D4s_v5", "E4s_v5").is(409, "OperationNotAllowed").says("Total Regional Cores quota")
 		a.putVM("b", spot...).is(201, "")
 		a.putVM("c", spot...).is(409, "OperationNotAllowed").says("LowPriorityCores")
-		a.get(region + "/usages").says(`{"limit":14,"unit":"Count","currentValue":12,"name":{"value":"cores"`)
+		a.get(region + "/usages").says(`{"limit":14,"unit":"Count","currentValue":12,"name":{"value":"cores"`).
+			says(`{"limit":77,"unit":"Count","currentValue":0,"name":{"value":"standardESv5Family"`)
 
 		a.must(a.EvictVM("b"))
 		a.get(vms+"b/instanceView").has("statuses.1.code", "PowerState/deallocated")

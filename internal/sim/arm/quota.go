@@ -12,6 +12,7 @@ import (
 const (
 	quotaRegional = "cores"
 	quotaSpot     = "lowPriorityCores"
+	anyQuota      = "*"
 	ampleCores    = 1_000_000
 )
 
@@ -42,7 +43,7 @@ func (c *Cloud) quotaNames() []string {
 // seedQuotas settles the scenario's quotas, once its VMs exist.
 func (c *Cloud) seedQuotas() error {
 	for i, q := range c.scn.Quotas {
-		names := c.quotaNames()
+		names := append(c.quotaNames(), anyQuota)
 		if at := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, q.Name) }); at >= 0 {
 			q.Name = names[at]
 		} else if sizeName.MatchString(q.Name) {
@@ -58,7 +59,7 @@ func (c *Cloud) seedQuotas() error {
 
 func (c *Cloud) quotaLimit(key quotaKey) int {
 	for _, q := range c.quotas {
-		if q.Name != key.name || !matchesIfSet(q.Subscription, key.subscription) || !matchesIfSet(scenario.Region(q.Location), key.location) {
+		if q.Name != key.name && q.Name != anyQuota || !matchesIfSet(q.Subscription, key.subscription) || !matchesIfSet(scenario.Region(q.Location), key.location) {
 			continue
 		}
 		if q.Free != nil {

@@ -1,7 +1,8 @@
 # The fleet behind --demo: something to mend in each cluster, and every job done within a minute.
+# Pools that fleettui rolls itself are small, since a surge of 10% takes up to eleven rounds.
 seed: 7
 subscription: 11111111-2222-3333-4444-555555555555
-azure: {createLatency: 2s, deleteLatency: 1s, graphLag: 1s, nicReservation: 10s, volumeLatency: 300ms}
+azure: {createLatency: 2s, deleteLatency: 500ms, graphLag: 1s, nicReservation: 10s, volumeLatency: 300ms}
 
 clusters:
   - name: prod-eus2
@@ -12,13 +13,13 @@ clusters:
       - {name: nodes, prefixLength: 23}
       - {name: burst, prefixLength: 26} # Nearly full, of NICs that Karpenter leaked.
     pools:
-      - {name: apps, kind: aks-machines, count: 24, size: Standard_D4s_v5, zones: [1, 2, 3], outdated: true, age: 41d,
-         boot: {median: 1500ms, sigma: 0.2, ready: 400ms}}
+      - {name: apps, kind: aks-machines, count: 11, size: Standard_D4s_v5, zones: [1, 2, 3], outdated: true, age: 41d,
+         boot: {median: 700ms, sigma: 0.1, ready: 200ms}}
       - {name: burst, kind: karpenter, count: 12, size: Standard_D8as_v5, zones: [1, 2, 3], subnet: burst, age: 2d, disruptionBudget: 25%}
       - {name: gpu, kind: vms, count: 4, size: Standard_NC24ads_A100_v4, location: southcentralus, age: 9d,
          image: "microsoft-dsvm:ubuntu-hpc:2404", taints: ["nvidia.com/gpu=present:NoSchedule"], boot: {sigma: 0.3, ready: 1s}}
       - {name: system, kind: aks-scaleset, system: true, count: 3, size: Standard_D4ds_v5, zones: [1, 2, 3], age: 16d}
-      - {name: web, kind: aks-scaleset, count: 60, size: Standard_D8ds_v5, zones: [1, 2, 3], age: 16d, notReady: 1}
+      - {name: web, kind: aks-scaleset, count: 84, size: Standard_D8ds_v5, zones: [1, 2, 3], age: 16d, notReady: 1}
     leakedNICs:
       - {count: 40, origin: karpenter, pool: burst, subnet: burst, age: 6h}
       - {count: 3, origin: untagged, pool: loadtest, subnet: burst, age: 12d}
@@ -30,9 +31,9 @@ clusters:
     workloads:
       - {name: kube-proxy, namespace: kube-system, kind: daemonset, tolerate: ["*"], cpu: 100m, memory: 128Mi}
       - {name: coredns, namespace: kube-system, pool: system, replicas: 3, cpu: 500m, memory: 512Mi, budget: {maxUnavailable: 1}}
-      - {name: checkout, namespace: shop, pool: apps, replicas: 36, cpu: 700m, memory: 2Gi, stopDelay: 300ms, budget: {maxUnavailable: 25%}}
-      - {name: catalog, namespace: shop, pool: apps, replicas: 40, cpu: 400m, memory: 1Gi, budget: {maxUnavailable: 25%}}
-      - {name: storefront, namespace: shop, pool: web, replicas: 90, cpu: 2, memory: 5Gi}
+      - {name: checkout, namespace: shop, pool: apps, replicas: 16, cpu: 700m, memory: 2Gi, stopDelay: 300ms, budget: {maxUnavailable: 25%}}
+      - {name: catalog, namespace: shop, pool: apps, replicas: 20, cpu: 400m, memory: 1Gi, budget: {maxUnavailable: 25%}}
+      - {name: storefront, namespace: shop, pool: web, replicas: 130, cpu: 2, memory: 5Gi}
       - {name: thumbnailer, namespace: media, pool: burst, replicas: 20, cpu: 3, memory: 6Gi}
       - {name: ranker, namespace: ml, pool: gpu, replicas: 3, cpu: 12, memory: 96Gi, gpus: 1, tolerate: [nvidia.com/gpu]}
 
@@ -44,7 +45,7 @@ clusters:
     pools:
       - {name: api, kind: aks-scaleset, count: 12, size: Standard_D8ds_v5, zones: [1, 2, 3], outdated: true, age: 55d}
       - {name: batch, kind: aks-scaleset, count: 48, size: Standard_F8s_v2, spot: true, autoscaled: true, min: 10, max: 100, age: 7h}
-      - {name: data, kind: aks-machines, count: 6, size: Standard_E8s_v5, zones: [1, 2, 3], outdated: true, age: 62d}
+      - {name: data, kind: aks-machines, count: 3, size: Standard_E8s_v5, zones: [1, 2, 3], outdated: true, age: 62d, boot: {median: 700ms}}
       - {name: search, kind: aks-vms, count: 18, size: Standard_E4as_v5, zones: [1, 2, 3], age: 13d}
       - {name: system, kind: aks-scaleset, system: true, count: 3, size: Standard_D4ds_v5, zones: [1, 2, 3], age: 13d}
     workloads:
@@ -63,7 +64,7 @@ clusters:
     churn: 5s
     subnets: [{name: nodes, prefixLength: 24}]
     pools:
-      - {name: ci, kind: scaleset, count: 10, size: Standard_D8s_v5, zones: [1, 2], outdated: true, age: 33d, boot: {median: 1500ms, sigma: 0.2}}
+      - {name: ci, kind: scaleset, count: 3, size: Standard_D8s_v5, zones: [1, 2], outdated: true, age: 33d, boot: {median: 700ms}}
       - {name: edge, kind: vms, count: 8, size: Standard_D2s_v5, zones: [1, 2, 3], age: 5d, noNode: 1, noVM: 1}
       - {name: legacy, kind: foreign, owner: cluster-api, count: 4, size: Standard_D4s_v3, age: 140d}
       - {name: preview, kind: karpenter, count: 6, size: Standard_D4as_v5, zones: [1, 2, 3], outdated: true, age: 24d, disruptionBudget: 50%}
@@ -71,7 +72,7 @@ clusters:
     workloads:
       - {name: kube-proxy, namespace: kube-system, kind: daemonset, tolerate: ["*"], cpu: 100m, memory: 128Mi}
       - {name: coredns, namespace: kube-system, pool: system, replicas: 2, cpu: 500m, memory: 512Mi, budget: {maxUnavailable: 1}}
-      - {name: runner, namespace: ci, pool: ci, replicas: 14, cpu: 3, memory: 8Gi}
+      - {name: runner, namespace: ci, pool: ci, replicas: 4, cpu: 3, memory: 8Gi}
       - {name: proxy, namespace: edge, pool: edge, replicas: 6, cpu: 500m, memory: 1Gi}
       - {name: review-app, namespace: preview, pool: preview, replicas: 12, cpu: 1, memory: 3Gi}
 
@@ -79,14 +80,9 @@ quotas:
   - {name: cores, limit: 4000}
   - {name: lowPriorityCores, limit: 1000}
   - {name: Standard_D4s_v5, limit: 1200} # Room for 200 more in apps.
-  - {name: Standard_D8ds_v5, limit: 800}
-  - {name: Standard_D4ds_v5, limit: 100}
-  - {name: Standard_D8as_v5, limit: 350}
-  - {name: Standard_D4as_v5, limit: 100}
-  - {name: Standard_D4s_v3, limit: 100}
-  - {name: Standard_E8s_v5, limit: 200}
-  - {name: Standard_E4as_v5, limit: 200}
+  - {name: Standard_D8ds_v5, limit: 1000}
   - {name: Standard_NC24ads_A100_v4, limit: 144}
+  - {name: "*", limit: 350}
 
 stockouts:
   - {size: Standard_D4s_v5, location: eastus2, zone: 2, left: 40}

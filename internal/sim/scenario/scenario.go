@@ -69,9 +69,9 @@ const (
 	NoLimits     Limits = "none"
 )
 
-// Quota bounds vCPUs in a region. Whatever has no Quota is ample.
+// Quota bounds vCPUs in a region. The first that matches applies; with none, there are ample.
 type Quota struct {
-	// Name is cores, lowPriorityCores, a family such as standardDSv5Family, or a size of that family.
+	// Name is cores, lowPriorityCores, a family such as standardDSv5Family, a size of that family, or * for any.
 	Name string `yaml:"name"`
 	// Location and Subscription narrow it; empty is all of them.
 	Location     string `yaml:"location"`
