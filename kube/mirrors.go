@@ -6,7 +6,6 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/fleettui/fleettui/model"
@@ -87,7 +86,7 @@ func (c *Cluster) podMirror() follower {
 }
 
 func (c *Cluster) budgetMirror() follower {
-	m := wholeMirror(c, collection[policyv1.PodDisruptionBudget]{path: "/apis/policy/v1/poddisruptionbudgets"}, trimBudget,
+	m := wholeMirror(c, allBudgets, trimBudget,
 		func(budgets []*model.Budget) {
 			slices.SortFunc(budgets, compareBudgets)
 			c.sink.SetBudgets(c.context, budgets)

@@ -66,6 +66,7 @@ type Pods interface {
 	Evict(ctx context.Context, pod *model.Pod, graceSeconds int) error
 	// DeletePod is Evict without regard for budgets.
 	DeletePod(ctx context.Context, pod *model.Pod, graceSeconds int) error
+	ListBudgets(ctx context.Context) ([]*model.Budget, error)
 	ListDaemonSets(ctx context.Context) ([]*model.DaemonSet, error)
 	ListVolumes(ctx context.Context) ([]*model.Volume, error)
 }

@@ -44,7 +44,7 @@ func (j *judge) budgetsOver(pod *model.Pod) []*model.Budget {
 		return nil
 	}
 	var over []*model.Budget
-	for _, budget := range memo(j.budgets, pod.Namespace, j.cache.CachedBudgets) {
+	for _, budget := range memo(j.budgets, pod.Namespace, j.budgetsIn) {
 		if budget.Covers(pod) {
 			over = append(over, budget)
 		}

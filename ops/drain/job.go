@@ -100,13 +100,20 @@ func (d *Drainer) task(machine model.MachineRef) *Task {
 
 func summarize(tasks []*Task, outcome Outcome) string {
 	var total Result
+	gone := 0
 	for _, task := range tasks {
 		result, _ := drainedFact.Get(task.Drainer.job, task.Machine.NodeUID)
+		if result.NodeGone {
+			gone++
+		}
 		total.Evicted += result.Evicted
 		total.Unconfirmed = append(total.Unconfirmed, result.Unconfirmed...)
 		total.Warnings = append(total.Warnings, result.Warnings...)
 	}
-	parts := []string{fmt.Sprintf("%d of %s drained and left cordoned", len(outcome.Done), model.Count(len(tasks), "node"))}
+	parts := []string{fmt.Sprintf("%d of %s drained and left cordoned", len(outcome.Done)-gone, model.Count(len(tasks), "node"))}
+	if gone > 0 {
+		parts = append(parts, fmt.Sprintf("%d gone or replaced since the plan", gone))
+	}
 	if len(outcome.Skipped) > 0 {
 		parts = append(parts, fmt.Sprintf("%d skipped", len(outcome.Skipped)))
 	}

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleettui/fleettui/internal/sim/kubeapi"
+	"github.com/fleettui/fleettui/internal/sim/kubelet"
 	"github.com/fleettui/fleettui/internal/sim/workload"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
@@ -150,6 +151,17 @@ func TestAnUncordonInMidDrainStopsIt(t *testing.T) {
 		l.says(l.plan(ops.DrainOptions{WaitBlocked: true}, node).Blockers, "held by job "+id)
 		l.ok(l.kubelet.Cordon(l.ctx, node, false))
 		l.says(l.ends(id, ops.StateFailed).Error, "someone uncordoned")
+	})
+}
+
+func TestALaterNodeOfTheSameNameIsLeftAlone(t *testing.T) {
+	inMemory(t, func(l *lab) {
+		node := l.loaded(workload.Spec{Name: "solo", Budget: atLeastOne})
+		id := l.start(ops.DrainOptions{WaitBlocked: true}, node)
+		l.shows(id, "can never pass")
+		l.ok(l.kubelet.Reimage(l.ctx, kubelet.Node{Name: node}))
+		l.says(l.ends(id, ops.StateSucceeded).Progress.Summary, "0 of 1 node drained", "1 gone or replaced")
+		l.hasMarks(node, "")
 	})
 }
 

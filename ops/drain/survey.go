@@ -25,7 +25,7 @@ type Report struct {
 	volumesErr error
 }
 
-// survey reads the pods directly. The cluster must be watched, for its budgets and the pods elsewhere.
+// survey reads the pods and budgets directly. The cluster must be watched: warnings rest on the pods elsewhere.
 func survey(ctx context.Context, cluster ops.Cluster, nodes []*model.Node, r rules) (*Report, error) {
 	report := &Report{nodes: nodes, verdicts: map[string][]*PodVerdict{}, judge: newJudge(r, cluster)}
 	pods := make([][]*model.Pod, len(nodes))
@@ -34,6 +34,13 @@ func survey(ctx context.Context, cluster ops.Cluster, nodes []*model.Node, r rul
 	reads.Go(ops.Safely(func() error {
 		volumes, err := ops.Patiently(readCtx, cluster.ListVolumes)
 		report.volumes, report.volumesErr = indexVolumes(volumes), err
+		return nil
+	}))
+	var budgets []*model.Budget
+	reads.Go(ops.Safely(func() (err error) {
+		if budgets, err = ops.Patiently(readCtx, cluster.ListBudgets); err != nil {
+			return fmt.Errorf("reading the disruption budgets: %w", err)
+		}
 		return nil
 	}))
 	for i, node := range nodes {
@@ -47,6 +54,9 @@ func survey(ctx context.Context, cluster ops.Cluster, nodes []*model.Node, r rul
 	}
 	if err := reads.Wait(); err != nil {
 		return nil, err
+	}
+	report.judge.budgetsIn = func(namespace string) []*model.Budget {
+		return slices.DeleteFunc(slices.Clone(budgets), func(b *model.Budget) bool { return b.Namespace != namespace })
 	}
 	for i, node := range nodes {
 		for _, pod := range sortedByRef(pods[i]) {

@@ -83,15 +83,16 @@ func (r rules) whyLeft(pod *model.Pod) string {
 
 // judge gives verdicts on one state of a cluster. It reads each namespace once.
 type judge struct {
-	rules   rules
-	cache   ops.Cache
-	budgets map[string][]*model.Budget
-	pods    map[string][]*model.Pod
-	health  map[*model.Budget]string
+	rules     rules
+	cache     ops.Cache
+	budgetsIn func(namespace string) []*model.Budget
+	budgets   map[string][]*model.Budget
+	pods      map[string][]*model.Pod
+	health    map[*model.Budget]string
 }
 
 func newJudge(r rules, cache ops.Cache) *judge {
-	return &judge{r, cache, map[string][]*model.Budget{}, map[string][]*model.Pod{}, map[*model.Budget]string{}}
+	return &judge{r, cache, cache.CachedBudgets, map[string][]*model.Budget{}, map[string][]*model.Pod{}, map[*model.Budget]string{}}
 }
 
 func memo[K comparable, V any](known map[K]V, key K, find func(K) V) V {

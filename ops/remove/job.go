@@ -107,7 +107,6 @@ func planPool(ctx context.Context, env *ops.Env, plan *ops.Plan, pick ops.Pick, 
 		return p, nil
 	}
 	plan.BlockOn(CheckMinimum(p.Pool, seen, going))
-	drain.Require(ctx, cluster, plan, recordPermissions(p.Pool)...)
 	if p.Machines, err = Preflight(ctx, cluster, plan, p.Pool, going, options); err != nil {
 		return p, err
 	}
@@ -135,17 +134,6 @@ func current(seen *ops.Observation, picked *model.Machine) *model.Machine {
 		}
 	}
 	return seen.Find(ref)
-}
-
-func recordPermissions(pool model.PoolRef) []model.Permission {
-	var permissions []model.Permission
-	for _, verb := range []string{"get", "create", "update", "delete"} {
-		permissions = append(permissions, model.Permission{Verb: verb, Group: "coordination.k8s.io", Resource: "leases"})
-		if pool.Spec != nil && verb != "delete" {
-			permissions = append(permissions, model.Permission{Verb: verb, Resource: "configmaps"})
-		}
-	}
-	return permissions
 }
 
 func (p part) describe(plan *ops.Plan, seen *ops.Observation) {

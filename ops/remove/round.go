@@ -149,7 +149,7 @@ func (r *Remover) review(ctx context.Context, req *request, now *model.Machine, 
 	case operation.Fault != nil:
 		return false, fmt.Errorf("deleting %s: %w", name, operation.Fault)
 	case leaving(now) || !operation.Done || time.Since(req.lastTry) < resendAfter:
-		r.show(req.machine, "waits for "+deleter(r.pool)+" to delete it")
+		r.showSent(req)
 		return false, nil
 	case req.sends >= maxSends && req.unclear != nil:
 		return false, fmt.Errorf("deleting %s failed %d times: %w", name, req.sends, req.unclear)
@@ -203,6 +203,14 @@ func (r *Remover) busy(seen *ops.Observation) bool {
 	return r.pool.Kind.RolledByAKS() && seen.State.Agent != nil && !model.Settled(seen.State.Agent.State)
 }
 
+func (r *Remover) showSent(req *request) {
+	detail := "waits for " + deleter(r.pool) + " to delete it"
+	if req.unclear != nil {
+		detail = fmt.Sprintf("waits to see whether the delete was taken: %v", req.unclear)
+	}
+	r.show(req.machine, detail)
+}
+
 func (r *Remover) showBusy(requests []*request, why string) {
 	for _, req := range requests {
 		req.queued = true
@@ -247,6 +255,7 @@ func (r *Remover) send(ctx context.Context, seen *ops.Observation, group []*requ
 	for _, req := range group {
 		if tookEffect {
 			req.sends, req.lastTry, req.unclear = req.sends+1, time.Now(), err
+			r.showSent(req)
 		}
 		if err := r.record(req.machine, func(state *removal) { state.Sent, state.Operation = tookEffect || sentBefore[req], receipt.Operation }); err != nil {
 			return err
