@@ -37,10 +37,11 @@ func (c *cli) console(ctx context.Context) error {
 	release := guardTerminal()
 	exit, err := ui.Run(ctx, options)
 	release()
+	ids := s.app.Engine.Shutdown()
 	if ctx.Err() != nil {
-		return cmp.Or(s.stopJobs(context.Cause(ctx)), context.Cause(ctx))
+		return s.afterSignal(context.Cause(ctx), ids)
 	}
-	if ids := s.app.Engine.Shutdown(); len(ids) > 0 && exit == ui.ExitDetach && !c.flags.demo {
+	if len(ids) > 0 && exit == ui.ExitDetach && !c.flags.demo {
 		err = errors.Join(err, s.detach(ids))
 	}
 	return err

@@ -15,15 +15,18 @@ import (
 func (s *session) follow(ctx context.Context, id string, logged int, wanted ...ops.State) error {
 	display := s.newDisplay(logged)
 	status, err := s.app.Engine.Follow(ctx, id, display.show)
+	var interrupted []string
 	if ctx.Err() != nil {
-		err = s.stopJobs(context.Cause(ctx))
-		status, _ = s.app.Engine.Status(id) // it was read a moment ago
+		interrupted = s.app.Engine.Shutdown()
+		status, err = s.app.Engine.Status(id)
 	}
-	if status.Plan == nil {
+	if err != nil {
 		return err
 	}
 	display.finish(status)
-	if err == nil {
+	if len(interrupted) > 0 {
+		err = s.afterSignal(context.Cause(ctx), interrupted)
+	} else {
 		err = s.verdict(status, wanted)
 	}
 	return errors.Join(err, s.printResult(status.Plan, &status))
@@ -57,12 +60,11 @@ func (c *cli) commandLine(args ...string) string {
 	return ops.CommandLine(append(args, c.flags.fleetArgs()...))
 }
 
-// stopJobs interrupts the jobs of this process. After a hang-up they go on in the background.
-func (s *session) stopJobs(cause error) error {
-	ids := s.app.Engine.Shutdown()
+// afterSignal says how to go on with the jobs that a signal has interrupted. After a hang-up they go on in the background.
+func (s *session) afterSignal(cause error, ids []string) error {
 	switch {
 	case len(ids) == 0:
-		return nil
+		return cause
 	case s.flags.demo:
 		return fmt.Errorf("%w; the demo's jobs end with the process", cause)
 	case errors.Is(cause, errHungUp):

@@ -35,7 +35,7 @@ func inTerminal(t *testing.T, command *exec.Cmd) screen {
 		t.Fatal(err)
 	}
 	t.Cleanup(terminal.Close)
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
 	return screen{terminal, t, ctx}
 }

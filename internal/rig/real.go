@@ -42,7 +42,7 @@ func Real(t *testing.T, scenarioYAML string, users ...string) *RealRig {
 		t.Fatal(err)
 	}
 	cp, dir := controlplane.ForTest(t, controlplane.Options{Users: append(users, User)}), t.TempDir()
-	r := &Rig{Patience: 2 * time.Minute, t: t, settle: func() {}}
+	r := &Rig{Patience: time.Minute, t: t, settle: func() {}}
 	_, err = cp.Client().RbacV1().ClusterRoleBindings().Create(t.Context(), &rbacv1.ClusterRoleBinding{
 		ObjectMeta: metav1.ObjectMeta{Name: "rig"},
 		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "cluster-admin"},
