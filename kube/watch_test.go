@@ -179,3 +179,16 @@ func TestRecordsAreLiveOnlyWhenBothHalvesAre(t *testing.T) {
 		})
 	}
 }
+
+func TestABriefRefusalAfterARestartIsSoonRetried(t *testing.T) {
+	embedded(t, kube.Options{}, func(l *lab) {
+		l.cluster.Follow()
+		l.server.SetOutage(kubeapi.Refuse)
+		time.Sleep(time.Minute)
+		l.server.Deny(kubeapi.Rule{Resource: "nodes"})
+		l.server.SetOutage(kubeapi.Up)
+		l.awaitState(10*time.Second, model.SourceForbidden, model.FeedNodes)
+		l.server.Deny()
+		l.awaitState(time.Second, model.SourceLive, model.FeedNodes)
+	})
+}

@@ -11,8 +11,9 @@ import (
 const (
 	firstBackoff = 250 * time.Millisecond
 	maxBackoff   = 8 * time.Second
-	// forbiddenBackoff keeps a missing permission from flooding the audit log.
-	forbiddenBackoff = time.Minute
+	// A missing permission should not flood the audit log. The wait grows to this only
+	// step by step, since a server that has just started forbids everything for a moment.
+	maxForbiddenBackoff = time.Minute
 	// A watch that ends sooner than briefWatch is not reopened at once more than one time running.
 	briefWatch = time.Second
 )
@@ -68,6 +69,7 @@ func (f *feeds) start(feed model.Feed, mirror follower, previous *watcher, clean
 
 func (f *feeds) run(ctx context.Context, w *watcher, mirror follower) {
 	var backoff time.Duration
+	var lastClass model.FaultClass
 	for {
 		started := time.Now()
 		err := f.attempt(ctx, w, mirror)
@@ -78,13 +80,17 @@ func (f *feeds) run(ctx context.Context, w *watcher, mirror follower) {
 			backoff = 0
 			continue
 		}
+		class, longest := model.ClassOf(err), maxBackoff
+		if class == model.FaultForbidden {
+			longest = maxForbiddenBackoff
+			if lastClass != class {
+				backoff = 0
+			}
+		}
 		delay := backoff
-		backoff = min(max(2*backoff, firstBackoff), maxBackoff)
+		backoff, lastClass = min(max(2*backoff, firstBackoff), longest), class
 		if fault := model.FaultOf(err); fault != nil {
 			delay = max(backoff, fault.RetryAfter)
-			if fault.Class == model.FaultForbidden {
-				delay = forbiddenBackoff
-			}
 			f.update(w, func() {
 				w.state, w.fault, w.retryAt = model.StateAfter(fault), fault, time.Now().Add(delay)
 				w.failures++

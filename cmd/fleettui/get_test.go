@@ -90,7 +90,7 @@ func TestADamagedJournalHidesNoOtherJob(t *testing.T) {
 
 func TestConfigInitWritesAValidFileOnce(t *testing.T) {
 	rig.Run(t, twoClusters, func(t *testing.T, r *rig.Rig) {
-		fleettui(t, r, "config", "init", "--dry-run").Exits(exitDone, "11111111-2222", "name: edge")
+		fleettui(t, r, "config", "init", "--dry-run").Exits(exitDone, "11111111-2222", `name: "edge"`)
 		path := filepath.Join(t.TempDir(), "new", "config.yaml")
 		fleettui(t, r, "config", "init", "--no-azure", "--config", path).Exits(exitDone, "with 1 cluster")
 		fleettui(t, r, "config", "check", path).Exits(exitDone, "is valid: 1 cluster")
