@@ -65,6 +65,9 @@ func TestListsPage(t *testing.T) {
 			equal(t, list, pages, want)
 		}
 	})
+	simulate(t, prod(twoNodes, "azure: {noEmptyPages: true}"), func(t *testing.T, a azure) {
+		a.get(cluster+"/agentPools").has("value.#", "1", "nextLink", "")
+	})
 }
 
 func TestEachBucketThrottlesInItsOwnWords(t *testing.T) {

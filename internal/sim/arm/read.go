@@ -28,7 +28,8 @@ func paginate[T resource](c *Cloud, r *call, items []T, show func(T) json.RawMes
 	}
 	items = slices.DeleteFunc(items, func(item T) bool { return item.head().key <= string(after) })
 	// AKS links to one more page, which is empty, at the end of these lists.
-	trailing := len(items) > 0 && (r.is(typeAgentPool) || r.is(typeMachine) && c.resources[items[0].head().key] != nil)
+	trailing := !c.scn.Azure.NoEmptyPages && len(items) > 0 &&
+		(r.is(typeAgentPool) || r.is(typeMachine) && c.resources[items[0].head().key] != nil)
 	more := len(items) > c.scn.Azure.PageSize
 	items = items[:min(len(items), c.scn.Azure.PageSize)]
 

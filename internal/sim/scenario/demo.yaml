@@ -2,7 +2,7 @@
 # Pools that fleettui rolls itself are small, since a surge of 10% takes up to eleven rounds.
 seed: 7
 subscription: 11111111-2222-3333-4444-555555555555
-azure: {createLatency: 2s, deleteLatency: 500ms, graphLag: 1s, nicReservation: 10s, volumeLatency: 300ms}
+azure: {createLatency: 2s, deleteLatency: 500ms, graphLag: 1s, nicReservation: 10s, volumeLatency: 300ms, noEmptyPages: true}
 
 clusters:
   - name: prod-eus2
@@ -39,6 +39,7 @@ clusters:
 
   - name: prod-weu
     context: prod-weu
+    subscription: 22222222-3333-4444-5555-666666666666
     location: westeurope
     churn: 4s
     subnets: [{name: nodes, prefixLength: 23}]
@@ -60,6 +61,7 @@ clusters:
 
   - name: staging
     context: staging
+    subscription: 33333333-4444-5555-6666-777777777777
     location: westus3
     churn: 5s
     subnets: [{name: nodes, prefixLength: 24}]

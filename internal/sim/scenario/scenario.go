@@ -51,6 +51,8 @@ type Azure struct {
 	Limits Limits `yaml:"limits"`
 	// PageSize is the length of a page of any ARM list; zero is 1000.
 	PageSize int `yaml:"pageSize"`
+	// NoEmptyPages ends AKS's lists on their last item. AKS may do either.
+	NoEmptyPages bool `yaml:"noEmptyPages"`
 	// RefuseBatches makes AKS reject the BatchPutMachine header.
 	RefuseBatches bool `yaml:"refuseBatches"`
 	// BareMachineVMs leaves AKS's own tags off the VMs of Machines pools.
