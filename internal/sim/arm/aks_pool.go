@@ -126,7 +126,7 @@ func (c *Cloud) retarget(p *pool, version, imageVersion string) {
 	}
 	p.agent.rolling, p.version, p.imageVersion = true, version, imageVersion
 	if p.set != nil {
-		p.set.Tags["aks-managed-orchestrator"] = "Kubernetes:" + version
+		p.set.Tags = merged(p.set.Tags, map[string]string{"aks-managed-orchestrator": "Kubernetes:" + version})
 		c.touch(p.set)
 		c.remodel(p.set, p.size, p.profile(imageVersion, p.Spot))
 	}

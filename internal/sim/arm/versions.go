@@ -18,7 +18,7 @@ func minorOf(full string) string {
 	return strings.Join(parts[:min(len(parts), 2)], ".")
 }
 
-// WithPatch turns major.minor into a full version.
+// WithPatch turns major.minor into the full version that AKS offers for it.
 func WithPatch(text string) string {
 	if text != minorOf(text) {
 		return text

@@ -46,6 +46,7 @@ func (c *Cloud) putVM(r *call) (reply, *failure) {
 		return reply{}, f
 	}
 	r.adopt(&vm.envelope)
+	vm.InstanceID = "" // Only a scale set gives one.
 	if existing.ID != "" {
 		return c.putExistingVM(r, existing, vm)
 	}

@@ -32,7 +32,7 @@ var (
 	poolForm         = form{regexp.MustCompile(`^[a-z]([-a-z0-9]{0,28}[a-z0-9])?$`), "apps (up to 30 lower-case letters, digits and -)"}
 	groupForm        = form{regexp.MustCompile(`^[-\w.()]+$`), "rg-prod"}
 	locationForm     = form{regexp.MustCompile(`^[a-z][a-z0-9]*$`), DefaultLocation}
-	versionForm      = form{regexp.MustCompile(`^\d+\.\d+(\.\d+)?$`), defaultVersion}
+	versionForm      = form{regexp.MustCompile(`^1\.[1-9]\d(\.[1-9]?\d)?$`), defaultVersion}
 	sizeForm         = form{regexp.MustCompile(`(?i)^Standard_[a-z]+[1-9]\d{0,2}\w*$`), defaultSize}
 	zoneForm         = form{regexp.MustCompile(`^[123]$`), "1, 2 or 3"}
 	imageForm        = form{
