@@ -1,12 +1,14 @@
 package ui
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -17,7 +19,10 @@ import (
 	"github.com/fleettui/fleettui/ui/form"
 )
 
-const copyKey = "ctrl+y"
+const (
+	copyKey  = "ctrl+y"
+	slowPlan = 3 * time.Second
+)
 
 type changeStage int
 
@@ -40,6 +45,7 @@ type change struct {
 
 	stage    changeStage
 	attempt  int
+	began    time.Time
 	abandon  context.CancelFunc
 	plan     *ops.Plan
 	failure  error // of planning, or of starting
@@ -74,7 +80,7 @@ func (a *app) begin(c *change) tea.Cmd {
 
 func (c *change) makePlan(a *app) tea.Cmd {
 	ctx, cancel := context.WithCancel(a.ctx)
-	c.attempt++
+	c.attempt, c.began = c.attempt+1, a.now
 	c.stage, c.abandon, c.plan, c.failure, c.gates = planning, cancel, nil, nil, nil
 	attempt, engine, request := c.attempt, a.options.Engine, c.request()
 	return inBackground(func() result {
@@ -243,7 +249,10 @@ func (c *change) draw(a *app, width, height int) (draw.Box, []draw.Line) {
 		lines := c.preamble(width)
 		return box, append(lines, c.form.Lines(width, height-len(lines))...)
 	case planning:
-		return box, draw.Centered(width, height, lookActive.with("Planning: reading Azure and the cluster…"), draw.Text(themes.Muted, "Nothing changes until you confirm."))
+		taken := a.now.Sub(c.began)
+		slow := when(taken > slowPlan, model.Short(taken)+" so far. Running jobs share Azure's request limits with it.")
+		return box, draw.Centered(width, height, lookActive.with("Planning: reading Azure and the cluster…"),
+			draw.Text(themes.Muted, "Nothing changes until you confirm."), draw.Text(themes.Muted, slow))
 	}
 	if c.wrapped != width {
 		c.text.lines, c.wrapped = wrapAll(c.planText(), width), width
@@ -276,7 +285,16 @@ func errorLines(err error) []draw.Line {
 
 func planLines(plan *ops.Plan) []draw.Line {
 	var lines []draw.Line
-	for _, line := range plan.Lines() {
+	all := plan.Lines()
+	// A line for each cluster can fill a small screen, so what stands in the way goes before them.
+	if blank := func(l ops.Line) bool { return l.Text == "" }; plan.Refused() || len(plan.Warnings) > 0 {
+		from, to := slices.IndexFunc(all, func(l ops.Line) bool { return l.Tone == ops.ToneMuted }), slices.IndexFunc(all, blank)
+		if from >= 0 && from < to {
+			end := to + 1 + slices.IndexFunc(append(slices.Clip(all[to+1:]), ops.Line{}), blank)
+			all = slices.Concat(all[:from], all[to:end], all[to:to+1], all[from:to], all[end:])
+		}
+	}
+	for _, line := range all {
 		lines = append(lines, draw.Text(toneRoles[line.Tone], line.String()))
 	}
 	return append(lines, nil, draw.Text(themes.Heading, "As a command"), draw.Text(themes.Muted, "  "+ops.CommandLine(plan.Command)))
@@ -298,20 +316,29 @@ func (c *change) verdict(width int) []draw.Line {
 	case len(c.gates) == 0:
 		return []draw.Line{lookActive.with("Starting…")}
 	}
-	next := c.gates[0]
+	next, gist := c.gates[0], c.gist(width)
 	if next.word == "" {
-		line := draw.Text(themes.Heading, next.prompt).Add(themes.Text, " Press ").Add(themes.Key, "y").Add(themes.Muted, "   "+model.Count(len(c.plan.Targets), "target"))
-		if count := len(c.plan.Warnings); count > 0 {
-			line = line.Add(themes.Muted, ", ").Add(themes.Warning, model.Count(count, "warning"))
-		}
-		return []draw.Line{line}
+		return []draw.Line{gist, draw.Text(themes.Heading, next.prompt).Add(themes.Text, " Press ").Add(themes.Key, "y")}
 	}
 	ask := draw.Plain("Type ").Add(themes.Key, next.word).Add(themes.Text, ", then enter: ")
 	ask = ask.Join(c.answer.Line(width/2, ""))
 	if c.mistaken {
 		ask = ask.Gap(1).Join(lookBroken.with("That was not it."))
 	}
-	return []draw.Line{draw.Text(themes.Danger, next.prompt), ask}
+	return []draw.Line{gist, draw.Text(themes.Danger, next.prompt), ask}
+}
+
+// gist names the targets in one line, since a small screen has their list below the fold.
+func (c *change) gist(width int) draw.Line {
+	var line draw.Line
+	if count := len(c.plan.Warnings); count > 0 {
+		line = lookWarning.with(model.Count(count, "warning")).Gap(2)
+	}
+	line = line.Add(themes.Muted, model.Count(len(c.plan.Targets), "target"))
+	for i, target := range c.plan.Targets[:min(len(c.plan.Targets), width/4)] {
+		line = line.Add(themes.Muted, cmp.Or(when(i == 0, ": "), ", ")).Add(themes.Text, target.Name)
+	}
+	return line.Cut(width)
 }
 
 func (c *change) hints(*app) []draw.Line {

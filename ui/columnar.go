@@ -12,8 +12,9 @@ import (
 const (
 	gutter    = 2 // for the cursor and the mark
 	columnGap = 2
-	// leastProse is the room that a column of sentences gets before other columns are dropped for it.
-	leastProse = 34
+	// A name keeps this much room before other columns are dropped for it. A
+	// sentence, and a name beside one, keep less: the preview has them whole.
+	leastName, leastProse = 34, 23
 )
 
 // columnar is the layout of a table. It formats only the rows in sight.
@@ -147,11 +148,15 @@ func (c *columnar) fit(p *listPage, width int) (slots []slot, unseen bool) {
 		}
 	}
 	// needed counts a long name or a sentence at the width that it can make do with.
+	least := max(leastName, width/4)
+	if p.view.preview != nil && slices.ContainsFunc(slots, func(s slot) bool { return columns[s.index].prose }) {
+		least = max(leastProse, width/4)
+	}
 	needed := func(modest bool) int {
 		total := -columnGap
 		for _, s := range slots {
 			if total += s.width + columnGap; modest {
-				total -= max(s.width-max(leastProse, width/4), 0)
+				total -= max(s.width-least, 0)
 			}
 		}
 		return total
@@ -178,7 +183,7 @@ func (c *columnar) fit(p *listPage, width int) (slots []slot, unseen bool) {
 	for excess := needed(false) - width; excess > 0; excess-- {
 		widest := 0
 		for i, s := range slots {
-			if s.width >= slots[widest].width {
+			if s.width > slots[widest].width {
 				widest = i
 			}
 		}

@@ -94,7 +94,15 @@ func controlJob(name string, run func(*app, ops.Status) tea.Cmd) handler {
 		case 0:
 			return a.warn(fmt.Sprintf("No job in sight takes %q now. %s lists all jobs.", name, a.keymap.key(viewJobs)))
 		case 1:
-			return run(a, suited[0])
+			if name != "resume" && name != "approve" {
+				return run(a, suited[0])
+			}
+			// These set writes going, so a stray key in some other view must not be enough.
+			a.dialog = &question{title: capitalized(name) + " " + suited[0].Title + "?", text: jobCauses(suited[0], a.now), answers: []answer{
+				{"y", name + " job " + suited[0].ID, func(a *app) tea.Cmd { return run(a, suited[0]) }},
+				{"n", "leave it", nil},
+			}}
+			return nil
 		}
 		return a.warn(fmt.Sprintf("Which job? Move to its pane with %s, then press %s.", a.keymap.key("next-pane"), a.keymap.key(name)))
 	}

@@ -45,7 +45,10 @@ func (q *question) update(a *app, msg tea.Msg) tea.Cmd {
 }
 
 func (q *question) lines(width int) []draw.Line {
-	lines := append(slices.Clone(q.text), nil)
+	lines := slices.Clone(q.text)
+	if len(lines) > 0 {
+		lines = append(lines, nil)
+	}
 	for _, answer := range q.answers {
 		lines = append(lines, draw.Text(themes.Key, "  "+answer.key).Add(themes.Text, "  "+answer.label))
 	}

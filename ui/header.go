@@ -73,12 +73,6 @@ func sourceState(name string, state model.SourceState, updated, now time.Time) d
 }
 
 func (a *app) counts() draw.Line {
-	parts := []draw.Line{draw.Text(themes.Heading, model.Count(a.fleet.machines, "machine"))}
-	for _, look := range phaseLooks {
-		if count := a.fleet.phases[look.phase]; count > 0 {
-			parts = append(parts, draw.Text(look.role, fmt.Sprintf("%s %d %s", look.glyph, count, look.words)))
-		}
-	}
 	var alarms []draw.Line
 	if count := len(a.fleet.problems); count > 0 {
 		alarms = append(alarms, draw.Text(themes.Warning, "! "+model.Count(count, "problem")))
@@ -87,7 +81,16 @@ func (a *app) counts() draw.Line {
 		alarms = append(alarms, draw.Text(themes.Warning, model.Count(a.fleet.orphans, "orphan")))
 	}
 	right := draw.Row(a.width/3, 2, alarms...)
-	return draw.Spread(draw.Plain(" ").Join(draw.Row(a.width-right.Width()-4, 2, parts...)), right, a.width-1)
+	// Short of room, phases lose their words, the last first, before any loses its count.
+	present := slices.DeleteFunc(slices.Clone(phaseLooks), func(l phaseLook) bool { return a.fleet.phases[l.phase] == 0 })
+	var left draw.Line
+	for worded := len(present); worded >= 0 && (left == nil || left.Width()+right.Width()+3 > a.width); worded-- {
+		left = draw.Text(themes.Heading, " "+model.Count(a.fleet.machines, "machine"))
+		for i, look := range present {
+			left = left.Gap(2).Join(look.with(fmt.Sprint(a.fleet.phases[look.phase], when(i < worded, " "+look.words))))
+		}
+	}
+	return draw.Spread(left, right, a.width-1)
 }
 
 // tabs lists the views by their keys. A narrow screen drops the gaps, then the views that have other ways in.

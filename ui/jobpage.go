@@ -41,6 +41,11 @@ func jobSteps(job ops.Status, width int, now time.Time) []draw.Line {
 		lines = append(lines, draw.Plain(job.Progress.Summary))
 	}
 	lines = append(lines, jobCauses(job, now)...)
+	// Among many steps, those that matter now would be hard to find.
+	if len(job.Progress.Steps) > paneSteps {
+		current := append(pickSteps(job.Progress.Steps, ops.StepBlocked, ops.StepFailed), pickSteps(job.Progress.Steps, ops.StepActive)...)
+		lines = append(lines, section("Now", stepLines(current, job, width, now))...)
+	}
 	if table := tableLines(job.Progress.Table); table != nil {
 		lines = append(append(lines, nil), table...)
 	}

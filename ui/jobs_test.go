@@ -18,7 +18,7 @@ func TestJobKeysWorkFromAnyViewWhenOneJobFits(t *testing.T) {
 		c.press("tab", "tab", "b", "right", "enter", "2", "enter", "C", "enter", "n", "C", "y", "p")
 		c.wait(time.Second)
 		c.sees("■ paused", "e resume")
-		c.press("esc", "e")
+		c.press("e")
 		c.sent("upgrade-k2m9x skip apps-1", "upgrade-k2m9x set max-unavailable 2", "upgrade-k2m9x cancel", "upgrade-k2m9x pause", "upgrade-k2m9x resume")
 	})
 }
@@ -50,7 +50,7 @@ func TestAJobRingsWhenItBlocksAndEndsAndThenLingers(t *testing.T) {
 		})
 		c.sees("may need you", "a approve")
 		bells(1)
-		c.press("a")
+		c.press("a", "y")
 		c.sent("create-t7w4c approve")
 		c.editJobs(func(l *ops.Listing) {
 			l.Jobs[0].State, l.Jobs[0].Progress = ops.StateSucceeded, ops.Progress{Done: 200, Total: 200, Summary: "200 machines are ready"}
@@ -80,7 +80,9 @@ func TestAnInterruptedJobIsOfferedAtStart(t *testing.T) {
 		job.State, job.Owned, job.Local = ops.StateInterrupted, false, false
 	}, func(c *console) {
 		c.sees("was interrupted. e resumes it")
-		c.press("e")
+		c.press("e", "enter")
+		c.sent()
+		c.press("y")
 		c.sent("upgrade-k2m9x resume")
 	})
 }

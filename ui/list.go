@@ -191,16 +191,19 @@ func (p *listPage) draw(a *app, width, height int) (draw.Box, []draw.Line) {
 // preview spells out, under the rows, what the row under the cursor has no room for.
 func (p *listPage) preview(a *app, width, height int) []draw.Line {
 	rows := min(height/4, p.view.previewRows)
-	if width > 140 {
-		rows = min(rows, 3)
-	}
 	if rows == 0 {
 		return nil
 	}
 	row, _ := p.current()
 	lines := make([]draw.Line, rows+1)
-	lines[0] = draw.Rule(width)
-	copy(lines[1:], wrapAll(p.view.preview(a, row), width))
+	if lines[0] = draw.Rule(width); p.view.previewTitle != nil {
+		title := draw.Rule(1).Gap(1).Join(p.view.previewTitle(a, row)).Gap(1)
+		lines[0] = title.Join(draw.Rule(max(width-title.Width(), 0)))
+	}
+	text := wrapAll(p.view.preview(a, row), width)
+	if copy(lines[1:], text) < len(text) {
+		lines[rows] = lines[rows].Cut(width-2).Add(themes.Muted, " …")
+	}
 	return lines
 }
 

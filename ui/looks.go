@@ -36,13 +36,13 @@ type phaseLook struct {
 	look
 }
 
-// phaseLooks is in the order of the header, which drops its tail on a narrow screen.
+// phaseLooks is in the order of the header.
 var phaseLooks = []phaseLook{
 	{model.PhaseRunning, "running", lookGood},
 	{model.PhaseNotReady, "not ready", look{"!", themes.Danger}},
-	{model.PhaseFailed, "failed", lookBroken},
+	{model.PhaseFailed, "failed", look{"▲", themes.Danger}},
 	{model.PhaseNoNode, "no node", lookBroken},
-	{model.PhaseNoVM, "no VM", lookBroken},
+	{model.PhaseNoVM, "no VM", look{"ø", themes.Danger}},
 	{model.PhaseDraining, "draining", look{"◐", themes.Warning}},
 	{model.PhaseCreating, "creating", look{"○", themes.Busy}},
 	{model.PhaseJoining, "joining", lookComing},

@@ -193,11 +193,15 @@ func (a *app) fix() tea.Cmd {
 }
 
 func (a *app) refreshSources() tea.Cmd {
+	a.tell("Reading the sources again…")
+	return a.readAgain()
+}
+
+func (a *app) readAgain() tea.Cmd {
 	refresh := a.options.Refresh
 	if refresh == nil {
-		return a.tell("The sources are watched, so there is nothing to read again.")
+		return nil
 	}
-	a.tell("Reading the sources again…")
 	return inBackground(func() result {
 		refresh()
 		return nil

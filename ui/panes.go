@@ -67,6 +67,10 @@ func (a *app) takeJobs(listing ops.Listing) tea.Cmd {
 		moved = moved || job.Owned || old == nil || old.State != job.State
 		if a.panes.listed && a.announceJob(old, job) {
 			commands = append(commands, tea.Raw("\a"))
+			// Capacity is read seldom, and would go on showing the subnet that a sweep has just cleared as full.
+			if job.State != ops.StateRunning && job.Plan != nil && job.Plan.UsesAzure {
+				commands = append(commands, a.readAgain())
+			}
 		}
 	}
 	a.jobs = listing

@@ -66,25 +66,25 @@ func progressLine(job ops.Status, width int) draw.Line {
 		}
 	}
 	if len(dots) > room {
-		dots = stepCounts(progress.Steps)
+		dots = draw.Row(room, 2, stepCounts(progress.Steps)...)
 	}
 	return draw.Spread(line.Join(dots), left, width)
 }
 
-func stepCounts(steps []ops.Step) draw.Line {
+func stepCounts(steps []ops.Step) []draw.Line {
 	counts := map[ops.StepState]int{}
 	for _, step := range steps {
 		if step.Parent == "" {
 			counts[step.State]++
 		}
 	}
-	var line draw.Line
+	var parts []draw.Line
 	for _, state := range []ops.StepState{ops.StepFailed, ops.StepBlocked, ops.StepActive, ops.StepPending, ops.StepSkipped} {
 		if counts[state] > 0 {
-			line = line.Join(stepLooks[state].with(fmt.Sprintf("%d %s", counts[state], state))).Gap(2)
+			parts = append(parts, stepLooks[state].with(fmt.Sprintf("%d %s", counts[state], state)))
 		}
 	}
-	return line
+	return parts
 }
 
 // jobCauses says why the job as a whole has stopped or waits.

@@ -28,15 +28,16 @@ const (
 
 // view is a kind of list.
 type view struct {
-	name, title string
-	build       func(query) *sheet
-	hints       []string
-	empty       string // what to say when there is truly nothing
-	needsAzure  bool
-	showsLoad   bool
-	banner      func(a *app, width, room int) []draw.Line
-	preview     func(*app, subject) []draw.Line
-	previewRows int
+	name, title  string
+	build        func(query) *sheet
+	hints        []string
+	empty        string // what to say when there is truly nothing
+	needsAzure   bool
+	showsLoad    bool
+	banner       func(a *app, width, room int) []draw.Line
+	preview      func(*app, subject) []draw.Line
+	previewRows  int
+	previewTitle func(*app, subject) draw.Line
 }
 
 func viewNamed(name string) *view {
@@ -44,7 +45,7 @@ func viewNamed(name string) *view {
 		{name: viewOverview, title: "Clusters", build: clusterRows.build, banner: problemBanner, showsLoad: true,
 			hints: []string{"open", viewProblems, "upgrade", "sweep", "mark", viewJobs, "filter", "command", "describe"},
 			empty: "No cluster was found. Sign in with `az login`, or name a context with --context. `fleettui doctor` says what is missing."},
-		{name: viewProblems, title: "Problems", build: problemRows.build, preview: previewProblem, previewRows: 3,
+		{name: viewProblems, title: "Problems", build: problemRows.build, preview: previewProblem, previewRows: 2, previewTitle: remedyHint,
 			hints: []string{"fix", "open", "describe", "filter", "sweep", viewJobs, "command", "back"}, empty: "Nothing is wrong."},
 		{name: viewPools, title: "Pools", build: poolRows(table.Pools).build, showsLoad: true,
 			hints: []string{"open", "create", "scale", "upgrade", "mark", "repair", "filter", "describe", "sync", "sweep", viewJobs, "command"}, empty: "There is no pool here."},
@@ -144,23 +145,20 @@ func buildMachines(q query) *sheet {
 			return slices.DeleteFunc(machines, func(m *model.Machine) bool { return !q.scope.holds(m.Cluster, m.Pool) })
 		},
 		faulty: func(m *model.Machine) bool { return m.Phase != model.PhaseRunning || m.Cordoned() },
-		styled: map[string]func(*model.Machine, table.Cell) draw.Line{"phase": phaseCell, "image": imageCell},
+		styled: map[string]func(*model.Machine, table.Cell) draw.Line{"phase": phaseCell},
 	}.build(q)
 }
 
+// phaseCell also has the marks of two columns that a narrow screen drops.
 func phaseCell(m *model.Machine, _ table.Cell) draw.Line {
 	cell := lookOfPhase(m.Phase).with(string(m.Phase))
 	if m.Cordoned() && m.Phase != model.PhaseDraining && m.Phase != model.PhaseDeleting {
-		return cell.Add(themes.Warning, " cordoned")
+		cell = cell.Add(themes.Warning, " cordoned")
+	}
+	if len(m.Drift) > 0 {
+		cell = cell.Gap(1).Join(lookOutdated.alone())
 	}
 	return cell
-}
-
-func imageCell(m *model.Machine, cell table.Cell) draw.Line {
-	if len(m.Drift) > 0 {
-		return draw.Plain(cell.Text).Join(lookOutdated.alone())
-	}
-	return draw.Text(cellRoles[cell.Tone], cell.Text)
 }
 
 var orphanRows = rowSource[*model.Orphan]{
@@ -180,9 +178,15 @@ var orphanRows = rowSource[*model.Orphan]{
 var roomRows = rowSource[*model.Room]{
 	table: table.Capacity,
 	list: func(q query) []*model.Room {
-		return slices.DeleteFunc(q.fleet.Rooms(), func(r *model.Room) bool {
+		rooms := slices.DeleteFunc(q.fleet.Rooms(), func(r *model.Room) bool {
 			return q.scope.cluster != "" && r.Kind == model.RoomSubnet && !slices.Contains(r.Clusters, q.scope.cluster)
 		})
+		// A region has dozens of quotas, most of them unused: they go last, and the tightest of each kind first.
+		kinds := []model.RoomKind{model.RoomSetAside, model.RoomSubnet, model.RoomQuota}
+		slices.SortStableFunc(rooms, func(a, b *model.Room) int {
+			return cmp.Or(slices.Index(kinds, a.Kind)-slices.Index(kinds, b.Kind), cmp.Compare(b.Used*a.Limit, a.Used*b.Limit))
+		})
+		return rooms
 	},
 	subject: func(r *model.Room) subject {
 		about := subject{name: r.Name, id: r.Subnet, value: r}
@@ -225,19 +229,20 @@ func problemBanner(a *app, width, room int) []draw.Line {
 	}
 	rows := make([][]draw.Line, count)
 	for i, p := range problems[:count] {
-		name := p.Subject
-		if p.Cluster != "" && p.Cluster != name {
-			name = p.Cluster + " " + name
-		}
-		rows[i] = []draw.Line{severityLooks[p.Severity].alone().Gap(1).Join(draw.Plain(name).Elide(width * 2 / 5)), draw.Plain(p.What)}
+		cluster := severityLooks[p.Severity].alone().Gap(1).Join(draw.Text(themes.Muted, p.Cluster).Elide(width / 6))
+		rows[i] = []draw.Line{cluster, draw.Plain(p.Subject).Elide(width / 4), draw.Plain(p.What)}
 	}
 	all := draw.Hint(a.keymap.key(viewProblems), cmp.Or(when(len(problems) > count, fmt.Sprintf("shows all %d, with remedies", len(problems))), "shows the remedies"))
 	return slices.Concat([]draw.Line{draw.Text(themes.Heading, "PROBLEMS").Gap(2).Join(all)}, draw.Columns(rows), []draw.Line{nil})
 }
 
-func previewProblem(a *app, row subject) []draw.Line {
+func previewProblem(_ *app, row subject) []draw.Line {
 	p := row.problem
-	return []draw.Line{draw.Text(themes.Key, a.keymap.key("fix")).Add(themes.Heading, " "+p.Remedy.Text), draw.Text(themes.Muted, p.Subject+": ").Add(themes.Text, p.What)}
+	return []draw.Line{draw.Text(themes.Muted, p.Subject+": ").Add(themes.Text, p.What)}
+}
+
+func remedyHint(a *app, row subject) draw.Line {
+	return draw.Text(themes.Key, a.keymap.key("fix")).Add(themes.Heading, " "+row.problem.Remedy.Text)
 }
 
 func previewOrphan(_ *app, row subject) []draw.Line {
