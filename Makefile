@@ -60,5 +60,8 @@ fuzz: ## Fuzz each parser for FUZZTIME
 bench: controlplane ## Measure every speed target; BENCH=Drain picks some, by name
 	go test -tags bench -count=1 -p 1 -timeout 2h -v -run '^TestTarget.*$(BENCH)' -bench '^BenchmarkTarget.*$(BENCH)' -benchtime 1x ./...
 
+screenshot: build ## Draw docs/console.svg from the running demo
+	go run ./internal/screenshot bin/fleettui docs/console.svg
+
 clean: ## Remove what was built
 	rm -rf bin dist

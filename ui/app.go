@@ -140,7 +140,7 @@ func (a *app) route(msg tea.Msg) tea.Cmd {
 			a.ahead = nil
 			return a.quit()
 		}
-		a.ahead = append(a.ahead, msg)
+		a.ahead = append(a.ahead, a.keymap.unmerge(msg)...)
 	case tea.WindowSizeMsg:
 		a.width, a.height = msg.Width, msg.Height
 		return a.reload()

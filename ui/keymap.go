@@ -7,6 +7,9 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"unicode"
+
+	tea "charm.land/bubbletea/v2"
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ui/draw"
@@ -93,6 +96,23 @@ func (k *keymap) key(name string) string {
 
 func (k *keymap) hint(name string) draw.Line {
 	return draw.Hint(k.key(name), cmp.Or(k.byName[name].label, name))
+}
+
+// wordKeys edit text by the word.
+var wordKeys = []string{"alt+b", "alt+f", "alt+d", "alt+backspace", "alt+left", "alt+right"}
+
+// unmerge parts esc from a key that came hard on its heels, as over a slow
+// link: the two arrive as the same bytes as alt and that key.
+func (k *keymap) unmerge(msg tea.Msg) []tea.Msg {
+	press, _ := msg.(tea.KeyPressMsg)
+	if !press.Mod.Contains(tea.ModAlt) || k.byKey[press.String()] != nil || slices.Contains(wordKeys, press.String()) {
+		return []tea.Msg{msg}
+	}
+	press.Mod &^= tea.ModAlt
+	if typed := cmp.Or(press.ShiftedCode, press.Code); press.Mod&^tea.ModShift == 0 && typed < unicode.MaxASCII && unicode.IsPrint(typed) {
+		press.Text = string(typed)
+	}
+	return []tea.Msg{tea.KeyPressMsg{Code: tea.KeyEscape}, press}
 }
 
 // motion is where a key would move a page, for the dialogs that scroll as pages do.
