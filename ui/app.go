@@ -187,6 +187,9 @@ func (a *app) input(msg tea.Msg) tea.Cmd {
 	case a.prompt != nil:
 		return a.prompt.update(a, msg)
 	}
+	if list := a.list(); list != nil {
+		list.pin()
+	}
 	switch msg := msg.(type) {
 	case tea.KeyPressMsg:
 		if action := a.keymap.byKey[msg.String()]; action != nil {

@@ -68,6 +68,29 @@ func TestFilters(t *testing.T) {
 	})
 }
 
+func TestTheCursorKeepsItsRowThroughFiltersAndArrivals(t *testing.T) {
+	story(t, oneCluster, func(c *console) {
+		grown := testFleet()
+		addPool(grown.Clusters[0], "a", model.KindAKSScaleSet, 2, nil)
+		grown.Clusters = grown.Clusters[:1]
+		c.setFleet(grown)
+		c.cursorOn("apps-0")
+		c.press("j", "j", "/", "gpu", "enter")
+		c.cursorOn("gpu-0")
+		c.press("esc")
+		c.sees("Machines [12]")
+		c.cursorOn("gpu-0")
+	})
+}
+
+func TestEscAndAKeyOnItsHeelsAreTwoKeys(t *testing.T) {
+	story(t, oneCluster, func(c *console) {
+		c.press("c")
+		c.send(tea.KeyPressMsg{Code: 'j', ShiftedCode: 'J', Mod: tea.ModAlt | tea.ModShift})
+		c.sees("Jobs [")
+	})
+}
+
 func TestSortingAndColumns(t *testing.T) {
 	story(t, oneCluster, func(c *console) {
 		c.press("S")
@@ -198,7 +221,7 @@ func TestSaving(t *testing.T) {
 
 func TestEmptyViewsSayWhatToDoNext(t *testing.T) {
 	for want, fleet := range map[string]*model.Snapshot{
-		"Reading azure":         {Sources: []model.Source{{Feed: model.FeedClusters, State: model.SourceSyncing}}},
+		"Reading the fleet":     {Sources: []model.Source{{Feed: model.FeedClusters, State: model.SourceSyncing}}},
 		"run az login":          {Sources: []model.Source{{Feed: model.FeedClusters, State: model.SourceLogin, Error: "run az login"}}},
 		"No cluster was found.": {Sources: []model.Source{{Feed: model.FeedClusters, State: model.SourceLive}}},
 	} {

@@ -25,7 +25,7 @@ type listPage struct {
 
 	sheet     *sheet
 	cursor    int
-	cursorKey string // "" until the user moves: the cursor then stays on the first row
+	cursorKey string
 	marks     map[string]bool
 	anchor    string // the last row marked
 	inSight   [2]int // the rows of the last frame, from and to
@@ -97,15 +97,24 @@ func (p *listPage) load(a *app) func() func() {
 			for gone := range marks {
 				delete(p.marks, gone)
 			}
-			made.keepWidths(p.sheet)
-			p.sheet, p.search.problem = made, made.problem
-			if at := p.find(p.cursorKey); at >= 0 {
-				p.cursor = at
-			} else if p.cursorKey != "" {
-				p.place(p.cursor)
-			} else {
-				p.cursor = 0
-			}
+			p.adopt(made, !q.typing && !q.fleet.syncing)
+		}
+	}
+}
+
+// adopt shows a new sheet. Until its rows have settled, a cursor that has no row stays on whichever is first.
+func (p *listPage) adopt(made *sheet, settled bool) {
+	sameQuestion := p.sheet == nil || p.sheet.question == made.question
+	made.keepWidths(p.sheet)
+	p.sheet, p.search.problem = made, made.problem
+	switch at := p.find(p.cursorKey); {
+	case at >= 0:
+		p.cursor = at
+	case p.cursorKey != "" && sameQuestion:
+		p.place(p.cursor) // its row has gone, so it takes the next
+	default:
+		if p.cursor, p.cursorKey = 0, ""; settled {
+			p.pin()
 		}
 	}
 }

@@ -25,7 +25,6 @@ func (a *app) toggleMark(p *listPage) tea.Cmd {
 	if !ok {
 		return nil
 	}
-	p.pin()
 	switch byHand, _ := markable(row); {
 	case p.marks[p.cursorKey]:
 		delete(p.marks, p.cursorKey)

@@ -64,7 +64,6 @@ func (a *app) drill() tea.Cmd {
 	if !ok {
 		return nil
 	}
-	p.pin()
 	switch _, isCluster := row.value.(*model.Cluster); {
 	case isCluster:
 		return a.open(a.newPage(viewPools, scope{cluster: row.cluster}))

@@ -15,6 +15,7 @@ type fleet struct {
 	orphans  int // proven ones
 	problems []*model.Problem
 	origins  []origin
+	syncing  bool // rows are still arriving
 }
 
 // origin is Azure or one cluster, in the state of its worst source and with the age of its oldest.
@@ -32,6 +33,7 @@ var sourceStates = []model.SourceState{
 
 func sumUp(snapshot *model.Snapshot) *fleet {
 	f := &fleet{Snapshot: snapshot, phases: map[model.Phase]int{}, problems: model.Problems(snapshot)}
+	f.syncing = slices.ContainsFunc(snapshot.Sources, func(s model.Source) bool { return s.State == model.SourceSyncing })
 	for _, orphan := range snapshot.Orphans {
 		if orphan.Verdict == model.VerdictOrphan {
 			f.orphans++

@@ -94,8 +94,8 @@ func (p *listPage) whyEmpty(a *app) []draw.Line {
 		return advice(lookBroken.with(fmt.Sprintf("%s: %s. %s", source.Name(), source.State, source.Error)),
 			"Rows may be missing. %s tries again; %s lists the sources.", key("refresh"), key(viewSources))
 	}
-	if at := slices.IndexFunc(a.fleet.Sources, func(s model.Source) bool { return s.State == model.SourceSyncing }); at >= 0 {
-		return advice(lookActive.with("Reading "+a.fleet.Sources[at].Name()+"…"), "Rows show as they arrive. %s lists the sources.", key(viewSources))
+	if a.fleet.syncing {
+		return advice(lookActive.with("Reading the fleet…"), "Rows show as they arrive. %s lists the sources.", key(viewSources))
 	}
 	if len(a.fleet.Sources) == 0 && !a.fleet.NoAzure {
 		return []draw.Line{lookActive.with("Connecting…")}

@@ -3,6 +3,8 @@
 package main
 
 import (
+	"fmt"
+	"strconv"
 	"testing"
 
 	"github.com/fleettui/fleettui/internal/rig"
@@ -46,6 +48,8 @@ func TestTheDemoRunsAllFourJobsByKeys(t *testing.T) {
 	s.shows(`Started job upgrade-`)
 
 	s.types(":machines prod-eus2/apps")
+	before, err := strconv.Atoi(s.shows(`Machines prod-eus2/apps \[(\d+)\]`))
+	s.check(err)
 	s.check(s.Send("+3"))
 	s.accepts(`Add 3 machines(?s:.*)Press y`)
 	s.check(s.Press("y"))
@@ -65,7 +69,7 @@ func TestTheDemoRunsAllFourJobsByKeys(t *testing.T) {
 	s.shows(`create-\w+ +create prod-eus2/apps +✓ succeeded +3/3`)
 	s.shows(`upgrade-\w+ +upgrade prod-weu/api +✓ succeeded +12/12`)
 	s.types(":machines prod-eus2/apps /phase=Running")
-	s.shows(`Machines prod-eus2/apps \[27\]`)
+	s.shows(fmt.Sprintf(`Machines prod-eus2/apps \[%d\]`, before+3))
 	s.types(":machines prod-weu/api /up-to-date=yes")
 	s.shows(`Machines prod-weu/api \[12\]`)
 

@@ -14,15 +14,15 @@ import (
 	"github.com/fleettui/fleettui/internal/termtest"
 )
 
-const columns, rows = 124, 34
+const columns, rows = 140, 36
 
 // script is what to type, each with the pattern that shows it has had its effect.
 var script = []struct{ keys, until string }{
 	{"", `40 orphan NICs`},
-	{":machines prod-eus2/apps\r", `Machines prod-eus2/apps \[24\]`},
-	{"U20%\r\r", `Press y`},
+	{":machines prod-eus2\r", `Machines prod-eus2 \[`},
+	{"U25%\r\r", `Press y`},
 	{"y", `Started job`},
-	{"", `(?s)Joining.* ([6-9]|1\d)/24 `},
+	{"", `(?s)(Draining|Joining).*░ [3-9]/\d+ `},
 }
 
 func main() {
