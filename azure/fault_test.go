@@ -52,7 +52,7 @@ func TestEveryErrorShapeIsClassed(t *testing.T) {
 			equal(t, "code", fault.Code, c.code)
 			equal(t, "requests", calls, 1)
 			if !strings.Contains(fault.Message, c.says) || fault.Remedy == "" || c.status != 200 && fault.RequestID != "r-1" {
-				t.Errorf("want %q, a remedy and the request ID: %+v", c.says, *fault)
+				t.Errorf("want %q, a remedy and the request ID: %+v", c.says, fault)
 			}
 		})
 	}

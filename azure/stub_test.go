@@ -56,12 +56,12 @@ func must[T any](result T, err error) func(testing.TB) T {
 
 func errOf[T any](_ T, err error) error { return err }
 
-func wantFault(t testing.TB, err error, class model.FaultClass) *model.Fault {
+func wantFault(t testing.TB, err error, class model.FaultClass) model.Fault {
 	t.Helper()
 	if model.ClassOf(err) != class {
 		t.Fatalf("got %q (%v), want a %s fault", model.ClassOf(err), err, class)
 	}
-	return model.FaultOf(err)
+	return *model.FaultOf(err)
 }
 
 func equal[T comparable](t testing.TB, what string, got, want T) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fleettui/fleettui/internal/rig"
 	"github.com/fleettui/fleettui/internal/sim/arm"
+	"github.com/fleettui/fleettui/internal/sim/kubeapi"
 	"github.com/fleettui/fleettui/internal/sim/scenario"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
@@ -178,6 +179,18 @@ func TestTheSweepFreezesWhileTheClusterDoesNotAnswer(t *testing.T) {
 
 		r.World.MendAPIServer("prod")
 		equal(t, "outcomes", outcomes(r.Expect(r.Wait(id), ops.StateSucceeded)), "deleted:230")
+	})
+}
+
+func TestARefusalToListNodesFreezesBrieflyAndThenFails(t *testing.T) {
+	rig.Run(t, prod("count: 1", "{count: 30}"), func(t *testing.T, r *rig.Rig) {
+		plan := r.Plan(ops.SweepRequest{})
+		r.World.APIServer("prod").Deny(kubeapi.Rule{Verb: "list", Resource: "nodes"})
+		began := time.Now()
+		status := r.Expect(r.Wait(r.StartPlan(plan)), ops.StateFailed)
+		says(t, rig.JobText(status), "frozen", "forbidden")
+		equal(t, "it waited about half a minute", time.Since(began).Truncate(10*time.Second), ops.FreezeAfter)
+		equal(t, "deletes", len(deletes(r)), 0)
 	})
 }
 

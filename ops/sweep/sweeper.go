@@ -38,6 +38,25 @@ type crew struct {
 	reader *claimsReader
 	claims *shared[*model.Claims]
 	turns  chan struct{}
+
+	refused time.Time // since when the claims have been forbidden
+}
+
+// readClaims takes a refusal for an outage at first: an API server that has
+// just started forbids everything until it has loaded its roles.
+func (c *crew) readClaims(ctx context.Context) (*model.Claims, error) {
+	claims, err := c.reader.read(ctx)
+	if model.ClassOf(err) != model.FaultForbidden {
+		c.refused = time.Time{}
+		return claims, err
+	}
+	if c.refused.IsZero() {
+		c.refused = time.Now()
+	}
+	if time.Since(c.refused) < ops.FreezeAfter {
+		return nil, &model.Fault{Class: model.FaultTransient, Message: err.Error()}
+	}
+	return nil, err
 }
 
 func newSweeper(job *ops.Job, s spec, current pass) *sweeper {
@@ -55,7 +74,7 @@ func newSweeper(job *ops.Job, s spec, current pass) *sweeper {
 	for _, site := range s.Sites {
 		c := &crew{job: job.Scope(site.Cluster.Name), site: site, turns: make(chan struct{}, checksAtOnce)}
 		c.reader = &claimsReader{env: job.Env, site: site}
-		c.claims = newShared(c.reader.read)
+		c.claims = newShared(c.readClaims)
 		w.crews[site.Cluster.Name] = c
 	}
 	for _, t := range current.Targets {
