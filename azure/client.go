@@ -38,6 +38,7 @@ type Client struct {
 	login    *login // nil when no credential is sent
 	options  *arm.ClientOptions
 	pipeline runtime.Pipeline
+	rosters  rosters
 }
 
 // New checks the options and returns a Client. It does no I/O.

@@ -32,15 +32,24 @@ func (d agentPoolDriver) read(ctx context.Context, pool model.PoolRef) (model.Po
 	if err != nil {
 		return model.PoolState{}, err
 	}
-	machines, err := d.client.listMachines(ctx, pool)
+	machines := d.client.rosters.of(pool)
+	remembered := len(machines) > 0
+	if !remembered {
+		if machines, err = d.client.listMachines(ctx, pool); err != nil {
+			return model.PoolState{}, err
+		}
+	}
+	state, err := d.readCompute(ctx, pool, value(first(machines)).VM)
 	if err != nil {
+		d.client.rosters.set(pool, nil) // the pool may have been made again, with another scale set
 		return model.PoolState{}, err
 	}
-	var sample model.ID
-	if len(machines) > 0 {
-		sample = machines[0].VM
+	if known, complete := machinesOf(state.VMs, machines); remembered && complete {
+		machines = known
+	} else if remembered {
+		machines, err = d.client.listMachines(ctx, pool)
 	}
-	state, err := d.readCompute(ctx, pool, sample)
+	d.client.rosters.set(pool, machines)
 	state.Agent, state.Machines = agentPoolOf(pool.Name, properties), machines
 	return state, err
 }

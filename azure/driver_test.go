@@ -60,6 +60,22 @@ func TestEachKindOfPoolIsReadWhole(t *testing.T) {
 	})
 }
 
+func TestAKSIsAskedForNamesOnlyWhenAVMIsNew(t *testing.T) {
+	simulate(t, everyKind, func(t *testing.T, w *world) {
+		for _, name := range []string{"sets", "plain"} {
+			w.read(name)
+			lists := w.count(http.MethodGet, "/machines")
+			w.check(w.RemoveVM(w.VMs(name)[0].ID))
+			equal(t, "machines after one has gone", len(w.read(name).Machines), 2)
+			equal(t, "further lists", w.count(http.MethodGet, "/machines")-lists, 0)
+
+			w.check(w.ScalePool(name, 4))
+			time.Sleep(time.Minute)
+			equal(t, "machines after two have come", len(w.read(name).Machines), 4)
+		}
+	})
+}
+
 func TestCountsChangeOnlyOnAFreshRead(t *testing.T) {
 	simulate(t, everyKind, func(t *testing.T, w *world) {
 		for _, name := range []string{"sets", "plain", "own", "flex"} {
