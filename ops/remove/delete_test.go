@@ -177,7 +177,7 @@ func TestThePoolIsSeldomListedWhileADeleteRuns(t *testing.T) {
 		plan := r.Plan(deleteFirst(t, r))
 		before := len(r.World.Requests())
 		r.Expect(r.Wait(r.StartPlan(plan)), ops.StateSucceeded)
-		lists := slices.DeleteFunc(r.World.Requests()[before:], func(request arm.Request) bool { return !strings.HasSuffix(request.Path, "/machines") })
+		lists := slices.DeleteFunc(r.World.Requests()[before:], func(request arm.Request) bool { return !strings.HasSuffix(request.Path, "/agentPools/apps") })
 		if len(lists) == 0 || len(lists) > 4 {
 			t.Errorf("the pool was listed %d times in a delete of 20s", len(lists))
 		}
