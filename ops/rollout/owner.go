@@ -11,6 +11,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/drain"
 )
 
 const (
@@ -66,6 +67,7 @@ func (p *planner) checkNodePool(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("reading NodePool %s: %w", p.Pool.Name, err)
 	}
+	drain.Require(ctx, p.Survey.Cluster, p.plan, model.Permission{Verb: "delete", Group: "karpenter.sh", Resource: "nodeclaims"})
 	switch limit, scheduled := disruptionLimit(pool, p.spec.Desired, time.Now()); {
 	case limit == 0 && !scheduled:
 		p.plan.Block(p.subject, "its NodePool's disruption budget allows no node to be replaced", "raise spec.disruption.budgets for the reason Drifted")

@@ -268,7 +268,7 @@ func CheckRoom(ctx context.Context, env *ops.Env, plan *ops.Plan, order *grow.Or
 func (p *planner) describe(ctx context.Context) error {
 	var nodes []*model.Node
 	for _, machine := range p.olds {
-		if machine.Node != nil {
+		if machine.Node != nil && (machine.Phase != model.PhaseNoVM || machine.Node.Ready()) {
 			nodes = append(nodes, machine.Node)
 		}
 	}
@@ -277,7 +277,7 @@ func (p *planner) describe(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	drain.Require(ctx, p.Survey.Cluster, p.plan, p.permissions()...)
+	drain.Require(ctx, p.Survey.Cluster, p.plan, model.Permission{Verb: "delete", Resource: "nodes"})
 	holders := drain.ReadHolders(ctx, p.env, p.Survey.Cluster)
 	for _, machine := range p.olds {
 		target := ops.Target{Name: machine.Name, ID: string(machine.ID), Action: "replace", Details: []string{p.why[machine]}}
@@ -304,18 +304,6 @@ func (p *planner) describe(ctx context.Context) error {
 		p.plan.Irreversible = append(p.plan.Irreversible, fmt.Sprintf("%s of %s will be deleted, with their OS disks", model.Count(len(p.olds), "machine"), p.Pool))
 	}
 	return nil
-}
-
-func (p *planner) permissions() []model.Permission {
-	if p.Pool.Kind == model.KindKarpenter {
-		return []model.Permission{{Verb: "delete", Group: "karpenter.sh", Resource: "nodeclaims"}}
-	}
-	return RecordPermissions()
-}
-
-// RecordPermissions are those that keeping a pool's goal record takes.
-func RecordPermissions() []model.Permission {
-	return []model.Permission{{Verb: "create", Resource: "configmaps"}, {Verb: "update", Resource: "configmaps"}}
 }
 
 func (p *planner) describeBounds() {

@@ -160,8 +160,8 @@ func (r *runner) conclude(key string, going retirement, result error) error {
 		r.job.DropSteps(going.Machine.Name)
 		return retirementFact.Clear(r.job, key)
 	case result == nil:
-		if going.Stage == stageDeleting {
-			r.watch.Refresh()
+		if going.Stage == stageDeleting && r.spec.Pool.Kind == model.KindKarpenter {
+			r.watch.Refresh() // on other kinds the remover has shared the read that found it gone
 		}
 		going.Stage = going.next()
 		return r.record(key, going)

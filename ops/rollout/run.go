@@ -129,7 +129,7 @@ func newRunner(ctx context.Context, job *ops.Job, spec Spec, cluster ops.Cluster
 	}
 	r.drainer.Show, r.drainer.Gentle = r.showDrain, !spec.Limits.Recreate
 	r.remover = remove.New(job, cluster, spec.Pool, r.drainer)
-	r.remover.OnWrite = watch.Refresh
+	r.remover.OnRead = watch.Share
 	for _, name := range spec.Others {
 		r.others[name] = true
 	}

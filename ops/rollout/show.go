@@ -4,11 +4,15 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/rollout/pace"
 )
+
+// blockedAfter is how long the rollout must stand still before a wait may need the user.
+const blockedAfter = 5 * time.Minute
 
 // showStart lists every old machine, so that the pane keeps the plan's order.
 func (r *runner) showStart() {
@@ -116,7 +120,7 @@ func (r *runner) waitingStep(v *view, decision pace.Decision, name string) ops.S
 		step.Detail = "waits for the maintenance window"
 	case pace.ForAvailability:
 		step.Detail = fmt.Sprintf("waits for more machines to be available: %d are, and %d must stay so", v.Available(), v.Desired-v.Unavailable)
-		if paired && !slices.ContainsFunc(v.News, func(n pace.New) bool { return !r.passed[n.Key] }) && len(decision.Create) == 0 {
+		if paired && time.Since(r.progressed) >= blockedAfter {
 			step.State, step.Offer = ops.StepBlocked, ops.VerbSkip
 		}
 	case pace.ForOwner:

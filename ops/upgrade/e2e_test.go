@@ -10,6 +10,6 @@ import (
 
 func TestE2ERollouts(t *testing.T) {
 	for _, c := range kubernetesCases {
-		t.Run(c.name, func(t *testing.T) { c.test(t, rig.Real(t, c.world)) })
+		t.Run(c.name, func(t *testing.T) { c.test(t, rig.Real(t, c.world).Rig) })
 	}
 }

@@ -14,7 +14,6 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
-	"github.com/fleettui/fleettui/ops/drain"
 	"github.com/fleettui/fleettui/ops/rollout"
 	"github.com/fleettui/fleettui/ops/upgrade/aksroll"
 )
@@ -213,7 +212,6 @@ func (d *draft) upgradeDeclared(ctx context.Context, env *ops.Env, request ops.U
 		}
 		d.plan.Locks = append(d.plan.Locks, d.pool.PoolRef)
 		d.plan.Targets = append(d.plan.Targets, ops.Target{Name: d.pool.String(), Action: "set the goal", Details: []string{"new machines get " + d.goal}})
-		drain.Require(ctx, survey.Cluster, &d.plan, rollout.RecordPermissions()...)
 	}
 	goal.checkModel()
 	d.part.Goal = &goal.change

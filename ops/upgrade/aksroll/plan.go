@@ -307,7 +307,6 @@ func (p *planner) describe(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	drain.Require(ctx, p.survey.Cluster, p.plan, rollout.RecordPermissions()...)
 	for _, machine := range machines {
 		target := ops.Target{Name: machine.Name, ID: string(machine.ID), Action: "reimage", Details: slices.Clone(machine.Drift)}
 		if machine.Node != nil {
