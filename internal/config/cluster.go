@@ -4,6 +4,7 @@ import (
 	"path"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/fleettui/fleettui/internal/yamlfile"
 	"github.com/fleettui/fleettui/model"
@@ -41,10 +42,14 @@ type OrphanRule struct {
 	Name string `yaml:"name"`
 }
 
+// A counted repeat of \pL takes milliseconds to compile, at every start, so lengths are checked apart.
 var (
-	clusterName = regexp.MustCompile(`^[\pL\pN][\pL\pN_.@-]{0,127}$`)
-	groupName   = regexp.MustCompile(`^[\pL\pN_.()-]{1,90}$`)
+	clusterName = regexp.MustCompile(`^[\pL\pN][\pL\pN_.@-]*$`)
+	groupName   = regexp.MustCompile(`^[\pL\pN_.()-]+$`)
 )
+
+// maxClusterName keeps a name within a tag's value.
+const maxClusterName = 128
 
 // unique refuses a value that an earlier item gave.
 type unique map[string]string
@@ -69,6 +74,9 @@ func (c checker) clusters(clusters []Cluster) []model.ClusterSpec {
 			ReadOnly:          cluster.ReadOnly,
 		}
 		c.need(at+".name", spec.Name != "", "the cluster a name")
+		if utf8.RuneCountInString(spec.Name) > maxClusterName {
+			c.Refuse(at+".name", "the name is longer than %d characters; shorten it", maxClusterName)
+		}
 		names.add(c, at+".name", strings.ToLower(spec.Name))
 		contexts.add(c, at+".context", spec.Context)
 		ids.add(c, at+".id", string(spec.ID.Key()))

@@ -178,6 +178,7 @@ func TestMistakes(t *testing.T) {
 		{"jobs: {keep: -1}", "out of range"},
 		{"clusters: [{context: a}]", "clusters[0].name: this is missing"},
 		{"clusters: [{name: a/b}]", "not a cluster name"},
+		{"clusters: [{name: " + strings.Repeat("a", 129) + "}]", "longer than 128"},
 		{"clusters: [{name: a}, {name: A}]", "also given at clusters[0].name"},
 		{"clusters: [{name: a, context: x}, {name: b, context: x}]", "also given at clusters[0].context"},
 		{inCluster("id: prod"), "write it in full"},
