@@ -188,6 +188,26 @@ func TestOnlyWritesThatCannotHaveHappenedAreSentAgain(t *testing.T) {
 	}
 }
 
+func TestForbiddenIsOutwaitedOnlyJustAfterAnOutage(t *testing.T) {
+	for want, answers := range map[State][]model.FaultClass{
+		StateSucceeded: {model.FaultUnreachable, model.FaultForbidden},
+		StateFailed:    {model.FaultForbidden},
+	} {
+		inBubble(t, func(f fixture) {
+			engine := f.engine(once(func(ctx context.Context, job *Job) error {
+				_, err := Retry(ctx, job, func(context.Context) (done bool, err error) {
+					if done = len(answers) == 0; !done {
+						err, answers = &model.Fault{Class: answers[0]}, answers[1:]
+					}
+					return done, err
+				})
+				return err
+			}))
+			f.finish(engine, f.start(engine, SyncRequest{}), want)
+		})
+	}
+}
+
 func TestJobStopsBeforeItsNextActionIfTheJournalCannotBeWritten(t *testing.T) {
 	inBubble(t, func(f fixture) {
 		engine := f.engine()

@@ -29,6 +29,9 @@ func (j *Job) guard(ctx context.Context, name string, cluster Cluster) {
 		pingCtx, cancel := context.WithTimeout(ctx, pingEvery)
 		err := cluster.Ping(pingCtx)
 		cancel()
+		if model.ClassOf(err) == model.FaultUnreachable {
+			j.run.noteOutage()
+		}
 		switch class := model.ClassOf(err); {
 		case ctx.Err() != nil:
 		case err == nil || class == model.FaultForbidden || class == model.FaultThrottled:
@@ -40,4 +43,13 @@ func (j *Job) guard(ctx context.Context, name string, cluster Cluster) {
 			j.Hold(cause, Hold{Frozen: true, Reason: fmt.Sprintf("the API server of %s is unreachable; the job goes on when it answers", name)})
 		}
 	}
+}
+
+func (r *run) noteOutage() { r.outage.Store(new(time.Now())) }
+
+// justRestarted reports whether a server may have come back too lately to have
+// loaded its roles. Until it has, it forbids everything.
+func (r *run) justRestarted() bool {
+	outage := r.outage.Load()
+	return outage != nil && time.Since(*outage) < FreezeAfter
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -32,7 +33,8 @@ type run struct {
 	board      *board
 	root       *Job
 	wake       broadcast
-	helpers    sync.WaitGroup // goroutines that end with an attempt
+	helpers    sync.WaitGroup            // goroutines that end with an attempt
+	outage     atomic.Pointer[time.Time] // when a server last failed to answer
 	closed     chan struct{}
 	state      State // the last that this run recorded
 

@@ -165,6 +165,9 @@ func (j *Job) retry(ctx context.Context, repeatable bool, try func() error) erro
 		if fault == nil || ctx.Err() != nil {
 			return err
 		}
+		if fault.Class == model.FaultUnreachable {
+			j.run.noteOutage()
+		}
 		wait := max(backoff, fault.RetryAfter)
 		hold := Hold{Reason: fault.Error(), Until: time.Now().Add(wait)}
 		switch {
@@ -172,6 +175,7 @@ func (j *Job) retry(ctx context.Context, repeatable bool, try func() error) erro
 			hold.Reason = "throttled: " + hold.Reason
 		case fault.Class == model.FaultLogin:
 			hold.Reason, hold.Frozen = "login needed: "+hold.Reason, true
+		case fault.Class == model.FaultForbidden && j.run.justRestarted():
 		case repeatable && fault.Class == model.FaultUnreachable:
 			hold.Frozen = time.Since(began) >= FreezeAfter
 		case repeatable && fault.Class == model.FaultTransient && transients < transientTries:

@@ -51,8 +51,11 @@ func TestE2EUpgradeSurvives(t *testing.T) {
 func killInMidDrain(w world) {
 	command := w.command(operator, upgrade("killed")...)
 	wait := rig.Launch(w.t, command)
-	w.Until("a node is draining", func() bool {
-		return slices.ContainsFunc(w.nodes("killed"), func(node corev1.Node) bool { return node.Spec.Unschedulable })
+	// An eviction that is cut off in flight would hold the budget for two minutes, so one is let through first.
+	w.Until("a pod is leaving", func() bool {
+		return slices.ContainsFunc(w.nodes("killed"), func(node corev1.Node) bool {
+			return slices.ContainsFunc(w.podsOn(node.Name), func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })
+		})
 	})
 	w.check(command.Process.Kill())
 	wait().Exits(-1)
