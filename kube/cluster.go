@@ -48,6 +48,7 @@ type Cluster struct {
 
 	transport http.RoundTripper
 	hangUp    func() // closes every connection
+	signOut   func() // lets go of the login plugin
 	limiter   *rate.Limiter
 
 	life  *lifetime
@@ -73,9 +74,16 @@ func (c *Config) Connect(contextName string, options Options) (*Cluster, error) 
 		log:       cmp.Or(options.Log, slog.New(slog.DiscardHandler)).With("context", contextName),
 		limiter:   rate.NewLimiter(requestsPerSecond, requestBurst),
 		life:      newLifetime(),
+		signOut:   func() {},
 	}
-	if err := cluster.buildTransport(config, options); err != nil {
-		cluster.life.end()
+	var plugin *loginPlugin
+	if config.ExecProvider != nil {
+		if plugin, cluster.signOut, err = c.plugins.acquire(config); err != nil {
+			return nil, unusableContext(contextName, err)
+		}
+	}
+	if err := cluster.buildTransport(config, plugin, options); err != nil {
+		cluster.Close()
 		return nil, unusableContext(contextName, err)
 	}
 	cluster.cache = newCache()
@@ -86,10 +94,11 @@ func (c *Config) Connect(contextName string, options Options) (*Cluster, error) 
 // Close stops the watches and any login plugin, and waits for them.
 func (c *Cluster) Close() {
 	c.life.end()
+	c.signOut()
 	c.hangUp()
 }
 
-// lifetime owns a Cluster's goroutines.
+// lifetime owns goroutines.
 type lifetime struct {
 	ctx    context.Context
 	cancel context.CancelFunc

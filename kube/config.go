@@ -21,8 +21,9 @@ import (
 
 // Config is a kubeconfig as it stood when it was read.
 type Config struct {
-	raw   *clientcmdapi.Config
-	rules *clientcmd.ClientConfigLoadingRules
+	raw     *clientcmdapi.Config
+	rules   *clientcmd.ClientConfigLoadingRules
+	plugins plugins
 }
 
 // Context is a kubeconfig context.

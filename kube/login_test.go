@@ -3,48 +3,65 @@
 package kube
 
 import (
+	"crypto/tls"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"k8s.io/client-go/util/cert"
+
 	"github.com/fleettui/fleettui/model"
 )
 
-// pluginCluster has a shell script for its login plugin, and a server that takes the token "good".
-func pluginCluster(t *testing.T, command, script string) (*Cluster, *loginPlugin) {
+// pluginConfig has two contexts whose login plugin is the same shell script.
+func pluginConfig(t *testing.T, server, command, script string) *Config {
 	t.Helper()
 	config, err := ParseConfig(fmt.Appendf(nil, `
-contexts: [{name: lab, context: {cluster: lab, user: lab}}]
-clusters: [{name: lab, cluster: {server: "https://127.0.0.1:1"}}]
+contexts: [{name: lab, context: {cluster: lab, user: lab}}, {name: twin, context: {cluster: lab, user: lab}}]
+clusters: [{name: lab, cluster: {server: %q, insecure-skip-tls-verify: true}}]
 users:
 - name: lab
   user:
     exec: {apiVersion: client.authentication.k8s.io/v1beta1, command: %q, args: [-c, %q], env: [{name: DIR, value: %q}], provideClusterInfo: true}
-`, command, script, t.TempDir()))
+`, server, command, script, t.TempDir()))
 	if err != nil {
 		t.Fatal(err)
 	}
-	server := roundTripFunc(func(request *http.Request) (*http.Response, error) {
-		status := http.StatusUnauthorized
-		if request.Header.Get("Authorization") == "Bearer good" {
-			status = http.StatusOK
-		}
-		return &http.Response{StatusCode: status, Body: io.NopCloser(strings.NewReader(""))}, nil
-	})
-	cluster, err := config.Connect("lab", Options{Transport: server})
+	return config
+}
+
+func connect(t *testing.T, config *Config, context string, transport http.RoundTripper) (*Cluster, *loginPlugin) {
+	t.Helper()
+	cluster, err := config.Connect(context, Options{Transport: transport})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(cluster.Close)
-	restConfig, _ := config.restConfig("lab")
-	plugin, _ := newLoginPlugin(cluster, restConfig)
-	cluster.transport = plugin.wrap(server)
-	return cluster, plugin
+	return cluster, slices.Collect(maps.Values(config.plugins.byKey))[0]
+}
+
+// accepting is a server that takes one token.
+func accepting(token string) http.RoundTripper {
+	return roundTripFunc(func(request *http.Request) (*http.Response, error) {
+		status := http.StatusUnauthorized
+		if request.Header.Get("Authorization") == "Bearer "+token {
+			status = http.StatusOK
+		}
+		return &http.Response{StatusCode: status, Body: io.NopCloser(strings.NewReader(""))}, nil
+	})
+}
+
+func pluginCluster(t *testing.T, command, script string) (*Cluster, *loginPlugin) {
+	t.Helper()
+	return connect(t, pluginConfig(t, "https://127.0.0.1:1", command, script), "lab", accepting("good"))
 }
 
 // age moves the last run into the past, in place of waiting.
@@ -104,5 +121,36 @@ func TestPluginFailuresSayWhyAndQuoteNoOutput(t *testing.T) {
 		if model.ClassOf(err) != model.FaultLogin || !strings.Contains(err.Error(), tc.want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v, want %q", tc.script, err, tc.want)
 		}
+	}
+}
+
+func TestContextsShareAPluginButNotARefusal(t *testing.T) {
+	config := pluginConfig(t, "https://127.0.0.1:1", "sh", `if mkdir $DIR/ran; then `+printToken+`good; else exit 1; fi`)
+	lab, plugin := connect(t, config, "lab", accepting("good"))
+	twin, _ := connect(t, config, "twin", accepting("another"))
+	for _, want := range []string{"Unauthorized", "failed (exit status 1)"} {
+		if err := twin.Ping(t.Context()); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "--context twin") {
+			t.Errorf("twin got %v, want %q", err, want)
+		}
+		if err := lab.Ping(t.Context()); err != nil {
+			t.Errorf("lab got %v", err)
+		}
+		plugin.age(loginRest)
+	}
+}
+
+func TestPluginMayGiveACertificate(t *testing.T) {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	server.TLS = &tls.Config{ClientAuth: tls.RequireAnyClientCert}
+	server.StartTLS()
+	defer server.Close()
+	certPEM, keyPEM, err := cert.GenerateSelfSignedCertKey("operator", nil, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	script := fmt.Sprintf(`printf %%s '{"status": {"clientCertificateData": %q, "clientKeyData": %q}}'`, certPEM, keyPEM)
+	cluster, _ := connect(t, pluginConfig(t, server.URL, "sh", script), "lab", nil)
+	if err := cluster.Ping(t.Context()); err != nil {
+		t.Error(err)
 	}
 }

@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"crypto/tls"
 	"net"
 	"net/http"
 	"strings"
@@ -17,14 +16,10 @@ import (
 
 const dialTimeout = 10 * time.Second
 
-func (c *Cluster) buildTransport(config *rest.Config, options Options) error {
+func (c *Cluster) buildTransport(config *rest.Config, plugin *loginPlugin, options Options) error {
 	dialer := connrotation.NewDialer((&net.Dialer{Timeout: dialTimeout, KeepAlive: 30 * time.Second}).DialContext)
 	c.hangUp = dialer.CloseAll
 
-	plugin, err := newLoginPlugin(c, config)
-	if err != nil {
-		return err
-	}
 	config.ExecProvider = nil
 	config.UserAgent = "fleettui"
 	settings, err := config.TransportConfig()
@@ -32,8 +27,9 @@ func (c *Cluster) buildTransport(config *rest.Config, options Options) error {
 		return err
 	}
 	if plugin != nil && !settings.HasTokenAuth() && !settings.HasBasicAuth() && !settings.HasCertAuth() {
-		settings.Wrap(plugin.wrap)
-		settings.TLS.GetCertHolder = &transport.GetCertHolder{GetCert: func() (*tls.Certificate, error) { return plugin.certificate(), nil }}
+		login := &login{cluster: c, plugin: plugin}
+		settings.Wrap(login.wrap)
+		settings.TLS.GetCertHolder = &transport.GetCertHolder{GetCert: login.certificate}
 	}
 
 	base := options.Transport

@@ -108,6 +108,7 @@ func decode(data []byte, into any, keep fields) error {
 }
 
 // decodeList hands over the items of a list as they arrive, so that a page is never in memory whole.
+// each may keep the parts of an item, and not the item itself.
 func decodeList[W any](body io.Reader, keep fields, each func(*W)) (metav1.ListMeta, error) {
 	reader := bufio.NewReaderSize(body, 32<<10)
 	if prefix, _ := reader.Peek(len(protobufPrefix)); !bytes.Equal(prefix, protobufPrefix) {
@@ -122,6 +123,7 @@ func decodeList[W any](body io.Reader, keep fields, each func(*W)) (metav1.ListM
 	}
 	items := decoder{keep: keep}
 	var value []byte
+	item := new(W)
 	for left > 0 {
 		number, size, err := readFieldHeader(reader)
 		if err != nil {
@@ -135,7 +137,7 @@ func decodeList[W any](body io.Reader, keep fields, each func(*W)) (metav1.ListM
 		case listMetadata:
 			err = meta.Unmarshal(value)
 		case listItems:
-			item := new(W)
+			*item = *new(W)
 			if err = items.message(value, item); err == nil {
 				each(item)
 			}

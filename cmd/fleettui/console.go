@@ -29,7 +29,7 @@ func (c *cli) console(ctx context.Context) error {
 	if !isTerminal(c.in) || !isTerminal(c.out) {
 		return ops.Usagef("the console needs a terminal; in a script use a command such as `fleettui get machines`, and over SSH use ssh -t")
 	}
-	if err := errors.Join(s.needFleet(), s.serveMetrics()); err != nil {
+	if err := cmp.Or(s.needFleet(), s.app.FindClusters(ctx), s.serveMetrics()); err != nil {
 		return err
 	}
 	s.app.Live()

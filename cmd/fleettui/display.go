@@ -137,7 +137,7 @@ func printEnd(out io.Writer, status ops.Status) {
 			fmt.Fprintln(out, line)
 		}
 	}
-	text := fmt.Sprintf("Job %s %s after %s", status.ID, status.State, model.Short(time.Since(status.Started)))
+	text := fmt.Sprintf("Job %s %s after %s", status.ID, status.State, model.Short(status.Changed.Sub(status.Started)))
 	if status.Progress.Summary != "" {
 		text += ": " + status.Progress.Summary
 	}

@@ -116,6 +116,9 @@ func fromFleet[R any](feeds []model.Feed, rows func(*model.Snapshot) []R) reader
 		if err := s.needFleet(); err != nil {
 			return reading[R]{}, err
 		}
+		if s.flags.noAzure && slices.Contains(feeds, model.FeedDisks) {
+			s.notef("With --no-azure, orphans and capacity are not known.")
+		}
 		sources, err := s.app.Load(ctx, feeds...)
 		if err == nil && slices.Contains(feeds, model.FeedDisks) {
 			var orphans []*model.Orphan

@@ -99,15 +99,18 @@ func (l lab) editKubeconfig(edit func(*clientcmdapi.Config)) {
 	l.check(clientcmd.WriteToFile(*config, l.KubeconfigPath))
 }
 
-// endWithTest kills the background process that a command has named, should its job not end.
-func (l lab) endWithTest(output, id string) {
+// backgroundProcess is the one that a command has named. It is killed if the test fails while it runs.
+func (l lab) backgroundProcess(output string) *os.Process {
 	pid, err := strconv.Atoi(regexp.MustCompile(`\(process (\d+)\)`).FindStringSubmatch(output)[1])
 	l.check(err)
+	process, err := os.FindProcess(pid)
+	l.check(err)
 	l.t.Cleanup(func() {
-		if l.Status(id).Owned {
-			_ = syscall.Kill(pid, syscall.SIGKILL)
+		if l.t.Failed() {
+			_ = process.Kill()
 		}
 	})
+	return process
 }
 
 func TestE2ECommands(t *testing.T) {
@@ -120,6 +123,7 @@ func TestE2ECommands(t *testing.T) {
 		{"a signal interrupts, and resume finishes", signalsInterrupt},
 		{"a detached job outlives its command", detachedJobGoesOn},
 		{"a job outlives its terminal", jobSurvivesHangUp},
+		{"the console hands its jobs on", consoleHandsJobsOn},
 		{"another shell switches the kubeconfig", kubeconfigSwitch},
 		{"the login plugin hangs", loginPluginHangs},
 	} {
@@ -164,7 +168,7 @@ func signalsInterrupt(l lab) {
 func detachedJobGoesOn(l lab) {
 	started := l.Exec(append(l.blockedDrain(), "--detach", "-ojson")...).Exits(exitDone, "in the background")
 	job := rig.Decode[struct{ Job ops.Status }](started).Job
-	l.endWithTest(started.Stderr, job.ID)
+	l.backgroundProcess(started.Stderr)
 	l.Expect(job, ops.StateRunning)
 	l.awaitBlocked()
 	l.Exec("job", "pause", job.ID).Exits(exitDone)
@@ -180,10 +184,41 @@ func jobSurvivesHangUp(l lab) {
 	s.check(s.Send("y\r"))
 	id := s.shows(`fleettui job bypass (\S+) default/pg`)
 	s.check(s.Process().Signal(syscall.SIGHUP))
-	l.endWithTest(s.shows(`\(process \d+\)`), id)
+	l.backgroundProcess(s.shows(`\(process \d+\)`))
 	s.exits(exitInterrupted)
 	s.Close()
 	l.awaitBlocked()
+	l.finish(id)
+}
+
+func consoleHandsJobsOn(l lab) {
+	command := l.Command(l.blockedDrain()...)
+	wait := rig.Launch(l.t, command)
+	id := l.awaitBlocked()
+	l.check(command.Process.Kill())
+	wait()
+
+	for _, hangUp := range []bool{false, true} {
+		console := inTerminal(l.t, l.Command("--no-azure"))
+		console.shows("resume")
+		console.check(console.Press("r"))
+		l.awaitBlocked()
+		if hangUp {
+			console.check(console.Process().Signal(syscall.SIGHUP))
+		} else {
+			console.shows("blocked")
+			console.check(console.Press("ctrl+c"))
+			console.shows("detach")
+			console.check(console.Press("d"))
+		}
+		background := l.backgroundProcess(console.shows(`\(process \d+\)`))
+		console.exits(map[bool]int{false: exitDone, true: exitInterrupted}[hangUp])
+		l.awaitBlocked()
+		if !hangUp {
+			l.check(background.Signal(syscall.SIGTERM))
+			l.Expect(l.Wait(id), ops.StateInterrupted)
+		}
+	}
 	l.finish(id)
 }
 

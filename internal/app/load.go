@@ -118,6 +118,15 @@ func sourcesOf(snapshot *model.Snapshot, feeds []model.Feed) []model.Source {
 	})
 }
 
+// FindClusters fails if a cluster that the user named is not there. It asks Azure only about names that nothing else knows.
+func (a *App) FindClusters(ctx context.Context) error {
+	if a.checkView() == nil {
+		return nil
+	}
+	a.readGraph(ctx, []model.Feed{model.FeedClusters})
+	return cmp.Or(context.Cause(ctx), a.checkView())
+}
+
 // checkView fails if a cluster that the user named is not there.
 func (a *App) checkView() error {
 	snapshot := a.Store.Snapshot()
