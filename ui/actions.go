@@ -56,7 +56,7 @@ func changeActions() []*action {
 	}
 	return []*action{
 		machines("cordon", "c", "Stop new pods landing on machines", cordonForm),
-		{name: "uncordon", keys: keys("u"), usage: "[MACHINE...|--abandoned]", help: "Let pods land again, or clear the marks of jobs that are gone",
+		{name: "uncordon", keys: keys("u"), usage: "[MACHINE...|--abandoned]", help: "Let pods land again, or clear abandoned marks",
 			changes: true, run: (*app).uncordon, suggest: also("--abandoned", machineNames)},
 		machines("drain", "r", "Evict the pods of machines", drainForm),
 		machines("replace", "R", "Swap machines for new ones", replaceForm),
@@ -117,8 +117,8 @@ func rowActions() []*action {
 		{name: "describe", keys: keys("d"), help: "Show all that is known of the row", run: onCurrent((*app).describe)},
 		{name: "yaml", keys: keys("y"), label: "YAML", help: "Show the row as YAML", run: onCurrent((*app).showYAML)},
 		{name: "mark", keys: keys("space"), help: "Mark or unmark the row", run: onList((*app).toggleMark)},
-		{name: "mark-range", keys: keys("ctrl+space", "ctrl+@"), help: "Mark from the last marked row to here", run: onList((*app).markRange)},
-		{name: "mark-all", keys: keys("*"), label: "mark all", help: "Mark every row shown; of orphans, only proven ones", run: onList((*app).markAll)},
+		{name: "mark-range", keys: keys("ctrl+space", "ctrl+@"), help: "Mark from the last mark to here", run: onList((*app).markRange)},
+		{name: "mark-all", keys: keys("*"), label: "mark all", help: "Mark all shown; of orphans, the proven", run: onList((*app).markAll)},
 		{name: "unmark", keys: keys(`ctrl+\`), help: "Clear the marks", run: onList((*app).clearMarks)},
 		{name: "copy-id", keys: keys("i"), label: "copy ID", help: "Copy the IDs of the rows", run: does((*app).copyIDs)},
 		{name: "copy-link", keys: keys("w"), label: "copy link", help: "Copy the row's Azure portal link", run: onCurrent((*app).copyLink)},
@@ -162,7 +162,7 @@ func movingActions() []*action {
 		move("bottom", toBottom, "The last row", "G", "end"),
 		move("page-down", pageDown, "A screen down", "ctrl+f", "pgdown"),
 		move("page-up", pageUp, "A screen up", "ctrl+b", "pgup"),
-		{name: "back", keys: keys("esc", "q"), help: "Clear the filter, then the marks, then go back", run: does((*app).back)},
+		{name: "back", keys: keys("esc", "q"), help: "Clear the filter, the marks, or go back", run: does((*app).back)},
 		{name: "history-back", keys: keys("["), help: "Back in the history of views", run: does(func(a *app) tea.Cmd { return a.travel(-1) })},
 		{name: "history-forward", keys: keys("]"), help: "Forward in it", run: does(func(a *app) tea.Cmd { return a.travel(1) })},
 		{name: "last-view", keys: keys("-"), help: "Swap with the last view", run: does((*app).lastView)},
@@ -177,6 +177,6 @@ func consoleActions() []*action {
 			run: does(func(a *app) tea.Cmd { return a.open(newHelpPage(a.keymap, 1)) })},
 		{name: "refresh", keys: keys("ctrl+r"), help: "Read the sources again now", run: does((*app).refreshSources)},
 		{name: "theme", usage: "NAME", help: "Change the theme for this session", run: (*app).setTheme, suggest: themeNames},
-		{name: "quit", aliases: keys("q", "q!", "exit"), keys: keys(interruptKey), help: "Quit; with jobs running, stay, pause or detach", run: does((*app).quit)},
+		{name: "quit", aliases: keys("q", "q!", "exit"), keys: keys(interruptKey), help: "Quit, or pause or detach running jobs", run: does((*app).quit)},
 	}
 }

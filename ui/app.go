@@ -85,7 +85,7 @@ func newApp(ctx context.Context, options Options) (*app, error) {
 	}
 	a := &app{ctx: ctx, options: options, keymap: keys, exit: ExitDetach, dark: true, recall: map[promptKind][]string{}}
 	a.world = world{fleet: &fleet{Snapshot: &model.Snapshot{}}, now: time.Now()}
-	a.panes = panes{ended: map[string]time.Time{}, rang: map[string]time.Time{}, dismissed: map[string]ops.State{}}
+	a.panes = panes{memory: map[string]paneMemory{}}
 	a.startAt(a.newPage(viewOverview, scope{}))
 	a.repaint()
 	return a, nil

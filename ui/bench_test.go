@@ -71,9 +71,9 @@ func (s *stopwatch) Write(output []byte) (int, error) {
 	return len(output), nil
 }
 
-// churningConsole opens the machines of 100 clusters at 200x50, under 1,000
-// changes a second. The function that it returns times keys to their frame.
-func churningConsole(b *testing.B, machines int) func(keys ...string) time.Duration {
+// liveConsole opens the machines of 100 clusters at 200x50, with a change in
+// the fleet at every interval. The function that it returns times keys to their frame.
+func liveConsole(b *testing.B, machines int, interval time.Duration) func(keys ...string) time.Duration {
 	fleet := modeltest.Large(time.Now(), 100, machines)
 	store := fleet.Store()
 	ctx, stop := context.WithCancel(b.Context())
@@ -87,8 +87,8 @@ func churningConsole(b *testing.B, machines int) func(keys ...string) time.Durat
 	var running sync.WaitGroup
 	running.Go(func() { _, _ = program.Run() }) // it ends with ctx
 	running.Go(func() {
-		for began, made := time.Now(), 0; ops.Sleep(ctx, 10*time.Millisecond) == nil; {
-			due := int(time.Since(began).Milliseconds())
+		for began, made := time.Now(), 0; ops.Sleep(ctx, max(interval, 10*time.Millisecond)) == nil; {
+			due := int(time.Since(began) / interval)
 			fleet.Churn(store, due-made)
 			made = due
 		}
@@ -129,7 +129,7 @@ func report(b *testing.B, name string, took, target time.Duration) {
 func bySize(b *testing.B, measure func(b *testing.B, timed func(...string) time.Duration)) {
 	for _, machines := range []int{5_000, 50_000} {
 		b.Run(strconv.Itoa(machines), func(b *testing.B) {
-			timed := churningConsole(b, machines)
+			timed := liveConsole(b, machines, time.Millisecond)
 			for b.Loop() {
 				measure(b, timed)
 			}

@@ -1,6 +1,8 @@
 package ui
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/fleettui/fleettui/themes"
@@ -36,33 +38,32 @@ func newHelpPage(k *keymap, tab int) *textPage {
 
 func keyHelp(k *keymap, width int) []draw.Line {
 	var sections [][]draw.Line
-	section := func(title string, entries [][2]string) {
-		rows := make([][]draw.Line, len(entries))
-		for i, entry := range entries {
-			rows[i] = []draw.Line{draw.Text(themes.Key, "  "+entry[0]), draw.Plain(entry[1])}
+	add := func(title string, rows [][]draw.Line) {
+		sections = append(sections, slices.Concat([]draw.Line{draw.Text(themes.Heading, title)}, draw.Columns(rows), []draw.Line{nil}))
+	}
+	pairs := func(entries [][2]string) (rows [][]draw.Line) {
+		for _, entry := range entries {
+			rows = append(rows, []draw.Line{draw.Text(themes.Key, "  "+entry[0]), draw.Text(themes.Muted, entry[1])})
 		}
-		sections = append(sections, append(append([]draw.Line{draw.Text(themes.Heading, title)}, draw.Columns(rows)...), nil))
+		return rows
 	}
 	for _, group := range k.groups {
-		var entries [][2]string
+		var rows [][]draw.Line
 		for _, action := range group.actions {
-			bound := k.key(action.name)
-			if len(action.keys) > 1 {
-				bound = strings.Join(action.keys, ", ")
-			}
-			entries = append(entries, [2]string{bound, action.help})
+			bound := cmp.Or(strings.Join(action.keys, " "), k.key("command"))
+			rows = append(rows, []draw.Line{draw.Text(themes.Key, "  "+bound), draw.Plain(action.name), draw.Text(themes.Muted, action.help)})
 		}
-		section(group.title, entries)
+		add(group.title, rows)
 	}
-	section("Forms and plans", fixedKeys)
-	section("Filters", filterForms)
+	add("Forms and plans", pairs(fixedKeys))
+	add("Filters", pairs(filterForms))
 	intro := draw.Text(themes.Muted, "A key acts on the marked rows, else on the row under the cursor or its pool.")
 	return append([]draw.Line{intro, nil}, flow(sections, width)...)
 }
 
 // flow sets sections in two columns where there is room.
 func flow(sections [][]draw.Line, width int) []draw.Line {
-	const column = 78
+	const column = 80
 	var all, left []draw.Line
 	for _, section := range sections {
 		all = append(all, section...)

@@ -46,7 +46,7 @@ func jobSteps(job ops.Status, width int, now time.Time) []draw.Line {
 		current := append(pickSteps(job.Progress.Steps, ops.StepBlocked, ops.StepFailed), pickSteps(job.Progress.Steps, ops.StepActive)...)
 		lines = append(lines, section("Now", stepLines(current, job, width, now))...)
 	}
-	if table := tableLines(job.Progress.Table); table != nil {
+	if table := tableLines(job.Progress.Table, width); table != nil {
 		lines = append(append(lines, nil), table...)
 	}
 	steps := slices.Clone(job.Progress.Steps)

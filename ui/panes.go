@@ -27,18 +27,30 @@ type panes struct {
 	focus  string // the ID of the job that has the keyboard
 	listed bool
 
-	ended     map[string]time.Time // when this console saw a job end
-	rang      map[string]time.Time
-	dismissed map[string]ops.State // a pane comes back when its job's state changes
+	memory map[string]paneMemory // by job
+}
+
+type paneMemory struct {
+	ended     time.Time // when this console saw the job end
+	rang      time.Time
+	dismissed ops.State // the pane comes back when the state changes
+	// tallest keeps a running job's pane from shrinking, so that the view above does not bounce.
+	tallest int
+}
+
+func (p *panes) remember(id string, change func(*paneMemory)) {
+	memory := p.memory[id]
+	change(&memory)
+	p.memory[id] = memory
 }
 
 // choose picks the jobs to show, the unfinished ones first.
 func (p *panes) choose(listing ops.Listing, now time.Time) {
 	var open, over []ops.Status
 	for _, job := range listing.Jobs {
-		ended, seen := p.ended[job.ID]
-		switch {
-		case p.dismissed[job.ID] == job.State:
+		memory := p.memory[job.ID]
+		switch ended, seen := memory.ended, !memory.ended.IsZero(); {
+		case memory.dismissed == job.State:
 		case job.State == ops.StateFailed && seen, job.State.Final() && seen && (now.Sub(ended) < linger || job.ID == p.focus):
 			over = append(over, job)
 		case !job.State.Final() && job.State != ops.StateFailed:
@@ -99,7 +111,7 @@ func (a *app) offerUnfinished() {
 // announceJob reports whether the change is worth a bell.
 func (a *app) announceJob(old *ops.Status, job ops.Status) bool {
 	if ended := job.State.Final() || job.State == ops.StateFailed; ended && (old == nil || old.State != job.State) {
-		a.panes.ended[job.ID] = a.now
+		a.panes.remember(job.ID, func(m *paneMemory) { m.ended, m.dismissed = a.now, "" })
 		look := jobLooks[job.State]
 		a.announce(look.role, fmt.Sprintf("%s %s %s", look.glyph, job.Title, job.State), alarmTime)
 		return true
@@ -109,8 +121,8 @@ func (a *app) announceJob(old *ops.Status, job ops.Status) bool {
 		return true
 	}
 	blocks := job.State == ops.StateRunning && job.Progress.Blocked() && (old == nil || !old.Progress.Blocked())
-	if blocks && a.now.Sub(a.panes.rang[job.ID]) > bellGap {
-		a.panes.rang[job.ID] = a.now
+	if blocks && a.now.Sub(a.panes.memory[job.ID].rang) > bellGap {
+		a.panes.remember(job.ID, func(m *paneMemory) { m.rang = a.now })
 		a.announce(themes.Warning, "! "+job.Title+" is waiting and may need you.", alarmTime)
 		return true
 	}
@@ -131,7 +143,7 @@ func (a *app) nextPane() tea.Cmd {
 func (a *app) dismissPanes() tea.Cmd {
 	for _, job := range a.panes.jobs {
 		if job.State != ops.StateRunning && (a.panes.focus == "" || a.panes.focus == job.ID) {
-			a.panes.dismissed[job.ID] = job.State
+			a.panes.remember(job.ID, func(m *paneMemory) { m.dismissed = job.State })
 		}
 	}
 	a.panes.choose(a.jobs, a.now)
@@ -154,6 +166,10 @@ func (a *app) drawPanes(room int) []draw.Line {
 	spare := room - count*leastPane
 	for i, job := range jobs {
 		bodies[i], heights[i] = paneBody(job, a.innerWidth(), spare+1, a.now), 1
+		if job.State == ops.StateRunning {
+			a.panes.remember(job.ID, func(m *paneMemory) { m.tallest = max(m.tallest, len(bodies[i])) })
+			bodies[i] = append(bodies[i], make([]draw.Line, a.panes.memory[job.ID].tallest-len(bodies[i]))...)
+		}
 	}
 	grant := func(i, most int) {
 		rows := min(most, spare, len(bodies[i])-heights[i])
@@ -172,7 +188,11 @@ func (a *app) drawPanes(room int) []draw.Line {
 	var lines []draw.Line
 	for i, job := range jobs {
 		box := draw.Box{Title: jobTitle(job), Corner: jobGauges(job), Focused: job.ID == a.panes.focus && a.dialog == nil}
-		box.Hints = draw.Row(a.innerWidth()*3/4, 2, a.hintsFor(jobControls(job)...)...)
+		hints := jobControls(job)
+		if job.State != ops.StateRunning {
+			hints = append(hints, "dismiss")
+		}
+		box.Hints = draw.Row(a.innerWidth()*3/4, 2, a.hintsFor(hints...)...)
 		if box.Foot = draw.Text(themes.Muted, job.ID); i == count-1 && unseen > 0 {
 			box.Foot = draw.Hint(a.keymap.key("next-pane"), fmt.Sprintf("%d more", unseen))
 		}

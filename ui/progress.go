@@ -130,7 +130,7 @@ func paneBody(job ops.Status, width, height int, now time.Time) []draw.Line {
 	for _, line := range stepLines(stuck, job, width, now) {
 		lines = append(lines, line.Wrap(width, 2)...)
 	}
-	lines = slices.Concat(lines, summary, tableLines(job.Progress.Table))
+	lines = slices.Concat(lines, summary, tableLines(job.Progress.Table, width))
 	if job.State != ops.StateFailed && len(lines) < height {
 		for _, line := range stepLines(pickSteps(job.Progress.Steps, ops.StepActive), job, width, now) {
 			lines = append(lines, line.Cut(width))
@@ -182,13 +182,23 @@ func stepLines(steps []ops.Step, job ops.Status, width int, now time.Time) []dra
 	return lines
 }
 
-func tableLines(table *ops.Table) []draw.Line {
-	if table == nil || len(table.Rows) == 0 {
+// tableLines shortens the first column, which names the row, to keep the numbers in sight.
+func tableLines(table *ops.Table, width int) []draw.Line {
+	if table == nil || len(table.Rows) == 0 || len(table.Columns) == 0 {
 		return nil
 	}
 	rows := [][]draw.Line{cells(themes.Muted, table.Columns...)}
 	for _, row := range table.Rows {
-		rows = append(rows, cells(themes.Text, row...))
+		if len(row) > 0 {
+			rows = append(rows, cells(themes.Text, row...))
+		}
+	}
+	excess, first := 0, 0
+	for i, line := range draw.Columns(rows) {
+		excess, first = max(excess, line.Width()-width), max(first, rows[i][0].Width())
+	}
+	for _, row := range rows {
+		row[0] = row[0].Elide(max(first-excess, width/4))
 	}
 	return draw.Columns(rows)
 }

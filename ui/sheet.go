@@ -183,7 +183,9 @@ func (t *typedRows[R]) cell(row, column int) draw.Line {
 	if role == themes.Text {
 		role = themes.Good
 	}
-	return draw.Bar(role, cell.Fraction, t.bar).Gap(max(4-len(cell.Text), 0)).Add(cellRoles[cell.Tone], cell.Text)
+	// From 100% on, the number takes a cell of the bar.
+	number := draw.Line(nil).Gap(max(4-len(cell.Text), 1)).Add(cellRoles[cell.Tone], cell.Text)
+	return draw.Bar(role, cell.Fraction, max(t.bar+4-number.Width(), 1)).Join(number)
 }
 
 // reportEncoder writes a job's report, as CSV or as one JSON object for each row.

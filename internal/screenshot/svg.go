@@ -21,44 +21,39 @@ var strokes = map[string]string{
 	"─": "m0 9h8", "│": "m4 0v18", "╭": "m4 18v-5q0-4 4-4", "╮": "m4 18v-5q0-4-4-4", "╰": "m4 0v5q0 4 4 4", "╯": "m4 0v5q0 4-4 4",
 }
 
-type pen struct {
-	color string
-	bold  bool
-}
-
-// svg draws a screen of styled text. Each glyph has its own position, so columns line up in any font.
+// svg draws a screen of styled text. Each word has its own place and length, so columns line up in any font.
 func svg(screen string, columns, rows int) string {
 	cells := uv.NewScreenBuffer(columns, rows)
 	uv.NewStyledString(screen).Draw(cells, cells.Bounds())
-	var shapes, texts strings.Builder
+	var backs, fronts strings.Builder
 	for row := range rows {
-		top := margin + row*cellHeight
+		// A run is cells of one style and one shape.
 		for from, to := 0, 0; from < columns; from = to {
-			first := cells.CellAt(from, row)
-			var glyphs, places, path string
-			for ; to < columns && cells.CellAt(to, row).Style.Equal(&first.Style) && isBar(cells.CellAt(to, row)) == isBar(first); to++ {
-				glyph, left := cells.CellAt(to, row).Content, margin+to*cellWidth
-				if stroke, drawn := strokes[glyph]; drawn {
-					path += fmt.Sprintf("M%d %d%s", left, top, stroke)
-				} else if strings.TrimSpace(glyph) != "" {
-					glyphs, places = glyphs+html.EscapeString(glyph), fmt.Sprint(places, " ", left)
+			first, left, top := cells.CellAt(from, row), margin+from*cellWidth, margin+row*cellHeight
+			var text, path string
+			for ; to < columns && cells.CellAt(to, row).Style.Equal(&first.Style) && shapeOf(cells.CellAt(to, row)) == shapeOf(first); to++ {
+				glyph := cells.CellAt(to, row).Content
+				text, path = text+glyph, path+fmt.Sprintf("M%d %d%s", margin+to*cellWidth, top, strokes[glyph])
+			}
+			width, front, back := (to-from)*cellWidth, hex(first.Style.Fg, ink), hex(first.Style.Bg, paper)
+			if first.Style.Attrs&uv.AttrReverse != 0 {
+				front, back = back, front
+			}
+			const rect = `<rect x="%d" y="%d" width="%d" height="%d" fill="%s" shape-rendering="crispEdges"/>` + "\n"
+			if back != paper {
+				fmt.Fprintf(&backs, rect, left, top, width, cellHeight, back)
+			}
+			switch shapeOf(first) {
+			case stroke:
+				fmt.Fprintf(&fronts, `<path d="%s" fill="none" stroke="%s"/>`+"\n", path, front)
+			case bar:
+				fmt.Fprintf(&fronts, rect, left, top+4, width, cellHeight-8, front)
+			case word:
+				weight := ""
+				if first.Style.Attrs&uv.AttrBold != 0 {
+					weight = ` font-weight="bold"`
 				}
-			}
-			fill := func(color string, inset int) {
-				fmt.Fprintf(&shapes, `<rect x="%d" y="%d" width="%d" height="%d" fill="%s"/>`+"\n",
-					margin+from*cellWidth, top+inset, (to-from)*cellWidth, cellHeight-2*inset, color)
-			}
-			p, background := penOf(first.Style)
-			if background != paper {
-				fill(background, 0)
-			}
-			if path != "" {
-				fmt.Fprintf(&shapes, `<path d="%s" fill="none" stroke="%s"/>`+"\n", path, p.color)
-			}
-			if isBar(first) {
-				fill(p.color, 4)
-			} else if glyphs != "" {
-				fmt.Fprintf(&texts, `<text x="%s" y="%d" fill="%s"%s>%s</text>`+"\n", places[1:], top+13, p.color, p.weight(), glyphs)
+				fmt.Fprintf(&fronts, `<text x="%d" y="%d" textLength="%d" fill="%s"%s>%s</text>`+"\n", left, top+13, width, front, weight, html.EscapeString(text))
 			}
 		}
 	}
@@ -66,24 +61,28 @@ func svg(screen string, columns, rows int) string {
 <title>The fleettui console, with a rolling upgrade under way in the demo</title>
 <rect width="100%%" height="100%%" rx="8" fill="%s"/>
 %s%s</svg>
-`, columns*cellWidth+2*margin, rows*cellHeight+2*margin, paper, shapes.String(), texts.String())
+`, columns*cellWidth+2*margin, rows*cellHeight+2*margin, paper, backs.String(), fronts.String())
 }
 
-func isBar(cell *uv.Cell) bool { return cell.Content == "█" || cell.Content == "░" }
+type shape int
 
-func penOf(style uv.Style) (p pen, background string) {
-	p, background = pen{hex(style.Fg, ink), style.Attrs&uv.AttrBold != 0}, hex(style.Bg, paper)
-	if style.Attrs&uv.AttrReverse != 0 {
-		p.color, background = background, p.color
-	}
-	return p, background
-}
+const (
+	blank shape = iota
+	stroke
+	bar
+	word
+)
 
-func (p pen) weight() string {
-	if p.bold {
-		return ` font-weight="bold"`
+func shapeOf(cell *uv.Cell) shape {
+	switch glyph := strings.TrimSpace(cell.Content); {
+	case glyph == "":
+		return blank
+	case strokes[glyph] != "":
+		return stroke
+	case glyph == "█" || glyph == "░":
+		return bar
 	}
-	return ""
+	return word
 }
 
 func hex(c color.Color, fallback string) string {
