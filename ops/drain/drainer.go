@@ -128,7 +128,7 @@ func (d *Drainer) DrainMarked(ctx context.Context, machine model.MachineRef, mar
 func (d *Drainer) Mark(ctx context.Context, machine model.MachineRef, marks ...model.Mark) error {
 	action := ActionMark
 	if slices.Contains(marks, model.MarkCordon) {
-		action = ActionCordon
+		action = d.cordonAction(machine)
 	}
 	return d.edit(ctx, action, machine, func(edit *model.NodeEdit) { edit.Mark(d.job.ID(), marks...) })
 }
@@ -145,13 +145,21 @@ func (d *Drainer) Release(ctx context.Context, machine model.MachineRef, marks .
 // job. It takes over the cordon of an unfinished job, whose cancel would
 // otherwise lift it. A person's cordon stays theirs.
 func (d *Drainer) Keep(ctx context.Context, machine model.MachineRef) error {
-	return d.edit(ctx, ActionCordon, machine, func(edit *model.NodeEdit) {
+	return d.edit(ctx, d.cordonAction(machine), machine, func(edit *model.NodeEdit) {
 		edit.Unmark(d.job.ID(), model.MarkDraining)
 		edit.Mark(d.job.ID(), model.MarkCordon)
 		if edit.Annotations[string(model.MarkCordon)] != "" && edit.Annotations[model.AnnotationKept] == "" {
 			edit.Annotations[string(model.MarkCordon)], edit.Annotations[model.AnnotationKept] = d.job.ID(), "true"
 		}
 	})
+}
+
+// cordonAction keeps the log from telling of one cordon twice.
+func (d *Drainer) cordonAction(machine model.MachineRef) ops.Action {
+	if earlier, _ := d.job.Written(ActionCordon, machine.Node); earlier.Accepted() {
+		return ActionMark
+	}
+	return ActionCordon
 }
 
 func (d *Drainer) edit(ctx context.Context, action ops.Action, machine model.MachineRef, edit func(*model.NodeEdit)) error {

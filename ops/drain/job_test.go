@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleettui/fleettui/internal/sim/kubeapi"
@@ -77,6 +78,20 @@ func TestTheNodesStatusServesWhenAttachmentsCannotBeWatched(t *testing.T) {
 		l.server.Deny(kubeapi.Rule{Resource: "volumeattachments"})
 		node := l.loaded(workload.Spec{Name: "db", Kind: workload.StatefulSet, Volume: &workload.Volume{DetachHangs: true}})
 		l.says(l.ends(l.start(ops.DrainOptions{}, node), ops.StateFailed).Error, "did not detach its disks within 5m")
+	})
+}
+
+func TestAPassingRefusalToListVolumesHidesNoDisk(t *testing.T) {
+	inMemory(t, func(l *lab) {
+		plan := l.plan(ops.DrainOptions{}, l.loaded(workload.Spec{Name: "db", Kind: workload.StatefulSet, Volume: &workload.Volume{DetachHangs: true}}))
+		l.server.SetHook(func(request kubeapi.Request) error {
+			if request.Resource != "persistentvolumes" {
+				return nil
+			}
+			l.server.SetHook(nil)
+			return apierrors.NewForbidden(corev1.Resource(request.Resource), "", errors.New("no role is loaded yet"))
+		})
+		l.shows(must(l.engine.Start(plan)), "still attached")
 	})
 }
 

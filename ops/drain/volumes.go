@@ -40,8 +40,18 @@ func (x volumeIndex) singleAttach(pod *model.Pod) []*model.Volume {
 
 // readVolumes goes on without them if the user may not list them: the plan said so.
 func (n *nodeDrain) readVolumes(ctx context.Context) error {
-	volumes, err := ops.Retry(ctx, n.job, n.cluster.ListVolumes)
-	if err != nil && model.ClassOf(err) != model.FaultForbidden {
+	volumes, err := ops.Retry(ctx, n.job, func(ctx context.Context) ([]*model.Volume, error) {
+		volumes, err := n.cluster.ListVolumes(ctx)
+		if model.ClassOf(err) != model.FaultForbidden {
+			return volumes, err
+		}
+		// An API server that has just started forbids everything for a moment.
+		if missing, _ := n.cluster.Lacks(ctx, model.Permission{Verb: "list", Resource: "persistentvolumes"}); len(missing) == 0 {
+			return nil, &model.Fault{Class: model.FaultTransient, Message: err.Error()}
+		}
+		return nil, nil
+	})
+	if err != nil {
 		return fmt.Errorf("reading the volumes: %w", err)
 	}
 	n.volumes = indexVolumes(volumes)

@@ -95,7 +95,8 @@ func (r *repairer) once(ctx context.Context) error {
 		return err
 	}
 	var refusals []error
-	for _, target := range r.Targets {
+	for i, target := range r.Targets {
+		r.job.Count(i, len(r.Targets)-1) // the round counts its own machine
 		step, err := r.repairTarget(ctx, target)
 		if ops.IsRefusal(err) && r.round().Spec == nil {
 			step = ops.Step{State: ops.StepFailed, Detail: err.Error()}
@@ -106,6 +107,7 @@ func (r *repairer) once(ctx context.Context) error {
 		step.Target = target.Name
 		r.job.Step(step)
 	}
+	r.job.Count(len(r.Targets), len(r.Targets))
 	r.job.Summary(fmt.Sprintf("%s: %d of %s replaced.", r.Pool, r.round().Replaced, model.Count(len(r.Targets), "machine")))
 	return errors.Join(refusals...)
 }

@@ -2,6 +2,7 @@ package remove_test
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -59,7 +60,7 @@ func shows(r *rig.Rig, id, phrase string) {
 // deletes counts what was sent to Azure to delete a machine.
 func deletes(r *rig.Rig) (count int) {
 	for _, request := range r.World.Requests() {
-		if path := strings.ToLower(request.Path); request.Method == "DELETE" || strings.HasSuffix(path, "/delete") || strings.HasSuffix(path, "/deletemachines") {
+		if path := strings.ToLower(request.Path); request.Method == http.MethodDelete || strings.HasSuffix(path, "/delete") || strings.HasSuffix(path, "/deletemachines") {
 			count++
 		}
 	}
