@@ -29,7 +29,7 @@ linters:
       rules:
         model:
           list-mode: lax
-          files: ["**/model/**", "!$test"]
+          files: ["${base-path}/model/**", "!$test"]
           allow: [github.com/fleettui/fleettui/model]
           deny:
             - {pkg: github.com/fleettui/fleettui, desc: model imports nothing of ours}
@@ -39,12 +39,12 @@ linters:
             - {pkg: net/http, desc: model does no I/O}
         themes:
           list-mode: lax
-          files: ["**/themes/**", "!$test"]
+          files: ["${base-path}/themes/**", "!$test"]
           deny:
             - {pkg: github.com/fleettui/fleettui, desc: themes imports nothing of ours}
         ops:
           list-mode: lax
-          files: ["**/ops/**", "!$test"]
+          files: ["${base-path}/ops/**", "!$test"]
           allow: [github.com/fleettui/fleettui/model, github.com/fleettui/fleettui/ops]
           deny:
             - {pkg: github.com/fleettui/fleettui, desc: ops imports only model}
@@ -52,13 +52,13 @@ linters:
             - {pkg: k8s.io/client-go, desc: ops reaches clusters through its interfaces}
         adapters:
           list-mode: lax
-          files: ["**/azure/**", "**/kube/**", "!$test"]
+          files: ["${base-path}/azure/**", "${base-path}/kube/**", "!$test"]
           allow: [github.com/fleettui/fleettui/model]
           deny:
             - {pkg: github.com/fleettui/fleettui, desc: azure and kube import only model}
         ui:
           list-mode: lax
-          files: ["**/ui/**", "!$test"]
+          files: ["${base-path}/ui/**", "!$test"]
           allow:
             - github.com/fleettui/fleettui/model
             - github.com/fleettui/fleettui/ops
@@ -68,7 +68,7 @@ linters:
             - {pkg: github.com/fleettui/fleettui, desc: "ui imports only model, ops and themes"}
         sim:
           list-mode: lax
-          files: ["**/internal/sim/**", "!$test"]
+          files: ["${base-path}/internal/sim/**", "!$test"]
           deny:
             - {pkg: github.com/fleettui/fleettui/azure, desc: the simulator is written apart from our client}
             - {pkg: github.com/fleettui/fleettui/kube, desc: the simulator is written apart from our client}
