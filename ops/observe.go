@@ -124,7 +124,12 @@ func (w *PoolWatch) Share(seen *Observation) {
 }
 
 // Relax slows the polls while the caller waits on nothing that only ARM can show.
-func (w *PoolWatch) Relax(relaxed bool) { w.relaxed = relaxed }
+func (w *PoolWatch) Relax(relaxed bool) {
+	if w.relaxed && !relaxed {
+		w.stirred = time.Now()
+	}
+	w.relaxed = relaxed
+}
 
 // Next waits for a change, a control, Job.Wake or the next poll, at most some
 // seconds. The first call does not wait.

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strconv"
 	"time"
 
 	"github.com/fleettui/fleettui/model"
@@ -193,8 +191,9 @@ func (r *runner) pass(ctx context.Context, seen *ops.Observation) (done bool, er
 	if err != nil {
 		return false, err
 	}
-	r.watch.Relax(!r.awaitsAzure())
 	decision := pace.Decide(v.State)
+	// Once Azure lists a new machine its Node shows the rest, and the remover makes its own reads.
+	r.watch.Relax(v.unlisted+len(decision.Create) == 0 && !decision.Done)
 	r.show(v, decision)
 	if r.guard(v) || r.job.Frozen() {
 		r.progressed = time.Now()
@@ -221,15 +220,6 @@ func (r *runner) pass(ctx context.Context, seen *ops.Observation) (done bool, er
 		return false, err
 	}
 	return false, r.act(v, decision)
-}
-
-// awaitsAzure reports whether a machine is on its way that no Node could be
-// matched to yet. Otherwise the Nodes show what matters first, and the remover makes its own reads.
-func (r *runner) awaitsAzure() bool {
-	if r.maker == nil || r.spec.Supply == pace.ByCount {
-		return r.maker != nil && !r.maker.Settled()
-	}
-	return slices.ContainsFunc(r.maker.Slots(), func(slot grow.Slot) bool { return !slot.Over() && slot.Machine.ID == "" })
 }
 
 // guard reports whether the rollout must stand still, and shows why.
@@ -283,77 +273,6 @@ func (r *runner) recordSize(ctx context.Context, v *view) error {
 		return fmt.Errorf("recording the desired count of pool %s: %w", r.spec.Pool, err)
 	}
 	return recordedFact.Set(r.job, "", record)
-}
-
-func (r *runner) act(v *view, decision pace.Decision) error {
-	for _, name := range decision.Strand {
-		machine := v.olds[name]
-		r.left[name] = fmt.Sprintf("%s was left alone: pod %s is tied to zone %s, where no new machine could be had", name, r.manifest.nodes[machine.Node.Name].tiedBy, machine.Zone)
-		r.job.Logf("%s", r.left[name])
-		r.job.Wake()
-	}
-	for _, wish := range decision.Create {
-		if err := r.maker.Want(r.wish(v, wish)); err != nil {
-			return err
-		}
-	}
-	for _, chosen := range decision.Retire {
-		ref := v.olds[chosen.Name].Ref()
-		ref.Name = chosen.Name
-		pods := v.Olds[slices.IndexFunc(v.Olds, func(old pace.Old) bool { return old.Name == chosen.Name })].Pods
-		if err := r.record(chosen.Name, retirement{Machine: ref, Stage: stageDraining, Cover: chosen.Cover, Pods: pods}); err != nil {
-			return err
-		}
-	}
-	for _, key := range decision.Trim {
-		var err error
-		if spare := v.news[key]; spare.making {
-			err = r.maker.Drop(key)
-		} else {
-			err = r.record(key, retirement{Machine: spare.machine.Ref(), Stage: stageDraining, New: true})
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return r.driveRetirements()
-}
-
-func (r *runner) wish(v *view, wanted pace.Wish) grow.Wish {
-	wish := grow.Wish{Key: wanted.For + keySeparator + strconv.Itoa(len(r.maker.Slots())+1), Zone: wanted.Zone}
-	if old := v.olds[wanted.For]; old != nil {
-		wish.Size = old.Size
-		if wanted.Zone == old.Zone {
-			wish.Region = old.Region
-		}
-	}
-	return wish
-}
-
-// noteFailed counts a slot's failure once. A zone that is out of stock is no fault of the goal's.
-func (r *runner) noteFailed(slot grow.Slot) {
-	if r.noted[slot.Key] {
-		return
-	}
-	r.noted[slot.Key] = true
-	if slot.Fault.Class == model.FaultCapacity && slot.Zone != "" {
-		r.job.Logf("zone %s has no capacity: %v", slot.Zone, slot.Fault)
-		r.dry[slot.Zone] = true
-		return
-	}
-	r.noteFailure("a new machine failed: "+slot.Fault.Error(), true)
-}
-
-func (r *runner) noteFailure(what string, ofNew bool) {
-	r.failures++
-	r.job.Logf("failure %d, of %d allowed: %s", r.failures, r.limits.MaxFailures, what)
-	switch {
-	case r.halt != nil:
-	case ofNew && len(r.passed) < r.limits.Canary && !r.undoing:
-		r.halt = errors.New("the canary failed: " + what)
-	case r.failures > r.limits.MaxFailures:
-		r.halt = fmt.Errorf("%s, which is more than --max-failures %d; the last: %s", model.Count(r.failures, "failure"), r.limits.MaxFailures, what)
-	}
 }
 
 // finish takes the marks off however the loop ended, and says what is left.

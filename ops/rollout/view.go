@@ -24,6 +24,8 @@ type view struct {
 	news      map[string]newcomer // by key
 	ours      map[*model.Machine]bool
 	strangers []string // machines that neither the plan nor the job accounts for
+	unlisted  int      // new machines that are wanted or requested, and not yet matched to one in Azure
+	unclaimed int      // those of them that have been requested
 	allowance allowance
 }
 
@@ -72,6 +74,10 @@ func (r *runner) read(ctx context.Context, seen *ops.Observation) (*view, error)
 			continue
 		}
 		if _, old := v.oldOf[machine]; !old && !r.others[machine.Name] {
+			if v.unclaimed > 0 { // it is likely ours, and must not count as available before it has passed
+				v.unclaimed--
+				continue
+			}
 			v.strangers = append(v.strangers, machine.Name)
 		}
 		if machine.Phase != model.PhaseDeleting {
@@ -155,6 +161,12 @@ func (r *runner) readNews(ctx context.Context, v *view) error {
 	for _, slot := range r.maker.Slots() {
 		wished, _, _ := strings.Cut(slot.Key, keySeparator)
 		entry := pace.New{Key: slot.Key, For: wished, Zone: cmp.Or(slot.Machine.Zone, slot.Offering.Zone, slot.Zone)}
+		if !slot.Over() && slot.Machine.ID == "" {
+			v.unlisted++
+			if slot.Stage != grow.Wanted && v.find(slot.Machine) == nil {
+				v.unclaimed++
+			}
+		}
 		switch {
 		case slot.Stage == grow.Ready:
 			if err := r.readNew(ctx, v, entry, slot.Machine); err != nil {

@@ -73,6 +73,9 @@ func TestRandomRolloutsKeepTheirBoundsAndEnd(t *testing.T) {
 				}
 				r.Expect(status, ops.StateSucceeded)
 				seen.expectBounds(t, c.count+c.surge, c.count-c.unavailable)
+				if proven := seen.worst().proven; proven < c.count-c.unavailable {
+					t.Errorf("a cordon left only %d nodes that had passed", proven)
+				}
 				if expectPool(t, r, c.count, 0); t.Failed() {
 					t.Log(rig.JobText(status))
 				}

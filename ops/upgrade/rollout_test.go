@@ -99,6 +99,19 @@ func TestHangingDeletesNeverRaiseThePoolPastItsSurge(t *testing.T) {
 	})
 }
 
+func TestANodeThatIsReadyBeforeAzureAnswersMustStillPass(t *testing.T) {
+	for _, kind := range declaredKinds {
+		t.Run(string(kind), func(t *testing.T) {
+			rig.Run(t, world(outdatedPool(kind, 2), "faults: [{method: GET, path: '/(virtualMachines|machines)$', delay: 2s}]"), func(t *testing.T, r *rig.Rig) {
+				seen := watch(t, r)
+				if r.Succeed(upgradeApps(ops.RolloutOptions{Canary: new(0)})); seen.worst().proven != 2 {
+					t.Errorf("a cordon left only %d nodes that had passed", seen.worst().proven)
+				}
+			})
+		})
+	}
+}
+
 func TestRequestsWithLostRepliesHoldTheirSlots(t *testing.T) {
 	for _, kind := range declaredKinds {
 		t.Run(string(kind), func(t *testing.T) {

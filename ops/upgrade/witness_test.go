@@ -18,6 +18,7 @@ import (
 	"github.com/fleettui/fleettui/internal/sim/arm"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/rollout"
 )
 
 // world is a scenario with the cluster prod, whose one pool is apps.
@@ -36,6 +37,7 @@ func upgradeApps(options ops.RolloutOptions) ops.UpgradeRequest {
 // extremes are the worst that Azure and the API server showed at any instant.
 type extremes struct {
 	inAzure, cordoned, available int
+	proven                       int            // nodes that had been there for --min-ready and were schedulable, at any cordon
 	ready                        map[string]int // pods, by app
 	steered                      bool
 }
@@ -45,6 +47,7 @@ type witness struct {
 	extremes
 	nodes map[string]*corev1.Node
 	pods  map[string]*corev1.Pod
+	added map[string]time.Time // the nodes that came after the start
 }
 
 // watch follows the pool apps from outside, change by change, until the test ends.
@@ -76,6 +79,7 @@ func watch(t testing.TB, r *rig.Rig) *witness {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.available, _, w.ready = w.count()
+	w.proven, w.added = len(w.nodes), map[string]time.Time{}
 	return w
 }
 
@@ -84,8 +88,15 @@ func (w *witness) note(object any, present bool) {
 	defer w.mu.Unlock()
 	switch o := object.(type) {
 	case *corev1.Node:
+		before := w.nodes[o.Name]
 		if w.nodes[o.Name] = o; !present {
 			delete(w.nodes, o.Name)
+		}
+		if before == nil && w.added != nil {
+			w.added[o.Name] = time.Now()
+		}
+		if before != nil && !before.Spec.Unschedulable && o.Spec.Unschedulable {
+			w.proven = min(w.proven, w.countProven())
 		}
 		w.steered = w.steered || slices.ContainsFunc(o.Spec.Taints, func(taint corev1.Taint) bool { return taint.Effect == corev1.TaintEffectPreferNoSchedule })
 	case *corev1.Pod:
@@ -117,6 +128,15 @@ func (w *witness) count() (available, cordoned int, ready map[string]int) {
 		}
 	}
 	return available, cordoned, ready
+}
+
+func (w *witness) countProven() (proven int) {
+	for name, node := range w.nodes {
+		if !node.Spec.Unschedulable && time.Since(w.added[name]) >= rollout.DefaultMinReady {
+			proven++
+		}
+	}
+	return proven
 }
 
 func (w *witness) worst() extremes {
