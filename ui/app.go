@@ -163,7 +163,9 @@ func (a *app) route(msg tea.Msg) tea.Cmd {
 
 // takesInput holds keys back while the rows that they would act on are being
 // made: "/web", enter, "r" typed at full speed must drain a filtered row.
-func (a *app) takesInput() bool { return a.holds == 0 && (!a.loader.awaited || a.prompt != nil) }
+func (a *app) takesInput() bool {
+	return a.width > 0 && a.holds == 0 && (!a.loader.awaited || a.prompt != nil)
+}
 
 // holding is inBackground for work whose result the next key must see.
 func (a *app) holding(work func() result) tea.Cmd {

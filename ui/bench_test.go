@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -31,6 +32,7 @@ type stopwatch struct {
 	*app
 	asked, answered int
 	frames          chan int
+	rows            atomic.Int64 // of the open list
 }
 
 func (s *stopwatch) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
@@ -51,7 +53,9 @@ func (s *stopwatch) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		commands = append(commands, command)
 	}
 	if s.fleet.machines > 0 && !s.loader.awaited && len(s.ahead) == 0 {
-		s.answered = s.asked
+		if s.answered = s.asked; s.list() != nil {
+			s.rows.Store(int64(s.list().sheet.all.count()))
+		}
 	}
 	return s, tea.Batch(commands...)
 }
@@ -109,8 +113,10 @@ func liveConsole(b *testing.B, machines int, interval time.Duration) func(keys .
 		}
 		return time.Since(began)
 	}
-	timed("4")
-	timed("g")
+	timed()
+	if timed("4"); watch.rows.Load() < int64(machines*99/100) {
+		b.Fatalf("the view has %d rows, want the %d machines", watch.rows.Load(), machines)
+	}
 	return timed
 }
 
@@ -123,6 +129,8 @@ func report(b *testing.B, name string, took, target time.Duration) {
 	b.ReportMetric(float64(took.Microseconds())/1000, name+"-ms")
 	if target > 0 && took > target {
 		b.Errorf("%s is %v; the target is %v", name, took, target)
+	} else if b.Failed() {
+		b.Logf("%s is %v", name, took) // a failed benchmark prints no metrics
 	}
 }
 

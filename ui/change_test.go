@@ -86,6 +86,13 @@ func TestMarksAndCursorFollowIdentityAndHiddenTargetsAreCalledOut(t *testing.T) 
 	})
 }
 
+func TestOneOfTwoMachinesWithOneNameIsNamedByItsID(t *testing.T) {
+	story(t, func(s *setup) { oneCluster(s); s.fleet.Clusters[0].Machines[1].Name = "apps-0" }, func(c *console) {
+		c.press("j", "c")
+		c.planned("cordon " + string(testGroup) + "/Microsoft.Compute/virtualMachines/apps-1")
+	})
+}
+
 func TestKeysTypedAheadActOnTheRowsTheyWereMeantFor(t *testing.T) {
 	story(t, nil, func(c *console) {
 		c.rush("4", "/", "web-1", "enter", "r", "enter", "enter", "enter", "y")

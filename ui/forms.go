@@ -18,32 +18,23 @@ import (
 // A field left empty takes the job's own default, so a form and its command cannot disagree.
 
 type (
-	machineForm func(machines []*model.Machine) *change
+	machineForm func(machines []string) *change
 	poolForm    func(pool *model.Pool) *change
 )
 
-func qualified(machines []*model.Machine) []string {
-	names := make([]string, len(machines))
-	for i, m := range machines {
-		names[i] = m.Cluster + "/" + m.Name
-	}
-	return names
-}
-
-func machineChange[R ops.Request](verb string, machines []*model.Machine, request *R, fields ...*form.Field) *change {
-	names := qualified(machines)
+func machineChange[R ops.Request](verb string, names []string, request *R, fields ...*form.Field) *change {
 	if len(names) == 1 {
 		return newChange(verb+" "+names[0], request, fields...)
 	}
 	return newChange(verb+" "+model.Count(len(names), "machine"), request, fields...).note("%s", model.List(names, 4))
 }
 
-func cordonForm(machines []*model.Machine) *change {
-	return machineChange("Cordon", machines, &ops.CordonRequest{Machines: qualified(machines)})
+func cordonForm(machines []string) *change {
+	return machineChange("Cordon", machines, &ops.CordonRequest{Machines: machines})
 }
 
-func uncordonForm(machines []*model.Machine) *change {
-	return machineChange("Uncordon", machines, &ops.UncordonRequest{Machines: qualified(machines)})
+func uncordonForm(machines []string) *change {
+	return machineChange("Uncordon", machines, &ops.UncordonRequest{Machines: machines})
 }
 
 // abandonedForm takes no machines to mean all of them.
@@ -51,18 +42,18 @@ func abandonedForm(machines []string) *change {
 	return newChange("Clear the marks of jobs that are gone", &ops.UncordonRequest{Machines: machines, Abandoned: true})
 }
 
-func drainForm(machines []*model.Machine) *change {
-	request := &ops.DrainRequest{Machines: qualified(machines)}
+func drainForm(machines []string) *change {
+	request := &ops.DrainRequest{Machines: machines}
 	return machineChange("Drain", machines, request, drainFields(ops.KindDrain, &request.Drain, false, len(machines) > 1)...)
 }
 
-func deleteForm(machines []*model.Machine) *change {
-	request := &ops.DeleteRequest{Machines: qualified(machines)}
+func deleteForm(machines []string) *change {
+	request := &ops.DeleteRequest{Machines: machines}
 	return machineChange("Delete", machines, request, drainFields(ops.KindDelete, &request.Drain, false, len(machines) > 1)...)
 }
 
-func replaceForm(machines []*model.Machine) *change {
-	request := &ops.ReplaceRequest{Machines: qualified(machines)}
+func replaceForm(machines []string) *change {
+	request := &ops.ReplaceRequest{Machines: machines}
 	return machineChange("Replace", machines, request, slices.Concat(rolloutFields(&request.Rollout), drainFields(ops.KindReplace, &request.Drain, true, false))...)
 }
 

@@ -216,8 +216,12 @@ func (p *listPage) preview(a *app, width, height int) []draw.Line {
 	return lines
 }
 
-// fewClusters are all watched while a view spans them, so that scrolling or sorting starts no watch.
-const fewClusters = 4
+const (
+	// fewClusters are all watched while a view spans them, so that scrolling or sorting starts no watch.
+	fewClusters = 4
+	// mostWatched bounds memory when a sort deals a different cluster to every row.
+	mostWatched = 8
+)
 
 func (p *listPage) podsInView(f *fleet) []string {
 	switch {
@@ -231,7 +235,7 @@ func (p *listPage) podsInView(f *fleet) []string {
 		return nil // a screen of these spans dozens of clusters, whose pods would not fit in memory
 	}
 	var clusters []string
-	for i := p.inSight[0]; i < min(p.inSight[1], p.sheet.shown.count()); i++ {
+	for i := p.inSight[0]; i < min(p.inSight[1], p.sheet.shown.count()) && len(clusters) < mostWatched; i++ {
 		if cluster := p.sheet.shown.subject(i).cluster; !slices.Contains(clusters, cluster) {
 			clusters = append(clusters, cluster)
 		}

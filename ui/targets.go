@@ -83,7 +83,7 @@ func changeMachines(ask machineForm) handler {
 		if err != nil {
 			return a.refuse(err)
 		}
-		return a.propose(ask(machines), on, flags)
+		return a.propose(ask(a.fleet.requestNames(machines)), on, flags)
 	}
 }
 
