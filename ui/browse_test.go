@@ -64,7 +64,7 @@ func TestFilters(t *testing.T) {
 		c.press("/", "pha", "tab", "Not", "tab", "enter")
 		c.sees("/phase=NotReady", "[1 of 10]")
 		c.press("esc", "ctrl+z")
-		c.sees("[2 of 10] faults only")
+		c.sees("[3 of 10] faults only")
 	})
 }
 

@@ -84,6 +84,8 @@ func testFleet() *model.Snapshot {
 		switch n {
 		case 0, 1, 2:
 			m.Image, m.Drift = oldImage, []string{"image 202610.06.0, not 202612.08.0"}
+		case 3:
+			m.Node.Unschedulable = true
 		case 5:
 			m.Phase, m.Node.Conditions = model.PhaseNotReady, []model.Condition{{Type: "Ready", Status: "Unknown", Message: "Kubelet stopped posting node status.", Since: before(time.Hour)}}
 		case 6:
@@ -152,7 +154,7 @@ func runningCreate() ops.Status {
 		ID: "create-t7w4c", Kind: ops.KindCreate, Title: "create prod/gpu", State: ops.StateRunning, Owned: true, Local: true,
 		Operator: "ops@desk", Started: before(time.Minute), Plan: &ops.Plan{Title: "create prod/gpu"},
 		Progress: ops.Progress{
-			Done: 60, Total: 200, Holds: []ops.Hold{{Reason: "Azure is throttling writes", Until: time.Now().Add(25 * time.Second)}},
+			Done: 60, Total: 200, Left: 14 * time.Minute, Holds: []ops.Hold{{Reason: "Azure is throttling writes", Until: time.Now().Add(25 * time.Second)}},
 			Table: &ops.Table{Columns: []string{"OFFERING", "REQUESTED", "READY"}, Rows: [][]string{{"D16s_v5 zone 1", "100", "60"}, {"D16s_v5 zone 2", "0", "0"}}},
 		},
 	}

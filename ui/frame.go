@@ -12,6 +12,8 @@ import (
 
 const (
 	minWidth, minHeight = 80, 24
+	// roomy is the width from which there is room to spell things out.
+	roomy = 110
 	// leastView is the height under which a view is not worth showing beside a dialog.
 	leastView = 5
 )

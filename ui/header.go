@@ -97,7 +97,7 @@ func (a *app) counts() draw.Line {
 func (a *app) tabs() draw.Line {
 	names := []string{viewOverview, viewProblems, viewPools, viewMachines, viewOrphans, viewImages, viewCapacity, viewMap, viewSources, viewJobs}
 	gap := 2
-	if a.width < 110 {
+	if a.width < roomy {
 		gap, names = 1, slices.DeleteFunc(names, func(name string) bool { return name == viewSources })
 	}
 	open := ""

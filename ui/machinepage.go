@@ -68,9 +68,14 @@ func (a *app) newMachinePage(about subject) *textPage {
 type factList [][2]string
 
 func (f *factList) add(label string, values ...string) {
-	if value := strings.Join(slices.DeleteFunc(values, func(v string) bool { return v == "" }), ", "); value != "" {
+	if value := listed(values...); value != "" {
 		*f = append(*f, [2]string{label, value})
 	}
+}
+
+// listed joins the values that are not empty.
+func listed(values ...string) string {
+	return strings.Join(slices.DeleteFunc(values, func(v string) bool { return v == "" }), ", ")
 }
 
 func (f factList) lines(width int) []draw.Line {

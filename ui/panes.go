@@ -165,7 +165,7 @@ func (a *app) drawPanes(room int) []draw.Line {
 	bodies, heights := make([][]draw.Line, count), make([]int, count)
 	spare := room - count*leastPane
 	for i, job := range jobs {
-		bodies[i], heights[i] = paneBody(job, a.innerWidth(), spare+1, a.now), 1
+		bodies[i], heights[i] = paneBody(job, a.innerWidth(), a.panes.memory[job.ID].tallest, a.now), 1
 		if job.State == ops.StateRunning {
 			a.panes.remember(job.ID, func(m *paneMemory) { m.tallest = max(m.tallest, len(bodies[i])) })
 			bodies[i] = append(bodies[i], make([]draw.Line, a.panes.memory[job.ID].tallest-len(bodies[i]))...)

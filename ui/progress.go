@@ -50,7 +50,7 @@ func jobGauges(job ops.Status) draw.Line {
 func progressLine(job ops.Status, width int) draw.Line {
 	progress, role := job.Progress, jobLooks[job.State].role
 	var left draw.Line
-	if job.State == ops.StateRunning && progress.Left > 0 {
+	if job.State == ops.StateRunning && progress.Left > 0 && !progress.Blocked() {
 		left = draw.Text(themes.Muted, "about "+model.Short(progress.Left)+" left")
 	}
 	if progress.Total == 0 {
@@ -116,8 +116,8 @@ func countdown(until, now time.Time) draw.Line {
 	return draw.Text(themes.Busy, model.Short(until.Sub(now))+" to go")
 }
 
-// paneBody is at most height rows, with what may need the user first.
-func paneBody(job ops.Status, width, height int, now time.Time) []draw.Line {
+// paneBody has what may need the user first. The log fills it up to least rows.
+func paneBody(job ops.Status, width, least int, now time.Time) []draw.Line {
 	lines := append([]draw.Line{progressLine(job, width)}, wrapAll(jobCauses(job, now), width)...)
 	var summary []draw.Line
 	if job.Progress.Summary != "" && job.Progress.Total > 0 {
@@ -131,11 +131,11 @@ func paneBody(job ops.Status, width, height int, now time.Time) []draw.Line {
 		lines = append(lines, line.Wrap(width, 2)...)
 	}
 	lines = slices.Concat(lines, summary, tableLines(job.Progress.Table, width))
-	if job.State != ops.StateFailed && len(lines) < height {
+	if job.State != ops.StateFailed {
 		for _, line := range stepLines(pickSteps(job.Progress.Steps, ops.StepActive), job, width, now) {
 			lines = append(lines, line.Cut(width))
 		}
-		lines = append(lines, logLines(job.Log[max(len(job.Log)-paneLog, 0):])...)
+		lines = append(lines, logLines(job.Log[max(len(job.Log)-max(paneLog, least-len(lines)), 0):])...)
 	}
 	return lines
 }

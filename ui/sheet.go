@@ -105,7 +105,15 @@ var proseColumns = []string{"problem", "remedy", "reason", "note", "detail", "er
 
 // implies reports whether a column would only repeat what the screen says elsewhere.
 func (q query) implies(column string) bool {
-	return column == "cluster" && (q.scope.cluster != "" || len(q.fleet.Clusters) == 1) || column == "pool" && q.scope.pool != "" || column == "cordoned"
+	switch column {
+	case "cluster":
+		return q.scope.cluster != "" || len(q.fleet.Clusters) == 1
+	case "pool":
+		return q.scope.pool != ""
+	case "severity":
+		return q.width < roomy
+	}
+	return column == "cordoned"
 }
 
 const noValue = "-"

@@ -234,6 +234,12 @@ func (a *app) sweepPicked(on selection, flags []string) tea.Cmd {
 		if !slices.Contains(request.Kinds, string(o.Kind)) {
 			request.Kinds = append(request.Kinds, string(o.Kind))
 		}
+		if !slices.Contains(request.Clusters, o.Cluster) {
+			request.Clusters = append(request.Clusters, o.Cluster)
+		}
+	}
+	if slices.Contains(request.Clusters, "") {
+		request.Clusters = nil
 	}
 	c := sweepForm(request, fmt.Sprintf("Only %s: %s", model.Count(len(names), "row"), model.List(names, 3)))
 	if count := len(request.Unproven); count > 0 {

@@ -145,14 +145,20 @@ func buildMachines(q query) *sheet {
 			return slices.DeleteFunc(machines, func(m *model.Machine) bool { return !q.scope.holds(m.Cluster, m.Pool) })
 		},
 		faulty: func(m *model.Machine) bool { return m.Phase != model.PhaseRunning || m.Cordoned() },
-		styled: map[string]func(*model.Machine, table.Cell) draw.Line{"phase": phaseCell},
+		styled: map[string]func(*model.Machine, table.Cell) draw.Line{
+			"phase": func(m *model.Machine, _ table.Cell) draw.Line { return phaseCell(m, q.width >= roomy) },
+		},
 	}.build(q)
 }
 
 // phaseCell also has the marks of two columns that a narrow screen drops.
-func phaseCell(m *model.Machine, _ table.Cell) draw.Line {
+func phaseCell(m *model.Machine, inFull bool) draw.Line {
 	cell := lookOfPhase(m.Phase).with(string(m.Phase))
-	if m.Cordoned() && m.Phase != model.PhaseDraining && m.Phase != model.PhaseDeleting {
+	switch {
+	case !m.Cordoned() || m.Phase == model.PhaseDraining || m.Phase == model.PhaseDeleting:
+	case !inFull && m.Phase == model.PhaseRunning:
+		cell = lookHeld.with("cordoned")
+	case inFull:
 		cell = cell.Add(themes.Warning, " cordoned")
 	}
 	if len(m.Drift) > 0 {
@@ -287,12 +293,7 @@ func previewRoom(a *app, row subject) []draw.Line {
 
 func previewMachine(_ *app, row subject) []draw.Line {
 	m := row.machine
-	var facts factList
 	load, known := busiest(m)
-	facts.add("", m.Image.Version(), when(m.Zone != "", "zone "+m.Zone), when(known, fmt.Sprintf("%s, %.0f%% requested", model.Count(m.Load.Pods, "pod"), 100*load)))
-	line := draw.Text(themes.Heading, m.Name).Gap(2).Join(phaseCell(m, table.Cell{}))
-	for _, fact := range facts {
-		line = line.Gap(2).Add(themes.Muted, fact[1])
-	}
-	return []draw.Line{line}
+	facts := listed(m.Image.Version(), when(m.Zone != "", "zone "+m.Zone), when(known, fmt.Sprintf("%s, %.0f%% requested", model.Count(m.Load.Pods, "pod"), 100*load)))
+	return []draw.Line{draw.Text(themes.Heading, m.Name).Gap(2).Join(phaseCell(m, true)).Gap(2).Add(themes.Muted, facts)}
 }
