@@ -60,6 +60,9 @@ fuzz: ## Fuzz each parser for FUZZTIME
 bench: controlplane ## Measure every speed target; BENCH=Drain picks some, by name
 	go test -tags bench -count=1 -p 1 -timeout 2h -v -run '^TestTarget.*$(BENCH)' -bench '^BenchmarkTarget.*$(BENCH)' -benchtime 1x ./...
 
+docs: ## Regenerate the reference pages, the config schema and the golden screens
+	go test -count=1 ./cmd/fleettui ./internal/config ./ui -update
+
 screenshot: build ## Draw docs/console.svg from the running demo
 	go run ./internal/screenshot bin/fleettui docs/console.svg
 
