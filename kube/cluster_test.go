@@ -86,12 +86,12 @@ func (l *lab) ok(err error) {
 	}
 }
 
-func (l *lab) fault(class model.FaultClass, err error) *model.Fault {
+func (l *lab) fault(class model.FaultClass, err error) model.Fault {
 	l.Helper()
 	if model.ClassOf(err) != class {
 		l.Fatalf("got %v (%q), want a %s fault", err, model.ClassOf(err), class)
 	}
-	return model.FaultOf(err)
+	return *model.FaultOf(err)
 }
 
 func equal[T comparable](t testing.TB, what string, got, want T) {

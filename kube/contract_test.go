@@ -129,7 +129,7 @@ func evictionRefusals(l *lab) {
 	started := time.Now()
 	refusal := l.fault(model.FaultBudget, l.cluster.Evict(l.ctx, guarded, -1))
 	if !strings.Contains(refusal.Message, "guarded") || time.Since(started) > 9*time.Second {
-		l.Errorf("after %s the refusal was %q", time.Since(started), refusal)
+		l.Errorf("after %s the refusal was %q", time.Since(started), refusal.Message)
 	}
 
 	must(l.client.PolicyV1().PodDisruptionBudgets(l.name).Create(l.ctx, &policyv1.PodDisruptionBudget{

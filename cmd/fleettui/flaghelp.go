@@ -73,8 +73,8 @@ var flagHelp = map[string]string{
 	"unproven":   "also delete the NIC of unproven origin with this `ID`; repeats",
 
 	"unhealthy-for": "the `time` for which a machine must have been unhealthy (default 10m)",
-	"condition":     "a Node `condition` that counts as unhealthy; repeats",
-	"max-unhealthy": "refuse when more than this `number` or percentage of the pool is unhealthy",
-	"aks-grace":     "the `time` left to AKS's own node auto-repair first",
+	"condition":     "a Node `condition` that counts as unhealthy, or NotReady; repeats, and replaces the default list",
+	"max-unhealthy": "refuse when more than this `number` or percentage of the pool is unhealthy (default 40%, and at least 1)",
+	"aks-grace":     "the `time` left to AKS's own node auto-repair first (default 70m)",
 	"watch":         "keep repairing, and keep a declared pool at its count",
 }

@@ -200,8 +200,9 @@ func consoleHandsJobsOn(l lab) {
 
 	for _, hangUp := range []bool{false, true} {
 		console := inTerminal(l.t, l.Command("--no-azure"))
-		console.shows("resume")
-		console.check(console.Press("r"))
+		console.check(console.Press(console.shows(`interrupted\. (\w) resumes it`)))
+		console.shows("resume job " + id)
+		console.check(console.Press("y"))
 		l.awaitBlocked()
 		if hangUp {
 			console.check(console.Process().Signal(syscall.SIGHUP))

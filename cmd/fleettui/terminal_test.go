@@ -81,6 +81,15 @@ func TestADeleteWantsItsCountTyped(t *testing.T) {
 	s.exits(exitInterrupted)
 }
 
+func TestEachConsentIsTypedApart(t *testing.T) {
+	listed := rig.Launch(t, rig.Command(t, "--demo", "get", "orphans", "--filter=unproven=yes", "-ojson"))().Exits(exitDone)
+	s := inTerminal(t, rig.Command(t, "--demo", "sweep", "--unproven", rig.Decode[printedList](listed).column("id")[0]))
+	s.check(s.Send(s.shows(`This deletes (\d+) resource.*Type their number`) + "\r"))
+	s.shows(`Type \S+ to accept`)
+	s.check(s.Send("y\r"))
+	s.exits(exitRefused)
+}
+
 func TestConsoleServesMetricsAndLeavesTheTerminalAsItWas(t *testing.T) {
 	command := rig.Command(t, "--demo", "--metrics-addr=127.0.0.1:0")
 	stderr, writer, err := os.Pipe()

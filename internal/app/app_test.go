@@ -2,6 +2,9 @@ package app_test
 
 import (
 	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -11,6 +14,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/fleettui/fleettui/internal/app"
+	"github.com/fleettui/fleettui/internal/metrics"
 	"github.com/fleettui/fleettui/internal/rig"
 	"github.com/fleettui/fleettui/internal/sim/kubeapi"
 	"github.com/fleettui/fleettui/internal/sim/scenario"
@@ -181,6 +185,37 @@ func TestAConfiguredContextThatIsMissingShowsAsAFailedSource(t *testing.T) {
 		r.EditConfig("context: prod-admin", "context: renamed")
 		if source := r.Load().Cluster("prod").Source(model.FeedNodes); source.State != model.SourceFailed || !strings.Contains(source.Error, `no context "renamed"`) {
 			t.Errorf("source = %+v", source)
+		}
+	})
+}
+
+func TestJobsAndTheAzureClientFeedTheMetrics(t *testing.T) {
+	rig.Run(t, fleet, func(t *testing.T, r *rig.Rig) {
+		counters := metrics.New()
+		r.Options.Metrics = counters
+		r.Restart()
+		if err := r.World.AddFault(scenario.Fault{Method: "PUT", Path: "/machines/", Status: 429, RetryAfter: time.Second, Times: 1}); err != nil {
+			t.Fatal(err)
+		}
+		r.Succeed(ops.CreateRequest{Pool: "prod/apps", Count: 1})
+		reply := httptest.NewRecorder()
+		counters.Handler(r.App.Store.Snapshot, r.App.Engine.Jobs).ServeHTTP(reply, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+		for _, want := range []string{`fleettui_creates_started_total{capacity_type="on-demand",cluster="prod",pool="apps"`, "fleettui_azure_throttles_total{", `fleettui_jobs{kind="create",state="succeeded"} 1`} {
+			if !strings.Contains(reply.Body.String(), want) {
+				t.Errorf("no %s in:\n%s", want, reply.Body)
+			}
+		}
+	})
+}
+
+func TestTheConsoleLearnsOfAnUnknownClusterBeforeItOpens(t *testing.T) {
+	rig.Run(t, fleet, func(t *testing.T, r *rig.Rig) {
+		for name, want := range map[string]string{"remote": "<nil>", "remot": `did you mean "remote"`} {
+			r.Options.Clusters = []string{name}
+			r.Restart()
+			if err := r.App.FindClusters(t.Context()); !strings.Contains(fmt.Sprint(err), want) {
+				t.Errorf("%s gave %v", name, err)
+			}
 		}
 	})
 }

@@ -40,6 +40,7 @@ func (c *checks) cluster(ctx context.Context, a *app.App, cluster *model.Cluster
 // action is something that a user does, with what it takes in the cluster.
 type action struct {
 	name  string
+	role  string // the file under examples/rbac that grants it
 	needs []model.Permission
 }
 
@@ -56,25 +57,27 @@ func actionsIn(cluster *model.Cluster) []action {
 	has := func(wanted func(*model.Pool) bool) bool { return slices.ContainsFunc(cluster.Pools, wanted) }
 	view := slices.Concat(allow("", "nodes", "get", "list", "watch"), allow("", "pods", "list", "watch"), allow("policy", "poddisruptionbudgets", "list", "watch"))
 	resize := slices.Concat(allow("", "nodes", "delete"), allow("coordination.k8s.io", "leases", "get", "create", "update", "delete"),
-		allow("", "configmaps", "get", "create", "update"), allow("apps", "daemonsets", "list"))
+		allow("", "configmaps", "create", "update"), allow("apps", "daemonsets", "list"))
 	if has(func(pool *model.Pool) bool { return pool.Kind == model.KindKarpenter }) {
 		view = append(view, allow("karpenter.sh", "nodeclaims", "list", "watch")...)
 		resize = slices.Concat(resize, allow("karpenter.sh", "nodeclaims", "delete"), allow("karpenter.sh", "nodepools", "get"))
 	}
 	actions := []action{
-		{"view", view},
-		{"see events, goals and others' jobs", slices.Concat(allow("", "events", "list"), allow("coordination.k8s.io", "leases", "list", "watch"), allow("", "configmaps", "list", "watch"))},
-		{"cordon", allow("", "nodes", "patch")},
-		{"drain", slices.Concat(allow("", "pods/eviction", "create"), allow("", "persistentvolumes", "list"), allow("storage.k8s.io", "volumeattachments", "list", "watch"))},
-		{"bypass budgets", allow("", "pods", "delete")},
-		{"add, remove and upgrade", resize},
+		{"view", "viewer", view},
+		{"see events, volumes, goals and others' jobs", "viewer", slices.Concat(
+			allow("", "events", "list"), allow("", "persistentvolumes", "list"), allow("storage.k8s.io", "volumeattachments", "list", "watch"),
+			allow("coordination.k8s.io", "leases", "list", "watch"), allow("", "configmaps", "get", "list", "watch"))},
+		{"cordon", "operator", allow("", "nodes", "patch")},
+		{"drain", "operator", allow("", "pods/eviction", "create")},
+		{"bypass budgets", "operator", allow("", "pods", "delete")},
+		{"add, remove and upgrade", "operator", resize},
 	}
 	if has(func(pool *model.Pool) bool { return pool.Kind == model.KindVMs }) {
 		tokens := allow("", "secrets", "get", "create", "delete")
 		for i := range tokens {
 			tokens[i].Namespace = "kube-system"
 		}
-		actions = append(actions, action{"join standalone VMs", tokens})
+		actions = append(actions, action{"join standalone VMs", "join", tokens})
 	}
 	return actions
 }
@@ -107,10 +110,7 @@ func (c *checks) permissions(ctx context.Context, cluster ops.Cluster, view *mod
 			allowed = append(allowed, action.name)
 			continue
 		}
-		result, role := Warning, "operator"
-		if i <= 1 {
-			role = "viewer"
-		}
+		result := Warning
 		if i == 0 {
 			result = Failure
 		}
@@ -119,7 +119,7 @@ func (c *checks) permissions(ctx context.Context, cluster ops.Cluster, view *mod
 			names = append(names, permission.String())
 		}
 		c.add(result, name, "to "+action.name+", the user needs: "+strings.Join(names, ", "),
-			fmt.Sprintf("have an administrator run `kubectl --context %s apply -f examples/rbac/%s.yaml`, and bind its roles to the user", view.Context, role))
+			fmt.Sprintf("have an administrator run `kubectl --context %s apply -f examples/rbac/%s.yaml`, and bind its roles to the user", view.Context, action.role))
 	}
 	if len(allowed) > 0 {
 		c.add(OK, name, strings.Join(allowed, "; "), "")
