@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -12,21 +13,29 @@ import (
 	"github.com/fleettui/fleettui/internal/rig"
 )
 
-const loopbackKubeconfig = `
+const labKubeconfig = `
 current-context: lab
 contexts: [{name: lab, context: {cluster: lab}}]
-clusters: [{name: lab, cluster: {server: "https://127.0.0.1:1"}}]
+clusters: [{name: lab, cluster: {server: %q}}]
 `
 
 func TestBadInputExitsWithTwoAndNamesTheRemedy(t *testing.T) {
-	t.Setenv("PATH", t.TempDir())
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("%s was requested", r.URL) }))
+	defer server.Close()
+	configHome := t.TempDir()
+	if err := errors.Join(
+		os.Mkdir(filepath.Join(configHome, "fleettui"), 0o700),
+		os.WriteFile(filepath.Join(configHome, "fleettui", "config.yaml"), fmt.Appendf(nil, "azure: {endpoint: %q, credential: none}", server.URL), 0o600),
+	); err != nil {
+		t.Fatal(err)
+	}
 	absent := filepath.Join(t.TempDir(), "absent.yaml")
 	files := strings.NewReplacer(
 		"ABSENT", absent,
 		"TORN", writeFile(t, "torn.yaml", "azure:\n  cloud: [public"),
 		"MISSPELT", writeFile(t, "misspelt.yaml", "azure: {}\nclustres: []"),
 		"KEYS", writeFile(t, "keys.yaml", "keys: {drian: [r]}"),
-		"KUBE", writeFile(t, "kubeconfig", loopbackKubeconfig),
+		"KUBE", writeFile(t, "kubeconfig", fmt.Sprintf(labKubeconfig, server.URL)),
 		"DIR", t.TempDir(),
 	)
 	for line, texts := range map[string][]string{
@@ -73,7 +82,9 @@ func TestBadInputExitsWithTwoAndNamesTheRemedy(t *testing.T) {
 			for i := range args {
 				args[i] = files.Replace(args[i])
 			}
-			if o := fleettui(t, nil, args...).Exits(exitUsage, texts...); o.Stdout != "" || strings.Count(o.Stderr, "fleettui: ") != 1 {
+			command := rig.Command(t, args...)
+			command.Env = append(command.Env, "PATH=", "XDG_CONFIG_HOME="+configHome)
+			if o := rig.Launch(t, command)().Exits(exitUsage, texts...); o.Stdout != "" || strings.Count(o.Stderr, "fleettui: ") != 1 {
 				t.Errorf("want one message, on stderr; stdout %q, stderr %q", o.Stdout, o.Stderr)
 			}
 		})

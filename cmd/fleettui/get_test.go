@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -103,5 +104,5 @@ func TestConfigInitWritesAValidFileOnce(t *testing.T) {
 func TestVersionAndCompletion(t *testing.T) {
 	fleettui(t, nil, "version").Exits(exitDone, "fleettui ", "go1.")
 	fleettui(t, nil, "completion", "zsh").Exits(exitDone, "#compdef fleettui")
-	fleettui(t, nil, "__complete", "--kubeconfig", writeFile(t, "kubeconfig", loopbackKubeconfig), "--context", "").Exits(exitDone, "lab\n")
+	fleettui(t, nil, "__complete", "--kubeconfig", writeFile(t, "kubeconfig", fmt.Sprintf(labKubeconfig, "")), "--context", "").Exits(exitDone, "lab\n")
 }

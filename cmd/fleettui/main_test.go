@@ -23,6 +23,8 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	defer func() { _ = os.RemoveAll(home) }()
+	// Only the xdg package is to see the empty config folder: the go command keeps its settings in the real one.
+	configHome := os.Getenv("XDG_CONFIG_HOME")
 	for _, variable := range rig.Isolation(home) {
 		name, value, _ := strings.Cut(variable, "=")
 		if err := os.Setenv(name, value); err != nil {
@@ -30,6 +32,9 @@ func TestMain(m *testing.M) {
 		}
 	}
 	xdg.Reload()
+	if err := os.Setenv("XDG_CONFIG_HOME", configHome); err != nil {
+		panic(err)
+	}
 	m.Run()
 }
 
