@@ -74,16 +74,6 @@ func (j *Job) EditGoal(ctx context.Context, cluster Records, pool, detail string
 	return err
 }
 
-// RecordCount makes count the goal of a declared pool, for every operator. Other pools have their owner's count.
-func (j *Job) RecordCount(ctx context.Context, cluster Records, pool model.PoolRef, count int) error {
-	if pool.Spec == nil {
-		return nil
-	}
-	return j.EditGoal(ctx, cluster, pool.Name, fmt.Sprintf("(count %d)", count), func(record *model.GoalRecord) {
-		record.Count, record.Rollout = &model.Override[int]{Value: count, Config: pool.Spec.Count}, nil
-	})
-}
-
 func (j *Job) send(ctx context.Context, intent Intent, write WriteFunc, repeatable bool) (receipt model.Receipt, err error) {
 	if j.ReadOnly {
 		return receipt, errReadOnly

@@ -252,14 +252,8 @@ func undo(ctx context.Context, job *ops.Job, s spec) error {
 func (p part) recordCount(ctx context.Context, r *Remover) error {
 	removed := slices.DeleteFunc(slices.Clone(p.Machines), func(m model.MachineRef) bool { return !r.state(m).Gone })
 	count, lower := p.countAfter(removed)
-	if recorded, _ := countFact.Get(r.job, p.Pool.Name); !lower || recorded != nil && *recorded == count {
+	if !lower {
 		return nil
 	}
-	if err := r.job.RecordCount(ctx, r.cluster, p.Pool, count); err != nil {
-		return fmt.Errorf("recording the count of pool %s: %w", p.Pool, err)
-	}
-	return countFact.Set(r.job, p.Pool.Name, &count)
+	return r.job.RecordResize(ctx, r.cluster, p.Pool, ops.Resize{Before: *p.Desired, By: p.left(removed) - p.InAzure, Count: count})
 }
-
-// countFact holds the count last recorded, so that a late resume does not write it over another job's.
-const countFact ops.Fact[*int] = "count"

@@ -36,10 +36,8 @@ func add(ctx context.Context, job *ops.Job, cluster ops.Cluster, s spec, undoing
 		}
 		ready = show(job, maker, s.Add)
 	}
-	if ready > 0 {
-		if err := job.RecordCount(ctx, cluster, s.Pool, max(s.From+ready, s.Floor)); err != nil {
-			return err
-		}
+	if err := job.RecordResize(ctx, cluster, s.Pool, ops.Resize{Before: s.Declared, By: ready, Count: max(s.From+ready, s.Floor)}); err != nil {
+		return err
 	}
 	switch {
 	case undoing:

@@ -54,6 +54,11 @@ func newPlanner(ctx context.Context, env *ops.Env, plan *ops.Plan, name string) 
 	return p, err
 }
 
+func (p *planner) newSpec() spec {
+	declared, _ := model.DesiredOf(p.pool.PoolRef, model.PoolState{}, p.record)
+	return spec{Pool: p.pool.PoolRef, From: grow.Size(p.pool.PoolRef, p.seen), Declared: declared}
+}
+
 func planCreate(ctx context.Context, env *ops.Env, request ops.CreateRequest, plan *ops.Plan) (spec, error) {
 	if request.Count < 1 || request.Count > mostMachines {
 		return spec{}, ops.Usagef("--count is %d; give the number of machines to add, from 1 to %d", request.Count, mostMachines)
@@ -71,7 +76,7 @@ func planCreate(ctx context.Context, env *ops.Env, request ops.CreateRequest, pl
 }
 
 func (p *planner) add(ctx context.Context, want int, options ops.GrowOptions) (spec, error) {
-	s := spec{Pool: p.pool.PoolRef, From: grow.Size(p.pool.PoolRef, p.seen)}
+	s := p.newSpec()
 	order, err := grow.NewOrder(ctx, p.env, p.plan, s.Pool, p.seen, p.goal, options)
 	if err != nil {
 		return s, err

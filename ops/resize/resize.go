@@ -14,6 +14,8 @@ import (
 type spec struct {
 	Pool model.PoolRef `json:"pool"`
 	From int           `json:"from"` // the pool's size when planned
+	// Declared is the count that the config and the goal record gave it then.
+	Declared int `json:"declared,omitempty"`
 
 	Add   int         `json:"add,omitempty"`
 	Order *grow.Order `json:"order,omitempty"`

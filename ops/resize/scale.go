@@ -29,7 +29,8 @@ func planScale(ctx context.Context, env *ops.Env, request ops.ScaleRequest, plan
 	if err != nil {
 		return spec{}, err
 	}
-	s := spec{Pool: p.pool.PoolRef, From: grow.Size(p.pool.PoolRef, p.seen), Drain: request.Drain}
+	s := p.newSpec()
+	s.Drain = request.Drain
 	to := *request.To
 	desired, known := model.DesiredOf(s.Pool, p.seen.State, p.record)
 	switch {
@@ -96,10 +97,8 @@ func shrink(ctx context.Context, job *ops.Job, cluster ops.Cluster, s spec, undo
 		return err
 	}
 	size := s.From - len(outcome.Removed)
-	job.Summary(fmt.Sprintf("removed %d of %d; the pool has %d", len(outcome.Removed), len(s.Remove), size))
-	if len(outcome.Removed) > 0 {
-		err = errors.Join(err, job.RecordCount(ctx, cluster, s.Pool, size))
-	}
+	job.Summary(fmt.Sprintf("removed %d of %s", len(outcome.Removed), model.Count(len(s.Remove), "machine")))
+	err = errors.Join(err, job.RecordResize(ctx, cluster, s.Pool, ops.Resize{Before: s.Declared, By: -len(outcome.Removed), Count: size}))
 	if err == nil && !undoing && len(outcome.Skipped) > 0 {
 		err = fmt.Errorf("the pool has %s, as %d were skipped", model.Count(size, "machine"), len(outcome.Skipped))
 	}
