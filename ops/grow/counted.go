@@ -223,15 +223,28 @@ func (m *Maker) pollRaise(ctx context.Context, r raise, seen *ops.Observation) e
 	if r.Operation != "" {
 		state, err = m.job.Cloud.Poll(ctx, r.Operation)
 	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
 	if r.Operation == "" || err != nil { // the pool's own state tells as much, without the cause
 		now := counterOf(m.order.Pool, seen).state
-		if state.Done = model.Settled(now) && (r.Operation == "" || !model.FaultOf(err).Unclear()); now != model.StateSucceeded {
+		// A failure is worth a few more polls, for its cause.
+		patient := r.Operation != "" && now != model.StateSucceeded && m.failedPolls < mostSends
+		if model.Settled(now) {
+			m.failedPolls++
+		}
+		if state.Done = model.Settled(now) && !patient; now != model.StateSucceeded {
 			state.Fault = &model.Fault{Class: model.FaultInvalid, Code: "Pool" + now, Message: "the operation that adds the machines ended as " + now}
 		}
 	}
 	if !state.Done {
+		if len(m.slotsOf(r)) == 0 { // no step is left to say why the job goes on
+			m.job.Hold(string(actionRaise), ops.Hold{Reason: "waits for the operation that added the machines to end"})
+		}
 		return nil
 	}
+	m.job.Release(string(actionRaise))
+	m.failedPolls = 0
 	r.Ended, r.Fault = time.Now(), state.Fault
 	m.watch.Refresh()
 	return raiseFact.Set(m.job, currentRaise, r)

@@ -35,6 +35,8 @@ type Maker struct {
 	probed    map[model.Offering]time.Time
 	busyUntil time.Time
 	polled    time.Time // the read for which the owner's operation was last polled
+	// failedPolls counts the polls of that operation that failed after the pool had settled.
+	failedPolls int
 }
 
 // New makes a Maker, which takes up whatever the journal says an earlier one left. Close it before the attempt returns.

@@ -1,0 +1,28 @@
+package resize_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/fleettui/fleettui/internal/rig"
+	"github.com/fleettui/fleettui/ops"
+)
+
+// endsWithin fails a job that is still at work after the limit.
+func endsWithin(t *testing.T, r *rig.Rig, id string, limit time.Duration) ops.Status {
+	t.Helper()
+	began := time.Now()
+	status := r.WaitFor(id, "it ends", func(s ops.Status) bool { return !s.Owned || time.Since(began) > limit })
+	if status.Owned {
+		t.Fatalf("the job still runs after %s:\n%s", limit, rig.JobText(status))
+	}
+	return status
+}
+
+func TestCreateEndsThoughItsOperationCannotBePolled(t *testing.T) {
+	broken := `faults: [{method: GET, path: /operations/, status: 500, code: InternalServerError}]`
+	eachKind(t, []string{"aks-scaleset", "scaleset"}, fleet{top: broken}, func(t *testing.T, r *rig.Rig) {
+		r.Expect(endsWithin(t, r, r.Start(create(1, ops.GrowOptions{})), 3*time.Minute), ops.StateSucceeded)
+		expectSize(t, r, 4)
+	})
+}
