@@ -192,14 +192,15 @@ func (m *Maker) resolveRaise(r raise, seen *ops.Observation) error {
 			slot.Stage = Accepted
 		case slot.Dropping:
 			slot.Stage = Dropped
-		case fault != nil && (noRoom(fault) || refusesAll(fault) || fault.Unclear() && slot.Sends+1 >= mostSends):
-			err = m.fail(slot, phaseRequest, fault)
-		case fault != nil && fault.Unclear():
-			slot.Stage, slot.Sends = Wanted, slot.Sends+1
-		case fault != nil:
-			slot.Stage, slot.waitsOn, m.busyUntil = Wanted, "for the pool: "+fault.Error(), time.Now().Add(time.Second)
-		default:
+		case fault == nil:
 			slot.Stage = Wanted
+		case fault.Class == model.FaultBusy || fault.Class == model.FaultThrottled || fault.Class == model.FaultLogin:
+			slot.Stage, slot.waitsOn, m.busyUntil = Wanted, "for the pool: "+fault.Error(), time.Now().Add(busyWait)
+		case (fault.Unclear() || fault.Class == model.FaultConflict) && slot.Sends+1 < mostSends:
+			slot.Stage, slot.waitsOn, m.busyUntil = Wanted, "to try again after "+fault.Error(), time.Now().Add(unclearWait<<slot.Sends)
+			slot.Sends++
+		default:
+			err = m.fail(slot, phaseRequest, fault)
 		}
 		if err = cmp.Or(err, m.save(slot)); err != nil {
 			return err

@@ -26,3 +26,13 @@ func TestCreateEndsThoughItsOperationCannotBePolled(t *testing.T) {
 		expectSize(t, r, 4)
 	})
 }
+
+func TestCountThatIsAlwaysRefusedEndsTheJob(t *testing.T) {
+	refusal := `faults: [{path: "(agentPools|ScaleSets)/[^/]*$", method: PUT, status: 409, code: OperationNotAllowed, message: not today},
+  {method: PATCH, status: 409, code: OperationNotAllowed, message: not today}]`
+	eachKind(t, []string{"aks-scaleset", "scaleset"}, fleet{top: refusal}, func(t *testing.T, r *rig.Rig) {
+		status := endsWithin(t, r, r.Start(create(1, ops.GrowOptions{})), 3*time.Minute)
+		expectText(t, r.Expect(status, ops.StateFailed).Error, "not today")
+		expectSize(t, r, 3)
+	})
+}
