@@ -53,7 +53,9 @@ func (m *Maker) clean(slot *Slot) error {
 		if err != nil {
 			return err
 		}
-		if node != nil && ref.ID.Is(cmp.Or(model.ProviderVM(node.ProviderID), ref.ID)) {
+		// A machine known only by its ID would, with a Node, be taken for one that has lost its VM.
+		seen := ref.UID != "" || ref.AKSName != ""
+		if node != nil && seen && ref.ID.Is(cmp.Or(model.ProviderVM(node.ProviderID), ref.ID)) {
 			ref.Node, ref.NodeUID = node.Name, node.UID
 		}
 		return m.remover.Machine(ctx, ref)

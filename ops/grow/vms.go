@@ -60,7 +60,7 @@ func (m *Maker) followVMRequest(slot *Slot, machine *model.Machine) error {
 	}
 	fault := model.FaultOf(err)
 	switch {
-	case err == nil:
+	case err == nil, fault != nil && fault.Unclear() && machine != nil:
 		slot.Stage, slot.Requested, slot.waitsOn = Accepted, time.Now(), "for Azure to provision it"
 		return m.save(slot)
 	case fault == nil:

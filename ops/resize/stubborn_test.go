@@ -36,3 +36,11 @@ func TestCountThatIsAlwaysRefusedEndsTheJob(t *testing.T) {
 		expectSize(t, r, 3)
 	})
 }
+
+func TestVMWhoseEveryReplyIsLostIsNotLeaked(t *testing.T) {
+	lost := `faults: [{method: PUT, path: /virtualMachines/, status: 500, code: InternalServerError, loseReply: true}]`
+	rig.Run(t, fleet{kind: "vms", top: lost}.String(), func(t *testing.T, r *rig.Rig) {
+		r.Expect(endsWithin(t, r, r.Start(create(1, ops.GrowOptions{})), 3*time.Minute), ops.StateSucceeded)
+		expectSize(t, r, 4)
+	})
+}
