@@ -66,7 +66,7 @@ func refusesAll(fault *model.Fault) bool {
 func (m *Maker) answer(slot *Slot, fault *model.Fault) error {
 	switch {
 	case fault == nil:
-		slot.Stage, slot.waitsOn = Accepted, "for Azure to provision it"
+		slot.Stage, slot.Requested, slot.waitsOn = Accepted, time.Now(), "for Azure to provision it"
 	case fault.Class == model.FaultBusy && slot.Sends == 0:
 		m.busyUntil = time.Now().Add(busyWait)
 		*slot = Slot{Wish: slot.Wish, Index: slot.Index, Stage: Wanted, Past: slot.Past, waitsOn: "for the pool: " + fault.Error()}

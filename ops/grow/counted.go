@@ -189,7 +189,7 @@ func (m *Maker) resolveRaise(r raise, seen *ops.Observation) error {
 		switch {
 		case taken:
 			m.countStarted(slot)
-			slot.Stage = Accepted
+			slot.Stage, slot.Requested = Accepted, write.Time
 		case slot.Dropping:
 			slot.Stage = Dropped
 		case fault == nil:

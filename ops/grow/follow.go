@@ -128,9 +128,9 @@ func (o *Order) StartupTaint(node *model.Node) string {
 	return ""
 }
 
-// overdue is false during a freeze, when a Node that has joined may not be seen.
+// overdue counts afresh after a freeze, during which a Node may have had nothing to join.
 func (m *Maker) overdue(slot *Slot) bool {
-	return time.Since(slot.Requested) > m.order.JoinTimeout && !m.job.Frozen()
+	return min(time.Since(slot.Requested), time.Since(m.frozen)) > m.order.JoinTimeout
 }
 
 // finish gives a working node what its template declares, and counts it.

@@ -34,6 +34,7 @@ type Maker struct {
 	closed    map[string]*model.Fault // regions that this attempt has given up on
 	probed    map[model.Offering]time.Time
 	busyUntil time.Time
+	frozen    time.Time // when the job was last seen to be so
 	polled    time.Time // the read for which the owner's operation was last polled
 	// failedPolls counts the polls of that operation that failed after the pool had settled.
 	failedPolls int
@@ -141,6 +142,9 @@ func (m *Maker) Settled() bool {
 
 // Advance takes every step that the observation allows.
 func (m *Maker) Advance(ctx context.Context, seen *ops.Observation) error {
+	if m.job.Frozen() {
+		m.frozen = time.Now()
+	}
 	counted := m.order.Pool.Kind.Counted()
 	if counted {
 		if err := m.followRaise(ctx, seen); err != nil {

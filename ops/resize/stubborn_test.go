@@ -44,3 +44,25 @@ func TestVMWhoseEveryReplyIsLostIsNotLeaked(t *testing.T) {
 		expectSize(t, r, 4)
 	})
 }
+
+func TestTimeToJoinStartsWhenAzureAccepts(t *testing.T) {
+	throttle := `faults: [{method: PUT, path: "/machines/|agentPools/[^/]*$", status: 429, code: Throttled, retryAfter: 2m, times: 1},
+  {method: PATCH, status: 429, code: Throttled, retryAfter: 2m, times: 1}]`
+	eachKind(t, []string{"aks-machines", "aks-scaleset"}, fleet{top: throttle}, func(t *testing.T, r *rig.Rig) {
+		r.Succeed(create(1, ops.GrowOptions{JoinTimeout: time.Minute}))
+		expectSize(t, r, 4)
+	})
+}
+
+func TestTimeToJoinStartsAfreshAfterAnOutage(t *testing.T) {
+	late := `mishaps: [{kind: joins-late, delay: 150s}]`
+	rig.Run(t, fleet{kind: "aks-machines", top: late}.String(), func(t *testing.T, r *rig.Rig) {
+		id := r.Start(create(1, ops.GrowOptions{JoinTimeout: time.Minute}))
+		r.Until("the VM exists", func() bool { return len(r.World.VMs(pool)) == 4 })
+		r.World.BreakAPIServer("prod")
+		time.Sleep(2 * time.Minute)
+		r.World.MendAPIServer("prod")
+		r.Expect(r.Wait(id), ops.StateSucceeded)
+		expectSize(t, r, 4)
+	})
+}
