@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,6 +40,27 @@ func (j *Job) Do(ctx context.Context, intent Intent, write WriteFunc) (model.Rec
 // Ensure is Do for a write that is harmless to repeat, and so also retries an unclear outcome.
 func (j *Job) Ensure(ctx context.Context, intent Intent, write WriteFunc) (model.Receipt, error) {
 	return j.send(ctx, intent, write, true)
+}
+
+// ErrWaited says that a write was not made, and that the checks before it have grown old.
+var ErrWaited = errors.New("the write had to wait")
+
+// DoChecked is Do for a write that cannot be undone and rests on checks just made. Where Do
+// would wait and then send, it waits and returns ErrWaited, so that the checks are made again.
+func (j *Job) DoChecked(ctx context.Context, intent Intent, write WriteFunc) (receipt model.Receipt, err error) {
+	if j.ReadOnly {
+		return receipt, errReadOnly
+	}
+	tried := false
+	err = j.retry(ctx, false, func() error {
+		if tried || ctx.Err() != nil || j.Frozen() || !j.leasesFresh() {
+			return cmp.Or(j.thawed(ctx, tried), ErrWaited)
+		}
+		tried = true
+		receipt, err = j.sendOnce(ctx, intent, write)
+		return err
+	})
+	return receipt, err
 }
 
 // Written is the latest write of this scope with that action and target.

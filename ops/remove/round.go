@@ -3,6 +3,7 @@ package remove
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -65,6 +66,9 @@ func (r *Remover) round(ctx context.Context, slept time.Duration) error {
 		}
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
+		}
+		if errors.Is(err, ops.ErrWaited) {
+			return nil // the next round looks again
 		}
 		for _, req := range group {
 			if err != nil {
@@ -220,8 +224,8 @@ func (r *Remover) showBusy(requests []*request, why string) {
 
 // send sends one delete for the group. A refusal that time will cure is no error.
 func (r *Remover) send(ctx context.Context, seen *ops.Observation, group []*request) error {
-	if err := r.job.Thawed(ctx); err != nil {
-		return err
+	if r.job.Frozen() {
+		return cmp.Or(r.job.Thawed(ctx), ops.ErrWaited)
 	}
 	r.sending <- struct{}{}
 	defer func() { <-r.sending }()
@@ -245,7 +249,7 @@ func (r *Remover) send(ctx context.Context, seen *ops.Observation, group []*requ
 		intent.Action, write = ActionDeleteClaim, r.claimDeleter(find(seen, group[0].machine).Claim)
 	}
 	tookEffect := false
-	receipt, err := r.job.Do(ctx, intent, func(ctx context.Context) (model.Receipt, error) {
+	receipt, err := r.job.DoChecked(ctx, intent, func(ctx context.Context) (model.Receipt, error) {
 		receipt, err := write(ctx)
 		fault := model.FaultOf(err)
 		tookEffect = fault == nil || fault.Unclear()

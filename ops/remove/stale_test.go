@@ -1,0 +1,22 @@
+package remove_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/fleettui/fleettui/internal/rig"
+	"github.com/fleettui/fleettui/internal/sim/scenario"
+	"github.com/fleettui/fleettui/ops"
+)
+
+func TestADeleteThatWasHeldUpIsCheckedAgainBeforeItIsSent(t *testing.T) {
+	rig.Run(t, fleet("kind: vms, count: 3"), func(t *testing.T, r *rig.Rig) {
+		ok(t, r.World.AddFault(scenario.Fault{Method: "DELETE", Path: "/virtualMachines/", Status: 429, Code: "Throttled", RetryAfter: 2 * time.Minute, Times: 1}))
+		name := r.Machines("apps")[0]
+		id := r.Start(ops.DeleteRequest{Machines: []string{name}})
+		r.Until("the delete is throttled", func() bool { return deletes(r) == 1 })
+		r.Send(id, ops.Control{Verb: ops.VerbSkip, Target: name})
+		r.Expect(r.Wait(id), ops.StateSucceeded)
+		leaves(t, r, 3)
+	})
+}
