@@ -28,6 +28,8 @@ const (
 	// deleteLimit bounds the wait for a delete that was accepted.
 	deleteLimit = 30 * time.Minute
 	nodeLimit   = 5 * time.Minute
+	// conflictLimit bounds the tries at a delete that is refused with no operation named as the cause.
+	conflictLimit = 2 * time.Minute
 
 	stageDeleting = "deleting"
 )
@@ -44,6 +46,8 @@ type request struct {
 	queued  bool          // behind another operation on the pool
 	unclear error         // the last answer that did not tell whether the delete was taken
 	waited  time.Duration // since the delete was sent
+
+	conflicted time.Time // when it was first refused as a conflict
 }
 
 // Delete deletes a machine through its owner, and returns once Azure no longer

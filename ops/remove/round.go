@@ -268,7 +268,16 @@ func (r *Remover) send(ctx context.Context, seen *ops.Observation, group []*requ
 	switch fault := model.FaultOf(err); {
 	case fault == nil:
 		return err
-	case fault.Class == model.FaultBusy || fault.Class == model.FaultConflict:
+	case fault.Class == model.FaultConflict:
+		for _, req := range group {
+			if req.conflicted.IsZero() {
+				req.conflicted = time.Now()
+			} else if time.Since(req.conflicted) >= conflictLimit {
+				return err
+			}
+		}
+		r.showBusy(group, fault.Error())
+	case fault.Class == model.FaultBusy:
 		r.showBusy(group, fault.Error())
 	case !fault.Unclear():
 		return err

@@ -20,3 +20,14 @@ func TestADeleteThatWasHeldUpIsCheckedAgainBeforeItIsSent(t *testing.T) {
 		leaves(t, r, 3)
 	})
 }
+
+func TestADeleteThatIsAlwaysRefusedEnds(t *testing.T) {
+	rig.Run(t, fleet("kind: vms, count: 3"), func(t *testing.T, r *rig.Rig) {
+		ok(t, r.World.AddFault(scenario.Fault{Method: "DELETE", Path: "/virtualMachines/", Status: 409, Code: "OperationNotAllowed", Message: "not today"}))
+		id, began := r.Start(deleteFirst(t, r)), time.Now()
+		status := r.WaitFor(id, "it ends", func(s ops.Status) bool { return !s.Owned || time.Since(began) > 5*time.Minute })
+		says(t, r.Expect(status, ops.StateFailed).Error, "not today")
+		r.Cancel(id)
+		leaves(t, r, 3)
+	})
+}
