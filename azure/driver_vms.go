@@ -3,7 +3,6 @@ package azure
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
@@ -21,9 +20,7 @@ func (d vmsDriver) read(ctx context.Context, pool model.PoolRef) (model.PoolStat
 	if pool.Group == "" {
 		return model.PoolState{}, invalid("pool "+pool.String()+" has no resource group", "declare the pool in config")
 	}
-	vms, err := d.client.readVMs(ctx, pool.Group, func(vm *model.VM) bool {
-		return strings.EqualFold(vm.Tags.Get(model.TagCluster), pool.Cluster.Name) && strings.EqualFold(vm.Tags.Get(model.TagPool), pool.Name)
-	})
+	vms, err := d.client.readVMs(ctx, pool.Group, pool.Holds)
 	return model.PoolState{VMs: vms}, err
 }
 

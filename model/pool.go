@@ -1,5 +1,7 @@
 package model
 
+import "strings"
+
 // PoolKind says who owns a pool, and so how it may be changed.
 type PoolKind string
 
@@ -127,3 +129,8 @@ func (p *Pool) tally(m *Machine, n int) {
 
 // Undeclared reports whether the pool needs a template that config does not give.
 func (p PoolRef) Undeclared() bool { return p.Kind.Declared() && p.Spec == nil }
+
+// Holds reports whether a VM is one of a vms pool's, by its resource group and our tags.
+func (p PoolRef) Holds(vm *VM) bool {
+	return vm.ID.Within(p.Group) && strings.EqualFold(vm.Tags.Get(TagCluster), p.Cluster.Name) && strings.EqualFold(vm.Tags.Get(TagPool), p.Name)
+}

@@ -54,7 +54,32 @@ func (e *Env) Observe(ctx context.Context, cluster Cluster, pool model.PoolRef, 
 		return nil, fmt.Errorf("reading the Nodes of %s: %w", pool.Cluster.Name, err)
 	}
 	seen.Machines = model.JoinPool(pool, seen.State, nodes, claims, goal, time.Now())
+	if err := e.checkLost(ctx, pool, seen.Machines); err != nil {
+		return nil, err
+	}
 	return &seen, nil
+}
+
+// checkLost reads the VMs that a vms pool seems to have lost. Only tags and a resource group hold
+// such a pool together, so its list also lacks a VM that is alive with other tags or in another group.
+func (e *Env) checkLost(ctx context.Context, pool model.PoolRef, machines []*model.Machine) error {
+	for _, machine := range machines {
+		if pool.Kind != model.KindVMs || machine.Phase != model.PhaseNoVM || machine.ID == "" {
+			continue
+		}
+		vm, err := Patiently(ctx, func(ctx context.Context) (*model.VM, error) { return e.Cloud.ReadVM(ctx, machine.ID) })
+		switch {
+		case model.ClassOf(err) == model.FaultNotFound:
+		case err != nil:
+			return fmt.Errorf("reading the VM of Node %s: %w", machine.Name, err)
+		case !pool.Holds(vm):
+			return Refuse("pool "+pool.String(),
+				fmt.Sprintf("the VM of its Node %s exists, but is not in resource group %s with the tags %s=%s and %s=%s",
+					machine.Name, pool.Group.Name(), model.TagCluster, pool.Cluster.Name, model.TagPool, pool.Name),
+				"restore the VM's tags, or the names and resource group that the config had when it was made")
+		}
+	}
+	return nil
 }
 
 func (e *Env) readPool(ctx context.Context, cluster Cluster, pool model.PoolRef) (seen Observation, claims []*model.NodeClaim, err error) {

@@ -31,3 +31,11 @@ func TestADeleteThatIsAlwaysRefusedEnds(t *testing.T) {
 		leaves(t, r, 3)
 	})
 }
+
+func TestAVMThatThePoolsListLacksIsNotTakenForGone(t *testing.T) {
+	rig.Run(t, fleet("kind: vms, count: 3"), func(t *testing.T, r *rig.Rig) {
+		r.EditConfig("name: prod", "name: live")
+		plan := r.Plan(deleteFirst(t, r))
+		says(t, plan.Err(), "exists", "fleettui-cluster=live")
+	})
+}
