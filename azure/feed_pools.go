@@ -12,7 +12,8 @@ import (
 // imagesEvery is slow, since images come out weekly and AKS allows one read a second.
 const imagesEvery = 10 * time.Minute
 
-// poolsFeed reads what the graph lacks: the machines of aks-machines pools, and each pool's latest image.
+// poolsFeed reads what the graph lacks: the machines of aks-machines pools, each pool's latest
+// image, and the VMs that only a Node names.
 func (p *Poller) poolsFeed() *directFeed {
 	latest := &latestImages{client: p.client, known: map[string]latestImage{}}
 	return p.directFeed(model.FeedPools, func(pools []*model.Pool) []subject {
@@ -29,7 +30,7 @@ func (p *Poller) poolsFeed() *directFeed {
 			s.read = func(ctx context.Context) error { return p.readPoolFacts(ctx, pool, latest) }
 			subjects = append(subjects, s)
 		}
-		return subjects
+		return append(subjects, p.unlistedVMs(pools)...)
 	})
 }
 

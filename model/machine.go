@@ -50,6 +50,9 @@ type Machine struct {
 	Version string
 	Created time.Time
 
+	// Unlisted says that its Node names a VM which the graph lacks, so that only ARM can tell whether it exists.
+	Unlisted bool
+
 	// Drift says why an upgrade would replace it. Empty is up to date.
 	Drift []string
 	// Load is known once the cluster's pods are synced.

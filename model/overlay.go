@@ -130,6 +130,21 @@ func (s *Store) Learn(pool PoolRef, state PoolState, read time.Time) {
 	}
 }
 
+// SetVM implements CloudSink.
+func (s *Store) SetVM(id ID, vm *VM, read time.Time) {
+	s.post(func() {
+		c, key := &s.cloud, id.Key()
+		switch {
+		case c.goneSince(key, read):
+		case vm != nil:
+			delete(c.gone, key)
+			c.vms.learn(key, vm, feedOfVM(key), read)
+		case c.vms.get(key) == nil:
+			c.bury(key, read, false)
+		}
+	})
+}
+
 func (c *cloudState) buryMissing(shown *Snapshot, ref PoolRef, present map[ID]bool, read time.Time) {
 	pool := shown.PoolOf(&Machine{Cluster: ref.Cluster.Name, Pool: ref.Name, Kind: ref.Kind})
 	if pool == nil {

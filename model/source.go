@@ -118,6 +118,8 @@ type CloudSink interface {
 	// called only for a pass that brought every page.
 	EndPass(Pass)
 	SetPoolFacts(PoolRef, PoolFacts)
+	// SetVM gives a direct read of one VM, begun at read. It is nil if ARM has no such VM.
+	SetVM(id ID, vm *VM, read time.Time)
 	SetCapacity(Capacity)
 }
 

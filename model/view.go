@@ -109,7 +109,9 @@ func (v *view) patch(now time.Time) bool {
 // finish gives a described and placed machine its phase, drift and load.
 func (v *view) finish(r *row, drift *drifter, now time.Time) {
 	sure := certainty{nodes: v.watch.live(FeedNodes), joined: v.watch.fallen[r.Name]}
+	r.Unlisted = false
 	if r.Node != nil && !r.InAzure() && !r.shadowed {
+		r.Unlisted = r.vmKey != "" && !v.cloud.lastPass(r.vmKey).IsZero()
 		v.homes[doubtHome] = struct{}{}
 		sure.vmGone = sure.nodes && v.vmGone(r)
 	}
