@@ -116,6 +116,8 @@ func TestThePrompt(t *testing.T) {
 		c.sees("Machines staging [3]")
 		c.press(":", "up", "up")
 		c.sees(":no prod/apps /zone=2")
+		c.press("ctrl+u", "ma", "down")
+		c.sees(":ctx staging")
 		c.press("esc", ":", "nodes team=data", "enter")
 		c.sees("[6 of 13]")
 		c.press(":", "cap", "enter")

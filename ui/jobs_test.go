@@ -15,7 +15,7 @@ func TestJobKeysWorkFromAnyViewWhenOneJobFits(t *testing.T) {
 		c.sees("Skip a machine", "apps-1")
 		c.press("enter", "p")
 		c.sees("Which job?")
-		c.press("tab", "tab", "b", "right", "enter", "2", "enter", "C", "enter", "n", "C", "y", "p")
+		c.press("tab", "tab", "b", "ctrl+o", "right", "enter", "2", "enter", "C", "enter", "n", "C", "y", "p")
 		c.wait(time.Second)
 		c.sees("■ paused", "e resume")
 		c.press("e")
@@ -25,7 +25,7 @@ func TestJobKeysWorkFromAnyViewWhenOneJobFits(t *testing.T) {
 
 func TestABypassWantsThePodsName(t *testing.T) {
 	story(t, withUpgrade, func(c *console) {
-		c.press("B", "enter", "enter", "right", "enter", "kafka", "enter")
+		c.press("B", "ctrl+o", "enter", "enter", "right", "enter", "kafka", "enter")
 		c.sees("type the name of one held pod")
 		c.sent()
 		c.press("-0", "enter")

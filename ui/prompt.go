@@ -67,13 +67,14 @@ func (p *prompt) update(a *app, msg tea.Msg) tea.Cmd {
 	case key == "up" && p.recall < len(past):
 		p.recall++
 		p.input.Set(past[len(past)-p.recall])
-		p.matches = nil
+		p.complete(a)
 	case key == "down" && p.recall > 0:
 		if p.recall--; p.recall == 0 {
 			p.input.Set("")
 		} else {
 			p.input.Set(past[len(past)-p.recall])
 		}
+		p.complete(a)
 	default:
 		p.input.Update(msg)
 		p.complete(a)

@@ -68,8 +68,8 @@ func (f *Form) Update(msg tea.Msg) bool {
 		f.moveTo((f.focus + 1) % count)
 	case key == "shift+tab" || key == "up":
 		f.moveTo((f.focus + count - 1) % count)
-	case key == "ctrl+o":
-		if f.expanded = !f.expanded; f.expanded && f.common < len(f.fields) {
+	case key == "ctrl+o" && f.common < len(f.fields):
+		if f.expanded = !f.expanded; f.expanded {
 			f.moveTo(f.common)
 		} else {
 			f.moveTo(min(f.focus, len(f.shown())-1))
