@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"time"
 
@@ -16,7 +17,9 @@ const (
 	// after it, lacks the machines. The wait doubles each time.
 	unclearWait = time.Second
 	mostSends   = 5
-	busyWait    = 3 * time.Second
+	// strayWait is how long a request that got no reply at all may still be on its way to Azure.
+	strayWait = 15 * time.Second
+	busyWait  = 3 * time.Second
 )
 
 func (m *Maker) batchMachines(slots []*Slot) []model.BatchMachine {
@@ -84,6 +87,12 @@ func unanswered(slot *Slot, seen *ops.Observation) bool {
 	return slot.Stage == Requested && seen.Read.Sub(slot.Requested) >= unclearWait<<slot.Sends
 }
 
+// mayArrive reports whether a request sent at that time could yet take effect, unseen by this read.
+func mayArrive(fault *model.Fault, sent time.Time, seen *ops.Observation) bool {
+	silent := fault == nil || fault.Class == model.FaultUnreachable || fault.Status == http.StatusGatewayTimeout
+	return silent && seen.Read.Sub(sent) < strayWait
+}
+
 // resend asks again, by the same names, for the machines of unclear requests that the list lacks.
 func (m *Maker) resend(ctx context.Context, seen *ops.Observation, machines map[string]*model.Machine) error {
 	again := map[int][]*Slot{}
@@ -91,6 +100,8 @@ func (m *Maker) resend(ctx context.Context, seen *ops.Observation, machines map[
 		var err error
 		switch {
 		case machines[slot.Name] != nil || !unanswered(slot, seen):
+		case slot.Dropping && mayArrive(slot.Fault, slot.Requested, seen):
+			slot.waitsOn = "for Azure to say whether it started"
 		case slot.Dropping:
 			err = m.conclude(slot)
 		case slot.Sends >= mostSends:

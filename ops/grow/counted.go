@@ -175,7 +175,7 @@ func (m *Maker) resolveRaise(r raise, seen *ops.Observation) error {
 	}
 	taken := write.Accepted()
 	if sent && write.Unclear() {
-		if len(slots) > 0 && !unanswered(slots[0], seen) {
+		if !seen.Read.After(write.Time) {
 			return nil
 		}
 		count := counterOf(m.order.Pool, seen).count
@@ -183,6 +183,13 @@ func (m *Maker) resolveRaise(r raise, seen *ops.Observation) error {
 			count = agent.Min
 		}
 		taken = count >= r.To || len(m.newcomers(seen)) >= r.By
+		// A count that rose later would look like someone else's doing, and be added to.
+		if !taken && (mayArrive(fault, write.Time, seen) || len(slots) > 0 && !unanswered(slots[0], seen)) {
+			for _, slot := range slots {
+				slot.waitsOn = "for Azure to say whether it took the count"
+			}
+			return nil
+		}
 	}
 	for _, slot := range slots {
 		var err error
@@ -196,7 +203,9 @@ func (m *Maker) resolveRaise(r raise, seen *ops.Observation) error {
 			slot.Stage = Wanted
 		case fault.Class == model.FaultBusy || fault.Class == model.FaultThrottled || fault.Class == model.FaultLogin:
 			slot.Stage, slot.waitsOn, m.busyUntil = Wanted, "for the pool: "+fault.Error(), time.Now().Add(busyWait)
-		case (fault.Unclear() || fault.Class == model.FaultConflict) && slot.Sends+1 < mostSends:
+		case fault.Unclear() && slot.Sends+1 < mostSends:
+			slot.Stage, slot.Sends = Wanted, slot.Sends+1
+		case fault.Class == model.FaultConflict && slot.Sends+1 < mostSends:
 			slot.Stage, slot.waitsOn, m.busyUntil = Wanted, "to try again after "+fault.Error(), time.Now().Add(unclearWait<<slot.Sends)
 			slot.Sends++
 		default:

@@ -1,10 +1,14 @@
 package resize_test
 
 import (
+	"context"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/fleettui/fleettui/internal/rig"
+	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 )
 
@@ -63,6 +67,49 @@ func TestTimeToJoinStartsAfreshAfterAnOutage(t *testing.T) {
 		time.Sleep(2 * time.Minute)
 		r.World.MendAPIServer("prod")
 		r.Expect(r.Wait(id), ops.StateSucceeded)
+		expectSize(t, r, 4)
+	})
+}
+
+// lateCloud loses the connection at the first request for machines, and Azure acts on it some seconds later.
+type lateCloud struct {
+	ops.Cloud
+	first sync.Once
+	sent  atomic.Bool
+}
+
+func (c *lateCloud) later(ctx context.Context, write func(context.Context)) error {
+	c.first.Do(func() { time.AfterFunc(6*time.Second, func() { write(context.WithoutCancel(ctx)) }) })
+	c.sent.Store(true)
+	return &model.Fault{Class: model.FaultUnreachable, Message: "connection reset"}
+}
+
+func (c *lateCloud) PutMachines(ctx context.Context, pool model.PoolRef, batch model.MachineBatch) (model.BatchResult, error) {
+	return model.BatchResult{}, c.later(ctx, func(ctx context.Context) { _, _ = c.Cloud.PutMachines(ctx, pool, batch) })
+}
+
+func (c *lateCloud) ChangePool(ctx context.Context, pool model.PoolRef, change model.PoolChange) (model.Receipt, error) {
+	return model.Receipt{}, c.later(ctx, func(ctx context.Context) { _, _ = c.Cloud.ChangePool(ctx, pool, change) })
+}
+
+func TestCancelWaitsForARequestThatMayStillArrive(t *testing.T) {
+	eachKind(t, []string{"aks-machines", "aks-scaleset"}, fleet{}, func(t *testing.T, r *rig.Rig) {
+		plan, env := r.Plan(create(1, ops.GrowOptions{})), r.App.Engine.Env()
+		cloud := &lateCloud{Cloud: env.Cloud}
+		env.Cloud = cloud
+		id := r.StartPlan(plan)
+		r.Until("the request is sent", cloud.sent.Load)
+		status := r.Expect(r.Cancel(id), ops.StateCancelled)
+		time.Sleep(30 * time.Second)
+		expectSize(t, r, 3+status.Progress.Done) // one that was Ready by then is kept, and counted
+	})
+}
+
+func TestRequestThatArrivesLateMakesNoDuplicate(t *testing.T) {
+	eachKind(t, []string{"aks-machines", "aks-scaleset"}, fleet{}, func(t *testing.T, r *rig.Rig) {
+		plan, env := r.Plan(create(1, ops.GrowOptions{})), r.App.Engine.Env()
+		env.Cloud = &lateCloud{Cloud: env.Cloud}
+		r.Expect(r.Wait(r.StartPlan(plan)), ops.StateSucceeded)
 		expectSize(t, r, 4)
 	})
 }
