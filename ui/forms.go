@@ -142,8 +142,8 @@ func sweepForm(request *ops.SweepRequest, note string) *change {
 		form.List("Clusters", &request.Clusters).Flag("cluster").Default("all").Rare(picked).Help("Clear this to sweep every cluster."),
 		form.OptionalDuration("Older than", &request.MinAge).Flag("min-age").Default(model.Short(sweep.DefaultMinAge)).
 			Help("Younger resources may belong to a create that is still under way."),
-		form.Number("Most VMs to delete", &request.MaxDelete).Flag("max-delete").Default("a tenth of the cluster").Rare(true).
-			Help("Raises the limit on the VMs that one sweep may delete."),
+		form.Number("Most to delete", &request.MaxDelete).Flag("max-delete").Default("a tenth of the VMs").Rare(true).
+			Help("Limits targets of every kind, in place of the limit on VMs."),
 		form.Duration("Repeat every", &request.Every).Flag("every").Default("once").Rare(true).
 			Help("Sweep again and again, until the job is cancelled."),
 	).note("%s", note)

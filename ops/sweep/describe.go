@@ -79,6 +79,10 @@ func describeSite(p *ops.Plan, s spec, site model.Site) {
 	if s.covers(model.OrphanVM) && s.MaxDelete == 0 {
 		p.Bound("most VMs of "+site.Cluster.Name, strconv.Itoa(vmLimit(site)))
 	}
+	if s.covers(model.OrphanVM) && p.Standing && s.MaxDelete > vmLimit(site) {
+		p.Warn("cluster "+site.Cluster.Name, fmt.Sprintf("--max-delete lets each unattended pass delete up to %d VMs, in place of %d", s.MaxDelete, vmLimit(site)),
+			"to keep that limit, sweep VMs in a job of their own")
+	}
 	if slices.ContainsFunc(targets, func(t target) bool { return t.ID.Within(site.NodeGroup) }) {
 		p.Notef("Targets lie in %s, the node resource group of %s, where AKS does not support direct changes.", site.NodeGroup.Name(), site.Cluster.Name)
 	}

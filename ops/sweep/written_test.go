@@ -100,3 +100,17 @@ func TestOnlyADirectReadTellsALostVMFromOneThatTheGraphOmits(t *testing.T) {
 		}
 	})
 }
+
+func TestOnlyMaxDeleteBoundsNICsAndThePlanSaysWhenItLiftsTheLimitOnVMs(t *testing.T) {
+	rig.Run(t, prod("count: 2", "{count: 250}"), func(t *testing.T, r *rig.Rig) {
+		plan := r.Plan(ops.SweepRequest{Kinds: allKinds})
+		check(t, plan.Err())
+		equal(t, "deletes", plan.Deletes, 250)
+		refused(t, r.Plan(ops.SweepRequest{MaxDelete: 249}), "--max-delete 250")
+
+		standing := ops.SweepRequest{MaxDelete: 300, Every: time.Hour}
+		equal(t, "warnings for NICs alone", len(r.Plan(standing).Warnings), 0)
+		standing.Kinds = allKinds
+		says(t, fmt.Sprint(r.Plan(standing).Warnings), "up to 300 VMs", "in place of 3")
+	})
+}
