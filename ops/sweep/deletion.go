@@ -228,6 +228,7 @@ func (d *deletion) react(ctx context.Context, fault *model.Fault) error {
 	case model.FaultThrottled:
 		d.sweeper.throttle(d.ID, max(fault.RetryAfter, time.Second))
 	case model.FaultLogin: // the next check freezes until the login is back
+		d.show(ops.StepBlocked, "retrying", "login needed: "+fault.Error(), time.Now().Add(frozenRetry))
 		return ops.Sleep(ctx, frozenRetry)
 	case model.FaultInUse:
 		d.end(outcomeSkipped, "Azure says that it is in use: "+fault.Message)

@@ -114,3 +114,13 @@ func TestOnlyMaxDeleteBoundsNICsAndThePlanSaysWhenItLiftsTheLimitOnVMs(t *testin
 		says(t, fmt.Sprint(r.Plan(standing).Warnings), "up to 300 VMs", "in place of 3")
 	})
 }
+
+func TestADeleteThatNeedsALoginSaysSo(t *testing.T) {
+	rig.Run(t, prod("count: 1", "{count: 1}", "faults: [{method: DELETE, status: 401, code: ExpiredAuthenticationToken}]"), func(t *testing.T, r *rig.Rig) {
+		id := r.Start(ops.SweepRequest{})
+		time.Sleep(2 * time.Second)
+		says(t, fmt.Sprint(r.Status(id).Progress.Steps), "login needed", "az login")
+		r.World.ClearFaults()
+		r.Expect(r.Wait(id), ops.StateSucceeded)
+	})
+}
