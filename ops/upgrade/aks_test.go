@@ -1,6 +1,7 @@
 package upgrade_test
 
 import (
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -8,13 +9,14 @@ import (
 
 	"github.com/fleettui/fleettui/internal/rig"
 	"github.com/fleettui/fleettui/internal/sim/arm"
+	"github.com/fleettui/fleettui/internal/sim/scenario"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 )
 
 func poolPuts(r *rig.Rig) int {
 	return len(slices.DeleteFunc(r.World.Requests(), func(request arm.Request) bool {
-		return request.Method != "PUT" || !strings.Contains(request.Path, "/agentPools/")
+		return request.Method != http.MethodPut || !strings.Contains(request.Path, "/agentPools/")
 	}))
 }
 
@@ -127,6 +129,45 @@ func TestAnAKSUpgradeStopsIfTheLatestImageHasMoved(t *testing.T) {
 		status := r.Expect(r.Wait(r.StartPlan(plan)), ops.StateFailed)
 		if expectText(t, status.Error, "has moved", "202701.05.0"); !status.Refused || poolPuts(r) > 0 {
 			t.Errorf("something was changed: %s", rig.JobText(status))
+		}
+	})
+}
+
+func TestAnAKSUpgradeOutlastsErrorsAndLostReplies(t *testing.T) {
+	for name, fault := range map[string]scenario.Fault{
+		"lost":  {LoseReply: true, Status: 504, Times: 2},
+		"error": {Status: 500, Times: 2},
+		"busy":  {Status: 409, Code: "OperationNotAllowed", Message: "another operation is in progress", Times: 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			rig.Run(t, world(outdatedPool(model.KindAKSScaleSet, 2)), func(t *testing.T, r *rig.Rig) {
+				own := r.World.Pool("apps").UpgradeSettings
+				for _, fault.Method = range []string{http.MethodPut, http.MethodPost} {
+					fault.Path = "/agentPools/"
+					must(t, r.World.AddFault(fault))
+				}
+				r.Succeed(upgradeApps(ops.RolloutOptions{MaxSurge: "2"}))
+				expectPool(t, r, 2, 0)
+				if expectSettings(t, r, own); len(r.World.BootTimes("apps")) != 4 {
+					t.Errorf("%d boots, want 4", len(r.World.BootTimes("apps")))
+				}
+			})
+		})
+	}
+}
+
+func TestAnAbortBySomeoneElseIsNotUndoneByACrashResume(t *testing.T) {
+	rig.Run(t, world(outdatedPool(model.KindAKSScaleSet, 2), slow), func(t *testing.T, r *rig.Rig) {
+		pool := r.Pool("apps").PoolRef
+		id := r.Start(upgradeApps(ops.RolloutOptions{MaxSurge: "2"}))
+		waitForStep(r, id, "surging")
+		r.Crash()
+		_, err := r.App.Engine.Env().Cloud.Abort(t.Context(), pool)
+		must(t, err)
+		time.Sleep(10 * time.Second)
+		expectText(t, r.Expect(r.Resume(id), ops.StateFailed).Error, "ended as Canceled")
+		if poolPuts(r) != 1 {
+			t.Errorf("%d PUTs, want only the one before the abort", poolPuts(r))
 		}
 	})
 }

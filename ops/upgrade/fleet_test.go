@@ -56,7 +56,7 @@ func TestStagesSoakAndWaitForApproval(t *testing.T) {
 
 func TestAFailedStageStopsTheFleetAndARetryCoversWhatIsLeft(t *testing.T) {
 	rig.Run(t, threeClusters, func(t *testing.T, r *rig.Rig) {
-		r.World.AddMishap(scenario.Mishap{Kind: scenario.Fails, Pool: "b/apps"})
+		must(t, r.World.AddMishap(scenario.Mishap{Kind: scenario.Fails, Pool: "b/apps"}))
 		status := r.Expect(r.Do(ops.UpgradeRequest{Pools: []string{"a/apps", "b/apps", "c/apps"}, Stages: "1,1,1"}), ops.StateFailed)
 		expectText(t, status.Error, "b/apps: the canary failed")
 		expectOutdated(t, r, "1022")

@@ -30,14 +30,17 @@ type goalState struct {
 	Model    model.Image                  `json:"model,omitempty"` // a scale set's
 }
 
-const (
-	// goalFact is "sent" from before the first write of the goal, and "written" after the last.
-	goalFact    ops.Fact[string] = "upgrade/goal"
-	goalSent                     = "sent"
-	goalWritten                  = "written"
+// goalFact is goalSent from before the first write of the goal, and goalWritten after the last.
+const goalFact ops.Fact[string] = "upgrade/goal"
 
-	actionSetModel ops.Action = "set-image"
-	busyLimit                 = 15 * time.Minute
+const (
+	goalSent    = "sent"
+	goalWritten = "written"
+)
+
+const (
+	actionSetModel ops.Action    = "set-image"
+	busyLimit      time.Duration = 15 * time.Minute
 )
 
 var bareVersion = regexp.MustCompile(`^\d[\d.-]*$`)

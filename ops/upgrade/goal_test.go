@@ -72,7 +72,7 @@ func TestAGoalWhoseCanaryFailedIsTakenBack(t *testing.T) {
 	for _, how := range []string{"cancel", "rollback"} {
 		t.Run(how, func(t *testing.T) {
 			rig.Run(t, world(outdatedPool(model.KindScaleSet, 2)), func(t *testing.T, r *rig.Rig) {
-				r.World.AddMishap(scenario.Mishap{Kind: scenario.Fails, Times: 1})
+				must(t, r.World.AddMishap(scenario.Mishap{Kind: scenario.Fails, Times: 1}))
 				request := upgradeApps(ops.RolloutOptions{MaxSurge: "0", MaxUnavailable: "1"})
 				request.Image = "1.8.0"
 				status := r.Expect(r.Do(request), ops.StateFailed)

@@ -118,7 +118,7 @@ func TestRequestsWithLostRepliesHoldTheirSlots(t *testing.T) {
 			rig.Run(t, world(outdatedPool(kind, 3)), func(t *testing.T, r *rig.Rig) {
 				seen := watch(t, r)
 				for _, method := range []string{"PUT", "PATCH"} {
-					r.World.AddFault(scenario.Fault{Method: method, LoseReply: true, Status: 504, Times: 4})
+					must(t, r.World.AddFault(scenario.Fault{Method: method, LoseReply: true, Status: 504, Times: 4}))
 				}
 				r.Succeed(upgradeApps(ops.RolloutOptions{}))
 				seen.expectBounds(t, 4, 3)
@@ -305,6 +305,28 @@ func TestABlockedNodeIsSkippedOrBypassed(t *testing.T) {
 				r.Send(id, ops.Control{Verb: verb, Target: offered.Target})
 				r.Expect(r.Wait(id), ops.StateSucceeded)
 				expectPool(t, r, 3, outdated)
+			})
+		})
+	}
+}
+
+func TestAPausedRolloutStandsStillAndOutlivesEvictions(t *testing.T) {
+	for _, kind := range declaredKinds {
+		t.Run(string(kind), func(t *testing.T) {
+			rig.Run(t, world(outdatedPool(kind, 3)), func(t *testing.T, r *rig.Rig) {
+				seen := watch(t, r)
+				id := r.Start(upgradeApps(ops.RolloutOptions{}))
+				waitForStep(r, id, "replaced")
+				r.Send(id, ops.Control{Verb: ops.VerbPause})
+				time.Sleep(5 * time.Second)
+				for _, outdated := range []bool{true, false} {
+					vms := r.World.VMs("apps")
+					must(t, r.World.EvictVM(vms[slices.IndexFunc(vms, func(vm arm.VM) bool { return vm.Outdated == outdated })].ID))
+				}
+				expectStill(t, r, 30*time.Second)
+				r.Expect(r.Resume(id), ops.StateSucceeded)
+				seen.expectBounds(t, 4, 1)
+				expectPool(t, r, 3, 0)
 			})
 		})
 	}
