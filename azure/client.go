@@ -119,9 +119,10 @@ func loopback(endpoint *url.URL) bool {
 }
 
 // Identity names the signed-in principal, from the claims of its token.
+// Only a simulator takes requests without one.
 func (c *Client) Identity(ctx context.Context) (string, error) {
 	if c.login == nil {
-		return "anonymous", nil
+		return "simulated user", nil
 	}
 	token, err := c.login.token(ctx)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/fleettui/fleettui/model"
 )
@@ -69,7 +70,7 @@ func (c *Client) addStatuses(ctx context.Context, vms []*model.VM) error {
 		wanted[vm.ID.Key()] = vm
 	}
 	pager := c.vms(vms[0].ID).NewListAllPager(&armcompute.VirtualMachinesClientListAllOptions{StatusOnly: new("true")})
-	return pagesUntil(ctx, pager, func(page armcompute.VirtualMachinesClientListAllResponse) bool {
+	err := pagesUntil(ctx, pager, func(page armcompute.VirtualMachinesClientListAllResponse) bool {
 		for _, status := range present(page.Value) {
 			if key := idOf(status.ID).Key(); wanted[key] != nil {
 				setStatuses(wanted[key], value(value(status.Properties).InstanceView).Statuses)
@@ -78,6 +79,28 @@ func (c *Client) addStatuses(ctx context.Context, vms []*model.VM) error {
 		}
 		return len(wanted) == 0
 	})
+	if model.ClassOf(err) == model.FaultForbidden { // the login's roles are on resource groups only
+		return c.readStatuses(ctx, vms)
+	}
+	return err
+}
+
+func (c *Client) readStatuses(ctx context.Context, vms []*model.VM) error {
+	const atOnce = 8
+	reads, ctx := errgroup.WithContext(ctx)
+	reads.SetLimit(atOnce)
+	for _, vm := range vms {
+		reads.Go(func() error {
+			read, err := c.ReadVM(ctx, vm.ID)
+			if err == nil {
+				vm.Power, vm.Fault = read.Power, read.Fault
+			} else if model.ClassOf(err) != model.FaultNotFound {
+				return err
+			}
+			return nil
+		})
+	}
+	return reads.Wait()
 }
 
 func vmOf(in *armcompute.VirtualMachine) *model.VM {

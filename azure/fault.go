@@ -76,10 +76,7 @@ func (p problem) fault(status int) *model.Fault {
 	if fault.Code == "" && fault.Message == "" {
 		fault.Message = cmp.Or(http.StatusText(status), "Azure gave no reason")
 	}
-	fault.Remedy = remedies[class]
-	if strings.EqualFold(fault.Code, "MissingSubscriptionRegistration") {
-		fault.Remedy = "register the provider with `az provider register --namespace NAMESPACE`"
-	}
+	fault.Remedy = cmp.Or(remedyByCode[strings.ToLower(fault.Code)], remedies[class])
 	return fault
 }
 
@@ -115,6 +112,8 @@ var classByCode = map[string]model.FaultClass{
 	"denyassignmentauthorizationfailed":     model.FaultLocked,
 	"authorizationfailed":                   model.FaultForbidden,
 	"subscriptionnotfound":                  model.FaultForbidden, // a 404 that proves nothing gone: the login cannot see it
+	"invalidauthenticationtokentenant":      model.FaultForbidden, // a 401 for one subscription: the token is still good for the others
+	"readonlydisabledsubscription":          model.FaultForbidden,
 	"linkedauthorizationfailed":             model.FaultForbidden,
 	"requestdisallowedbypolicy":             model.FaultDenied,
 	"retryableerrorduetoanotheroperation":   model.FaultBusy,
@@ -123,6 +122,10 @@ var classByCode = map[string]model.FaultClass{
 	"etagmismatch":                          model.FaultBusy, // AKS's name for a clash with another operation
 	"preconditionfailed":                    model.FaultConflict,
 	"missingsubscriptionregistration":       model.FaultInvalid,
+	"noregisteredproviderfound":             model.FaultInvalid,
+	"invalidresourcetype":                   model.FaultInvalid, // a 404 for the api-version, and not for the resource
+	"invalidresourcenamespace":              model.FaultInvalid,
+	"responsepayloadtoolarge":               model.FaultInvalid,
 	"retryableerror":                        model.FaultTransient,
 	"internalservererror":                   model.FaultTransient,
 	"internaloperationerror":                model.FaultTransient,
@@ -188,6 +191,16 @@ var remedies = map[model.FaultClass]string{
 	model.FaultDenied:     "change the request to meet the Azure policy, or ask for an exemption",
 	model.FaultInvalid:    "correct what the message names",
 	model.FaultTransient:  "try again",
+}
+
+const unservedRemedy = "this cloud or region lacks the API; check the region, and look for a newer fleettui"
+
+var remedyByCode = map[string]string{
+	"missingsubscriptionregistration":  "register the provider with `az provider register --namespace NAMESPACE`",
+	"invalidauthenticationtokentenant": "the subscription is in another tenant; give it a config of its own, with azure.tenant",
+	"readonlydisabledsubscription":     "have its owner enable the subscription",
+	"noregisteredproviderfound":        unservedRemedy,
+	"invalidresourcetype":              unservedRemedy,
 }
 
 func invalid(message, remedy string) *model.Fault {

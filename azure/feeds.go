@@ -44,7 +44,7 @@ var graphFeeds = []graphFeed{
 		column("wantedVersion", "kubernetesVersion"),
 		column("currentVersion", "currentKubernetesVersion"),
 		column("supportPlan", "supportPlan"),
-		column("plugin", "networkProfile.networkPlugin"),
+		column("networkPlugin", "networkProfile.networkPlugin"),
 		column("pluginMode", "networkProfile.networkPluginMode"),
 		"power = properties.powerState",
 		"lockdown = properties.nodeResourceGroupProfile",

@@ -25,12 +25,12 @@ type graphPage struct {
 }
 
 // queryGraph reads one page. No subscriptions means all that the login can see.
-func (c *Client) queryGraph(ctx context.Context, query string, subscriptions []string, skipToken string) (graphPage, error) {
+func (c *Client) queryGraph(ctx context.Context, query string, subscriptions []string, skipToken string, rows int) (graphPage, error) {
 	request := armresourcegraph.QueryRequest{
 		Query: &query,
 		Options: &armresourcegraph.QueryRequestOptions{
 			ResultFormat: new(armresourcegraph.ResultFormatObjectArray),
-			Top:          new(int32(graphRows)),
+			Top:          new(int32(rows)),
 			SkipToken:    optional(skipToken),
 		},
 	}

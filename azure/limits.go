@@ -40,7 +40,7 @@ type computeLimit struct {
 func computeLimitOf(method string, path []string, firstPage bool) computeLimit {
 	kind, read := path[0], method == http.MethodGet
 	switch {
-	case kind == "locations" && len(path) > 2 && path[2] == "operations":
+	case kind == "locations" && len(path) > 2 && (path[2] == "operations" || path[2] == "diskoperations"):
 		return computeLimit{"compute-operations", 5000, 15}
 	case kind == "virtualmachines" && len(path) == 1:
 		return computeLimit{"compute-list-vms", 300, 0}
@@ -74,10 +74,7 @@ func (l *limiter) route(request *http.Request) route {
 	if strings.EqualFold(path, graphPath) {
 		return route{provider: graphQueries}
 	}
-	r := route{path: path, arm: l.armLimit(request.Method)}
-	if rest, ok := strings.CutPrefix(path, "/subscriptions/"); ok {
-		r.subscription, _, _ = strings.Cut(rest, "/")
-	}
+	r := route{subscription: subscriptionIn(path), path: path, arm: l.armLimit(request.Method)}
 	at := strings.LastIndex(path, "/providers/")
 	if at < 0 {
 		return r
@@ -109,6 +106,15 @@ func (l *limiter) route(request *http.Request) route {
 		r.provider = aksOther
 	}
 	return r
+}
+
+func subscriptionIn(path string) string {
+	rest, ok := strings.CutPrefix(path, "/subscriptions/")
+	if !ok {
+		return ""
+	}
+	subscription, _, _ := strings.Cut(rest, "/")
+	return subscription
 }
 
 func (l *limiter) armLimit(method string) limit {

@@ -133,3 +133,20 @@ func TestThePrincipalIsReadFromTheToken(t *testing.T) {
 		equal(t, "principal", principal(token), want)
 	}
 }
+
+func TestASubscriptionOfAnotherTenantCostsTheOthersNothing(t *testing.T) {
+	source := &tokens{next: "good"}
+	client := stub(t, func(w http.ResponseWriter, r *http.Request) {
+		if strings.Contains(r.URL.Path, "/foreign/") {
+			answer(401, `{"error":{"code":"InvalidAuthenticationTokenTenant","message":"The access token is from the wrong issuer."}}`)(w, r)
+			return
+		}
+		answer(200, `{}`)(w, r)
+	}, withLogin)
+	client.login.source = source
+	foreign := model.ID(strings.Replace(string(stubNIC), "/s1/", "/foreign/", 1))
+	fault := wantFault(t, errOf(client.ReadNIC(t.Context(), foreign)), model.FaultForbidden)
+	equal(t, "the remedy names the tenant", strings.Contains(fault.Remedy, "azure.tenant"), true)
+	must(client.ReadNIC(t.Context(), stubNIC))(t)
+	equal(t, "logins", source.calls, 1)
+}

@@ -114,7 +114,7 @@ func (p *Poller) graphReaders(wanted func(model.Feed) bool) []*graphReader {
 			if wanted(feed.feed) {
 				source := model.Source{Feed: feed.feed, Subscriptions: scope, State: model.SourceSyncing}
 				p.sink.SetSource(source)
-				readers = append(readers, &graphReader{graphFeed: feed, client: p.client, sink: p.sink, source: source})
+				readers = append(readers, &graphReader{graphFeed: feed, client: p.client, sink: p.sink, source: source, rows: graphRows})
 			}
 		}
 	}
@@ -160,6 +160,7 @@ type graphReader struct {
 	sink   model.CloudSink
 	source model.Source
 
+	rows      int // in a page
 	scopeSeen bool
 }
 
@@ -239,8 +240,13 @@ func incomplete(how string) error {
 func (r *graphReader) page(ctx context.Context, token string) (graphPage, error) {
 	deadline := time.Now().Add(throttlePatience)
 	for {
-		page, err := r.client.queryGraph(ctx, r.query, r.source.Subscriptions, token)
+		page, err := r.client.queryGraph(ctx, r.query, r.source.Subscriptions, token, r.rows)
 		fault := value(model.FaultOf(err))
+		// A reply may hold 16 MB, which a few hundred leaked NICs with an address for each pod exceed.
+		if strings.EqualFold(fault.Code, "ResponsePayloadTooLarge") && r.rows > 1 {
+			r.rows = max(r.rows/4, 1)
+			continue
+		}
 		if fault.Class != model.FaultThrottled || time.Now().Add(fault.RetryAfter).After(deadline) {
 			return page, err
 		}

@@ -2,6 +2,7 @@ package azure
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"reflect"
@@ -43,6 +44,30 @@ func (s *sink) pools() []*model.Pool { return s.Snapshot().Pools() }
 var everyFeed = []model.Feed{
 	model.FeedClusters, model.FeedVMs, model.FeedScaleSets, model.FeedInstances, model.FeedNICs, model.FeedDisks, model.FeedPublicIPs,
 	model.FeedPools, model.FeedCapacity,
+}
+
+func TestAPageThatIsTooLargeIsAskedForInParts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var asked []int
+		client, s := stub(t, func(w http.ResponseWriter, r *http.Request) {
+			var query struct {
+				Options struct {
+					Top int `json:"$top"`
+				}
+			}
+			_ = json.NewDecoder(r.Body).Decode(&query)
+			if asked = append(asked, query.Options.Top); query.Options.Top > 100 {
+				answer(400, `{"error":{"code":"BadRequest","message":"see details","details":[{"code":"ResponsePayloadTooLarge","message":"too large"}]}}`)(w, r)
+				return
+			}
+			answer(200, `{"data":[{"id":"`+string(stubNIC)+`"}],"resultTruncated":"false"}`)(w, r)
+		}), newSink()
+		if err := NewPoller(client, s, PollerOptions{}).Once(t.Context(), model.FeedNICs); err != nil {
+			t.Fatal(err)
+		}
+		equal(t, "page sizes", fmt.Sprint(asked), "[1000 250 62]")
+		equal(t, "NICs", len(s.Resources().NICs), 1)
+	})
 }
 
 // run polls until the returned function is called.

@@ -84,13 +84,13 @@ func decodeClusters(page json.RawMessage, shared *sharing) (model.Resources, err
 		row
 		NodeGroup, Fqdn, PrivateFqdn, PortalFqdn, WantedVersion, CurrentVersion string
 
-		SupportPlan aks.KubernetesSupportPlan
-		Plugin      aks.NetworkPlugin
-		PluginMode  aks.NetworkPluginMode
-		Power       *aks.PowerState
-		Lockdown    *aks.ManagedClusterNodeResourceGroupProfile
-		Channels    *aks.ManagedClusterAutoUpgradeProfile
-		Pools       []*aks.ManagedClusterAgentPoolProfile
+		SupportPlan   aks.KubernetesSupportPlan
+		NetworkPlugin aks.NetworkPlugin
+		PluginMode    aks.NetworkPluginMode
+		Power         *aks.PowerState
+		Lockdown      *aks.ManagedClusterNodeResourceGroupProfile
+		Channels      *aks.ManagedClusterAutoUpgradeProfile
+		Pools         []map[string]json.RawMessage
 	}
 	if err := json.Unmarshal(page, &rows); err != nil {
 		return model.Resources{}, classed(err)
@@ -102,8 +102,8 @@ func decodeClusters(page json.RawMessage, shared *sharing) (model.Resources, err
 			NodeResourceGroup: &r.NodeGroup, NodeResourceGroupProfile: r.Lockdown,
 			Fqdn: &r.Fqdn, PrivateFQDN: &r.PrivateFqdn, AzurePortalFQDN: &r.PortalFqdn,
 			KubernetesVersion: &r.WantedVersion, CurrentKubernetesVersion: &r.CurrentVersion,
-			NetworkProfile:     &aks.NetworkProfile{NetworkPlugin: &r.Plugin, NetworkPluginMode: &r.PluginMode},
-			AutoUpgradeProfile: r.Channels, AgentPoolProfiles: r.Pools,
+			NetworkProfile:     &aks.NetworkProfile{NetworkPlugin: &r.NetworkPlugin, NetworkPluginMode: &r.PluginMode},
+			AutoUpgradeProfile: r.Channels, AgentPoolProfiles: poolProfiles(r.Pools),
 		}})
 		if err != nil {
 			return model.Resources{}, err
@@ -112,6 +112,22 @@ func decodeClusters(page json.RawMessage, shared *sharing) (model.Resources, err
 		all.Clusters = append(all.Clusters, cluster)
 	}
 	return all, nil
+}
+
+// poolProfiles leaves out any field that the SDK cannot read. The graph holds a cluster in
+// the form of whichever api-version it chose, and one odd field must not hide every cluster.
+func poolProfiles(pools []map[string]json.RawMessage) []*aks.ManagedClusterAgentPoolProfile {
+	profiles := make([]*aks.ManagedClusterAgentPoolProfile, len(pools))
+	for i, fields := range pools {
+		profiles[i] = &aks.ManagedClusterAgentPoolProfile{}
+		for name, field := range fields {
+			alone, _ := json.Marshal(map[string]json.RawMessage{name: field}) // it was decoded from JSON
+			if with := *profiles[i]; with.UnmarshalJSON(alone) == nil {
+				*profiles[i] = with
+			}
+		}
+	}
+	return profiles
 }
 
 func decodeVMs(page json.RawMessage, shared *sharing) (model.Resources, error) {

@@ -6,6 +6,14 @@ import (
 	"testing"
 )
 
+func TestAnOddFieldOfOnePoolHidesNothingElse(t *testing.T) {
+	page := `[{"id":"` + string(stubCluster) + `","pools":[{"name":"apps","count":3,"availabilityZones":"1","vnetSubnetID":"s"}]},{"id":"other","pools":null}]`
+	clusters := must(decodeClusters([]byte(page), newSharing()))(t).Clusters
+	equal(t, "clusters", len(clusters), 2)
+	pool := clusters[0].Pools[0]
+	equal(t, "the pool", fmt.Sprintln(pool.Name, pool.Count, pool.Zones, pool.Subnet), "apps 3 [] s\n")
+}
+
 func BenchmarkDecodeAPageOfInstances(b *testing.B) {
 	rows := make([]string, graphRows)
 	for i := range rows {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
@@ -20,6 +21,7 @@ type sender struct {
 	guard      guard
 	login      *login
 	limits     *limiter
+	versions   apiVersions
 	onThrottle func(bucket string)
 }
 
@@ -38,18 +40,35 @@ func withQuery(ctx context.Context, query url.Values) context.Context {
 	return context.WithValue(ctx, queryKey{}, query)
 }
 
+func setQuery(link *url.URL, values url.Values) {
+	query := link.Query()
+	maps.Copy(query, values)
+	link.RawQuery = strings.ReplaceAll(query.Encode(), "+", "%20") // as the SDK spells a space
+}
+
+// Do repeats a request only when its api-version was refused, which proves that it did nothing.
 func (s *sender) Do(request *policy.Request) (*http.Response, error) {
 	raw := request.Raw()
-	ctx := raw.Context()
 	// The transport checks too. This spares a refused request its turn and its token.
 	if err := s.guard.check(raw); err != nil {
 		return nil, err
 	}
-	if extra, ok := ctx.Value(queryKey{}).(url.Values); ok {
-		query := raw.URL.Query()
-		maps.Copy(query, extra)
-		raw.URL.RawQuery = query.Encode()
+	if extra, ok := raw.Context().Value(queryKey{}).(url.Values); ok {
+		setQuery(raw.URL, extra)
 	}
+	for key := versionKeyOf(raw.URL); ; {
+		s.versions.apply(key, raw.URL)
+		response, err := s.try(request)
+		refused, answered := errors.AsType[*refusal](err)
+		if !answered || refused.Class != model.FaultInvalid || !s.versions.fallBack(key, raw.URL.Query().Get("api-version"), refused.problem) {
+			return response, err
+		}
+	}
+}
+
+func (s *sender) try(request *policy.Request) (*http.Response, error) {
+	raw := request.Raw()
+	ctx := raw.Context()
 	// The login goes first, so that a slow one does not release many paced requests at once.
 	var token string
 	if s.login != nil {

@@ -38,6 +38,7 @@ func simulate(t *testing.T, yaml string, test func(*testing.T, *world)) {
 		defer w.Close()
 		w.client = w.newClient(Options{})
 		test(t, w)
+		w.checkRoles()
 	})
 }
 

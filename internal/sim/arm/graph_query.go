@@ -3,6 +3,7 @@ package arm
 import (
 	"cmp"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -15,6 +16,7 @@ import (
 const (
 	defaultGraphPage      = 100
 	maxGraphPage          = 1000
+	maxGraphBytes         = 16 << 20
 	maxGraphSubscriptions = 1000
 )
 
@@ -71,7 +73,11 @@ func (c *Cloud) queryGraph(r *call) (reply, *failure) {
 	if end < len(rows) && pageable {
 		result.SkipToken = base64.StdEncoding.EncodeToString(fmt.Appendf(nil, "%d %d %d", signature, end, top))
 	}
-	return ok(result)
+	encoded := must(json.Marshal(result))
+	if len(encoded) > maxGraphBytes {
+		return reply{}, badQuery(badRequest("ResponsePayloadTooLarge", "Response payload size is %d, and has exceeded the limit of %d.", len(encoded), maxGraphBytes))
+	}
+	return ok(json.RawMessage(encoded))
 }
 
 // graphScope narrows the subscriptions asked for to those that exist. Like Azure, it drops the rest in silence.

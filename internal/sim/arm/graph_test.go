@@ -40,6 +40,18 @@ func TestGraphCannotPageLimitedOrDynamicResults(t *testing.T) {
 	})
 }
 
+func TestGraphRefusesAPageOver16MB(t *testing.T) {
+	simulate(t, prod(""), func(t *testing.T, a azure) {
+		for _, name := range []string{"a", "b"} {
+			id := strings.Replace(nics, "networkInterfaces", "routeTables", 1) + name
+			a.must(a.AddResource(scenario.Document{"id": id, "properties": map[string]any{"padding": strings.Repeat("x", 9<<20)}}))
+		}
+		const tables = "Resources | where type == 'microsoft.network/routetables'"
+		a.query(tables, "").is(400, "BadRequest").has("error.details.0.code", "ResponsePayloadTooLarge")
+		a.query(tables+" | project id", "").has("count", "2")
+	})
+}
+
 func TestGraphLags(t *testing.T) {
 	simulate(t, prod("", "azure: {graphLag: 30s, deleteLatency: 0s}"), func(t *testing.T, a azure) {
 		a.putNIC("a")

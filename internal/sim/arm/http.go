@@ -31,6 +31,7 @@ type Request struct {
 	Query string `json:"query"`
 
 	ID         string        `json:"-"` // Its x-ms-request-id.
+	Action     string        `json:"-"` // The role action that it needs.
 	Code       string        `json:"-"` // The error code, if it failed.
 	RetryAfter time.Duration `json:"-"` // The wait asked for, if it failed.
 }
@@ -64,7 +65,7 @@ func ok(body any) (reply, *failure) { return reply{http.StatusOK, body}, nil }
 func (c *Cloud) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	entry := Request{Time: time.Now().UTC(), Method: request.Method, Path: request.URL.Path, ID: locked(c, c.guid)}
 	r, f := newCall(request)
-	entry.Query = r.kql
+	entry.Query, entry.Action = r.kql, r.action()
 	var answer reply
 	if f == nil {
 		answer, f = c.answer(r)
@@ -168,14 +169,7 @@ func (c *Cloud) admit(r *call) *failure {
 	if r.route == nil {
 		return badRequest("NoRegisteredProviderFound", "The simulator does not serve %s %s.", r.Method, r.id).atGateway()
 	}
-	switch version := r.params.Get("api-version"); {
-	case version == "":
-		return badRequest("MissingApiVersionParameter", "The api-version query parameter (?api-version=) is required for all requests.").atGateway()
-	case r.route.versions != nil && !slices.Contains(r.route.versions, version):
-		return badRequest("InvalidApiVersionParameter", "The api-version '%s' is invalid. The supported versions are '%s'.",
-			version, strings.Join(r.route.versions, ",")).atGateway()
-	}
-	if f := c.checkScope(r); f != nil {
+	if f := cmp.Or(c.checkVersion(r), c.checkScope(r)); f != nil {
 		return f.atGateway()
 	}
 	if f := c.throttle(r); f != nil {
@@ -185,6 +179,24 @@ func (c *Cloud) admit(r *call) *failure {
 		return f.atGateway()
 	}
 	return nil
+}
+
+func (c *Cloud) checkVersion(r *call) *failure {
+	newest := c.scn.Azure.NewestAPI
+	served := slices.DeleteFunc(slices.Clone(r.route.versions), func(version string) bool {
+		return newest != "" && strings.TrimSuffix(version, "-preview") > newest
+	})
+	switch version := r.params.Get("api-version"); {
+	case version == "":
+		return badRequest("MissingApiVersionParameter", "The api-version query parameter (?api-version=) is required for all requests.")
+	case r.route.versions == nil || slices.Contains(served, version):
+		return nil
+	case strings.Contains(r.key, "/providers/"):
+		return badRequest("NoRegisteredProviderFound", "No registered resource provider found for API version '%s' for type '%s'. The supported api-versions are '%s'.",
+			version, r.resourceType, strings.Join(served, ", "))
+	default:
+		return badRequest("InvalidApiVersionParameter", "The api-version '%s' is invalid. The supported versions are '%s'.", version, strings.Join(served, ","))
+	}
 }
 
 // explain puts a failure in the format of whoever raised it.

@@ -135,7 +135,8 @@ func (vm *virtualMachine) view(level detail) any {
 	p.vmProfile = p.withoutSecrets()
 	p.InstanceView, p.Extended = instanceView{}, vmProperties{}.Extended
 	if vm.InstanceID != "" && vm.pool != nil {
-		p.LatestModelApplied = new(vm.model == vm.pool.set.model)
+		// AKS changes its sets after making their instances, so even new ones lack the latest model.
+		p.LatestModelApplied = new(vm.model == vm.pool.set.model && !vm.pool.rolledByAKS())
 	}
 	switch level {
 	case withInstanceView:

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // Row is one record. Its values are what encoding/json decodes into an any.
@@ -131,9 +132,17 @@ func (p *parser) assignments(keep bool) func([]Row) []Row {
 	}
 }
 
+// reserved are the words that Kusto refuses as a bare column name, of those that one might choose.
+var reserved = strings.Fields(`and asc between by contains date datetime desc distinct double dynamic earliest extend external filter find
+	first flags has in int join journal last latest let like limit long missing of on or order parse print project real regex reset
+	run sample search set simple single sort string summarize take time timespan to top union uniqueid where with`)
+
 func (p *parser) assignment() expression {
 	mark := p.at
 	if name, ok := p.columnName(); ok && p.accept("=") {
+		if start := p.tokens[mark]; start.kind == tokenWord && slices.Contains(reserved, name) {
+			p.fail(start, "a reserved word must be quoted, as in ['name']")
+		}
 		value := p.expression()
 		value.name = name
 		return value

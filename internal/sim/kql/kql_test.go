@@ -103,6 +103,7 @@ func TestWhatIsNotKnownIsRefused(t *testing.T) {
 	for text, reason := range map[string]string{
 		``:                                     "expected a table name",
 		`where where`:                          "unknown column",
+		`T | project latest = id`:              "reserved word",
 		`T | summarize count()`:                "unknown tabular operator",
 		`T | where id matches regex 'a'`:       "expected | or the end",
 		`T | where parse_json(id)`:             "unknown function",

@@ -65,6 +65,8 @@ var resources = []*resource{
 	definitions, accessReviews, selfReviews,
 	{group: karpenterGroup, version: "v1", name: "nodeclaims", kind: "NodeClaim", status: true, generation: true, versioned: true, untyped: true, custom: true},
 	{group: karpenterGroup, version: "v1", name: "nodepools", kind: "NodePool", status: true, generation: true, versioned: true, untyped: true, custom: true},
+	{group: "cluster.x-k8s.io", version: "v1beta1", name: "machines", kind: "Machine", namespaced: true, versioned: true, untyped: true, custom: true},
+	{group: "machine.sapcloud.io", version: "v1alpha1", name: "machines", kind: "Machine", namespaced: true, versioned: true, untyped: true, custom: true},
 }
 
 var nodeFields = map[string]func(object) string{

@@ -57,6 +57,8 @@ type Azure struct {
 	RefuseBatches bool `yaml:"refuseBatches"`
 	// BareMachineVMs leaves AKS's own tags off the VMs of Machines pools.
 	BareMachineVMs bool `yaml:"bareMachineVMs"`
+	// NewestAPI is a date, such as 2025-06-30. Later api-versions are refused, as in a cloud that lags.
+	NewestAPI string `yaml:"newestAPI"`
 	// NotActions are the role actions that the caller lacks; * matches any text.
 	NotActions []string `yaml:"notActions"`
 }

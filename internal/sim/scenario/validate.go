@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -108,6 +109,7 @@ func (s Scenario) validate() error {
 		subscriptionForm.check("subscription", s.Subscription),
 		refuse(min(a.CreateLatency, a.DeleteLatency, a.GraphLag, a.NICReservation, a.VolumeLatency, a.AKSMinute) < 0 || a.PageSize < 0,
 			"azure: durations and pageSize cannot be negative"),
+		refuse(a.NewestAPI != "" && !isDate(a.NewestAPI), "azure.newestAPI is not a date; write it as 2025-06-30"),
 		oneOf("azure.limits", a.Limits, PublicLimits, HourlyLimits, NoLimits),
 		distinct("cluster name", s.Clusters, func(c Cluster) string { return c.Name }),
 		distinct("context", s.Clusters, func(c Cluster) string { return c.Context }),
@@ -236,4 +238,9 @@ func ParseTaint(text string) (corev1.Taint, error) {
 		return taint, errors.New("write a taint as key=value:Effect, not " + text)
 	}
 	return taint, oneOf("effect", taint.Effect, corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute)
+}
+
+func isDate(text string) bool {
+	_, err := time.Parse(time.DateOnly, text)
+	return err == nil
 }

@@ -1,0 +1,54 @@
+package azure
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+func TestACloudThatLagsIsSpokenToAtItsOwnVersions(t *testing.T) {
+	simulate(t, strings.Replace(everyKind, "pageSize: 2", `pageSize: 2, newestAPI: "2025-06-30"`, 1), func(t *testing.T, w *world) {
+		refusals := func() (n int) {
+			for _, request := range w.Requests() {
+				if request.Code == "NoRegisteredProviderFound" {
+					n++
+				}
+			}
+			return n
+		}
+		equal(t, "VMs", len(w.read("sets").VMs), 3)
+		first := refusals()
+		w.succeed(w.client.ChangePool(w.ctx, w.ref("sets"), model.PoolChange{Count: new(4)}))
+		equal(t, "VMs after the change", len(w.read("sets").VMs), 4)
+		equal(t, "refusals after the first read", refusals()-first, 0)
+
+		// Here the first request is a write, whose body has to be sent twice.
+		vm := w.newVM("fresh")
+		w.succeed(w.client.PutNIC(w.ctx, vm))
+		w.succeed(w.client.PutVM(w.ctx, vm))
+		equal(t, "PUTs of the VM", w.count("PUT", "/virtualMachines/fresh"), 2)
+
+		// Machine PUTs have only previews, and this cloud has none.
+		_, err := w.client.PutMachines(w.ctx, w.ref("apps"), model.MachineBatch{Size: "Standard_D4s_v5", Machines: []model.BatchMachine{{Name: "a"}}})
+		equal(t, "remedy", wantFault(t, err, model.FaultInvalid).Remedy, unservedRemedy)
+	})
+}
+
+func TestARefusedVersionNeverMeansGone(t *testing.T) {
+	for served, want := range map[string]string{
+		"2024-05-01,2024-07-01,2024-10-01-privatepreview,2099-01-01": "[" + networkVersion + " 2024-07-01]",
+		"2019-01-01, 2099-01-01":                                     "[" + networkVersion + "]",
+		"2024-05-01, " + networkVersion:                              "[" + networkVersion + "]",
+	} {
+		var sent []string
+		client := stub(t, func(w http.ResponseWriter, r *http.Request) {
+			sent = append(sent, r.URL.Query().Get("api-version"))
+			answer(404, `{"error":{"code":"InvalidResourceType","message":"No such type. The supported api-versions are '`+served+`'."}}`)(w, r)
+		})
+		wantFault(t, errOf(client.Delete(t.Context(), stubNIC, "")), model.FaultInvalid)
+		equal(t, "versions sent when it serves "+served, fmt.Sprint(sent), want)
+	}
+}
