@@ -25,7 +25,7 @@ func (c *checks) cluster(ctx context.Context, a *app.App, cluster *model.Cluster
 		c.add(OK, name, fmt.Sprintf("context %s leads to %s", cluster.Context, cluster.ID), "")
 	case signedIn && cluster.Spec == nil:
 		c.add(Warning, name, "its context matches no AKS cluster that the login can see",
-			"if it is on AKS, `az login` to its tenant, or give its id under clusters in the config")
+			"if it is on AKS, `az login` to its tenant, ask for the role in examples/roles/viewer.json, or give its id under clusters in the config")
 	}
 	if cluster.AKS != nil && cluster.AKS.Stopped {
 		c.add(Warning, name, "it is stopped", fmt.Sprintf("az aks start --resource-group %s --name %s", cluster.ID.Group(), cluster.ID.Name()))
@@ -126,12 +126,29 @@ func (c *checks) permissions(ctx context.Context, cluster ops.Cluster, view *mod
 	}
 }
 
-// grant is something that a user does, with what it takes in Azure and a built-in role that gives it.
+// grant is something that a user does, with what it takes in Azure and the shipped roles that give it.
 type grant struct {
 	name    string
 	scope   model.ID
-	role    string
+	roles   []role
 	actions []string
+}
+
+// role is one of examples/roles.
+type role struct{ file, name string }
+
+var (
+	operator    = role{"operator.json", "fleettui operator"}
+	selfManaged = role{"self-managed.json", "fleettui self-managed pools"}
+)
+
+func (g grant) remedy() string {
+	var files, commands []string
+	for _, role := range g.roles {
+		files = append(files, "examples/roles/"+role.file)
+		commands = append(commands, fmt.Sprintf("az role assignment create --assignee USER --role %q --scope %s", role.name, g.scope))
+	}
+	return strings.Join(commands, " && ") + " (first define " + strings.Join(files, " and ") + ", as docs/access.md shows)"
 }
 
 func grantsIn(cluster *model.Cluster) []grant {
@@ -148,16 +165,16 @@ func grantsIn(cluster *model.Cluster) []grant {
 			actions = append(actions, agentPools+"machines/write")
 		}
 		grants = append(grants,
-			grant{"change AKS pools", cluster.ID, "Azure Kubernetes Service Contributor Role", actions},
-			grant{"sweep", cluster.AKS.NodeGroup(), "Contributor", []string{nics + "delete", vms + "delete", "Microsoft.Compute/disks/delete", "Microsoft.Network/publicIPAddresses/delete"}})
+			grant{"change AKS pools", cluster.ID, []role{operator}, actions},
+			grant{"sweep", cluster.AKS.NodeGroup(), []role{operator}, []string{nics + "delete", vms + "delete", "Microsoft.Compute/disks/delete", "Microsoft.Network/publicIPAddresses/delete"}})
 	}
 	for _, pool := range cluster.Pools {
 		switch {
 		case pool.Spec == nil:
 		case pool.Kind == model.KindVMs:
-			grants = append(grants, grant{"change pool " + pool.Name, pool.Spec.Group, "Virtual Machine Contributor", []string{vms + "write", vms + "delete", nics + "write", nics + "delete"}})
+			grants = append(grants, grant{"change pool " + pool.Name, pool.Spec.Group, []role{operator, selfManaged}, []string{vms + "write", vms + "delete", nics + "write", nics + "delete"}})
 		case pool.Kind == model.KindScaleSet:
-			grants = append(grants, grant{"change pool " + pool.Name, pool.Spec.ScaleSet, "Virtual Machine Contributor", []string{scaleSets + "write", scaleSets + "delete/action"}})
+			grants = append(grants, grant{"change pool " + pool.Name, pool.Spec.ScaleSet, []role{selfManaged}, []string{scaleSets + "write", scaleSets + "delete/action"}})
 		}
 	}
 	return grants
@@ -173,8 +190,7 @@ func (c *checks) azureAccess(ctx context.Context, client *azure.Client, cluster 
 		case err != nil && model.ClassOf(err) != model.FaultForbidden:
 			c.fault(Warning, name, err)
 		case len(lacking) > 0:
-			c.add(Warning, name, "to "+grant.name+", the login needs: "+strings.Join(lacking, ", "),
-				fmt.Sprintf("az role assignment create --assignee USER --role %q --scope %s", grant.role, grant.scope))
+			c.add(Warning, name, "to "+grant.name+", the login needs: "+strings.Join(lacking, ", "), grant.remedy())
 		default:
 			allowed = append(allowed, grant.name)
 		}

@@ -1,7 +1,10 @@
 package doctor_test
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -77,6 +80,26 @@ func TestEachFaultComesWithItsCommand(t *testing.T) {
 			"--name remote",
 			"40x10 is too small",
 		)
+	})
+}
+
+func TestRemediesNameTheShippedRoles(t *testing.T) {
+	const selfManaged = `
+azure: {notActions: ["*/virtualMachines/write"]}
+clusters: [{name: prod, context: prod, pools: [{name: edge, kind: vms, count: 1}]}]
+`
+	rig.Run(t, selfManaged, func(t *testing.T, r *rig.Rig) {
+		r.World.APIServer("prod").Deny(kubeapi.Rule{Resource: "secrets"}, kubeapi.Rule{Resource: "persistentvolumes"})
+		lines := faults(t, r, doctor.Subject{Terminal: roomy})
+		wantAll(t, lines, "examples/rbac/join.yaml", "examples/rbac/viewer.yaml")
+		for _, file := range []string{"examples/roles/operator.json", "examples/roles/self-managed.json"} {
+			var role struct{ Name string }
+			data, err := os.ReadFile("../../" + file)
+			if err := errors.Join(err, json.Unmarshal(data, &role)); err != nil {
+				t.Fatal(err)
+			}
+			wantAll(t, lines, file, fmt.Sprintf("--role %q", role.Name))
+		}
 	})
 }
 
