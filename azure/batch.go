@@ -187,6 +187,7 @@ func sharedProperties(pool model.PoolRef, batch model.MachineBatch) *aks.Machine
 		Priority: new(aks.ScaleSetPriorityRegular),
 		Network: &aks.MachineNetworkProperties{
 			VnetSubnetID:       optional(string(cmp.Or(template.SubnetIn(pool.Location), first(template.Regions).Subnet))),
+			PodSubnetID:        optional(string(first(template.Regions).PodSubnet)),
 			EnableNodePublicIP: optional(build.PublicIP),
 		},
 		OperatingSystem: &aks.MachineOSProfile{

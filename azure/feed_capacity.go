@@ -23,7 +23,7 @@ func (p *Poller) capacityFeed() *directFeed {
 					return model.Capacity{Quotas: quotas}, err
 				}
 			}
-			for _, subnet := range pool.Subnets {
+			for _, subnet := range append(slices.Clone(pool.Subnets), value(pool.Agent).PodSubnet) {
 				if subnet.Type() != model.TypeSubnet {
 					continue
 				}

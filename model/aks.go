@@ -159,3 +159,13 @@ type Span struct {
 	Start time.Time `json:"start"`
 	End   time.Time `json:"end"`
 }
+
+// Subnets are those of the first pool that names any. Both are empty in a network that AKS made.
+func (c *AKSCluster) Subnets() (nodes, pods ID) {
+	for _, pool := range c.Pools {
+		if pool.Subnet != "" || pool.PodSubnet != "" {
+			return pool.Subnet, pool.PodSubnet
+		}
+	}
+	return "", ""
+}

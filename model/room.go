@@ -161,6 +161,9 @@ func (p *Pool) addressesPerNode(cluster *AKSCluster) int {
 	if cluster == nil || !cluster.PodsUseNodeSubnet || p.Agent == nil || p.Agent.PodSubnet != "" {
 		return 1
 	}
+	if _, pods := cluster.Subnets(); pods != "" { // a Machines pool names none of its own
+		return 1
+	}
 	declared := 0
 	if p.Spec != nil {
 		declared = p.Spec.Template.Build.MaxPods

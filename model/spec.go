@@ -66,8 +66,9 @@ type Template struct {
 
 // RegionSubnet is the subnet that a pool uses in one region.
 type RegionSubnet struct {
-	Region string `json:"region,omitempty"`
-	Subnet ID     `json:"subnet"`
+	Region    string `json:"region,omitempty"`
+	Subnet    ID     `json:"subnet"`
+	PodSubnet ID     `json:"podSubnet,omitempty"` // aks-machines: taken from the cluster's other pools
 }
 
 // Build holds the template fields that only a new machine can take. Its JSON

@@ -51,6 +51,7 @@ func TestAnEmptyFileIsTheDefault(t *testing.T) { same(t, parse(t, ""), Default()
 
 func TestEveryExampleLoads(t *testing.T) {
 	paths, _ := filepath.Glob("../../examples/config/*.yaml")
+	paths = append(paths, "../../examples/vms/aks-gpu.yaml", "../../examples/vms/kubeadm.yaml")
 	kinds := map[model.PoolKind]bool{}
 	for _, path := range paths {
 		config, err := Load(path)

@@ -52,6 +52,7 @@ func NewOrder(ctx context.Context, env *ops.Env, plan *ops.Plan, pool model.Pool
 	if err != nil {
 		return order, err
 	}
+	order.Template = site.withSubnets(order.Template)
 	if err := order.checkOwner(plan, site, options); err != nil {
 		return order, err
 	}

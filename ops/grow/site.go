@@ -58,13 +58,24 @@ func tolerate(plan *ops.Plan, what string, err error) error {
 	return nil
 }
 
+// withSubnets gives an aks-machines pool, which has no subnets of its own in AKS, the cluster's.
+func (s *site) withSubnets(template model.Template) model.Template {
+	if s.pool.Kind == model.KindAKSMachines {
+		nodes, pods := s.cluster.Subnets()
+		template.Regions = []model.RegionSubnet{{Subnet: cmp.Or(template.SubnetIn(s.cluster.Location), nodes), PodSubnet: pods}}
+	}
+	return template
+}
+
 // addresses says from which subnets a machine in the region takes addresses, and how many.
 func (s *site) addresses(ctx context.Context, template model.Template, region string) ([]Addresses, error) {
 	subnet, maxPods, podSubnet := template.SubnetIn(region), template.Build.MaxPods, model.ID("")
 	if set := s.seen.State.ScaleSet; set != nil {
 		subnet = cmp.Or(set.Subnet, subnet)
 	}
-	if s.agent != nil {
+	if s.pool.Kind == model.KindAKSMachines {
+		podSubnet = template.Regions[0].PodSubnet
+	} else if s.agent != nil {
 		subnet, maxPods, podSubnet = cmp.Or(subnet, s.agent.Subnet), cmp.Or(maxPods, s.agent.MaxPods), s.agent.PodSubnet
 	}
 	if subnet == "" && s.cluster != nil {

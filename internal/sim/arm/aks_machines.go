@@ -106,6 +106,8 @@ func (c *Cloud) completeTemplate(p *pool, t *machineProperties) *failure {
 		return invalidParameter("The node image version '%s' was not found.", t.NodeImageVersion)
 	case t.Network.VnetSubnetID != "" && c.subnets[strings.ToLower(t.Network.VnetSubnetID)] == nil:
 		return invalidParameter("The subnet '%s' was not found.", t.Network.VnetSubnetID)
+	case p.podSubnet != nil && t.Network.PodSubnetID == "":
+		return invalidParameter("Either all nodes of a cluster have a pod subnet, or none.")
 	case !slices.Contains([]string{"", "Regular", "Spot"}, t.Priority) || !slices.Contains([]string{"", "System", "User"}, t.Mode):
 		return invalidParameter("The priority must be Regular or Spot, and the mode System or User.")
 	case t.Kubernetes.MaxPods < 0 || t.Kubernetes.MaxPods > 250:
