@@ -172,6 +172,31 @@ func TestAnAbortBySomeoneElseIsNotUndoneByACrashResume(t *testing.T) {
 	})
 }
 
+func TestALateCancelLeavesALaterUpgradeRunning(t *testing.T) {
+	rig.Run(t, world(outdatedPool(model.KindAKSScaleSet, 1), slow), func(t *testing.T, r *rig.Rig) {
+		id := r.Start(upgradeApps(ops.RolloutOptions{}))
+		waitForStep(r, id, "surging")
+		r.Crash()
+		r.Until("AKS is done", func() bool { return r.World.Pool("apps").State == model.StateSucceeded })
+		must(t, r.World.PublishImage("apps", "202701.05.0"))
+		must(t, r.World.UpgradePool("apps"))
+		r.Expect(r.Cancel(id), ops.StateCancelled)
+		if state := r.World.Pool("apps").State; !strings.HasPrefix(state, "Upgrading") {
+			t.Errorf("the pool is %s", state)
+		}
+	})
+}
+
+func TestAStartThatWasThrottledChecksTheLatestImageAgain(t *testing.T) {
+	throttled := "faults: [{method: POST, path: upgradeNodeImageVersion, status: 429, retryAfter: 1m, times: 1}]"
+	rig.Run(t, world(outdatedPool(model.KindAKSScaleSet, 1), throttled), func(t *testing.T, r *rig.Rig) {
+		id := r.Start(upgradeApps(ops.RolloutOptions{}))
+		waitForHold(r, id, "throttled")
+		must(t, r.World.PublishImage("apps", "202701.05.0"))
+		expectText(t, r.Expect(r.Wait(id), ops.StateFailed).Error, "has moved")
+	})
+}
+
 func TestSomeoneElsesUpgradeShowsAndIsNotDisturbed(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSScaleSet, 3), slow), func(t *testing.T, r *rig.Rig) {
 		must(t, r.World.UpgradePool("apps"))

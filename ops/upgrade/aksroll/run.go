@@ -27,7 +27,9 @@ const (
 	showsWithin = 5 * time.Second
 	// arriveWithin is how long after AKS is done the machines may take to show the goal.
 	arriveWithin = 5 * time.Minute
-	mostSends    = 5
+	// busyPause keeps a pool that is busy for long within its one PUT a minute.
+	busyPause = time.Minute
+	mostSends = 5
 )
 
 // course is where an upgrade stands.
@@ -81,12 +83,13 @@ type runner struct {
 	course  course
 	pane    *pane
 
-	polled  time.Time // the read for which the operation was last polled
-	ended   time.Time // when the pending write's operation was seen to end
-	fault   *model.Fault
-	sends   map[ops.Action]int
-	retryAt time.Time
-	aborted bool
+	polled   time.Time // the read for which the operation was last polled
+	ended    time.Time // when the pending write's operation was seen to end
+	fault    *model.Fault
+	sends    map[ops.Action]int
+	retryAt  time.Time
+	aborted  bool
+	disowned bool // the upgrade under way was found to be someone else's
 }
 
 func run(ctx context.Context, job *ops.Job, spec Spec, step func(*runner, context.Context, *ops.Observation) (bool, error)) error {
@@ -166,8 +169,11 @@ func (r *runner) free(seen *ops.Observation) bool {
 		r.job.Hold("busy", ops.Hold{Reason: fmt.Sprintf("AKS is busy with pool %s (%s)", r.spec.Pool, state)})
 		return false
 	}
+	if seen.Read.Before(r.retryAt) {
+		return false
+	}
 	r.job.Release("busy")
-	return !seen.Read.Before(r.retryAt)
+	return true
 }
 
 // consented reports whether a write may resume a failed upgrade: the plan said
@@ -284,10 +290,10 @@ func (r *runner) send(ctx context.Context, action ops.Action, detail string, wri
 	if err := r.save(); err != nil {
 		return err
 	}
-	_, err := r.job.Do(ctx, ops.Intent{Action: action, Target: r.target(), Detail: detail}, write)
+	_, err := r.job.DoChecked(ctx, ops.Intent{Action: action, Target: r.target(), Detail: detail}, write)
 	r.retryAt = time.Now()
 	r.watch.Refresh()
-	if model.FaultOf(err) != nil {
+	if model.FaultOf(err) != nil || errors.Is(err, ops.ErrWaited) {
 		return nil
 	}
 	return err
@@ -342,7 +348,13 @@ func (r *runner) conclude(seen *ops.Observation) error {
 		if r.sends[action]++; r.sends[action] >= mostSends {
 			err = fmt.Errorf("%s on pool %s went unanswered %d times", action, r.spec.Pool, mostSends)
 		}
-	case write.Outcome.Fault.Class == model.FaultBusy || write.Outcome.Fault.Class == model.FaultConflict:
+	case write.Outcome.Fault.Class == model.FaultThrottled || write.Outcome.Fault.Class == model.FaultLogin:
+		// The wait is over, and the write is decided afresh.
+	case write.Outcome.Fault.Class == model.FaultBusy:
+		r.retryAt = time.Now().Add(busyPause)
+		r.job.Hold("busy", ops.Hold{Reason: fmt.Sprintf("AKS is busy: %v", write.Outcome.Fault), Until: r.retryAt})
+	case write.Outcome.Fault.Class == model.FaultConflict && r.sends[action] < mostSends:
+		r.sends[action]++
 		r.retryAt = time.Now().Add(showsWithin)
 	default:
 		err = fmt.Errorf("AKS refused %s on pool %s: %w", action, r.spec.Pool, write.Outcome.Fault)
@@ -376,47 +388,4 @@ func (r *runner) leftovers(seen *ops.Observation) string {
 		text += "; the pool keeps this job's surge settings, since any write to it would resume the upgrade"
 	}
 	return text
-}
-
-// abort stops what the job started, and puts the settings back if that restarts nothing.
-func (r *runner) abort(ctx context.Context, seen *ops.Observation) (done bool, err error) {
-	agent := seen.State.Agent
-	if pending := r.course.Pending; pending != "" {
-		write, _ := r.job.Written(pending, r.target())
-		rolling := (pending == actionStart || pending == actionResume) && write.Seq > 0 && (write.Accepted() || write.Unclear())
-		if rolling && agent.Upgrading() && !r.aborted {
-			_, err := r.job.Ensure(ctx, ops.Intent{Action: actionAbort, Target: r.spec.Pool.Name}, func(ctx context.Context) (model.Receipt, error) {
-				return r.job.Cloud.Abort(ctx, r.spec.Pool)
-			})
-			if fault := model.FaultOf(err); err != nil && (fault == nil || fault.Status != 409) { // 409: it is already over
-				return false, fmt.Errorf("aborting the upgrade of pool %s: %w", r.spec.Pool, err)
-			}
-			r.aborted = true
-			r.watch.Refresh()
-		}
-		if over, err := r.follow(ctx, seen); !over || err != nil {
-			return false, err
-		}
-		if rolling {
-			r.course.Pending = ""
-			err = r.save()
-		} else {
-			err = r.conclude(seen)
-		}
-		if err != nil {
-			return false, err
-		}
-	}
-	if agent.State == model.StateSucceeded {
-		if !r.free(seen) {
-			return false, nil
-		}
-		return r.restore(ctx, agent)
-	}
-	text := fmt.Sprintf("%s is %s: %s", r.spec.Pool, agent.State, r.leftovers(seen))
-	r.job.Logf("%s", text)
-	if !r.spec.Quiet {
-		r.job.Summary(text)
-	}
-	return true, nil
 }
