@@ -26,7 +26,7 @@ type raise struct {
 
 const (
 	raiseFact    ops.Fact[raise] = "grow/raise"
-	currentRaise                 = "current"
+	currentRaise string          = "current"
 	// knownFact lists, by request, the machines that were there before it and not before an earlier one.
 	knownFact ops.Fact[[]string] = "grow/known"
 
