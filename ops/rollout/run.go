@@ -39,23 +39,21 @@ func Replaced(job *ops.Job) int {
 	return count
 }
 
-const (
-	begunFact ops.Fact[bool] = "rollout/begun"
-	// recordedFact is what the pool's goal record was last told.
-	recordedFact ops.Fact[model.RolloutRecord] = "rollout/recorded"
-)
+const begunFact ops.Fact[bool] = "rollout/begun"
 
 // runner is one attempt at a rollout. All but its tasks run on one goroutine.
 type runner struct {
 	job     *ops.Job
 	spec    Spec
 	undoing bool
-	cluster ops.Cluster
-	watch   *ops.PoolWatch
-	maker   *grow.Maker // nil where the owner makes the machines
-	drainer *drain.Drainer
-	remover *remove.Remover
-	tasks   *ops.Tasks
+	// superseded means that the pool's size is a later job's, and a cancel leaves it as it is.
+	superseded bool
+	cluster    ops.Cluster
+	watch      *ops.PoolWatch
+	maker      *grow.Maker // nil where the owner makes the machines
+	drainer    *drain.Drainer
+	remover    *remove.Remover
+	tasks      *ops.Tasks
 
 	// These mirror the journal.
 	limits      Limits
@@ -94,6 +92,13 @@ func run(ctx context.Context, job *ops.Job, spec Spec, undoing bool) error {
 	if err := job.Lock(ctx, cluster, spec.Pool); err != nil {
 		return err
 	}
+	superseded, err := isSuperseded(ctx, job, cluster, spec.Pool)
+	if err != nil {
+		return err
+	}
+	if superseded && !undoing {
+		return ops.Refuse("pool "+spec.Pool.String(), "a later job has resized or rolled it, so this job's plan no longer holds", "cancel this job, and plan again")
+	}
 	watch, err := job.WatchPool(ctx, cluster, spec.Pool, spec.Goal)
 	if err != nil {
 		return err
@@ -107,7 +112,12 @@ func run(ctx context.Context, job *ops.Job, spec Spec, undoing bool) error {
 	}
 	r := newRunner(ctx, job, spec, cluster, watch, undoing)
 	defer r.close()
-	if err = r.clearForerunners(ctx, seen); err == nil {
+	if superseded {
+		err = r.standDown()
+	} else {
+		err = r.clearForerunners(ctx, seen)
+	}
+	if err == nil {
 		seen, err = r.loop(ctx, seen)
 	}
 	r.close()
@@ -242,39 +252,6 @@ func (r *runner) guard(v *view) bool {
 	return r.overshot
 }
 
-// recordSize tells the cluster what size the pool should have, before the first machine is added or removed.
-func (r *runner) recordSize(ctx context.Context, v *view) error {
-	if r.spec.Supply == pace.ByOwner {
-		return nil
-	}
-	down := 0
-	for _, old := range v.Olds {
-		if old.Stage == pace.Waiting && !old.Available {
-			down++
-		}
-	}
-	record := model.RolloutRecord{
-		Job: r.job.ID(), Desired: v.Desired,
-		Fewest: max(min(v.Desired-v.Unavailable, v.seen.InAzure())-down, 0), Most: max(v.Desired+v.Surge, v.seen.InAzure()),
-	}
-	if known, recorded := recordedFact.Get(r.job, ""); recorded {
-		if record.Fewest, record.Most = min(record.Fewest, known.Fewest), max(record.Most, known.Most); record == known {
-			return nil
-		}
-	}
-	err := r.job.EditGoal(ctx, r.cluster, r.spec.Pool.Name, fmt.Sprintf("(desired count %d)", v.Desired), func(goal *model.GoalRecord) {
-		next := record
-		if goal.Rollout != nil {
-			next.Settings = goal.Rollout.Settings
-		}
-		goal.Rollout = &next
-	})
-	if err != nil {
-		return fmt.Errorf("recording the desired count of pool %s: %w", r.spec.Pool, err)
-	}
-	return recordedFact.Set(r.job, "", record)
-}
-
 // finish takes the marks off however the loop ended, and says what is left.
 func (r *runner) finish(ctx context.Context, seen *ops.Observation, cause error) error {
 	if err := r.unmark(ctx, seen); err != nil {
@@ -284,25 +261,14 @@ func (r *runner) finish(ctx context.Context, seen *ops.Observation, cause error)
 		r.showStopped()
 		return fmt.Errorf("%w; %s", cause, r.leftovers(seen))
 	}
-	if _, recorded := recordedFact.Get(r.job, ""); recorded {
-		err := r.job.EditGoal(ctx, r.cluster, r.spec.Pool.Name, "(the rollout is over)", func(goal *model.GoalRecord) {
-			switch record := goal.Rollout; {
-			case record == nil || record.Job != r.job.ID():
-			case record.Settings != nil:
-				goal.Rollout = &model.RolloutRecord{Job: record.Job, Settings: record.Settings}
-			default:
-				goal.Rollout = nil
-			}
-		})
-		if err = errors.Join(err, recordedFact.Clear(r.job, "")); err != nil {
-			return err
-		}
-	}
 	var reasons []error
 	for _, ref := range r.spec.Olds {
 		if why := r.left[ref.Name]; why != "" && !r.skipped[ref.Name] {
 			reasons = append(reasons, errors.New(why))
 		}
+	}
+	if err := r.closeRecord(ctx, len(reasons) > 0); err != nil {
+		return err
 	}
 	if len(reasons) > 0 {
 		return fmt.Errorf("%w; %s", errors.Join(reasons...), r.leftovers(seen))

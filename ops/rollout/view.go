@@ -87,6 +87,9 @@ func (r *runner) read(ctx context.Context, seen *ops.Observation) (*view, error)
 			v.Serving[machine.Zone]++
 		}
 	}
+	if r.superseded {
+		v.Desired = v.Others + len(v.News)
+	}
 	if r.undoing {
 		v.Canary = 0
 	} else {

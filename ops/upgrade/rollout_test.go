@@ -415,6 +415,20 @@ func TestCancellingAJobThatAnotherHasFinishedChangesNothing(t *testing.T) {
 	})
 }
 
+func TestAJobThatAResizeHasOvertakenLeavesTheNewCount(t *testing.T) {
+	for _, kind := range declaredKinds {
+		t.Run(string(kind), func(t *testing.T) {
+			rig.Run(t, world(outdatedPool(kind, 3), "mishaps: [{kind: fails, times: 1}]"), func(t *testing.T, r *rig.Rig) {
+				failed := r.Expect(r.Do(upgradeApps(ops.RolloutOptions{})), ops.StateFailed)
+				r.Succeed(ops.ScaleRequest{Pool: "apps", To: new(2)})
+				expectText(t, r.Expect(r.Resume(failed.ID), ops.StateFailed).Error, "a later job has resized")
+				r.Expect(r.Cancel(failed.ID), ops.StateCancelled)
+				expectPool(t, r, 2, 2)
+			})
+		})
+	}
+}
+
 func TestPodsThatDoNotComeBackKeepTheOldNode(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindVMs, 2), "  workloads: [{name: web, pool: apps, replicas: 2, startDelay: 1h}]"), func(t *testing.T, r *rig.Rig) {
 		seen := watch(t, r)
