@@ -26,9 +26,9 @@ func add(ctx context.Context, job *ops.Job, cluster ops.Cluster, s spec, undoing
 		return err
 	}
 	var ready int
+	var seen *ops.Observation
 	for settled := false; !settled; settled = maker.Settled() {
-		seen, err := watch.Next(ctx)
-		if err != nil {
+		if seen, err = watch.Next(ctx); err != nil {
 			return err
 		}
 		if err := maker.Advance(ctx, seen); err != nil {
@@ -41,14 +41,24 @@ func add(ctx context.Context, job *ops.Job, cluster ops.Cluster, s spec, undoing
 	}
 	switch {
 	case undoing:
-		job.Summary(fmt.Sprintf("kept the %d of %d that were Ready", ready, s.Add))
+		job.Summary(fmt.Sprintf("kept the %d of %d that were Ready%s", ready, s.Add, raisedMinimum(s, seen, ready)))
 	case ready < s.Add:
 		if err := shortFact.Set(job, "", true); err != nil {
 			return err
 		}
-		return fmt.Errorf("%d of %s are Ready; %s", ready, model.Count(s.Add, "machine"), strings.Join(maker.Failures(), "; "))
+		return fmt.Errorf("%d of %s are Ready; %s%s", ready, model.Count(s.Add, "machine"), strings.Join(maker.Failures(), "; "), raisedMinimum(s, seen, ready))
 	}
 	return nil
+}
+
+// raisedMinimum tells of a minimum left above what was made. The job does not lower
+// it, since a pool whose create failed may be in a state that a write would resume.
+func raisedMinimum(s spec, seen *ops.Observation, ready int) string {
+	agent := seen.State.Agent
+	if !s.Order.RaiseMinimum || agent == nil || agent.Min <= s.From+ready {
+		return ""
+	}
+	return fmt.Sprintf("; the autoscaler's minimum stays at %d, and az aks nodepool update --update-cluster-autoscaler lowers it", agent.Min)
 }
 
 func wish(job *ops.Job, maker *grow.Maker, count int, undoing bool) error {

@@ -69,7 +69,10 @@ func TestBadTemplateFailsOnce(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			eachKind(t, namedKinds, fleet{top: trouble}, func(t *testing.T, r *rig.Rig) {
-				status := r.Expect(r.Do(create(20, ops.GrowOptions{JoinTimeout: time.Minute})), ops.StateFailed)
+				began, status := time.Now(), r.Expect(r.Do(create(20, ops.GrowOptions{})), ops.StateFailed)
+				if waited := time.Since(began) >= 20*time.Minute; waited != (name == "JoinTimeout") {
+					t.Errorf("it failed after %s", time.Since(began))
+				}
 				expectText(t, status.Error, "0 of 20", name)
 				expectSize(t, r, 3)
 				if puts := len(createRequests(r)); puts != 1 {
@@ -82,8 +85,8 @@ func TestBadTemplateFailsOnce(t *testing.T) {
 
 func TestPartialResultIsReportedAndResumeTriesTheRest(t *testing.T) {
 	eachKind(t, growingKinds, fleet{top: `mishaps: [{kind: never-joins, skip: 1, times: 1}]`}, func(t *testing.T, r *rig.Rig) {
-		status := r.Expect(r.Do(create(4, ops.GrowOptions{})), ops.StateFailed)
-		expectText(t, status.Error, "3 of 4", "after 20m", "for its Node to join")
+		status := r.Expect(r.Do(create(4, ops.GrowOptions{JoinTimeout: time.Minute})), ops.StateFailed)
+		expectText(t, status.Error, "3 of 4", "after 1m", "for its Node to join")
 		expectSize(t, r, 6)
 		r.Expect(r.Resume(status.ID), ops.StateSucceeded)
 		expectSize(t, r, 7)

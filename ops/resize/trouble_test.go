@@ -54,6 +54,13 @@ func TestAutoscaledPoolGrowsByItsMinimum(t *testing.T) {
 	})
 }
 
+func TestCreateThatEndsShortNamesTheMinimumThatItLeaves(t *testing.T) {
+	rig.Run(t, fleet{kind: "aks-scaleset", pool: "autoscaled: true, min: 1, max: 9", top: `mishaps: [{kind: never-joins}]`}.String(), func(t *testing.T, r *rig.Rig) {
+		status := r.Do(create(2, ops.GrowOptions{RaiseMinimum: true, JoinTimeout: 30 * time.Second}))
+		expectText(t, r.Expect(status, ops.StateFailed).Error, "0 of 2", "minimum stays at 5")
+	})
+}
+
 func TestFailedAllocationInACountedPoolIsCleanedUp(t *testing.T) {
 	eachKind(t, countedKinds, fleet{top: `stockouts: [{left: 1}]`}, func(t *testing.T, r *rig.Rig) {
 		expectText(t, r.Expect(r.Do(create(3, ops.GrowOptions{})), ops.StateFailed).Error, "1 of 3", "AllocationFailed")
