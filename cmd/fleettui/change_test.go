@@ -125,7 +125,11 @@ func TestAnInterruptedJobResumesByThePrintedCommand(t *testing.T) {
 		if left := r.Machines("prod/apps"); slices.Contains(left, machine) {
 			t.Errorf("machines = %v", left)
 		}
-		fleettui(t, r, "job", "resume", id).Exits(exitDone, "succeeded")
+		for _, verb := range []string{"resume", "cancel"} {
+			if again := fleettui(t, r, "job", verb, id).Exits(exitDone, "nothing to "+verb, "succeeded"); again.Stdout != "" {
+				t.Errorf("%s of a finished job printed %q", verb, again.Stdout)
+			}
+		}
 		fleettui(t, r, "job", "show", id[len(id)-5:]).Exits(exitDone, "Plan: delete", "Journal")
 		fleettui(t, r, "job", "logs", id).Exits(exitDone, "interrupted", "(request ")
 	})

@@ -146,6 +146,10 @@ func (s *session) finishJob(ctx context.Context, status ops.Status, verb ops.Ver
 	if err := s.app.Send(ctx, status.ID, ops.Control{Verb: verb}); err != nil || !follow {
 		return err
 	}
+	if status.State.Final() { // its steps, printed again, would read as new work
+		s.notef("Job %s is over, so there is nothing to %s. Its state is %s.", status.ID, verb, status.State)
+		return s.printResult(status.Plan, &status)
+	}
 	logged := 0
 	if len(status.Log) > 0 {
 		logged = status.Log[len(status.Log)-1].Seq
