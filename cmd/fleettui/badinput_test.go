@@ -35,6 +35,7 @@ func TestBadInputExitsWithTwoAndNamesTheRemedy(t *testing.T) {
 		"TORN", writeFile(t, "torn.yaml", "azure:\n  cloud: [public"),
 		"MISSPELT", writeFile(t, "misspelt.yaml", "azure: {}\nclustres: []"),
 		"KEYS", writeFile(t, "keys.yaml", "keys: {drian: [r]}"),
+		"HASH", writeFile(t, "hash.yaml", "styles:\n  good: \"bold\" #00ff00 was too loud\n  accent: bold #ff9e64"),
 		"KUBE", writeFile(t, "kubeconfig", fmt.Sprintf(labKubeconfig, server.URL)),
 		"DIR", t.TempDir(),
 	)
@@ -54,6 +55,7 @@ func TestBadInputExitsWithTwoAndNamesTheRemedy(t *testing.T) {
 		"sim serve --dir DIR --kubeconfig KUBE":                     {"--scenario"},
 		"--no-azure --kubeconfig KUBE":                              {"needs a terminal", "fleettui get machines"},
 		"--no-azure --theme drak":                                   {"drak", "dark"},
+		"--no-azure --theme HASH":                                   {"fleettui: " + files.Replace("HASH") + ": line 3: styles.accent", "#ff9e64", "quotes"},
 		"--demo --config TORN get machines":                         {"--demo", "--config"},
 		"drian n1":                                                  {`unknown command "drian"`, "drain"},
 		"job resme x":                                               {`did you mean "resume"`},

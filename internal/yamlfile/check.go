@@ -101,6 +101,9 @@ func (f *File) checkMapping(mapping *yaml.Node, want reflect.Type, path string) 
 		}
 		at := strings.TrimPrefix(path+"."+key.Value, ".")
 		f.lines[at] = key.Line
+		if value.Style == 0 && value.LineComment != "" {
+			f.comments[at] = value.LineComment
+		}
 		switch found := slices.IndexFunc(fields, func(f field) bool { return f.key == key.Value }); {
 		case want.Kind() == reflect.Map:
 			f.check(value, want.Elem(), at)

@@ -48,6 +48,7 @@ func (m Mistakes) Error() string {
 type File struct {
 	name     string
 	lines    map[string]int
+	comments map[string]string
 	mistakes Mistakes
 }
 
@@ -63,6 +64,9 @@ func (f *File) Refuse(path, format string, args ...any) {
 
 // Has reports whether the file gives the path, even with a zero value.
 func (f *File) Has(path string) bool { return f.lines[path] > 0 }
+
+// CommentAfter is the comment, with its #, that follows the unquoted value of the key at path.
+func (f *File) CommentAfter(path string) string { return f.comments[path] }
 
 func (f *File) add(line int, path, message string) {
 	f.mistakes = append(f.mistakes, Mistake{f.name, line, path, message})

@@ -45,7 +45,7 @@ func Parse(name string, data []byte, into any) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	file := &File{name: name, lines: map[string]int{}}
+	file := &File{name: name, lines: map[string]int{}, comments: map[string]string{}}
 	if root := file.document(text); root != nil && file.measure(root) {
 		root = copyAt(root, root.Line)
 		file.check(root, reflect.TypeOf(into), "")
