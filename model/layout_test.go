@@ -108,6 +108,9 @@ func TestAnUnknownNameBlamesAFailedSource(t *testing.T) {
 	store.SetSource(model.Source{Feed: model.FeedNodes, Context: "prod", State: model.SourceLogin, Error: "run kubelogin"})
 	_, _, err := store.Snapshot().FindMachine("missing")
 	wantText(t, err.Error(), `may be missing because prod/nodes reads "login needed": run kubelogin`)
+	if _, err := store.Snapshot().FindPool("nowhere/apps"); strings.Contains(err.Error(), "kubelogin") {
+		t.Errorf("a name in another cluster blames it too: %v", err)
+	}
 }
 
 func TestPoolsThatShareANameStayApart(t *testing.T) {

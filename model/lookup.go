@@ -74,7 +74,7 @@ func (s *Snapshot) FindCluster(name string) (*Cluster, error) {
 		}
 	}
 	if len(matches) != 1 {
-		return nil, s.nameError("cluster", name, matches, names)
+		return nil, s.nameError("cluster", name, matches, names, nil)
 	}
 	return found, nil
 }
@@ -123,7 +123,7 @@ func (s *Snapshot) FindPool(name string) (*Pool, error) {
 			names = append(names, pool.Name)
 		}
 	}
-	return nil, s.nameError("pool", name, matches, names)
+	return nil, s.nameError("pool", name, matches, names, clusters)
 }
 
 // FindMachine finds a machine by its Node, VM or AKS machine name, alone or as
@@ -153,7 +153,7 @@ func (s *Snapshot) FindMachine(name string) (*Machine, *Pool, error) {
 			names = append(names, m.Name)
 		}
 	}
-	return nil, nil, s.nameError("machine", name, listed, names)
+	return nil, nil, s.nameError("machine", name, listed, names, clusters)
 }
 
 func machinesWhere(clusters []*Cluster, wanted func(*Machine) bool) []*Machine {
@@ -175,13 +175,15 @@ func (m *Machine) answersTo(name string) bool {
 		is(m.ID.Name()) && strings.Trim(name, "0123456789") != "")
 }
 
-func (s *Snapshot) nameError(what, name string, matches, names []string) *NameError {
+// nameError blames only the sources that feed the clusters searched.
+func (s *Snapshot) nameError(what, name string, matches, names []string, searched []*Cluster) *NameError {
 	if len(matches) > 0 {
 		return &NameError{What: what, Name: name, Matches: matches}
 	}
 	err := &NameError{What: what, Name: name, Nearest: Nearest(name, names)}
 	for _, source := range s.Sources {
-		if source.State != SourceLive && (source.Feed == FeedClusters || what != "cluster" && source.showsMachines()) {
+		feedsOne := slices.ContainsFunc(searched, func(c *Cluster) bool { return source.Context == "" || source.Context == c.Context })
+		if source.State != SourceLive && (source.Feed == FeedClusters || feedsOne && source.showsMachines()) {
 			err.Unread = append(err.Unread, source)
 		}
 	}

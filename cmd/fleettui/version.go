@@ -7,6 +7,8 @@ import (
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
+
+	"github.com/fleettui/fleettui/internal/config"
 )
 
 // version is set by a release build, with -ldflags "-X main.version=v1.2.3".
@@ -44,6 +46,12 @@ func (c *cli) versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "version", Short: "Print the version of this build", Args: takes(),
 		RunE: func(*cobra.Command, []string) error {
+			// A config that was named is checked, as by every command. The default one must not hide the version.
+			if c.flags.config != "" {
+				if _, err := config.Load(c.flags.config); err != nil {
+					return badInput(err)
+				}
+			}
 			if c.flags.output.isObject() {
 				return c.printValue(buildInfo())
 			}

@@ -18,7 +18,9 @@ func report(nodes int, results []result) string {
 	fmt.Fprintln(&out, "|---|---|---|---|---|---|---|")
 	for _, r := range results {
 		memory, cpu := "-", "-"
-		if r.peakMegabytes > 0 {
+		if r.stoppedAfter > 0 {
+			memory = fmt.Sprintf("%.0f MB when stopped, after %s", r.peakMegabytes, brief(r.stoppedAfter))
+		} else if r.peakMegabytes > 0 {
 			memory, cpu = fmt.Sprintf("%.0f MB", r.peakMegabytes), fmt.Sprintf("%.1f%%", r.restCPU)
 		}
 		fmt.Fprintf(&out, "| %s | %s | %s | %s | %s | %s | %s (%s) |\n",

@@ -30,6 +30,7 @@ var (
 	starts     = flag.Int("starts", 3, "how many starts the time to first rows is the median of")
 	restWindow = flag.Duration("rest", 20*time.Second, "how long to measure CPU at rest")
 	stepLimit  = flag.Duration("step-limit", 5*time.Minute, "how long to wait for any one thing to appear")
+	peerMemory = flag.Float64("k9s-memory", 8000, "stop k9s once it has held this many MB without showing its pod counts")
 	quietLimit = flag.Duration("quiet-limit", 30*time.Second, "how long to wait for an idle machine before each start")
 	screens    = flag.Bool("screens", false, "log each program's screen once it has loaded")
 )
@@ -50,6 +51,7 @@ type result struct {
 	filter                 time.Duration
 	change, slowestChange  time.Duration
 	peakMegabytes, restCPU float64
+	stoppedAfter           time.Duration // when it was given up on
 }
 
 func TestTargetSpeed(t *testing.T) {
@@ -132,7 +134,10 @@ func (s subject) measure(r *result) {
 
 	pid := terminal.Process().Pid
 	if s.program != k9sWithoutPods {
-		r.podCounts = s.await(terminal, began, "a full pod count in every row", podsCounted)
+		if r.podCounts = s.awaitPodCounts(terminal, began); r.podCounts == 0 {
+			r.peakMegabytes, r.stoppedAfter = peakMegabytes(s.T, pid), time.Since(began)
+			return
+		}
 	}
 	if *screens {
 		s.Log("\n" + terminal.Screen())
@@ -152,6 +157,21 @@ func (s subject) measure(r *result) {
 	changes := s.changeNode(terminal, target)
 	r.change, r.slowestChange = median(changes), slices.Max(changes)
 	r.peakMegabytes = peakMegabytes(s.T, pid)
+}
+
+// awaitPodCounts gives up on k9s, and returns 0, when it takes too long or threatens the machine's memory.
+func (s subject) awaitPodCounts(terminal *termtest.Terminal, began time.Time) time.Duration {
+	if s.program == fleettui {
+		return s.await(terminal, began, "a full pod count in every row", podsCounted)
+	}
+	for time.Since(began) < *stepLimit && peakMegabytes(s.T, terminal.Process().Pid) < *peerMemory {
+		ctx, cancel := context.WithTimeout(s.Context(), time.Second)
+		err := terminal.WaitUntil(ctx, podsCounted)
+		if cancel(); err == nil {
+			return time.Since(began)
+		}
+	}
+	return 0
 }
 
 // podsCounted allows for a name or two outside the table, as in a title.

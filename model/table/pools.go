@@ -36,7 +36,10 @@ var Pools = &Table[pool]{
 		poolName, poolCluster, poolKind,
 		{Name: "state", Priority: 2, Text: poolState, Tone: func(p pool) Tone { return stateTone(poolState(p)) }},
 		poolCount,
-		{Name: "ready", Number: Whole(func(p pool) int { return p.Ready }), Tone: func(p pool) Tone { return toneIf(p.Ready < p.Count, Warning) }},
+		{
+			Name: "ready", Number: func(p pool) (float64, bool) { return float64(p.Ready), p.Cluster.Context != "" },
+			Tone: func(p pool) Tone { return toneIf(p.Ready < p.Count && p.Cluster.Context != "", Warning) },
+		},
 		{Name: "desired", Priority: 8, Number: Whole(func(p pool) int { return p.Desired })},
 		poolOutdated,
 		{Name: "size", Priority: 5, Text: poolSize, Short: shortSize},

@@ -110,7 +110,8 @@ func reportObstacles(p *ops.Plan, snapshot *model.Snapshot, s scope, c choice) {
 	for _, kind := range s.Kinds {
 		feeds = append(feeds, feedsOf[kind]...)
 	}
-	for _, source := range troubled(snapshot, feeds...) {
+	// One cause, such as a missing login, often stops every feed.
+	for _, source := range slices.CompactFunc(troubled(snapshot, feeds...), func(a, b model.Source) bool { return a.State == b.State && a.Error == b.Error }) {
 		report("Resource Graph", strings.TrimSuffix(fmt.Sprintf("its %s feed is %s, so orphans may be missing: %s", source.Feed, source.State, source.Error), ": "), "")
 	}
 	for _, site := range s.Sites {

@@ -36,7 +36,7 @@ func validate(request *ops.UpgradeRequest) error {
 	request.Version = strings.TrimPrefix(request.Version, "v")
 	switch {
 	case request.All == (len(request.Pools) > 0):
-		return ops.Usagef("name one or more pools, or give --all; `fleettui get pools` lists them")
+		return ops.Usagef("name one or more pools, or give --all, but not both; `fleettui get pools` lists them")
 	case request.Rollback && (request.Image != "" || request.Version != ""):
 		return ops.Usagef("--rollback returns to the previous image and version; leave out --image and --kubernetes-version")
 	case request.Version != "" && !kubernetesVersion.MatchString(request.Version):

@@ -21,13 +21,15 @@ type size struct {
 
 var sizeName = regexp.MustCompile(`(?i)^Standard_([a-z]+)(\d+)([a-z]*)(\w*)$`)
 
+var generation = regexp.MustCompile(`_V(\d+)$`)
+
 // deriveSize works out a size's shape from its name, by Azure's naming convention.
 func deriveSize(name string) size {
 	parts := sizeName.FindStringSubmatch(name)
 	if parts == nil {
 		return size{name: name, family: "standardFamily", cores: 1, memoryGiB: 4}
 	}
-	series, features, version := strings.ToUpper(parts[1]), strings.ToLower(parts[3]), parts[4]
+	series, features, version := strings.ToUpper(parts[1]), strings.ToLower(parts[3]), generation.ReplaceAllString(parts[4], "_v$1")
 	s := size{
 		name:   "Standard_" + series + parts[2] + features + version,
 		family: "standard" + series + strings.ToUpper(features) + strings.ReplaceAll(version, "_", "") + "Family",
