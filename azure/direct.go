@@ -86,6 +86,9 @@ func (f *directFeed) startDue(ctx context.Context, all bool) {
 func (f *directFeed) read(ctx context.Context, s subject, state *progress) {
 	started := time.Now()
 	err := s.read(ctx)
+	for passesBy(err, started.Add(throttlePatience)) && sleep(ctx, model.FaultOf(err).RetryAfter) == nil {
+		err = s.read(ctx)
+	}
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return
 	}

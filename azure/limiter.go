@@ -182,6 +182,12 @@ func (l *limiter) hold(r route, fault *model.Fault, header http.Header) string {
 	if until := time.Now().Add(fault.RetryAfter); until.After(b.held) {
 		b.held = until
 	}
+	// Another process has emptied it, so a read of several calls must be paced or it is refused
+	// again. A bucket that refills slowly is left to Retry-After, as a guess there costs minutes.
+	if b.perSecond() >= share {
+		now := time.Now()
+		b.correct(0, now, now)
+	}
 	close(l.holding)
 	l.holding = make(chan struct{})
 	return b.name

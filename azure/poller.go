@@ -16,7 +16,7 @@ const (
 	defaultInterval = 15 * time.Second
 	// Azure advises fewer than 300 subscriptions in a query.
 	subscriptionsPerQuery = 250
-	// throttlePatience is how long one page waits out 429s before its pass fails.
+	// throttlePatience is how long one page or direct read waits out 429s before it fails.
 	throttlePatience = 30 * time.Second
 )
 
@@ -236,6 +236,12 @@ func incomplete(how string) error {
 	return &model.Fault{Class: model.FaultTransient, Message: "Resource Graph " + how + ", so rows may be missing", Remedy: "try again, or narrow the scope with --subscription"}
 }
 
+// passesBy reports whether err is a throttle that ends by the deadline.
+func passesBy(err error, deadline time.Time) bool {
+	fault := value(model.FaultOf(err))
+	return fault.Class == model.FaultThrottled && !time.Now().Add(fault.RetryAfter).After(deadline)
+}
+
 // page waits out a short throttle, as commands run back to back will meet, rather than lose the pass.
 func (r *graphReader) page(ctx context.Context, token string) (graphPage, error) {
 	deadline := time.Now().Add(throttlePatience)
@@ -247,7 +253,7 @@ func (r *graphReader) page(ctx context.Context, token string) (graphPage, error)
 			r.rows = max(r.rows/4, 1)
 			continue
 		}
-		if fault.Class != model.FaultThrottled || time.Now().Add(fault.RetryAfter).After(deadline) {
+		if !passesBy(err, deadline) {
 			return page, err
 		}
 		// Rows that are live stay so through a short wait. With none yet, the screen says why.

@@ -2,6 +2,7 @@ package model
 
 import (
 	"errors"
+	"strings"
 	"time"
 )
 
@@ -54,7 +55,7 @@ func (f *Fault) Error() string {
 		text = string(f.Class)
 	}
 	if f.Remedy != "" {
-		text += "; " + f.Remedy
+		text = strings.TrimSuffix(text, ".") + "; " + f.Remedy
 	}
 	return text
 }

@@ -1,6 +1,8 @@
 package resize_test
 
 import (
+	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -174,4 +176,27 @@ func TestCreateSurvivesACrashAtEachWrite(t *testing.T) {
 				})
 		})
 	}
+}
+
+func TestCommandsWorkJustAfterAnotherProcessHasSpentTheReads(t *testing.T) {
+	rig.Run(t, fleet{kind: "aks-machines"}.String(), func(t *testing.T, r *rig.Rig) {
+		ref := r.Pool(pool).PoolRef
+		spend := func() {
+			for range 40 {
+				_, _ = r.App.Engine.Env().Cloud.ReadPool(t.Context(), ref) // only its cost matters
+			}
+			r.Restart()
+		}
+		spend()
+		for _, source := range r.Load().Sources {
+			if source.Troubled() {
+				t.Errorf("%s is %s: %s", source.Name(), source.State, source.Error)
+			}
+		}
+		spend()
+		must(t, r.Plan(create(1, ops.GrowOptions{})).Err())
+		if !slices.ContainsFunc(r.World.Requests(), func(request arm.Request) bool { return request.Status == http.StatusTooManyRequests }) {
+			t.Error("no read was throttled, which tests nothing")
+		}
+	})
 }
