@@ -50,7 +50,7 @@ e2e: controlplane ## Run the tests that need a real control plane
 	go test -tags e2e -count=1 -p 1 -timeout 20m -run '^TestE2E' ./...
 
 chaos: ## Run every job under faults, for SEEDS seeds
-	go test -count=1 -timeout 2h ./internal/chaos -run '^TestChaos' -args -seeds $(SEEDS)
+	cd internal/chaos && go test -count=1 -timeout 2h -run '^TestChaos' -args -seeds $(SEEDS)
 
 fuzz: ## Fuzz each parser for FUZZTIME
 	@grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' . | sed 's/:func / /' | while read file target; do \

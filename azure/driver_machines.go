@@ -36,7 +36,12 @@ func (d machinesDriver) retag(ctx context.Context, pool model.PoolRef, machine m
 	}
 	p := value(reply.Properties)
 	etag, changed := p.ETag, false
-	if p.Tags, changed = tags.apply(p.Tags); !changed {
+	p.Tags, changed = tags.apply(p.Tags)
+	switch {
+	case !changed && value(p.ProvisioningState) == model.StateUpdating:
+		// A write whose reply was lost has set them, and they have yet to reach the VM.
+		return model.Receipt{}, &model.Fault{Class: model.FaultBusy, Message: "AKS is still updating machine " + name, Remedy: "wait for that to end"}
+	case !changed:
 		return model.Receipt{}, nil
 	}
 	p.ETag, p.ProvisioningState, p.Status = nil, nil, nil

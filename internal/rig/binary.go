@@ -8,11 +8,13 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/gofrs/flock"
@@ -56,6 +58,13 @@ var build = sync.OnceValues(func() (string, error) {
 	return binary, nil
 })
 
+// catchHangUp keeps a test run under nohup from passing that on: a child inherits an ignored signal, but not a caught one.
+var catchHangUp = sync.OnceFunc(func() {
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
+})
+
 // Command builds fleettui, once, and prepares a run of it that sees none of the user's files.
 // The process is killed when the test ends.
 func Command(t testing.TB, args ...string) *exec.Cmd {
@@ -64,6 +73,7 @@ func Command(t testing.TB, args ...string) *exec.Cmd {
 	if err != nil {
 		t.Fatal(err)
 	}
+	catchHangUp()
 	command := exec.CommandContext(t.Context(), binary, args...)
 	command.Env = slices.Concat(os.Environ(), Isolation(t.TempDir()), []string{"TERM=xterm-256color", "LC_ALL=C.UTF-8", "TMPDIR=" + t.TempDir()})
 	return command

@@ -178,6 +178,9 @@ func (m *Maker) vanished(slot *Slot) error {
 		slot.Stage, slot.Machine = Accepted, model.MachineRef{}
 		return m.save(slot)
 	}
+	if m.order.Pool.Kind == model.KindVMs && slot.Machine.ID == "" {
+		slot.Machine = m.vmRef(slot) // it may have left a Node, though no list ever showed it
+	}
 	return m.fail(slot, phaseProvision, &model.Fault{Class: model.FaultNotFound, Code: "MachineVanished",
 		Message: "it was deleted or evicted before its Node was Ready"})
 }

@@ -21,6 +21,11 @@ func (m *Maker) newVM(slot *Slot) model.NewVM {
 	return model.NewVM{Group: m.order.Pool.Group, Name: slot.Name, Offering: slot.Offering, Template: m.order.Template, Tags: m.tags(slot)}
 }
 
+// vmRef names a slot's VM before any list has shown it.
+func (m *Maker) vmRef(slot *Slot) model.MachineRef {
+	return model.MachineRef{Name: slot.Name, ID: m.newVM(slot).VMID(), Zone: slot.Offering.Zone}
+}
+
 // parts lists what a VM may leave behind, in the order in which it can be deleted.
 func parts(vm model.NewVM) []model.ID {
 	ids := []model.ID{vm.NICID(), vm.DiskID()}
@@ -33,7 +38,7 @@ func parts(vm model.NewVM) []model.ID {
 // followVMRequest sees a standalone VM's request through, from wherever it was left.
 func (m *Maker) followVMRequest(slot *Slot, machine *model.Machine) error {
 	vm, token, key := m.newVM(slot), slot.Token, "request "+slot.Key
-	ref := model.MachineRef{Name: slot.Name, ID: vm.VMID(), Zone: slot.Offering.Zone}
+	ref := m.vmRef(slot)
 	sent, wasSent := m.job.Written(actionPutVM, slot.Name)
 	var err error
 	switch {
