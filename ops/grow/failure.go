@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
 )
 
 // fail ends a slot's attempt. What Azure holds of it is cleaned up before the slot moves on.
@@ -53,9 +54,15 @@ func (m *Maker) clean(slot *Slot) error {
 		if err != nil {
 			return err
 		}
-		// A machine known only by its ID would, with a Node, be taken for one that has lost its VM.
-		seen := ref.UID != "" || ref.AKSName != ""
-		if node != nil && seen && ref.ID.Is(cmp.Or(model.ProviderVM(node.ProviderID), ref.ID)) {
+		// A machine known only by its ID is, with a Node, taken for one that has lost its VM, so ARM must say that it has.
+		known := ref.UID != "" || ref.AKSName != ""
+		if node != nil && !known {
+			_, err := ops.Retry(ctx, m.job, func(ctx context.Context) (*model.VM, error) { return m.job.Cloud.ReadVM(ctx, ref.ID) })
+			if known = model.ClassOf(err) == model.FaultNotFound; err != nil && !known {
+				return err
+			}
+		}
+		if node != nil && known && ref.ID.Is(cmp.Or(model.ProviderVM(node.ProviderID), ref.ID)) {
 			ref.Node, ref.NodeUID = node.Name, node.UID
 		}
 		return m.remover.Machine(ctx, ref)

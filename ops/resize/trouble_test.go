@@ -200,3 +200,15 @@ func TestCommandsWorkJustAfterAnotherProcessHasSpentTheReads(t *testing.T) {
 		}
 	})
 }
+
+func TestVMThatJoinsAndVanishesBetweenTwoListsLeavesNoNode(t *testing.T) {
+	rig.Run(t, fleet{kind: "vms"}.String(), func(t *testing.T, r *rig.Rig) {
+		id := r.Start(create(1, ops.GrowOptions{}))
+		r.WaitFor(id, "its PUT is accepted", func(ops.Status) bool { return len(r.World.VMs(pool)) == 4 })
+		r.Restart()
+		r.Until("it joins", func() bool { return r.World.VMs(pool)[3].Joined })
+		must(t, r.World.RemoveVM(r.World.VMs(pool)[3].ID))
+		expectText(t, r.Expect(r.Resume(id), ops.StateFailed).Error, "MachineVanished")
+		expectSize(t, r, 3)
+	})
+}
