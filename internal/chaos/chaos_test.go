@@ -103,7 +103,7 @@ clusters:
 func TestChaos(t *testing.T) {
 	var met tally
 	t.Cleanup(func() {
-		t.Logf("%d seeds: %d throttles, %d server errors, %d lost replies, %d dropped watches, %d spot evictions, %d crashes, %d resumes after a failure",
+		fmt.Printf("%d seeds: %d throttles, %d server errors, %d lost replies, %d dropped watches, %d spot evictions, %d crashes, %d resumes after a failure\n",
 			*seeds, met.throttles.Load(), met.serverErrors.Load(), met.lostReplies.Load(), met.droppedWatches.Load(), met.evictions.Load(), met.crashes.Load(), met.resumes.Load())
 		if met.throttles.Load()+met.serverErrors.Load()+met.lostReplies.Load() == 0 {
 			t.Error("no fault struck")
