@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
 	"maps"
 	"slices"
 	"strings"
@@ -14,7 +13,6 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-	"k8s.io/klog/v2"
 
 	"github.com/fleettui/fleettui/model"
 )
@@ -132,7 +130,3 @@ func unusableContext(context string, err error) error {
 		Remedy:  "mend it, or write it again with `az aks get-credentials`",
 	}
 }
-
-// RouteLibraryLog sends client-go's own messages, which would otherwise go to
-// the terminal, to log. It affects the whole process.
-func RouteLibraryLog(log *slog.Logger) { klog.SetSlogLogger(log) }
