@@ -16,13 +16,14 @@ import (
 func ownSession() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
 // guardScript saves the terminal's settings and waits on descriptor 3, which gets
-// the crash report or is closed by our death. Then it puts the terminal right.
+// the crash report or is closed by our death. Then it puts the terminal right: the
+// screen first, since whatever the user's shell prints on the alternate screen is lost.
 const guardScript = `trap '' HUP INT TERM TTOU
 saved=$(stty -g) || exit
 echo >&4
 IFS= read -r first <&3
-stty "$saved"
 printf %s "$1"
+stty "$saved"
 [ -z "$first" ] || { printf '%s\n' "$first"; cat <&3; } >&2`
 
 const leaveConsole = ansi.ResetModeMouseButtonEvent + ansi.ResetModeMouseAnyEvent + ansi.ResetModeMouseExtSgr +
