@@ -89,10 +89,7 @@ func (w *world) counting() Definition {
 			return request.Count, nil
 		},
 		Run: func(ctx context.Context, job *Job, count int) error {
-			cluster, err := job.Bind(ctx, testPool.Cluster)
-			if err == nil {
-				err = job.Lock(ctx, cluster, testPool)
-			}
+			_, err := job.TakePool(ctx, testPool)
 			for i := 0; i < count && err == nil; i++ {
 				target := fmt.Sprint(i)
 				job.Count(i, count)

@@ -57,6 +57,15 @@ func (j *Job) Lock(ctx context.Context, cluster Records, pool model.PoolRef) err
 	return nil
 }
 
+// TakePool binds the job to the pool's cluster and locks the pool. Most jobs that change a pool's size open with it.
+func (j *Job) TakePool(ctx context.Context, pool model.PoolRef) (Cluster, error) {
+	cluster, err := j.Bind(ctx, pool.Cluster)
+	if err != nil {
+		return nil, err
+	}
+	return cluster, j.Lock(ctx, cluster, pool)
+}
+
 // Unlock gives a pool up before the job's end.
 func (j *Job) Unlock(pool model.PoolRef) {
 	j.run.dropLease(leaseKey{pool.Cluster.Server, model.PoolLease(pool.Name)}, true)

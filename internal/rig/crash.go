@@ -126,7 +126,7 @@ func (r *Rig) recoverFromCrash() bool {
 	if remains == "" {
 		return false
 	}
-	r.check(err)
+	Must(r.t, err)
 	r.crashes++
 	r.Options.StateDir = remains
 	r.Restart()

@@ -17,7 +17,19 @@ func (r *Rig) TryPlan(request ops.Request) (*ops.Plan, error) {
 func (r *Rig) Plan(request ops.Request) *ops.Plan {
 	r.t.Helper()
 	plan, err := r.TryPlan(request)
-	r.check(err)
+	Must(r.t, err)
+	return plan
+}
+
+// Refused is Plan for a request that has to be refused, with each phrase and with no write.
+func (r *Rig) Refused(request ops.Request, phrases ...string) *ops.Plan {
+	r.t.Helper()
+	before := len(r.Writes())
+	plan := r.Plan(request)
+	if writes := r.Writes()[before:]; !plan.Refused() || len(writes) > 0 {
+		r.t.Fatalf("want a refusal with no write, got the writes %v and:\n%s", writes, PlanText(plan))
+	}
+	Says(r.t, plan.Err(), phrases...)
 	return plan
 }
 
@@ -62,7 +74,7 @@ func (r *Rig) Expect(status ops.Status, want ops.State) ops.Status {
 func (r *Rig) Status(id string) ops.Status {
 	r.t.Helper()
 	status, err := r.App.Engine.Status(id)
-	r.check(err)
+	Must(r.t, err)
 	return status
 }
 
@@ -94,7 +106,7 @@ func (r *Rig) WaitFor(id, what string, done func(ops.Status) bool) (status ops.S
 // Send gives a job a control, which it has to accept. App.Send returns the refusal instead.
 func (r *Rig) Send(id string, control ops.Control) {
 	r.t.Helper()
-	r.check(r.App.Send(r.t.Context(), id, control))
+	Must(r.t, r.App.Send(r.t.Context(), id, control))
 }
 
 // Resume resumes a job and waits until it stops.

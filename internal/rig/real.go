@@ -48,7 +48,7 @@ func Real(t *testing.T, scenarioYAML string, users ...string) *RealRig {
 		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "cluster-admin"},
 		Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: User}},
 	}, metav1.CreateOptions{})
-	r.check(err)
+	Must(r.t, err)
 
 	// The world outlives the test's context, so that each App can close first.
 	ctx, stop := context.WithCancel(context.WithoutCancel(t.Context()))
@@ -71,14 +71,14 @@ func Real(t *testing.T, scenarioYAML string, users ...string) *RealRig {
 	}
 
 	tlsConfig, err := rest.TLSConfigFor(cp.Config(controlplane.Admin))
-	r.check(err)
+	Must(r.t, err)
 	network := &http.Transport{TLSClientConfig: tlsConfig, ForceAttemptHTTP2: true}
 	t.Cleanup(network.CloseIdleConnections)
 	r.network = network
 	configYAML, err := os.ReadFile(filepath.Join(dir, "config.yaml"))
-	r.check(err)
+	Must(r.t, err)
 	kubeconfigYAML, err := os.ReadFile(cp.Kubeconfig(User))
-	r.check(err)
+	Must(r.t, err)
 	r.begin(configYAML, kubeconfigYAML)
 	return &RealRig{Rig: r, ControlPlane: cp, RequestLog: filepath.Join(dir, "requests.jsonl")}
 }

@@ -73,29 +73,22 @@ func RunScenario(t *testing.T, world scenario.Scenario, test func(*testing.T, *R
 func (r *Rig) begin(configYAML, kubeconfigYAML []byte) {
 	r.t.Helper()
 	kubeconfig, err := kube.ParseConfig(kubeconfigYAML)
-	r.check(err)
+	Must(r.t, err)
 	r.configYAML, r.KubeconfigPath = string(configYAML), filepath.Join(r.t.TempDir(), "kubeconfig")
-	r.check(os.WriteFile(r.KubeconfigPath, kubeconfigYAML, 0o600))
+	Must(r.t, os.WriteFile(r.KubeconfigPath, kubeconfigYAML, 0o600))
 	r.Options = app.Options{Kubeconfig: kubeconfig, StateDir: r.t.TempDir(), Operator: "alice@test"}
 	r.parseConfig()
 	r.start()
 	r.t.Cleanup(func() { r.App.Close() })
 }
 
-func (r *Rig) check(err error) {
-	r.t.Helper()
-	if err != nil {
-		r.t.Fatal(err)
-	}
-}
-
 func (r *Rig) parseConfig() {
 	r.t.Helper()
 	var err error
 	r.configPath = filepath.Join(r.t.TempDir(), "config.yaml")
-	r.check(os.WriteFile(r.configPath, []byte(r.configYAML), 0o600))
+	Must(r.t, os.WriteFile(r.configPath, []byte(r.configYAML), 0o600))
 	r.Options.Config, err = config.Load(r.configPath)
-	r.check(err)
+	Must(r.t, err)
 }
 
 func (r *Rig) start() {
@@ -104,7 +97,7 @@ func (r *Rig) start() {
 	options := r.Options
 	options.Transport = r.wire
 	started, err := app.New(options)
-	r.check(err)
+	Must(r.t, err)
 	r.App = started
 }
 
@@ -159,7 +152,7 @@ func (r *Rig) Load() *model.Snapshot {
 	r.t.Helper()
 	r.settle()
 	_, err := r.App.Load(r.t.Context(), app.AllFeeds...)
-	r.check(err)
+	Must(r.t, err)
 	return r.App.Store.Snapshot()
 }
 
@@ -167,7 +160,7 @@ func (r *Rig) Load() *model.Snapshot {
 func (r *Rig) Pool(name string) *model.Pool {
 	r.t.Helper()
 	pool, err := r.Load().FindPool(name)
-	r.check(err)
+	Must(r.t, err)
 	return pool
 }
 
