@@ -169,6 +169,3 @@ func (l *layout) separateNames() {
 		}
 	}
 }
-
-// NodeGroup is the ID of the cluster's node resource group.
-func (c *AKSCluster) NodeGroup() ID { return GroupID(c.ID.Subscription(), c.NodeResourceGroup) }

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/agnivade/levenshtein"
 )
 
 // NameError says that a name fits nothing in view, or more than one thing.
@@ -35,29 +33,6 @@ func (e *NameError) Error() string {
 		}
 	}
 	return Clean(strings.TrimSuffix(text, "."))
-}
-
-// List joins up to limit of the items with commas, and counts the rest.
-func List(items []string, limit int) string {
-	if len(items) <= limit {
-		return strings.Join(items, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:limit], ", "), len(items)-limit)
-}
-
-// Nearest is the candidate that word is most likely a misspelling of, or "".
-func Nearest(word string, candidates []string) string {
-	word = strings.ToLower(word)
-	best, limit := "", min(len(word)/3+1, 4)+1
-	for _, candidate := range candidates {
-		if gap := len(candidate) - len(word); gap >= limit || -gap >= limit {
-			continue
-		}
-		if distance := levenshtein.ComputeDistance(word, strings.ToLower(candidate)); distance < limit && distance < len(word) {
-			best, limit = candidate, distance
-		}
-	}
-	return best
 }
 
 // FindCluster finds a cluster by its name, else by its context, AKS name or ID. Errors are *NameError.
@@ -188,54 +163,4 @@ func (s *Snapshot) nameError(what, name string, matches, names []string, searche
 		}
 	}
 	return err
-}
-
-// Cluster is the cluster of exactly that name, or nil.
-func (s *Snapshot) Cluster(name string) *Cluster {
-	if i := slices.IndexFunc(s.Clusters, func(c *Cluster) bool { return c.Name == name }); i >= 0 {
-		return s.Clusters[i]
-	}
-	return nil
-}
-
-// PoolOf is the pool of a machine, or nil if the snapshot has no such pool.
-func (s *Snapshot) PoolOf(m *Machine) *Pool {
-	if cluster := s.Cluster(m.Cluster); cluster != nil {
-		for _, pool := range cluster.Pools {
-			if pool.Name == m.Pool && pool.Kind == m.Kind {
-				return pool
-			}
-		}
-	}
-	return nil
-}
-
-// Pools is a new slice of every pool, by cluster and name.
-func (s *Snapshot) Pools() []*Pool {
-	var pools []*Pool
-	for _, cluster := range s.Clusters {
-		pools = append(pools, cluster.Pools...)
-	}
-	return pools
-}
-
-// Machines is a new slice of every machine, by cluster and name.
-func (s *Snapshot) Machines() []*Machine {
-	count := 0
-	for _, cluster := range s.Clusters {
-		count += len(cluster.Machines)
-	}
-	machines := make([]*Machine, 0, count)
-	for _, cluster := range s.Clusters {
-		machines = append(machines, cluster.Machines...)
-	}
-	return machines
-}
-
-// Source is the state of one of the cluster's feeds. Its State is "" if the feed is not read.
-func (c *Cluster) Source(feed Feed) Source {
-	if i := slices.IndexFunc(c.Sources, func(s Source) bool { return s.Feed == feed }); i >= 0 {
-		return c.Sources[i]
-	}
-	return Source{Feed: feed, Context: c.Context}
 }

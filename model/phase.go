@@ -79,8 +79,3 @@ func (n *Node) neverReady() bool {
 	ready := n.Condition("Ready")
 	return ready.Type == "" || ready.Status == "False" && ready.Since.Sub(n.Created).Abs() < clockSkew
 }
-
-// Off reports whether the VM is stopped or deallocated, or on its way there.
-func (vm *VM) Off() bool {
-	return vm.Power == PowerStopped || vm.Power == PowerStopping || vm.Power == PowerDeallocated || vm.Power == PowerDeallocating
-}

@@ -140,3 +140,8 @@ type SubnetUsage struct {
 	Used  int
 	Limit int
 }
+
+// Off reports whether the VM is stopped or deallocated, or on its way there.
+func (vm *VM) Off() bool {
+	return vm.Power == PowerStopped || vm.Power == PowerStopping || vm.Power == PowerDeallocated || vm.Power == PowerDeallocating
+}

@@ -1,6 +1,9 @@
 package model
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Snapshot is the fleet at one moment. It is never changed, and shares what
 // has not changed with the snapshot before it.
@@ -39,4 +42,54 @@ type SetAside struct {
 	Subscription string    `json:"subscription"`
 	Code         string    `json:"code"`
 	Until        time.Time `json:"until"`
+}
+
+// Cluster is the cluster of exactly that name, or nil.
+func (s *Snapshot) Cluster(name string) *Cluster {
+	if i := slices.IndexFunc(s.Clusters, func(c *Cluster) bool { return c.Name == name }); i >= 0 {
+		return s.Clusters[i]
+	}
+	return nil
+}
+
+// PoolOf is the pool of a machine, or nil if the snapshot has no such pool.
+func (s *Snapshot) PoolOf(m *Machine) *Pool {
+	if cluster := s.Cluster(m.Cluster); cluster != nil {
+		for _, pool := range cluster.Pools {
+			if pool.Name == m.Pool && pool.Kind == m.Kind {
+				return pool
+			}
+		}
+	}
+	return nil
+}
+
+// Pools is a new slice of every pool, by cluster and name.
+func (s *Snapshot) Pools() []*Pool {
+	var pools []*Pool
+	for _, cluster := range s.Clusters {
+		pools = append(pools, cluster.Pools...)
+	}
+	return pools
+}
+
+// Machines is a new slice of every machine, by cluster and name.
+func (s *Snapshot) Machines() []*Machine {
+	count := 0
+	for _, cluster := range s.Clusters {
+		count += len(cluster.Machines)
+	}
+	machines := make([]*Machine, 0, count)
+	for _, cluster := range s.Clusters {
+		machines = append(machines, cluster.Machines...)
+	}
+	return machines
+}
+
+// Source is the state of one of the cluster's feeds. Its State is "" if the feed is not read.
+func (c *Cluster) Source(feed Feed) Source {
+	if i := slices.IndexFunc(c.Sources, func(s Source) bool { return s.Feed == feed }); i >= 0 {
+		return c.Sources[i]
+	}
+	return Source{Feed: feed, Context: c.Context}
 }

@@ -7,6 +7,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/agnivade/levenshtein"
 	"github.com/charmbracelet/x/ansi"
 )
 
@@ -62,3 +63,38 @@ func Short(d time.Duration) string {
 	}
 	return fmt.Sprintf("%dd", hours/24)
 }
+
+// List joins up to limit of the items with commas, and counts the rest.
+func List(items []string, limit int) string {
+	if len(items) <= limit {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:limit], ", "), len(items)-limit)
+}
+
+// Nearest is the candidate that word is most likely a misspelling of, or "".
+func Nearest(word string, candidates []string) string {
+	word = strings.ToLower(word)
+	best, limit := "", min(len(word)/3+1, 4)+1
+	for _, candidate := range candidates {
+		if gap := len(candidate) - len(word); gap >= limit || -gap >= limit {
+			continue
+		}
+		if distance := levenshtein.ComputeDistance(word, strings.ToLower(candidate)); distance < limit && distance < len(word) {
+			best, limit = candidate, distance
+		}
+	}
+	return best
+}
+
+// Secret is text that prints and marshals as a placeholder. Convert it to a
+// string only where it is sent.
+type Secret string
+
+func (Secret) String() string { return "(secret)" }
+
+// GoString keeps the text out of %#v.
+func (s Secret) GoString() string { return s.String() }
+
+// MarshalText keeps the text out of journals and logs.
+func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }

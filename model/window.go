@@ -141,3 +141,44 @@ func (m Maintenance) fallsOn(date, first time.Time) bool {
 	}
 	return false
 }
+
+// Maintenance is one maintenance configuration of a cluster, or a window from config.
+type Maintenance struct {
+	Name string `json:"name"`
+
+	Every      Recurrence    `json:"every,omitempty"`
+	Interval   int           `json:"interval,omitempty"` // in days, weeks or months
+	Weekday    time.Weekday  `json:"weekday,omitempty"`
+	DayOfMonth int           `json:"dayOfMonth,omitempty"`
+	Week       int           `json:"week,omitempty"`      // 1 to 4, or -1 for the last
+	StartDate  time.Time     `json:"startDate,omitzero"`  // midnight at Offset
+	StartTime  time.Duration `json:"startTime,omitempty"` // after midnight at Offset
+	Duration   time.Duration `json:"duration,omitempty"`
+	Offset     time.Duration `json:"offset,omitempty"` // from UTC
+
+	Hours   []WeekHour `json:"hours,omitempty"`   // the older form, in UTC
+	Blocked []Span     `json:"blocked,omitempty"` // a blocked end day is included in its span
+}
+
+// Recurrence is the type of a maintenance schedule.
+type Recurrence string
+
+// The schedule types.
+const (
+	Daily           Recurrence = "daily"
+	Weekly          Recurrence = "weekly"
+	AbsoluteMonthly Recurrence = "absoluteMonthly"
+	RelativeMonthly Recurrence = "relativeMonthly"
+)
+
+// WeekHour is one hour of the week.
+type WeekHour struct {
+	Day  time.Weekday `json:"day"`
+	Hour int          `json:"hour"`
+}
+
+// Span is the time from Start up to, and without, End.
+type Span struct {
+	Start time.Time `json:"start"`
+	End   time.Time `json:"end"`
+}

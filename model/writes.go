@@ -79,18 +79,6 @@ func (v NewVM) part(resourceType, suffix string) ID {
 	return v.Group + ID("/providers/"+resourceType+"/"+v.Name+suffix)
 }
 
-// Secret is text that prints and marshals as a placeholder. Convert it to a
-// string only where it is sent.
-type Secret string
-
-func (Secret) String() string { return "(secret)" }
-
-// GoString keeps the text out of %#v.
-func (s Secret) GoString() string { return s.String() }
-
-// MarshalText keeps the text out of journals and logs.
-func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
-
 // PoolChange is an edit of an agent pool or scale set. Nil and empty fields stay as they are.
 type PoolChange struct {
 	// ETag is that of the read on which the change was decided. If the pool has

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"runtime/debug"
+	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -212,4 +213,17 @@ func (a *app) perform(action *action, args []string) tea.Cmd {
 		return a.warn("Read-only mode: " + action.name + " is off. Start fleettui without --readonly to make changes.")
 	}
 	return action.run(a, args)
+}
+
+func (a *app) setTheme(args []string) tea.Cmd {
+	if len(args) == 0 {
+		return a.warn("Name the theme: " + strings.Join(themes.Names(), ", ") + ".")
+	}
+	theme, err := themes.Builtin(args[0])
+	if err != nil {
+		return a.refuse(err)
+	}
+	a.options.Theme = theme
+	a.repaint()
+	return nil
 }

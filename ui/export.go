@@ -3,6 +3,7 @@ package ui
 import (
 	"bytes"
 	"cmp"
+	"encoding/csv"
 	"fmt"
 	"io"
 	"net/url"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/table"
+	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/themes"
 )
 
@@ -99,4 +101,41 @@ func (a *app) write(name, what string, format table.Format, encode encoder) tea.
 			return a.announce(themes.Good, fmt.Sprintf("Saved %s to %s", what, path), alarmTime)
 		}
 	})
+}
+
+// jobReport is what a job exports: its own report, else its steps.
+func jobReport(job ops.Status) *ops.Table {
+	if job.Progress.Report != nil {
+		return job.Progress.Report
+	}
+	report := &ops.Table{Columns: []string{"scope", "parent", "target", "state", "stage", "detail"}}
+	for _, step := range job.Progress.Steps {
+		report.Rows = append(report.Rows, []string{step.Scope, step.Parent, step.Target, string(step.State), step.Stage, step.Detail})
+	}
+	return report
+}
+
+// reportEncoder writes a job's report, as CSV or as one JSON object for each row.
+func reportEncoder(report *ops.Table) encoder {
+	return func(w io.Writer, format table.Format) error {
+		if format == table.FormatJSON {
+			items := make([]map[string]string, len(report.Rows))
+			for i, row := range report.Rows {
+				items[i] = map[string]string{}
+				for c, text := range row[:min(len(row), len(report.Columns))] {
+					items[i][strings.ToLower(report.Columns[c])] = text
+				}
+			}
+			return table.EncodeValue(w, format, map[string][]map[string]string{"items": items})
+		}
+		records := [][]string{report.Columns}
+		for _, row := range report.Rows {
+			record := make([]string, len(row))
+			for i, text := range row {
+				record[i] = table.CSVCell(text)
+			}
+			records = append(records, record)
+		}
+		return csv.NewWriter(w).WriteAll(records)
+	}
 }

@@ -82,66 +82,18 @@ func (a *app) tick() tea.Cmd {
 	})
 }
 
-// loader makes the open page's content off the UI loop. Changes that come
-// while it works are served by one more run, however many they are.
-type loader struct {
-	run           int
-	busy, awaited bool // awaited: the user asked for this run
-	stale, asked  bool // another run is due; asked: for the user
+func (a *app) refreshSources() tea.Cmd {
+	a.tell("Reading the sources again…")
+	return a.readAgain()
 }
 
-// reload remakes the page because the user changed it.
-func (a *app) reload() tea.Cmd { return a.load(true) }
-
-// refresh remakes the page because the world changed.
-func (a *app) refresh() tea.Cmd { return a.load(!a.page().ready()) }
-
-func (a *app) load(asked bool) tea.Cmd {
-	// The user's run does not queue behind a background one; it makes that one void.
-	if l := &a.loader; l.busy && (l.awaited || !asked) {
-		l.stale, l.asked = true, l.asked || asked
+func (a *app) readAgain() tea.Cmd {
+	refresh := a.options.Refresh
+	if refresh == nil {
 		return nil
 	}
-	a.loader = loader{run: a.loader.run + 1, busy: true, awaited: asked}
-	run, work := a.loader.run, a.page().load(a)
 	return inBackground(func() result {
-		apply := work()
-		return func(a *app) tea.Cmd {
-			if run != a.loader.run {
-				return nil
-			}
-			apply()
-			done := a.loader
-			if a.loader = (loader{run: run}); done.stale {
-				return a.load(done.asked)
-			}
-			return nil
-		}
-	})
-}
-
-// podWatcher tells the caller which clusters are in view, in order and one call at a time.
-type podWatcher struct {
-	told []string
-	busy bool
-}
-
-func (a *app) watchPods() tea.Cmd {
-	watch := a.options.Watch
-	if watch == nil || a.watcher.busy {
+		refresh()
 		return nil
-	}
-	// A page that shows no pods leaves the watches be: listing them again costs more.
-	clusters := a.page().podsInView(a.fleet)
-	if len(clusters) == 0 || slices.Equal(clusters, a.watcher.told) {
-		return nil
-	}
-	a.watcher = podWatcher{told: clusters, busy: true}
-	return inBackground(func() result {
-		watch(clusters)
-		return func(a *app) tea.Cmd {
-			a.watcher.busy = false
-			return nil
-		}
 	})
 }

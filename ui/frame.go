@@ -2,9 +2,6 @@ package ui
 
 import (
 	"fmt"
-	"time"
-
-	tea "charm.land/bubbletea/v2"
 
 	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/draw"
@@ -17,32 +14,6 @@ const (
 	// leastView is the height under which a view is not worth showing beside a dialog.
 	leastView = 5
 )
-
-// dialog takes the keyboard until it closes itself.
-type dialog interface {
-	update(*app, tea.Msg) tea.Cmd
-	// height is the number of rows that its content would like.
-	height(width int) int
-	draw(a *app, width, height int) (draw.Box, []draw.Line)
-	hints(*app) []draw.Line
-}
-
-// regions remembers where the last frame put things, for the mouse.
-type regions struct {
-	tabs     []region // columns
-	tabRow   int
-	view     region   // rows
-	paneRows []region // rows
-	// viewOffset is the number of rows that a banner takes from the view.
-	viewOffset int
-}
-
-type region struct {
-	name     string
-	from, to int
-}
-
-func (r region) holds(at int) bool { return at >= r.from && at < r.to }
 
 func (a *app) tooSmall() bool { return a.width < minWidth || a.height < minHeight }
 
@@ -117,55 +88,4 @@ func (a *app) hintsFor(names ...string) []draw.Line {
 		}
 	}
 	return hints
-}
-
-func (a *app) click(mouse tea.Mouse) tea.Cmd {
-	if mouse.Button != tea.MouseLeft {
-		return nil
-	}
-	for _, tab := range a.regions.tabs {
-		if mouse.Y == a.regions.tabRow && tab.holds(mouse.X) {
-			return a.openView(tab.name, nil)
-		}
-	}
-	for _, pane := range a.regions.paneRows {
-		if pane.holds(mouse.Y) {
-			a.panes.focus = pane.name
-		}
-	}
-	if list := a.list(); list != nil && a.regions.view.holds(mouse.Y) {
-		a.panes.focus = ""
-		if list.layout.click(list, mouse.X-draw.BoxMargin/2, mouse.Y-a.regions.view.from-a.regions.viewOffset) {
-			return a.reload()
-		}
-	}
-	return nil
-}
-
-const (
-	noticeRows = 3
-	noticeTime = 5 * time.Second
-	alarmTime  = 12 * time.Second
-)
-
-// notice is a passing message above the footer.
-type notice struct {
-	text  draw.Line
-	until time.Time
-}
-
-func (n notice) showing(now time.Time) bool { return now.Before(n.until) }
-
-// announce shows a notice. Like its shorthands it returns no command, so that a handler can end with it.
-func (a *app) announce(role themes.Role, text string, lasts time.Duration) tea.Cmd {
-	a.notice = notice{draw.Text(role, text), a.now.Add(lasts)}
-	return nil
-}
-
-func (a *app) tell(text string) tea.Cmd { return a.announce(themes.Busy, text, noticeTime) }
-
-func (a *app) warn(text string) tea.Cmd { return a.announce(themes.Warning, "! "+text, noticeTime) }
-
-func (a *app) fail(err error) tea.Cmd {
-	return a.announce(themes.Danger, "✗ "+err.Error(), alarmTime)
 }

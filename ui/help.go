@@ -80,15 +80,6 @@ func flow(sections [][]draw.Line, width int) []draw.Line {
 	return sideBySide(left, all[len(left):], column)
 }
 
-func sideBySide(left, right []draw.Line, column int) []draw.Line {
-	lines := make([]draw.Line, max(len(left), len(right)))
-	copy(lines, left)
-	for i, line := range right {
-		lines[i] = lines[i].Fit(column).Join(line)
-	}
-	return lines
-}
-
 func commandHelp(k *keymap) []draw.Line {
 	lines := []draw.Line{
 		draw.Text(themes.Muted, "Type these after "+k.key("command")+". A change takes its command-line flags too, as in :scale apps --to 5."),

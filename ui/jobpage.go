@@ -73,15 +73,3 @@ func jobLog(job ops.Status, _ int, _ time.Time) []draw.Line {
 	}
 	return lines
 }
-
-// jobReport is what a job exports: its own report, else its steps.
-func jobReport(job ops.Status) *ops.Table {
-	if job.Progress.Report != nil {
-		return job.Progress.Report
-	}
-	report := &ops.Table{Columns: []string{"scope", "parent", "target", "state", "stage", "detail"}}
-	for _, step := range job.Progress.Steps {
-		report.Rows = append(report.Rows, []string{step.Scope, step.Parent, step.Target, string(step.State), step.Stage, step.Detail})
-	}
-	return report
-}

@@ -215,31 +215,3 @@ func (p *listPage) preview(a *app, width, height int) []draw.Line {
 	}
 	return lines
 }
-
-const (
-	// fewClusters are all watched while a view spans them, so that scrolling or sorting starts no watch.
-	fewClusters = 4
-	// mostWatched bounds memory when a sort deals a different cluster to every row.
-	mostWatched = 8
-)
-
-func (p *listPage) podsInView(f *fleet) []string {
-	switch {
-	case !p.view.showsLoad || !p.ready():
-		return nil
-	case p.scope.cluster != "":
-		return []string{p.scope.cluster}
-	case len(f.Clusters) <= fewClusters:
-		return f.clusterNames()
-	case p.view.name == viewOverview || p.view.name == viewPools:
-		return nil // a screen of these spans dozens of clusters, whose pods would not fit in memory
-	}
-	var clusters []string
-	for i := p.inSight[0]; i < min(p.inSight[1], p.sheet.shown.count()) && len(clusters) < mostWatched; i++ {
-		if cluster := p.sheet.shown.subject(i).cluster; !slices.Contains(clusters, cluster) {
-			clusters = append(clusters, cluster)
-		}
-	}
-	slices.Sort(clusters)
-	return clusters
-}

@@ -88,3 +88,5 @@ func sourceRole(state model.SourceState) themes.Role {
 	}
 	return themes.Danger
 }
+
+var severityLooks = map[model.Severity]look{model.Critical: lookBroken, model.Warning: lookWarning, model.Notice: {"·", themes.Muted}}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -62,56 +61,6 @@ func (a *app) newMachinePage(about subject) *textPage {
 		})
 	}
 	return p
-}
-
-// factList is labelled values. Those with no value are left out.
-type factList [][2]string
-
-func (f *factList) add(label string, values ...string) {
-	if value := listed(values...); value != "" {
-		*f = append(*f, [2]string{label, value})
-	}
-}
-
-// listed joins the values that are not empty.
-func listed(values ...string) string {
-	return strings.Join(slices.DeleteFunc(values, func(v string) bool { return v == "" }), ", ")
-}
-
-func (f factList) lines(width int) []draw.Line {
-	labelWidth := 0
-	for _, fact := range f {
-		labelWidth = max(labelWidth, draw.Width(fact[0])+2)
-	}
-	var lines []draw.Line
-	for _, fact := range f {
-		label := draw.Text(themes.Muted, fact[0])
-		for _, value := range draw.Plain(fact[1]).Wrap(width-labelWidth, 0) {
-			lines, label = append(lines, label.Fit(labelWidth).Join(value)), nil
-		}
-	}
-	return lines
-}
-
-func section(title string, lines []draw.Line) []draw.Line {
-	if len(lines) == 0 {
-		return nil
-	}
-	return append([]draw.Line{nil, draw.Text(themes.Accent, title)}, lines...)
-}
-
-func ago(moment, now time.Time) string {
-	if moment.IsZero() {
-		return ""
-	}
-	return model.Short(now.Sub(moment)) + " ago"
-}
-
-func when(condition bool, text string) string {
-	if condition {
-		return text
-	}
-	return ""
 }
 
 func machineLines(m *model.Machine, seen inspected, width int, now time.Time) []draw.Line {

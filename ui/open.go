@@ -2,8 +2,6 @@ package ui
 
 import (
 	"errors"
-	"fmt"
-	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -111,29 +109,6 @@ func rowFacts(s *sheet, row int) factList {
 	return facts
 }
 
-func orphanLines(o *model.Orphan, w world, width int) []draw.Line {
-	lines := []draw.Line{verdictLooks[o.Verdict].with(string(o.Verdict)+": ").Add(themes.Text, o.Reason)}
-	if o.Barred != "" {
-		lines = append(lines, lookWarning.with(o.Barred))
-	}
-	if o.Unproven {
-		lines = append(lines, draw.Text(themes.Muted, "No sweep takes it by itself. If you know it to be a leak, mark it in the list and sweep."))
-	}
-	var evidence []draw.Line
-	for _, text := range o.Evidence {
-		evidence = append(evidence, draw.Plain("· "+text))
-	}
-	var facts factList
-	facts.add("Kind", o.Kind.Noun())
-	facts.add("Cluster", o.Cluster)
-	facts.add("Made by", o.Maker)
-	facts.add("Since", ago(o.Since, w.now))
-	facts.add("Subnet", o.Subnet.Name())
-	facts.add("Addresses", model.List(o.Addresses, 8))
-	facts.add("ID", string(o.ID))
-	return slices.Concat(lines, section("Evidence", evidence), section("Resource", facts.lines(width)))
-}
-
 func (a *app) showYAML(row subject) tea.Cmd {
 	if row.value == nil {
 		return a.warn("This page has no YAML.")
@@ -146,76 +121,4 @@ func (a *app) showYAML(row subject) tea.Cmd {
 		}
 		return yamlLines(row.value)
 	}, "copy-id"))
-}
-
-// showProblem opens what a problem is about.
-func (a *app) showProblem(row subject) tea.Cmd {
-	switch p := row.problem; {
-	case p.Kind == model.ProblemSource:
-		return a.open(a.newPage(viewSources, scope{cluster: p.Cluster}))
-	case p.Kind == model.ProblemOrphans:
-		return a.open(a.newPage(viewOrphans, scope{cluster: p.Cluster}))
-	case p.Kind == model.ProblemSubnet || p.Kind == model.ProblemQuota:
-		return a.open(a.newPage(viewCapacity, scope{}))
-	case len(p.Machines) == 1:
-		return a.open(a.newMachinePage(machineSubject(p.Machines[0])))
-	case p.Pool != "" || len(p.Machines) > 0:
-		machines := a.newPage(viewMachines, scope{p.Cluster, p.Pool})
-		machines.faults = p.Kind == model.ProblemMachine
-		return a.open(machines)
-	}
-	return a.describe(row)
-}
-
-// fix starts a problem's remedy. From another view it first shows the problems of the row's cluster.
-func (a *app) fix() tea.Cmd {
-	row, _ := a.page().current()
-	if row.problem == nil {
-		return a.open(a.newPage(viewProblems, scope{cluster: when(len(a.fleet.Clusters) > 1, row.cluster)}))
-	}
-	remedy := row.problem.Remedy
-	start := func(args ...string) tea.Cmd { return a.perform(a.keymap.byName[string(remedy.Action)], args) }
-	switch remedy.Action {
-	case model.ActionReplace, model.ActionDelete:
-		return start(remedy.Machines...)
-	case model.ActionClearMarks:
-		return start(append(slices.Clone(remedy.Machines), "--abandoned")...)
-	case model.ActionRepair, model.ActionUpgrade:
-		return start(remedy.Pool)
-	case model.ActionSweep:
-		return start(append(slices.Clone(remedy.Clusters), "--kinds="+strings.Join(remedy.Kinds, ","))...)
-	case model.ActionRefresh, model.ActionCapacity:
-		return start()
-	}
-	a.tell(fmt.Sprintf("No job mends this: %s.", remedy.Text))
-	return a.showProblem(row)
-}
-
-func (a *app) refreshSources() tea.Cmd {
-	a.tell("Reading the sources again…")
-	return a.readAgain()
-}
-
-func (a *app) readAgain() tea.Cmd {
-	refresh := a.options.Refresh
-	if refresh == nil {
-		return nil
-	}
-	return inBackground(func() result {
-		refresh()
-		return nil
-	})
-}
-
-func (a *app) setTheme(args []string) tea.Cmd {
-	if len(args) == 0 {
-		return a.warn("Name the theme: " + strings.Join(themes.Names(), ", ") + ".")
-	}
-	theme, err := themes.Builtin(args[0])
-	if err != nil {
-		return a.refuse(err)
-	}
-	a.options.Theme = theme
-	a.repaint()
-	return nil
 }

@@ -1,16 +1,12 @@
 package ui
 
 import (
-	"encoding/csv"
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/table"
-	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/draw"
 )
@@ -194,40 +190,4 @@ func (t *typedRows[R]) cell(row, column int) draw.Line {
 	// From 100% on, the number takes a cell of the bar.
 	number := draw.Line(nil).Gap(max(4-len(cell.Text), 1)).Add(cellRoles[cell.Tone], cell.Text)
 	return draw.Bar(role, cell.Fraction, max(t.bar+4-number.Width(), 1)).Join(number)
-}
-
-// reportEncoder writes a job's report, as CSV or as one JSON object for each row.
-func reportEncoder(report *ops.Table) encoder {
-	return func(w io.Writer, format table.Format) error {
-		if format == table.FormatJSON {
-			items := make([]map[string]string, len(report.Rows))
-			for i, row := range report.Rows {
-				items[i] = map[string]string{}
-				for c, text := range row[:min(len(row), len(report.Columns))] {
-					items[i][strings.ToLower(report.Columns[c])] = text
-				}
-			}
-			return table.EncodeValue(w, format, map[string][]map[string]string{"items": items})
-		}
-		records := [][]string{report.Columns}
-		for _, row := range report.Rows {
-			record := make([]string, len(row))
-			for i, text := range row {
-				record[i] = table.CSVCell(text)
-			}
-			records = append(records, record)
-		}
-		return csv.NewWriter(w).WriteAll(records)
-	}
-}
-
-// CheckColumns reports a column that the machines view cannot show.
-func CheckColumns(names []string) error {
-	_, err := table.Machines.With(names...)
-	return err
-}
-
-// pools are those within the scope.
-func (q query) pools() []*model.Pool {
-	return slices.DeleteFunc(q.fleet.Pools(), func(p *model.Pool) bool { return !q.scope.holds(p.Cluster.Name, p.Name) })
 }

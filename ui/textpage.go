@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -10,43 +9,6 @@ import (
 	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/draw"
 )
-
-// scroller is a window on lines that are already wrapped.
-type scroller struct {
-	lines       []draw.Line
-	top, height int
-	// follow keeps the last line in sight as more come.
-	follow, atEnd bool
-}
-
-func (s *scroller) move(m motion) {
-	stops := max(len(s.lines)-s.height, 0) + 1
-	s.top = m.from(s.top, stops, s.height)
-	s.atEnd = s.top == stops-1
-}
-
-// window is the lines in sight, and where they lie if that is not all of them.
-func (s *scroller) window(height int) (lines []draw.Line, position draw.Line) {
-	last := max(len(s.lines)-height, 0)
-	if s.height, s.top = height, min(s.top, last); s.follow && s.atEnd {
-		s.top = last
-	}
-	end := min(s.top+height, len(s.lines))
-	if end < len(s.lines) {
-		position = draw.Text(themes.Accent, fmt.Sprintf("↓ %d more", len(s.lines)-end))
-	} else if s.top > 0 {
-		position = draw.Text(themes.Muted, "end")
-	}
-	return s.lines[s.top:end], position
-}
-
-func wrapAll(lines []draw.Line, width int) []draw.Line {
-	wrapped := make([]draw.Line, 0, len(lines))
-	for _, line := range lines {
-		wrapped = append(wrapped, line.Wrap(width, 2)...)
-	}
-	return wrapped
-}
 
 // textTab is one text of a page. Build runs off the UI loop.
 type textTab struct {
@@ -129,16 +91,6 @@ func (p *textPage) draw(_ *app, _, height int) (draw.Box, []draw.Line) {
 		lines = []draw.Line{draw.Text(themes.Muted, "No line matches. Esc clears the filter.")}
 	}
 	return box, lines
-}
-
-func (f filterState) label() draw.Line {
-	switch {
-	case f.text == "":
-		return nil
-	case f.problem != nil:
-		return draw.Text(themes.Danger, " /"+f.text+" ✗")
-	}
-	return draw.Text(themes.Marked, " /"+f.text)
 }
 
 func (p *textPage) hints() []string {

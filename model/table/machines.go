@@ -1,7 +1,6 @@
 package table
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -115,60 +114,4 @@ func phaseTone(m machine) Tone {
 		return Muted
 	}
 	return Danger
-}
-
-// usageColumns show what pods request, as a share of what is allocatable.
-func usageColumns[R any](usage func(R) model.Usage) []Column[R] {
-	share := func(of func(model.Amounts) int64) func(R) (float64, bool) {
-		return func(row R) (float64, bool) {
-			u := usage(row)
-			return fraction(of(u.Load.Requests), of(u.Allocatable))
-		}
-	}
-	return []Column[R]{
-		{Name: "cpu", Priority: 3, Percent: true, Number: share(func(a model.Amounts) int64 { return a.MilliCPU })},
-		{Name: "memory", Priority: 6, Percent: true, Number: share(func(a model.Amounts) int64 { return a.Memory })},
-		{Name: "gpu", Priority: 9, Percent: true, Number: share(func(a model.Amounts) int64 { return a.GPUs })},
-		{Name: "pods", Priority: 1, Number: func(row R) (float64, bool) {
-			u := usage(row)
-			return float64(u.Load.Pods), u.Nodes > 0
-		}},
-	}
-}
-
-func fraction[N int | int64](part, whole N) (float64, bool) {
-	if whole <= 0 {
-		return 0, false
-	}
-	return float64(part) / float64(whole), true
-}
-
-func yesNo(truth bool) string {
-	if truth {
-		return "yes"
-	}
-	return "no"
-}
-
-// onlyYes keeps a column of mostly "no" quiet.
-func onlyYes(text string) string { return strings.TrimPrefix(text, "no") }
-
-func toneIf(truth bool, tone Tone) Tone {
-	if truth {
-		return tone
-	}
-	return Plain
-}
-
-func always[R any](tone Tone) func(R) Tone { return func(R) Tone { return tone } }
-
-func shortSize(size string) string { return strings.TrimPrefix(size, "Standard_") }
-
-func shortImage(text string) string {
-	image := model.Image(text)
-	return cmp.Or(image.Version(), image.Short())
-}
-
-func compareImages(a, b string) int {
-	return cmp.Or(model.CompareVersions(model.Image(a).Version(), model.Image(b).Version()), strings.Compare(a, b))
 }

@@ -5,7 +5,6 @@
 package table
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -188,15 +187,4 @@ func (t *Table[R]) With(names ...string) (*Table[R], error) {
 		}
 	}
 	return &with, nil
-}
-
-// Whole makes a Number of a count that is always known.
-func Whole[R any](count func(R) int) func(R) (float64, bool) {
-	return func(row R) (float64, bool) { return float64(count(row)), true }
-}
-
-// Ranked makes a Compare that puts the values in the order given, and any others after them.
-func Ranked[T ~string](order ...T) func(a, b string) int {
-	rank := func(value string) uint { return uint(slices.Index(order, T(value))) } // -1 wraps to the largest
-	return func(a, b string) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), strings.Compare(a, b)) }
 }

@@ -2,19 +2,6 @@ package model
 
 import "strings"
 
-// RolloutRecord is what a pool was before a rollout that has not yet ended. A
-// later run starts from it, and so never takes a surge for the pool's size.
-type RolloutRecord struct {
-	Job     string `json:"job"`
-	Desired int    `json:"desired"`
-	// The rollout may have left the pool with anything from Fewest to Most machines.
-	Fewest int `json:"fewest"`
-	Most   int `json:"most"`
-	// Settings holds what an upgrade set on an AKS pool as Value, and as Config the
-	// pool's own, which go back once an upgrade has succeeded.
-	Settings *Override[UpgradeSettings] `json:"settings,omitempty"`
-}
-
 // Upgrading reports whether AKS is rolling the pool, whoever asked it to.
 func (a *AgentPool) Upgrading() bool { return a != nil && strings.HasPrefix(a.State, "Upgrading") }
 

@@ -1,0 +1,92 @@
+package table
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+// Images sets what each pool runs against the latest. Its rows are Snapshot.Pools.
+var Images = &Table[pool]{
+	Name: "images",
+	Key:  poolKey,
+	Item: func(p pool) any {
+		return imageItem{
+			p.Name, p.Name, p.Cluster.Name, p.Kind, imagesInUse(p), p.Goal.Image, p.Latest, p.Follows, poolVersionOf(p), p.Count, p.Outdated, p.ImageProblem,
+		}
+	},
+	Columns: []Column[pool]{
+		poolName, poolCluster, poolKind,
+		{Name: "family", Priority: 6, Text: func(p pool) string { return cmp.Or(p.Goal.Image, firstMachine(p).Image).Family().Short() }},
+		{Name: "current", Text: currentVersions, Compare: model.CompareVersions, Tone: poolOutdated.Tone},
+		{Name: "latest", Text: func(p pool) string { return string(p.Latest) }, Short: shortImage, Compare: compareImages},
+		{Name: "policy", Priority: 5, Text: imagePolicy},
+		poolVersion, poolOutdated, poolCount,
+		{Name: "note", Priority: 8, Text: imageNote, Tone: always[pool](Warning)},
+		{Name: "goal", Wide: true, Priority: 10, Text: func(p pool) string { return string(p.Goal.Image) }, Short: shortImage, Compare: compareImages},
+	},
+}
+
+type imageItem struct {
+	Name     string         `json:"name"`
+	Pool     string         `json:"pool"`
+	Cluster  string         `json:"cluster"`
+	Kind     model.PoolKind `json:"kind"`
+	Current  []model.Image  `json:"current"` // oldest first
+	Goal     model.Image    `json:"goal"`
+	Latest   model.Image    `json:"latest"`
+	Follows  bool           `json:"follows"`
+	Version  string         `json:"version"`
+	Count    int            `json:"count"`
+	Outdated int            `json:"outdated"`
+	Problem  string         `json:"problem,omitempty"`
+}
+
+func imagesInUse(p pool) []model.Image {
+	used := map[model.Image]bool{}
+	for i, m := range p.Machines {
+		if m.Image != "" && (i == 0 || m.Image != p.Machines[i-1].Image) {
+			used[m.Image] = true
+		}
+	}
+	images := slices.AppendSeq([]model.Image{}, maps.Keys(used))
+	slices.SortFunc(images, func(a, b model.Image) int { return compareImages(string(a), string(b)) })
+	return images
+}
+
+func currentVersions(p pool) string {
+	var versions []string
+	for _, image := range imagesInUse(p) {
+		versions = append(versions, shortImage(string(image)))
+	}
+	return model.List(slices.Compact(versions), 2)
+}
+
+func imagePolicy(p pool) string {
+	switch {
+	case p.Follows:
+		return "follows"
+	case p.Spec != nil:
+		return "pinned"
+	case p.Undeclared():
+		return strings.ToLower(stateUndeclared)
+	case p.Owner == model.OwnerUnknown:
+		return ""
+	}
+	return p.Owner
+}
+
+func imageNote(p pool) string {
+	switch {
+	case p.ImageProblem != "":
+		return p.ImageProblem
+	case p.Outdated > 0:
+		return p.Drift()
+	case p.Goal.Image.Before(p.Latest) && !p.Follows:
+		return "a newer image exists"
+	}
+	return ""
+}

@@ -1,0 +1,41 @@
+package ui
+
+import tea "charm.land/bubbletea/v2"
+
+// loader makes the open page's content off the UI loop. Changes that come
+// while it works are served by one more run, however many they are.
+type loader struct {
+	run           int
+	busy, awaited bool // awaited: the user asked for this run
+	stale, asked  bool // another run is due; asked: for the user
+}
+
+// reload remakes the page because the user changed it.
+func (a *app) reload() tea.Cmd { return a.load(true) }
+
+// refresh remakes the page because the world changed.
+func (a *app) refresh() tea.Cmd { return a.load(!a.page().ready()) }
+
+func (a *app) load(asked bool) tea.Cmd {
+	// The user's run does not queue behind a background one; it makes that one void.
+	if l := &a.loader; l.busy && (l.awaited || !asked) {
+		l.stale, l.asked = true, l.asked || asked
+		return nil
+	}
+	a.loader = loader{run: a.loader.run + 1, busy: true, awaited: asked}
+	run, work := a.loader.run, a.page().load(a)
+	return inBackground(func() result {
+		apply := work()
+		return func(a *app) tea.Cmd {
+			if run != a.loader.run {
+				return nil
+			}
+			apply()
+			done := a.loader
+			if a.loader = (loader{run: run}); done.stale {
+				return a.load(done.asked)
+			}
+			return nil
+		}
+	})
+}

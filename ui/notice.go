@@ -1,0 +1,40 @@
+package ui
+
+import (
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/fleettui/fleettui/themes"
+	"github.com/fleettui/fleettui/ui/draw"
+)
+
+const (
+	noticeRows = 3
+	noticeTime = 5 * time.Second
+	alarmTime  = 12 * time.Second
+)
+
+// notice is a passing message above the footer.
+type notice struct {
+	text  draw.Line
+	until time.Time
+}
+
+func (n notice) showing(now time.Time) bool { return now.Before(n.until) }
+
+// announce shows a notice. Like its shorthands it returns no command, so that a handler can end with it.
+func (a *app) announce(role themes.Role, text string, lasts time.Duration) tea.Cmd {
+	a.notice = notice{draw.Text(role, text), a.now.Add(lasts)}
+	return nil
+}
+
+func (a *app) tell(text string) tea.Cmd { return a.announce(themes.Busy, text, noticeTime) }
+
+func (a *app) warn(text string) tea.Cmd { return a.announce(themes.Warning, "! "+text, noticeTime) }
+
+func (a *app) fail(err error) tea.Cmd {
+	return a.announce(themes.Danger, "✗ "+err.Error(), alarmTime)
+}
+
+func (a *app) refuse(err error) tea.Cmd { return a.warn(capitalized(err.Error()) + ".") }

@@ -1,0 +1,54 @@
+package ui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+// fix starts a problem's remedy. From another view it first shows the problems of the row's cluster.
+func (a *app) fix() tea.Cmd {
+	row, _ := a.page().current()
+	if row.problem == nil {
+		return a.open(a.newPage(viewProblems, scope{cluster: when(len(a.fleet.Clusters) > 1, row.cluster)}))
+	}
+	remedy := row.problem.Remedy
+	start := func(args ...string) tea.Cmd { return a.perform(a.keymap.byName[string(remedy.Action)], args) }
+	switch remedy.Action {
+	case model.ActionReplace, model.ActionDelete:
+		return start(remedy.Machines...)
+	case model.ActionClearMarks:
+		return start(append(slices.Clone(remedy.Machines), "--abandoned")...)
+	case model.ActionRepair, model.ActionUpgrade:
+		return start(remedy.Pool)
+	case model.ActionSweep:
+		return start(append(slices.Clone(remedy.Clusters), "--kinds="+strings.Join(remedy.Kinds, ","))...)
+	case model.ActionRefresh, model.ActionCapacity:
+		return start()
+	}
+	a.tell(fmt.Sprintf("No job mends this: %s.", remedy.Text))
+	return a.showProblem(row)
+}
+
+// showProblem opens what a problem is about.
+func (a *app) showProblem(row subject) tea.Cmd {
+	switch p := row.problem; {
+	case p.Kind == model.ProblemSource:
+		return a.open(a.newPage(viewSources, scope{cluster: p.Cluster}))
+	case p.Kind == model.ProblemOrphans:
+		return a.open(a.newPage(viewOrphans, scope{cluster: p.Cluster}))
+	case p.Kind == model.ProblemSubnet || p.Kind == model.ProblemQuota:
+		return a.open(a.newPage(viewCapacity, scope{}))
+	case len(p.Machines) == 1:
+		return a.open(a.newMachinePage(machineSubject(p.Machines[0])))
+	case p.Pool != "" || len(p.Machines) > 0:
+		machines := a.newPage(viewMachines, scope{p.Cluster, p.Pool})
+		machines.faults = p.Kind == model.ProblemMachine
+		return a.open(machines)
+	}
+	return a.describe(row)
+}
