@@ -68,6 +68,8 @@ func TestBadInputExitsWithTwoAndNamesTheRemedy(t *testing.T) {
 		"get machines --no-azure --filter phse=Running":             {"phse", "phase"},
 		"get machines --no-azure --sort nme":                        {"nme", "name"},
 		"get machines --no-azure --subscription prod":               {"not a subscription ID"},
+		"get jobs --subscription 11111111222233334444555555555555":  {"not a subscription ID"},
+		"get jobs --no-azure --theme drak":                          {"drak", "dark"},
 		"get jobs --no-azure --state-dir KUBE":                      {"is a file", "--state-dir"},
 		"drain":                                                     {"needs MACHINE", "fleettui drain --help"},
 		"drain n1 --timeout 5":                                      {"--timeout", "such as 90s"},

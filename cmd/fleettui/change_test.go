@@ -57,6 +57,9 @@ func TestAChangeIsPlannedConfirmedAndFollowed(t *testing.T) {
 		if strings.Contains(o.Stdout, "\x1b") || o.Stderr != "" {
 			t.Errorf("want plain lines on stdout alone: %q, %q", o.Stdout, o.Stderr)
 		}
+		if !regexp.MustCompile(`succeeded.*\nJob \S+ succeeded.*\n$`).MatchString(o.Stdout) {
+			t.Errorf("a step is printed after the job's end:\n%s", o.Stdout)
+		}
 		if m := machineNamed(t, r, machine); !m.Cordoned() || m.Load.Pods != 0 {
 			t.Errorf("cordoned %v, with %d pods", m.Cordoned(), m.Load.Pods)
 		}
@@ -148,7 +151,7 @@ func TestAnotherShellSteersAJob(t *testing.T) {
 			t.Errorf("state = %s", shown.State)
 		}
 		fleettui(t, r, "job", "cancel", id).Exits(exitDone, "cancelled")
-		(<-ended).Exits(exitFailed, "was cancelled", "fleettui job bypass "+id+" default/pg")
+		(<-ended).Exits(exitFailed, "was cancelled", "fleettui job bypass "+id+" default/pg", " --state-dir=")
 		if machineNamed(t, r, machine).Cordoned() {
 			t.Error("the cordon is still there")
 		}

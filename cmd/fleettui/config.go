@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -80,26 +79,6 @@ func (c *cli) initConfig(ctx context.Context, dryRun bool) error {
 	}
 	fmt.Fprintf(c.out, "Wrote %s, with %s.\n", path, model.Count(len(found.Clusters), "cluster"))
 	return nil
-}
-
-func writeNew(path string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	return fill(file, data)
-}
-
-// fill writes a new file whole, or removes it.
-func fill(file *os.File, data []byte) error {
-	_, err := file.Write(data)
-	if err = errors.Join(err, file.Close()); err != nil {
-		_ = os.Remove(file.Name())
-	}
-	return err
 }
 
 func (c *cli) checkConfig(path string) error {

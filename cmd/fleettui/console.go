@@ -4,16 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"path/filepath"
-	"regexp"
-	"strings"
 
-	"github.com/fleettui/fleettui/internal/yamlfile"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/drain"
-	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui"
 )
 
@@ -66,43 +60,4 @@ func (s *session) consoleOptions() (ui.Options, error) {
 		ReadOnly: s.app.ReadOnly(), Ephemeral: s.flags.demo, Cloud: s.config.Azure.Cloud,
 		Theme: theme, ASCII: s.config.ASCII, NoMouse: !s.config.Mouse, Keys: s.config.Keys, Columns: s.config.Columns,
 	}, nil
-}
-
-func (s *session) save(name string, data []byte) (string, error) {
-	file, err := s.createKept("exports", name)
-	if err != nil {
-		return "", err
-	}
-	return file.Name(), fill(file, data)
-}
-
-var hexColor = regexp.MustCompile(`^#[[:xdigit:]]{6}\b`)
-
-// loadTheme takes a built-in theme's name, or the path of a file.
-func loadTheme(name string) (themes.Theme, error) {
-	if !strings.ContainsAny(name, "./"+string(filepath.Separator)) {
-		return themes.Builtin(name)
-	}
-	data, err := yamlfile.Read(name)
-	if err != nil {
-		return themes.Theme{}, err
-	}
-	var file themes.File
-	source, err := yamlfile.Parse(name, data, &file)
-	if err != nil {
-		return themes.Theme{}, err
-	}
-	for role := range file.Styles {
-		if color := hexColor.FindString(source.CommentAfter("styles." + role)); color != "" {
-			source.Refuse("styles."+role, "YAML reads %s as a comment; put the whole style in quotes", color)
-		}
-	}
-	if err := source.Err(); err != nil {
-		return themes.Theme{}, err
-	}
-	theme, err := file.Theme()
-	if err != nil {
-		return theme, fmt.Errorf("%s: %w", name, err)
-	}
-	return theme, nil
 }

@@ -11,11 +11,12 @@ import (
 	"github.com/fleettui/fleettui/ops/sweep"
 )
 
-func withDefault[T int | time.Duration](help string, value T) string {
-	if d, ok := any(value).(time.Duration); ok {
-		return fmt.Sprintf("%s (default %s)", help, model.Short(d))
-	}
-	return fmt.Sprintf("%s (default %d)", help, value)
+func defaultNumber(help string, number int) string {
+	return fmt.Sprintf("%s (default %d)", help, number)
+}
+
+func defaultTime(help string, length time.Duration) string {
+	return fmt.Sprintf("%s (default %s)", help, model.Short(length))
 }
 
 // flagHelp describes each flag of a request, by its tag. A word in backquotes names its value.
@@ -29,10 +30,10 @@ var flagHelp = map[string]string{
 	"pod-selector":         "drain only the pods that match this label `selector`",
 	"ignore-daemonsets":    "accepted as in kubectl; DaemonSet pods are always left",
 	"wait-blocked":         "start even though a disruption budget cannot pass, and wait for it",
-	"drain-timeout":        withDefault("the `time` allowed for each node's drain", drain.DefaultTimeout),
-	"max-volume-pods":      withDefault("the `number` of pods with single-attach volumes that move at once", drain.DefaultMaxVolumePods),
-	"detach-timeout":       withDefault("the `time` allowed for a volume to detach", drain.DefaultDetachTimeout),
-	"reattach-timeout":     withDefault("the `time` to wait for a volume to attach elsewhere", drain.DefaultReattachTimeout),
+	"drain-timeout":        defaultTime("the `time` allowed for each node's drain", drain.DefaultTimeout),
+	"max-volume-pods":      defaultNumber("the `number` of pods with single-attach volumes that move at once", drain.DefaultMaxVolumePods),
+	"detach-timeout":       defaultTime("the `time` allowed for a volume to detach", drain.DefaultDetachTimeout),
+	"reattach-timeout":     defaultTime("the `time` to wait for a volume to attach elsewhere", drain.DefaultReattachTimeout),
 	"max-draining":         "the `number` of nodes that drain at once (default 1; in a rollout, as many as its bounds allow)",
 
 	"count":                 "the `number` of machines to add",
@@ -45,7 +46,7 @@ var flagHelp = map[string]string{
 	"on-demand":             "with --spot, fall back to on-demand machines",
 	"partial":               "make as many as quota and addresses allow",
 	"keep-trying":           "keep looking for capacity for this `time`",
-	"join-timeout":          withDefault("the `time` allowed for a new machine's Node to become Ready", grow.DefaultJoinTimeout),
+	"join-timeout":          defaultTime("the `time` allowed for a new machine's Node to become Ready", grow.DefaultJoinTimeout),
 	"raise-min":             "on an autoscaled pool, add machines by raising its minimum",
 	"resume-failed-upgrade": "write to a Failed or Canceled AKS pool, which resumes its upgrade",
 
@@ -58,15 +59,15 @@ var flagHelp = map[string]string{
 	"approve":            "wait between stages until the job is approved",
 	"max-surge":          "the `number` or percentage of machines added above the pool's count (default 10%)",
 	"max-unavailable":    "the `number` or percentage of machines that may be missing (default 0)",
-	"min-ready":          withDefault("the `time` for which a new node must be Ready before it counts", rollout.DefaultMinReady),
-	"canary":             withDefault("the `number` of machines that go first, alone", rollout.DefaultCanary),
+	"min-ready":          defaultTime("the `time` for which a new node must be Ready before it counts", rollout.DefaultMinReady),
+	"canary":             defaultNumber("the `number` of machines that go first, alone", rollout.DefaultCanary),
 	"recreate":           "remove every old machine before making the new ones",
-	"max-failures":       withDefault("the `number` of new machines that may fail before the job stops", rollout.DefaultMaxFailures),
-	"progress-deadline":  withDefault("stop after this `time` without progress", rollout.DefaultProgressDeadline),
+	"max-failures":       defaultNumber("the `number` of new machines that may fail before the job stops", rollout.DefaultMaxFailures),
+	"progress-deadline":  defaultTime("stop after this `time` without progress", rollout.DefaultProgressDeadline),
 	"in-window":          "start replacements only inside a maintenance window",
 
 	"kinds":      "the `kinds` to sweep, of nic, disk, ip, vm and node (default nic)",
-	"min-age":    withDefault("the `age` under which nothing is swept", sweep.DefaultMinAge),
+	"min-age":    defaultTime("the `age` under which nothing is swept", sweep.DefaultMinAge),
 	"max-delete": "the `number` of deletes allowed, in place of the limit of a tenth of a cluster's VMs",
 	"every":      "repeat the sweep at this `interval`",
 	"only":       "sweep only the orphan with this `ID`; repeats",

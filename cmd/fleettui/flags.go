@@ -8,8 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fleettui/fleettui/internal/config"
 	"github.com/fleettui/fleettui/kube"
 	"github.com/fleettui/fleettui/model/table"
+	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/themes"
 )
 
@@ -52,6 +54,20 @@ func (f *globalFlags) bind(root *cobra.Command) {
 	_ = root.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
 	_ = root.RegisterFlagCompletionFunc("theme", cobra.FixedCompletions(themes.Names(), cobra.ShellCompDirectiveDefault))
 	_ = root.RegisterFlagCompletionFunc("context", f.completeContexts)
+}
+
+// check finds the mistakes that parsing does not, in the flags that a command has no use for too.
+func (f *globalFlags) check() error {
+	for _, id := range f.subscriptions {
+		if !config.IsGUID(id) {
+			return ops.Usagef("--subscription %q is not a subscription ID; `az account list --output table` lists them", id)
+		}
+	}
+	if f.theme == "" {
+		return nil
+	}
+	_, err := loadTheme(f.theme)
+	return badInput(err)
 }
 
 func (f *globalFlags) completeContexts(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {

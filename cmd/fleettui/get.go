@@ -14,7 +14,6 @@ import (
 	"github.com/fleettui/fleettui/internal/app"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/table"
-	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/sweep"
 )
 
@@ -131,15 +130,6 @@ func fromFleet[R any](feeds []model.Feed, rows func(*model.Snapshot) []R) reader
 	}
 }
 
-func readJobs(_ context.Context, s *session) (reading[ops.Status], error) {
-	listing := s.app.Engine.Jobs()
-	source := model.Source{Context: "local", Feed: "jobs", State: model.SourceLive, Updated: time.Now()}
-	if err := errors.Join(listing.Unreadable...); err != nil {
-		source.State, source.Error = model.SourcePartial, err.Error()
-	}
-	return reading[ops.Status]{listing.Jobs, []model.Source{source}}, nil
-}
-
 // sourcesError names the sources that are not live. Those that share a cause share a line.
 func sourcesError(sources []model.Source) error {
 	var causes []string
@@ -159,24 +149,4 @@ func sourcesError(sources []model.Source) error {
 		lines = append(lines, fmt.Errorf("%s: %s", model.List(names[cause], 2), cause))
 	}
 	return errors.Join(lines...)
-}
-
-var jobsTable = &table.Table[ops.Status]{
-	Name: "jobs",
-	Key:  func(job ops.Status) string { return job.ID },
-	Item: func(job ops.Status) any {
-		job.Progress.Steps, job.Progress.Report = nil, nil // `job show` has them
-		return job
-	},
-	Columns: []table.Column[ops.Status]{
-		{Name: "id", Text: func(job ops.Status) string { return job.ID }},
-		{Name: "kind", Text: func(job ops.Status) string { return string(job.Kind) }},
-		{Name: "state", Text: func(job ops.Status) string { return string(job.State) }},
-		{Name: "done", Number: table.Whole(func(job ops.Status) int { return job.Progress.Done })},
-		{Name: "total", Number: table.Whole(func(job ops.Status) int { return job.Progress.Total })},
-		{Name: "age", Time: func(job ops.Status) time.Time { return job.Started }},
-		{Name: "title", Text: func(job ops.Status) string { return job.Title }},
-		{Name: "operator", Wide: true, Text: func(job ops.Status) string { return job.Operator }},
-		{Name: "note", Wide: true, Text: func(job ops.Status) string { return cmp.Or(job.Error, job.Progress.Frozen(), job.Progress.Summary) }},
-	},
 }

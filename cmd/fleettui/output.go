@@ -7,7 +7,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -95,22 +94,11 @@ var toneStyles = map[ops.Tone]ansi.Style{
 }
 
 func printPlan(out io.Writer, plan *ops.Plan) {
-	coloured := isTerminal(out) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	coloured := takesEscapes(out) && os.Getenv("NO_COLOR") == ""
 	for _, line := range plan.Lines() {
 		if style, styled := toneStyles[line.Tone]; styled && coloured {
 			line.Text = style.Styled(line.Text)
 		}
 		fmt.Fprintln(out, line)
 	}
-}
-
-func tableLines(rows *ops.Table) []string {
-	var text strings.Builder
-	aligned := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(aligned, "  "+strings.ToUpper(strings.Join(rows.Columns, "\t")))
-	for _, row := range rows.Rows {
-		fmt.Fprintln(aligned, "  "+strings.Join(row, "\t"))
-	}
-	_ = aligned.Flush() // a Builder never fails
-	return strings.Split(strings.TrimSuffix(text.String(), "\n"), "\n")
 }

@@ -2,17 +2,11 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
-
-	"github.com/fleettui/fleettui/model"
-	"github.com/fleettui/fleettui/ops"
 )
 
 // cli is one run of the program.
@@ -84,57 +78,4 @@ func addGroup(root *cobra.Command, id, title string, commands ...*cobra.Command)
 		command.GroupID = id
 		root.AddCommand(command)
 	}
-}
-
-// requireSubcommand makes a missing or misspelt subcommand an error, where cobra would print help and succeed.
-func requireSubcommand(parent *cobra.Command) {
-	parent.Args = cobra.ArbitraryArgs
-	parent.RunE = func(_ *cobra.Command, args []string) error {
-		var names []string
-		for _, command := range parent.Commands() {
-			if command.IsAvailableCommand() {
-				names = append(names, command.Name())
-			}
-		}
-		return notOneOf("`"+parent.CommandPath()+"`", strings.Join(args[:min(len(args), 1)], ""), names)
-	}
-}
-
-// notOneOf is the error for a word that should have been one of the choices.
-func notOneOf(what, word string, choices []string) error {
-	list := strings.Join(choices, ", ")
-	if word == "" {
-		return ops.Usagef("%s takes one of: %s", what, list)
-	}
-	if nearest := model.Nearest(word, choices); nearest != "" {
-		return ops.Usagef("%s has no %q; did you mean %q?", what, word, nearest)
-	}
-	return ops.Usagef("%s has no %q; it takes one of: %s", what, word, list)
-}
-
-// takes accepts exactly the named arguments. A last name that ends in "..." may repeat.
-func takes(names ...string) cobra.PositionalArgs {
-	return func(command *cobra.Command, args []string) error {
-		switch {
-		case len(args) < len(names):
-			return fmt.Errorf("%s needs %s", command.Name(), strings.Join(names[len(args):], " "))
-		case len(args) > len(names) && (len(names) == 0 || !strings.HasSuffix(names[len(names)-1], "...")):
-			return fmt.Errorf("%s does not take the argument %q", command.Name(), args[len(names)])
-		}
-		return nil
-	}
-}
-
-// terminalOf is the stream's file descriptor, if it is a terminal.
-func terminalOf[S any](stream S) (fd int, ok bool) {
-	file, isFile := any(stream).(*os.File)
-	if !isFile {
-		return 0, false
-	}
-	return int(file.Fd()), term.IsTerminal(int(file.Fd()))
-}
-
-func isTerminal[S any](stream S) bool {
-	_, ok := terminalOf(stream)
-	return ok
 }

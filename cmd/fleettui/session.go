@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"log/slog"
-	"net"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,7 +13,6 @@ import (
 	"time"
 
 	"github.com/adrg/xdg"
-	"github.com/google/uuid"
 
 	"github.com/fleettui/fleettui/internal/app"
 	"github.com/fleettui/fleettui/internal/config"
@@ -51,10 +47,8 @@ func (c *cli) open(ctx context.Context) (*session, error) {
 
 func (s *session) wire(ctx context.Context) error {
 	flags := &s.flags
-	for _, id := range flags.subscriptions {
-		if uuid.Validate(id) != nil {
-			return ops.Usagef("--subscription %q is not a subscription ID; `az account list --output table` lists them", id)
-		}
+	if err := flags.check(); err != nil {
+		return err
 	}
 	options := app.Options{
 		Contexts: flags.contexts, Clusters: flags.clusters, Subscriptions: flags.subscriptions,
@@ -80,7 +74,7 @@ func (s *session) wire(ctx context.Context) error {
 	if s.app, err = app.New(options); err != nil {
 		return badInput(err)
 	}
-	s.closers = append(s.closers, func() { s.app.Close() })
+	s.closers = append(s.closers, s.app.Close)
 	return nil
 }
 
@@ -142,41 +136,4 @@ func (s *session) openLog() (*slog.Logger, error) {
 	s.closers = append(s.closers, func() { _ = file.Close() })
 	s.notef("Logging requests to %s", file.Name())
 	return slog.New(slog.NewTextHandler(file, &slog.HandlerOptions{Level: slog.LevelDebug})), nil
-}
-
-// createKept makes a new file that only its owner can read. A name in use gets a number.
-func (s *session) createKept(folder, name string) (file *os.File, err error) {
-	if s.keptDir == "" {
-		if s.keptDir, err = os.MkdirTemp("", "fleettui-"); err != nil {
-			return nil, err
-		}
-	}
-	folder, name = filepath.Join(s.keptDir, folder), filepath.Base(name)
-	if err := os.MkdirAll(folder, 0o700); err != nil {
-		return nil, err
-	}
-	extension := filepath.Ext(name)
-	for number, path := 2, filepath.Join(folder, name); ; number++ {
-		if file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); !errors.Is(err, fs.ErrExist) {
-			return file, err
-		}
-		path = filepath.Join(folder, fmt.Sprintf("%s-%d%s", strings.TrimSuffix(name, extension), number, extension))
-	}
-}
-
-// serveMetrics serves --metrics-addr, if it was given, and keeps the fleet current for it.
-func (s *session) serveMetrics() error {
-	if s.flags.metricsAddr == "" {
-		return nil
-	}
-	listener, err := net.Listen("tcp", s.flags.metricsAddr)
-	if err != nil {
-		return ops.Usagef("cannot serve metrics: %v; give --metrics-addr a free address, such as 127.0.0.1:9090", err)
-	}
-	server := &http.Server{Handler: s.metrics.Handler(s.app.Store.Snapshot, s.app.Engine.Jobs), ReadHeaderTimeout: 10 * time.Second}
-	go func() { _ = server.Serve(listener) }() // it ends with Close
-	s.stopMetrics = func() { _, _ = server.Close(), listener.Close() }
-	s.notef("Serving metrics at http://%s/metrics", listener.Addr())
-	s.app.Live()
-	return nil
 }

@@ -24,9 +24,11 @@ import (
 // screen is a program in a terminal, whose failures fail the test.
 type screen struct {
 	*termtest.Terminal
-	t   *testing.T
-	ctx context.Context
+	t *testing.T
 }
+
+// patience bounds one wait. Only a failure takes this long, however busy the machine.
+const patience = 2 * time.Minute
 
 func inTerminal(t *testing.T, command *exec.Cmd) screen {
 	t.Helper()
@@ -35,9 +37,7 @@ func inTerminal(t *testing.T, command *exec.Cmd) screen {
 		t.Fatal(err)
 	}
 	t.Cleanup(terminal.Close)
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	t.Cleanup(cancel)
-	return screen{terminal, t, ctx}
+	return screen{terminal, t}
 }
 
 func (s screen) check(err error) {
@@ -52,7 +52,9 @@ func (s screen) shows(pattern string) string {
 	s.t.Helper()
 	var match []string
 	expression := regexp.MustCompile(pattern)
-	s.check(s.WaitUntil(s.ctx, func(screen string) bool {
+	ctx, cancel := context.WithTimeout(s.t.Context(), patience)
+	defer cancel()
+	s.check(s.WaitUntil(ctx, func(screen string) bool {
 		match = expression.FindStringSubmatch(screen)
 		return match != nil
 	}))
@@ -61,7 +63,9 @@ func (s screen) shows(pattern string) string {
 
 func (s screen) exits(want int) {
 	s.t.Helper()
-	if code, err := s.Wait(s.ctx); err != nil || code != want {
+	ctx, cancel := context.WithTimeout(s.t.Context(), patience)
+	defer cancel()
+	if code, err := s.Wait(ctx); err != nil || code != want {
 		s.t.Fatalf("exit %d, %v; want %d\n%s", code, err, want, s.Screen())
 	}
 }
@@ -138,8 +142,9 @@ func TestAPanicInAnyGoroutineRestoresTheTerminal(t *testing.T) {
 	shell := exec.Command("sh", "-c", script, os.Args[0], t.Name())
 	shell.Env = append(os.Environ(), crashVariable+"=1", "TMPDIR="+t.TempDir())
 	s := inTerminal(t, shell)
-	s.check(s.WaitUntil(s.ctx, func(screen string) bool {
-		return !s.AltScreen() && regexp.MustCompile("panic: out of the blue").MatchString(screen)
-	}))
 	s.shows("settings restored")
+	s.shows("panic: out of the blue")
+	if s.AltScreen() {
+		t.Error("the alternate screen is still on")
+	}
 }

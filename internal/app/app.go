@@ -136,9 +136,8 @@ func localOperator() string {
 func (a *App) ReadOnly() bool { return a.options.ReadOnly }
 
 // Close interrupts the jobs of this process and stops everything else.
-// It returns the jobs that were running, for another process to resume.
-func (a *App) Close() (interrupted []string) {
-	interrupted = a.Engine.Shutdown()
+func (a *App) Close() {
+	a.Engine.Shutdown()
 	a.mu.Lock()
 	a.stop()
 	a.mu.Unlock()
@@ -146,7 +145,6 @@ func (a *App) Close() (interrupted []string) {
 	for _, cluster := range a.clusters {
 		cluster.Close()
 	}
-	return interrupted
 }
 
 // spawn runs work until Close.

@@ -114,24 +114,3 @@ func (a *App) reconcile() {
 		}
 	}
 }
-
-// cloudSink passes Azure's news to the store, and starts the watches of the clusters that it brings.
-type cloudSink struct {
-	*model.Store
-	app *App
-}
-
-func (s *cloudSink) AddPage(pass model.Pass, page model.Resources) {
-	s.Store.AddPage(pass, page)
-	if pass.Feed == model.FeedClusters {
-		s.app.reconcile()
-	}
-}
-
-// SetSource lets a feed that has been read stay live while it is read again.
-func (s *cloudSink) SetSource(source model.Source) {
-	live := func(old model.Source) bool { return old.Name() == source.Name() && old.State == model.SourceLive }
-	if source.State != model.SourceSyncing || source.Feed == model.FeedPools || !slices.ContainsFunc(s.Snapshot().Sources, live) {
-		s.Store.SetSource(source)
-	}
-}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/fleettui/fleettui/internal/config"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/sweep"
@@ -28,24 +27,6 @@ func (a *App) Live() {
 			a.spawn(a.surveys)
 		}
 	})
-}
-
-// Console is the engine for a user interface that keeps the store live, and so loads nothing before a plan.
-type Console struct {
-	*ops.Engine
-	config *config.Config
-}
-
-// Console is the App's engine, with the config's defaults.
-func (a *App) Console() Console { return Console{a.Engine, a.options.Config} }
-
-// Plan plans a request against the fleet as the store has it.
-func (c Console) Plan(ctx context.Context, request ops.Request) (*ops.Plan, error) {
-	if repair, ok := request.(ops.RepairRequest); ok {
-		c.config.Repair.Fill(&repair)
-		request = repair
-	}
-	return c.Engine.Plan(ctx, request)
 }
 
 // Refresh reads Azure again without waiting for the next poll.
@@ -82,7 +63,7 @@ func (a *App) surveys(ctx context.Context) {
 			})
 	}
 	a.await(ctx, loadLimit, graphRead)
-	a.await(ctx, stragglerGrace, func(snapshot *model.Snapshot) bool { return settled(snapshot.Clusters, OrphanFeeds) })
+	a.await(ctx, stragglerGrace, allAnswered(everyCluster, OrphanFeeds))
 	for ctx.Err() == nil {
 		if _, err := a.Survey(ctx, sweep.Options{}); err != nil && ctx.Err() == nil {
 			a.options.Log.Warn("the orphan survey failed", "error", err)
@@ -126,5 +107,26 @@ func (a *App) Prune() {
 	}
 	if err := a.Engine.Prune(a.options.Config.Jobs.KeepFor, a.options.Config.Jobs.Keep); err != nil {
 		a.options.Log.Warn("old journals were not deleted", "error", err)
+	}
+}
+
+// cloudSink passes Azure's news to the store, and starts the watches of the clusters that it brings.
+type cloudSink struct {
+	*model.Store
+	app *App
+}
+
+func (s *cloudSink) AddPage(pass model.Pass, page model.Resources) {
+	s.Store.AddPage(pass, page)
+	if pass.Feed == model.FeedClusters {
+		s.app.reconcile()
+	}
+}
+
+// SetSource lets a feed that has been read stay live while it is read again.
+func (s *cloudSink) SetSource(source model.Source) {
+	live := func(old model.Source) bool { return old.Name() == source.Name() && old.State == model.SourceLive }
+	if source.State != model.SourceSyncing || source.Feed == model.FeedPools || !slices.ContainsFunc(s.Snapshot().Sources, live) {
+		s.Store.SetSource(source)
 	}
 }

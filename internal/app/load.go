@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -48,7 +49,7 @@ func (a *App) Load(ctx context.Context, feeds ...model.Feed) ([]model.Source, er
 		}
 		a.Focus(names...)
 	}
-	a.await(ctx, loadLimit, func(snapshot *model.Snapshot) bool { return settled(snapshot.Clusters, feeds) })
+	a.await(ctx, loadLimit, allAnswered(everyCluster, feeds))
 	a.readDirect(ctx, feeds, func() []*model.Pool { return a.Store.Snapshot().Pools() })
 	return sourcesOf(a.Store.Snapshot(), feeds), cmp.Or(context.Cause(ctx), a.checkView())
 }
@@ -91,19 +92,22 @@ func (a *App) await(ctx context.Context, limit time.Duration, ready func(*model.
 	}
 }
 
-// settled reports whether each cluster has answered for the feeds, or has failed to.
-func settled(clusters []*model.Cluster, feeds []model.Feed) bool {
-	for _, cluster := range clusters {
-		if cluster.Context == "" || cluster.Source(model.FeedNodes).Troubled() {
-			continue
-		}
-		for _, feed := range feeds {
-			if state := cluster.Source(feed).State; slices.Contains(clusterFeeds, feed) && (state == "" || state == model.SourceSyncing) {
-				return false
-			}
-		}
+// answered reports whether a cluster has given those of the feeds that come from it, or has failed to.
+func answered(cluster *model.Cluster, feeds []model.Feed) bool {
+	if cluster.Context == "" || cluster.Source(model.FeedNodes).Troubled() {
+		return true
 	}
-	return true
+	return !slices.ContainsFunc(feeds, func(feed model.Feed) bool {
+		state := cluster.Source(feed).State
+		return slices.Contains(clusterFeeds, feed) && (state == "" || state == model.SourceSyncing)
+	})
+}
+
+// allAnswered is the condition, for await, that each wanted cluster has answered.
+func allAnswered(wanted func(*model.Cluster) bool, feeds []model.Feed) func(*model.Snapshot) bool {
+	return func(snapshot *model.Snapshot) bool {
+		return !slices.ContainsFunc(snapshot.Clusters, func(cluster *model.Cluster) bool { return wanted(cluster) && !answered(cluster, feeds) })
+	}
 }
 
 // sourcesOf lists the sources on which a reading of the feeds rests.
@@ -131,11 +135,10 @@ func (a *App) FindClusters(ctx context.Context) error {
 func (a *App) checkView() error {
 	snapshot := a.Store.Snapshot()
 	for _, name := range a.options.Clusters {
-		if _, err := snapshot.FindCluster(name); err != nil {
-			if unknown := nameError(err); len(unknown.Matches) == 0 {
-				unknown.Nearest = model.Nearest(name, a.clusterNames())
-				return unknown
-			}
+		_, err := snapshot.FindCluster(name)
+		if unknown, ok := errors.AsType[*model.NameError](err); ok && len(unknown.Matches) == 0 {
+			unknown.Nearest = model.Nearest(name, a.clusterNames())
+			return unknown
 		}
 	}
 	return nil

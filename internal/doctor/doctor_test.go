@@ -76,6 +76,7 @@ func TestEachFaultComesWithItsCommand(t *testing.T) {
 			"failure context dead: the API server",
 			"warning permissions in prod: to drain, the user needs: create pods/eviction;",
 			"agentPools/deleteMachines/action; az role assignment create",
+			"az aks update --subscription ",
 			"--name prod --nrg-lockdown-restriction-level",
 			"--name remote",
 			"40x10 is too small",

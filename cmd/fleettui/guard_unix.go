@@ -7,13 +7,9 @@ import (
 	"os"
 	"os/exec"
 	"runtime/debug"
-	"syscall"
 
 	"github.com/charmbracelet/x/ansi"
 )
-
-// ownSession frees a process from our terminal and its signals.
-func ownSession() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
 // guardScript saves the terminal's settings and waits on descriptor 3, which gets
 // the crash report or is closed by our death. Then it puts the terminal right: the
