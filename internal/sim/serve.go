@@ -91,7 +91,7 @@ func serve(ctx context.Context, options ServeOptions) error {
 		}
 	})
 	if err != nil {
-		return badInput("scenario: %w", err)
+		return badInput("%w", err)
 	}
 	defer cloud.Close()
 	clusters, err := openClusters(ctx, scn, options.Kubeconfig)

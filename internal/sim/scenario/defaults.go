@@ -19,9 +19,8 @@ const (
 	defaultLeakAge = 3 * time.Hour
 )
 
-// Resolve returns a checked copy of the scenario with every default filled in.
-// Resolving a resolved scenario changes nothing.
-func (s Scenario) Resolve() (Scenario, error) {
+// fillDefaults changes none of the slices that it was given.
+func (s *Scenario) fillDefaults() {
 	s.Subscription = strings.ToLower(cmp.Or(s.Subscription, DefaultSubscription))
 	s.Azure.AKSMinute = cmp.Or(s.Azure.AKSMinute, time.Minute)
 	s.Azure.Limits = cmp.Or(s.Azure.Limits, PublicLimits)
@@ -30,10 +29,6 @@ func (s Scenario) Resolve() (Scenario, error) {
 	for i := range s.Clusters {
 		s.Clusters[i].fillDefaults(s.Subscription)
 	}
-	if err := s.validate(); err != nil {
-		return Scenario{}, err
-	}
-	return s, nil
 }
 
 // Region spells a location as Azure does in IDs: "East US 2" is eastus2.

@@ -1,9 +1,7 @@
 package scenario
 
 import (
-	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"regexp"
 	"time"
@@ -57,26 +55,26 @@ func (d Document) Created(now time.Time) (time.Time, error) {
 			}
 		}
 	}
-	return time.Time{}, fmt.Errorf("createdTime %v is neither a time such as 2026-01-02T15:04:05Z nor an age such as 2h", d["createdTime"])
+	return time.Time{}, fmt.Errorf("%v is neither a time such as 2026-01-02T15:04:05Z nor an age such as 2h", d["createdTime"])
 }
 
-var resourceID = regexp.MustCompile(`(?i)^/subscriptions/[^/]+(/resourceGroups/[^/]+)?/providers/[^/]+(/[^/]+/[^/]+)+$`)
+var idForm = form{
+	regexp.MustCompile(`(?i)^/subscriptions/[^/]+(/resourceGroups/[^/]+)?/providers/[^/]+(/[^/]+/[^/]+)+$`),
+	"/subscriptions/ID/resourceGroups/GROUP/providers/NAMESPACE/TYPE/NAME",
+}
 
 // Validate reports what keeps the document from being served.
-func (d Document) Validate() error {
-	if d.ID() == "" {
-		return errors.New("id is missing")
-	}
-	if !resourceID.MatchString(d.ID()) {
-		return fmt.Errorf("id %q is not of the form /subscriptions/ID/resourceGroups/GROUP/providers/NAMESPACE/TYPE/NAME", d.ID())
-	}
+func (d Document) Validate() error { return checkAlone("document", d.checkValues) }
+
+func (d Document) checkValues(c checker) {
+	c.need("id", d.ID())
+	c.shaped("id", d.ID(), idForm)
 	_, err := d.Created(time.Time{})
-	return cmp.Or(d.checkJSON(), err)
+	c.note("createdTime", err)
+	d.checkJSON(c)
 }
 
-func (d Document) checkJSON() error {
-	if _, err := json.Marshal(d); err != nil {
-		return fmt.Errorf("it cannot be written as JSON: %w", err)
-	}
-	return nil
+func (d Document) checkJSON(c checker) {
+	_, err := json.Marshal(d)
+	c.refuseIf(err != nil, "", "it cannot be written as JSON: %v", err)
 }

@@ -6,7 +6,6 @@ package scenario
 
 import (
 	_ "embed"
-	"fmt"
 	"time"
 
 	"github.com/fleettui/fleettui/internal/yamlfile"
@@ -35,6 +34,9 @@ type Scenario struct {
 	Stockouts []Stockout `yaml:"stockouts"`
 	Faults    []Fault    `yaml:"faults"`
 	Mishaps   []Mishap   `yaml:"mishaps"`
+
+	// source knows the line of each value. It is nil in a Go literal, and never changed.
+	source *yamlfile.File
 }
 
 // Azure sets how the simulated service behaves.
@@ -105,34 +107,58 @@ type Image struct {
 //go:embed demo.yaml
 var demo []byte
 
-func withDefaultLatencies() Scenario {
-	return Scenario{Azure: Azure{
-		CreateLatency:  time.Second,
-		DeleteLatency:  500 * time.Millisecond,
-		NICReservation: 180 * time.Second,
-	}}
-}
+// unnamed is what errors call a scenario that has no path.
+const unnamed = "scenario"
 
 // Load reads a scenario file and resolves it.
 func Load(path string) (Scenario, error) {
-	s := withDefaultLatencies()
-	if err := yamlfile.Load(path, &s); err != nil {
+	data, err := yamlfile.Read(path)
+	if err != nil {
 		return Scenario{}, err
 	}
-	s, err := s.Resolve()
+	return parse(path, data)
+}
+
+// Parse reads a scenario from YAML and resolves it.
+func Parse(yaml []byte) (Scenario, error) { return parse(unnamed, yaml) }
+
+func parse(name string, yaml []byte) (Scenario, error) {
+	s := Scenario{Azure: Azure{CreateLatency: time.Second, DeleteLatency: 500 * time.Millisecond, NICReservation: 180 * time.Second}}
+	source, err := yamlfile.Parse(name, yaml, &s)
 	if err != nil {
-		return Scenario{}, fmt.Errorf("%s: %w", path, err)
+		return Scenario{}, err
+	}
+	s.source = source
+	return s.Resolve()
+}
+
+// Resolve returns a checked copy of the scenario with every default filled in.
+// Resolving a resolved scenario changes nothing. Its error is a yamlfile.Mistakes.
+func (s Scenario) Resolve() (Scenario, error) {
+	c := s.checker()
+	if s.checkValues(c); c.file.Err() == nil {
+		s.fillDefaults()
+		s.checkRelations(c)
+	}
+	if err := c.file.Err(); err != nil {
+		return Scenario{}, err
 	}
 	return s, nil
 }
 
-// Parse reads a scenario from YAML and resolves it.
-func Parse(yaml []byte) (Scenario, error) {
-	s := withDefaultLatencies()
-	if err := yamlfile.Decode("scenario", yaml, &s); err != nil {
-		return Scenario{}, err
+// MistakeAt gives the file and line of a path, such as quotas[0].name, to a
+// mistake that shows only when the world is built.
+func (s Scenario) MistakeAt(path string, mistake error) error {
+	c := s.checker()
+	c.note(path, mistake)
+	return c.file.Err()
+}
+
+func (s Scenario) checker() checker {
+	if s.source == nil {
+		return checker{file: noFile()}
 	}
-	return s.Resolve()
+	return checker{file: new(*s.source)}
 }
 
 // Demo returns the fleet behind --demo.

@@ -1,6 +1,8 @@
 package scenario_test
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -9,6 +11,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/internal/sim/scenario"
+	"github.com/fleettui/fleettui/internal/yamlfile"
 )
 
 func TestDefaultsFillWhatIsLeftOut(t *testing.T) {
@@ -92,12 +95,12 @@ func TestMistakesAreNamed(t *testing.T) {
 		"seed: 1":                                                            "add a cluster",
 		"clusters: [{name: prod, pols: []}]":                                 "pools",
 		"clusters: [{name: prod, version: 1.034}]":                           "like 1.34.3",
-		"clusters: [{context: lab}]":                                         "clusters[0]: name is missing",
-		"clusters: [{name: a}, {name: A}]":                                   `cluster name "A" is used twice`,
+		"clusters: [{context: lab}]":                                         "clusters[0].name: this is missing",
+		"clusters: [{name: a}, {name: A}]":                                   `clusters[1].name: "A" is used twice`,
 		"clusters: [{name: a, workloads: [{name: w}]}]":                      "give the cluster a context",
-		"clusters: [{name: a, context: a, workloads: [{name: w, pool: x}]}]": `pool "x" is not among`,
+		"clusters: [{name: a, context: a, workloads: [{name: w, pool: x}]}]": `workloads[0].pool: "x" is not among`,
 		"clusters: [{name: a, selfManaged: true, pools: [{name: p}]}]":       "self-managed",
-		pool("kind: aks"):                                                    `clusters[0]: pools[0]: kind "aks" is unknown; use one of aks-scaleset,`,
+		pool("kind: aks"):                                                    `clusters[0].pools[0].kind: "aks" is unknown; use one of aks-scaleset,`,
 		pool("count: -1"):                                                    "cannot be negative",
 		pool("count: 1001"):                                                  "1000 nodes at most",
 		pool("kind: vms, count: 999999999"):                                  "more than 200000",
@@ -106,17 +109,17 @@ func TestMistakesAreNamed(t *testing.T) {
 		pool("zones: [eastus2-1]"):                                           "1, 2 or 3",
 		pool("taints: [gpu]"):                                                "key=value:Effect",
 		pool("labels: {a b: c}"):                                             `label "a b=c"`,
-		pool("subnet: other"):                                                `subnet "other" is not among`,
+		pool("subnet: other"):                                                `subnet: "other" is not among`,
 		pool("location: westus3"):                                            "its cluster's region",
 		pool("autoscaled: true, min: 2"):                                     "not between min",
 		beside("subscription: mine"):                                         "subscription",
-		beside("faults: [{path: '(', status: 500}]"):                         "faults[0]: \"(\" is not a regular expression",
+		beside("faults: [{path: '(', status: 500}]"):                         "faults[0].path: \"(\" is not a regular expression",
 		beside("faults: [{path: a}]"):                                        "does nothing",
 		beside("faults: [{status: 200}]"):                                    "not an error",
 		beside("mishaps: [{kind: melts}]"):                                   "never-joins",
-		beside("resources: [{name: a}]"):                                     "resources[0]: id is missing",
-		beside("graphShows: [{id: /subscriptions/s}]"):                       "graphShows[0]: id",
-		beside("resources: [{id: /subscriptions/s/providers/a/b/c, createdTime: soon}]"): "createdTime soon",
+		beside("resources: [{name: a}]"):                                     "resources[0].id: this is missing",
+		beside("graphShows: [{id: /subscriptions/s}]"):                       "graphShows[0].id",
+		beside("resources: [{id: /subscriptions/s/providers/a/b/c, createdTime: soon}]"): "createdTime: soon",
 	} {
 		if _, err := scenario.Parse([]byte(yaml)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s\n got %v\nwant %s", yaml, err, want)
@@ -132,7 +135,82 @@ func TestLoadNamesTheFile(t *testing.T) {
 	if err := os.WriteFile(path, []byte("\ufeffclusters:\r\n  - name: no good\r\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := scenario.Load(path); err == nil || !strings.Contains(err.Error(), `world.yaml: clusters[0]: name "no good"`) {
+	if _, err := scenario.Load(path); err == nil || !strings.Contains(err.Error(), `world.yaml: line 2: clusters[0].name: "no good"`) {
 		t.Errorf("a bad name: %v", err)
+	}
+}
+
+// places lists the line and path of each mistake.
+func places(t *testing.T, err error) string {
+	t.Helper()
+	mistakes, ok := errors.AsType[yamlfile.Mistakes](err)
+	if !ok {
+		t.Fatalf("got %v, want mistakes", err)
+	}
+	var found []string
+	for _, mistake := range mistakes {
+		found = append(found, fmt.Sprint(mistake.Line, " ", mistake.Path))
+	}
+	return strings.Join(found, ", ")
+}
+
+func TestEachMistakeIsGivenOnceAtItsLine(t *testing.T) {
+	for yaml, want := range map[string]string{
+		`subscription: mine
+clusters:
+  - name: prod
+    context: lab
+    version: one
+    pools:
+      - name: apps
+        zones:
+          - 1
+          - 4
+        boot:
+          sigma: -1
+    workloads:
+      - name: web
+        cpu: lots
+        labels:
+          example.com/tier: a b
+faults:
+  - path: /x
+    status: 200
+`: "1 subscription, 5 clusters[0].version, 10 clusters[0].pools[0].zones[1], 12 clusters[0].pools[0].boot.sigma, " +
+			"15 clusters[0].workloads[0].cpu, 17 clusters[0].workloads[0].labels.example.com/tier, 20 faults[0].status",
+		`clusters:
+  - name: prod
+    pools:
+      - name: apps
+        subnet: other
+      - count: 1
+        name: apps
+      - name: broken
+        noVM: 1
+`: "5 clusters[0].pools[0].subnet, 7 clusters[0].pools[1].name, 8 clusters[0].pools[2].count",
+	} {
+		if _, err := scenario.Parse([]byte(yaml)); places(t, err) != want {
+			t.Errorf("got %s\nwant %s", places(t, err), want)
+		}
+	}
+}
+
+func TestALaterMistakeGetsItsLineAndLeavesNoTrace(t *testing.T) {
+	s, err := scenario.Parse([]byte("clusters: [{name: a}]\nquotas:\n  - name: corse\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := s.MistakeAt("quotas[0].name", errors.New("unknown")).Error(); got != "scenario: line 3: quotas[0].name: unknown" {
+		t.Errorf("got %s", got)
+	}
+	if _, err := s.Resolve(); err != nil {
+		t.Errorf("afterwards: %v", err)
+	}
+}
+
+func TestALiteralsMistakesHavePaths(t *testing.T) {
+	_, err := scenario.Scenario{Clusters: []scenario.Cluster{{Name: "a", Churn: -1}}}.Resolve()
+	if err == nil || err.Error() != "scenario: clusters[0].churn: this cannot be negative" {
+		t.Errorf("got %v", err)
 	}
 }

@@ -1,8 +1,6 @@
 package scenario
 
 import (
-	"errors"
-	"fmt"
 	"net/http"
 	"regexp"
 	"strings"
@@ -19,6 +17,12 @@ type Stockout struct {
 	Left int `yaml:"left"`
 	// Code replaces ZonalAllocationFailed or AllocationFailed. SkuNotAvailable comes at once; others in the poll.
 	Code string `yaml:"code"`
+}
+
+func (s Stockout) checkValues(c checker) {
+	c.shaped("size", s.Size, sizeForm)
+	c.shaped("zone", s.Zone, zoneForm)
+	notNegative(c, map[string]int{"left": s.Left})
 }
 
 // Fault spoils the requests that it matches.
@@ -46,23 +50,22 @@ type Fault struct {
 }
 
 // Validate reports what is wrong with the fault.
-func (f Fault) Validate() error {
-	for _, pattern := range []string{f.Path, f.Query} {
-		if _, err := regexp.Compile(pattern); err != nil {
-			return fmt.Errorf("%q is not a regular expression: %w", pattern, err)
-		}
-	}
-	switch {
-	case f.Status == 0 && f.Delay == 0 && !f.LoseReply:
-		return errors.New("it does nothing; give it a status, a delay or loseReply")
-	case f.Status != 0 && (f.Status < 400 || f.Status > 599):
-		return fmt.Errorf("status %d is not an error; use 400 to 599", f.Status)
-	case f.Chance < 0 || f.Chance > 1:
-		return fmt.Errorf("chance %v is not between 0 and 1", f.Chance)
-	case f.Skip < 0 || f.Times < 0 || f.Delay < 0 || f.RetryAfter < 0:
-		return errors.New("skip, times, delay and retryAfter cannot be negative")
-	}
-	return oneOf("method", strings.ToUpper(f.Method), http.MethodGet, http.MethodPut, http.MethodPatch, http.MethodPost, http.MethodDelete)
+func (f Fault) Validate() error { return checkAlone("fault", f.checkValues) }
+
+func (f Fault) checkValues(c checker) {
+	oneOf(c, "method", strings.ToUpper(f.Method), http.MethodGet, http.MethodPut, http.MethodPatch, http.MethodPost, http.MethodDelete)
+	checkPattern(f.Path, c.in("path"))
+	checkPattern(f.Query, c.in("query"))
+	c.refuseIf(f.Status == 0 && f.Delay == 0 && !f.LoseReply, "", "it does nothing; give it a status, a delay or loseReply")
+	c.refuseIf(f.Status != 0 && (f.Status < 400 || f.Status > 599), "status", "%d is not an error; use 400 to 599", f.Status)
+	c.refuseIf(f.Chance < 0 || f.Chance > 1, "chance", "%v is not between 0 and 1", f.Chance)
+	notNegative(c, map[string]int{"skip": f.Skip, "times": f.Times})
+	notNegative(c, map[string]time.Duration{"delay": f.Delay, "retryAfter": f.RetryAfter})
+}
+
+func checkPattern(pattern string, c checker) {
+	_, err := regexp.Compile(pattern)
+	c.refuseIf(err != nil, "", "%q is not a regular expression: %v", pattern, err)
 }
 
 // MishapKind is a thing that can go wrong with one machine.
@@ -95,12 +98,11 @@ type Mishap struct {
 }
 
 // Validate reports what is wrong with the mishap.
-func (m Mishap) Validate() error {
-	switch {
-	case m.Kind == "":
-		return errors.New("kind is missing")
-	case m.Skip < 0 || m.Times < 0 || m.Delay < 0:
-		return errors.New("skip, times and delay cannot be negative")
-	}
-	return oneOf("kind", m.Kind, NeverJoins, JoinsLate, NoGPUs, Fails, FailsButJoins, DeleteHangs, BatchRejected, BatchCrashed)
+func (m Mishap) Validate() error { return checkAlone("mishap", m.checkValues) }
+
+func (m Mishap) checkValues(c checker) {
+	c.need("kind", string(m.Kind))
+	oneOf(c, "kind", m.Kind, NeverJoins, JoinsLate, NoGPUs, Fails, FailsButJoins, DeleteHangs, BatchRejected, BatchCrashed)
+	notNegative(c, map[string]int{"skip": m.Skip, "times": m.Times})
+	notNegative(c, map[string]time.Duration{"delay": m.Delay})
 }

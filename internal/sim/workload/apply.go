@@ -24,7 +24,7 @@ const agentPoolLabel = "kubernetes.azure.com/agentpool"
 // poolSelector gives the labels of a pool's nodes; nil means AKS's pool label.
 func Apply(ctx context.Context, client kubernetes.Interface, specs []Spec, poolSelector func(pool string) map[string]string) error {
 	for _, spec := range specs {
-		if err := spec.Validate(); err != nil {
+		if err := spec.validate(); err != nil {
 			return err
 		}
 	}

@@ -73,53 +73,75 @@ func (s Spec) namespace() string { return cmp.Or(s.Namespace, metav1.NamespaceDe
 func (s Spec) kind() string      { return cmp.Or(strings.ToLower(s.Kind), Deployment) }
 func (s Spec) replicas() int     { return cmp.Or(s.Replicas, 1) }
 
-// Validate reports the first thing that Apply could not make sense of.
-func (s Spec) Validate() error {
-	if err := s.check(); err != nil {
-		return fmt.Errorf("workload %q: %w", s.Name, err)
-	}
-	return nil
-}
+// maxReplicas is above Kubernetes' own limit for a whole cluster.
+const maxReplicas = 200_000
 
-func (s Spec) check() error {
-	for _, name := range []string{s.Name, s.namespace()} {
-		if len(validation.IsDNS1123Label(name)) > 0 {
-			return fmt.Errorf("%q is not a valid name: use up to 63 lower-case letters, digits and hyphens", name)
-		}
-	}
+// Refuse hears of a mistake, and of the YAML key within the Spec at which it is.
+type Refuse func(key, format string, args ...any)
+
+// Check reports everything that Apply could not make sense of.
+func (s Spec) Check(refuse Refuse) {
+	checkName(refuse, "name", s.Name)
+	checkName(refuse, "namespace", s.namespace())
 	switch s.kind() {
 	case Deployment, StatefulSet:
 	case DaemonSet, Pod:
 		if s.replicas() != 1 {
-			return fmt.Errorf("a %s has no replicas: remove them, or use a deployment", s.kind())
+			refuse("replicas", "a %s has no replicas; remove them, or use a deployment", s.kind())
 		}
 	default:
-		return fmt.Errorf("unknown kind %q: use deployment, statefulset, daemonset or pod", s.Kind)
+		refuse("kind", "unknown kind %q; use deployment, statefulset, daemonset or pod", s.Kind)
 	}
-	if s.Replicas < 0 || s.GPUs < 0 || s.StartDelay < 0 || s.StopDelay < 0 {
-		return errors.New("replicas, gpus and delays cannot be negative")
+	if s.Replicas > maxReplicas {
+		refuse("replicas", "this cannot be over %d", maxReplicas)
 	}
-	for _, amount := range []string{s.CPU, s.Memory} {
-		if parsed, err := resource.ParseQuantity(cmp.Or(amount, "0")); err != nil || parsed.Sign() < 0 {
-			return fmt.Errorf("%q is not a quantity: write cpu like 250m and memory like 512Mi", amount)
-		}
-	}
+	checkSign(refuse, "replicas", s.Replicas)
+	checkSign(refuse, "gpus", s.GPUs)
+	checkSign(refuse, "startDelay", s.StartDelay)
+	checkSign(refuse, "stopDelay", s.StopDelay)
+	checkQuantity(refuse, "cpu", s.CPU, "250m")
+	checkQuantity(refuse, "memory", s.Memory, "512Mi")
 	if s.Volume != nil && !s.Volume.Shared && s.kind() != StatefulSet && (s.kind() == DaemonSet || s.replicas() > 1) {
-		return errors.New("several pods cannot use one disk: use a statefulset, or make the volume shared")
+		refuse("volume", "several pods cannot use one disk; use a statefulset, or make the volume shared")
 	}
 	if s.Budget != nil {
-		return s.Budget.check()
+		s.Budget.check(refuse)
 	}
-	return nil
 }
 
-func (b Budget) check() error {
+func (s Spec) validate() error {
+	var mistakes []error
+	s.Check(func(key, format string, args ...any) {
+		mistakes = append(mistakes, fmt.Errorf("workload %q: %s: %s", s.Name, key, fmt.Sprintf(format, args...)))
+	})
+	return errors.Join(mistakes...)
+}
+
+func checkName(refuse Refuse, key, name string) {
+	if len(validation.IsDNS1123Label(name)) > 0 {
+		refuse(key, "%q is not a valid name; use up to 63 lower-case letters, digits and hyphens", name)
+	}
+}
+
+func checkSign[T int | time.Duration](refuse Refuse, key string, value T) {
+	if value < 0 {
+		refuse(key, "this cannot be negative")
+	}
+}
+
+func checkQuantity(refuse Refuse, key, amount, example string) {
+	if parsed, err := resource.ParseQuantity(cmp.Or(amount, "0")); err != nil || parsed.Sign() < 0 {
+		refuse(key, "%q is not a quantity; write it like %s", amount, example)
+	}
+}
+
+func (b Budget) check(refuse Refuse) {
 	if (b.MinAvailable == "") == (b.MaxUnavailable == "") {
-		return errors.New("a budget takes exactly one of minAvailable and maxUnavailable")
+		refuse("budget", "a budget takes exactly one of minAvailable and maxUnavailable")
+		return
 	}
 	bound := intstr.Parse(b.MinAvailable + b.MaxUnavailable)
 	if n, err := intstr.GetScaledValueFromIntOrPercent(&bound, 100, true); err != nil || n < 0 || (bound.Type == intstr.String && n > 100) {
-		return fmt.Errorf("the budget's %q is not a number or a percentage", bound.String())
+		refuse("budget", "%q is not a number or a percentage", bound.String())
 	}
-	return nil
 }

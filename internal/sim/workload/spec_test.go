@@ -19,6 +19,7 @@ func TestValidate(t *testing.T) {
 		`{name: web, kind: cronjob}`:                                `unknown kind "cronjob"`,
 		`{name: web, kind: daemonset, replicas: 2}`:                 "has no replicas",
 		`{name: web, replicas: -1}`:                                 "cannot be negative",
+		`{name: web, replicas: 4294967297}`:                         "cannot be over",
 		`{name: web, memory: 1 GB}`:                                 `"1 GB" is not a quantity`,
 		`{name: web, replicas: 2, volume: {}}`:                      "cannot use one disk",
 		`{name: web, budget: {}}`:                                   "exactly one",
@@ -30,7 +31,7 @@ func TestValidate(t *testing.T) {
 		if err := yaml.Unmarshal([]byte(document), &spec); err != nil {
 			t.Fatal(err)
 		}
-		if err := spec.Validate(); (err == nil) != (want == "") || (err != nil && !strings.Contains(err.Error(), want)) {
+		if err := spec.validate(); (err == nil) != (want == "") || (err != nil && !strings.Contains(err.Error(), want)) {
 			t.Errorf("%s: got %v, want %q", document, err, want)
 		}
 	}
