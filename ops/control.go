@@ -39,6 +39,11 @@ func (e *Engine) Send(ctx context.Context, id string, control Control) error {
 			return err
 		}
 	}
+	if control.Verb == VerbBypass {
+		if control, err = aimBypass(status, control); err != nil {
+			return err
+		}
+	}
 	if err := e.vet(status, control, runs); err != nil {
 		return err
 	}

@@ -50,7 +50,7 @@ func (j *Job) frozen(exceptRetries bool) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for key, hold := range b.holds {
-		if hold.Frozen && (key.scope == "" || j.within(key.scope)) && (!exceptRetries || !strings.HasPrefix(key.cause, retryCause)) {
+		if hold.Frozen && j.within(key.scope) && (!exceptRetries || !strings.HasPrefix(key.cause, retryCause)) {
 			return true
 		}
 	}

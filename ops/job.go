@@ -30,8 +30,9 @@ func (j *Job) Scope(name string) *Job {
 	return &Job{Env: j.Env, run: j.run, scope: name}
 }
 
+// within reports whether this handle is that scope or lies in it. All lie in the job's own, "".
 func (j *Job) within(scope string) bool {
-	return j.scope == scope || strings.HasPrefix(j.scope, scope+" ")
+	return scope == "" || j.scope == scope || strings.HasPrefix(j.scope, scope+" ")
 }
 
 // Logf adds a line to the job's log.
@@ -48,10 +49,10 @@ func (j *Job) Began() time.Time {
 	return j.run.board.began
 }
 
-// Controls lists what users have asked of the job with that verb, oldest first.
+// Controls lists what users have asked of this scope with that verb, oldest first.
 func (j *Job) Controls(verb Verb) []Control {
 	return view(j.run.journal, func(h *history) []Control {
-		return slices.DeleteFunc(slices.Clone(h.controls), func(c Control) bool { return c.Verb != verb })
+		return slices.DeleteFunc(slices.Clone(h.controls), func(c Control) bool { return c.Verb != verb || !j.within(c.Scope) })
 	})
 }
 

@@ -89,6 +89,7 @@ type Control struct {
 	Verb     Verb      `json:"verb"`
 	Target   string    `json:"target,omitempty"`
 	Value    string    `json:"value,omitempty"`
+	Scope    string    `json:"scope,omitempty"`    // set by the engine when only that part of the job may act on it
 	Operator string    `json:"operator,omitempty"` // set by the engine
 	Time     time.Time `json:"time,omitzero"`      // set by the engine
 }
@@ -117,6 +118,9 @@ func (r Record) describe(answered Intent) string {
 		}
 	case r.Control != nil:
 		words = []string{r.Control.Operator, "asked:", string(r.Control.Verb), r.Control.Target, r.Control.Value}
+		if r.Control.Scope != "" {
+			words = append(words, "in", r.Control.Scope)
+		}
 	case r.Change != nil && r.Change.Error != "":
 		words = []string{string(r.Change.State) + ":", r.Change.Error}
 	case r.Change != nil:

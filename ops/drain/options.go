@@ -89,7 +89,7 @@ func Accept(control ops.Control, machines []model.MachineRef) error {
 		}
 		return ops.Usagef("%q is not one of this job's machines; `fleettui job show` lists them", control.Target)
 	case ops.VerbBypass:
-		if namespace, name, _ := strings.Cut(control.Target, "/"); namespace != "" && name != "" {
+		if namespace, name, _ := strings.Cut(control.Target, "/"); namespace != "" && name != "" && !strings.Contains(name, "/") {
 			return nil
 		}
 		return ops.Usagef("%q does not name a pod; write it as namespace/name", control.Target)
