@@ -76,6 +76,7 @@ type Records interface {
 	ListLeases(ctx context.Context) ([]model.Lease, error)
 	// HoldLease takes or renews the Lease if it is absent, has lapsed, or is this job's.
 	// It returns the Lease as it then stands, so another Job in it means another holder.
+	// Its Acquired changes only when it is taken, and not when it is renewed.
 	HoldLease(ctx context.Context, lease model.Lease) (model.Lease, error)
 	// ReleaseLease deletes the Lease if the job holds it.
 	ReleaseLease(ctx context.Context, name, job string) error

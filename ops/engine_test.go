@@ -133,6 +133,27 @@ func TestJobThatLosesItsLeaseStopsWriting(t *testing.T) {
 	})
 }
 
+func TestJobStopsIfAnotherHadItsLeaseWhileItWasCutOff(t *testing.T) {
+	inBubble(t, func(f fixture) {
+		engine := f.engine()
+		id := f.start(engine, CreateRequest{Count: 8})
+		f.after(time.Second)
+		f.set(func() { f.down = &model.Fault{Class: model.FaultUnreachable} })
+		f.after(time.Hour)
+		before := f.written()
+		f.set(func() {
+			clear(f.leases) // as the other job left it
+			f.down = nil
+		})
+		if status := f.finish(engine, id, StateFailed); !strings.Contains(status.Error, "lost its Lease") {
+			f.Errorf("it failed with %q", status.Error)
+		}
+		f.expectWrites(before...)
+		f.send(engine, id, VerbResume)
+		f.finish(engine, id, StateSucceeded)
+	})
+}
+
 func TestJobFreezesAndThaws(t *testing.T) {
 	for class, want := range map[model.FaultClass]string{model.FaultUnreachable: "unreachable", model.FaultLogin: "login needed"} {
 		inBubble(t, func(f fixture) {
@@ -220,6 +241,35 @@ func TestJobStopsBeforeItsNextActionIfTheJournalCannotBeWritten(t *testing.T) {
 		f.expectWrites("0")
 		f.send(engine, id, VerbResume)
 		f.finish(engine, id, StateSucceeded)
+	})
+}
+
+func TestAFailureThatWasNotRecordedGivesWayToWhatAnotherProcessRecords(t *testing.T) {
+	inBubble(t, func(f fixture) {
+		first, second := f.engine(), f.engine()
+		id := f.start(first, CreateRequest{Count: 2})
+		f.after(time.Second)
+		f.must(first.local(id).journal.file.Close())
+		f.finish(first, id, StateFailed)
+		f.send(second, id, VerbResume)
+		f.finish(second, id, StateSucceeded)
+		f.expect(first, id, StateSucceeded)
+	})
+}
+
+// panicky is a cluster whose client has a bug.
+type panicky struct{ *world }
+
+func (panicky) Ping(context.Context) error               { panic("boom") }
+func (panicky) Identity(context.Context) (string, error) { panic("boom") }
+
+func TestPanicBesideTheJobFailsItToo(t *testing.T) {
+	inBubble(t, func(f fixture) {
+		engine := f.engine()
+		engine.env.Connect = func(model.ClusterRef) (Cluster, error) { return panicky{f.world}, nil }
+		if status := f.finish(engine, f.start(engine, CreateRequest{Count: 1}), StateFailed); !strings.Contains(status.Error, "boom") {
+			f.Errorf("it failed with %q", status.Error)
+		}
 	})
 }
 

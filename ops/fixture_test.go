@@ -61,9 +61,18 @@ func (w *world) ListLeases(context.Context) (leases []model.Lease, _ error) {
 
 func (w *world) HoldLease(_ context.Context, lease model.Lease) (held model.Lease, err error) {
 	w.set(func() {
-		if held, err = w.leases[lease.Name], w.down; err == nil && (held.Job == lease.Job || !held.Live(time.Now())) {
-			w.leases[lease.Name], held = lease, lease
+		held, err = w.leases[lease.Name], w.down
+		switch {
+		case err != nil:
+			return
+		case held.Job == lease.Job:
+			lease.Acquired = held.Acquired
+		case held.Live(time.Now()):
+			return
+		default:
+			lease.Acquired = time.Now()
 		}
+		w.leases[lease.Name], held = lease, lease
 	})
 	return held, err
 }

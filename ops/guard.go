@@ -17,7 +17,9 @@ func (j *Job) Bind(ctx context.Context, ref model.ClusterRef) (Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	j.run.helpers.Go(func() { j.guard(ctx, ref.Name, cluster) })
+	j.run.helpers.Go(func() {
+		j.run.protect(func() { j.guard(ctx, ref.Name, cluster) })
+	})
 	return cluster, nil
 }
 

@@ -105,7 +105,7 @@ func (j *Job) keep(key leaseKey, held *heldLease) {
 	j.run.mu.Lock()
 	j.run.leases[key] = held
 	j.run.mu.Unlock()
-	go held.renew(ctx)
+	go j.run.protect(func() { held.renew(ctx) })
 }
 
 func (h *heldLease) renew(ctx context.Context) {
@@ -120,6 +120,10 @@ func (h *heldLease) renew(ctx context.Context) {
 		case ctx.Err() != nil || !h.exclusive:
 		case err == nil && lease.Job != wanted.Job:
 			job.run.abort(fmt.Errorf("%w: %s has it now; resume this job once that one has ended", ErrLeaseLost, lease.Holder()))
+			return
+		case err == nil && lease.Acquired.Sub(h.lease.Acquired) >= time.Second: // the server rounds the time
+			// The renewal took the Lease afresh, so another job may have come, changed the pool and gone.
+			job.run.abort(fmt.Errorf("%w: it was taken or deleted meanwhile; check the pool, then resume this job", ErrLeaseLost))
 			return
 		case err == nil:
 			wasFresh := job.leasesFresh()
@@ -141,7 +145,7 @@ func (j *Job) leasesFresh() bool {
 	j.run.mu.Lock()
 	defer j.run.mu.Unlock()
 	for _, held := range j.run.leases {
-		if held.exclusive && (held.job.scope == "" || j.within(held.job.scope)) && time.Since(held.renewed.Round(0)) > leaseTrust {
+		if held.exclusive && j.within(held.job.scope) && time.Since(held.renewed.Round(0)) > leaseTrust {
 			return false
 		}
 	}

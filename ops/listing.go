@@ -85,7 +85,8 @@ func (e *Engine) status(id string) (Status, error) {
 			status.Progress.Left, status.Progress.Holds = 0, nil
 		}
 	}
-	if unrecorded != nil && !owned {
+	// Another process may have taken the job further since this one failed to record its end.
+	if unrecorded != nil && !owned && (status.State == StateInterrupted || status.State == StatePaused) {
 		status.State, status.Error = StateFailed, unrecorded.Error()
 	}
 	return status, nil
@@ -99,15 +100,15 @@ func (e *Engine) Follow(ctx context.Context, id string, show func(Status)) (Stat
 		if !status.Owned {
 			break
 		}
-		if err = e.pause(ctx, status.ID); err == nil {
+		if err = e.awaitNextLook(ctx, status.ID); err == nil {
 			status, err = e.status(status.ID)
 		}
 	}
 	return status, err
 }
 
-// pause waits for the next look at a job, but no longer than a job of this process lasts.
-func (e *Engine) pause(ctx context.Context, id string) error {
+// awaitNextLook waits between two looks at a job, but no longer than a job of this process lasts.
+func (e *Engine) awaitNextLook(ctx context.Context, id string) error {
 	var ended <-chan struct{}
 	if r := e.local(id); r != nil {
 		ended = r.closed

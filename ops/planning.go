@@ -125,8 +125,8 @@ func (e *Engine) identities(ctx context.Context, plan *Plan) []string {
 	var asking sync.WaitGroup
 	ask := func(slot int, where string, identity func(context.Context) (string, error)) {
 		asking.Go(func() {
-			name, err := identity(ctx)
-			if err != nil {
+			var name string
+			if Safely(func() (err error) { name, err = identity(ctx); return err })() != nil {
 				name = "an unknown user"
 			}
 			names[slot] = name + " in " + where

@@ -170,6 +170,13 @@ func (r *run) abort(err error) {
 	r.stopAttempt(err)
 }
 
+// protect runs work that goes on beside the attempts. A panic in it fails the job, and not the process.
+func (r *run) protect(work func()) {
+	if err := Safely(func() error { work(); return nil })(); err != nil {
+		r.abort(err)
+	}
+}
+
 // share serves other processes until ctx ends.
 func (r *run) share(ctx context.Context) {
 	folder, shared := r.engine.folder, -1
