@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"regexp"
 	"strings"
+	"time"
 )
 
 // Args is the command, without the program's name, that makes the same request.
@@ -44,6 +45,9 @@ func FlagName(kind Kind, tag string) string {
 func flagValues(value reflect.Value) []string {
 	if list, ok := reflect.TypeAssert[[]string](value); ok {
 		return list
+	}
+	if limit, _ := reflect.TypeAssert[time.Duration](value); limit == NoLimit {
+		return []string{"0"}
 	}
 	return []string{fmt.Sprint(reflect.Indirect(value).Interface())}
 }

@@ -30,6 +30,14 @@ func (j *Job) Scope(name string) *Job {
 	return &Job{Env: j.Env, run: j.run, scope: name}
 }
 
+// ScopeAmong is Scope for one of so many parts, such as clusters. A sole part is the job itself.
+func (j *Job) ScopeAmong(parts int, name string) *Job {
+	if parts == 1 {
+		return j
+	}
+	return j.Scope(name)
+}
+
 // within reports whether this handle is that scope or lies in it. All lie in the job's own, "".
 func (j *Job) within(scope string) bool {
 	return scope == "" || j.scope == scope || strings.HasPrefix(j.scope, scope+" ")

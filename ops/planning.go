@@ -32,7 +32,7 @@ func (e *Engine) Plan(ctx context.Context, request Request) (*Plan, error) {
 	if !plan.Empty() || plan.Refused() {
 		plan.BlockOn(e.checkWritable(plan.Clusters))
 		for _, pool := range plan.Locks {
-			plan.BlockOn(e.checkFree(ctx, pool))
+			plan.BlockOn(e.checkFree(ctx, plan.Kind, pool))
 		}
 	}
 	plan.Identities = e.identities(ctx, plan)
@@ -67,7 +67,7 @@ func (e *Engine) checkWritable(clusters []model.ClusterRef) error {
 }
 
 // checkFree refuses a pool that another job has, or has left half changed.
-func (e *Engine) checkFree(ctx context.Context, pool model.PoolRef) error {
+func (e *Engine) checkFree(ctx context.Context, kind Kind, pool model.PoolRef) error {
 	for _, job := range e.Jobs().Jobs {
 		if !job.Owned && !job.State.Final() && job.State != StateFailed && slices.Contains(job.Pools, pool.String()) {
 			return Refuse("pool "+pool.String(), fmt.Sprintf("job %s (%s), run by %s, is %s part-way through it", job.ID, job.Title, job.Operator, job.State),
@@ -87,15 +87,18 @@ func (e *Engine) checkFree(ctx context.Context, pool model.PoolRef) error {
 			return poolTaken(pool, lease)
 		}
 	}
-	return checkRecordable(ctx, cluster, pool)
+	return checkRecordable(ctx, cluster, kind, pool)
 }
 
 // checkRecordable refuses a user who could not take the pool's Lease, or record its goal.
-func checkRecordable(ctx context.Context, cluster Cluster, pool model.PoolRef) error {
+func checkRecordable(ctx context.Context, cluster Cluster, kind Kind, pool model.PoolRef) error {
+	// Every job records the count of a declared pool. A rollout also records its course in other pools.
+	rolls := kind == KindUpgrade || kind == KindReplace || kind == KindRepair
+	records := pool.Spec != nil || rolls && pool.Kind != model.KindKarpenter
 	var needed []model.Permission
 	for _, verb := range []string{"get", "create", "update", "delete"} {
 		needed = append(needed, model.Permission{Verb: verb, Group: "coordination.k8s.io", Resource: "leases"})
-		if pool.Spec != nil && verb != "delete" {
+		if records && verb != "delete" {
 			needed = append(needed, model.Permission{Verb: verb, Resource: "configmaps"})
 		}
 	}

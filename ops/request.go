@@ -27,6 +27,10 @@ type Request interface {
 	Kind() Kind
 }
 
+// NoLimit is the drain time-out that a user asks for with 0, as in kubectl.
+// The zero duration cannot say so, since requests and journals mean the default by it.
+const NoLimit = 100 * 365 * 24 * time.Hour
+
 // DrainOptions are the choices of every job that drains.
 type DrainOptions struct {
 	DeleteEmptyDirData bool   `json:"deleteEmptyDirData,omitempty" flag:"delete-emptydir-data"`
@@ -36,7 +40,7 @@ type DrainOptions struct {
 	PodSelector        string `json:"podSelector,omitempty" flag:"pod-selector"`
 	WaitBlocked        bool   `json:"waitBlocked,omitempty" flag:"wait-blocked"`
 
-	// Timeout limits the drain of each node. Its flag is --timeout on drain.
+	// Timeout limits the drain of each node. It may be NoLimit. Its flag is --timeout on drain.
 	Timeout         time.Duration `json:"timeout,omitempty" flag:"drain-timeout"`
 	MaxVolumePods   int           `json:"maxVolumePods,omitempty" flag:"max-volume-pods"`
 	DetachTimeout   time.Duration `json:"detachTimeout,omitempty" flag:"detach-timeout"`

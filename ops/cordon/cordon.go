@@ -66,7 +66,7 @@ func planCordon(ctx context.Context, env *ops.Env, request ops.CordonRequest, pl
 // runCordon takes no Lease: each cordon is kept from the moment it is set, so none can look abandoned.
 func runCordon(ctx context.Context, job *ops.Job, s cordonSpec) error {
 	for _, group := range s.Groups {
-		scope := group.Scope(job, len(s.Groups))
+		scope := job.ScopeAmong(len(s.Groups), group.Cluster.Name)
 		cluster, err := scope.Bind(ctx, group.Cluster)
 		if err != nil {
 			return err

@@ -185,7 +185,7 @@ func describe(marks map[model.Mark]string) string {
 func runUncordon(ctx context.Context, job *ops.Job, s uncordonSpec) error {
 	count := 0
 	for _, c := range s.Clusters {
-		scope := drain.Group{Cluster: c.Cluster}.Scope(job, len(s.Clusters))
+		scope := job.ScopeAmong(len(s.Clusters), c.Cluster.Name)
 		cluster, err := scope.Bind(ctx, c.Cluster)
 		if err != nil {
 			return err

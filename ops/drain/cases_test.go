@@ -1,6 +1,8 @@
 package drain_test
 
 import (
+	"context"
+	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -126,7 +128,12 @@ func deadKubelet(l *lab) {
 	l.until("the budget has noticed", func() bool { return l.cluster.CachedBudgets(l.name)[0].Healthy == 0 })
 	l.says(l.plan(ops.DrainOptions{}, node).Warnings, "NotReady for 6m")
 
-	status := l.ends(l.start(ops.DrainOptions{Timeout: 2 * time.Second}, node), ops.StateSucceeded)
+	id := l.start(ops.DrainOptions{}, node)
+	l.until("both evictions are answered", func() bool {
+		return strings.Count(fmt.Sprint(must(l.engine.Status(id)).Log), "evict "+l.name+"/web-") == 2
+	})
+	l.expire(id)
+	status := l.ends(id, ops.StateSucceeded)
 	l.says(status.Progress.Summary, "2 pods evicted", "3 pods not confirmed stopped")
 	l.expect(len(l.podsOn(node)) == 3, "pods were removed by force: %v", l.sent())
 }
@@ -135,11 +142,14 @@ func finalizerHolds(l *lab) {
 	node := l.loaded(workload.Spec{Name: "web"})
 	pod := l.podsOn(node)[0]
 	l.patchPod(pod.Name, `{"metadata":{"finalizers":["example.com/backup"]}}`)
-	id := l.start(ops.DrainOptions{Timeout: 3 * time.Second}, node)
+	id := l.start(ops.DrainOptions{}, node)
+	l.shows(id, "held by finalizer")
+	l.expire(id)
 	l.says(l.ends(id, ops.StateFailed).Error, pod.Ref(), "finalizer example.com/backup", "stays cordoned")
 	l.hasMarks(node, failedCordon)
 
 	l.until("the pod has stopped", func() bool { return l.podsOn(node)[0].Finished() })
+	l.setTimeout(id, "1h")
 	l.send(id, ops.VerbResume, "")
 	l.shows(id, "terminating: terminating, held by finalizer")
 	l.patchPod(pod.Name, `{"metadata":{"finalizers":null}}`)
@@ -277,14 +287,21 @@ func reply(code int, text string) *http.Response {
 func serverErrors(l *lab) {
 	node := l.loaded(workload.Spec{Name: "web"})
 	var tries atomic.Int32
+	shown, show := context.WithCancel(l.ctx)
+	defer show()
 	l.onEviction(func(*http.Request) *http.Response {
-		if codes, try := []int{500, 429, 503, 504}, int(tries.Add(1)); try <= len(codes) {
+		codes, try := []int{500, 429, 503, 504}, int(tries.Add(1))
+		if try == 2 {
+			<-shown.Done()
+		}
+		if try <= len(codes) {
 			return reply(codes[try-1], "etcd is slow")
 		}
 		return nil
 	})
 	id := l.start(ops.DrainOptions{}, node)
 	l.shows(id, "refused: etcd is slow")
+	show()
 	l.drained(id, node)
 	l.expect(tries.Load() == 5, "it took %d tries, want 5", tries.Load())
 }

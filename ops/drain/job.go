@@ -65,7 +65,7 @@ func plan(ctx context.Context, env *ops.Env, request ops.DrainRequest, plan *ops
 func run(ctx context.Context, job *ops.Job, s spec) error {
 	var tasks []*Task
 	for _, group := range s.Groups {
-		d, err := Join(ctx, group.Scope(job, len(s.Groups)), group.Cluster, s.Options)
+		d, err := Join(ctx, job.ScopeAmong(len(s.Groups), group.Cluster.Name), group.Cluster, s.Options)
 		if err != nil {
 			return err
 		}

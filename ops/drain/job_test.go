@@ -130,6 +130,19 @@ func TestANodeThatDiesInMidDrain(t *testing.T) {
 	})
 }
 
+func TestADeadNodesDrainOutwaitsAnEvictionInFlightAtItsLimit(t *testing.T) {
+	inMemory(t, func(l *lab) {
+		node := l.loaded(workload.Spec{Name: "web"})
+		l.ok(l.kubelet.Halt(l.ctx, node, time.Now().Add(-time.Hour)))
+		l.onEviction(func(*http.Request) *http.Response {
+			time.Sleep(3 * time.Second)
+			return nil
+		})
+		status := l.ends(l.start(ops.DrainOptions{Timeout: time.Second}, node), ops.StateSucceeded)
+		l.says(status.Progress.Summary, "1 pod evicted", "1 pod not confirmed stopped")
+	})
+}
+
 func TestABudgetStillGuardsAServingPodOnAReadOnlyNode(t *testing.T) {
 	inMemory(t, func(l *lab) {
 		node := l.loaded(workload.Spec{Name: "solo", Budget: atLeastOne})
@@ -191,6 +204,22 @@ func TestAnOutageDoesNotCountAgainstTheTimeLimit(t *testing.T) {
 		l.server.SetOutage(kubeapi.Up)
 		l.scale("solo", 2)
 		l.drained(id, node)
+	})
+}
+
+func TestADrainCanHaveNoTimeLimit(t *testing.T) {
+	inMemory(t, func(l *lab) {
+		first, second := l.boot("a"), l.boot("b")
+		l.apply(workload.Spec{Name: "pair", Replicas: 2, Budget: &workload.Budget{MinAvailable: "2"}})
+		l.boot("spare")
+		unlimited := ops.DrainOptions{WaitBlocked: true, Timeout: ops.NoLimit}
+		l.says(l.plan(unlimited, first).Bounds, "drain time-out none")
+		byFlag, bySetting := l.start(unlimited, first), l.start(ops.DrainOptions{WaitBlocked: true}, second)
+		l.setTimeout(bySetting, "0")
+		time.Sleep(drain.DefaultTimeout + time.Minute)
+		l.scale("pair", 3)
+		l.drained(byFlag, first)
+		l.drained(bySetting, second)
 	})
 }
 

@@ -216,6 +216,17 @@ func (l *lab) send(id string, verb ops.Verb, target string) {
 	l.ok(l.engine.Send(l.ctx, id, ops.Control{Verb: verb, Target: target}))
 }
 
+func (l *lab) setTimeout(id, limit string) {
+	l.Helper()
+	l.ok(l.engine.Send(l.ctx, id, ops.Control{Verb: ops.VerbSet, Target: "drain-timeout", Value: limit}))
+}
+
+// expire ends a drain's time now. A short limit from the start would race with a real API server.
+func (l *lab) expire(id string) {
+	l.Helper()
+	l.setTimeout(id, "1ns")
+}
+
 // ends waits for the job to end, and checks how it did.
 func (l *lab) ends(id string, want ops.State) (status ops.Status) {
 	l.Helper()

@@ -90,7 +90,8 @@ func (n *nodeDrain) run(ctx context.Context, marks []model.Mark) error {
 		if confirm {
 			continue
 		}
-		if n.clock.elapsed >= n.timeout() {
+		// A dead node's drain ends well at its limit, once the evictions in flight are answered.
+		if n.clock.elapsed >= n.timeout() && (n.dead == "" || n.inFlight == 0) {
 			return n.timedOut()
 		}
 		if err := n.wait(ctx, changes, woken); err != nil {
@@ -298,9 +299,12 @@ func (n *nodeDrain) timedOut() error {
 	return err
 }
 
-// wait sleeps until something may have changed.
+// wait sleeps until something may have changed, and takes the answers that have come.
 func (n *nodeDrain) wait(ctx context.Context, changes, woken <-chan struct{}) error {
-	sleep := min(tick, n.timeout()-n.clock.elapsed)
+	sleep := tick
+	if left := n.timeout() - n.clock.elapsed; left > 0 {
+		sleep = min(sleep, left)
+	}
 	for _, m := range n.moves {
 		if until := time.Until(m.retryAt); m.stage == stageWaiting && until > 0 {
 			sleep = min(sleep, until)
@@ -308,19 +312,23 @@ func (n *nodeDrain) wait(ctx context.Context, changes, woken <-chan struct{}) er
 	}
 	timer := time.NewTimer(sleep)
 	defer timer.Stop()
+	var answers []answer
 	select {
 	case <-ctx.Done():
 	case <-changes:
 	case <-woken:
 	case <-timer.C:
-	case answer := <-n.answers:
-		n.answers <- answer // it has room: there is a place for every eviction in flight
+	case first := <-n.answers:
+		answers = append(answers, first)
 	}
 	if err := ops.Sleep(ctx, gather); err != nil {
 		return err
 	}
 	for len(n.answers) > 0 {
-		if err := n.take(<-n.answers); err != nil {
+		answers = append(answers, <-n.answers)
+	}
+	for _, a := range answers {
+		if err := n.take(a); err != nil {
 			return err
 		}
 	}

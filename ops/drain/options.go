@@ -106,8 +106,8 @@ func acceptSetting(name, value string) error {
 			return ops.Usagef("%s takes a whole number from 1, not %q", name, value)
 		}
 	case settingDrainTimeout, settingTimeout:
-		if limit, err := time.ParseDuration(value); err != nil || limit <= 0 {
-			return ops.Usagef("%s takes a duration such as 45m, not %q", name, value)
+		if limit, err := time.ParseDuration(value); err != nil || limit < 0 {
+			return ops.Usagef("%s takes a duration such as 45m, or 0 for no limit, not %q", name, value)
 		}
 	default:
 		return ops.Usagef("this job has no bound %q; it has %s and %s", name, settingMaxDraining, settingDrainTimeout)
@@ -126,7 +126,7 @@ func (d *Drainer) maxDraining() int {
 func (d *Drainer) timeout() time.Duration {
 	for _, control := range slices.Backward(d.job.Controls(ops.VerbSet)) {
 		if limit, err := time.ParseDuration(control.Value); err == nil && (control.Target == settingDrainTimeout || control.Target == settingTimeout) {
-			return limit
+			return cmp.Or(limit, ops.NoLimit)
 		}
 	}
 	return d.rules.Timeout

@@ -126,7 +126,11 @@ func (r *Report) requireVolumes(plan *ops.Plan, stays bool) {
 
 func (r *Report) addBounds(plan *ops.Plan) {
 	rules := r.judge.rules
-	plan.Bound("drain time-out", model.Short(rules.Timeout)+" a node")
+	limit := model.Short(rules.Timeout) + " a node"
+	if rules.Timeout == ops.NoLimit {
+		limit = "none"
+	}
+	plan.Bound("drain time-out", limit)
 	if rules.grace() >= 0 {
 		plan.Bound("grace period", strconv.Itoa(rules.grace())+"s")
 	}

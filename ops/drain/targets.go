@@ -24,14 +24,6 @@ func MachinesOf(groups []Group) []model.MachineRef {
 	return machines
 }
 
-// Scope is the part of the job for one of several clusters, whose machines may share names.
-func (g Group) Scope(job *ops.Job, groups int) *ops.Job {
-	if groups == 1 {
-		return job
-	}
-	return job.Scope(g.Cluster.Name)
-}
-
 // Picked is the chosen Nodes of one cluster, read directly.
 type Picked struct {
 	Ref     model.ClusterRef
@@ -112,7 +104,7 @@ func Join(ctx context.Context, job *ops.Job, ref model.ClusterRef, options ops.D
 // ReleaseAll undoes every mark of the job on the machines.
 func ReleaseAll(ctx context.Context, job *ops.Job, groups []Group) error {
 	for _, group := range groups {
-		scope := group.Scope(job, len(groups))
+		scope := job.ScopeAmong(len(groups), group.Cluster.Name)
 		d, err := Join(ctx, scope, group.Cluster, ops.DrainOptions{})
 		if err != nil {
 			return err
