@@ -11,17 +11,18 @@ import (
 	"github.com/fleettui/fleettui/ops/rollout"
 )
 
+// The defaults of ops.RepairRequest.
 const (
-	defaultUnhealthyFor = 10 * time.Minute
-	// defaultAKSGrace is AKS's 10 minutes to find a node NotReady, and the hour
+	DefaultUnhealthyFor = 10 * time.Minute
+	// DefaultAKSGrace is AKS's 10 minutes to find a node NotReady, and the hour
 	// that its rounds of reboot, reimage and redeploy may then take.
-	defaultAKSGrace = 70 * time.Minute
-	// defaultMaxUnhealthy always allows one machine, however small the pool.
-	defaultMaxUnhealthy rollout.Share = "40%"
-
-	// conditionNotReady stands for a Ready condition that is not True.
-	conditionNotReady = "NotReady"
+	DefaultAKSGrace = 70 * time.Minute
+	// DefaultMaxUnhealthy always allows one machine, however small the pool.
+	DefaultMaxUnhealthy rollout.Share = "40%"
 )
+
+// conditionNotReady stands for a Ready condition that is not True.
+const conditionNotReady = "NotReady"
 
 var defaultConditions = []string{conditionNotReady, "KernelDeadlock", "ReadonlyFilesystem", "DiskPressure", "NetworkUnavailable"}
 
@@ -36,8 +37,8 @@ type policy struct {
 func newPolicy(request ops.RepairRequest) (p policy, err error) {
 	p = policy{
 		Conditions:   request.Conditions,
-		UnhealthyFor: *cmp.Or(request.UnhealthyFor, new(defaultUnhealthyFor)),
-		AKSGrace:     *cmp.Or(request.AKSGrace, new(defaultAKSGrace)),
+		UnhealthyFor: *cmp.Or(request.UnhealthyFor, new(DefaultUnhealthyFor)),
+		AKSGrace:     *cmp.Or(request.AKSGrace, new(DefaultAKSGrace)),
 	}
 	switch {
 	case p.UnhealthyFor < 0 || p.AKSGrace < 0:
@@ -55,7 +56,7 @@ func newPolicy(request ops.RepairRequest) (p policy, err error) {
 
 func (p policy) mostUnhealthy(machines int) int {
 	if p.MaxUnhealthy == "" {
-		return max(defaultMaxUnhealthy.Down(machines), 1)
+		return max(DefaultMaxUnhealthy.Down(machines), 1)
 	}
 	return p.MaxUnhealthy.Down(machines)
 }

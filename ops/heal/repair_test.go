@@ -29,27 +29,11 @@ clusters:
 `, pool, strings.Join(workloads, ", "))
 }
 
-func says(t *testing.T, value any, phrases ...string) {
-	t.Helper()
-	for _, phrase := range phrases {
-		if !strings.Contains(fmt.Sprint(value), phrase) {
-			t.Fatalf("%q is missing from: %v", phrase, value)
-		}
-	}
-}
-
-func ok(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // halt makes the first machines NotReady since that long ago.
 func halt(t *testing.T, r *rig.Rig, count int, ago time.Duration) []arm.VM {
 	vms := r.World.VMs("apps")[:count]
 	for _, vm := range vms {
-		ok(t, r.World.Kubelet("prod").Halt(t.Context(), vm.Node, time.Now().Add(-ago)))
+		rig.Must(t, r.World.Kubelet("prod").Halt(t.Context(), vm.Node, time.Now().Add(-ago)))
 	}
 	return vms
 }
@@ -77,7 +61,7 @@ func TestUnhealthyMachinesAreReplacedOneAtATime(t *testing.T) {
 		t.Run(kind, func(t *testing.T) {
 			rig.Run(t, fleet("count: 5, kind: "+kind, "{name: web, replicas: 5, budget: {maxUnavailable: '1'}}"), func(t *testing.T, r *rig.Rig) {
 				halt(t, r, 1, 2*time.Hour)
-				ok(t, r.World.Kubelet("prod").SetCondition(t.Context(), r.World.VMs("apps")[1].Node, corev1.NodeCondition{
+				rig.Must(t, r.World.Kubelet("prod").SetCondition(t.Context(), r.World.VMs("apps")[1].Node, corev1.NodeCondition{
 					Type: "KernelDeadlock", Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(time.Now().Add(-11 * time.Minute)),
 				}))
 				sick := r.World.VMs("apps")[:2]
@@ -86,7 +70,7 @@ func TestUnhealthyMachinesAreReplacedOneAtATime(t *testing.T) {
 						t.Errorf("Azure holds %d machines", count)
 					}
 				})
-				says(t, r.Succeed(repair).Progress.Summary, "2 of 2 machines replaced")
+				rig.Says(t, r.Succeed(repair).Progress.Summary, "2 of 2 machines replaced")
 				healthy(t, r, 5)
 				if r.World.Exists(sick[0].ID) || r.World.Exists(sick[1].ID) || !r.Plan(repair).Empty() {
 					t.Error("an unhealthy machine is left")
@@ -100,7 +84,7 @@ func TestMachinesThatNeverJoinedOrLostTheirVM(t *testing.T) {
 	for _, kind := range []string{"aks-machines", "vms", "scaleset"} {
 		t.Run(kind, func(t *testing.T) {
 			rig.Run(t, fleet("count: 5, noNode: 1, noVM: 1, kind: "+kind), func(t *testing.T, r *rig.Rig) {
-				says(t, r.Plan(repair).Targets, "never joined", "lost its VM")
+				rig.Says(t, r.Plan(repair).Targets, "never joined", "lost its VM")
 				r.Succeed(repair)
 				healthy(t, r, 5)
 			})
@@ -113,7 +97,7 @@ func TestARepairSurvivesACrashAtEachWrite(t *testing.T) {
 		halt(t, r, 1, 2*time.Hour)
 		return repair
 	}, func(t *testing.T, r *rig.Rig, status ops.Status) {
-		says(t, status.Progress.Summary, "1 of 1 machine replaced")
+		rig.Says(t, status.Progress.Summary, "1 of 1 machine replaced")
 		healthy(t, r, 3)
 	})
 }
@@ -122,7 +106,7 @@ func TestWhatIsLeftAlone(t *testing.T) {
 	rig.Run(t, fleet("count: 5, stopped: 2, kind: aks-scaleset"), func(t *testing.T, r *rig.Rig) {
 		halt(t, r, 1, 20*time.Minute)
 		plan := r.Plan(repair)
-		says(t, plan.Left, "left to AKS's node auto-repair for 50m more", "it is stopped")
+		rig.Says(t, plan.Left, "left to AKS's node auto-repair for 50m more", "it is stopped")
 		if !plan.Empty() || plan.Refused() {
 			t.Error(rig.PlanText(plan))
 		}
@@ -132,7 +116,7 @@ func TestWhatIsLeftAlone(t *testing.T) {
 func TestAnEpidemicIsRefused(t *testing.T) {
 	rig.Run(t, fleet("count: 5, kind: vms"), func(t *testing.T, r *rig.Rig) {
 		halt(t, r, 3, time.Hour)
-		says(t, r.Plan(repair).Blockers, "3 of its 5 machines are unhealthy", "--max-unhealthy 3")
+		r.Refused(repair, "3 of its 5 machines are unhealthy", "--max-unhealthy 3")
 		r.Succeed(ops.RepairRequest{Pool: "apps", MaxUnhealthy: "3"})
 		healthy(t, r, 5)
 	})
@@ -143,8 +127,8 @@ func TestAMachineThatRecoversBeforeItsTurnStays(t *testing.T) {
 		halt(t, r, 2, time.Hour)
 		plan := r.Plan(repair)
 		id, second := r.StartPlan(plan), plan.Targets[1]
-		ok(t, r.World.Kubelet("prod").Boot(t.Context(), kubelet.Node{Name: second.Name, ProviderID: "azure://" + second.ID}))
-		says(t, r.Expect(r.Wait(id), ops.StateSucceeded).Progress.Steps, "no longer due")
+		rig.Must(t, r.World.Kubelet("prod").Boot(t.Context(), kubelet.Node{Name: second.Name, ProviderID: "azure://" + second.ID}))
+		rig.Says(t, r.Expect(r.Wait(id), ops.StateSucceeded).Progress.Steps, "no longer due")
 		if healthy(t, r, 5); !r.World.Exists(second.ID) {
 			t.Error("it was replaced")
 		}
@@ -153,9 +137,9 @@ func TestAMachineThatRecoversBeforeItsTurnStays(t *testing.T) {
 
 func TestAnAutoscaledPoolCannotSurge(t *testing.T) {
 	rig.Run(t, fleet("count: 4, kind: aks-scaleset, autoscaled: true, min: 1, max: 5"), func(t *testing.T, r *rig.Rig) {
-		says(t, r.Plan(watch).Blockers, "--max-unavailable 1")
+		r.Refused(watch, "--max-unavailable 1")
 		halt(t, r, 1, 2*time.Hour)
-		says(t, r.Plan(repair).Blockers, "--max-unavailable 1")
+		r.Refused(repair, "--max-unavailable 1")
 		r.Succeed(ops.RepairRequest{Pool: "apps", Rollout: ops.RolloutOptions{MaxUnavailable: "1"}})
 		healthy(t, r, 3)
 	})
@@ -171,7 +155,7 @@ func TestBadRequests(t *testing.T) {
 		} {
 			request.Pool = "apps"
 			_, err := r.TryPlan(request)
-			says(t, err, want)
+			rig.Says(t, err, want)
 		}
 	})
 }
@@ -190,8 +174,8 @@ func TestAWatchRepairsAndKeepsTheCount(t *testing.T) {
 		}
 
 		lost := r.World.VMs("apps")[0]
-		ok(t, r.World.RemoveVM(lost.Name))
-		ok(t, r.World.Kubelet("prod").Remove(t.Context(), lost.Node))
+		rig.Must(t, r.World.RemoveVM(lost.Name))
+		rig.Must(t, r.World.Kubelet("prod").Remove(t.Context(), lost.Node))
 		r.Crash()
 		r.Send(id, ops.Control{Verb: ops.VerbResume})
 		summary(r, id, "1 machine replaced, 1 added")
@@ -207,11 +191,11 @@ func TestAWatchRepairsAndKeepsTheCount(t *testing.T) {
 
 func TestAWatchUndoesAFailureAndTriesAgain(t *testing.T) {
 	rig.Run(t, fleet("count: 4, kind: aks-machines"), func(t *testing.T, r *rig.Rig) {
-		ok(t, r.World.AddMishap(scenario.Mishap{Kind: scenario.NeverJoins, Times: 1}))
+		rig.Must(t, r.World.AddMishap(scenario.Mishap{Kind: scenario.NeverJoins, Times: 1}))
 		halt(t, r, 1, 2*time.Hour)
 		id := r.Start(watch)
 		summary(r, id, "1 machine replaced")
-		says(t, r.Status(id).Log, "tried again in 5m")
+		rig.Says(t, r.Status(id).Log, "tried again in 5m")
 		healthy(t, r, 4)
 	})
 }
@@ -221,7 +205,7 @@ func TestAWatchStandsStillInAnEpidemic(t *testing.T) {
 		id := r.Start(watch)
 		halt(t, r, 3, 0)
 		time.Sleep(30 * time.Minute)
-		says(t, r.Status(id).Progress.Holds, "3 of its 4 machines are unhealthy")
+		rig.Says(t, r.Status(id).Progress.Holds, "3 of its 4 machines are unhealthy")
 		if writes := r.Writes(); len(writes) > 0 {
 			t.Errorf("it wrote %v", writes)
 		}
@@ -232,7 +216,7 @@ func TestAWatchTakesNoDataWithoutConsent(t *testing.T) {
 	rig.Run(t, fleet("count: 4, kind: vms", "{name: cache, replicas: 4, emptyDir: true}"), func(t *testing.T, r *rig.Rig) {
 		id, sick := r.Start(watch), halt(t, r, 1, time.Hour)
 		status := r.WaitFor(id, "it is blocked", func(status ops.Status) bool { return status.Progress.Blocked() })
-		says(t, status.Progress.Steps, "--delete-emptydir-data")
+		rig.Says(t, status.Progress.Steps, "--delete-emptydir-data")
 		if !r.World.Exists(sick[0].ID) || r.World.Pool("apps").InAzure != 4 {
 			t.Error("the pool was changed")
 		}

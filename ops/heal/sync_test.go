@@ -48,15 +48,15 @@ func TestSyncRemovesOnlyWhatItApplied(t *testing.T) {
 		t.Run(kind, func(t *testing.T) {
 			rig.Run(t, fleet("count: 2, kind: "+kind), func(t *testing.T, r *rig.Rig) {
 				before, node := tagged(r, kind), r.Machines("apps")[0]
-				ok(t, r.World.Kubelet("prod").Label(t.Context(), node, "theirs", "kept"))
-				ok(t, r.World.Kubelet("prod").Taint(t.Context(), node, corev1.Taint{Key: "theirs", Effect: corev1.TaintEffectNoSchedule}))
+				rig.Must(t, r.World.Kubelet("prod").Label(t.Context(), node, "theirs", "kept"))
+				rig.Must(t, r.World.Kubelet("prod").Taint(t.Context(), node, corev1.Taint{Key: "theirs", Effect: corev1.TaintEffectNoSchedule}))
 				r.EditConfig(poolLine, poolLine+first)
-				says(t, r.Plan(sync).Targets, "set label team=blue", "set annotation owner=ana", "set taint gpu=yes:NoSchedule", "set tag env=prod")
+				rig.Says(t, r.Plan(sync).Targets, "set label team=blue", "set annotation owner=ana", "set taint gpu=yes:NoSchedule", "set tag env=prod")
 				r.Succeed(sync)
-				says(t, r.Pool("apps").Machines[0].Node, "tier:web", "owner:ana", "gpu=yes:NoSchedule")
+				rig.Says(t, r.Pool("apps").Machines[0].Node, "tier:web", "owner:ana", "gpu=yes:NoSchedule")
 
 				r.EditConfig(first, second)
-				says(t, r.Plan(sync).Targets, "remove label tier", "remove annotation owner", "remove taint gpu", "remove tag env")
+				rig.Says(t, r.Plan(sync).Targets, "remove label tier", "remove annotation owner", "remove taint gpu", "remove tag env")
 				r.Succeed(sync)
 				got := r.Pool("apps").Machines[0].Node
 				if got.Labels["team"] != "green" || got.Labels["tier"] != "" || got.Labels["theirs"] != "kept" || got.Annotations["owner"] != "" || len(got.Taints) != 1 {
@@ -81,17 +81,17 @@ func TestSyncReachesAnExtensionAddedLater(t *testing.T) {
 		r.EditConfig(poolLine, poolLine+second)
 		r.Succeed(sync)
 		vm := r.World.VMs("apps")[0]
-		ok(t, r.World.AddResource(scenario.Document{
+		rig.Must(t, r.World.AddResource(scenario.Document{
 			"id": vm.ID + "/extensions/monitor", "name": "monitor", "type": "Microsoft.Compute/virtualMachines/extensions", "location": vm.Location,
 		}))
 		writes := len(r.Writes())
-		says(t, r.Plan(sync).Targets, "NIC and extensions")
+		rig.Says(t, r.Plan(sync).Targets, "NIC and extensions")
 		if len(r.Writes()) != writes {
 			t.Errorf("the plan wrote %v", r.Writes()[writes:])
 		}
 		r.Succeed(sync)
 		for _, extension := range r.World.Extensions() {
-			says(t, extension.Tags, "cost:b2")
+			rig.Says(t, extension.Tags, "cost:b2")
 		}
 	})
 }
@@ -111,13 +111,13 @@ func TestSyncRetriesAStaleETagAndGoesOnPastAFailure(t *testing.T) {
 	rig.Run(t, fleet("count: 3, kind: aks-machines"), func(t *testing.T, r *rig.Rig) {
 		r.EditConfig(poolLine, poolLine+second)
 		machines := r.World.Machines("apps")
-		ok(t, r.World.AddFault(scenario.Fault{Method: "PUT", Path: machines[0].Name + "$", Status: 412, Code: "PreconditionFailed", Times: 2}))
-		ok(t, r.World.AddFault(scenario.Fault{Method: "PUT", Path: machines[1].Name + "$", Status: 403, Message: "not yours", Times: 1}))
+		rig.Must(t, r.World.AddFault(scenario.Fault{Method: "PUT", Path: machines[0].Name + "$", Status: 412, Code: "PreconditionFailed", Times: 2}))
+		rig.Must(t, r.World.AddFault(scenario.Fault{Method: "PUT", Path: machines[1].Name + "$", Status: 403, Message: "not yours", Times: 1}))
 		status := r.Expect(r.Do(sync), ops.StateFailed)
-		says(t, status.Error, "1 of 3 were not updated", "not yours")
+		rig.Says(t, status.Error, "1 of 3 were not updated", "not yours")
 		r.Expect(r.Resume(status.ID), ops.StateSucceeded)
 		for _, tags := range tagged(r, "aks-machines") {
-			says(t, tags, "cost:b2")
+			rig.Says(t, tags, "cost:b2")
 		}
 	})
 }
@@ -125,12 +125,12 @@ func TestSyncRetriesAStaleETagAndGoesOnPastAFailure(t *testing.T) {
 func TestSyncWarnsOfATaintThatEvicts(t *testing.T) {
 	rig.Run(t, fleet("count: 1, kind: vms"), func(t *testing.T, r *rig.Rig) {
 		r.EditConfig(poolLine, poolLine+strings.Replace(first, "NoSchedule", "NoExecute", 1))
-		says(t, r.Plan(sync).Warnings, "whatever its budget")
+		rig.Says(t, r.Plan(sync).Warnings, "whatever its budget")
 	})
 }
 
 func TestSyncRefusesPoolsThatOthersDefine(t *testing.T) {
 	for pool, want := range map[string]string{"kind: aks-scaleset": "az aks nodepool update", "kind: karpenter": "NodePool", "kind: aks-machines, undeclared: true": "does not declare it"} {
-		rig.Run(t, fleet("count: 1, "+pool), func(t *testing.T, r *rig.Rig) { says(t, r.Plan(sync).Blockers, want) })
+		rig.Run(t, fleet("count: 1, "+pool), func(t *testing.T, r *rig.Rig) { r.Refused(sync, want) })
 	}
 }

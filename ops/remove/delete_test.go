@@ -35,22 +35,6 @@ clusters:
 
 const web = "{name: web, replicas: 4, budget: {maxUnavailable: '1'}}"
 
-func says(t *testing.T, value any, phrases ...string) {
-	t.Helper()
-	for _, phrase := range phrases {
-		if !strings.Contains(fmt.Sprint(value), phrase) {
-			t.Fatalf("%q is missing from: %v", phrase, value)
-		}
-	}
-}
-
-func ok(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func shows(r *rig.Rig, id, phrase string) {
 	r.WaitFor(id, "a step says "+phrase, func(status ops.Status) bool {
 		return slices.ContainsFunc(status.Progress.Steps, func(step ops.Step) bool { return strings.Contains(step.Stage+": "+step.Detail, phrase) })
@@ -71,7 +55,7 @@ func deletes(r *rig.Rig) (count int) {
 func leaves(t *testing.T, r *rig.Rig, want int) {
 	t.Helper()
 	nodes, err := r.World.Client("prod").CoreV1().Nodes().List(t.Context(), metav1.ListOptions{})
-	ok(t, err)
+	rig.Must(t, err)
 	if pool := r.World.Pool("apps"); pool.InAzure != want || pool.Count != want || len(nodes.Items) != want {
 		t.Errorf("Azure holds %d machines and counts %d, and there are %d Nodes; want %d", pool.InAzure, pool.Count, len(nodes.Items), want)
 	}
@@ -108,7 +92,7 @@ func TestEveryKindIsDrainedAndDeleted(t *testing.T) {
 		t.Run(kind, func(t *testing.T) {
 			rig.Run(t, fleet("count: 2, kind: "+kind, pair), func(t *testing.T, r *rig.Rig) {
 				status := r.Succeed(deleteFirst(t, r))
-				says(t, status.Log, "evict default/web-")
+				rig.Says(t, status.Log, "evict default/web-")
 				deletedOnce(t, r, status)
 			})
 		})
@@ -127,12 +111,12 @@ func TestThePlan(t *testing.T) {
 	rig.Run(t, fleet("count: 3, kind: aks-machines", web), func(t *testing.T, r *rig.Rig) {
 		names := r.Machines("apps")
 		plan := r.Plan(ops.DeleteRequest{Machines: []string{names[0], names[1], names[0]}})
-		says(t, rig.PlanText(plan), "delete 2 machines of prod/apps", "drain, then delete through", "from 3 machines to 1", "goes from 3 to 1", "OS disk", "default/web-")
+		rig.Says(t, rig.PlanText(plan), "delete 2 machines of prod/apps", "drain, then delete through", "from 3 machines to 1", "goes from 3 to 1", "OS disk", "default/web-")
 		if plan.Deletes != 2 || plan.Refused() || len(r.Writes()) > 0 {
 			t.Errorf("it deletes %d, and wrote %v\n%s", plan.Deletes, r.Writes(), rig.PlanText(plan))
 		}
 		r.World.APIServer("prod").Deny(kubeapi.Rule{Verb: "delete", Resource: "nodes"}, kubeapi.Rule{Verb: "create", Resource: "leases"})
-		says(t, r.Plan(ops.DeleteRequest{Machines: names[:1]}).Blockers, "delete nodes", "create leases")
+		r.Refused(ops.DeleteRequest{Machines: names[:1]}, "delete nodes", "create leases")
 	})
 }
 
@@ -145,7 +129,7 @@ func TestRefusals(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			rig.Run(t, fleet(pool), func(t *testing.T, r *rig.Rig) {
-				says(t, r.Plan(ops.DeleteRequest{Machines: []string{r.World.VMs("apps")[0].Node}}).Blockers, want)
+				r.Refused(ops.DeleteRequest{Machines: []string{r.World.VMs("apps")[0].Node}}, want)
 			})
 		})
 	}
@@ -156,8 +140,8 @@ func TestTheMinimumIsCheckedAgainBeforeTheDelete(t *testing.T) {
 		vms := r.World.VMs("apps")
 		id := r.Start(ops.DeleteRequest{Machines: []string{vms[0].Node}})
 		shows(r, id, "terminating")
-		ok(t, r.World.RemoveVM(vms[2].Name))
-		says(t, r.Expect(r.Wait(id), ops.StateFailed).Error, "below its minimum of 2")
+		rig.Must(t, r.World.RemoveVM(vms[2].Name))
+		rig.Says(t, r.Expect(r.Wait(id), ops.StateFailed).Error, "below its minimum of 2")
 		r.Expect(r.Cancel(id), ops.StateCancelled)
 		leaves(t, r, 2)
 	})
@@ -188,7 +172,7 @@ func TestThePoolIsSeldomListedWhileADeleteRuns(t *testing.T) {
 func TestABusyPoolIsAVisibleWait(t *testing.T) {
 	rig.Run(t, fleet("count: 3, kind: aks-scaleset"), func(t *testing.T, r *rig.Rig) {
 		request := ops.DeleteRequest{Machines: r.Machines("apps")[:1]}
-		ok(t, r.World.ScalePool("apps", 4))
+		rig.Must(t, r.World.ScalePool("apps", 4))
 		id := r.Start(request)
 		shows(r, id, "AKS is busy with an operation on it (Scaling)")
 		r.Expect(r.Wait(id), ops.StateSucceeded)
@@ -206,7 +190,7 @@ func TestAzureFaults(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			rig.Run(t, fleet("count: 3, kind: aks-vms", web), func(t *testing.T, r *rig.Rig) {
 				fault.Method, fault.Path = "POST", "deleteMachines"
-				ok(t, r.World.AddFault(fault))
+				rig.Must(t, r.World.AddFault(fault))
 				r.Succeed(ops.DeleteRequest{Machines: r.Machines("apps")[:1]})
 				leaves(t, r, 2)
 			})
@@ -218,9 +202,9 @@ func TestCancelKeepsAMachineWhoseDeleteDidNotGetThrough(t *testing.T) {
 	for _, status := range []int{403, 500} {
 		t.Run(fmt.Sprint(status), func(t *testing.T) {
 			rig.Run(t, fleet("count: 3, kind: vms", web), func(t *testing.T, r *rig.Rig) {
-				ok(t, r.World.AddFault(scenario.Fault{Method: "DELETE", Status: status, Message: "not today"}))
+				rig.Must(t, r.World.AddFault(scenario.Fault{Method: "DELETE", Status: status, Message: "not today"}))
 				failed := r.Expect(r.Do(ops.DeleteRequest{Machines: r.Machines("apps")[:1]}), ops.StateFailed)
-				says(t, failed.Error, "not today", "stays cordoned")
+				rig.Says(t, failed.Error, "not today", "stays cordoned")
 				r.World.ClearFaults()
 				r.Expect(r.Cancel(failed.ID), ops.StateCancelled)
 				leaves(t, r, 3)
@@ -233,7 +217,7 @@ func TestCancelSeesThroughADeleteThatHasBegun(t *testing.T) {
 	rig.Run(t, fleet("count: 4, kind: vms", "{name: slow, replicas: 4, stopDelay: 2m}"), func(t *testing.T, r *rig.Rig) {
 		id := r.Start(ops.DeleteRequest{Machines: r.Machines("apps")[:2]})
 		shows(r, id, "waits for Azure to delete it")
-		says(t, r.Expect(r.Cancel(id), ops.StateCancelled).Progress.Summary, "1 of 2 machines deleted")
+		rig.Says(t, r.Expect(r.Cancel(id), ops.StateCancelled).Progress.Summary, "1 of 2 machines deleted")
 		leaves(t, r, 3)
 		if desired := r.Pool("apps").Desired; desired != 3 {
 			t.Errorf("the pool's count is %d", desired)
@@ -243,9 +227,9 @@ func TestCancelSeesThroughADeleteThatHasBegun(t *testing.T) {
 
 func TestADeleteThatHangsIsBounded(t *testing.T) {
 	rig.Run(t, fleet("count: 2, kind: vms"), func(t *testing.T, r *rig.Rig) {
-		ok(t, r.World.AddMishap(scenario.Mishap{Kind: scenario.DeleteHangs}))
+		rig.Must(t, r.World.AddMishap(scenario.Mishap{Kind: scenario.DeleteHangs}))
 		status := r.Expect(r.Do(ops.DeleteRequest{Machines: r.Machines("apps")[:1]}), ops.StateFailed)
-		says(t, status.Error, "still there 30m after its delete")
+		rig.Says(t, status.Error, "still there 30m after its delete")
 		r.World.ClearMishaps()
 		r.Expect(r.Resume(status.ID), ops.StateSucceeded)
 		leaves(t, r, 1)
@@ -273,8 +257,8 @@ func TestALaterMachineWithTheSameIDIsSpared(t *testing.T) {
 		id := r.Start(ops.DeleteRequest{Machines: []string{old.Node}})
 		shows(r, id, "terminating")
 		r.Restart()
-		ok(t, r.World.RemoveVM(old.Name))
-		ok(t, r.World.ScalePool("apps", 3))
+		rig.Must(t, r.World.RemoveVM(old.Name))
+		rig.Must(t, r.World.ScalePool("apps", 3))
 		r.Until("the ID is taken again", func() bool {
 			return slices.ContainsFunc(r.World.VMs("apps"), func(vm arm.VM) bool { return vm.ID == old.ID && vm.Joined })
 		})
@@ -288,14 +272,14 @@ func TestALaterMachineWithTheSameIDIsSpared(t *testing.T) {
 
 func TestANodeThatJoinsAfterThePlanIsDrainedFirst(t *testing.T) {
 	rig.Run(t, fleet("count: 1, kind: scaleset"), func(t *testing.T, r *rig.Rig) {
-		ok(t, r.World.AddMishap(scenario.Mishap{Kind: scenario.JoinsLate, Delay: 20 * time.Minute}))
-		ok(t, r.World.ScalePool("apps", 2))
+		rig.Must(t, r.World.AddMishap(scenario.Mishap{Kind: scenario.JoinsLate, Delay: 20 * time.Minute}))
+		rig.Must(t, r.World.ScalePool("apps", 2))
 		time.Sleep(15 * time.Minute)
 		late := r.World.VMs("apps")[1]
 		plan := r.Plan(ops.DeleteRequest{Machines: []string{late.Node}})
-		says(t, plan.Targets, "it has no Node")
+		rig.Says(t, plan.Targets, "it has no Node")
 		r.Until("it joins", func() bool { return r.World.VMs("apps")[1].Joined })
-		says(t, r.Expect(r.Wait(r.StartPlan(plan)), ops.StateSucceeded).Log, "cordon "+late.Node, "delete-node "+late.Node)
+		rig.Says(t, r.Expect(r.Wait(r.StartPlan(plan)), ops.StateSucceeded).Log, "cordon "+late.Node, "delete-node "+late.Node)
 		leaves(t, r, 1)
 	})
 }
@@ -303,7 +287,7 @@ func TestANodeThatJoinsAfterThePlanIsDrainedFirst(t *testing.T) {
 func TestTheDeleteFencesADeadNode(t *testing.T) {
 	rig.Run(t, fleet("count: 2, kind: vms", "{name: db, kind: statefulset, replicas: 2, volume: {}}"), func(t *testing.T, r *rig.Rig) {
 		dead := r.World.VMs("apps")[0]
-		ok(t, r.World.Kubelet("prod").Halt(t.Context(), dead.Node, time.Now().Add(-6*time.Minute)))
+		rig.Must(t, r.World.Kubelet("prod").Halt(t.Context(), dead.Node, time.Now().Add(-6*time.Minute)))
 		r.World.APIServer("prod").SetHook(func(request kubeapi.Request) error {
 			if request.Verb == "delete" && request.Resource == "nodes" && r.World.Exists(dead.ID) {
 				t.Error("the Node was deleted before its VM")
@@ -311,7 +295,7 @@ func TestTheDeleteFencesADeadNode(t *testing.T) {
 			return nil
 		})
 		status := r.Succeed(ops.DeleteRequest{Machines: []string{dead.Node}})
-		says(t, status.Progress.Summary, "1 pod not confirmed stopped")
+		rig.Says(t, status.Progress.Summary, "1 pod not confirmed stopped")
 		if took := status.Changed.Sub(status.Started); took > 2*time.Minute {
 			t.Errorf("it took %s", took)
 		}
@@ -324,7 +308,7 @@ func TestASecondOperatorIsRefusedThePool(t *testing.T) {
 		names := r.Machines("apps")
 		id := r.Start(ops.DeleteRequest{Machines: names[:1]})
 		shows(r, id, "terminating")
-		says(t, r.Operator("bob").Plan(ops.DeleteRequest{Machines: names[1:2]}).Blockers, id, "alice@test")
+		rig.Says(t, r.Operator("bob").Plan(ops.DeleteRequest{Machines: names[1:2]}).Blockers, id, "alice@test")
 	})
 }
 
@@ -332,9 +316,9 @@ func TestASecondOperatorIsRefusedThePool(t *testing.T) {
 func heldByFinalizer(t *testing.T, r *rig.Rig, pod string) {
 	pods := r.World.Client("prod").CoreV1().Pods("default")
 	held, err := pods.Patch(t.Context(), pod, types.MergePatchType, []byte(`{"metadata":{"finalizers":["example.com/backup"]}}`), metav1.PatchOptions{})
-	ok(t, err)
+	rig.Must(t, err)
 	status := r.Expect(r.Do(ops.DeleteRequest{Machines: []string{held.Spec.NodeName}, Drain: ops.DrainOptions{Timeout: 3 * time.Second}}), ops.StateFailed)
-	says(t, status.Error, "finalizer example.com/backup")
+	rig.Says(t, status.Error, "finalizer example.com/backup")
 	if deletes(r) > 0 {
 		t.Error("a delete was sent")
 	}
@@ -347,7 +331,7 @@ func TestNoDeleteIsSentWhileAFinalizerHoldsAPod(t *testing.T) {
 func TestNoDeleteIsSentBeforeTheDetach(t *testing.T) {
 	rig.Run(t, fleet("count: 2, kind: aks-scaleset", "{name: db, kind: statefulset, replicas: 2, volume: {detachHangs: true}}"), func(t *testing.T, r *rig.Rig) {
 		status := r.Expect(r.Do(ops.DeleteRequest{Machines: r.Machines("apps")[:1]}), ops.StateFailed)
-		says(t, r.Expect(r.Resume(status.ID), ops.StateFailed).Error, "did not detach")
+		rig.Says(t, r.Expect(r.Resume(status.ID), ops.StateFailed).Error, "did not detach")
 		if deletes(r) > 0 {
 			t.Error("a delete was sent")
 		}

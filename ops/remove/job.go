@@ -186,11 +186,8 @@ func open(ctx context.Context, job *ops.Job, s spec) ([]*Remover, error) {
 		if len(s.Pools) > 1 {
 			scope = job.Scope(p.Pool.String())
 		}
-		cluster, err := scope.Bind(ctx, p.Pool.Cluster)
+		cluster, err := scope.TakePool(ctx, p.Pool)
 		if err != nil {
-			return nil, err
-		}
-		if err := scope.Lock(ctx, cluster, p.Pool); err != nil {
 			return nil, err
 		}
 		remover := New(scope, cluster, p.Pool, drain.New(scope, cluster, s.Options))

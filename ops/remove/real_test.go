@@ -32,7 +32,7 @@ clusters:
 	core := r.World.Client("prod").CoreV1()
 	nodeOf := func(pod string) []string {
 		found, err := core.Pods("default").Get(t.Context(), pod, metav1.GetOptions{})
-		ok(t, err)
+		rig.Must(t, err)
 		return []string{found.Spec.NodeName}
 	}
 	gone := func(pool string, node []string) {
@@ -46,18 +46,18 @@ clusters:
 
 	node := nodeOf("db-0")
 	status := r.Expect(r.Do(ops.DeleteRequest{Machines: node, Drain: ops.DrainOptions{DetachTimeout: 2 * time.Second}}), ops.StateFailed)
-	if says(t, status.Error, "did not detach"); deletes(r) > 0 {
+	if rig.Says(t, status.Error, "did not detach"); deletes(r) > 0 {
 		t.Fatal("a delete was sent before the detach")
 	}
 	patch := `{"metadata":{"annotations":{"` + kubelet.DetachDelayAnnotation + `":null}}}`
 	_, err := core.PersistentVolumes().Patch(t.Context(), "pv-default-data-db-0", types.MergePatchType, []byte(patch), metav1.PatchOptions{})
-	ok(t, err)
+	rig.Must(t, err)
 	r.Expect(r.Resume(status.ID), ops.StateSucceeded)
 	gone("disks", node)
 
 	node = nodeOf("stuck-0")
-	ok(t, r.World.Kubelet("prod").Halt(t.Context(), node[0], time.Now().Add(-6*time.Minute)))
+	rig.Must(t, r.World.Kubelet("prod").Halt(t.Context(), node[0], time.Now().Add(-6*time.Minute)))
 	status = r.Succeed(ops.DeleteRequest{Machines: node, Drain: ops.DrainOptions{Timeout: 2 * time.Second}})
-	says(t, status.Progress.Summary, "1 pod not confirmed stopped")
+	rig.Says(t, status.Progress.Summary, "1 pod not confirmed stopped")
 	gone("dead", node)
 }

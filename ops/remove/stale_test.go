@@ -11,7 +11,7 @@ import (
 
 func TestADeleteThatWasHeldUpIsCheckedAgainBeforeItIsSent(t *testing.T) {
 	rig.Run(t, fleet("kind: vms, count: 3"), func(t *testing.T, r *rig.Rig) {
-		ok(t, r.World.AddFault(scenario.Fault{Method: "DELETE", Path: "/virtualMachines/", Status: 429, Code: "Throttled", RetryAfter: 2 * time.Minute, Times: 1}))
+		rig.Must(t, r.World.AddFault(scenario.Fault{Method: "DELETE", Path: "/virtualMachines/", Status: 429, Code: "Throttled", RetryAfter: 2 * time.Minute, Times: 1}))
 		name := r.Machines("apps")[0]
 		id := r.Start(ops.DeleteRequest{Machines: []string{name}})
 		r.Until("the delete is throttled", func() bool { return deletes(r) == 1 })
@@ -23,10 +23,10 @@ func TestADeleteThatWasHeldUpIsCheckedAgainBeforeItIsSent(t *testing.T) {
 
 func TestADeleteThatIsAlwaysRefusedEnds(t *testing.T) {
 	rig.Run(t, fleet("kind: vms, count: 3"), func(t *testing.T, r *rig.Rig) {
-		ok(t, r.World.AddFault(scenario.Fault{Method: "DELETE", Path: "/virtualMachines/", Status: 409, Code: "OperationNotAllowed", Message: "not today"}))
+		rig.Must(t, r.World.AddFault(scenario.Fault{Method: "DELETE", Path: "/virtualMachines/", Status: 409, Code: "OperationNotAllowed", Message: "not today"}))
 		id, began := r.Start(deleteFirst(t, r)), time.Now()
 		status := r.WaitFor(id, "it ends", func(s ops.Status) bool { return !s.Owned || time.Since(began) > 5*time.Minute })
-		says(t, r.Expect(status, ops.StateFailed).Error, "not today")
+		rig.Says(t, r.Expect(status, ops.StateFailed).Error, "not today")
 		r.Cancel(id)
 		leaves(t, r, 3)
 	})
@@ -36,6 +36,6 @@ func TestAVMThatThePoolsListLacksIsNotTakenForGone(t *testing.T) {
 	rig.Run(t, fleet("kind: vms, count: 3"), func(t *testing.T, r *rig.Rig) {
 		r.EditConfig("name: prod", "name: live")
 		plan := r.Plan(deleteFirst(t, r))
-		says(t, plan.Err(), "exists", "fleettui-cluster=live")
+		rig.Says(t, plan.Err(), "exists", "fleettui-cluster=live")
 	})
 }

@@ -74,7 +74,7 @@ func createOneByOne(t *testing.T, r *rig.Rig) {
 			cloud.ResourceManager: {Endpoint: r.World.Endpoint(), Audience: r.World.Endpoint()},
 		}},
 	}})
-	must(t, err)
+	rig.Must(t, err)
 	var creates errgroup.Group
 	for i := range thousand {
 		creates.Go(func() error {
@@ -93,5 +93,5 @@ func createOneByOne(t *testing.T, r *rig.Rig) {
 			return err
 		})
 	}
-	must(t, creates.Wait())
+	rig.Must(t, creates.Wait())
 }

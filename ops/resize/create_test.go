@@ -2,7 +2,6 @@ package resize_test
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -27,7 +26,7 @@ func TestCreateAddsReadyMachinesInBalancedZones(t *testing.T) {
 		if seen := r.Pool(pool); seen.Ready != 9 || seen.Desired != 9 || seen.Outdated != 0 {
 			t.Errorf("the model has %d ready, %d desired and %d outdated", seen.Ready, seen.Desired, seen.Outdated)
 		}
-		expectText(t, fmt.Sprint(status.Progress.Table), "Standard_D4s_v5 in eastus2 zone 2 2 2 2 2 2 0")
+		rig.Says(t, status.Progress.Table, "Standard_D4s_v5 in eastus2 zone 2 2 2 2 2 2 0")
 	})
 }
 
@@ -73,7 +72,7 @@ func TestBadTemplateFailsOnce(t *testing.T) {
 				if waited := time.Since(began) >= 20*time.Minute; waited != (name == "JoinTimeout") {
 					t.Errorf("it failed after %s", time.Since(began))
 				}
-				expectText(t, status.Error, "0 of 20", name)
+				rig.Says(t, status.Error, "0 of 20", name)
 				expectSize(t, r, 3)
 				if puts := len(createRequests(r)); puts != 1 {
 					t.Errorf("it sent %d PUTs", puts)
@@ -86,7 +85,7 @@ func TestBadTemplateFailsOnce(t *testing.T) {
 func TestPartialResultIsReportedAndResumeTriesTheRest(t *testing.T) {
 	eachKind(t, growingKinds, fleet{top: `mishaps: [{kind: never-joins, skip: 1, times: 1}]`}, func(t *testing.T, r *rig.Rig) {
 		status := r.Expect(r.Do(create(4, ops.GrowOptions{JoinTimeout: time.Minute})), ops.StateFailed)
-		expectText(t, status.Error, "3 of 4", "after 1m", "for its Node to join")
+		rig.Says(t, status.Error, "3 of 4", "after 1m", "for its Node to join")
 		expectSize(t, r, 6)
 		r.Expect(r.Resume(status.ID), ops.StateSucceeded)
 		expectSize(t, r, 7)
@@ -96,7 +95,7 @@ func TestPartialResultIsReportedAndResumeTriesTheRest(t *testing.T) {
 func TestMachineWithoutItsGPUsDoesNotCount(t *testing.T) {
 	eachKind(t, namedKinds, fleet{top: `mishaps: [{kind: no-gpus}]`}, func(t *testing.T, r *rig.Rig) {
 		status := r.Expect(r.Do(create(2, ops.GrowOptions{JoinTimeout: time.Minute, Sizes: []string{"standard_nc6s_v3"}})), ops.StateFailed)
-		expectText(t, status.Error, "GPUs: 0 of 1")
+		rig.Says(t, status.Error, "GPUs: 0 of 1")
 		expectSize(t, r, 3)
 	})
 }
@@ -133,7 +132,7 @@ func TestOnlyTheShortfallMovesOnAfterAllocationFailsInThePoll(t *testing.T) {
 			if aside := r.Load().SetAside; len(aside) == 0 || aside[0].Zone != "2" || aside[0].Code != "ZonalAllocationFailed" {
 				t.Errorf("set aside: %+v", aside)
 			}
-			expectRefused(t, r, create(1, ops.GrowOptions{Zones: []string{"2"}}), "set aside", "--keep-trying")
+			r.Refused(create(1, ops.GrowOptions{Zones: []string{"2"}}), "set aside", "--keep-trying")
 			if text := rig.JobText(r.Succeed(create(2, ops.GrowOptions{}))); strings.Contains(text, "AllocationFailed") {
 				t.Errorf("the second job tried the zone again:\n%s", text)
 			}
@@ -181,7 +180,7 @@ func TestPlanSaysHowManyFitAndPartialMakesExactlyThose(t *testing.T) {
 	} {
 		t.Run(limit, func(t *testing.T) {
 			eachKind(t, []string{"aks-machines", "aks-scaleset"}, f, func(t *testing.T, r *rig.Rig) {
-				expectRefused(t, r, create(30, ops.GrowOptions{}), "24 of 30 fit", limit, "--partial")
+				r.Refused(create(30, ops.GrowOptions{}), "24 of 30 fit", limit, "--partial")
 				r.Succeed(create(30, ops.GrowOptions{Partial: true}))
 				expectSize(t, r, 27)
 			})
@@ -207,7 +206,7 @@ func TestPlanRefusesWhatTheKindOrAzureCannotGive(t *testing.T) {
 		{fleet{kind: "vms", top: "restrictions: [{size: Standard_D4s_v5}]"}, ops.GrowOptions{}, []string{"NotAvailableForSubscription"}},
 	}
 	for _, test := range tests {
-		rig.Run(t, test.fleet.String(), func(t *testing.T, r *rig.Rig) { expectRefused(t, r, create(2, test.options), test.wants...) })
+		rig.Run(t, test.fleet.String(), func(t *testing.T, r *rig.Rig) { r.Refused(create(2, test.options), test.wants...) })
 	}
 }
 
@@ -231,20 +230,20 @@ func TestStandaloneVMsNeedTheJoinPrerequisitesAndKeepTokensOutOfTheJournal(t *te
 		var secret string
 		r.Until("there is a token", func() bool {
 			secrets, err := core.Secrets("kube-system").List(t.Context(), metav1.ListOptions{})
-			if must(t, err); len(secrets.Items) == 1 {
+			if rig.Must(t, err); len(secrets.Items) == 1 {
 				secret = string(secrets.Items[0].Data["token-secret"])
 			}
 			return secret != ""
 		})
 		journal, err := os.ReadFile(r.Expect(r.Wait(id), ops.StateSucceeded).Journal)
-		if must(t, err); strings.Contains(string(journal), secret) || strings.Contains(string(journal), "cloud-config") {
+		if rig.Must(t, err); strings.Contains(string(journal), secret) || strings.Contains(string(journal), "cloud-config") {
 			t.Errorf("the journal holds the token or the user data:\n%s", journal)
 		}
 		if vm := r.World.VMs(pool)[3]; vm.Tags[model.TagJob] != id || vm.Tags[model.TagPool] != "apps" {
 			t.Errorf("the VM's tags are %v", vm.Tags)
 		}
-		must(t, core.ConfigMaps("kube-system").Delete(t.Context(), "kubeadm-config", metav1.DeleteOptions{}))
-		expectRefused(t, r, create(1, ops.GrowOptions{}), "kube-system/kubeadm-config")
+		rig.Must(t, core.ConfigMaps("kube-system").Delete(t.Context(), "kubeadm-config", metav1.DeleteOptions{}))
+		r.Refused(create(1, ops.GrowOptions{}), "kube-system/kubeadm-config")
 	})
 }
 
@@ -252,7 +251,7 @@ func TestCancelKeepsWhatIsReadyAndRemovesTheRest(t *testing.T) {
 	eachKind(t, growingKinds, fleet{top: `mishaps: [{kind: joins-late, skip: 1, delay: 15m}]`}, func(t *testing.T, r *rig.Rig) {
 		id := r.Start(create(3, ops.GrowOptions{}))
 		r.WaitFor(id, "one is Ready and all exist", func(s ops.Status) bool { return s.Progress.Done == 1 && r.World.Pool(pool).InAzure == 6 })
-		expectText(t, r.Expect(r.Cancel(id), ops.StateCancelled).Progress.Summary, "kept the 1 of 3")
+		rig.Says(t, r.Expect(r.Cancel(id), ops.StateCancelled).Progress.Summary, "kept the 1 of 3")
 		expectSize(t, r, 4)
 	})
 }

@@ -89,29 +89,3 @@ func expectSize(t *testing.T, r *rig.Rig, want int) {
 		t.Errorf("%d bootstrap tokens are left (%v)", len(secrets.Items), err)
 	}
 }
-
-func expectText(t *testing.T, text string, wants ...string) {
-	t.Helper()
-	for _, want := range wants {
-		if !strings.Contains(text, want) {
-			t.Errorf("%q is not in:\n%s", want, text)
-		}
-	}
-}
-
-func expectRefused(t *testing.T, r *rig.Rig, request ops.Request, wants ...string) {
-	t.Helper()
-	before := len(r.Writes())
-	plan := r.Plan(request)
-	if !plan.Refused() || len(r.Writes()) > before {
-		t.Fatalf("want a refusal with no write, got %v and:\n%s", r.Writes()[before:], rig.PlanText(plan))
-	}
-	expectText(t, plan.Err().Error(), wants...)
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}

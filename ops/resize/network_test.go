@@ -29,7 +29,7 @@ func eachAKSKind(t *testing.T, cluster string, test func(*testing.T, *rig.Rig)) 
 
 func TestAPodSubnetBoundsGrowthInBlocks(t *testing.T) {
 	eachAKSKind(t, "network: pod-subnet\n    subnets: [{name: nodes, free: 10}, {name: pods, free: 40}]", func(t *testing.T, r *rig.Rig) {
-		expectRefused(t, r, create(3, ops.GrowOptions{}), "2 of 3", "/pods: 40 free, 16 for each machine")
+		r.Refused(create(3, ops.GrowOptions{}), "2 of 3", "/pods: 40 free, 16 for each machine")
 		var fits []int
 		for _, room := range r.Load().Rooms() {
 			if room.Kind == model.RoomSubnet {
@@ -37,9 +37,9 @@ func TestAPodSubnetBoundsGrowthInBlocks(t *testing.T) {
 			}
 		}
 		slices.Sort(fits)
-		expectText(t, fmt.Sprint("the subnets fit ", fits), "the subnets fit [2 10]")
+		rig.Says(t, fmt.Sprint("the subnets fit ", fits), "the subnets fit [2 10]")
 		r.Succeed(create(2, ops.GrowOptions{}))
-		expectText(t, fmt.Sprint(r.Pool(pool).Ready, " ready"), "5 ready")
+		rig.Says(t, fmt.Sprint(r.Pool(pool).Ready, " ready"), "5 ready")
 	})
 }
 
@@ -47,9 +47,9 @@ func TestTheNodeSubnetIsFoundWhoeverMadeIt(t *testing.T) {
 	for _, managed := range []bool{true, false} {
 		t.Run(fmt.Sprint("managed=", managed), func(t *testing.T) {
 			eachAKSKind(t, fmt.Sprintf("managedVNet: %t\n    subnets: [{name: nodes, free: 2}]", managed), func(t *testing.T, r *rig.Rig) {
-				expectRefused(t, r, create(3, ops.GrowOptions{}), "2 of 3", "2 free, 1 for each machine")
+				r.Refused(create(3, ops.GrowOptions{}), "2 of 3", "2 free, 1 for each machine")
 				r.Succeed(create(2, ops.GrowOptions{}))
-				expectText(t, fmt.Sprint(r.Pool(pool).Ready, " ready"), "5 ready")
+				rig.Says(t, fmt.Sprint(r.Pool(pool).Ready, " ready"), "5 ready")
 			})
 		})
 	}

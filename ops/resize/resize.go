@@ -40,11 +40,8 @@ func run(ctx context.Context, job *ops.Job, s spec) error  { return work(ctx, jo
 func undo(ctx context.Context, job *ops.Job, s spec) error { return work(ctx, job, s, true) }
 
 func work(ctx context.Context, job *ops.Job, s spec, undoing bool) error {
-	cluster, err := job.Bind(ctx, s.Pool.Cluster)
+	cluster, err := job.TakePool(ctx, s.Pool)
 	if err != nil {
-		return err
-	}
-	if err := job.Lock(ctx, cluster, s.Pool); err != nil {
 		return err
 	}
 	switch {

@@ -34,7 +34,7 @@ func TestScaleGoesOutAndInWithZonesBalanced(t *testing.T) {
 }
 
 func TestScaleInRefusesToGoBelowTheMinimum(t *testing.T) {
-	eachKind(t, namedKinds, fleet{pool: "min: 2"}, func(t *testing.T, r *rig.Rig) { expectRefused(t, r, scale(1), "minimum of 2") })
+	eachKind(t, namedKinds, fleet{pool: "min: 2"}, func(t *testing.T, r *rig.Rig) { r.Refused(scale(1), "minimum of 2") })
 }
 
 func TestScaleInPicksByAnnotationThenHealthThenAge(t *testing.T) {
@@ -60,7 +60,7 @@ func TestScaleInPicksByAnnotationThenHealthThenAge(t *testing.T) {
 		annotate := func(index int, key, value string) {
 			patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, key, value)
 			_, err := r.World.Client("prod").CoreV1().Nodes().Patch(t.Context(), vms[index].Node, types.MergePatchType, patch, metav1.PatchOptions{})
-			must(t, err)
+			rig.Must(t, err)
 		}
 		expect("oldest", 2, 0, 3)
 		expect("newest", 2, 4, 3)

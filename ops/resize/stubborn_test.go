@@ -36,7 +36,7 @@ func TestCountThatIsAlwaysRefusedEndsTheJob(t *testing.T) {
   {method: PATCH, status: 409, code: OperationNotAllowed, message: not today}]`
 	eachKind(t, []string{"aks-scaleset", "scaleset"}, fleet{top: refusal}, func(t *testing.T, r *rig.Rig) {
 		status := endsWithin(t, r, r.Start(create(1, ops.GrowOptions{})), 3*time.Minute)
-		expectText(t, r.Expect(status, ops.StateFailed).Error, "not today")
+		rig.Says(t, r.Expect(status, ops.StateFailed).Error, "not today")
 		expectSize(t, r, 3)
 	})
 }

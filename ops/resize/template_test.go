@@ -48,7 +48,7 @@ identities: [` + farGroup + `/providers/Microsoft.ManagedIdentity/userAssignedId
 func useExample(t *testing.T, r *rig.Rig, fields string) {
 	t.Helper()
 	file, err := filepath.Abs("../../examples/vms/join.cloud-init.yaml")
-	must(t, err)
+	rig.Must(t, err)
 	config := r.ConfigYAML()
 	fields += fmt.Sprintf("cloudInit: {file: %q}", file)
 	r.EditConfig(config[strings.Index(config, "cloudInit:"):], strings.ReplaceAll(fields, "\n", "\n        "))
@@ -62,8 +62,8 @@ func TestAVMOfAnotherSubscriptionJoinsByTheExampleTemplate(t *testing.T) {
 		expectSize(t, r, 1)
 		vm := r.World.VMs(pool)[0]
 		node, err := r.World.Client("prod").CoreV1().Nodes().Get(t.Context(), vm.Node, metav1.GetOptions{})
-		must(t, err)
-		expectText(t, fmt.Sprintln(vm.ID, vm.Tags, node.Labels, node.Annotations, node.Spec.Taints, node.Status.Allocatable.Pods(), "pods"),
+		rig.Must(t, err)
+		rig.Says(t, fmt.Sprintln(vm.ID, vm.Tags, node.Labels, node.Annotations, node.Spec.Taints, node.Status.Allocatable.Pods(), "pods"),
 			farSubscription, "team:ml", "example.com/accelerator:a100", "kubernetes.azure.com/managed:false", "topology.kubernetes.io/zone:westus3-1",
 			"example.com/owner:ml", "nvidia.com/gpu present NoSchedule", "40 pods")
 		if seen := r.Pool(pool); seen.Ready != 1 || seen.Outdated != 0 || len(r.World.PublicIPs()) != 1 {
@@ -82,6 +82,6 @@ func TestARegionOutOfStockFallsOverToTheNext(t *testing.T) {
 		for _, vm := range r.World.VMs(pool) {
 			regions[vm.Location]++
 		}
-		expectText(t, fmt.Sprint(regions, r.Pool(pool).Ready), "map[swedencentral:2 westus3:1] 3")
+		rig.Says(t, fmt.Sprint(regions, r.Pool(pool).Ready), "map[swedencentral:2 westus3:1] 3")
 	})
 }

@@ -16,8 +16,8 @@ import (
 func TestNoCountIsWrittenWhileReadsAreThrottled(t *testing.T) {
 	eachKind(t, countedKinds, fleet{}, func(t *testing.T, r *rig.Rig) {
 		plan := r.Plan(create(2, ops.GrowOptions{}))
-		must(t, r.World.AddFault(scenario.Fault{Method: "GET", Path: "agentPools|ScaleSets", Status: 429, Code: "Throttled", RetryAfter: time.Minute}))
-		expectRefused(t, r, create(2, ops.GrowOptions{}), "hrottl")
+		rig.Must(t, r.World.AddFault(scenario.Fault{Method: "GET", Path: "agentPools|ScaleSets", Status: 429, Code: "Throttled", RetryAfter: time.Minute}))
+		r.Refused(create(2, ops.GrowOptions{}), "hrottl")
 		id := r.StartPlan(plan)
 		time.Sleep(10 * time.Minute)
 		if count := r.World.Pool(pool).Count; count != 3 {
@@ -34,7 +34,7 @@ func TestAddNeverLowersACountThatSomeoneRaisesMeanwhile(t *testing.T) {
 	eachKind(t, countedKinds, fleet{top: slowWrite}, func(t *testing.T, r *rig.Rig) {
 		id := r.Start(create(2, ops.GrowOptions{}))
 		time.Sleep(10 * time.Second)
-		must(t, r.World.ScalePool(pool, 8))
+		rig.Must(t, r.World.ScalePool(pool, 8))
 		r.Expect(r.Wait(id), ops.StateSucceeded)
 		expectSize(t, r, 10)
 	})
@@ -42,8 +42,8 @@ func TestAddNeverLowersACountThatSomeoneRaisesMeanwhile(t *testing.T) {
 
 func TestBusyPoolNamesTheOperationInTheWay(t *testing.T) {
 	rig.Run(t, fleet{kind: "aks-scaleset"}.String(), func(t *testing.T, r *rig.Rig) {
-		must(t, r.World.ScalePool(pool, 4))
-		expectRefused(t, r, create(1, ops.GrowOptions{}), "busy", "Scaling")
+		rig.Must(t, r.World.ScalePool(pool, 4))
+		r.Refused(create(1, ops.GrowOptions{}), "busy", "Scaling")
 	})
 }
 
@@ -59,13 +59,13 @@ func TestAutoscaledPoolGrowsByItsMinimum(t *testing.T) {
 func TestCreateThatEndsShortNamesTheMinimumThatItLeaves(t *testing.T) {
 	rig.Run(t, fleet{kind: "aks-scaleset", pool: "autoscaled: true, min: 1, max: 9", top: `mishaps: [{kind: never-joins}]`}.String(), func(t *testing.T, r *rig.Rig) {
 		status := r.Do(create(2, ops.GrowOptions{RaiseMinimum: true, JoinTimeout: 30 * time.Second}))
-		expectText(t, r.Expect(status, ops.StateFailed).Error, "0 of 2", "minimum stays at 5")
+		rig.Says(t, r.Expect(status, ops.StateFailed).Error, "0 of 2", "minimum stays at 5")
 	})
 }
 
 func TestFailedAllocationInACountedPoolIsCleanedUp(t *testing.T) {
 	eachKind(t, countedKinds, fleet{top: `stockouts: [{left: 1}]`}, func(t *testing.T, r *rig.Rig) {
-		expectText(t, r.Expect(r.Do(create(3, ops.GrowOptions{})), ops.StateFailed).Error, "1 of 3", "AllocationFailed")
+		rig.Says(t, r.Expect(r.Do(create(3, ops.GrowOptions{})), ops.StateFailed).Error, "1 of 3", "AllocationFailed")
 		expectSize(t, r, 4)
 	})
 }
@@ -107,7 +107,7 @@ func TestUnclearWriteMakesNoDuplicate(t *testing.T) {
 func TestServerThatAlwaysFailsEndsTheJob(t *testing.T) {
 	faults := `faults: [{method: PUT, path: Microsoft.C, status: 500, code: InternalError}, {method: PATCH, status: 500, code: InternalError}]`
 	eachKind(t, growingKinds, fleet{top: faults}, func(t *testing.T, r *rig.Rig) {
-		expectText(t, r.Expect(r.Do(create(5, ops.GrowOptions{})), ops.StateFailed).Error, "0 of 5", "InternalError")
+		rig.Says(t, r.Expect(r.Do(create(5, ops.GrowOptions{})), ops.StateFailed).Error, "0 of 5", "InternalError")
 		expectSize(t, r, 3)
 	})
 }
@@ -132,7 +132,7 @@ func TestBatchThatPartlyFailsIsNotReplayed(t *testing.T) {
 func TestSinglePutsServeWhenTheBatchHeaderIsRefused(t *testing.T) {
 	refusing := strings.Replace(fleet{kind: "aks-machines"}.String(), "azure: {", "azure: {refuseBatches: true, ", 1)
 	rig.Run(t, refusing, func(t *testing.T, r *rig.Rig) {
-		expectText(t, r.Expect(r.Do(create(4, ops.GrowOptions{})), ops.StateFailed).Error, "1 of 4", "singlePuts")
+		rig.Says(t, r.Expect(r.Do(create(4, ops.GrowOptions{})), ops.StateFailed).Error, "1 of 4", "singlePuts")
 		r.EditConfig("kind: aks-machines", "kind: aks-machines\n        singlePuts: true")
 		r.Succeed(create(4, ops.GrowOptions{}))
 		expectSize(t, r, 8)
@@ -194,7 +194,7 @@ func TestCommandsWorkJustAfterAnotherProcessHasSpentTheReads(t *testing.T) {
 			}
 		}
 		spend()
-		must(t, r.Plan(create(1, ops.GrowOptions{})).Err())
+		rig.Must(t, r.Plan(create(1, ops.GrowOptions{})).Err())
 		if !slices.ContainsFunc(r.World.Requests(), func(request arm.Request) bool { return request.Status == http.StatusTooManyRequests }) {
 			t.Error("no read was throttled, which tests nothing")
 		}
@@ -207,8 +207,8 @@ func TestVMThatJoinsAndVanishesBetweenTwoListsLeavesNoNode(t *testing.T) {
 		r.WaitFor(id, "its PUT is accepted", func(ops.Status) bool { return len(r.World.VMs(pool)) == 4 })
 		r.Restart()
 		r.Until("it joins", func() bool { return r.World.VMs(pool)[3].Joined })
-		must(t, r.World.RemoveVM(r.World.VMs(pool)[3].ID))
-		expectText(t, r.Expect(r.Resume(id), ops.StateFailed).Error, "MachineVanished")
+		rig.Must(t, r.World.RemoveVM(r.World.VMs(pool)[3].ID))
+		rig.Says(t, r.Expect(r.Resume(id), ops.StateFailed).Error, "MachineVanished")
 		expectSize(t, r, 3)
 	})
 }

@@ -85,11 +85,8 @@ type runner struct {
 func run(ctx context.Context, job *ops.Job, spec Spec, undoing bool) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	cluster, err := job.Bind(ctx, spec.Pool.Cluster)
+	cluster, err := job.TakePool(ctx, spec.Pool)
 	if err != nil {
-		return err
-	}
-	if err := job.Lock(ctx, cluster, spec.Pool); err != nil {
 		return err
 	}
 	superseded, err := isSuperseded(ctx, job, cluster, spec.Pool)

@@ -62,16 +62,16 @@ func TestAKSIsFollowedNodeByNode(t *testing.T) {
 
 func TestWhatAKSCannotDoIsRefused(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSScaleSet, 3)+", system: true", stuck, "  autoUpgrade: true"), func(t *testing.T, r *rig.Rig) {
-		expectRefusal(t, r, ops.UpgradeRequest{Pools: []string{"apps"}, Image: "202608.11.0"}, "always takes its latest")
-		expectRefusal(t, r, upgradeApps(ops.RolloutOptions{MaxUnavailable: "1"}), "System pool")
-		expectRefusal(t, r, upgradeApps(ops.RolloutOptions{}), "budget default/db", "--wait-blocked")
-		expectRefusal(t, r, rollback, "pool prod/apps")
+		r.Refused(ops.UpgradeRequest{Pools: []string{"apps"}, Image: "202608.11.0"}, "always takes its latest")
+		r.Refused(upgradeApps(ops.RolloutOptions{MaxUnavailable: "1"}), "System pool")
+		r.Refused(upgradeApps(ops.RolloutOptions{}), "budget default/db", "--wait-blocked")
+		r.Refused(rollback, "pool prod/apps")
 	})
 }
 
 func TestASpotPoolGetsNoSurgeSettings(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSScaleSet, 2)+", spot: true"), func(t *testing.T, r *rig.Rig) {
-		expectRefusal(t, r, upgradeApps(ops.RolloutOptions{MaxSurge: "1"}), "spot")
+		r.Refused(upgradeApps(ops.RolloutOptions{MaxSurge: "1"}), "spot")
 		r.Succeed(upgradeApps(ops.RolloutOptions{}))
 		if expectPool(t, r, 2, 0); poolPuts(r) > 0 {
 			t.Error("the pool was written to")
@@ -85,8 +85,8 @@ func TestAFailedAKSUpgradeIsNotRestartedWithoutConsent(t *testing.T) {
 			rig.Run(t, world(outdatedPool(model.KindAKSScaleSet, 3), stuck, "azure: {aksMinute: 5s}"), func(t *testing.T, r *rig.Rig) {
 				own := r.World.Pool("apps").UpgradeSettings
 				status := r.Expect(r.Do(blockedUpgrade(ops.RolloutOptions{MaxSurge: "2"})), ops.StateFailed)
-				expectText(t, status.Error, "ended as Failed", "budget default/db", "keeps this job's surge settings")
-				expectRefusal(t, r, blockedUpgrade(ops.RolloutOptions{}), "--resume-failed-upgrade")
+				rig.Says(t, status.Error, "ended as Failed", "budget default/db", "keeps this job's surge settings")
+				r.Refused(blockedUpgrade(ops.RolloutOptions{}), "--resume-failed-upgrade")
 				if time.Sleep(time.Minute); poolPuts(r) != 1 || r.World.Pool("apps").State != model.StateFailed {
 					t.Fatalf("after %d PUTs the pool is %s", poolPuts(r), r.World.Pool("apps").State)
 				}
@@ -115,7 +115,7 @@ func TestCancelAbortsAKSAndWritesNoMore(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSScaleSet, 4), slow), func(t *testing.T, r *rig.Rig) {
 		id := r.Start(upgradeApps(ops.RolloutOptions{MaxSurge: "2"}))
 		waitForStep(r, id, "upgraded")
-		expectText(t, r.Expect(r.Cancel(id), ops.StateCancelled).Progress.Summary, "is Canceled", "keeps this job's surge settings")
+		rig.Says(t, r.Expect(r.Cancel(id), ops.StateCancelled).Progress.Summary, "is Canceled", "keeps this job's surge settings")
 		if time.Sleep(time.Minute); poolPuts(r) != 1 || r.World.Pool("apps").State != model.StateCanceled {
 			t.Errorf("after %d PUTs the pool is %s", poolPuts(r), r.World.Pool("apps").State)
 		}
@@ -125,9 +125,9 @@ func TestCancelAbortsAKSAndWritesNoMore(t *testing.T) {
 func TestAnAKSUpgradeStopsIfTheLatestImageHasMoved(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSScaleSet, 2)), func(t *testing.T, r *rig.Rig) {
 		plan := r.Plan(upgradeApps(ops.RolloutOptions{MaxSurge: "2"}))
-		must(t, r.World.PublishImage("apps", "202701.05.0"))
+		rig.Must(t, r.World.PublishImage("apps", "202701.05.0"))
 		status := r.Expect(r.Wait(r.StartPlan(plan)), ops.StateFailed)
-		if expectText(t, status.Error, "has moved", "202701.05.0"); !status.Refused || poolPuts(r) > 0 {
+		if rig.Says(t, status.Error, "has moved", "202701.05.0"); !status.Refused || poolPuts(r) > 0 {
 			t.Errorf("something was changed: %s", rig.JobText(status))
 		}
 	})
@@ -144,7 +144,7 @@ func TestAnAKSUpgradeOutlastsErrorsAndLostReplies(t *testing.T) {
 				own := r.World.Pool("apps").UpgradeSettings
 				for _, fault.Method = range []string{http.MethodPut, http.MethodPost} {
 					fault.Path = "/agentPools/"
-					must(t, r.World.AddFault(fault))
+					rig.Must(t, r.World.AddFault(fault))
 				}
 				r.Succeed(upgradeApps(ops.RolloutOptions{MaxSurge: "2"}))
 				expectPool(t, r, 2, 0)
@@ -163,9 +163,9 @@ func TestAnAbortBySomeoneElseIsNotUndoneByACrashResume(t *testing.T) {
 		waitForStep(r, id, "surging")
 		r.Crash()
 		_, err := r.App.Engine.Env().Cloud.Abort(t.Context(), pool)
-		must(t, err)
+		rig.Must(t, err)
 		time.Sleep(10 * time.Second)
-		expectText(t, r.Expect(r.Resume(id), ops.StateFailed).Error, "ended as Canceled")
+		rig.Says(t, r.Expect(r.Resume(id), ops.StateFailed).Error, "ended as Canceled")
 		if poolPuts(r) != 1 {
 			t.Errorf("%d PUTs, want only the one before the abort", poolPuts(r))
 		}
@@ -178,8 +178,8 @@ func TestALateCancelLeavesALaterUpgradeRunning(t *testing.T) {
 		waitForStep(r, id, "surging")
 		r.Crash()
 		r.Until("AKS is done", func() bool { return r.World.Pool("apps").State == model.StateSucceeded })
-		must(t, r.World.PublishImage("apps", "202701.05.0"))
-		must(t, r.World.UpgradePool("apps"))
+		rig.Must(t, r.World.PublishImage("apps", "202701.05.0"))
+		rig.Must(t, r.World.UpgradePool("apps"))
 		r.Expect(r.Cancel(id), ops.StateCancelled)
 		if state := r.World.Pool("apps").State; !strings.HasPrefix(state, "Upgrading") {
 			t.Errorf("the pool is %s", state)
@@ -192,19 +192,19 @@ func TestAStartThatWasThrottledChecksTheLatestImageAgain(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSScaleSet, 1), throttled), func(t *testing.T, r *rig.Rig) {
 		id := r.Start(upgradeApps(ops.RolloutOptions{}))
 		waitForHold(r, id, "throttled")
-		must(t, r.World.PublishImage("apps", "202701.05.0"))
-		expectText(t, r.Expect(r.Wait(id), ops.StateFailed).Error, "has moved")
+		rig.Must(t, r.World.PublishImage("apps", "202701.05.0"))
+		rig.Says(t, r.Expect(r.Wait(id), ops.StateFailed).Error, "has moved")
 	})
 }
 
 func TestSomeoneElsesUpgradeShowsAndIsNotDisturbed(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSScaleSet, 3), slow), func(t *testing.T, r *rig.Rig) {
-		must(t, r.World.UpgradePool("apps"))
+		rig.Must(t, r.World.UpgradePool("apps"))
 		time.Sleep(25 * time.Second)
 		if got, rolling := r.Pool("apps").OwnerUpgrade(); !rolling || got.Done != 1 && got.Done != 2 || got.Total != 3 || got.Surge != 1 {
 			t.Errorf("it shows as %+v", got)
 		}
-		expectRefusal(t, r, upgradeApps(ops.RolloutOptions{}), "UpgradingNodeImageVersion", "1/3 nodes completed")
+		r.Refused(upgradeApps(ops.RolloutOptions{}), "UpgradingNodeImageVersion", "1/3 nodes completed")
 	})
 }
 

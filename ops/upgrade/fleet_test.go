@@ -37,7 +37,7 @@ func expectOutdated(t *testing.T, r *rig.Rig, want string) {
 func TestStagesSoakAndWaitForApproval(t *testing.T) {
 	rig.Run(t, threeClusters, func(t *testing.T, r *rig.Rig) {
 		id := r.Start(ops.UpgradeRequest{All: true, Stages: "1,rest", Soak: 10 * time.Minute, Approve: true})
-		expectText(t, rig.PlanText(r.Status(id).Plan), "stage 1: a/system", "stage 2: c/apps", "up to date", "Cluster API")
+		rig.Says(t, rig.PlanText(r.Status(id).Plan), "stage 1: a/system", "stage 2: c/apps", "up to date", "Cluster API")
 		r.Send(id, ops.Control{Verb: ops.VerbApprove}) // too early to count
 		waitForHold(r, id, "soaks")
 		expectStill(t, r, 9*time.Minute)
@@ -56,9 +56,9 @@ func TestStagesSoakAndWaitForApproval(t *testing.T) {
 
 func TestAFailedStageStopsTheFleetAndARetryCoversWhatIsLeft(t *testing.T) {
 	rig.Run(t, threeClusters, func(t *testing.T, r *rig.Rig) {
-		must(t, r.World.AddMishap(scenario.Mishap{Kind: scenario.Fails, Pool: "b/apps"}))
+		rig.Must(t, r.World.AddMishap(scenario.Mishap{Kind: scenario.Fails, Pool: "b/apps"}))
 		status := r.Expect(r.Do(ops.UpgradeRequest{Pools: []string{"a/apps", "b/apps", "c/apps"}, Stages: "1,1,1"}), ops.StateFailed)
-		expectText(t, status.Error, "b/apps: the canary failed")
+		rig.Says(t, status.Error, "b/apps: the canary failed")
 		expectOutdated(t, r, "1022")
 		r.World.ClearMishaps()
 		r.Expect(r.Resume(status.ID), ops.StateSucceeded)
@@ -73,8 +73,8 @@ func TestNodesThatFailDuringTheSoakStopTheFleet(t *testing.T) {
 		id := r.Start(ops.UpgradeRequest{Pools: []string{"b/apps", "c/apps"}, Stages: "1,1", Soak: 5 * time.Minute})
 		waitForHold(r, id, "soaks")
 		node := r.World.VMs("b/apps")[0].Node
-		must(t, r.World.Kubelet("b").Halt(t.Context(), node, time.Now()))
-		expectText(t, r.Expect(r.Wait(id), ops.StateFailed).Error, "stage 2 was not started", node)
+		rig.Must(t, r.World.Kubelet("b").Halt(t.Context(), node, time.Now()))
+		rig.Says(t, r.Expect(r.Wait(id), ops.StateFailed).Error, "stage 2 was not started", node)
 		expectOutdated(t, r, "1202")
 	})
 }
@@ -82,18 +82,18 @@ func TestNodesThatFailDuringTheSoakStopTheFleet(t *testing.T) {
 func TestAnUnreachableClusterIsUnknownAndNeverDone(t *testing.T) {
 	rig.Run(t, threeClusters, func(t *testing.T, r *rig.Rig) {
 		r.World.BreakAPIServer("b")
-		expectRefusal(t, r, ops.UpgradeRequest{Pools: []string{"a/apps", "b/apps"}}, "Nodes of b")
+		r.Refused(ops.UpgradeRequest{Pools: []string{"a/apps", "b/apps"}}, "Nodes of b")
 		status := r.Expect(r.Do(ops.UpgradeRequest{All: true}), ops.StateFailed)
-		expectText(t, status.Error, "not known to be done", "b/apps")
+		rig.Says(t, status.Error, "not known to be done", "b/apps")
 		expectOutdated(t, r, "0020")
-		expectRefusal(t, r, ops.UpgradeRequest{All: true}, "b/apps: unknown")
+		r.Refused(ops.UpgradeRequest{All: true}, "b/apps: unknown")
 	})
 }
 
 func TestClustersThatSurgeTogetherShareTheirQuota(t *testing.T) {
 	rig.Run(t, threeClusters+"quotas: [{name: cores, free: 4}]", func(t *testing.T, r *rig.Rig) {
 		request := ops.UpgradeRequest{Pools: []string{"a/apps", "b/apps"}}
-		expectRefusal(t, r, request, "2 clusters surge at once and need 8, with 4 free")
+		r.Refused(request, "2 clusters surge at once and need 8, with 4 free")
 		request.Stages = "1,rest"
 		r.Succeed(request)
 	})

@@ -26,7 +26,7 @@ func TestRollbackReturnsToThePreviousGoalAndPinsIt(t *testing.T) {
 		t.Run(string(kind), func(t *testing.T) {
 			rig.Run(t, world(outdatedPool(kind, 2), "azure: {limits: none}"), func(t *testing.T, r *rig.Rig) {
 				old := r.World.VMs("apps")[0].Image
-				expectRefusal(t, r, rollback, "no earlier goal")
+				r.Refused(rollback, "no earlier goal")
 				r.Succeed(upgradeApps(ops.RolloutOptions{}))
 				bob := r.Operator("bob")
 				bob.Succeed(rollback)
@@ -50,7 +50,7 @@ func TestAJobKeepsItsTargetWhenANewerImageComesOut(t *testing.T) {
 		target := r.World.Pool("apps").LatestImage
 		id := r.Start(upgradeApps(ops.RolloutOptions{}))
 		waitForStep(r, id, "replaced")
-		must(t, r.World.PublishImage("apps", "1.11.0"))
+		rig.Must(t, r.World.PublishImage("apps", "1.11.0"))
 		r.Restart()
 		r.Expect(r.Resume(id), ops.StateSucceeded)
 		expectImage(t, r, target)
@@ -60,8 +60,8 @@ func TestAJobKeepsItsTargetWhenANewerImageComesOut(t *testing.T) {
 func TestAnImageIsPinnedForEveryOperator(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 2)), func(t *testing.T, r *rig.Rig) {
 		pin := func(image string) ops.Request { return ops.UpgradeRequest{Pools: []string{"apps"}, Image: image} }
-		expectRefusal(t, r, pin("209901.01.0"), "newer than the latest")
-		expectRefusal(t, r, pin("Canonical:ubuntu-24_04-lts:server:latest"), "cannot run image")
+		r.Refused(pin("209901.01.0"), "newer than the latest")
+		r.Refused(pin("Canonical:ubuntu-24_04-lts:server:latest"), "cannot run image")
 		r.Succeed(pin("202608.11.0"))
 		r.Operator("bob").Succeed(ops.CreateRequest{Pool: "apps", Count: 1})
 		expectImage(t, r, "202608.11.0")
@@ -72,7 +72,7 @@ func TestAGoalWhoseCanaryFailedIsTakenBack(t *testing.T) {
 	for _, how := range []string{"cancel", "rollback"} {
 		t.Run(how, func(t *testing.T) {
 			rig.Run(t, world(outdatedPool(model.KindScaleSet, 2)), func(t *testing.T, r *rig.Rig) {
-				must(t, r.World.AddMishap(scenario.Mishap{Kind: scenario.Fails, Times: 1}))
+				rig.Must(t, r.World.AddMishap(scenario.Mishap{Kind: scenario.Fails, Times: 1}))
 				request := upgradeApps(ops.RolloutOptions{MaxSurge: "0", MaxUnavailable: "1"})
 				request.Image = "1.8.0"
 				status := r.Expect(r.Do(request), ops.StateFailed)
@@ -96,8 +96,8 @@ func TestKubernetesUpgradesCheckTheSkewAndTakeTheLatestImage(t *testing.T) {
 		t.Run(string(kind), func(t *testing.T) {
 			rig.Run(t, world(outdatedPool(kind, 2)+", version: 1.33.5"), func(t *testing.T, r *rig.Rig) {
 				to := func(version string) ops.Request { return ops.UpgradeRequest{Pools: []string{"apps"}, Version: version} }
-				expectRefusal(t, r, to("1.35"), "ahead of the control plane's 1.34.3")
-				expectRefusal(t, r, to("1.32"), "older than")
+				r.Refused(to("1.35"), "ahead of the control plane's 1.34.3")
+				r.Refused(to("1.32"), "older than")
 				for i, request := range []ops.Request{to("1.34"), rollback} {
 					r.Succeed(request)
 					expectPool(t, r, 2, 2*i)
@@ -115,7 +115,7 @@ func TestAChangedTemplateRollsThePool(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 2)), func(t *testing.T, r *rig.Rig) {
 		r.Succeed(upgradeApps(ops.RolloutOptions{}))
 		r.EditConfig("count: 2", "count: 2\n        osSKU: Ubuntu")
-		expectText(t, rig.PlanText(r.Succeed(upgradeApps(ops.RolloutOptions{})).Plan), "template has changed")
+		rig.Says(t, rig.PlanText(r.Succeed(upgradeApps(ops.RolloutOptions{})).Plan), "template has changed")
 		if plan := r.Plan(upgradeApps(ops.RolloutOptions{})); !plan.Empty() {
 			t.Errorf("afterwards:\n%s", rig.PlanText(plan))
 		}

@@ -33,7 +33,7 @@ var kubernetesCases = []kubernetesCase{
 		func(t *testing.T, r *rig.Rig) {
 			before := r.Machines("apps")
 			status := r.Expect(r.Do(upgradeApps(ops.RolloutOptions{MaxSurge: "2", JoinTimeout: 3 * time.Second})), ops.StateFailed)
-			expectText(t, status.Error, "the canary failed", "GPUs: 0 of 1")
+			rig.Says(t, status.Error, "the canary failed", "GPUs: 0 of 1")
 			expectPool(t, r, 2, 2)
 			for _, name := range before {
 				if slices.ContainsFunc(status.Log, func(line ops.LogLine) bool { return line.Text == "cordon "+name }) {
@@ -74,7 +74,7 @@ var kubernetesCases = []kubernetesCase{
 		func(t *testing.T, r *rig.Rig) {
 			seen := watch(t, r)
 			status := r.Expect(r.Do(upgradeApps(brisk(ops.RolloutOptions{MaxSurge: "3"}))), ops.StateFailed)
-			expectText(t, status.Error, "left alone", "pod default/db-0 is tied to zone 3")
+			rig.Says(t, status.Error, "left alone", "pod default/db-0 is tied to zone 3")
 			if expectPool(t, r, 3, 1); seen.fewestReady("db") != 1 || zones(r) != "113" {
 				t.Errorf("as few as %d were Ready; the zones are %s", seen.fewestReady("db"), zones(r))
 			}
@@ -88,7 +88,7 @@ var kubernetesCases = []kubernetesCase{
 			tied := []string{machines[slices.IndexFunc(machines, func(m *model.Machine) bool { return m.Zone == "3" })].Name}
 			seen := watch(t, r)
 			status := r.Expect(r.Do(ops.ReplaceRequest{Machines: tied, Rollout: brisk(ops.RolloutOptions{})}), ops.StateFailed)
-			expectText(t, status.Error, tied[0]+" was left alone")
+			rig.Says(t, status.Error, tied[0]+" was left alone")
 			if expectPool(t, r, 3, 3); seen.fewestReady("db") != 1 {
 				t.Error("the pod was displaced")
 			}

@@ -49,7 +49,7 @@ func TestKilledAtAnyWriteAReplaceThroughAKSEndsAtTheSameCount(t *testing.T) {
 func TestAReplacementThatAKSCannotAllocateLeavesTheCountAsItWas(t *testing.T) {
 	rig.Run(t, world("kind: aks-scaleset, count: 2", "stockouts: [{size: Standard_D4s_v5}]"), func(t *testing.T, r *rig.Rig) {
 		status := r.Expect(r.Do(ops.ReplaceRequest{Machines: r.Machines("apps")[:1]}), ops.StateFailed)
-		expectText(t, status.Error, "AllocationFailed")
+		rig.Says(t, status.Error, "AllocationFailed")
 		if expectPool(t, r, 2, 0); r.World.Pool("apps").Count != 2 {
 			t.Errorf("the count is %d", r.World.Pool("apps").Count)
 		}
@@ -59,11 +59,11 @@ func TestAReplacementThatAKSCannotAllocateLeavesTheCountAsItWas(t *testing.T) {
 func TestAnAutoscaledPoolCannotSurge(t *testing.T) {
 	rig.Run(t, world("kind: aks-scaleset, count: 3, autoscaled: true, min: 2, max: 5", web), func(t *testing.T, r *rig.Rig) {
 		chosen := r.Machines("apps")[:1]
-		expectRefusal(t, r, ops.ReplaceRequest{Machines: chosen}, "cannot surge", "--max-unavailable")
+		r.Refused(ops.ReplaceRequest{Machines: chosen}, "cannot surge", "--max-unavailable")
 		inPlace := ops.RolloutOptions{MaxUnavailable: "1"}
 		r.Succeed(ops.ReplaceRequest{Machines: chosen, Rollout: inPlace})
 		expectGone(t, r, chosen)
-		expectRefusal(t, r, ops.ReplaceRequest{Machines: r.Machines("apps")[:1], Rollout: inPlace}, "minimum of 2")
+		r.Refused(ops.ReplaceRequest{Machines: r.Machines("apps")[:1], Rollout: inPlace}, "minimum of 2")
 		if poolPuts(r) > 0 {
 			t.Error("the autoscaler's count was written")
 		}
@@ -74,7 +74,7 @@ func TestAnotherMachinesOutageCountsAgainstTheBound(t *testing.T) {
 	rig.Run(t, world("kind: aks-machines, count: 3, notReady: 1"), func(t *testing.T, r *rig.Rig) {
 		machines := r.Pool("apps").Machines
 		healthy := machines[slices.IndexFunc(machines, func(m *model.Machine) bool { return m.Phase == model.PhaseRunning })].Name
-		expectRefusal(t, r, ops.ReplaceRequest{Machines: []string{healthy}}, "NotReady", "--max-unavailable 1")
+		r.Refused(ops.ReplaceRequest{Machines: []string{healthy}}, "NotReady", "--max-unavailable 1")
 		seen := watch(t, r)
 		r.Succeed(ops.ReplaceRequest{Machines: []string{healthy}, Rollout: ops.RolloutOptions{MaxUnavailable: "1"}})
 		seen.expectBounds(t, 4, 2)
@@ -84,8 +84,8 @@ func TestAnotherMachinesOutageCountsAgainstTheBound(t *testing.T) {
 func TestForeignPoolsAreRefused(t *testing.T) {
 	rig.Run(t, world("kind: foreign, owner: cluster-api, count: 1"), func(t *testing.T, r *rig.Rig) {
 		pool := r.Load().Clusters[0].Pools[0]
-		expectRefusal(t, r, ops.UpgradeRequest{Pools: []string{pool.String()}}, "Cluster API")
-		expectRefusal(t, r, ops.ReplaceRequest{Machines: []string{pool.Machines[0].Name}}, "Cluster API")
+		r.Refused(ops.UpgradeRequest{Pools: []string{pool.String()}}, "Cluster API")
+		r.Refused(ops.ReplaceRequest{Machines: []string{pool.Machines[0].Name}}, "Cluster API")
 	})
 }
 
@@ -97,7 +97,7 @@ func TestKarpenterNodesGoAtTheSlowerOfOurPaceAndItsBudget(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			rig.Run(t, world(outdatedPool(model.KindKarpenter, 7)+", disruptionBudget: '"+c.budget+"'", web, slow), func(t *testing.T, r *rig.Rig) {
 				seen, kept := watch(t, r), r.Machines("apps")[0]
-				must(t, r.World.Kubelet("prod").Annotate(t.Context(), kept, "karpenter.sh/do-not-disrupt", "true"))
+				rig.Must(t, r.World.Kubelet("prod").Annotate(t.Context(), kept, "karpenter.sh/do-not-disrupt", "true"))
 				status := r.Succeed(upgradeApps(ops.RolloutOptions{MaxUnavailable: c.pace}))
 				if left := status.Plan.Left; len(left) != 1 || left[0].Name != kept || outdatedVMs(r, "apps") != 1 {
 					t.Errorf("left %+v, with %d outdated", left, outdatedVMs(r, "apps"))
@@ -106,7 +106,7 @@ func TestKarpenterNodesGoAtTheSlowerOfOurPaceAndItsBudget(t *testing.T) {
 					t.Errorf("the worst was %+v", worst)
 				}
 				expectNoMarks(t, r)
-				expectRefusal(t, r, upgradeApps(ops.RolloutOptions{}), "do-not-disrupt")
+				r.Refused(upgradeApps(ops.RolloutOptions{}), "do-not-disrupt")
 			})
 		})
 	}

@@ -59,11 +59,11 @@ func TestEachDeclaredKindRollsWithinItsBounds(t *testing.T) {
 func TestThePlanGivesWholeNumbersAndWritesNothing(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 12), web), func(t *testing.T, r *rig.Rig) {
 		plan := r.Plan(upgradeApps(ops.RolloutOptions{MaxUnavailable: "10%"}))
-		expectText(t, rig.PlanText(plan), "2 (10%): at most 14 machines", "1 (10%): at least 11 available", "the image is 202610.06.0, not 202612.08.0")
+		rig.Says(t, rig.PlanText(plan), "2 (10%): at most 14 machines", "1 (10%): at least 11 available", "the image is 202610.06.0, not 202612.08.0")
 		if len(plan.Targets) != 12 || len(r.Writes()) > 0 {
 			t.Errorf("%d targets; wrote %v", len(plan.Targets), r.Writes())
 		}
-		expectRefusal(t, r, upgradeApps(ops.RolloutOptions{MaxSurge: "0", MaxUnavailable: "5%"}), "both zero")
+		r.Refused(upgradeApps(ops.RolloutOptions{MaxSurge: "0", MaxUnavailable: "5%"}), "both zero")
 	})
 }
 
@@ -118,7 +118,7 @@ func TestRequestsWithLostRepliesHoldTheirSlots(t *testing.T) {
 			rig.Run(t, world(outdatedPool(kind, 3)), func(t *testing.T, r *rig.Rig) {
 				seen := watch(t, r)
 				for _, method := range []string{"PUT", "PATCH"} {
-					must(t, r.World.AddFault(scenario.Fault{Method: method, LoseReply: true, Status: 504, Times: 4}))
+					rig.Must(t, r.World.AddFault(scenario.Fault{Method: method, LoseReply: true, Status: 504, Times: 4}))
 				}
 				r.Succeed(upgradeApps(ops.RolloutOptions{}))
 				seen.expectBounds(t, 4, 3)
@@ -139,7 +139,7 @@ func TestASurgeNodeIsShieldedAndItsLossHoldsTheNextDrain(t *testing.T) {
 				t.Errorf("Node %s is not shielded", node.Name)
 			}
 		}
-		must(t, r.World.RemoveVM(r.World.VMs("apps")[3].ID))
+		rig.Must(t, r.World.RemoveVM(r.World.VMs("apps")[3].ID))
 		time.Sleep(20 * time.Second)
 		if seen.worst().cordoned > 0 {
 			t.Error("a node was drained for a replacement that had vanished")
@@ -158,7 +158,7 @@ func TestTooLittleRoomRefusesAndOffersASmallerSurge(t *testing.T) {
 		} {
 			t.Run(string(kind)+" "+name, func(t *testing.T) {
 				rig.Run(t, world(outdatedPool(kind, 6), c.limit), func(t *testing.T, r *rig.Rig) {
-					plan := expectRefusal(t, r, upgradeApps(ops.RolloutOptions{MaxSurge: "4"}), c.need, c.offer)
+					plan := r.Refused(upgradeApps(ops.RolloutOptions{MaxSurge: "4"}), c.need, c.offer)
 					if !slices.ContainsFunc(plan.Needs, func(n ops.Need) bool { return strings.Contains(n.What, c.need) && n.Need > n.Free }) {
 						t.Errorf("the needs are %+v", plan.Needs)
 					}
@@ -186,10 +186,10 @@ func TestRunsThatFailOnOneBudgetPileNothingUp(t *testing.T) {
 			rig.Run(t, world(outdatedPool(kind, 3), stuck), func(t *testing.T, r *rig.Rig) {
 				r.EditConfig("count: 3", "") // the pool's size is then whatever it has
 				seen := watch(t, r)
-				expectRefusal(t, r, upgradeApps(ops.RolloutOptions{}), "can never pass")
+				r.Refused(upgradeApps(ops.RolloutOptions{}), "can never pass")
 				for range 3 {
 					status := r.Expect(r.Do(blockedUpgrade(ops.RolloutOptions{MaxFailures: new(0)})), ops.StateFailed)
-					expectText(t, status.Error, "budget default/db", "left with 4 machines of 3 desired", "not replaced: ")
+					rig.Says(t, status.Error, "budget default/db", "left with 4 machines of 3 desired", "not replaced: ")
 					expectNoMarks(t, r)
 				}
 				request := upgradeApps(ops.RolloutOptions{})
@@ -212,9 +212,9 @@ func TestAnotherOperatorTakesOverFromAJobThatIsGone(t *testing.T) {
 		r.Crash()
 		bob, request := r.Operator("bob"), upgradeApps(ops.RolloutOptions{})
 		request.Drain.DisableEviction = true
-		expectRefusal(t, bob, request, "alice@test")
+		bob.Refused(request, "alice@test")
 		time.Sleep(time.Minute)
-		expectText(t, rig.PlanText(bob.Succeed(request).Plan), "adopt")
+		rig.Says(t, rig.PlanText(bob.Succeed(request).Plan), "adopt")
 		seen.expectBounds(t, 4, 3)
 		expectPool(t, r, 3, 0)
 	})
@@ -268,7 +268,7 @@ func TestBrokenMachinesGoFirst(t *testing.T) {
 func TestANewNodeMustRunItsDaemonSetPods(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 2), "  workloads: [{name: cni, kind: daemonset, neverReady: true}]"), func(t *testing.T, r *rig.Rig) {
 		status := r.Expect(r.Do(upgradeApps(ops.RolloutOptions{JoinTimeout: time.Minute})), ops.StateFailed)
-		expectText(t, status.Error, "the canary failed", "DaemonSet default/cni")
+		rig.Says(t, status.Error, "the canary failed", "DaemonSet default/cni")
 		expectPool(t, r, 2, 2)
 	})
 }
@@ -276,7 +276,7 @@ func TestANewNodeMustRunItsDaemonSetPods(t *testing.T) {
 func TestTheFailureBudgetStopsTheJobResumably(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 3), "mishaps: [{kind: fails, skip: 1}]"), func(t *testing.T, r *rig.Rig) {
 		status := r.Expect(r.Do(upgradeApps(ops.RolloutOptions{MaxFailures: new(1)})), ops.StateFailed)
-		expectText(t, status.Error, "2 failures", "--max-failures 1")
+		rig.Says(t, status.Error, "2 failures", "--max-failures 1")
 		expectPool(t, r, 3, 2)
 		r.World.ClearMishaps()
 		r.Expect(r.Resume(status.ID), ops.StateSucceeded)
@@ -287,7 +287,7 @@ func TestTheFailureBudgetStopsTheJobResumably(t *testing.T) {
 func TestTheProgressDeadlineStopsTheJobResumably(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 2), "mishaps: [{kind: delete-hangs}]"), func(t *testing.T, r *rig.Rig) {
 		status := r.Expect(r.Do(upgradeApps(ops.RolloutOptions{ProgressDeadline: 2 * time.Minute})), ops.StateFailed)
-		expectText(t, status.Error, "progress deadline", "still being deleted")
+		rig.Says(t, status.Error, "progress deadline", "still being deleted")
 		r.World.ClearMishaps()
 		r.Expect(r.Resume(status.ID), ops.StateSucceeded)
 		expectPool(t, r, 2, 0)
@@ -321,7 +321,7 @@ func TestAPausedRolloutStandsStillAndOutlivesEvictions(t *testing.T) {
 				time.Sleep(5 * time.Second)
 				for _, outdated := range []bool{true, false} {
 					vms := r.World.VMs("apps")
-					must(t, r.World.EvictVM(vms[slices.IndexFunc(vms, func(vm arm.VM) bool { return vm.Outdated == outdated })].ID))
+					rig.Must(t, r.World.EvictVM(vms[slices.IndexFunc(vms, func(vm arm.VM) bool { return vm.Outdated == outdated })].ID))
 				}
 				expectStill(t, r, 30*time.Second)
 				r.Expect(r.Resume(id), ops.StateSucceeded)
@@ -377,10 +377,10 @@ func TestSomeoneElsesOvershootFreezesTheJobUntilItIsOver(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindVMs, 3), slow), func(t *testing.T, r *rig.Rig) {
 		id := r.Start(upgradeApps(ops.RolloutOptions{MinReady: new(10 * time.Second)}))
 		waitForStep(r, id, "to stay Ready")
-		must(t, r.World.ScalePool("apps", 6))
-		expectText(t, waitForHold(r, id, "someone else added").Progress.Frozen(), "has 6 machines and its bound is 4")
+		rig.Must(t, r.World.ScalePool("apps", 6))
+		rig.Says(t, waitForHold(r, id, "someone else added").Progress.Frozen(), "has 6 machines and its bound is 4")
 		expectStill(t, r, time.Minute)
-		must(t, r.World.ScalePool("apps", 4))
+		rig.Must(t, r.World.ScalePool("apps", 4))
 		r.Expect(r.Wait(id), ops.StateSucceeded)
 		if got := r.World.Pool("apps").InAzure; got != 3 || outdatedVMs(r, "apps") != 0 {
 			t.Errorf("the pool has %d machines, %d outdated", got, outdatedVMs(r, "apps"))
@@ -421,7 +421,7 @@ func TestAJobThatAResizeHasOvertakenLeavesTheNewCount(t *testing.T) {
 			rig.Run(t, world(outdatedPool(kind, 3), "mishaps: [{kind: fails, times: 1}]"), func(t *testing.T, r *rig.Rig) {
 				failed := r.Expect(r.Do(upgradeApps(ops.RolloutOptions{})), ops.StateFailed)
 				r.Succeed(ops.ScaleRequest{Pool: "apps", To: new(2)})
-				expectText(t, r.Expect(r.Resume(failed.ID), ops.StateFailed).Error, "a later job has resized")
+				rig.Says(t, r.Expect(r.Resume(failed.ID), ops.StateFailed).Error, "a later job has resized")
 				r.Expect(r.Cancel(failed.ID), ops.StateCancelled)
 				expectPool(t, r, 2, 2)
 			})
@@ -433,7 +433,7 @@ func TestPodsThatDoNotComeBackKeepTheOldNode(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindVMs, 2), "  workloads: [{name: web, pool: apps, replicas: 2, startDelay: 1h}]"), func(t *testing.T, r *rig.Rig) {
 		seen := watch(t, r)
 		status := r.Expect(r.Do(upgradeApps(ops.RolloutOptions{ProgressDeadline: time.Minute})), ops.StateFailed)
-		expectText(t, status.Error, "default/web", "not replaced")
+		rig.Says(t, status.Error, "default/web", "not replaced")
 		if expectPool(t, r, 3, 2); seen.fewestReady("web") != 1 {
 			t.Errorf("as few as %d replicas were Ready", seen.fewestReady("web"))
 		}
@@ -460,7 +460,7 @@ func TestNoReplacementStartsOutsideTheWindow(t *testing.T) {
 	for _, kind := range []model.PoolKind{model.KindAKSMachines, model.KindAKSScaleSet} {
 		t.Run(string(kind), func(t *testing.T) {
 			request := upgradeApps(ops.RolloutOptions{InWindow: true, ProgressDeadline: time.Minute})
-			rig.Run(t, world(outdatedPool(kind, 2)), func(t *testing.T, r *rig.Rig) { expectRefusal(t, r, request, "no maintenance window") })
+			rig.Run(t, world(outdatedPool(kind, 2)), func(t *testing.T, r *rig.Rig) { r.Refused(request, "no maintenance window") })
 			rig.Run(t, world(outdatedPool(kind, 2), window), func(t *testing.T, r *rig.Rig) {
 				id := r.Start(request)
 				waitForHold(r, id, "opens Sat 1 Jan 00:03 UTC")

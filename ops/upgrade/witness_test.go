@@ -161,15 +161,8 @@ func (w *witness) expectBounds(t testing.TB, most, fewest int) {
 func nodes(t testing.TB, r *rig.Rig) []corev1.Node {
 	t.Helper()
 	list, err := r.World.Client("prod").CoreV1().Nodes().List(t.Context(), metav1.ListOptions{})
-	must(t, err)
+	rig.Must(t, err)
 	return list.Items
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func expectNoMarks(t testing.TB, r *rig.Rig) {
@@ -206,29 +199,6 @@ func zones(r *rig.Rig) string {
 	}
 	slices.Sort(list)
 	return strings.Join(list, "")
-}
-
-func expectText(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from:\n%s", part, text)
-		}
-	}
-}
-
-func expectRefusal(t testing.TB, r *rig.Rig, request ops.Request, parts ...string) *ops.Plan {
-	t.Helper()
-	before := len(r.Writes())
-	plan := r.Plan(request)
-	if !plan.Refused() {
-		t.Fatalf("the plan is not refused:\n%s", rig.PlanText(plan))
-	}
-	expectText(t, plan.Err().Error(), parts...)
-	if writes := r.Writes()[before:]; len(writes) > 0 {
-		t.Errorf("a refused plan wrote %v", writes)
-	}
-	return plan
 }
 
 // waitForStep returns the first step whose stage and detail hold the text.

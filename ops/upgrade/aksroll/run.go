@@ -95,11 +95,8 @@ type runner struct {
 func run(ctx context.Context, job *ops.Job, spec Spec, step func(*runner, context.Context, *ops.Observation) (bool, error)) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	cluster, err := job.Bind(ctx, spec.Pool.Cluster)
+	cluster, err := job.TakePool(ctx, spec.Pool)
 	if err != nil {
-		return err
-	}
-	if err := job.Lock(ctx, cluster, spec.Pool); err != nil {
 		return err
 	}
 	watch, err := job.WatchPool(ctx, cluster, spec.Pool, spec.Goal)
