@@ -47,6 +47,8 @@ type Cluster struct {
 	log       *slog.Logger
 
 	transport http.RoundTripper
+	proxy     string // the host of the proxy in between, if any
+	hasPlugin bool   // a login plugin gives the credential
 	hangUp    func() // closes every connection
 	signOut   func() // lets go of the login plugin
 	limiter   *rate.Limiter

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"regexp"
 	"slices"
-	"strings"
 
 	_ "k8s.io/client-go/plugin/pkg/client/auth/azure" // its error names kubelogin as the replacement
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc"
@@ -62,16 +62,32 @@ func ParseConfig(data []byte) (*Config, error) {
 }
 
 func malformedConfig(err error) error {
-	// client-go describes a file that is not a mapping by printing a Go type.
-	cause, _, dumped := strings.Cut(err.Error(), "couldn't get version/kind; json parse error")
-	if dumped {
-		cause += "it is not a YAML mapping"
-	}
 	return &model.Fault{
 		Class:   model.FaultInvalid,
-		Message: "cannot read the kubeconfig: " + cause,
+		Message: "cannot read the kubeconfig: " + reword(err),
 		Remedy:  "mend the file, or name another with --kubeconfig",
 	}
+}
+
+// Some of client-go's errors print more than they should.
+var rewordings = []struct {
+	pattern *regexp.Regexp
+	with    string
+}{
+	// It goes on to print a Go type.
+	{regexp.MustCompile(`(?s)couldn't get version/kind; json parse error.*`), "it is not a YAML mapping"},
+	// It goes on to print the whole list, with every user's token and key.
+	{regexp.MustCompile(`(?s)error converting \*\[\]Named.*?duplicate name (".*?") in list.*`), "the name $1 is used twice"},
+	// It quotes the URL, which may hold a password.
+	{regexp.MustCompile(`(?s)invalid 'proxy-url' .*? for cluster (".*?"):.*`), "the proxy-url of cluster $1 is not an http, https or socks5 URL"},
+}
+
+func reword(err error) string {
+	text := err.Error()
+	for _, r := range rewordings {
+		text = r.pattern.ReplaceAllString(text, r.with)
+	}
+	return text
 }
 
 // Files lists the paths that were searched.
@@ -114,9 +130,6 @@ func (c *Config) restConfig(context string) (*rest.Config, error) {
 		return nil, unusableContext(context, fmt.Errorf("its cluster %q has no server", entry.Cluster))
 	}
 	config, err := clientcmd.NewNonInteractiveClientConfig(*c.raw, context, &clientcmd.ConfigOverrides{}, c.rules).ClientConfig()
-	if err == nil {
-		err = rest.LoadTLSFiles(config)
-	}
 	if err != nil {
 		return nil, unusableContext(context, err)
 	}
@@ -126,7 +139,7 @@ func (c *Config) restConfig(context string) (*rest.Config, error) {
 func unusableContext(context string, err error) error {
 	return &model.Fault{
 		Class:   model.FaultInvalid,
-		Message: fmt.Sprintf("cannot use the kubeconfig context %q: %v", context, err),
+		Message: fmt.Sprintf("cannot use the kubeconfig context %q: %s", context, reword(err)),
 		Remedy:  "mend it, or write it again with `az aks get-credentials`",
 	}
 }

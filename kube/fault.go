@@ -35,6 +35,10 @@ func (c *Cluster) connectionFault(ctx context.Context, err error) error {
 		Message: fmt.Sprintf("cannot reach the API server %s: %v", c.server.Host, err),
 		Remedy:  unreachableRemedy,
 	}
+	if c.proxy != "" {
+		fault.Message = fmt.Sprintf("cannot reach the API server %s through the proxy %s: %v", c.server.Host, c.proxy, err)
+		fault.Remedy = "check the kubeconfig's proxy-url, or HTTPS_PROXY and NO_PROXY, and that the cluster is running"
+	}
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		fault.Remedy = "write the context again with `az aks get-credentials`, or check for a proxy that intercepts TLS"
 	}
@@ -53,11 +57,19 @@ func (c *Cluster) unreadable(err error) error {
 	}
 }
 
-func (c *Cluster) replyFault(response *http.Response) *model.Fault {
+func (c *Cluster) replyFault(path string, response *http.Response) *model.Fault {
 	const maxBody, maxQuote = 64 << 10, 200
 	body, _ := io.ReadAll(io.LimitReader(response.Body, maxBody)) // the status code alone will do
 	var status metav1.Status
-	if decode(body, &status, nil) != nil || status.Message == "" {
+	isStatus := decode(body, &status, nil) == nil && status.Status == metav1.StatusFailure
+	if !isStatus && fromGateway(path, response.StatusCode) {
+		return &model.Fault{
+			Class:   model.FaultUnreachable,
+			Message: fmt.Sprintf("%s answered %d %s, and not as an API server does", c.server.Host, response.StatusCode, http.StatusText(response.StatusCode)),
+			Remedy:  "check the context's server, and any gateway in front of it",
+		}
+	}
+	if status.Message == "" {
 		status.Message = cmp.Or(strings.TrimSpace(string(body[:min(len(body), maxQuote)])), http.StatusText(response.StatusCode))
 	}
 	status.Code = int32(response.StatusCode)
@@ -67,6 +79,13 @@ func (c *Cluster) replyFault(response *http.Response) *model.Fault {
 		fault.RetryAfter = time.Duration(seconds) * time.Second
 	}
 	return fault
+}
+
+// fromGateway reports whether a reply without a Status came from something in front of the API
+// server. Taken at its word, such a 404 would say that a node or a pod is gone. The API server
+// itself sends one only for an API that it lacks, and it never lacks the core API.
+func fromGateway(path string, code int) bool {
+	return code/100 == 3 || code == http.StatusNotFound && strings.HasPrefix(path, coreAPI+"/")
 }
 
 // statusFault classes a refusal. The status code is not enough: budgets, webhooks

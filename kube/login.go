@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -60,10 +59,6 @@ func (l *login) credential(ctx context.Context) (*loginRun, error) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	// A connection keeps the certificate that it was opened with.
-	if l.held != nil && l.held.cert != nil && run.cert != nil && !bytes.Equal(l.held.cert.Certificate[0], run.cert.Certificate[0]) {
-		l.cluster.hangUp()
-	}
 	l.held = run
 	return run, nil
 }
@@ -75,5 +70,8 @@ func (l *login) certificate() (*tls.Certificate, error) {
 }
 
 func (c *Cluster) loginRemedy() string {
+	if !c.hasPlugin {
+		return fmt.Sprintf("renew the credential of context %s, as with `az aks get-credentials`, and start fleettui again", c.context)
+	}
 	return fmt.Sprintf("sign in from another terminal with `kubectl --context %s get nodes`", c.context)
 }

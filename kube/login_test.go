@@ -64,13 +64,15 @@ func pluginCluster(t *testing.T, command, script string) (*Cluster, *loginPlugin
 	return connect(t, pluginConfig(t, "https://127.0.0.1:1", command, script), "lab", accepting("good"))
 }
 
-// age moves the last run into the past, in place of waiting.
-func (p *loginPlugin) age(by time.Duration) {
+// endedAt moves the end of the last run, so that no test depends on how long it takes.
+func (p *loginPlugin) endedAt(when time.Time) {
 	<-p.last.done
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.last.ended = p.last.ended.Add(-by)
+	p.last.ended = when
 }
+
+var longAgo = time.Unix(0, 0)
 
 const printToken = `printf '{"status": {"token": "%s"}}' `
 
@@ -80,9 +82,10 @@ func TestPluginRunsOnceAndAgainAfterARefusal(t *testing.T) {
 		if err := cluster.Ping(t.Context()); model.ClassOf(err) != model.FaultLogin {
 			t.Fatalf("a stale token gave %v", err)
 		}
+		plugin.endedAt(time.Now().Add(time.Hour))
 	}
 	for range 3 {
-		plugin.age(loginRest)
+		plugin.endedAt(longAgo)
 		if err := cluster.Ping(t.Context()); err != nil {
 			t.Fatal(err)
 		}
@@ -90,6 +93,24 @@ func TestPluginRunsOnceAndAgainAfterARefusal(t *testing.T) {
 	runs, _ := os.ReadFile(filepath.Join(plugin.config.Env[0].Value, "runs"))
 	if strings.Count(string(runs), `"server":"https://127.0.0.1:1"`) != 2 || !strings.Contains(string(runs), `"interactive":false`) {
 		t.Errorf("the plugin was given %s", runs)
+	}
+}
+
+func TestPluginMayPrintYAML(t *testing.T) {
+	cluster, _ := pluginCluster(t, "sh", `printf 'kind: ExecCredential\nstatus:\n  token: good\n'`)
+	if err := cluster.Ping(t.Context()); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestAnExpiredTokenIsNotSent(t *testing.T) {
+	cluster, plugin := pluginCluster(t, "sh", `if mkdir $DIR/ran; then echo '{"status": {"token": "old", "expirationTimestamp": "2001-01-01T00:00:00Z"}}'; else `+printToken+`good; fi`)
+	if err := plugin.await(t.Context(), plugin.runAfter(nil)); err != nil {
+		t.Fatal(err)
+	}
+	plugin.endedAt(longAgo)
+	if err := cluster.Ping(t.Context()); err != nil {
+		t.Error(err)
 	}
 }
 
@@ -103,7 +124,7 @@ func TestHungPluginIsEndedAndTriedAgain(t *testing.T) {
 		t.Fatal(err)
 	}
 	plugin.limit = time.Minute
-	plugin.age(loginRest)
+	plugin.endedAt(longAgo)
 	if err := cluster.Ping(t.Context()); err != nil {
 		t.Fatal(err)
 	}
@@ -135,7 +156,7 @@ func TestContextsShareAPluginButNotARefusal(t *testing.T) {
 		if err := lab.Ping(t.Context()); err != nil {
 			t.Errorf("lab got %v", err)
 		}
-		plugin.age(loginRest)
+		plugin.endedAt(longAgo)
 	}
 }
 

@@ -3,6 +3,8 @@ package kube
 import (
 	"bufio"
 	"context"
+	"errors"
+	"io"
 	"net/http"
 	"reflect"
 	"strconv"
@@ -145,9 +147,12 @@ func (m *mirror[W, T]) watch(ctx context.Context, opened func()) error {
 		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
-		case err != nil:
+		case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), err != nil && body.err != nil:
 			// Opening the next watch shows whether the server is still there.
 			return nil
+		case err != nil:
+			m.version = ""
+			return c.unreadable(err)
 		case eventType == watch.Error:
 			var status metav1.Status
 			if err := decode(data, &status, nil); err != nil {

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/yaml"
 	clientauthv1 "k8s.io/client-go/pkg/apis/clientauthentication/v1"
 	"k8s.io/client-go/rest"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -70,7 +71,7 @@ type plugins struct {
 }
 
 func (s *plugins) acquire(config *rest.Config) (plugin *loginPlugin, release func(), err error) {
-	provider := config.ExecProvider
+	provider := config.ExecProvider.DeepCopy() // client-go writes to it for each context of its user
 	input, err := pluginInput(config)
 	if err != nil {
 		return nil, nil, err
@@ -187,9 +188,9 @@ func (p *loginPlugin) credential(ctx context.Context, run *loginRun) (*clientaut
 		return nil, nil, err
 	}
 
-	// The output is secret, so no error quotes it.
+	// As client-go does, this reads YAML too. The output is secret, so no error quotes it.
 	var credential clientauthv1.ExecCredential
-	if json.Unmarshal(output, &credential) != nil || credential.Status == nil {
+	if output, err = yaml.ToJSON(output); err != nil || json.Unmarshal(output, &credential) != nil || credential.Status == nil {
 		return nil, nil, errors.New("it printed no ExecCredential")
 	}
 	status := credential.Status

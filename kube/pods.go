@@ -51,11 +51,16 @@ func podDeleteOptions(pod *model.Pod, graceSeconds int) *metav1.DeleteOptions {
 
 // ListDaemonSets lists the DaemonSets of every namespace.
 func (c *Cluster) ListDaemonSets(ctx context.Context) ([]*model.DaemonSet, error) {
-	return list(ctx, c, collection[appsv1.DaemonSet]{path: "/apis/apps/v1/daemonsets"}, func(set *appsv1.DaemonSet) *model.DaemonSet {
-		placement := trimPlacement(&set.Spec.Template.Spec, true)
-		placement.Tolerations = append(placement.Tolerations, daemonTolerations...)
-		return &model.DaemonSet{Namespace: set.Namespace, Name: set.Name, UID: string(set.UID), Placement: *placement}
-	})
+	return list(ctx, c, collection[appsv1.DaemonSet]{path: "/apis/apps/v1/daemonsets"}, trimDaemonSet)
+}
+
+func trimDaemonSet(set *appsv1.DaemonSet) *model.DaemonSet {
+	placement := trimPlacement(&set.Spec.Template.Spec, true)
+	placement.Tolerations = append(placement.Tolerations, daemonTolerations...)
+	if set.Spec.Template.Spec.HostNetwork {
+		placement.Tolerations = append(placement.Tolerations, model.Toleration{Key: corev1.TaintNodeNetworkUnavailable, Exists: true, Effect: model.NoSchedule})
+	}
+	return &model.DaemonSet{Namespace: set.Namespace, Name: set.Name, UID: string(set.UID), Placement: *placement}
 }
 
 // daemonTolerations are those that the DaemonSet controller adds to every pod.

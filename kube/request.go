@@ -79,7 +79,7 @@ func (c *Cluster) open(ctx context.Context, r request) (io.ReadCloser, error) {
 	c.log.Debug("kube request", "method", r.method, "url", outgoing.URL.RequestURI(), "took", time.Since(started), "status", response.StatusCode)
 	if response.StatusCode/100 != 2 {
 		defer func() { _ = response.Body.Close() }()
-		return nil, c.replyFault(response)
+		return nil, c.replyFault(r.path, response)
 	}
 	return response.Body, nil
 }

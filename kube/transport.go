@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
 	"k8s.io/client-go/util/connrotation"
@@ -20,13 +19,15 @@ func (c *Cluster) buildTransport(config *rest.Config, plugin *loginPlugin, optio
 	dialer := connrotation.NewDialer((&net.Dialer{Timeout: dialTimeout, KeepAlive: 30 * time.Second}).DialContext)
 	c.hangUp = dialer.CloseAll
 
-	config.ExecProvider = nil
+	config.ExecProvider = nil // or client-go would run the plugin itself
 	config.UserAgent = "fleettui"
 	settings, err := config.TransportConfig()
 	if err != nil {
 		return err
 	}
-	if plugin != nil && !settings.HasTokenAuth() && !settings.HasBasicAuth() && !settings.HasCertAuth() {
+	// As in kubectl, a credential in the kubeconfig itself comes before a plugin's.
+	c.hasPlugin = plugin != nil && !settings.HasTokenAuth() && !settings.HasBasicAuth() && !settings.HasCertAuth()
+	if c.hasPlugin {
 		login := &login{cluster: c, plugin: plugin}
 		settings.Wrap(login.wrap)
 		settings.TLS.GetCertHolder = &transport.GetCertHolder{GetCert: login.certificate}
@@ -34,18 +35,11 @@ func (c *Cluster) buildTransport(config *rest.Config, plugin *loginPlugin, optio
 
 	base := options.Transport
 	if base == nil {
-		tlsConfig, err := transport.TLSConfigFor(settings)
+		network, err := newNetwork(settings, dialer)
 		if err != nil {
 			return err
 		}
-		base = utilnet.SetTransportDefaults(&http.Transport{
-			Proxy:               settings.Proxy,
-			DialContext:         dialer.DialContext,
-			TLSClientConfig:     tlsConfig,
-			TLSHandshakeTimeout: dialTimeout,
-			MaxIdleConnsPerHost: 25,
-			DisableCompression:  settings.DisableCompression,
-		})
+		base, c.proxy = network, network.proxyTo(c.server)
 	}
 	if c.transport, err = transport.HTTPWrappersForConfig(settings, base); err != nil {
 		return err
@@ -69,7 +63,7 @@ func readOnly(next http.RoundTripper) http.RoundTripper {
 			return nil, &model.Fault{
 				Class:   model.FaultReadOnly,
 				Message: "read-only mode refused " + request.Method + " " + path,
-				Remedy:  "run without --readonly, and check readOnly in the config",
+				Remedy:  "run without --readonly, and check readonly in the config",
 			}
 		}
 		return next.RoundTrip(request)

@@ -168,6 +168,9 @@ func trimPlacement(spec *corev1.PodSpec, withNames bool) *model.Placement {
 	return placement
 }
 
+// noNode is what an empty term selects, where an empty model.Selector would select all.
+var noNode = model.Selector{{Key: corev1.LabelHostname, Operator: "In"}}
+
 // trimTerms reads a term on the node's name as one on its hostname label, which the kubelet sets to the same.
 func trimTerms(selector *corev1.NodeSelector, withNames bool) []model.Selector {
 	if selector == nil {
@@ -175,6 +178,9 @@ func trimTerms(selector *corev1.NodeSelector, withNames bool) []model.Selector {
 	}
 	terms := make([]model.Selector, len(selector.NodeSelectorTerms))
 	for i, term := range selector.NodeSelectorTerms {
+		if len(term.MatchExpressions)+len(term.MatchFields) == 0 {
+			terms[i] = noNode
+		}
 		for _, r := range term.MatchExpressions {
 			terms[i] = append(terms[i], model.Requirement{Key: r.Key, Operator: string(r.Operator), Values: r.Values})
 		}

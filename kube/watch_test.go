@@ -3,7 +3,10 @@ package kube_test
 import (
 	"context"
 	"fmt"
+	"io"
+	"net/http"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -190,5 +193,30 @@ func TestABriefRefusalAfterARestartIsSoonRetried(t *testing.T) {
 		l.awaitState(10*time.Second, model.SourceForbidden, model.FeedNodes)
 		l.server.Deny()
 		l.awaitState(time.Second, model.SourceLive, model.FeedNodes)
+	})
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
+
+func TestAWatchThatCannotBeReadIsNotLive(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := kubeapi.New(t.Context(), kubeapi.Options{}).Config()
+		garbling := roundTripper(func(request *http.Request) (*http.Response, error) {
+			if request.URL.Query().Has("watch") {
+				return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader("<html>Blocked</html>"))}, nil
+			}
+			return server.Transport.RoundTrip(request)
+		})
+		told := newSink()
+		cluster := must(must(kube.ParseConfig(fmt.Appendf(nil, labConfig, server.Host, "{}"))).Connect("lab", kube.Options{Sink: told, Transport: garbling}))
+		defer cluster.Close()
+		cluster.Follow()
+		time.Sleep(time.Minute)
+		synctest.Wait()
+		if source := told.view().sources[model.FeedNodes]; source.State != model.SourceFailed || !strings.Contains(source.Error, "cannot read the reply") {
+			t.Errorf("got %+v", source)
+		}
 	})
 }

@@ -64,6 +64,12 @@ var controllerCases = []testCase{
 			equal(c, "on an untainted node", pod.Spec.NodeName == cordoned || pod.Spec.NodeName == late, true)
 		}
 	}},
+	{"a daemon on the host's network reaches a node with no other", func(c *cluster) {
+		c.boot(kubelet.Node{Name: "a", Taints: []corev1.Taint{{Key: corev1.TaintNodeNetworkUnavailable, Effect: corev1.TaintEffectNoSchedule}}})
+		equal(c, "pods at first", len(c.run(workload.Spec{Name: "cni", Kind: workload.DaemonSet})), 0)
+		must(c.client.AppsV1().DaemonSets(c.name).Patch(c.ctx, "cni", types.MergePatchType, []byte(`{"spec":{"template":{"spec":{"hostNetwork":true}}}}`), patch))
+		c.eventually("it has a pod", func() bool { return len(c.podsOf("cni")) == 1 })
+	}},
 	{"the scheduler respects taints, requests and GPUs", func(c *cluster) {
 		plain := c.boot(kubelet.Node{Name: "plain"})
 		gpu := c.boot(kubelet.Node{Name: "gpu", GPUs: 1, Taints: []corev1.Taint{{Key: "sku", Effect: corev1.TaintEffectNoSchedule}}})

@@ -19,10 +19,15 @@ var daemonTolerations = []corev1.Toleration{
 	{Key: corev1.TaintNodeUnschedulable, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule},
 }
 
+var hostNetworkToleration = corev1.Toleration{Key: corev1.TaintNodeNetworkUnavailable, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule}
+
 // syncDaemonSet looks after the set's pod on one node, or on all if none is named.
 func (s *Server) syncDaemonSet(set *appsv1.DaemonSet, only string) {
 	template := set.Spec.Template
 	template.Spec.Tolerations = slices.Concat(template.Spec.Tolerations, daemonTolerations)
+	if template.Spec.HostNetwork {
+		template.Spec.Tolerations = append(template.Spec.Tolerations, hostNetworkToleration)
+	}
 	affinity := nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: template.Spec})
 	for _, load := range s.placement.nodes {
 		if only == "" || only == load.node.Name {
