@@ -10,8 +10,9 @@ LINT := $(CACHE)/golangci-lint-$(LINT_VERSION)/golangci-lint
 
 SEEDS    ?= 2000
 FUZZTIME ?= 20s
+SCENARIO ?= examples/lab.yaml
 
-.PHONY: help build demo install dist test race lint controlplane e2e chaos fuzz bench docs screenshot clean
+.PHONY: help build demo install dist test race lint controlplane lab e2e chaos fuzz bench docs screenshot clean
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z0-9]+:.*## /{printf "%-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -46,6 +47,9 @@ $(FLEETTUI_CONTROL_PLANE)/bin/kube-apiserver:
 	@command -v micromamba >/dev/null || { echo "The control plane is installed with micromamba, which is not on PATH; see https://mamba.readthedocs.io" >&2; exit 1; }
 	micromamba create -q -y -p $(FLEETTUI_CONTROL_PLANE) -c conda-forge kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd k9s
 
+lab: build controlplane ## Serve SCENARIO beside a throwaway real control plane, until Ctrl-C
+	go run ./internal/lab '$(SCENARIO)' lab
+
 e2e: controlplane ## Run the tests that need a real control plane
 	go test -tags e2e -count=1 -p 1 -timeout 20m -run '^TestE2E' ./...
 
@@ -67,4 +71,4 @@ screenshot: build ## Draw docs/console.svg from the running demo
 	go run ./internal/screenshot bin/fleettui docs/console.svg
 
 clean: ## Remove what was built
-	rm -rf bin dist
+	rm -rf bin dist lab

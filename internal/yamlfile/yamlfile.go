@@ -23,23 +23,8 @@ const (
 	MaxKeys   = 5_000   // in one mapping
 )
 
-// Load reads the file at path into a pointer to a struct with yaml tags.
-// Fields that the file leaves out keep their values.
-func Load(path string, into any) error {
-	data, err := Read(path)
-	if err != nil {
-		return err
-	}
-	return Decode(path, data, into)
-}
-
-// Decode is Load for data in hand, which errors call name.
-func Decode(name string, data []byte, into any) error {
-	_, err := Parse(name, data, into)
-	return err
-}
-
-// Parse is Decode, and also returns the file, to which the caller's own checks can add mistakes.
+// Parse fills a pointer to a struct with yaml tags from data, which errors call name. Fields that
+// the data leaves out keep their values. The caller's own checks can add mistakes to the file.
 func Parse(name string, data []byte, into any) (*File, error) {
 	text, err := Text(name, data)
 	if err != nil {

@@ -65,7 +65,7 @@ func TestEverySpellingOfAFileReadsAlike(t *testing.T) {
 		"quoted number":      strings.Replace(sample, "010", `"10"`, 1),
 	} {
 		got := file{Theme: "kept"}
-		if err := yamlfile.Decode(name, []byte(text), &got); err != nil || !reflect.DeepEqual(got, want) {
+		if _, err := yamlfile.Parse(name, []byte(text), &got); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v, %v", name, got, err)
 		}
 	}
@@ -74,7 +74,7 @@ func TestEverySpellingOfAFileReadsAlike(t *testing.T) {
 func TestAnchorsAndMerges(t *testing.T) {
 	var got file
 	text := "pools:\n- &base {count: &n 03, zones: [1]}\n- {<<: *base, name: b, version: *n, zones: [2]}\n"
-	if err := yamlfile.Decode("f", []byte(text), &got); err != nil {
+	if _, err := yamlfile.Parse("f", []byte(text), &got); err != nil {
 		t.Fatal(err)
 	}
 	if want := (pool{Name: "b", Version: "03", Count: 3, Zones: []string{"2"}}); !reflect.DeepEqual(got.Pools[1], want) {
@@ -120,7 +120,7 @@ func TestMistakesNameTheLineAndTheRemedy(t *testing.T) {
 		{"pools: &a [*a]", "inside the value that it names"},
 		{"pools:\n" + strings.Repeat("- x: 1\n", 25), "and 5 more"},
 	} {
-		err := yamlfile.Decode("f", []byte(c[0]), &file{})
+		_, err := yamlfile.Parse("f", []byte(c[0]), &file{})
 		if _, ok := errors.AsType[yamlfile.Mistakes](err); !ok || !strings.Contains(err.Error(), c[1]) {
 			t.Errorf("%.40q: got %v, want %q", c[0], err, c[1])
 		}
@@ -139,24 +139,28 @@ func TestTheCallersMistakesGetTheNearestLine(t *testing.T) {
 	}
 }
 
-func TestLoad(t *testing.T) {
+func TestRead(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "f.yaml")
-	if err := yamlfile.Load(path, &file{}); !errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), path) {
+	if _, err := yamlfile.Read(path); !errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), path) {
 		t.Errorf("a missing file: %v", err)
 	}
 	if err := os.WriteFile(path, []byte("# nothing\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if err := yamlfile.Load(path, &file{}); err != nil {
+	data, err := yamlfile.Read(path)
+	if err == nil {
+		_, err = yamlfile.Parse(path, data, &file{})
+	}
+	if err != nil {
 		t.Errorf("a file of comments: %v", err)
 	}
 }
 
-func FuzzDecode(f *testing.F) {
+func FuzzParse(f *testing.F) {
 	f.Add(sample)
 	f.Add("pools: [&a {name: b}, {<<: [*a, *a]}]")
 	f.Fuzz(func(t *testing.T, text string) {
-		err := yamlfile.Decode("f", []byte(text), &file{})
+		_, err := yamlfile.Parse("f", []byte(text), &file{})
 		if _, ok := errors.AsType[yamlfile.Mistakes](err); err != nil && (!ok || strings.ContainsAny(err.Error(), "\x1b\r\a")) {
 			t.Errorf("got %q", err)
 		}
