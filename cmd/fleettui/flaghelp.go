@@ -30,7 +30,7 @@ var flagHelp = map[string]string{
 	"pod-selector":         "drain only the pods that match this label `selector`",
 	"ignore-daemonsets":    "accepted as in kubectl; DaemonSet pods are always left",
 	"wait-blocked":         "start even though a disruption budget cannot pass, and wait for it",
-	"drain-timeout":        defaultTime("the `time` allowed for each node's drain", drain.DefaultTimeout),
+	"drain-timeout":        defaultTime("the `time` allowed for each node's drain, or 0 for no limit", drain.DefaultTimeout),
 	"max-volume-pods":      defaultNumber("the `number` of pods with single-attach volumes that move at once", drain.DefaultMaxVolumePods),
 	"detach-timeout":       defaultTime("the `time` allowed for a volume to detach", drain.DefaultDetachTimeout),
 	"reattach-timeout":     defaultTime("the `time` to wait for a volume to attach elsewhere", drain.DefaultReattachTimeout),

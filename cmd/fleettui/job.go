@@ -41,6 +41,7 @@ func (c *cli) jobCommand() *cobra.Command {
 		}
 		return steer(ops.VerbBypass)(ctx, s, status, args)
 	})
+	bypass.Long = "If two clusters of the job have a pod of that name, write it as cluster/namespace/name."
 	bypass.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask for the pod's name to be typed")
 	set := c.jobSubcommand("set ID BOUND=VALUE...", "Change the bounds of a job while it runs", setBounds)
 	set.Example = "  fleettui job set upgrade-k2m9xq max-surge=5 max-draining=2"

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"reflect"
 	"strconv"
@@ -59,7 +60,11 @@ func (r *requestFlags) bind(flags *pflag.FlagSet, kind ops.Kind, options reflect
 			}
 			flags.Func(name, help, setting(target, optional(wholeNumber(least))))
 		case *time.Duration:
-			flags.Func(name, help, setting(target, duration))
+			parse := duration
+			if tag == "drain-timeout" {
+				parse = timeLimit
+			}
+			flags.Func(name, help, setting(target, parse))
 		case **time.Duration:
 			flags.Func(name, help, setting(target, optional(duration)))
 		default:
@@ -117,4 +122,10 @@ func duration(text string) (time.Duration, error) {
 		return 0, errors.New("give a length of time with its unit, such as 90s, 10m or 2h")
 	}
 	return d, nil
+}
+
+// timeLimit takes 0 for none, as kubectl does. A request's own zero asks for the default.
+func timeLimit(text string) (time.Duration, error) {
+	d, err := duration(text)
+	return cmp.Or(d, ops.NoLimit), err
 }

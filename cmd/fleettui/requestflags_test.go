@@ -81,6 +81,10 @@ func TestKubectlsDrainFlagsAreUnderstood(t *testing.T) {
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}
+	got, err = parseRequest(strings.Fields("drain n1 --timeout 0"))
+	if err != nil || got.(ops.DrainRequest).Drain.Timeout != ops.NoLimit {
+		t.Errorf("--timeout 0 gave %+v, %v", got, err)
+	}
 }
 
 func TestEveryFlagHasHelpAndEveryExampleParses(t *testing.T) {
