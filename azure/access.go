@@ -52,3 +52,22 @@ func (p Permissions) Allow(action string) bool {
 		return slices.ContainsFunc(grant.Actions, covers) && !slices.ContainsFunc(grant.NotActions, covers)
 	})
 }
+
+// Locks lists the locks on a group, above it and within it.
+func (c *Client) Locks(ctx context.Context, group model.ID) ([]model.Lock, error) {
+	const suffix = "/providers/Microsoft.Authorization/locks"
+	documents, err := list[struct {
+		ID, Name   string
+		Properties struct{ Level string }
+	}](ctx, c, c.link(group+suffix, "2020-05-01"))
+	var locks []model.Lock
+	for _, document := range documents {
+		lock := model.Lock{Name: text(&document.Name), Scope: group, Level: text(&document.Properties.Level)}
+		// A lock's ID is its scope, the suffix and its name.
+		if scope := idOf(&document.ID).Parent().Parent(); scope != "" {
+			lock.Scope = scope
+		}
+		locks = append(locks, lock)
+	}
+	return locks, err
+}

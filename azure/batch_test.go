@@ -8,9 +8,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	aks "github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v9"
 
+	"github.com/fleettui/fleettui/internal/sim/scenario"
 	"github.com/fleettui/fleettui/model"
 )
 
@@ -130,5 +132,43 @@ func FuzzBatchError(f *testing.F) {
 				t.Errorf("unclassed or unsafe: %+v", *fault)
 			}
 		}
+	})
+}
+
+func TestABatchMakesEachMachineWithItsOwnZoneAndTags(t *testing.T) {
+	simulate(t, everyKind, func(t *testing.T, w *world) {
+		pool, batch := w.ref("apps"), batchOf(6)
+		batch.Template = model.Template{
+			Image: w.read("apps").Machines[0].Image, Version: "1.34", Tags: model.Tags{"team": "a"},
+			Labels:        map[string]string{"kubernetes.azure.com/mode": "user", "tier": "web"},
+			StartupTaints: []model.Taint{{Key: "starting", Effect: "NoSchedule"}},
+		}
+		w.check(w.AddMishap(scenario.Mishap{Kind: scenario.BatchRejected, Times: 1, Skip: 1}))
+		w.AddStockout(scenario.Stockout{Zone: "3"})
+		result := must(w.client.PutMachines(w.ctx, pool, batch))(t)
+		if len(result.Refused) != 1 || result.Refused["m1"] == nil || result.RequestID == "" {
+			t.Fatalf("got %+v, want only m1 refused", result)
+		}
+		time.Sleep(time.Minute)
+		var got []string
+		for _, m := range w.read("apps").Machines {
+			if m.Tags["team"] == "a" {
+				got = append(got, m.Name+" "+m.Zone+" "+m.Tags["n"]+" "+value(m.Fault).Code)
+				equal(t, "image", m.Image, batch.Template.Image)
+			}
+		}
+		equal(t, "machines", strings.Join(got, ","), "m0 1 0 ,m2 3 2 ZonalAllocationFailed,m3 1 3 ,m4 2 4 ,m5 3 5 ZonalAllocationFailed")
+		equal(t, "PUTs", w.count(http.MethodPut, ""), 1)
+
+		batch.Machines = batch.Machines[:1]
+		wantFault(t, errOf(w.client.PutMachines(w.ctx, pool, batch)), model.FaultConflict)
+	})
+}
+
+func TestARefusedBatchHeaderPointsToSinglePUTs(t *testing.T) {
+	simulate(t, strings.Replace(everyKind, "pageSize: 2", "refuseBatches: true", 1), func(t *testing.T, w *world) {
+		fault := wantFault(t, errOf(w.client.PutMachines(w.ctx, w.ref("apps"), batchOf(2))), model.FaultInvalid)
+		equal(t, "the remedy names the setting", strings.Contains(fault.Remedy, "singlePuts"), true)
+		w.succeed(must(w.client.PutMachines(w.ctx, w.ref("apps"), batchOf(1)))(t).Receipt, nil)
 	})
 }

@@ -3,7 +3,6 @@ package azure
 import (
 	"cmp"
 	"context"
-	"maps"
 
 	"github.com/fleettui/fleettui/model"
 )
@@ -58,15 +57,6 @@ func (c *Client) RetagMachine(ctx context.Context, pool model.PoolRef, machine m
 	return c.driver(pool).retag(ctx, pool, machine, tags)
 }
 
-// retagger computes a resource's tags from those it has.
-type retagger func(model.Tags) model.Tags
-
-func (compute retagger) apply(current map[string]*string) (wanted map[string]*string, changed bool) {
-	tags := model.Tags{}
-	maps.Copy(tags, compute(rawTags(current)))
-	return mapOf(tags), !maps.Equal(tags, rawTags(current))
-}
-
 // refuser is the base of every driver: what a kind of pool does not override, it cannot do.
 type refuser struct{}
 
@@ -112,4 +102,15 @@ func (d othersDriver) read(ctx context.Context, pool model.PoolRef) (model.PoolS
 		return pool.Kind != model.KindKarpenter || vm.Tags.Get("karpenter.sh_nodepool") == pool.Name
 	})
 	return model.PoolState{VMs: vms}, err
+}
+
+// MachineTags reads the tags of each resource that RetagMachine would set.
+func (c *Client) MachineTags(ctx context.Context, pool model.PoolRef, machine model.MachineRef) ([]model.Tags, error) {
+	var all []model.Tags
+	// Tags that come back as they were are not written.
+	_, err := c.driver(pool).retag(ctx, pool, machine, func(have model.Tags) model.Tags {
+		all = append(all, have)
+		return have
+	})
+	return all, err
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
@@ -162,44 +161,4 @@ func setUpgrade(p *aks.ManagedClusterAgentPoolProfileProperties, to model.Upgrad
 
 func (d agentPoolDriver) remove(ctx context.Context, pool model.PoolRef, machines []model.MachineRef) (model.Receipt, error) {
 	return d.client.deleteMachines(ctx, pool, machines)
-}
-
-func (c *Client) deleteMachines(ctx context.Context, pool model.PoolRef, machines []model.MachineRef) (model.Receipt, error) {
-	names, err := c.machineNames(ctx, pool, machines)
-	if err != nil || len(names) == 0 {
-		return model.Receipt{}, err
-	}
-	receipt, err := write(ctx, func(ctx context.Context) (any, error) {
-		return c.agentPools(pool).BeginDeleteMachines(ctx, pool.Cluster.ID.Group(), pool.Cluster.ID.Name(), pool.Name,
-			aks.AgentPoolDeleteMachinesParameter{MachineNames: names}, nil)
-	})
-	if fault := model.FaultOf(err); fault != nil && strings.Contains(fault.Message, "Cannot find any valid machines") {
-		return model.Receipt{RequestID: fault.RequestID}, nil
-	}
-	return receipt, err
-}
-
-// machineNames leaves out machines that are gone: what AKS does with a partly valid list is not documented.
-func (c *Client) machineNames(ctx context.Context, pool model.PoolRef, machines []model.MachineRef) ([]*string, error) {
-	if len(machines) == 1 && machines[0].AKSName != "" {
-		return listOf(machines[0].AKSName), checkAKS(pool)
-	}
-	listed, err := c.listMachines(ctx, pool)
-	var names []*string
-	for _, have := range listed {
-		if slices.ContainsFunc(machines, func(ref model.MachineRef) bool { return refersTo(ref, have) }) {
-			names = append(names, &have.Name)
-		}
-	}
-	return names, err
-}
-
-func refersTo(ref model.MachineRef, machine *model.AKSMachine) bool {
-	switch {
-	case ref.AKSName != "":
-		return strings.EqualFold(ref.AKSName, machine.Name)
-	case ref.ID != "":
-		return ref.ID.Is(machine.VM)
-	}
-	return strings.EqualFold(ref.Name, machine.Name) || ref.Name != "" && strings.EqualFold(ref.Name, machine.NodeName)
 }

@@ -3,6 +3,7 @@ package azure
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 
@@ -125,4 +126,26 @@ func (d scaleSetDriver) retag(ctx context.Context, pool model.PoolRef, machine m
 		return model.Receipt{}, nil
 	}
 	return d.update(ctx, pool.ScaleSet, armcompute.VirtualMachineScaleSetUpdate{Tags: wanted}, set.Etag)
+}
+
+func scaleSetOf(in *armcompute.VirtualMachineScaleSet) *model.ScaleSet {
+	p := value(in.Properties)
+	profile := value(p.VirtualMachineProfile)
+	nic := value(value(first(value(profile.NetworkProfile).NetworkInterfaceConfigurations)).Properties)
+	set := &model.ScaleSet{
+		Resource: model.Resource{
+			ID: idOf(in.ID), Name: text(in.Name), Location: region(value(in.Location)), State: text(p.ProvisioningState),
+			Created: value(p.TimeCreated).UTC(), Tags: tagsOf(in.Tags), ETag: value(in.Etag),
+		},
+		Capacity:      int(value(value(in.SKU).Capacity)),
+		Size:          text(value(in.SKU).Name),
+		Zones:         texts(in.Zones),
+		Spot:          isSpot(text(profile.Priority)),
+		Flexible:      strings.EqualFold(text(p.OrchestrationMode), "Flexible"),
+		Overprovision: value(p.Overprovision),
+		UpgradeMode:   text(value(p.UpgradePolicy).Mode),
+		Subnet:        idOf(value(value(value(first(nic.IPConfigurations)).Properties).Subnet).ID),
+	}
+	set.Image = imageOf(value(value(profile.StorageProfile).ImageReference), set.Tags)
+	return set
 }

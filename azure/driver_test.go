@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -187,126 +186,6 @@ func TestRetagReachesEveryPartAndThenWritesNothing(t *testing.T) {
 	})
 }
 
-func TestABatchMakesEachMachineWithItsOwnZoneAndTags(t *testing.T) {
-	simulate(t, everyKind, func(t *testing.T, w *world) {
-		pool, batch := w.ref("apps"), batchOf(6)
-		batch.Template = model.Template{
-			Image: w.read("apps").Machines[0].Image, Version: "1.34", Tags: model.Tags{"team": "a"},
-			Labels:        map[string]string{"kubernetes.azure.com/mode": "user", "tier": "web"},
-			StartupTaints: []model.Taint{{Key: "starting", Effect: "NoSchedule"}},
-		}
-		w.check(w.AddMishap(scenario.Mishap{Kind: scenario.BatchRejected, Times: 1, Skip: 1}))
-		w.AddStockout(scenario.Stockout{Zone: "3"})
-		result := must(w.client.PutMachines(w.ctx, pool, batch))(t)
-		if len(result.Refused) != 1 || result.Refused["m1"] == nil || result.RequestID == "" {
-			t.Fatalf("got %+v, want only m1 refused", result)
-		}
-		time.Sleep(time.Minute)
-		var got []string
-		for _, m := range w.read("apps").Machines {
-			if m.Tags["team"] == "a" {
-				got = append(got, m.Name+" "+m.Zone+" "+m.Tags["n"]+" "+value(m.Fault).Code)
-				equal(t, "image", m.Image, batch.Template.Image)
-			}
-		}
-		equal(t, "machines", strings.Join(got, ","), "m0 1 0 ,m2 3 2 ZonalAllocationFailed,m3 1 3 ,m4 2 4 ,m5 3 5 ZonalAllocationFailed")
-		equal(t, "PUTs", w.count(http.MethodPut, ""), 1)
-
-		batch.Machines = batch.Machines[:1]
-		wantFault(t, errOf(w.client.PutMachines(w.ctx, pool, batch)), model.FaultConflict)
-	})
-}
-
-func TestARefusedBatchHeaderPointsToSinglePUTs(t *testing.T) {
-	simulate(t, strings.Replace(everyKind, "pageSize: 2", "refuseBatches: true", 1), func(t *testing.T, w *world) {
-		fault := wantFault(t, errOf(w.client.PutMachines(w.ctx, w.ref("apps"), batchOf(2))), model.FaultInvalid)
-		equal(t, "the remedy names the setting", strings.Contains(fault.Remedy, "singlePuts"), true)
-		w.succeed(must(w.client.PutMachines(w.ctx, w.ref("apps"), batchOf(1)))(t).Receipt, nil)
-	})
-}
-
-func (w *world) newVM(name string) model.NewVM {
-	pool := w.Pool("edge")
-	return model.NewVM{
-		Group: w.ref("edge").Group, Name: name, Offering: model.Offering{Size: "Standard_D4s_v5", Region: "eastus2", Zone: "1"},
-		Tags: model.Tags{model.TagCluster: "prod", model.TagPool: "edge"}, UserData: "#cloud-config\n",
-		Template: model.Template{
-			Regions: []model.RegionSubnet{{Region: "eastus2", Subnet: model.ID(pool.SubnetID)}},
-			Image:   model.Image(pool.ImageID).At(pool.LatestImage),
-			Build:   model.Build{SSHKeys: []string{"ssh-ed25519 AAAA"}},
-		},
-	}
-}
-
-func TestAVMTakesItsPartsWithIt(t *testing.T) {
-	simulate(t, everyKind, func(t *testing.T, w *world) {
-		vm := w.newVM("edge-new")
-		vm.Offering.Spot, vm.Template.Build.PublicIP = true, true
-		w.succeed(w.client.PutPublicIP(w.ctx, vm))
-		w.succeed(w.client.PutNIC(w.ctx, vm))
-		w.succeed(w.client.PutVM(w.ctx, vm))
-		wantFault(t, errOf(w.client.PutVM(w.ctx, vm)), model.FaultConflict)
-
-		made := must(w.client.ReadVM(w.ctx, vm.VMID()))(t)
-		equal(t, "VM", fmt.Sprint(made.Spot, made.Power, made.Image), fmt.Sprint(true, model.PowerRunning, vm.Template.Image))
-		equal(t, "disk", must(w.client.ReadDisk(w.ctx, vm.DiskID()))(t).VM.Is(made.ID), true)
-		equal(t, "public IP", must(w.client.ReadPublicIP(w.ctx, vm.PublicIPID()))(t).AttachedTo.Within(vm.NICID()), true)
-		for _, part := range []model.ID{vm.NICID(), vm.DiskID(), vm.PublicIPID()} {
-			wantFault(t, errOf(w.client.Delete(w.ctx, part, "")), model.FaultInUse)
-		}
-		for range 2 {
-			w.succeed(w.client.Delete(w.ctx, made.ID, ""))
-		}
-		equal(t, "a part is left", w.Exists(string(vm.NICID())) || w.Exists(string(vm.DiskID())) || w.Exists(string(vm.PublicIPID())), false)
-	})
-}
-
-func TestCreateFailuresAreClassedWhereverTheyArrive(t *testing.T) {
-	simulate(t, everyKind+"quotas: [{name: lowPriorityCores, limit: 0}]\nstockouts: [{zone: \"1\"}]", func(t *testing.T, w *world) {
-		late := w.newVM("late")
-		w.succeed(w.client.PutNIC(w.ctx, late))
-		fault := w.end(w.client.PutVM(w.ctx, late)).Fault
-		equal(t, "code in the poll", wantFault(t, fault, model.FaultCapacity).Code, "ZonalAllocationFailed")
-		vms := w.read("edge").VMs
-		equal(t, "code in the pool", value(vms[slices.IndexFunc(vms, func(vm *model.VM) bool { return vm.Name == "late" })].Fault).Code, fault.Code)
-
-		early := w.newVM("early")
-		early.Offering.Spot = true
-		w.succeed(w.client.PutNIC(w.ctx, early))
-		wantFault(t, errOf(w.client.PutVM(w.ctx, early)), model.FaultQuota)
-		wantFault(t, errOf(w.client.Delete(w.ctx, early.NICID(), "")), model.FaultReserved)
-		time.Sleep(3 * time.Minute)
-		wantFault(t, errOf(w.client.Delete(w.ctx, early.NICID(), `W/"stale"`)), model.FaultConflict)
-		w.succeed(w.client.Delete(w.ctx, early.NICID(), must(w.client.ReadNIC(w.ctx, early.NICID()))(t).ETag))
-	})
-}
-
-func TestEveryBuildFieldReachesAzure(t *testing.T) {
-	var sent strings.Builder
-	client := stub(t, func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(&sent, r.Body) })
-	vm := model.NewVM{Group: stubGroup, Name: "vm1", UserData: "#!", Template: model.Template{
-		Regions: []model.RegionSubnet{{Subnet: "subnet-1"}}, Tags: model.Tags{"declared": "yes"},
-		Build: model.Build{
-			OSDiskGB: 77, OSDiskType: "Premium_LRS", EncryptionSet: "des-1", SecurityType: "ConfidentialVM", AdminUser: "ops", SSHKeys: []string{"key-1"},
-			Identities: []model.ID{"identity-1"}, SecurityGroup: "nsg-1", BackendPools: []model.ID{"lb-1"}, PublicIP: true,
-		},
-	}}
-	must(client.PutNIC(t.Context(), vm))(t)
-	for _, vm.Template.Image = range []model.Image{"pub:offer:sku:1.0", "/CommunityGalleries/g/Images/i", "/subscriptions/s/galleries/g/images/i/versions/latest"} {
-		must(client.PutVM(t.Context(), vm))(t)
-		vm.Template.Build.OSDiskType = "Ephemeral"
-	}
-	for _, want := range []string{
-		"subnet-1", "nsg-1", "lb-1", "vm1-ip", `"declared":"yes"`, `"diskSizeGB":77`, "Premium_LRS", "des-1", "ConfidentialVM", "VMGuestStateOnly",
-		"/home/ops/", "key-1", "identity-1", `"customData":"IyE="`, `"userData":"IyE="`, `"option":"Local"`, `"sku":"sku","version":"1.0"`,
-		`"communityGalleryImageId":"/CommunityGalleries/g/Images/i/Versions/latest"`, `"id":"/subscriptions/s/galleries/g/images/i"`,
-	} {
-		equal(t, "the bodies hold "+want, strings.Contains(sent.String(), want), true)
-	}
-	vm.UserData = model.Secret(strings.Repeat("x", maxUserData+1))
-	wantFault(t, errOf(client.PutVM(t.Context(), vm)), model.FaultInvalid)
-}
-
 func TestTheCatalog(t *testing.T) {
 	const more = `
 restrictions: [{size: Standard_D4s_v5, zones: ["2"]}, {size: Standard_D8s_v5}]
@@ -339,15 +218,6 @@ images:
 	})
 }
 
-func TestPermissionsHonourWildcardsAndExceptions(t *testing.T) {
-	simulate(t, strings.Replace(everyKind, "pageSize: 2", `notActions: ["Microsoft.Network/*/delete"]`, 1), func(t *testing.T, w *world) {
-		equal(t, "subscription", must(w.client.Subscriptions(w.ctx))(t)[0].ID, subscription)
-		permissions := must(w.client.Permissions(w.ctx, prodID))(t)
-		equal(t, "delete a VM", permissions.Allow("Microsoft.Compute/virtualMachines/delete"), true)
-		equal(t, "delete a subnet", permissions.Allow("microsoft.network/virtualNetworks/subnets/delete"), false)
-	})
-}
-
 func TestReadOnlySendsNoWriteOfAnyKind(t *testing.T) {
 	simulate(t, everyKind, func(t *testing.T, w *world) {
 		w.client = w.newClient(Options{ReadOnly: true})
@@ -369,38 +239,5 @@ func TestReadOnlySendsNoWriteOfAnyKind(t *testing.T) {
 		}
 		w.check(NewPoller(c, newSink(), PollerOptions{}).Once(w.ctx, model.FeedVMs))
 		equal(t, "a write arrived", slices.ContainsFunc(w.Requests(), arm.Request.Write), false)
-	})
-}
-
-func TestPacingDrawsNo429AndWastesLittle(t *testing.T) {
-	simulate(t, everyKind, func(t *testing.T, w *world) {
-		vm := w.newVM("absent")
-		for _, c := range []struct {
-			bucket string
-			calls  int
-			least  time.Duration
-			call   func(i int) error
-		}{
-			{"ARM's deletes", 500, 30 * time.Second, func(i int) error { return errOf(w.client.Delete(w.ctx, vm.DiskID()+model.ID(fmt.Sprint(i)), "")) }},
-			{"Network's writes", 1100, 5 * time.Minute, func(i int) error { return errOf(w.client.Delete(w.ctx, vm.NICID()+model.ID(fmt.Sprint(i)), "")) }},
-			{"one VM's reads", 96, 5 * time.Minute, func(int) error { return errOf(w.client.ReadVM(w.ctx, model.ID(w.VMs("edge")[0].ID))) }},
-			{"AKS's other calls", 160, 100 * time.Second, func(int) error { return errOf(w.client.UpgradeProfile(w.ctx, w.ref("sets"))) }},
-		} {
-			time.Sleep(time.Hour)
-			began := time.Now()
-			var calls sync.WaitGroup
-			for i := range c.calls {
-				calls.Go(func() {
-					if err := c.call(i); err != nil {
-						t.Error(err)
-					}
-				})
-			}
-			calls.Wait()
-			if took := time.Since(began); took < c.least || took > c.least*105/100 {
-				t.Errorf("%s: %d calls took %s, and the limits allow %s", c.bucket, c.calls, took, c.least)
-			}
-		}
-		equal(t, "429s", w.throttles(), 0)
 	})
 }

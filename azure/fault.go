@@ -2,7 +2,9 @@ package azure
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
+	"errors"
 	"html"
 	"net/http"
 	"regexp"
@@ -91,118 +93,6 @@ func (p problem) withReason(details []problem) problem {
 	return p
 }
 
-var classByCode = map[string]model.FaultClass{
-	"quotaexceeded":                         model.FaultQuota,
-	"insufficientvcpuquota":                 model.FaultQuota,
-	"errcode_insufficientvcpuquota":         model.FaultQuota,
-	"publicipcountlimitreached":             model.FaultQuota,
-	"skunotavailable":                       model.FaultCapacity,
-	"allocationfailed":                      model.FaultCapacity,
-	"zonalallocationfailed":                 model.FaultCapacity,
-	"overconstrainedallocationrequest":      model.FaultCapacity,
-	"overconstrainedzonalallocationrequest": model.FaultCapacity,
-	"vmsizenotsupported":                    model.FaultCapacity,
-	"subnetisfull":                          model.FaultSubnetFull,
-	"insufficientsubnetsize":                model.FaultSubnetFull,
-	"nicreservedforanothervm":               model.FaultReserved,
-	"nicinuse":                              model.FaultInUse,
-	"nicinusewithprivateendpoint":           model.FaultInUse,
-	"publicipaddresscannotbedeleted":        model.FaultInUse,
-	"scopelocked":                           model.FaultLocked,
-	"denyassignmentauthorizationfailed":     model.FaultLocked,
-	"authorizationfailed":                   model.FaultForbidden,
-	"subscriptionnotfound":                  model.FaultForbidden, // a 404 that proves nothing gone: the login cannot see it
-	"invalidauthenticationtokentenant":      model.FaultForbidden, // a 401 for one subscription: the token is still good for the others
-	"readonlydisabledsubscription":          model.FaultForbidden,
-	"linkedauthorizationfailed":             model.FaultForbidden,
-	"requestdisallowedbypolicy":             model.FaultDenied,
-	"retryableerrorduetoanotheroperation":   model.FaultBusy,
-	"anotheroperationinprogress":            model.FaultBusy,
-	"referencedresourcenotprovisioned":      model.FaultBusy,
-	"etagmismatch":                          model.FaultBusy, // AKS's name for a clash with another operation
-	"preconditionfailed":                    model.FaultConflict,
-	"missingsubscriptionregistration":       model.FaultInvalid,
-	"noregisteredproviderfound":             model.FaultInvalid,
-	"invalidresourcetype":                   model.FaultInvalid, // a 404 for the api-version, and not for the resource
-	"invalidresourcenamespace":              model.FaultInvalid,
-	"responsepayloadtoolarge":               model.FaultInvalid,
-	"retryableerror":                        model.FaultTransient,
-	"internalservererror":                   model.FaultTransient,
-	"internaloperationerror":                model.FaultTransient,
-	"internalexecutionerror":                model.FaultTransient,
-	"poddrainfailure":                       model.FaultBudget,
-}
-
-// classOfCode is "" for a code that says too little. Some codes need their message.
-func classOfCode(p problem) model.FaultClass {
-	code, message := strings.ToLower(p.Code), strings.ToLower(p.Message)
-	has := func(text string) bool { return strings.Contains(message, text) }
-	switch {
-	case code == "operationnotallowed" && (has("quota") || has("lowprioritycores")):
-		return model.FaultQuota
-	case code == "operationnotallowed" && (has("in progress") || has("in-progress") || has("marked for deletion")):
-		return model.FaultBusy
-	case code == "operationnotallowed" && has("attached"):
-		return model.FaultInUse
-	case code == "operationnotallowed":
-		return ""
-	case code == "badrequest" && has("is not supported for subscription"):
-		return model.FaultCapacity
-	case has("not an active virtual machine scale set vm"):
-		return model.FaultNotFound
-	case has("deny assignment"):
-		return model.FaultLocked
-	case strings.HasSuffix(code, "alreadyexists") || has("already exists"):
-		return model.FaultConflict
-	}
-	return classByCode[code]
-}
-
-func classOfStatus(status int) model.FaultClass {
-	switch {
-	case status == http.StatusUnauthorized:
-		return model.FaultLogin
-	case status == http.StatusForbidden:
-		return model.FaultForbidden
-	case status == http.StatusNotFound:
-		return model.FaultNotFound
-	case status == http.StatusConflict || status == http.StatusPreconditionFailed:
-		return model.FaultConflict
-	case status == http.StatusRequestTimeout || status >= http.StatusInternalServerError:
-		return model.FaultTransient
-	}
-	return model.FaultInvalid
-}
-
-var remedies = map[model.FaultClass]string{
-	model.FaultNotFound:   "check the name, and that this login can read it",
-	model.FaultConflict:   "read it again and retry",
-	model.FaultThrottled:  "wait, or lessen other tools' use of this login",
-	model.FaultLogin:      "run `az login`",
-	model.FaultForbidden:  "ask for a role that allows it; `fleettui doctor` lists what is missing",
-	model.FaultLocked:     "have its owner lift the lock or deny assignment",
-	model.FaultBusy:       "wait for the other operation to end",
-	model.FaultReserved:   "Azure frees it 3 minutes after the VM failed",
-	model.FaultInUse:      "delete or detach what uses it first",
-	model.FaultQuota:      "ask for more quota, or choose another size or region",
-	model.FaultCapacity:   "choose another size, zone or region",
-	model.FaultSubnetFull: "free addresses with `fleettui sweep`, or use a larger subnet",
-	model.FaultBudget:     "mend the disruption budget that blocks the drain",
-	model.FaultDenied:     "change the request to meet the Azure policy, or ask for an exemption",
-	model.FaultInvalid:    "correct what the message names",
-	model.FaultTransient:  "try again",
-}
-
-const unservedRemedy = "this cloud or region lacks the API; check the region, and look for a newer fleettui"
-
-var remedyByCode = map[string]string{
-	"missingsubscriptionregistration":  "register the provider with `az provider register --namespace NAMESPACE`",
-	"invalidauthenticationtokentenant": "the subscription is in another tenant; give it a config of its own, with azure.tenant",
-	"readonlydisabledsubscription":     "have its owner enable the subscription",
-	"noregisteredproviderfound":        unservedRemedy,
-	"invalidresourcetype":              unservedRemedy,
-}
-
 func invalid(message, remedy string) *model.Fault {
 	return &model.Fault{Class: model.FaultInvalid, Message: message, Remedy: remedy}
 }
@@ -242,4 +132,24 @@ func brief(text string) string {
 		return string(runes[:limit]) + "..."
 	}
 	return string(runes)
+}
+
+func notFound(message string) *model.Fault {
+	return &model.Fault{Class: model.FaultNotFound, Message: message, Remedy: remedies[model.FaultNotFound]}
+}
+
+// classed makes a fault of what an SDK call returned. An error that is not one
+// already came from a reply that the SDK could not read.
+func classed(err error) error {
+	if fault := model.FaultOf(err); fault != nil {
+		return fault
+	}
+	if err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return &model.Fault{
+		Class:   model.FaultTransient,
+		Message: "cannot read Azure's reply: " + brief(err.Error()),
+		Remedy:  "try again, and check for a proxy in the way",
+	}
 }

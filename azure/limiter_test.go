@@ -124,3 +124,36 @@ func TestIdleBucketsAreForgotten(t *testing.T) {
 		equal(t, "bounded", len(limits.buckets) < 2500, true)
 	})
 }
+
+func TestPacingDrawsNo429AndWastesLittle(t *testing.T) {
+	simulate(t, everyKind, func(t *testing.T, w *world) {
+		vm := w.newVM("absent")
+		for _, c := range []struct {
+			bucket string
+			calls  int
+			least  time.Duration
+			call   func(i int) error
+		}{
+			{"ARM's deletes", 500, 30 * time.Second, func(i int) error { return errOf(w.client.Delete(w.ctx, vm.DiskID()+model.ID(fmt.Sprint(i)), "")) }},
+			{"Network's writes", 1100, 5 * time.Minute, func(i int) error { return errOf(w.client.Delete(w.ctx, vm.NICID()+model.ID(fmt.Sprint(i)), "")) }},
+			{"one VM's reads", 96, 5 * time.Minute, func(int) error { return errOf(w.client.ReadVM(w.ctx, model.ID(w.VMs("edge")[0].ID))) }},
+			{"AKS's other calls", 160, 100 * time.Second, func(int) error { return errOf(w.client.UpgradeProfile(w.ctx, w.ref("sets"))) }},
+		} {
+			time.Sleep(time.Hour)
+			began := time.Now()
+			var calls sync.WaitGroup
+			for i := range c.calls {
+				calls.Go(func() {
+					if err := c.call(i); err != nil {
+						t.Error(err)
+					}
+				})
+			}
+			calls.Wait()
+			if took := time.Since(began); took < c.least || took > c.least*105/100 {
+				t.Errorf("%s: %d calls took %s, and the limits allow %s", c.bucket, c.calls, took, c.least)
+			}
+		}
+		equal(t, "429s", w.throttles(), 0)
+	})
+}

@@ -42,3 +42,12 @@ func TestPowerStatesNeedNoRoleOnTheSubscription(t *testing.T) {
 		equal(t, "reads of single VMs", w.count("GET", "/virtualMachines/edge-"), 3)
 	})
 }
+
+func TestPermissionsHonourWildcardsAndExceptions(t *testing.T) {
+	simulate(t, strings.Replace(everyKind, "pageSize: 2", `notActions: ["Microsoft.Network/*/delete"]`, 1), func(t *testing.T, w *world) {
+		equal(t, "subscription", must(w.client.Subscriptions(w.ctx))(t)[0].ID, subscription)
+		permissions := must(w.client.Permissions(w.ctx, prodID))(t)
+		equal(t, "delete a VM", permissions.Allow("Microsoft.Compute/virtualMachines/delete"), true)
+		equal(t, "delete a subnet", permissions.Allow("microsoft.network/virtualNetworks/subnets/delete"), false)
+	})
+}

@@ -1,13 +1,9 @@
 package azure
 
 import (
-	"context"
-	"encoding/json"
 	"errors"
-	"maps"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
@@ -32,19 +28,6 @@ type refusal struct {
 }
 
 func (r *refusal) Unwrap() error { return r.Fault }
-
-type queryKey struct{}
-
-// withQuery adds query parameters that the SDK has no option for.
-func withQuery(ctx context.Context, query url.Values) context.Context {
-	return context.WithValue(ctx, queryKey{}, query)
-}
-
-func setQuery(link *url.URL, values url.Values) {
-	query := link.Query()
-	maps.Copy(query, values)
-	link.RawQuery = strings.ReplaceAll(query.Encode(), "+", "%20") // as the SDK spells a space
-}
 
 // Do repeats a request only when its api-version was refused, which proves that it did nothing.
 func (s *sender) Do(request *policy.Request) (*http.Response, error) {
@@ -107,102 +90,4 @@ func (s *sender) try(request *policy.Request) (*http.Response, error) {
 		refused.Remedy = s.login.remedy
 	}
 	return nil, refused
-}
-
-// classed makes a fault of what an SDK call returned. An error that is not one
-// already came from a reply that the SDK could not read.
-func classed(err error) error {
-	if fault := model.FaultOf(err); fault != nil {
-		return fault
-	}
-	if err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
-		return err
-	}
-	return &model.Fault{
-		Class:   model.FaultTransient,
-		Message: "cannot read Azure's reply: " + brief(err.Error()),
-		Remedy:  "try again, and check for a proxy in the way",
-	}
-}
-
-// maxPages ends a list whose links go round in a circle.
-const maxPages = 2000
-
-var errEndlessList = errors.New("a list has no last page")
-
-// eachPage reads a list to its end.
-func eachPage[T any](ctx context.Context, pager *runtime.Pager[T], take func(T)) error {
-	return pagesUntil(ctx, pager, func(page T) bool {
-		take(page)
-		return false
-	})
-}
-
-// pagesUntil reads a list until take has seen enough.
-func pagesUntil[T any](ctx context.Context, pager *runtime.Pager[T], take func(T) (enough bool)) error {
-	for pages := 0; pager.More(); pages++ {
-		if pages == maxPages {
-			return classed(errEndlessList)
-		}
-		page, err := pager.NextPage(ctx)
-		if err != nil {
-			return classed(err)
-		}
-		if take(page) {
-			break
-		}
-	}
-	return nil
-}
-
-// send makes a request that the SDK has no client for, or whose reply its types cut short.
-func (c *Client) send(ctx context.Context, method, link string, body any) (status int, reply []byte, err error) {
-	request, err := runtime.NewRequest(ctx, method, link)
-	if err != nil {
-		return 0, nil, invalid("the request has no valid URL", "check the resource ID")
-	}
-	request.Raw().Header.Set("Accept", "application/json")
-	if body != nil {
-		if err := runtime.MarshalAsJSON(request, body); err != nil {
-			return 0, nil, classed(err)
-		}
-	}
-	response, err := c.pipeline.Do(request)
-	if err != nil {
-		return 0, nil, classed(err)
-	}
-	defer func() { _ = response.Body.Close() }()
-	reply, err = runtime.Payload(response)
-	return response.StatusCode, reply, classed(err)
-}
-
-func (c *Client) link(path model.ID, apiVersion string) string {
-	return c.endpoint + (&url.URL{Path: string(path)}).EscapedPath() + "?api-version=" + apiVersion
-}
-
-func (c *Client) get(ctx context.Context, link string, into any) error {
-	_, reply, err := c.send(ctx, http.MethodGet, link, nil)
-	if err != nil {
-		return err
-	}
-	return classed(json.Unmarshal(reply, into))
-}
-
-// list reads every page of a list that the SDK's clients do not serve.
-func list[T any](ctx context.Context, c *Client, link string) ([]T, error) {
-	var all []T
-	for range maxPages {
-		var page struct {
-			Value    []T
-			NextLink string
-		}
-		if err := c.get(ctx, link, &page); err != nil {
-			return nil, err
-		}
-		all = append(all, page.Value...)
-		if link = page.NextLink; link == "" {
-			return all, nil
-		}
-	}
-	return nil, classed(errEndlessList)
 }

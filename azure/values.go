@@ -1,6 +1,7 @@
 package azure
 
 import (
+	"strconv"
 	"strings"
 	"time"
 
@@ -109,3 +110,5 @@ func parseTime(text string) time.Time {
 	parsed, _ := time.Parse(time.RFC3339, text) // the zero time stands for unknown
 	return parsed.UTC()
 }
+
+func quoted[T ~string](text T) string { return strconv.Quote(string(text)) }

@@ -27,16 +27,6 @@ func (c *Cloud) seedDocuments() error {
 	return nil
 }
 
-func (c *Cloud) seedGraph() error {
-	c.HideFromGraph(c.scn.GraphHides...)
-	for _, document := range c.scn.GraphShows {
-		if err := c.ShowInGraph(document); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // encodeDocument returns a document as ARM serves it, which is without its age.
 func encodeDocument(document scenario.Document) []byte {
 	document = maps.Clone(document)
@@ -129,21 +119,6 @@ func (c *Cloud) adoptVM(vm *virtualMachine) {
 	c.charge(vm.offer, 1)
 }
 
-// releaseParts detaches what names a document's VM as its user, though the VM's document does not name it back.
-func (c *Cloud) releaseParts(vm *virtualMachine) {
-	for _, nic := range all[*networkInterface](c, typeNIC, "") {
-		if user := nic.Properties.VirtualMachine; user != nil && strings.EqualFold(user.ID, vm.ID) {
-			nic.Properties.VirtualMachine = nil
-			c.touch(nic)
-		}
-	}
-	for _, d := range all[*disk](c, typeDisk, "") {
-		if strings.EqualFold(d.ManagedBy, vm.ID) {
-			c.setDiskState(d, "Unattached", "")
-		}
-	}
-}
-
 func (c *Cloud) adoptNIC(nic *networkInterface) {
 	nic.Properties.ProvisioningState = cmp.Or(nic.Properties.ProvisioningState, stateSucceeded)
 	for i, config := range nic.Properties.IPConfigurations {
@@ -173,33 +148,4 @@ func (c *Cloud) adoptNetwork(e *envelope) error {
 	}
 	e.given.typed = must(json.Marshal(network.view(forGraph)))
 	return nil
-}
-
-// HideFromGraph makes Resource Graph leave resources out.
-func (c *Cloud) HideFromGraph(ids ...string) {
-	c.graph.edit(func() {
-		for _, id := range ids {
-			c.graph.hidden[strings.ToLower(id)] = true
-		}
-	})
-}
-
-// ShowInGraph makes Resource Graph serve a document in place of the true one, if there is one.
-func (c *Cloud) ShowInGraph(document scenario.Document) error {
-	if err := document.Validate(); err != nil {
-		return err
-	}
-	a := parseAddress(document.ID())
-	c.graph.edit(func() {
-		c.graph.stale[a.key] = &indexed{address: a, table: tableOf(a.kind), id: document.ID(), document: encodeDocument(document)}
-	})
-	return nil
-}
-
-// MendGraph ends all hiding and showing, as the graph's periodic full scan would.
-func (c *Cloud) MendGraph() {
-	c.graph.edit(func() {
-		clear(c.graph.hidden)
-		clear(c.graph.stale)
-	})
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/internal/sim/kql"
+	"github.com/fleettui/fleettui/internal/sim/scenario"
 )
 
 const (
@@ -184,4 +185,33 @@ func (v *indexed) decoded() kql.Row {
 	})
 	v.document = []byte{}
 	return v.row
+}
+
+// HideFromGraph makes Resource Graph leave resources out.
+func (c *Cloud) HideFromGraph(ids ...string) {
+	c.graph.edit(func() {
+		for _, id := range ids {
+			c.graph.hidden[strings.ToLower(id)] = true
+		}
+	})
+}
+
+// ShowInGraph makes Resource Graph serve a document in place of the true one, if there is one.
+func (c *Cloud) ShowInGraph(document scenario.Document) error {
+	if err := document.Validate(); err != nil {
+		return err
+	}
+	a := parseAddress(document.ID())
+	c.graph.edit(func() {
+		c.graph.stale[a.key] = &indexed{address: a, table: tableOf(a.kind), id: document.ID(), document: encodeDocument(document)}
+	})
+	return nil
+}
+
+// MendGraph ends all hiding and showing, as the graph's periodic full scan would.
+func (c *Cloud) MendGraph() {
+	c.graph.edit(func() {
+		clear(c.graph.hidden)
+		clear(c.graph.stale)
+	})
 }

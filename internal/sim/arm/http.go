@@ -250,32 +250,10 @@ func (r *call) detail() detail {
 	return plain
 }
 
-// precondition applies If-Match and If-None-Match; etag is empty if the resource does not exist.
-func (r *call) precondition(etag string) *failure {
-	match, noneMatch := r.Header.Get("If-Match"), r.Header.Get("If-None-Match")
-	switch {
-	case match != "" && noneMatch != "":
-		return badRequest("BadRequest", "If-Match and If-None-Match cannot both be set.")
-	case noneMatch == "*" && etag != "":
-		return fail(http.StatusPreconditionFailed, "PreconditionFailed", "The resource '%s' already exists.", r.name)
-	case match != "" && (etag == "" || match != "*" && strings.Trim(match, `"`) != strings.Trim(etag, `"`)):
-		return fail(http.StatusPreconditionFailed, "PreconditionFailed", "The ETag %s does not match the current one of '%s'.", match, r.name)
-	}
-	return nil
-}
-
 // serve answers with a resource.
 func (r *call) serve(status int, found resource) (reply, *failure) {
 	if etag := found.head().ETag; etag != "" {
 		r.out.Set("ETag", etag)
 	}
 	return reply{status, render(found, r.detail())}, nil
-}
-
-// decodeUpdate reads the body of a PUT or PATCH, and checks its tags and the request's preconditions.
-func (r *call) decodeUpdate(into resource, etag string) *failure {
-	if f := r.decode(into); f != nil {
-		return f
-	}
-	return cmp.Or(checkTags(into.head().Tags), r.precondition(etag))
 }

@@ -6,8 +6,6 @@ import (
 	"net/http"
 	"strings"
 	"time"
-
-	"github.com/fleettui/fleettui/internal/sim/scenario"
 )
 
 type networkInterface struct {
@@ -155,25 +153,6 @@ func busyDeleting(id string) *failure {
 	return f
 }
 
-// checkLocation checks the region in the body of a PUT, against the resource's own if it exists.
-func checkLocation(body *envelope, existing string) *failure {
-	body.Location = scenario.Region(body.Location)
-	switch {
-	case body.Location == "":
-		return badRequest("LocationRequired", "The location property is required for this definition.").atGateway()
-	case !matchesIfSet(existing, body.Location):
-		return fail(http.StatusConflict, "InvalidResourceLocation", "The resource already exists in location '%s'.", existing).atGateway()
-	}
-	return nil
-}
-
-// adopt gives a decoded body the identity of the request's path.
-func (r *call) adopt(body *envelope) {
-	adopted := newEnvelope(r.id, body.Location, time.Now())
-	adopted.Tags, adopted.Zones = body.Tags, body.Zones
-	*body = adopted
-}
-
 func (c *Cloud) putNIC(r *call) (reply, *failure) {
 	nic := &networkInterface{}
 	existing := cmp.Or(find[*networkInterface](c, r.id), &networkInterface{})
@@ -193,15 +172,6 @@ func (c *Cloud) putNIC(r *call) (reply, *failure) {
 	}
 	c.connectNIC(nic)
 	return c.servePut(r, status, nic)
-}
-
-// servePut answers a Network PUT, which is done at once yet still names an operation.
-func (c *Cloud) servePut(r *call, status int, made resource) (reply, *failure) {
-	op := c.newOperation(made)
-	op.finish(nil)
-	r.track(op, made.head().Location)
-	r.out.Del("Retry-After")
-	return r.serve(status, made)
 }
 
 func (c *Cloud) checkNIC(nic, existing *networkInterface) *failure {

@@ -287,3 +287,13 @@ func (c *Cloud) seedLeak(cl *cluster, leak scenario.LeakedNICs, index int) {
 		}
 	}
 }
+
+func (c *Cloud) seedGraph() error {
+	c.HideFromGraph(c.scn.GraphHides...)
+	for _, document := range c.scn.GraphShows {
+		if err := c.ShowInGraph(document); err != nil {
+			return err
+		}
+	}
+	return nil
+}

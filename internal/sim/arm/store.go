@@ -247,3 +247,11 @@ func (c *Cloud) notice(r resource) {
 		c.dirty[e] = r
 	}
 }
+
+type sku struct {
+	Name     string `json:"name,omitempty"`
+	Tier     string `json:"tier,omitempty"`
+	Capacity *int   `json:"capacity,omitempty"`
+}
+
+func matchesIfSet(want, have string) bool { return want == "" || strings.EqualFold(want, have) }

@@ -207,3 +207,18 @@ func (c *Cloud) removeVM(vm *virtualMachine) {
 		c.recount(p)
 	}
 }
+
+// releaseParts detaches what names a document's VM as its user, though the VM's document does not name it back.
+func (c *Cloud) releaseParts(vm *virtualMachine) {
+	for _, nic := range all[*networkInterface](c, typeNIC, "") {
+		if user := nic.Properties.VirtualMachine; user != nil && strings.EqualFold(user.ID, vm.ID) {
+			nic.Properties.VirtualMachine = nil
+			c.touch(nic)
+		}
+	}
+	for _, d := range all[*disk](c, typeDisk, "") {
+		if strings.EqualFold(d.ManagedBy, vm.ID) {
+			c.setDiskState(d, "Unattached", "")
+		}
+	}
+}

@@ -3,7 +3,7 @@ package azure
 import (
 	"cmp"
 	"context"
-	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
@@ -31,18 +31,6 @@ func (c *Client) ReadVM(ctx context.Context, id model.ID) (*model.VM, error) {
 		return nil, classed(err)
 	}
 	return vmOf(&reply.VirtualMachine), nil
-}
-
-// ReadDisk reads a managed disk.
-func (c *Client) ReadDisk(ctx context.Context, id model.ID) (*model.Disk, error) {
-	if err := checkID(id, model.TypeDisk); err != nil {
-		return nil, err
-	}
-	reply, err := sdk(c, armcompute.NewDisksClient, id.Subscription()).Get(ctx, id.Group(), id.Name(), nil)
-	if err != nil {
-		return nil, classed(err)
-	}
-	return diskOf(&reply.Disk), nil
 }
 
 func (c *Client) vms(within model.ID) *armcompute.VirtualMachinesClient {
@@ -166,85 +154,12 @@ func setStatuses(vm *model.VM, statuses []*armcompute.InstanceViewStatus) {
 	}
 }
 
-func scaleSetOf(in *armcompute.VirtualMachineScaleSet) *model.ScaleSet {
-	p := value(in.Properties)
-	profile := value(p.VirtualMachineProfile)
-	nic := value(value(first(value(profile.NetworkProfile).NetworkInterfaceConfigurations)).Properties)
-	set := &model.ScaleSet{
-		Resource: model.Resource{
-			ID: idOf(in.ID), Name: text(in.Name), Location: region(value(in.Location)), State: text(p.ProvisioningState),
-			Created: value(p.TimeCreated).UTC(), Tags: tagsOf(in.Tags), ETag: value(in.Etag),
-		},
-		Capacity:      int(value(value(in.SKU).Capacity)),
-		Size:          text(value(in.SKU).Name),
-		Zones:         texts(in.Zones),
-		Spot:          isSpot(text(profile.Priority)),
-		Flexible:      strings.EqualFold(text(p.OrchestrationMode), "Flexible"),
-		Overprovision: value(p.Overprovision),
-		UpgradeMode:   text(value(p.UpgradePolicy).Mode),
-		Subnet:        idOf(value(value(value(first(nic.IPConfigurations)).Properties).Subnet).ID),
+// readVMs lists a group's VMs that are members, with their power state and fault.
+func (c *Client) readVMs(ctx context.Context, group model.ID, member func(*model.VM) bool) ([]*model.VM, error) {
+	vms, err := c.listVMs(ctx, group, nil)
+	if err != nil {
+		return nil, err
 	}
-	set.Image = imageOf(value(value(profile.StorageProfile).ImageReference), set.Tags)
-	return set
+	vms = slices.DeleteFunc(vms, func(vm *model.VM) bool { return !member(vm) })
+	return vms, c.addStatuses(ctx, vms)
 }
-
-func diskOf(in *armcompute.Disk) *model.Disk {
-	p := value(in.Properties)
-	return &model.Disk{
-		Resource: model.Resource{
-			ID: idOf(in.ID), Name: text(in.Name), Location: region(value(in.Location)), State: text(p.ProvisioningState),
-			Created: value(p.TimeCreated).UTC(), Tags: tagsOf(in.Tags),
-		},
-		VM:        cmp.Or(idOf(in.ManagedBy), idOf(first(in.ManagedByExtended))),
-		DiskState: text(p.DiskState),
-		OS:        text(p.OSType),
-		SizeGB:    number(p.DiskSizeGB),
-		Detached:  value(p.LastOwnershipUpdateTime).UTC(),
-	}
-}
-
-// AKS publishes its node images in galleries of its own, and again in community galleries.
-var (
-	aksGallery   = regexp.MustCompile(`(?i)/resourceGroups/AKS-[^/]+/providers/Microsoft\.Compute/galleries/(AKS[^/]+)/images/(?:windows-)?([^/]+)/versions/([^/]+)$`)
-	aksCommunity = regexp.MustCompile(`(?i)^/CommunityGalleries/(AKS[a-z]+)-[0-9a-f-]{36}/images/([^/]+)/versions/([^/]+)$`)
-)
-
-func imageOf(reference armcompute.ImageReference, tags model.Tags) model.Image {
-	image := model.Image(cmp.Or(text(reference.ID), text(reference.CommunityGalleryImageID), text(reference.SharedGalleryImageID)))
-	if image == "" && value(reference.Publisher) != "" {
-		image = model.Image(text(reference.Publisher) + ":" + text(reference.Offer) + ":" + text(reference.SKU) + ":" + cmp.Or(text(reference.Version), "latest"))
-	}
-	if exact := text(reference.ExactVersion); exact != "" && image != "" && image.Version() == "" {
-		image = image.At(exact)
-	}
-	match := aksGallery.FindStringSubmatch(string(image))
-	// A VM of ours keeps the spelling of its template, to which it is compared.
-	if match == nil && tags.Get(model.TagPool) == "" {
-		match = aksCommunity.FindStringSubmatch(string(image))
-	}
-	if match != nil {
-		return model.Image(strings.Join(match[1:], "-"))
-	}
-	return image
-}
-
-func referenceTo(image model.Image) (*armcompute.ImageReference, error) {
-	version := cmp.Or(image.Version(), "latest")
-	switch image.Source() {
-	case model.ImageGallery:
-		if image.Version() == "" {
-			image = image.Family()
-		}
-		return &armcompute.ImageReference{ID: new(string(image))}, nil
-	case model.ImageCommunity:
-		return &armcompute.ImageReference{CommunityGalleryImageID: new(string(image.At(version)))}, nil
-	case model.ImageMarketplace:
-		if urn := strings.Split(string(image.Family()), ":"); len(urn) == 3 {
-			return &armcompute.ImageReference{Publisher: &urn[0], Offer: &urn[1], SKU: &urn[2], Version: &version}, nil
-		}
-	case model.ImageAKS:
-	}
-	return nil, invalid("a VM cannot be made from the image "+quoted(image), imageForms)
-}
-
-const imageForms = "give a gallery ID, a community gallery ID or PUBLISHER:OFFER:SKU:VERSION"
