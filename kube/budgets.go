@@ -1,9 +1,12 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/utils/ptr"
 
 	"github.com/fleettui/fleettui/model"
 )
@@ -13,4 +16,35 @@ var allBudgets = collection[policyv1.PodDisruptionBudget]{path: "/apis/policy/v1
 // ListBudgets lists the PodDisruptionBudgets of every namespace.
 func (c *Cluster) ListBudgets(ctx context.Context) ([]*model.Budget, error) {
 	return list(ctx, c, allBudgets, trimBudget)
+}
+
+func trimBudget(object *policyv1.PodDisruptionBudget) *model.Budget {
+	spec, status := object.Spec, object.Status
+	budget := &model.Budget{
+		Namespace:   object.Namespace,
+		Name:        object.Name,
+		AlwaysAllow: ptr.Deref(spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow,
+		Allowed:     int(status.DisruptionsAllowed),
+		Healthy:     int(status.CurrentHealthy),
+		Desired:     int(status.DesiredHealthy),
+		Expected:    int(status.ExpectedPods),
+		Stale:       status.ObservedGeneration < object.Generation,
+	}
+	if spec.Selector != nil {
+		selector := equalities(spec.Selector.MatchLabels)
+		for _, r := range spec.Selector.MatchExpressions {
+			selector = append(selector, model.Requirement{Key: r.Key, Operator: string(r.Operator), Values: r.Values})
+		}
+		budget.Selector = &selector
+	}
+	if spec.MinAvailable != nil {
+		budget.MinAvailable = spec.MinAvailable.String()
+	}
+	if spec.MaxUnavailable != nil {
+		budget.MaxUnavailable = spec.MaxUnavailable.String()
+	}
+	if c := meta.FindStatusCondition(status.Conditions, policyv1.DisruptionAllowedCondition); c != nil && c.Reason == policyv1.SyncFailedReason {
+		budget.Failure = cmp.Or(c.Message, c.Reason)
+	}
+	return budget
 }

@@ -2,11 +2,9 @@ package kube
 
 import (
 	"cmp"
-	"context"
 	"log/slog"
 	"net/http"
 	"net/url"
-	"sync"
 
 	"golang.org/x/time/rate"
 	"k8s.io/client-go/rest"
@@ -100,36 +98,7 @@ func (c *Cluster) Close() {
 	c.hangUp()
 }
 
-// lifetime owns goroutines.
-type lifetime struct {
-	ctx    context.Context
-	cancel context.CancelFunc
-
-	mu      sync.Mutex // orders spawn and end
-	running sync.WaitGroup
-}
-
-func newLifetime() *lifetime {
-	ctx, cancel := context.WithCancel(context.Background())
-	return &lifetime{ctx: ctx, cancel: cancel}
-}
-
-// spawn runs work in the background, unless the lifetime has ended.
-func (l *lifetime) spawn(work func()) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.ctx.Err() == nil {
-		l.running.Go(work)
-	}
-}
-
-func (l *lifetime) end() {
-	l.mu.Lock()
-	l.cancel()
-	l.mu.Unlock()
-	l.running.Wait()
-}
-
+// discard is the sink of a cluster that was given none.
 type discard struct{}
 
 func (discard) SetSource(model.Source)                          {}

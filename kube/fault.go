@@ -8,13 +8,13 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleettui/fleettui/model"
@@ -94,25 +94,24 @@ func (c *Cluster) statusFault(status *metav1.Status) *model.Fault {
 	fault := &model.Fault{Status: int(status.Code), Message: status.Message}
 	details := cmp.Or(status.Details, &metav1.StatusDetails{})
 	fault.RetryAfter = time.Duration(details.RetryAfterSeconds) * time.Second
-	cause := func(causeType metav1.CauseType) int {
-		return slices.IndexFunc(details.Causes, func(c metav1.StatusCause) bool { return c.Type == causeType })
-	}
+	refusal := &apierrors.StatusError{ErrStatus: *status}
+	budget, byBudget := apierrors.StatusCause(refusal, policyv1.DisruptionBudgetCause)
 	says := func(text string) bool { return strings.Contains(status.Message, text) }
 
 	switch {
 	case says("admission webhook") && says("denied the request"), says("ValidatingAdmissionPolicy") && says("denied request"):
 		fault.Class, fault.Remedy = model.FaultDenied, "ask the owner of that admission rule"
-	case cause(policyv1.DisruptionBudgetCause) >= 0:
-		fault.Class, fault.Message = model.FaultBudget, details.Causes[cause(policyv1.DisruptionBudgetCause)].Message
+	case byBudget:
+		fault.Class, fault.Message = model.FaultBudget, budget.Message
 	case says("more than one PodDisruptionBudget"):
 		fault.Class, fault.Code = model.FaultInvalid, "OverlappingBudgets"
 		fault.Remedy = "change the selectors so that one budget covers the pod"
 	case says("disruption budget"), says("DisruptedPods map too big"):
 		fault.Class = model.FaultBudget
-	case cause(corev1.NamespaceTerminatingCause) >= 0, says("because it is being terminated"):
+	case apierrors.HasStatusCause(refusal, corev1.NamespaceTerminatingCause), says("because it is being terminated"):
 		fault.Class, fault.Code = model.FaultBusy, string(corev1.NamespaceTerminatingCause)
 		fault.Remedy = "wait for the namespace to go"
-	case cause(metav1.CauseTypeResourceVersionTooLarge) >= 0:
+	case apierrors.HasStatusCause(refusal, metav1.CauseTypeResourceVersionTooLarge):
 		fault.Class, fault.Code = model.FaultTransient, string(metav1.CauseTypeResourceVersionTooLarge)
 	default:
 		fault.Class, fault.Remedy = c.classOfStatus(fault.Status)

@@ -148,6 +148,8 @@ func (c *Cluster) Watch(ctx context.Context) (<-chan struct{}, error) {
 	}
 }
 
+// synced reports whether the watchers are live, or else a failure since they had that many.
+// A job can do without the attachments, so their failure ends the wait too.
 func (f *feeds) synced(failuresBefore map[*watcher]int) (bool, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -19,20 +19,20 @@ const (
 
 // collection says where objects of the API type W are, and how much of each is wanted.
 type collection[W any] struct {
-	path      string
-	labels    string
-	fields    string
-	keep      fields
-	firstPage int // when smaller than the others
+	path          string
+	labelSelector string
+	fieldSelector string
+	keep          fields // nil keeps all
+	firstPage     int    // its size, when smaller than the others
 }
 
 func (l collection[W]) query() url.Values {
 	query := url.Values{}
-	if l.labels != "" {
-		query.Set("labelSelector", l.labels)
+	if l.labelSelector != "" {
+		query.Set("labelSelector", l.labelSelector)
 	}
-	if l.fields != "" {
-		query.Set("fieldSelector", l.fields)
+	if l.fieldSelector != "" {
+		query.Set("fieldSelector", l.fieldSelector)
 	}
 	return query
 }

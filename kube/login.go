@@ -46,6 +46,7 @@ func (l *login) wrap(next http.RoundTripper) http.RoundTripper {
 	})
 }
 
+// credential is the one held, or else the plugin's next.
 func (l *login) credential(ctx context.Context) (*loginRun, error) {
 	l.mu.Lock()
 	held, refused := l.held, l.refused

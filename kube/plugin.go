@@ -43,7 +43,7 @@ type loginPlugin struct {
 
 	mu    sync.Mutex
 	last  *loginRun
-	limit time.Duration
+	limit time.Duration // the time that the next run gets
 }
 
 // loginRun is one run of a plugin. Its results are set when done is closed.
@@ -59,6 +59,7 @@ type loginRun struct {
 	fault   *model.Fault
 }
 
+// spent reports whether the run failed, or its credential has expired.
 func (r *loginRun) spent() bool {
 	return r.fault != nil || !r.expires.IsZero() && time.Now().After(r.expires)
 }
@@ -128,6 +129,7 @@ func (p *loginPlugin) runAfter(refused *loginRun) *loginRun {
 	return run
 }
 
+// await waits for a run until it is overdue. A run that has ended counts even if it was late.
 func (p *loginPlugin) await(ctx context.Context, run *loginRun) error {
 	select {
 	case <-run.done:

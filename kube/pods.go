@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/http"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,7 +17,7 @@ var allPods = collection[corev1.Pod]{path: coreAPI + "/pods", keep: podFields}
 // ListPodsOn lists the pods bound to a node, finished ones too.
 func (c *Cluster) ListPodsOn(ctx context.Context, node string) ([]*model.Pod, error) {
 	from := allPods
-	from.fields = selectors.OneTermEqualSelector("spec.nodeName", node).String()
+	from.fieldSelector = selectors.OneTermEqualSelector("spec.nodeName", node).String()
 	return list(ctx, c, from, newSharer().pod)
 }
 
@@ -47,33 +46,4 @@ func podDeleteOptions(pod *model.Pod, graceSeconds int) *metav1.DeleteOptions {
 		options.GracePeriodSeconds = new(int64(graceSeconds))
 	}
 	return options
-}
-
-// ListDaemonSets lists the DaemonSets of every namespace.
-func (c *Cluster) ListDaemonSets(ctx context.Context) ([]*model.DaemonSet, error) {
-	return list(ctx, c, collection[appsv1.DaemonSet]{path: "/apis/apps/v1/daemonsets"}, trimDaemonSet)
-}
-
-func trimDaemonSet(set *appsv1.DaemonSet) *model.DaemonSet {
-	placement := trimPlacement(&set.Spec.Template.Spec, true)
-	placement.Tolerations = append(placement.Tolerations, daemonTolerations...)
-	if set.Spec.Template.Spec.HostNetwork {
-		placement.Tolerations = append(placement.Tolerations, model.Toleration{Key: corev1.TaintNodeNetworkUnavailable, Exists: true, Effect: model.NoSchedule})
-	}
-	return &model.DaemonSet{Namespace: set.Namespace, Name: set.Name, UID: string(set.UID), Placement: *placement}
-}
-
-// daemonTolerations are those that the DaemonSet controller adds to every pod.
-var daemonTolerations = []model.Toleration{
-	{Key: corev1.TaintNodeNotReady, Exists: true, Effect: model.NoExecute},
-	{Key: corev1.TaintNodeUnreachable, Exists: true, Effect: model.NoExecute},
-	{Key: corev1.TaintNodeDiskPressure, Exists: true, Effect: model.NoSchedule},
-	{Key: corev1.TaintNodeMemoryPressure, Exists: true, Effect: model.NoSchedule},
-	{Key: corev1.TaintNodePIDPressure, Exists: true, Effect: model.NoSchedule},
-	{Key: corev1.TaintNodeUnschedulable, Exists: true, Effect: model.NoSchedule},
-}
-
-// ListVolumes lists the PersistentVolumes.
-func (c *Cluster) ListVolumes(ctx context.Context) ([]*model.Volume, error) {
-	return list(ctx, c, collection[corev1.PersistentVolume]{path: coreAPI + "/persistentvolumes"}, trimVolume)
 }

@@ -58,7 +58,7 @@ func (f *feeds) start(feed model.Feed, mirror follower, previous *watcher, clean
 		if previous != nil {
 			<-previous.done
 		}
-		f.update(w, func() {})
+		f.update(w, func() {}) // shows it as syncing
 		f.run(ctx, w, mirror)
 		if cleanUp != nil && life.ctx.Err() == nil {
 			cleanUp()
@@ -67,6 +67,7 @@ func (f *feeds) start(feed model.Feed, mirror follower, previous *watcher, clean
 	return w
 }
 
+// run follows until ctx ends, and waits longer after each failure in a row.
 func (f *feeds) run(ctx context.Context, w *watcher, mirror follower) {
 	var backoff time.Duration
 	var lastClass model.FaultClass
@@ -105,6 +106,7 @@ func (f *feeds) run(ctx context.Context, w *watcher, mirror follower) {
 	}
 }
 
+// attempt follows once. The health check can interrupt it, and its reason is then the error.
 func (f *feeds) attempt(ctx context.Context, w *watcher, mirror follower) error {
 	ctx, interrupt := context.WithCancelCause(ctx)
 	defer interrupt(nil)
@@ -146,6 +148,7 @@ func (f *feeds) publish(feed model.Feed) {
 	f.cluster.sink.SetSource(source)
 }
 
+// poke leaves a value in a channel of capacity one, unless it has one.
 func poke(channel chan struct{}) {
 	select {
 	case channel <- struct{}{}:

@@ -10,7 +10,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/yaml"
 
 	"github.com/fleettui/fleettui/model"
@@ -176,20 +175,5 @@ func BenchmarkDecodeAndTrimPods(b *testing.B) {
 		if _, err := decodeList(bytes.NewReader(data), podFields, func(pod *corev1.Pod) { shared.pod(pod) }); err != nil {
 			b.Fatal(err)
 		}
-	}
-}
-
-func TestObjectNamesAreValidAndDistinct(t *testing.T) {
-	long := strings.Repeat("x", 300)
-	seen := map[string]string{}
-	for _, name := range []string{"pool-a", "pool-A", "pool_a", "pool.a", "pool-a-", "pool-é", "", long, long + "y", strings.TrimPrefix(objectName("pool-A"), "fleettui-")} {
-		got := objectName(name)
-		if problems := validation.IsDNS1123Subdomain(got); problems != nil {
-			t.Errorf("%q: %v", got, problems)
-		}
-		if other, taken := seen[got]; taken {
-			t.Errorf("%q and %q are both %q", name, other, got)
-		}
-		seen[got] = name
 	}
 }

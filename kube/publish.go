@@ -164,6 +164,7 @@ func wholeMirror[W, T any](c *Cluster, from collection[W], trim func(*W) *T, pub
 	return m
 }
 
+// keyed adds the object's namespace and name to what trim makes of it.
 func keyed[W, T any](trim func(*W) *T) func(*W) (objectKey, *T) {
 	return func(object *W) (objectKey, *T) {
 		meta := metaOf(object)
@@ -171,6 +172,7 @@ func keyed[W, T any](trim func(*W) *T) func(*W) (objectKey, *T) {
 	}
 }
 
+// reindex keeps one of the cache's indexes up to date. of finds it each time, since it may be replaced.
 func reindex[T any](c *cache, of func() index[*T], key func(*T) string) func(before, after *T) {
 	return func(before, after *T) {
 		c.mu.Lock()

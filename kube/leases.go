@@ -1,0 +1,91 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"net/http"
+	"strings"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+func (c *Cluster) ourLeases() collection[coordinationv1.Lease] {
+	return collection[coordinationv1.Lease]{
+		path:          namespaced("/apis/coordination.k8s.io/v1", c.namespace, "leases"),
+		labelSelector: labelManagedBy + "=" + managerName,
+	}
+}
+
+func trimLease(object *coordinationv1.Lease) model.Lease {
+	return model.Lease{
+		Name:     cmp.Or(object.Annotations[annotationName], strings.TrimPrefix(object.Name, managerName+"-")),
+		Job:      ptr.Deref(object.Spec.HolderIdentity, ""),
+		Operator: object.Annotations[annotationOperator],
+		Title:    object.Annotations[annotationTitle],
+		Acquired: ptr.Deref(object.Spec.AcquireTime, metav1.MicroTime{}).Time,
+		Renewed:  ptr.Deref(object.Spec.RenewTime, metav1.MicroTime{}).Time,
+		Duration: time.Duration(ptr.Deref(object.Spec.LeaseDurationSeconds, 0)) * time.Second,
+	}
+}
+
+// ListLeases lists every operator's Leases, lapsed ones too.
+func (c *Cluster) ListLeases(ctx context.Context) ([]model.Lease, error) {
+	return list(ctx, c, c.ourLeases(), trimLease)
+}
+
+// HoldLease takes or renews the Lease if it is absent, has lapsed, or is this job's.
+// It returns the Lease as it then stands, and sets its times itself.
+func (c *Cluster) HoldLease(ctx context.Context, lease model.Lease) (model.Lease, error) {
+	path, name := c.ourLeases().path, objectName(lease.Name)
+	var held model.Lease
+	err := untilSettled(func() error {
+		object, err := get[coordinationv1.Lease](ctx, c, named(path, name))
+		if isNotFound(err) {
+			object = &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: name}}
+		} else if err != nil {
+			return err
+		}
+		now := metav1.NowMicro()
+		if held = trimLease(object); held.Job != lease.Job {
+			if held.Live(now.Time) {
+				return nil
+			}
+			object.Spec.AcquireTime = &now
+		}
+		object.TypeMeta = metav1.TypeMeta{APIVersion: "coordination.k8s.io/v1", Kind: "Lease"}
+		stamp(&object.ObjectMeta, map[string]string{annotationName: lease.Name, annotationOperator: lease.Operator, annotationTitle: lease.Title})
+		object.Spec.HolderIdentity = &lease.Job
+		object.Spec.RenewTime = &now
+		object.Spec.LeaseDurationSeconds = new(int32(math.Ceil(lease.Duration.Seconds())))
+		held = trimLease(object)
+		return c.save(ctx, path, object)
+	})
+	if err != nil {
+		return model.Lease{}, err
+	}
+	return held, nil
+}
+
+// ReleaseLease deletes the Lease if the job holds it.
+func (c *Cluster) ReleaseLease(ctx context.Context, name, job string) error {
+	path := named(c.ourLeases().path, objectName(name))
+	err := untilSettled(func() error {
+		object, err := get[coordinationv1.Lease](ctx, c, path)
+		if err != nil || trimLease(object).Job != job {
+			return err
+		}
+		options := deleteOptions(string(object.UID))
+		options.Preconditions.ResourceVersion = &object.ResourceVersion
+		return c.call(ctx, request{method: http.MethodDelete, path: path, body: options}, nil)
+	})
+	if isNotFound(err) {
+		return nil
+	}
+	return err
+}

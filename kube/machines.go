@@ -1,0 +1,53 @@
+package kube
+
+import (
+	"context"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+// machineAPIs lists the versions of Cluster API's Machines, then of Gardener's, newest first.
+var machineAPIs = [][]string{
+	{"/apis/cluster.x-k8s.io/v1beta2", "/apis/cluster.x-k8s.io/v1beta1"},
+	{"/apis/machine.sapcloud.io/v1alpha1"},
+}
+
+type managedMachine struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		ProviderID string `json:"providerID"`
+	} `json:"spec"`
+}
+
+// ListManagedMachines lists the Cluster API and Gardener Machines of a management cluster.
+// It is not found if the cluster serves neither API.
+func (c *Cluster) ListManagedMachines(ctx context.Context) ([]model.ManagedMachine, error) {
+	var all []model.ManagedMachine
+	found := false
+	for _, versions := range machineAPIs {
+		for _, api := range versions {
+			machines, err := list(ctx, c, collection[managedMachine]{path: api + "/machines"}, func(m *managedMachine) model.ManagedMachine {
+				return model.ManagedMachine{Name: m.Name, ProviderID: m.Spec.ProviderID}
+			})
+			if !c.served(ctx, api, err) {
+				continue
+			}
+			if err != nil {
+				return nil, err
+			}
+			all, found = slices.Concat(all, machines), true
+			break
+		}
+	}
+	if !found {
+		return nil, &model.Fault{
+			Class:   model.FaultNotFound,
+			Message: "the context " + c.context + " serves neither Cluster API's Machines nor Gardener's",
+			Remedy:  "name the management cluster's context in the config",
+		}
+	}
+	return all, nil
+}
