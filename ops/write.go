@@ -16,6 +16,8 @@ const (
 
 	firstBackoff   = 250 * time.Millisecond
 	longestBackoff = 10 * time.Second
+	// loginRetry keeps a job that needs a login from running the login's command many times a second.
+	loginRetry     = 3 * time.Second
 	transientTries = 9 // about 45 s of server errors in a row
 	longestPoll    = 10 * time.Second
 	// writeGrace lets a write in flight get its answer when the job is paused or interrupted.
@@ -181,6 +183,9 @@ func (j *Job) retry(ctx context.Context, repeatable bool, try func() error) erro
 			j.run.noteOutage()
 		}
 		wait := max(backoff, fault.RetryAfter)
+		if fault.Class == model.FaultLogin {
+			wait = max(wait, loginRetry)
+		}
 		hold := Hold{Reason: fault.Error(), Until: time.Now().Add(wait)}
 		switch {
 		case fault.Class == model.FaultThrottled:

@@ -157,7 +157,7 @@ func (tr trial) run(t *testing.T, r *rig.Rig, d *dice, met *tally) {
 func (tr trial) checkEnd(t *testing.T, r *rig.Rig) {
 	core := r.World.Client(cluster).CoreV1()
 	nodes, err := core.Nodes().List(t.Context(), metav1.ListOptions{})
-	must(t, err)
+	rig.Must(t, err)
 	if truth := r.World.Pool(pool); truth.InAzure != tr.end || truth.Count != tr.end || len(nodes.Items) != tr.end {
 		t.Errorf("%d in Azure, a count of %d and %d Nodes; want %d", truth.InAzure, truth.Count, len(nodes.Items), tr.end)
 	}
@@ -183,7 +183,7 @@ func (tr trial) checkEnd(t *testing.T, r *rig.Rig) {
 			t.Errorf("%s is still outdated", vm.Name)
 		}
 		node, err := core.Nodes().Get(t.Context(), vm.Node, metav1.GetOptions{})
-		if must(t, err); tr.label != "" && (vm.Tags[tr.label] == "" || node.Labels[tr.label] == "") {
+		if rig.Must(t, err); tr.label != "" && (vm.Tags[tr.label] == "" || node.Labels[tr.label] == "") {
 			t.Errorf("%s has the tags %v and the labels %v", vm.Name, vm.Tags, node.Labels)
 		}
 	}
@@ -193,7 +193,7 @@ func (tr trial) checkEnd(t *testing.T, r *rig.Rig) {
 		}
 	}
 	tokens, err := core.Secrets(metav1.NamespaceSystem).List(t.Context(), metav1.ListOptions{})
-	if must(t, err); len(tokens.Items) > 0 {
+	if rig.Must(t, err); len(tokens.Items) > 0 {
 		t.Errorf("%d bootstrap tokens are left", len(tokens.Items))
 	}
 }

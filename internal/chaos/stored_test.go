@@ -38,7 +38,7 @@ func (tr trial) checkStored(t *testing.T, kind string) {
 		rig.Run(t, world, func(t *testing.T, r *rig.Rig) { copyJournal(t, r.Succeed(tr.request(r)).Journal, current, false) })
 	}
 	stored, err := filepath.Glob(filepath.Join("testdata", "journals", "v*", name))
-	if must(t, err); len(stored) == 0 {
+	if rig.Must(t, err); len(stored) == 0 {
 		t.Errorf("%s is missing; run this test with -record", current)
 	}
 	for _, path := range stored {
@@ -59,18 +59,18 @@ func (tr trial) checkStored(t *testing.T, kind string) {
 
 func storedID(t *testing.T, path string) string {
 	data, err := os.ReadFile(path)
-	must(t, err)
+	rig.Must(t, err)
 	var first ops.Record
-	must(t, json.NewDecoder(bytes.NewReader(data)).Decode(&first))
+	rig.Must(t, json.NewDecoder(bytes.NewReader(data)).Decode(&first))
 	return first.Header.ID
 }
 
 func copyJournal(t *testing.T, from, to string, planOnly bool) {
 	data, err := os.ReadFile(from)
-	must(t, err)
+	rig.Must(t, err)
 	if planOnly {
 		data = data[:bytes.IndexByte(data, '\n')+1]
 	}
-	must(t, os.MkdirAll(filepath.Dir(to), 0o755))
-	must(t, os.WriteFile(to, data, 0o644))
+	rig.Must(t, os.MkdirAll(filepath.Dir(to), 0o755))
+	rig.Must(t, os.WriteFile(to, data, 0o644))
 }

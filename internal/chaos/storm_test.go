@@ -48,7 +48,7 @@ func storm(t *testing.T, r *rig.Rig, d *dice, met *tally) (calm func()) {
 		faults = append(faults, scenario.Fault{Method: method, Path: "^/subscriptions/", LoseReply: true, Chance: 0.3})
 	}
 	for _, fault := range faults {
-		must(t, r.World.AddFault(fault))
+		rig.Must(t, r.World.AddFault(fault))
 	}
 	server := r.World.APIServer(cluster)
 	server.SetHook(func(kubeapi.Request) error {
@@ -96,12 +96,5 @@ func storm(t *testing.T, r *rig.Rig, d *dice, met *tally) (calm func()) {
 				met.serverErrors.Add(1)
 			}
 		}
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

@@ -1,7 +1,6 @@
 package cordon_test
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -22,15 +21,6 @@ clusters:
     pools: [{name: apps, kind: aks-scaleset, count: 3, size: Standard_D4s_v5}]
     workloads: [{name: slow, replicas: 3, stopDelay: 1h}]
 `
-
-func says(t *testing.T, value any, phrases ...string) {
-	t.Helper()
-	for _, phrase := range phrases {
-		if !strings.Contains(fmt.Sprint(value), phrase) {
-			t.Fatalf("%q is missing from: %v", phrase, value)
-		}
-	}
-}
 
 // hasMarks checks the nodes in order. Each is given as its marks, sorted.
 func hasMarks(t *testing.T, r *rig.Rig, want ...string) {
@@ -93,8 +83,8 @@ func TestUncordonLiftsAnyonesCordonAndSaysWhose(t *testing.T) {
 		job := r.Succeed(ops.CordonRequest{Machines: names[:1]})
 		cordonByHand(t, r, names[1])
 		plan := r.Plan(ops.UncordonRequest{Machines: names})
-		says(t, plan.Targets, "cordon of job "+job.ID, "alice@test", "someone outside fleettui")
-		says(t, plan.Left, names[2], "not cordoned")
+		rig.Says(t, plan.Targets, "cordon of job "+job.ID, "alice@test", "someone outside fleettui")
+		rig.Says(t, plan.Left, names[2], "not cordoned")
 		return ops.UncordonRequest{Machines: names}
 	}, func(t *testing.T, r *rig.Rig, _ ops.Status) { hasMarks(t, r, "", "", "") })
 }
@@ -104,11 +94,11 @@ func TestALiveJobsCordonIsRefused(t *testing.T) {
 		names := r.Machines("apps")
 		id := startDrain(r, names[0])
 		for _, operator := range []*rig.Rig{r, r.Operator("bob")} {
-			says(t, operator.Plan(ops.UncordonRequest{Machines: names[:1]}).Blockers, "held by job "+id, "alice@test")
-			says(t, operator.Plan(ops.CordonRequest{Machines: names[:1]}).Blockers, "held by job "+id)
+			rig.Says(t, operator.Plan(ops.UncordonRequest{Machines: names[:1]}).Blockers, "held by job "+id, "alice@test")
+			rig.Says(t, operator.Plan(ops.CordonRequest{Machines: names[:1]}).Blockers, "held by job "+id)
 		}
 		r.Restart()
-		says(t, r.Plan(ops.UncordonRequest{Machines: names[:1]}).Warnings, "has not finished")
+		rig.Says(t, r.Plan(ops.UncordonRequest{Machines: names[:1]}).Warnings, "has not finished")
 		r.Succeed(ops.UncordonRequest{Machines: names[:1]})
 		hasMarks(t, r, "", "", "")
 	})
@@ -120,7 +110,7 @@ func TestAnUncordonSparesANodeThatAJobTookAfterThePlan(t *testing.T) {
 		cordonByHand(t, r, node)
 		plan := r.Plan(ops.UncordonRequest{Machines: []string{node}})
 		id := startDrain(r.Operator("bob"), node)
-		says(t, r.Expect(r.Wait(r.StartPlan(plan)), ops.StateFailed).Error, id, "stays cordoned")
+		rig.Says(t, r.Expect(r.Wait(r.StartPlan(plan)), ops.StateFailed).Error, id, "stays cordoned")
 		hasMarks(t, r, "draining unschedulable", "", "")
 	})
 }
@@ -136,15 +126,15 @@ func TestAbandoned(t *testing.T) {
 			t.Fatalf("a job counts as gone before its Lease has lapsed:\n%s", rig.PlanText(plan))
 		}
 		time.Sleep(time.Minute)
-		says(t, bob.Plan(abandoned).Left, gone, "can be resumed")
+		rig.Says(t, bob.Plan(abandoned).Left, gone, "can be resumed")
 
 		r.World.APIServer("prod").Deny(kubeapi.Rule{Verb: "list", Resource: "leases"})
-		says(t, r.Plan(abandoned).Blockers, "without the Leases")
+		rig.Says(t, r.Plan(abandoned).Blockers, "without the Leases")
 		r.World.APIServer("prod").Deny()
 
 		plan := r.Plan(abandoned)
-		says(t, plan.Targets, "clear cordon, draining of job "+gone)
-		says(t, plan.Left, "in use by job "+live)
+		rig.Says(t, plan.Targets, "clear cordon, draining of job "+gone)
+		rig.Says(t, plan.Left, "in use by job "+live)
 		r.Succeed(abandoned)
 		hasMarks(t, r, kept, "", draining)
 	})

@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/fleettui/fleettui/internal/rig"
 	"github.com/fleettui/fleettui/internal/sim/kubelet"
 	"github.com/fleettui/fleettui/internal/sim/workload"
 	"github.com/fleettui/fleettui/model"
@@ -63,7 +64,7 @@ var (
 func neverPasses(l *lab) {
 	node := l.loaded(workload.Spec{Name: "solo", Budget: atLeastOne})
 	plan := l.plan(ops.DrainOptions{}, node)
-	l.says(plan.Blockers, l.podsOn(node)[0].Ref(), "budget "+l.name+"/solo can never pass", "add a replica", "--wait-blocked")
+	rig.Says(l, plan.Blockers, l.podsOn(node)[0].Ref(), "budget "+l.name+"/solo can never pass", "add a replica", "--wait-blocked")
 	_, err := l.engine.Start(plan)
 	l.expect(ops.IsRefusal(err), "the start gave %v, want a refusal", err)
 	l.hasMarks(node, "")
@@ -92,11 +93,11 @@ func (l *lab) addBudget(name, app string, change func(*policyv1.PodDisruptionBud
 func overlappingBudgets(l *lab) {
 	node := l.loaded(workload.Spec{Name: "web", Replicas: 2, Budget: oneAtATime})
 	l.addBudget("second", "web", nil)
-	l.says(l.plan(ops.DrainOptions{}, node).Blockers, "configuration error", l.name+"/second and "+l.name+"/web")
+	rig.Says(l, l.plan(ops.DrainOptions{}, node).Blockers, "configuration error", l.name+"/second and "+l.name+"/web")
 
 	id := l.start(ops.DrainOptions{WaitBlocked: true}, node)
 	l.shows(id, "overlap")
-	l.ok(l.client.PolicyV1().PodDisruptionBudgets(l.name).Delete(l.ctx, "second", metav1.DeleteOptions{}))
+	rig.Must(l, l.client.PolicyV1().PodDisruptionBudgets(l.name).Delete(l.ctx, "second", metav1.DeleteOptions{}))
 	l.drained(id, node)
 }
 
@@ -123,10 +124,10 @@ func recreatedUnderItsName(l *lab) {
 
 func deadKubelet(l *lab) {
 	node := l.loaded(workload.Spec{Name: "web", Replicas: 2}, workload.Spec{Name: "solo", Budget: atLeastOne})
-	l.ok(l.kubelet.Halt(l.ctx, node, time.Now().Add(-6*time.Minute)))
+	rig.Must(l, l.kubelet.Halt(l.ctx, node, time.Now().Add(-6*time.Minute)))
 	l.until("its pods are not Ready", func() bool { return l.readyPods("web")+l.readyPods("solo") == 0 })
 	l.until("the budget has noticed", func() bool { return l.cluster.CachedBudgets(l.name)[0].Healthy == 0 })
-	l.says(l.plan(ops.DrainOptions{}, node).Warnings, "NotReady for 6m")
+	rig.Says(l, l.plan(ops.DrainOptions{}, node).Warnings, "NotReady for 6m")
 
 	id := l.start(ops.DrainOptions{}, node)
 	l.until("both evictions are answered", func() bool {
@@ -134,7 +135,7 @@ func deadKubelet(l *lab) {
 	})
 	l.expire(id)
 	status := l.ends(id, ops.StateSucceeded)
-	l.says(status.Progress.Summary, "2 pods evicted", "3 pods not confirmed stopped")
+	rig.Says(l, status.Progress.Summary, "2 pods evicted", "3 pods not confirmed stopped")
 	l.expect(len(l.podsOn(node)) == 3, "pods were removed by force: %v", l.sent())
 }
 
@@ -145,7 +146,7 @@ func finalizerHolds(l *lab) {
 	id := l.start(ops.DrainOptions{}, node)
 	l.shows(id, "held by finalizer")
 	l.expire(id)
-	l.says(l.ends(id, ops.StateFailed).Error, pod.Ref(), "finalizer example.com/backup", "stays cordoned")
+	rig.Says(l, l.ends(id, ops.StateFailed).Error, pod.Ref(), "finalizer example.com/backup", "stays cordoned")
 	l.hasMarks(node, failedCordon)
 
 	l.until("the pod has stopped", func() bool { return l.podsOn(node)[0].Finished() })
@@ -166,15 +167,15 @@ func consents(l *lab) {
 		workload.Spec{Name: "static", Kind: workload.Pod, Node: node, Annotations: map[string]string{corev1.MirrorPodAnnotationKey: "x"}},
 	)
 	plan := l.plan(ops.DrainOptions{}, node)
-	l.says(plan.Blockers, l.name+"/cache-", "--delete-emptydir-data", l.name+"/bare", "--force")
-	l.says(plan.Targets[0].Details, "static: left (mirror pod)", "left (DaemonSet agent)", "bare: needs consent")
+	rig.Says(l, plan.Blockers, l.name+"/cache-", "--delete-emptydir-data", l.name+"/bare", "--force")
+	rig.Says(l, plan.Targets[0].Details, "static: left (mirror pod)", "left (DaemonSet agent)", "bare: needs consent")
 	for _, half := range []ops.DrainOptions{{Force: true}, {DeleteEmptyDirData: true}} {
 		blockers := l.plan(half, node).Blockers
 		l.expect(len(blockers) == 1, "with %+v the blockers are %v", half, blockers)
 	}
 
 	both := ops.DrainOptions{Force: true, DeleteEmptyDirData: true}
-	l.says(l.plan(both, node).Irreversible, "emptyDir data is lost", "nothing recreates it")
+	rig.Says(l, l.plan(both, node).Irreversible, "emptyDir data is lost", "nothing recreates it")
 	l.ends(l.start(both, node), ops.StateSucceeded)
 	left := l.podsOn(node)
 	l.expect(len(left) == 2 && left[0].Daemon() && left[1].Mirror && len(l.sent()) == 2, "sent %v", l.sent())
@@ -182,7 +183,7 @@ func consents(l *lab) {
 
 func personsCordon(l *lab) {
 	node := l.loaded(workload.Spec{Name: "solo", Budget: atLeastOne})
-	l.ok(l.kubelet.Cordon(l.ctx, node, true))
+	rig.Must(l, l.kubelet.Cordon(l.ctx, node, true))
 	id := l.start(ops.DrainOptions{WaitBlocked: true, Timeout: time.Second}, node)
 	l.ends(id, ops.StateFailed)
 	l.hasMarks(node, "unschedulable")
@@ -199,10 +200,10 @@ func diskStaysAttached(l *lab) {
 	volume, options := "pv-"+l.name+"-data-db-0", ops.DrainOptions{DetachTimeout: 2 * time.Second}
 	id := l.start(options, node)
 	l.expect(!l.shows(id, "detaching: volume "+volume).Until.IsZero(), "the wait has no countdown")
-	l.says(l.ends(id, ops.StateFailed).Error, "did not detach", volume, "stays cordoned")
+	rig.Says(l, l.ends(id, ops.StateFailed).Error, "did not detach", volume, "stays cordoned")
 
 	// The pod is gone by now, so a later job has only the attachment to go by.
-	l.says(l.ends(l.start(options, node), ops.StateFailed).Error, "did not detach", volume)
+	rig.Says(l, l.ends(l.start(options, node), ops.StateFailed).Error, "did not detach", volume)
 	id = l.start(ops.DrainOptions{}, node)
 	l.shows(id, "still attached")
 	patch := `{"metadata":{"annotations":{"` + kubelet.DetachDelayAnnotation + `":null}}}`
@@ -251,7 +252,7 @@ func (l *lab) prioritize(name, node string) {
 	l.apply(workload.Spec{Name: name, Kind: workload.Pod, Node: node, Volume: &workload.Volume{}})
 	pods := l.client.CoreV1().Pods(l.name)
 	spec := must(pods.Get(l.ctx, name, metav1.GetOptions{})).Spec
-	l.ok(pods.Delete(l.ctx, name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}))
+	rig.Must(l, pods.Delete(l.ctx, name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}))
 	spec.PriorityClassName, spec.Priority = "system-cluster-critical", new(int32(2_000_000_000))
 	must(pods.Create(l.ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"app": name}}, Spec: spec}, metav1.CreateOptions{}))
 	l.until("it runs", func() bool { return l.readyPods(name) == 1 })
@@ -272,7 +273,7 @@ func unhealthyPolicy(l *lab) {
 	node := l.loaded(workload.Spec{Name: "crash", Replicas: 2, NeverReady: true, Budget: atLeastOne})
 	plan := l.plan(ops.DrainOptions{}, node)
 	l.expect(!plan.Refused(), "a wait was refused: %v", plan.Blockers)
-	l.says(plan.Warnings, "waits on budget", "0 of 2 healthy", "not Ready", "AlwaysAllow")
+	rig.Says(l, plan.Warnings, "waits on budget", "0 of 2 healthy", "not Ready", "AlwaysAllow")
 	id := l.start(ops.DrainOptions{}, node)
 	l.shows(id, "waits on budget")
 	patch := []byte(`{"spec":{"unhealthyPodEvictionPolicy":"AlwaysAllow"}}`)
@@ -310,7 +311,7 @@ func latePods(l *lab) {
 	node := l.loaded(workload.Spec{Name: "solo", Budget: atLeastOne})
 	id := l.start(ops.DrainOptions{WaitBlocked: true, Force: true}, node)
 	l.shows(id, "can never pass")
-	l.ok(workload.Apply(l.ctx, l.client, []workload.Spec{
+	rig.Must(l, workload.Apply(l.ctx, l.client, []workload.Spec{
 		{Name: "late", Namespace: l.name, Kind: workload.Pod, Node: node},
 		{Name: "scratch", Namespace: l.name, Kind: workload.Pod, Node: node, EmptyDir: true},
 	}, nil))
@@ -319,7 +320,7 @@ func latePods(l *lab) {
 	step := l.shows(id, "needs consent")
 	l.expect(step.Target == l.name+"/scratch" && !slices.Contains(l.sent(), "evict scratch"), "step %+v; sent %v", step, l.sent())
 	l.send(id, ops.VerbBypass, step.Target)
-	l.says(l.drained(id, node).Log, "late arrived on")
+	rig.Says(l, l.drained(id, node).Log, "late arrived on")
 }
 
 func bypassOnePod(l *lab) {
@@ -331,7 +332,7 @@ func bypassOnePod(l *lab) {
 	left := l.podsOn(node)
 	l.expect(len(left) == 1 && left[0].Name == "db-0" && !left[0].Terminating(), "sent %v", l.sent())
 	l.send(id, ops.VerbCancel, "")
-	l.says(l.ends(id, ops.StateCancelled).Log, "delete-pod "+l.name+"/db-1 (bypass confirmed by ana@desk")
+	rig.Says(l, l.ends(id, ops.StateCancelled).Log, "delete-pod "+l.name+"/db-1 (bypass confirmed by ana@desk")
 	l.hasMarks(node, "")
 }
 
@@ -360,13 +361,13 @@ func verdictsAgree(l *lab) {
 	})
 	l.addBudget("nobody", "", func(s *policyv1.PodDisruptionBudgetSpec) { s.Selector = nil })
 	// With the kubelet's Node out of its hands, the statuses below stay as they are set.
-	l.ok(l.kubelet.SetCondition(l.ctx, node, corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionFalse}))
+	rig.Must(l, l.kubelet.SetCondition(l.ctx, node, corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionFalse}))
 	l.until("the Node is NotReady", func() bool { return !l.cluster.CachedNode(node).Ready() })
 	const notReady = `"conditions":[{"type":"Ready","status":"False"}]`
 	l.patchPod("limping-0", `{"status":{`+notReady+`}}`, "status")
 	l.patchPod("pending", `{"status":{"phase":"Pending",`+notReady+`}}`, "status")
 	l.patchPod("finished", `{"status":{"phase":"Succeeded",`+notReady+`}}`, "status")
-	l.ok(l.client.CoreV1().Pods(l.name).Delete(l.ctx, "leaving", metav1.DeleteOptions{}))
+	rig.Must(l, l.client.CoreV1().Pods(l.name).Delete(l.ctx, "leaving", metav1.DeleteOptions{}))
 	l.until("the budget has noticed", func() bool {
 		return slices.ContainsFunc(l.cluster.CachedBudgets(l.name), func(b *model.Budget) bool { return b.Name == "limping" && b.Healthy == 1 })
 	})

@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fleettui/fleettui/internal/rig"
 	"github.com/fleettui/fleettui/internal/sim/kubeapi"
 	"github.com/fleettui/fleettui/internal/sim/kubelet"
 	"github.com/fleettui/fleettui/internal/sim/workload"
@@ -39,13 +40,13 @@ func TestWarnings(t *testing.T) {
 			workload.Spec{Name: "big", CPU: "3"},
 		)
 		l.apply(workload.Spec{Name: "hog", CPU: "3"})
-		l.ok(l.kubelet.Event(l.ctx, node, "Reboot", "by \x1b[31msomeone"))
+		rig.Must(l, l.kubelet.Event(l.ctx, node, "Reboot", "by \x1b[31msomeone"))
 		want := []string{"holds every replica of", "lab/pair", "may land straight back", "do-not-disrupt", "safe-to-evict", "lab/big-", "none has room"}
-		l.says(l.plan(ops.DrainOptions{}, node).Warnings, want...)
+		rig.Says(l, l.plan(ops.DrainOptions{}, node).Warnings, want...)
 
 		inspection := must(drain.Inspect(l.ctx, l.engine.Env(), l.store.Snapshot().Clusters[0].ClusterRef, node))
-		l.says(inspection.Warnings, want...)
-		l.says(inspection.Events, "by someone")
+		rig.Says(l, inspection.Warnings, want...)
+		rig.Says(l, inspection.Events, "by someone")
 		l.expect(len(inspection.Pods) == 5 && len(l.server.Writes()) == 0, "pods %v; writes %v", inspection.Pods, l.server.Writes())
 	})
 }
@@ -57,8 +58,8 @@ func TestAnAdvisoryPreflightRefusesNothing(t *testing.T) {
 		var plan ops.Plan
 		must(drain.Preflight(l.ctx, l.cluster, &plan, []*model.Node{l.node(node)}, drain.Check{Advisory: true}))
 		l.expect(!plan.Refused(), "blockers: %v", plan.Blockers)
-		l.says(plan.Warnings, "can never pass")
-		l.says(plan.Irreversible, "emptyDir data is lost")
+		rig.Says(l, plan.Warnings, "can never pass")
+		rig.Says(l, plan.Irreversible, "emptyDir data is lost")
 	})
 }
 
@@ -66,7 +67,7 @@ func TestPermissions(t *testing.T) {
 	inMemory(t, func(l *lab) {
 		node := l.loaded(workload.Spec{Name: "web"})
 		l.server.Deny(kubeapi.Rule{Resource: "pods/eviction"}, kubeapi.Rule{Verb: "patch", Resource: "nodes"})
-		l.says(l.plan(ops.DrainOptions{}, node).Blockers, "create pods/eviction in lab", "patch nodes")
+		rig.Says(l, l.plan(ops.DrainOptions{}, node).Blockers, "create pods/eviction in lab", "patch nodes")
 
 		l.server.Deny(kubeapi.Rule{Resource: "leases"}, kubeapi.Rule{Resource: "persistentvolumes"}, kubeapi.Rule{Resource: "volumeattachments"})
 		l.drained(l.start(ops.DrainOptions{}, node), node)
@@ -77,7 +78,7 @@ func TestTheNodesStatusServesWhenAttachmentsCannotBeWatched(t *testing.T) {
 	inMemory(t, func(l *lab) {
 		l.server.Deny(kubeapi.Rule{Resource: "volumeattachments"})
 		node := l.loaded(workload.Spec{Name: "db", Kind: workload.StatefulSet, Volume: &workload.Volume{DetachHangs: true}})
-		l.says(l.ends(l.start(ops.DrainOptions{}, node), ops.StateFailed).Error, "did not detach its disks within 5m")
+		rig.Says(l, l.ends(l.start(ops.DrainOptions{}, node), ops.StateFailed).Error, "did not detach its disks within 5m")
 	})
 }
 
@@ -101,7 +102,7 @@ func TestAMissingReattachIsAWarning(t *testing.T) {
 		l.apply(workload.Spec{Name: "db", Kind: workload.StatefulSet, Volume: &workload.Volume{}})
 		id := l.start(ops.DrainOptions{}, node)
 		l.shows(id, "reattaching")
-		l.says(l.drained(id, node).Progress.Summary, "warning: lab/db-0", "not attached to another node within 2m")
+		rig.Says(l, l.drained(id, node).Progress.Summary, "warning: lab/db-0", "not attached to another node within 2m")
 	})
 }
 
@@ -122,9 +123,9 @@ func TestANodeThatDiesInMidDrain(t *testing.T) {
 		node := l.loaded(workload.Spec{Name: "slow", StopDelay: time.Hour})
 		id := l.start(ops.DrainOptions{}, node)
 		l.shows(id, "terminating")
-		l.ok(l.kubelet.Halt(l.ctx, node, time.Time{}))
+		rig.Must(l, l.kubelet.Halt(l.ctx, node, time.Time{}))
 		status := l.ends(id, ops.StateSucceeded)
-		l.says(status.Progress.Summary, "1 pod not confirmed stopped")
+		rig.Says(l, status.Progress.Summary, "1 pod not confirmed stopped")
 		took := status.Changed.Sub(status.Started)
 		l.expect(took > 5*time.Minute && took < 6*time.Minute, "it took %s", took)
 	})
@@ -133,23 +134,23 @@ func TestANodeThatDiesInMidDrain(t *testing.T) {
 func TestADeadNodesDrainOutwaitsAnEvictionInFlightAtItsLimit(t *testing.T) {
 	inMemory(t, func(l *lab) {
 		node := l.loaded(workload.Spec{Name: "web"})
-		l.ok(l.kubelet.Halt(l.ctx, node, time.Now().Add(-time.Hour)))
+		rig.Must(l, l.kubelet.Halt(l.ctx, node, time.Now().Add(-time.Hour)))
 		l.onEviction(func(*http.Request) *http.Response {
 			time.Sleep(3 * time.Second)
 			return nil
 		})
 		status := l.ends(l.start(ops.DrainOptions{Timeout: time.Second}, node), ops.StateSucceeded)
-		l.says(status.Progress.Summary, "1 pod evicted", "1 pod not confirmed stopped")
+		rig.Says(l, status.Progress.Summary, "1 pod evicted", "1 pod not confirmed stopped")
 	})
 }
 
 func TestABudgetStillGuardsAServingPodOnAReadOnlyNode(t *testing.T) {
 	inMemory(t, func(l *lab) {
 		node := l.loaded(workload.Spec{Name: "solo", Budget: atLeastOne})
-		l.ok(l.kubelet.SetCondition(l.ctx, node, corev1.NodeCondition{Type: "ReadonlyFilesystem", Status: corev1.ConditionTrue}))
+		rig.Must(l, l.kubelet.SetCondition(l.ctx, node, corev1.NodeCondition{Type: "ReadonlyFilesystem", Status: corev1.ConditionTrue}))
 		time.Sleep(6 * time.Minute)
-		l.says(l.plan(ops.DrainOptions{}, node).Blockers, "can never pass")
-		l.says(l.ends(l.start(ops.DrainOptions{WaitBlocked: true, Timeout: 2 * time.Minute}, node), ops.StateFailed).Error, "can never pass")
+		rig.Says(l, l.plan(ops.DrainOptions{}, node).Blockers, "can never pass")
+		rig.Says(l, l.ends(l.start(ops.DrainOptions{WaitBlocked: true, Timeout: 2 * time.Minute}, node), ops.StateFailed).Error, "can never pass")
 	})
 }
 
@@ -157,7 +158,7 @@ func TestAWorkloadThatKeepsLandingBackIsNotEvictedForever(t *testing.T) {
 	inMemory(t, func(l *lab) {
 		node := l.boot("a")
 		l.apply(workload.Spec{Name: "sticky", Tolerate: []string{"*"}, StopDelay: time.Second})
-		l.says(l.ends(l.start(ops.DrainOptions{Timeout: time.Minute}, node), ops.StateFailed).Error, "keeps landing back")
+		rig.Says(l, l.ends(l.start(ops.DrainOptions{Timeout: time.Minute}, node), ops.StateFailed).Error, "keeps landing back")
 		l.expect(len(l.sent()) == 3, "sent %v", l.sent())
 	})
 }
@@ -176,9 +177,9 @@ func TestAnUncordonInMidDrainStopsIt(t *testing.T) {
 		node := l.loaded(workload.Spec{Name: "solo", Budget: atLeastOne})
 		id := l.start(ops.DrainOptions{WaitBlocked: true}, node)
 		l.shows(id, "can never pass")
-		l.says(l.plan(ops.DrainOptions{WaitBlocked: true}, node).Blockers, "held by job "+id)
-		l.ok(l.kubelet.Cordon(l.ctx, node, false))
-		l.says(l.ends(id, ops.StateFailed).Error, "someone uncordoned")
+		rig.Says(l, l.plan(ops.DrainOptions{WaitBlocked: true}, node).Blockers, "held by job "+id)
+		rig.Must(l, l.kubelet.Cordon(l.ctx, node, false))
+		rig.Says(l, l.ends(id, ops.StateFailed).Error, "someone uncordoned")
 	})
 }
 
@@ -187,8 +188,8 @@ func TestALaterNodeOfTheSameNameIsLeftAlone(t *testing.T) {
 		node := l.loaded(workload.Spec{Name: "solo", Budget: atLeastOne})
 		id := l.start(ops.DrainOptions{WaitBlocked: true}, node)
 		l.shows(id, "can never pass")
-		l.ok(l.kubelet.Reimage(l.ctx, kubelet.Node{Name: node}))
-		l.says(l.ends(id, ops.StateSucceeded).Progress.Summary, "0 of 1 node drained", "1 gone or replaced")
+		rig.Must(l, l.kubelet.Reimage(l.ctx, kubelet.Node{Name: node}))
+		rig.Says(l, l.ends(id, ops.StateSucceeded).Progress.Summary, "0 of 1 node drained", "1 gone or replaced")
 		l.hasMarks(node, "")
 	})
 }
@@ -213,7 +214,7 @@ func TestADrainCanHaveNoTimeLimit(t *testing.T) {
 		l.apply(workload.Spec{Name: "pair", Replicas: 2, Budget: &workload.Budget{MinAvailable: "2"}})
 		l.boot("spare")
 		unlimited := ops.DrainOptions{WaitBlocked: true, Timeout: ops.NoLimit}
-		l.says(l.plan(unlimited, first).Bounds, "drain time-out none")
+		rig.Says(l, l.plan(unlimited, first).Bounds, "drain time-out none")
 		byFlag, bySetting := l.start(unlimited, first), l.start(ops.DrainOptions{WaitBlocked: true}, second)
 		l.setTimeout(bySetting, "0")
 		time.Sleep(drain.DefaultTimeout + time.Minute)
@@ -270,7 +271,7 @@ func TestMaxDrainingCanBeRaised(t *testing.T) {
 		id := l.start(ops.DrainOptions{MaxDraining: 2}, nodes...)
 		time.Sleep(time.Minute)
 		l.expect(len(l.sent()) == 2, "sent %v", l.sent())
-		l.ok(l.engine.Send(l.ctx, id, ops.Control{Verb: ops.VerbSet, Target: "max-draining", Value: "3"}))
+		rig.Must(l, l.engine.Send(l.ctx, id, ops.Control{Verb: ops.VerbSet, Target: "max-draining", Value: "3"}))
 		time.Sleep(time.Second)
 		l.expect(len(l.sent()) == 3, "sent %v", l.sent())
 	})
@@ -287,7 +288,7 @@ func TestAFailureStopsTheRestAndASkipLetsItGoOn(t *testing.T) {
 		}
 		l.send(id, ops.VerbSkip, nodes[1])
 		l.send(id, ops.VerbResume, "")
-		l.says(l.ends(id, ops.StateSucceeded).Progress.Summary, "2 of 3 nodes drained", "1 skipped")
+		rig.Says(l, l.ends(id, ops.StateSucceeded).Progress.Summary, "2 of 3 nodes drained", "1 skipped")
 		for i, want := range []string{keptCordon, "", keptCordon} {
 			l.hasMarks(nodes[i], want)
 		}
@@ -313,12 +314,12 @@ func TestABypassDoesNotPassToASuccessor(t *testing.T) {
 		l.apply(workload.Spec{Name: "db", Kind: workload.StatefulSet, Budget: atLeastOne})
 		second := l.boot("b")
 		l.apply(workload.Spec{Name: "pinned", Kind: workload.Pod, Node: second})
-		l.ok(l.kubelet.Cordon(l.ctx, second, true))
+		rig.Must(l, l.kubelet.Cordon(l.ctx, second, true))
 		id := l.start(ops.DrainOptions{WaitBlocked: true, Force: true, Timeout: 5 * time.Minute}, first, second)
 		l.shows(id, "can never pass")
-		l.ok(l.kubelet.Cordon(l.ctx, second, false))
+		rig.Must(l, l.kubelet.Cordon(l.ctx, second, false))
 		l.send(id, ops.VerbBypass, "lab/db-0")
-		l.says(l.ends(id, ops.StateFailed).Error, second+" did not drain", "lab/db-0")
+		rig.Says(l, l.ends(id, ops.StateFailed).Error, second+" did not drain", "lab/db-0")
 		l.expect(l.readyPods("db") == 1, "the successor was deleted too: %v", l.sent())
 	})
 }
@@ -362,7 +363,7 @@ func TestTheWaitForDisplacedPods(t *testing.T) {
 	t.Run("is bounded, and kept across a resume", func(t *testing.T) {
 		inMemory(t, func(l *lab) {
 			id := l.within(l.loaded(workload.Spec{Name: "web", Replicas: 2, StartDelay: 6 * time.Minute}), drainAndWait)
-			l.says(l.ends(id, ops.StateFailed).Error, "within 4m", "has 0 of 2 Ready")
+			rig.Says(l, l.ends(id, ops.StateFailed).Error, "within 4m", "has 0 of 2 Ready")
 			l.send(id, ops.VerbResume, "")
 			l.ends(id, ops.StateSucceeded)
 			l.expect(l.readyPods("web") == 2, "it ended before the pods were Ready")
@@ -373,7 +374,7 @@ func TestTheWaitForDisplacedPods(t *testing.T) {
 			id := l.within(l.loaded(workload.Spec{Name: "web", Replicas: 2, StartDelay: time.Minute}), drainAndWait)
 			l.shows(id, "waits for displaced pods")
 			l.scale("web", 1)
-			l.says(l.ends(id, ops.StateSucceeded).Log, "counts as scaled down")
+			rig.Says(l, l.ends(id, ops.StateSucceeded).Log, "counts as scaled down")
 		})
 	})
 }

@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/fleettui/fleettui/internal/rig"
 	"github.com/fleettui/fleettui/internal/sim/kubeapi"
 	"github.com/fleettui/fleettui/internal/sim/kubelet"
 	"github.com/fleettui/fleettui/internal/sim/workload"
@@ -116,25 +117,10 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func (l *lab) ok(err error) {
-	l.Helper()
-	if err != nil {
-		l.Fatal(err)
-	}
-}
-
 func (l *lab) expect(holds bool, format string, args ...any) {
 	l.Helper()
 	if !holds {
 		l.Fatalf(format, args...)
-	}
-}
-
-// says checks that a value, as text, has each of the phrases.
-func (l *lab) says(value any, phrases ...string) {
-	l.Helper()
-	for _, phrase := range phrases {
-		l.expect(strings.Contains(fmt.Sprint(value), phrase), "%q is missing from: %v", phrase, value)
 	}
 }
 
@@ -151,8 +137,8 @@ func (l *lab) until(what string, holds func() bool) {
 
 func (l *lab) boot(suffix string) string {
 	name := l.name + "-" + suffix
-	l.ok(l.kubelet.Boot(l.ctx, kubelet.Node{Name: name, Labels: map[string]string{"lab": l.name}}))
-	l.ok(l.kubelet.WaitReady(l.ctx, name))
+	rig.Must(l, l.kubelet.Boot(l.ctx, kubelet.Node{Name: name, Labels: map[string]string{"lab": l.name}}))
+	rig.Must(l, l.kubelet.WaitReady(l.ctx, name))
 	l.until(name+" is in view", func() bool {
 		machine, _, err := l.store.Snapshot().FindMachine(name)
 		return err == nil && machine.Node.Ready()
@@ -164,8 +150,8 @@ func (l *lab) apply(specs ...workload.Spec) {
 	for i := range specs {
 		specs[i].Namespace, specs[i].NodeSelector = l.name, map[string]string{"lab": l.name}
 	}
-	l.ok(workload.Apply(l.ctx, l.client, specs, nil))
-	l.ok(workload.WaitReady(l.ctx, l.client, specs))
+	rig.Must(l, workload.Apply(l.ctx, l.client, specs, nil))
+	rig.Must(l, workload.WaitReady(l.ctx, l.client, specs))
 }
 
 // loaded gives a node that runs all the workloads, beside an empty one.
@@ -207,18 +193,18 @@ func (l *lab) plan(options ops.DrainOptions, nodes ...string) *ops.Plan {
 func (l *lab) start(options ops.DrainOptions, nodes ...string) string {
 	l.Helper()
 	id, err := l.engine.Start(l.plan(options, nodes...))
-	l.ok(err)
+	rig.Must(l, err)
 	return id
 }
 
 func (l *lab) send(id string, verb ops.Verb, target string) {
 	l.Helper()
-	l.ok(l.engine.Send(l.ctx, id, ops.Control{Verb: verb, Target: target}))
+	rig.Must(l, l.engine.Send(l.ctx, id, ops.Control{Verb: verb, Target: target}))
 }
 
 func (l *lab) setTimeout(id, limit string) {
 	l.Helper()
-	l.ok(l.engine.Send(l.ctx, id, ops.Control{Verb: ops.VerbSet, Target: "drain-timeout", Value: limit}))
+	rig.Must(l, l.engine.Send(l.ctx, id, ops.Control{Verb: ops.VerbSet, Target: "drain-timeout", Value: limit}))
 }
 
 // expire ends a drain's time now. A short limit from the start would race with a real API server.

@@ -21,6 +21,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleettui/fleettui/internal/controlplane"
+	"github.com/fleettui/fleettui/internal/rig"
 	"github.com/fleettui/fleettui/internal/sim/kubelet"
 	"github.com/fleettui/fleettui/internal/sim/workload"
 	"github.com/fleettui/fleettui/model"
@@ -46,7 +47,7 @@ func TestE2EDrain(t *testing.T) {
 			rbacv1.PolicyRule{APIGroups: []string{"", "policy"}, Resources: []string{"nodes", "pods", "poddisruptionbudgets"}, Verbs: []string{"get", "list", "watch"}})
 		l := newLab(t, "rbac", cp.Config(operator), cp.Client(), k)
 		node := l.loaded(workload.Spec{Name: "web"})
-		l.says(l.plan(ops.DrainOptions{}, node).Blockers, "create pods/eviction in rbac", "patch nodes")
+		rig.Says(l, l.plan(ops.DrainOptions{}, node).Blockers, "create pods/eviction in rbac", "patch nodes")
 		grant(t, cp, operator, "drainer",
 			rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"nodes"}, Verbs: []string{"patch"}},
 			rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"pods/eviction"}, Verbs: []string{"create"}})
@@ -60,7 +61,7 @@ func TestE2EAStaleBudgetIsWaitedOn(t *testing.T) {
 	cp := controlplane.ForTest(t, controlplane.Options{NoControllers: true, NoScheduler: true})
 	l := newLab(t, "stale", cp.Config(controlplane.Admin), cp.Client(), must(kubelet.Start(t.Context(), cp.Client(), kubelet.Options{})))
 	node := l.boot("a")
-	l.ok(workload.Apply(l.ctx, l.client, []workload.Spec{{Name: "web", Namespace: l.name, Kind: workload.Pod, Node: node, Budget: &workload.Budget{MinAvailable: "0"}}}, nil))
+	rig.Must(l, workload.Apply(l.ctx, l.client, []workload.Spec{{Name: "web", Namespace: l.name, Kind: workload.Pod, Node: node, Budget: &workload.Budget{MinAvailable: "0"}}}, nil))
 	l.until("the pod runs", func() bool { return l.readyPods("web") == 1 && len(l.cluster.CachedBudgets(l.name)) == 1 })
 	err := l.cluster.Evict(l.ctx, l.podsOn(node)[0], -1)
 	l.expect(model.ClassOf(err) == model.FaultBudget, "the server said %v", err)
@@ -119,7 +120,7 @@ func webhookDenies(l *lab) {
 	l.refuses("a backup is running")
 
 	id := l.start(ops.DrainOptions{}, node)
-	l.says(l.shows(id, "a backup is running (429)").Detail, "backup.example.com")
+	rig.Says(l, l.shows(id, "a backup is running (429)").Detail, "backup.example.com")
 	code.Store(http.StatusForbidden)
 	l.shows(id, "a backup is running (403)")
 	code.Store(http.StatusOK)
@@ -128,11 +129,11 @@ func webhookDenies(l *lab) {
 
 func terminatingNamespace(l *lab) {
 	node := l.loaded(workload.Spec{Name: "web"})
-	l.ok(l.client.CoreV1().Namespaces().Delete(l.ctx, l.name, metav1.DeleteOptions{}))
+	rig.Must(l, l.client.CoreV1().Namespaces().Delete(l.ctx, l.name, metav1.DeleteOptions{}))
 	l.refuses("being terminated")
 	id := l.start(ops.DrainOptions{}, node)
 	l.shows(id, "being terminated")
 	// This control plane runs no namespace controller, so the test does its work.
-	l.ok(l.client.CoreV1().Pods(l.name).DeleteCollection(l.ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
+	rig.Must(l, l.client.CoreV1().Pods(l.name).DeleteCollection(l.ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
 	l.drained(id, node)
 }

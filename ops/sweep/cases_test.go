@@ -16,11 +16,11 @@ func nothingIsKnown(t *testing.T, r *rig.Rig, why string) {
 	orphans := survey(t, r)
 	equal(t, "verdicts", verdicts(orphans), "nic/unknown:3 vm/unknown:2")
 	for _, orphan := range orphans {
-		says(t, orphan.Reason, "cluster prod", why)
+		rig.Says(t, orphan.Reason, "cluster prod", why)
 		equal(t, "failure", orphan.Failure, orphan.Reason)
 	}
-	refused(t, r.Plan(ops.SweepRequest{Kinds: allKinds}), "left unknown", why)
-	refused(t, r.Plan(ops.SweepRequest{Unproven: []string{orphans[4].Name}}), "it is unknown")
+	r.Refused(ops.SweepRequest{Kinds: allKinds}, "left unknown", why)
+	r.Refused(ops.SweepRequest{Unproven: []string{orphans[4].Name}}, "it is unknown")
 	equal(t, "deletes", len(deletes(r)), 0)
 }
 
@@ -44,7 +44,7 @@ func TestThePartsAndNodeOfAVMThatTheGraphOmitsSurvive(t *testing.T) {
 	rig.Run(t, prod("count: 2", "{count: 1}"), func(t *testing.T, r *rig.Rig) {
 		vm := r.World.VMs("karp")[0]
 		r.World.HideFromGraph(vm.ID)
-		check(t, r.World.ShowInGraph(leftover(nics+vm.Name, nil)), r.World.ShowInGraph(leftover(disks+vm.Name, osDisk())))
+		rig.Must(t, r.World.ShowInGraph(leftover(nics+vm.Name, nil)), r.World.ShowInGraph(leftover(disks+vm.Name, osDisk())))
 		equal(t, "verdicts", verdicts(survey(t, r)), "disk/protected:1 nic/orphan:1 nic/protected:1")
 
 		equal(t, "outcomes", outcomes(r.Succeed(ops.SweepRequest{Kinds: allKinds, MinAge: new(time.Duration)})), "deleted:1")
@@ -58,8 +58,8 @@ func TestAPrivateEndpointsNICIsProtected(t *testing.T) {
 		orphans := survey(t, r)
 		equal(t, "verdicts", verdicts(orphans), "nic/orphan:2 nic/protected:1")
 		endpoint := orphans[2]
-		says(t, endpoint.Reason, "private endpoint db-")
-		refused(t, r.Plan(ops.SweepRequest{Unproven: []string{string(endpoint.ID)}}), "protected")
+		rig.Says(t, endpoint.Reason, "private endpoint db-")
+		r.Refused(ops.SweepRequest{Unproven: []string{string(endpoint.ID)}}, "protected")
 		r.Succeed(ops.SweepRequest{})
 		equal(t, "deletes", len(deletes(r)), 2)
 		equal(t, "it exists", r.World.Exists(string(endpoint.ID)), true)
@@ -69,13 +69,13 @@ func TestAPrivateEndpointsNICIsProtected(t *testing.T) {
 func TestAVMThatJoinsAfterThePlanIsLeftWithItsParts(t *testing.T) {
 	rig.Run(t, prod("count: 3, noNode: 2", ""), func(t *testing.T, r *rig.Rig) {
 		plan := r.Plan(ops.SweepRequest{Kinds: allKinds})
-		says(t, plan.Summary, "2 VMs, 2 NICs, 2 disks")
+		rig.Says(t, plan.Summary, "2 VMs, 2 NICs, 2 disks")
 		late := r.World.VMs("karp")[1]
-		check(t, r.World.Kubelet("prod").Boot(t.Context(), kubelet.Node{Name: "late", ProviderID: "azure://" + late.ID}))
+		rig.Must(t, r.World.Kubelet("prod").Boot(t.Context(), kubelet.Node{Name: "late", ProviderID: "azure://" + late.ID}))
 
 		status := r.Expect(r.Wait(r.StartPlan(plan)), ops.StateSucceeded)
 		equal(t, "outcomes", outcomes(status), "deleted:1 gone:2 skipped:3")
-		says(t, rig.JobText(status), "Node late claims it")
+		rig.Says(t, rig.JobText(status), "Node late claims it")
 		equal(t, "VMs, NICs and disks", [3]int{len(r.World.VMs("")), len(r.World.NICs()), len(r.World.Disks())}, [3]int{2, 2, 2})
 	})
 }

@@ -22,10 +22,10 @@ const (
 
 // tries is what a target's deletes have met so far.
 type tries struct {
-	Sent     bool      `json:"sent,omitempty"`
+	Sent     bool      `json:"sent,omitempty"`    // a delete may have taken effect
 	Reserved time.Time `json:"reserved,omitzero"` // when Azure first said so
-	Waits    int       `json:"waits,omitempty"`
-	Next     time.Time `json:"next,omitzero"`
+	Waits    int       `json:"waits,omitempty"`   // for the reservation
+	Next     time.Time `json:"next,omitzero"`     // when the latest of them ends
 }
 
 // triesSoFar keeps a reservation's countdown across restarts.
@@ -45,20 +45,13 @@ type deletion struct {
 }
 
 func (d *deletion) run(ctx context.Context) (result, error) {
-	d.tries, _ = triesSoFar.Get(d.sweeper.job, d.sweeper.pass.key(d.target))
-	if holder := d.sweeper.ended[d.After]; holder != nil {
-		d.show(ops.StepPending, "waiting", "for "+d.After.Name()+" to go first", time.Time{})
-		select {
-		case <-holder:
-			d.freed = time.Now()
-		case <-ctx.Done():
-		}
-	}
+	d.tries, _ = triesSoFar.Get(d.sweeper.job, d.sweeper.pass.key(d.ID))
+	d.awaitHolder(ctx)
 	for d.result == nil && ctx.Err() == nil {
 		err := d.advance(ctx)
 		if fault := model.FaultOf(err); fault != nil && ctx.Err() == nil {
 			d.end(outcomeFailed, err.Error())
-		} else if err != nil && !errors.Is(err, errThawed) {
+		} else if err != nil && !errors.Is(err, ops.ErrWaited) {
 			return result{}, err
 		}
 	}
@@ -68,16 +61,35 @@ func (d *deletion) run(ctx context.Context) (result, error) {
 	return *d.result, nil
 }
 
+// awaitHolder waits for the outcome of the target that holds this one. If a resume
+// will try the holder again, this one shares its outcome, and so is tried again too.
+func (d *deletion) awaitHolder(ctx context.Context) {
+	ended := d.sweeper.ended[d.After]
+	if ended == nil {
+		return
+	}
+	d.show(ops.StepPending, "waiting", "for "+d.After.Name()+" to go first", time.Time{})
+	select {
+	case <-ended:
+	case <-ctx.Done():
+		return
+	}
+	d.freed = time.Now()
+	if holder, _ := results.Get(d.sweeper.job, d.sweeper.pass.key(d.After)); !holder.settled() {
+		d.end(holder.Outcome, "it is held by "+holder.Name+", which could not be deleted")
+	}
+}
+
 func (d *deletion) end(outcome outcome, reason string) {
 	d.result = &result{target: d.target, Outcome: outcome, Reason: reason}
 }
 
 func (d *deletion) show(state ops.StepState, stage, detail string, until time.Time) {
-	d.crew.job.Step(ops.Step{Target: d.label(), State: state, Stage: stage, Detail: detail, Until: until})
+	d.crew.job.Step(ops.Step{Target: d.label(), Key: string(d.ID), State: state, Stage: stage, Detail: detail, Until: until})
 }
 
 func (d *deletion) remember() error {
-	return triesSoFar.Set(d.sweeper.job, d.sweeper.pass.key(d.target), d.tries)
+	return triesSoFar.Set(d.sweeper.job, d.sweeper.pass.key(d.ID), d.tries)
 }
 
 // advance makes one try, and sets the result if it was the last.
@@ -111,20 +123,11 @@ func (d *deletion) checkAndSend(ctx context.Context) (receipt model.Receipt, goi
 	case <-ctx.Done():
 		return receipt, false, context.Cause(ctx)
 	}
-	throttled, barred := d.sweeper.obstacles(d.ID)
-	if barred != "" {
+	if barred := d.sweeper.barOn(d.ID); barred != "" {
 		d.end(outcomeBarred, barred)
 		return receipt, false, nil
 	}
-	if time.Now().Before(throttled) {
-		d.crew.job.Hold("throttled", ops.Hold{Reason: "throttled: Azure has asked for a pause in deletes", Until: throttled})
-		err = ops.Sleep(ctx, time.Until(throttled))
-		d.crew.job.Release("throttled")
-	}
-	if err == nil {
-		err = d.crew.job.Thawed(ctx)
-	}
-	if err != nil {
+	if err := d.crew.job.Thawed(ctx); err != nil {
 		return receipt, false, err
 	}
 
@@ -150,43 +153,46 @@ func (d *deletion) checkAndSend(ctx context.Context) (receipt model.Receipt, goi
 	return receipt, false, nil
 }
 
+// send deletes the target as it has just been read. It reports whether Azure is still at it.
 func (d *deletion) send(ctx context.Context, now model.Suspect) (receipt model.Receipt, going bool, err error) {
-	if d.crew.job.Frozen() {
-		return receipt, false, errThawed // the check would grow old in the wait
-	}
 	earlier := d.tries.Sent
 	d.tries.Sent = true
 	if err := d.remember(); err != nil {
 		return receipt, false, err
 	}
 	d.show(ops.StepActive, "deleting", "", time.Time{})
-	once, cancel := context.WithTimeout(ctx, checkTrusted)
-	defer cancel()
 	intent := ops.Intent{Action: ops.Action("delete-" + d.Kind), Target: string(d.ID), Detail: d.reason}
-	receipt, err = d.crew.job.Do(once, intent, func(ctx context.Context) (model.Receipt, error) {
-		defer cancel() // or Do would send it again after a throttle, on the old check
-		if now.Node == nil {
-			return d.crew.job.Cloud.Delete(ctx, d.ID, now.Resource().ETag)
+	receipt, err = d.crew.job.DoChecked(ctx, intent, func(ctx context.Context) (model.Receipt, error) { return d.delete(ctx, now) })
+	fault := model.FaultOf(err)
+	if errors.Is(err, ops.ErrWaited) || fault != nil && !fault.Unclear() {
+		d.tries.Sent = earlier // this one took no effect
+		if err := d.remember(); err != nil {
+			return receipt, false, err
 		}
-		cluster, err := d.crew.job.Cluster(d.crew.site.Cluster)
-		if err == nil {
-			err = cluster.DeleteNode(ctx, d.Name, now.Node.UID)
-		}
-		return model.Receipt{}, err
-	})
-	switch fault := model.FaultOf(err); {
+	}
+	switch {
 	case fault != nil:
-		if !fault.Unclear() {
-			d.tries.Sent = earlier
-		}
 		return receipt, false, &refusal{fault}
-	case ctx.Err() == nil && (errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled)):
-		return receipt, false, errThawed
+	case ctx.Err() == nil && errors.Is(err, context.DeadlineExceeded):
+		return receipt, false, ops.ErrWaited
 	case err == nil && receipt.Operation == "":
 		d.end(outcomeDeleted, d.reason)
 		return receipt, false, nil
 	}
 	return receipt, err == nil, err
+}
+
+func (d *deletion) delete(ctx context.Context, now model.Suspect) (model.Receipt, error) {
+	ctx, cancel := context.WithTimeout(ctx, checkTrusted)
+	defer cancel()
+	if now.Node == nil {
+		return d.crew.job.Cloud.Delete(ctx, d.ID, now.Resource().ETag)
+	}
+	cluster, err := d.crew.job.Cluster(d.crew.site.Cluster)
+	if err != nil {
+		return model.Receipt{}, err
+	}
+	return model.Receipt{}, cluster.DeleteNode(ctx, d.Name, now.Node.UID)
 }
 
 // awaitGone follows a delete in the list of its group, which all of the group's targets share.
@@ -225,11 +231,6 @@ func (d *deletion) react(ctx context.Context, fault *model.Fault) error {
 	switch fault.Class {
 	case model.FaultReserved:
 		return d.awaitReservation(fault)
-	case model.FaultThrottled:
-		d.sweeper.throttle(d.ID, max(fault.RetryAfter, time.Second))
-	case model.FaultLogin: // the next check freezes until the login is back
-		d.show(ops.StepBlocked, "retrying", "login needed: "+fault.Error(), time.Now().Add(frozenRetry))
-		return ops.Sleep(ctx, frozenRetry)
 	case model.FaultInUse:
 		d.end(outcomeSkipped, "Azure says that it is in use: "+fault.Message)
 	case model.FaultLocked:
@@ -238,12 +239,12 @@ func (d *deletion) react(ctx context.Context, fault *model.Fault) error {
 			d.sweeper.bar(d.ID, "resource group "+d.ID.Group()+" refuses deletes ("+fault.Code+"); "+fault.Remedy)
 		}
 		d.end(outcomeBarred, fault.Error())
-	case model.FaultConflict, model.FaultBusy, model.FaultTransient, model.FaultUnreachable:
+	case model.FaultConflict, model.FaultBusy, model.FaultTransient, model.FaultUnreachable, model.FaultThrottled, model.FaultLogin:
 		return d.setback(ctx, fault)
 	default:
 		d.end(outcomeFailed, fault.Error())
 	}
-	return d.remember()
+	return nil
 }
 
 func (d *deletion) setback(ctx context.Context, fault *model.Fault) error {

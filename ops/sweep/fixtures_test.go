@@ -47,15 +47,6 @@ func ref(id string) fields { return fields{"id": id} }
 
 func osDisk() fields { return fields{"diskState": "Unattached", "osType": "Linux"} }
 
-func check(t testing.TB, errs ...error) {
-	t.Helper()
-	for _, err := range errs {
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-}
-
 func equal[T comparable](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if got != want {
@@ -63,28 +54,11 @@ func equal[T comparable](t testing.TB, what string, got, want T) {
 	}
 }
 
-func says(t testing.TB, text string, wants ...string) {
-	t.Helper()
-	for _, want := range wants {
-		if !strings.Contains(text, want) {
-			t.Errorf("want %q in:\n%s", want, text)
-		}
-	}
-}
-
-func refused(t testing.TB, plan *ops.Plan, wants ...string) {
-	t.Helper()
-	if !plan.Refused() {
-		t.Fatalf("the plan is not refused:\n%s", rig.PlanText(plan))
-	}
-	says(t, plan.Err().Error(), wants...)
-}
-
 func survey(t testing.TB, r *rig.Rig) []*model.Orphan {
 	t.Helper()
 	r.Load()
 	orphans, err := sweep.Survey(t.Context(), r.App.Engine.Env(), sweep.Options{})
-	check(t, err)
+	rig.Must(t, err)
 	return orphans
 }
 

@@ -32,7 +32,7 @@ func TestTheManagementClustersMachinesClaimTheirParts(t *testing.T) {
 				sample := r.World.NICs()[0]
 				prefix := string(model.ID(sample.ID).Parent()) + "/networkInterfaces/"
 				for _, name := range []string{"awaited-nic", "leaked-nic"} {
-					check(t, r.World.AddResource(scenario.Document{"id": prefix + name, "tags": sample.Tags, "createdTime": "72h"}))
+					rig.Must(t, r.World.AddResource(scenario.Document{"id": prefix + name, "tags": sample.Tags, "createdTime": "72h"}))
 				}
 				equal(t, "with no management context", verdicts(survey(t, r)), "nic/unknown:2")
 
@@ -55,11 +55,11 @@ func TestTheManagementClustersMachinesClaimTheirParts(t *testing.T) {
 func addMachine(t *testing.T, server *kubeapi.Server, api schema.GroupVersion, name string) {
 	t.Helper()
 	client, err := dynamic.NewForConfig(server.AdminConfig())
-	check(t, err)
+	rig.Must(t, err)
 	add := func(in dynamic.ResourceInterface, apiVersion, kind, name string) {
 		object := &unstructured.Unstructured{Object: fields{"apiVersion": apiVersion, "kind": kind, "metadata": fields{"name": name}}}
 		_, err := in.Create(t.Context(), object, metav1.CreateOptions{})
-		check(t, err)
+		rig.Must(t, err)
 	}
 	definitions := schema.GroupVersion{Group: "apiextensions.k8s.io", Version: "v1"}
 	add(client.Resource(definitions.WithResource("customresourcedefinitions")), definitions.String(), "CustomResourceDefinition", "machines."+api.Group)

@@ -66,7 +66,7 @@ func (x *trial) furnish() {
 	volume, untagged := leftover(disks+"pvc-1", osDisk()), leftover(disks+"someones", osDisk())
 	volume["tags"].(fields)["kubernetes.io-created-for-pv-name"] = "pv-1"
 	delete(untagged, "tags")
-	check(x.t, w.AddResource(volume), w.AddResource(untagged),
+	rig.Must(x.t, w.AddResource(volume), w.AddResource(untagged),
 		w.AddResource(leftover(disks+"aks-leak-os", osDisk())), w.AddResource(leftover(disks+"db-ASRReplica", osDisk())),
 		w.AddResource(leftover(ips+"aks-leak-ip", nil)), w.AddResource(leftover(ips+"egress", fields{"natGateway": ref(nodeGroup + "/providers/Microsoft.Network/natGateways/g")})))
 
@@ -93,7 +93,7 @@ func (x *trial) furnish() {
 		case isVM && !x.doomed[id] || !isVM && x.doomed[id]:
 			w.HideFromGraph(id)
 		case !isVM:
-			check(x.t, w.ShowInGraph(leftover(id, osDisk())))
+			rig.Must(x.t, w.ShowInGraph(leftover(id, osDisk())))
 		}
 	}
 }
@@ -114,13 +114,13 @@ func (x *trial) meddle() {
 		time.Sleep(pause)
 		w.MendAPIServer("prod")
 	case 3:
-		check(x.t, w.AddFault(scenario.Fault{Method: "DELETE", Status: 429, RetryAfter: pause, Times: 1}))
+		rig.Must(x.t, w.AddFault(scenario.Fault{Method: "DELETE", Status: 429, RetryAfter: pause, Times: 1}))
 	case 4:
-		check(x.t, w.AddFault(scenario.Fault{Status: 503, Chance: 0.3, LoseReply: true, Times: 8}))
+		rig.Must(x.t, w.AddFault(scenario.Fault{Status: 503, Chance: 0.3, LoseReply: true, Times: 8}))
 	case 5:
 		for _, vm := range w.VMs("") {
 			if x.doomed[vm.ID] && vm.State != model.StateDeleting {
-				check(x.t, w.Kubelet("prod").Boot(x.t.Context(), kubelet.Node{Name: vm.Node, ProviderID: "azure://" + vm.ID}))
+				rig.Must(x.t, w.Kubelet("prod").Boot(x.t.Context(), kubelet.Node{Name: vm.Node, ProviderID: "azure://" + vm.ID}))
 				for _, id := range append(x.parts[vm.ID], vm.ID, vm.Node) {
 					x.doomed[id] = false
 				}
@@ -150,7 +150,7 @@ func try(t *testing.T, seed uint64, wrap func(ops.Cloud, *model.Store) ops.Cloud
 
 		plan := r.Plan(ops.SweepRequest{Kinds: allKinds, MinAge: new(minAge), MaxDelete: 100, Every: time.Minute})
 		// Throttles and reservations stretch the first pass, so that the meddling falls within it.
-		check(t, r.World.AddFault(scenario.Fault{Method: "DELETE", Status: 429, RetryAfter: 3 * time.Second, Chance: 0.5, Times: 6}))
+		rig.Must(t, r.World.AddFault(scenario.Fault{Method: "DELETE", Status: 429, RetryAfter: 3 * time.Second, Chance: 0.5, Times: 6}))
 		for _, nic := range looseNICs(r) {
 			if random.IntN(3) == 0 {
 				r.World.ReserveNIC(nic.ID)

@@ -2,7 +2,6 @@ package sweep
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/fleettui/fleettui/model"
@@ -14,9 +13,6 @@ const (
 	claimsShared = time.Second
 	frozenRetry  = 3 * time.Second
 )
-
-// errThawed asks for the check to be made again, since it waited.
-var errThawed = errors.New("the check was interrupted")
 
 // recheck reads the target and its claims directly and judges it again. The error is errCleared if
 // it is gone. A target that is no longer what was planned comes back with a reason to skip it.
@@ -100,7 +96,8 @@ func (d *deletion) read(ctx context.Context) (now model.Suspect, skip string, er
 	return found, "", err
 }
 
-// freeze stops the cluster's deletes until it answers. A refusal to answer is returned as it is.
+// freeze stops the cluster's deletes until it answers, and then returns ops.ErrWaited so that
+// the check starts over. A refusal to answer is returned as it is.
 func (d *deletion) freeze(ctx context.Context, cause error) error {
 	const hold = "claims"
 	defer d.crew.job.Release(hold)
@@ -115,5 +112,5 @@ func (d *deletion) freeze(ctx context.Context, cause error) error {
 		}
 		_, cause = d.crew.claims.after(ctx, time.Now().Add(-claimsShared))
 	}
-	return errThawed
+	return ops.ErrWaited
 }

@@ -38,7 +38,7 @@ const results ops.Fact[result] = "result"
 func (r result) settled() bool { return r.Outcome != outcomeFailed && r.Outcome != outcomeBarred }
 
 func (r result) step() ops.Step {
-	step := ops.Step{Target: r.label(), State: ops.StepDone, Stage: string(r.Outcome), Detail: r.Reason}
+	step := ops.Step{Target: r.label(), Key: string(r.ID), State: ops.StepDone, Stage: string(r.Outcome), Detail: r.Reason}
 	if r.Outcome == outcomeSkipped {
 		step.State = ops.StepSkipped
 	} else if !r.settled() {
@@ -55,7 +55,7 @@ func publish(job *ops.Job, s spec, current pass) (summary string) {
 	recorded := results.All(job)
 	all := append(slices.Collect(maps.Values(recorded)), s.Barred...)
 	for _, t := range current.Targets {
-		if _, ended := recorded[current.key(t)]; !ended {
+		if _, ended := recorded[current.key(t.ID)]; !ended {
 			all = append(all, result{target: t, Outcome: outcomePending})
 		}
 	}

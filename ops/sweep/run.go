@@ -28,7 +28,8 @@ func currentPass(job *ops.Job, s spec) pass {
 	return pass{Number: 1, Began: job.Began(), Targets: s.Targets}
 }
 
-func (p pass) key(t target) string { return strconv.Itoa(p.Number) + " " + string(t.ID.Key()) }
+// key names a target of this pass in the journal's facts.
+func (p pass) key(id model.ID) string { return strconv.Itoa(p.Number) + " " + string(id.Key()) }
 
 func run(ctx context.Context, job *ops.Job, s spec) error {
 	if err := job.NeedAzure(); err != nil {

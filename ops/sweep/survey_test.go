@@ -19,7 +19,7 @@ import (
 func nodeNames(t testing.TB, r *rig.Rig) []string {
 	t.Helper()
 	nodes, err := r.World.Client("prod").CoreV1().Nodes().List(t.Context(), metav1.ListOptions{})
-	check(t, err)
+	rig.Must(t, err)
 	var names []string
 	for _, node := range nodes.Items {
 		names = append(names, node.Name)
@@ -43,7 +43,7 @@ func TestEachKindOfPoolGivesTheRightVerdicts(t *testing.T) {
 			rig.Run(t, "clusters: [{name: prod, context: lab, pools: [{name: p, count: 5, notReady: 1, stopped: 1, noNode: 1, noVM: 1, "+pool+"}]}]", func(t *testing.T, r *rig.Rig) {
 				r.Load()
 				orphans, err := sweep.Survey(t.Context(), r.App.Engine.Env(), sweep.Options{Kinds: []string{"vm", "node"}})
-				check(t, err)
+				rig.Must(t, err)
 				equal(t, "verdicts", verdicts(orphans), want)
 				equal(t, "writes", len(r.Writes()), 0)
 			})
@@ -55,7 +55,7 @@ func TestASurveyGivesEvidenceAndAsksLittle(t *testing.T) {
 	rig.Run(t, prod("count: 2", "{count: 40}, {count: 1, age: 5m}, {count: 1, origin: untagged}"), func(t *testing.T, r *rig.Rig) {
 		orphans := survey(t, r)
 		equal(t, "verdicts", verdicts(orphans), "nic/orphan:40 nic/unknown:1 nic/waiting:1")
-		says(t, strings.Join(orphans[0].Evidence, "\n"), "made by Karpenter for cluster prod", "3h old, by Azure's creation time",
+		rig.Says(t, strings.Join(orphans[0].Evidence, "\n"), "made by Karpenter for cluster prod", "3h old, by Azure's creation time",
 			"holds "+orphans[0].Addresses[0], "2 Nodes, 2 NodeClaims", "2 VMs in its resource group")
 		equal(t, "the unproven one shows its address", orphans[41].Unproven && len(orphans[41].Addresses) == 1, true)
 
@@ -63,7 +63,7 @@ func TestASurveyGivesEvidenceAndAsksLittle(t *testing.T) {
 		r.Load()
 		before := len(r.World.Requests())
 		_, err := sweep.Survey(t.Context(), r.App.Engine.Env(), sweep.Options{})
-		check(t, err)
+		rig.Must(t, err)
 		equal(t, "requests for NICs, VMs and locks", len(r.World.Requests())-before, 3)
 	})
 }
@@ -73,7 +73,7 @@ func TestACleanFleetCostsNoRequest(t *testing.T) {
 		r.Load()
 		before := len(r.World.Requests())
 		_, err := sweep.Survey(t.Context(), r.App.Engine.Env(), sweep.Options{})
-		check(t, err)
+		rig.Must(t, err)
 		equal(t, "requests", len(r.World.Requests())-before, 0)
 		equal(t, "the plan is empty", r.Plan(ops.SweepRequest{}).Empty(), true)
 	})
@@ -83,12 +83,12 @@ func TestWithoutACreationTimeAgeCountsFromFirstSightAcrossRuns(t *testing.T) {
 	rig.Run(t, prod("count: 1", "{count: 2}", "faults: [{path: 'resourceGroups/[^/]+/resources$', status: 403, code: AuthorizationFailed}]"), func(t *testing.T, r *rig.Rig) {
 		orphans := survey(t, r)
 		equal(t, "at first", verdicts(orphans), "nic/waiting:2")
-		says(t, orphans[0].Evidence[1], "first saw it", "AuthorizationFailed")
+		rig.Says(t, orphans[0].Evidence[1], "first saw it", "AuthorizationFailed")
 
 		time.Sleep(sweep.DefaultMinAge)
 		_, err := r.App.Azure.Delete(t.Context(), orphans[0].ID, "")
 		time.Sleep(time.Second)
-		check(t, err, r.World.AddResource(scenario.Document{"id": string(orphans[0].ID), "tags": karpenterTags()}))
+		rig.Must(t, err, r.World.AddResource(scenario.Document{"id": string(orphans[0].ID), "tags": karpenterTags()}))
 		r.Restart()
 		equal(t, "once one was made again under its name", verdicts(survey(t, r)), "nic/orphan:1 nic/waiting:1")
 		equal(t, "for another operator", verdicts(survey(t, r.Operator("bob"))), "nic/waiting:2")
@@ -113,7 +113,7 @@ clusters:
 		r.World.BreakAPIServer("down")
 		equal(t, "verdicts", verdicts(survey(t, r)), "nic/orphan:2 nic/unknown:7")
 		plan := r.Plan(ops.SweepRequest{})
-		says(t, rig.PlanText(plan), "3 candidates left unknown", "no kubeconfig context")
+		rig.Says(t, rig.PlanText(plan), "3 candidates left unknown", "no kubeconfig context")
 		r.Expect(r.Wait(r.StartPlan(plan)), ops.StateSucceeded)
 		equal(t, "NICs left", len(looseNICs(r)), 7)
 		equal(t, "a sweep of that one alone is empty", r.Plan(ops.SweepRequest{Clusters: []string{"prod"}}).Empty(), true)
@@ -122,13 +122,13 @@ clusters:
 
 func TestAFailedFeedIsNotNothingToDo(t *testing.T) {
 	rig.Run(t, prod("count: 1", "{count: 2}", "faults: [{query: network/networkinterfaces, status: 500}]"), func(t *testing.T, r *rig.Rig) {
-		refused(t, r.Plan(ops.SweepRequest{}), "nics feed is failed")
+		r.Refused(ops.SweepRequest{}, "nics feed is failed")
 	})
 }
 
 func TestWhatAResumableJobIsMakingIsNoOrphan(t *testing.T) {
 	rig.Run(t, "clusters: [{name: prod, context: lab, pools: [{name: edge, kind: vms, count: 1}]}]", func(t *testing.T, r *rig.Rig) {
-		check(t, r.World.AddFault(scenario.Fault{Method: "PUT", Path: "/virtualMachines/", Status: 429, RetryAfter: time.Minute}))
+		rig.Must(t, r.World.AddFault(scenario.Fault{Method: "PUT", Path: "/virtualMachines/", Status: 429, RetryAfter: time.Minute}))
 		id := r.Start(ops.CreateRequest{Pool: "edge", Count: 1})
 		r.Until("its NIC exists", func() bool { return len(looseNICs(r)) == 1 })
 		r.Crash()
@@ -136,7 +136,7 @@ func TestWhatAResumableJobIsMakingIsNoOrphan(t *testing.T) {
 
 		orphans := survey(t, r)
 		equal(t, "verdicts", verdicts(orphans), "nic/protected:1")
-		says(t, orphans[0].Reason, id, "interrupted")
+		rig.Says(t, orphans[0].Reason, id, "interrupted")
 		equal(t, "a delete was sent", slices.ContainsFunc(deletes(r), arm.Request.Write), false)
 	})
 }

@@ -20,7 +20,7 @@ func TestLeakedNICsGoAndTheReportHoldsTheEvidence(t *testing.T) {
 	rig.Run(t, prod("count: 2, noNode: 1", "{count: 5}, {count: 1, age: 5m}, {count: 1, origin: untagged}"), func(t *testing.T, r *rig.Rig) {
 		free := r.World.Pool("karp").FreeAddresses
 		plan := r.Plan(ops.SweepRequest{})
-		says(t, rig.PlanText(plan), "Delete 5 NICs, freeing 5 addresses", "AKS does not support direct changes", "waiting", "unknown")
+		rig.Says(t, rig.PlanText(plan), "Delete 5 NICs, freeing 5 addresses", "AKS does not support direct changes", "waiting", "unknown")
 		equal(t, "the count to type", plan.Deletes, 5)
 		equal(t, "writes by the plan", len(r.Writes()), 0)
 
@@ -28,7 +28,7 @@ func TestLeakedNICsGoAndTheReportHoldsTheEvidence(t *testing.T) {
 		equal(t, "summary", status.Progress.Summary, "deleted 5 NICs and freed 5 addresses")
 		equal(t, "progress", [2]int{status.Progress.Done, status.Progress.Total}, [2]int{5, 5})
 		equal(t, "addresses freed", r.World.Pool("karp").FreeAddresses-free, 5)
-		says(t, strings.Join(status.Progress.Report.Rows[0], "|"), "|nic|prod|deleted|", "made by Karpenter", "asked:", nics)
+		rig.Says(t, strings.Join(status.Progress.Report.Rows[0], "|"), "|nic|prod|deleted|", "made by Karpenter", "asked:", nics)
 		equal(t, "the model forgets them at once", len(r.App.Store.Resources().NICs), 4)
 	})
 }
@@ -55,8 +55,8 @@ func TestAnUnprovenNICNeedsAPickAndItsOwnConsent(t *testing.T) {
 	rig.Run(t, prod("count: 1", "{count: 2, origin: untagged, pool: a}, {count: 1, origin: untagged, pool: b, age: 1m}, {count: 1}"), func(t *testing.T, r *rig.Rig) {
 		orphans := survey(t, r)
 		picked, young := []string{strings.ToUpper(string(orphans[1].ID))}, []string{orphans[3].Name}
-		refused(t, r.Plan(ops.SweepRequest{Only: picked}), "--unproven")
-		refused(t, r.Plan(ops.SweepRequest{Unproven: young}), "only 1m")
+		r.Refused(ops.SweepRequest{Only: picked}, "--unproven")
+		r.Refused(ops.SweepRequest{Unproven: young}, "only 1m")
 		equal(t, "consents for proven orphans", len(r.Plan(ops.SweepRequest{}).Consents), 0)
 
 		plan := r.Plan(ops.SweepRequest{Only: picked, Unproven: picked})
@@ -71,17 +71,17 @@ func TestWhatChangedSinceThePlanIsSkipped(t *testing.T) {
 		plan, loose := r.Plan(ops.SweepRequest{}), looseNICs(r)
 		for _, nic := range loose[:2] {
 			_, err := r.App.Azure.Delete(t.Context(), model.ID(nic.ID), "")
-			check(t, err)
+			rig.Must(t, err)
 		}
 		time.Sleep(time.Second)
-		check(t,
+		rig.Must(t,
 			r.World.AddResource(leftover(loose[1].ID, nil)),
 			r.World.Attach(loose[2].ID, vms+"someone"),
 			r.World.AddResource(scenario.Document{"id": vms + loose[3].Name}))
 
 		status := r.Expect(r.Wait(r.StartPlan(plan)), ops.StateSucceeded)
 		equal(t, "outcomes", outcomes(status), "deleted:1 gone:1 skipped:3")
-		says(t, rig.JobText(status), "replaced since the plan", "attached to someone", "VM "+loose[3].Name+" claims it")
+		rig.Says(t, rig.JobText(status), "replaced since the plan", "attached to someone", "VM "+loose[3].Name+" claims it")
 		equal(t, "deletes by the job", len(deletes(r))-2, 1)
 	})
 }
@@ -91,7 +91,7 @@ func TestAThrottledDeleteIsCheckedAgainBeforeItIsResent(t *testing.T) {
 		id := r.Start(ops.SweepRequest{Kinds: []string{"vm"}})
 		waiting := r.WaitFor(id, "it shows a countdown", func(s ops.Status) bool { return len(s.Progress.Holds) > 0 })
 		equal(t, "countdown", time.Until(waiting.Progress.Holds[0].Until).Round(time.Second), 40*time.Second)
-		check(t, r.World.StopVM(r.World.VMs("karp")[1].ID))
+		rig.Must(t, r.World.StopVM(r.World.VMs("karp")[1].ID))
 		equal(t, "outcomes", outcomes(r.Wait(id)), "skipped:1")
 		equal(t, "deletes", len(deletes(r)), 1)
 	})
@@ -129,7 +129,7 @@ func addChain(t *testing.T, r *rig.Rig) {
 	t.Helper()
 	disk := leftover(disks+"aks-old-os", fields{"diskState": "Attached", "osType": "Linux"})
 	disk["managedBy"] = vms + "aks-old"
-	check(t,
+	rig.Must(t,
 		r.World.AddResource(leftover(ips+"aks-old-ip", fields{"ipConfiguration": ref(nics + "aks-old-nic/ipConfigurations/one")})),
 		r.World.AddResource(leftover(nics+"aks-old-nic", fields{
 			"virtualMachine":   ref(vms + "aks-old"),
@@ -170,7 +170,7 @@ func TestTheSweepFreezesWhileTheClusterDoesNotAnswer(t *testing.T) {
 		r.Until("some are gone", func() bool { return len(deletes(r)) > 0 })
 		r.World.BreakAPIServer("prod")
 		status := r.WaitFor(id, "it freezes", func(s ops.Status) bool { return s.Progress.Frozen() != "" })
-		says(t, status.Progress.Frozen(), "cluster prod")
+		rig.Says(t, status.Progress.Frozen(), "cluster prod")
 		time.Sleep(2 * time.Second)
 		sent := len(deletes(r))
 		time.Sleep(5 * time.Minute)
@@ -188,7 +188,7 @@ func TestARefusalToListNodesFreezesBrieflyAndThenFails(t *testing.T) {
 		r.World.APIServer("prod").Deny(kubeapi.Rule{Verb: "list", Resource: "nodes"})
 		began := time.Now()
 		status := r.Expect(r.Wait(r.StartPlan(plan)), ops.StateFailed)
-		says(t, rig.JobText(status), "frozen", "forbidden")
+		rig.Says(t, rig.JobText(status), "frozen", "forbidden")
 		equal(t, "it waited about half a minute", time.Since(began).Truncate(10*time.Second), ops.FreezeAfter)
 		equal(t, "deletes", len(deletes(r)), 0)
 	})
@@ -197,9 +197,9 @@ func TestARefusalToListNodesFreezesBrieflyAndThenFails(t *testing.T) {
 func TestManyVMsNeedMaxDelete(t *testing.T) {
 	rig.Run(t, prod("count: 8, noNode: 4", ""), func(t *testing.T, r *rig.Rig) {
 		request := ops.SweepRequest{Kinds: allKinds}
-		refused(t, r.Plan(request), "4 of its 8 VMs", "at most 3", "--max-delete 4")
+		r.Refused(request, "4 of its 8 VMs", "at most 3", "--max-delete 4")
 		request.MaxDelete = 3
-		refused(t, r.Plan(request), "more than --max-delete 3")
+		r.Refused(request, "more than --max-delete 3")
 		request.MaxDelete = 4
 		r.Succeed(request)
 		equal(t, "VMs", len(r.World.VMs("")), 4)
@@ -208,14 +208,14 @@ func TestManyVMsNeedMaxDelete(t *testing.T) {
 
 func TestLockdownAndLocksAreReportedAndNotTried(t *testing.T) {
 	rig.Run(t, strings.Replace(prod("count: 1", "{count: 3}"), "context: lab", "context: lab\n    lockdown: true", 1), func(t *testing.T, r *rig.Rig) {
-		refused(t, r.Plan(ops.SweepRequest{}), "3 orphans left", "lockdown", "get orphans -o csv")
-		says(t, survey(t, r)[0].Barred, "lockdown")
+		r.Refused(ops.SweepRequest{}, "3 orphans left", "lockdown", "get orphans -o csv")
+		rig.Says(t, survey(t, r)[0].Barred, "lockdown")
 	})
 	rig.Run(t, prod("count: 1", "{count: 3}"), func(t *testing.T, r *rig.Rig) {
-		check(t, r.World.AddResource(lock(looseNICs(r)[0].ID)))
+		rig.Must(t, r.World.AddResource(lock(looseNICs(r)[0].ID)))
 		status := r.Succeed(ops.SweepRequest{})
 		equal(t, "outcomes", outcomes(status), "barred:1 deleted:2")
-		says(t, rig.PlanText(status.Plan), "CanNotDelete lock keep")
+		rig.Says(t, rig.PlanText(status.Plan), "CanNotDelete lock keep")
 		equal(t, "deletes", len(deletes(r)), 2)
 	})
 }
@@ -227,7 +227,7 @@ func lock(scope string) scenario.Document {
 func TestALockThatThePlanDidNotSeeStopsItsGroupEarly(t *testing.T) {
 	rig.Run(t, prod("count: 1", "{count: 100}"), func(t *testing.T, r *rig.Rig) {
 		plan := r.Plan(ops.SweepRequest{})
-		check(t, r.World.AddResource(lock(nodeGroup)))
+		rig.Must(t, r.World.AddResource(lock(nodeGroup)))
 		equal(t, "outcomes", outcomes(r.Expect(r.Wait(r.StartPlan(plan)), ops.StateFailed)), "barred:100")
 		equal(t, "few were tried", len(deletes(r)) <= 24, true)
 	})
@@ -235,13 +235,24 @@ func TestALockThatThePlanDidNotSeeStopsItsGroupEarly(t *testing.T) {
 
 func TestAFailedDeleteFailsTheJobAndResumeTriesOnlyIt(t *testing.T) {
 	rig.Run(t, prod("count: 1", "{count: 3}"), func(t *testing.T, r *rig.Rig) {
-		check(t, r.World.AddFault(scenario.Fault{Method: http.MethodDelete, Path: looseNICs(r)[0].Name, Status: 500}))
+		rig.Must(t, r.World.AddFault(scenario.Fault{Method: http.MethodDelete, Path: looseNICs(r)[0].Name, Status: 500}))
 		status := r.Expect(r.Do(ops.SweepRequest{}), ops.StateFailed)
-		says(t, status.Error, "deleted 2 NICs", "1 target failed")
+		rig.Says(t, status.Error, "deleted 2 NICs", "1 target failed")
 		r.World.ClearFaults()
 		before := len(deletes(r))
 		equal(t, "outcomes", outcomes(r.Expect(r.Resume(status.ID), ops.StateSucceeded)), "deleted:3")
 		equal(t, "further deletes", len(deletes(r))-before, 1)
+	})
+}
+
+func TestThePartsOfAVMWhoseDeleteFailedGoAtTheResume(t *testing.T) {
+	rig.Run(t, prod("count: 1", ""), func(t *testing.T, r *rig.Rig) {
+		addChain(t, r)
+		rig.Must(t, r.World.AddFault(scenario.Fault{Method: http.MethodDelete, Path: "/virtualMachines/", Status: 500}))
+		status := r.Expect(r.Do(ops.SweepRequest{Kinds: allKinds}), ops.StateFailed)
+		rig.Says(t, status.Error, "4 targets failed", "vm/aks-old")
+		r.World.ClearFaults()
+		equal(t, "outcomes", outcomes(r.Expect(r.Resume(status.ID), ops.StateSucceeded)), "deleted:4")
 	})
 }
 
@@ -256,14 +267,14 @@ func TestEveryTakesOnlyProvenOrphansAndKeepsItsBound(t *testing.T) {
 		r.Crash()
 		r.Send(id, ops.Control{Verb: ops.VerbResume})
 		r.World.HideFromGraph(nics + "aks-hidden")
-		check(t, r.World.AddResource(leftover(nics+"aks-hidden", nil)))
+		rig.Must(t, r.World.AddResource(leftover(nics+"aks-hidden", nil)))
 		r.Until("one that the graph omits goes too", func() bool { return !r.World.Exists(nics + "aks-hidden") })
 
 		for _, name := range []string{"a", "b", "c"} {
-			check(t, r.World.AddResource(leftover(nics+"aks-"+name, nil)))
+			rig.Must(t, r.World.AddResource(leftover(nics+"aks-"+name, nil)))
 		}
 		time.Sleep(10 * time.Minute)
-		says(t, rig.JobText(r.Status(id)), "hold: this pass deletes nothing", "--max-delete 2")
+		rig.Says(t, rig.JobText(r.Status(id)), "hold: this pass deletes nothing", "--max-delete 2")
 		equal(t, "outcomes", outcomes(r.Expect(r.Cancel(id), ops.StateCancelled)), "deleted:3")
 		equal(t, "NICs left", len(looseNICs(r)), 4)
 	})

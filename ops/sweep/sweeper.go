@@ -24,11 +24,10 @@ type sweeper struct {
 	ended    map[model.ID]chan struct{}
 	listings sharedBy[shelf, listing]
 
-	mu        sync.Mutex
-	done      int
-	failures  []result
-	throttled map[string]time.Time // by subscription
-	barred    map[model.ID]string  // by group
+	mu       sync.Mutex
+	done     int
+	failures []result
+	barred   map[model.ID]string // by group
 }
 
 // crew is what the targets of one cluster share.
@@ -62,7 +61,7 @@ func (c *crew) readClaims(ctx context.Context) (*model.Claims, error) {
 func newSweeper(job *ops.Job, s spec, current pass) *sweeper {
 	w := &sweeper{
 		job: job, spec: s, pass: current, crews: map[string]*crew{}, ended: map[model.ID]chan struct{}{},
-		throttled: map[string]time.Time{}, barred: map[model.ID]string{},
+		barred: map[model.ID]string{},
 	}
 	w.listings.read = func(ctx context.Context, at shelf) (listing, error) {
 		return ops.Retry(ctx, job, func(ctx context.Context) (listing, error) { return list(ctx, job.Cloud, at) })
@@ -93,7 +92,7 @@ func (w *sweeper) sweep(ctx context.Context) ([]result, error) {
 		c.job.DropSteps("")
 	}
 	for _, t := range w.pass.Targets {
-		w.crews[t.Cluster].job.Step(ops.Step{Target: t.label(), State: ops.StepPending})
+		w.crews[t.Cluster].job.Step(ops.Step{Target: t.label(), Key: string(t.ID), State: ops.StepPending})
 	}
 	w.count(0)
 	targets, ctx := errgroup.WithContext(ctx)
@@ -105,14 +104,14 @@ func (w *sweeper) sweep(ctx context.Context) ([]result, error) {
 }
 
 func (w *sweeper) settle(ctx context.Context, t target) error {
-	r, recorded := results.Get(w.job, w.pass.key(t))
+	r, recorded := results.Get(w.job, w.pass.key(t.ID))
 	if !recorded || !r.settled() {
 		var err error
 		if r, err = (&deletion{sweeper: w, crew: w.crews[t.Cluster], target: t}).run(ctx); err != nil {
 			return err
 		}
 		r.Time = time.Now()
-		if err := results.Set(w.job, w.pass.key(t), r); err != nil {
+		if err := results.Set(w.job, w.pass.key(t.ID), r); err != nil {
 			return err
 		}
 	}
@@ -141,13 +140,6 @@ func (w *sweeper) count(more int) {
 	}
 }
 
-// throttle keeps the subscription's targets from being checked while their deletes would be refused.
-func (w *sweeper) throttle(id model.ID, wait time.Duration) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.throttled[id.Key().Subscription()] = time.Now().Add(wait)
-}
-
 // bar spares the rest of a group the refusal that one target met.
 func (w *sweeper) bar(id model.ID, reason string) {
 	w.mu.Lock()
@@ -155,8 +147,9 @@ func (w *sweeper) bar(id model.ID, reason string) {
 	w.barred[groupOf(id).Key()] = reason
 }
 
-func (w *sweeper) obstacles(id model.ID) (throttled time.Time, barred string) {
+// barOn is why the resource's group refuses deletes, or "".
+func (w *sweeper) barOn(id model.ID) string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.throttled[id.Key().Subscription()], w.barred[groupOf(id).Key()]
+	return w.barred[groupOf(id).Key()]
 }

@@ -48,7 +48,7 @@ graphShows: [{id: GROUP/Microsoft.Network/networkInterfaces/aks-live, TAGS, prop
 func bootWritten(t *testing.T, r *rig.Rig) {
 	for _, name := range []string{"aks-live", "aks-ghost"} {
 		id := "azure:///subscriptions/11111111-2222-3333-4444-555555555555/resourceGroups/mc_lab_prod_eastus2/providers/Microsoft.Compute/virtualMachines/" + name
-		check(t, r.World.Kubelet("prod").Boot(t.Context(), kubelet.Node{Name: name, ProviderID: id}))
+		rig.Must(t, r.World.Kubelet("prod").Boot(t.Context(), kubelet.Node{Name: name, ProviderID: id}))
 	}
 	time.Sleep(time.Second)
 }
@@ -77,7 +77,7 @@ func TestOnlyADirectReadTellsALostVMFromOneThatTheGraphOmits(t *testing.T) {
 		bootWritten(t, r)
 		shown := func(name string) string {
 			machine, _, err := r.App.Store.Snapshot().FindMachine(name)
-			check(t, err)
+			rig.Must(t, err)
 			return strings.TrimSpace(fmt.Sprint(machine.Phase, " ", machine.Size))
 		}
 		r.Load()
@@ -104,14 +104,14 @@ func TestOnlyADirectReadTellsALostVMFromOneThatTheGraphOmits(t *testing.T) {
 func TestOnlyMaxDeleteBoundsNICsAndThePlanSaysWhenItLiftsTheLimitOnVMs(t *testing.T) {
 	rig.Run(t, prod("count: 2", "{count: 250}"), func(t *testing.T, r *rig.Rig) {
 		plan := r.Plan(ops.SweepRequest{Kinds: allKinds})
-		check(t, plan.Err())
+		rig.Must(t, plan.Err())
 		equal(t, "deletes", plan.Deletes, 250)
-		refused(t, r.Plan(ops.SweepRequest{MaxDelete: 249}), "--max-delete 250")
+		r.Refused(ops.SweepRequest{MaxDelete: 249}, "--max-delete 250")
 
 		standing := ops.SweepRequest{MaxDelete: 300, Every: time.Hour}
 		equal(t, "warnings for NICs alone", len(r.Plan(standing).Warnings), 0)
 		standing.Kinds = allKinds
-		says(t, fmt.Sprint(r.Plan(standing).Warnings), "up to 300 VMs", "in place of 3")
+		rig.Says(t, fmt.Sprint(r.Plan(standing).Warnings), "up to 300 VMs", "in place of 3")
 	})
 }
 
@@ -119,7 +119,8 @@ func TestADeleteThatNeedsALoginSaysSo(t *testing.T) {
 	rig.Run(t, prod("count: 1", "{count: 1}", "faults: [{method: DELETE, status: 401, code: ExpiredAuthenticationToken}]"), func(t *testing.T, r *rig.Rig) {
 		id := r.Start(ops.SweepRequest{})
 		time.Sleep(2 * time.Second)
-		says(t, fmt.Sprint(r.Status(id).Progress.Steps), "login needed", "az login")
+		rig.Says(t, r.Status(id).Progress.Frozen(), "login needed", "az login")
+		equal(t, "deletes", len(deletes(r)), 1)
 		r.World.ClearFaults()
 		r.Expect(r.Wait(id), ops.StateSucceeded)
 	})
