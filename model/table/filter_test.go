@@ -1,6 +1,7 @@
 package table_test
 
 import (
+	"math/rand/v2"
 	"regexp"
 	"slices"
 	"strings"
@@ -114,6 +115,28 @@ func TestALargeFleetGetsTheSameAnswers(t *testing.T) {
 	slices.SortStableFunc(want, func(a, b *model.Machine) int { return strings.Compare(b.Name, a.Name) })
 	if err := table.Machines.Sort(rows, table.ParseOrder("-name"), now); err != nil || !slices.Equal(rows, want) {
 		t.Errorf("the sort differs from a plain stable one: %v", err)
+	}
+}
+
+func TestSortingByLetterAgreesWithAPlainStableSort(t *testing.T) {
+	texts := &table.Table[*string]{Columns: []table.Column[*string]{{Name: "text", KeepCase: true, Text: func(text *string) string { return *text }}}}
+	random := rand.New(rand.NewPCG(1, 2))
+	pieces := []string{"a", "B", "\x00", "\xff", "abc", "/subscriptions/"}
+	for _, count := range []int{0, 1, 2, 30, 5000} { // the last has more distinct values than a pass remembers
+		rows := make([]*string, count)
+		for i := range rows {
+			rows[i] = new("id")
+			for range random.IntN(8) {
+				*rows[i] += pieces[random.IntN(len(pieces))]
+			}
+		}
+		for order, sign := range map[string]int{"text": 1, "-text": -1} {
+			got, want := slices.Clone(rows), slices.Clone(rows)
+			slices.SortStableFunc(want, func(a, b *string) int { return sign * strings.Compare(*a, *b) })
+			if err := texts.Sort(got, table.ParseOrder(order), now); err != nil || !slices.Equal(got, want) {
+				t.Errorf("%d rows by %s are out of order (%v)", count, order, err)
+			}
+		}
 	}
 }
 

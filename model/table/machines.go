@@ -38,7 +38,7 @@ var Machines = &Table[machine]{
 		{Name: "drift", Wide: true, Priority: 11, Text: drift, Tone: driftTone},
 		{Name: "up-to-date", Hidden: true, Text: func(m machine) string { return yesNo(len(m.Drift) == 0) }},
 		{Name: "node", Hidden: true, Text: nodeName},
-		{Name: "id", Hidden: true, Text: func(m machine) string { return string(m.ID) }, Compare: strings.Compare},
+		{Name: "id", Hidden: true, Text: func(m machine) string { return string(m.ID) }, KeepCase: true},
 	}),
 }
 

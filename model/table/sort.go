@@ -30,12 +30,13 @@ func (t *Table[R]) Sort(rows []R, order Order, now time.Time) error {
 	}
 	// Each value is read once: a comparison that called the column would miss the cache on every row.
 	var sorted []int
-	if column.Number != nil || column.Time != nil {
-		sorted = sortValues(mapRows(rows, column.numberKeys(now)), order, cmp.Compare)
-	} else if column.Compare != nil {
-		sorted = sortValues(mapRows(rows, column.textKeys(nil)), order, column.Compare)
-	} else {
-		sorted = sortValues(mapRows(rows, column.textKeys(strings.ToLower)), order, strings.Compare)
+	switch {
+	case column.Number != nil || column.Time != nil:
+		sorted = sortValues(mapRows(rows, column.numberKeys(now)), byComparing[float64](cmp.Compare, order.Descending))
+	case column.Compare != nil:
+		sorted = sortValues(mapRows(rows, column.textKeys), byComparing(column.Compare, order.Descending))
+	default:
+		sorted = sortValues(mapRows(rows, column.textKeys), byLetter(order.Descending))
 	}
 	before := slices.Clone(rows)
 	for to, from := range sorted {
@@ -58,57 +59,49 @@ func (c *Column[R]) numberKeys(now time.Time) func() func(R) sortKey[float64] {
 	}
 }
 
-func (c *Column[R]) textKeys(fold func(string) string) func() func(R) sortKey[string] {
-	return func() func(R) sortKey[string] {
-		folded := func(text string) string { return text }
-		if fold != nil {
-			folded = memo(fold)
-		}
-		return func(row R) sortKey[string] {
-			text := folded(c.Text(row))
-			return sortKey[string]{text, text != ""}
-		}
+func (c *Column[R]) textKeys() func(R) sortKey[string] {
+	fold := memo(strings.ToLower)
+	if c.Compare != nil || c.KeepCase {
+		fold = func(text string) string { return text }
+	}
+	return func(row R) sortKey[string] {
+		text := fold(c.Text(row))
+		return sortKey[string]{text, text != ""}
 	}
 }
 
-// sortValues returns the keys' indexes in order. It sorts only the distinct
+// sortValues returns the keys' indexes in order. It ranks only the distinct
 // values, of which most columns have few, and then deals the indexes out to them.
-func sortValues[V comparable](keys []sortKey[V], order Order, compare func(a, b V) int) []int {
-	type group struct {
-		value    V
-		id, size int
-	}
-	groups := []group{{}} // the first is for rows with no value
-	groupOf, ids := make([]int, len(keys)), map[V]int{}
+func sortValues[V comparable](keys []sortKey[V], rank ranking[V]) []int {
+	values, sizes := []V{*new(V)}, []int{0} // by group; the first is for rows with no value
+	groupOf, groups := make([]int, len(keys)), map[V]int{}
 	for i, key := range keys {
-		id := 0
-		if v := key.value; key.known {
-			if id = ids[v]; id == 0 {
-				id = len(groups)
-				groups = append(groups, group{value: v, id: id})
-				if len(ids) < memoLimit {
-					ids[v] = id // past the limit equal values may get groups of their own, which the sort puts side by side
-				}
+		group := 0
+		switch {
+		case !key.known:
+		case len(groups) == memoLimit:
+			// The values keep differing, so each further row is a group. Ranking puts equal ones side by side.
+			left := len(keys) - i
+			group, values, sizes = len(values), append(slices.Grow(values, left), key.value), append(slices.Grow(sizes, left), 0)
+		default:
+			if group = groups[key.value]; group == 0 {
+				group, values, sizes = len(values), append(values, key.value), append(sizes, 0)
+				groups[key.value] = group
 			}
 		}
-		groupOf[i] = id
-		groups[id].size++
+		groupOf[i] = group
+		sizes[group]++
 	}
-	sign := 1
-	if order.Descending {
-		sign = -1
-	}
-	slices.SortFunc(groups[1:], func(a, b group) int { return cmp.Or(sign*compare(a.value, b.value), a.id-b.id) })
 
-	next, start := make([]int, len(groups)), 0
-	for _, g := range groups[1:] {
-		next[g.id], start = start, start+g.size
+	next, start := make([]int, len(values)), 0 // where each group's next row goes
+	for _, i := range rank(values[1:]) {
+		next[i+1], start = start, start+sizes[i+1]
 	}
 	next[0] = start
 	sorted := make([]int, len(keys))
-	for i, id := range groupOf {
-		sorted[next[id]] = i
-		next[id]++
+	for i, group := range groupOf {
+		sorted[next[group]] = i
+		next[group]++
 	}
 	return sorted
 }

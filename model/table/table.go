@@ -42,6 +42,8 @@ type Column[R any] struct {
 	Short func(string) string
 	// Compare orders Text, if that is not by letter.
 	Compare func(a, b string) int
+	// KeepCase sorts Text as it is spelled, where a lower-case copy of every value would cost too much.
+	KeepCase bool
 
 	Number func(R) (value float64, known bool)
 	// Percent says that Number is a fraction, shown as a percentage or a bar.
