@@ -73,6 +73,9 @@ type AgentPool struct {
 	Tags       Tags              `json:"tags,omitempty"`
 	Upgrade    UpgradeSettings   `json:"upgrade"`
 	ETag       string            `json:"etag,omitempty"`
+
+	BlueGreen   bool `json:"blueGreen,omitempty"`   // AKS upgrades it by making a second set of nodes
+	Deallocates bool `json:"deallocates,omitempty"` // scaling down stops nodes, and scaling up starts those first
 }
 
 // UpgradeSettings bound the upgrades that AKS rolls. Zero values are unset.
