@@ -153,9 +153,8 @@ func TestMarksUndoOnlyTheirOwn(t *testing.T) {
 	ours.Mark("job", model.AllMarks...)
 	ours.Unmark("other", model.AllMarks...)
 	want(t, "another job cannot uncordon", ours.Unschedulable, true)
-	ours.Adopt("job", "heir")
-	ours.Unmark("heir", model.AllMarks...)
-	want(t, "marks left after the heir's undo", ours.Unschedulable || len(ours.Annotations)+len(ours.Taints) > 0, false)
+	ours.Unmark("job", model.AllMarks...)
+	want(t, "marks left after the job's undo", ours.Unschedulable || len(ours.Annotations)+len(ours.Taints) > 0, false)
 }
 
 func TestPlacement(t *testing.T) {

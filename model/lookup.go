@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -129,6 +130,24 @@ func (s *Snapshot) FindMachine(name string) (*Machine, *Pool, error) {
 		}
 	}
 	return nil, nil, s.nameError("machine", name, listed, names, clusters)
+}
+
+// RequestNames gives the names by which FindMachine finds these machines and no others.
+func (s *Snapshot) RequestNames(machines []*Machine) []string {
+	names := make([]string, len(machines))
+	for i, m := range machines {
+		names[i] = cmp.Or(s.Cluster(m.Cluster), &Cluster{}).requestName(m)
+	}
+	return names
+}
+
+// requestName is cluster/name, or the ID where two share a name, as a dead Node and its successor's VM can.
+func (c *Cluster) requestName(m *Machine) string {
+	first, _ := slices.BinarySearchFunc(c.Machines, m.Name, func(other *Machine, name string) int { return strings.Compare(other.Name, name) })
+	if first+1 < len(c.Machines) && c.Machines[first+1].Name == m.Name {
+		return cmp.Or(string(m.ID), m.Key)
+	}
+	return m.Cluster + "/" + m.Name
 }
 
 func machinesWhere(clusters []*Cluster, wanted func(*Machine) bool) []*Machine {

@@ -98,13 +98,4 @@ func (e *NodeEdit) Unmark(job string, marks ...Mark) {
 	}
 }
 
-// Adopt hands the marks of one job to another.
-func (e *NodeEdit) Adopt(from, to string) {
-	for _, mark := range AllMarks {
-		if owner, marked := e.Annotations[string(mark)]; marked && owner == from {
-			e.Annotations[string(mark)] = to
-		}
-	}
-}
-
 func isSteerTaint(t Taint) bool { return t.Key == string(MarkSteer) }

@@ -80,6 +80,9 @@ type Pool struct {
 	Machines []*Machine
 	Usage    Usage
 
+	// These say that a Count or Ready of 0 rests on a source that is not live.
+	CountUnknown, ReadyUnknown bool
+
 	// sound counts the machines that have no problem, so that a sound pool need not be searched for one.
 	sound int
 }
@@ -126,6 +129,12 @@ func (p *Pool) tally(m *Machine, n int) {
 		p.Usage = p.Usage.minus(m.Usage())
 	}
 }
+
+// DesiredKnown is false where Desired only repeats a Count that is not known.
+func (p *Pool) DesiredKnown() bool { return p.Desired > 0 || !p.CountUnknown }
+
+// Upgradable reports whether an upgrade or a replacement could make new machines in the pool.
+func (p PoolRef) Upgradable() bool { return p.Kind != KindForeign && !p.Undeclared() }
 
 // Undeclared reports whether the pool needs a template that config does not give.
 func (p PoolRef) Undeclared() bool { return p.Kind.Declared() && p.Spec == nil }

@@ -88,10 +88,10 @@ func Problems(s *Snapshot) []*Problem {
 	for _, cluster := range s.Clusters {
 		problems = append(problems, sourceProblems(cluster.Sources, cluster.Name)...)
 		problems = append(problems, budgetProblems(cluster)...)
-		problems = append(problems, markProblems(cluster, s.Taken)...)
+		problems = append(problems, markProblems(s, cluster)...)
 		for _, pool := range cluster.Pools {
 			problems = append(problems, poolProblems(cluster, pool)...)
-			problems = append(problems, machineProblems(pool, s.Taken)...)
+			problems = append(problems, machineProblems(s, pool)...)
 		}
 	}
 	for _, p := range problems {
@@ -221,7 +221,7 @@ func budgetProblems(cluster *Cluster) []*Problem {
 }
 
 // markProblems finds the marks of jobs that hold no Lease. Without the Leases nothing is known.
-func markProblems(cluster *Cluster, now time.Time) []*Problem {
+func markProblems(s *Snapshot, cluster *Cluster) []*Problem {
 	if cluster.Source(FeedRecords).State != SourceLive {
 		return nil
 	}
@@ -234,14 +234,14 @@ func markProblems(cluster *Cluster, now time.Time) []*Problem {
 		}
 	}
 	maps.DeleteFunc(byJob, func(job string, _ []*Machine) bool {
-		return slices.ContainsFunc(cluster.Leases, func(l Lease) bool { return l.Job == job && l.Live(now) })
+		return slices.ContainsFunc(cluster.Leases, func(l Lease) bool { return l.Job == job && l.Live(s.Taken) })
 	})
 	var problems []*Problem
 	for job, machines := range byJob {
 		problems = append(problems, &Problem{
 			Key: job, Severity: Warning, Kind: ProblemMarks, Cluster: cluster.Name, Machines: machines, Subject: subjectOf(machines),
 			What:   "job " + job + " left its marks, and is not running",
-			Remedy: Remedy{Action: ActionClearMarks, Text: "clear the marks", Machines: requestNames(machines)},
+			Remedy: Remedy{Action: ActionClearMarks, Text: "clear the marks", Machines: s.RequestNames(machines)},
 		})
 	}
 	return problems
@@ -260,12 +260,4 @@ func subjectOf(machines []*Machine) string {
 		return machines[0].Name
 	}
 	return Count(len(machines), "machine")
-}
-
-func requestNames(machines []*Machine) []string {
-	names := make([]string, len(machines))
-	for i, m := range machines {
-		names[i] = m.Cluster + "/" + m.Name
-	}
-	return names
 }

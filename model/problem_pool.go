@@ -8,9 +8,6 @@ import (
 	"time"
 )
 
-// upgradable reports whether an upgrade or a replacement could make new machines in the pool.
-func (p *Pool) upgradable() bool { return p.Kind != KindForeign && !p.Undeclared() }
-
 func poolProblems(cluster *Cluster, pool *Pool) []*Problem {
 	var problems []*Problem
 	inspect := Remedy{Action: ActionInspect, Text: "see the pool", Pool: pool.String()}
@@ -21,7 +18,7 @@ func poolProblems(cluster *Cluster, pool *Pool) []*Problem {
 		})
 	}
 	upgrade := inspect
-	if pool.upgradable() {
+	if pool.Upgradable() {
 		upgrade = Remedy{Action: ActionUpgrade, Text: "upgrade", Pool: pool.String()}
 	}
 
@@ -85,10 +82,10 @@ func (p *Pool) expects(m *Machine, now time.Time) bool {
 		m.Phase == PhaseNotReady && now.Sub(m.Node.Condition("Ready").Since) < reimageTime
 }
 
-func machineProblems(pool *Pool, now time.Time) []*Problem {
+func machineProblems(s *Snapshot, pool *Pool) []*Problem {
 	var byPhase map[Phase][]*Machine
 	for _, m := range pool.suspects() {
-		if m.Phase.Ailing() && !pool.expects(m, now) {
+		if m.Phase.Ailing() && !pool.expects(m, s.Taken) {
 			if byPhase == nil {
 				byPhase = map[Phase][]*Machine{}
 			}
@@ -100,7 +97,7 @@ func machineProblems(pool *Pool, now time.Time) []*Problem {
 		what, since := machines[0].Ailment()
 		p := &Problem{
 			Key: key, Severity: Critical, Kind: ProblemMachine, Cluster: pool.Cluster.Name, Pool: pool.Name, Machines: machines,
-			Subject: subjectOf(machines), What: what, Since: since, Remedy: machineRemedy(pool, machines),
+			Subject: subjectOf(machines), What: what, Since: since, Remedy: machineRemedy(s, pool, machines),
 		}
 		if phase := machines[0].Phase; phase == PhaseNoNode || phase == PhaseNoVM {
 			p.Severity = Warning
@@ -119,14 +116,14 @@ func machineProblems(pool *Pool, now time.Time) []*Problem {
 	return problems
 }
 
-func machineRemedy(pool *Pool, machines []*Machine) Remedy {
-	remedy := Remedy{Action: ActionReplace, Text: "replace", Machines: requestNames(machines), Pool: pool.String()}
+func machineRemedy(s *Snapshot, pool *Pool, machines []*Machine) Remedy {
+	remedy := Remedy{Action: ActionReplace, Text: "replace", Machines: s.RequestNames(machines), Pool: pool.String()}
 	switch first := machines[0]; {
 	case pool.Kind == KindForeign && pool.Owner == OwnerUnknown:
 		remedy.Action, remedy.Text = ActionInspect, "see the machine"
 	case pool.Kind == KindForeign:
 		remedy.Action, remedy.Text = ActionInspect, "mend it through "+pool.Owner
-	case len(machines) >= manyMachines && pool.upgradable():
+	case len(machines) >= manyMachines && pool.Upgradable():
 		remedy.Action, remedy.Text = ActionRepair, "repair the pool"
 	case pool.Kind == KindKarpenter || pool.Undeclared() || first.Phase == PhaseNoVM && !first.InAzure():
 		remedy.Action, remedy.Text = ActionDelete, "delete"

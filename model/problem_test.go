@@ -38,6 +38,21 @@ func TestProblemsComeWorstFirstWithRemediesThatResolve(t *testing.T) {
 	}
 }
 
+func TestARemedyTellsADeadNodeFromItsNamesake(t *testing.T) {
+	fleet, _, machines := onePool(model.KindVMs, 2)
+	dead, successor := machines[0], machines[1]
+	dead.VM, successor.Node, successor.VM.ComputerName = nil, nil, dead.Node.Name
+	dead.Halt(fleet.Now.Add(-time.Hour))
+	snapshot := fleet.Store().Snapshot()
+	problems := model.Problems(snapshot)
+	want(t, "problems", len(problems), 2)
+	for _, p := range problems {
+		if found, _, err := snapshot.FindMachine(only(t, p.Remedy.Machines)); found != only(t, p.Machines) {
+			t.Errorf("the remedy for %q does not find its machine: %v", p.What, err)
+		}
+	}
+}
+
 func TestEachProblem(t *testing.T) {
 	type cluster = *modeltest.Cluster
 	mark := func(c cluster, annotations ...string) {

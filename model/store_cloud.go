@@ -101,12 +101,16 @@ func (c *cloudState) setSource(source Source) {
 	}
 }
 
+// live reports whether a feed is live for the subscription of an ID.
+func (c *cloudState) live(feed Feed, id ID) bool {
+	return slices.ContainsFunc(c.sources, func(s Source) bool { return s.Feed == feed && s.State == SourceLive && inScope(s.Subscriptions, id) })
+}
+
 // lastPass is the start of the last whole pass that would have brought the
 // VM. It is zero unless the feed is live.
 func (c *cloudState) lastPass(vm ID) time.Time {
 	feed := feedOfVM(vm)
-	live := func(s Source) bool { return s.Feed == feed && s.State == SourceLive && inScope(s.Subscriptions, vm) }
-	if !slices.ContainsFunc(c.sources, live) {
+	if !c.live(feed, vm) {
 		return time.Time{}
 	}
 	return cmp.Or(c.passed[passScope{feed, vm.Subscription()}], c.passed[passScope{feed: feed}])

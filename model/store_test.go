@@ -306,3 +306,21 @@ func change(t *rapid.T, fleet *modeltest.Fleet, store *model.Store, m *modeltest
 		store.PutNodes("prod", m.Node)
 	}
 }
+
+func TestAnEmptyPoolIsCountedOnlyOnALiveSourcesWord(t *testing.T) {
+	fleet, _, _ := onePool(model.KindVMs, 0)
+	store := fleet.EmptyStore()
+	doubts := func() string {
+		pool := only(t, store.Snapshot().Pools())
+		return fmt.Sprint(pool.CountUnknown, pool.ReadyUnknown)
+	}
+	want(t, "before any source", doubts(), "true true")
+	fleet.TellKubernetes(store)
+	want(t, "with no Azure login", doubts(), "true false")
+	fleet.TellAzure(store)
+	want(t, "with both", doubts(), "false false")
+	store.SetSource(model.Source{Feed: model.FeedVMs, State: model.SourceLogin})
+	want(t, "once the login has expired", doubts(), "true false")
+	store.SetSource(model.Source{Feed: model.FeedVMs, Subscriptions: []string{"another"}, State: model.SourceLive})
+	want(t, "with only another subscription read", doubts(), "true false")
+}

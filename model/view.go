@@ -46,7 +46,7 @@ func (v *view) refresh(now time.Time) *Cluster {
 	if rejoin {
 		v.rejoin(now)
 	}
-	if rejoin || w.redress || due(v.redressAt, now) {
+	if rejoin || w.redress || due(v.redressAt, now) || slices.ContainsFunc(v.cluster.Pools, v.doubtsChanged) {
 		v.dress(now)
 	}
 	v.stale, w.rejoin, w.redress = false, false, false
@@ -180,10 +180,23 @@ func (v *view) dress(now time.Time) {
 	}
 	next.Pools = slices.Clone(next.Pools)
 	for i, pool := range next.Pools {
-		if lease := held[PoolLease(pool.Name)]; lease != pool.Lease {
-			next.Pools[i] = new(*pool)
-			next.Pools[i].Lease = lease
+		if lease := held[PoolLease(pool.Name)]; lease != pool.Lease || v.doubtsChanged(pool) {
+			pool = new(*pool)
+			pool.Lease = lease
+			pool.CountUnknown, pool.ReadyUnknown = v.doubts(pool)
+			next.Pools[i] = pool
 		}
 	}
 	v.cluster = &next
+}
+
+// doubts reports whether the pool only seems to have no machine, or no Ready one, because a source is not live.
+func (v *view) doubts(pool *Pool) (count, ready bool) {
+	count = pool.Count == 0 && (!v.cloud.live(FeedVMs, pool.Group) || !v.cloud.live(FeedInstances, pool.Group))
+	return count, pool.Ready == 0 && !v.watch.live(FeedNodes)
+}
+
+func (v *view) doubtsChanged(pool *Pool) bool {
+	count, ready := v.doubts(pool)
+	return count != pool.CountUnknown || ready != pool.ReadyUnknown
 }

@@ -3,7 +3,6 @@ package ui
 import (
 	"bytes"
 	"cmp"
-	"encoding/csv"
 	"fmt"
 	"io"
 	"net/url"
@@ -118,24 +117,16 @@ func jobReport(job ops.Status) *ops.Table {
 // reportEncoder writes a job's report, as CSV or as one JSON object for each row.
 func reportEncoder(report *ops.Table) encoder {
 	return func(w io.Writer, format table.Format) error {
-		if format == table.FormatJSON {
-			items := make([]map[string]string, len(report.Rows))
-			for i, row := range report.Rows {
-				items[i] = map[string]string{}
-				for c, text := range row[:min(len(row), len(report.Columns))] {
-					items[i][strings.ToLower(report.Columns[c])] = text
-				}
-			}
-			return table.EncodeValue(w, format, map[string][]map[string]string{"items": items})
+		if format == table.FormatCSV {
+			return table.EncodeRecords(w, report.Columns, report.Rows)
 		}
-		records := [][]string{report.Columns}
-		for _, row := range report.Rows {
-			record := make([]string, len(row))
-			for i, text := range row {
-				record[i] = table.CSVCell(text)
+		items := make([]map[string]string, len(report.Rows))
+		for i, row := range report.Rows {
+			items[i] = map[string]string{}
+			for c, text := range row[:min(len(row), len(report.Columns))] {
+				items[i][strings.ToLower(report.Columns[c])] = text
 			}
-			records = append(records, record)
 		}
-		return csv.NewWriter(w).WriteAll(records)
+		return table.EncodeValue(w, format, map[string][]map[string]string{"items": items})
 	}
 }

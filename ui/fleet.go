@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -84,21 +83,4 @@ func (f *fleet) machine(cluster, key string) *model.Machine {
 		}
 	}
 	return nil
-}
-
-// requestNames names machines as cluster/name, or by ID where two share a name, as a dead Node and its successor's VM can.
-func (f *fleet) requestNames(machines []*model.Machine) []string {
-	names, bearers := make([]string, len(machines)), map[string]map[string]int{}
-	for i, m := range machines {
-		if cluster := f.Cluster(m.Cluster); cluster != nil && bearers[m.Cluster] == nil {
-			bearers[m.Cluster] = map[string]int{}
-			for _, other := range cluster.Machines {
-				bearers[m.Cluster][other.Name]++
-			}
-		}
-		if names[i] = m.Cluster + "/" + m.Name; bearers[m.Cluster][m.Name] > 1 {
-			names[i] = cmp.Or(string(m.ID), m.Key)
-		}
-	}
-	return names
 }

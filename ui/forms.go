@@ -58,7 +58,14 @@ func replaceForm(machines []string) *change {
 }
 
 func poolNote(pool *model.Pool) string {
-	return fmt.Sprintf("%s has %s, %d ready; %s, run by %s.", pool.Name, model.Count(pool.Count, "machine"), pool.Ready, pool.Kind, pool.Owner)
+	has := model.Count(pool.Count, "machine")
+	switch {
+	case pool.CountUnknown:
+		has = "not been counted"
+	case !pool.ReadyUnknown:
+		has += fmt.Sprintf(", %d ready", pool.Ready)
+	}
+	return fmt.Sprintf("%s has %s; %s, run by %s.", pool.Name, has, pool.Kind, pool.Owner)
 }
 
 func createForm(pool *model.Pool) *change {
@@ -69,7 +76,10 @@ func createForm(pool *model.Pool) *change {
 }
 
 func scaleForm(pool *model.Pool) *change {
-	request := &ops.ScaleRequest{Pool: pool.String(), To: new(pool.Desired)}
+	request := &ops.ScaleRequest{Pool: pool.String()}
+	if pool.DesiredKnown() {
+		request.To = new(pool.Desired)
+	}
 	fields := []*form.Field{
 		form.OptionalNumber("To", &request.To).Flag("to").Required().Help("The number of machines that the pool should have."),
 		form.Text("Remove first", &request.DeletePolicy).Flag("delete-policy").Suggest("oldest", "newest", "random").Rare(true).

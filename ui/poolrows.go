@@ -11,7 +11,9 @@ import (
 	"github.com/fleettui/fleettui/ui/draw"
 )
 
-func poolFaulty(p *model.Pool) bool { return p.Ready < p.Count || p.ImageProblem != "" || isBehind(p) }
+func poolFaulty(p *model.Pool) bool {
+	return p.Ready < p.Count && !p.ReadyUnknown || p.ImageProblem != "" || isBehind(p)
+}
 
 func poolSubject(p *model.Pool) subject {
 	about := subject{name: p.String(), id: p.ScaleSet, cluster: p.Cluster.Name, pool: p, value: p}

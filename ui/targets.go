@@ -73,7 +73,7 @@ func changeMachines(ask machineForm) handler {
 		if err != nil {
 			return a.refuse(err)
 		}
-		return a.propose(ask(a.fleet.requestNames(machines)), on, flags)
+		return a.propose(ask(a.fleet.RequestNames(machines)), on, flags)
 	}
 }
 
@@ -150,6 +150,9 @@ func changePool(ask poolForm) handler {
 
 func (a *app) upgrade(args []string) tea.Cmd {
 	if rest, all := takeFlag(args, "--all"); all {
+		if names, _ := splitArgs(rest); len(names) > 0 {
+			return a.warn("Give pools or --all, not both.")
+		}
 		return a.propose(upgradeForm(nil), selection{}, rest)
 	}
 	names, flags := splitArgs(args)
@@ -170,7 +173,7 @@ func (a *app) upgrade(args []string) tea.Cmd {
 
 // upgradable are a cluster's pools that are behind, else all that could move to a new version.
 func upgradable(cluster *model.Cluster) []*model.Pool {
-	ours := slices.DeleteFunc(slices.Clone(cluster.Pools), func(p *model.Pool) bool { return p.Kind == model.KindForeign || p.Undeclared() })
+	ours := slices.DeleteFunc(slices.Clone(cluster.Pools), func(p *model.Pool) bool { return !p.Upgradable() })
 	if behind := slices.DeleteFunc(slices.Clone(ours), func(p *model.Pool) bool { return !isBehind(p) }); len(behind) > 0 {
 		return behind
 	}

@@ -14,8 +14,9 @@ var Clusters = &Table[cluster]{
 	Key:  func(c cluster) string { return c.Name },
 	Item: func(c cluster) any {
 		return clusterItem{
-			c.Name, c.ID, c.Context, c.Server, clusterState(c), clusterSeenFrom(c), aksOf(c).Location, aksOf(c).Version,
-			len(c.Pools), len(c.Machines), clusterReady(c), clusterOutdated(c), c.Spec != nil && c.Spec.ReadOnly, aksOf(c).Tags,
+			Name: c.Name, ID: c.ID, Context: c.Context, Server: c.Server, State: clusterState(c), SeenFrom: clusterSeenFrom(c),
+			Region: aksOf(c).Location, Version: aksOf(c).Version, Pools: len(c.Pools), Machines: len(c.Machines),
+			Ready: clusterReady(c), Outdated: clusterOutdated(c), ReadOnly: c.Spec != nil && c.Spec.ReadOnly, Tags: aksOf(c).Tags,
 		}
 	},
 	Tags: func(c cluster) model.Tags { return aksOf(c).Tags },
@@ -25,12 +26,15 @@ var Clusters = &Table[cluster]{
 		{Name: "region", Priority: 5, Text: func(c cluster) string { return aksOf(c).Location }},
 		{Name: "version", Priority: 4, Text: func(c cluster) string { return aksOf(c).Version }, Compare: model.CompareVersions},
 		{Name: "pools", Priority: 7, Number: Whole(func(c cluster) int { return len(c.Pools) })},
-		{Name: "machines", Number: Whole(func(c cluster) int { return len(c.Machines) })},
+		{Name: "machines", Number: func(c cluster) (float64, bool) { return float64(len(c.Machines)), clusterCounted(c) }},
 		{
-			Name: "ready", Number: func(c cluster) (float64, bool) { return float64(clusterReady(c)), c.Context != "" },
+			Name: "ready", Number: func(c cluster) (float64, bool) { return float64(clusterReady(c)), clusterReady(c) > 0 || nodesLive(c) },
 			Tone: func(c cluster) Tone { return toneIf(clusterReady(c) < len(c.Machines), Warning) },
 		},
-		{Name: "outdated", Priority: 1, Number: Whole(clusterOutdated), Tone: func(c cluster) Tone { return toneIf(clusterOutdated(c) > 0, Warning) }},
+		{
+			Name: "outdated", Priority: 1, Number: func(c cluster) (float64, bool) { return float64(clusterOutdated(c)), clusterCounted(c) },
+			Tone: func(c cluster) Tone { return toneIf(clusterOutdated(c) > 0, Warning) },
+		},
 	}, usageColumns(clusterUsage), []Column[cluster]{
 		{Name: "context", Wide: true, Priority: 10, Text: func(c cluster) string { return c.Context }},
 		{Name: "group", Wide: true, Priority: 10, Text: func(c cluster) string { return c.ID.Group() }},
@@ -114,6 +118,16 @@ func clusterTone(c cluster) Tone {
 	default:
 		return stateTone(state)
 	}
+}
+
+func nodesLive(c cluster) bool { return c.Source(model.FeedNodes).State == model.SourceLive }
+
+// clusterCounted is false for a cluster that shows no machine, and may only seem to have none.
+func clusterCounted(c cluster) bool {
+	if len(c.Pools) == 0 {
+		return c.AKS != nil || nodesLive(c)
+	}
+	return len(c.Machines) > 0 || !slices.ContainsFunc(c.Pools, func(p pool) bool { return p.CountUnknown })
 }
 
 func clusterReady(c cluster) (ready int) {

@@ -128,6 +128,19 @@ func (t *Table[R]) encodeCSV(w io.Writer, rows []R, now time.Time) error {
 	return out.Error()
 }
 
+// EncodeRecords writes a heading and rows of outside text as CSV.
+func EncodeRecords(w io.Writer, heading []string, rows [][]string) error {
+	var records [][]string
+	for _, row := range slices.Concat([][]string{heading}, rows) {
+		record := make([]string, len(row))
+		for i, text := range row {
+			record[i] = CSVCell(text)
+		}
+		records = append(records, record)
+	}
+	return csv.NewWriter(w).WriteAll(records)
+}
+
 // CSVCell is outside text that no spreadsheet will take for a formula.
 func CSVCell(text string) string {
 	text = model.Clean(text)

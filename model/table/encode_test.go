@@ -98,6 +98,24 @@ func TestPodsAreNullOnlyWhenUnknown(t *testing.T) {
 	}
 }
 
+func TestWhatCouldNotBeCountedIsNotShownAsNone(t *testing.T) {
+	fleet := &modeltest.Fleet{Now: now}
+	fleet.AddCluster("prod").AddPool("edge", model.KindVMs, 3)
+	unread := fleet.EmptyStore().Snapshot()
+	pools, _ := table.Pools.Filter("count= ready= desired= outdated=")
+	clusters, _ := table.Clusters.Filter("machines= ready= outdated=")
+	if len(pools.Apply(unread.Pools(), now)) != 1 || len(clusters.Apply(unread.Clusters, now)) != 1 {
+		t.Errorf("want no numbers in:\n%s%s", encode(t, table.Pools, table.FormatTable, unread.Pools()), encode(t, table.Clusters, table.FormatTable, unread.Clusters))
+	}
+	var got listing
+	if err := json.Unmarshal([]byte(encode(t, table.Pools, table.FormatJSON, unread.Pools())), &got); err != nil {
+		t.Fatal(err)
+	}
+	if item := got.Items[0]; item["count"] != 0.0 || item["countKnown"] != false || item["readyKnown"] != false {
+		t.Errorf("got %v, want a count of 0 that is marked as not known", item)
+	}
+}
+
 func TestCells(t *testing.T) {
 	rows := sample()
 	for _, c := range []struct {

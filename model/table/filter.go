@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-// Filter picks the rows that meet all of its terms. A nil Filter picks every row.
+// Filter picks the rows that meet all of its terms.
 type Filter[R any] struct{ terms []term[R] }
 
 // A term makes the test for one pass over the rows. The test may remember its answers.
@@ -20,7 +20,7 @@ type term[R any] func(now time.Time) func(R) bool
 
 // Apply returns a new slice of the rows that match.
 func (f *Filter[R]) Apply(rows []R, now time.Time) []R {
-	if f == nil || len(f.terms) == 0 {
+	if len(f.terms) == 0 {
 		return slices.Clone(rows)
 	}
 	matches := mapRows(rows, func() func(R) bool {
@@ -40,9 +40,6 @@ func (f *Filter[R]) Apply(rows []R, now time.Time) []R {
 	}
 	return kept
 }
-
-// Match reports whether one row matches. For many rows Apply is much faster.
-func (f *Filter[R]) Match(row R, now time.Time) bool { return len(f.Apply([]R{row}, now)) == 1 }
 
 // MaxFilter is the length in bytes of the longest filter.
 const MaxFilter = 1000

@@ -15,7 +15,8 @@ var Images = &Table[pool]{
 	Key:  poolKey,
 	Item: func(p pool) any {
 		return imageItem{
-			p.Name, p.Name, p.Cluster.Name, p.Kind, imagesInUse(p), p.Goal.Image, p.Latest, p.Follows, poolVersionOf(p), p.Count, p.Outdated, p.ImageProblem,
+			Name: p.Name, Pool: p.Name, Cluster: p.Cluster.Name, Kind: p.Kind, Current: imagesInUse(p), Goal: p.Goal.Image, Latest: p.Latest,
+			Follows: p.Follows, Version: poolVersionOf(p), Count: p.Count, Outdated: p.Outdated, Problem: p.ImageProblem,
 		}
 	},
 	Columns: []Column[pool]{

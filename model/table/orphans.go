@@ -19,7 +19,8 @@ var Orphans = &Table[orphan]{
 	Key:  func(o orphan) string { return string(o.ID.Key()) },
 	Item: func(o orphan) any {
 		return orphanItem{
-			o.ID, o.Name, o.Kind, o.Cluster, o.Verdict, o.Reason, append([]string{}, o.Evidence...), o.Unproven, o.Maker, o.Since.UTC(), o.Subnet, o.Addresses,
+			ID: o.ID, Name: o.Name, Kind: o.Kind, Cluster: o.Cluster, Verdict: o.Verdict, Reason: o.Reason, Evidence: append([]string{}, o.Evidence...),
+			Unproven: o.Unproven, Maker: o.Maker, Since: o.Since.UTC(), Subnet: o.Subnet, Addresses: o.Addresses,
 		}
 	},
 	Columns: []Column[orphan]{

@@ -13,10 +13,10 @@ var (
 	poolName     = Column[pool]{Name: "name", Text: func(p pool) string { return p.Name }}
 	poolCluster  = Column[pool]{Name: "cluster", Priority: 1, Text: func(p pool) string { return p.Cluster.Name }}
 	poolKind     = Column[pool]{Name: "kind", Priority: 4, Text: func(p pool) string { return string(p.Kind) }}
-	poolCount    = Column[pool]{Name: "count", Number: Whole(func(p pool) int { return p.Count })}
+	poolCount    = Column[pool]{Name: "count", Number: func(p pool) (float64, bool) { return float64(p.Count), !p.CountUnknown }}
 	poolVersion  = Column[pool]{Name: "version", Priority: 7, Text: poolVersionOf, Compare: model.CompareVersions}
 	poolOutdated = Column[pool]{
-		Name: "outdated", Priority: 1, Number: Whole(func(p pool) int { return p.Outdated }),
+		Name: "outdated", Priority: 1, Number: func(p pool) (float64, bool) { return float64(p.Outdated), !p.CountUnknown },
 		Tone: func(p pool) Tone { return toneIf(p.Outdated > 0, Warning) },
 	}
 )
@@ -35,10 +35,10 @@ var Pools = &Table[pool]{
 		{Name: "state", Priority: 2, Text: poolState, Tone: func(p pool) Tone { return stateTone(poolState(p)) }},
 		poolCount,
 		{
-			Name: "ready", Number: func(p pool) (float64, bool) { return float64(p.Ready), p.Cluster.Context != "" },
-			Tone: func(p pool) Tone { return toneIf(p.Ready < p.Count && p.Cluster.Context != "", Warning) },
+			Name: "ready", Number: func(p pool) (float64, bool) { return float64(p.Ready), !p.ReadyUnknown },
+			Tone: func(p pool) Tone { return toneIf(p.Ready < p.Count, Warning) },
 		},
-		{Name: "desired", Priority: 8, Number: Whole(func(p pool) int { return p.Desired })},
+		{Name: "desired", Priority: 8, Number: func(p pool) (float64, bool) { return float64(p.Desired), p.DesiredKnown() }},
 		poolOutdated,
 		{Name: "size", Priority: 5, Text: poolSize, Short: shortSize},
 		poolVersion,
@@ -60,7 +60,9 @@ type poolItem struct {
 	State      string         `json:"state"`
 	Undeclared bool           `json:"undeclared"`
 	Count      int            `json:"count"`
+	CountKnown bool           `json:"countKnown"`
 	Ready      int            `json:"ready"`
+	ReadyKnown bool           `json:"readyKnown"`
 	Outdated   int            `json:"outdated"`
 	Desired    int            `json:"desired"`
 	Min        int            `json:"min"`
@@ -74,8 +76,10 @@ type poolItem struct {
 
 func poolItemOf(p pool) poolItem {
 	return poolItem{
-		p.Name, p.Cluster.Name, p.Kind, p.Owner, poolState(p), p.Undeclared(), p.Count, p.Ready, p.Outdated, p.Desired, p.Min,
-		autoscaled(p), poolSize(p), p.Location, p.Goal.Image, poolVersionOf(p), poolJob(p),
+		Name: p.Name, Cluster: p.Cluster.Name, Kind: p.Kind, Owner: p.Owner, State: poolState(p), Undeclared: p.Undeclared(),
+		Count: p.Count, CountKnown: !p.CountUnknown, Ready: p.Ready, ReadyKnown: !p.ReadyUnknown,
+		Outdated: p.Outdated, Desired: p.Desired, Min: p.Min, Autoscaled: autoscaled(p),
+		Size: poolSize(p), Region: p.Location, Image: p.Goal.Image, Version: poolVersionOf(p), Job: poolJob(p),
 	}
 }
 
