@@ -135,7 +135,7 @@ func tableActions() []*action {
 		sortBy("sort-name", "N", "Sort by name; again reverses", "name", "id"),
 		sortBy("sort-age", "A", "Sort by age", "age"),
 		sortBy("sort-status", "S", "Sort by status", "phase", "state", "verdict", "severity", "outdated", "usage"),
-		{name: "sort", keys: keys("O"), usage: "[COLUMN]", help: "Sort by the next column, or a named one", run: (*app).sortByColumn, suggest: columnNames},
+		{name: "sort", keys: keys("O"), usage: "[COLUMN]", help: "Sort by the next column, or a named one", run: (*app).sortByColumn, suggest: fieldNames},
 		{name: "reverse", keys: keys("I"), help: "Reverse the order", run: onList((*app).reverseOrder)},
 		{name: "wide", keys: keys("ctrl+w"), help: "Show every column; left and right scroll", run: onList((*app).toggleWide)},
 		{name: "column", usage: "label:KEY|tag:NAME", help: "Add or remove a column of machines", run: (*app).toggleColumn, suggest: extraColumnNames},

@@ -108,6 +108,33 @@ func TestSortingAndColumns(t *testing.T) {
 	})
 }
 
+func TestSortingByAFieldThatIsNotShown(t *testing.T) {
+	story(t, oneCluster, func(c *console) {
+		c.press(":sort -id", "enter")
+		c.sees("ID↓")
+		c.cursorOn("gpu-1")
+		c.press(":sort label:team", "enter")
+		c.sees("TEAM↑")
+		c.cursorOn("apps-1")
+		c.press(":sort adress", "enter")
+		c.sees(`did you mean "address"?`, "TEAM↑")
+		c.misses("?.")
+		c.press("2", "S") // a narrow screen leaves the severity to a glyph
+		c.sees("SEVERITY↑")
+	})
+}
+
+func TestATextPageIsAboutTheRowThatOpenedIt(t *testing.T) {
+	story(t, func(s *setup) { s.fleet.Clusters[1].Machines[0].Name = "apps-0" }, func(c *console) {
+		c.press(":machines prod", "enter", "y", ":machines staging", "enter", "y")
+		c.sees("cluster: staging")
+		c.press("c")
+		c.planned("cordon staging/apps-0")
+		c.press("esc", "?", "ctrl+a")
+		c.sees("[commands]")
+	})
+}
+
 func TestThePrompt(t *testing.T) {
 	story(t, nil, func(c *console) {
 		c.press(":", "no prod/apps /zone=2", "enter")

@@ -141,7 +141,7 @@ func (c *change) retreat(a *app) {
 	if c.stage == planning {
 		c.abandon()
 	}
-	if c.stage == asking || c.form.Empty() || c.plan != nil && c.plan.Empty() && !c.plan.Refused() {
+	if c.stage == asking || c.form.Empty() {
 		a.dialog = nil
 		return
 	}

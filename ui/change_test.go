@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 )
 
@@ -39,6 +40,7 @@ func TestEachKeyLeadsToItsPlanWithTheDefaults(t *testing.T) {
 		{[]string{":uncordon --abandoned", "enter"}, "uncordon --abandoned"},
 		{[]string{":scale gpu --to=5", "enter"}, "scale prod/gpu --to=5"},
 		{[]string{":create apps --zone 1 --zone 3 --spot", "enter"}, "create prod/apps --count=1 --zone=1 --zone=3 --spot"},
+		{[]string{":drain apps-1 --force=true --wait-blocked=false", "enter"}, "drain prod/apps-1 --force"},
 		{[]string{"x"}, "sweep --kinds=nic --cluster=prod"},
 		{[]string{"j", "x"}, "sweep --kinds=nic"},
 		{[]string{"?", "x"}, "sweep --kinds=nic"},
@@ -141,6 +143,29 @@ func TestARefusedPlanReturnsToTheFormAtItsRemedy(t *testing.T) {
 		c.press("space", "enter", "y")
 		c.planned("create prod/apps --count=30 --partial")
 		c.started(1)
+	})
+}
+
+func TestAPlanWithNothingToDoReturnsToItsForm(t *testing.T) {
+	story(t, oneCluster, func(c *console) {
+		c.engine.shape = planOf(func(p *ops.Plan) { p.Targets = nil })
+		c.press("F", "1h")
+		c.toPlan()
+		c.sees("Nothing to do. Esc returns to the form.")
+		c.press("esc", "5m")
+		c.toPlan()
+		c.planned("repair prod/apps --unhealthy-for=5m0s")
+	})
+}
+
+func TestScaleSuggestsNoCountForAPoolThatWasNotCounted(t *testing.T) {
+	story(t, func(s *setup) {
+		oneCluster(s)
+		addPool(s.fleet.Clusters[0], "edge", model.KindVMs, 0, nil).CountUnknown = true
+	}, func(c *console) {
+		c.press(":scale edge", "enter")
+		c.toPlan()
+		c.sees("edge has not been counted", "this needs an answer")
 	})
 }
 

@@ -98,7 +98,7 @@ func (c *change) verdict(width int) []draw.Line {
 	case c.plan.Refused():
 		return []draw.Line{lookBroken.with("Refused; nothing was changed.").Add(themes.Text, back)}
 	case c.plan.Empty():
-		return []draw.Line{draw.Text(themes.Good, "Nothing to do.").Add(themes.Text, " Esc closes.")}
+		return []draw.Line{draw.Text(themes.Good, "Nothing to do.").Add(themes.Text, back)}
 	case len(c.gates) == 0:
 		return []draw.Line{lookActive.with("Starting…")}
 	}

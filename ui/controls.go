@@ -114,7 +114,7 @@ func sends(verb ops.Verb) func(*app, ops.Status) tea.Cmd {
 
 func (a *app) send(job ops.Status, control ops.Control) tea.Cmd {
 	if job.State.Final() {
-		return a.warn(fmt.Sprintf("Job %s has already ended: it %s.", job.ID, job.State))
+		return a.warn(fmt.Sprintf("Job %s has already ended (%s).", job.ID, job.State))
 	}
 	ctx, engine := a.ctx, a.options.Engine
 	a.tell(fmt.Sprintf("Asked %s to %s.", job.ID, strings.Join(strings.Fields(string(control.Verb)+" "+control.Target+" "+control.Value), " ")))

@@ -63,9 +63,9 @@ func (g *grid) arrange() func(*sheet) {
 		members, manyClusters := map[place][]int{}, false
 		for i := range s.shown.count() {
 			m := s.shown.subject(i).machine
-			at := place{m.Cluster, cmp.Or(m.Pool, "no pool")}
+			at := place{m.Cluster, m.Pool}
 			if byZone {
-				at.within = cmp.Or(m.Zone, "none")
+				at.within = m.Zone
 			}
 			members[at] = append(members[at], i)
 			manyClusters = manyClusters || m.Cluster != s.shown.subject(0).cluster
@@ -74,9 +74,9 @@ func (g *grid) arrange() func(*sheet) {
 		for _, at := range slices.SortedFunc(maps.Keys(members), func(a, b place) int {
 			return cmp.Or(cmp.Compare(a.cluster, b.cluster), cmp.Compare(a.within, b.within))
 		}) {
-			title := at.within
+			title := cmp.Or(at.within, "no pool")
 			if byZone {
-				title = "zone " + title
+				title = cmp.Or(when(at.within == "", "no zone"), "zone "+at.within)
 			}
 			if manyClusters {
 				title = at.cluster + "/" + title

@@ -3,7 +3,6 @@ package ui
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -102,21 +101,33 @@ func (p *listPage) sortBy(column string) {
 	p.cursorKey = ""
 }
 
+// sortByAny sorts by the first of the fields that the view has.
 func (a *app) sortByAny(p *listPage, wanted []string) tea.Cmd {
-	names := columnNames(a)
-	for _, want := range wanted {
-		if at := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, want) }); at >= 0 {
-			p.sortBy(names[at])
+	for _, name := range wanted {
+		if slices.Contains(p.sheet.fields, name) {
+			p.sortBy(name)
 			return a.reload()
 		}
 	}
-	return a.warn(fmt.Sprintf("This view has no column %s. It has %s.", wanted[0], strings.Join(names, ", ")))
+	return a.warn(fmt.Sprintf("This view has no %s. %s steps through its columns.", wanted[0], a.keymap.key("sort")))
+}
+
+// sortByName takes a field as `get --sort` does.
+func (a *app) sortByName(p *listPage, text string) tea.Cmd {
+	order := table.ParseOrder(text)
+	name, err := p.sheet.field(order.Column)
+	if err != nil {
+		return a.refuse(err)
+	}
+	p.sortBy(name)
+	p.order.Descending = p.order.Descending || order.Descending
+	return a.reload()
 }
 
 func (a *app) sortByColumn(args []string) tea.Cmd {
 	return onList(func(a *app, p *listPage) tea.Cmd {
 		if len(args) > 0 {
-			return a.sortByAny(p, args[:1])
+			return a.sortByName(p, args[0])
 		}
 		columns := p.sheet.columns
 		at := slices.IndexFunc(columns, func(c column) bool { return c.name == p.order.Column })

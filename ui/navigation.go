@@ -48,6 +48,10 @@ func (a *app) show(p page) tea.Cmd {
 	before := a.page()
 	if at := slices.IndexFunc(a.stack, func(open page) bool { return open.name() == p.name() }); at >= 0 {
 		a.stack = a.stack[:at+1]
+		// A list keeps its cursor, filter and marks. A text of the same name may be about something else.
+		if _, isText := p.(*textPage); isText {
+			a.stack[at] = p
+		}
 	} else {
 		a.stack = append(a.stack, p)
 	}

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -37,4 +38,8 @@ func (a *app) fail(err error) tea.Cmd {
 	return a.announce(themes.Danger, "✗ "+err.Error(), alarmTime)
 }
 
-func (a *app) refuse(err error) tea.Cmd { return a.warn(capitalized(err.Error()) + ".") }
+// refuse warns with an error as a sentence.
+func (a *app) refuse(err error) tea.Cmd {
+	text := capitalized(err.Error())
+	return a.warn(text + when(!strings.HasSuffix(text, "?") && !strings.HasSuffix(text, "."), "."))
+}

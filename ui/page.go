@@ -10,7 +10,7 @@ import (
 
 // page is what fills the main frame: a table, the map or a text.
 type page interface {
-	// name is the page's crumb in the header. Two pages of one name are the same place.
+	// name is the page's crumb in the header. The trail holds no two pages of one name.
 	name() string
 	// load captures what the page needs. The work that it returns runs off the UI
 	// loop, and what that returns runs on it.

@@ -31,7 +31,10 @@ type sheet struct {
 	groups     []group // on the map
 	problem    error   // with the filter
 	encode     encoder
-	question   string // what the user chose of it
+	// fields are what it can be filtered and sorted by, shown or not. Field finds one by any spelling.
+	fields   []string
+	field    func(name string) (string, error)
+	question string // what the user chose of it
 }
 
 type column struct {
@@ -76,11 +79,13 @@ func (s rowSource[R]) build(q query) *sheet {
 	if q.faults {
 		shown = slices.DeleteFunc(slices.Clone(shown), func(row R) bool { return !s.faulty(row) })
 	}
-	_ = t.Sort(shown, q.order, q.now) // a column that has since been removed leaves the view's own order
+	_ = t.Sort(shown, q.order, q.now) // the order's column came from made.field
+	made.fields, made.field = t.Fields(), func(name string) (string, error) {
+		column, err := t.Column(name)
+		return column.Name, err
+	}
 
-	columns := slices.DeleteFunc(t.Shown(true), func(c table.Column[R]) bool {
-		return !q.wide && c.Name != q.order.Column && (c.Wide || q.implies(c.Name))
-	})
+	columns := columnsInView(t, q)
 	for _, c := range columns {
 		made.columns = append(made.columns, column{
 			name: c.Name, header: c.Header(), priority: c.Priority, right: c.Numeric(), prose: slices.Contains(proseColumns, c.Name),
@@ -95,6 +100,16 @@ func (s rowSource[R]) build(q query) *sheet {
 		return t.Encode(w, format, shown, q.fleet.Sources, q.now)
 	}
 	return made
+}
+
+// columnsInView always has the column that the rows are sorted by.
+func columnsInView[R any](t *table.Table[R], q query) []table.Column[R] {
+	if with, err := t.With(q.order.Column); err == nil {
+		t = with
+	}
+	return slices.DeleteFunc(t.Shown(q.wide), func(c table.Column[R]) bool {
+		return !q.wide && c.Name != q.order.Column && q.implies(c.Name)
+	})
 }
 
 var proseColumns = []string{"problem", "remedy", "reason", "note", "detail", "error", "drift", "title"}

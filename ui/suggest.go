@@ -88,32 +88,30 @@ func extraColumnNames(a *app) []string {
 	return slices.Sorted(maps.Keys(names))
 }
 
-func columnNames(a *app) []string {
-	var names []string
+func fieldNames(a *app) []string {
 	if p := a.list(); p != nil {
-		for _, column := range p.sheet.columns {
-			names = append(names, column.name)
-		}
+		return p.sheet.fields
 	}
-	return names
+	return nil
 }
 
-// filterTerms completes a column's name, and then its values.
+// filterTerms completes a field's name, and then the values of one that is a column.
 func filterTerms(a *app, word string) []string {
 	var terms []string
 	typed, _, wantsValue := strings.Cut(word, "=")
-	for index, name := range columnNames(a) {
-		name = strings.ToLower(name)
-		if !wantsValue {
+	p := a.list()
+	if !wantsValue || p == nil {
+		for _, name := range fieldNames(a) {
 			terms = append(terms, name+"=")
-		} else if all := a.list().sheet.all; strings.EqualFold(typed, name) {
-			for i := 0; i < all.count(); i += all.count()/sampleRows + 1 {
-				if value := all.text(i, index); value != "" && !strings.Contains(value, " ") {
-					terms = append(terms, name+"="+value)
-				}
-			}
-			slices.Sort(terms)
+		}
+		return terms
+	}
+	index := slices.IndexFunc(p.sheet.columns, func(c column) bool { return strings.EqualFold(c.name, typed) })
+	for all, i := p.sheet.all, 0; index >= 0 && i < all.count(); i += all.count()/sampleRows + 1 {
+		if value := all.text(i, index); value != "" && !strings.Contains(value, " ") {
+			terms = append(terms, p.sheet.columns[index].name+"="+value)
 		}
 	}
+	slices.Sort(terms)
 	return slices.Compact(terms)
 }

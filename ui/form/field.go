@@ -15,6 +15,7 @@ type Field struct {
 	fallback          string   // what an empty answer means
 	choices           []string // what the arrow keys step through
 	closed            bool     // only a choice is an answer
+	toggle            bool
 	rare              bool
 	required          bool
 	input             *Input
@@ -101,13 +102,17 @@ func List(label string, into *[]string) *Field {
 
 const yes, no = "yes", "no"
 
+func yesOrNo(on bool) string {
+	if on {
+		return yes
+	}
+	return no
+}
+
 // Toggle asks for yes or no.
 func Toggle(label string, into *bool) *Field {
-	field := bind(label, no, into, func(text string) (bool, error) { return text == yes, nil }).Suggest(no, yes)
-	field.closed = true
-	if *into {
-		field.input.Set(yes)
-	}
+	field := bind(label, yesOrNo(*into), into, func(text string) (bool, error) { return text == yes, nil }).Suggest(no, yes)
+	field.closed, field.toggle = true, true
 	return field
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -59,8 +60,7 @@ func (f *Form) Update(msg tea.Msg) bool {
 		if f.problem = field.commit(); f.problem != nil {
 			return false
 		}
-		// The rare fields are many, so from one of them enter goes straight on.
-		if f.focus >= f.common-1 && (f.focus >= f.common || !f.expanded) {
+		if f.enterEnds() {
 			return f.Commit() == nil
 		}
 		f.moveTo(f.focus + 1)
@@ -92,6 +92,11 @@ func (f *Form) Update(msg tea.Msg) bool {
 		field.input.Update(msg)
 	}
 	return false
+}
+
+// enterEnds reports whether enter completes the form. The rare fields are many, so it does from any of them.
+func (f *Form) enterEnds() bool {
+	return f.focus >= f.common || f.focus == f.common-1 && !f.expanded
 }
 
 func (f *Form) moveTo(index int) {
@@ -129,9 +134,13 @@ func (f *Form) Fill(words []string) ([]string, error) {
 		}
 		field := f.fields[at]
 		switch {
+		case field.toggle:
+			on, err := parseSwitch(value, hasValue)
+			if err != nil {
+				return nil, fmt.Errorf("--%s: %w", flag, err)
+			}
+			value, filled[field] = yesOrNo(on), false
 		case hasValue:
-		case slices.Contains(field.choices, yes):
-			value = yes
 		case i+1 == len(words):
 			return nil, fmt.Errorf("--%s needs a value", flag)
 		default:
@@ -145,6 +154,18 @@ func (f *Form) Fill(words []string) ([]string, error) {
 		filled[field], f.expanded = true, f.expanded || field.rare
 	}
 	return rest, nil
+}
+
+// parseSwitch reads the value of a flag that needs none, as the command line does.
+func parseSwitch(value string, hasValue bool) (bool, error) {
+	if !hasValue || value == yes || value == no {
+		return value != no, nil
+	}
+	on, err := strconv.ParseBool(value)
+	if err != nil {
+		return false, fmt.Errorf("%q will not do; give true or false", value)
+	}
+	return on, nil
 }
 
 func (f *Form) find(flag string) int {
@@ -221,7 +242,7 @@ func (f *Form) row(field *Field, focused bool, labelWidth, width int) draw.Line 
 
 // Hints lists the keys that work now. Last says what enter does on the last field.
 func (f *Form) Hints(last string) []draw.Line {
-	if f.focus < f.common-1 || f.focus == f.common-1 && f.expanded {
+	if !f.enterEnds() {
 		last = "next"
 	}
 	hints := []draw.Line{draw.Hint("enter", last), draw.Hint("esc", "cancel")}
