@@ -5,15 +5,16 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"time"
 )
 
 const (
 	auditPolicyFile = "audit-policy.yaml"
 	auditLogFile    = "audit.log"
 
+	// Each write is logged once, on arrival, so it is in the log before its reply is sent.
 	auditPolicy = `apiVersion: audit.k8s.io/v1
 kind: Policy
+omitStages: [ResponseStarted, ResponseComplete, Panic]
 rules:
 - level: None
   users: [` + system + `, "system:apiserver"]
@@ -26,25 +27,17 @@ rules:
 
 // Write is one write that a user attempted.
 type Write struct {
-	Time        time.Time
 	Verb        string
 	Resource    string
 	Subresource string
 	Namespace   string
 	Name        string
-	URI         string // shows the query, such as dryRun=All
-	// Code is the reply's status. It is logged just after the reply is sent, and is 0 until then.
-	Code int
 }
 
 type auditEvent struct {
-	AuditID                  string
-	Verb                     string
-	RequestURI               string
-	RequestReceivedTimestamp time.Time
-	User                     struct{ Username string }
-	ObjectRef                struct{ Resource, Subresource, Namespace, Name string }
-	ResponseStatus           struct{ Code int }
+	Verb      string
+	User      struct{ Username string }
+	ObjectRef struct{ Resource, Subresource, Namespace, Name string }
 }
 
 // Writes reads a user's writes from the API server's audit log, in order of
@@ -55,31 +48,14 @@ func (cp *ControlPlane) Writes(user string) ([]Write, error) {
 		return nil, err
 	}
 	var writes []Write
-	positions := map[string]int{}
 	// The last line may still be being written.
 	for line := range bytes.Lines(log[:bytes.LastIndexByte(log, '\n')+1]) {
 		var event auditEvent
 		if err := json.Unmarshal(line, &event); err != nil {
 			return nil, fmt.Errorf("reading the audit log: %w", err)
 		}
-		if event.User.Username != user {
-			continue
-		}
-		// A request is logged on arrival, and again with its outcome.
-		if _, seen := positions[event.AuditID]; !seen {
-			positions[event.AuditID] = len(writes)
-			writes = append(writes, Write{})
-		}
-		object := event.ObjectRef
-		writes[positions[event.AuditID]] = Write{
-			Time:        event.RequestReceivedTimestamp,
-			Verb:        event.Verb,
-			Resource:    object.Resource,
-			Subresource: object.Subresource,
-			Namespace:   object.Namespace,
-			Name:        object.Name,
-			URI:         event.RequestURI,
-			Code:        event.ResponseStatus.Code,
+		if object := event.ObjectRef; event.User.Username == user {
+			writes = append(writes, Write{event.Verb, object.Resource, object.Subresource, object.Namespace, object.Name})
 		}
 	}
 	return writes, nil

@@ -33,9 +33,6 @@ const (
 
 // Options choose what to start. The zero value starts everything.
 type Options struct {
-	// Dir holds the data, logs and kubeconfigs. By default it is a temporary
-	// folder, which Stop removes.
-	Dir string
 	// Users exist beside Admin, and may do nothing until RBAC lets them.
 	Users         []string
 	NoControllers bool
@@ -45,13 +42,12 @@ type Options struct {
 // ControlPlane is a running control plane. Starting and stopping its parts is
 // not safe for concurrent use.
 type ControlPlane struct {
-	dir       string
-	temporary bool
-	etcdURL   string
-	apiPort   string
-	caPEM     []byte
-	tokens    map[string]string
-	client    kubernetes.Interface
+	dir     string // temporary: it holds the data, logs and kubeconfigs
+	etcdURL string
+	apiPort string
+	caPEM   []byte
+	tokens  map[string]string
+	client  kubernetes.Interface
 
 	apiServer *process
 	others    []*process
@@ -60,7 +56,11 @@ type ControlPlane struct {
 // Start returns once the API server is ready. ctx bounds only the start: the
 // processes run until Stop, or on Linux until this process dies.
 func Start(ctx context.Context, options Options) (*ControlPlane, error) {
-	cp := &ControlPlane{dir: options.Dir, temporary: options.Dir == ""}
+	dir, err := os.MkdirTemp("", "fleettui-controlplane-")
+	if err != nil {
+		return nil, err
+	}
+	cp := &ControlPlane{dir: dir}
 	if err := cp.start(ctx, options); err != nil {
 		return nil, errors.Join(err, cp.Stop())
 	}
@@ -83,15 +83,6 @@ func ForTest(t testing.TB, options Options) *ControlPlane {
 }
 
 func (cp *ControlPlane) start(ctx context.Context, options Options) error {
-	var err error
-	if cp.temporary {
-		cp.dir, err = os.MkdirTemp("", "fleettui-controlplane-")
-	} else {
-		err = os.MkdirAll(cp.dir, 0o700)
-	}
-	if err != nil {
-		return err
-	}
 	ports, err := freePorts(3)
 	if err != nil {
 		return err
@@ -196,23 +187,14 @@ func (cp *ControlPlane) StopAPIServer() {
 	}
 }
 
-// RestartAPIServer kills the API server and starts it again.
-func (cp *ControlPlane) RestartAPIServer(ctx context.Context) error {
-	cp.StopAPIServer()
-	return cp.StartAPIServer(ctx)
-}
-
-// Stop kills every process and waits for it. It can be called twice.
+// Stop kills every process, waits for it, and removes the data. It can be called twice.
 func (cp *ControlPlane) Stop() error {
 	cp.StopAPIServer()
 	for _, p := range cp.others {
 		p.kill()
 	}
 	cp.others = nil
-	if cp.temporary {
-		return os.RemoveAll(cp.dir)
-	}
-	return nil
+	return os.RemoveAll(cp.dir)
 }
 
 // Client is Admin's client, with no rate limit.

@@ -34,7 +34,7 @@ func TestE2EUsersAuditAndRestart(t *testing.T) {
 	if _, err := nodes.Get(t.Context(), "a", metav1.GetOptions{}); err == nil {
 		t.Error("the stopped server answered")
 	}
-	if err := cp.RestartAPIServer(t.Context()); err != nil {
+	if err := cp.StartAPIServer(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := nodes.Get(t.Context(), "a", metav1.GetOptions{}); err != nil {

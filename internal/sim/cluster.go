@@ -5,8 +5,6 @@ import (
 	"context"
 	"crypto/ed25519"
 	"crypto/rand"
-	"crypto/x509"
-	"crypto/x509/pkix"
 	"encoding/pem"
 	"fmt"
 	"log/slog"
@@ -18,9 +16,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/cert"
 
 	"github.com/fleettui/fleettui/internal/sim/arm"
 	"github.com/fleettui/fleettui/internal/sim/karpenter"
@@ -48,7 +46,10 @@ func (c *cluster) start(ctx context.Context, scn scenario.Scenario, parallel int
 	if c.kubelet, err = kubelet.Start(ctx, c.client, kubelet.Options{AttachDelay: latency, DetachDelay: latency}); err != nil {
 		return err
 	}
-	if err := cmp.Or(c.publishJoinInfo(ctx), c.startKarpenter(ctx)); err != nil {
+	if err := c.publishJoinInfo(ctx); err != nil {
+		return err
+	}
+	if err := c.startKarpenter(ctx); err != nil {
 		return err
 	}
 	var boots errgroup.Group
@@ -98,19 +99,15 @@ func (c *cluster) has(kind scenario.Kind) bool {
 
 // publishJoinInfo gives the cluster what a kubeadm join needs. No TLS handshake ever checks the authority it names.
 func (c *cluster) publishJoinInfo(ctx context.Context) error {
-	public, private, err := ed25519.GenerateKey(rand.Reader)
+	_, key, err := ed25519.GenerateKey(rand.Reader)
 	if err != nil {
 		return err
 	}
-	authority := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "simulated"}, NotBefore: time.Now(), NotAfter: time.Now().AddDate(10, 0, 0),
-		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
-	}
-	certificate, err := x509.CreateCertificate(rand.Reader, authority, authority, public, private)
+	authority, err := cert.NewSelfSignedCACert(cert.Config{CommonName: "simulated"}, key)
 	if err != nil {
 		return err
 	}
-	return c.kubelet.PublishJoinInfo(ctx, c.config.Host, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}))
+	return c.kubelet.PublishJoinInfo(ctx, c.config.Host, pem.EncodeToMemory(&pem.Block{Type: cert.CertificateBlockType, Bytes: authority.Raw}))
 }
 
 func (c *cluster) startKarpenter(ctx context.Context) (err error) {
@@ -126,7 +123,7 @@ func (c *cluster) startKarpenter(ctx context.Context) (err error) {
 		}
 		err := c.karpenter.AddPool(ctx, karpenter.Pool{
 			Name:    p.Name,
-			Budgets: []karpenter.Budget{{Nodes: cmp.Or(p.DisruptionBudget, "10%")}},
+			Budgets: []karpenter.Budget{{Nodes: cmp.Or(p.DisruptionBudget, karpenter.DefaultBudget)}},
 			Replace: func(context.Context, karpenter.Claim) error { return c.cloud.Launch(c.spec.Name + "/" + p.Name) },
 			Terminate: func(ctx context.Context, claim karpenter.Claim) error {
 				return c.cloud.Terminate(ctx, strings.TrimPrefix(claim.ProviderID, "azure://"))
@@ -139,22 +136,7 @@ func (c *cluster) startKarpenter(ctx context.Context) (err error) {
 	return nil
 }
 
-// churn restarts a pod now and then, of a deployment that no budget guards.
-func (c *cluster) churn(ctx context.Context, random *mathrand.Rand) {
-	apps := slices.DeleteFunc(slices.Clone(c.spec.Workloads), func(w workload.Spec) bool {
-		return w.Budget != nil || cmp.Or(w.Kind, workload.Deployment) != workload.Deployment
-	})
-	for len(apps) > 0 && pause(ctx, c.spec.Churn) {
-		app := apps[random.IntN(len(apps))]
-		pods := c.client.CoreV1().Pods(cmp.Or(app.Namespace, metav1.NamespaceDefault))
-		list, err := pods.List(ctx, metav1.ListOptions{LabelSelector: "app=" + app.Name})
-		if err == nil && len(list.Items) > 0 {
-			err = pods.Delete(ctx, list.Items[random.IntN(len(list.Items))].Name, metav1.DeleteOptions{})
-		}
-		c.report(ctx, "restarting a pod", err)
-	}
-}
-
+// pause waits, and reports whether ctx has lasted.
 func pause(ctx context.Context, delay time.Duration) bool {
 	select {
 	case <-time.After(delay):

@@ -3,6 +3,8 @@ package sim
 import (
 	"bytes"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -139,4 +141,22 @@ func imageSource(id string) string {
 		return "community"
 	}
 	return "gallery"
+}
+
+const configHeading = "# Written by fleettui sim serve.\n"
+
+func writeConfig(path string, scn scenario.Scenario, cloud *arm.Cloud, endpoint, kubeconfig string) (err error) {
+	if kubeconfig != "" {
+		if kubeconfig, err = filepath.Abs(kubeconfig); err != nil {
+			return err
+		}
+	}
+	config, err := renderConfig(scn, cloud, endpoint, kubeconfig)
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(path+".tmp", append([]byte(configHeading), config...), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".tmp", path)
 }

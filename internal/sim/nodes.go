@@ -22,13 +22,14 @@ const (
 	retryDelay          = 250 * time.Millisecond
 )
 
-// The methods here make a cluster an arm.Kubernetes.
+// The exported methods here make a cluster an arm.Kubernetes.
 
+// boot gives a VM its Node through register, and its NodeClaim if it is Karpenter's.
 func (c *cluster) boot(ctx context.Context, host arm.Host, register func(context.Context, kubelet.Node) error) error {
 	host.Annotations[simulatedAnnotation] = "true"
 	node := kubelet.Node{
 		Name: host.Node, ProviderID: host.ProviderID, Labels: host.Labels, Annotations: host.Annotations,
-		GPUs: host.GPUs, KubeletVersion: host.Version, OSImage: "Ubuntu 22.04.5 LTS", InternalIP: host.IP,
+		GPUs: host.GPUs, KubeletVersion: host.Version, InternalIP: host.IP,
 		ReadyDelay: host.ReadyDelay, Since: host.Since, NeedsToken: host.NeedsToken, Token: host.Token,
 		Capacity: corev1.ResourceList{
 			corev1.ResourceCPU:    *resource.NewQuantity(int64(host.Cores), resource.DecimalSI),

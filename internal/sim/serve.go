@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,10 +13,10 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"sync"
 	"time"
 
 	"github.com/fleettui/fleettui/internal/sim/arm"
+	"github.com/fleettui/fleettui/internal/sim/karpenter"
 	"github.com/fleettui/fleettui/internal/sim/scenario"
 	"github.com/fleettui/fleettui/internal/sim/workload"
 )
@@ -138,10 +137,13 @@ func serve(ctx context.Context, options ServeOptions) error {
 	return context.Cause(ctx)
 }
 
-// takeOver clears an earlier run's Nodes from a real control plane, and starts the cluster on it.
+// takeOver clears an earlier run's Nodes and NodeClaims from a real control plane, and starts the cluster on it.
 func (c *cluster) takeOver(ctx context.Context, scn scenario.Scenario) error {
 	if err := c.removeOldNodes(ctx); err != nil {
 		return err
+	}
+	if err := karpenter.Clear(ctx, c.config); err != nil {
+		return fmt.Errorf("removing the NodeClaims and NodePools of an earlier run: %w", err)
 	}
 	if err := c.start(ctx, scn, parallelBoots); err != nil {
 		return err
@@ -169,39 +171,4 @@ func prepareDir(dir, configPath string) (*os.File, error) {
 		}
 	}
 	return os.OpenFile(filepath.Join(dir, "requests.jsonl"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-}
-
-const configHeading = "# Written by fleettui sim serve.\n"
-
-func writeConfig(path string, scn scenario.Scenario, cloud *arm.Cloud, endpoint, kubeconfig string) (err error) {
-	if kubeconfig != "" {
-		if kubeconfig, err = filepath.Abs(kubeconfig); err != nil {
-			return err
-		}
-	}
-	config, err := renderConfig(scn, cloud, endpoint, kubeconfig)
-	if err != nil {
-		return err
-	}
-	if err := os.WriteFile(path+".tmp", append([]byte(configHeading), config...), 0o600); err != nil {
-		return err
-	}
-	return os.Rename(path+".tmp", path)
-}
-
-// requestLog writes one line a request. A log with holes would mislead, so a failed write ends the run.
-type requestLog struct {
-	mu   sync.Mutex
-	file *os.File
-	fail func(error)
-}
-
-func (l *requestLog) append(request arm.Request) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	encoder := json.NewEncoder(l.file)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(request); err != nil {
-		l.fail(fmt.Errorf("writing the request log: %w", err))
-	}
 }

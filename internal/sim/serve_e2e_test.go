@@ -24,6 +24,7 @@ func TestE2EAKSRollsAPoolOnARealControlPlane(t *testing.T) {
 	if got := len(nodes(t, plane.Client(), "")); got != 9 {
 		t.Fatalf("got %d Nodes of every kind, want 9", got)
 	}
+	expectOnlyTheLastRunsClaims(t, kubeconfig, plane.Config(controlplane.Admin))
 
 	cfg, stop := serve(t, `
 azure: {createLatency: 200ms, deleteLatency: 200ms}

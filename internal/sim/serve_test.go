@@ -15,9 +15,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
 
 	"github.com/fleettui/fleettui/internal/config"
 	"github.com/fleettui/fleettui/internal/sim"
+	"github.com/fleettui/fleettui/internal/sim/karpenter"
 	"github.com/fleettui/fleettui/internal/sim/kubeapi"
 )
 
@@ -101,6 +104,28 @@ func TestServeReplacesTheNodesOfItsLastRun(t *testing.T) {
 		stop()
 		if got := len(nodes(t, api.Client(), "")); got != count {
 			t.Errorf("got %d Nodes, want %d", got, count)
+		}
+	}
+}
+
+func TestServeReplacesTheKarpenterObjectsOfItsLastRun(t *testing.T) {
+	api, kubeconfig := loopbackAPIServer(t)
+	expectOnlyTheLastRunsClaims(t, kubeconfig, api.AdminConfig())
+}
+
+func expectOnlyTheLastRunsClaims(t *testing.T, kubeconfig string, admin *rest.Config) {
+	t.Helper()
+	client, dir := must(dynamic.NewForConfig(admin)), t.TempDir()
+	for _, run := range []struct {
+		pool          string
+		pools, claims int
+	}{{"kind: karpenter, count: 3", 1, 3}, {"kind: karpenter, count: 2", 1, 2}, {"count: 1", 0, 0}} {
+		_, stop := serve(t, "clusters: [{name: a, context: lab, pools: [{name: auto, "+run.pool+"}]}]", dir, kubeconfig)
+		stop()
+		pools := must(client.Resource(karpenter.NodePools).List(t.Context(), metav1.ListOptions{})).Items
+		claims := must(client.Resource(karpenter.NodeClaims).List(t.Context(), metav1.ListOptions{})).Items
+		if len(pools) != run.pools || len(claims) != run.claims {
+			t.Errorf("with %s there are %d NodePools and %d NodeClaims", run.pool, len(pools), len(claims))
 		}
 	}
 }

@@ -27,8 +27,6 @@ const armHost = "127.0.0.1:1"
 
 // Options adjust a World. The zero value works.
 type Options struct {
-	// Log hears of what the stand-ins could not do. The default is to discard it.
-	Log *slog.Logger
 	// ForgetRequests keeps no request log, for a World that runs for long.
 	ForgetRequests bool
 }
@@ -66,14 +64,14 @@ func Start(ctx context.Context, scn scenario.Scenario, options Options) (*World,
 	}
 	ctx, w.stop = context.WithCancel(ctx)
 	w.hosts = router{armHost: memhttp.Transport(w.Cloud)}
-	if err := w.startClusters(ctx, scn, cmp.Or(options.Log, slog.New(slog.DiscardHandler))); err != nil {
+	if err := w.startClusters(ctx, scn); err != nil {
 		w.Close()
 		return nil, err
 	}
 	return w, nil
 }
 
-func (w *World) startClusters(ctx context.Context, scn scenario.Scenario, log *slog.Logger) (err error) {
+func (w *World) startClusters(ctx context.Context, scn scenario.Scenario) (err error) {
 	kubeconfig := clientcmdapi.NewConfig()
 	kubeconfig.AuthInfos["simulated"] = &clientcmdapi.AuthInfo{}
 	for _, spec := range scn.Clusters {
@@ -87,7 +85,7 @@ func (w *World) startClusters(ctx context.Context, scn scenario.Scenario, log *s
 		kubeconfig.Contexts[spec.Context] = &clientcmdapi.Context{Cluster: spec.Context, AuthInfo: "simulated"}
 		kubeconfig.CurrentContext = cmp.Or(kubeconfig.CurrentContext, spec.Context)
 
-		c := &cluster{spec: spec, cloud: w.Cloud, config: server.AdminConfig(), client: server.Client(), log: log}
+		c := &cluster{spec: spec, cloud: w.Cloud, config: server.AdminConfig(), client: server.Client(), log: slog.New(slog.DiscardHandler)}
 		w.clusters[spec.Name] = c
 		if err := server.Preload(kubelet.StartAtOnce, func() error { return c.start(ctx, scn, 1) }); err != nil {
 			return fmt.Errorf("cluster %s: %w", spec.Name, err)

@@ -163,15 +163,6 @@ var apiCases = []testCase{
 		must(c.pods.Patch(c.ctx, "a", types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), patch))
 		c.refused(http.StatusNotFound, errorOf(c.pods.Get(c.ctx, "a", get)))
 	}},
-	{"a pod is bound once", func(c *cluster) {
-		pod := c.barePod("a")
-		pod.Spec.NodeName, pod.Spec.SchedulerName = "", "by-hand"
-		must(c.pods.Create(c.ctx, pod, create))
-		binding := &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: "a"}, Target: corev1.ObjectReference{Name: c.boot(kubelet.Node{Name: "a"})}}
-		c.ok(c.pods.Bind(c.ctx, binding, create))
-		equal(c, "node", c.pod("a").Spec.NodeName, binding.Target.Name)
-		c.refused(http.StatusConflict, c.pods.Bind(c.ctx, binding, create))
-	}},
 	{"discovery, health and reviews", func(c *cluster) {
 		discovery := c.client.Discovery()
 		equal(c, "major version", must(discovery.ServerVersion()).Major, "1")

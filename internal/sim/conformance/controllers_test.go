@@ -44,7 +44,7 @@ var controllerCases = []testCase{
 		a := c.boot(kubelet.Node{Name: "a"})
 		old := &c.run(workload.Spec{Name: "db", Kind: workload.StatefulSet})[0]
 		b := c.boot(kubelet.Node{Name: "b", Labels: map[string]string{"new": "yes"}})
-		c.ok(c.kubelet.Drain(c.ctx, a, 0))
+		c.ok(c.drain(a, 0))
 		c.eventually("db-0 is ready on the other node", func() bool {
 			pods := c.podsOf("db")
 			return len(pods) == 1 && pods[0].Name == "db-0" && pods[0].UID != old.UID && pods[0].Spec.NodeName == b && podReady(&pods[0])

@@ -69,7 +69,7 @@ var kubeletCases = []testCase{
 	{"a reimaged node is a new node", func(c *cluster) {
 		old := c.node(c.boot(kubelet.Node{Name: "a"}))
 		agent := c.run(workload.Spec{Name: "agent", Kind: workload.DaemonSet})
-		c.ok(c.kubelet.Drain(c.ctx, old.Name, time.Minute))
+		c.ok(c.drain(old.Name, time.Minute))
 		c.ok(c.kubelet.Annotate(c.ctx, old.Name, "example.com/mark", "x"))
 		c.ok(c.kubelet.Reimage(c.ctx, kubelet.Node{Name: old.Name, Labels: old.Labels}))
 		node := c.node(old.Name)
@@ -85,7 +85,7 @@ var kubeletCases = []testCase{
 		name := c.boot(kubelet.Node{Name: "a"})
 		held := c.run(workload.Spec{Name: "solo", Budget: &workload.Budget{MinAvailable: "1"}})
 		free := c.run(workload.Spec{Name: "free"})
-		err := c.kubelet.Drain(c.ctx, name, patience)
+		err := c.drain(name, patience)
 		blocked, ok := errors.AsType[*kubelet.DrainError](err)
 		if !ok || blocked.Pod != held[0].Name || !apierrors.IsTooManyRequests(err) {
 			c.Fatalf("got %v, want a refusal for %s", err, held[0].Name)
@@ -105,7 +105,7 @@ var kubeletCases = []testCase{
 		equal(c, "volumes in the node's status", len(status.VolumesAttached)+len(status.VolumesInUse), 2)
 
 		b := c.boot(kubelet.Node{Name: "b"})
-		c.ok(c.kubelet.Drain(c.ctx, a, time.Minute))
+		c.ok(c.drain(a, time.Minute))
 		c.eventually("the pod is rescheduled", func() bool { pods := c.podsOf("db"); return len(pods) == 1 && pods[0].Spec.NodeName == b })
 		time.Sleep(patience)
 		equal(c, "attached during the hang", c.attachedTo(volume), a)
@@ -127,7 +127,7 @@ var kubeletCases = []testCase{
 			Spec:       storagev1.VolumeAttachmentSpec{Attacher: "disk.csi.azure.com", NodeName: a, Source: storagev1.VolumeAttachmentSource{PersistentVolumeName: &volume}},
 		}, create))
 		c.run(workload.Spec{Name: "bare", Kind: workload.Pod, Volume: &workload.Volume{}})
-		c.ok(c.kubelet.Drain(c.ctx, a, time.Minute))
+		c.ok(c.drain(a, time.Minute))
 		time.Sleep(patience)
 		equal(c, "attached to", c.attachedTo(volume), a)
 	}},

@@ -134,6 +134,13 @@ func (c *cluster) run(spec workload.Spec) []corev1.Pod {
 	return c.podsOf(spec.Name)
 }
 
+// drain cordons a node and evicts its pods, as AKS does in an upgrade.
+func (c *cluster) drain(node string, timeout time.Duration) error {
+	c.Helper()
+	c.ok(c.kubelet.Cordon(c.ctx, node, true))
+	return c.kubelet.Evict(c.ctx, node, timeout)
+}
+
 func (c *cluster) podsOf(app string) []corev1.Pod {
 	return must(c.pods.List(c.ctx, metav1.ListOptions{LabelSelector: "app=" + app})).Items
 }

@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/rest"
 )
 
 var (
@@ -45,12 +44,8 @@ const definitionTemplate = `{
 	}
 }`
 
-// Install defines NodeClaims and NodePools, with no schema, and returns once both are served.
-func Install(ctx context.Context, config *rest.Config) error {
-	client, err := dynamic.NewForConfig(config)
-	if err != nil {
-		return err
-	}
+// install defines NodeClaims and NodePools, with no schema, and returns once both are served.
+func install(ctx context.Context, client dynamic.Interface) error {
 	for _, kind := range []string{"NodeClaim", "NodePool"} {
 		if err := define(ctx, client, kind); err != nil {
 			return fmt.Errorf("defining Karpenter's %s: %w", kind, err)

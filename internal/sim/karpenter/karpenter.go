@@ -29,6 +29,8 @@ import (
 const PoolLabel = "karpenter.sh/nodepool"
 
 const (
+	// simulatedLabel marks what a Controller made.
+	simulatedLabel       = "sim.fleettui.dev/simulated"
 	terminationFinalizer = "karpenter.sh/termination"
 	retryInterval        = 10 * time.Second
 )
@@ -39,7 +41,7 @@ var disruptedTaint = corev1.Taint{Key: "karpenter.sh/disrupted", Effect: corev1.
 // may block, and each is called again every ten seconds until it succeeds.
 type Pool struct {
 	Name    string
-	Budgets []Budget // default: 10% of the nodes
+	Budgets []Budget // default: DefaultBudget
 	// Terminate deletes the VM of a claim whose node has been drained.
 	Terminate func(context.Context, Claim) error
 	// Replace makes a machine in place of a deleted claim's, and calls AddClaim
@@ -49,13 +51,12 @@ type Pool struct {
 
 // Claim is one machine of a pool.
 type Claim struct {
-	Name        string
-	Pool        string
-	NodeName    string // empty until the machine has joined
-	ProviderID  string
-	ImageID     string
-	Labels      map[string]string
-	Annotations map[string]string
+	Name       string
+	Pool       string
+	NodeName   string // empty until the machine has joined
+	ProviderID string
+	ImageID    string
+	Labels     map[string]string
 	// Drifted is the reason, such as "ImageDrift", if the machine is out of date.
 	Drifted string
 }
@@ -72,13 +73,13 @@ type Controller struct {
 	retired map[string]bool // claims whose delete has been seen
 }
 
-// Start calls Install, and then serves NodeClaim deletes until ctx ends.
+// Start defines Karpenter's resources, and then serves NodeClaim deletes until ctx ends.
 func Start(ctx context.Context, config *rest.Config, nodes *kubelet.Kubelet) (*Controller, error) {
-	if err := Install(ctx, config); err != nil {
-		return nil, err
-	}
 	client, err := dynamic.NewForConfig(config)
 	if err != nil {
+		return nil, err
+	}
+	if err := install(ctx, client); err != nil {
 		return nil, err
 	}
 	c := &Controller{client: client, kubelet: nodes, pools: map[string]Pool{}, claims: map[string]Claim{}, retired: map[string]bool{}}
@@ -179,13 +180,40 @@ func (c *Controller) terminate(ctx context.Context, pool Pool, claim Claim) {
 	if claim.NodeName != "" {
 		persist(ctx, func() error { return c.kubelet.Remove(ctx, claim.NodeName) })
 	}
-	persist(ctx, func() error {
-		_, err := c.client.Resource(NodeClaims).Patch(ctx, claim.Name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
-		if apierrors.IsNotFound(err) {
-			return nil
-		}
+	persist(ctx, func() error { return dropFinalizers(ctx, c.client.Resource(NodeClaims), claim.Name) })
+}
+
+func dropFinalizers(ctx context.Context, resource dynamic.ResourceInterface, name string) error {
+	_, err := resource.Patch(ctx, name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+// Clear deletes the NodeClaims and NodePools that an earlier Controller left, and no others.
+func Clear(ctx context.Context, config *rest.Config) error {
+	client, err := dynamic.NewForConfig(config)
+	if err != nil {
 		return err
-	})
+	}
+	for _, resource := range []dynamic.ResourceInterface{client.Resource(NodeClaims), client.Resource(NodePools)} {
+		left, err := resource.List(ctx, metav1.ListOptions{LabelSelector: simulatedLabel})
+		if apierrors.IsNotFound(err) { // The resource was never defined.
+			continue
+		} else if err != nil {
+			return err
+		}
+		for _, obj := range left.Items {
+			if err := resource.Delete(ctx, obj.GetName(), metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
+				return err
+			}
+			if err := dropFinalizers(ctx, resource, obj.GetName()); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // persist repeats step until it succeeds. Once ctx has ended, it does nothing.

@@ -7,13 +7,16 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
+// DefaultBudget is the share of its nodes that Karpenter lets a NodePool disrupt at once.
+const DefaultBudget = "10%"
+
 // Budget is one of a NodePool's disruption budgets. Nothing here enforces it:
 // like Karpenter, the stand-in honours every delete.
 type Budget struct {
-	Nodes    string   `json:"nodes"              yaml:"nodes"`
-	Reasons  []string `json:"reasons,omitempty"  yaml:"reasons,omitempty"`
-	Schedule string   `json:"schedule,omitempty" yaml:"schedule,omitempty"`
-	Duration string   `json:"duration,omitempty" yaml:"duration,omitempty"`
+	Nodes    string   `json:"nodes"`
+	Reasons  []string `json:"reasons,omitempty"`
+	Schedule string   `json:"schedule,omitempty"`
+	Duration string   `json:"duration,omitempty"`
 }
 
 type nodeClassRef struct {
@@ -57,7 +60,7 @@ func (p Pool) object() (*unstructured.Unstructured, error) {
 	pool.Spec.Template.Spec = defaultClaimSpec
 	pool.Spec.Disruption.Budgets = p.Budgets
 	if len(p.Budgets) == 0 {
-		pool.Spec.Disruption.Budgets = []Budget{{Nodes: "10%"}}
+		pool.Spec.Disruption.Budgets = []Budget{{Nodes: DefaultBudget}}
 	}
 	return untyped("NodePool", pool)
 }
@@ -65,10 +68,9 @@ func (p Pool) object() (*unstructured.Unstructured, error) {
 func (c Claim) object() (*unstructured.Unstructured, error) {
 	return untyped("NodeClaim", &nodeClaim{
 		ObjectMeta: metav1.ObjectMeta{
-			Name:        c.Name,
-			Labels:      labels.Merge(c.Labels, labels.Set{PoolLabel: c.Pool}),
-			Annotations: c.Annotations,
-			Finalizers:  []string{terminationFinalizer},
+			Name:       c.Name,
+			Labels:     labels.Merge(c.Labels, labels.Set{PoolLabel: c.Pool}),
+			Finalizers: []string{terminationFinalizer},
 		},
 		Spec: defaultClaimSpec,
 	})
@@ -100,5 +102,6 @@ func untyped[T nodePool | nodeClaim](kind string, obj *T) (*unstructured.Unstruc
 	}
 	converted := &unstructured.Unstructured{Object: fields}
 	converted.SetGroupVersionKind(groupVersion.WithKind(kind))
+	converted.SetLabels(labels.Merge(converted.GetLabels(), labels.Set{simulatedLabel: "true"}))
 	return converted, nil
 }

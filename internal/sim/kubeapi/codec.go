@@ -75,8 +75,8 @@ func writeObject(w http.ResponseWriter, c *call, code int, obj runtime.Object) e
 var statusType = metav1.TypeMeta{Kind: "Status", APIVersion: "v1"}
 
 func statusOf(err error) *metav1.Status {
-	var known apierrors.APIStatus
-	if !errors.As(err, &known) {
+	known, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok {
 		known = apierrors.NewInternalError(err)
 	}
 	status := known.Status()

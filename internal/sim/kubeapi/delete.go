@@ -2,7 +2,6 @@ package kubeapi
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -46,8 +45,8 @@ func (s *Server) delete(c *call) (runtime.Object, error) {
 	if err := checkPreconditions(c.res, obj, options.Preconditions); err != nil || c.DryRun {
 		return obj, err
 	}
-	if policy := options.PropagationPolicy; policy != nil && *policy == metav1.DeletePropagationOrphan {
-		s.orphanDependents(obj)
+	if policy := options.PropagationPolicy; policy != nil && *policy != metav1.DeletePropagationBackground {
+		return nil, apierrors.NewBadRequest("the simulator deletes dependents only in the background")
 	}
 	return s.remove(c.res, obj, options.GracePeriodSeconds), nil
 }
@@ -109,12 +108,4 @@ func gracePeriod(obj object, requested *int64) int64 {
 // released reports whether nothing holds a terminating object any longer.
 func released(obj object) bool {
 	return obj.GetDeletionTimestamp() != nil && *obj.GetDeletionGracePeriodSeconds() == 0 && len(obj.GetFinalizers()) == 0
-}
-
-func (s *Server) orphanDependents(owner object) {
-	for _, r := range s.dependentsOf(owner) {
-		orphan := clone(s.get(r.res, r.key))
-		orphan.SetOwnerReferences(slices.DeleteFunc(orphan.GetOwnerReferences(), func(o metav1.OwnerReference) bool { return o.UID == owner.GetUID() }))
-		s.put(r.res, orphan)
-	}
 }

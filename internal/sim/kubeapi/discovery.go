@@ -74,9 +74,7 @@ func (r *resource) describe() []metav1.APIResource {
 		described = append(described, metav1.APIResource{Name: r.name + "/status", Namespaced: r.namespaced, Kind: r.kind, Verbs: metav1.Verbs{"get", "patch", "update"}})
 	}
 	if r == pods {
-		described = append(described,
-			metav1.APIResource{Name: "pods/binding", Namespaced: true, Kind: "Binding", Verbs: create},
-			metav1.APIResource{Name: "pods/eviction", Namespaced: true, Group: "policy", Version: "v1", Kind: "Eviction", Verbs: create})
+		described = append(described, metav1.APIResource{Name: "pods/eviction", Namespaced: true, Group: "policy", Version: "v1", Kind: "Eviction", Verbs: create})
 	}
 	return described
 }

@@ -7,10 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
-	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime"
 )
 
 // Outage is how the server is failing.
@@ -152,7 +149,7 @@ func (s *Server) admit(c *call) error {
 			scope = fmt.Sprintf("in the namespace %q", c.Namespace)
 		}
 		return apierrors.NewForbidden(c.res.groupResource(), c.Name, fmt.Errorf("User %q cannot %s resource %q in API group %q %s", //nolint:staticcheck // The real server's words.
-			s.options.User, c.Verb, rbacName(c.Resource, c.Subresource), c.res.group, scope))
+			userName, c.Verb, rbacName(c.Resource, c.Subresource), c.res.group, scope))
 	}
 	if hook != nil {
 		return hook(c.Request)
@@ -181,20 +178,4 @@ func (f *faults) denies(verb, resource, subresource string) bool {
 
 func rbacName(resource, subresource string) string {
 	return strings.TrimSuffix(resource+"/"+subresource, "/")
-}
-
-// review tells a client who it is, or whether it may do something.
-func (s *Server) review(c *call) (runtime.Object, error) {
-	obj, err := c.object()
-	switch review := obj.(type) {
-	case *authenticationv1.SelfSubjectReview:
-		review.Status.UserInfo = authenticationv1.UserInfo{Username: s.options.User, Groups: []string{"system:authenticated"}}
-		if c.admin {
-			review.Status.UserInfo.Username = "admin"
-		}
-	case *authorizationv1.SelfSubjectAccessReview:
-		asked := review.Spec.ResourceAttributes
-		review.Status.Allowed = c.admin || asked == nil || !s.faults.denies(asked.Verb, asked.Resource, asked.Subresource)
-	}
-	return obj, err
 }

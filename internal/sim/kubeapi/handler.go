@@ -100,13 +100,8 @@ func (s *Server) execute(c *call) (runtime.Object, error) {
 	if c.res.virtual && c.Verb == "create" {
 		return s.review(c)
 	}
-	if c.res == pods && c.Verb == "create" {
-		switch c.Subresource {
-		case "eviction":
-			return s.evict(c)
-		case "binding":
-			return s.bind(c)
-		}
+	if c.res == pods && c.Verb == "create" && c.Subresource == "eviction" {
+		return s.evict(c)
 	}
 	if c.Subresource != "" && (c.Subresource != "status" || !c.res.status) {
 		return nil, errNoRoute

@@ -2,14 +2,10 @@ package kubeapi
 
 import (
 	"fmt"
-	"net/http"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	resourcehelper "k8s.io/component-helpers/resource"
@@ -236,25 +232,4 @@ func untolerated(node *corev1.Node, tolerations []corev1.Toleration, effect core
 
 func tolerates(tolerations []corev1.Toleration, taint *corev1.Taint) bool {
 	return corev1helpers.TolerationsTolerateTaint(klog.Logger{}, tolerations, taint, false)
-}
-
-// bind serves the binding subresource.
-func (s *Server) bind(c *call) (runtime.Object, error) {
-	binding := &corev1.Binding{}
-	if err := c.decode(binding); err != nil {
-		return nil, err
-	}
-	obj, err := s.find(pods, c.key())
-	if err != nil {
-		return nil, err
-	}
-	pod := clone(obj.(*corev1.Pod))
-	if pod.Spec.NodeName != "" {
-		return nil, apierrors.NewConflict(schema.GroupResource{Resource: "pods/binding"}, pod.Name, fmt.Errorf("pod %s is already assigned to node %q", pod.Name, pod.Spec.NodeName))
-	}
-	if !c.DryRun {
-		s.assign(pod, binding.Target.Name)
-		s.put(pods, pod)
-	}
-	return success(http.StatusCreated), nil
 }

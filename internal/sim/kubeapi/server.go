@@ -7,8 +7,8 @@
 // consequences. The real control plane is the authority on behaviour, and
 // package conformance holds the two together.
 //
-// Left out: server-side apply, table output, admission, the Job controller, and
-// scheduling by pod affinity or topology spread. RBAC objects are only stored.
+// Left out: server-side apply, table output, admission, bindings, the Job controller,
+// and scheduling by pod affinity or topology spread. RBAC objects are only stored.
 package kubeapi
 
 import (
@@ -40,8 +40,6 @@ type Options struct {
 	Version string
 	// Seed, together with Host, fixes generated names and UIDs.
 	Seed uint64
-	// User is the name under which clients of Config are known.
-	User string
 }
 
 // Server is one cluster's control plane.
@@ -70,7 +68,6 @@ type Server struct {
 func New(ctx context.Context, options Options) *Server {
 	options.Host = cmp.Or(options.Host, "https://kubernetes.invalid")
 	options.Version = cmp.Or(options.Version, "v1.34.3")
-	options.User = cmp.Or(options.User, "operator")
 	host := fnv.New64a()
 	_, _ = host.Write([]byte(options.Host))
 

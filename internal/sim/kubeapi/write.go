@@ -24,11 +24,11 @@ func (c *call) object() (object, error) {
 	if err := c.decode(obj); err != nil {
 		return nil, err
 	}
-	return obj, c.claim(obj)
+	return obj, c.matchPath(obj)
 }
 
-// claim checks that obj is the one that the request's path names.
-func (c *call) claim(obj object) error {
+// matchPath checks that obj is the one that the request's path names, and gives it that namespace and kind.
+func (c *call) matchPath(obj object) error {
 	if c.Name != "" && obj.GetName() != c.Name {
 		return apierrors.NewBadRequest(fmt.Sprintf("the name of the object (%s) does not match the name on the URL (%s)", obj.GetName(), c.Name))
 	}
@@ -119,7 +119,7 @@ func (s *Server) patch(c *call) (runtime.Object, error) {
 	if err := json.Unmarshal(patched, obj); err != nil {
 		return nil, invalid(c.res, current, field.Invalid(field.NewPath("patch"), string(c.body), err.Error()))
 	}
-	if err := c.claim(obj); err != nil {
+	if err := c.matchPath(obj); err != nil {
 		return nil, err
 	}
 	return s.replace(c, current, obj)

@@ -37,12 +37,6 @@ func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	served, hangUp := context.WithCancel(context.Background())
 	inbound := req.Clone(served)
 	inbound.Header = canonical(req.Header)
-	inbound.Header = http.Header{} // a server sees canonical names, however the client spelled them
-	for name, values := range req.Header {
-		for _, value := range values {
-			inbound.Header.Add(name, value)
-		}
-	}
 	inbound.Body = io.NopCloser(bytes.NewReader(body))
 	inbound.ContentLength = int64(len(body))
 	inbound.RequestURI = req.URL.RequestURI()

@@ -36,15 +36,6 @@ func (e *DrainError) Unwrap() error { return e.Cause }
 
 var errStillTerminating = errors.New("the pod is still terminating")
 
-// Drain cordons a Node and then calls Evict, as AKS does in an upgrade. The
-// cordon stays, whatever the outcome.
-func (k *Kubelet) Drain(ctx context.Context, name string, timeout time.Duration) error {
-	if err := k.Cordon(ctx, name, true); err != nil {
-		return err
-	}
-	return k.Evict(ctx, name, timeout)
-}
-
 // Evict evicts all of a Node's pods but those of DaemonSets and mirror pods,
 // and returns once they are gone. It gives up with a *DrainError after timeout,
 // unless that is zero. Each pod that a budget holds back gets a warning event.
