@@ -38,7 +38,8 @@ type trial struct {
 	request  func(r *rig.Rig) ops.Request
 	most     int // machines in Azure at any instant
 	end      int
-	cordoned int
+	byHand   int    // Nodes that a person cordons beforehand
+	cordoned int    // Nodes that end with a kept cordon
 	label    string // every Node and VM ends with it
 	rolled   bool   // every machine ends up to date
 	evict    bool   // Azure takes a spot machine back meanwhile
@@ -67,6 +68,10 @@ var trials = []trial{
 		request: func(r *rig.Rig) ops.Request { return ops.DeleteRequest{Machines: first(r, 1)} }},
 	{name: "drain", kinds: []string{"aks-scaleset", "karpenter", "foreign"}, most: size, end: size, cordoned: 2,
 		request: func(r *rig.Rig) ops.Request { return ops.DrainRequest{Machines: first(r, 2)} }},
+	{name: "cordon", kinds: []string{"aks-scaleset"}, most: size, end: size, cordoned: 2,
+		request: func(r *rig.Rig) ops.Request { return ops.CordonRequest{Machines: first(r, 2)} }},
+	{name: "uncordon", kinds: []string{"aks-scaleset"}, most: size, end: size, byHand: 2,
+		request: func(r *rig.Rig) ops.Request { return ops.UncordonRequest{Machines: first(r, 2)} }},
 	{name: "sweep", kinds: []string{"karpenter"}, most: size, end: size,
 		request: func(*rig.Rig) ops.Request { return ops.SweepRequest{} }},
 	{name: "sync", kinds: declared, most: size, end: size, label: "team",
@@ -120,8 +125,16 @@ func TestChaos(t *testing.T) {
 	}
 }
 
+// prepare sets the world up, and returns the job's request.
+func (tr trial) prepare(t *testing.T, r *rig.Rig) ops.Request {
+	for _, vm := range r.World.VMs(pool)[:tr.byHand] {
+		rig.Must(t, r.World.Kubelet(cluster).Cordon(t.Context(), vm.Node, true))
+	}
+	return tr.request(r)
+}
+
 func (tr trial) run(t *testing.T, r *rig.Rig, d *dice, met *tally) {
-	plan, peak := r.Plan(tr.request(r)), 0
+	plan, peak := r.Plan(tr.prepare(t, r)), 0
 	r.World.Observe(func(truth arm.Truth) { peak = max(peak, truth.Pool(pool).InAzure) })
 	calm := storm(t, r, d, met)
 	if d.percent(50) {

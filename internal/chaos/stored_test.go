@@ -35,7 +35,7 @@ func (tr trial) checkStored(t *testing.T, kind string) {
 	name := tr.name + "-" + kind + ".jsonl"
 	current := filepath.Join("testdata", "journals", "v"+strconv.Itoa(ops.JournalVersion), name)
 	if _, err := os.Stat(current); errors.Is(err, fs.ErrNotExist) && *record {
-		rig.Run(t, world, func(t *testing.T, r *rig.Rig) { copyJournal(t, r.Succeed(tr.request(r)).Journal, current, false) })
+		rig.Run(t, world, func(t *testing.T, r *rig.Rig) { copyJournal(t, r.Succeed(tr.prepare(t, r)).Journal, current, false) })
 	}
 	stored, err := filepath.Glob(filepath.Join("testdata", "journals", "v*", name))
 	if rig.Must(t, err); len(stored) == 0 {
@@ -44,7 +44,7 @@ func (tr trial) checkStored(t *testing.T, kind string) {
 	for _, path := range stored {
 		t.Run(path, func(t *testing.T) {
 			rig.Run(t, world, func(t *testing.T, r *rig.Rig) {
-				tr.request(r) // which may edit the config
+				tr.prepare(t, r)
 				jobs := filepath.Join(r.Options.StateDir, "jobs")
 				copyJournal(t, path, filepath.Join(jobs, "whole.jsonl"), false)
 				r.Expect(r.Status("whole"), ops.StateSucceeded)
