@@ -7,8 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"time"
-
-	"github.com/gofrs/flock"
 )
 
 const (
@@ -24,6 +22,7 @@ func (e *Engine) Send(ctx context.Context, id string, control Control) error {
 	if err != nil {
 		return err
 	}
+	// These two need a process to run the job. The other controls only have to reach its journal.
 	runs := control.Verb == VerbResume || control.Verb == VerbCancel
 	switch {
 	case status.State.Final() && runs:
@@ -124,29 +123,4 @@ func (e *Engine) post(ctx context.Context, id string, control Control) (bool, er
 		return true, nil
 	}
 	return false, err
-}
-
-func (e *Engine) local(id string) *run {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return e.runs[id]
-}
-
-// open reads the journal of a job whose lock this process has.
-func (e *Engine) open(id string, lock *flock.Flock) (*run, error) {
-	journal, err := openJournal(e.folder.journal(id))
-	if err != nil {
-		return nil, err
-	}
-	header := journal.history.header
-	r := &run{
-		engine: e, ctx: e.ctx, definition: e.definitions[header.Plan.Kind], header: header, lock: lock, journal: journal,
-		board: newBoard(e.changed.signal), undoing: journal.history.cancelling, leases: map[leaseKey]*heldLease{},
-		closed: make(chan struct{}),
-	}
-	r.root = &Job{Env: e.env, run: r}
-	if last := journal.history.last.Progress; last != nil {
-		r.board.done = last.Done
-	}
-	return r, nil
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"sync"
+
+	"github.com/gofrs/flock"
 )
 
 var errReadOnly = Refuse("", "fleettui is in read-only mode", "start it without --readonly, and without readonly in the config")
@@ -144,4 +146,29 @@ func (e *Engine) Shutdown() []string {
 		}
 	}
 	return interrupted
+}
+
+func (e *Engine) local(id string) *run {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.runs[id]
+}
+
+// open reads the journal of a job whose lock this process has.
+func (e *Engine) open(id string, lock *flock.Flock) (*run, error) {
+	journal, err := openJournal(e.folder.journal(id))
+	if err != nil {
+		return nil, err
+	}
+	header := journal.history.header
+	r := &run{
+		engine: e, ctx: e.ctx, definition: e.definitions[header.Plan.Kind], header: header, lock: lock, journal: journal,
+		board: newBoard(e.changed.signal), undoing: journal.history.cancelling, leases: map[leaseKey]*heldLease{},
+		closed: make(chan struct{}),
+	}
+	r.root = &Job{Env: e.env, run: r}
+	if last := journal.history.last.Progress; last != nil {
+		r.board.done = last.Done
+	}
+	return r, nil
 }

@@ -2,7 +2,6 @@ package ops
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/fleettui/fleettui/model"
@@ -62,53 +61,5 @@ func (e *Env) NeedAzure() error {
 	return nil
 }
 
-// Pick is the chosen machines of one pool.
-type Pick struct {
-	Pool     *model.Pool
-	Machines []*model.Machine
-}
-
-// PickMachines finds machines by name, drops repeats and groups them by pool.
-func (e *Env) PickMachines(names []string) ([]Pick, error) {
-	if len(names) == 0 {
-		return nil, Usagef("name at least one machine; `fleettui get machines` lists them")
-	}
-	snapshot := e.Fleet.Snapshot()
-	var picks []Pick
-	for _, name := range names {
-		machine, pool, err := snapshot.FindMachine(name)
-		if err != nil {
-			return nil, err
-		}
-		at := slices.IndexFunc(picks, func(p Pick) bool { return p.Pool == pool })
-		if at < 0 {
-			at, picks = len(picks), append(picks, Pick{Pool: pool})
-		}
-		if !slices.Contains(picks[at].Machines, machine) {
-			picks[at].Machines = append(picks[at].Machines, machine)
-		}
-	}
-	return picks, nil
-}
-
 // Jobs lists the jobs whose journals are on this machine.
 func (e *Env) Jobs() Listing { return e.engine.Jobs() }
-
-// CheckKind refuses an action on a pool whose owner does not allow it, and says how it is done instead.
-func CheckKind(pool model.PoolRef, action Kind) error {
-	adds := action == KindCreate || action == KindScale
-	switch {
-	case pool.Kind == model.KindForeign:
-		return Refuse("pool "+pool.String(), fmt.Sprintf("its owner is %s, so fleettui does not %s its machines", pool.Owner, action),
-			"make the change through its owner; cordon and drain work here")
-	case pool.Kind == model.KindKarpenter && (adds || action == KindSync):
-		return Refuse("pool "+pool.String(), "Karpenter owns it, and makes machines for pods that are pending",
-			"edit its NodePool (spec.replicas for a static one) or scale the workload")
-	case pool.Kind.RolledByAKS() && action == KindSync:
-		return Refuse("pool "+pool.String(), "AKS owns its labels, taints and tags", "change them with az aks nodepool update")
-	case pool.Undeclared() && action != KindDelete:
-		return Refuse("pool "+pool.String(), fmt.Sprintf("a pool of kind %s takes its template from the config, which does not declare it", pool.Kind),
-			"add it under clusters[].pools; docs/config.md has an example")
-	}
-	return nil
-}

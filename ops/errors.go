@@ -3,6 +3,7 @@ package ops
 import (
 	"errors"
 	"fmt"
+	"runtime/debug"
 )
 
 // UsageError is a request that makes no sense as it stands.
@@ -29,4 +30,25 @@ func Refuse(subject, problem, remedy string) error {
 func IsRefusal(err error) bool {
 	_, refused := errors.AsType[*Refusal](err)
 	return refused
+}
+
+// Safely turns a panic into an error. Every goroutine that a job starts runs
+// through it, since a panic there would leave the terminal raw.
+func Safely(work func() error) func() error {
+	return func() (err error) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				err = fmt.Errorf("internal error, please report it: %v\n%s", cause, debug.Stack())
+			}
+		}()
+		return work()
+	}
+}
+
+// Refusing makes a Refusal of an error that is not one yet.
+func Refusing(err error) error {
+	if err == nil || IsRefusal(err) {
+		return err
+	}
+	return Refuse("", err.Error(), "")
 }

@@ -1,8 +1,6 @@
 package ops
 
 import (
-	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,11 +13,7 @@ import (
 	"github.com/gofrs/flock"
 )
 
-const (
-	privateFile   = 0o600
-	privateFolder = 0o700
-	journalSuffix = ".jsonl"
-)
+const journalSuffix = ".jsonl"
 
 // folder is where the jobs of one state directory live. Beside the journals,
 // run/ holds what only matters while a job runs: its lock, its progress and
@@ -103,63 +97,5 @@ func (f folder) collect(id string, receive func(Control) error) {
 		if readJSON(path, &control) == nil && receive(control) == nil {
 			_ = os.Remove(path)
 		}
-	}
-}
-
-func readJSON[T any](path string, into *T) error {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(data, into)
-}
-
-// replaceFile writes a private file so that a reader sees the old content or the new.
-func replaceFile(path string, data []byte, durable bool) error {
-	dir := filepath.Dir(path)
-	if err := os.MkdirAll(dir, privateFolder); err != nil {
-		return err
-	}
-	temp, err := os.CreateTemp(dir, ".*.tmp")
-	if err != nil {
-		return err
-	}
-	_, err = temp.Write(data)
-	if err == nil && durable {
-		err = temp.Sync()
-	}
-	if err = errors.Join(err, temp.Close()); err == nil {
-		err = os.Rename(temp.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(temp.Name())
-		return err
-	}
-	if durable {
-		syncFolder(dir)
-	}
-	return nil
-}
-
-// syncFolder makes a new name durable where the platform can sync a folder.
-func syncFolder(path string) {
-	if dir, err := os.Open(path); err == nil {
-		_ = dir.Sync()
-		_ = dir.Close()
-	}
-}
-
-// Token is n random lower-case letters and digits.
-func Token(n int) string { return strings.ToLower(rand.Text()[:n]) }
-
-// Sleep waits for d, or for ctx to end.
-func Sleep(ctx context.Context, d time.Duration) error {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-timer.C:
-		return nil
 	}
 }

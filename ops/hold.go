@@ -45,6 +45,7 @@ func (j *Job) Release(cause string) {
 // Frozen reports whether this scope's writes are held back. Deadlines should not run meanwhile.
 func (j *Job) Frozen() bool { return j.frozen(false) }
 
+// frozen can leave out the freezes of retry loops; see thawed.
 func (j *Job) frozen(exceptRetries bool) bool {
 	b := j.run.board
 	b.mu.Lock()

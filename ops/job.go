@@ -2,7 +2,6 @@ package ops
 
 import (
 	"fmt"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -105,17 +104,4 @@ func (j *Job) Unclaim(ids ...model.ID) error {
 		}
 	}
 	return nil
-}
-
-// Safely turns a panic into an error. Every goroutine that a job starts runs
-// through it, since a panic there would leave the terminal raw.
-func Safely(work func() error) func() error {
-	return func() (err error) {
-		defer func() {
-			if cause := recover(); cause != nil {
-				err = fmt.Errorf("internal error, please report it: %v\n%s", cause, debug.Stack())
-			}
-		}()
-		return work()
-	}
 }

@@ -113,14 +113,6 @@ func checkRecordable(ctx context.Context, cluster Cluster, kind Kind, pool model
 	return Refuse("missing permission", strings.Join(names, ", "), "have it granted; examples/rbac/operator.yaml has the roles")
 }
 
-// Refusing makes a Refusal of an error that is not one yet.
-func Refusing(err error) error {
-	if err == nil || IsRefusal(err) {
-		return err
-	}
-	return Refuse("", err.Error(), "")
-}
-
 func (e *Engine) identities(ctx context.Context, plan *Plan) []string {
 	ctx, cancel := context.WithTimeout(ctx, identityTimeout)
 	defer cancel()

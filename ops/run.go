@@ -22,7 +22,8 @@ var (
 	errRunEnded   = errors.New("the job has just ended")
 )
 
-// run is a job while this process has it.
+// run is a job while this process has it. It makes one attempt after another: each is a call
+// of the kind's Run or Undo, and a pause, a resume or a cancel ends it and starts the next.
 type run struct {
 	engine     *Engine
 	ctx        context.Context
@@ -97,6 +98,7 @@ func (r *run) verdict(err, cause error, undid bool) (end StateChange, over bool)
 	return end, true
 }
 
+// rest takes the place of an attempt while the job is paused.
 func (r *run) rest(ctx context.Context, woken <-chan struct{}) error {
 	if err := r.enter(StateChange{State: StatePaused}); err != nil {
 		return err

@@ -1,6 +1,10 @@
 package ops
 
-import "sync"
+import (
+	"context"
+	"sync"
+	"time"
+)
 
 // broadcast wakes everyone who is waiting when it is signalled.
 type broadcast struct {
@@ -24,5 +28,17 @@ func (b *broadcast) signal() {
 	if b.waiting != nil {
 		close(b.waiting)
 		b.waiting = nil
+	}
+}
+
+// Sleep waits for d, or for ctx to end.
+func Sleep(ctx context.Context, d time.Duration) error {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-timer.C:
+		return nil
 	}
 }

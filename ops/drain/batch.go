@@ -6,16 +6,12 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 )
-
-// settleLimit bounds the wait, before a node's drain, for workloads that it shares with the nodes before it.
-const settleLimit = 2 * time.Minute
 
 // Task is one machine of a Batch.
 type Task struct {
@@ -44,6 +40,7 @@ func BoundBatch(plan *ops.Plan, options ops.DrainOptions, machines int) {
 	}
 }
 
+// taskEvent says that a task has finished its drain, or has ended.
 type taskEvent struct {
 	task    *Task
 	drained bool // the slot is free, and the task goes on
@@ -86,6 +83,7 @@ func Batch(ctx context.Context, tasks []*Task) (Outcome, error) {
 	return b.outcome, errors.Join(b.failures...)
 }
 
+// batch is the state of one Batch. Only its loop touches it.
 type batch struct {
 	first    *Drainer
 	queue    []*Task
@@ -206,33 +204,4 @@ func (t *Task) work(ctx context.Context, drained func()) error {
 	}
 	drained()
 	return t.Finish(ctx, result)
-}
-
-// settle holds a node's drain while a workload with a pod on it has not yet
-// recovered from another node's, so that replicas with no budget do not all go at once.
-func (d *Drainer) settle(ctx context.Context, machine model.MachineRef) error {
-	if d.Skipped(machine) {
-		return ErrSkipped
-	}
-	pods := d.cluster.CachedPodsOn(machine.Node)
-	var shared []Workload
-	for uid, workloads := range displacedFact.All(d.job) {
-		if uid == machine.NodeUID {
-			return nil // its drain has begun
-		}
-		for _, workload := range workloads {
-			if slices.ContainsFunc(pods, workload.owns) && !slices.Contains(shared, workload) {
-				shared = append(shared, workload)
-			}
-		}
-	}
-	if d.maxDraining() > 1 {
-		return nil // the user has asked for nodes to go together
-	}
-	err := d.awaitReady(ctx, machine, shared, "", min(settleLimit, d.timeout()))
-	if late, ok := errors.AsType[*TimeoutError](err); ok {
-		d.job.Logf("warning: draining %s although %s", machine.Name, Some(late.Waiting))
-		return nil
-	}
-	return err
 }

@@ -2,6 +2,7 @@ package drain
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -140,4 +141,36 @@ func (w Workload) describe(ready int, coming []string) string {
 		text += " (" + Some(coming) + ")"
 	}
 	return text
+}
+
+// settleLimit bounds the wait, before a node's drain, for workloads that it shares with the nodes before it.
+const settleLimit = 2 * time.Minute
+
+// settle holds a node's drain while a workload with a pod on it has not yet
+// recovered from another node's, so that replicas with no budget do not all go at once.
+func (d *Drainer) settle(ctx context.Context, machine model.MachineRef) error {
+	if d.Skipped(machine) {
+		return ErrSkipped
+	}
+	pods := d.cluster.CachedPodsOn(machine.Node)
+	var shared []Workload
+	for uid, workloads := range displacedFact.All(d.job) {
+		if uid == machine.NodeUID {
+			return nil // its drain has begun
+		}
+		for _, workload := range workloads {
+			if slices.ContainsFunc(pods, workload.owns) && !slices.Contains(shared, workload) {
+				shared = append(shared, workload)
+			}
+		}
+	}
+	if d.maxDraining() > 1 {
+		return nil // the user has asked for nodes to go together
+	}
+	err := d.awaitReady(ctx, machine, shared, "", min(settleLimit, d.timeout()))
+	if late, ok := errors.AsType[*TimeoutError](err); ok {
+		d.job.Logf("warning: draining %s although %s", machine.Name, Some(late.Waiting))
+		return nil
+	}
+	return err
 }

@@ -2,12 +2,8 @@ package drain
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"sync"
-	"time"
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
@@ -21,56 +17,6 @@ const (
 	ActionEvict     ops.Action = "evict"
 	ActionDeletePod ops.Action = "delete-pod"
 )
-
-// ErrSkipped ends the drain of a machine that the user has asked to leave alone.
-var ErrSkipped = errors.New("skipped on request")
-
-// TimeoutError is a wait that reached its limit.
-type TimeoutError struct {
-	Node    string
-	Goal    string // what the node did not do
-	Limit   time.Duration
-	Waiting []string // each thing still waited on, and why
-}
-
-func (e *TimeoutError) Error() string {
-	const most = 3
-	text := fmt.Sprintf("%s did not %s within %s: %s", e.Node, e.Goal, model.Short(e.Limit), strings.Join(e.Waiting[:min(len(e.Waiting), most)], "; "))
-	if len(e.Waiting) > most {
-		text += fmt.Sprintf("; and %d more", len(e.Waiting)-most)
-	}
-	return text
-}
-
-// Result is how a drain ended.
-type Result struct {
-	Evicted   int        `json:"evicted,omitempty"` // by this attempt
-	Displaced []Workload `json:"-"`
-	// Dead says that the drain was cut short because the node's kubelet cannot be
-	// counted on. Only deleting the VM makes sure that the Unconfirmed pods have stopped.
-	Dead        bool     `json:"dead,omitempty"`
-	Unconfirmed []string `json:"unconfirmed,omitempty"`
-	Warnings    []string `json:"warnings,omitempty"`
-	NodeGone    bool     `json:"nodeGone,omitempty"`
-}
-
-func (r Result) String() string {
-	parts := []string{model.Count(r.Evicted, "pod") + " evicted"}
-	if r.NodeGone {
-		parts = append(parts, "the Node is gone")
-	}
-	if len(r.Unconfirmed) > 0 {
-		parts = append(parts, notConfirmed(r.Unconfirmed))
-	}
-	for _, warning := range r.Warnings {
-		parts = append(parts, "warning: "+warning)
-	}
-	return strings.Join(parts, "; ")
-}
-
-func notConfirmed(pods []string) string {
-	return fmt.Sprintf("%s not confirmed stopped (%s)", model.Count(len(pods), "pod"), Some(pods))
-}
 
 // Drainer drains the nodes of one cluster for one job. It is safe for concurrent use.
 type Drainer struct {
@@ -124,54 +70,6 @@ func (d *Drainer) DrainMarked(ctx context.Context, machine model.MachineRef, mar
 	return n.result, err
 }
 
-// Mark sets marks of this job on a machine's Node, if it has one.
-func (d *Drainer) Mark(ctx context.Context, machine model.MachineRef, marks ...model.Mark) error {
-	action := ActionMark
-	if slices.Contains(marks, model.MarkCordon) {
-		action = d.cordonAction(machine)
-	}
-	return d.edit(ctx, action, machine, func(edit *model.NodeEdit) { edit.Mark(d.job.ID(), marks...) })
-}
-
-// Release undoes those of the marks that this job set, or with none given all that it set.
-func (d *Drainer) Release(ctx context.Context, machine model.MachineRef, marks ...model.Mark) error {
-	if len(marks) == 0 {
-		marks = model.AllMarks
-	}
-	return d.edit(ctx, ActionUnmark, machine, func(edit *model.NodeEdit) { edit.Unmark(d.job.ID(), marks...) })
-}
-
-// Keep leaves the Node cordoned beyond the job's end, with no other mark of the
-// job. It takes over the cordon of an unfinished job, whose cancel would
-// otherwise lift it. A person's cordon stays theirs.
-func (d *Drainer) Keep(ctx context.Context, machine model.MachineRef) error {
-	return d.edit(ctx, d.cordonAction(machine), machine, func(edit *model.NodeEdit) {
-		edit.Unmark(d.job.ID(), model.MarkDraining)
-		edit.Mark(d.job.ID(), model.MarkCordon)
-		if edit.Annotations[string(model.MarkCordon)] != "" && edit.Annotations[model.AnnotationKept] == "" {
-			edit.Annotations[string(model.MarkCordon)], edit.Annotations[model.AnnotationKept] = d.job.ID(), "true"
-		}
-	})
-}
-
-// cordonAction keeps the log from telling of one cordon twice.
-func (d *Drainer) cordonAction(machine model.MachineRef) ops.Action {
-	if earlier, _ := d.job.Written(ActionCordon, machine.Node); earlier.Accepted() {
-		return ActionMark
-	}
-	return ActionCordon
-}
-
-func (d *Drainer) edit(ctx context.Context, action ops.Action, machine model.MachineRef, edit func(*model.NodeEdit)) error {
-	if machine.Node == "" {
-		return nil
-	}
-	if err := d.job.EditNode(ctx, d.cluster, action, machine.Node, machine.NodeUID, edit); err != nil {
-		return fmt.Errorf("could not %s Node %s: %w", action, machine.Node, err)
-	}
-	return nil
-}
-
 // ReadNode reads a machine's Node directly. It is nil if that is gone, or if another has its name.
 func (d *Drainer) ReadNode(ctx context.Context, machine model.MachineRef) (*model.Node, error) {
 	if machine.Node == "" {
@@ -196,25 +94,12 @@ func (d *Drainer) Watch(ctx context.Context) (<-chan struct{}, error) {
 	return changes, nil
 }
 
-// stopwatch measures how long a job has been free to act.
-type stopwatch struct {
-	last    time.Time
-	frozen  bool
-	elapsed time.Duration
-}
-
-// stall is a gap between laps that only an outage or a suspended process explains.
-const stall = 15 * time.Second
-
-// lap returns the time since the last lap that does not count.
-func (s *stopwatch) lap(job *ops.Job, now time.Time) (lost time.Duration) {
-	if !s.last.IsZero() {
-		if gap := now.Sub(s.last); s.frozen || gap > stall {
-			lost = gap
-		} else {
-			s.elapsed += gap
-		}
+// Join binds a job that locks no pool to a cluster, and shows other operators that it is at work.
+func Join(ctx context.Context, job *ops.Job, ref model.ClusterRef, options ops.DrainOptions) (*Drainer, error) {
+	cluster, err := job.Bind(ctx, ref)
+	if err != nil {
+		return nil, err
 	}
-	s.last, s.frozen = now, job.Frozen()
-	return lost
+	job.Announce(ctx, cluster, ref)
+	return New(job, cluster, options), nil
 }

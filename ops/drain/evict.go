@@ -27,11 +27,13 @@ const (
 // bypassFact binds each bypass control, by its place in the journal, to one pod's UID.
 const bypassFact ops.Fact[string] = "bypass"
 
+// answer is how an eviction was answered.
 type answer struct {
 	move *move
 	err  error
 }
 
+// evictWhatCanGo sends an eviction for each waiting pod that nothing holds back.
 func (n *nodeDrain) evictWhatCanGo(ctx context.Context, judge *judge, now time.Time) error {
 	slots := n.rules.MaxVolumePods
 	for _, m := range n.moves {
@@ -55,7 +57,7 @@ func (n *nodeDrain) evictWhatCanGo(ctx context.Context, judge *judge, now time.T
 		if !n.due(m, verdict, now) {
 			continue
 		}
-		if n.Gentle && n.dead == "" && bypasser == "" && len(verdict.budgets) == 0 && n.spares(judge, m, now) {
+		if n.Gentle && n.dead == "" && bypasser == "" && len(verdict.budgets) == 0 && n.waitsForPeers(judge, m, now) {
 			continue
 		}
 		if m.serial && slots <= 0 && n.dead == "" && bypasser == "" {
@@ -92,8 +94,8 @@ func (n *nodeDrain) due(m *move, verdict PodVerdict, now time.Time) bool {
 	return !now.Before(m.retryAt)
 }
 
-// spares holds a pod back while too many of its workload's replicas are down.
-func (n *nodeDrain) spares(judge *judge, m *move, now time.Time) bool {
+// waitsForPeers holds a pod back while too many of its workload's replicas are down.
+func (n *nodeDrain) waitsForPeers(judge *judge, m *move, now time.Time) bool {
 	at := slices.IndexFunc(n.result.Displaced, func(w Workload) bool { return w.owns(m.pod) })
 	if at < 0 || !m.pod.Ready {
 		return false
@@ -156,6 +158,7 @@ func (n *nodeDrain) send(ctx context.Context, m *move, verdict PodVerdict, bypas
 	return true
 }
 
+// claimBudget takes the budget's turn. Pods with no budget, "", never wait for one.
 func (d *Drainer) claimBudget(budget string) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -40,10 +40,10 @@ type move struct {
 	detail  string
 	until   time.Time
 	blocked bool // it may need the user
-	hidden  bool
+	hidden  bool // a successor of the same name has taken over its step
 
-	unconsented bool
-	bounced     bool
+	unconsented bool      // it needs a consent that the job was not given
+	bounced     bool      // its workload keeps landing back here
 	asking      bool      // an eviction is in flight
 	stirred     time.Time // when its workload last had a pod on the way
 	refusal     *model.Fault

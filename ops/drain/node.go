@@ -3,7 +3,6 @@ package drain
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -31,8 +30,8 @@ type nodeDrain struct {
 	present  []*model.Pod          // on the node now, those that stay included
 	unseen   map[string]*model.Pod // listed, but not yet in the cache
 	vanished map[string]bool       // still in the cache, but known to be gone
-	listed   time.Time
-	cordoned bool // the cache has shown the cordon
+	listed   time.Time             // of the last direct listing
+	cordoned bool                  // the cache has shown the cordon
 
 	moves    []*move
 	byUID    map[string]*move
@@ -44,7 +43,7 @@ type nodeDrain struct {
 	sending  sync.WaitGroup
 
 	clock     stopwatch
-	dead      string
+	dead      string        // why the kubelet cannot be counted on, or ""
 	deadSince time.Duration // on the clock
 	result    Result
 }
@@ -69,6 +68,7 @@ func (n *nodeDrain) run(ctx context.Context, marks []model.Mark) error {
 	if err := n.readVolumes(ctx); err != nil {
 		return err
 	}
+	// The cache drives the loop, but the first look and the last are direct listings.
 	for confirm := true; ; {
 		woken := n.job.Woken()
 		if n.Skipped(n.machine) {
@@ -98,75 +98,6 @@ func (n *nodeDrain) run(ctx context.Context, marks []model.Mark) error {
 			return err
 		}
 	}
-}
-
-func (n *nodeDrain) shouldRelist() bool {
-	cached := n.cluster.CachedNode(n.machine.Node)
-	intact := cached != nil && cached.UID == n.machine.NodeUID && cached.Unschedulable
-	changed := n.cordoned && !intact
-	n.cordoned = intact
-	if intact {
-		n.node = cached
-	}
-	every := relistEvery
-	if len(n.unseen) > 0 || !intact {
-		every = tick
-	}
-	return changed || time.Since(n.listed) >= every
-}
-
-// observe finds the pods on the node: from the cache, corrected by the last direct listing.
-func (n *nodeDrain) observe(ctx context.Context, direct bool) error {
-	if direct {
-		return n.relist(ctx)
-	}
-	n.present = n.present[:0]
-	for _, pod := range n.cluster.CachedPodsOn(n.machine.Node) {
-		delete(n.unseen, pod.UID)
-		if !n.vanished[pod.UID] {
-			n.present = append(n.present, pod)
-		}
-	}
-	for _, pod := range n.unseen {
-		n.present = append(n.present, pod)
-	}
-	return nil
-}
-
-func (n *nodeDrain) relist(ctx context.Context) error {
-	node, err := n.ReadNode(ctx, n.machine)
-	switch {
-	case err != nil:
-		return err
-	case node == nil:
-		n.result.NodeGone = true
-		n.job.DropSteps(n.machine.Name)
-		return nil
-	case !node.Unschedulable:
-		return fmt.Errorf("someone uncordoned %s during its drain; resume the job to cordon it again", node.Name)
-	}
-	cached := n.cluster.CachedPodsOn(node.Name)
-	pods, err := ops.Retry(ctx, n.job, func(ctx context.Context) ([]*model.Pod, error) { return n.cluster.ListPodsOn(ctx, node.Name) })
-	if err != nil {
-		return fmt.Errorf("reading the pods of %s: %w", node.Name, err)
-	}
-	n.node, n.present, n.listed, n.unseen = node, pods, time.Now(), map[string]*model.Pod{}
-	for _, pod := range pods {
-		n.unseen[pod.UID] = pod
-		delete(n.vanished, pod.UID)
-	}
-	for _, pod := range cached {
-		if n.unseen[pod.UID] == nil {
-			n.vanished[pod.UID] = true
-		}
-		delete(n.unseen, pod.UID)
-	}
-	for _, pod := range pods {
-		if n.byUID[pod.UID] == nil && n.started && slices.ContainsFunc(pod.Claims, func(claim string) bool { return n.volumes[pod.Namespace+"/"+claim] == nil }) {
-			return n.readVolumes(ctx)
-		}
-	}
-	return nil
 }
 
 // advance brings every pod's stage up to date and sends the evictions that can go.
@@ -202,16 +133,6 @@ func (n *nodeDrain) advance(ctx context.Context, direct bool) error {
 	return n.evictWhatCanGo(ctx, judge, now)
 }
 
-// checkDead is asked on every pass, since a node can die or come back in mid-drain.
-func (n *nodeDrain) checkDead(now time.Time) {
-	why := whyDead(n.node, now)
-	if why != "" && n.dead == "" {
-		n.deadSince = n.clock.elapsed
-		n.job.Logf("%s: %s, so its drain waits only %s", n.node.Name, why, model.Short(deadWait))
-	}
-	n.dead = why
-}
-
 // track takes in the pods that have to go, and returns the moves of those that are on the node.
 func (n *nodeDrain) track(judge *judge, now time.Time) (map[*move]bool, error) {
 	here := make(map[*move]bool, len(n.present))
@@ -243,6 +164,7 @@ func (n *nodeDrain) track(judge *judge, now time.Time) (map[*move]bool, error) {
 	return here, err
 }
 
+// admit starts to follow a pod.
 func (n *nodeDrain) admit(pod *model.Pod) *move {
 	m := &move{name: pod.Ref(), priority: pod.Priority, stage: stageWaiting, since: time.Now(), recreated: pod.Owner != nil && !pod.Finished()}
 	if n.started {

@@ -90,33 +90,3 @@ func Title(plan *ops.Plan, picks []ops.Pick) {
 		plan.Title = fmt.Sprintf("%s %d machines", plan.Kind, count)
 	}
 }
-
-// Join binds a job that locks no pool to a cluster, and shows other operators that it is at work.
-func Join(ctx context.Context, job *ops.Job, ref model.ClusterRef, options ops.DrainOptions) (*Drainer, error) {
-	cluster, err := job.Bind(ctx, ref)
-	if err != nil {
-		return nil, err
-	}
-	job.Announce(ctx, cluster, ref)
-	return New(job, cluster, options), nil
-}
-
-// ReleaseAll undoes every mark of the job on the machines.
-func ReleaseAll(ctx context.Context, job *ops.Job, groups []Group) error {
-	for _, group := range groups {
-		scope := job.ScopeAmong(len(groups), group.Cluster.Name)
-		d, err := Join(ctx, scope, group.Cluster, ops.DrainOptions{})
-		if err != nil {
-			return err
-		}
-		for _, machine := range group.Machines {
-			if err := d.Release(ctx, machine); err != nil {
-				return err
-			}
-			scope.DropSteps(machine.Name)
-			scope.Step(ops.Step{Target: machine.Name, State: ops.StepSkipped, Stage: "undone"})
-		}
-	}
-	job.Summary("Cancelled: this job's cordons are lifted, and anyone else's stay.")
-	return nil
-}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -92,9 +91,13 @@ type judge struct {
 }
 
 func newJudge(r rules, cache ops.Cache) *judge {
-	return &judge{r, cache, cache.CachedBudgets, map[string][]*model.Budget{}, map[string][]*model.Pod{}, map[*model.Budget]string{}}
+	return &judge{
+		rules: r, cache: cache, budgetsIn: cache.CachedBudgets,
+		budgets: map[string][]*model.Budget{}, pods: map[string][]*model.Pod{}, health: map[*model.Budget]string{},
+	}
 }
 
+// memo finds the value for a key once.
 func memo[K comparable, V any](known map[K]V, key K, find func(K) V) V {
 	value, ok := known[key]
 	if !ok {
@@ -148,28 +151,6 @@ func heldBy(pod *model.Pod) string {
 		return ""
 	}
 	return model.Clean(", held by finalizer " + strings.Join(pod.Finalizers, ", "))
-}
-
-const (
-	// deadAfter is how long a node must have been broken before a drain stops counting on its kubelet.
-	deadAfter = 5 * time.Minute
-	// deadWait is how long the drain of such a node waits for its pods.
-	deadWait = 30 * time.Second
-)
-
-// whyDead says why the node cannot be expected to stop its pods, or "".
-func whyDead(node *model.Node, now time.Time) string {
-	since := node.Condition("Ready").Since
-	if since.IsZero() {
-		since = node.Created
-	}
-	if !node.Ready() && now.Sub(since) >= deadAfter {
-		return "it has been NotReady for " + model.Short(now.Sub(since))
-	}
-	if readOnly := node.Condition("ReadonlyFilesystem"); readOnly.Status == "True" && now.Sub(readOnly.Since) >= deadAfter {
-		return "its file system has been read-only for " + model.Short(now.Sub(readOnly.Since))
-	}
-	return ""
 }
 
 // Some lists the first few of the names, and counts the rest.

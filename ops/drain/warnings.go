@@ -1,7 +1,6 @@
 package drain
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -86,81 +85,4 @@ func (r *Report) soleHomes(namespace string) map[string]string {
 		}
 	}
 	return homes
-}
-
-// room is what a node that stays has free.
-type room struct {
-	node *model.Node
-	free model.Amounts
-	pods int
-}
-
-func (r *room) holds(want model.Amounts) bool {
-	return r.pods > 0 && want.MilliCPU <= max(r.free.MilliCPU, 0) && want.Memory <= max(r.free.Memory, 0) && want.GPUs <= max(r.free.GPUs, 0)
-}
-
-// warnOfFit packs the pods onto the other nodes, largest first. It knows nothing
-// of pod affinity or spread constraints, so silence is no promise.
-func (r *Report) warnOfFit(plan *ops.Plan) {
-	var rooms []*room
-	for _, node := range r.judge.cache.CachedNodes() {
-		going := slices.ContainsFunc(r.nodes, func(n *model.Node) bool { return n.Name == node.Name })
-		if !going && node.Ready() && !node.Unschedulable {
-			load := r.judge.cache.CachedLoad(node.Name)
-			rooms = append(rooms, &room{node, node.Allocatable.Minus(load.Requests), node.MaxPods - load.Pods})
-		}
-	}
-	slices.SortFunc(rooms, func(a, b *room) int { return cmp.Compare(a.node.Name, b.node.Name) })
-	moving := slices.DeleteFunc(slices.Clone(r.all), func(v *PodVerdict) bool { return !v.moves() })
-	slices.SortStableFunc(moving, func(a, b *PodVerdict) int {
-		x, y := a.Pod.Requests, b.Pod.Requests
-		return cmp.Or(cmp.Compare(y.GPUs, x.GPUs), cmp.Compare(y.MilliCPU, x.MilliCPU), cmp.Compare(y.Memory, x.Memory))
-	})
-	var reasons []string
-	homeless := map[string][]string{}
-	for _, v := range moving {
-		if why := r.place(v.Pod, rooms); why != "" {
-			if homeless[why] == nil {
-				reasons = append(reasons, why)
-			}
-			homeless[why] = append(homeless[why], v.Pod.Ref())
-		}
-	}
-	for _, why := range reasons {
-		plan.Warn(Some(homeless[why]), "will not fit on the other nodes: "+why, "add a machine that suits first, unless an autoscaler will")
-	}
-}
-
-// place takes room for the pod, or names the first test that no node passes.
-func (r *Report) place(pod *model.Pod, rooms []*room) string {
-	volumes := r.volumes.of(pod)
-	tests := []struct {
-		passes  func(*room) bool
-		failure string
-	}{
-		{func(at *room) bool {
-			return pod.Placement == nil || model.MatchesAny(pod.Placement.AnyOf, at.node.Labels)
-		}, "none matches its node selector or affinity"},
-		{func(at *room) bool { return pod.Placement.Allows(at.node) }, "those it selects have taints that it does not tolerate"},
-		{func(at *room) bool {
-			return !slices.ContainsFunc(volumes, func(v *model.Volume) bool { return !model.MatchesAny(v.AnyOf, at.node.Labels) })
-		}, "none is in the zone of its volume"},
-		{func(at *room) bool { return at.holds(pod.Requests) }, "none has room for its requests"},
-	}
-	furthest := -1
-	for _, at := range rooms {
-		passed := 0
-		for passed < len(tests) && tests[passed].passes(at) {
-			passed++
-		}
-		if passed == len(tests) {
-			at.free, at.pods = at.free.Minus(pod.Requests), at.pods-1
-			return ""
-		}
-		furthest = max(furthest, passed)
-	}
-	if furthest < 0 {
-		return "none is Ready and uncordoned"
-	}
-	return tests[furthest].failure
 }

@@ -121,5 +121,3 @@ func (r *claimsReader) askAKS(ctx context.Context, claims *model.Claims) error {
 	}
 	return nil
 }
-
-func gone(err error) bool { return model.ClassOf(err) == model.FaultNotFound }

@@ -70,15 +70,3 @@ func (s scope) site(cluster string) (model.Site, bool) {
 	}
 	return model.Site{}, false
 }
-
-var resourceTypes = map[model.OrphanKind]string{
-	model.OrphanVM:   model.TypeVM,
-	model.OrphanNIC:  model.TypeNIC,
-	model.OrphanDisk: model.TypeDisk,
-	model.OrphanIP:   model.TypePublicIP,
-}
-
-// isPart reports whether a kind hangs on a VM.
-func isPart(kind model.OrphanKind) bool { return kind != model.OrphanVM && kind != model.OrphanNode }
-
-func groupOf(id model.ID) model.ID { return model.GroupID(id.Subscription(), id.Group()) }

@@ -2,9 +2,7 @@ package sweep
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -15,42 +13,6 @@ import (
 // Definitions lists the sweep job.
 func Definitions() []ops.Definition {
 	return []ops.Definition{ops.Define(ops.Recipe[ops.SweepRequest, spec]{Plan: plan, Run: run, Undo: stop})}
-}
-
-// spec is the frozen plan.
-type spec struct {
-	scope
-	MaxDelete int           `json:"maxDelete,omitempty"`
-	Every     time.Duration `json:"every,omitempty"`
-	Targets   []target      `json:"targets"`
-	Barred    []result      `json:"barred,omitempty"` // orphans that are only reported
-}
-
-// target is one thing to delete, as it was when it was judged.
-type target struct {
-	ID       model.ID         `json:"id"`
-	Name     string           `json:"name"`
-	Kind     model.OrphanKind `json:"kind"`
-	Cluster  string           `json:"cluster"`
-	Revision string           `json:"revision,omitempty"`
-	After    model.ID         `json:"after,omitempty"` // the target that holds it
-	Unproven bool             `json:"unproven,omitempty"`
-	Since    time.Time        `json:"since"`
-	Dated    string           `json:"dated"`
-	// Addresses and Evidence are for the report.
-	Addresses []string `json:"addresses,omitempty"`
-	Evidence  []string `json:"evidence,omitempty"`
-}
-
-func (f finding) target() target {
-	t := target{
-		ID: f.ID, Name: f.Name, Kind: f.Kind, Cluster: f.Cluster, Revision: f.suspect.Revision(), Unproven: f.Unproven,
-		Since: f.Since, Dated: f.dated, Addresses: f.Addresses, Evidence: f.Evidence,
-	}
-	if len(f.going) > 0 {
-		t.After = f.going[0]
-	}
-	return t
 }
 
 // answersTo reports whether a user's word names the finding.
@@ -175,40 +137,6 @@ func (c choice) targets() []target {
 		targets[i] = f.target()
 	}
 	return targets
-}
-
-// vmLimit is how many of a cluster's VMs a sweep deletes unasked. More suggests
-// that the cluster's answer is wrong, and not that they are all orphans.
-func vmLimit(site model.Site) int { return max(site.VMs/10, 3) }
-
-// excess says how the targets of one pass break the sweep's bound.
-func (s spec) excess(targets []target) []ops.Finding {
-	vms, counted := map[string]int{}, 0
-	for _, t := range targets {
-		if t.Kind == model.OrphanVM {
-			vms[t.Cluster]++
-		}
-		if t.After == "" {
-			counted++
-		}
-	}
-	remedy := "look at them with `fleettui get orphans`, then pass --max-delete " + strconv.Itoa(counted)
-	if s.MaxDelete > 0 {
-		if counted <= s.MaxDelete {
-			return nil
-		}
-		return []ops.Finding{{Problem: fmt.Sprintf("%d orphans are more than --max-delete %d allows", counted, s.MaxDelete), Remedy: remedy}}
-	}
-	var findings []ops.Finding
-	for _, site := range s.Sites {
-		if count := vms[site.Cluster.Name]; count > vmLimit(site) {
-			findings = append(findings, ops.Finding{
-				Subject: "cluster " + site.Cluster.Name, Remedy: remedy,
-				Problem: fmt.Sprintf("%d of its %d VMs look orphaned, and a sweep deletes at most %d unasked", count, site.VMs, vmLimit(site)),
-			})
-		}
-	}
-	return findings
 }
 
 func checkNodeRights(ctx context.Context, env *ops.Env, s spec, p *ops.Plan) error {

@@ -47,9 +47,6 @@ func (r result) step() ops.Step {
 	return step
 }
 
-// label tells apart a VM, a NIC and a disk that have one name.
-func (t target) label() string { return string(t.Kind) + "/" + t.Name }
-
 // publish shows the job's result so far, and sums it up.
 func publish(job *ops.Job, s spec, current pass) (summary string) {
 	recorded := results.All(job)

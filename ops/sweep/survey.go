@@ -48,8 +48,8 @@ const (
 type finding struct {
 	*model.Orphan
 	suspect model.Suspect
-	going   []model.ID
-	dated   string
+	going   []model.ID // as in model.Case
+	dated   string     // how its age is known
 }
 
 // surveyor makes one survey, and reads nothing twice.
@@ -168,6 +168,7 @@ func (v *surveyor) surveySite(ctx context.Context, site model.Site, suspects []m
 	return findings, nil
 }
 
+// partsOf opens a case on each part that an orphan holds, unless it has been judged already.
 func (v *surveyor) partsOf(ctx context.Context, site model.Site, holder finding, known []finding) []model.Case {
 	if holder.Verdict != model.VerdictOrphan && (!holder.Unproven || !slices.ContainsFunc(v.picked, holder.answersTo)) {
 		return nil
@@ -186,6 +187,7 @@ func (v *surveyor) partsOf(ctx context.Context, site model.Site, holder finding,
 	return cases
 }
 
+// errCleared says that a direct read has found the suspect gone, or in plain use.
 var errCleared = errors.New("it is no suspect after all")
 
 // examine makes a suspect's case and judges it. The finding is empty if the graph was wrong to nominate it.
@@ -213,6 +215,7 @@ func (v *surveyor) examine(ctx context.Context, c model.Case, claims *shared[*mo
 	return f
 }
 
+// investigate fills in the case from direct reads.
 func (v *surveyor) investigate(ctx context.Context, c *model.Case, claims *shared[*model.Claims]) (err error) {
 	id := c.Resource().ID
 	if c.Node != nil {

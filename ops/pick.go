@@ -1,0 +1,36 @@
+package ops
+
+import (
+	"slices"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+// Pick is the chosen machines of one pool.
+type Pick struct {
+	Pool     *model.Pool
+	Machines []*model.Machine
+}
+
+// PickMachines finds machines by name, drops repeats and groups them by pool.
+func (e *Env) PickMachines(names []string) ([]Pick, error) {
+	if len(names) == 0 {
+		return nil, Usagef("name at least one machine; `fleettui get machines` lists them")
+	}
+	snapshot := e.Fleet.Snapshot()
+	var picks []Pick
+	for _, name := range names {
+		machine, pool, err := snapshot.FindMachine(name)
+		if err != nil {
+			return nil, err
+		}
+		at := slices.IndexFunc(picks, func(p Pick) bool { return p.Pool == pool })
+		if at < 0 {
+			at, picks = len(picks), append(picks, Pick{Pool: pool})
+		}
+		if !slices.Contains(picks[at].Machines, machine) {
+			picks[at].Machines = append(picks[at].Machines, machine)
+		}
+	}
+	return picks, nil
+}

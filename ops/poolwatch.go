@@ -1,0 +1,120 @@
+package ops
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+// ARM is read often just after a write, less so as nothing happens, and less for
+// a large pool, whose list has many pages.
+const (
+	quickestRead   = time.Second
+	slowestRead    = 10 * time.Second // within the 10 instance lists a minute that a scale set allows
+	readPerMachine = 10 * time.Millisecond
+	settleTime     = 50 * time.Millisecond // gathers a burst of changes into one observation
+)
+
+// PoolWatch gives a job's loop one observation after another: one ARM list per
+// poll, joined to the watched Nodes whenever either changes.
+type PoolWatch struct {
+	job     *Job
+	cluster Cluster
+	pool    model.PoolRef
+	goal    model.Goal
+	changes <-chan struct{}
+	woken   <-chan struct{}
+	stale   atomic.Bool
+	shared  atomic.Pointer[Observation]
+	relaxed bool
+	stirred time.Time
+	last    Observation
+	claims  []*model.NodeClaim
+}
+
+// WatchPool starts the cluster's watches, which last until ctx ends.
+func (j *Job) WatchPool(ctx context.Context, cluster Cluster, pool model.PoolRef, goal model.Goal) (*PoolWatch, error) {
+	changes, err := Retry(ctx, j, cluster.Watch)
+	if err != nil {
+		return nil, fmt.Errorf("watching cluster %s: %w", pool.Cluster.Name, err)
+	}
+	watch := &PoolWatch{job: j, cluster: cluster, pool: pool, goal: goal, changes: changes}
+	watch.stale.Store(true)
+	return watch, nil
+}
+
+// Refresh makes the next observation read ARM afresh. Call it after each write
+// to the pool, from any goroutine.
+func (w *PoolWatch) Refresh() {
+	w.stale.Store(true)
+	w.job.Wake()
+}
+
+// Share offers a read of the pool that another goroutine has made, which saves the watch one of its own.
+func (w *PoolWatch) Share(seen *Observation) {
+	if w.pool.Kind != model.KindKarpenter { // whose claims would be out of step
+		w.shared.Store(seen)
+		w.job.Wake()
+	}
+}
+
+// Relax slows the polls while the caller waits on nothing that only ARM can show.
+func (w *PoolWatch) Relax(relaxed bool) {
+	if w.relaxed && !relaxed {
+		w.stirred = time.Now()
+	}
+	w.relaxed = relaxed
+}
+
+// Next waits for a change, a control, Job.Wake or the next poll, at most some
+// seconds. The first call does not wait.
+func (w *PoolWatch) Next(ctx context.Context) (*Observation, error) {
+	if !w.last.Read.IsZero() {
+		if err := w.wait(ctx); err != nil {
+			return nil, err
+		}
+	}
+	w.woken = w.job.Woken()
+	if shared := w.shared.Swap(nil); shared != nil && shared.Read.After(w.last.Read) {
+		w.last = *shared
+	}
+	refresh := w.stale.Swap(false)
+	if refresh {
+		w.stirred = time.Now()
+	}
+	if refresh || !time.Now().Before(w.due()) {
+		var err error
+		w.last, err = Retry(ctx, w.job, func(ctx context.Context) (seen Observation, err error) {
+			seen, w.claims, err = w.job.readPool(ctx, w.cluster, w.pool)
+			return seen, err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	seen := w.last
+	seen.Machines = model.JoinPool(w.pool, seen.State, w.cluster.CachedNodes(), w.claims, w.goal, time.Now())
+	return &seen, nil
+}
+
+func (w *PoolWatch) due() time.Time {
+	machines := max(len(w.last.State.Machines), len(w.last.State.VMs))
+	every := min(max(w.last.Read.Sub(w.stirred)/2, quickestRead), slowestRead)
+	if w.relaxed {
+		every = slowestRead
+	}
+	return w.last.Read.Add(every + time.Duration(machines)*readPerMachine)
+}
+
+func (w *PoolWatch) wait(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+	case <-w.changes:
+	case <-w.woken:
+	case <-time.After(time.Until(w.due())):
+	}
+	return Sleep(ctx, settleTime)
+}

@@ -1,0 +1,110 @@
+package ops
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+const (
+	// FreezeAfter is how long a server may be unreachable before the job freezes.
+	FreezeAfter = 30 * time.Second
+
+	firstBackoff   = 250 * time.Millisecond
+	longestBackoff = 10 * time.Second
+	// loginRetry keeps a job that needs a login from running the login's command many times a second.
+	loginRetry     = 3 * time.Second
+	transientTries = 9 // about 45 s of server errors in a row
+	longestPoll    = 10 * time.Second
+)
+
+// Retry repeats a read until it has an answer, showing what the job waits on.
+// It outwaits throttling, an expired login and a server that is down, and gives
+// up on a server that keeps answering with errors.
+func Retry[T any](ctx context.Context, job *Job, read func(context.Context) (T, error)) (value T, err error) {
+	err = job.retry(ctx, true, func() error {
+		value, err = read(ctx)
+		return err
+	})
+	return value, err
+}
+
+// Patiently is Retry for a plan, where a user is waiting: it outlasts a hiccup, and no more.
+func Patiently[T any](ctx context.Context, read func(context.Context) (T, error)) (T, error) {
+	const tries, longestWait = 3, 5 * time.Second
+	for try := 1; ; try++ {
+		value, err := read(ctx)
+		fault := model.FaultOf(err)
+		if fault == nil || try == tries || fault.RetryAfter > longestWait ||
+			fault.Class != model.FaultTransient && fault.Class != model.FaultThrottled {
+			return value, err
+		}
+		if err := Sleep(ctx, max(fault.RetryAfter, time.Duration(try)*firstBackoff)); err != nil {
+			return value, err
+		}
+	}
+}
+
+// retry calls try until its fault is not one to outwait, and shows each wait as a hold.
+// Unless the call is repeatable, it outwaits only faults that prove that nothing was done.
+func (j *Job) retry(ctx context.Context, repeatable bool, try func() error) error {
+	cause, began, backoff, transients := "", time.Now(), firstBackoff, 0
+	for {
+		err := try()
+		fault := model.FaultOf(err)
+		if fault == nil || ctx.Err() != nil {
+			return err
+		}
+		if fault.Class == model.FaultUnreachable {
+			j.run.noteOutage()
+		}
+		wait := max(backoff, fault.RetryAfter)
+		if fault.Class == model.FaultLogin {
+			wait = max(wait, loginRetry)
+		}
+		hold := Hold{Reason: fault.Error(), Until: time.Now().Add(wait)}
+		switch {
+		case fault.Class == model.FaultThrottled:
+			hold.Reason = "throttled: " + hold.Reason
+		case fault.Class == model.FaultLogin:
+			hold.Reason, hold.Frozen = "login needed: "+hold.Reason, true
+		case fault.Class == model.FaultForbidden && j.run.justRestarted():
+		case repeatable && fault.Class == model.FaultUnreachable:
+			hold.Frozen = time.Since(began) >= FreezeAfter
+		case repeatable && fault.Class == model.FaultTransient && transients < transientTries:
+			transients++
+		default:
+			return err
+		}
+		if cause == "" {
+			cause = retryCause + Token(8)
+			defer j.Release(cause)
+		}
+		j.Hold(cause, hold)
+		if err := Sleep(ctx, wait); err != nil {
+			return err
+		}
+		backoff = min(2*backoff, longestBackoff)
+	}
+}
+
+// Await follows an Azure operation to its end, and returns the fault that it ended with.
+func (j *Job) Await(ctx context.Context, operation model.Operation) error {
+	for wait := 2 * firstBackoff; operation != ""; wait = min(wait*3/2, longestPoll) {
+		if err := Sleep(ctx, wait); err != nil {
+			return err
+		}
+		state, err := Retry(ctx, j, func(ctx context.Context) (model.OperationState, error) { return j.Cloud.Poll(ctx, operation) })
+		switch {
+		case err != nil:
+			return fmt.Errorf("following the operation: %w", err)
+		case state.Fault != nil:
+			return state.Fault
+		case state.Done:
+			return nil
+		}
+	}
+	return nil
+}
