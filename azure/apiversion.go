@@ -1,6 +1,7 @@
 package azure
 
 import (
+	"cmp"
 	"net/url"
 	"regexp"
 	"strings"
@@ -45,6 +46,8 @@ func versionKeyOf(link *url.URL) versionKey {
 	return key
 }
 
+func isPreview(version string) bool { return strings.HasSuffix(version, "-preview") }
+
 // apply gives the link the version that is known to be served, if there is one.
 func (v *apiVersions) apply(key versionKey, link *url.URL) {
 	v.mu.Lock()
@@ -62,7 +65,7 @@ func (v *apiVersions) fallBack(key versionKey, sent string, refused problem) boo
 	if offer == nil {
 		return false
 	}
-	oldest, best := oldestVersion, ""
+	oldest, best, bestPreview := oldestVersion, "", ""
 	if strings.HasPrefix(key.resourceType, "microsoft.containerservice/") {
 		oldest = oldestAKSVersion
 	}
@@ -72,7 +75,14 @@ func (v *apiVersions) fallBack(key versionKey, sent string, refused problem) boo
 			return false // it is the location that is not served
 		case publicVersion.MatchString(version) && version >= oldest && version < sent:
 			best = max(best, version)
+			if isPreview(version) {
+				bestPreview = max(bestPreview, version)
+			}
 		}
+	}
+	if isPreview(sent) {
+		// AKS's stable versions show nothing of a machine but its VM and addresses.
+		best = cmp.Or(bestPreview, best)
 	}
 	if best == "" {
 		return false

@@ -3,6 +3,7 @@ package azure
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -52,3 +53,25 @@ func TestARefusedVersionNeverMeansGone(t *testing.T) {
 		equal(t, "versions sent when it serves "+served, fmt.Sprint(sent), want)
 	}
 }
+
+func TestAPreviewGivesWayToAnOlderPreviewAndItsAutoscaleForm(t *testing.T) {
+	simulate(t, `
+azure: {newestAPI: "2026-05-01"}
+clusters: [{name: prod, pools: [{name: auto, kind: aks-vms, count: 2, autoscaled: true, min: 1, max: 5}]}]
+`, func(t *testing.T, w *world) {
+		var versions []string
+		w.client = must(New(Options{Endpoint: w.Endpoint(), Credential: "none", Transport: roundTripper(func(r *http.Request) (*http.Response, error) {
+			if strings.HasSuffix(r.URL.Path, "/agentPools/auto") {
+				versions = append(versions, r.URL.Query().Get("api-version"))
+			}
+			return w.Transport().RoundTrip(r)
+		})}))(t)
+		w.succeed(w.client.ChangePool(w.ctx, w.ref("auto"), model.PoolChange{Min: new(3)}))
+		equal(t, "minimum", w.read("auto").Agent.Min, 3)
+		equal(t, "versions", fmt.Sprint(slices.Compact(versions)), "[2026-08-02-preview 2025-09-02-preview]")
+	})
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (send roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return send(r) }

@@ -116,9 +116,12 @@ func (c *Client) PutMachines(ctx context.Context, pool model.PoolRef, batch mode
 	// A batch drops these. They are there in case AKS ignores the header and makes only the first machine.
 	body.Zones, body.Properties.Tags = listOf(lead.Zone), mapOf(entryOf(lead, batch.Template.Tags).Tags)
 
-	receipt, err := begin(ctx, func(ctx context.Context) (any, error) {
+	receipt, err := writeUnclassed(ctx, func(ctx context.Context) (any, error) {
 		return c.machines(pool).BeginCreateOrUpdate(ctx, pool.Cluster.ID.Group(), pool.Cluster.ID.Name(), pool.Name, lead.Name, body, options)
 	})
+	if batched {
+		receipt.Operation = "" // it would follow the first machine alone
+	}
 	refused, answered := errors.AsType[*refusal](err)
 	if !batched || !answered {
 		return model.BatchResult{Receipt: receipt}, classed(err)

@@ -75,7 +75,7 @@ func New(options Options) (*Client, error) {
 			// A replayed write can report as failed what the first try started.
 			Retry:     policy.RetryOptions{MaxRetries: -1},
 			Transport: newTransport(guard, options.Transport, options.Log),
-			PerCallPolicies: []policy.Policy{&sender{
+			PerCallPolicies: []policy.Policy{&autoscaleForm{}, &sender{
 				guard: guard, login: c.login, limits: newLimiter(hourly), onThrottle: options.OnThrottle,
 			}},
 		},

@@ -81,7 +81,7 @@ func checkETag(pool model.PoolRef, decidedOn, current string) error {
 	if decidedOn == "" || decidedOn == current {
 		return nil
 	}
-	return &model.Fault{Class: model.FaultConflict, Message: "pool " + pool.String() + " has changed since it was read", Remedy: remedies[model.FaultConflict]}
+	return &model.Fault{Class: model.FaultConflict, Message: "pool " + pool.String() + " has changed since it was read", Remedy: staleRemedy}
 }
 
 // othersDriver reads what it can of the pools that other controllers own.

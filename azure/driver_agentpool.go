@@ -103,7 +103,10 @@ func (d agentPoolDriver) change(ctx context.Context, pool model.PoolRef, change 
 	if change.Upgrade != nil {
 		setUpgrade(&p, *change.Upgrade)
 	}
-	p.OrchestratorVersion = cmp.Or(optional(change.Version), p.OrchestratorVersion)
+	if change.Version != "" {
+		// A snapshot in the PUT would ask for its version and image, so it goes, as in the CLI's upgrade.
+		p.OrchestratorVersion, p.CreationData = &change.Version, nil
+	}
 	// An image in a PUT asks for a rollback, so the one that was read is never sent back.
 	p.NodeImageVersion = optional(string(change.Image))
 	p.ETag, p.ProvisioningState, p.CurrentOrchestratorVersion, p.Status, p.VirtualMachineNodesStatus = nil, nil, nil, nil, nil
@@ -113,6 +116,7 @@ func (d agentPoolDriver) change(ctx context.Context, pool model.PoolRef, change 
 	})
 }
 
+// resize applies a change's count or minimum, which each type of pool keeps in a place of its own.
 func resize(p *aks.ManagedClusterAgentPoolProfileProperties, pool model.PoolRef, change model.PoolChange) error {
 	now := agentPoolOf(pool.Name, *p)
 	scale := value(value(p.VirtualMachinesProfile).Scale)
@@ -146,17 +150,25 @@ func resize(p *aks.ManagedClusterAgentPoolProfileProperties, pool model.PoolRef,
 	return nil
 }
 
-// setUpgrade replaces the settings that model.UpgradeSettings names, so that unset ones can be restored.
+// setUpgrade replaces the settings that model.UpgradeSettings names.
 func setUpgrade(p *aks.ManagedClusterAgentPoolProfileProperties, to model.UpgradeSettings) {
 	settings := value(p.UpgradeSettings)
-	settings.MaxSurge = optional(to.MaxSurge)
-	settings.MaxUnavailable = optional(to.MaxUnavailable)
-	settings.DrainTimeoutInMinutes = optional(int32(to.DrainTimeoutMinutes))
-	if to.SoakMinutes != 0 || settings.NodeSoakDurationInMinutes != nil {
-		settings.NodeSoakDurationInMinutes = new(int32(to.SoakMinutes))
-	}
-	settings.UndrainableNodeBehavior = optional(aks.UndrainableNodeBehavior(to.Undrainable))
+	setOrReset(&settings.MaxSurge, to.MaxSurge, "10%")
+	setOrReset(&settings.MaxUnavailable, to.MaxUnavailable, "0")
+	setOrReset(&settings.DrainTimeoutInMinutes, int32(to.DrainTimeoutMinutes), 30)
+	setOrReset(&settings.NodeSoakDurationInMinutes, int32(to.SoakMinutes), 0)
+	setOrReset(&settings.UndrainableNodeBehavior, aks.UndrainableNodeBehavior(to.Undrainable), aks.UndrainableNodeBehaviorSchedule)
 	p.UpgradeSettings = &settings
+}
+
+// setOrReset writes AKS's default where a setting is to become unset, since AKS keeps a setting that a PUT leaves out.
+func setOrReset[T comparable](setting **T, wanted, byDefault T) {
+	var unset T
+	if wanted != unset {
+		*setting = &wanted
+	} else if value(*setting) != unset {
+		*setting = &byDefault
+	}
 }
 
 func (d agentPoolDriver) remove(ctx context.Context, pool model.PoolRef, machines []model.MachineRef) (model.Receipt, error) {

@@ -119,13 +119,14 @@ func TestAnAKSUpgradeIsStartedFollowedAbortedAndRolledBack(t *testing.T) {
 		after := w.read("sets").Agent
 		equal(t, "image", after.Image, profile.LatestImage)
 		equal(t, "restored surge", after.Upgrade.MaxSurge, before.Upgrade.MaxSurge)
+		equal(t, "a drain time-out that was unset is back at its default", after.Upgrade.DrainTimeoutMinutes, 30)
 
 		w.succeed(w.client.ChangePool(w.ctx, pool, model.PoolChange{Version: profile.Recent[0].Version, Image: profile.Recent[0].Image}))
 		equal(t, "rolled back", w.read("sets").VMs[0].Image, before.Image)
 	})
 }
 
-func TestAPoolPUTCarriesNoImageAndReadsTheOlderAutoscaleForm(t *testing.T) {
+func TestAPoolPUTCarriesNoImageAndKeepsTheOlderAutoscaleForm(t *testing.T) {
 	var sent, ifMatch string
 	client := stub(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodPut {
@@ -136,7 +137,22 @@ func TestAPoolPUTCarriesNoImageAndReadsTheOlderAutoscaleForm(t *testing.T) {
 	})
 	must(client.ChangePool(t.Context(), stubPool(model.KindAKSVMs), model.PoolChange{Min: new(3)}))(t)
 	equal(t, "If-Match", ifMatch, "e1")
-	equal(t, "body", sent, `{"properties":{"messageOfTheDay":"aGk=","type":"VirtualMachines","virtualMachinesProfile":{"scale":{"autoscale":[{"maxCount":6,"minCount":3,"size":"s"}]}}}}`)
+	equal(t, "body", sent, `{"properties":{"messageOfTheDay":"aGk=","type":"VirtualMachines","virtualMachinesProfile":{"scale":{"autoscale":{"maxCount":6,"minCount":3,"size":"s"}}}}}`)
+}
+
+func TestOnlyAnUpgradeDropsThePoolsSnapshot(t *testing.T) {
+	var sent string
+	client := stub(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPut {
+			sent = string(must(io.ReadAll(r.Body))(t))
+		}
+		answer(200, `{"properties":{"orchestratorVersion":"1.33","creationData":{"sourceResourceId":"snapshot"}}}`)(w, r)
+	})
+	pool := stubPool(model.KindAKSScaleSet)
+	must(client.ChangePool(t.Context(), pool, model.PoolChange{Count: new(3)}))(t)
+	equal(t, "a scale", sent, `{"properties":{"count":3,"creationData":{"sourceResourceId":"snapshot"},"orchestratorVersion":"1.33"}}`)
+	must(client.ChangePool(t.Context(), pool, model.PoolChange{Version: "1.34.3"}))(t)
+	equal(t, "an upgrade", sent, `{"properties":{"orchestratorVersion":"1.34.3"}}`)
 }
 
 func TestMachinesGoThroughTheirOwnerAndOnlyOnce(t *testing.T) {

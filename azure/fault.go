@@ -78,7 +78,7 @@ func (p problem) fault(status int) *model.Fault {
 	if fault.Code == "" && fault.Message == "" {
 		fault.Message = cmp.Or(http.StatusText(status), "Azure gave no reason")
 	}
-	fault.Remedy = cmp.Or(remedyByCode[strings.ToLower(fault.Code)], remedies[class])
+	fault.Remedy = remedyFor(fault)
 	return fault
 }
 
@@ -99,6 +99,7 @@ func invalid(message, remedy string) *model.Fault {
 
 var (
 	secondsInMessage = regexp.MustCompile(`(?i)after '?(\d+)'? seconds`)
+	emptyArgument    = regexp.MustCompile(`^parameter [\w.]+ cannot be empty$`)
 	queryInText      = regexp.MustCompile(`(https?://[^\s?"]+)\?[^\s"]*`)
 )
 
@@ -139,13 +140,16 @@ func notFound(message string) *model.Fault {
 }
 
 // classed makes a fault of what an SDK call returned. An error that is not one
-// already came from a reply that the SDK could not read.
+// already came from the SDK itself: an argument that it refused, or a reply that it could not read.
 func classed(err error) error {
 	if fault := model.FaultOf(err); fault != nil {
 		return fault
 	}
 	if err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return err
+	}
+	if emptyArgument.MatchString(err.Error()) {
+		return invalid("the request to Azure is incomplete: "+err.Error(), "check the pool's resource group, region and name in config")
 	}
 	return &model.Fault{
 		Class:   model.FaultTransient,

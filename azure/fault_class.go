@@ -7,6 +7,7 @@ import (
 	"github.com/fleettui/fleettui/model"
 )
 
+// classByCode is keyed by lower-cased code, as is remedyByCode.
 var classByCode = map[string]model.FaultClass{
 	"quotaexceeded":                         model.FaultQuota,
 	"insufficientvcpuquota":                 model.FaultQuota,
@@ -37,6 +38,7 @@ var classByCode = map[string]model.FaultClass{
 	"referencedresourcenotprovisioned":      model.FaultBusy,
 	"etagmismatch":                          model.FaultBusy, // AKS's name for a clash with another operation
 	"preconditionfailed":                    model.FaultConflict,
+	"propertychangenotallowed":              model.FaultInvalid, // a 409 that no fresh read mends
 	"missingsubscriptionregistration":       model.FaultInvalid,
 	"noregisteredproviderfound":             model.FaultInvalid,
 	"invalidresourcetype":                   model.FaultInvalid, // a 404 for the api-version, and not for the resource
@@ -64,14 +66,22 @@ func classOfCode(p problem) model.FaultClass {
 		return ""
 	case code == "badrequest" && has("is not supported for subscription"):
 		return model.FaultCapacity
+	case code == "requestdisallowedbyazure" && !has("mfa"):
+		return model.FaultDenied // Azure's own policy, such as on a subscription's regions
+	case code == "invalidresourcelocation":
+		return model.FaultInvalid // the name is taken in another region, so the resource is not the one asked for
 	case has("not an active virtual machine scale set vm"):
 		return model.FaultNotFound
 	case has("deny assignment"):
 		return model.FaultLocked
-	case strings.HasSuffix(code, "alreadyexists") || has("already exists"):
+	case nameTaken(p.Code, p.Message):
 		return model.FaultConflict
 	}
 	return classByCode[code]
+}
+
+func nameTaken(code, message string) bool {
+	return strings.HasSuffix(strings.ToLower(code), "alreadyexists") || strings.Contains(strings.ToLower(message), "already exists")
 }
 
 func classOfStatus(status int) model.FaultClass {
@@ -92,7 +102,7 @@ func classOfStatus(status int) model.FaultClass {
 
 var remedies = map[model.FaultClass]string{
 	model.FaultNotFound:   "check the name, and that this login can read it",
-	model.FaultConflict:   "read it again and retry",
+	model.FaultConflict:   "Azure does not allow this in the resource's present state; mend what the message names, then try again",
 	model.FaultThrottled:  "wait, or lessen other tools' use of this login",
 	model.FaultLogin:      "run `az login`",
 	model.FaultForbidden:  "ask for a role that allows it; `fleettui doctor` lists what is missing",
@@ -109,12 +119,33 @@ var remedies = map[model.FaultClass]string{
 	model.FaultTransient:  "try again",
 }
 
-const unservedRemedy = "this cloud or region lacks the API; check the region, and look for a newer fleettui"
+const (
+	unservedRemedy = "this cloud or region lacks the API; check the region, and look for a newer fleettui"
+	staleRemedy    = "something else changed it meanwhile; see what in `az monitor activity-log list`, then try again"
+	takenRemedy    = "delete what holds that name, if nothing needs it, then try again"
+	stoppedRemedy  = "an abort or a later operation stopped it; see whose in `az monitor activity-log list`"
+)
+
+func remedyFor(fault *model.Fault) string {
+	switch remedy := remedyByCode[strings.ToLower(fault.Code)]; {
+	case remedy != "":
+		return remedy
+	case fault.Class == model.FaultConflict && nameTaken(fault.Code, fault.Message):
+		return takenRemedy
+	case fault.Class == model.FaultConflict && fault.Status == http.StatusPreconditionFailed:
+		return staleRemedy
+	}
+	return remedies[fault.Class]
+}
 
 var remedyByCode = map[string]string{
 	"missingsubscriptionregistration":  "register the provider with `az provider register --namespace NAMESPACE`",
 	"invalidauthenticationtokentenant": "the subscription is in another tenant; give it a config of its own, with azure.tenant",
 	"readonlydisabledsubscription":     "have its owner enable the subscription",
+	"linkedauthorizationfailed":        "ask for the action that the message names, on the resource that it names as linked",
+	"invalidresourcelocation":          takenRemedy,
+	"canceled":                         stoppedRemedy,
+	"operationpreempted":               stoppedRemedy,
 	"noregisteredproviderfound":        unservedRemedy,
 	"invalidresourcetype":              unservedRemedy,
 }

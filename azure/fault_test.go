@@ -34,6 +34,10 @@ func TestEveryErrorShapeIsClassed(t *testing.T) {
 		{"lock", 409, `{"error":{"code":"ScopeLocked","message":"locked"}}`, model.FaultLocked, "ScopeLocked", "locked"},
 		{"deny assignment", 403, `{"error":{"code":"DenyAssignmentAuthorizationFailed","message":"no"}}`, model.FaultLocked, "DenyAssignmentAuthorizationFailed", "no"},
 		{"policy", 403, `{"error":{"code":"RequestDisallowedByPolicy","message":"tags"}}`, model.FaultDenied, "RequestDisallowedByPolicy", "tags"},
+		{"Azure's own policy", 403, `{"error":{"code":"RequestDisallowedByAzure","message":"best available regions"}}`, model.FaultDenied, "RequestDisallowedByAzure", "regions"},
+		{"no MFA", 401, `{"error":{"code":"RequestDisallowedByAzure","message":"without authenticating through MFA"}}`, model.FaultLogin, "RequestDisallowedByAzure", "MFA"},
+		{"taken in another region", 409, `{"error":{"code":"InvalidResourceLocation","message":"It already exists in location 'westus'."}}`, model.FaultInvalid, "InvalidResourceLocation", "westus"},
+		{"fixed property", 409, `{"error":{"code":"PropertyChangeNotAllowed","message":"Changing property 'imageReference'"}}`, model.FaultInvalid, "PropertyChangeNotAllowed", "imageReference"},
 		{"unseen subscription", 404, `{"error":{"code":"SubscriptionNotFound","message":"s1"}}`, model.FaultForbidden, "SubscriptionNotFound", "s1"},
 		{"reason in a detail", 400, `{"error":{"code":"BadRequest","message":"Ask support.","details":[{"code":"InvalidQuery","message":"Bad query."}]}}`, model.FaultInvalid, "InvalidQuery", "Bad query."},
 		{"HTML", 502, "<html><style>p{}</style><h1>Bad &amp; broken\ngateway</h1></html>", model.FaultTransient, "", "Bad & broken gateway"},
@@ -82,4 +86,22 @@ func TestRetryAfterComesFromTheHeaderOrTheMessage(t *testing.T) {
 			equal(t, "RetryAfter", fault.RetryAfter, want)
 		})
 	}
+}
+
+func TestEachKindOfConflictHasItsOwnRemedy(t *testing.T) {
+	for says, handler := range map[string]http.HandlerFunc{
+		"changed it meanwhile": answer(412, `{"error":{"code":"PreconditionFailed","message":"The ETag does not match."}}`),
+		"holds that name":      answer(409, `{"error":{"code":"ConflictingUserInput","message":"Disk d already exists."}}`),
+		"present state":        answer(409, `{"error":{"code":"OperationNotAllowed","message":"The VM is deallocated."}}`),
+	} {
+		if fault := wantFault(t, errOf(stub(t, handler).ReadVM(t.Context(), stubVM)), model.FaultConflict); !strings.Contains(fault.Remedy, says) {
+			t.Errorf("the remedy for %s is %q, and lacks %q", fault.Code, fault.Remedy, says)
+		}
+	}
+}
+
+func TestAnArgumentThatTheSDKRefusesIsNotWorthARetry(t *testing.T) {
+	client := stub(t, answer(200, `{}`))
+	wantFault(t, errOf(client.Quotas(t.Context(), model.Region{Subscription: "s1"})), model.FaultInvalid)
+	wantFault(t, errOf(client.ListGroup(t.Context(), "", model.TypePublicIP)), model.FaultInvalid)
 }

@@ -3,6 +3,7 @@ package azure
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -19,8 +20,7 @@ func (p *Poller) poolsFeed() *directFeed {
 	return p.directFeed(model.FeedPools, func(pools []*model.Pool) []subject {
 		var subjects []subject
 		for _, pool := range pools {
-			throughAKS := pool.Kind.RolledByAKS() || pool.Kind == model.KindAKSMachines
-			if throughAKS && pool.Cluster.ID == "" || !throughAKS && (!pool.Kind.Declared() || imageFamily(pool) == "") {
+			if !hasFacts(pool) {
 				continue
 			}
 			s := subject{name: "pool " + pool.String(), every: imagesEvery}
@@ -32,6 +32,18 @@ func (p *Poller) poolsFeed() *directFeed {
 		}
 		return append(subjects, p.unlistedVMs(pools)...)
 	})
+}
+
+func isAgentPool(kind model.PoolKind) bool {
+	return kind.RolledByAKS() || kind == model.KindAKSMachines
+}
+
+// hasFacts reports whether there is anyone to ask about the pool: its AKS cluster, or the source of its declared image.
+func hasFacts(pool *model.Pool) bool {
+	if isAgentPool(pool.Kind) {
+		return pool.Cluster.ID != ""
+	}
+	return pool.Kind.Declared() && imageFamily(pool) != ""
 }
 
 func (p *Poller) readPoolFacts(ctx context.Context, pool *model.Pool, latest *latestImages) error {
@@ -76,7 +88,7 @@ func (l *latestImages) of(ctx context.Context, pool *model.Pool) (latestImage, e
 	image, err := l.client.latestImage(ctx, pool)
 	switch class := model.ClassOf(err); {
 	case err == nil && image == "":
-		latest = latestImage{problem: "Azure offers no version of the pool's image", read: time.Now()}
+		latest = latestImage{problem: "Azure offers no version of the pool's image in all of its regions", read: time.Now()}
 	case err == nil:
 		latest = latestImage{image: image, read: time.Now()}
 	case class == model.FaultNotFound || class == model.FaultInvalid || class == model.FaultForbidden:
@@ -92,16 +104,31 @@ func (l *latestImages) of(ctx context.Context, pool *model.Pool) (latestImage, e
 	return latest, nil
 }
 
+// latestImage is what AKS offers, or else the newest version that every region of the pool has.
 func (c *Client) latestImage(ctx context.Context, pool *model.Pool) (model.Image, error) {
-	if pool.Kind.RolledByAKS() || pool.Kind == model.KindAKSMachines {
+	if isAgentPool(pool.Kind) {
 		profile, err := c.UpgradeProfile(ctx, pool.PoolRef)
 		return profile.LatestImage, err
 	}
-	versions, err := c.ImageVersions(ctx, first(regionsOf(pool)), imageFamily(pool))
-	if len(versions) == 0 {
-		return "", err
+	regions := regionsOf(pool)
+	if len(regions) == 0 {
+		regions = []model.Region{{}} // a gallery can be listed without one
 	}
-	return versions[len(versions)-1], nil
+	var everywhere []model.Image
+	for i, in := range regions {
+		versions, err := c.ImageVersions(ctx, in, imageFamily(pool))
+		if err != nil {
+			return "", err
+		}
+		if i > 0 {
+			versions = slices.DeleteFunc(versions, func(version model.Image) bool { return !slices.Contains(everywhere, version) })
+		}
+		everywhere = versions
+	}
+	if len(everywhere) == 0 {
+		return "", nil
+	}
+	return everywhere[len(everywhere)-1], nil
 }
 
 func imageFamily(pool *model.Pool) model.Image {

@@ -7,7 +7,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -32,6 +34,8 @@ type login struct {
 	source azcore.TokenCredential
 	scope  string
 	remedy string
+	// command signs the user in. Only the CLI's login has one.
+	command string
 
 	mu       sync.Mutex
 	current  azcore.AccessToken
@@ -43,7 +47,8 @@ type login struct {
 // newLogin picks one credential. The SDK's default chain is never used, since
 // it probes the metadata address and hides which login is in use.
 func newLogin(options Options, config cloud.Configuration) (*login, error) {
-	l := &login{scope: strings.TrimRight(config.Services[cloud.ResourceManager].Audience, "/") + "/.default"}
+	// The audience keeps its trailing slash, as in the SDK and the CLI.
+	l := &login{scope: config.Services[cloud.ResourceManager].Audience + "/.default"}
 	client := azcore.ClientOptions{Cloud: config}
 	name := options.Credential
 	if name == "" || name == "default" {
@@ -52,7 +57,8 @@ func newLogin(options Options, config cloud.Configuration) (*login, error) {
 	var err error
 	switch name {
 	case "cli":
-		l.remedy = cliRemedy(options)
+		l.command = loginCommand(options)
+		l.remedy = "run `" + l.command + "`"
 		l.source, err = azidentity.NewAzureCLICredential(&azidentity.AzureCLICredentialOptions{TenantID: options.Tenant})
 	case "environment":
 		l.remedy = "check AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET or AZURE_CLIENT_CERTIFICATE_PATH"
@@ -94,7 +100,7 @@ func defaultCredential() string {
 	return "cli"
 }
 
-func cliRemedy(options Options) string {
+func loginCommand(options Options) string {
 	command := "az login"
 	if options.Tenant != "" {
 		command += " --tenant " + options.Tenant
@@ -105,7 +111,7 @@ func cliRemedy(options Options) string {
 	case "china":
 		command = "az cloud set --name AzureChinaCloud && " + command
 	}
-	return "run `" + command + "`"
+	return command
 }
 
 // deferred builds its credential for each token, so that a file that is
@@ -182,13 +188,20 @@ func (l *login) explain(err error) *model.Fault {
 	return fault
 }
 
-// reject forgets a token that Azure refused, so that a new login is picked up.
-func (l *login) reject(token string) {
+var claimsChallenge = regexp.MustCompile(`\bclaims="([A-Za-z0-9+/=]+)"`)
+
+// reject forgets a token that Azure refused, so that a new login is picked up, and says how to get one.
+func (l *login) reject(token string, reply http.Header) (remedy string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.current.Token == token {
 		l.current = azcore.AccessToken{}
 	}
+	// Azure asks for more claims when a login without MFA writes. A plain login would give the same token again.
+	if claims := claimsChallenge.FindStringSubmatch(reply.Get("WWW-Authenticate")); claims != nil && l.command != "" {
+		return "run `" + l.command + " --claims-challenge " + claims[1] + "`"
+	}
+	return l.remedy
 }
 
 // principal reads a name from a token. The claims are only shown, so the signature is not checked.

@@ -150,3 +150,14 @@ func TestASubscriptionOfAnotherTenantCostsTheOthersNothing(t *testing.T) {
 	must(client.ReadNIC(t.Context(), stubNIC))(t)
 	equal(t, "logins", source.calls, 1)
 }
+
+func TestAChallengeForMFAIsPassedToTheLoginCommand(t *testing.T) {
+	for challenge, remedy := range map[string]string{
+		`Bearer realm="", error="insufficient_claims", claims="eyJhIjoxfQ=="`: "run `az login --claims-challenge eyJhIjoxfQ==`",
+		`Bearer error="insufficient_claims", claims="not base64; at all"`:     "run `az login`",
+	} {
+		client := stub(t, answer(401, `{"error":{"code":"RequestDisallowedByAzure","message":"MFA"}}`, "WWW-Authenticate", challenge), withLogin)
+		client.login.source = &tokens{next: "one factor"}
+		equal(t, "remedy", wantFault(t, errOf(client.Delete(t.Context(), stubVM, "")), model.FaultLogin).Remedy, remedy)
+	}
+}

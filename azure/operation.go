@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"strings"
 	"time"
@@ -17,41 +18,57 @@ import (
 // An operation's token is one of these prefixes and its URL. Journals hold it.
 const (
 	byStatus   = "status "   // Azure-AsyncOperation: answers 200 with a status, even on failure
-	byLocation = "location " // Location: answers 202 until it is done
+	byLocation = "location " // Location, or the resource itself: answers 202, or a provisioning state that is not final, until it is done
 )
 
-// write runs an SDK call that starts a change, and reads the receipt from the
-// first reply. The SDK's pollers are not used: their tokens are tied to a Go
-// type, and they cannot tell a failed poll from a failed operation.
-func write[T any](ctx context.Context, start func(context.Context) (T, error)) (model.Receipt, error) {
-	receipt, err := begin(ctx, start)
+// starter is an SDK call that starts a change. Its result, usually a poller, is not used.
+type starter func(context.Context) (any, error)
+
+// write starts a change, and reads the receipt from the first reply. The SDK's pollers are not
+// used: their tokens are tied to a Go type, and they cannot tell a failed poll from a failed operation.
+func write(ctx context.Context, start starter) (model.Receipt, error) {
+	receipt, err := writeUnclassed(ctx, start)
 	return receipt, classed(err)
 }
 
-// begin is write, with Azure's whole refusal as its error.
-func begin[T any](ctx context.Context, start func(context.Context) (T, error)) (model.Receipt, error) {
+// writeUnclassed is write, with Azure's whole refusal as its error.
+func writeUnclassed(ctx context.Context, start starter) (model.Receipt, error) {
 	var response *http.Response
 	_, err := start(policy.WithCaptureResponse(ctx, &response))
 	if response == nil {
 		return model.Receipt{}, err
 	}
 	// Azure accepted it, whatever the SDK makes of the reply.
-	receipt := model.Receipt{RequestID: requestID(response)}
-	var reply struct {
+	return model.Receipt{RequestID: requestID(response), Operation: operationOf(response)}, nil
+}
+
+// operationOf picks what to poll, in the SDK's order. It is "" for a change that is already over.
+func operationOf(first *http.Response) model.Operation {
+	var state string
+	if first.StatusCode != http.StatusAccepted {
+		body, _ := runtime.Payload(first) // the transport has it in memory
+		state = provisioningState(body)
+	}
+	status, location := first.Header.Get("Azure-AsyncOperation"), first.Header.Get("Location")
+	switch {
+	case strings.EqualFold(state, model.StateSucceeded):
+	case status != "":
+		return model.Operation(byStatus + status)
+	case location != "":
+		return model.Operation(byLocation + location)
+	case state != "" && !(operationStatus{Status: state}).state().Done:
+		return model.Operation(byLocation + first.Request.URL.String())
+	}
+	return ""
+}
+
+// provisioningState is "" for a reply that holds no resource.
+func provisioningState(body []byte) string {
+	var resource struct {
 		Properties struct{ ProvisioningState string }
 	}
-	if body, err := runtime.Payload(response); err == nil && response.StatusCode != http.StatusAccepted {
-		_ = json.Unmarshal(body, &reply) // many replies have no body
-	}
-	status, location := response.Header.Get("Azure-AsyncOperation"), response.Header.Get("Location")
-	switch {
-	case reply.Properties.ProvisioningState == model.StateSucceeded:
-	case status != "":
-		receipt.Operation = model.Operation(byStatus + status)
-	case location != "":
-		receipt.Operation = model.Operation(byLocation + location)
-	}
-	return receipt, nil
+	_ = json.Unmarshal(body, &resource) // many replies have no body
+	return resource.Properties.ProvisioningState
 }
 
 // Poll asks once how an operation stands.
@@ -60,27 +77,37 @@ func (c *Client) Poll(ctx context.Context, operation model.Operation) (model.Ope
 		return model.OperationState{Done: true, Status: model.StateSucceeded}, nil
 	}
 	if link, ok := strings.CutPrefix(string(operation), byStatus); ok {
-		var status operationStatus
-		var response *http.Response
-		if err := c.get(policy.WithCaptureResponse(ctx, &response), link, &status); err != nil {
-			return model.OperationState{}, err
-		}
-		state := status.state()
-		if state.Fault != nil {
-			state.Fault.RequestID = requestID(response)
-		}
-		return state, nil
+		return c.pollStatus(ctx, link)
 	}
-	link, ok := strings.CutPrefix(string(operation), byLocation)
-	if !ok {
-		return model.OperationState{}, invalid("the operation's token is not one of ours", "check the job's journal")
+	if link, ok := strings.CutPrefix(string(operation), byLocation); ok {
+		return c.pollLocation(ctx, link)
 	}
-	status, _, err := c.send(ctx, http.MethodGet, link, nil)
+	return model.OperationState{}, invalid("the operation's token is not one of ours", "check the job's journal")
+}
+
+func (c *Client) pollStatus(ctx context.Context, link string) (model.OperationState, error) {
+	var status operationStatus
+	var response *http.Response
+	if err := c.get(policy.WithCaptureResponse(ctx, &response), link, &status); err != nil {
+		return model.OperationState{}, err
+	}
+	if status.Status == "" {
+		return model.OperationState{}, classed(errors.New("an operation has no status"))
+	}
+	state := status.state()
+	if state.Fault != nil {
+		state.Fault.RequestID = requestID(response)
+	}
+	return state, nil
+}
+
+func (c *Client) pollLocation(ctx context.Context, link string) (model.OperationState, error) {
+	status, body, err := c.send(ctx, http.MethodGet, link, nil)
 	switch fault := model.FaultOf(err); {
 	case status == http.StatusAccepted:
 		return model.OperationState{Status: "InProgress"}, nil
 	case err == nil:
-		return model.OperationState{Done: true, Status: model.StateSucceeded}, nil
+		return operationStatus{Status: cmp.Or(provisioningState(body), model.StateSucceeded)}.state(), nil
 	case fault != nil && (fault.Status == http.StatusBadRequest || fault.Status == http.StatusConflict):
 		return model.OperationState{Done: true, Status: model.StateFailed, Fault: fault}, nil
 	}

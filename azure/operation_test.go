@@ -21,6 +21,9 @@ func TestAFailedPollIsNotAFailedOperation(t *testing.T) {
 		{"failure in a 200", byStatus + link, answer(200, `{"status":"Failed","error":{"code":"AllocationFailed"}}`), true, model.FaultCapacity, ""},
 		{"cancelled", byStatus + link, answer(200, `{"status":"Canceled"}`), true, model.FaultInvalid, ""},
 		{"server error", byStatus + link, answer(500, ""), false, "", model.FaultTransient},
+		{"no status", byStatus + link, answer(200, `{}`), false, "", model.FaultTransient},
+		{"resource is updating", byLocation + link, answer(200, `{"properties":{"provisioningState":"Updating"}}`), false, "", ""},
+		{"resource has failed", byLocation + link, answer(200, `{"properties":{"provisioningState":"Failed"}}`), true, model.FaultInvalid, ""},
 		{"location waits", byLocation + link, answer(202, ""), false, "", ""},
 		{"location ends", byLocation + link, answer(204, ""), true, "", ""},
 		{"location fails", byLocation + link, answer(409, `{"error":{"code":"SkuNotAvailable"}}`), true, model.FaultCapacity, ""},
@@ -31,5 +34,24 @@ func TestAFailedPollIsNotAFailedOperation(t *testing.T) {
 		if state.Done != c.done || value(state.Fault).Class != c.failed || model.ClassOf(err) != c.pollError {
 			t.Errorf("%s: got %+v, %v", c.name, state, err)
 		}
+	}
+}
+
+func TestTheFirstReplySaysWhatToPoll(t *testing.T) {
+	const link = stubEndpoint + "/operations/1"
+	in := func(state string) string { return `{"properties":{"provisioningState":"` + state + `"}}` }
+	vm := model.NewVM{Group: stubGroup, Name: "vm1", Template: model.Template{Regions: []model.RegionSubnet{{Subnet: "subnet-1"}}}}
+	for _, c := range []struct {
+		name  string
+		reply http.HandlerFunc
+		want  model.Operation
+	}{
+		{"done at once", answer(201, in("Succeeded"), "Azure-AsyncOperation", link), ""},
+		{"both headers", answer(201, in("Updating"), "Azure-AsyncOperation", link, "Location", link+"0"), byStatus + link},
+		{"a 202 with the old state", answer(202, in("Succeeded"), "Location", link), byLocation + link},
+		{"no header", answer(201, in("Updating")), model.Operation(byLocation + stubEndpoint + stubNIC + "?api-version=" + networkVersion)},
+		{"no header and no state", answer(200, `{}`), ""},
+	} {
+		equal(t, c.name, must(stub(t, c.reply).PutNIC(t.Context(), vm))(t).Operation, c.want)
 	}
 }

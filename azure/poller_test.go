@@ -269,3 +269,18 @@ func TestSubscriptionsAreQueriedInChunks(t *testing.T) {
 		equal(t, "scopes", fmt.Sprint(slices.Sorted(slices.Values(scopes))), "[100 250 250]")
 	})
 }
+
+func TestAPoolsLatestImageIsInEveryRegion(t *testing.T) {
+	client := stub(t, answer(200, `{"value":[
+		{"name":"1.9.0","properties":{"publishingProfile":{"targetRegions":[{"name":"East US 2"},{"name":"West Europe"}]}}},
+		{"name":"1.10.0","properties":{"publishingProfile":{"targetRegions":[{"name":"East US 2"}]}}},
+		{"name":"1.11.0","properties":{"publishingProfile":{"targetRegions":[{"name":"West Europe"}]}}}]}`))
+	for regions, want := range map[string]string{"eastus2": "1.10.0", "eastus2 westeurope": "1.9.0", "eastus2 japaneast": ""} {
+		pool := &model.Pool{PoolRef: stubPool(model.KindVMs)}
+		pool.Spec = &model.PoolSpec{Template: model.Template{Image: model.Image(stubGroup) + "/providers/Microsoft.Compute/galleries/g/images/i"}}
+		for name := range strings.FieldsSeq(regions) {
+			pool.Spec.Template.Regions = append(pool.Spec.Template.Regions, model.RegionSubnet{Region: name})
+		}
+		equal(t, "the latest in "+regions, must(client.latestImage(t.Context(), pool))(t).Version(), want)
+	}
+}

@@ -2,11 +2,14 @@ package azure
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/fleettui/fleettui/internal/sim/scenario"
+	"github.com/fleettui/fleettui/model"
 )
 
 // checkRoles fails the test for any request that the shipped roles do not allow. Reads must need only the viewer's.
@@ -23,8 +26,14 @@ func (w *world) checkRoles() {
 		if request.Path == "/subscriptions" || strings.EqualFold(request.Path, graphPath) {
 			continue
 		}
-		if request.Write() && !operator.Allow(request.Action) || !request.Write() && !viewer.Allow(request.Action) {
-			w.t.Errorf("examples/roles lacks %s, for %s %s", request.Action, request.Method, request.Path)
+		roles := viewer
+		if request.Write() {
+			roles = operator
+		}
+		for _, action := range append([]string{request.Action}, request.Linked...) {
+			if !roles.Allow(action) {
+				w.t.Errorf("examples/roles lacks %s, for %s %s", action, request.Method, request.Path)
+			}
 		}
 	}
 }
@@ -49,5 +58,47 @@ func TestPermissionsHonourWildcardsAndExceptions(t *testing.T) {
 		permissions := must(w.client.Permissions(w.ctx, prodID))(t)
 		equal(t, "delete a VM", permissions.Allow("Microsoft.Compute/virtualMachines/delete"), true)
 		equal(t, "delete a subnet", permissions.Allow("microsoft.network/virtualNetworks/subnets/delete"), false)
+	})
+}
+
+// simulate checks the roles against each request, and these name all that a template can.
+func TestTheRolesCoverWhatATemplateNames(t *testing.T) {
+	simulate(t, everyKind, func(t *testing.T, w *world) {
+		vm := w.newVM("linked")
+		in := func(name model.ID) model.ID { return vm.Group + "/providers/" + name }
+		vm.Template.Image = vm.Template.Image.Family()
+		build := &vm.Template.Build
+		build.PublicIP, build.SecurityGroup = true, in("Microsoft.Network/networkSecurityGroups/g")
+		build.EncryptionSet = in("Microsoft.Compute/diskEncryptionSets/e")
+		build.BackendPools = []model.ID{in("Microsoft.Network/loadBalancers/l/backendAddressPools/p")}
+		build.Identities = []model.ID{in("Microsoft.ManagedIdentity/userAssignedIdentities/i")}
+		w.succeed(w.client.PutPublicIP(w.ctx, vm))
+		w.succeed(w.client.PutNIC(w.ctx, vm))
+		w.succeed(w.client.PutVM(w.ctx, vm))
+		linked := 0
+		for _, request := range w.Requests() {
+			linked += len(request.Linked)
+		}
+		equal(t, "linked actions", linked, 8)
+	})
+}
+
+func TestAMissingLinkedActionIsNamed(t *testing.T) {
+	simulate(t, strings.Replace(everyKind, "pageSize: 2", `notActions: ["*/subnets/join/action"]`, 1), func(t *testing.T, w *world) {
+		fault := wantFault(t, errOf(w.client.PutNIC(w.ctx, w.newVM("new"))), model.FaultForbidden)
+		equal(t, "names the action", strings.Contains(fault.Message, "Microsoft.Network/virtualNetworks/subnets/join/action"), true)
+		equal(t, "sends the user to the doctor, which does not check links", strings.Contains(fault.Remedy, "doctor"), false)
+	})
+}
+
+func TestAViewerReadsWhatASweepPlansOn(t *testing.T) {
+	simulate(t, everyKind, func(t *testing.T, w *world) {
+		nic := model.ID(w.NICs()[0].ID)
+		group := model.GroupID(subscription, nic.Group())
+		w.check(w.AddResource(scenario.Document{"id": string(nic) + "/providers/Microsoft.Authorization/locks/keep", "properties": map[string]any{"level": "CanNotDelete"}}))
+		equal(t, "locks", fmt.Sprint(must(w.client.Locks(w.ctx, group))(t)), fmt.Sprint([]model.Lock{{Name: "keep", Scope: nic, Level: "CanNotDelete"}}))
+		equal(t, "the NIC has an age", must(w.client.CreationTimes(w.ctx, group))(t)[nic.Key()].IsZero(), false)
+		nics := must(w.client.ListGroup(w.ctx, group, model.TypeNIC))(t).NICs
+		equal(t, "the NIC is listed", slices.ContainsFunc(nics, func(n *model.NIC) bool { return n.ID.Is(nic) }), true)
 	})
 }

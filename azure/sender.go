@@ -86,8 +86,7 @@ func (s *sender) try(request *policy.Request) (*http.Response, error) {
 			s.onThrottle(bucket)
 		}
 	case refused.Class == model.FaultLogin && s.login != nil:
-		s.login.reject(token)
-		refused.Remedy = s.login.remedy
+		refused.Remedy = s.login.reject(token, response.Header)
 	}
 	return nil, refused
 }

@@ -115,7 +115,7 @@ func (t *transport) exchange(request *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	response.Body, response.Request = io.NopCloser(bytes.NewReader(listAutoscale(body))), request
+	response.Body, response.Request = io.NopCloser(bytes.NewReader(body)), request
 	return response, nil
 }
 

@@ -35,7 +35,7 @@ func TestEachCloudHasItsEndpointAndAudience(t *testing.T) {
 		client := must(New(Options{Cloud: name, Credential: "cli"}))(t)
 		equal(t, "endpoint", client.endpoint, "https://management."+domain)
 		audience := strings.Replace(domain, "azure.com", "windows.net", 1)
-		equal(t, "scope", client.login.scope, "https://management.core."+audience+"/.default")
+		equal(t, "scope", client.login.scope, "https://management.core."+audience+"//.default")
 	}
 }
 
@@ -113,4 +113,15 @@ func TestMalformedIDsAreNeverSent(t *testing.T) {
 		wantFault(t, errOf(client.Delete(t.Context(), id, "")), model.FaultInvalid)
 		wantFault(t, errOf(client.ReadNIC(t.Context(), id)), model.FaultInvalid)
 	}
+}
+
+func TestANextLinkMayBeRelativeAndHoldSpaces(t *testing.T) {
+	client := stub(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.RawQuery == "skip=a%20b" {
+			answer(200, `{"value":[{"subscriptionId":"s2"}]}`)(w, r)
+			return
+		}
+		answer(200, `{"value":[{"subscriptionId":"s1"}],"nextLink":"/subscriptions?skip=a b"}`)(w, r)
+	})
+	equal(t, "subscriptions", len(must(client.Subscriptions(t.Context()))(t)), 2)
 }

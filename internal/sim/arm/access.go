@@ -8,14 +8,54 @@ import (
 	"strings"
 )
 
+var verbs = map[string]string{get: "read", put: "write", patch: "write", del: "delete", post: "action"}
+
 // action is the role action that a request needs.
 func (r *call) action() string {
-	verbs := map[string]string{get: "read", put: "write", patch: "write", del: "delete", post: "action"}
-	return r.resourceType + "/" + verbs[r.Method]
+	resourceType := r.resourceType
+	if resourceType == "" { // A path that names no provider is ARM's own.
+		resourceType = "Microsoft.Resources"
+		for pair := range slices.Chunk(strings.Split(r.id[1:], "/"), 2) {
+			resourceType += "/" + pair[0]
+		}
+	}
+	return resourceType + "/" + verbs[r.Method]
 }
 
-func grants(pattern, action string) bool {
-	return regexp.MustCompile("(?i)^" + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + "$").MatchString(action)
+// linkedVerbs say what a write must be allowed to do to each type of resource that its body names.
+var linkedVerbs = map[string]string{
+	"microsoft.network/virtualnetworks/subnets":           "join/action",
+	"microsoft.network/networkinterfaces":                 "join/action",
+	"microsoft.network/networksecuritygroups":             "join/action",
+	"microsoft.network/publicipaddresses":                 "join/action",
+	"microsoft.network/loadbalancers/backendaddresspools": "join/action",
+	"microsoft.managedidentity/userassignedidentities":    "assign/action",
+	"microsoft.compute/diskencryptionsets":                "read",
+	"microsoft.compute/galleries/images":                  "read",
+	"microsoft.compute/galleries/images/versions":         "read",
+}
+
+var quotedID = regexp.MustCompile(`(?i)"(/subscriptions/[^"]+)"`)
+
+// link is another resource that a write names, and the role action that it needs there.
+type link struct{ id, action string }
+
+func (r *call) links() []link {
+	var links []link
+	for _, match := range quotedID.FindAllSubmatch(r.body, -1) {
+		id := string(match[1])
+		if a := parseAddress(id); linkedVerbs[a.kind] != "" && a.key != r.key {
+			links = append(links, link{id, a.resourceType + "/" + linkedVerbs[a.kind]})
+		}
+	}
+	return links
+}
+
+// lacks reports whether the scenario withholds an action from the caller.
+func (c *Cloud) lacks(action string) bool {
+	return slices.ContainsFunc(c.scn.Azure.NotActions, func(pattern string) bool {
+		return regexp.MustCompile("(?i)^" + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + "$").MatchString(action)
+	})
 }
 
 // authorize applies the caller's role, node resource group lockdown and management locks.
@@ -23,9 +63,16 @@ func (c *Cloud) authorize(r *call) *failure {
 	if r.subscription == "" {
 		return nil
 	}
-	if slices.ContainsFunc(c.scn.Azure.NotActions, func(pattern string) bool { return grants(pattern, r.action()) }) {
+	if c.lacks(r.action()) {
 		return fail(http.StatusForbidden, "AuthorizationFailed",
 			"The client does not have authorization to perform action '%s' over scope '%s' or the scope is invalid.", r.action(), r.id)
+	}
+	for _, l := range r.links() {
+		if c.lacks(l.action) {
+			return fail(http.StatusForbidden, "LinkedAuthorizationFailed",
+				"The client has permission to perform action '%s' on scope '%s'; however, it does not have permission to perform action '%s' on the linked scope '%s'.",
+				r.action(), r.id, l.action, l.id)
+		}
 	}
 	if r.Method == get {
 		return nil

@@ -110,6 +110,8 @@ func (c *Cloud) completeTemplate(p *pool, t *machineProperties) *failure {
 		return invalidParameter("Either all nodes of a cluster have a pod subnet, or none.")
 	case !slices.Contains([]string{"", "Regular", "Spot"}, t.Priority) || !slices.Contains([]string{"", "System", "User"}, t.Mode):
 		return invalidParameter("The priority must be Regular or Spot, and the mode System or User.")
+	case !slices.Contains([]string{"", "Managed", "Ephemeral"}, t.OperatingSystem.OSDiskType):
+		return invalidParameter("The OS disk type must be Managed or Ephemeral.")
 	case t.Kubernetes.MaxPods < 0 || t.Kubernetes.MaxPods > 250:
 		return invalidParameter("maxPods cannot be over 250.")
 	}

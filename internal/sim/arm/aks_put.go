@@ -178,7 +178,11 @@ func nodesOf(setting string, total int) int {
 }
 
 func (p *pool) readUpgradeSettings(body *UpgradeSettings, scale scaling) (*UpgradeSettings, *failure) {
-	s := *cmp.Or(body, p.agent.Properties.UpgradeSettings)
+	had := p.agent.Properties.UpgradeSettings
+	s := *cmp.Or(body, had)
+	// Once set, these two cannot be unset.
+	s.DrainTimeoutInMinutes = cmp.Or(s.DrainTimeoutInMinutes, had.DrainTimeoutInMinutes)
+	s.UndrainableNodeBehavior = cmp.Or(s.UndrainableNodeBehavior, had.UndrainableNodeBehavior)
 	if p.Spot && (s.MaxSurge != "" || s.MaxUnavailable != "") {
 		return nil, invalidParameter("Spot pools can't set max surge or max unavailable.")
 	}
@@ -198,7 +202,7 @@ func (p *pool) readUpgradeSettings(body *UpgradeSettings, scale scaling) (*Upgra
 		reason = "maxSurge and maxUnavailable cannot both be 0"
 	case p.System && unavailable > 0:
 		reason = "maxUnavailable cannot be set on a System pool"
-	case s != *p.agent.Properties.UpgradeSettings && count+surge > maxAKSNodes:
+	case s != *had && count+surge > maxAKSNodes:
 		reason = "the node count plus maxSurge cannot be over 1000"
 	case s.DrainTimeoutInMinutes != 0 && (s.DrainTimeoutInMinutes < 5 || s.DrainTimeoutInMinutes > 1440):
 		reason = "drainTimeoutInMinutes must be from 5 to 1440"

@@ -23,6 +23,10 @@ const (
 
 func (c *Cloud) minutes(n int) time.Duration { return time.Duration(n) * c.scn.Azure.AKSMinute }
 
+func (p *pool) drainMinutes() int {
+	return cmp.Or(p.agent.Properties.UpgradeSettings.DrainTimeoutInMinutes, defaultDrainMinutes)
+}
+
 // finishAll starts a step for each VM under the lock, waits for all to end, and returns the first failure.
 func (c *Cloud) finishAll(ctx context.Context, start func() ([]*virtualMachine, *failure), step func(*virtualMachine, func(*failure))) *failure {
 	if ctx.Err() != nil { // After an abort AKS starts nothing, and undoes nothing.
@@ -124,7 +128,7 @@ func (c *Cloud) drainAll(ctx context.Context, p *pool, vms []*virtualMachine) (b
 	failures := make([]*failure, len(vms))
 	var drains sync.WaitGroup
 	c.update(func() {
-		timeout := c.minutes(cmp.Or(p.agent.Properties.UpgradeSettings.DrainTimeoutInMinutes, defaultDrainMinutes))
+		timeout := c.minutes(p.drainMinutes())
 		for i, vm := range vms {
 			// Spot nodes get no drain, and a dead kubelet would never confirm one.
 			if kube := p.cluster.kube; kube != nil && vm.joined && !vm.gone && !p.Spot {

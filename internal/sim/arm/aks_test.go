@@ -319,3 +319,28 @@ func TestMaintenanceWindowsAreServed(t *testing.T) {
 		a.get(cluster+"/maintenanceConfigurations").has("value.0.name", "default", "value.0.properties.maintenanceWindow.startDate", "2026-01-01")
 	})
 }
+
+func TestSomeUpgradeSettingsCannotBeUnset(t *testing.T) {
+	simulate(t, prod(twoNodes), func(t *testing.T, a azure) {
+		a.finish(a.putPool(`"upgradeSettings": {"maxSurge": "2", "drainTimeoutInMinutes": 10, "undrainableNodeBehavior": "Cordon"}`))
+		a.putPool(`"upgradeSettings": {"maxSurge": "1"}`).is(200, "").
+			has("properties.upgradeSettings", "map[drainTimeoutInMinutes:10 maxSurge:1 maxUnavailable:0 undrainableNodeBehavior:Cordon]")
+	})
+}
+
+func TestTheOlderPreviewHoldsOneAutoscaleProfile(t *testing.T) {
+	const (
+		older   = apps + "?api-version=2025-09-02-preview"
+		profile = `{"size": "Standard_D4s_v5", "minCount": 2, "maxCount": 4}`
+		scale   = "properties.virtualMachinesProfile.scale."
+	)
+	body := func(autoscale string) string {
+		return `{"properties": {"virtualMachinesProfile": {"scale": {"autoscale": ` + autoscale + `}}}}`
+	}
+	simulate(t, prod("pools: [{name: apps, kind: aks-vms, count: 2, autoscaled: true, min: 1, max: 4}]"), func(t *testing.T, a azure) {
+		a.do("PUT", older, body("["+profile+"]")).is(400, "UnmarshalError")
+		a.do("PUT", apps, body(profile)).is(400, "InvalidRequestContent")
+		a.do("PUT", older, body(profile)).is(200, "").has(scale+"autoscale.minCount", "2")
+		a.get(apps).has(scale+"autoscale.0.minCount", "2")
+	})
+}

@@ -218,7 +218,6 @@ type machineProperties struct {
 		CurrentOrchestratorVersion string            `json:"currentOrchestratorVersion"`
 		NodeLabels                 map[string]string `json:"nodeLabels,omitempty"`
 		NodeTaints                 []string          `json:"nodeTaints,omitempty"`
-		PodSubnetID                string            `json:"podSubnetID,omitempty"`
 		MaxPods                    int               `json:"maxPods"`
 		NodeName                   string            `json:"nodeName,omitempty"`
 	} `json:"kubernetes,omitzero"`

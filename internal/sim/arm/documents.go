@@ -20,7 +20,7 @@ func (c *Cloud) seedDocuments() error {
 				continue
 			}
 			if err := c.addDocument(document); err != nil {
-				return fmt.Errorf("resources[%d]: %w", i, err)
+				return c.scn.MistakeAt(fmt.Sprintf("resources[%d]", i), err)
 			}
 		}
 	}

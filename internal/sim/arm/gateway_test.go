@@ -186,3 +186,11 @@ func TestRolesLockdownAndLocks(t *testing.T) {
 		a.get(nodeGroup+"/providers/Microsoft.Authorization/locks").has("value.#", "0")
 	})
 }
+
+func TestAWriteNeedsAnActionOnEachResourceThatItNames(t *testing.T) {
+	simulate(t, prod(emptyPool, "azure: {notActions: ['*/networkInterfaces/join/action', '*/resourceGroups/resources/read']}"), func(t *testing.T, a azure) {
+		a.putNIC("a").is(201, "")
+		a.putVM("a").is(403, "LinkedAuthorizationFailed").says("Microsoft.Network/networkInterfaces/join/action")
+		a.do("GET", group+"/resources", "").is(403, "AuthorizationFailed").says("Microsoft.Resources/subscriptions/resourceGroups/resources/read")
+	})
+}

@@ -32,6 +32,7 @@ type Request struct {
 
 	ID         string        `json:"-"` // Its x-ms-request-id.
 	Action     string        `json:"-"` // The role action that it needs.
+	Linked     []string      `json:"-"` // The role actions that it needs on the resources that its body names.
 	Code       string        `json:"-"` // The error code, if it failed.
 	RetryAfter time.Duration `json:"-"` // The wait asked for, if it failed.
 }
@@ -66,6 +67,9 @@ func (c *Cloud) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	entry := Request{Time: time.Now().UTC(), Method: request.Method, Path: request.URL.Path, ID: locked(c, c.guid)}
 	r, f := newCall(request)
 	entry.Query, entry.Action = r.kql, r.action()
+	for _, l := range r.links() {
+		entry.Linked = append(entry.Linked, l.action)
+	}
 	var answer reply
 	if f == nil {
 		answer, f = c.answer(r)
@@ -152,11 +156,11 @@ func (c *Cloud) answer(r *call) (reply, *failure) {
 func (c *Cloud) dispatch(r *call) (answer reply, f *failure) {
 	c.update(func() {
 		if f = c.admit(r); f == nil && !r.route.unlocked {
-			answer, f = r.route.handle(c, r)
+			answer, f = c.handle(r)
 		}
 	})
 	if f == nil && r.route.unlocked {
-		return r.route.handle(c, r)
+		return c.handle(r)
 	}
 	return answer, f
 }

@@ -49,7 +49,7 @@ func (c *Cloud) seedQuotas() error {
 		} else if sizeName.MatchString(q.Name) {
 			q.Name = c.offerSize(q.Name).family
 		} else {
-			return fmt.Errorf("quotas[%d]: name %q is unknown; use a size, or one of %s", i, q.Name, strings.Join(names, ", "))
+			return c.scn.MistakeAt(fmt.Sprintf("quotas[%d].name", i), fmt.Errorf("name %q is unknown; use a size, or one of %s", q.Name, strings.Join(names, ", ")))
 		}
 		c.quotas = append(c.quotas, q)
 	}

@@ -29,7 +29,7 @@ var (
 	skuVersions           = []string{"2019-04-01", "2021-07-01"}
 	networkVersions       = []string{"2022-01-01", "2023-11-01", "2024-05-01", "2024-07-01", "2025-03-01", "2025-05-01"}
 	instanceNICVersions   = []string{"2018-10-01"}
-	aksPreviewVersions    = []string{"2025-09-02-preview", "2026-08-02-preview"}
+	aksPreviewVersions    = []string{olderAKSPreview, "2026-08-02-preview"}
 	aksVersions           = append([]string{"2025-03-01", "2026-04-01"}, aksPreviewVersions...)
 )
 

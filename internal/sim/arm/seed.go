@@ -27,9 +27,9 @@ func (c *Cloud) seed() error {
 		return err
 	}
 	for i, cl := range c.clusters {
-		for _, spec := range cl.Subnets {
+		for j, spec := range cl.Subnets {
 			if err := c.addSubnet(cl.subnetID(spec), spec.Location).size(spec); err != nil {
-				return fmt.Errorf("clusters[%d]: %w", i, err)
+				return c.scn.MistakeAt(fmt.Sprintf("clusters[%d].subnets[%d]", i, j), err)
 			}
 		}
 	}
@@ -290,9 +290,9 @@ func (c *Cloud) seedLeak(cl *cluster, leak scenario.LeakedNICs, index int) {
 
 func (c *Cloud) seedGraph() error {
 	c.HideFromGraph(c.scn.GraphHides...)
-	for _, document := range c.scn.GraphShows {
+	for i, document := range c.scn.GraphShows {
 		if err := c.ShowInGraph(document); err != nil {
-			return err
+			return c.scn.MistakeAt(fmt.Sprintf("graphShows[%d]", i), err)
 		}
 	}
 	return nil

@@ -58,7 +58,8 @@ type Pool struct {
 	// State is the agent pool's or the scale set's provisioning state.
 	State                       string
 	Image, LatestImage, Version string
-	UpgradeSettings             UpgradeSettings
+	// UpgradeSettings are those in force, so an unset drain time-out reads as AKS's default.
+	UpgradeSettings UpgradeSettings
 
 	ResourceGroup, SubnetID, ScaleSetID, AgentPoolID, ImageID string
 	FreeAddresses                                             int
@@ -170,6 +171,7 @@ func (t Truth) Pool(name string) Pool {
 	}
 	if p.rolledByAKS() {
 		truth.Count, truth.UpgradeSettings = p.agent.count(), *p.agent.Properties.UpgradeSettings
+		truth.UpgradeSettings.DrainTimeoutInMinutes = p.drainMinutes()
 	}
 	if p.Kind == scenario.AKSMachines {
 		truth.InAzure = len(p.agent.machines)
