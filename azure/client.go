@@ -43,22 +43,22 @@ type Client struct {
 
 // New checks the options and returns a Client. It does no I/O.
 func New(options Options) (*Client, error) {
-	config, err := cloudNamed(options.Cloud)
+	target, err := cloudNamed(options.Cloud)
 	if err != nil {
 		return nil, err
 	}
+	config := target.config
 	manager := config.Services[cloud.ResourceManager]
 	endpoint, err := parseEndpoint(cmp.Or(options.Endpoint, manager.Endpoint))
 	if err != nil {
 		return nil, err
 	}
 	manager.Endpoint = endpoint.String()
-	hourly := config.ActiveDirectoryAuthorityHost != cloud.AzurePublic.ActiveDirectoryAuthorityHost
 	config.Services = map[cloud.ServiceName]cloud.ServiceConfiguration{cloud.ResourceManager: manager}
 
 	c := &Client{endpoint: manager.Endpoint}
 	if options.Credential != "none" {
-		if c.login, err = newLogin(options, config); err != nil {
+		if c.login, err = newLogin(options, target); err != nil {
 			return nil, err
 		}
 	} else if !loopback(endpoint) {
@@ -76,7 +76,7 @@ func New(options Options) (*Client, error) {
 			Retry:     policy.RetryOptions{MaxRetries: -1},
 			Transport: newTransport(guard, options.Transport, options.Log),
 			PerCallPolicies: []policy.Policy{&autoscaleForm{}, &sender{
-				guard: guard, login: c.login, limits: newLimiter(hourly), onThrottle: options.OnThrottle,
+				guard: guard, login: c.login, limits: newLimiter(target.name != publicCloud), onThrottle: options.OnThrottle,
 			}},
 		},
 	}
@@ -86,18 +86,6 @@ func New(options Options) (*Client, error) {
 	}
 	c.pipeline = core.Pipeline()
 	return c, nil
-}
-
-func cloudNamed(name string) (cloud.Configuration, error) {
-	switch strings.ToLower(name) {
-	case "", "public":
-		return cloud.AzurePublic, nil
-	case "usgovernment":
-		return cloud.AzureGovernment, nil
-	case "china":
-		return cloud.AzureChina, nil
-	}
-	return cloud.Configuration{}, fmt.Errorf("azure.cloud %q is not known; use public, usgovernment or china", name)
 }
 
 func parseEndpoint(text string) (*url.URL, error) {

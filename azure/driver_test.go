@@ -155,6 +155,14 @@ func TestOnlyAnUpgradeDropsThePoolsSnapshot(t *testing.T) {
 	equal(t, "an upgrade", sent, `{"properties":{"orchestratorVersion":"1.34.3"}}`)
 }
 
+func TestAPoolSaysHowItUpgradesAndScalesDown(t *testing.T) {
+	client := stub(t, answer(200, `{"properties":{"agentPoolProfiles":[
+		{"name":"a","upgradeStrategy":"BlueGreen","scaleDownMode":"Delete"},{"name":"b","upgradeStrategy":"Rolling","scaleDownMode":"Deallocate"}]}}`))
+	pools := must(client.ReadCluster(t.Context(), stubCluster))(t).Pools
+	equal(t, "blue-green", fmt.Sprint(pools[0].BlueGreen, pools[1].BlueGreen), "true false")
+	equal(t, "deallocates", fmt.Sprint(pools[0].Deallocates, pools[1].Deallocates), "false true")
+}
+
 func TestMachinesGoThroughTheirOwnerAndOnlyOnce(t *testing.T) {
 	simulate(t, everyKind, func(t *testing.T, w *world) {
 		for _, name := range []string{"sets", "plain", "apps", "own", "flex", "edge"} {

@@ -15,7 +15,7 @@ import (
 
 // limiter paces every request of a Client within Azure's buckets.
 type limiter struct {
-	hourly bool
+	hourly bool // ARM counts by the hour, as in the sovereign clouds
 
 	mu      sync.Mutex
 	buckets map[bucketKey]*bucket

@@ -46,18 +46,14 @@ type login struct {
 
 // newLogin picks one credential. The SDK's default chain is never used, since
 // it probes the metadata address and hides which login is in use.
-func newLogin(options Options, config cloud.Configuration) (*login, error) {
+func newLogin(options Options, target knownCloud) (*login, error) {
 	// The audience keeps its trailing slash, as in the SDK and the CLI.
-	l := &login{scope: config.Services[cloud.ResourceManager].Audience + "/.default"}
-	client := azcore.ClientOptions{Cloud: config}
-	name := options.Credential
-	if name == "" || name == "default" {
-		name = defaultCredential()
-	}
+	l := &login{scope: target.config.Services[cloud.ResourceManager].Audience + "/.default"}
+	client := azcore.ClientOptions{Cloud: target.config}
 	var err error
-	switch name {
+	switch name := credentialName(options); name {
 	case "cli":
-		l.command = loginCommand(options)
+		l.command = loginCommand(options.Tenant, target)
 		l.remedy = "run `" + l.command + "`"
 		l.source, err = azidentity.NewAzureCLICredential(&azidentity.AzureCLICredentialOptions{TenantID: options.Tenant})
 	case "environment":
@@ -88,8 +84,11 @@ func newLogin(options Options, config cloud.Configuration) (*login, error) {
 	return l, nil
 }
 
-func defaultCredential() string {
+// credentialName settles what default means, by the variables that are set.
+func credentialName(options Options) string {
 	switch {
+	case options.Credential != "" && options.Credential != "default":
+		return options.Credential
 	case os.Getenv("AZURE_CLIENT_ID") == "":
 		return "cli"
 	case os.Getenv("AZURE_CLIENT_SECRET") != "" || os.Getenv("AZURE_CLIENT_CERTIFICATE_PATH") != "":
@@ -100,16 +99,13 @@ func defaultCredential() string {
 	return "cli"
 }
 
-func loginCommand(options Options) string {
+func loginCommand(tenant string, target knownCloud) string {
 	command := "az login"
-	if options.Tenant != "" {
-		command += " --tenant " + options.Tenant
+	if tenant != "" {
+		command += " --tenant " + tenant
 	}
-	switch strings.ToLower(options.Cloud) {
-	case "usgovernment":
-		command = "az cloud set --name AzureUSGovernment && " + command
-	case "china":
-		command = "az cloud set --name AzureChinaCloud && " + command
+	if target.name != publicCloud {
+		command = "az cloud set --name " + target.cliName + " && " + command
 	}
 	return command
 }

@@ -118,7 +118,7 @@ func TestTheDefaultCredentialIsNeverAManagedIdentity(t *testing.T) {
 		for name := range strings.FieldsSeq(set) {
 			t.Setenv(name, "x")
 		}
-		equal(t, set, defaultCredential(), want)
+		equal(t, set, credentialName(Options{}), want)
 	}
 }
 

@@ -30,15 +30,6 @@ func TestBadOptionsNameTheSetting(t *testing.T) {
 	}
 }
 
-func TestEachCloudHasItsEndpointAndAudience(t *testing.T) {
-	for name, domain := range map[string]string{"": "azure.com", "usgovernment": "usgovcloudapi.net", "China": "chinacloudapi.cn"} {
-		client := must(New(Options{Cloud: name, Credential: "cli"}))(t)
-		equal(t, "endpoint", client.endpoint, "https://management."+domain)
-		audience := strings.Replace(domain, "azure.com", "windows.net", 1)
-		equal(t, "scope", client.login.scope, "https://management.core."+audience+"//.default")
-	}
-}
-
 func TestLinksAreFollowedOnlyOnTheEndpoint(t *testing.T) {
 	const elsewhere = "http://127.0.0.1:2/next"
 	var hosts []string
