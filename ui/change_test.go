@@ -41,6 +41,7 @@ func TestEachKeyLeadsToItsPlanWithTheDefaults(t *testing.T) {
 		{[]string{":scale gpu --to=5", "enter"}, "scale prod/gpu --to=5"},
 		{[]string{":create apps --zone 1 --zone 3 --spot", "enter"}, "create prod/apps --count=1 --zone=1 --zone=3 --spot"},
 		{[]string{":drain apps-1 --force=true --wait-blocked=false", "enter"}, "drain prod/apps-1 --force"},
+		{[]string{":drain apps-1 --timeout 0", "enter"}, "drain prod/apps-1 --timeout=0"},
 		{[]string{"x"}, "sweep --kinds=nic --cluster=prod"},
 		{[]string{"j", "x"}, "sweep --kinds=nic"},
 		{[]string{"?", "x"}, "sweep --kinds=nic"},

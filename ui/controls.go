@@ -144,11 +144,13 @@ func (a *app) askCancel(job ops.Status) tea.Cmd {
 	return nil
 }
 
-func offerLines(steps []ops.Step) (targets []string, lines []draw.Line) {
+// offerLines lists the steps that a control would unblock, under the names that it takes.
+func offerLines(steps []ops.Step, name func(ops.Step) string) (targets []string, lines []draw.Line) {
 	const listed = 4
 	for i, step := range steps {
-		if targets = append(targets, step.Target); i < listed {
-			lines = append(lines, lookWarning.with(step.Target).Add(themes.Muted, "  "+step.Detail))
+		targets = append(targets, name(step))
+		if i < listed {
+			lines = append(lines, lookWarning.with(name(step)).Add(themes.Muted, "  "+step.Detail))
 		}
 	}
 	if len(steps) > listed {
@@ -158,7 +160,7 @@ func offerLines(steps []ops.Step) (targets []string, lines []draw.Line) {
 }
 
 func (a *app) askSkip(job ops.Status) tea.Cmd {
-	targets, text := offerLines(offered(job, ops.VerbSkip))
+	targets, text := offerLines(offered(job, ops.VerbSkip), func(step ops.Step) string { return step.Target })
 	control := ops.Control{Verb: ops.VerbSkip}
 	if len(targets) > 0 {
 		control.Target = targets[0]
@@ -170,9 +172,19 @@ func (a *app) askSkip(job ops.Status) tea.Cmd {
 	return nil
 }
 
+// heldPod is namespace/name, after its cluster's name if the job has several: they often run pods of one name.
+func heldPod(job ops.Status, step ops.Step) string {
+	for _, cluster := range job.Plan.Clusters {
+		if len(job.Plan.Clusters) > 1 && strings.HasPrefix(step.Scope+"/", cluster.Name+"/") {
+			return cluster.Name + "/" + step.Target
+		}
+	}
+	return step.Target
+}
+
 // askBypass suggests nothing: typing the name is the confirmation.
 func (a *app) askBypass(job ops.Status) tea.Cmd {
-	pods, text := offerLines(offered(job, ops.VerbBypass))
+	pods, text := offerLines(offered(job, ops.VerbBypass), func(step ops.Step) string { return heldPod(job, step) })
 	if len(pods) == 0 {
 		return a.warn("No pod of " + job.Title + " is held by a budget.")
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/drain"
 	"github.com/fleettui/fleettui/ops/grow"
+	"github.com/fleettui/fleettui/ops/heal"
 	"github.com/fleettui/fleettui/ops/rollout"
 	"github.com/fleettui/fleettui/ops/sweep"
 	"github.com/fleettui/fleettui/ui/form"
@@ -82,7 +83,7 @@ func scaleForm(pool *model.Pool) *change {
 	}
 	fields := []*form.Field{
 		form.OptionalNumber("To", &request.To).Flag("to").Required().Help("The number of machines that the pool should have."),
-		form.Text("Remove first", &request.DeletePolicy).Flag("delete-policy").Suggest("oldest", "newest", "random").Rare(true).
+		form.Text("Remove first", &request.DeletePolicy).Flag("delete-policy").Default("oldest").Suggest("oldest", "newest", "random").Rare(true).
 			Help("Which healthy machines go when scaling in. Failed, unready and outdated ones always go first."),
 	}
 	fields = slices.Concat(fields, growFields(pool, &request.Grow, true), drainFields(ops.KindScale, &request.Drain, true, false))
@@ -92,13 +93,14 @@ func scaleForm(pool *model.Pool) *change {
 func repairForm(pool *model.Pool) *change {
 	request := &ops.RepairRequest{Pool: pool.String()}
 	fields := []*form.Field{
-		form.OptionalDuration("Unhealthy for", &request.UnhealthyFor).Flag("unhealthy-for").Default("as configured").
+		form.OptionalDuration("Unhealthy for", &request.UnhealthyFor).Flag("unhealthy-for").Default(model.Short(heal.DefaultUnhealthyFor)).
 			Help("Replace machines that have been unhealthy at least this long."),
 		form.Toggle("Keep watching", &request.Watch).Flag("watch").Rare(true).Help("Go on repairing until the job is cancelled."),
-		form.List("Conditions", &request.Conditions).Flag("condition").Rare(true).Help("The node conditions that count as unhealthy."),
-		form.Text("Most unhealthy", &request.MaxUnhealthy).Flag("max-unhealthy").Rare(true).
+		form.List("Conditions", &request.Conditions).Flag("condition").Default("the usual ones").Rare(true).
+			Help("The node conditions that count as unhealthy, in place of those that the plan lists."),
+		form.Text("Most unhealthy", &request.MaxUnhealthy).Flag("max-unhealthy").Default(string(heal.DefaultMaxUnhealthy)).Rare(true).
 			Help("Refuse when more of the pool than this is unhealthy: a number or a percentage."),
-		form.OptionalDuration("Time left to AKS", &request.AKSGrace).Flag("aks-grace").Rare(true).
+		form.OptionalDuration("Time left to AKS", &request.AKSGrace).Flag("aks-grace").Default(model.Short(heal.DefaultAKSGrace)).Rare(true).
 			Help("How long AKS's own auto-repair may try first."),
 	}
 	fields = slices.Concat(fields, rolloutFields(&request.Rollout), drainFields(ops.KindRepair, &request.Drain, true, false))
@@ -168,8 +170,8 @@ func drainFields(kind ops.Kind, o *ops.DrainOptions, rare, several bool) []*form
 			Help("How many machines may drain at the same time."),
 		form.Toggle("Wait on budgets", &o.WaitBlocked).Flag("wait-blocked").Rare(true).
 			Help("Start even though a disruption budget cannot pass now, and wait for it."),
-		form.Duration("Drain timeout", &o.Timeout).Flag(ops.FlagName(kind, "drain-timeout")).Default(model.Short(drain.DefaultTimeout)).Rare(true).
-			Help("The limit on the drain of each machine."),
+		form.Timeout("Drain timeout", &o.Timeout, ops.NoLimit).Flag(ops.FlagName(kind, "drain-timeout")).Default(model.Short(drain.DefaultTimeout)).Rare(true).
+			Help("The limit on the drain of each machine, or 0 for none."),
 		form.OptionalNumber("Grace period", &o.GracePeriod).Flag("grace-period").Default("each pod's own").Rare(true).
 			Help("The seconds that each pod gets to stop."),
 		form.Text("Only these pods", &o.PodSelector).Flag("pod-selector").Default("all").Rare(true).Help("A label selector, such as app=web."),

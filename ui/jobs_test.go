@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 )
 
@@ -30,6 +31,22 @@ func TestABypassWantsThePodsName(t *testing.T) {
 		c.sent()
 		c.press("-0", "enter")
 		c.sent("upgrade-k2m9x bypass data/kafka-0")
+	})
+}
+
+func TestABypassTellsPodsOfOneNameApartByCluster(t *testing.T) {
+	story(t, func(s *setup) {
+		withUpgrade(s)
+		job := &s.jobs.Jobs[0]
+		job.Plan.Clusters = []model.ClusterRef{{Name: "prod"}, {Name: "staging"}}
+		inProd, inStaging := job.Progress.Steps[2], job.Progress.Steps[2]
+		inProd.Scope, inStaging.Scope = "prod/apps", "staging/web"
+		job.Progress.Steps = []ops.Step{inProd, inStaging}
+	}, func(c *console) {
+		c.press("B", "kafka-0", "enter")
+		c.sees("type the name of one held pod: prod/data/kafka-0, staging/data/kafka-0")
+		c.press("ctrl+u", "staging/data/kafka-0", "enter")
+		c.sent("upgrade-k2m9x bypass staging/data/kafka-0")
 	})
 }
 

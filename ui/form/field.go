@@ -1,6 +1,7 @@
 package form
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -136,6 +137,14 @@ func OptionalNumber(label string, into **int) *Field {
 
 // Duration asks for a length of time, where none means 0.
 func Duration(label string, into *time.Duration) *Field { return bind(label, "", into, parseDuration) }
+
+// Timeout is Duration where a typed 0 stores never.
+func Timeout(label string, into *time.Duration, never time.Duration) *Field {
+	return bind(label, "", into, func(text string) (time.Duration, error) {
+		duration, err := parseDuration(text)
+		return cmp.Or(duration, never), err
+	})
+}
 
 // OptionalDuration asks for a length of time, where none differs from 0.
 func OptionalDuration(label string, into **time.Duration) *Field {
