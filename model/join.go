@@ -151,7 +151,8 @@ func (r *row) describe() {
 		labels["kubernetes.azure.com/scalesetpriority"] == "spot" || labels["karpenter.sh/capacity-type"] == "spot"
 	// After a reimage the Node has the news before the graph does.
 	r.Image = cmp.Or(aks.Image, Image(labels[LabelImage]), vm.Image, claim.Image)
-	if r.Version = cmp.Or(node.Version, aks.Version); r.Version == "" {
+	r.Version = cmp.Or(node.Version, aks.Version)
+	if r.Version == "" {
 		r.Version = vm.Tags.Get(TagVersion)
 	}
 	r.Created = cmp.Or(aks.Created, vm.Created, claim.Created, node.Created)

@@ -37,7 +37,8 @@ func NewClaims() *Claims {
 
 func (c *Claims) add(words string, kinds []OrphanKind, keys ...string) {
 	for _, key := range keys {
-		if key = strings.ToLower(key); key != "" {
+		key = strings.ToLower(key)
+		if key != "" {
 			c.on[key] = append(c.on[key], claim{words, kinds})
 		}
 	}

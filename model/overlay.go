@@ -27,6 +27,7 @@ func (t *tombstone) hides(pass Pass, created time.Time, uid string) bool {
 	return !created.After(t.at) && pass.Started.Before(t.at.Add(tombstoneLife))
 }
 
+// bury drops a resource that is known to be gone, and leaves a tombstone for it.
 func (c *cloudState) bury(key ID, at time.Time, deleted bool) {
 	grave := &tombstone{at: at, seen: at, deleted: deleted}
 	if vm := c.vms.get(key); vm != nil {
@@ -69,7 +70,8 @@ func (s *Store) Forget(ids ...ID) {
 					if !keys[machine.key] && !keys[machine.value.ID.Key()] {
 						return false
 					}
-					if c.touch(h); machine.key != "" {
+					c.touch(h)
+					if machine.key != "" {
 						c.bury(machine.key, now, true)
 					}
 					return true
@@ -145,6 +147,7 @@ func (s *Store) SetVM(id ID, vm *VM, read time.Time) {
 	})
 }
 
+// buryMissing buries the pool's machines that are shown, and that a whole read of it lacks.
 func (c *cloudState) buryMissing(shown *Snapshot, ref PoolRef, present map[ID]bool, read time.Time) {
 	pool := shown.PoolOf(&Machine{Cluster: ref.Cluster.Name, Pool: ref.Name, Kind: ref.Kind})
 	if pool == nil {

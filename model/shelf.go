@@ -88,7 +88,8 @@ func (s *shelf[T]) put(key ID, value *T, feed Feed) *shelved[T] {
 func (s *shelf[T]) unfile(row *shelved[T]) {
 	for _, h := range s.homes(row.keyed) {
 		s.touch(h)
-		if delete(s.index[h], row.key); len(s.index[h]) == 0 {
+		delete(s.index[h], row.key)
+		if len(s.index[h]) == 0 {
 			delete(s.index, h)
 		}
 	}

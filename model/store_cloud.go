@@ -21,9 +21,10 @@ type cloudState struct {
 	ips       shelf[PublicIP]
 
 	pools       map[home]map[poolKey]*poolReads // by cluster
-	gone        map[ID]*tombstone
-	orphanNodes map[ID]bool
+	gone        map[ID]*tombstone               // by Key
+	orphanNodes map[ID]bool                     // the Nodes, as cluster/name, that a survey proved to have no VM
 
+	// These say what has changed since the last snapshot.
 	touched         map[home]struct{}
 	clustersChanged bool
 }

@@ -14,11 +14,11 @@ type view struct {
 	aks   *AKSCluster
 	spec  *ClusterSpec
 	names map[home]bool // the name and node resource group of every cluster, in view or not
-	stale bool
+	stale bool          // the layout has changed one of these
 
 	cluster   *Cluster
-	rejoinAt  time.Time
-	redressAt time.Time
+	rejoinAt  time.Time // when time alone changes a phase
+	redressAt time.Time // when a Lease runs out
 
 	// These are from the last join.
 	homes  map[home]struct{}
@@ -37,6 +37,7 @@ type seat struct {
 	inPool   int // into the pool's Machines
 }
 
+// refresh brings the cluster up to date by the cheapest of patch, dress and rejoin that will do.
 func (v *view) refresh(now time.Time) *Cluster {
 	w := v.watch
 	rejoin := v.stale || w.rejoin || due(v.rejoinAt, now) || v.touched()
@@ -56,6 +57,7 @@ func (v *view) refresh(now time.Time) *Cluster {
 	return v.cluster
 }
 
+// touched reports whether Azure has news in one of the cluster's homes.
 func (v *view) touched() bool {
 	few, many := v.homes, v.cloud.touched
 	if len(many) < len(few) {

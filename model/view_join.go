@@ -11,8 +11,8 @@ import (
 // poolDraft is a pool while its cluster is being joined.
 type poolDraft struct {
 	Pool
-	index   int
-	agented bool
+	index   int  // among the cluster's pools
+	agented bool // it is one of AKS's agent pools
 	used    inUse
 }
 
@@ -23,6 +23,8 @@ type joining struct {
 	sets  map[ID]*ScaleSet // as the rows spell their IDs
 }
 
+// rejoin makes the cluster afresh: it links the parts into rows, places each in
+// a pool, settles the pools' goals, and only then judges the machines against them.
 func (v *view) rejoin(now time.Time) {
 	j := joining{view: v, pools: map[poolKey]*poolDraft{}, sets: map[ID]*ScaleSet{}}
 	v.rejoinAt = time.Time{}
@@ -67,7 +69,8 @@ func (v *view) rejoin(now time.Time) {
 	}
 	for i, pool := range pools {
 		desired, known := DesiredOf(pool.PoolRef, pool.state(), pool.Record)
-		if pool.Desired = desired; !known {
+		pool.Desired = desired
+		if !known {
 			pool.Desired = pool.Count
 		}
 		cluster.Pools[i] = new(pool.Pool)

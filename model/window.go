@@ -65,7 +65,8 @@ func (m Maintenance) next(now time.Time) (time.Time, bool) {
 		if start.Before(now) {
 			start = now
 		}
-		if start = m.unblocked(start); start.Before(span.End) {
+		start = m.unblocked(start)
+		if start.Before(span.End) {
 			return start, true
 		}
 	}

@@ -69,7 +69,8 @@ func parseStyle(text string) (Style, error) {
 		case "default":
 			*target = nil
 		default:
-			if *target = parseColor(word); *target == nil {
+			*target = parseColor(word)
+			if *target == nil {
 				return style, fmt.Errorf("%q is neither a colour (#rrggbb, 0 to 255, default, or a name such as red or bright-blue) nor bold, faint, underline or reverse", word)
 			}
 		}

@@ -185,5 +185,11 @@ func BenchmarkTargetFilterAndSort(b *testing.B) {
 		for name, key := range map[string]string{"by-name": "N", "by-age": "A", "by-phase": "S"} {
 			median(name, func() time.Duration { return timed(key) })
 		}
+		for name, field := range map[string]string{"by-id": "id", "by-label": "label:team"} {
+			median(name, func() time.Duration {
+				timed(":", "paste:sort "+field)
+				return timed("enter")
+			})
+		}
 	})
 }

@@ -40,20 +40,24 @@ type change struct {
 	marked *listPage
 
 	stage    changeStage
-	attempt  int
+	attempt  int // counts plans, so that the result of an abandoned one is dropped
 	began    time.Time
 	abandon  context.CancelFunc
 	plan     *ops.Plan
 	failure  error // of planning, or of starting
 	text     scroller
-	wrapped  int // the width of text
-	gates    []gate
+	wrapped  int    // the width of text
+	gates    []gate // those still to pass
 	answer   *form.Input
-	mistaken bool
+	mistaken bool // the last answer was wrong
 }
 
 // gate is one confirmation. With no word, it takes the key y.
 type gate struct{ prompt, word string }
+
+func (g gate) wantsLetters() bool { return hasNonDigit(g.word) }
+
+func hasNonDigit(text string) bool { return strings.Trim(text, "0123456789") != "" }
 
 // newChange binds fields to a request, which the form fills in.
 func newChange[R ops.Request](title string, request *R, fields ...*form.Field) *change {
@@ -155,43 +159,48 @@ func (c *change) retreat(a *app) {
 	c.form.Revisit(advice)
 }
 
+// confirm takes input while the plan is shown: it scrolls, or answers the next gate.
 func (c *change) confirm(a *app, msg tea.Msg) tea.Cmd {
 	if wheel, ok := msg.(tea.MouseWheelMsg); ok {
 		c.text.move(wheelMotion(wheel))
 		return nil
 	}
 	press, _ := msg.(tea.KeyPressMsg)
-	key, word := press.String(), ""
-	if len(c.gates) > 0 {
-		word = c.gates[0].word
-	}
-	_, err := strconv.Atoi(word)
-	wantsLetters := word != "" && err != nil
-	typed := strings.TrimSpace(c.answer.Value())
-	switch motion := a.keymap.motion(key); {
-	case motion != stay && (press.Text == "" || !wantsLetters):
+	open := len(c.gates) > 0
+	spelling := open && c.gates[0].wantsLetters() && press.Text != "" // j and k are then letters
+	switch motion := a.keymap.motion(press.String()); {
+	case motion != stay && !spelling:
 		c.text.move(motion)
-	case len(c.gates) == 0:
-	case word == "":
-		if key == "y" {
-			return c.pass(a)
-		}
-	case key == "enter" && typed == word:
+	case open && c.answers(c.gates[0], msg):
 		return c.pass(a)
-	case key == "enter" && typed == "":
-	case key == "enter", !wantsLetters && strings.Trim(press.Text, "0123456789") != "":
+	}
+	return nil
+}
+
+// answers takes a key or a paste, and reports whether the gate has had its answer.
+func (c *change) answers(g gate, msg tea.Msg) bool {
+	press, _ := msg.(tea.KeyPressMsg)
+	entered, typed := press.String() == "enter", strings.TrimSpace(c.answer.Value())
+	switch {
+	case g.word == "":
+		return press.String() == "y"
+	case entered && (typed == g.word || typed == ""): // a spare enter from the form is no mistake
+		return typed == g.word
+	case entered, !g.wantsLetters() && hasNonDigit(press.Text):
 		c.mistaken = true
 		c.answer.Set("")
 	default:
 		c.mistaken = false
 		c.answer.Update(msg)
 	}
-	return nil
+	return false
 }
 
+// pass goes on to the next gate, and after the last starts the job.
 func (c *change) pass(a *app) tea.Cmd {
 	c.answer.Set("")
-	if c.gates = c.gates[1:]; len(c.gates) > 0 {
+	c.gates = c.gates[1:]
+	if len(c.gates) > 0 {
 		return nil
 	}
 	engine, plan := a.options.Engine, c.plan

@@ -147,6 +147,17 @@ func TestARefusedPlanReturnsToTheFormAtItsRemedy(t *testing.T) {
 	})
 }
 
+func TestARefusalIsInSightAboveManyClusters(t *testing.T) {
+	story(t, oneCluster, func(c *console) {
+		c.engine.shape = planOf(func(p *ops.Plan) {
+			p.Clusters = slices.Repeat([]model.ClusterRef{{Name: "prod", Context: "prod"}}, 30)
+			p.Block("budget data/kafka", "it can never pass", "add a replica")
+		})
+		c.press("c")
+		c.sees("it can never pass", "add a replica", "cluster prod")
+	})
+}
+
 func TestAPlanWithNothingToDoReturnsToItsForm(t *testing.T) {
 	story(t, oneCluster, func(c *console) {
 		c.engine.shape = planOf(func(p *ops.Plan) { p.Targets = nil })

@@ -69,16 +69,27 @@ func (c *change) planText() []draw.Line {
 	return append(lines, planLines(c.plan)...)
 }
 
+// obstaclesFirst moves a plan's refusals or warnings, which are its second
+// paragraph, above the muted lines that name its clusters: those can fill a small screen.
+func obstaclesFirst(lines []ops.Line) []ops.Line {
+	blank := func(l ops.Line) bool { return l.Text == "" }
+	clusters := slices.IndexFunc(lines, func(l ops.Line) bool { return l.Tone == ops.ToneMuted })
+	gap := slices.IndexFunc(lines, blank)
+	if clusters < 0 || gap <= clusters {
+		return lines
+	}
+	end := len(lines)
+	if length := slices.IndexFunc(lines[gap+1:], blank); length >= 0 {
+		end = gap + 1 + length
+	}
+	return slices.Concat(lines[:clusters], lines[gap:end], lines[gap:gap+1], lines[clusters:gap], lines[end:])
+}
+
 func planLines(plan *ops.Plan) []draw.Line {
 	var lines []draw.Line
 	all := plan.Lines()
-	// A line for each cluster can fill a small screen, so what stands in the way goes before them.
-	if blank := func(l ops.Line) bool { return l.Text == "" }; plan.Refused() || len(plan.Warnings) > 0 {
-		from, to := slices.IndexFunc(all, func(l ops.Line) bool { return l.Tone == ops.ToneMuted }), slices.IndexFunc(all, blank)
-		if from >= 0 && from < to {
-			end := to + 1 + slices.IndexFunc(append(slices.Clip(all[to+1:]), ops.Line{}), blank)
-			all = slices.Concat(all[:from], all[to:end], all[to:to+1], all[from:to], all[end:])
-		}
+	if plan.Refused() || len(plan.Warnings) > 0 {
+		all = obstaclesFirst(all)
 	}
 	for _, line := range all {
 		lines = append(lines, draw.Text(toneRoles[line.Tone], line.String()))

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -138,49 +139,13 @@ func (c column) heading(order table.Order) draw.Line {
 // fit chooses the columns and their widths. Short of room it drops the view's
 // least useful columns, then narrows the widest. Wide mode scrolls instead.
 func (c *columnar) fit(p *listPage, width int) (slots []slot, unseen bool) {
-	columns := p.sheet.columns
-	for i, column := range columns {
-		scrolledOff := p.wide && i > 0 && i <= c.skipped
-		// A column with no value says nothing, unless the user asked for it or its values are on their way.
-		asked := column.name == p.order.Column || strings.Contains(column.name, ":") || column.name == "pods"
-		if !scrolledOff && (p.wide || column.width > 0 || asked || i == 0) {
-			slots = append(slots, slot{i, max(column.width, column.heading(p.order).Width())})
-		}
-	}
-	// needed counts a long name or a sentence at the width that it can make do with.
-	least := max(leastName, width/4)
-	if p.view.preview != nil && slices.ContainsFunc(slots, func(s slot) bool { return columns[s.index].prose }) {
-		least = max(leastProse, width/4)
-	}
-	needed := func(modest bool) int {
-		total := -columnGap
-		for _, s := range slots {
-			if total += s.width + columnGap; modest {
-				total -= max(s.width-least, 0)
-			}
-		}
-		return total
-	}
+	slots = c.candidates(p)
 	if p.wide {
 		slots[0].width = min(slots[0].width, width/2)
-		return slots, c.skipped > 0 || needed(false) > width
+		return slots, c.skipped > 0 || widthOf(slots, math.MaxInt) > width
 	}
-	priority := func(s slot) int {
-		if columns[s.index].name == p.order.Column {
-			return 0
-		}
-		return columns[s.index].priority
-	}
-	// Each column comes back, the most useful first, if there is room for it.
-	wanted := slices.SortedStableFunc(slices.Values(slots), func(a, b slot) int { return priority(a) - priority(b) })
-	slots = nil
-	for _, s := range wanted {
-		if slots = append(slots, s); priority(s) > 0 && needed(true) > width {
-			slots = slots[:len(slots)-1]
-		}
-	}
-	slices.SortFunc(slots, func(a, b slot) int { return a.index - b.index })
-	for excess := needed(false) - width; excess > 0; excess-- {
+	slots = mostUseful(p, slots, width)
+	for range widthOf(slots, math.MaxInt) - width {
 		widest := 0
 		for i, s := range slots {
 			if s.width > slots[widest].width {
@@ -190,4 +155,52 @@ func (c *columnar) fit(p *listPage, width int) (slots []slot, unseen bool) {
 		slots[widest].width--
 	}
 	return slots, false
+}
+
+// candidates are the columns worth showing, each at the width that it would like.
+func (c *columnar) candidates(p *listPage) []slot {
+	var slots []slot
+	for i, column := range p.sheet.columns {
+		scrolledOff := p.wide && i > 0 && i <= c.skipped
+		// A column with no value says nothing, unless the user asked for it or its values are on their way.
+		asked := column.name == p.order.Column || strings.Contains(column.name, ":") || column.name == "pods"
+		if !scrolledOff && (p.wide || column.width > 0 || asked || i == 0) {
+			slots = append(slots, slot{i, max(column.width, column.heading(p.order).Width())})
+		}
+	}
+	return slots
+}
+
+// mostUseful takes the columns by priority, each if there is still room for it.
+func mostUseful(p *listPage, candidates []slot, width int) []slot {
+	columns := p.sheet.columns
+	// A long name or a sentence counts at the width that it can make do with.
+	least := max(leastName, width/4)
+	if p.view.preview != nil && slices.ContainsFunc(candidates, func(s slot) bool { return columns[s.index].prose }) {
+		least = max(leastProse, width/4)
+	}
+	priority := func(s slot) int {
+		if columns[s.index].name == p.order.Column {
+			return 0
+		}
+		return columns[s.index].priority
+	}
+	slices.SortStableFunc(candidates, func(a, b slot) int { return priority(a) - priority(b) })
+	var kept []slot
+	for _, s := range candidates {
+		if with := append(kept, s); priority(s) == 0 || widthOf(with, least) <= width {
+			kept = with
+		}
+	}
+	slices.SortFunc(kept, func(a, b slot) int { return a.index - b.index })
+	return kept
+}
+
+// widthOf is the width of a row whose columns are no wider than limit.
+func widthOf(slots []slot, limit int) int {
+	total := -columnGap
+	for _, s := range slots {
+		total += min(s.width, limit) + columnGap
+	}
+	return total
 }

@@ -34,7 +34,8 @@ func jobControls(job ops.Status) []string {
 			names = append(names, string(verb))
 		}
 	}
-	if names = append(names, "pause", "cancel"); len(boundsOf(job.Kind)) > 0 {
+	names = append(names, "pause", "cancel")
+	if len(boundsOf(job.Kind)) > 0 {
 		names = append(names, "bounds")
 	}
 	return names

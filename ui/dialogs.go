@@ -31,7 +31,8 @@ func (q *question) update(a *app, msg tea.Msg) tea.Cmd {
 		if answer.key != press.String() {
 			continue
 		}
-		if a.dialog = nil; answer.then != nil {
+		a.dialog = nil
+		if answer.then != nil {
 			return answer.then(a)
 		}
 	}

@@ -1,7 +1,9 @@
 package ui
 
 import (
+	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fleettui/fleettui/model"
@@ -83,4 +85,20 @@ func (f *fleet) machine(cluster, key string) *model.Machine {
 		}
 	}
 	return nil
+}
+
+// findScope finds a cluster by that name, else a pool.
+func (f *fleet) findScope(name string) (scope, error) {
+	cluster, clusterErr := f.FindCluster(name)
+	if clusterErr == nil {
+		return scope{cluster: cluster.Name}, nil
+	}
+	pool, err := f.FindPool(name)
+	if err == nil {
+		return scope{pool.Cluster.Name, pool.Name}, nil
+	}
+	if named, _ := errors.AsType[*model.NameError](err); strings.Contains(name, "/") || len(named.Matches) > 0 {
+		return scope{}, err // a pool was meant
+	}
+	return scope{}, clusterErr
 }

@@ -47,7 +47,8 @@ func (a *app) sourceStates(width int) draw.Line {
 		case source.azure:
 			brief = append(brief, line)
 		default:
-			if live++; source.updated.Before(oldest) {
+			live++
+			if source.updated.Before(oldest) {
 				oldest = source.updated
 			}
 		}

@@ -57,7 +57,8 @@ func jobSteps(job ops.Status, width int, now time.Time) []draw.Line {
 	}
 	for i, line := range stepLines(steps, job, width, now) {
 		if i == 0 || steps[i].Scope != steps[i-1].Scope {
-			if lines = append(lines, nil); steps[i].Scope != "" {
+			lines = append(lines, nil)
+			if steps[i].Scope != "" {
 				lines = append(lines, draw.Text(themes.Heading, steps[i].Scope))
 			}
 		}

@@ -90,6 +90,7 @@ func (p *listPage) load(a *app) func() func() {
 	return func() func() {
 		made := build(q)
 		arrange(made)
+		// What is left in this copy are the marks whose rows have gone.
 		for i := 0; len(marks) > 0 && i < made.all.count(); i++ {
 			delete(marks, made.all.key(i))
 		}
@@ -113,7 +114,8 @@ func (p *listPage) adopt(made *sheet, settled bool) {
 	case p.cursorKey != "" && sameQuestion:
 		p.place(p.cursor) // its row has gone, so it takes the next
 	default:
-		if p.cursor, p.cursorKey = 0, ""; settled {
+		p.cursor, p.cursorKey = 0, ""
+		if settled {
 			p.pin()
 		}
 	}
@@ -173,7 +175,8 @@ func (p *listPage) draw(a *app, width, height int) (draw.Box, []draw.Line) {
 	} else {
 		box.Title = box.Title.Add(themes.Muted, fmt.Sprintf(" [%d of %d]", shown, all))
 	}
-	if box.Title = box.Title.Join(p.search.label()); p.faults {
+	box.Title = box.Title.Join(p.search.label())
+	if p.faults {
 		box.Title = box.Title.Add(themes.Warning, " faults only")
 	}
 	if len(p.marks) > 0 {
@@ -205,7 +208,8 @@ func (p *listPage) preview(a *app, width, height int) []draw.Line {
 	}
 	row, _ := p.current()
 	lines := make([]draw.Line, rows+1)
-	if lines[0] = draw.Rule(width); p.view.previewTitle != nil {
+	lines[0] = draw.Rule(width)
+	if p.view.previewTitle != nil {
 		title := draw.Rule(1).Gap(1).Join(p.view.previewTitle(a, row)).Gap(1)
 		lines[0] = title.Join(draw.Rule(max(width-title.Width(), 0)))
 	}

@@ -82,15 +82,18 @@ func (a *app) selected() selection {
 		return selection{}
 	}
 	chosen, seen := selection{marked: p}, make(map[string]bool, len(p.marks))
-	for hidden, rows := range []rows{p.sheet.shown, p.sheet.all} {
+	take := func(rows rows) {
 		for i := 0; i < rows.count() && len(seen) < len(p.marks); i++ {
 			if key := rows.key(i); p.marks[key] && !seen[key] {
-				row := rows.subject(i)
-				if seen[key], chosen.rows = true, append(chosen.rows, row); hidden == 1 {
-					chosen.hidden = append(chosen.hidden, row.name)
-				}
+				seen[key], chosen.rows = true, append(chosen.rows, rows.subject(i))
 			}
 		}
+	}
+	take(p.sheet.shown)
+	shown := len(chosen.rows)
+	take(p.sheet.all)
+	for _, row := range chosen.rows[shown:] {
+		chosen.hidden = append(chosen.hidden, row.name)
 	}
 	return chosen
 }
@@ -170,7 +173,8 @@ func (a *app) toggleColumn(args []string) tea.Cmd {
 			columns = append(columns, name)
 		}
 	}
-	if a.options.Columns = columns; a.list() == nil || a.list().view.name != viewMachines {
+	a.options.Columns = columns
+	if a.list() == nil || a.list().view.name != viewMachines {
 		return a.openView(viewMachines, nil)
 	}
 	return a.reload()

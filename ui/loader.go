@@ -32,7 +32,8 @@ func (a *app) load(asked bool) tea.Cmd {
 			}
 			apply()
 			done := a.loader
-			if a.loader = (loader{run: run}); done.stale {
+			a.loader = loader{run: run}
+			if done.stale {
 				return a.load(done.asked)
 			}
 			return nil

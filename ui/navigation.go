@@ -44,6 +44,7 @@ func (a *app) open(p page) tea.Cmd {
 	return command
 }
 
+// show is open without a place in the history.
 func (a *app) show(p page) tea.Cmd {
 	before := a.page()
 	if at := slices.IndexFunc(a.stack, func(open page) bool { return open.name() == p.name() }); at >= 0 {
@@ -81,6 +82,7 @@ func (a *app) back() tea.Cmd {
 	return nil
 }
 
+// travel moves through the history.
 func (a *app) travel(by int) tea.Cmd {
 	if to := a.at + by; to >= 0 && to < len(a.history) {
 		a.at = to

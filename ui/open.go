@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"errors"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -15,17 +14,12 @@ import (
 func (a *app) openView(name string, args []string) tea.Cmd {
 	var within scope
 	if len(args) > 0 && !strings.HasPrefix(args[0], "/") && !strings.Contains(args[0], "=") {
-		place := strings.TrimPrefix(args[0], "@")
-		if cluster, clusterErr := a.fleet.FindCluster(place); clusterErr == nil {
-			within.cluster = cluster.Name
-		} else if pool, err := a.fleet.FindPool(place); err == nil {
-			within = scope{pool.Cluster.Name, pool.Name}
-		} else if named, _ := errors.AsType[*model.NameError](err); strings.Contains(place, "/") || len(named.Matches) > 0 {
+		var err error
+		if within, err = a.fleet.findScope(strings.TrimPrefix(args[0], "@")); err != nil {
 			return a.refuse(err)
-		} else {
-			return a.refuse(clusterErr)
 		}
-		if args = args[1:]; name == viewOverview {
+		args = args[1:]
+		if name == viewOverview {
 			name = viewMachines
 		}
 	}

@@ -57,7 +57,8 @@ func (p *panes) choose(listing ops.Listing, now time.Time) {
 			open = append(open, job)
 		}
 	}
-	if p.jobs = append(open, over...); p.index(p.focus) < 0 {
+	p.jobs = append(open, over...)
+	if p.index(p.focus) < 0 {
 		p.focus = ""
 	}
 }
@@ -134,7 +135,8 @@ func (a *app) nextPane() tea.Cmd {
 		return a.tell("No job is running. " + a.keymap.key(viewJobs) + " lists past ones.")
 	}
 	next := a.panes.index(a.panes.focus) + 1
-	if a.panes.focus = ""; next < len(a.panes.jobs) {
+	a.panes.focus = ""
+	if next < len(a.panes.jobs) {
 		a.panes.focus = a.panes.jobs[next].ID
 	}
 	return nil
@@ -150,7 +152,7 @@ func (a *app) dismissPanes() tea.Cmd {
 	return nil
 }
 
-// drawPanes shares at most room rows among the panes. The focused one is served first.
+// drawPanes shares at most room rows among the panes.
 func (a *app) drawPanes(room int) []draw.Line {
 	jobs := a.panes.jobs
 	if text, ok := a.page().(*textPage); ok && text.about != nil && text.about.job != nil {
@@ -162,29 +164,12 @@ func (a *app) drawPanes(room int) []draw.Line {
 	}
 	first := min(max(a.panes.index(a.panes.focus)-count+1, 0), len(jobs)-count)
 	unseen, jobs := len(jobs)-count, jobs[first:first+count]
-	bodies, heights := make([][]draw.Line, count), make([]int, count)
-	spare := room - count*leastPane
+	bodies := make([][]draw.Line, count)
 	for i, job := range jobs {
-		bodies[i], heights[i] = paneBody(job, a.innerWidth(), a.panes.memory[job.ID].tallest, a.now), 1
-		if job.State == ops.StateRunning {
-			a.panes.remember(job.ID, func(m *paneMemory) { m.tallest = max(m.tallest, len(bodies[i])) })
-			bodies[i] = append(bodies[i], make([]draw.Line, a.panes.memory[job.ID].tallest-len(bodies[i]))...)
-		}
+		bodies[i] = a.steadyBody(job)
 	}
-	grant := func(i, most int) {
-		rows := min(most, spare, len(bodies[i])-heights[i])
-		heights[i], spare = heights[i]+rows, spare-rows
-	}
-	for i, job := range jobs {
-		if job.ID == a.panes.focus {
-			grant(i, spare)
-		}
-	}
-	for range spare {
-		for i := range jobs {
-			grant(i, 1)
-		}
-	}
+	focused := slices.IndexFunc(jobs, func(job ops.Status) bool { return job.ID == a.panes.focus })
+	heights := shareRows(bodies, focused, room-count*leastPane)
 	var lines []draw.Line
 	for i, job := range jobs {
 		box := draw.Box{Title: jobTitle(job), Corner: jobGauges(job), Focused: job.ID == a.panes.focus && a.dialog == nil}
@@ -193,11 +178,41 @@ func (a *app) drawPanes(room int) []draw.Line {
 			hints = append(hints, "dismiss")
 		}
 		box.Hints = draw.Row(a.innerWidth()*3/4, 2, a.hintsFor(hints...)...)
-		if box.Foot = draw.Text(themes.Muted, job.ID); i == count-1 && unseen > 0 {
+		box.Foot = draw.Text(themes.Muted, job.ID)
+		if i == count-1 && unseen > 0 {
 			box.Foot = draw.Hint(a.keymap.key("next-pane"), fmt.Sprintf("%d more", unseen))
 		}
 		a.regions.paneRows = append(a.regions.paneRows, region{job.ID, len(lines), len(lines) + heights[i] + 2})
 		lines = append(lines, box.Around(bodies[i], a.width, heights[i]+2)...)
 	}
 	return lines
+}
+
+// steadyBody is a pane's content. While its job runs, it is never shorter than it has been.
+func (a *app) steadyBody(job ops.Status) []draw.Line {
+	tallest := a.panes.memory[job.ID].tallest
+	body := paneBody(job, a.innerWidth(), tallest, a.now)
+	if job.State != ops.StateRunning {
+		return body
+	}
+	a.panes.remember(job.ID, func(m *paneMemory) { m.tallest = max(tallest, len(body)) })
+	return append(body, make([]draw.Line, max(tallest-len(body), 0))...)
+}
+
+// shareRows gives each body one row, and deals out the spare ones: first to the focused body, if any, and then in turns.
+func shareRows(bodies [][]draw.Line, focused, spare int) []int {
+	heights := slices.Repeat([]int{1}, len(bodies))
+	grant := func(i, most int) {
+		rows := min(most, spare, len(bodies[i])-heights[i])
+		heights[i], spare = heights[i]+rows, spare-rows
+	}
+	if focused >= 0 {
+		grant(focused, spare)
+	}
+	for range spare {
+		for i := range bodies {
+			grant(i, 1)
+		}
+	}
+	return heights
 }

@@ -150,7 +150,8 @@ func pickSteps(steps []ops.Step, states ...ops.StepState) []ops.Step {
 		if last := len(picked) - 1; last >= 0 && picked[last].Target == step.Parent && picked[last].State == step.State {
 			picked = picked[:last]
 		}
-		if picked = append(picked, step); len(picked) == paneSteps {
+		picked = append(picked, step)
+		if len(picked) == paneSteps {
 			break
 		}
 	}

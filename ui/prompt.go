@@ -54,7 +54,8 @@ func (p *prompt) update(a *app, msg tea.Msg) tea.Cmd {
 	case key == "enter":
 		return p.submit(a)
 	case key == "esc" || key == "backspace" && before == "":
-		if a.prompt = nil; p.kind == filterPrompt {
+		a.prompt = nil
+		if p.kind == filterPrompt {
 			return a.setFilter("")
 		}
 		return nil
@@ -69,7 +70,8 @@ func (p *prompt) update(a *app, msg tea.Msg) tea.Cmd {
 		p.input.Set(past[len(past)-p.recall])
 		p.complete(a)
 	case key == "down" && p.recall > 0:
-		if p.recall--; p.recall == 0 {
+		p.recall--
+		if p.recall == 0 {
 			p.input.Set("")
 		} else {
 			p.input.Set(past[len(past)-p.recall])

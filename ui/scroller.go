@@ -24,7 +24,8 @@ func (s *scroller) move(m motion) {
 // window is the lines in sight, and where they lie if that is not all of them.
 func (s *scroller) window(height int) (lines []draw.Line, position draw.Line) {
 	last := max(len(s.lines)-height, 0)
-	if s.height, s.top = height, min(s.top, last); s.follow && s.atEnd {
+	s.height, s.top = height, min(s.top, last)
+	if s.follow && s.atEnd {
 		s.top = last
 	}
 	end := min(s.top+height, len(s.lines))

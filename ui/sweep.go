@@ -21,7 +21,8 @@ func (a *app) sweep(args []string) tea.Cmd {
 			return a.sweepPicked(on, flags)
 		}
 		row := on.rows[0].orphan
-		if request.Kinds = []string{string(row.Kind)}; row.Cluster != "" {
+		request.Kinds = []string{string(row.Kind)}
+		if row.Cluster != "" {
 			request.Clusters = []string{row.Cluster}
 		}
 		return a.propose(sweepForm(request, "Nothing is marked, so this takes every proven orphan of this row's kind and cluster."), on, flags)

@@ -100,7 +100,8 @@ func (a *app) delete(args []string) tea.Cmd {
 // poolsMeant are the named pools, else those of the selected rows, else the one that the view is narrowed to.
 func (a *app) poolsMeant(names []string) (pools []*model.Pool, on selection, err error) {
 	if p := a.list(); len(names) == 0 {
-		if on = a.selected(); len(on.rows) == 0 && p != nil && p.scope.pool != "" {
+		on = a.selected()
+		if len(on.rows) == 0 && p != nil && p.scope.pool != "" {
 			names = []string{p.scope.String()}
 		}
 	}

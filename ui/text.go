@@ -10,6 +10,7 @@ import (
 	"github.com/fleettui/fleettui/ui/draw"
 )
 
+// when is the text if the condition holds, else "".
 func when(condition bool, text string) string {
 	if condition {
 		return text

@@ -78,7 +78,8 @@ func (p *textPage) draw(_ *app, _, height int) (draw.Box, []draw.Line) {
 	if len(p.tabs) > 1 {
 		box.Corner = draw.Text(themes.Key, "←→")
 		for i, tab := range p.tabs {
-			if box.Corner = box.Corner.Gap(1); i == p.tab {
+			box.Corner = box.Corner.Gap(1)
+			if i == p.tab {
 				box.Corner = box.Corner.Add(themes.Badge, "["+tab.name+"]")
 			} else {
 				box.Corner = box.Corner.Add(themes.Muted, tab.name)

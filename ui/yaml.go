@@ -41,7 +41,8 @@ func yamlNode(value reflect.Value) *yaml.Node {
 	scalar := func(text string) *yaml.Node {
 		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: model.Clean(text)}
 	}
-	if value = reflect.Indirect(value); !value.IsValid() {
+	value = reflect.Indirect(value)
+	if !value.IsValid() {
 		return &yaml.Node{Kind: yaml.ScalarNode, Value: "null"}
 	}
 	if moment, ok := reflect.TypeAssert[time.Time](value); ok {

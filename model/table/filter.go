@@ -57,7 +57,8 @@ func (t *Table[R]) Filter(text string) (*Filter[R], error) {
 	for len(words) > 0 {
 		negated := false
 		for len(words) > 0 && strings.HasPrefix(words[0], "!") {
-			if negated, words[0] = !negated, words[0][1:]; words[0] == "" {
+			negated, words[0] = !negated, words[0][1:]
+			if words[0] == "" {
 				words = words[1:]
 			}
 		}

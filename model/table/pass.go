@@ -32,7 +32,8 @@ func mapRows[R, V any](rows []R, newReader func() func(R) V) []V {
 		})
 	}
 	read(0, len(rows)/shares)
-	if others.Wait(); cause != nil {
+	others.Wait()
+	if cause != nil {
 		panic(cause)
 	}
 	return values

@@ -84,7 +84,8 @@ func sortValues[V comparable](keys []sortKey[V], rank ranking[V]) []int {
 			left := len(keys) - i
 			group, values, sizes = len(values), append(slices.Grow(values, left), key.value), append(slices.Grow(sizes, left), 0)
 		default:
-			if group = groups[key.value]; group == 0 {
+			group = groups[key.value]
+			if group == 0 {
 				group, values, sizes = len(values), append(values, key.value), append(sizes, 0)
 				groups[key.value] = group
 			}

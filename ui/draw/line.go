@@ -32,7 +32,8 @@ func Plain(text string) Line { return Text(themes.Text, text) }
 
 // Add appends text.
 func (l Line) Add(role themes.Role, text string) Line {
-	if text = model.Clean(text); text == "" {
+	text = model.Clean(text)
+	if text == "" {
 		return l
 	}
 	return append(l, span{text: text, width: Width(text), role: role})

@@ -38,7 +38,8 @@ func (b Box) Around(content []Line, width, height int) []Line {
 
 func edge(role themes.Role, first, last string, left, right Line, width int) Line {
 	padded := func(text Line, room int) Line {
-		if text = text.Cut(room - 2); len(text) == 0 {
+		text = text.Cut(room - 2)
+		if len(text) == 0 {
 			return nil
 		}
 		return Plain(" ").Join(text).Gap(1)
@@ -87,7 +88,8 @@ func Columns(rows [][]Line) []Line {
 	lines := make([]Line, len(rows))
 	for r, row := range rows {
 		for i, cell := range row {
-			if lines[r] = lines[r].Join(cell); i < len(row)-1 {
+			lines[r] = lines[r].Join(cell)
+			if i < len(row)-1 {
 				lines[r] = lines[r].Gap(widths[i] - cell.Width() + 2)
 			}
 		}

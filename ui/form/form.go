@@ -69,7 +69,8 @@ func (f *Form) Update(msg tea.Msg) bool {
 	case key == "shift+tab" || key == "up":
 		f.moveTo((f.focus + count - 1) % count)
 	case key == "ctrl+o" && f.common < len(f.fields):
-		if f.expanded = !f.expanded; f.expanded {
+		f.expanded = !f.expanded
+		if f.expanded {
 			f.moveTo(f.common)
 		} else {
 			f.moveTo(min(f.focus, len(f.shown())-1))

@@ -47,7 +47,8 @@ func (in *Input) Line(width int, ghost string) draw.Line {
 	text, at := []rune(in.Value()), in.editor.Position()
 	before, after, rest := text[:at], text[at:], themes.Text
 	for used, i := 0, at-1; i >= 0; i-- {
-		if used += draw.Width(string(text[i])); used > width-2 {
+		used += draw.Width(string(text[i]))
+		if used > width-2 {
 			before = append([]rune("…"), text[i+1:at]...)
 			break
 		}
