@@ -132,8 +132,8 @@ func resize(p *aks.ManagedClusterAgentPoolProfileProperties, pool model.PoolRef,
 			auto.MinCount, left = new(int32(number(auto.MinCount)+step)), left-step
 		}
 	case change.Min != nil:
-		// AKS wants the count within the bounds, and the autoscaler does not raise it to a new minimum.
-		p.MinCount, p.Count = new(int32(*change.Min)), new(int32(max(*change.Min, now.Count, value(change.Count))))
+		// The count stays as read, since AKS may refuse to scale such a pool. Its autoscaler makes up the minimum.
+		p.MinCount = new(int32(*change.Min))
 	case change.Count == nil:
 	case now.Autoscaled:
 		return invalid("the autoscaler sets the count of pool "+pool.String(), "raise its minimum with --raise-min")

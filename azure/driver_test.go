@@ -94,6 +94,7 @@ func TestCountsChangeOnlyOnAFreshRead(t *testing.T) {
 		wantFault(t, errOf(w.client.ChangePool(w.ctx, auto, model.PoolChange{Count: new(4)})), model.FaultInvalid)
 		wantFault(t, errOf(w.client.ChangePool(w.ctx, auto, model.PoolChange{Min: new(6)})), model.FaultInvalid)
 		w.succeed(w.client.ChangePool(w.ctx, auto, model.PoolChange{Min: new(4)}))
+		time.Sleep(time.Minute) // for the autoscaler
 		equal(t, "raised minimum", fmt.Sprint(w.read("auto").Agent.Min, len(w.VMs("auto"))), "4 4")
 		for _, name := range []string{"apps", "edge", "karp"} {
 			wantFault(t, errOf(w.client.ChangePool(w.ctx, w.ref(name), model.PoolChange{Count: new(4)})), model.FaultInvalid)
@@ -140,19 +141,30 @@ func TestAPoolPUTCarriesNoImageAndKeepsTheOlderAutoscaleForm(t *testing.T) {
 	equal(t, "body", sent, `{"properties":{"messageOfTheDay":"aGk=","type":"VirtualMachines","virtualMachinesProfile":{"scale":{"autoscale":{"maxCount":6,"minCount":3,"size":"s"}}}}}`)
 }
 
-func TestOnlyAnUpgradeDropsThePoolsSnapshot(t *testing.T) {
-	var sent string
-	client := stub(t, func(w http.ResponseWriter, r *http.Request) {
+func TestRaisingTheMinimumLeavesTheCountToTheAutoscaler(t *testing.T) {
+	client, sent := stubAgentPool(t, `"count":2,"enableAutoScaling":true,"minCount":1,"maxCount":6`)
+	must(client.ChangePool(t.Context(), stubPool(model.KindAKSScaleSet), model.PoolChange{Min: new(4)}))(t)
+	equal(t, "body", *sent, `{"properties":{"count":2,"enableAutoScaling":true,"maxCount":6,"minCount":4}}`)
+}
+
+// stubAgentPool serves a pool with these properties, and keeps the body of the last PUT.
+func stubAgentPool(t *testing.T, properties string) (client *Client, sent *string) {
+	sent = new("")
+	return stub(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodPut {
-			sent = string(must(io.ReadAll(r.Body))(t))
+			*sent = string(must(io.ReadAll(r.Body))(t))
 		}
-		answer(200, `{"properties":{"orchestratorVersion":"1.33","creationData":{"sourceResourceId":"snapshot"}}}`)(w, r)
-	})
+		answer(200, `{"properties":{`+properties+`}}`)(w, r)
+	}), sent
+}
+
+func TestOnlyAnUpgradeDropsThePoolsSnapshot(t *testing.T) {
+	client, sent := stubAgentPool(t, `"orchestratorVersion":"1.33","creationData":{"sourceResourceId":"snapshot"}`)
 	pool := stubPool(model.KindAKSScaleSet)
 	must(client.ChangePool(t.Context(), pool, model.PoolChange{Count: new(3)}))(t)
-	equal(t, "a scale", sent, `{"properties":{"count":3,"creationData":{"sourceResourceId":"snapshot"},"orchestratorVersion":"1.33"}}`)
+	equal(t, "a scale", *sent, `{"properties":{"count":3,"creationData":{"sourceResourceId":"snapshot"},"orchestratorVersion":"1.33"}}`)
 	must(client.ChangePool(t.Context(), pool, model.PoolChange{Version: "1.34.3"}))(t)
-	equal(t, "an upgrade", sent, `{"properties":{"orchestratorVersion":"1.34.3"}}`)
+	equal(t, "an upgrade", *sent, `{"properties":{"orchestratorVersion":"1.34.3"}}`)
 }
 
 func TestAPoolSaysHowItUpgradesAndScalesDown(t *testing.T) {

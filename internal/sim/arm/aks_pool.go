@@ -217,6 +217,28 @@ func (c *Cloud) discount(vm *virtualMachine) {
 	c.touch(agent)
 }
 
+// enforceMinimum is the autoscaler's next scan of an idle pool. It adds nodes
+// through Compute, so no AKS operation covers them or tells why they cannot be had.
+func (c *Cloud) enforceMinimum(p *pool) {
+	const scansPerMinute = 6
+	c.spawn(func() {
+		if !c.await(c.ctx, func() bool { return p.agent.active == nil }) || !sleep(c.ctx, c.minutes(1)/scansPerMinute) {
+			return
+		}
+		c.update(func() {
+			switch short := p.Min - p.agent.count(); {
+			case !p.Autoscaled || short <= 0:
+			case p.agent.active != nil:
+				c.enforceMinimum(p)
+			case c.checkRoom(p, p.size, short) == nil:
+				p.agent.wanted[0].Count += short
+				c.touch(p.agent)
+				c.addOrRemove(p, short, func(*failure) {})
+			}
+		})
+	})
+}
+
 // poolOperation is an operation as a pool's own list shows it.
 type poolOperation struct {
 	operation

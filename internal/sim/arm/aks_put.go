@@ -77,7 +77,11 @@ func (c *Cloud) changePool(p *pool, body poolProperties) (*operation, *failure) 
 	if agent.rolling {
 		state = stateUpgrading
 	}
-	return c.reconcile(p, "PutAgentPool", state), nil
+	op := c.reconcile(p, "PutAgentPool", state)
+	if p.Autoscaled {
+		c.enforceMinimum(p)
+	}
+	return op, nil
 }
 
 func (p *pool) checkUnchanged(body poolProperties) *failure {
@@ -135,7 +139,7 @@ func (c *Cloud) readScaling(p *pool, body poolProperties) (scaling, *failure) {
 		if s.min < 0 || s.min > s.max || s.max > maxAKSNodes {
 			return s, invalidParameter("minCount %d and maxCount %d must be in order, from 0 to %d.", s.min, s.max, maxAKSNodes)
 		}
-		s.wanted[0].Count = min(max(s.wanted[0].Count, s.min), s.max)
+		s.wanted[0].Count = min(s.wanted[0].Count, s.max)
 	}
 
 	total := 0

@@ -98,7 +98,9 @@ func TestAutoscaledPoolsGrowByTheirMinimumAlone(t *testing.T) {
 		a.finish(a.putPool(`"count": 5`))
 		equal(t, "after a count", len(a.nodes()), 2)
 		a.finish(a.putPool(`"minCount": 4`))
-		equal(t, "after a minimum", len(a.nodes()), 4)
+		equal(t, "when the operation ends", len(a.VMs("apps")), 2)
+		pass(time.Minute)
+		equal(t, "after the autoscaler's scan", len(a.nodes()), 4)
 	})
 }
 
