@@ -49,6 +49,14 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: fleettui
 subjects:
   - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:bootstrappers:kubeadm:default-node-token"}
 ---
+# Has a kubelet's request to renew its own certificate approved, as rotateCertificates needs.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: fleettui-join-renewal}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:certificates.k8s.io:certificatesigningrequests:selfnodeclient"}
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:nodes"}
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {name: fleettui-join, namespace: kube-system}

@@ -4,11 +4,14 @@ package e2e
 
 import (
 	"slices"
+	"sync"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fleettui/fleettui/internal/rig"
+	"github.com/fleettui/fleettui/internal/sim/arm"
+	"github.com/fleettui/fleettui/internal/sim/scenario"
 	"github.com/fleettui/fleettui/ops"
 )
 
@@ -57,7 +60,7 @@ func killInMidDrain(w world) {
 			return slices.ContainsFunc(w.podsOn(node.Name), func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })
 		})
 	})
-	w.check(command.Process.Kill())
+	rig.Must(w.t, command.Process.Kill())
 	wait().Exits(-1)
 	id := w.job().ID
 	w.as(operator, "get", "jobs").Exits(0, id, "interrupted")
@@ -66,23 +69,41 @@ func killInMidDrain(w world) {
 }
 
 func restartAPIServer(w world) {
+	// Azure stands still while an observer runs, so the server stops before the new machine can join.
+	stopped := make(chan struct{})
+	stop := sync.OnceFunc(func() {
+		w.ControlPlane.StopAPIServer()
+		close(stopped)
+	})
+	w.World.Observe(func(truth arm.Truth) {
+		if truth.Pool("restarted").InAzure == 3 {
+			stop()
+		}
+	})
 	wait := rig.Launch(w.t, w.command(operator, upgrade("restarted")...))
 	w.Until("a machine is surging", func() bool { return w.World.Pool("restarted").InAzure == 3 })
-	w.ControlPlane.StopAPIServer()
+	<-stopped
 	w.WaitFor(w.job().ID, "it freezes", func(status ops.Status) bool { return status.Progress.Frozen() != "" })
 	w.expectLogged("^POST .*/restarted/deleteMachines", 0)
-	w.check(w.ControlPlane.StartAPIServer(w.t.Context()))
+	rig.Must(w.t, w.ControlPlane.StartAPIServer(w.t.Context()))
 	wait().Exits(0, "frozen")
 }
 
 func raceTwoOperators(w world) {
-	rival := w.in(w.t)
-	waitFirst := rig.Launch(w.t, w.command(operator, upgrade("raced")...))
-	waitSecond := rig.Launch(w.t, rival.command(operator, upgrade("raced")...))
-	winner, loser := waitFirst(), waitSecond()
-	if winner.Code != 0 {
-		winner, loser, w = loser, winner, rival
+	// The winner cannot finish before the loser has been refused, however late that starts.
+	rig.Must(w.t, w.World.AddMishap(scenario.Mishap{Kind: scenario.DeleteHangs, Pool: "raced"}))
+	type run struct {
+		world
+		result rig.Result
 	}
-	winner.Exits(0)
-	loser.Exits(3, "held by job "+w.job().ID)
+	ended := make(chan run, 2)
+	for _, rival := range []world{w, w.in(w.t)} {
+		wait := rig.Launch(w.t, rival.command(operator, upgrade("raced")...))
+		go func() { ended <- run{rival, wait()} }()
+	}
+	w.Until("one of them ends", func() bool { return len(ended) > 0 })
+	w.World.ClearMishaps()
+	loser, winner := <-ended, <-ended
+	winner.result.Exits(0)
+	loser.result.Exits(3, "held by job "+winner.job().ID)
 }
