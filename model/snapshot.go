@@ -28,6 +28,9 @@ type Cluster struct {
 	Machines []*Machine   // by name
 	Budgets  []*Budget
 	Leases   []Lease
+
+	// AKSUnknown says that AKS may be nil only because Azure's list of clusters is not live.
+	AKSUnknown bool
 }
 
 // Any, as the Size or Zone of a SetAside, stands for every size or every zone.

@@ -107,6 +107,12 @@ func (c *cloudState) live(feed Feed, id ID) bool {
 	return slices.ContainsFunc(c.sources, func(s Source) bool { return s.Feed == feed && s.State == SourceLive && inScope(s.Subscriptions, id) })
 }
 
+// allLive reports whether a feed is read, and is live for every subscription.
+func (c *cloudState) allLive(feed Feed) bool {
+	return slices.ContainsFunc(c.sources, func(s Source) bool { return s.Feed == feed }) &&
+		!slices.ContainsFunc(c.sources, func(s Source) bool { return s.Feed == feed && s.State != SourceLive })
+}
+
 // lastPass is the start of the last whole pass that would have brought the
 // VM. It is zero unless the feed is live.
 func (c *cloudState) lastPass(vm ID) time.Time {

@@ -47,7 +47,7 @@ func (v *view) refresh(now time.Time) *Cluster {
 	if rejoin {
 		v.rejoin(now)
 	}
-	if rejoin || w.redress || due(v.redressAt, now) || slices.ContainsFunc(v.cluster.Pools, v.doubtsChanged) {
+	if rejoin || w.redress || due(v.redressAt, now) || v.cluster.AKSUnknown != v.aksUnknown() || slices.ContainsFunc(v.cluster.Pools, v.doubtsChanged) {
 		v.dress(now)
 	}
 	v.stale, w.rejoin, w.redress = false, false, false
@@ -172,6 +172,7 @@ func (v *view) dress(now time.Time) {
 	if next.Context != "" && next.Source(FeedNodes).State == "" {
 		next.Sources = append([]Source{{Feed: FeedNodes, Context: next.Context, State: SourceSyncing}}, next.Sources...)
 	}
+	next.AKSUnknown = v.aksUnknown()
 	v.redressAt = time.Time{}
 	held := map[string]*Lease{}
 	for i, lease := range w.leases {
@@ -191,6 +192,8 @@ func (v *view) dress(now time.Time) {
 	}
 	v.cluster = &next
 }
+
+func (v *view) aksUnknown() bool { return v.aks == nil && !v.cloud.allLive(FeedClusters) }
 
 // doubts reports whether the pool only seems to have no machine, or no Ready one, because a source is not live.
 func (v *view) doubts(pool *Pool) (count, ready bool) {

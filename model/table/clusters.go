@@ -86,6 +86,7 @@ const (
 	azureOnly      = "Azure only"
 	kubernetesOnly = "Kubernetes only"
 	notFound       = "not found"
+	unknown        = "unknown"
 )
 
 // clusterState is the one thing most worth knowing of how a cluster stands.
@@ -99,6 +100,8 @@ func clusterState(c cluster) string {
 		return aks.State
 	case c.Context == "" && inAzure(c):
 		return azureOnly
+	case c.Context == "" && c.AKSUnknown:
+		return unknown
 	case c.Context == "":
 		return notFound
 	case !inAzure(c):
@@ -111,7 +114,7 @@ func clusterTone(c cluster) Tone {
 	switch state := clusterState(c); {
 	case state == string(model.SourceLive):
 		return Good
-	case state == azureOnly || state == kubernetesOnly || state == notFound:
+	case state == azureOnly || state == kubernetesOnly || state == notFound || state == unknown:
 		return Muted
 	case state != stateStopped && c.Context != "" && c.Source(model.FeedNodes).Troubled():
 		return Danger

@@ -116,6 +116,17 @@ func TestWhatCouldNotBeCountedIsNotShownAsNone(t *testing.T) {
 	}
 }
 
+func TestAClusterIsNotFoundOnlyOnceAzureHasBeenRead(t *testing.T) {
+	store := model.NewStore(model.StoreOptions{Specs: []model.ClusterSpec{{Name: "lab"}}})
+	state, _ := table.Clusters.Column("state")
+	for source, want := range map[model.SourceState]string{model.SourceLogin: "unknown", model.SourceLive: "not found"} {
+		store.SetSource(model.Source{Feed: model.FeedClusters, State: source})
+		if got := state.Cell(store.Snapshot().Clusters[0], now).Text; got != want {
+			t.Errorf("while Azure is %q the cluster is %q, want %q", source, got, want)
+		}
+	}
+}
+
 func TestCells(t *testing.T) {
 	rows := sample()
 	for _, c := range []struct {
