@@ -49,9 +49,9 @@ func (j *Job) RecordResize(ctx context.Context, cluster Records, pool model.Pool
 	if err := j.flushResize(ctx, cluster, pool, last); err != nil || last.By == resize.By {
 		return err
 	}
-	record, err := Retry(ctx, j, func(ctx context.Context) (*model.GoalRecord, error) { return cluster.ReadGoal(ctx, pool.Name) })
+	record, err := j.ReadGoal(ctx, cluster, pool)
 	if err != nil {
-		return fmt.Errorf("reading the goal record of pool %s: %w", pool, err)
+		return err
 	}
 	now, _ := model.DesiredOf(pool, model.PoolState{}, record)
 	next := resized{By: resize.By, Count: resize.Count, Pending: true, Overtaken: last.Overtaken || now != last.Count}

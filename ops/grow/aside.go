@@ -52,7 +52,7 @@ func (o *Order) setAside(offering model.Offering, fault *model.Fault, now time.T
 	choice := o.choiceOf(offering)
 	entry := model.SetAside{
 		Offering: offering, Family: choice.Family, VCPUs: choice.VCPUs,
-		Subscription: strings.ToLower(subscriptionOf(o.Pool)), Code: fault.Code, Until: now.Add(period),
+		Subscription: strings.ToLower(Subscription(o.Pool)), Code: fault.Code, Until: now.Add(period),
 	}
 	if fault.Class == model.FaultQuota && strings.Contains(fault.Message, "LowPriorityCores") {
 		entry.Size, entry.Family, entry.VCPUs = model.Any, "", 0
@@ -81,7 +81,7 @@ func (o *Order) covers(entry model.SetAside, choice Choice, zone string) bool {
 	size := entry.Size == model.Any || strings.EqualFold(entry.Size, choice.Size) ||
 		entry.Family != "" && strings.EqualFold(entry.Family, choice.Family) && choice.VCPUs >= entry.VCPUs
 	return size && entry.Spot == choice.Spot && entry.Region == choice.Region &&
-		(entry.Zone == zone || entry.Zone == model.Any && zone != "") && strings.EqualFold(entry.Subscription, subscriptionOf(o.Pool))
+		(entry.Zone == zone || entry.Zone == model.Any && zone != "") && strings.EqualFold(entry.Subscription, Subscription(o.Pool))
 }
 
 func (o *Order) asideFor(list []model.SetAside, choice Choice, zone string) (model.SetAside, bool) {

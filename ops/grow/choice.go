@@ -57,11 +57,11 @@ type wants struct {
 
 func (s *site) wants(template model.Template, options ops.GrowOptions) wants {
 	w := wants{sizes: template.Sizes, zones: template.Zones, spot: []bool{template.Spot}}
-	if set := s.seen.State.ScaleSet; set != nil {
+	if set := s.Seen.State.ScaleSet; set != nil {
 		w = wants{[]string{set.Size}, set.Zones, []bool{set.Spot}}
 	}
-	if s.agent != nil && s.pool.Kind.RolledByAKS() {
-		w = wants{[]string{s.agent.Size}, s.agent.Zones, []bool{s.agent.Spot}}
+	if agent := s.Agent(); agent != nil {
+		w = wants{[]string{agent.Size}, agent.Zones, []bool{agent.Spot}}
 	}
 	if len(options.Sizes) > 0 {
 		w.sizes = options.Sizes
@@ -70,7 +70,7 @@ func (s *site) wants(template model.Template, options ops.GrowOptions) wants {
 		w.zones = options.Zones
 	}
 	switch {
-	case s.pool.Kind.Counted():
+	case s.Pool.Kind.Counted():
 	case options.Spot && options.OnDemand, !options.Spot && !options.OnDemand && template.Spot && template.OnDemand:
 		w.spot = []bool{true, false}
 	case options.Spot || options.OnDemand:
@@ -84,19 +84,25 @@ func (s *site) wants(template model.Template, options ops.GrowOptions) wants {
 
 // choices lists what is both wanted and on offer: priority first, then region, then size.
 func (s *site) choices(ctx context.Context, template model.Template, options ops.GrowOptions) ([]Choice, error) {
-	regions, err := s.regions(template, options.Regions)
+	regions, err := s.regions(options.Regions)
 	if err != nil {
 		return nil, err
 	}
 	w := s.wants(template, options)
 	if len(w.sizes) == 0 {
-		return nil, ops.Refuse("pool "+s.pool.String(), "it has no size", "give --size, or sizes in its template")
+		return nil, ops.Refuse(s.Subject(), "it has no size", "give --size, or sizes in its template")
 	}
 	var choices []Choice
 	var dropped []ops.Finding
+	imageless := s.regionsWithout(ctx, template.Image)
 	for _, region := range regions {
-		scope := model.Region{Subscription: subscriptionOf(s.pool), Location: region}
-		catalog, err := ops.Patiently(ctx, func(ctx context.Context) ([]model.Size, error) { return s.env.Cloud.Sizes(ctx, scope) })
+		if slices.Contains(imageless, region) {
+			dropped = append(dropped, ops.Finding{Subject: "image " + template.Image.Short(), Problem: "it is not replicated to " + region,
+				Remedy: "add that region with az sig image-version update --target-regions"})
+			continue
+		}
+		scope := model.Region{Subscription: Subscription(s.Pool), Location: region}
+		catalog, err := ops.Patiently(ctx, func(ctx context.Context) ([]model.Size, error) { return s.Env.Cloud.Sizes(ctx, scope) })
 		checked := err == nil
 		if err := tolerate(s.plan, "the sizes on offer in "+region, err); err != nil {
 			return nil, err
@@ -125,7 +131,7 @@ func (s *site) choices(ctx context.Context, template model.Template, options ops
 		report(finding.Subject, finding.Problem, finding.Remedy)
 	}
 	if len(choices) == 0 {
-		return nil, ops.Refuse("pool "+s.pool.String(), "none of its offerings can be had", "choose another size, zone or region")
+		return nil, ops.Refuse(s.Subject(), "none of its offerings can be had", "choose another size, zone or region")
 	}
 	slices.SortStableFunc(choices, func(a, b Choice) int { return cmp.Compare(slices.Index(w.spot, a.Spot), slices.Index(w.spot, b.Spot)) })
 	return choices, nil
@@ -173,8 +179,4 @@ func unique(list []string) []string {
 		}
 	}
 	return kept
-}
-
-func containsFold(list []string, item string) bool {
-	return slices.ContainsFunc(list, func(s string) bool { return strings.EqualFold(s, item) })
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/drain"
 )
 
 const (
@@ -74,11 +75,7 @@ func render(source model.Secret, values joinValues) (model.Secret, error) {
 }
 
 // checkJoin tries the template, and checks that the cluster can take a join by token.
-func (o *Order) checkJoin(ctx context.Context, env *ops.Env, plan *ops.Plan) error {
-	cluster, err := env.Cluster(o.Pool.Cluster)
-	if err != nil {
-		return err
-	}
+func (o *Order) checkJoin(ctx context.Context, cluster ops.Cluster, plan *ops.Plan) error {
 	join, err := ops.Patiently(ctx, cluster.JoinInfo)
 	if err != nil {
 		return fmt.Errorf("reading how nodes join %s: %w", o.Pool.Cluster.Name, err)
@@ -90,13 +87,7 @@ func (o *Order) checkJoin(ctx context.Context, env *ops.Env, plan *ops.Plan) err
 	for _, verb := range []string{"create", "get", "delete"} {
 		needed = append(needed, model.Permission{Verb: verb, Resource: "secrets", Namespace: "kube-system"})
 	}
-	lacking, err := cluster.Lacks(ctx, needed...)
-	if err != nil {
-		return fmt.Errorf("checking permissions: %w", err)
-	}
-	for _, permission := range lacking {
-		plan.Block("cluster "+o.Pool.Cluster.Name, "bootstrap tokens need the permission to "+permission.String(), "ask for it to be granted")
-	}
+	drain.Require(ctx, cluster, plan, needed...)
 	sample := model.NewVM{Group: o.Pool.Group, Name: o.Pool.Name, Offering: o.Choices[0].in(o.Choices[0].Zones[0])}
 	values := o.joinValues(sample, join, model.BootstrapToken{ID: ops.Token(tokenIDLength), Secret: model.Secret(ops.Token(tokenSecretLength))})
 	text, err := render(o.Template.Build.CloudInit, values)

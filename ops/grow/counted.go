@@ -11,6 +11,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/inspect"
 )
 
 // raise is a write of a higher count, from before it is sent until its operation has ended.
@@ -97,7 +98,7 @@ func (m *Maker) raise(ctx context.Context, seen *ops.Observation) error {
 	}
 	if m.order.Pool.Kind.RolledByAKS() && now.state != model.StateSucceeded && !m.order.ResumeFailed {
 		return m.halt(&model.Fault{Class: model.FaultInvalid, Code: "Pool" + now.state,
-			Message: "any write to this pool would resume the operation that was cut short", Remedy: "plan again with --resume-failed-upgrade"})
+			Message: inspect.CutShort(now.state), Remedy: "plan again with --resume-failed-upgrade"})
 	}
 	m.requests++
 	r := raise{Request: m.requests, By: len(wanted), To: now.count + len(wanted)}

@@ -105,24 +105,21 @@ func (m *Maker) lacks(slot *Slot, node *model.Node) string {
 	if node == nil {
 		return "for its Node to join"
 	}
+	return m.order.Lacks(node, int64(m.order.choiceOf(slot.Offering).GPUs))
+}
+
+// Lacks says what a new node that should have that many GPUs waits for, as "for ...", or "" if it is fit for pods.
+func (o *Order) Lacks(node *model.Node, gpus int64) string {
 	if !node.Ready() {
 		return "for its Node to be Ready"
 	}
-	if gpus := m.order.choiceOf(slot.Offering).GPUs; node.Allocatable.GPUs < int64(gpus) {
+	if node.Allocatable.GPUs < gpus {
 		return fmt.Sprintf("for its GPUs: %d of %d", node.Allocatable.GPUs, gpus)
 	}
-	if taint := m.order.StartupTaint(node); taint != "" {
-		return "for the start-up taint " + taint + " to go"
-	}
-	return ""
-}
-
-// StartupTaint is the key of a start-up taint that the node still has, or "".
-func (o *Order) StartupTaint(node *model.Node) string {
 	for _, taint := range node.Taints {
 		declared := slices.ContainsFunc(o.Template.StartupTaints, func(t model.Taint) bool { return t.Key == taint.Key })
 		if declared || slices.Contains(startupTaints, taint.Key) {
-			return taint.Key
+			return "for the start-up taint " + taint.Key + " to go"
 		}
 	}
 	return ""

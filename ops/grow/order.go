@@ -15,6 +15,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/inspect"
 )
 
 // DefaultJoinTimeout is how long a machine has to become Ready.
@@ -36,7 +37,8 @@ type Order struct {
 
 // NewOrder checks that the pool can grow as asked, and decides with what.
 // Whatever stands in the way goes into the plan, or is returned as a refusal.
-func NewOrder(ctx context.Context, env *ops.Env, plan *ops.Plan, pool model.PoolRef, seen *ops.Observation, goal model.Goal, options ops.GrowOptions) (Order, error) {
+func NewOrder(ctx context.Context, survey *inspect.Survey, plan *ops.Plan, goal model.Goal, options ops.GrowOptions) (Order, error) {
+	pool := survey.Pool
 	order := Order{
 		Pool: pool, JoinTimeout: cmp.Or(options.JoinTimeout, DefaultJoinTimeout),
 		KeepTrying: options.KeepTrying, ResumeFailed: options.ResumeFailed,
@@ -48,23 +50,23 @@ func NewOrder(ctx context.Context, env *ops.Env, plan *ops.Plan, pool model.Pool
 		order.Template = pool.Spec.Template
 	}
 	order.Template.Image, order.Template.Version = goal.Image, goal.Version
-	site, err := survey(ctx, env, plan, pool, seen)
+	site, err := readSite(ctx, survey, plan)
 	if err != nil {
 		return order, err
 	}
 	order.Template = site.withSubnets(order.Template)
-	if err := order.checkOwner(plan, site, options); err != nil {
+	if err := order.checkOwner(ctx, site, options); err != nil {
 		return order, err
 	}
 	if order.Choices, err = site.choices(ctx, order.Template, options); err != nil {
 		return order, err
 	}
 	if pool.Kind == model.KindVMs {
-		if err := order.checkJoin(ctx, env, plan); err != nil {
+		if err := order.checkJoin(ctx, survey.Cluster, plan); err != nil {
 			return order, err
 		}
 	}
-	return order, order.checkSetAside(env, plan)
+	return order, order.checkSetAside(survey.Env, plan)
 }
 
 // Validate finds the mistakes in options that need no read.
@@ -76,9 +78,9 @@ func Validate(options ops.GrowOptions) error {
 }
 
 // checkOwner applies the rules of the pool's owner.
-func (o *Order) checkOwner(plan *ops.Plan, site *site, options ops.GrowOptions) error {
-	subject := "pool " + o.Pool.String()
-	if site.cluster != nil && site.cluster.Stopped {
+func (o *Order) checkOwner(ctx context.Context, site *site, options ops.GrowOptions) error {
+	plan, subject := site.plan, site.Subject()
+	if site.aks != nil && site.aks.Stopped {
 		return ops.Refuse("cluster "+o.Pool.Cluster.Name, "it is stopped", "start it with az aks start")
 	}
 	if flags := choosingFlags(options); o.Pool.Kind.Counted() && len(flags) > 0 {
@@ -86,16 +88,11 @@ func (o *Order) checkOwner(plan *ops.Plan, site *site, options ops.GrowOptions) 
 			fmt.Sprintf("a pool of kind %s (owner: %s) grows by a count, which picks no size, zone, region or priority", o.Pool.Kind, o.Pool.Owner),
 			fmt.Sprintf("leave out %s, or add a pool that has what you want", strings.Join(flags, " and ")))
 	}
-	agent := site.agent
+	agent := site.Agent()
+	if agent == nil || plan.BlockOn(cmp.Or(site.CheckIdle(ctx), site.CheckResume(options.ResumeFailed))) {
+		return nil
+	}
 	switch {
-	case !o.Pool.Kind.RolledByAKS() || agent == nil:
-	case agent.Stopped:
-		plan.Block(subject, "it is stopped", "start it with az aks nodepool start")
-	case !model.Settled(agent.State):
-		plan.Block(subject, "AKS is busy with it: "+site.operation, "wait for that operation to end")
-	case agent.State != model.StateSucceeded && !options.ResumeFailed:
-		plan.Block(subject, fmt.Sprintf("it is %s, and any write to it resumes the operation that was cut short", agent.State),
-			"add --resume-failed-upgrade to accept that")
 	case agent.Autoscaled && !options.RaiseMinimum:
 		plan.Block(subject, fmt.Sprintf("the cluster autoscaler owns its count (minimum %d, maximum %d)", agent.Min, agent.Max),
 			"add --raise-min to raise its minimum")
@@ -143,8 +140,8 @@ func (o *Order) checkSetAside(env *ops.Env, plan *ops.Plan) error {
 	return nil
 }
 
-// subscriptionOf holds the pool's VMs, and so its quota.
-func subscriptionOf(pool model.PoolRef) string {
+// Subscription holds the pool's VMs, and so its quota.
+func Subscription(pool model.PoolRef) string {
 	return cmp.Or(pool.Group, pool.ScaleSet, pool.Cluster.ID).Subscription()
 }
 

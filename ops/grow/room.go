@@ -30,7 +30,7 @@ type draw struct {
 
 // Fit reads quota and subnets, and adds to the plan what the machines need against what is free.
 func (o *Order) Fit(ctx context.Context, env *ops.Env, plan *ops.Plan, want int) (Room, error) {
-	ledger := ledger{env: env, plan: plan, subscription: subscriptionOf(o.Pool), quotas: map[string][]model.Quota{}}
+	ledger := ledger{env: env, plan: plan, subscription: Subscription(o.Pool), quotas: map[string][]model.Quota{}}
 	draws := make([][]draw, len(o.Choices))
 	for i, choice := range o.Choices {
 		var err error
@@ -113,7 +113,7 @@ func (l *ledger) drawsOf(ctx context.Context, choice Choice) ([]draw, error) {
 	}
 	var draws []draw
 	for _, quota := range quotas {
-		if choice.VCPUs > 0 && containsFold(names, quota.Name) {
+		if choice.VCPUs > 0 && slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, quota.Name) }) {
 			what := fmt.Sprintf("vCPU quota %s (%s) in %s", quota.Name, cmp.Or(quota.Label, "vCPUs"), choice.Region)
 			draws = append(draws, draw{l.limit(what, quota.Limit-quota.Used), choice.VCPUs})
 		}

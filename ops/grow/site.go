@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/inspect"
 )
 
 // defaultFlatPods is AKS's pod limit when pods take addresses from the node subnet.
@@ -15,34 +17,17 @@ const defaultFlatPods = 30
 
 // site is what a plan has read of the place where new machines go.
 type site struct {
-	env       *ops.Env
-	plan      *ops.Plan
-	pool      model.PoolRef
-	seen      *ops.Observation
-	cluster   *model.AKSCluster // nil unless AKS makes the machines
-	agent     *model.AgentPool
-	operation string // what AKS is doing to the pool
+	*inspect.Survey
+	plan *ops.Plan
+	aks  *model.AKSCluster // nil unless AKS makes the machines
 }
 
-func survey(ctx context.Context, env *ops.Env, plan *ops.Plan, pool model.PoolRef, seen *ops.Observation) (*site, error) {
-	s := &site{env: env, plan: plan, pool: pool, seen: seen, agent: seen.State.Agent}
-	if !pool.Kind.RolledByAKS() && pool.Kind != model.KindAKSMachines {
-		return s, nil
+func readSite(ctx context.Context, survey *inspect.Survey, plan *ops.Plan) (s *site, err error) {
+	s = &site{Survey: survey, plan: plan}
+	if s.Pool.Kind.RolledByAKS() || s.Pool.Kind == model.KindAKSMachines {
+		s.aks, err = survey.ReadAKS(ctx)
 	}
-	var err error
-	s.cluster, err = ops.Patiently(ctx, func(ctx context.Context) (*model.AKSCluster, error) {
-		return env.Cloud.ReadCluster(ctx, pool.Cluster.ID)
-	})
-	if err != nil {
-		return nil, fmt.Errorf("reading cluster %s: %w", pool.Cluster.Name, err)
-	}
-	if s.agent != nil && !model.Settled(s.agent.State) {
-		s.operation = s.agent.State
-		if last, err := env.Cloud.LastOperation(ctx, pool); err == nil && !last.Done && last.Status != "" {
-			s.operation += " (" + last.Status + ")"
-		}
-	}
-	return s, nil
+	return s, err
 }
 
 // tolerate turns a check that the identity may not make into a warning. Azure
@@ -60,9 +45,9 @@ func tolerate(plan *ops.Plan, what string, err error) error {
 
 // withSubnets gives an aks-machines pool, which has no subnets of its own in AKS, the cluster's.
 func (s *site) withSubnets(template model.Template) model.Template {
-	if s.pool.Kind == model.KindAKSMachines {
-		nodes, pods := s.cluster.Subnets()
-		template.Regions = []model.RegionSubnet{{Subnet: cmp.Or(template.SubnetIn(s.cluster.Location), nodes), PodSubnet: pods}}
+	if s.Pool.Kind == model.KindAKSMachines {
+		nodes, pods := s.aks.Subnets()
+		template.Regions = []model.RegionSubnet{{Subnet: cmp.Or(template.SubnetIn(s.aks.Location), nodes), PodSubnet: pods}}
 	}
 	return template
 }
@@ -70,17 +55,17 @@ func (s *site) withSubnets(template model.Template) model.Template {
 // addresses says from which subnets a machine in the region takes addresses, and how many.
 func (s *site) addresses(ctx context.Context, template model.Template, region string) ([]Addresses, error) {
 	subnet, maxPods, podSubnet := template.SubnetIn(region), template.Build.MaxPods, model.ID("")
-	if set := s.seen.State.ScaleSet; set != nil {
+	if set := s.Seen.State.ScaleSet; set != nil {
 		subnet = cmp.Or(set.Subnet, subnet)
 	}
-	if s.pool.Kind == model.KindAKSMachines {
+	if s.Pool.Kind == model.KindAKSMachines {
 		podSubnet = template.Regions[0].PodSubnet
-	} else if s.agent != nil {
-		subnet, maxPods, podSubnet = cmp.Or(subnet, s.agent.Subnet), cmp.Or(maxPods, s.agent.MaxPods), s.agent.PodSubnet
+	} else if agent := s.Seen.State.Agent; agent != nil {
+		subnet, maxPods, podSubnet = cmp.Or(subnet, agent.Subnet), cmp.Or(maxPods, agent.MaxPods), agent.PodSubnet
 	}
-	if subnet == "" && s.cluster != nil {
+	if subnet == "" && s.aks != nil {
 		var err error
-		subnet, err = ops.Patiently(ctx, func(ctx context.Context) (model.ID, error) { return s.env.Cloud.NodeSubnet(ctx, s.cluster) })
+		subnet, err = ops.Patiently(ctx, func(ctx context.Context) (model.ID, error) { return s.Env.Cloud.NodeSubnet(ctx, s.aks) })
 		if err := tolerate(s.plan, "the cluster's subnet", err); err != nil {
 			return nil, err
 		}
@@ -91,35 +76,41 @@ func (s *site) addresses(ctx context.Context, template model.Template, region st
 	case podSubnet != "":
 		const firstBlock = 16 // a node takes pod addresses in blocks
 		return []Addresses{{subnet, 1}, {podSubnet, firstBlock}}, nil
-	case s.cluster != nil && s.cluster.PodsUseNodeSubnet:
+	case s.aks != nil && s.aks.PodsUseNodeSubnet:
 		return []Addresses{{subnet, 1 + cmp.Or(maxPods, defaultFlatPods)}}, nil
 	}
 	return []Addresses{{subnet, 1}}, nil
 }
 
-// regions lists where the machines may go.
-func (s *site) regions(template model.Template, asked []string) ([]string, error) {
-	var known []string
-	if s.pool.Kind == model.KindVMs {
-		for _, region := range template.Regions {
-			known = append(known, regionName(region.Region))
-		}
-	} else {
-		location := s.pool.Location
-		if s.cluster != nil {
-			location = s.cluster.Location
-		} else if set := s.seen.State.ScaleSet; set != nil {
-			location = set.Location
-		}
-		known = []string{regionName(location)}
+// regionsOf lists where a pool's machines may be, the first choice first.
+func regionsOf(survey *inspect.Survey) []string {
+	pool := survey.Pool
+	if set := survey.Seen.State.ScaleSet; set != nil {
+		return []string{regionName(set.Location)}
+	}
+	if pool.Kind != model.KindVMs || len(pool.Spec.Template.Regions) == 0 {
+		return []string{regionName(pool.Location)}
+	}
+	var regions []string
+	for _, region := range pool.Spec.Template.Regions {
+		regions = append(regions, regionName(cmp.Or(region.Region, pool.Location)))
+	}
+	return regions
+}
+
+// regions checks the regions that the user asked for. With none, they are the pool's own.
+func (s *site) regions(asked []string) ([]string, error) {
+	known := regionsOf(s.Survey)
+	if s.aks != nil {
+		known = []string{regionName(s.aks.Location)}
 	}
 	if len(asked) == 0 {
 		return known, nil
 	}
 	var regions []string
 	for _, region := range asked {
-		if region = regionName(region); !containsFold(known, region) {
-			return nil, ops.Refuse("pool "+s.pool.String(), fmt.Sprintf("it has no subnet in %s, only in %s", region, strings.Join(known, ", ")),
+		if region = regionName(region); !slices.Contains(known, region) {
+			return nil, ops.Refuse(s.Subject(), fmt.Sprintf("it has no subnet in %s, only in %s", region, strings.Join(known, ", ")),
 				"choose one of those; a pool of kind vms takes more under regions in the config")
 		}
 		regions = append(regions, region)

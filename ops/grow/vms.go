@@ -116,19 +116,8 @@ func (m *Maker) putPart(ctx context.Context, action ops.Action, id model.ID, vm 
 	if _, asked := m.job.Written(actionPutVM, vm.Name); asked {
 		return nil
 	}
-	for {
-		receipt, err := m.job.Ensure(ctx, ops.Intent{Action: action, Target: id.Name()},
-			func(ctx context.Context) (model.Receipt, error) { return put(ctx, vm) })
-		if err == nil {
-			return m.job.Await(ctx, receipt.Operation)
-		}
-		if model.ClassOf(err) != model.FaultBusy {
-			return err
-		}
-		if err := ops.Sleep(ctx, busyWait); err != nil {
-			return err
-		}
-	}
+	return m.job.Insist(ctx, ops.Intent{Action: action, Target: id.Name()}, m.order.JoinTimeout,
+		func(ctx context.Context) (model.Receipt, error) { return put(ctx, vm) })
 }
 
 // ensureToken returns the machine's token, renewed if a long pause has used up its time.

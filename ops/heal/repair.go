@@ -12,6 +12,7 @@ import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/drain"
+	"github.com/fleettui/fleettui/ops/inspect"
 	"github.com/fleettui/fleettui/ops/rollout"
 )
 
@@ -39,9 +40,6 @@ type repairer struct {
 }
 
 func newRepairer(ctx context.Context, job *ops.Job, s repairSpec) (*repairer, error) {
-	if err := job.NeedAzure(); err != nil {
-		return nil, err
-	}
 	cluster, err := job.Bind(ctx, s.Pool.Cluster)
 	return &repairer{s, job, cluster}, err
 }
@@ -145,9 +143,10 @@ func (r *repairer) repairTarget(ctx context.Context, target model.MachineRef) (o
 }
 
 // look reads the pool directly. The job holds its Lease.
-func (r *repairer) look(ctx context.Context) (*rollout.Survey, chart, error) {
-	pool := &model.Pool{PoolRef: r.Pool}
-	survey, err := ops.Retry(ctx, r.job, func(ctx context.Context) (*rollout.Survey, error) { return rollout.Look(ctx, r.job.Env, pool) })
+func (r *repairer) look(ctx context.Context) (*inspect.Survey, chart, error) {
+	survey, err := ops.Retry(ctx, r.job, func(ctx context.Context) (*inspect.Survey, error) {
+		return inspect.Pool(ctx, r.job.Env, r.Pool, model.Goal{})
+	})
 	if err != nil {
 		return nil, chart{}, err
 	}
@@ -156,7 +155,7 @@ func (r *repairer) look(ctx context.Context) (*rollout.Survey, chart, error) {
 
 // beginRound plans the replacement of one machine, or with none the making up of
 // the pool's count, under every check that a plan makes, and journals it.
-func (r *repairer) beginRound(ctx context.Context, survey *rollout.Survey, health chart, ailing []ailment) error {
+func (r *repairer) beginRound(ctx context.Context, survey *inspect.Survey, health chart, ailing []ailment) error {
 	if err := r.Policy.epidemic(r.Pool, health); err != nil {
 		return err
 	}
@@ -171,7 +170,7 @@ func (r *repairer) beginRound(ctx context.Context, survey *rollout.Survey, healt
 	var plan ops.Plan
 	spec, err := ops.Retry(ctx, r.job, func(ctx context.Context) (rollout.Spec, error) {
 		plan = ops.Plan{Kind: ops.KindRepair}
-		return rollout.Plan(ctx, r.job.Env, &plan, order)
+		return rollout.Plan(ctx, &plan, order)
 	})
 	if err != nil && !plan.BlockOn(err) {
 		return err

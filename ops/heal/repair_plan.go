@@ -11,6 +11,7 @@ import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/drain"
+	"github.com/fleettui/fleettui/ops/inspect"
 	"github.com/fleettui/fleettui/ops/rollout"
 )
 
@@ -41,19 +42,19 @@ func planRepair(ctx context.Context, env *ops.Env, request ops.RepairRequest, pl
 	if err := checkOneAtATime(request); err != nil {
 		return s, err
 	}
-	pool, err := pickPool(env, plan, request.Pool)
+	pool, err := inspect.Find(env, plan, request.Pool)
 	if err != nil {
 		return s, err
 	}
 	s.Pool, plan.Standing = pool.PoolRef, s.Watch
-	survey, err := rollout.Look(ctx, env, pool)
+	survey, err := inspect.Pool(ctx, env, pool.PoolRef, pool.Goal)
 	if err != nil {
 		return s, err
 	}
 	switch {
-	case autoscaled(s.Pool, survey.Seen) && s.Watch && s.Rollout.MaxUnavailable != "1":
-		return s, ops.Refuse("pool "+pool.String(), "the cluster autoscaler owns its count, so it cannot surge", "use --max-unavailable 1")
-	case !autoscaled(s.Pool, survey.Seen) && s.Rollout.MaxSurge == "":
+	case survey.Autoscaled() && s.Watch && s.Rollout.MaxUnavailable != "1":
+		return s, rollout.CannotSurge(s.Pool)
+	case !survey.Autoscaled() && s.Rollout.MaxSurge == "":
 		s.Rollout.MaxSurge = "1"
 	}
 	now := time.Now()
@@ -63,8 +64,7 @@ func planRepair(ctx context.Context, env *ops.Env, request ops.RepairRequest, pl
 	if err := s.Policy.epidemic(s.Pool, health); err != nil {
 		return s, err
 	}
-	order := s.order(survey, due)
-	spec, err := rollout.Plan(ctx, env, plan, order)
+	spec, err := rollout.Plan(ctx, plan, s.order(survey, due))
 	if err != nil {
 		return s, err
 	}
@@ -79,10 +79,6 @@ func planRepair(ctx context.Context, env *ops.Env, request ops.RepairRequest, pl
 		plan.Summary = fmt.Sprintf("No machine of %s is due for repair.", pool)
 	}
 	return s, nil
-}
-
-func autoscaled(pool model.PoolRef, seen *ops.Observation) bool {
-	return pool.Kind.RolledByAKS() && seen.State.Agent != nil && seen.State.Agent.Autoscaled
 }
 
 // sortOut returns the machines that are due, and lists the others as left alone.
@@ -115,7 +111,7 @@ func heldBy(holders *drain.Holders, machine *model.Machine) string {
 	return scratch.Blockers[0].Problem
 }
 
-func (s repairSpec) describe(plan *ops.Plan, survey *rollout.Survey, health chart) {
+func (s repairSpec) describe(plan *ops.Plan, survey *inspect.Survey, health chart) {
 	plan.Bound("unhealthy", fmt.Sprintf("%s for %s; never joined; or lost its VM", strings.Join(s.Policy.Conditions, ", "), model.Short(s.Policy.UnhealthyFor)))
 	if repairedByAKS(s.Pool.Kind) {
 		plan.Bound("left to AKS's auto-repair", "the first "+model.Short(s.Policy.AKSGrace)+" of NotReady")
@@ -144,9 +140,9 @@ func shortfall(pool model.PoolRef, seen *ops.Observation, record *model.GoalReco
 }
 
 // order asks for a rollout that replaces those machines.
-func (s repairSpec) order(survey *rollout.Survey, ailing []ailment) rollout.Order {
+func (s repairSpec) order(survey *inspect.Survey, ailing []ailment) rollout.Order {
 	return rollout.Order{
-		Pool: survey.Pool, Survey: survey, Rollout: s.Rollout, Drain: s.Drain,
+		Survey: survey, Rollout: s.Rollout, Drain: s.Drain,
 		Pick: func(machine *model.Machine) string {
 			if at := slices.IndexFunc(ailing, func(a ailment) bool { return a.machine == machine }); at >= 0 {
 				return ailing[at].what

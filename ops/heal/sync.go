@@ -20,15 +20,12 @@ const (
 	// syncedFact holds the targets that are done, by name.
 	syncedFact ops.Fact[bool] = "synced"
 
-	retagTries = 8
-	firstRetag = time.Second // doubles with each try
+	// retagPatience is how long a retag waits for another operation on the machine.
+	retagPatience = 2 * time.Minute
 )
 
 // runSync goes on past a machine that fails, and names the failures at the end.
 func runSync(ctx context.Context, job *ops.Job, s syncSpec) error {
-	if err := job.NeedAzure(); err != nil {
-		return err
-	}
 	cluster, err := job.Bind(ctx, s.Pool.Cluster)
 	if err != nil {
 		return err
@@ -87,21 +84,11 @@ func (t syncTarget) sync(ctx context.Context, job *ops.Job, cluster ops.Cluster,
 
 // retag starts over from a fresh read when someone else's write comes between.
 func (t syncTarget) retag(ctx context.Context, job *ops.Job, pool model.PoolRef) error {
-	for try, wait := 1, firstRetag; ; try, wait = try+1, 2*wait {
-		receipt, err := job.Ensure(ctx, ops.Intent{Action: actionRetag, Target: t.Machine.Name}, func(ctx context.Context) (model.Receipt, error) {
-			return job.Cloud.RetagMachine(ctx, pool, t.Machine, func(have model.Tags) model.Tags { return model.ApplyTags(have, pool.Spec.Template.Tags) })
-		})
-		switch class := model.ClassOf(err); {
-		case err == nil:
-			return job.Await(ctx, receipt.Operation)
-		case class == model.FaultNotFound:
-			return nil
-		case try == retagTries || class != model.FaultConflict && class != model.FaultBusy:
-			return err
-		}
-		job.Step(ops.Step{Target: t.Machine.Name, State: ops.StepActive, Stage: "updating", Detail: err.Error(), Until: time.Now().Add(wait)})
-		if err := ops.Sleep(ctx, wait); err != nil {
-			return err
-		}
+	err := job.Insist(ctx, ops.Intent{Action: actionRetag, Target: t.Machine.Name}, retagPatience, func(ctx context.Context) (model.Receipt, error) {
+		return job.Cloud.RetagMachine(ctx, pool, t.Machine, func(have model.Tags) model.Tags { return model.ApplyTags(have, pool.Spec.Template.Tags) })
+	})
+	if model.ClassOf(err) == model.FaultNotFound {
+		return nil
 	}
+	return err
 }

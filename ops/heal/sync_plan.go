@@ -11,6 +11,7 @@ import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/drain"
+	"github.com/fleettui/fleettui/ops/inspect"
 )
 
 const machinesAtOnce = 4
@@ -29,21 +30,16 @@ type syncTarget struct {
 }
 
 func planSync(ctx context.Context, env *ops.Env, request ops.SyncRequest, plan *ops.Plan) (syncSpec, error) {
-	pool, err := pickPool(env, plan, request.Pool)
+	pool, err := inspect.Find(env, plan, request.Pool)
 	if err != nil {
 		return syncSpec{}, err
 	}
 	s, template := syncSpec{Pool: pool.PoolRef}, pool.Spec.Template
-	cluster, err := env.Cluster(pool.Cluster)
+	survey, err := inspect.Machines(ctx, env, s.Pool, model.Goal{})
 	if err != nil {
 		return s, err
 	}
-	seen, err := ops.Patiently(ctx, func(ctx context.Context) (*ops.Observation, error) {
-		return env.Observe(ctx, cluster, s.Pool, model.Goal{})
-	})
-	if err != nil {
-		return s, err
-	}
+	seen := survey.Seen
 	tagChanges, err := readTagChanges(ctx, env, s.Pool, seen.Machines)
 	if err != nil {
 		return s, err
@@ -65,7 +61,7 @@ func planSync(ctx context.Context, env *ops.Env, request ops.SyncRequest, plan *
 		add(machine.Ref(), changesToNode(plan, machine.Node, template), tagChanges[i])
 	}
 	if slices.ContainsFunc(s.Targets, func(t syncTarget) bool { return t.Node }) {
-		drain.Require(ctx, cluster, plan, drain.MarkPermissions()...)
+		drain.Require(ctx, survey.Cluster, plan, drain.MarkPermissions()...)
 	}
 	plan.Summary = fmt.Sprintf("Bring the labels, annotations, taints and tags that the config declares to the machines of %s. Only what fleettui applied before is removed.", pool)
 	if plan.Empty() {

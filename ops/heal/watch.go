@@ -1,6 +1,7 @@
 package heal
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -94,11 +95,7 @@ func (w *watcher) pass(ctx context.Context, watch *ops.PoolWatch) (worked bool, 
 	if err = w.finishRound(ctx); err == nil || ctx.Err() != nil || current.Undoing {
 		return true, err
 	}
-	name := current.Machine
-	if name == "" {
-		name = theCount
-	}
-	w.setBack(name, err)
+	w.setBack(cmp.Or(current.Machine, theCount), err)
 	return true, w.abandonRound(ctx)
 }
 
@@ -108,9 +105,9 @@ func (w *watcher) nominate(ctx context.Context, watch *ops.PoolWatch) (string, e
 	if err != nil {
 		return "", err
 	}
-	record, err := ops.Retry(ctx, w.job, func(ctx context.Context) (*model.GoalRecord, error) { return w.cluster.ReadGoal(ctx, w.Pool.Name) })
+	record, err := w.job.ReadGoal(ctx, w.cluster, w.Pool)
 	if err != nil {
-		return "", fmt.Errorf("reading the goal record of pool %s: %w", w.Pool, err)
+		return "", err
 	}
 	now := time.Now()
 	health := w.Policy.examine(seen.Machines, now)

@@ -10,6 +10,7 @@ import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/drain"
+	"github.com/fleettui/fleettui/ops/inspect"
 )
 
 // Definitions lists the delete job.
@@ -80,17 +81,11 @@ func planPool(ctx context.Context, env *ops.Env, plan *ops.Plan, pick ops.Pick, 
 	if err := ops.CheckKind(p.Pool, ops.KindDelete); err != nil {
 		return p, err
 	}
-	cluster, err := env.Cluster(p.Pool.Cluster)
+	survey, err := inspect.Machines(ctx, env, p.Pool, model.Goal{})
 	if err != nil {
 		return p, err
 	}
-	seen, err := ops.Patiently(ctx, func(ctx context.Context) (*ops.Observation, error) {
-		return env.Observe(ctx, cluster, p.Pool, model.Goal{})
-	})
-	if err != nil {
-		return p, err
-	}
-	holders := drain.ReadHolders(ctx, env, cluster)
+	seen := survey.Seen
 	var going []*model.Machine
 	for _, picked := range pick.Machines {
 		machine := current(seen, picked)
@@ -98,25 +93,21 @@ func planPool(ctx context.Context, env *ops.Env, plan *ops.Plan, pick ops.Pick, 
 			plan.Left = append(plan.Left, ops.Target{Name: picked.Name, ID: string(picked.ID), Action: "already gone"})
 			continue
 		}
-		if machine.Node != nil {
-			holders.RefuseIfHeld(plan, machine.Node)
-		}
 		going = append(going, machine)
 	}
 	if len(going) == 0 {
 		return p, nil
 	}
 	plan.BlockOn(CheckMinimum(p.Pool, seen, going))
-	if p.Machines, err = Preflight(ctx, cluster, plan, p.Pool, going, options); err != nil {
+	if p.Machines, err = Preflight(ctx, survey, plan, going, options); err != nil {
 		return p, err
 	}
 	p.InAzure = seen.InAzure()
 	if p.Pool.Spec != nil {
-		record, err := cluster.ReadGoal(ctx, p.Pool.Name)
-		if err != nil {
-			return p, fmt.Errorf("reading the goal record of pool %s: %w", p.Pool, err)
+		if err := survey.ReadRecord(ctx); err != nil {
+			return p, err
 		}
-		if desired, known := model.DesiredOf(p.Pool, model.PoolState{}, record); known {
+		if desired, known := survey.Declared(); known {
 			p.Desired = &desired
 		}
 	}
@@ -149,7 +140,7 @@ func (p part) describe(plan *ops.Plan, seen *ops.Observation) {
 	case agent != nil && agent.Autoscaled:
 		plan.Notef("The autoscaler of pool %s adds machines again if pods are left pending.", p.Pool)
 	}
-	if p.Pool.Kind.RolledByAKS() && agent != nil && !model.Settled(agent.State) {
+	if busy(p.Pool, seen) {
 		plan.Warn("pool "+p.Pool.String(), fmt.Sprintf("AKS is busy with an operation on it (%s), and the delete waits until that ends", agent.State), "")
 	}
 }
@@ -177,15 +168,9 @@ func (p part) countAfter(removed []model.MachineRef) (count int, lower bool) {
 
 // open binds the job to each pool and takes its Lease.
 func open(ctx context.Context, job *ops.Job, s spec) ([]*Remover, error) {
-	if err := job.NeedAzure(); err != nil {
-		return nil, err
-	}
 	var removers []*Remover
 	for _, p := range s.Pools {
-		scope := job
-		if len(s.Pools) > 1 {
-			scope = job.Scope(p.Pool.String())
-		}
+		scope := job.ScopeAmong(len(s.Pools), p.Pool.String())
 		cluster, err := scope.TakePool(ctx, p.Pool)
 		if err != nil {
 			return nil, err

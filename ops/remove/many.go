@@ -92,7 +92,7 @@ func (r *Remover) retract(ctx context.Context, machine model.MachineRef) error {
 		if err != nil {
 			return err
 		}
-		if now := find(seen, machine); now == nil || leaving(now) || r.busy(seen) {
+		if now := find(seen, machine); now == nil || leaving(now) || busy(r.pool, seen) {
 			return nil
 		}
 		if looks > 0 {

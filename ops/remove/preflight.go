@@ -7,32 +7,47 @@ import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/drain"
+	"github.com/fleettui/fleettui/ops/inspect"
 )
 
-// Preflight adds the removal of machines, read directly, to a plan: their
-// targets, the verdicts of their drains and the permissions it takes. It returns
-// them frozen. The count to type, the lock and the minimum are the caller's.
-func Preflight(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, pool model.PoolRef, machines []*model.Machine, options ops.DrainOptions) ([]model.MachineRef, error) {
+// Check adds to a plan what stands in the way of removing machines: the verdicts of
+// their drains, missing permissions, and other jobs that have them in hand.
+func Check(ctx context.Context, survey *inspect.Survey, plan *ops.Plan, machines []*model.Machine, check drain.Check) (*drain.Report, error) {
+	holders := drain.ReadHolders(ctx, survey.Env, survey.Cluster)
 	var nodes []*model.Node
 	for _, machine := range machines {
-		if machine.Node != nil && (machine.Phase != model.PhaseNoVM || machine.Node.Ready()) {
+		if machine.Node == nil {
+			continue
+		}
+		holders.RefuseIfHeld(plan, machine.Node)
+		if machine.Phase != model.PhaseNoVM || machine.Node.Ready() {
 			nodes = append(nodes, machine.Node)
 		}
 	}
-	report, err := drain.Preflight(ctx, cluster, plan, nodes, drain.Check{Options: options})
+	report, err := drain.Preflight(ctx, survey.Cluster, plan, nodes, check)
 	if err != nil {
 		return nil, err
 	}
 	permissions := []model.Permission{{Verb: "delete", Resource: "nodes"}}
-	if pool.Kind == model.KindKarpenter {
+	if survey.Pool.Kind == model.KindKarpenter {
 		permissions = append(permissions, model.Permission{Verb: "delete", Group: "karpenter.sh", Resource: "nodeclaims"})
 	}
-	drain.Require(ctx, cluster, plan, permissions...)
+	drain.Require(ctx, survey.Cluster, plan, permissions...)
+	return report, nil
+}
 
+// Preflight is Check for machines that go with no replacement. It also adds them as
+// targets, and returns them frozen. The count to type, the lock and the minimum are the caller's.
+func Preflight(ctx context.Context, survey *inspect.Survey, plan *ops.Plan, machines []*model.Machine, options ops.DrainOptions) ([]model.MachineRef, error) {
+	report, err := Check(ctx, survey, plan, machines, drain.Check{Options: options})
+	if err != nil {
+		return nil, err
+	}
+	pool := survey.Pool
 	var refs []model.MachineRef
 	var doomed []string
 	for _, machine := range machines {
-		target := ops.Target{Name: machine.Name, ID: string(machine.ID), Group: "pool " + pool.String(), Action: actionOn(pool, machine)}
+		target := ops.Target{Name: machine.Name, ID: string(machine.ID), Group: survey.Subject(), Action: actionOn(pool, machine)}
 		if machine.Node != nil {
 			target.Details = report.Details(machine.Node.Name)
 		}
@@ -47,7 +62,6 @@ func Preflight(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, pool mo
 	if len(doomed) > 0 {
 		plan.Irreversible = append(plan.Irreversible, drain.Some(doomed)+": the VM is deleted, with its OS disk and all that is on it")
 	}
-	drain.BoundBatch(plan, options, len(machines))
 	return refs, nil
 }
 

@@ -174,26 +174,12 @@ func (r *Remover) Release(ctx context.Context, machine model.MachineRef, marks .
 	return r.drainer.Release(ctx, r.withNode(machine), marks...)
 }
 
-// observe joins a direct read of the pool to the watched Nodes.
 func (r *Remover) observe(ctx context.Context) (*ops.Observation, error) {
-	return ops.Retry(ctx, r.job, func(ctx context.Context) (_ *ops.Observation, err error) {
-		seen := &ops.Observation{Read: time.Now()}
-		if seen.State, err = r.job.Cloud.ReadPool(ctx, r.pool); err != nil {
-			return nil, fmt.Errorf("reading pool %s from Azure: %w", r.pool, err)
-		}
-		r.job.Fleet.Learn(r.pool, seen.State, seen.Read)
-		var claims []*model.NodeClaim
-		if r.pool.Kind == model.KindKarpenter {
-			if claims, err = r.cluster.ListNodeClaims(ctx); err != nil {
-				return nil, fmt.Errorf("reading the NodeClaims of %s: %w", r.pool.Cluster.Name, err)
-			}
-		}
-		seen.Machines = model.JoinPool(r.pool, seen.State, r.cluster.CachedNodes(), claims, model.Goal{}, time.Now())
-		if r.OnRead != nil {
-			r.OnRead(seen)
-		}
-		return seen, nil
-	})
+	seen, err := r.job.ObserveWatched(ctx, r.cluster, r.pool)
+	if err == nil && r.OnRead != nil {
+		r.OnRead(seen)
+	}
+	return seen, err
 }
 
 // find is what its owner still holds of the frozen machine, or nil.

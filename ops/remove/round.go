@@ -47,7 +47,7 @@ func (r *Remover) round(ctx context.Context, slept time.Duration) error {
 			due = append(due, req)
 		}
 	}
-	if r.busy(seen) {
+	if busy(r.pool, seen) {
 		r.showBusy(due, fmt.Sprintf("AKS is busy with an operation on it (%s)", seen.State.Agent.State))
 		return nil
 	}
@@ -203,8 +203,8 @@ func (r *Remover) poll(ctx context.Context, operation model.Operation, known map
 }
 
 // busy reports whether AKS, which allows one operation on a pool at a time, has one under way.
-func (r *Remover) busy(seen *ops.Observation) bool {
-	return r.pool.Kind.RolledByAKS() && seen.State.Agent != nil && !model.Settled(seen.State.Agent.State)
+func busy(pool model.PoolRef, seen *ops.Observation) bool {
+	return pool.Kind.RolledByAKS() && seen.State.Agent != nil && !model.Settled(seen.State.Agent.State)
 }
 
 func (r *Remover) showSent(req *request) {

@@ -8,6 +8,7 @@ import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/grow"
+	"github.com/fleettui/fleettui/ops/inspect"
 )
 
 const (
@@ -19,44 +20,26 @@ const (
 
 // planner holds what both plans read first.
 type planner struct {
-	env     *ops.Env
-	plan    *ops.Plan
-	pool    *model.Pool
-	cluster ops.Cluster
-	seen    *ops.Observation
-	goal    model.Goal
-	record  *model.GoalRecord
+	*inspect.Survey
+	plan *ops.Plan
 }
 
 func newPlanner(ctx context.Context, env *ops.Env, plan *ops.Plan, name string) (*planner, error) {
-	pool, err := env.Fleet.Snapshot().FindPool(name)
+	pool, err := inspect.Find(env, plan, name)
 	if err != nil {
 		return nil, err
 	}
-	plan.Title = fmt.Sprintf("%s %s", plan.Kind, pool)
-	plan.UsesAzure = true
-	plan.AddCluster(pool.Cluster)
-	if err := env.NeedAzure(); err != nil {
-		return nil, err
-	}
-	if err := ops.CheckKind(pool.PoolRef, plan.Kind); err != nil {
-		return nil, err
-	}
-	p := &planner{env: env, plan: plan, pool: pool}
-	if p.cluster, err = env.Cluster(pool.Cluster); err != nil {
+	survey, err := inspect.Pool(ctx, env, pool.PoolRef, pool.Goal)
+	if err != nil {
 		return nil, err
 	}
 	plan.Locks = append(plan.Locks, pool.PoolRef)
-	if p.seen, err = env.Observe(ctx, p.cluster, pool.PoolRef, pool.Goal); err != nil {
-		return nil, err
-	}
-	p.goal, p.record, err = grow.Goal(ctx, env, p.cluster, pool, p.seen)
-	return p, err
+	return &planner{survey, plan}, nil
 }
 
 func (p *planner) newSpec() spec {
-	declared, _ := model.DesiredOf(p.pool.PoolRef, model.PoolState{}, p.record)
-	return spec{Pool: p.pool.PoolRef, From: grow.Size(p.pool.PoolRef, p.seen), Declared: declared}
+	declared, _ := p.Declared()
+	return spec{Pool: p.Pool, From: grow.Size(p.Pool, p.Seen), Declared: declared}
 }
 
 func planCreate(ctx context.Context, env *ops.Env, request ops.CreateRequest, plan *ops.Plan) (spec, error) {
@@ -71,18 +54,22 @@ func planCreate(ctx context.Context, env *ops.Env, request ops.CreateRequest, pl
 		return spec{}, err
 	}
 	s, err := p.add(ctx, request.Count, request.Grow)
-	s.Floor, _ = model.DesiredOf(s.Pool, p.seen.State, p.record)
+	s.Floor, _ = model.DesiredOf(s.Pool, p.Seen.State, p.Record)
 	return s, err
 }
 
 func (p *planner) add(ctx context.Context, want int, options ops.GrowOptions) (spec, error) {
 	s := p.newSpec()
-	order, err := grow.NewOrder(ctx, p.env, p.plan, s.Pool, p.seen, p.goal, options)
+	goal, err := grow.Goal(ctx, p.Survey)
+	if err != nil {
+		return s, err
+	}
+	order, err := grow.NewOrder(ctx, p.Survey, p.plan, goal, options)
 	if err != nil {
 		return s, err
 	}
 	order.SlowStart = true
-	room, err := order.Fit(ctx, p.env, p.plan, want)
+	room, err := order.Fit(ctx, p.Env, p.plan, want)
 	if err != nil {
 		return s, err
 	}
@@ -94,12 +81,12 @@ func (p *planner) add(ctx context.Context, want int, options ops.GrowOptions) (s
 	switch {
 	case room.Fit == want:
 	case room.Fit == 0:
-		p.plan.Block("pool "+s.Pool.String(), fits, "raise that limit or free some of it; `fleettui get capacity` shows its use")
+		p.plan.Block(p.Subject(), fits, "raise that limit or free some of it; `fleettui get capacity` shows its use")
 	case options.Partial:
 		s.Add = room.Fit
-		p.plan.Warn("pool "+s.Pool.String(), fits, fmt.Sprintf("with --partial, %d are made", room.Fit))
+		p.plan.Warn(p.Subject(), fits, fmt.Sprintf("with --partial, %d are made", room.Fit))
 	default:
-		p.plan.Block("pool "+s.Pool.String(), fits, fmt.Sprintf("add --partial to make %d, or raise that limit", room.Fit))
+		p.plan.Block(p.Subject(), fits, fmt.Sprintf("add --partial to make %d, or raise that limit", room.Fit))
 	}
 	p.describeAdd(s, order)
 	return s, nil
@@ -107,10 +94,10 @@ func (p *planner) add(ctx context.Context, want int, options ops.GrowOptions) (s
 
 // ceiling is the largest size that the pool's owner allows.
 func (p *planner) ceiling() (int, string) {
-	if agent := p.seen.State.Agent; agent != nil && agent.Autoscaled {
-		return agent.Max, fmt.Sprintf("the autoscaler's maximum is %d", agent.Max)
+	if p.Autoscaled() {
+		return p.Agent().Max, fmt.Sprintf("the autoscaler's maximum is %d", p.Agent().Max)
 	}
-	if p.pool.Kind.Counted() {
+	if p.Pool.Kind.Counted() {
 		return mostCounted, fmt.Sprintf("such a pool holds at most %d machines", mostCounted)
 	}
 	return mostMachines, fmt.Sprintf("a cluster holds at most %d nodes", mostMachines)

@@ -32,7 +32,7 @@ func planScale(ctx context.Context, env *ops.Env, request ops.ScaleRequest, plan
 	s := p.newSpec()
 	s.Drain = request.Drain
 	to := *request.To
-	desired, known := model.DesiredOf(s.Pool, p.seen.State, p.record)
+	desired, known := model.DesiredOf(s.Pool, p.Seen.State, p.Record)
 	switch {
 	case to > s.From:
 		return p.add(ctx, to-s.From, request.Grow)
@@ -48,30 +48,28 @@ func planScale(ctx context.Context, env *ops.Env, request ops.ScaleRequest, plan
 }
 
 func (p *planner) shrink(ctx context.Context, s spec, to int, policy deletePolicy) (spec, error) {
-	subject := "pool " + s.Pool.String()
+	subject := p.Subject()
 	p.plan.Summary = fmt.Sprintf("Remove %s from %s (%s), from %d to %d.", model.Count(s.From-to, "machine"), s.Pool, s.Pool.Kind, s.From, to)
-	if least := model.MinOf(s.Pool, p.seen.State); to < least {
+	if least := model.MinOf(s.Pool, p.Seen.State); to < least {
 		return s, ops.Refuse(subject, fmt.Sprintf("%d is below its minimum of %d", to, least), "lower the minimum first")
 	}
-	if agent := p.seen.State.Agent; agent != nil && s.Pool.Kind.RolledByAKS() && !model.Settled(agent.State) {
-		return s, ops.Refuse(subject, "AKS is busy with it: "+agent.State, "wait for that operation to end")
+	if err := p.CheckIdle(ctx); err != nil {
+		return s, err
 	}
-	if agent := p.seen.State.Agent; agent != nil && agent.Autoscaled {
+	if p.Autoscaled() {
 		p.plan.Warn(subject, "the cluster autoscaler owns its count, and may raise it again", "")
 	}
-	victims := pickVictims(p.seen.Machines, s.From-to, policy)
+	victims := pickVictims(p.Seen.Machines, s.From-to, policy)
 	if len(victims) < s.From-to {
 		return s, ops.Refuse(subject, fmt.Sprintf("its count is %d, but only %d of its machines can be removed", s.From, len(victims)),
 			"wait until Azure lists them all")
 	}
-	machines, holders := make([]*model.Machine, len(victims)), drain.ReadHolders(ctx, p.env, p.cluster)
+	machines := make([]*model.Machine, len(victims))
 	for i, v := range victims {
-		if machines[i] = v.machine; v.machine.Node != nil {
-			holders.RefuseIfHeld(p.plan, v.machine.Node)
-		}
+		machines[i] = v.machine
 	}
 	var err error
-	if s.Remove, err = remove.Preflight(ctx, p.cluster, p.plan, s.Pool, machines, s.Drain); err != nil {
+	if s.Remove, err = remove.Preflight(ctx, p.Survey, p.plan, machines, s.Drain); err != nil {
 		return s, err
 	}
 	for i := range p.plan.Targets {

@@ -41,6 +41,15 @@ func TestCountThatIsAlwaysRefusedEndsTheJob(t *testing.T) {
 	})
 }
 
+func TestNICThatIsAlwaysBusyEndsTheJob(t *testing.T) {
+	busy := `faults: [{method: PUT, path: /networkInterfaces/, status: 409, code: AnotherOperationInProgress, message: another operation is in progress}]`
+	rig.Run(t, fleet{kind: "vms", top: busy}.String(), func(t *testing.T, r *rig.Rig) {
+		status := endsWithin(t, r, r.Start(create(1, ops.GrowOptions{JoinTimeout: time.Minute})), 3*time.Minute)
+		rig.Says(t, r.Expect(status, ops.StateFailed).Error, "in progress")
+		expectSize(t, r, 3)
+	})
+}
+
 func TestVMWhoseEveryReplyIsLostIsNotLeaked(t *testing.T) {
 	lost := `faults: [{method: PUT, path: /virtualMachines/, status: 500, code: InternalServerError, loseReply: true}]`
 	rig.Run(t, fleet{kind: "vms", top: lost}.String(), func(t *testing.T, r *rig.Rig) {

@@ -1,6 +1,7 @@
 package resize_test
 
 import (
+	"context"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/fleettui/fleettui/internal/rig"
 	"github.com/fleettui/fleettui/internal/sim/scenario"
+	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 )
 
@@ -69,6 +71,32 @@ func TestAVMOfAnotherSubscriptionJoinsByTheExampleTemplate(t *testing.T) {
 		if seen := r.Pool(pool); seen.Ready != 1 || seen.Outdated != 0 || len(r.World.PublicIPs()) != 1 {
 			t.Errorf("%d ready, %d outdated and %d public IPs", seen.Ready, seen.Outdated, len(r.World.PublicIPs()))
 		}
+	})
+}
+
+// unreplicated is Azure with the newest version of each image missing from swedencentral.
+type unreplicated struct{ ops.Cloud }
+
+func (c unreplicated) ImageVersions(ctx context.Context, region model.Region, family model.Image) ([]model.Image, error) {
+	versions, err := c.Cloud.ImageVersions(ctx, region, family)
+	if err == nil && region.Location == "swedencentral" {
+		versions = versions[:len(versions)-1]
+	}
+	return versions, err
+}
+
+func TestAnImageMustBeInEachRegionThatIsUsed(t *testing.T) {
+	rig.Run(t, farFleet, func(t *testing.T, r *rig.Rig) {
+		env := r.App.Engine.Env()
+		env.Cloud = unreplicated{env.Cloud}
+		rig.Says(t, r.Plan(create(1, ops.GrowOptions{})).Targets, "1.9.0", "swedencentral")
+
+		r.Succeed(ops.UpgradeRequest{Pools: []string{pool}, Image: "1.10.0"})
+		plan := r.Plan(create(1, ops.GrowOptions{}))
+		if rig.Says(t, plan.Warnings, "not replicated to swedencentral"); strings.Contains(fmt.Sprint(plan.Targets), "swedencentral") {
+			t.Errorf("the plan still uses that region:\n%s", rig.PlanText(plan))
+		}
+		r.Refused(create(1, ops.GrowOptions{Regions: []string{"swedencentral"}}), "not replicated to swedencentral")
 	})
 }
 

@@ -20,7 +20,7 @@ type cargo struct {
 	load model.Load
 	// tiedBy is a pod that can run only in the node's zone, or "".
 	tiedBy string
-	// unguarded counts the Ready pods of each workload that no budget covers.
+	// unguarded counts the pods of each workload that no budget covers.
 	unguarded map[string]int
 }
 

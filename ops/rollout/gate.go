@@ -26,12 +26,12 @@ func serving(machine *model.Machine) bool {
 	return machine != nil && machine.Phase == model.PhaseRunning
 }
 
-// try moves a new machine's trial on. It says what the machine waits for, or ""
+// try moves a new machine's trial on. It says what the machine waits for, as "for ...", or ""
 // once it has passed, and whether it has waited too long.
 func (r *runner) try(ctx context.Context, key string, machine *model.Machine) (waitsFor string, overdue bool, err error) {
 	if r.passed[key] {
 		if !serving(machine) {
-			return "its Node to be Ready again", false, nil
+			return "for its Node to be Ready again", false, nil
 		}
 		return "", false, nil
 	}
@@ -54,7 +54,7 @@ func (r *runner) try(ctx context.Context, key string, machine *model.Machine) (w
 	}
 	if due := t.fit.Add(r.limits.MinReady); now.Before(due) {
 		r.wakeAt(due)
-		return "its Node to stay Ready for " + model.Short(r.limits.MinReady), false, nil
+		return "for its Node to stay Ready for " + model.Short(r.limits.MinReady), false, nil
 	}
 	r.passed[key], r.progressed = true, now
 	return "", false, passedFact.Set(r.job, key, true)
@@ -64,14 +64,12 @@ func (r *runner) lacks(ctx context.Context, machine *model.Machine) (string, err
 	node := machine.Node
 	switch {
 	case !serving(machine):
-		return "its Node to be Ready", nil
+		return "for its Node to be Ready", nil
 	case node.Unschedulable:
-		return "its Node to be uncordoned", nil
-	case node.Allocatable.GPUs < r.spec.GPUs[machine.Size]:
-		return fmt.Sprintf("its GPUs: %d of %d", node.Allocatable.GPUs, r.spec.GPUs[machine.Size]), nil
+		return "for its Node to be uncordoned", nil
 	}
-	if taint := r.spec.Order.StartupTaint(node); taint != "" {
-		return "the start-up taint " + taint + " to go", nil
+	if lacks := r.spec.Order.Lacks(node, r.spec.GPUs[machine.Size]); lacks != "" {
+		return lacks, nil
 	}
 	if time.Since(r.daemonSetsRead) >= daemonSetsAge {
 		sets, err := ops.Retry(ctx, r.job, r.cluster.ListDaemonSets)
@@ -89,7 +87,7 @@ func (r *runner) lacks(ctx context.Context, machine *model.Machine) (string, err
 		}
 	}
 	if len(missing) > 0 {
-		return "the pod of DaemonSet " + model.List(missing, 3) + " to be Ready", nil
+		return "for the pod of DaemonSet " + model.List(missing, 3) + " to be Ready", nil
 	}
 	return "", nil
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
-	"github.com/fleettui/fleettui/ops/drain"
 )
 
 const (
@@ -62,17 +61,16 @@ func active(budget model.DisruptionBudget, now time.Time) bool {
 
 func (p *planner) checkNodePool(ctx context.Context) error {
 	pool, err := ops.Patiently(ctx, func(ctx context.Context) (*model.NodePool, error) {
-		return p.Survey.Cluster.ReadNodePool(ctx, p.Pool.Name)
+		return p.Cluster.ReadNodePool(ctx, p.Pool.Name)
 	})
 	if err != nil {
 		return fmt.Errorf("reading NodePool %s: %w", p.Pool.Name, err)
 	}
-	drain.Require(ctx, p.Survey.Cluster, p.plan, model.Permission{Verb: "delete", Group: "karpenter.sh", Resource: "nodeclaims"})
 	switch limit, scheduled := disruptionLimit(pool, p.spec.Desired, time.Now()); {
 	case limit == 0 && !scheduled:
-		p.plan.Block(p.subject, "its NodePool's disruption budget allows no node to be replaced", "raise spec.disruption.budgets for the reason Drifted")
+		p.plan.Block(p.Subject(), "its NodePool's disruption budget allows no node to be replaced", "raise spec.disruption.budgets for the reason Drifted")
 	case limit == 0:
-		p.plan.Warn(p.subject, "a scheduled disruption budget of its NodePool allows no replacement now; the job waits for it to end", "")
+		p.plan.Warn(p.Subject(), "a scheduled disruption budget of its NodePool allows no replacement now; the job waits for it to end", "")
 	case limit < math.MaxInt32:
 		p.plan.Bound("NodePool budget", model.Count(limit, "node")+" at a time")
 	}

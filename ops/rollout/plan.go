@@ -11,14 +11,14 @@ import (
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/drain"
 	"github.com/fleettui/fleettui/ops/grow"
+	"github.com/fleettui/fleettui/ops/inspect"
+	"github.com/fleettui/fleettui/ops/remove"
 	"github.com/fleettui/fleettui/ops/rollout/pace"
 )
 
 // Order asks for a rollout.
 type Order struct {
-	Pool *model.Pool
-	// Survey is the pool as already read, or nil.
-	Survey *Survey
+	*inspect.Survey
 	// Goal is what the new machines are to be, or nil for the pool's own goal.
 	Goal *model.Goal
 	// NewVersion picks the maintenance window for Kubernetes upgrades.
@@ -33,21 +33,15 @@ type Order struct {
 }
 
 // Plan freezes a rollout and describes it. It adds no target if there is nothing to do.
-func Plan(ctx context.Context, env *ops.Env, plan *ops.Plan, order Order) (Spec, error) {
-	p := &planner{Order: order, env: env, plan: plan, why: map[*model.Machine]string{}, subject: "pool " + order.Pool.String()}
-	p.spec = Spec{Pool: order.Pool.PoolRef, Drain: order.Drain}
-	plan.AddCluster(order.Pool.Cluster)
+func Plan(ctx context.Context, plan *ops.Plan, order Order) (Spec, error) {
+	p := &planner{Order: order, plan: plan, why: map[*model.Machine]string{}}
+	p.spec = Spec{Pool: p.Pool, Drain: p.Drain, Supply: supplyOf(p.Survey), Min: model.MinOf(p.Pool, p.Seen.State)}
+	plan.AddCluster(p.Pool.Cluster)
 	plan.UsesAzure = true
 	var err error
-	if p.spec.Limits, err = NewLimits(order.Rollout, order.Drain); err != nil {
+	if p.spec.Limits, err = NewLimits(p.Rollout, p.Drain); err != nil {
 		return p.spec, err
 	}
-	if p.Survey == nil {
-		if p.Survey, err = Look(ctx, env, order.Pool); err != nil {
-			return p.spec, err
-		}
-	}
-	p.spec.Supply, p.spec.Min = supplyOf(order.Pool.PoolRef, p.Survey.Seen.State), model.MinOf(order.Pool.PoolRef, p.Survey.Seen.State)
 	if err := p.pick(ctx); err != nil {
 		return p.spec, err
 	}
@@ -66,21 +60,19 @@ func Plan(ctx context.Context, env *ops.Env, plan *ops.Plan, order Order) (Spec,
 
 type planner struct {
 	Order
-	env     *ops.Env
-	plan    *ops.Plan
-	subject string
-	spec    Spec
-	bounds  pace.Bounds
+	plan   *ops.Plan
+	spec   Spec
+	bounds pace.Bounds
 
 	olds, adopted, others []*model.Machine
 	why                   map[*model.Machine]string
 }
 
-func supplyOf(pool model.PoolRef, state model.PoolState) pace.Supply {
+func supplyOf(survey *inspect.Survey) pace.Supply {
 	switch {
-	case pool.Kind == model.KindKarpenter, pool.Kind.RolledByAKS() && state.Agent != nil && state.Agent.Autoscaled:
+	case survey.Pool.Kind == model.KindKarpenter, survey.Autoscaled():
 		return pace.ByOwner
-	case pool.Kind.Counted():
+	case survey.Pool.Kind.Counted():
 		return pace.ByCount
 	}
 	return pace.ByName
@@ -91,18 +83,18 @@ func (p *planner) pick(ctx context.Context) error {
 	if karpenter {
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
-		if _, err := p.Survey.Cluster.Watch(ctx); err != nil {
+		if _, err := p.Cluster.Watch(ctx); err != nil {
 			return fmt.Errorf("watching the pods of %s: %w", p.Pool.Cluster.Name, err)
 		}
 	}
 	var held []string
-	for _, machine := range p.Survey.Seen.Machines {
+	for _, machine := range p.Seen.Machines {
 		if machine.Phase == model.PhaseDeleting {
 			continue
 		}
 		why := p.Pick(machine)
 		if why != "" && karpenter {
-			if reason := doNotDisrupt(p.Survey.Cluster, machine.Node); reason != "" {
+			if reason := doNotDisrupt(p.Cluster, machine.Node); reason != "" {
 				p.plan.Left = append(p.plan.Left, ops.Target{Name: machine.Name, ID: string(machine.ID), Action: "leave", Details: []string{reason}})
 				why, held = "", append(held, machine.Name)
 			}
@@ -142,11 +134,11 @@ func Dead(machine *model.Machine) bool {
 func (p *planner) count() {
 	members := len(p.olds) + len(p.others)
 	p.spec.Desired = members
-	unfinished := p.Survey.Unfinished()
+	unfinished := p.Unfinished()
 	if unfinished != nil && p.spec.Supply != pace.ByOwner {
 		p.spec.Desired = unfinished.Desired
 	}
-	if declared, known := model.DesiredOf(p.spec.Pool, model.PoolState{}, p.Survey.Record); known && p.Refill {
+	if declared, known := p.Declared(); known && p.Refill {
 		p.spec.Desired = declared
 	}
 	if unfinished != nil {
@@ -154,7 +146,7 @@ func (p *planner) count() {
 		surplus := min(max(members-p.spec.Desired, 0), max(members-unfinished.Desired, 0), len(p.others))
 		p.adopted, p.others = p.others[:surplus], p.others[surplus:]
 	}
-	if record := p.Survey.Record.Rollout; record != nil {
+	if record := p.Record.Rollout; record != nil {
 		p.spec.Forerunners = []string{record.Job}
 	}
 	p.spec.GPUs = map[string]int64{}
@@ -183,20 +175,19 @@ func (p *planner) lacking() int { return p.spec.Desired - len(p.others) - len(p.
 
 func (p *planner) checkBounds(ctx context.Context) error {
 	limits, bounds := p.spec.Limits, p.bounds
-	autoscaled := p.spec.Supply == pace.ByOwner && p.Pool.Kind != model.KindKarpenter
 	switch {
-	case autoscaled && (bounds.Unavailable == 0 || Share(p.Rollout.MaxSurge).Up(1) > 0):
-		return cannotSurge(p.spec.Pool)
-	case autoscaled && p.spec.Desired <= p.spec.Min:
-		return ops.Refuse(p.subject, fmt.Sprintf("it is at its minimum of %d, so no machine can go", p.spec.Min),
+	case p.Autoscaled() && (bounds.Unavailable == 0 || Share(p.Rollout.MaxSurge).Up(1) > 0):
+		return CannotSurge(p.spec.Pool)
+	case p.Autoscaled() && p.spec.Desired <= p.spec.Min:
+		return ops.Refuse(p.Subject(), fmt.Sprintf("it is at its minimum of %d, so no machine can go", p.spec.Min),
 			"lower the minimum with az aks nodepool update --update-cluster-autoscaler")
 	case p.spec.Supply != pace.ByOwner && bounds.Unavailable < min(limits.Unavailable.Down(bounds.Desired), bounds.Desired):
-		return ops.Refuse(p.subject, fmt.Sprintf("it may not go below %s", model.Count(p.spec.Min, "machine")),
+		return ops.Refuse(p.Subject(), fmt.Sprintf("it may not go below %s", model.Count(p.spec.Min, "machine")),
 			fmt.Sprintf("use --max-surge, with --max-unavailable %d at most", bounds.Unavailable))
 	case bounds.Surge+bounds.Unavailable == 0 && bounds.Desired > 0:
 		return BothZero(p.spec.Pool, limits, bounds.Desired)
 	}
-	if err := p.Survey.CheckIdle(ctx, p.env); err != nil {
+	if err := p.CheckIdle(ctx); err != nil {
 		return err
 	}
 	var down []string
@@ -206,7 +197,7 @@ func (p *planner) checkBounds(ctx context.Context) error {
 		}
 	}
 	if p.spec.Supply != pace.ByOwner && len(down) > bounds.Unavailable && slices.ContainsFunc(p.olds, serving) {
-		p.plan.Block(p.subject, fmt.Sprintf("%s would stay unavailable, which is more than --max-unavailable %d allows: %s",
+		p.plan.Block(p.Subject(), fmt.Sprintf("%s would stay unavailable, which is more than --max-unavailable %d allows: %s",
 			model.Count(len(down), "machine"), bounds.Unavailable, model.List(down, 3)),
 			fmt.Sprintf("replace or repair what is down first, or use --max-unavailable %d", len(down)))
 	}
@@ -229,20 +220,20 @@ func (p *planner) checkSupply(ctx context.Context) (err error) {
 	}
 	if p.Goal != nil {
 		p.spec.Goal = *p.Goal
-	} else if p.spec.Goal, _, err = grow.Goal(ctx, p.env, p.Survey.Cluster, p.Pool, p.Survey.Seen); err != nil {
+	} else if p.spec.Goal, err = grow.Goal(ctx, p.Survey); err != nil {
 		return err
 	}
-	if set := p.Survey.Seen.State.ScaleSet; set != nil && set.Overprovision && p.Pool.Kind == model.KindScaleSet {
-		p.plan.Block(p.subject, "its scale set overprovisions, which would take it past the surge bound", "turn that off with az vmss update --set overprovision=false")
+	if set := p.Seen.State.ScaleSet; set != nil && set.Overprovision && p.Pool.Kind == model.KindScaleSet {
+		p.plan.Block(p.Subject(), "its scale set overprovisions, which would take it past the surge bound", "turn that off with az vmss update --set overprovision=false")
 	}
-	order, err := grow.NewOrder(ctx, p.env, p.plan, p.spec.Pool, p.Survey.Seen, p.spec.Goal,
+	order, err := grow.NewOrder(ctx, p.Survey, p.plan, p.spec.Goal,
 		ops.GrowOptions{JoinTimeout: p.spec.Limits.JoinTimeout, ResumeFailed: p.Rollout.ResumeFailed})
 	if err != nil {
 		return err
 	}
 	p.spec.Order = &order
-	spare := p.spec.Desired - p.Survey.Seen.InAzure()
-	return CheckRoom(ctx, p.env, p.plan, &order, min(p.bounds.Surge+spare, p.lacking()), spare)
+	spare := p.spec.Desired - p.Seen.InAzure()
+	return CheckRoom(ctx, p.Env, p.plan, &order, min(p.bounds.Surge+spare, p.lacking()), spare)
 }
 
 // CheckRoom blocks a plan whose extra machines do not fit in quota and subnets,
@@ -266,30 +257,21 @@ func CheckRoom(ctx context.Context, env *ops.Env, plan *ops.Plan, order *grow.Or
 }
 
 func (p *planner) describe(ctx context.Context) error {
-	var nodes []*model.Node
-	for _, machine := range p.olds {
-		if machine.Node != nil && (machine.Phase != model.PhaseNoVM || machine.Node.Ready()) {
-			nodes = append(nodes, machine.Node)
-		}
-	}
 	p.describeBounds()
-	report, err := drain.Preflight(ctx, p.Survey.Cluster, p.plan, nodes, drain.Check{Options: p.Drain, Replaced: p.bounds.Surge > 0 || p.spec.Supply == pace.ByOwner})
+	report, err := remove.Check(ctx, p.Survey, p.plan, p.olds, drain.Check{Options: p.Drain, Replaced: p.bounds.Surge > 0 || p.spec.Supply == pace.ByOwner})
 	if err != nil {
 		return err
 	}
-	drain.Require(ctx, p.Survey.Cluster, p.plan, model.Permission{Verb: "delete", Resource: "nodes"})
-	holders := drain.ReadHolders(ctx, p.env, p.Survey.Cluster)
 	for _, machine := range p.olds {
 		target := ops.Target{Name: machine.Name, ID: string(machine.ID), Action: "replace", Details: []string{p.why[machine]}}
 		if machine.Node != nil {
-			holders.RefuseIfHeld(p.plan, machine.Node)
 			target.Details = append(target.Details, report.Details(machine.Node.Name)...)
 		}
 		p.plan.Targets = append(p.plan.Targets, target)
 	}
 	for _, machine := range p.adopted {
 		p.plan.Targets = append(p.plan.Targets, ops.Target{Name: machine.Name, ID: string(machine.ID), Action: "adopt", Details: []string{
-			"the surge of job " + p.Survey.Record.Rollout.Job + ", which did not finish; it is removed if no old machine needs it",
+			"the surge of job " + p.Record.Rollout.Job + ", which did not finish; it is removed if no old machine needs it",
 		}})
 	}
 	switch change := p.lacking() + len(p.adopted) - len(p.olds); {
@@ -297,7 +279,7 @@ func (p *planner) describe(ctx context.Context) error {
 		p.plan.Targets = append(p.plan.Targets, ops.Target{Name: model.Count(min(change, p.lacking()), "new machine"), Action: "create",
 			Details: []string{fmt.Sprintf("the pool should have %d", p.spec.Desired)}})
 	case change < 0:
-		p.plan.Warn(p.subject, fmt.Sprintf("it should have %s, so it ends %d smaller than it is now",
+		p.plan.Warn(p.Subject(), fmt.Sprintf("it should have %s, so it ends %d smaller than it is now",
 			model.Count(p.spec.Desired, "machine"), min(-change, len(p.olds))), "scale it first to keep its present size")
 	}
 	if len(p.olds) > 0 {
@@ -322,15 +304,15 @@ func (p *planner) describeBounds() {
 	plan.Bound("progress deadline", model.Short(limits.Deadline))
 	switch {
 	case limits.Recreate:
-		plan.Warn(p.subject, "--recreate removes every old machine before the first new one is made", "")
+		plan.Warn(p.Subject(), "--recreate removes every old machine before the first new one is made", "")
 	case bounds.Surge == 0 && p.spec.Supply != pace.ByOwner:
-		plan.Warn(p.subject, "with no surge, each machine goes before its replacement is known to be in stock", "")
+		plan.Warn(p.Subject(), "with no surge, each machine goes before its replacement is known to be in stock", "")
 	}
 }
 
 func (p *planner) checkWindow(ctx context.Context) (err error) {
 	if p.Rollout.InWindow {
-		p.spec.Windows, err = p.Survey.Windows(ctx, p.env, p.plan, p.NewVersion)
+		p.spec.Windows, err = PlanWindows(ctx, p.Survey, p.plan, p.NewVersion)
 	}
 	return err
 }

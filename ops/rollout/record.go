@@ -83,9 +83,9 @@ func isSuperseded(ctx context.Context, job *ops.Job, cluster ops.Cluster, pool m
 	if closing, _ := closingFact.Get(job, ""); !recorded || closing {
 		return false, nil
 	}
-	goal, err := ops.Retry(ctx, job, func(ctx context.Context) (*model.GoalRecord, error) { return cluster.ReadGoal(ctx, pool.Name) })
+	goal, err := job.ReadGoal(ctx, cluster, pool)
 	if err != nil {
-		return false, fmt.Errorf("reading the goal record of pool %s: %w", pool, err)
+		return false, err
 	}
 	return goal.Rollout == nil || goal.Rollout.Job != job.ID(), nil
 }

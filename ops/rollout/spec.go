@@ -56,10 +56,8 @@ func (s *Spec) bounds(limits Limits) pace.Bounds {
 // Accept vets a control for a job that runs these rollouts.
 func Accept(control ops.Control, specs ...Spec) error {
 	if control.Verb == ops.VerbSet && control.Target != "drain-timeout" {
-		for _, spec := range specs {
-			if control.Target == "max-surge" && len(specs) == 1 && spec.Supply == pace.ByOwner && spec.Pool.Kind != model.KindKarpenter {
-				return cannotSurge(spec.Pool)
-			}
+		if len(specs) == 1 && control.Target == "max-surge" && specs[0].Supply == pace.ByOwner && specs[0].Pool.Kind != model.KindKarpenter {
+			return CannotSurge(specs[0].Pool)
 		}
 		return new(Limits).set(control.Target, control.Value)
 	}
@@ -70,7 +68,8 @@ func Accept(control ops.Control, specs ...Spec) error {
 	return drain.Accept(control, machines)
 }
 
-func cannotSurge(pool model.PoolRef) error {
+// CannotSurge refuses a surge in an autoscaled pool.
+func CannotSurge(pool model.PoolRef) error {
 	return ops.Refuse("pool "+pool.String(), "the cluster autoscaler owns its count, so it cannot surge",
 		"use --max-unavailable 1 and no --max-surge; the autoscaler then adds machines for the pods that need them")
 }

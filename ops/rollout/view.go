@@ -223,12 +223,12 @@ func (r *runner) readNew(ctx context.Context, v *view, entry pace.New, ref model
 		return err
 	}
 	if overdue {
-		r.noteFailure(fmt.Sprintf("after %s, new machine %s still waited for %s", model.Short(r.limits.JoinTimeout), machine.Name, waitsFor), true)
+		r.noteFailure(fmt.Sprintf("after %s, new machine %s still waited %s", model.Short(r.limits.JoinTimeout), machine.Name, waitsFor), true)
 		v.Clearing++
 		return r.record(entry.Key, retirement{Machine: machine.Ref(), Stage: stageDraining, New: true})
 	}
 	entry.Zone, entry.Passed = machine.Zone, waitsFor == ""
 	v.News = append(v.News, entry)
-	v.news[entry.Key] = newcomer{machine: machine, stage: "checking", detail: machine.Name + " waits for " + waitsFor}
+	v.news[entry.Key] = newcomer{machine: machine, stage: "checking", detail: machine.Name + " waits " + waitsFor}
 	return nil
 }

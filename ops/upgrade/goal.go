@@ -5,12 +5,12 @@ import (
 	"context"
 	"fmt"
 	"regexp"
-	"slices"
 	"time"
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/grow"
+	"github.com/fleettui/fleettui/ops/inspect"
 	"github.com/fleettui/fleettui/ops/rollout"
 	"github.com/fleettui/fleettui/ops/upgrade/aksroll"
 )
@@ -39,28 +39,26 @@ const (
 )
 
 const (
-	actionSetModel ops.Action    = "set-image"
-	busyLimit      time.Duration = 15 * time.Minute
+	actionSetModel ops.Action = "set-image"
+	// setModelPatience is how long that write waits for another operation on the scale set.
+	setModelPatience = 15 * time.Minute
 )
 
 var bareVersion = regexp.MustCompile(`^\d[\d.-]*$`)
 
 // goalPlanner settles the goal of one declared pool.
 type goalPlanner struct {
-	env      *ops.Env
+	*inspect.Survey
 	plan     *ops.Plan
-	survey   *rollout.Survey
-	pool     model.PoolRef
 	template model.Template
-	subject  string
 
 	current, target model.Goal
 	change          goalChange
 }
 
-func newGoalPlanner(env *ops.Env, plan *ops.Plan, survey *rollout.Survey) *goalPlanner {
-	pool, record := survey.Pool.PoolRef, survey.Record
-	g := &goalPlanner{env: env, plan: plan, survey: survey, pool: pool, template: pool.Spec.Template, subject: "pool " + pool.String()}
+func newGoalPlanner(plan *ops.Plan, survey *inspect.Survey) *goalPlanner {
+	pool, record := survey.Pool, survey.Record
+	g := &goalPlanner{Survey: survey, plan: plan, template: pool.Spec.Template}
 	g.current = model.GoalOf(pool, survey.Seen.State, record, "")
 	g.change.From = goalState{Image: record.Image, Version: record.Version, Previous: record.Previous}
 	if set := survey.Seen.State.ScaleSet; set != nil {
@@ -80,12 +78,12 @@ func (g *goalPlanner) choose(ctx context.Context, request ops.UpgradeRequest) er
 	if err != nil {
 		return err
 	}
-	g.survey.Against(g.target)
+	g.Against(g.target)
 	if g.change.Ran = g.ran(); g.change.Ran != nil && !request.Rollback {
 		// A rollback leaves it, so that a second one finishes the first and does not reverse it.
 		g.change.To.Previous = g.change.Ran
 	}
-	if set := g.survey.Seen.State.ScaleSet; set != nil && !set.Image.Is(g.target.Image) {
+	if set := g.Seen.State.ScaleSet; set != nil && !set.Image.Is(g.target.Image) {
 		g.change.To.Model = g.target.Image
 	}
 	return nil
@@ -99,9 +97,9 @@ func override[T comparable](value, config T) *model.Override[T] {
 }
 
 func (g *goalPlanner) chooseRollback() error {
-	previous := g.survey.Record.Previous
+	previous := g.Record.Previous
 	if previous == nil {
-		return ops.Refuse(g.subject, "no earlier goal is recorded for it", "name the image to return to with --image")
+		return ops.Refuse(g.Subject(), "no earlier goal is recorded for it", "name the image to return to with --image")
 	}
 	if previous.Image != "" {
 		g.target.Image, g.change.To.Image = previous.Image, override(previous.Image, g.template.Image)
@@ -110,42 +108,39 @@ func (g *goalPlanner) chooseRollback() error {
 		g.target.Version, g.change.To.Version = previous.Version, override(previous.Version, g.template.Version)
 	}
 	if previous.Template != "" && previous.Template != g.current.Template {
-		g.plan.Warn(g.subject, "its template has changed too, and a rollback returns only the image and the Kubernetes version", "revert the template in the config")
+		g.plan.Warn(g.Subject(), "its template has changed too, and a rollback returns only the image and the Kubernetes version", "revert the template in the config")
 	}
 	return nil
 }
 
 func (g *goalPlanner) chooseVersion(ctx context.Context, version string) error {
-	if version != "" && g.pool.Kind == model.KindScaleSet {
-		return ops.Refuse(g.subject, "a scale set's Kubernetes version comes with its image", "use --image")
+	if version != "" && g.Pool.Kind == model.KindScaleSet {
+		return ops.Refuse(g.Subject(), "a scale set's Kubernetes version comes with its image", "use --image")
 	}
 	if version != "" {
 		g.target.Version, g.change.To.Version = version, override(version, g.template.Version)
 	}
-	moves := func(m *model.Machine) bool {
-		return m.Version != "" && !model.VersionMatches(m.Version, g.target.Version)
-	}
-	if g.target.Version == "" || version == "" && !slices.ContainsFunc(g.survey.Seen.Machines, moves) {
+	if g.target.Version == "" || version == "" && !g.RunsOtherThan(g.target.Version) {
 		return nil
 	}
 	controlPlane := ""
-	if g.pool.Cluster.ID != "" {
-		cluster, err := aksroll.ReadCluster(ctx, g.env, g.pool.Cluster)
+	if g.Pool.Cluster.ID != "" {
+		cluster, err := g.ReadAKS(ctx)
 		if err != nil {
 			return err
 		}
 		controlPlane = cluster.Version
 	} else {
-		g.plan.Warn(g.subject, "Azure does not know the control plane's version, so the skew is not checked", "")
+		g.plan.Warn(g.Subject(), "Azure does not know the control plane's version, so the skew is not checked", "")
 	}
-	return aksroll.CheckSkew(g.pool, g.current.Version, g.target.Version, controlPlane)
+	return aksroll.CheckSkew(g.Pool, g.current.Version, g.target.Version, controlPlane)
 }
 
 func (g *goalPlanner) chooseImage(ctx context.Context, asked model.Image) error {
 	switch {
-	case asked == "" && !model.Follows(g.pool, g.survey.Record):
-		if pin := g.survey.Record.Image; pin != nil && pin.Config == g.template.Image {
-			g.plan.Notef("An earlier job pinned %s to image %s; --image latest makes it follow the latest.", g.pool, g.current.Image.Short())
+	case asked == "" && !model.Follows(g.Pool, g.Record):
+		if pin := g.Record.Image; pin != nil && pin.Config == g.template.Image {
+			g.plan.Notef("An earlier job pinned %s to image %s; --image latest makes it follow the latest.", g.Pool, g.current.Image.Short())
 		}
 		return nil
 	case asked == "":
@@ -155,12 +150,12 @@ func (g *goalPlanner) chooseImage(ctx context.Context, asked model.Image) error 
 	case bareVersion.MatchString(string(asked)):
 		asked = g.current.Image.At(string(asked))
 	}
-	if fromAKS := asked.Source() == model.ImageAKS; fromAKS != (g.pool.Kind == model.KindAKSMachines) {
+	if fromAKS := asked.Source() == model.ImageAKS; fromAKS != (g.Pool.Kind == model.KindAKSMachines) {
 		example := "a version, latest, a gallery image's ID or publisher:offer:sku:version"
 		if !fromAKS {
 			example = "a version, latest, or an AKS node image's name"
 		}
-		return ops.Refuse(g.subject, fmt.Sprintf("a pool of kind %s cannot run image %s", g.pool.Kind, asked), "give "+example)
+		return ops.Refuse(g.Subject(), fmt.Sprintf("a pool of kind %s cannot run image %s", g.Pool.Kind, asked), "give "+example)
 	}
 	if asked.Version() != "" {
 		g.target.Image, g.change.To.Image = asked, override(asked, g.template.Image)
@@ -174,8 +169,8 @@ func (g *goalPlanner) chooseImage(ctx context.Context, asked model.Image) error 
 }
 
 func (g *goalPlanner) follow(ctx context.Context, family model.Image) error {
-	latest, err := grow.Latest(ctx, g.env, g.pool, family)
-	if err == nil && (!latest.Before(g.current.Image) || !model.Follows(g.pool, g.survey.Record)) {
+	latest, err := grow.Latest(ctx, g.Survey, family)
+	if err == nil && (!latest.Before(g.current.Image) || !model.Follows(g.Pool, g.Record)) {
 		g.target.Image = latest
 	}
 	return err
@@ -183,18 +178,18 @@ func (g *goalPlanner) follow(ctx context.Context, family model.Image) error {
 
 // checkExists refuses a version that is not out yet. Older ones cannot all be listed, and the canary tries them.
 func (g *goalPlanner) checkExists(ctx context.Context) error {
-	latest, err := grow.Latest(ctx, g.env, g.pool, g.target.Image.Family())
+	latest, err := grow.Latest(ctx, g.Survey, g.target.Image.Family())
 	fromAKS := g.target.Image.Source() == model.ImageAKS
 	switch {
 	case fromAKS && ops.IsRefusal(err): // AKS tells only of the family that the pool has
-		g.plan.Warn(g.subject, "AKS does not say whether it has image "+string(g.target.Image), "")
+		g.plan.Warn(g.Subject(), "AKS does not say whether it has image "+string(g.target.Image), "")
 	case err != nil:
 		return err
 	case !latest.Before(g.target.Image):
 	case fromAKS:
-		return ops.Refuse(g.subject, fmt.Sprintf("image %s is newer than the latest that AKS has, %s", g.target.Image.Version(), latest.Version()), "check --image")
+		return ops.Refuse(g.Subject(), fmt.Sprintf("image %s is newer than the latest that AKS has, %s", g.target.Image.Version(), latest.Version()), "check --image")
 	default:
-		g.plan.Warn(g.subject, fmt.Sprintf("image %s is newer than the latest, %s, so it is excluded from latest or does not exist", g.target.Image.Version(), latest.Version()), "")
+		g.plan.Warn(g.Subject(), fmt.Sprintf("image %s is newer than the latest, %s, so it is excluded from latest or does not exist", g.target.Image.Version(), latest.Version()), "")
 	}
 	return nil
 }
@@ -203,7 +198,7 @@ func (g *goalPlanner) checkExists(ctx context.Context) error {
 func (g *goalPlanner) ran() *model.Goal {
 	counts := map[model.Goal]int{}
 	var commonest model.Goal
-	for _, machine := range g.survey.Seen.Machines {
+	for _, machine := range g.Seen.Machines {
 		if len(machine.Drift) == 0 || machine.Image.Version() == "" {
 			continue
 		}
@@ -231,8 +226,8 @@ func (g *goalPlanner) redirects() bool {
 }
 
 func (g *goalPlanner) checkModel() {
-	if set := g.survey.Seen.State.ScaleSet; set != nil && g.change.To.Model != g.change.From.Model && set.UpgradeMode != "Manual" && set.UpgradeMode != "" {
-		g.plan.Block(g.subject, fmt.Sprintf("its scale set's upgrade policy is %s, so Azure would reimage its instances without a drain", set.UpgradeMode),
+	if set := g.Seen.State.ScaleSet; set != nil && g.change.To.Model != g.change.From.Model && set.UpgradeMode != "Manual" && set.UpgradeMode != "" {
+		g.plan.Block(g.Subject(), fmt.Sprintf("its scale set's upgrade policy is %s, so Azure would reimage its instances without a drain", set.UpgradeMode),
 			"set it with az vmss update --set upgradePolicy.mode=Manual")
 	}
 }
@@ -242,7 +237,9 @@ func setGoal(ctx context.Context, job *ops.Job, pool model.PoolRef, change *goal
 	if stage, _ := goalFact.Get(job, ""); stage == goalWritten {
 		return nil
 	}
-	cluster, err := lock(ctx, job, pool)
+	ctx, unbind := context.WithCancel(ctx)
+	defer unbind()
+	cluster, err := job.TakePool(ctx, pool)
 	if err != nil {
 		return err
 	}
@@ -261,13 +258,15 @@ func restoreGoal(ctx context.Context, job *ops.Job, pool model.PoolRef, change *
 	if _, sent := goalFact.Get(job, ""); !sent {
 		return nil
 	}
-	cluster, err := lock(ctx, job, pool)
+	ctx, unbind := context.WithCancel(ctx)
+	defer unbind()
+	cluster, err := job.TakePool(ctx, pool)
 	if err != nil {
 		return err
 	}
-	record, err := ops.Retry(ctx, job, func(ctx context.Context) (*model.GoalRecord, error) { return cluster.ReadGoal(ctx, pool.Name) })
+	record, err := job.ReadGoal(ctx, cluster, pool)
 	if err != nil {
-		return fmt.Errorf("reading the goal of pool %s: %w", pool, err)
+		return err
 	}
 	if record.Job == job.ID() {
 		state := change.From
@@ -281,14 +280,6 @@ func restoreGoal(ctx context.Context, job *ops.Job, pool model.PoolRef, change *
 	return goalFact.Clear(job, "")
 }
 
-func lock(ctx context.Context, job *ops.Job, pool model.PoolRef) (ops.Cluster, error) {
-	cluster, err := job.Cluster(pool.Cluster)
-	if err != nil {
-		return nil, err
-	}
-	return cluster, job.Lock(ctx, cluster, pool)
-}
-
 func writeGoal(ctx context.Context, job *ops.Job, cluster ops.Cluster, pool model.PoolRef, from, to goalState) error {
 	err := job.EditGoal(ctx, cluster, pool.Name, "", func(record *model.GoalRecord) {
 		record.Image, record.Version, record.Previous = to.Image, to.Version, to.Previous
@@ -296,28 +287,15 @@ func writeGoal(ctx context.Context, job *ops.Job, cluster ops.Cluster, pool mode
 	if err != nil {
 		return fmt.Errorf("recording the goal of pool %s: %w", pool, err)
 	}
-	if from.Model != to.Model {
-		if err := setModel(ctx, job, pool, to.Model); err != nil {
-			return fmt.Errorf("setting the image of the scale set of pool %s: %w", pool, err)
-		}
+	if from.Model == to.Model {
+		return nil
+	}
+	intent := ops.Intent{Action: actionSetModel, Target: pool.ScaleSet.Name(), Detail: "to " + to.Model.Short()}
+	err = job.Insist(ctx, intent, setModelPatience, func(ctx context.Context) (model.Receipt, error) {
+		return job.Cloud.ChangePool(ctx, pool, model.PoolChange{Image: to.Model})
+	})
+	if err != nil {
+		return fmt.Errorf("setting the image of the scale set of pool %s: %w", pool, err)
 	}
 	return nil
-}
-
-func setModel(ctx context.Context, job *ops.Job, pool model.PoolRef, image model.Image) error {
-	for began := time.Now(); ; {
-		intent := ops.Intent{Action: actionSetModel, Target: pool.ScaleSet.Name(), Detail: "to " + image.Short()}
-		receipt, err := job.Ensure(ctx, intent, func(ctx context.Context) (model.Receipt, error) {
-			return job.Cloud.ChangePool(ctx, pool, model.PoolChange{Image: image})
-		})
-		if err == nil {
-			return job.Await(ctx, receipt.Operation)
-		}
-		if class := model.ClassOf(err); class != model.FaultBusy && class != model.FaultConflict || time.Since(began) > busyLimit {
-			return err
-		}
-		if err := ops.Sleep(ctx, 5*time.Second); err != nil {
-			return err
-		}
-	}
 }

@@ -1,7 +1,6 @@
 package upgrade
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/grow"
 )
 
 // merge adds the drafts to the job's plan, and returns the parts that have work.
@@ -96,7 +96,7 @@ func checkSharedNeeds(plan *ops.Plan, drafts []*draft) {
 	var order []scarce
 	for _, d := range drafts {
 		for _, need := range d.plan.Needs {
-			key := scarce{d.part.Stage, cmp.Or(d.pool.Group, d.pool.ScaleSet, d.pool.Cluster.ID).Key().Subscription(), need.What}
+			key := scarce{d.part.Stage, strings.ToLower(grow.Subscription(d.pool.PoolRef)), need.What}
 			if needs[key] == nil {
 				needs[key], free[key], order = map[string]int{}, need.Free, append(order, key)
 			}

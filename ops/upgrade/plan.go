@@ -13,6 +13,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/inspect"
 	"github.com/fleettui/fleettui/ops/rollout"
 	"github.com/fleettui/fleettui/ops/upgrade/aksroll"
 )
@@ -111,23 +112,11 @@ func choosePools(snapshot *model.Snapshot, request ops.UpgradeRequest, plan *ops
 	}
 	switch {
 	case request.All:
-		plan.Title = "upgrade --all"
+		plan.Title, pools = "upgrade --all", allPools(snapshot, plan)
 	case len(pools) == 1:
 		plan.Title = "upgrade " + pools[0].String()
 	default:
 		plan.Title = "upgrade " + model.Count(len(pools), "pool")
-	}
-	for _, cluster := range snapshot.Clusters {
-		for _, pool := range cluster.Pools {
-			if !request.All {
-				break
-			}
-			if why := whyNot(cluster, pool); why != "" {
-				plan.Left = append(plan.Left, ops.Target{Name: pool.String(), Action: "leave", Details: []string{why}})
-			} else {
-				pools = append(pools, pool)
-			}
-		}
 	}
 	order := slices.Clone(pools)
 	rank := func(pool *model.Pool) int {
@@ -139,6 +128,20 @@ func choosePools(snapshot *model.Snapshot, request ops.UpgradeRequest, plan *ops
 	}
 	slices.SortStableFunc(pools, func(a, b *model.Pool) int { return rank(a) - rank(b) })
 	return pools, nil
+}
+
+// allPools lists the pools that --all covers, and tells the plan of the rest.
+func allPools(snapshot *model.Snapshot, plan *ops.Plan) (pools []*model.Pool) {
+	for _, cluster := range snapshot.Clusters {
+		for _, pool := range cluster.Pools {
+			if why := whyNot(cluster, pool); why != "" {
+				plan.Left = append(plan.Left, ops.Target{Name: pool.String(), Action: "leave", Details: []string{why}})
+			} else {
+				pools = append(pools, pool)
+			}
+		}
+	}
+	return pools
 }
 
 // whyNot says why --all leaves a pool out.
@@ -158,7 +161,7 @@ func (d *draft) upgrade(ctx context.Context, env *ops.Env, request ops.UpgradeRe
 	if err := ops.CheckKind(d.pool.PoolRef, ops.KindUpgrade); err != nil {
 		return err
 	}
-	survey, err := rollout.Look(ctx, env, d.pool)
+	survey, err := inspect.Pool(ctx, env, d.pool.PoolRef, d.pool.Goal)
 	if err != nil {
 		if request.All && ctx.Err() == nil {
 			d.unread = err
@@ -166,32 +169,29 @@ func (d *draft) upgrade(ctx context.Context, env *ops.Env, request ops.UpgradeRe
 		}
 		return err
 	}
-	order := rollout.Order{Pool: d.pool, Survey: survey, Pick: outdated, Rollout: request.Rollout, Drain: request.Drain}
+	order := rollout.Order{Survey: survey, Pick: outdated, Rollout: request.Rollout, Drain: request.Drain}
 	switch {
 	case d.pool.Kind.RolledByAKS():
-		rolled, err := aksroll.Plan(ctx, env, &d.plan, survey, request)
+		rolled, err := aksroll.Plan(ctx, survey, &d.plan, request)
 		d.part.AKS, d.goal = &rolled, describeGoal(rolled.Goal, rolled.Mode != aksroll.ToImage)
 		return err
 	case d.pool.Kind != model.KindKarpenter:
-		return d.upgradeDeclared(ctx, env, request, order)
+		return d.upgradeDeclared(ctx, request, order)
 	case request.Image != "" || request.Rollback || request.Version != "" && !request.All:
 		return ops.Refuse("pool "+d.pool.String(), "Karpenter takes its image from the AKSNodeClass and its version from the control plane",
 			"change those, then upgrade the pool to replace the nodes that have drifted")
 	}
 	d.goal = "what its NodePool now asks for"
-	return d.roll(ctx, env, order)
+	return d.roll(ctx, order)
 }
 
-func (d *draft) upgradeDeclared(ctx context.Context, env *ops.Env, request ops.UpgradeRequest, order rollout.Order) error {
+func (d *draft) upgradeDeclared(ctx context.Context, request ops.UpgradeRequest, order rollout.Order) error {
 	survey := order.Survey
-	goal := newGoalPlanner(env, &d.plan, survey)
+	goal := newGoalPlanner(&d.plan, survey)
 	if err := goal.choose(ctx, request); err != nil {
 		return err
 	}
-	moves := func(m *model.Machine) bool {
-		return m.Version != "" && !model.VersionMatches(m.Version, goal.target.Version)
-	}
-	order.Goal, order.Refill, order.NewVersion = &goal.target, true, slices.ContainsFunc(survey.Seen.Machines, moves)
+	order.Goal, order.Refill, order.NewVersion = &goal.target, true, survey.RunsOtherThan(goal.target.Version)
 	d.goal = describeGoal(goal.target, order.NewVersion)
 	if survey.Unfinished() != nil || slices.ContainsFunc(survey.Seen.Machines, func(m *model.Machine) bool { return outdated(m) != "" }) {
 		// A machine that is up to date and dead would hold a surge slot for good.
@@ -201,7 +201,7 @@ func (d *draft) upgradeDeclared(ctx context.Context, env *ops.Env, request ops.U
 			}
 			return "it is " + string(machine.Phase)
 		}
-		if err := d.roll(ctx, env, order); err != nil {
+		if err := d.roll(ctx, order); err != nil {
 			return err
 		}
 	}
@@ -217,8 +217,8 @@ func (d *draft) upgradeDeclared(ctx context.Context, env *ops.Env, request ops.U
 	return nil
 }
 
-func (d *draft) roll(ctx context.Context, env *ops.Env, order rollout.Order) error {
-	own, err := rollout.Plan(ctx, env, &d.plan, order)
+func (d *draft) roll(ctx context.Context, order rollout.Order) error {
+	own, err := rollout.Plan(ctx, &d.plan, order)
 	if !d.idle() {
 		d.part.Rollout = &own
 	}

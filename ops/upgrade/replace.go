@@ -8,6 +8,7 @@ import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/drain"
+	"github.com/fleettui/fleettui/ops/inspect"
 	"github.com/fleettui/fleettui/ops/rollout"
 )
 
@@ -44,7 +45,7 @@ func (d *draft) replace(ctx context.Context, env *ops.Env, request ops.ReplaceRe
 	if err := ops.CheckKind(d.pool.PoolRef, ops.KindReplace); err != nil {
 		return err
 	}
-	survey, err := rollout.Look(ctx, env, d.pool)
+	survey, err := inspect.Pool(ctx, env, d.pool.PoolRef, d.pool.Goal)
 	if err != nil {
 		return err
 	}
@@ -62,7 +63,7 @@ func (d *draft) replace(ctx context.Context, env *ops.Env, request ops.ReplaceRe
 	if d.pool.Kind.Counted() && slices.ContainsFunc(d.pool.Machines, func(m *model.Machine) bool { return len(m.Drift) > 0 }) {
 		d.plan.Notef("New machines of %s get the image that the pool has now; `fleettui upgrade` moves it to the latest.", d.pool)
 	}
-	return d.roll(ctx, env, rollout.Order{Pool: d.pool, Survey: survey, Rollout: request.Rollout, Drain: request.Drain, Pick: func(machine *model.Machine) string {
+	return d.roll(ctx, rollout.Order{Survey: survey, Rollout: request.Rollout, Drain: request.Drain, Pick: func(machine *model.Machine) string {
 		if !slices.Contains(picked, machine) {
 			return ""
 		}

@@ -58,10 +58,7 @@ func newFleet(job *ops.Job, s spec) *fleet {
 
 // scope gives each pool facts, steps and freezes of its own, if there are several.
 func (f *fleet) scope(p part) *ops.Job {
-	if len(f.spec.Parts) == 1 {
-		return f.job
-	}
-	return f.job.Scope(p.Pool.String())
+	return f.job.ScopeAmong(len(f.spec.Parts), p.Pool.String())
 }
 
 func run(ctx context.Context, job *ops.Job, s spec) error {

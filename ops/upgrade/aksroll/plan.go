@@ -15,6 +15,7 @@ import (
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/drain"
 	"github.com/fleettui/fleettui/ops/grow"
+	"github.com/fleettui/fleettui/ops/inspect"
 	"github.com/fleettui/fleettui/ops/rollout"
 )
 
@@ -71,18 +72,18 @@ func (s *Spec) behind(machine *model.Machine) bool {
 }
 
 // Plan freezes the upgrade of one pool and describes it. A pool that is up to date has no Machines.
-func Plan(ctx context.Context, env *ops.Env, plan *ops.Plan, survey *rollout.Survey, request ops.UpgradeRequest) (Spec, error) {
-	p := &planner{env: env, plan: plan, survey: survey, request: request, agent: survey.Seen.State.Agent, subject: "pool " + survey.Pool.String()}
-	p.spec = Spec{Pool: survey.Pool.PoolRef, ResumeFailed: request.Rollout.ResumeFailed}
+func Plan(ctx context.Context, survey *inspect.Survey, plan *ops.Plan, request ops.UpgradeRequest) (Spec, error) {
+	p := &planner{Survey: survey, plan: plan, request: request, agent: survey.Agent()}
+	p.spec = Spec{Pool: survey.Pool, ResumeFailed: request.Rollout.ResumeFailed}
 	switch {
 	case request.Image != "":
-		return p.spec, ops.Refuse(p.subject, "AKS rolls it and always takes its latest node image, so --image cannot be honoured", "leave out --image, or use --rollback")
+		return p.spec, ops.Refuse(p.Subject(), "AKS rolls it and always takes its latest node image, so --image cannot be honoured", "leave out --image, or use --rollback")
 	case request.Rollout.Recreate:
-		return p.spec, ops.Refuse(p.subject, "AKS rolls it node by node, so --recreate cannot be honoured", "use --max-surge 0 --max-unavailable 100%")
+		return p.spec, ops.Refuse(p.Subject(), "AKS rolls it node by node, so --recreate cannot be honoured", "use --max-surge 0 --max-unavailable 100%")
 	case p.agent == nil:
-		return p.spec, ops.Refuse(p.subject, "AKS does not list it", "")
+		return p.spec, ops.Refuse(p.Subject(), "AKS does not list it", "")
 	}
-	if err := survey.CheckIdle(ctx, env); err != nil {
+	if err := survey.CheckIdle(ctx); err != nil {
 		return p.spec, err
 	}
 	if err := p.chooseGoal(ctx); err != nil {
@@ -93,9 +94,7 @@ func Plan(ctx context.Context, env *ops.Env, plan *ops.Plan, survey *rollout.Sur
 		return p.spec, nil
 	}
 	plan.Locks = append(plan.Locks, p.spec.Pool)
-	if p.agent.State != model.StateSucceeded && !p.spec.ResumeFailed {
-		plan.Block(p.subject, fmt.Sprintf("it is %s, and any write to it resumes the operation that was cut short", p.agent.State), "add --resume-failed-upgrade to accept that")
-	}
+	plan.BlockOn(survey.CheckResume(p.spec.ResumeFailed))
 	for _, step := range []func(context.Context) error{p.chooseSettings, p.checkRoom, p.describe} {
 		if err := step(ctx); err != nil {
 			return p.spec, err
@@ -103,59 +102,43 @@ func Plan(ctx context.Context, env *ops.Env, plan *ops.Plan, survey *rollout.Sur
 	}
 	var err error
 	if request.Rollout.InWindow {
-		p.spec.Windows, err = survey.Windows(ctx, env, plan, p.spec.Mode == ToVersion)
+		p.spec.Windows, err = rollout.PlanWindows(ctx, survey, plan, p.spec.Mode == ToVersion)
 		plan.Notef("The window gates only the start of an upgrade that AKS rolls.")
 	}
 	return p.spec, err
 }
 
 type planner struct {
-	env     *ops.Env
+	*inspect.Survey
 	plan    *ops.Plan
-	survey  *rollout.Survey
 	request ops.UpgradeRequest
 	agent   *model.AgentPool
-	subject string
 	spec    Spec
 }
 
 func (p *planner) chooseGoal(ctx context.Context) error {
-	profile, err := ops.Patiently(ctx, func(ctx context.Context) (model.UpgradeProfile, error) {
-		return p.env.Cloud.UpgradeProfile(ctx, p.spec.Pool)
-	})
+	profile, err := p.ReadProfile(ctx)
 	if err != nil {
-		return fmt.Errorf("reading what %s can upgrade to: %w", p.subject, err)
+		return err
 	}
 	p.spec.Mode, p.spec.Goal = ToImage, model.Goal{Image: profile.LatestImage, Version: p.agent.Version}
 	wanted := p.request.Version
-	elsewhere := func(m *model.Machine) bool {
-		return m.Version != "" && !model.VersionMatches(m.Version, p.agent.Version)
-	}
 	switch {
 	case p.request.Rollback:
 		return p.chooseRollback(ctx, profile.Recent)
 	case profile.LatestImage == "":
-		return ops.Refuse(p.subject, "AKS names no latest node image for it", "check its OS SKU and Kubernetes version")
+		return ops.Refuse(p.Subject(), "AKS names no latest node image for it", "check its OS SKU and Kubernetes version")
 	case wanted != "" && !model.VersionMatches(p.agent.Version, wanted):
 		p.spec.Mode = ToVersion
 		return p.chooseVersion(ctx, wanted, profile.Versions)
-	case slices.ContainsFunc(p.survey.Seen.Machines, elsewhere): // an upgrade to the pool's version was cut short
+	case p.RunsOtherThan(p.agent.Version): // an upgrade to the pool's version was cut short
 		p.spec.Mode = ToVersion
 	}
 	return nil
 }
 
-// ReadCluster reads an AKS cluster for a plan.
-func ReadCluster(ctx context.Context, env *ops.Env, ref model.ClusterRef) (*model.AKSCluster, error) {
-	cluster, err := ops.Patiently(ctx, func(ctx context.Context) (*model.AKSCluster, error) { return env.Cloud.ReadCluster(ctx, ref.ID) })
-	if err != nil {
-		return nil, fmt.Errorf("reading cluster %s: %w", ref.Name, err)
-	}
-	return cluster, nil
-}
-
 func (p *planner) chooseVersion(ctx context.Context, wanted string, offered []string) error {
-	cluster, err := ReadCluster(ctx, p.env, p.spec.Pool.Cluster)
+	cluster, err := p.ReadAKS(ctx)
 	if err != nil {
 		return err
 	}
@@ -166,7 +149,7 @@ func (p *planner) chooseVersion(ctx context.Context, wanted string, offered []st
 		return !model.VersionMatches(version, wanted) || model.CompareVersions(version, cluster.Version) > 0
 	})
 	if len(matching) == 0 {
-		return ops.Refuse(p.subject, fmt.Sprintf("AKS offers it no upgrade from %s to %s", p.agent.Version, wanted), "it offers: "+cmp.Or(strings.Join(offered, ", "), "none"))
+		return ops.Refuse(p.Subject(), fmt.Sprintf("AKS offers it no upgrade from %s to %s", p.agent.Version, wanted), "it offers: "+cmp.Or(strings.Join(offered, ", "), "none"))
 	}
 	p.spec.Goal.Version = slices.MaxFunc(matching, model.CompareVersions)
 	return nil
@@ -199,18 +182,18 @@ func (p *planner) chooseRollback(ctx context.Context, recent []model.UsedVersion
 		return used.Version != p.agent.Version || !used.Image.Is(p.agent.Image)
 	})
 	if at < 0 {
-		return ops.Refuse(p.subject, "AKS lists no recently used version to return to", "it keeps the previous one for 7 days after an upgrade")
+		return ops.Refuse(p.Subject(), "AKS lists no recently used version to return to", "it keeps the previous one for 7 days after an upgrade")
 	}
 	if age := time.Since(recent[at].Used); !recent[at].Used.IsZero() && age > rollbackAge {
-		return ops.Refuse(p.subject, fmt.Sprintf("its previous version was last used %s ago, and AKS rolls back only within 7 days", model.Short(age)), "")
+		return ops.Refuse(p.Subject(), fmt.Sprintf("its previous version was last used %s ago, and AKS rolls back only within 7 days", model.Short(age)), "")
 	}
-	cluster, err := ReadCluster(ctx, p.env, p.spec.Pool.Cluster)
+	cluster, err := p.ReadAKS(ctx)
 	if err != nil {
 		return err
 	}
 	for _, channel := range []string{cluster.UpgradeChannel, cluster.NodeOSChannel} {
 		if !slices.Contains([]string{"", "none", "unmanaged"}, strings.ToLower(channel)) {
-			return ops.Refuse(p.subject, fmt.Sprintf("the cluster's auto-upgrade channel %s is on, and AKS rolls back only with none", channel),
+			return ops.Refuse(p.Subject(), fmt.Sprintf("the cluster's auto-upgrade channel %s is on, and AKS rolls back only with none", channel),
 				"turn it off with az aks update --auto-upgrade-channel none --node-os-upgrade-channel None")
 		}
 	}
@@ -222,9 +205,9 @@ func (p *planner) chooseSettings(context.Context) error {
 	options, count := p.request.Rollout, p.agent.Count
 	if p.agent.Spot {
 		if options.MaxSurge != "" || options.MaxUnavailable != "" {
-			return ops.Refuse(p.subject, "AKS takes no surge settings on a spot pool", "leave out --max-surge and --max-unavailable")
+			return ops.Refuse(p.Subject(), "AKS takes no surge settings on a spot pool", "leave out --max-surge and --max-unavailable")
 		}
-		p.plan.Warn(p.subject, "AKS upgrades spot nodes with no surge and no drain: it cordons each and sends an eviction notice", "")
+		p.plan.Warn(p.Subject(), "AKS upgrades spot nodes with no surge and no drain: it cordons each and sends an eviction notice", "")
 		return nil
 	}
 	limits, err := rollout.NewLimits(options, p.request.Drain)
@@ -237,15 +220,15 @@ func (p *planner) chooseSettings(context.Context) error {
 	case surge+unavailable == 0:
 		return rollout.BothZero(p.spec.Pool, limits, count)
 	case unavailable > 0 && p.agent.Mode == model.ModeSystem:
-		return ops.Refuse(p.subject, "AKS allows no --max-unavailable on a System pool", "use --max-surge")
+		return ops.Refuse(p.Subject(), "AKS allows no --max-unavailable on a System pool", "use --max-surge")
 	case count+surge > largestPool:
-		return ops.Refuse(p.subject, fmt.Sprintf("%d machines and a surge of %d are more than AKS's %d", count, surge, largestPool),
+		return ops.Refuse(p.Subject(), fmt.Sprintf("%d machines and a surge of %d are more than AKS's %d", count, surge, largestPool),
 			fmt.Sprintf("use --max-surge %d", max(largestPool-count, 0)))
 	case surge > 0 && unavailable > 0:
-		p.plan.Warn(p.subject, "AKS does not add the two bounds: it surges, and upgrades in place only if the surge cannot be had", "")
+		p.plan.Warn(p.Subject(), "AKS does not add the two bounds: it surges, and upgrades in place only if the surge cannot be had", "")
 	}
 	settings := &model.Override[model.UpgradeSettings]{Value: p.agent.Upgrade, Config: p.agent.Upgrade}
-	if record := p.survey.Record.Rollout; record != nil && record.Settings != nil && record.Settings.Value == p.agent.Upgrade {
+	if record := p.Record.Rollout; record != nil && record.Settings != nil && record.Settings.Value == p.agent.Upgrade {
 		settings.Config = record.Settings.Config // an earlier upgrade did not get to put them back
 	}
 	if own := settings.Value; own.MaxSurge == "" || rollout.Share(own.MaxSurge).Up(count) != surge || rollout.Share(own.MaxUnavailable).Up(count) != unavailable {
@@ -258,7 +241,7 @@ func (p *planner) chooseSettings(context.Context) error {
 		minutes := int((timeout + time.Minute - 1) / time.Minute)
 		settings.Value.DrainTimeoutMinutes = min(max(minutes, shortestDrainMinutes), longestDrainMinutes)
 		if settings.Value.DrainTimeoutMinutes != minutes {
-			p.plan.Warn(p.subject, fmt.Sprintf("AKS takes a drain time-out from 5m to 24h, so it is %dm", settings.Value.DrainTimeoutMinutes), "")
+			p.plan.Warn(p.Subject(), fmt.Sprintf("AKS takes a drain time-out from 5m to 24h, so it is %dm", settings.Value.DrainTimeoutMinutes), "")
 		}
 	}
 	p.spec.Surge, p.spec.Unavailable, p.spec.Settings = surge, unavailable, settings
@@ -269,23 +252,23 @@ func (p *planner) chooseSettings(context.Context) error {
 }
 
 func (p *planner) checkRoom(ctx context.Context) error {
-	extra := p.agent.Count + p.spec.Surge - max(p.survey.Seen.InAzure(), p.agent.Count)
+	extra := p.agent.Count + p.spec.Surge - max(p.Seen.InAzure(), p.agent.Count)
 	if extra <= 0 {
 		return nil
 	}
 	// The order serves only to size the surge. AKS makes that itself, on autoscaled pools too.
-	order, err := grow.NewOrder(ctx, p.env, &ops.Plan{}, p.spec.Pool, p.survey.Seen, p.spec.Goal, ops.GrowOptions{})
+	order, err := grow.NewOrder(ctx, p.Survey, &ops.Plan{}, p.spec.Goal, ops.GrowOptions{})
 	if err != nil {
 		return err
 	}
-	return rollout.CheckRoom(ctx, p.env, p.plan, &order, extra, 0)
+	return rollout.CheckRoom(ctx, p.Env, p.plan, &order, extra, 0)
 }
 
 func (p *planner) describe(ctx context.Context) error {
 	p.spec.Count = p.agent.Count
 	var machines []*model.Machine
 	var nodes []*model.Node
-	for _, machine := range p.survey.Seen.Machines {
+	for _, machine := range p.Seen.Machines {
 		if machine.Cordoned() && p.agent.State == model.StateSucceeded {
 			p.spec.Cordoned = append(p.spec.Cordoned, machine.Name)
 		}
@@ -300,10 +283,10 @@ func (p *planner) describe(ctx context.Context) error {
 	}
 	ctx, stopWatching := context.WithCancel(ctx)
 	defer stopWatching()
-	if _, err := p.survey.Cluster.Watch(ctx); err != nil {
+	if _, err := p.Cluster.Watch(ctx); err != nil {
 		return fmt.Errorf("watching the pods and budgets of %s: %w", p.spec.Pool.Cluster.Name, err)
 	}
-	report, err := drain.Preflight(ctx, p.survey.Cluster, p.plan, nodes, drain.Check{Advisory: true})
+	report, err := drain.Preflight(ctx, p.Cluster, p.plan, nodes, drain.Check{Advisory: true})
 	if err != nil {
 		return err
 	}
@@ -311,7 +294,7 @@ func (p *planner) describe(ctx context.Context) error {
 		target := ops.Target{Name: machine.Name, ID: string(machine.ID), Action: "reimage", Details: slices.Clone(machine.Drift)}
 		if machine.Node != nil {
 			target.Details = append(target.Details, report.Details(machine.Node.Name)...)
-			for _, block := range lastingBlocks(p.survey.Cluster, machine.Node.Name) {
+			for _, block := range lastingBlocks(p.Cluster, machine.Node.Name) {
 				if !p.request.Drain.WaitBlocked && !p.agent.Spot {
 					p.plan.Block("budget "+block.Budget, "it would hold AKS's drain until the upgrade fails", block.Remedy+"; --wait-blocked starts anyway")
 				}

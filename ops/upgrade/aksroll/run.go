@@ -10,6 +10,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/inspect"
 	"github.com/fleettui/fleettui/ops/rollout"
 )
 
@@ -146,7 +147,7 @@ func (r *runner) advance(ctx context.Context, seen *ops.Observation) (done bool,
 	behind := slices.DeleteFunc(slices.Clone(seen.Machines), func(m *model.Machine) bool { return !m.InAzure() || !r.spec.behind(m) })
 	switch {
 	case agent.State != model.StateSucceeded && !r.consented():
-		return false, ops.Refuse("pool "+r.spec.Pool.String(), fmt.Sprintf("it is %s, and any write to it resumes the operation that was cut short", agent.State),
+		return false, ops.Refuse("pool "+r.spec.Pool.String(), inspect.CutShort(agent.State),
 			"cancel this job, and upgrade again with --resume-failed-upgrade to accept that")
 	case agent.State == model.StateSucceeded && len(behind) == 0:
 		return r.restore(ctx, agent)

@@ -1,0 +1,107 @@
+// Package inspect reads a pool directly for a plan, and holds the checks that
+// every plan for a pool shares.
+package inspect
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+)
+
+// Find finds the one pool that a job is for, titles the plan, and refuses what the pool's kind does not allow.
+func Find(env *ops.Env, plan *ops.Plan, name string) (*model.Pool, error) {
+	pool, err := env.Fleet.Snapshot().FindPool(name)
+	if err != nil {
+		return nil, err
+	}
+	plan.Title, plan.UsesAzure = fmt.Sprintf("%s %s", plan.Kind, pool), true
+	plan.AddCluster(pool.Cluster)
+	if err := env.NeedAzure(); err != nil {
+		return nil, err
+	}
+	return pool, ops.CheckKind(pool.PoolRef, plan.Kind)
+}
+
+// Survey is a pool as ARM and the API server had it when it was read.
+type Survey struct {
+	Env     *ops.Env
+	Pool    model.PoolRef
+	Cluster ops.Cluster
+	Seen    *ops.Observation
+	Record  *model.GoalRecord
+}
+
+// Pool reads a pool's machines, its Nodes and its goal record. The machines' drift is from goal.
+func Pool(ctx context.Context, env *ops.Env, pool model.PoolRef, goal model.Goal) (*Survey, error) {
+	survey, err := Machines(ctx, env, pool, goal)
+	if err != nil {
+		return nil, err
+	}
+	return survey, survey.ReadRecord(ctx)
+}
+
+// Machines is Pool without the goal record, for a job whose user may not be allowed to read that.
+func Machines(ctx context.Context, env *ops.Env, pool model.PoolRef, goal model.Goal) (*Survey, error) {
+	if err := env.NeedAzure(); err != nil {
+		return nil, err
+	}
+	cluster, err := env.Cluster(pool.Cluster)
+	if err != nil {
+		return nil, ops.Refusing(err)
+	}
+	seen, err := env.Observe(ctx, cluster, pool, goal)
+	if err != nil {
+		return nil, err
+	}
+	return &Survey{Env: env, Pool: pool, Cluster: cluster, Seen: seen}, nil
+}
+
+// ReadRecord fills in Record.
+func (s *Survey) ReadRecord(ctx context.Context) (err error) {
+	s.Record, err = ops.Patiently(ctx, func(ctx context.Context) (*model.GoalRecord, error) { return s.Cluster.ReadGoal(ctx, s.Pool.Name) })
+	if err != nil {
+		return fmt.Errorf("reading the goal record of pool %s: %w", s.Pool, err)
+	}
+	return nil
+}
+
+// Subject names the pool in a blocker or a warning.
+func (s *Survey) Subject() string { return "pool " + s.Pool.String() }
+
+// Declared is the count that the config or an earlier job gave the pool, if either did.
+func (s *Survey) Declared() (count int, known bool) {
+	return model.DesiredOf(s.Pool, model.PoolState{}, s.Record)
+}
+
+// RunsOtherThan reports whether a machine runs another version of Kubernetes.
+func (s *Survey) RunsOtherThan(version string) bool {
+	return slices.ContainsFunc(s.Seen.Machines, func(m *model.Machine) bool { return m.Version != "" && !model.VersionMatches(m.Version, version) })
+}
+
+// Against works out each machine's drift afresh, from another goal.
+func (s *Survey) Against(goal model.Goal) {
+	var nodes []*model.Node
+	var claims []*model.NodeClaim
+	for _, machine := range s.Seen.Machines {
+		if machine.Node != nil {
+			nodes = append(nodes, machine.Node)
+		}
+		if machine.Claim != nil {
+			claims = append(claims, machine.Claim)
+		}
+	}
+	s.Seen.Machines = model.JoinPool(s.Pool, s.Seen.State, nodes, claims, goal, time.Now())
+}
+
+// Unfinished is the record of a rollout that did not end, unless the pool has been resized since.
+func (s *Survey) Unfinished() *model.RolloutRecord {
+	record, count := s.Record.Rollout, s.Seen.InAzure()
+	if record == nil || record.Most == 0 || count < record.Fewest || count > record.Most {
+		return nil
+	}
+	return record
+}
