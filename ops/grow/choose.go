@@ -13,7 +13,11 @@ import (
 // longestHuntPause is the time between tries at an offering that is set aside.
 const longestHuntPause = time.Minute
 
-const huntFact ops.Fact[time.Time] = "grow/hunt"
+// huntFact holds, under huntKey, when --keep-trying runs out.
+const (
+	huntFact ops.Fact[time.Time] = "grow/hunt"
+	huntKey  string              = "ends"
+)
 
 type place struct{ region, zone string }
 
@@ -130,10 +134,10 @@ func (m *Maker) mayProbe(offering model.Offering) bool {
 func (m *Maker) hunting() bool { return m.order.KeepTrying > 0 && time.Now().Before(m.huntEnds()) }
 
 func (m *Maker) huntEnds() time.Time {
-	ends, started := huntFact.Get(m.job, "ends")
+	ends, started := huntFact.Get(m.job, huntKey)
 	if !started {
 		ends = time.Now().Add(m.order.KeepTrying)
-		_ = huntFact.Set(m.job, "ends", ends) // a journal that fails stops the next write
+		_ = huntFact.Set(m.job, huntKey, ends) // a journal that fails stops the next write
 	}
 	return ends
 }

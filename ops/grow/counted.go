@@ -86,7 +86,7 @@ func (m *Maker) obstacle(seen *ops.Observation, now counter) string {
 // read and goes with its ETag, so that adding never lowers it.
 func (m *Maker) raise(ctx context.Context, seen *ops.Observation) error {
 	wanted := m.inStage(Wanted)
-	if _, raising := raiseFact.Get(m.job, currentRaise); raising || len(wanted) == 0 || time.Now().Before(m.busyUntil) || m.job.Frozen() {
+	if m.raising() || m.minimumTooHigh() || len(wanted) == 0 || time.Now().Before(m.busyUntil) || m.job.Frozen() {
 		return nil
 	}
 	now := counterOf(m.order.Pool, seen)
@@ -123,6 +123,9 @@ func (m *Maker) raise(ctx context.Context, seen *ops.Observation) error {
 	change := model.PoolChange{ETag: now.etag, Count: &r.To}
 	if m.order.RaiseMinimum {
 		change = model.PoolChange{ETag: now.etag, Min: &r.To}
+		if err := m.noteMinimum(seen.State.Agent.Min, r.To); err != nil {
+			return err
+		}
 	}
 	intent := ops.Intent{Action: actionRaise, Target: m.raiseName(r), Detail: fmt.Sprintf("(from %d to %d)", now.count, r.To)}
 	_, err := m.job.Do(ctx, intent, func(ctx context.Context) (model.Receipt, error) {
@@ -133,6 +136,12 @@ func (m *Maker) raise(ctx context.Context, seen *ops.Observation) error {
 		return err
 	}
 	return nil // followRaise reads the answer from the journal, as it would after a crash
+}
+
+// raising reports whether a higher count has been written, or may have been, and its operation has not ended.
+func (m *Maker) raising() bool {
+	_, raising := raiseFact.Get(m.job, currentRaise)
+	return raising
 }
 
 func (m *Maker) raiseName(r raise) string { return fmt.Sprintf("%s#%d", m.order.Pool.Name, r.Request) }

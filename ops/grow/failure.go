@@ -46,9 +46,13 @@ func (m *Maker) halt(fault *model.Fault) error {
 
 // clean removes a slot's machine, and concludes the attempt once it is gone.
 func (m *Maker) clean(slot *Slot) error {
-	ref := slot.Machine
+	ref, task := slot.Machine, "clean "+slot.Key
+	if m.minimumTooHigh() && !m.tasks.Has(task) {
+		slot.waitsOn = "for the autoscaler's minimum to come down"
+		return nil
+	}
 	slot.waitsOn = "for its machine to be removed"
-	done, err := m.tasks.Drive("clean "+slot.Key, func(ctx context.Context) error {
+	done, err := m.tasks.Drive(task, func(ctx context.Context) error {
 		// It may have joined since it was judged, and then it is drained first.
 		node, err := m.readNode(ctx, ref.Name)
 		if err != nil {
@@ -94,14 +98,17 @@ func (m *Maker) conclude(slot *Slot) error {
 	return m.save(slot)
 }
 
-// Failures puts the faults of the failed slots into words, the commonest first.
+// Failures puts the faults of the slots that failed into words, the commonest first.
 func (m *Maker) Failures() []string {
 	type tally struct {
 		first *model.Fault
 		count int
 	}
 	var tallies []*tally
-	for _, slot := range m.inStage(Failed) {
+	for _, slot := range m.slots {
+		if slot.Fault == nil || slot.Stage != Failed && slot.Stage != Cleaning {
+			continue
+		}
 		at := slices.IndexFunc(tallies, func(t *tally) bool { return t.first.Code == slot.Fault.Code })
 		if at < 0 {
 			at, tallies = len(tallies), append(tallies, &tally{first: slot.Fault})

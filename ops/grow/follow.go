@@ -170,7 +170,7 @@ func (m *Maker) readNode(ctx context.Context, name string) (*model.Node, error) 
 }
 
 func (m *Maker) vanished(slot *Slot) error {
-	if _, raising := raiseFact.Get(m.job, currentRaise); raising {
+	if m.raising() {
 		// A scale set that overprovisions takes some of its new instances back.
 		slot.Stage, slot.Machine = Accepted, model.MachineRef{}
 		return m.save(slot)

@@ -38,6 +38,8 @@ type Maker struct {
 	polled    time.Time // the read for which the owner's operation was last polled
 	// failedPolls counts the polls of that operation that failed after the pool had settled.
 	failedPolls int
+	// failedLowerings counts the writes of a lower minimum that have failed in a row.
+	failedLowerings int
 }
 
 // New makes a Maker, which takes up whatever the journal says an earlier one left. Close it before the attempt returns.
@@ -50,7 +52,7 @@ func New(ctx context.Context, job *ops.Job, cluster ops.Cluster, watch *ops.Pool
 		byKey:   map[string]*Slot{}, leftovers: leftoverFact.All(job),
 		closed: map[string]*model.Fault{}, probed: map[model.Offering]time.Time{},
 	}
-	m.remover.OnWrite = watch.Refresh
+	m.remover.OnWrite, m.remover.KeepMinimum = watch.Refresh, order.RaiseMinimum
 	for key, slot := range slotFact.All(job) {
 		m.slots, m.byKey[key] = append(m.slots, &slot), &slot
 		m.requests = max(m.requests, slot.Request)
@@ -78,14 +80,14 @@ func (m *Maker) Want(wishes ...Wish) error {
 	return nil
 }
 
-// Again gives a slot that has failed another try.
+// Again gives a slot that has failed another try, and with it the hunt for stock its whole time again.
 func (m *Maker) Again(key string) error {
 	slot := m.byKey[key]
 	if slot == nil || slot.Stage != Failed {
 		return nil
 	}
 	*slot = Slot{Wish: slot.Wish, Index: slot.Index, Stage: Wanted, Past: slot.Past}
-	return m.save(slot)
+	return cmp.Or(huntFact.Clear(m.job, huntKey), m.save(slot))
 }
 
 // Drop gives up a slot that is not over, and has its machine cleaned up.
@@ -136,8 +138,7 @@ func (m *Maker) Unseen(seen *ops.Observation) int {
 
 // Settled reports whether every slot is over, with nothing left to clean up or to wait for.
 func (m *Maker) Settled() bool {
-	_, raising := raiseFact.Get(m.job, currentRaise)
-	return !raising && len(m.leftovers) == 0 && !slices.ContainsFunc(m.slots, func(s *Slot) bool { return !s.Over() })
+	return !m.raising() && !m.minimumTooHigh() && len(m.leftovers) == 0 && !slices.ContainsFunc(m.slots, func(s *Slot) bool { return !s.Over() })
 }
 
 // Advance takes every step that the observation allows.
@@ -148,6 +149,9 @@ func (m *Maker) Advance(ctx context.Context, seen *ops.Observation) error {
 	counted := m.order.Pool.Kind.Counted()
 	if counted {
 		if err := m.followRaise(ctx, seen); err != nil {
+			return err
+		}
+		if err := m.lowerMinimum(ctx, seen); err != nil {
 			return err
 		}
 	}

@@ -93,12 +93,15 @@ func (o *Order) checkOwner(ctx context.Context, site *site, options ops.GrowOpti
 		return nil
 	}
 	switch {
+	case agent.Deallocates && slices.ContainsFunc(site.Seen.State.VMs, (*model.VM).Off):
+		plan.Block(subject, "its scale-down mode is Deallocate, so a higher count starts its stopped machines and makes no new one",
+			"start them with az aks nodepool scale, or remove them with fleettui delete")
 	case agent.Autoscaled && !options.RaiseMinimum:
 		plan.Block(subject, fmt.Sprintf("the cluster autoscaler owns its count (minimum %d, maximum %d)", agent.Min, agent.Max),
 			"add --raise-min to raise its minimum")
 	case agent.Autoscaled:
 		o.RaiseMinimum = true
-		plan.Notef("The autoscaler's minimum rises from %d to the new count, and stays there.", agent.Min)
+		plan.Notef("The autoscaler's minimum rises from %d to the new count, and stays there. It comes down again for each machine that is not made.", agent.Min)
 	}
 	return nil
 }

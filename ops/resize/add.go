@@ -2,6 +2,7 @@ package resize
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -26,41 +27,37 @@ func add(ctx context.Context, job *ops.Job, cluster ops.Cluster, s spec, undoing
 		return err
 	}
 	var ready int
-	var seen *ops.Observation
 	for settled := false; !settled; settled = maker.Settled() {
-		if seen, err = watch.Next(ctx); err != nil {
+		seen, err := watch.Next(ctx)
+		if err != nil {
 			return err
 		}
-		if err := maker.Advance(ctx, seen); err != nil {
-			return err
+		err = maker.Advance(ctx, seen)
+		if ready = show(job, maker, s.Add); err != nil {
+			return fmt.Errorf("%s; %w", result(maker, ready, s.Add), err)
 		}
-		ready = show(job, maker, s.Add)
 	}
 	if err := job.RecordResize(ctx, cluster, s.Pool, ops.Resize{Before: s.Declared, By: ready, Count: max(s.From+ready, s.Floor)}); err != nil {
 		return err
 	}
 	switch {
 	case undoing:
-		job.Summary(fmt.Sprintf("kept the %d of %d that were Ready%s", ready, s.Add, raisedMinimum(s, seen, ready)))
+		job.Summary(fmt.Sprintf("kept the %d of %d that were Ready", ready, s.Add))
 	case ready < s.Add:
 		if err := shortFact.Set(job, "", true); err != nil {
 			return err
 		}
-		return fmt.Errorf("%d of %s are Ready; %s%s", ready, model.Count(s.Add, "machine"), strings.Join(maker.Failures(), "; "), raisedMinimum(s, seen, ready))
+		return errors.New(result(maker, ready, s.Add))
 	}
 	return nil
 }
 
-// raisedMinimum tells of a minimum left above what was made. The job does not lower
-// it, since a pool whose create failed may be in a state that a write would resume.
-func raisedMinimum(s spec, seen *ops.Observation, ready int) string {
-	agent := seen.State.Agent
-	if !s.Order.RaiseMinimum || agent == nil || agent.Min <= s.From+ready {
-		return ""
-	}
-	return fmt.Sprintf("; the autoscaler's minimum stays at %d, and az aks nodepool update --update-cluster-autoscaler lowers it", agent.Min)
+// result says how many machines are Ready, and why the rest are not.
+func result(maker *grow.Maker, ready, total int) string {
+	return strings.Join(append([]string{fmt.Sprintf("%d of %s are Ready", ready, model.Count(total, "machine"))}, maker.Failures()...), "; ")
 }
 
+// wish gives the Maker one wish for each machine, and takes them back for a cancel.
 func wish(job *ops.Job, maker *grow.Maker, count int, undoing bool) error {
 	_, again := shortFact.Get(job, "")
 	for i := range count {

@@ -162,8 +162,10 @@ func TestKeepTryingHuntsUntilItsDeadline(t *testing.T) {
 			t.Errorf("it gave up after %s: %s", took, status.Error)
 		}
 		expectSize(t, r, 3)
+		rig.Must(t, r.Plan(hunt).Err()) // though every offering is set aside
 
-		id := r.Start(hunt)
+		id := status.ID
+		r.Send(id, ops.Control{Verb: ops.VerbResume})
 		time.Sleep(2 * time.Minute)
 		r.World.ClearStockouts()
 		r.Expect(r.Wait(id), ops.StateSucceeded)

@@ -88,6 +88,10 @@ func (p *planner) add(ctx context.Context, want int, options ops.GrowOptions) (s
 	default:
 		p.plan.Block(p.Subject(), fits, fmt.Sprintf("add --partial to make %d, or raise that limit", room.Fit))
 	}
+	if order.RaiseMinimum && s.From < p.Agent().Min {
+		p.plan.Block(p.Subject(), fmt.Sprintf("its count of %d is below the autoscaler's minimum of %d, so a new minimum would not add the number asked for", s.From, p.Agent().Min),
+			"lower the minimum to the count with az aks nodepool update --update-cluster-autoscaler")
+	}
 	p.describeAdd(s, order)
 	return s, nil
 }

@@ -1,6 +1,7 @@
 package resize_test
 
 import (
+	"context"
 	"net/http"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/fleettui/fleettui/internal/rig"
 	"github.com/fleettui/fleettui/internal/sim/arm"
 	"github.com/fleettui/fleettui/internal/sim/scenario"
+	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 )
 
@@ -44,22 +46,6 @@ func TestBusyPoolNamesTheOperationInTheWay(t *testing.T) {
 	rig.Run(t, fleet{kind: "aks-scaleset"}.String(), func(t *testing.T, r *rig.Rig) {
 		rig.Must(t, r.World.ScalePool(pool, 4))
 		r.Refused(create(1, ops.GrowOptions{}), "busy", "Scaling")
-	})
-}
-
-func TestAutoscaledPoolGrowsByItsMinimum(t *testing.T) {
-	eachKind(t, []string{"aks-scaleset", "aks-vms"}, fleet{pool: "autoscaled: true, min: 1, max: 9"}, func(t *testing.T, r *rig.Rig) {
-		r.Succeed(create(2, ops.GrowOptions{RaiseMinimum: true}))
-		if expectSize(t, r, 5); r.World.Pool(pool).Spec.Min != 5 {
-			t.Errorf("the minimum is %d", r.World.Pool(pool).Spec.Min)
-		}
-	})
-}
-
-func TestCreateThatEndsShortNamesTheMinimumThatItLeaves(t *testing.T) {
-	rig.Run(t, fleet{kind: "aks-scaleset", pool: "autoscaled: true, min: 1, max: 9", top: `mishaps: [{kind: never-joins}]`}.String(), func(t *testing.T, r *rig.Rig) {
-		status := r.Do(create(2, ops.GrowOptions{RaiseMinimum: true, JoinTimeout: 30 * time.Second}))
-		rig.Says(t, r.Expect(status, ops.StateFailed).Error, "0 of 2", "minimum stays at 5")
 	})
 }
 
@@ -210,5 +196,25 @@ func TestVMThatJoinsAndVanishesBetweenTwoListsLeavesNoNode(t *testing.T) {
 		rig.Must(t, r.World.RemoveVM(r.World.VMs(pool)[3].ID))
 		rig.Says(t, r.Expect(r.Resume(id), ops.StateFailed).Error, "MachineVanished")
 		expectSize(t, r, 3)
+	})
+}
+
+// deallocating is Azure with every AKS pool's scale-down mode set to Deallocate.
+type deallocating struct{ ops.Cloud }
+
+func (c deallocating) ReadPool(ctx context.Context, pool model.PoolRef) (model.PoolState, error) {
+	state, err := c.Cloud.ReadPool(ctx, pool)
+	if err == nil {
+		state.Agent.Deallocates = true
+	}
+	return state, err
+}
+
+func TestAPoolThatWouldStartItsStoppedMachinesIsRefused(t *testing.T) {
+	rig.Run(t, fleet{kind: "aks-scaleset", pool: "stopped: 1"}.String(), func(t *testing.T, r *rig.Rig) {
+		rig.Must(t, r.Plan(create(1, ops.GrowOptions{})).Err())
+		env := r.App.Engine.Env()
+		env.Cloud = deallocating{env.Cloud}
+		r.Refused(create(1, ops.GrowOptions{}), "Deallocate")
 	})
 }

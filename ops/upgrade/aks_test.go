@@ -1,6 +1,7 @@
 package upgrade_test
 
 import (
+	"context"
 	"net/http"
 	"slices"
 	"strings"
@@ -224,4 +225,23 @@ func TestKilledAtAnyWriteAnAKSUpgradeStartsOnce(t *testing.T) {
 			})
 		})
 	}
+}
+
+// blueGreen is Azure with every AKS pool's upgrade strategy set to BlueGreen.
+type blueGreen struct{ ops.Cloud }
+
+func (c blueGreen) ReadPool(ctx context.Context, pool model.PoolRef) (model.PoolState, error) {
+	state, err := c.Cloud.ReadPool(ctx, pool)
+	if err == nil {
+		state.Agent.BlueGreen = true
+	}
+	return state, err
+}
+
+func TestABlueGreenPoolIsRefused(t *testing.T) {
+	rig.Run(t, world(outdatedPool(model.KindAKSScaleSet, 1)), func(t *testing.T, r *rig.Rig) {
+		env := r.App.Engine.Env()
+		env.Cloud = blueGreen{env.Cloud}
+		r.Refused(upgradeApps(ops.RolloutOptions{}), "BlueGreen")
+	})
 }

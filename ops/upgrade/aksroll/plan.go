@@ -94,6 +94,10 @@ func Plan(ctx context.Context, survey *inspect.Survey, plan *ops.Plan, request o
 		return p.spec, nil
 	}
 	plan.Locks = append(plan.Locks, p.spec.Pool)
+	if p.agent.BlueGreen {
+		return p.spec, ops.Refuse(p.Subject(), "its upgrade strategy is BlueGreen, which doubles the pool and keeps no surge bound",
+			"upgrade it with az aks nodepool upgrade, or set its strategy to Rolling")
+	}
 	plan.BlockOn(survey.CheckResume(p.spec.ResumeFailed))
 	for _, step := range []func(context.Context) error{p.chooseSettings, p.checkRoom, p.describe} {
 		if err := step(ctx); err != nil {
