@@ -73,7 +73,7 @@ func (r *Remover) Delete(ctx context.Context, machine model.MachineRef) error {
 			return err
 		}
 	}
-	if r.Removed(machine) {
+	if r.state(machine).Removed {
 		return nil
 	}
 	if err := r.removeNode(ctx, machine); err != nil {

@@ -107,6 +107,30 @@ func TestADeleteSurvivesACrashAtEachWrite(t *testing.T) {
 	}
 }
 
+func TestAWatchDoesNotMakeUpForADeleteThatWasKilled(t *testing.T) {
+	for name, request := range map[string]func(*testing.T, *rig.Rig) ops.Request{
+		"delete": deleteFirst,
+		"scale":  func(*testing.T, *rig.Rig) ops.Request { return ops.ScaleRequest{Pool: "apps", To: new(2)} },
+	} {
+		t.Run(name, func(t *testing.T) {
+			rig.Run(t, fleet("count: 3, kind: scaleset"), func(t *testing.T, r *rig.Rig) {
+				id, bob := r.Start(request(t, r)), r.Operator("bob")
+				shows(r, id, "waits for Azure to delete it")
+				r.Crash()
+				time.Sleep(time.Minute)
+				if desired := bob.Pool("apps").Desired; desired != 2 {
+					t.Errorf("another operator reads a count of %d", desired)
+				}
+				watch := bob.Start(ops.RepairRequest{Pool: "apps", Watch: true})
+				time.Sleep(5 * time.Minute)
+				bob.Expect(bob.Cancel(watch), ops.StateCancelled)
+				r.Expect(r.Resume(id), ops.StateSucceeded)
+				leaves(t, r, 2)
+			})
+		})
+	}
+}
+
 func TestThePlan(t *testing.T) {
 	rig.Run(t, fleet("count: 3, kind: aks-machines", web), func(t *testing.T, r *rig.Rig) {
 		names := r.Machines("apps")
@@ -207,7 +231,9 @@ func TestCancelKeepsAMachineWhoseDeleteDidNotGetThrough(t *testing.T) {
 				rig.Says(t, failed.Error, "not today", "stays cordoned")
 				r.World.ClearFaults()
 				r.Expect(r.Cancel(failed.ID), ops.StateCancelled)
-				leaves(t, r, 3)
+				if leaves(t, r, 3); r.Pool("apps").Desired != 3 {
+					t.Errorf("the pool's count is %d", r.Pool("apps").Desired)
+				}
 			})
 		})
 	}

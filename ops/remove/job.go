@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/fleettui/fleettui/model"
@@ -166,44 +165,48 @@ func (p part) countAfter(removed []model.MachineRef) (count int, lower bool) {
 	return count, count < *p.Desired
 }
 
-// open binds the job to each pool and takes its Lease.
-func open(ctx context.Context, job *ops.Job, s spec) ([]*Remover, error) {
-	var removers []*Remover
+func (p part) resize(gone []model.MachineRef) ops.Resize {
+	if p.Desired == nil {
+		return ops.Resize{}
+	}
+	resize := ops.Resize{Before: *p.Desired, Count: *p.Desired}
+	if count, lower := p.countAfter(gone); lower {
+		resize.By, resize.Count = p.left(gone)-p.InAzure, count
+	}
+	return resize
+}
+
+// open takes each pool.
+func open(ctx context.Context, job *ops.Job, s spec) ([]*Shrink, error) {
+	var shrinks []*Shrink
 	for _, p := range s.Pools {
 		scope := job.ScopeAmong(len(s.Pools), p.Pool.String())
 		cluster, err := scope.TakePool(ctx, p.Pool)
 		if err != nil {
 			return nil, err
 		}
-		remover := New(scope, cluster, p.Pool, drain.New(scope, cluster, s.Options))
-		remover.KeepMinimum = true
-		removers = append(removers, remover)
+		shrinks = append(shrinks, NewShrink(scope, cluster, p.Pool, s.Options, p.Machines, p.resize))
 	}
-	return removers, nil
+	return shrinks, nil
 }
 
 func run(ctx context.Context, job *ops.Job, s spec) error {
-	removers, err := open(ctx, job, s)
+	shrinks, err := open(ctx, job, s)
 	if err != nil {
 		return err
 	}
-	var tasks []*drain.Task
-	for i, p := range s.Pools {
-		tasks = append(tasks, removers[i].tasks(p.Machines)...)
-	}
-	outcome, err := drain.Batch(ctx, tasks)
+	outcome, err := All(ctx, shrinks...)
 	if ctx.Err() != nil {
 		return err
 	}
-	summary := []string{fmt.Sprintf("%d of %s deleted", len(outcome.Done), model.Count(len(tasks), "machine"))}
+	summary := []string{fmt.Sprintf("%d of %s deleted", len(outcome.Done), model.Count(len(s.machines()), "machine"))}
 	if len(outcome.Skipped) > 0 {
 		summary = append(summary, fmt.Sprintf("%d skipped", len(outcome.Skipped)))
 	}
 	fenced := 0
-	for i, p := range s.Pools {
-		err = errors.Join(err, p.recordCount(ctx, removers[i]))
-		for _, machine := range p.Machines {
-			if state := removers[i].state(machine); state.Removed {
+	for _, shrink := range shrinks {
+		for _, machine := range shrink.machines {
+			if state := shrink.state(machine); state.Removed {
 				fenced += state.Unconfirmed
 			}
 		}
@@ -216,26 +219,15 @@ func run(ctx context.Context, job *ops.Job, s spec) error {
 }
 
 func undo(ctx context.Context, job *ops.Job, s spec) error {
-	removers, err := open(ctx, job, s)
+	shrinks, err := open(ctx, job, s)
 	if err != nil {
 		return err
 	}
 	deleted := 0
-	for i, p := range s.Pools {
-		outcome, undoErr := removers[i].Undo(ctx, p.Machines)
-		deleted += len(outcome.Removed)
-		err = errors.Join(err, undoErr, p.recordCount(ctx, removers[i]))
+	for _, shrink := range shrinks {
+		removed, undoErr := shrink.Undo(ctx)
+		deleted, err = deleted+removed, errors.Join(err, undoErr)
 	}
 	job.Summary(fmt.Sprintf("Cancelled: %d of %s deleted; this job's cordons on the rest are lifted.", deleted, model.Count(len(s.machines()), "machine")))
 	return err
-}
-
-// recordCount keeps a repair or an upgrade from making up for the machines that were deleted.
-func (p part) recordCount(ctx context.Context, r *Remover) error {
-	removed := slices.DeleteFunc(slices.Clone(p.Machines), func(m model.MachineRef) bool { return !r.state(m).Gone })
-	count, lower := p.countAfter(removed)
-	if !lower {
-		return nil
-	}
-	return r.job.RecordResize(ctx, r.cluster, p.Pool, ops.Resize{Before: *p.Desired, By: p.left(removed) - p.InAzure, Count: count})
 }

@@ -80,9 +80,6 @@ func (r *Remover) Committed(machine model.MachineRef) bool {
 	return state.Sent || state.Gone
 }
 
-// Removed reports whether the machine and its Node are known to be gone.
-func (r *Remover) Removed(machine model.MachineRef) bool { return r.state(machine).Removed }
-
 func keyOf(machine model.MachineRef) string {
 	return machine.Name + " " + cmp.Or(machine.UID, machine.NodeUID, string(machine.ID.Key()))
 }

@@ -3,7 +3,6 @@ package resize
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -84,21 +83,26 @@ func (p *planner) shrink(ctx context.Context, s spec, to int, policy deletePolic
 }
 
 func shrink(ctx context.Context, job *ops.Job, cluster ops.Cluster, s spec, undoing bool) error {
-	remover := remove.New(job, cluster, s.Pool, drain.New(job, cluster, s.Drain))
-	remover.KeepMinimum = true
-	step := remover.All
-	if undoing {
-		step = remover.Undo
+	removal := remove.NewShrink(job, cluster, s.Pool, s.Drain, s.Remove, s.without)
+	summarise := func(removed int) {
+		job.Summary(fmt.Sprintf("removed %d of %s", removed, model.Count(len(s.Remove), "machine")))
 	}
-	outcome, err := step(ctx, s.Remove)
-	if ctx.Err() != nil {
+	if undoing {
+		removed, err := removal.Undo(ctx)
+		summarise(removed)
 		return err
 	}
-	size := s.From - len(outcome.Removed)
-	job.Summary(fmt.Sprintf("removed %d of %s", len(outcome.Removed), model.Count(len(s.Remove), "machine")))
-	err = errors.Join(err, job.RecordResize(ctx, cluster, s.Pool, ops.Resize{Before: s.Declared, By: -len(outcome.Removed), Count: size}))
-	if err == nil && !undoing && len(outcome.Skipped) > 0 {
-		err = fmt.Errorf("the pool has %s, as %d were skipped", model.Count(size, "machine"), len(outcome.Skipped))
+	outcome, err := remove.All(ctx, removal)
+	if summarise(len(outcome.Done)); err == nil && len(outcome.Skipped) > 0 {
+		return fmt.Errorf("the pool has %s, as %d were skipped", model.Count(s.From-len(outcome.Done), "machine"), len(outcome.Skipped))
 	}
 	return err
+}
+
+// without is the pool's count without those machines. With none, it is the count from before the job.
+func (s spec) without(gone []model.MachineRef) ops.Resize {
+	if len(gone) == 0 {
+		return ops.Resize{Before: s.Declared, Count: cmp.Or(s.Declared, s.From)}
+	}
+	return ops.Resize{Before: s.Declared, By: -len(gone), Count: s.From - len(gone)}
 }
