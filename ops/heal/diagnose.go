@@ -73,19 +73,44 @@ func (a ailment) pending(now time.Time) string {
 	return fmt.Sprintf("%s; %s for %s more", a.what, a.waits, model.Short(a.due.Sub(now)))
 }
 
+// lacksNode reports whether the machine has a VM and no Node. Nothing tells how long that has been so.
+func (a ailment) lacksNode() bool { return a.machine.Node == nil && a.machine.Phase != model.PhaseNoVM }
+
+// confirmAfter is how long a state that nothing dates, such as a missing Node or
+// a pool that is short, must be seen to last before a repair acts on it.
+const confirmAfter = time.Minute
+
+// undated reports whether only the job's own sightings can tell how long the ailment has lasted.
+func (a ailment) undated() bool { return a.due.IsZero() || a.lacksNode() }
+
+// sightings holds when each ailing machine was first seen to be so, by name.
+type sightings map[string]time.Time
+
+// keep dates the ailments that are new, and forgets those that are over.
+func (s sightings) keep(ailing []ailment, now time.Time) sightings {
+	kept := sightings{}
+	for _, a := range ailing {
+		kept[a.machine.Name] = cmp.Or(s[a.machine.Name], now)
+	}
+	return kept
+}
+
 // chart is a pool's health at one moment.
 type chart struct {
 	ailing  []ailment // those that serve nothing first
 	stopped []*model.Machine
-	members int // not counting those that are stopped or going
+	deleted []*model.Machine // by a job that has yet to remove their Nodes
+	members int              // not counting those that are stopped or going
 }
 
 func (p policy) examine(machines []*model.Machine, now time.Time) chart {
 	var c chart
 	for _, machine := range machines {
-		switch machine.Phase {
-		case model.PhaseDeleting:
-		case model.PhaseStopped:
+		switch {
+		case machine.Phase == model.PhaseDeleting:
+		case deletedByJob(machine):
+			c.deleted = append(c.deleted, machine)
+		case machine.Phase == model.PhaseStopped:
 			c.stopped = append(c.stopped, machine)
 		default:
 			c.members++
@@ -102,6 +127,10 @@ func (p policy) examine(machines []*model.Machine, now time.Time) chart {
 	}
 	slices.SortStableFunc(c.ailing, func(a, b ailment) int { return cmp.Or(serves(a)-serves(b), a.due.Compare(b.due)) })
 	return c
+}
+
+func deletedByJob(m *model.Machine) bool {
+	return !m.InAzure() && m.Node != nil && m.Node.MarkedBy(model.MarkTerminating) != ""
 }
 
 func (p policy) diagnose(m *model.Machine, now time.Time) (ailment, bool) {

@@ -2,9 +2,7 @@ package heal
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -52,7 +50,7 @@ func runRepair(ctx context.Context, job *ops.Job, s repairSpec) error {
 	if s.Watch {
 		return newWatcher(r).run(ctx)
 	}
-	return r.once(ctx)
+	return (&oneOff{repairer: r, ended: map[string]ops.Step{}}).run(ctx)
 }
 
 func undoRepair(ctx context.Context, job *ops.Job, s repairSpec) error {
@@ -79,67 +77,6 @@ func (r *repairer) tally() string {
 		text += fmt.Sprintf(", %d added", current.Added)
 	}
 	return text
-}
-
-// once replaces the plan's targets in turn, looking at each again when its turn comes.
-func (r *repairer) once(ctx context.Context) error {
-	if err := r.job.Lock(ctx, r.cluster, r.Pool); err != nil {
-		return err
-	}
-	for _, target := range r.Targets {
-		r.job.Step(ops.Step{Target: target.Name, State: ops.StepPending, Stage: "waiting"})
-	}
-	if err := r.finishRound(ctx); err != nil {
-		return err
-	}
-	var refusals []error
-	for i, target := range r.Targets {
-		r.job.Count(i, len(r.Targets)-1) // the round counts its own machine
-		step, err := r.repairTarget(ctx, target)
-		if ops.IsRefusal(err) && r.round().Spec == nil {
-			step = ops.Step{State: ops.StepFailed, Detail: err.Error()}
-			refusals = append(refusals, fmt.Errorf("%s was not replaced: %w", target.Name, err))
-		} else if err != nil {
-			return err
-		}
-		step.Target = target.Name
-		r.job.Step(step)
-	}
-	r.job.Count(len(r.Targets), len(r.Targets))
-	r.job.Summary(fmt.Sprintf("%s: %d of %s replaced.", r.Pool, r.round().Replaced, model.Count(len(r.Targets), "machine")))
-	return errors.Join(refusals...)
-}
-
-func (r *repairer) repairTarget(ctx context.Context, target model.MachineRef) (ops.Step, error) {
-	left := func(why string) ops.Step { return ops.Step{State: ops.StepSkipped, Stage: "kept", Detail: why} }
-	if replaced, _ := replacedFact.Get(r.job, target.Name); replaced {
-		return ops.Step{State: ops.StepDone, Stage: "replaced"}, nil
-	}
-	if r.job.Asked(ops.VerbSkip, target.Name) {
-		return left("skipped on request"), nil
-	}
-	survey, health, err := r.look(ctx)
-	if err != nil {
-		return ops.Step{}, err
-	}
-	at := slices.IndexFunc(health.ailing, func(a ailment) bool { return target.Is(a.machine) })
-	switch {
-	case survey.Seen.Find(target) == nil:
-		return left("it has gone by itself"), nil
-	case at < 0 || health.ailing[at].due.After(time.Now()):
-		return left("it is no longer due for repair"), nil
-	}
-	if err := r.beginRound(ctx, survey, health, health.ailing[at:at+1]); err != nil {
-		return ops.Step{}, err
-	}
-	r.job.Step(ops.Step{Target: target.Name, State: ops.StepActive, Stage: "replacing", Detail: health.ailing[at].what})
-	if err := r.finishRound(ctx); err != nil {
-		return ops.Step{}, err
-	}
-	if replaced, _ := replacedFact.Get(r.job, target.Name); !replaced {
-		return left("skipped on request"), nil
-	}
-	return ops.Step{State: ops.StepDone, Stage: "replaced"}, nil
 }
 
 // look reads the pool directly. The job holds its Lease.

@@ -99,6 +99,9 @@ func (s repairSpec) sortOut(plan *ops.Plan, health chart, holders *drain.Holders
 	for _, machine := range health.stopped {
 		leave(machine, "it is stopped, which is taken to be deliberate")
 	}
+	for _, machine := range health.deleted {
+		leave(machine, "job "+machine.Node.MarkedBy(model.MarkTerminating)+" deleted its VM; resuming that job, or fleettui delete, removes its Node")
+	}
 	return due
 }
 
@@ -117,6 +120,9 @@ func (s repairSpec) describe(plan *ops.Plan, survey *inspect.Survey, health char
 		plan.Bound("left to AKS's auto-repair", "the first "+model.Short(s.Policy.AKSGrace)+" of NotReady")
 	}
 	plan.Bound("max unhealthy", strconv.Itoa(s.Policy.mostUnhealthy(health.members)))
+	if slices.ContainsFunc(health.ailing, ailment.lacksNode) {
+		plan.Notef("A machine with no Node is replaced only once the job has seen that last for %s.", model.Short(confirmAfter))
+	}
 	switch short := shortfall(s.Pool, survey.Seen, survey.Record); {
 	case s.Watch && s.Pool.Spec != nil:
 		plan.Notef("When %s has fewer machines than its count, new ones make up for them. It is never made smaller.", s.Pool)
@@ -132,7 +138,7 @@ func (s repairSpec) describe(plan *ops.Plan, survey *inspect.Survey, health char
 func shortfall(pool model.PoolRef, seen *ops.Observation, record *model.GoalRecord) int {
 	desired, _ := model.DesiredOf(pool, model.PoolState{}, record)
 	for _, machine := range seen.Machines {
-		if machine.InAzure() || machine.Phase == model.PhaseNoVM {
+		if machine.InAzure() || machine.Phase == model.PhaseNoVM && !deletedByJob(machine) {
 			desired--
 		}
 	}

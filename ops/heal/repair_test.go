@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -90,6 +91,39 @@ func TestMachinesThatNeverJoinedOrLostTheirVM(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAMachineWhoseNodeComesStraightBackStays(t *testing.T) {
+	rig.Run(t, fleet("count: 3, kind: vms"), func(t *testing.T, r *rig.Rig) {
+		vm, kubelets := r.World.VMs("apps")[0], r.World.Kubelet("prod")
+		rig.Must(t, kubelets.Remove(t.Context(), vm.Node))
+		id := r.Start(repair)
+		time.Sleep(45 * time.Second)
+		rig.Must(t, kubelets.Boot(t.Context(), kubelet.Node{Name: vm.Node, ProviderID: "azure://" + vm.ID}))
+		rig.Says(t, r.Expect(r.Wait(id), ops.StateSucceeded).Progress.Steps, "no longer due")
+		if healthy(t, r, 3); len(r.World.BootTimes("apps")) > 0 {
+			t.Error("a machine was made")
+		}
+	})
+}
+
+func TestThePaneHasOneRowForEachMachineAndNoBrokenBound(t *testing.T) {
+	rig.Run(t, fleet("count: 8, kind: vms"), func(t *testing.T, r *rig.Rig) {
+		halt(t, r, 3, time.Hour)
+		id, stages := r.Start(repair), map[string]bool{}
+		r.WaitFor(id, "it ends", func(ops.Status) bool {
+			synctest.Wait()
+			status := r.Status(id)
+			progress := status.Progress
+			inOrder := slices.EqualFunc(progress.Steps, status.Plan.Targets, func(step ops.Step, target ops.Target) bool { return step.Target == target.Name })
+			if !inOrder || progress.Total != 3 || slices.ContainsFunc(progress.Gauges, func(g ops.Gauge) bool { return g.Value > g.Limit }) {
+				t.Fatalf("with the gauges %v:\n%s", progress.Gauges, rig.JobText(status))
+			}
+			stages[progress.Steps[1].Stage] = true
+			return !status.Owned
+		})
+		rig.Says(t, stages, "waiting", "creating", "deleting", "replaced")
+	})
 }
 
 func TestARepairSurvivesACrashAtEachWrite(t *testing.T) {

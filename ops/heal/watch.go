@@ -12,10 +12,7 @@ import (
 )
 
 const (
-	lookEvery = 30 * time.Second
-	// confirmAfter is how long a state that nothing dates, such as a missing Node or
-	// a pool that is short, must last before the watch acts on it.
-	confirmAfter = time.Minute
+	lookEvery    = 30 * time.Second
 	firstRetry   = 5 * time.Minute
 	longestRetry = time.Hour
 
@@ -34,7 +31,7 @@ type setback struct {
 // watcher keeps repairing until it is cancelled. What fails is undone, and tried again later.
 type watcher struct {
 	*repairer
-	firstSeen map[string]time.Time
+	firstSeen sightings
 	setbacks  map[string]setback
 	shown     []string
 }
@@ -124,20 +121,18 @@ func (w *watcher) nominate(ctx context.Context, watch *ops.PoolWatch) (string, e
 
 // review shows each trouble, forgets those that are over, and names the first that is due.
 func (w *watcher) review(troubles []ailment, now time.Time) (next string) {
-	firstSeen, setbacks := map[string]time.Time{}, map[string]setback{}
+	// A machine that was ailing in another way before it lost its Node starts afresh.
+	w.firstSeen = w.firstSeen.keep(slices.DeleteFunc(slices.Clone(troubles), func(a ailment) bool { return !a.undated() }), now)
+	setbacks := map[string]setback{}
 	if !slices.EqualFunc(troubles, w.shown, func(a ailment, name string) bool { return a.machine.Name == name }) {
 		w.job.DropSteps("")
 	}
 	w.shown = nil
 	for _, a := range troubles {
 		name := a.machine.Name
-		since, known := w.firstSeen[name]
-		if !known {
-			since = now
-		}
-		firstSeen[name], setbacks[name], w.shown = since, w.setbacks[name], append(w.shown, name)
-		if a.due.IsZero() {
-			a.due, a.waits = since.Add(confirmAfter), "it may pass"
+		setbacks[name], w.shown = w.setbacks[name], append(w.shown, name)
+		if confirmed := w.firstSeen[name].Add(confirmAfter); confirmed.After(a.due) && a.undated() {
+			a.due, a.waits = confirmed, "it may pass"
 		}
 		step := ops.Step{Target: name, State: ops.StepPending, Stage: "waiting", Detail: a.what}
 		switch setback := setbacks[name]; {
@@ -152,7 +147,7 @@ func (w *watcher) review(troubles []ailment, now time.Time) (next string) {
 		}
 		w.job.Step(step)
 	}
-	w.firstSeen, w.setbacks = firstSeen, setbacks
+	w.setbacks = setbacks
 	return next
 }
 

@@ -27,8 +27,8 @@ func (r *runner) act(v *view, decision pace.Decision) error {
 	for _, chosen := range decision.Retire {
 		ref := v.olds[chosen.Name].Ref()
 		ref.Name = chosen.Name
-		pods := v.Olds[slices.IndexFunc(v.Olds, func(old pace.Old) bool { return old.Name == chosen.Name })].Pods
-		if err := r.record(chosen.Name, retirement{Machine: ref, Stage: stageDraining, Cover: chosen.Cover, Pods: pods}); err != nil {
+		old := v.Olds[slices.IndexFunc(v.Olds, func(old pace.Old) bool { return old.Name == chosen.Name })]
+		if err := r.record(chosen.Name, retirement{Machine: ref, Stage: stageDraining, Cover: chosen.Cover, Pods: old.Pods, Down: !old.Available}); err != nil {
 			return err
 		}
 	}

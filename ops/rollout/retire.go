@@ -34,7 +34,8 @@ type retirement struct {
 	Stage   stage            `json:"stage"`
 	Cover   string           `json:"cover,omitempty"`
 	Pods    map[string]int   `json:"pods,omitempty"`
-	New     bool             `json:"new,omitempty"` // a machine of the rollout's own that failed or is not needed
+	New     bool             `json:"new,omitempty"`  // a machine of the rollout's own that failed or is not needed
+	Down    bool             `json:"down,omitempty"` // it was unavailable before the rollout took it
 }
 
 // retirementFact holds old machines by name, and new ones by key.

@@ -87,7 +87,18 @@ func (r *runner) show(v *view, decision pace.Decision) {
 	}
 	r.job.Gauges(
 		ops.Gauge{Name: "surge", Value: max(v.Occupied-v.Desired, 0), Limit: v.Surge},
-		ops.Gauge{Name: "unavailable", Value: max(v.Desired-v.Available(), 0), Limit: v.Unavailable})
+		ops.Gauge{Name: "unavailable", Value: min(max(v.Desired-v.Available(), 0), r.taken(v, decision)), Limit: v.Unavailable})
+}
+
+// taken counts the old machines that the rollout took out of service and has not yet
+// made up for. Those that it found down are no use of its bound.
+func (r *runner) taken(v *view, decision pace.Decision) (count int) {
+	for _, old := range v.Olds {
+		if old.Stage != pace.Waiting && !r.retirements[old.Name].Down && !r.passed[decision.Covers[old.Name]] {
+			count++
+		}
+	}
+	return count
 }
 
 // showReplaced keeps the step of a machine that went before its replacement came open until that has passed.

@@ -116,7 +116,7 @@ func (r *runner) readOlds(ctx context.Context, v *view) error {
 			v.olds[ref.Name], v.oldOf[machine] = machine, ref.Name
 		} else if !started {
 			r.job.Logf("%s has gone by itself", ref.Name)
-			going, started = retirement{Machine: ref, Stage: stageDone}, true
+			going, started = retirement{Machine: ref, Stage: stageDone, Down: true}, true
 			if err := r.record(ref.Name, going); err != nil {
 				return err
 			}
