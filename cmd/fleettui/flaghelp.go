@@ -7,6 +7,7 @@ import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops/drain"
 	"github.com/fleettui/fleettui/ops/grow"
+	"github.com/fleettui/fleettui/ops/heal"
 	"github.com/fleettui/fleettui/ops/rollout"
 	"github.com/fleettui/fleettui/ops/sweep"
 )
@@ -73,9 +74,9 @@ var flagHelp = map[string]string{
 	"only":       "sweep only the orphan with this `ID`; repeats",
 	"unproven":   "also delete the NIC of unproven origin with this `ID`; repeats",
 
-	"unhealthy-for": "the `time` for which a machine must have been unhealthy (default 10m)",
+	"unhealthy-for": defaultTime("the `time` for which a machine must have been unhealthy", heal.DefaultUnhealthyFor),
 	"condition":     "a Node `condition` that counts as unhealthy, or NotReady; repeats, and replaces the default list",
-	"max-unhealthy": "refuse when more than this `number` or percentage of the pool is unhealthy (default 40%, and at least 1)",
-	"aks-grace":     "the `time` left to AKS's own node auto-repair first (default 70m)",
+	"max-unhealthy": "refuse when more than this `number` or percentage of the pool is unhealthy (default " + string(heal.DefaultMaxUnhealthy) + ", and at least 1)",
+	"aks-grace":     defaultTime("the `time` left to AKS's own node auto-repair first", heal.DefaultAKSGrace),
 	"watch":         "keep repairing, and keep a declared pool at its count",
 }

@@ -106,3 +106,10 @@ func TestVersionAndCompletion(t *testing.T) {
 	fleettui(t, nil, "completion", "zsh").Exits(exitDone, "#compdef fleettui")
 	fleettui(t, nil, "__complete", "--kubeconfig", writeFile(t, "kubeconfig", fmt.Sprintf(labKubeconfig, "")), "--context", "").Exits(exitDone, "lab\n")
 }
+
+func TestWithNoConfigTheCloudIsTheAzureCLIs(t *testing.T) {
+	t.Setenv("AZURE_CONFIG_DIR", filepath.Dir(writeFile(t, "config", "[cloud]\nname = AzureChinaCloud\n")))
+	fleettui(t, nil, "config", "init", "--dry-run", "--no-azure").Exits(exitDone, "cloud: china")
+	chosen := writeFile(t, "config.yaml", "azure: {cloud: public}")
+	fleettui(t, nil, "config", "init", "--dry-run", "--no-azure", "--config", chosen).Exits(exitDone, "cloud: public")
+}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/csv"
 	"fmt"
 	"io"
 	"os"
@@ -55,15 +54,7 @@ func (c *cli) printItems(items any, rows *ops.Table) error {
 }
 
 func (c *cli) printCSV(rows *ops.Table) error {
-	var records [][]string
-	for _, row := range slices.Concat([][]string{rows.Columns}, rows.Rows) {
-		record := make([]string, len(row))
-		for i, cell := range row {
-			record[i] = table.CSVCell(cell)
-		}
-		records = append(records, record)
-	}
-	return csv.NewWriter(c.out).WriteAll(records)
+	return table.EncodeRecords(c.out, rows.Columns, rows.Rows)
 }
 
 // printResult ends a change's structured output. job is nil if none was started.

@@ -47,8 +47,8 @@ type Config struct {
 
 // Azure says how to reach Azure.
 type Azure struct {
-	// The Azure cloud.
-	Cloud string `yaml:"cloud" jsonschema:"enum=public,enum=usgovernment,enum=china,default=public"`
+	// The Azure cloud. The default is the Azure CLI's when that is the login, else public.
+	Cloud string `yaml:"cloud" jsonschema:"enum=public,enum=usgovernment,enum=china"`
 	// A Resource Manager URL in place of the cloud's. It must be https unless it is on loopback.
 	Endpoint string `yaml:"endpoint"`
 	// Where tokens come from. The default is the environment or workload identity when
@@ -97,7 +97,7 @@ type Jobs struct {
 // Default is the config when there is no file.
 func Default() *Config {
 	return &Config{
-		Azure:     Azure{Cloud: "public", Credential: "default"},
+		Azure:     Azure{Credential: "default"},
 		Namespace: "kube-system",
 		Mouse:     true,
 		Jobs:      Jobs{KeepFor: 30 * 24 * time.Hour, Keep: 50},

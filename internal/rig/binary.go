@@ -32,7 +32,7 @@ func (r *Rig) Transport() http.RoundTripper { return r.wire }
 func Isolation(emptyDir string) []string {
 	return []string{
 		"XDG_CONFIG_HOME=" + emptyDir, "XDG_STATE_HOME=" + emptyDir, "KUBECONFIG=" + filepath.Join(emptyDir, "no-kubeconfig"),
-		"AZURE_CONFIG_DIR=" + emptyDir, "AZURE_CLIENT_ID=",
+		"AZURE_CONFIG_DIR=" + emptyDir, "AZURE_CLIENT_ID=", "AZURE_CLOUD_NAME=",
 	}
 }
 
