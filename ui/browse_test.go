@@ -116,7 +116,7 @@ func TestSortingByAFieldThatIsNotShown(t *testing.T) {
 		c.press(":sort label:team", "enter")
 		c.sees("TEAM↑")
 		c.cursorOn("apps-1")
-		c.press(":sort adress", "enter")
+		c.press(":sort addrss", "enter")
 		c.sees(`did you mean "address"?`, "TEAM↑")
 		c.misses("?.")
 		c.press("2", "S") // a narrow screen leaves the severity to a glyph
