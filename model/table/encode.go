@@ -111,7 +111,7 @@ func (t *Table[R]) encodeCSV(w io.Writer, rows []R, now time.Time) error {
 	out := csv.NewWriter(w)
 	record := t.Fields()
 	for i, name := range record {
-		record[i] = CSVCell(name)
+		record[i] = csvCell(name)
 	}
 	_ = out.Write(record) // a failure is kept for Error
 	for _, row := range rows {
@@ -119,7 +119,7 @@ func (t *Table[R]) encodeCSV(w io.Writer, rows []R, now time.Time) error {
 			if column := &t.Columns[i]; column.Time != nil && !column.Time(row).IsZero() {
 				record[i] = column.Time(row).UTC().Format(time.RFC3339)
 			} else {
-				record[i] = CSVCell(column.text(row, now))
+				record[i] = csvCell(column.text(row, now))
 			}
 		}
 		_ = out.Write(record)
@@ -134,15 +134,15 @@ func EncodeRecords(w io.Writer, heading []string, rows [][]string) error {
 	for _, row := range slices.Concat([][]string{heading}, rows) {
 		record := make([]string, len(row))
 		for i, text := range row {
-			record[i] = CSVCell(text)
+			record[i] = csvCell(text)
 		}
 		records = append(records, record)
 	}
 	return csv.NewWriter(w).WriteAll(records)
 }
 
-// CSVCell is outside text that no spreadsheet will take for a formula.
-func CSVCell(text string) string {
+// csvCell is outside text that no spreadsheet will take for a formula.
+func csvCell(text string) string {
 	text = model.Clean(text)
 	if strings.IndexAny(strings.TrimSpace(text), "=+-@＝＋－＠") == 0 {
 		return "'" + text
