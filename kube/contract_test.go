@@ -158,8 +158,16 @@ func leaseHasOneHolder(l *lab) {
 	equal(l, "holder while it is live", hold(pool, "second", time.Hour), "first")
 	equal(l, "holder of a like name", hold("pool-gpu-1", "second", time.Hour), "second")
 	l.ok(l.cluster.ReleaseLease(l.ctx, pool, "second"))
+	acquired := func() time.Time {
+		leases := must(l.cluster.ListLeases(l.ctx))
+		return leases[slices.IndexFunc(leases, func(lease model.Lease) bool { return lease.Name == pool })].Acquired
+	}
+	taken := acquired()
+	l.eventually("time has passed", func() bool { return time.Since(taken) > time.Millisecond })
 	equal(l, "renewed holder", hold(pool, "first", time.Second), "first")
+	equal(l, "acquired, after a renewal", acquired(), taken)
 	l.eventually("the lapsed lease is taken", func() bool { return hold(pool, "second", time.Hour) == "second" })
+	equal(l, "acquired anew by the next holder", acquired().After(taken), true)
 	l.eventually("the sink sees the holder", func() bool {
 		return slices.ContainsFunc(l.sink.view().leases, func(lease model.Lease) bool { return lease.Name == pool && lease.Operator == "second@host" })
 	})

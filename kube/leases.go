@@ -40,7 +40,8 @@ func (c *Cluster) ListLeases(ctx context.Context) ([]model.Lease, error) {
 }
 
 // HoldLease takes or renews the Lease if it is absent, has lapsed, or is this job's.
-// It returns the Lease as it then stands, and sets its times itself.
+// It returns the Lease as it then stands, and sets its times itself: Acquired when
+// it takes the Lease, and not on a renewal.
 func (c *Cluster) HoldLease(ctx context.Context, lease model.Lease) (model.Lease, error) {
 	path, name := c.ourLeases().path, objectName(lease.Name)
 	var held model.Lease

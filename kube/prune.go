@@ -26,7 +26,6 @@ var (
 		2: {
 			1:  {1: nil, 2: {2: nil, 10: nil, 29: {}}}, // volumes: name, emptyDir, persistentVolumeClaim, ephemeral
 			2:  containerFields,
-			4:  nil,      // terminationGracePeriodSeconds
 			7:  nil,      // nodeSelector
 			10: nil,      // nodeName
 			18: {1: nil}, // affinity.nodeAffinity

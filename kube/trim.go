@@ -84,7 +84,6 @@ func (s *sharer) pod(object *corev1.Pod) *model.Pod {
 		Requests:     amounts(resourcehelper.PodRequests(object, resourcehelper.PodResourcesOptions{})),
 		Finalizers:   object.Finalizers,
 		Priority:     ptr.Deref(spec.Priority, 0),
-		GraceSeconds: int32(min(ptr.Deref(spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds), 1<<31-1)),
 		Mirror:       mirror,
 		DoNotDisrupt: object.Annotations["karpenter.sh/do-not-disrupt"] == "true",
 		NotSafe:      object.Annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"] == "false",

@@ -91,7 +91,6 @@ type Pod struct {
 	Claims       []string // PersistentVolumeClaims, generic ephemeral ones too
 	Finalizers   []string
 	Priority     int32
-	GraceSeconds int32
 	Ready        bool
 	Mirror       bool
 	EmptyDir     bool

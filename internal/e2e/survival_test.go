@@ -25,7 +25,7 @@ clusters:
       - {name: restarted, kind: aks-machines, count: 2, outdated: true}
       - {name: raced, kind: aks-machines, count: 2, outdated: true}
     workloads:
-      - {name: web, replicas: 4, pool: killed, stopDelay: 1s, budget: {maxUnavailable: "1"}}
+      - {name: web, replicas: 4, pool: killed, startDelay: 2s, stopDelay: 1s, budget: {maxUnavailable: "1"}}
 `
 
 func upgrade(pool string) []string {
@@ -54,7 +54,8 @@ func TestE2EUpgradeSurvives(t *testing.T) {
 func killInMidDrain(w world) {
 	command := w.command(operator, upgrade("killed")...)
 	wait := rig.Launch(w.t, command)
-	// An eviction that is cut off in flight would hold the budget for two minutes, so one is let through first.
+	// An eviction that is cut off in flight would hold the budget for two minutes, so the kill
+	// comes just after one, while the slow start of its replacement keeps the budget shut.
 	w.Until("a pod is leaving", func() bool {
 		return slices.ContainsFunc(w.nodes("killed"), func(node corev1.Node) bool {
 			return slices.ContainsFunc(w.podsOn(node.Name), func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })
