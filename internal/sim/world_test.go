@@ -162,9 +162,9 @@ func TestTheSeedFixesEveryName(t *testing.T) {
 
 func TestAWorldThatCannotBeIsRefused(t *testing.T) {
 	for yaml, want := range map[string]string{
-		"clusters: [{name: a, subnets: [{prefixLength: 28}], pools: [{name: p, count: 12}]}]":                      "11 addresses, but the scenario needs 12",
-		"{clusters: [{name: a}], quotas: [{name: corse}]}":                                                         `name "corse" is unknown`,
-		"resources: [{id: /subscriptions/s/resourceGroups/g/providers/Microsoft.Compute/disks/d, properties: []}]": "resources[0]: d is not a valid",
+		"clusters: [{name: a, subnets: [{prefixLength: 28}], pools: [{name: p, count: 12}]}]":                      `line 1: clusters[0].subnets[0]: subnet "nodes" is a /28 with 11 addresses, but the scenario needs 12`,
+		"{clusters: [{name: a}], quotas: [{name: corse}]}":                                                         `line 1: quotas[0].name: name "corse" is unknown`,
+		"resources: [{id: /subscriptions/s/resourceGroups/g/providers/Microsoft.Compute/disks/d, properties: []}]": "line 1: resources[0]: d is not a valid",
 	} {
 		if _, err := sim.Start(t.Context(), parse(yaml), sim.Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", yaml, err, want)
