@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/fleettui/fleettui/model"
@@ -268,52 +267,4 @@ func (m *Maker) pollRaise(ctx context.Context, r raise, seen *ops.Observation) e
 	r.Ended, r.Fault = time.Now(), state.Fault
 	m.watch.Refresh()
 	return raiseFact.Set(m.job, currentRaise, r)
-}
-
-// newcomers lists the machines that no raise found there and that no slot has.
-func (m *Maker) newcomers(seen *ops.Observation) []*model.Machine {
-	known := map[string]bool{}
-	for _, list := range knownFact.All(m.job) {
-		for _, identity := range list {
-			known[identity] = true
-		}
-	}
-	for _, slot := range m.slots {
-		known[instance(slot.Machine)] = true
-	}
-	return slices.DeleteFunc(slices.Clone(seen.Machines), func(machine *model.Machine) bool {
-		return machine.VM == nil || machine.VM.State == model.StateDeleting || known[instance(machine.Ref())]
-	})
-}
-
-// unmatched lists the slots whose raise may have been taken and that have no machine yet.
-func (m *Maker) unmatched() []*Slot {
-	return slices.DeleteFunc(slices.Clone(m.slots), func(s *Slot) bool { return !s.underWay() || s.Machine.ID != "" })
-}
-
-// match gives each newcomer to a slot: first those that wished for its zone, then any.
-func (m *Maker) match(seen *ops.Observation) error {
-	slots := m.unmatched()
-	if len(slots) == 0 {
-		return nil
-	}
-	landed := m.newcomers(seen)
-	for _, sameZone := range []bool{true, false} {
-		for _, slot := range slots {
-			at := slices.IndexFunc(landed, func(machine *model.Machine) bool { return !sameZone || machine.Zone == slot.Zone })
-			if slot.Machine.ID != "" || at < 0 {
-				continue
-			}
-			machine := landed[at]
-			landed = slices.Delete(landed, at, at+1)
-			slot.Machine, slot.Offering.Zone = machine.Ref(), machine.Zone
-			if !strings.EqualFold(machine.Size, slot.Offering.Size) {
-				slot.Offering.Size = cmp.Or(machine.Size, slot.Offering.Size)
-			}
-			if err := m.save(slot); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -182,31 +181,3 @@ func (m *Maker) save(slots ...*Slot) error {
 func (m *Maker) inStage(stage Stage) []*Slot {
 	return slices.DeleteFunc(slices.Clone(m.slots), func(s *Slot) bool { return s.Stage != stage })
 }
-
-// index finds the machines in Azure by what a slot knows of them.
-func (m *Maker) index(seen *ops.Observation) map[string]*model.Machine {
-	machines := make(map[string]*model.Machine, len(seen.Machines))
-	for _, machine := range seen.Machines {
-		switch {
-		case m.order.Pool.Kind.Counted() && machine.VM != nil:
-			machines[instance(machine.Ref())] = machine
-		case m.order.Pool.Kind.Counted():
-		case machine.AKS != nil:
-			machines[strings.ToLower(machine.AKS.Name)] = machine
-		case machine.VM != nil:
-			machines[strings.ToLower(machine.ID.Name())] = machine
-		}
-	}
-	delete(machines, "")
-	return machines
-}
-
-func (m *Maker) identityOf(slot *Slot) string {
-	if m.order.Pool.Kind.Counted() {
-		return instance(slot.Machine)
-	}
-	return slot.Name
-}
-
-// instance identifies a machine of a counted pool, whose IDs are reused.
-func instance(ref model.MachineRef) string { return cmp.Or(ref.UID, string(ref.ID.Key())) }

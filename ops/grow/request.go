@@ -2,24 +2,15 @@ package grow
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/binary"
-	"fmt"
-	"strconv"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 )
 
-const (
-	// mostRequests bounds the requests of one pass, so that failures are seen between passes.
-	mostRequests = 32
-
-	longestMachineName = 34 // of an AKS machine that runs Linux
-	longestVMName      = 59 // leaves room for the suffixes of its parts
-)
+// mostRequests bounds the requests of one pass, so that failures are seen between passes.
+const mostRequests = 32
 
 // request sends what slow start allows of the wanted slots, on a pool whose machines we name.
 func (m *Maker) request(ctx context.Context, seen *ops.Observation, machines map[string]*model.Machine) error {
@@ -90,7 +81,7 @@ func (m *Maker) batchWithRoom(batches []*batch, slot *Slot) *batch {
 		if first := b.slots[0].Offering; b.full || first.Size != slot.Offering.Size || first.Spot != slot.Offering.Spot {
 			continue
 		}
-		entries := m.batchMachines(append(b.slots[:len(b.slots):len(b.slots)], slot))
+		entries := m.batchMachines(append(slices.Clip(b.slots), slot))
 		if b.full = m.job.Cloud.BatchRoom(m.order.Pool, entries) < len(entries); !b.full {
 			return b
 		}
@@ -162,36 +153,6 @@ func (m *Maker) allowance() (requests int, single bool) {
 		}
 	}
 	return min(requests, mostRequests), false
-}
-
-// freeName is the pool's name and a hash of the attempt, unlike any name in use.
-func (m *Maker) freeName(slot *Slot, taken map[string]*model.Machine) string {
-	limit := longestVMName
-	if m.order.Pool.Kind == model.KindAKSMachines {
-		limit = longestMachineName
-	}
-	for salt := 0; ; salt++ {
-		name := machineName(m.order.Pool.Name, fmt.Sprint(m.job.ID(), m.order.Pool, slot.Key, len(slot.Past), salt), limit)
-		if _, used := taken[name]; !used {
-			return name
-		}
-	}
-}
-
-// machineName shortens a long pool name by a hash of it, so that two such pools stay apart.
-func machineName(pool, seed string, limit int) string {
-	const suffixLength, shortLength = 6, 4
-	prefix := strings.ToLower(pool)
-	if room := limit - suffixLength - 1; len(prefix) > room {
-		prefix = prefix[:room-shortLength] + digest(prefix, shortLength)
-	}
-	return prefix + "-" + digest(seed, suffixLength)
-}
-
-func digest(text string, length int) string {
-	sum := sha256.Sum256([]byte(text))
-	digits := strconv.FormatUint(binary.BigEndian.Uint64(sum[:])|1<<63, 36)
-	return digits[len(digits)-length:]
 }
 
 // tags are the template's and our own. An AKS machine carries fewer, since each

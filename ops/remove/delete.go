@@ -24,7 +24,7 @@ const (
 	// resendAfter is how long a machine may show no sign of a delete that is over, or
 	// whose fate is unknown, before it is sent again.
 	resendAfter = 15 * time.Second
-	maxSends    = 5
+	mostSends   = 5
 	// deleteLimit bounds the wait for a delete that was accepted.
 	deleteLimit = 30 * time.Minute
 	nodeLimit   = 5 * time.Minute
@@ -64,7 +64,7 @@ func (r *Remover) Delete(ctx context.Context, machine model.MachineRef) error {
 	}
 	for tries := 0; !r.state(machine).Gone; tries++ {
 		err := r.awaitGone(ctx, machine)
-		if errors.Is(err, errNotDrained) && tries < maxSends {
+		if errors.Is(err, errNotDrained) && tries < mostSends {
 			if _, err = r.Drain(ctx, machine); err == nil {
 				err = ops.Sleep(ctx, quickestPoll) // for the watch to show the cordon
 			}
@@ -92,7 +92,7 @@ func (r *Remover) removeNode(ctx context.Context, machine model.MachineRef) erro
 	if machine.Node == "" {
 		return nil
 	}
-	_, err := r.job.Ensure(ctx, ops.Intent{Action: ActionDeleteNode, Target: machine.Node}, ops.Plain(func(ctx context.Context) error {
+	_, err := r.job.Ensure(ctx, ops.Intent{Action: actionDeleteNode, Target: machine.Node}, ops.Plain(func(ctx context.Context) error {
 		return r.cluster.DeleteNode(ctx, machine.Node, machine.NodeUID)
 	}))
 	for waited := time.Duration(0); err == nil; waited += quickestPoll {

@@ -97,7 +97,7 @@ func planPool(ctx context.Context, env *ops.Env, plan *ops.Plan, pick ops.Pick, 
 	if len(going) == 0 {
 		return p, nil
 	}
-	plan.BlockOn(CheckMinimum(p.Pool, seen, going))
+	plan.BlockOn(checkMinimum(p.Pool, seen, going))
 	if p.Machines, err = Preflight(ctx, survey, plan, going, options); err != nil {
 		return p, err
 	}

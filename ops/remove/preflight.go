@@ -80,3 +80,11 @@ func actionOn(pool model.PoolRef, machine *model.Machine) string {
 	}
 	return "drain, then " + deletion
 }
+
+// deleter names who carries out a delete in the pool.
+func deleter(pool model.PoolRef) string {
+	if pool.Kind == model.KindVMs || pool.Kind == model.KindScaleSet {
+		return "Azure"
+	}
+	return pool.Owner
+}

@@ -7,7 +7,6 @@ package remove
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"sync"
 	"time"
 
@@ -18,9 +17,9 @@ import (
 
 // The writes of a removal, as its journal names them.
 const (
-	ActionDeleteMachines ops.Action = "delete-machines"
-	ActionDeleteClaim    ops.Action = "delete-nodeclaim"
-	ActionDeleteNode     ops.Action = "delete-node"
+	actionDeleteMachines ops.Action = "delete-machines"
+	actionDeleteClaim    ops.Action = "delete-nodeclaim"
+	actionDeleteNode     ops.Action = "delete-node"
 )
 
 // removal is what the journal keeps of one machine's removal.
@@ -157,7 +156,7 @@ func (r *Remover) locate(ctx context.Context, machine model.MachineRef) (runs bo
 		// A Node that still answers has pods to move, unless a later machine has taken it.
 		return node.Ready() && !nodeTaken(seen, machine, node.UID), nil
 	}
-	if err := r.checkMinimum(seen, []*model.Machine{now}); err != nil {
+	if err := r.keepMinimum(seen, []*model.Machine{now}); err != nil {
 		return false, err
 	}
 	if now.Node != nil && now.Node.UID != r.withNode(machine).NodeUID {
@@ -207,35 +206,4 @@ func nodeTaken(seen *ops.Observation, machine model.MachineRef, nodeUID string) 
 
 func leaving(m *model.Machine) bool {
 	return m.VM != nil && m.VM.State == model.StateDeleting || m.AKS != nil && m.AKS.State == model.StateDeleting || m.Claim != nil && m.Claim.Deleting
-}
-
-// CheckMinimum refuses to remove machines that the pool cannot spare.
-func CheckMinimum(pool model.PoolRef, seen *ops.Observation, going []*model.Machine) error {
-	staying := func(machines []*model.Machine) (count int) {
-		for _, m := range machines {
-			if m.InAzure() && !leaving(m) {
-				count++
-			}
-		}
-		return count
-	}
-	has, takes, least := staying(seen.Machines), staying(going), model.MinOf(pool, seen.State)
-	if takes == 0 || has-takes >= least {
-		return nil
-	}
-	remedy := "add machines first, or use fleettui replace"
-	switch {
-	case pool.Spec != nil && pool.Spec.Min == least:
-		remedy += ", or lower min in the config"
-	case seen.State.Agent != nil && seen.State.Agent.Autoscaled && seen.State.Agent.Min == least:
-		remedy = "lower its autoscaler's minimum first, with az aks nodepool update --update-cluster-autoscaler"
-	}
-	return ops.Refuse("pool "+pool.String(), fmt.Sprintf("removing %d of its %s would take it below its minimum of %d", takes, model.Count(has, "machine"), least), remedy)
-}
-
-func (r *Remover) checkMinimum(seen *ops.Observation, going []*model.Machine) error {
-	if !r.KeepMinimum {
-		return nil
-	}
-	return CheckMinimum(r.pool, seen, going)
 }

@@ -38,6 +38,11 @@ clusters:
 `, f.kind, f.pool, f.cluster, f.top)
 }
 
+// brisk is the scenario with Azure quick to act, for tests that run it once for each write. Each second costs a poll.
+func (f fleet) brisk() string {
+	return strings.Replace(f.String(), "createLatency: 4s, deleteLatency: 1s, nicReservation: 5s", "createLatency: 1s, deleteLatency: 300ms, nicReservation: 2s", 1)
+}
+
 func eachKind(t *testing.T, kinds []string, f fleet, test func(*testing.T, *rig.Rig)) {
 	for _, f.kind = range kinds {
 		t.Run(f.kind, func(t *testing.T) { rig.Run(t, f.String(), test) })

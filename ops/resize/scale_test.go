@@ -74,7 +74,7 @@ func TestScaleInPicksByAnnotationThenHealthThenAge(t *testing.T) {
 func TestScaleInSurvivesACrashAtEachWrite(t *testing.T) {
 	for _, kind := range []string{"aks-scaleset", "vms"} {
 		t.Run(kind, func(t *testing.T) {
-			rig.EachCrash(t, fleet{kind: kind, cluster: "workloads: [{name: web, replicas: 3}]"}.String(),
+			rig.EachCrash(t, fleet{kind: kind, cluster: "workloads: [{name: web, replicas: 3}]"}.brisk(),
 				func(*testing.T, *rig.Rig) ops.Request { return scale(1) },
 				func(t *testing.T, r *rig.Rig, _ ops.Status) {
 					if expectSize(t, r, 1); r.Pool(pool).Desired != 1 {

@@ -150,10 +150,10 @@ func TestCreateSurvivesACrashAtEachWrite(t *testing.T) {
 	for _, kind := range growingKinds {
 		t.Run(kind, func(t *testing.T) {
 			f := fleet{kind: kind, pool: "labels: {team: a}"}
-			if !strings.Contains(kind, "scaleset") && kind != "aks-vms" {
+			if slices.Contains(namedKinds, kind) {
 				f.top = `stockouts: [{zone: "2"}]`
 			}
-			rig.EachCrash(t, f.String(),
+			rig.EachCrash(t, f.brisk(),
 				func(*testing.T, *rig.Rig) ops.Request { return create(2, ops.GrowOptions{}) },
 				func(t *testing.T, r *rig.Rig, _ ops.Status) {
 					if expectSize(t, r, 5); r.Pool(pool).Desired != 5 {

@@ -2,10 +2,12 @@ package rollout
 
 import (
 	"cmp"
+	"fmt"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/drain"
 	"github.com/fleettui/fleettui/ops/grow"
@@ -20,41 +22,6 @@ const (
 	DefaultMaxFailures            = 3
 	DefaultProgressDeadline       = time.Hour
 )
-
-// Share is a number of machines, or a percentage of a pool.
-type Share string
-
-// ParseShare checks the value of a flag.
-func ParseShare(flag, text string) (Share, error) {
-	digits, percent := strings.CutSuffix(text, "%")
-	if n, err := strconv.ParseUint(digits, 10, 20); err != nil || percent && n > 100 {
-		return "", ops.Usagef("--%s %q is not a number of machines or a percentage up to 100; write it as 3 or 25%%", flag, text)
-	}
-	return Share(text), nil
-}
-
-// Up is the share of a pool, rounded up.
-func (s Share) Up(pool int) int { return s.of(pool, 99) }
-
-// Down is the share of a pool, rounded down.
-func (s Share) Down(pool int) int { return s.of(pool, 0) }
-
-func (s Share) of(pool, rounding int) int {
-	digits, percent := strings.CutSuffix(string(s), "%")
-	n, _ := strconv.Atoi(digits) // what is not a number counts as none
-	if percent {
-		return (n*pool + rounding) / 100
-	}
-	return n
-}
-
-// Describe gives a whole number, with the percentage that it came from.
-func (s Share) Describe(whole int) string {
-	if strings.HasSuffix(string(s), "%") {
-		return strconv.Itoa(whole) + " (" + string(s) + ")"
-	}
-	return strconv.Itoa(whole)
-}
 
 // Limits are a rollout's options with their defaults filled in.
 type Limits struct {
@@ -101,6 +68,12 @@ func NewLimits(options ops.RolloutOptions, draining ops.DrainOptions) (Limits, e
 		limits.Surge, limits.Unavailable, limits.Canary = "0", "100%", 0
 	}
 	return limits, drain.Validate(draining)
+}
+
+// Describe adds to a plan the whole numbers that the surge and the unavailable limit come to.
+func (l Limits) Describe(plan *ops.Plan, desired, surge, unavailable int) {
+	plan.Bound("max surge", fmt.Sprintf("%s: at most %s in Azure", l.Surge.describe(surge), model.Count(desired+surge, "machine")))
+	plan.Bound("max unavailable", fmt.Sprintf("%s: at least %d available", l.Unavailable.describe(unavailable), desired-unavailable))
 }
 
 // settings are the limits that can change while a job runs, by their flags.

@@ -41,6 +41,13 @@ func Replaced(job *ops.Job) int {
 
 const begunFact ops.Fact[bool] = "rollout/begun"
 
+// The causes for which a rollout stands still.
+const (
+	holdOvershoot = "overshoot"
+	holdBounds    = "bounds"
+	holdWindow    = "window"
+)
+
 // runner is one attempt at a rollout. All but its tasks run on one goroutine.
 type runner struct {
 	job     *ops.Job
@@ -63,12 +70,12 @@ type runner struct {
 
 	// These last for the attempt, so a resume tries again what was given up.
 	left       map[string]string // why each old machine was left alone
-	dry        map[string]bool
-	noted      map[string]bool // the slots whose failure has been counted
+	dry        map[string]bool   // the zones that are out of stock
+	noted      map[string]bool   // the slots whose failure has been counted
 	failures   int
-	halt       error
-	progressed time.Time
-	overshot   bool
+	halt       error     // why the job stops, once what failed is cleaned up
+	progressed time.Time // from when the progress deadline counts
+	overshot   bool      // someone else has taken the pool past its bound
 
 	others         map[string]bool
 	marked         map[string]bool // by Node UID
@@ -154,7 +161,7 @@ func (r *runner) close() {
 	if r.maker != nil {
 		r.maker.Close()
 	}
-	for _, cause := range []string{"overshoot", "bounds", "window"} {
+	for _, cause := range []string{holdOvershoot, holdBounds, holdWindow} {
 		r.job.Release(cause)
 	}
 }
@@ -234,17 +241,17 @@ func (r *runner) guard(v *view) bool {
 	most := v.Desired + v.Surge
 	r.overshot = r.spec.Supply != pace.ByOwner && !r.undoing && len(v.strangers) > 0 && v.seen.InAzure() > most
 	if r.overshot {
-		r.job.Hold("overshoot", ops.Hold{Frozen: true, Reason: fmt.Sprintf(
+		r.job.Hold(holdOvershoot, ops.Hold{Frozen: true, Reason: fmt.Sprintf(
 			"pool %s has %d machines and its bound is %d: someone else added %s; the job goes on when the pool is back within the bound, or max-surge is set higher",
 			r.spec.Pool, v.seen.InAzure(), most, model.List(v.strangers, 3))})
 	} else {
-		r.job.Release("overshoot")
+		r.job.Release(holdOvershoot)
 	}
 	if v.Surge+v.Unavailable == 0 && !r.undoing {
-		r.job.Hold("bounds", ops.Hold{Reason: "max-surge and max-unavailable are both zero, so no replacement can start; set one higher"})
+		r.job.Hold(holdBounds, ops.Hold{Reason: "max-surge and max-unavailable are both zero, so no replacement can start; set one higher"})
 		r.progressed = time.Now()
 	} else {
-		r.job.Release("bounds")
+		r.job.Release(holdBounds)
 	}
 	return r.overshot
 }

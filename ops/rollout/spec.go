@@ -67,9 +67,3 @@ func Accept(control ops.Control, specs ...Spec) error {
 	}
 	return drain.Accept(control, machines)
 }
-
-// CannotSurge refuses a surge in an autoscaled pool.
-func CannotSurge(pool model.PoolRef) error {
-	return ops.Refuse("pool "+pool.String(), "the cluster autoscaler owns its count, so it cannot surge",
-		"use --max-unavailable 1 and no --max-surge; the autoscaler then adds machines for the pods that need them")
-}

@@ -37,12 +37,12 @@ func Closed(job *ops.Job, windows model.Windows) bool {
 	next, opens := windows.Next(now)
 	switch {
 	case len(windows) == 0 || opens && !next.After(now):
-		job.Release("window")
+		job.Release(holdWindow)
 		return false
 	case opens:
-		job.Hold("window", ops.Hold{Reason: "outside the maintenance window, which opens " + next.UTC().Format(windowTime), Until: next})
+		job.Hold(holdWindow, ops.Hold{Reason: "outside the maintenance window, which opens " + next.UTC().Format(windowTime), Until: next})
 	default:
-		job.Hold("window", ops.Hold{Reason: "outside the maintenance window, which does not open again"})
+		job.Hold(holdWindow, ops.Hold{Reason: "outside the maintenance window, which does not open again"})
 	}
 	return true
 }

@@ -116,9 +116,8 @@ func checkSharedNeeds(plan *ops.Plan, drafts []*draft) {
 }
 
 func summarise(plan *ops.Plan, s spec, drafts []*draft) {
-	machines, clusters := 0, map[string]bool{}
+	machines, clusters := s.countMachines(), map[string]bool{}
 	for _, p := range s.Parts {
-		machines += len(p.machines())
 		clusters[p.Pool.Cluster.Name] = true
 	}
 	switch len(s.Parts) {

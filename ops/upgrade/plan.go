@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -233,39 +232,4 @@ func describeGoal(goal model.Goal, withVersion bool) string {
 		text = "Kubernetes " + goal.Version + " and " + text
 	}
 	return text
-}
-
-// unknowns lists what --all could not read. The job goes on without it, and cannot then succeed.
-func unknowns(snapshot *model.Snapshot, drafts []*draft, plan *ops.Plan) []unknown {
-	var list []unknown
-	for _, source := range snapshot.Sources {
-		if source.Context == "" && source.Feed == model.FeedClusters && source.State != model.SourceLive {
-			plan.Block("", fmt.Sprintf("the list of clusters is %s, so --all cannot tell what it covers: %s", source.State, source.Error), "name the pools")
-		}
-	}
-	for _, d := range drafts {
-		if d.unread != nil {
-			list = append(list, unknown{Cluster: d.pool.Cluster.Name, Pool: d.pool.String(), Reason: d.unread.Error()})
-		}
-	}
-	for _, cluster := range snapshot.Clusters {
-		if source := cluster.Source(model.FeedNodes); cluster.Context != "" && len(cluster.Pools) == 0 && source.State != model.SourceLive {
-			list = append(list, unknown{Cluster: cluster.Name, Reason: fmt.Sprintf("its Nodes are %s: %s", source.State, source.Error)})
-		}
-	}
-	report := plan.Warn
-	if !slices.ContainsFunc(drafts, func(d *draft) bool { return !d.idle() }) {
-		report = plan.Block
-	}
-	for _, u := range list {
-		report(u.name(), "unknown, so it is not upgraded and does not count as done: "+u.Reason, "")
-	}
-	return list
-}
-
-func (u unknown) name() string {
-	if u.Pool == "" {
-		return "cluster " + u.Cluster
-	}
-	return "pool " + u.Pool
 }

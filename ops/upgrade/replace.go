@@ -31,11 +31,7 @@ func planReplace(ctx context.Context, env *ops.Env, request ops.ReplaceRequest, 
 		drafts = append(drafts, d)
 	}
 	s := spec{Parts: merge(plan, drafts, false)}
-	machines := 0
-	for _, p := range s.Parts {
-		machines += len(p.machines())
-	}
-	if machines > 0 {
+	if machines := s.countMachines(); machines > 0 {
 		plan.Summary = fmt.Sprintf("Replace %s.", model.Count(machines, "machine"))
 	}
 	return s, nil

@@ -46,6 +46,13 @@ type unknown struct {
 	Reason  string `json:"reason"`
 }
 
+func (s spec) countMachines() (count int) {
+	for _, p := range s.Parts {
+		count += len(p.machines())
+	}
+	return count
+}
+
 func (p part) machines() []model.MachineRef {
 	switch {
 	case p.AKS != nil:

@@ -29,13 +29,13 @@ type decider struct {
 	pairing
 
 	need      int // machines that the pool lacks once every old one has gone
-	available int
-	waiting   int
+	available int // as it will be once the steps decided so far are taken
+	waiting   int // old machines that have not begun to leave
 	leaving   int
 	draining  int
-	coming    int
-	displaced map[string]int
-	excused   map[string]bool
+	coming    int             // new machines that have not passed
+	displaced map[string]int  // pods, by workload
+	excused   map[string]bool // old machines that need no replacement
 }
 
 func newDecider(s State) *decider {
@@ -87,6 +87,7 @@ func (d *decider) canaries() int {
 	return max(d.Canary-d.Proven-d.coming-len(d.Create), 0)
 }
 
+// strandDry gives up on the tied machines whose zone is out of stock.
 func (d *decider) strandDry() {
 	d.bare = slices.DeleteFunc(d.bare, func(old Old) bool {
 		strand := !old.anyZone() && d.Dry[old.Zone]
@@ -151,9 +152,11 @@ func (d *decider) retire() {
 	}
 }
 
+// obstacle says why an old machine may not start to leave, or "". quota is how many the canaries still let go.
 func (d *decider) obstacle(old Old, quota int) Reason {
 	cover, paired := d.covers[old.Name]
 	short := old.Available && d.available <= d.Desired-d.Unavailable
+	// Tied pods need another node in their zone: the replacement, or with none due, one that stays.
 	needsZone := old.Tied && !cover.Passed && (d.excused[old.Name] && !d.serves(old.Zone) || !d.excused[old.Name] && d.Surge > 0)
 	switch {
 	case paired && !cover.Passed && (short || needsZone || quota <= 0 || d.Closed):

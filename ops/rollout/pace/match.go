@@ -22,6 +22,7 @@ var pairingRules = []func(New, Old) bool{
 	func(n New, o Old) bool { return n.Zone == "" && (o.anyZone() || !n.Passed) },
 }
 
+// anyZone reports whether a replacement in any zone will do.
 func (o Old) anyZone() bool { return !o.Tied || o.Stage != Waiting }
 
 func pair(s State) pairing {

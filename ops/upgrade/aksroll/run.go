@@ -31,6 +31,8 @@ const (
 	// busyPause keeps a pool that is busy for long within its one PUT a minute.
 	busyPause = time.Minute
 	mostSends = 5
+
+	holdBusy = "busy"
 )
 
 // course is where an upgrade stands.
@@ -104,7 +106,7 @@ func run(ctx context.Context, job *ops.Job, spec Spec, step func(*runner, contex
 	if err != nil {
 		return err
 	}
-	defer job.Release("busy")
+	defer job.Release(holdBusy)
 	r := &runner{job: job, spec: spec, cluster: cluster, watch: watch, pane: newPane(job, cluster, &spec), sends: map[ops.Action]int{}}
 	r.course, _ = courseFact.Get(job, "")
 	for {
@@ -164,13 +166,13 @@ func (r *runner) advance(ctx context.Context, seen *ops.Observation) (done bool,
 // free reports whether a write may be sent on the strength of this read.
 func (r *runner) free(seen *ops.Observation) bool {
 	if state := seen.State.Agent.State; !model.Settled(state) {
-		r.job.Hold("busy", ops.Hold{Reason: fmt.Sprintf("AKS is busy with pool %s (%s)", r.spec.Pool, state)})
+		r.job.Hold(holdBusy, ops.Hold{Reason: fmt.Sprintf("AKS is busy with pool %s (%s)", r.spec.Pool, state)})
 		return false
 	}
 	if seen.Read.Before(r.retryAt) {
 		return false
 	}
-	r.job.Release("busy")
+	r.job.Release(holdBusy)
 	return true
 }
 
@@ -236,128 +238,6 @@ func (r *runner) checkLatest(ctx context.Context) error {
 			"cancel this job and plan the upgrade again")
 	}
 	return nil
-}
-
-// recordSettings keeps the pool's own settings where a later job finds them, should this one not get to put them back.
-func (r *runner) recordSettings(ctx context.Context) error {
-	settings := r.spec.Settings
-	if settings == nil || settings.Value == settings.Config || r.course.Recorded {
-		return nil
-	}
-	if err := r.save(); err != nil { // from here on a cancel has something to undo
-		return err
-	}
-	err := r.job.EditGoal(ctx, r.cluster, r.spec.Pool.Name, "(the pool's own upgrade settings)", func(goal *model.GoalRecord) {
-		if goal.Rollout == nil {
-			goal.Rollout = &model.RolloutRecord{Job: r.job.ID()}
-		}
-		goal.Rollout.Settings = settings
-	})
-	r.course.Recorded = err == nil
-	return errors.Join(err, r.save())
-}
-
-// restore puts the pool's own settings back, unless someone has set others since. The pool must have Succeeded.
-func (r *runner) restore(ctx context.Context, agent *model.AgentPool) (done bool, err error) {
-	settings := r.spec.Settings
-	if settings == nil || settings.Value == settings.Config {
-		return true, nil
-	}
-	// AKS may answer an unset bound with its default, so only what this job's own write left is compared.
-	if write, sent := r.job.Written(actionRestore, r.target()); agent.Upgrade == settings.Value && (!sent || !write.Accepted()) {
-		return false, r.send(ctx, actionRestore, "", func(ctx context.Context) (model.Receipt, error) {
-			return r.job.Cloud.ChangePool(ctx, r.spec.Pool, model.PoolChange{ETag: agent.ETag, Upgrade: &settings.Config})
-		})
-	}
-	return true, r.job.EditGoal(ctx, r.cluster, r.spec.Pool.Name, "(the upgrade is over)", func(goal *model.GoalRecord) {
-		if goal.Rollout != nil && goal.Rollout.Most > 0 {
-			goal.Rollout.Settings = nil
-		} else {
-			goal.Rollout = nil
-		}
-	})
-}
-
-// send sends a write once. follow learns its fate from the journal, as it would after a crash.
-func (r *runner) send(ctx context.Context, action ops.Action, detail string, write ops.WriteFunc) error {
-	if r.job.Frozen() {
-		return nil // the read will be out of date by the thaw
-	}
-	r.course.Writes++
-	r.course.Pending, r.ended, r.fault = action, time.Time{}, nil
-	if err := r.save(); err != nil {
-		return err
-	}
-	_, err := r.job.DoChecked(ctx, ops.Intent{Action: action, Target: r.target(), Detail: detail}, write)
-	r.retryAt = time.Now()
-	r.watch.Refresh()
-	if model.FaultOf(err) != nil || errors.Is(err, ops.ErrWaited) {
-		return nil
-	}
-	return err
-}
-
-// follow reports whether the pending write is over, by a read that began after its end.
-func (r *runner) follow(ctx context.Context, seen *ops.Observation) (bool, error) {
-	write, sent := r.job.Written(r.course.Pending, r.target())
-	switch {
-	case !sent || !write.Accepted() && !write.Unclear():
-		return true, nil
-	case write.Unclear() && !model.Settled(seen.State.Agent.State):
-		return false, nil
-	case write.Unclear():
-		return seen.Read.Sub(write.Time) >= showsWithin, nil
-	case !r.ended.IsZero():
-		return !seen.Read.Before(r.ended) && model.Settled(seen.State.Agent.State), nil
-	case !seen.Read.After(r.polled):
-		return false, nil
-	}
-	r.polled = seen.Read
-	state, err := ops.Retry(ctx, r.job, func(ctx context.Context) (model.OperationState, error) {
-		return r.job.Cloud.Poll(ctx, write.Outcome.Operation)
-	})
-	if err != nil && model.FaultOf(err) == nil {
-		return false, err
-	}
-	if err != nil || state.Done { // without the operation, the pool's own state tells all but the cause
-		r.ended, r.fault = time.Now(), state.Fault
-		r.watch.Refresh()
-	}
-	return false, nil
-}
-
-// conclude takes the result of the pending write.
-func (r *runner) conclude(seen *ops.Observation) error {
-	action, state := r.course.Pending, seen.State.Agent.State
-	write, sent := r.job.Written(action, r.target())
-	r.course.Pending = ""
-	var err error
-	switch {
-	case !sent:
-	case state != model.StateSucceeded && (write.Accepted() || write.Unclear()):
-		r.course.Spent, r.course.Halted = true, time.Now()
-		err = r.failure(seen)
-	case write.Accepted():
-		r.course.Spent, r.course.Halted, r.course.Rolled = true, time.Time{}, time.Time{}
-		if action == actionStart {
-			r.course.Rolled = time.Now()
-		}
-	case write.Unclear():
-		if r.sends[action]++; r.sends[action] >= mostSends {
-			err = fmt.Errorf("%s on pool %s went unanswered %d times", action, r.spec.Pool, mostSends)
-		}
-	case write.Outcome.Fault.Class == model.FaultThrottled || write.Outcome.Fault.Class == model.FaultLogin:
-		// The wait is over, and the write is decided afresh.
-	case write.Outcome.Fault.Class == model.FaultBusy:
-		r.retryAt = time.Now().Add(busyPause)
-		r.job.Hold("busy", ops.Hold{Reason: fmt.Sprintf("AKS is busy: %v", write.Outcome.Fault), Until: r.retryAt})
-	case write.Outcome.Fault.Class == model.FaultConflict && r.sends[action] < mostSends:
-		r.sends[action]++
-		r.retryAt = time.Now().Add(showsWithin)
-	default:
-		err = fmt.Errorf("AKS refused %s on pool %s: %w", action, r.spec.Pool, write.Outcome.Fault)
-	}
-	return errors.Join(err, r.save())
 }
 
 func (r *runner) failure(seen *ops.Observation) error {

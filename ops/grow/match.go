@@ -1,0 +1,86 @@
+package grow
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+)
+
+// newcomers lists the machines that no raise found there and that no slot has.
+func (m *Maker) newcomers(seen *ops.Observation) []*model.Machine {
+	known := map[string]bool{}
+	for _, list := range knownFact.All(m.job) {
+		for _, identity := range list {
+			known[identity] = true
+		}
+	}
+	for _, slot := range m.slots {
+		known[instance(slot.Machine)] = true
+	}
+	return slices.DeleteFunc(slices.Clone(seen.Machines), func(machine *model.Machine) bool {
+		return machine.VM == nil || machine.VM.State == model.StateDeleting || known[instance(machine.Ref())]
+	})
+}
+
+// unmatched lists the slots whose raise may have been taken and that have no machine yet.
+func (m *Maker) unmatched() []*Slot {
+	return slices.DeleteFunc(slices.Clone(m.slots), func(s *Slot) bool { return !s.underWay() || s.Machine.ID != "" })
+}
+
+// match gives each newcomer to a slot: first those that wished for its zone, then any.
+func (m *Maker) match(seen *ops.Observation) error {
+	slots := m.unmatched()
+	if len(slots) == 0 {
+		return nil
+	}
+	landed := m.newcomers(seen)
+	for _, sameZone := range []bool{true, false} {
+		for _, slot := range slots {
+			at := slices.IndexFunc(landed, func(machine *model.Machine) bool { return !sameZone || machine.Zone == slot.Zone })
+			if slot.Machine.ID != "" || at < 0 {
+				continue
+			}
+			machine := landed[at]
+			landed = slices.Delete(landed, at, at+1)
+			slot.Machine, slot.Offering.Zone = machine.Ref(), machine.Zone
+			if !strings.EqualFold(machine.Size, slot.Offering.Size) {
+				slot.Offering.Size = cmp.Or(machine.Size, slot.Offering.Size)
+			}
+			if err := m.save(slot); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// index finds the machines in Azure by what a slot knows of them.
+func (m *Maker) index(seen *ops.Observation) map[string]*model.Machine {
+	machines := make(map[string]*model.Machine, len(seen.Machines))
+	for _, machine := range seen.Machines {
+		switch {
+		case m.order.Pool.Kind.Counted() && machine.VM != nil:
+			machines[instance(machine.Ref())] = machine
+		case m.order.Pool.Kind.Counted():
+		case machine.AKS != nil:
+			machines[strings.ToLower(machine.AKS.Name)] = machine
+		case machine.VM != nil:
+			machines[strings.ToLower(machine.ID.Name())] = machine
+		}
+	}
+	delete(machines, "")
+	return machines
+}
+
+func (m *Maker) identityOf(slot *Slot) string {
+	if m.order.Pool.Kind.Counted() {
+		return instance(slot.Machine)
+	}
+	return slot.Name
+}
+
+// instance identifies a machine of a counted pool, whose IDs are reused.
+func instance(ref model.MachineRef) string { return cmp.Or(ref.UID, string(ref.ID.Key())) }

@@ -1,0 +1,39 @@
+package remove
+
+import (
+	"fmt"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+)
+
+// checkMinimum refuses to remove machines that the pool cannot spare.
+func checkMinimum(pool model.PoolRef, seen *ops.Observation, going []*model.Machine) error {
+	staying := func(machines []*model.Machine) (count int) {
+		for _, m := range machines {
+			if m.InAzure() && !leaving(m) {
+				count++
+			}
+		}
+		return count
+	}
+	has, takes, least := staying(seen.Machines), staying(going), model.MinOf(pool, seen.State)
+	if takes == 0 || has-takes >= least {
+		return nil
+	}
+	remedy := "add machines first, or use fleettui replace"
+	switch {
+	case pool.Spec != nil && pool.Spec.Min == least:
+		remedy += ", or lower min in the config"
+	case seen.State.Agent != nil && seen.State.Agent.Autoscaled && seen.State.Agent.Min == least:
+		remedy = "lower its autoscaler's minimum first, with az aks nodepool update --update-cluster-autoscaler"
+	}
+	return ops.Refuse("pool "+pool.String(), fmt.Sprintf("removing %d of its %s would take it below its minimum of %d", takes, model.Count(has, "machine"), least), remedy)
+}
+
+func (r *Remover) keepMinimum(seen *ops.Observation, going []*model.Machine) error {
+	if !r.KeepMinimum {
+		return nil
+	}
+	return checkMinimum(r.pool, seen, going)
+}

@@ -1,0 +1,48 @@
+package aksroll
+
+import (
+	"github.com/fleettui/fleettui/model"
+)
+
+// Mode is what AKS is asked for.
+type Mode string
+
+// The modes.
+const (
+	ToImage   Mode = "image"
+	ToVersion Mode = "version"
+	Back      Mode = "rollback"
+)
+
+// Spec is what a plan decides. Journals hold it.
+type Spec struct {
+	Pool     model.PoolRef      `json:"pool"`
+	Mode     Mode               `json:"mode"`
+	Goal     model.Goal         `json:"goal"`
+	Machines []model.MachineRef `json:"machines"`
+	Others   []string           `json:"others,omitempty"`   // the names of the machines that are up to date
+	Cordoned []string           `json:"cordoned,omitempty"` // before the job, so no sign of a drain
+
+	Count       int `json:"count"`
+	Surge       int `json:"surge"`
+	Unavailable int `json:"unavailable"`
+	// Settings holds those for the upgrade as Value, and the pool's own as Config. A spot pool takes none.
+	Settings *model.Override[model.UpgradeSettings] `json:"settings,omitempty"`
+
+	ResumeFailed bool          `json:"resumeFailed,omitempty"`
+	Windows      model.Windows `json:"windows,omitempty"`
+	// Quiet leaves the job's summary to a caller that upgrades several pools.
+	Quiet bool `json:"quiet,omitempty"`
+}
+
+// behind reports whether the machine has yet to reach the goal. AKS takes
+// whatever image is its latest, so a newer one than planned will do.
+func (s *Spec) behind(machine *model.Machine) bool {
+	switch {
+	case s.Mode != ToImage && machine.Version != "" && !model.VersionMatches(machine.Version, s.Goal.Version):
+		return true
+	case s.Mode == Back:
+		return machine.Image != "" && !machine.Image.Is(s.Goal.Image)
+	}
+	return machine.Image.Before(s.Goal.Image)
+}

@@ -1,0 +1,66 @@
+package upgrade
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+)
+
+// unknowns lists what --all could not read. The job goes on without it, and cannot then succeed.
+func unknowns(snapshot *model.Snapshot, drafts []*draft, plan *ops.Plan) []unknown {
+	var list []unknown
+	for _, source := range snapshot.Sources {
+		if source.Context == "" && source.Feed == model.FeedClusters && source.State != model.SourceLive {
+			plan.Block("", fmt.Sprintf("the list of clusters is %s, so --all cannot tell what it covers: %s", source.State, source.Error), "name the pools")
+		}
+	}
+	for _, d := range drafts {
+		if d.unread != nil {
+			list = append(list, unknown{Cluster: d.pool.Cluster.Name, Pool: d.pool.String(), Reason: d.unread.Error()})
+		}
+	}
+	for _, cluster := range snapshot.Clusters {
+		if source := cluster.Source(model.FeedNodes); cluster.Context != "" && len(cluster.Pools) == 0 && source.State != model.SourceLive {
+			list = append(list, unknown{Cluster: cluster.Name, Reason: fmt.Sprintf("its Nodes are %s: %s", source.State, source.Error)})
+		}
+	}
+	report := plan.Warn
+	if !slices.ContainsFunc(drafts, func(d *draft) bool { return !d.idle() }) {
+		report = plan.Block
+	}
+	for _, u := range list {
+		report(u.name(), "unknown, so it is not upgraded and does not count as done: "+u.Reason, "")
+	}
+	return list
+}
+
+func (u unknown) name() string {
+	if u.Pool == "" {
+		return "cluster " + u.Cluster
+	}
+	return "pool " + u.Pool
+}
+
+// checkUnknown fails the job for what the plan could not read, unless that now shows as up to date.
+func (f *fleet) checkUnknown() error {
+	defer f.show()
+	snapshot := f.job.Fleet.Snapshot()
+	var names []string
+	for _, u := range f.spec.Unknown {
+		cluster := snapshot.Cluster(u.Cluster)
+		behind := func(pool *model.Pool) bool {
+			return (u.Pool == "" || pool.String() == u.Pool) && (pool.Outdated > 0 || pool.Follows && pool.Latest == "")
+		}
+		if cluster != nil && cluster.Source(model.FeedNodes).State == model.SourceLive && !slices.ContainsFunc(cluster.Pools, behind) {
+			f.states[u.name()] = "up to date"
+		} else {
+			names = append(names, u.name())
+		}
+	}
+	if len(names) > 0 {
+		return fmt.Errorf("not known to be done, because it could not be read for the plan: %s; upgrade it once it answers", model.List(names, 5))
+	}
+	return nil
+}
