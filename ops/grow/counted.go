@@ -166,6 +166,7 @@ func (m *Maker) followRaise(ctx context.Context, seen *ops.Observation) error {
 	}
 	for _, slot := range m.slotsOf(r) {
 		if r.Fault != nil && slot.Machine.ID == "" {
+			m.matchLost(slot, seen)
 			if err := m.fail(slot, phaseProvision, r.Fault); err != nil {
 				return err
 			}

@@ -44,9 +44,11 @@ func (m *Maker) halt(fault *model.Fault) error {
 	return m.save(wanted...)
 }
 
+func cleanTask(slot *Slot) string { return "clean " + slot.Key }
+
 // clean removes a slot's machine, and concludes the attempt once it is gone.
 func (m *Maker) clean(slot *Slot) error {
-	ref, task := slot.Machine, "clean "+slot.Key
+	ref, task := slot.Machine, cleanTask(slot)
 	if m.minimumTooHigh() && !m.tasks.Has(task) {
 		slot.waitsOn = "for the autoscaler's minimum to come down"
 		return nil

@@ -43,6 +43,9 @@ func (m *Maker) follow(ctx context.Context, slot *Slot, machine *model.Machine, 
 	case slot.Stage == Requested:
 		return nil // the next request, or the raise, clears it up
 	case m.order.Pool.Kind.Counted() && slot.Machine.ID == "":
+		if !m.raising() && m.matchLost(slot, seen) {
+			return m.vanished(slot)
+		}
 		slot.waitsOn = "for its owner to make it"
 		if m.overdue(slot) {
 			return m.fail(slot, phaseProvision, &model.Fault{Class: model.FaultInvalid, Code: "NeverCreated",

@@ -112,14 +112,6 @@ func (m *Maker) Slots() []Slot {
 	return slots
 }
 
-// Slot is the slot with that key, if it has been wished for.
-func (m *Maker) Slot(key string) (Slot, bool) {
-	if slot := m.byKey[key]; slot != nil {
-		return *slot, true
-	}
-	return Slot{}, false
-}
-
 // Unseen counts the slots that may come to have a machine in Azure beyond those observed.
 func (m *Maker) Unseen(seen *ops.Observation) int {
 	machines, unseen := m.index(seen), 0

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
@@ -55,6 +56,24 @@ func (m *Maker) match(seen *ops.Observation) error {
 		}
 	}
 	return nil
+}
+
+// matchLost gives a slot the Node of a machine that joined after its request, and was gone
+// before any list showed it.
+func (m *Maker) matchLost(slot *Slot, seen *ops.Observation) bool {
+	for _, machine := range seen.Machines {
+		if machine.InAzure() || machine.Node == nil || machine.ID == "" {
+			continue
+		}
+		if joined := machine.Node.Created; joined.Before(slot.Requested.Truncate(time.Second)) || seen.Read.Sub(joined) <= listLag {
+			continue
+		}
+		if !slices.ContainsFunc(m.slots, func(other *Slot) bool { return other.Machine.ID.Is(machine.ID) }) {
+			slot.Machine = model.MachineRef{Name: machine.Name, ID: machine.ID, Zone: machine.Zone}
+			return true
+		}
+	}
+	return false
 }
 
 // index finds the machines in Azure by what a slot knows of them.

@@ -3,6 +3,7 @@ package grow
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/fleettui/fleettui/model"
@@ -74,6 +75,9 @@ func (m *Maker) lowerMinimum(ctx context.Context, seen *ops.Observation) error {
 		} else {
 			known.Raised = 0
 		}
+		if err := m.matchRemade(seen); err != nil {
+			return err
+		}
 		m.job.Wake()
 		return minimumFact.Set(m.job, "", known)
 	case agent.State == model.StateSucceeded:
@@ -83,6 +87,26 @@ func (m *Maker) lowerMinimum(ctx context.Context, seen *ops.Observation) error {
 	}
 	return fmt.Errorf("the autoscaler's minimum stays at %d, and so do the machines that failed: %s; lower it with az aks nodepool update --update-cluster-autoscaler --min-count %d --max-count %d, then resume or cancel the job",
 		agent.Min, inspect.CutShort(agent.State), right, agent.Max)
+}
+
+// matchRemade follows the failed machines that AKS made afresh, as it does at any write to
+// their pool. The slot that was to be rid of the first is to be rid of the second.
+func (m *Maker) matchRemade(seen *ops.Observation) error {
+	write, sent := m.job.Written(actionLowerMinimum, m.order.Pool.Name)
+	if !sent {
+		return nil
+	}
+	remade := slices.DeleteFunc(m.newcomers(seen), func(machine *model.Machine) bool { return machine.Created.Before(write.Time.Truncate(time.Second)) })
+	for _, slot := range m.inStage(Cleaning) {
+		if len(remade) == 0 || slot.Machine.NodeUID != "" || seen.Find(slot.Machine) != nil || m.tasks.Has(cleanTask(slot)) {
+			continue
+		}
+		slot.Machine, remade = remade[0].Ref(), remade[1:]
+		if err := m.save(slot); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // writeMinimum sends one write. The next read tells whether it was taken.

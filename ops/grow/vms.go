@@ -48,7 +48,7 @@ func (m *Maker) followVMRequest(slot *Slot, machine *model.Machine) error {
 			return nil
 		}
 	case machine != nil || wasSent && sent.Accepted():
-	case slot.Dropping && wasSent && sent.Unclear():
+	case slot.Dropping && wasSent:
 		slot.Stage, slot.Machine = Cleaning, ref
 		return m.save(slot)
 	case slot.Dropping:
@@ -70,12 +70,14 @@ func (m *Maker) followVMRequest(slot *Slot, machine *model.Machine) error {
 		return m.save(slot)
 	case fault == nil:
 		return err
-	case fault.Unclear():
-		slot.Machine = ref // it may exist, so it is removed as if it did
 	case refusesAll(fault):
 		if err := m.halt(fault); err != nil {
 			return err
 		}
+	}
+	// Even a clear refusal may answer the repeat of a PUT that got through, so the VM is removed as if it existed.
+	if _, asked := m.job.Written(actionPutVM, slot.Name); asked {
+		slot.Machine = ref
 	}
 	return m.fail(slot, phaseRequest, fault)
 }

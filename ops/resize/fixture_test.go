@@ -1,6 +1,7 @@
 package resize_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/fleettui/fleettui/internal/rig"
 	"github.com/fleettui/fleettui/internal/sim/arm"
+	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 )
 
@@ -51,6 +53,25 @@ func eachKind(t *testing.T, kinds []string, f fleet, test func(*testing.T, *rig.
 
 func create(count int, options ops.GrowOptions) ops.CreateRequest {
 	return ops.CreateRequest{Pool: pool, Count: count, Grow: options}
+}
+
+// alteredCloud shows AKS pools in states that the simulator does not get into.
+type alteredCloud struct {
+	ops.Cloud
+	alter func(*model.AgentPool)
+}
+
+func (c alteredCloud) ReadPool(ctx context.Context, pool model.PoolRef) (model.PoolState, error) {
+	state, err := c.Cloud.ReadPool(ctx, pool)
+	if err == nil {
+		c.alter(state.Agent)
+	}
+	return state, err
+}
+
+func alterAgent(r *rig.Rig, alter func(*model.AgentPool)) {
+	env := r.App.Engine.Env()
+	env.Cloud = alteredCloud{env.Cloud, alter}
 }
 
 func requests(r *rig.Rig, method, path string) []arm.Request {

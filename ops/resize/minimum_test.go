@@ -1,6 +1,7 @@
 package resize_test
 
 import (
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -19,12 +20,15 @@ func autoscaled(trouble string) fleet {
 	return fleet{kind: "aks-scaleset", pool: "autoscaled: true, min: 1, max: 9", top: trouble}
 }
 
-// keepsMinimum fails the test if the pool's count is ever below the autoscaler's minimum.
+// keepsMinimum fails the test if the pool's count ever falls below the autoscaler's minimum.
 func keepsMinimum(t *testing.T, r *rig.Rig) {
+	last := 0
 	r.World.Observe(func(truth arm.Truth) {
-		if now := truth.Pool(pool); now.Count < now.Spec.Min {
-			t.Errorf("the count is %d, below the minimum of %d", now.Count, now.Spec.Min)
+		now := truth.Pool(pool)
+		if now.Count < last && now.Count < now.Spec.Min {
+			t.Errorf("the count fell to %d, below the minimum of %d", now.Count, now.Spec.Min)
 		}
+		last = now.Count
 	})
 }
 
@@ -97,16 +101,34 @@ func TestAMinimumThatSomeoneElseHasRaisedStays(t *testing.T) {
 	})
 }
 
-func TestAPoolThatTheCreateLeftFailedIsNotWrittenTo(t *testing.T) {
-	rig.Run(t, autoscaled(`stockouts: [{left: 1}]`).String(), func(t *testing.T, r *rig.Rig) {
+func TestTheMinimumComesDownAfterAStockOut(t *testing.T) {
+	eachKind(t, autoscaledKinds, autoscaled(`stockouts: [{left: 1}]`), func(t *testing.T, r *rig.Rig) {
 		keepsMinimum(t, r)
-		status := r.Expect(r.Do(raiseByTwo), ops.StateFailed)
-		rig.Says(t, status.Error, "1 of 2", "AllocationFailed", "minimum stays at 5", "--min-count 4")
+		rig.Says(t, r.Expect(r.Do(raiseByTwo), ops.StateFailed).Error, "1 of 2", "AllocationFailed")
+		expectMinimum(t, r, 4, 4)
+	})
+}
+
+func TestAPoolThatHasFailedMeanwhileIsNotWrittenTo(t *testing.T) {
+	rig.Run(t, autoscaled(`mishaps: [{kind: never-joins, times: 1}]`).String(), func(t *testing.T, r *rig.Rig) {
+		keepsMinimum(t, r)
+		var failed atomic.Bool
+		alterAgent(r, func(agent *model.AgentPool) {
+			if failed.Load() {
+				agent.State = model.StateFailed
+			}
+		})
+		id := r.Start(raiseByTwo)
+		r.WaitFor(id, "one is Ready", func(s ops.Status) bool { return s.Progress.Done == 1 })
+		failed.Store(true)
+		rig.Says(t, r.Expect(r.Wait(id), ops.StateFailed).Error, "1 of 2", "JoinTimeout", "minimum stays at 5", "--min-count 4")
 		if puts := len(requests(r, "PUT", "/agentPools/")); puts != 1 {
 			t.Errorf("%d PUTs, want only the one that raised it", puts)
 		}
+		failed.Store(false)
 		setMinimum(t, r, 4)
-		r.Expect(r.Cancel(status.ID), ops.StateCancelled)
+		r.Expect(r.Cancel(id), ops.StateCancelled)
+		expectMinimum(t, r, 4, 4)
 	})
 }
 

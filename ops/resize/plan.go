@@ -130,7 +130,9 @@ func (p *planner) describeAdd(s spec, order grow.Order) {
 	if order.KeepTrying > 0 {
 		plan.Bound("time to keep trying for stock", model.Short(order.KeepTrying))
 	}
-	if s.Pool.Kind.Counted() {
+	if order.RaiseMinimum {
+		plan.Notef("The autoscaler adds the machines. Azure picks each one's name and zone.")
+	} else if s.Pool.Kind.Counted() {
 		plan.Notef("The count is raised in one write. Azure picks each machine's name and zone.")
 	} else if s.Add > 1 {
 		plan.Notef("One machine goes first. Once it is Ready, the requests double as they succeed.")

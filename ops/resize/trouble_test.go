@@ -1,7 +1,6 @@
 package resize_test
 
 import (
-	"context"
 	"net/http"
 	"slices"
 	"strings"
@@ -188,9 +187,9 @@ func TestCommandsWorkJustAfterAnotherProcessHasSpentTheReads(t *testing.T) {
 }
 
 func TestVMThatJoinsAndVanishesBetweenTwoListsLeavesNoNode(t *testing.T) {
-	rig.Run(t, fleet{kind: "vms"}.String(), func(t *testing.T, r *rig.Rig) {
+	eachKind(t, []string{"vms", "scaleset"}, fleet{}, func(t *testing.T, r *rig.Rig) {
 		id := r.Start(create(1, ops.GrowOptions{}))
-		r.WaitFor(id, "its PUT is accepted", func(ops.Status) bool { return len(r.World.VMs(pool)) == 4 })
+		r.WaitFor(id, "its request is accepted", func(ops.Status) bool { return len(r.World.VMs(pool)) == 4 })
 		r.Restart()
 		r.Until("it joins", func() bool { return r.World.VMs(pool)[3].Joined })
 		rig.Must(t, r.World.RemoveVM(r.World.VMs(pool)[3].ID))
@@ -199,22 +198,26 @@ func TestVMThatJoinsAndVanishesBetweenTwoListsLeavesNoNode(t *testing.T) {
 	})
 }
 
-// deallocating is Azure with every AKS pool's scale-down mode set to Deallocate.
-type deallocating struct{ ops.Cloud }
-
-func (c deallocating) ReadPool(ctx context.Context, pool model.PoolRef) (model.PoolState, error) {
-	state, err := c.Cloud.ReadPool(ctx, pool)
-	if err == nil {
-		state.Agent.Deallocates = true
+func TestVMWhoseRepeatedPutIsRefusedLeavesNothing(t *testing.T) {
+	faults := `faults: [{method: PUT, path: /virtualMachines/, status: 429, retryAfter: 1m, loseReply: true, times: 1},
+  {method: PUT, path: /virtualMachines/, status: 400, code: InvalidResourceReference}]`
+	for _, evicted := range []bool{false, true} {
+		rig.Run(t, fleet{kind: "vms", top: faults}.String(), func(t *testing.T, r *rig.Rig) {
+			id := r.Start(create(1, ops.GrowOptions{}))
+			r.Until("it joins", func() bool { vms := r.World.VMs(pool); return len(vms) == 4 && vms[3].Joined })
+			if evicted {
+				rig.Must(t, r.World.RemoveVM(r.World.VMs(pool)[3].ID))
+			}
+			rig.Says(t, r.Expect(r.Wait(id), ops.StateFailed).Error, "InvalidResourceReference")
+			expectSize(t, r, 3)
+		})
 	}
-	return state, err
 }
 
 func TestAPoolThatWouldStartItsStoppedMachinesIsRefused(t *testing.T) {
 	rig.Run(t, fleet{kind: "aks-scaleset", pool: "stopped: 1"}.String(), func(t *testing.T, r *rig.Rig) {
 		rig.Must(t, r.Plan(create(1, ops.GrowOptions{})).Err())
-		env := r.App.Engine.Env()
-		env.Cloud = deallocating{env.Cloud}
+		alterAgent(r, func(agent *model.AgentPool) { agent.Deallocates = true })
 		r.Refused(create(1, ops.GrowOptions{}), "Deallocate")
 	})
 }

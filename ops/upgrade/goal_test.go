@@ -3,6 +3,7 @@ package upgrade_test
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/fleettui/fleettui/internal/rig"
 	"github.com/fleettui/fleettui/internal/sim/scenario"
@@ -65,6 +66,17 @@ func TestAnImageIsPinnedForEveryOperator(t *testing.T) {
 		r.Succeed(pin("202608.11.0"))
 		r.Operator("bob").Succeed(ops.CreateRequest{Pool: "apps", Count: 1})
 		expectImage(t, r, "202608.11.0")
+	})
+}
+
+func TestAFollowingPoolTakesTheLatestImageOnlyInAnOpenWindow(t *testing.T) {
+	// Virtual time starts at midnight UTC.
+	const window = `  maintenance: [{name: default, properties: {maintenanceWindow: {schedule: {daily: {intervalDays: 1}}, durationHours: 4, startTime: "00:03"}}}]`
+	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 1), window), func(t *testing.T, r *rig.Rig) {
+		add := ops.CreateRequest{Pool: "apps", Count: 1}
+		rig.Says(t, r.Plan(add).Targets, "202610.06.0")
+		time.Sleep(3 * time.Minute)
+		rig.Says(t, r.Plan(add).Targets, "202612.08.0")
 	})
 }
 
