@@ -58,17 +58,18 @@ func (m *Maker) match(seen *ops.Observation) error {
 	return nil
 }
 
-// matchLost gives a slot the Node of a machine that joined after its request, and was gone
-// before any list showed it.
+// unlisted lists the Nodes that have joined since a request, whose VM the read lacks, and that no slot has.
+func (m *Maker) unlisted(since time.Time, seen *ops.Observation) []*model.Machine {
+	return slices.DeleteFunc(slices.Clone(seen.Machines), func(machine *model.Machine) bool {
+		return machine.InAzure() || machine.Node == nil || machine.ID == "" || machine.Node.Created.Before(since.Truncate(time.Second)) ||
+			slices.ContainsFunc(m.slots, func(slot *Slot) bool { return slot.Machine.ID.Is(machine.ID) })
+	})
+}
+
+// matchLost gives a slot the Node of a machine that joined, and was gone before any list showed it.
 func (m *Maker) matchLost(slot *Slot, seen *ops.Observation) bool {
-	for _, machine := range seen.Machines {
-		if machine.InAzure() || machine.Node == nil || machine.ID == "" {
-			continue
-		}
-		if joined := machine.Node.Created; joined.Before(slot.Requested.Truncate(time.Second)) || seen.Read.Sub(joined) <= listLag {
-			continue
-		}
-		if !slices.ContainsFunc(m.slots, func(other *Slot) bool { return other.Machine.ID.Is(machine.ID) }) {
+	for _, machine := range m.unlisted(slot.Requested, seen) {
+		if seen.Read.Sub(machine.Node.Created) > listLag {
 			slot.Machine = model.MachineRef{Name: machine.Name, ID: machine.ID, Zone: machine.Zone}
 			return true
 		}

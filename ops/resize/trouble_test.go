@@ -198,6 +198,17 @@ func TestVMThatJoinsAndVanishesBetweenTwoListsLeavesNoNode(t *testing.T) {
 	})
 }
 
+func TestInstanceOfAnUnansweredRaiseThatVanishesLeavesNoNode(t *testing.T) {
+	rig.Run(t, fleet{kind: "scaleset", pool: "spot: true"}.String(), func(t *testing.T, r *rig.Rig) {
+		r.CrashAt(2, rig.After) // the first write takes the Lease
+		id := r.Expect(r.Do(create(1, ops.GrowOptions{})), ops.StateInterrupted).ID
+		r.Until("it joins", func() bool { vms := r.World.VMs(pool); return len(vms) == 4 && vms[3].Joined })
+		rig.Must(t, r.World.EvictVM(r.World.VMs(pool)[3].ID))
+		rig.Says(t, r.Expect(r.Resume(id), ops.StateFailed).Error, "MachineVanished")
+		expectSize(t, r, 3)
+	})
+}
+
 func TestVMWhoseRepeatedPutIsRefusedLeavesNothing(t *testing.T) {
 	faults := `faults: [{method: PUT, path: /virtualMachines/, status: 429, retryAfter: 1m, loseReply: true, times: 1},
   {method: PUT, path: /virtualMachines/, status: 400, code: InvalidResourceReference}]`
