@@ -71,9 +71,6 @@ const slotFact ops.Fact[Slot] = "grow/slot"
 // Over reports whether nothing more will happen to the slot.
 func (s Slot) Over() bool { return s.Stage == Ready || s.Stage == Failed || s.Stage == Dropped }
 
-// NoRoom reports whether the slot failed for want of stock, quota or addresses.
-func (s Slot) NoRoom() bool { return s.Stage == Failed && noRoom(s.Fault) }
-
 // underWay reports whether the slot has asked for a machine that is not Ready yet.
 func (s Slot) underWay() bool { return s.Stage.reached(Requested) && s.Stage != Ready }
 
