@@ -23,7 +23,8 @@ type GoalRecord struct {
 	Count    *Override[int]    `json:"count,omitempty"`
 	Previous *Goal             `json:"previous,omitempty"` // what a rollback returns to
 	Rollout  *RolloutRecord    `json:"rollout,omitempty"`
-	Job      string            `json:"job,omitempty"` // the last to write it
+	Upgrade  string            `json:"upgrade,omitempty"` // the job that set Image and Version, whose cancel takes them back
+	Job      string            `json:"job,omitempty"`     // the last to write it
 }
 
 // RolloutRecord is what a pool was before a rollout that has not yet ended. A

@@ -68,6 +68,10 @@ func (p *planner) add(ctx context.Context, want int, options ops.GrowOptions) (s
 	if err != nil {
 		return s, err
 	}
+	if unfinished := p.Unfinished(); unfinished != nil && unfinished.Job == p.Record.Upgrade {
+		p.plan.Warn(p.Subject(), "job "+unfinished.Job+" did not finish, so new machines may get its image and version",
+			"if those are why it stopped, first run: fleettui job cancel "+unfinished.Job)
+	}
 	order.SlowStart = true
 	room, err := order.Fit(ctx, p.Env, p.plan, want)
 	if err != nil {

@@ -22,7 +22,8 @@ type goalState struct {
 	Image    *model.Override[model.Image] `json:"image,omitempty"`
 	Version  *model.Override[string]      `json:"version,omitempty"`
 	Previous *model.Goal                  `json:"previous,omitempty"`
-	Model    model.Image                  `json:"model,omitempty"` // a scale set's
+	Upgrade  string                       `json:"upgrade,omitempty"` // the job that set it
+	Model    model.Image                  `json:"model,omitempty"`   // a scale set's
 }
 
 // goalFact is goalSent from before the first write of the goal, and goalWritten after the last.
@@ -53,14 +54,16 @@ func setGoal(ctx context.Context, job *ops.Job, pool model.PoolRef, change *goal
 	if err := goalFact.Set(job, "", goalSent); err != nil {
 		return err
 	}
-	if err := writeGoal(ctx, job, cluster, pool, change.From, change.To); err != nil {
+	to := change.To
+	to.Upgrade = job.ID()
+	if err := writeGoal(ctx, job, cluster, pool, change.From, to); err != nil {
 		return err
 	}
 	return goalFact.Set(job, "", goalWritten)
 }
 
-// restoreGoal takes the goal back, unless a later job has built on it. Once
-// machines have been replaced, it keeps what a rollback needs.
+// restoreGoal takes the goal back, unless a later upgrade has set its own. Once
+// machines may have been made to it, it keeps what a rollback needs.
 func restoreGoal(ctx context.Context, job *ops.Job, pool model.PoolRef, change *goalChange) error {
 	if _, sent := goalFact.Get(job, ""); !sent {
 		return nil
@@ -75,9 +78,11 @@ func restoreGoal(ctx context.Context, job *ops.Job, pool model.PoolRef, change *
 	if err != nil {
 		return err
 	}
-	if record.Job == job.ID() {
+	// Being the last to write covers a restore that was cut short, and a record with no Upgrade.
+	wroteLast := record.Job == job.ID()
+	if wroteLast || record.Upgrade == job.ID() {
 		state := change.From
-		if rollout.Replaced(job) > 0 {
+		if !wroteLast || rollout.Replaced(job) > 0 {
 			state.Previous = change.To.Previous
 		}
 		if err := writeGoal(ctx, job, cluster, pool, change.To, state); err != nil {
@@ -89,7 +94,7 @@ func restoreGoal(ctx context.Context, job *ops.Job, pool model.PoolRef, change *
 
 func writeGoal(ctx context.Context, job *ops.Job, cluster ops.Cluster, pool model.PoolRef, from, to goalState) error {
 	err := job.EditGoal(ctx, cluster, pool.Name, "", func(record *model.GoalRecord) {
-		record.Image, record.Version, record.Previous = to.Image, to.Version, to.Previous
+		record.Image, record.Version, record.Previous, record.Upgrade = to.Image, to.Version, to.Previous, to.Upgrade
 	})
 	if err != nil {
 		return fmt.Errorf("recording the goal of pool %s: %w", pool, err)

@@ -29,7 +29,7 @@ func newGoalPlanner(plan *ops.Plan, survey *inspect.Survey) *goalPlanner {
 	pool, record := survey.Pool, survey.Record
 	g := &goalPlanner{Survey: survey, plan: plan, template: pool.Spec.Template}
 	g.current = model.GoalOf(pool, survey.Seen.State, record, "")
-	g.change.From = goalState{Image: record.Image, Version: record.Version, Previous: record.Previous}
+	g.change.From = goalState{Image: record.Image, Version: record.Version, Previous: record.Previous, Upgrade: record.Upgrade}
 	if set := survey.Seen.State.ScaleSet; set != nil {
 		g.change.From.Model = set.Image
 	}
@@ -189,7 +189,9 @@ func (g *goalPlanner) ran() *model.Goal {
 func (g *goalPlanner) redirects() bool {
 	from, to := g.change.From, g.change.To
 	image, version := to.Image.Over(g.template.Image), to.Version.Over(g.template.Version)
-	return image != from.Image.Over(g.template.Image) && (!g.target.Image.Is(g.current.Image) || image.Version() == "") ||
+	oldImage := from.Image.Over(g.template.Image)
+	follows, followed := image.Version() == "", oldImage.Version() == ""
+	return image != oldImage && (follows || followed || !g.target.Image.Is(g.current.Image)) ||
 		version != from.Version.Over(g.template.Version) && !model.VersionMatches(g.current.Version, g.target.Version) ||
 		from.Model.Version() != "" && to.Model != from.Model
 }

@@ -2,6 +2,7 @@ package upgrade_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -69,6 +70,23 @@ func TestAnImageIsPinnedForEveryOperator(t *testing.T) {
 	})
 }
 
+func TestNamingTheImageThatAPoolRunsPinsIt(t *testing.T) {
+	for _, kind := range declaredKinds {
+		t.Run(string(kind), func(t *testing.T) {
+			rig.Run(t, world(outdatedPool(kind, 2), "azure: {limits: none}"), func(t *testing.T, r *rig.Rig) {
+				pin := ops.UpgradeRequest{Pools: []string{"apps"}, Image: r.World.VMs("apps")[0].Image}
+				r.Succeed(pin)
+				for _, request := range []ops.Request{pin, upgradeApps(ops.RolloutOptions{})} {
+					if plan := r.Plan(request); !plan.Empty() || plan.Refused() {
+						t.Errorf("after the pin:\n%s", rig.PlanText(plan))
+					}
+				}
+				expectPool(t, r, 2, 2)
+			})
+		})
+	}
+}
+
 func TestAFollowingPoolTakesTheLatestImageOnlyInAnOpenWindow(t *testing.T) {
 	// Virtual time starts at midnight UTC.
 	const window = `  maintenance: [{name: default, properties: {maintenanceWindow: {schedule: {daily: {intervalDays: 1}}, durationHours: 4, startTime: "00:03"}}}]`
@@ -95,12 +113,77 @@ func TestAGoalWhoseCanaryFailedIsTakenBack(t *testing.T) {
 				}
 				expectPool(t, r, 2, 2)
 				expectImage(t, r, "1.9.0")
-				if goal := r.Pool("apps").Goal.Image.Version(); goal != "1.9.0" || r.World.Pool("apps").Image != "1.9.0" {
-					t.Errorf("the goal is %s and the scale set's model %s", goal, r.World.Pool("apps").Image)
-				}
+				expectGoal(t, r, "1.9.0")
 			})
 		})
 	}
+}
+
+// failCanary leaves a failed upgrade of apps to an image.
+func failCanary(t *testing.T, r *rig.Rig, image string) (id string) {
+	t.Helper()
+	rig.Must(t, r.World.AddMishap(scenario.Mishap{Kind: scenario.Fails, Times: 1}))
+	return r.Expect(r.Do(ops.UpgradeRequest{Pools: []string{"apps"}, Image: image}), ops.StateFailed).ID
+}
+
+func expectGoal(t *testing.T, r *rig.Rig, version string) {
+	t.Helper()
+	if goal := r.Pool("apps").Goal.Image.Version(); goal != version || r.World.Pool("apps").Image != version {
+		t.Errorf("the goal is %s and the scale set's model %s, want %s", goal, r.World.Pool("apps").Image, version)
+	}
+}
+
+// pinned is a scale set of three whose goal is image 1.9.0.
+func pinned(t *testing.T, test func(*testing.T, *rig.Rig)) {
+	t.Helper()
+	rig.Run(t, world(outdatedPool(model.KindScaleSet, 3), "azure: {limits: none}"), func(t *testing.T, r *rig.Rig) {
+		r.Succeed(ops.UpgradeRequest{Pools: []string{"apps"}, Image: "1.9.0"})
+		test(t, r)
+	})
+}
+
+func TestCancelTakesTheGoalBackThoughThePoolWasResizedSince(t *testing.T) {
+	pinned(t, func(t *testing.T, r *rig.Rig) {
+		id := failCanary(t, r, "1.8.0")
+		r.Operator("bob").Succeed(ops.DeleteRequest{Machines: r.Machines("apps")[:1]})
+		r.Expect(r.Cancel(id), ops.StateCancelled)
+		expectGoal(t, r, "1.9.0")
+		r.Succeed(ops.CreateRequest{Pool: "apps", Count: 1})
+		expectImage(t, r, "1.9.0")
+	})
+}
+
+func TestCancelLeavesTheGoalOfALaterUpgrade(t *testing.T) {
+	pinned(t, func(t *testing.T, r *rig.Rig) {
+		id := failCanary(t, r, "1.8.0")
+		r.Succeed(ops.UpgradeRequest{Pools: []string{"apps"}, Image: "1.8.0"})
+		r.Succeed(ops.DeleteRequest{Machines: r.Machines("apps")[:1]})
+		r.Expect(r.Cancel(id), ops.StateCancelled)
+		expectGoal(t, r, "1.8.0")
+	})
+}
+
+func TestCancellingTwoFailedUpgradesInTurnTakesBothGoalsBack(t *testing.T) {
+	pinned(t, func(t *testing.T, r *rig.Rig) {
+		first := failCanary(t, r, "1.8.0")
+		second := failCanary(t, r, "1.10.0")
+		r.Expect(r.Cancel(second), ops.StateCancelled)
+		expectGoal(t, r, "1.8.0")
+		r.Expect(r.Cancel(first), ops.StateCancelled)
+		expectGoal(t, r, "1.9.0")
+	})
+}
+
+func TestCreateWarnsOfTheGoalOfAFailedUpgrade(t *testing.T) {
+	pinned(t, func(t *testing.T, r *rig.Rig) {
+		create := ops.CreateRequest{Pool: "apps", Count: 1}
+		id := failCanary(t, r, "1.8.0")
+		rig.Says(t, rig.PlanText(r.Plan(create)), "did not finish", "fleettui job cancel "+id)
+		r.Expect(r.Cancel(id), ops.StateCancelled)
+		if text := rig.PlanText(r.Plan(create)); strings.Contains(text, id) {
+			t.Errorf("after the cancel:\n%s", text)
+		}
+	})
 }
 
 func TestKubernetesUpgradesCheckTheSkewAndTakeTheLatestImage(t *testing.T) {
