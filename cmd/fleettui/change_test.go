@@ -171,7 +171,7 @@ func TestBypassNeedsItsOwnConfirmation(t *testing.T) {
 
 func TestAFailedJobExitsWithOneAndSaysWhatNext(t *testing.T) {
 	rig.Run(t, twoClusters, func(t *testing.T, r *rig.Rig) {
-		fleettui(t, r, "drain", r.Machines("edge/db")[0], "--wait-blocked", "--timeout=1m", "--yes").Exits(exitFailed, "failed", "fleettui job resume", "fleettui job cancel")
+		fleettui(t, r, "drain", r.Machines("edge/db")[0], "--wait-blocked", "--timeout=1m", "--yes").Exits(exitFailed, "failed", "to go on:   fleettui job resume", "to give up: fleettui job cancel")
 	})
 }
 

@@ -53,7 +53,7 @@ func (s *session) nextSteps(id string) string {
 	if s.flags.demo {
 		return ""
 	}
-	return fmt.Sprintf("\nto go on:   %s\nto undo it: %s", s.commandLine("job", "resume", id), s.commandLine("job", "cancel", id))
+	return fmt.Sprintf("\nto go on:   %s\nto give up: %s", s.commandLine("job", "resume", id), s.commandLine("job", "cancel", id))
 }
 
 func (c *cli) commandLine(args ...string) string {

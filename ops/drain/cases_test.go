@@ -152,7 +152,7 @@ func finalizerHolds(l *lab) {
 	l.until("the pod has stopped", func() bool { return l.podsOn(node)[0].Finished() })
 	l.setTimeout(id, "1h")
 	l.send(id, ops.VerbResume, "")
-	l.shows(id, "terminating: terminating, held by finalizer")
+	l.shows(id, "terminating: held by finalizer")
 	l.patchPod(pod.Name, `{"metadata":{"finalizers":null}}`)
 	l.drained(id, node)
 	l.expect(len(l.sent()) == 1, "sent %v, want one eviction", l.sent())

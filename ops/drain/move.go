@@ -75,7 +75,7 @@ func (n *nodeDrain) describeStopping(m *move, now time.Time) {
 	case !n.node.Ready():
 		m.detail = "the node is NotReady, so nothing confirms that it has stopped"
 	case len(m.pod.Finalizers) > 0:
-		m.detail, m.blocked = "terminating"+heldBy(m.pod), late
+		m.detail, m.blocked = heldBy(m.pod), late
 	case late:
 		m.detail, m.blocked = "its grace period is over, and the kubelet has not stopped it", true
 	default:

@@ -116,7 +116,11 @@ func (j *judge) verdict(pod *model.Pod) PodVerdict {
 		return PodVerdict{Pod: pod, Verdict: Leave, Reason: model.Clean(why)}
 	}
 	if pod.Terminating() {
-		return PodVerdict{Pod: pod, Verdict: Evict, Reason: "already terminating" + heldBy(pod)}
+		reason := "already terminating"
+		if len(pod.Finalizers) > 0 {
+			reason += ", " + heldBy(pod)
+		}
+		return PodVerdict{Pod: pod, Verdict: Evict, Reason: reason}
 	}
 	v := PodVerdict{Pod: pod, Verdict: Evict, losses: lossesOf(pod)}
 	if !j.rules.DisableEviction {
@@ -147,10 +151,7 @@ func (j *judge) verdict(pod *model.Pod) PodVerdict {
 }
 
 func heldBy(pod *model.Pod) string {
-	if len(pod.Finalizers) == 0 {
-		return ""
-	}
-	return model.Clean(", held by finalizer " + strings.Join(pod.Finalizers, ", "))
+	return model.Clean("held by finalizer " + strings.Join(pod.Finalizers, ", "))
 }
 
 // Some lists the first few of the names, and counts the rest.

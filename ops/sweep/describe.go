@@ -45,7 +45,7 @@ func describe(p *ops.Plan, s spec, c choice) {
 		if len(f.Addresses) > 0 {
 			line.Action += "; holds " + model.List(f.Addresses, 2)
 		}
-		if f.Kind == model.OrphanNIC {
+		if f.Kind == model.OrphanNIC && len(f.Addresses) > 0 {
 			freed[f.Subnet.Parent().Name()+"/"+f.Subnet.Name()] += len(f.Addresses)
 		}
 		p.Targets = append(p.Targets, line)

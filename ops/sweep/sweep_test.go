@@ -33,6 +33,15 @@ func TestLeakedNICsGoAndTheReportHoldsTheEvidence(t *testing.T) {
 	})
 }
 
+func TestANICWithNoAddressFreesNoSubnet(t *testing.T) {
+	bare := "resources: [{id: " + nics + "bare, createdTime: 3h, tags: {karpenter.sh_nodepool: karp}, properties: {}}]"
+	rig.Run(t, prod("count: 1", "{count: 2}", bare), func(t *testing.T, r *rig.Rig) {
+		text := rig.PlanText(r.Plan(ops.SweepRequest{}))
+		rig.Says(t, text, "Delete 3 NICs", "/nodes gets back 2 addresses")
+		equal(t, "subnets named", strings.Count(text, "gets back"), 1)
+	})
+}
+
 func TestBadRequestsNameTheFlag(t *testing.T) {
 	rig.Run(t, prod("count: 1", "{count: 1}"), func(t *testing.T, r *rig.Rig) {
 		for want, request := range map[string]ops.SweepRequest{
