@@ -13,14 +13,15 @@ import (
 
 // guardScript saves the terminal's settings and waits on descriptor 3, which gets
 // the crash report or is closed by our death. Then it puts the terminal right: the
-// screen first, since whatever the user's shell prints on the alternate screen is lost.
+// screen first, since whatever the user's shell prints on the alternate screen is lost. Last
+// it prints the report, whole and on a fresh line, once the dying process has stopped printing its own.
 const guardScript = `trap '' HUP INT TERM TTOU
 saved=$(stty -g) || exit
 echo >&4
 IFS= read -r first <&3
 printf %s "$1"
 stty "$saved"
-[ -z "$first" ] || { printf '%s\n' "$first"; cat <&3; } >&2`
+[ -z "$first" ] || printf '\n%s\n%s\n' "$first" "$(cat <&3)" >&2`
 
 const leaveConsole = ansi.ResetModeMouseButtonEvent + ansi.ResetModeMouseAnyEvent + ansi.ResetModeMouseExtSgr +
 	ansi.ResetModeBracketedPaste + ansi.ResetModifyOtherKeys + "\x1b[<u" + // and pop the keyboard protocol

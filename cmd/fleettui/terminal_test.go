@@ -138,12 +138,12 @@ func TestAPanicInAnyGoroutineRestoresTheTerminal(t *testing.T) {
 	if os.Getenv(crashVariable) != "" {
 		crashInConsole()
 	}
-	const script = `before=$(stty -g); "$0" -test.run=$1; until [ "$(stty -g)" = "$before" ]; do :; done; echo settings restored; read done`
+	const script = `before=$(stty -g); "$0" -test.run=$1; until [ "$(stty -g)" = "$before" ]; do :; done; printf '\nsettings restored\n'; read done`
 	shell := exec.Command("sh", "-c", script, os.Args[0], t.Name())
 	shell.Env = append(os.Environ(), crashVariable+"=1", "TMPDIR="+t.TempDir())
 	s := inTerminal(t, shell)
 	s.shows("settings restored")
-	s.shows("panic: out of the blue")
+	s.shows(`(?m)^panic: out of the blue`)
 	if s.AltScreen() {
 		t.Error("the alternate screen is still on")
 	}
