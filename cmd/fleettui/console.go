@@ -43,7 +43,11 @@ func (c *cli) console(ctx context.Context) error {
 }
 
 func (s *session) consoleOptions() (ui.Options, error) {
-	theme, err := loadTheme(cmp.Or(s.flags.theme, s.config.Theme))
+	var err error
+	theme := s.theme
+	if s.flags.theme == "" {
+		theme, err = loadTheme(s.config.Theme)
+	}
 	if err = errors.Join(err, ui.CheckKeys(s.config.Keys), ui.CheckColumns(s.config.Columns)); err != nil {
 		return ui.Options{}, badInput(err)
 	}

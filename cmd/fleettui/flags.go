@@ -56,18 +56,13 @@ func (f *globalFlags) bind(root *cobra.Command) {
 	_ = root.RegisterFlagCompletionFunc("context", f.completeContexts)
 }
 
-// check finds the mistakes that parsing does not, in the flags that a command has no use for too.
-func (f *globalFlags) check() error {
+func (f *globalFlags) checkSubscriptions() error {
 	for _, id := range f.subscriptions {
 		if !config.IsGUID(id) {
 			return ops.Usagef("--subscription %q is not a subscription ID; `az account list --output table` lists them", id)
 		}
 	}
-	if f.theme == "" {
-		return nil
-	}
-	_, err := loadTheme(f.theme)
-	return badInput(err)
+	return nil
 }
 
 func (f *globalFlags) completeContexts(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {

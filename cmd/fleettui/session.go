@@ -20,6 +20,7 @@ import (
 	"github.com/fleettui/fleettui/internal/metrics"
 	"github.com/fleettui/fleettui/kube"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/themes"
 )
 
 // session is the app that a command works with, and what has to be closed after it.
@@ -28,6 +29,7 @@ type session struct {
 	app        *app.App
 	config     *config.Config
 	kubeconfig *kube.Config
+	theme      themes.Theme // that of --theme, if it was given
 	stateDir   string
 	keptDir    string // for logs and exports, which outlast a demo's state folder
 	metrics    *metrics.Metrics
@@ -48,7 +50,7 @@ func (c *cli) open(ctx context.Context) (*session, error) {
 
 func (s *session) wire(ctx context.Context) error {
 	flags := &s.flags
-	if err := flags.check(); err != nil {
+	if err := flags.checkSubscriptions(); err != nil {
 		return err
 	}
 	options := app.Options{
@@ -56,6 +58,11 @@ func (s *session) wire(ctx context.Context) error {
 		NoAzure: flags.noAzure, ReadOnly: flags.readOnly, Transport: s.transport, Metrics: s.metrics,
 	}
 	var err error
+	if flags.theme != "" { // every command refuses a bad one, though only the console uses it
+		if s.theme, err = loadTheme(flags.theme); err != nil {
+			return badInput(err)
+		}
+	}
 	if flags.demo {
 		options.Transport, err = s.startDemo(ctx)
 	} else {
