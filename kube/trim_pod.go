@@ -1,0 +1,54 @@
+package kube
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	resourcehelper "k8s.io/component-helpers/resource"
+	"k8s.io/utils/ptr"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+func (s *sharer) pod(object *corev1.Pod) *model.Pod {
+	spec := &object.Spec
+	_, mirror := object.Annotations[corev1.MirrorPodAnnotationKey]
+	pod := &model.Pod{
+		Namespace:    s.text(object.Namespace),
+		Name:         object.Name,
+		UID:          string(object.UID),
+		Node:         s.text(spec.NodeName),
+		Phase:        s.text(string(object.Status.Phase)),
+		Created:      object.CreationTimestamp.Time,
+		Labels:       s.labels(object.Labels),
+		Requests:     amounts(resourcehelper.PodRequests(object, resourcehelper.PodResourcesOptions{})),
+		Finalizers:   object.Finalizers,
+		Priority:     ptr.Deref(spec.Priority, 0),
+		Mirror:       mirror,
+		DoNotDisrupt: object.Annotations["karpenter.sh/do-not-disrupt"] == "true",
+		NotSafe:      object.Annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"] == "false",
+		Ready: slices.ContainsFunc(object.Status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+		}),
+	}
+	if object.DeletionTimestamp != nil {
+		pod.Deleted = object.DeletionTimestamp.Time
+	}
+	if owner := metav1.GetControllerOfNoCopy(object); owner != nil {
+		pod.Owner = s.owner(model.Owner{Kind: owner.Kind, Name: owner.Name, UID: string(owner.UID)})
+	}
+	// A DaemonSet pins each pod to its node by name, which would leave nothing to share.
+	pod.Placement = s.place(trimPlacement(spec, !pod.Daemon()))
+	for i := range spec.Volumes {
+		switch volume := &spec.Volumes[i]; {
+		case volume.EmptyDir != nil:
+			pod.EmptyDir = true
+		case volume.PersistentVolumeClaim != nil:
+			pod.Claims = append(pod.Claims, volume.PersistentVolumeClaim.ClaimName)
+		case volume.Ephemeral != nil:
+			pod.Claims = append(pod.Claims, object.Name+"-"+volume.Name)
+		}
+	}
+	return pod
+}
