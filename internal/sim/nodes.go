@@ -29,7 +29,7 @@ func (c *cluster) boot(ctx context.Context, host arm.Host, register func(context
 	host.Annotations[simulatedAnnotation] = "true"
 	node := kubelet.Node{
 		Name: host.Node, ProviderID: host.ProviderID, Labels: host.Labels, Annotations: host.Annotations,
-		GPUs: host.GPUs, KubeletVersion: host.Version, InternalIP: host.IP,
+		GPUs: host.GPUs, KubeletVersion: host.Version, InternalIP: host.IP, SystemUUID: host.SystemUUID,
 		ReadyDelay: host.ReadyDelay, Since: host.Since, NeedsToken: host.NeedsToken, Token: host.Token,
 		Capacity: corev1.ResourceList{
 			corev1.ResourceCPU:    *resource.NewQuantity(int64(host.Cores), resource.DecimalSI),

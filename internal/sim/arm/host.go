@@ -12,6 +12,7 @@ import (
 // Host is a booted machine, as its kubelet presents it.
 type Host struct {
 	Node, ProviderID, IP, Version   string
+	SystemUUID                      string
 	Labels, Annotations             map[string]string
 	Taints                          []string
 	Cores, MemoryGiB, GPUs, MaxPods int
@@ -29,10 +30,6 @@ type Host struct {
 type Claim struct {
 	Name, Pool, ImageID string
 	Drifted             bool
-}
-
-func (vm *virtualMachine) providerID() string {
-	return "azure://" + strings.Replace(vm.ID, "/"+vm.group+"/", "/"+strings.ToLower(vm.group)+"/", 1)
 }
 
 func (c *Cloud) privateIP(vm *virtualMachine) string {
@@ -54,13 +51,16 @@ func (c *Cloud) host(vm *virtualMachine) Host {
 		zone = vm.Location + "-" + vm.zone()
 	}
 	host := Host{
-		Node: vm.node, ProviderID: vm.providerID(), IP: c.privateIP(vm), Version: "v" + k.version, Taints: slices.Clone(k.taints),
+		Node: vm.node, ProviderID: vm.providerID(), SystemUUID: vm.systemUUID(), IP: c.privateIP(vm), Version: "v" + k.version, Taints: slices.Clone(k.taints),
 		Cores: s.cores, MemoryGiB: s.memoryGiB, GPUs: s.gpus, MaxPods: cmp.Or(k.maxPods, 110),
 		NeedsToken: k.needsToken, Token: k.token, Annotations: map[string]string{},
 		Labels: merged(map[string]string{
 			"kubernetes.io/hostname": labelValue(vm.node), "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64",
 			"node.kubernetes.io/instance-type": s.name, "topology.kubernetes.io/region": vm.Location, "topology.kubernetes.io/zone": zone,
 		}, k.labels),
+	}
+	if vm.identity().Address == scenario.None {
+		host.IP = ""
 	}
 	if vm.noGPUs {
 		host.GPUs = 0
@@ -111,7 +111,9 @@ func (p *pool) mark(vm *virtualMachine, host *Host) {
 		labels["node.gardener.cloud/machine-name"] = labelValue(vm.Name)
 	case p.Owner == scenario.FlexNodes:
 		labels[aksLabel+"nodepool-type"], labels[aksLabel+"managed"] = "FlexNodes", "false"
-		host.ProviderID = "azure-flex://" + vm.ID
+		if p.Nodes.ProviderID == "" {
+			host.ProviderID = "azure-flex://" + vm.ID
+		}
 	}
 }
 

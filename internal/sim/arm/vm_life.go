@@ -50,7 +50,7 @@ func (c *Cloud) addVM(vm *virtualMachine) {
 	p := &vm.Properties
 	p.VMID, p.TimeCreated, p.ProvisioningState = c.guid(), vm.created, stateCreating
 	p.HardwareProfile.VMSize = vm.offer.size.name
-	vm.node = strings.ReplaceAll(strings.ToLower(p.OSProfile.ComputerName), "_", "-")
+	vm.node = vm.nodeName()
 	if p.spot() {
 		p.EvictionPolicy = cmp.Or(p.EvictionPolicy, "Deallocate")
 	}

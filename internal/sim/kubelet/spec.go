@@ -27,6 +27,7 @@ type Node struct {
 	GPUs           int
 	KubeletVersion string
 	InternalIP     string
+	SystemUUID     string
 
 	// ReadyDelay is how long the Node stays NotReady after it registers.
 	ReadyDelay time.Duration
@@ -63,6 +64,7 @@ func (spec Node) object() *corev1.Node {
 			Addresses:   []corev1.NodeAddress{{Type: corev1.NodeHostName, Address: spec.Name}},
 			NodeInfo: corev1.NodeSystemInfo{
 				KubeletVersion:          cmp.Or(spec.KubeletVersion, "v1.34.3"),
+				SystemUUID:              spec.SystemUUID,
 				OSImage:                 "Ubuntu 22.04.5 LTS",
 				KernelVersion:           "5.15.0-1092-azure",
 				ContainerRuntimeVersion: "containerd://1.7.27",

@@ -134,6 +134,8 @@ type Pool struct {
 	// DisruptionBudget is a Karpenter NodePool's, as a number or percentage.
 	DisruptionBudget string `yaml:"disruptionBudget"`
 
+	Nodes NodeIdentity `yaml:"nodes"`
+
 	Boot Boot `yaml:"boot"`
 	// Age is how old the machines are at the start.
 	Age time.Duration `yaml:"age"`

@@ -62,6 +62,7 @@ func (cl Cluster) checkSubnet(name string, c checker) {
 func (cl Cluster) checkPool(p Pool, c checker) {
 	c.refuseIf(p.Owner != "" && p.Kind != Foreign, "owner", "only a foreign pool has an owner")
 	c.refuseIf(p.Flexible && p.Kind != ScaleSet, "flexible", "only a scaleset pool can be flexible")
+	p.Nodes.check(p.Kind, c.in("nodes"))
 	c.refuseIf(p.NotReady+p.Stopped+p.NoNode+p.NoVM > p.Count, "count", "notReady, stopped, noNode and noVM add up to more than count")
 	if p.Kind.AKS() || p.Kind == Karpenter || p.Owner == FlexNodes {
 		c.refuseIf(cl.SelfManaged, "kind", "a self-managed cluster cannot have a pool of kind %s", p.Kind)
