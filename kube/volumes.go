@@ -21,6 +21,8 @@ func trimVolume(object *corev1.PersistentVolume) *model.Volume {
 	spec := &object.Spec
 	volume := &model.Volume{
 		Name:         object.Name,
+		Created:      object.CreationTimestamp.Time,
+		Local:        spec.Local != nil || spec.HostPath != nil,
 		SingleAttach: !slices.Contains(spec.AccessModes, corev1.ReadWriteMany) && !slices.Contains(spec.AccessModes, corev1.ReadOnlyMany),
 	}
 	if spec.ClaimRef != nil {

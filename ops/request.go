@@ -34,6 +34,7 @@ const NoLimit = 100 * 365 * 24 * time.Hour
 // DrainOptions are the choices of every job that drains.
 type DrainOptions struct {
 	DeleteEmptyDirData bool   `json:"deleteEmptyDirData,omitempty" flag:"delete-emptydir-data"`
+	DeleteLocalData    bool   `json:"deleteLocalData,omitempty" flag:"delete-local-data"` // not on drain, which keeps the machine
 	Force              bool   `json:"force,omitempty" flag:"force"`
 	GracePeriod        *int   `json:"gracePeriod,omitempty" flag:"grace-period"` // seconds; nil is each pod's own
 	DisableEviction    bool   `json:"disableEviction,omitempty" flag:"disable-eviction"`
@@ -146,6 +147,8 @@ type SweepRequest struct {
 	Only      []string       `flag:"only"`     // IDs; empty is every orphan
 	Unproven  []string       `flag:"unproven"` // IDs picked by hand
 	Clusters  []string       `flag:"cluster"`  // empty is every cluster in view
+
+	DeleteLocalData bool `flag:"delete-local-data"`
 }
 
 // RepairRequest replaces a pool's unhealthy machines.

@@ -158,11 +158,12 @@ func sweepForm(request *ops.SweepRequest, note string) *change {
 			Help("Limits targets of every kind, in place of the limit on VMs."),
 		form.Duration("Repeat every", &request.Every).Flag("every").Default("once").Rare(true).
 			Help("Sweep again and again, until the job is cancelled."),
+		localDataField(&request.DeleteLocalData),
 	).note("%s", note)
 }
 
 func drainFields(kind ops.Kind, o *ops.DrainOptions, rare, several bool) []*form.Field {
-	return []*form.Field{
+	fields := []*form.Field{
 		form.Toggle("Delete emptyDir data", &o.DeleteEmptyDirData).Flag("delete-emptydir-data").Rare(rare).
 			Help("Evict pods with emptyDir volumes too. Their data is lost."),
 		form.Toggle("Evict bare pods", &o.Force).Flag("force").Rare(rare).Help("Evict pods that have no controller too. Nothing recreates them."),
@@ -184,6 +185,15 @@ func drainFields(kind ops.Kind, o *ops.DrainOptions, rare, several bool) []*form
 		form.Duration("Reattach timeout", &o.ReattachTimeout).Flag("reattach-timeout").Default(model.Short(drain.DefaultReattachTimeout)).Rare(true).
 			Help("How long to wait for a volume to attach elsewhere."),
 	}
+	if kind != ops.KindDrain {
+		fields = append(fields, localDataField(&o.DeleteLocalData))
+	}
+	return fields
+}
+
+func localDataField(into *bool) *form.Field {
+	return form.Toggle("Delete local volumes", into).Flag("delete-local-data").Rare(true).
+		Help("Take machines that have PersistentVolumes pinned to them too. That data is lost.")
 }
 
 func resumeFailedField(into *bool) *form.Field {

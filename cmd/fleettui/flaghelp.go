@@ -25,6 +25,7 @@ var flagHelp = map[string]string{
 	"abandoned": "clear the cordons and other marks of jobs that are gone",
 
 	"delete-emptydir-data": "evict pods with emptyDir volumes, and lose that data",
+	"delete-local-data":    "delete or reimage machines that have PersistentVolumes pinned to them, and lose that data",
 	"force":                "evict pods that no controller will make again",
 	"grace-period":         "`seconds` that each pod gets to stop (default the pod's own)",
 	"disable-eviction":     "delete pods, without regard for their disruption budgets",

@@ -39,6 +39,9 @@ func (r *requestFlags) bind(flags *pflag.FlagSet, kind ops.Kind, options reflect
 			r.names = value
 			continue
 		}
+		if kind == ops.KindDrain && tag == "delete-local-data" {
+			continue
+		}
 		name, help := ops.FlagName(kind, tag), flagHelp[tag]
 		switch target := value.Addr().Interface().(type) {
 		case *bool:
