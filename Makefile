@@ -9,7 +9,9 @@ LINT_VERSION := v2.15.0
 LINT := $(CACHE)/golangci-lint-$(LINT_VERSION)/golangci-lint
 
 SEEDS    ?= 2000
-FUZZTIME ?= 20s
+# A count, not a duration: before Go 1.27 a fuzzer can fail with "context deadline exceeded"
+# as its time runs out, having found nothing (go.dev/issue/75804).
+FUZZTIME ?= 100000x
 SCENARIO ?= examples/lab.yaml
 
 .PHONY: help build demo install dist test race lint controlplane lab e2e chaos fuzz bench docs screenshot clean
@@ -56,9 +58,9 @@ e2e: controlplane ## Run the tests that need a real control plane
 chaos: ## Run every job under faults, for SEEDS seeds
 	cd internal/chaos && go test -count=1 -timeout 2h -run '^TestChaos' -args -seeds $(SEEDS)
 
-fuzz: ## Fuzz each parser for FUZZTIME
+fuzz: ## Fuzz each parser with FUZZTIME inputs
 	@grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' . | sed 's/:func / /' | while read file target; do \
-		go test $$(dirname $$file) -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) || exit 1; \
+		go test $$(dirname $$file) -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 200x || exit 1; \
 	done
 
 bench: controlplane ## Measure every speed target; BENCH=Drain picks some, by name

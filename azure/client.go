@@ -16,6 +16,8 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/cloud"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
+
+	"github.com/fleettui/fleettui/model"
 )
 
 // Options configure a Client. The zero value is the public cloud with the default credential.
@@ -26,6 +28,8 @@ type Options struct {
 	Tenant     string
 	ClientID   string // of a workload or managed identity
 	ReadOnly   bool
+	// ReadOnlyEntry is asked before each write. It names the config's entry that makes the resource read-only, if one does.
+	ReadOnlyEntry func(model.ID) string
 
 	Transport  http.RoundTripper
 	Log        *slog.Logger        // takes one debug record for each request
@@ -65,7 +69,7 @@ func New(options Options) (*Client, error) {
 		return nil, fmt.Errorf("azure.credential none is for a simulator on loopback, and %s is not; remove the setting", endpoint.Host)
 	}
 
-	guard := guard{endpoint: endpoint, readOnly: options.ReadOnly}
+	guard := guard{endpoint: endpoint, readOnly: options.ReadOnly, readOnlyEntry: options.ReadOnlyEntry}
 	c.options = &arm.ClientOptions{
 		// Registering a provider is a write that nobody planned.
 		DisableRPRegistration: true,

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
+	"path"
 	"strings"
 	"time"
 
@@ -22,8 +23,9 @@ const (
 
 // guard holds the rules that no request may break.
 type guard struct {
-	endpoint *url.URL
-	readOnly bool
+	endpoint      *url.URL
+	readOnly      bool
+	readOnlyEntry func(model.ID) string
 }
 
 func (g guard) check(request *http.Request) error {
@@ -35,10 +37,18 @@ func (g guard) check(request *http.Request) error {
 			Remedy:  "check azure.cloud and azure.endpoint",
 		}
 	}
-	if g.readOnly && !isRead(request) {
+	if isRead(request) {
+		return nil
+	}
+	if g.readOnly {
 		return &model.Fault{Class: model.FaultReadOnly, Message: "read-only mode allows no change in Azure", Remedy: "start fleettui without --readonly"}
 	}
-	return nil
+	if g.readOnlyEntry != nil {
+		if entry := g.readOnlyEntry(model.ID(path.Clean(request.URL.Path))); entry != "" {
+			return model.ReadOnlyFault(entry)
+		}
+	}
+	return model.CheckWrite(request.Context())
 }
 
 func origin(u *url.URL) string {

@@ -28,6 +28,8 @@ type Options struct {
 	Sink model.ClusterSink
 	// ReadOnly makes the transport refuse every write.
 	ReadOnly bool
+	// ReadOnlyEntry is asked before each write. It names the config's entry that makes the cluster read-only, if one does.
+	ReadOnlyEntry func() string
 	// Transport replaces the network.
 	Transport http.RoundTripper
 	// Namespace holds the Leases and goal records.

@@ -157,7 +157,7 @@ func leaseHasOneHolder(l *lab) {
 	equal(l, "first holder", hold(pool, "first", time.Hour), "first")
 	equal(l, "holder while it is live", hold(pool, "second", time.Hour), "first")
 	equal(l, "holder of a like name", hold("pool-gpu-1", "second", time.Hour), "second")
-	l.ok(l.cluster.ReleaseLease(l.ctx, pool, "second"))
+	l.ok(l.cluster.ReleaseLease(l.ctx, model.Lease{Name: pool, Job: "second"}))
 	acquired := func() time.Time {
 		leases := must(l.cluster.ListLeases(l.ctx))
 		return leases[slices.IndexFunc(leases, func(lease model.Lease) bool { return lease.Name == pool })].Acquired
@@ -172,7 +172,7 @@ func leaseHasOneHolder(l *lab) {
 		return slices.ContainsFunc(l.sink.view().leases, func(lease model.Lease) bool { return lease.Name == pool && lease.Operator == "second@host" })
 	})
 	for range 2 {
-		l.ok(l.cluster.ReleaseLease(l.ctx, pool, "second"))
+		l.ok(l.cluster.ReleaseLease(l.ctx, model.Lease{Name: pool, Job: "second"}))
 	}
 	equal(l, "leases left", len(must(l.cluster.ListLeases(l.ctx))), 1)
 }

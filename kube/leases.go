@@ -3,6 +3,7 @@ package kube
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"math"
 	"net/http"
 	"strings"
@@ -22,6 +23,23 @@ func (c *Cluster) ourLeases() collection[coordinationv1.Lease] {
 	}
 }
 
+// annotationRun names the run that holds a Lease. holderIdentity stays the job's ID, which older versions match to marks.
+const annotationRun = "fleettui.io/run"
+
+// storedRun holds for one renewal only: older versions renew a Lease and leave its annotations as they are.
+type storedRun struct {
+	model.Runner
+	Renewed metav1.MicroTime `json:"renewed"`
+}
+
+func runnerOf(object *coordinationv1.Lease) model.Runner {
+	var run storedRun
+	if json.Unmarshal([]byte(object.Annotations[annotationRun]), &run) != nil || !run.Renewed.Equal(object.Spec.RenewTime) {
+		return model.Runner{}
+	}
+	return run.Runner
+}
+
 func trimLease(object *coordinationv1.Lease) model.Lease {
 	return model.Lease{
 		Name:     cmp.Or(object.Annotations[annotationName], strings.TrimPrefix(object.Name, managerName+"-")),
@@ -31,6 +49,7 @@ func trimLease(object *coordinationv1.Lease) model.Lease {
 		Acquired: ptr.Deref(object.Spec.AcquireTime, metav1.MicroTime{}).Time,
 		Renewed:  ptr.Deref(object.Spec.RenewTime, metav1.MicroTime{}).Time,
 		Duration: time.Duration(ptr.Deref(object.Spec.LeaseDurationSeconds, 0)) * time.Second,
+		Runner:   runnerOf(object),
 	}
 }
 
@@ -39,7 +58,7 @@ func (c *Cluster) ListLeases(ctx context.Context) ([]model.Lease, error) {
 	return list(ctx, c, c.ourLeases(), trimLease)
 }
 
-// HoldLease takes or renews the Lease if it is absent, has lapsed, or is this job's.
+// HoldLease takes or renews the Lease if it is absent, or Yields.
 // It returns the Lease as it then stands, and sets its times itself: Acquired when
 // it takes the Lease, and not on a renewal.
 func (c *Cluster) HoldLease(ctx context.Context, lease model.Lease) (model.Lease, error) {
@@ -52,15 +71,21 @@ func (c *Cluster) HoldLease(ctx context.Context, lease model.Lease) (model.Lease
 		} else if err != nil {
 			return err
 		}
-		now := metav1.NowMicro()
-		if held = trimLease(object); held.Job != lease.Job {
-			if held.Live(now.Time) {
-				return nil
-			}
+		now := metav1.NewMicroTime(time.Now().Truncate(time.Microsecond))
+		if held = trimLease(object); !held.Yields(lease, now.Time) {
+			return nil
+		}
+		if !held.SameHolder(lease) {
 			object.Spec.AcquireTime = &now
 		}
+		run, err := json.Marshal(storedRun{lease.Runner, now})
+		if err != nil {
+			return err
+		}
 		object.TypeMeta = metav1.TypeMeta{APIVersion: "coordination.k8s.io/v1", Kind: "Lease"}
-		stamp(&object.ObjectMeta, map[string]string{annotationName: lease.Name, annotationOperator: lease.Operator, annotationTitle: lease.Title})
+		stamp(&object.ObjectMeta, map[string]string{
+			annotationName: lease.Name, annotationOperator: lease.Operator, annotationTitle: lease.Title, annotationRun: string(run),
+		})
 		object.Spec.HolderIdentity = &lease.Job
 		object.Spec.RenewTime = &now
 		object.Spec.LeaseDurationSeconds = new(int32(math.Ceil(lease.Duration.Seconds())))
@@ -73,12 +98,12 @@ func (c *Cluster) HoldLease(ctx context.Context, lease model.Lease) (model.Lease
 	return held, nil
 }
 
-// ReleaseLease deletes the Lease if the job holds it.
-func (c *Cluster) ReleaseLease(ctx context.Context, name, job string) error {
-	path := named(c.ourLeases().path, objectName(name))
+// ReleaseLease deletes the Lease if that run holds it.
+func (c *Cluster) ReleaseLease(ctx context.Context, lease model.Lease) error {
+	path := named(c.ourLeases().path, objectName(lease.Name))
 	err := untilSettled(func() error {
 		object, err := get[coordinationv1.Lease](ctx, c, path)
-		if err != nil || trimLease(object).Job != job {
+		if err != nil || !trimLease(object).SameHolder(lease) {
 			return err
 		}
 		options := deleteOptions(string(object.UID))

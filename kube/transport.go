@@ -44,9 +44,7 @@ func (c *Cluster) buildTransport(config *rest.Config, plugin *loginPlugin, optio
 	if c.transport, err = transport.HTTPWrappersForConfig(settings, base); err != nil {
 		return err
 	}
-	if options.ReadOnly {
-		c.transport = readOnly(c.transport)
-	}
+	c.transport = guardWrites(c.transport, options)
 	return nil
 }
 
@@ -54,18 +52,32 @@ type roundTripFunc func(*http.Request) (*http.Response, error)
 
 func (f roundTripFunc) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
 
-// readOnly passes reads only. A review of the user's own identity or access is a POST that stores nothing.
-func readOnly(next http.RoundTripper) http.RoundTripper {
+// guardWrites passes every read. A review of the user's own identity or access is a POST that stores nothing.
+func guardWrites(next http.RoundTripper, options Options) http.RoundTripper {
 	return roundTripFunc(func(request *http.Request) (*http.Response, error) {
 		path := request.URL.Path
 		review := request.Method == http.MethodPost && (strings.HasSuffix(path, identityReviewPath) || strings.HasSuffix(path, accessReviewPath))
 		if request.Method != http.MethodGet && !review {
-			return nil, &model.Fault{
-				Class:   model.FaultReadOnly,
-				Message: "read-only mode refused " + request.Method + " " + path,
-				Remedy:  "run without --readonly, and check readonly in the config",
+			if err := checkWrite(request, options); err != nil {
+				return nil, err
 			}
 		}
 		return next.RoundTrip(request)
 	})
+}
+
+func checkWrite(request *http.Request, options Options) error {
+	if options.ReadOnly {
+		return &model.Fault{
+			Class:   model.FaultReadOnly,
+			Message: "read-only mode refused " + request.Method + " " + request.URL.Path,
+			Remedy:  "run without --readonly, and check readonly in the config",
+		}
+	}
+	if options.ReadOnlyEntry != nil {
+		if entry := options.ReadOnlyEntry(); entry != "" {
+			return model.ReadOnlyFault(entry)
+		}
+	}
+	return model.CheckWrite(request.Context())
 }

@@ -16,16 +16,21 @@ type layout struct {
 	clusters []*Cluster
 }
 
-// layOut makes a view for each cluster in view. A view that goes on keeps its machines' keys.
-func (s *Store) layOut() {
-	s.relayout, s.cloud.clustersChanged = false, false
-	l := layout{store: s, aks: s.cloud.clusters.all(), contexts: slices.Clone(s.contexts), hosts: map[string]string{}}
+func (s *Store) newLayout() *layout {
+	l := &layout{store: s, aks: s.cloud.clusters.all(), contexts: slices.Clone(s.contexts), hosts: map[string]string{}}
 	for _, context := range l.contexts {
 		if server, err := url.Parse(context.Server); err == nil {
 			l.hosts[context.Name] = strings.ToLower(server.Hostname())
 		}
 	}
 	slices.SortFunc(l.contexts, func(a, b Context) int { return cmp.Or(b.rank()-a.rank(), strings.Compare(a.Name, b.Name)) })
+	return l
+}
+
+// layOut makes a view for each cluster in view. A view that goes on keeps its machines' keys.
+func (s *Store) layOut() {
+	s.relayout, s.cloud.clustersChanged = false, false
+	l := s.newLayout()
 	l.addDeclared()
 	l.addManaged()
 	l.addContexts()

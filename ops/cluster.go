@@ -74,12 +74,12 @@ type Pods interface {
 // Records keeps the Leases and goal records that operators share.
 type Records interface {
 	ListLeases(ctx context.Context) ([]model.Lease, error)
-	// HoldLease takes or renews the Lease if it is absent, has lapsed, or is this job's.
-	// It returns the Lease as it then stands, so another Job in it means another holder.
+	// HoldLease takes or renews the Lease if it is absent, or Yields.
+	// It returns the Lease as it then stands, so another Job or Runner in it means another holder.
 	// Its Acquired changes only when it is taken, and not when it is renewed.
 	HoldLease(ctx context.Context, lease model.Lease) (model.Lease, error)
-	// ReleaseLease deletes the Lease if the job holds it.
-	ReleaseLease(ctx context.Context, name, job string) error
+	// ReleaseLease deletes the Lease if that run holds it.
+	ReleaseLease(ctx context.Context, lease model.Lease) error
 	// ReadGoal returns an empty record if the pool has none.
 	ReadGoal(ctx context.Context, pool string) (*model.GoalRecord, error)
 	// EditGoal changes the record, starting over on a conflict.

@@ -30,7 +30,10 @@ func (e *Engine) Send(ctx context.Context, id string, control Control) error {
 	case status.State.Final() || status.State == StateFailed && control.Verb == VerbPause:
 		return Refuse("job "+status.ID, fmt.Sprintf("it has %s, so there is nothing to %s", status.State, control.Verb), "")
 	}
-	if err := e.checkWritable(status.Plan.Clusters); err != nil {
+	if _, err := os.Stat(status.Journal); err != nil && status.JournalLost {
+		return Refuse("job "+status.ID, status.Error, "")
+	}
+	if err := e.CheckWritable(status.Plan.Clusters); err != nil {
 		return err
 	}
 	if runs && status.Plan.UsesAzure && !status.Owned {
@@ -89,14 +92,16 @@ func (e *Engine) deliver(ctx context.Context, id string, control Control, runs b
 	}
 	r, err := e.open(id, lock)
 	if err != nil {
-		_ = lock.Close()
+		lock.close()
 		return false, err
 	}
 	if r.journal.history.last.State.Final() {
 		r.close()
 		return true, nil
 	}
-	err = r.receive(control)
+	if err = r.checkSoleRunner(ctx); err == nil {
+		err = r.receive(control)
+	}
 	if err == nil && runs {
 		return true, e.launch(r)
 	}

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"sync"
-
-	"github.com/gofrs/flock"
 )
 
 var errReadOnly = Refuse("", "fleettui is in read-only mode", "start it without --readonly, and without readonly in the config")
@@ -25,7 +23,7 @@ type Engine struct {
 
 	mu         sync.Mutex
 	runs       map[string]*run
-	unrecorded map[string]error // why the end of a job of ours is not in its journal
+	unrecorded map[string]Status // the jobs of ours whose end is not in their journal
 
 	readMu sync.Mutex
 	read   map[string]*history // the journals of jobs that this process does not have
@@ -35,7 +33,7 @@ type Engine struct {
 func NewEngine(env Env, definitions ...Definition) *Engine {
 	e := &Engine{
 		env: &env, folder: folder(filepath.Join(env.StateDir, "jobs")), definitions: map[Kind]Definition{},
-		runs: map[string]*run{}, unrecorded: map[string]error{}, read: map[string]*history{},
+		runs: map[string]*run{}, unrecorded: map[string]Status{}, read: map[string]*history{},
 	}
 	env.engine = e
 	e.ctx, e.stop = context.WithCancel(context.Background())
@@ -65,10 +63,11 @@ func (e *Engine) Start(plan *Plan) (string, error) {
 	}
 	var r *run
 	if err = e.folder.create(header); err == nil {
+		lock.addJournal(e.folder.journal(header.ID)) // nobody probes it while the lock file is held
 		r, err = e.open(header.ID, lock)
 	}
 	if err != nil {
-		_ = lock.Close()
+		lock.close()
 		return "", err
 	}
 	return header.ID, e.launch(r)
@@ -84,9 +83,10 @@ func (e *Engine) Submit(plan *Plan) (string, error) {
 }
 
 func (e *Engine) newHeader(plan *Plan) (*Header, error) {
+	if err := e.CheckWritable(plan.Clusters); err != nil {
+		return nil, err
+	}
 	switch {
-	case e.env.ReadOnly:
-		return nil, errReadOnly
 	case plan.Refused():
 		return nil, plan.Err()
 	case plan.Empty() || plan.spec == nil:
@@ -120,7 +120,7 @@ func (e *Engine) launch(r *run) error {
 		r.close()
 		delete(e.runs, id)
 		if err != nil {
-			e.unrecorded[id] = err
+			e.unrecorded[id] = r.failedStatus(err)
 		}
 		e.mu.Unlock()
 		e.changed.signal()
@@ -155,7 +155,7 @@ func (e *Engine) local(id string) *run {
 }
 
 // open reads the journal of a job whose lock this process has.
-func (e *Engine) open(id string, lock *flock.Flock) (*run, error) {
+func (e *Engine) open(id string, lock *jobLock) (*run, error) {
 	journal, err := openJournal(e.folder.journal(id))
 	if err != nil {
 		return nil, err
@@ -164,7 +164,7 @@ func (e *Engine) open(id string, lock *flock.Flock) (*run, error) {
 	r := &run{
 		engine: e, ctx: e.ctx, definition: e.definitions[header.Plan.Kind], header: header, lock: lock, journal: journal,
 		board: newBoard(e.changed.signal), undoing: journal.history.cancelling, leases: map[leaseKey]*heldLease{},
-		closed: make(chan struct{}),
+		closed: make(chan struct{}), runner: e.newRunner(),
 	}
 	r.root = &Job{Env: e.env, run: r}
 	if last := journal.history.last.Progress; last != nil {

@@ -27,6 +27,8 @@ type Fleet interface {
 	Snapshot() *model.Snapshot
 	// Resources is everything known of Azure, whether or not a machine uses it.
 	Resources() model.Resources
+	// ReadOnly is what the config protects, in view or not.
+	ReadOnly() model.ReadOnlyClusters
 	// Learn and Forget show what a job has seen before Resource Graph does.
 	Learn(pool model.PoolRef, state model.PoolState, read time.Time)
 	Forget(ids ...model.ID)

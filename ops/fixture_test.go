@@ -65,9 +65,9 @@ func (w *world) HoldLease(_ context.Context, lease model.Lease) (held model.Leas
 		switch {
 		case err != nil:
 			return
-		case held.Job == lease.Job:
+		case held.SameHolder(lease):
 			lease.Acquired = held.Acquired
-		case held.Live(time.Now()):
+		case !held.Yields(lease, time.Now()):
 			return
 		default:
 			lease.Acquired = time.Now()
@@ -77,10 +77,10 @@ func (w *world) HoldLease(_ context.Context, lease model.Lease) (held model.Leas
 	return held, err
 }
 
-func (w *world) ReleaseLease(_ context.Context, name, job string) error {
+func (w *world) ReleaseLease(_ context.Context, lease model.Lease) error {
 	w.set(func() {
-		if w.leases[name].Job == job {
-			delete(w.leases, name)
+		if w.leases[lease.Name].SameHolder(lease) {
+			delete(w.leases, lease.Name)
 		}
 	})
 	return nil

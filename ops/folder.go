@@ -9,8 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
-
-	"github.com/gofrs/flock"
 )
 
 const journalSuffix = ".jsonl"
@@ -49,30 +47,6 @@ func (f folder) create(header *Header) error {
 		return unwritable(err)
 	}
 	return nil
-}
-
-// lock takes the job for this process, or returns nil if another has it.
-func (f folder) lock(id string) (*flock.Flock, error) {
-	if err := os.MkdirAll(f.runDir(id), privateFolder); err != nil {
-		return nil, unwritable(err)
-	}
-	lock := flock.New(f.lockFile(id), flock.SetPermissions(privateFile))
-	locked, err := lock.TryLock()
-	if err != nil {
-		return nil, unwritable(err)
-	}
-	if !locked {
-		return nil, nil
-	}
-	return lock, nil
-}
-
-// owned reports whether some process is running the job.
-func (f folder) owned(id string) bool {
-	probe := flock.New(f.lockFile(id), flock.SetFlag(os.O_RDONLY))
-	free, err := probe.TryRLock()
-	_ = probe.Close()
-	return err == nil && !free
 }
 
 // post leaves a control for the job's owner, and returns the file that the owner removes.

@@ -17,6 +17,8 @@ type Write struct {
 	Intent
 	Time    time.Time
 	Outcome *Outcome // nil if the job stopped before the answer
+
+	scope string
 }
 
 // Accepted reports whether the write is known to have been taken.
@@ -50,6 +52,7 @@ type history struct {
 
 	size  int64 // of the whole lines read
 	lines int
+	file  os.FileInfo // that they were read from
 }
 
 func newHistory() *history {
@@ -63,6 +66,9 @@ func (h *history) readFile(path string) error {
 		return err
 	}
 	defer func() { _ = file.Close() }()
+	if h.file, err = file.Stat(); err != nil {
+		return err
+	}
 	if _, err := file.Seek(h.size, io.SeekStart); err != nil {
 		return err
 	}
@@ -70,6 +76,15 @@ func (h *history) readFile(path string) error {
 		return fmt.Errorf("journal %s %w", path, err)
 	}
 	return nil
+}
+
+// outdated reports whether the journal was replaced or cut short since it was read.
+func (h *history) outdated(path string) bool {
+	if h.last.State.Final() {
+		return false
+	}
+	now, err := os.Stat(path)
+	return err == nil && (!os.SameFile(now, h.file) || now.Size() < h.size)
 }
 
 // read stops before a last line with no end: its write was cut short, or is still under way.
@@ -120,7 +135,7 @@ func (h *history) apply(record Record) error {
 		if record.Intent.Seq != len(h.writes)+1 {
 			return fmt.Errorf("write %d follows write %d", record.Intent.Seq, len(h.writes))
 		}
-		write := &Write{Intent: *record.Intent, Time: record.Time}
+		write := &Write{Intent: *record.Intent, Time: record.Time, scope: record.Scope}
 		h.writes = append(h.writes, write)
 		h.latest[writeKey{record.Scope, write.Action, write.Target}] = write
 	case record.Outcome != nil:

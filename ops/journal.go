@@ -2,6 +2,7 @@ package ops
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"sync"
@@ -12,9 +13,11 @@ import (
 // first failure it takes nothing more, so that no action goes unrecorded.
 type journal struct {
 	file *os.File
+	info os.FileInfo // of the file as it was opened
 
 	mu      sync.Mutex
 	history *history
+	size    int64
 	written int
 	broken  error
 
@@ -35,7 +38,56 @@ func openJournal(path string) (*journal, error) {
 	if err != nil {
 		return nil, unwritable(err)
 	}
-	return &journal{file: file, history: past}, nil
+	info, err := file.Stat()
+	if err != nil {
+		_ = file.Close()
+		return nil, unwritable(err)
+	}
+	return &journal{file: file, info: info, history: past, size: past.size}, nil
+}
+
+// JournalLostError says that a running job's journal is no longer the file that the job has written.
+type JournalLostError struct {
+	Path   string
+	What   string // happened to it
+	Remedy string
+	shared bool // another process may be running the job
+}
+
+func (e *JournalLostError) Error() string {
+	return fmt.Sprintf("its journal %s was %s, so the job stopped before its next write; %s", e.Path, e.What, e.Remedy)
+}
+
+// check fails, for good, once a record would not be found by whoever reads the journal next.
+func (j *journal) check() error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.checkLocked()
+}
+
+func (j *journal) checkLocked() error {
+	if j.broken != nil {
+		return j.broken
+	}
+	const startOver = "what it did stays done, and its cordons, taints and extra machines stay too. " +
+		"If the whole journal is still somewhere, resume the job with that --state-dir. " +
+		"If not, look at `fleettui get machines`, run `fleettui uncordon --abandoned`, and give the command again"
+	lost := &JournalLostError{Path: j.file.Name(), Remedy: startOver}
+	switch info, err := os.Stat(lost.Path); {
+	case err != nil:
+		lost.What = fmt.Sprintf("deleted or moved (%v)", errors.Unwrap(err))
+	case !os.SameFile(info, j.info):
+		lost.What = "replaced"
+	case info.Size() < j.size:
+		lost.What = "cut short"
+	case info.Size() > j.size:
+		lost.What, lost.shared = "added to by another process", true
+		lost.Remedy = "see how it stands with `fleettui job show`, and resume or cancel it if no other process is running it"
+	default:
+		return nil
+	}
+	j.broken = lost
+	return lost
 }
 
 func unwritable(err error) error {
@@ -46,8 +98,8 @@ func unwritable(err error) error {
 func (j *journal) append(record Record) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.broken != nil {
-		return j.broken
+	if err := j.checkLocked(); err != nil {
+		return err
 	}
 	record.Time = time.Now().UTC()
 	if record.Intent != nil {
@@ -56,6 +108,7 @@ func (j *journal) append(record Record) error {
 	line, err := json.Marshal(record)
 	if err == nil {
 		_, err = j.file.Write(append(line, '\n'))
+		j.size += int64(len(line)) + 1
 	}
 	if err == nil {
 		err = j.history.apply(record)

@@ -28,7 +28,7 @@ type heldLease struct {
 	job       *Job
 	cluster   Records
 	lease     model.Lease
-	exclusive bool
+	exclusive bool // a pool's; the job goes on without any other while its cluster does not answer
 	stop      context.CancelFunc
 	stopped   chan struct{}
 	renewed   time.Time // guarded by run.mu
@@ -42,19 +42,39 @@ func (j *Job) Lock(ctx context.Context, cluster Records, pool model.PoolRef) err
 	if j.run.leaseAt(key) != nil {
 		return nil
 	}
+	if j.run.cancelling() && !j.touched() {
+		return errNothingToUndo
+	}
 	var asked time.Time
 	lease, err := Retry(ctx, j, func(ctx context.Context) (model.Lease, error) {
 		asked = time.Now()
-		return cluster.HoldLease(ctx, j.newLease(key.name))
+		return j.run.hold(ctx, cluster, j.newLease(key.name))
 	})
-	if err != nil {
+	switch {
+	case IsRefusal(err):
+		return err
+	case err != nil:
 		return fmt.Errorf("taking the Lease on pool %s: %w", pool, err)
-	}
-	if lease.Job != j.ID() {
+	case lease.Job != j.ID():
 		return poolTaken(pool, lease)
 	}
 	j.keep(key, &heldLease{job: j, cluster: cluster, lease: lease, exclusive: true, renewed: asked})
 	return nil
+}
+
+// hold takes a Lease, also from a run of this job that has ended. It refuses if such a run may still be at work.
+func (r *run) hold(ctx context.Context, cluster Records, wanted model.Lease) (model.Lease, error) {
+	for {
+		lease, err := cluster.HoldLease(ctx, wanted)
+		if err != nil || lease.Job != wanted.Job || lease.SameHolder(wanted) {
+			lease.Replaces = nil
+			return lease, err
+		}
+		if err := r.checkRival(ctx, cluster, lease); err != nil {
+			return model.Lease{}, err
+		}
+		wanted.Replaces = &lease.Runner
+	}
 }
 
 // TakePool binds the job to the pool's cluster and locks the pool. Most jobs that change a pool's size open with it.
@@ -71,20 +91,33 @@ func (j *Job) Unlock(pool model.PoolRef) {
 	j.run.dropLease(leaseKey{pool.Cluster.Server, model.PoolLease(pool.Name)}, true)
 }
 
-// Announce shows other operators that this job, which locks no pool, is at work
-// in the cluster and that its marks are in use. The job runs even if it may not.
-func (j *Job) Announce(ctx context.Context, cluster Records, ref model.ClusterRef) {
+// Announce shows other operators that this job is at work in the cluster and that its marks
+// are in use. It refuses if the job has another runner. The job runs even if it may not write Leases.
+func (j *Job) Announce(ctx context.Context, cluster Records, ref model.ClusterRef) error {
 	key := leaseKey{ref.Server, model.JobLease(j.ID())}
 	if j.run.leaseAt(key) != nil {
-		return
+		return nil
 	}
-	lease := j.newLease(key.name)
-	if _, err := cluster.HoldLease(ctx, lease); model.ClassOf(err) == model.FaultForbidden {
-		j.Logf("other operators will not see this job: %v", err)
-		return
+	held := &heldLease{job: j.run.root, cluster: cluster, lease: j.newLease(key.name), renewed: time.Now()}
+	quick, cancel := context.WithTimeout(ctx, quickAnswer)
+	defer cancel()
+	switch lease, err := j.run.hold(quick, cluster, held.lease); {
+	case IsRefusal(err):
+		return err
+	case model.ClassOf(err) == model.FaultForbidden:
+		if _, told := unseenFact.Get(j.run.root, ref.Name); !told {
+			j.Logf("other operators will not see this job: %v", err)
+		}
+		return unseenFact.Set(j.run.root, ref.Name, true)
+	case err == nil:
+		held.lease = lease
 	}
-	j.keep(key, &heldLease{job: j, cluster: cluster, lease: lease})
+	j.keep(key, held)
+	return nil
 }
+
+// unseenFact holds the clusters where the job may not write its Lease, so that the log says so once.
+const unseenFact Fact[bool] = "unseen"
 
 func poolTaken(pool model.PoolRef, lease model.Lease) error {
 	return Refuse("pool "+pool.String(), "its Lease is held by "+lease.Holder(),
@@ -92,10 +125,9 @@ func poolTaken(pool model.PoolRef, lease model.Lease) error {
 }
 
 func (j *Job) newLease(name string) model.Lease {
-	now := time.Now()
 	return model.Lease{
-		Name: name, Job: j.ID(), Operator: j.Operator, Title: j.run.header.Plan.Title,
-		Acquired: now, Renewed: now, Duration: leaseDuration,
+		Name: name, Job: j.ID(), Runner: j.run.runner, Operator: j.Operator, Title: j.run.header.Plan.Title,
+		Renewed: time.Now(), Duration: leaseDuration,
 	}
 }
 
@@ -115,28 +147,54 @@ func (h *heldLease) renew(ctx context.Context) {
 	for Sleep(ctx, leaseRenewal) == nil {
 		wanted := h.lease
 		wanted.Renewed = time.Now()
-		lease, err := h.cluster.HoldLease(ctx, wanted)
+		lease, err := h.ask(ctx, wanted)
 		switch {
-		case ctx.Err() != nil || !h.exclusive:
-		case err == nil && lease.Job != wanted.Job:
+		case ctx.Err() != nil:
+		case IsRefusal(err):
+			job.run.abort(err)
+			return
+		case err == nil && !lease.SameHolder(wanted):
 			job.run.abort(fmt.Errorf("%w: %s has it now; resume this job once that one has ended", ErrLeaseLost, lease.Holder()))
 			return
-		case err == nil && lease.Acquired.Sub(h.lease.Acquired) >= time.Second: // the server rounds the time
-			// The renewal took the Lease afresh, so another job may have come, changed the pool and gone.
+		case err == nil && h.interrupted(lease):
 			job.run.abort(fmt.Errorf("%w: it was taken or deleted meanwhile; check the pool, then resume this job", ErrLeaseLost))
 			return
 		case err == nil:
-			wasFresh := job.leasesFresh()
-			job.run.mu.Lock()
-			h.renewed = wanted.Renewed
-			job.run.mu.Unlock()
+			h.lease.Acquired, h.lease.Renewed = lease.Acquired, wanted.Renewed
 			job.Release(cause)
-			if !wasFresh {
-				job.Wake()
+			h.trustFrom(wanted.Renewed)
+		case !h.exclusive:
+			if time.Since(wanted.Renewed.Round(0)) < leaseTrust { // or else the process was frozen, and has yet to ask
+				h.trustFrom(time.Now())
 			}
 		case !job.leasesFresh():
 			job.Hold(cause, Hold{Frozen: true, Reason: fmt.Sprintf("the pool's Lease cannot be renewed: %v", err)})
 		}
+	}
+}
+
+// ask renews the Lease, or takes it if the cluster has not answered before.
+func (h *heldLease) ask(ctx context.Context, wanted model.Lease) (model.Lease, error) {
+	if h.lease.Acquired.IsZero() {
+		return h.job.run.hold(ctx, h.cluster, wanted)
+	}
+	return h.cluster.HoldLease(ctx, wanted)
+}
+
+// interrupted reports whether a renewal took the Lease afresh, so that another may have come, made changes and gone.
+func (h *heldLease) interrupted(now model.Lease) bool {
+	retaken := !h.lease.Acquired.IsZero() && now.Acquired.Sub(h.lease.Acquired) >= time.Second // the server rounds the time
+	return retaken && (h.exclusive || time.Since(h.lease.Renewed.Round(0)) > leaseTrust)
+}
+
+func (h *heldLease) trustFrom(renewed time.Time) {
+	run := h.job.run
+	wasFresh := h.job.leasesFresh()
+	run.mu.Lock()
+	h.renewed = renewed
+	run.mu.Unlock()
+	if !wasFresh {
+		run.wake.signal()
 	}
 }
 
@@ -145,7 +203,7 @@ func (j *Job) leasesFresh() bool {
 	j.run.mu.Lock()
 	defer j.run.mu.Unlock()
 	for _, held := range j.run.leases {
-		if held.exclusive && j.within(held.job.scope) && time.Since(held.renewed.Round(0)) > leaseTrust {
+		if j.within(held.job.scope) && time.Since(held.renewed.Round(0)) > leaseTrust {
 			return false
 		}
 	}
@@ -174,7 +232,7 @@ func (r *run) dropLease(key leaseKey, release bool) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.ctx), releaseTimeout)
 	defer cancel()
-	if err := held.cluster.ReleaseLease(ctx, key.name, r.header.ID); err != nil {
+	if err := held.cluster.ReleaseLease(ctx, held.lease); err != nil {
 		held.job.Logf("Lease %s was not released, and lapses in %s: %v", key.name, model.Short(leaseDuration), err)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -17,7 +18,7 @@ const followEvery = 100 * time.Millisecond
 // Jobs lists the jobs of the state directory. It reads only what their journals have gained.
 func (e *Engine) Jobs() Listing {
 	var listing Listing
-	ids, err := e.folder.ids()
+	ids, err := e.ids()
 	if err != nil {
 		listing.Unreadable = append(listing.Unreadable, fmt.Errorf("the jobs folder cannot be read: %w; mend its permissions or choose another --state-dir", err))
 	}
@@ -33,14 +34,24 @@ func (e *Engine) Jobs() Listing {
 	return listing
 }
 
+// ids lists the journals, and the jobs of this process, which may have lost theirs.
+func (e *Engine) ids() ([]string, error) {
+	ids, err := e.folder.ids()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	ids = slices.AppendSeq(slices.AppendSeq(ids, maps.Keys(e.runs)), maps.Keys(e.unrecorded))
+	slices.Sort(ids)
+	return slices.Compact(ids), err
+}
+
 // Status finds a job by its ID, or by a part of it that no other has.
 func (e *Engine) Status(id string) (Status, error) {
-	ids, err := e.folder.ids()
-	if err != nil {
-		return Status{}, err
-	}
+	ids, err := e.ids()
 	if slices.Contains(ids, id) {
 		return e.status(id)
+	}
+	if err != nil {
+		return Status{}, err
 	}
 	ids = slices.DeleteFunc(ids, func(known string) bool { return id == "" || !strings.Contains(known, id) })
 	switch len(ids) {
@@ -59,10 +70,19 @@ func (e *Engine) status(id string) (Status, error) {
 	if r != nil {
 		return r.status(), nil
 	}
+	status, err := e.readStatus(id)
+	// Another process may have taken the job further since this one failed to record its end.
+	if unrecorded.ID != "" && (err != nil || !status.Owned && !status.Changed.After(unrecorded.Changed)) {
+		return unrecorded, nil
+	}
+	return status, err
+}
+
+func (e *Engine) readStatus(id string) (Status, error) {
 	e.readMu.Lock()
 	defer e.readMu.Unlock()
 	past := e.read[id]
-	if past == nil {
+	if past == nil || past.outdated(e.folder.journal(id)) {
 		past = newHistory()
 		e.read[id] = past
 	}
@@ -85,10 +105,6 @@ func (e *Engine) status(id string) (Status, error) {
 			status.Progress.Left, status.Progress.Holds = 0, nil
 		}
 	}
-	// Another process may have taken the job further since this one failed to record its end.
-	if unrecorded != nil && !owned && (status.State == StateInterrupted || status.State == StatePaused) {
-		status.State, status.Error = StateFailed, unrecorded.Error()
-	}
 	return status, nil
 }
 
@@ -101,8 +117,23 @@ func (e *Engine) Follow(ctx context.Context, id string, show func(Status)) (Stat
 			break
 		}
 		if err = e.awaitNextLook(ctx, status.ID); err == nil {
-			status, err = e.status(status.ID)
+			id = status.ID
+			status, err = e.statusAfter(status)
 		}
+		if errors.Is(err, fs.ErrNotExist) {
+			err = fmt.Errorf("the journal of job %s was deleted or moved, so its process stops before its next write, and says what is left: %w", id, err)
+		}
+	}
+	return status, err
+}
+
+// statusAfter ends with this process's own run, even if another process has since taken the job.
+func (e *Engine) statusAfter(last Status) (Status, error) {
+	status, err := e.status(last.ID)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if end, unrecorded := e.unrecorded[last.ID]; unrecorded && last.Local {
+		return end, nil
 	}
 	return status, err
 }

@@ -30,7 +30,7 @@ func (e *Engine) Plan(ctx context.Context, request Request) (*Plan, error) {
 		return nil, err
 	}
 	if !plan.Empty() || plan.Refused() {
-		plan.BlockOn(e.checkWritable(plan.Clusters))
+		plan.BlockOn(e.CheckWritable(plan.Clusters))
 		for _, pool := range plan.Locks {
 			plan.BlockOn(e.checkFree(ctx, plan.Kind, pool))
 		}
@@ -53,14 +53,19 @@ func (p *Plan) BlockOn(err error) bool {
 	return false
 }
 
-func (e *Engine) checkWritable(clusters []model.ClusterRef) error {
+// CheckWritable refuses if the flags or the config make any of the clusters read-only.
+func (e *Engine) CheckWritable(clusters []model.ClusterRef) error {
 	if e.env.ReadOnly {
 		return errReadOnly
 	}
-	for _, cluster := range e.env.Fleet.Snapshot().Clusters {
-		named := slices.ContainsFunc(clusters, func(ref model.ClusterRef) bool { return ref.Name == cluster.Name })
-		if named && cluster.Spec != nil && cluster.Spec.ReadOnly {
-			return Refuse("cluster "+cluster.Name, "the config makes it read-only", "remove readonly from its entry to change it")
+	readOnly := e.env.Fleet.ReadOnly()
+	for _, ref := range clusters {
+		if entry := readOnly.Cluster(ref); entry != "" {
+			return Refuse("cluster "+entry, "the config makes it read-only", "remove readonly from its entry to change it")
+		}
+		if entry := readOnly.Unlocated(ref); entry != "" {
+			return Refuse("cluster "+ref.Name, "it may be "+entry+", which the config makes read-only, and which was not found in Azure or the kubeconfig",
+				"give the entry of "+entry+" its context, or give this cluster an entry with its own")
 		}
 	}
 	return nil
@@ -83,7 +88,7 @@ func (e *Engine) checkFree(ctx context.Context, kind Kind, pool model.PoolRef) e
 		return Refusing(fmt.Errorf("cannot tell whether another job has pool %s: %w", pool, err))
 	}
 	for _, lease := range leases {
-		if lease.Name == model.PoolLease(pool.Name) && lease.Live(time.Now()) {
+		if strings.EqualFold(lease.Name, model.PoolLease(pool.Name)) && lease.Live(time.Now()) {
 			return poolTaken(pool, lease)
 		}
 	}

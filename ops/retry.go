@@ -52,7 +52,7 @@ func Patiently[T any](ctx context.Context, read func(context.Context) (T, error)
 func (j *Job) retry(ctx context.Context, repeatable bool, try func() error) error {
 	cause, began, backoff, transients := "", time.Now(), firstBackoff, 0
 	for {
-		err := try()
+		err := j.showIfSlow(try)
 		fault := model.FaultOf(err)
 		if fault == nil || ctx.Err() != nil {
 			return err
@@ -88,6 +88,25 @@ func (j *Job) retry(ctx context.Context, repeatable bool, try func() error) erro
 		}
 		backoff = min(2*backoff, longestBackoff)
 	}
+}
+
+// showIfSlow has a cancel say that it waits, long before a call that hangs runs out of time.
+func (j *Job) showIfSlow(call func() error) error {
+	if !j.run.cancelling() {
+		return call()
+	}
+	cause, shown := "slow "+Token(8), make(chan struct{})
+	timer := time.AfterFunc(quickAnswer, func() {
+		defer close(shown)
+		j.Hold(cause, Hold{Reason: "Azure, the API server or a login has not answered yet"})
+	})
+	defer func() {
+		if !timer.Stop() {
+			<-shown
+			j.Release(cause)
+		}
+	}()
+	return call()
 }
 
 // Await follows an Azure operation to its end, and returns the fault that it ended with.

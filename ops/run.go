@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/gofrs/flock"
+	"github.com/fleettui/fleettui/model"
 )
 
 // shareEvery is how often a job looks for controls from other processes, and shows them its progress.
@@ -29,7 +29,8 @@ type run struct {
 	ctx        context.Context
 	definition Definition
 	header     *Header
-	lock       *flock.Flock
+	runner     model.Runner
+	lock       *jobLock
 	journal    *journal
 	board      *board
 	root       *Job
@@ -119,7 +120,16 @@ func (r *run) attempt(ctx context.Context, undo bool) error {
 		return true
 	})
 	defer r.board.edit(func() bool { clear(r.board.holds); return true })
-	return Safely(func() error { return r.definition.run(ctx, r.root, r.header.Spec, undo) })()
+	return Safely(func() error {
+		if err := r.announce(ctx); err != nil {
+			return err
+		}
+		work := func(ctx context.Context) error { return r.definition.run(ctx, r.root, r.header.Spec, undo) }
+		if clusters := r.header.Plan.Clusters; len(clusters) == 1 && len(r.header.Pools) == 0 {
+			return r.root.InCluster(ctx, clusters[0], work)
+		}
+		return work(ctx)
+	})()
 }
 
 // enter records a change of state.
@@ -164,12 +174,20 @@ func (r *run) receive(control Control) error {
 	return nil
 }
 
+func (r *run) cancelling() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.undoing
+}
+
 // abort fails the job from outside its attempt.
 func (r *run) abort(err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.aborted = err
-	r.stopAttempt(err)
+	if r.stopAttempt != nil {
+		r.stopAttempt(err)
+	}
 }
 
 // protect runs work that goes on beside the attempts. A panic in it fails the job, and not the process.
@@ -183,6 +201,11 @@ func (r *run) protect(work func()) {
 func (r *run) share(ctx context.Context) {
 	folder, shared := r.engine.folder, -1
 	for Sleep(ctx, shareEvery) == nil {
+		if err := r.journal.check(); err != nil {
+			r.abort(err)
+			return
+		}
+		r.lock.restore()
 		folder.collect(r.header.ID, r.receive)
 		r.board.mu.Lock()
 		current := r.board.version == shared
@@ -210,9 +233,11 @@ func (r *run) work() error {
 	r.mu.Lock()
 	held := slices.Collect(maps.Keys(r.leases))
 	r.mu.Unlock()
+	// A job that is only stopping keeps others out until its Lease lapses, in case it goes on elsewhere.
+	lost, _ := errors.AsType[*JournalLostError](r.journal.check())
+	goesOn := end.State == StateInterrupted || end.State == StatePaused || lost != nil && lost.shared
 	for _, key := range held {
-		// A job that is only stopping keeps others out until its Lease lapses, in case it goes on elsewhere.
-		r.dropLease(key, end.State != StateInterrupted && end.State != StatePaused)
+		r.dropLease(key, !goesOn)
 	}
 	err := r.enter(end)
 	if err == nil {
@@ -223,7 +248,7 @@ func (r *run) work() error {
 
 func (r *run) close() {
 	_ = r.journal.file.Close() // every record that matters has been synced
-	_ = r.lock.Close()
+	r.lock.close()
 	close(r.closed)
 }
 
@@ -234,5 +259,14 @@ func (r *run) status() Status {
 	if status.State == StateRunning {
 		status.Progress, _ = r.board.progress()
 	}
+	return status
+}
+
+// failedStatus is the status of a run whose end could not be recorded.
+func (r *run) failedStatus(err error) Status {
+	status := r.status()
+	status.State, status.Error, status.Changed = StateFailed, model.Clean(err.Error()), time.Now()
+	status.Owned, status.Local, status.Progress.Left, status.Progress.Holds = false, false, 0, nil
+	_, status.JournalLost = errors.AsType[*JournalLostError](err)
 	return status
 }

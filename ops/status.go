@@ -44,11 +44,13 @@ type Status struct {
 	Journal  string    `json:"journal"`
 	Progress Progress  `json:"progress"`
 
-	Owned  bool       `json:"-"` // some process is running it, or holding it paused
-	Local  bool       `json:"-"` // and it is this one
-	Plan   *Plan      `json:"-"`
-	Log    []LogLine  `json:"-"`
-	Claims []model.ID `json:"-"` // resources that it is making or cleaning up, by Key
+	Owned bool `json:"-"` // some process is running it, or holding it paused
+	Local bool `json:"-"` // and it is this one
+	// JournalLost says that the journal is not what the job wrote, so Error has the way on.
+	JournalLost bool       `json:"-"`
+	Plan        *Plan      `json:"-"`
+	Log         []LogLine  `json:"-"`
+	Claims      []model.ID `json:"-"` // resources that it is making or cleaning up, by Key
 }
 
 // Listing is every job of a state directory, newest first.

@@ -38,9 +38,6 @@ var ErrWaited = errors.New("the write had to wait")
 // DoChecked is Do for a write that cannot be undone and rests on checks just made. Where Do
 // would wait and then send, it waits and returns ErrWaited, so that the checks are made again.
 func (j *Job) DoChecked(ctx context.Context, intent Intent, write WriteFunc) (receipt model.Receipt, err error) {
-	if j.ReadOnly {
-		return receipt, errReadOnly
-	}
 	tried := false
 	err = j.retry(ctx, false, func() error {
 		if tried || ctx.Err() != nil || j.Frozen() || !j.leasesFresh() {
@@ -87,9 +84,6 @@ func (j *Job) EditGoal(ctx context.Context, cluster Records, pool, detail string
 }
 
 func (j *Job) send(ctx context.Context, intent Intent, write WriteFunc, repeatable bool) (receipt model.Receipt, err error) {
-	if j.ReadOnly {
-		return receipt, errReadOnly
-	}
 	retrying := false
 	err = j.retry(ctx, repeatable, func() error {
 		if err := j.thawed(ctx, retrying); err != nil {
@@ -103,11 +97,14 @@ func (j *Job) send(ctx context.Context, intent Intent, write WriteFunc, repeatab
 }
 
 func (j *Job) sendOnce(ctx context.Context, intent Intent, write WriteFunc) (model.Receipt, error) {
+	if err := j.engine.CheckWritable(j.run.header.Plan.Clusters); err != nil {
+		return model.Receipt{}, err
+	}
 	if err := j.run.journal.commit(Record{Scope: j.scope, Intent: &intent}); err != nil {
 		return model.Receipt{}, err
 	}
 	graced, cancel := withGrace(ctx)
-	receipt, err := write(graced)
+	receipt, err := write(model.WithWriteCheck(graced, j.stillMayWrite))
 	cancel()
 	outcome := Outcome{Seq: intent.Seq, Receipt: receipt, Fault: model.FaultOf(err)}
 	if err != nil && outcome.Fault == nil {
@@ -118,6 +115,17 @@ func (j *Job) sendOnce(ctx context.Context, intent Intent, write WriteFunc) (mod
 	}
 	j.run.board.notify()
 	return receipt, err
+}
+
+// stillMayWrite is the last look before a request leaves. Its fault is one that proves that nothing was written.
+func (j *Job) stillMayWrite() error {
+	if err := j.run.journal.check(); err != nil {
+		return &model.Fault{Class: model.FaultInvalid, Message: err.Error()}
+	}
+	if !j.leasesFresh() {
+		return &model.Fault{Class: model.FaultThrottled, Message: "the job's Lease has to be renewed first"}
+	}
+	return nil
 }
 
 // withGrace outlives ctx by writeGrace, unless ctx ends because a Lease was lost.

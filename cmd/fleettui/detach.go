@@ -115,8 +115,12 @@ func (c *cli) runJobs(ctx context.Context, ids []string) error {
 	var running sync.WaitGroup
 	for i, id := range ids {
 		running.Go(func() {
-			if failures[i] = s.app.Send(ctx, id, ops.Control{Verb: ops.VerbResume}); failures[i] == nil {
-				_, failures[i] = s.app.Engine.Follow(ctx, id, func(ops.Status) {})
+			if failures[i] = s.app.Send(ctx, id, ops.Control{Verb: ops.VerbResume}); failures[i] != nil {
+				return
+			}
+			status, err := s.app.Engine.Follow(ctx, id, func(ops.Status) {})
+			if failures[i] = err; status.JournalLost { // only the process's log can tell of it
+				failures[i] = s.verdict(status, nil)
 			}
 		})
 	}

@@ -38,6 +38,8 @@ func (s *session) verdict(status ops.Status, wanted []ops.State) error {
 		return nil
 	case status.Owned:
 		return exitf(exitInterrupted, "job %s goes on in another process; follow it with: %s", status.ID, s.commandLine("job", "logs", "--follow", status.ID))
+	case status.JournalLost:
+		return fmt.Errorf("job %s failed: %s", status.ID, status.Error)
 	case status.Refused:
 		return exitf(exitRefused, "job %s was refused, and nothing was changed: %s", status.ID, status.Error)
 	case status.State == ops.StateCancelled:

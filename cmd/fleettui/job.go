@@ -23,7 +23,7 @@ func (c *cli) jobCommand() *cobra.Command {
 	})
 	logs.Flags().BoolVarP(&follow, "follow", "f", false, "keep printing until the job ends")
 	resume := c.jobSubcommand("resume ID", "Go on with a paused, failed or interrupted job, to its end", func(ctx context.Context, s *session, status ops.Status, _ []string) error {
-		if !status.Owned && !status.State.Final() && !s.app.ReadOnly() && c.canDetach(detach) {
+		if !status.Owned && !status.State.Final() && c.canDetach(detach) && s.app.Writable(ctx, status.Plan) {
 			return s.detachJob(status.ID)
 		}
 		return s.finishJob(ctx, status, ops.VerbResume, !detach || c.flags.demo)

@@ -91,7 +91,7 @@ func New(options Options) (*App, error) {
 		StateDir: options.StateDir, Operator: cmp.Or(options.Operator, localOperator()), ReadOnly: options.ReadOnly,
 	}
 	if !options.NoAzure {
-		if a.Azure, err = newAzure(options); err != nil {
+		if a.Azure, err = newAzure(options, a.Store); err != nil {
 			return nil, err
 		}
 		env.Cloud = a.Azure
@@ -108,9 +108,10 @@ func AzureOptions(c *config.Config) azure.Options {
 	return azure.Options{Cloud: c.Azure.Cloud, Endpoint: c.Azure.Endpoint, Credential: c.Azure.Credential, Tenant: c.Azure.Tenant, ClientID: c.Azure.ClientID}
 }
 
-func newAzure(options Options) (*azure.Client, error) {
+func newAzure(options Options, store *model.Store) (*azure.Client, error) {
 	client := AzureOptions(options.Config)
 	client.ReadOnly, client.Transport, client.Log = options.ReadOnly, options.Transport, options.Log
+	client.ReadOnlyEntry = func(id model.ID) string { return store.ReadOnly().Resource(id) }
 	if options.Metrics != nil {
 		client.OnThrottle = options.Metrics.Throttled
 	}

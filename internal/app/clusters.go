@@ -57,12 +57,10 @@ func (a *App) cluster(context string) (*kube.Cluster, error) {
 	if cluster := a.clusters[context]; cluster != nil {
 		return cluster, nil
 	}
-	readOnly := a.options.ReadOnly || slices.ContainsFunc(a.Store.Snapshot().Clusters, func(c *model.Cluster) bool {
-		return c.Context == context && c.Spec != nil && c.Spec.ReadOnly
-	})
 	cluster, err := a.options.Kubeconfig.Connect(context, kube.Options{
-		Sink: a.Store, ReadOnly: readOnly, Transport: a.options.Transport,
-		Namespace: a.options.Config.Namespace, Log: a.options.Log,
+		Sink: a.Store, ReadOnly: a.options.ReadOnly, Transport: a.options.Transport,
+		ReadOnlyEntry: func() string { return a.Store.ReadOnly().Cluster(model.ClusterRef{Context: context}) },
+		Namespace:     a.options.Config.Namespace, Log: a.options.Log,
 	})
 	if err == nil {
 		a.clusters[context] = cluster

@@ -23,20 +23,33 @@ func (a *App) Send(ctx context.Context, id string, control ops.Control) error {
 	if err != nil {
 		return err
 	}
-	if runs := control.Verb == ops.VerbResume || control.Verb == ops.VerbCancel; runs && !status.Owned && !status.State.Final() && !a.options.ReadOnly {
-		if err := a.loadJob(ctx, status.Plan); err != nil {
+	runs := control.Verb == ops.VerbResume || control.Verb == ops.VerbCancel
+	if !status.State.Final() && a.Writable(ctx, status.Plan) && runs && !status.Owned {
+		if err := a.loadJob(ctx, status.Plan, control.Verb == ops.VerbCancel || status.Undoing); err != nil {
 			return err
 		}
 	}
 	return a.Engine.Send(ctx, status.ID, control)
 }
 
-func (a *App) loadJob(ctx context.Context, plan *ops.Plan) error {
+// Writable reports whether the plan's clusters may be changed. It asks Azure which
+// clusters the config's read-only entries are; the engine allows for no answer.
+func (a *App) Writable(ctx context.Context, plan *ops.Plan) bool {
+	if a.Store.ReadOnly().Any() && len(a.Store.Resources().Clusters) == 0 {
+		ctx, cancel := context.WithTimeout(ctx, stragglerGrace)
+		defer cancel()
+		a.readGraph(ctx, []model.Feed{model.FeedClusters})
+	}
+	return a.Engine.CheckWritable(plan.Clusters) == nil
+}
+
+func (a *App) loadJob(ctx context.Context, plan *ops.Plan, cancelling bool) error {
 	for _, ref := range plan.Clusters {
 		if ref.Context == "" {
 			continue
 		}
-		if _, err := a.connect(ref); err != nil {
+		// A cluster that was deleted may have taken its context with it.
+		if _, err := a.connect(ref); err != nil && (!cancelling || a.Engine.Env().CheckExists(ctx, model.PoolRef{Cluster: ref}) == nil) {
 			return ops.Refusing(err)
 		}
 	}
@@ -44,7 +57,8 @@ func (a *App) loadJob(ctx context.Context, plan *ops.Plan) error {
 		return plan.Kind == ops.KindSweep || slices.ContainsFunc(plan.Clusters, func(ref model.ClusterRef) bool { return ref.Context == cluster.Context })
 	}
 	a.follow(ours)
-	if !plan.UsesAzure {
+	// A cancel reads what it needs directly, and shows what it waits on.
+	if !plan.UsesAzure || cancelling {
 		return nil
 	}
 	feeds := MachineFeeds

@@ -63,7 +63,7 @@ func planCordon(ctx context.Context, env *ops.Env, request ops.CordonRequest, pl
 	return s, nil
 }
 
-// runCordon takes no Lease: each cordon is kept from the moment it is set, so none can look abandoned.
+// runCordon keeps each cordon from the moment it is set, so none can look abandoned.
 func runCordon(ctx context.Context, job *ops.Job, s cordonSpec) error {
 	for _, group := range s.Groups {
 		scope := job.ScopeAmong(len(s.Groups), group.Cluster.Name)

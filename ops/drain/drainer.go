@@ -100,6 +100,8 @@ func Join(ctx context.Context, job *ops.Job, ref model.ClusterRef, options ops.D
 	if err != nil {
 		return nil, err
 	}
-	job.Announce(ctx, cluster, ref)
+	if err := job.Announce(ctx, cluster, ref); err != nil {
+		return nil, err
+	}
 	return New(job, cluster, options), nil
 }

@@ -61,18 +61,25 @@ func (d *Drainer) edit(ctx context.Context, action ops.Action, machine model.Mac
 func ReleaseAll(ctx context.Context, job *ops.Job, groups []Group) error {
 	for _, group := range groups {
 		scope := job.ScopeAmong(len(groups), group.Cluster.Name)
-		d, err := Join(ctx, scope, group.Cluster, ops.DrainOptions{})
-		if err != nil {
+		if err := scope.InCluster(ctx, group.Cluster, func(ctx context.Context) error { return releaseGroup(ctx, scope, group) }); err != nil {
 			return err
-		}
-		for _, machine := range group.Machines {
-			if err := d.Release(ctx, machine); err != nil {
-				return err
-			}
-			scope.DropSteps(machine.Name)
-			scope.Step(ops.Step{Target: machine.Name, State: ops.StepSkipped, Stage: "undone"})
 		}
 	}
 	job.Summary("Cancelled: this job's cordons are lifted, and anyone else's stay.")
+	return nil
+}
+
+func releaseGroup(ctx context.Context, job *ops.Job, group Group) error {
+	d, err := Join(ctx, job, group.Cluster, ops.DrainOptions{})
+	if err != nil {
+		return err
+	}
+	for _, machine := range group.Machines {
+		if err := d.Release(ctx, machine); err != nil {
+			return err
+		}
+		job.DropSteps(machine.Name)
+		job.Step(ops.Step{Target: machine.Name, State: ops.StepSkipped, Stage: "undone"})
+	}
 	return nil
 }

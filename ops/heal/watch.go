@@ -52,6 +52,8 @@ func (w *watcher) run(ctx context.Context) error {
 			return context.Cause(ctx)
 		case err == nil:
 			w.job.Release(holdIdle)
+		case model.ClassOf(err) == model.FaultNotFound && w.job.CheckExists(ctx, w.Pool) != nil:
+			return err
 		case ops.IsRefusal(err) || model.FaultOf(err) != nil:
 			w.job.Hold(holdIdle, ops.Hold{Reason: err.Error()})
 		default:

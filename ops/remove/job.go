@@ -176,24 +176,27 @@ func (p part) resize(gone []model.MachineRef) ops.Resize {
 	return resize
 }
 
-// open takes each pool.
-func open(ctx context.Context, job *ops.Job, s spec) ([]*Shrink, error) {
-	var shrinks []*Shrink
-	for _, p := range s.Pools {
-		scope := job.ScopeAmong(len(s.Pools), p.Pool.String())
-		cluster, err := scope.TakePool(ctx, p.Pool)
-		if err != nil {
-			return nil, err
-		}
-		shrinks = append(shrinks, NewShrink(scope, cluster, p.Pool, s.Options, p.Machines, p.resize))
+// open takes the pool.
+func (p part) open(ctx context.Context, scope *ops.Job, options ops.DrainOptions) (*Shrink, error) {
+	cluster, err := scope.TakePool(ctx, p.Pool)
+	if err != nil {
+		return nil, err
 	}
-	return shrinks, nil
+	return NewShrink(scope, cluster, p.Pool, options, p.Machines, p.resize), nil
 }
 
 func run(ctx context.Context, job *ops.Job, s spec) error {
-	shrinks, err := open(ctx, job, s)
-	if err != nil {
-		return err
+	return inPools(ctx, job, s.Pools, func(ctx context.Context) error { return deleteAll(ctx, job, s) })
+}
+
+func deleteAll(ctx context.Context, job *ops.Job, s spec) error {
+	var shrinks []*Shrink
+	for _, p := range s.Pools {
+		shrink, err := p.open(ctx, job.ScopeAmong(len(s.Pools), p.Pool.String()), s.Options)
+		if err != nil {
+			return err
+		}
+		shrinks = append(shrinks, shrink)
 	}
 	outcome, err := All(ctx, shrinks...)
 	if ctx.Err() != nil {
@@ -218,15 +221,27 @@ func run(ctx context.Context, job *ops.Job, s spec) error {
 	return err
 }
 
-func undo(ctx context.Context, job *ops.Job, s spec) error {
-	shrinks, err := open(ctx, job, s)
-	if err != nil {
-		return err
+// inPools runs work within each pool, so that it fails clearly if one is deleted.
+func inPools(ctx context.Context, job *ops.Job, pools []part, work func(context.Context) error) error {
+	if len(pools) == 0 {
+		return work(ctx)
 	}
+	return job.InPool(ctx, pools[0].Pool, func(ctx context.Context) error { return inPools(ctx, job, pools[1:], work) })
+}
+
+func undo(ctx context.Context, job *ops.Job, s spec) (err error) {
 	deleted := 0
-	for _, shrink := range shrinks {
-		removed, undoErr := shrink.Undo(ctx)
-		deleted, err = deleted+removed, errors.Join(err, undoErr)
+	for _, p := range s.Pools {
+		scope := job.ScopeAmong(len(s.Pools), p.Pool.String())
+		err = errors.Join(err, scope.InPool(ctx, p.Pool, func(ctx context.Context) error {
+			shrink, err := p.open(ctx, scope, s.Options)
+			if err != nil {
+				return err
+			}
+			removed, err := shrink.Undo(ctx)
+			deleted += removed
+			return err
+		}))
 	}
 	job.Summary(fmt.Sprintf("Cancelled: %d of %s deleted; this job's cordons on the rest are lifted.", deleted, model.Count(len(s.machines()), "machine")))
 	return err

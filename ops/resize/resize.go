@@ -28,6 +28,8 @@ type spec struct {
 
 // Definitions lists the package's jobs.
 func Definitions() []ops.Definition {
+	pool := func(s spec) model.PoolRef { return s.Pool }
+	run, undo := ops.OnPool(pool, run), ops.OnPool(pool, undo)
 	return []ops.Definition{
 		ops.Define(ops.Recipe[ops.CreateRequest, spec]{Plan: planCreate, Run: run, Undo: undo}),
 		ops.Define(ops.Recipe[ops.ScaleRequest, spec]{Plan: planScale, Run: run, Undo: undo, Accept: accept}),

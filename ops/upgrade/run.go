@@ -67,7 +67,7 @@ func run(ctx context.Context, job *ops.Job, s spec) error {
 		if err := f.gate(ctx, stage); err != nil {
 			return err
 		}
-		if err := f.eachCluster(f.partsOf(stage), func(p part) error { return f.roll(ctx, p) }); err != nil {
+		if err := f.eachCluster(f.partsOf(stage), f.inPool(ctx, f.roll)); err != nil {
 			return err
 		}
 	}
@@ -76,7 +76,7 @@ func run(ctx context.Context, job *ops.Job, s spec) error {
 
 func undo(ctx context.Context, job *ops.Job, s spec) error {
 	f := newFleet(job, s)
-	return f.eachCluster(s.Parts, func(p part) error {
+	return f.eachCluster(s.Parts, f.inPool(ctx, func(ctx context.Context, p part) error {
 		if f.state(p) == stateDone {
 			return nil
 		}
@@ -100,7 +100,18 @@ func undo(ctx context.Context, job *ops.Job, s spec) error {
 			own.Order = &order
 		}
 		return rollout.Undo(ctx, scope, own)
-	})
+	}))
+}
+
+// inPool lets the work on each pool end by itself if that pool is deleted.
+func (f *fleet) inPool(ctx context.Context, work func(context.Context, part) error) func(part) error {
+	return func(p part) error {
+		err := f.scope(p).InPool(ctx, p.Pool, func(ctx context.Context) error { return work(ctx, p) })
+		if _, gone := errors.AsType[*ops.GoneError](err); gone {
+			f.end(ctx, p, err)
+		}
+		return err
+	}
 }
 
 func (f *fleet) partsOf(stage int) []part {

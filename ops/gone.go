@@ -1,0 +1,181 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+const (
+	// goneTimeout bounds each call that is made on the chance that something was deleted.
+	goneTimeout = 10 * time.Second
+	// longestGoneCheck keeps the checks during an outage within a scale set's 10 lists a minute.
+	longestGoneCheck = 30 * time.Second
+)
+
+// errNothingToUndo is Lock's answer to a cancel in a pool that the job has not changed. InPool takes it for success.
+var errNothingToUndo = errors.New("the job has changed nothing in this pool")
+
+// GoneError says that Azure, asked directly, no longer has a job's pool or cluster.
+type GoneError struct {
+	Subject string // such as "pool prod/apps"
+	Code    string // Azure's
+	cluster bool
+}
+
+func (e *GoneError) Error() string {
+	return fmt.Sprintf("%s no longer exists in Azure (%s); cancel this job to end it", e.Subject, e.Code)
+}
+
+// CheckExists returns a *GoneError if Azure says that the pool or its cluster does not exist, and
+// nil for any other answer or none. For a pool with no name it asks only about the cluster.
+func (e *Env) CheckExists(ctx context.Context, pool model.PoolRef) error {
+	if e.Cloud == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, goneTimeout)
+	defer cancel()
+	if id := pool.Cluster.ID; id != "" {
+		if _, err := e.Cloud.ReadCluster(ctx, id); provesGone(err) {
+			return &GoneError{Subject: "cluster " + pool.Cluster.Name, Code: model.FaultOf(err).Code, cluster: true}
+		}
+	}
+	if pool.Name != "" {
+		if _, err := e.Cloud.ReadPool(ctx, pool); provesGone(err) {
+			return &GoneError{Subject: "pool " + pool.String(), Code: model.FaultOf(err).Code}
+		}
+	}
+	return nil
+}
+
+// provesGone leaves out a gateway's 404, which has no code, and that of a login in the wrong tenant.
+func provesGone(err error) bool {
+	fault := model.FaultOf(err)
+	return fault != nil && fault.Class == model.FaultNotFound && strings.HasSuffix(fault.Code, "NotFound") && fault.Code != "SubscriptionNotFound"
+}
+
+// OnPool makes a recipe's Run or Undo work InPool.
+func OnPool[S any](pool func(S) model.PoolRef, work func(context.Context, *Job, S) error) func(context.Context, *Job, S) error {
+	return func(ctx context.Context, job *Job, spec S) error {
+		return job.InPool(ctx, pool(spec), func(ctx context.Context) error { return work(ctx, job, spec) })
+	}
+}
+
+// InCluster is InPool for work on Nodes alone.
+func (j *Job) InCluster(ctx context.Context, ref model.ClusterRef, work func(context.Context) error) error {
+	return j.InPool(ctx, model.PoolRef{Cluster: ref}, work)
+}
+
+// InPool runs this scope's work on a pool, and sees that it can end. If the pool or its cluster
+// is deleted, the work fails with a *GoneError, and a cancel lifts the marks that are left and
+// succeeds. So does the cancel of a scope that has changed nothing, without the pool's Lease.
+func (j *Job) InPool(ctx context.Context, pool model.PoolRef, work func(context.Context) error) error {
+	undoing := j.run.cancelling()
+	workCtx, stop := context.WithCancelCause(ctx)
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	defer stop(nil)
+	watching.Go(func() { j.run.protect(func() { stop(j.awaitGone(workCtx, pool)) }) })
+	err := work(workCtx)
+	switch {
+	case errors.Is(err, errNothingToUndo) && undoing:
+		j.Logf("nothing was changed in pool %s, so there is nothing to undo", pool)
+		return nil
+	case err == nil || ctx.Err() != nil:
+		return err
+	}
+	cause := context.Cause(workCtx)
+	if stop(nil); cause == nil && (undoing || !IsRefusal(err)) {
+		cause = j.CheckExists(ctx, pool)
+	}
+	gone, isGone := errors.AsType[*GoneError](cause)
+	switch {
+	case !isGone:
+		return err
+	case !undoing:
+		return gone
+	}
+	j.Logf("%s no longer exists in Azure (%s), so there is no machine to restore", gone.Subject, gone.Code)
+	if gone.cluster {
+		return nil
+	}
+	if err := j.clearRemains(ctx, pool); err != nil && ctx.Err() == nil {
+		j.Logf("marks may be left on the Nodes of pool %s; `fleettui uncordon --abandoned` lifts them: %v", pool, err)
+	}
+	return context.Cause(ctx)
+}
+
+// awaitGone asks Azure while a server does not answer: the API server of a deleted cluster never will.
+func (j *Job) awaitGone(ctx context.Context, pool model.PoolRef) error {
+	for wait := time.Second; Sleep(ctx, wait) == nil; {
+		if !j.run.justRestarted() {
+			wait = time.Second
+			continue
+		}
+		if err := j.CheckExists(ctx, pool); err != nil {
+			return err
+		}
+		wait = min(4*wait, longestGoneCheck)
+	}
+	return nil
+}
+
+// clearRemains takes the job out of what a deleted pool leaves in its cluster: Nodes, and its goal record.
+func (j *Job) clearRemains(ctx context.Context, pool model.PoolRef) error {
+	cluster, err := j.Cluster(pool.Cluster)
+	if err != nil {
+		return err
+	}
+	nodes, err := Patiently(ctx, cluster.ListNodes)
+	if err != nil {
+		return err
+	}
+	written := map[string]bool{}
+	for _, write := range j.scopeWrites() {
+		written[write.Target] = true
+	}
+	for _, node := range nodes {
+		if !written[node.Name] || !slices.ContainsFunc(model.AllMarks, func(mark model.Mark) bool { return node.MarkedBy(mark) == j.ID() }) {
+			continue
+		}
+		if err := j.EditNode(ctx, cluster, "unmark", node.Name, node.UID, func(edit *model.NodeEdit) { edit.Unmark(j.ID(), model.AllMarks...) }); err != nil {
+			return err
+		}
+	}
+	ours := func(record *model.GoalRecord) bool { return record.Rollout != nil && record.Rollout.Job == j.ID() }
+	if record, err := j.ReadGoal(ctx, cluster, pool); err != nil || !ours(record) {
+		return err
+	}
+	return j.EditGoal(ctx, cluster, pool.Name, "(the pool is gone)", func(record *model.GoalRecord) {
+		if ours(record) {
+			record.Rollout = nil
+		}
+	})
+}
+
+// scopeWrites lists the writes of this scope and of those within it.
+func (j *Job) scopeWrites() []Write {
+	return view(j.run.journal, func(h *history) (writes []Write) {
+		for _, write := range h.writes {
+			if (&Job{scope: write.scope}).within(j.scope) {
+				writes = append(writes, *write)
+			}
+		}
+		return writes
+	})
+}
+
+// touched reports whether this scope may have changed anything. A write that was let in
+// may have, even if it failed: a create can leave a failed machine.
+func (j *Job) touched() bool {
+	turnedAway := []model.FaultClass{model.FaultForbidden, model.FaultLogin, model.FaultThrottled, model.FaultLocked, model.FaultDenied, model.FaultReadOnly}
+	return slices.ContainsFunc(j.scopeWrites(), func(w Write) bool {
+		return w.Outcome == nil || w.Outcome.Fault == nil || !slices.Contains(turnedAway, w.Outcome.Fault.Class)
+	})
+}

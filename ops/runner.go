@@ -1,0 +1,109 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+const (
+	// quickAnswer is how long a job waits for a call that it can go on without.
+	quickAnswer = 2 * time.Second
+	// missedRenewal is how long a Lease goes unrenewed before its process is taken to have missed its turn.
+	missedRenewal = leaseRenewal + 2*time.Second
+)
+
+// thisHost tells machines apart. Clones share a host name, but not Linux's boot ID.
+var thisHost = sync.OnceValue(func() string {
+	name, _ := os.Hostname()
+	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return strings.TrimSpace(name + " " + string(boot))
+})
+
+func (e *Engine) newRunner() model.Runner {
+	dir, _ := filepath.Abs(string(e.folder)) // without it, the next runner waits for the Lease to lapse
+	return model.Runner{ID: Token(12), Host: thisHost(), Folder: dir}
+}
+
+// hasEnded reports whether another run of this job is known to be over. Only
+// its file locks prove that: a run that is silent may be frozen, or cut off.
+func (r *run) hasEnded(other model.Runner) bool {
+	if other.Host != r.runner.Host || !filepath.IsAbs(other.Folder) {
+		return false
+	}
+	ours, _ := os.Stat(r.runner.Folder)
+	theirs, _ := os.Stat(other.Folder)
+	return os.SameFile(ours, theirs) || !folder(other.Folder).owned(r.header.ID)
+}
+
+// checkRival refuses if the Lease is that of another run of this job, which may still be at work.
+func (r *run) checkRival(ctx context.Context, cluster Records, lease model.Lease) error {
+	if lease.Job != r.header.ID || lease.Runner == r.runner || !lease.Live(time.Now()) || r.hasEnded(lease.Runner) {
+		return nil
+	}
+	if lease.Runner.ID == "" {
+		// Older versions name no run, so only a renewal shows that one is alive.
+		if err := Sleep(ctx, min(time.Until(lease.Renewed.Add(missedRenewal)), missedRenewal)); err != nil {
+			return err
+		}
+		leases, err := cluster.ListLeases(ctx)
+		renewed := func(now model.Lease) bool { return now.Name == lease.Name && now.Renewed.After(lease.Renewed) }
+		if err != nil || !slices.ContainsFunc(leases, renewed) {
+			return err
+		}
+	}
+	where := ""
+	if lease.Runner.Folder != "" {
+		where = ", from the state directory " + filepath.Dir(lease.Runner.Folder)
+	}
+	return Refuse("job "+lease.Job, "it is already being run by "+lease.Operator+where,
+		fmt.Sprintf("steer it from there; if that process has died, its Lease lapses within %s", model.Short(lease.Duration)))
+}
+
+// checkSoleRunner turns a second runner away before it adds to the journal.
+// A cluster that does not answer at once is asked again when the job takes its Lease there.
+func (r *run) checkSoleRunner(ctx context.Context) error {
+	var asking errgroup.Group
+	for _, ref := range r.header.Plan.Clusters {
+		if cluster, err := r.root.Cluster(ref); err == nil {
+			asking.Go(Safely(func() error { return r.checkRivals(ctx, cluster) }))
+		}
+	}
+	return cmp.Or(asking.Wait(), context.Cause(ctx))
+}
+
+func (r *run) checkRivals(ctx context.Context, cluster Records) error {
+	quick, cancel := context.WithTimeout(ctx, quickAnswer)
+	defer cancel()
+	leases, _ := cluster.ListLeases(quick)
+	for _, lease := range leases {
+		if err := r.checkRival(ctx, cluster, lease); IsRefusal(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+// announce takes the job's own Lease, unless a single pool's Lease covers the whole of the job.
+func (r *run) announce(ctx context.Context) error {
+	plan := r.header.Plan
+	if len(r.header.Pools) == 1 && !plan.Standing {
+		return nil
+	}
+	for _, ref := range plan.Clusters {
+		if cluster, err := r.root.Cluster(ref); err == nil {
+			return r.root.Announce(ctx, cluster, ref)
+		}
+	}
+	return nil
+}
