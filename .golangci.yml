@@ -45,17 +45,17 @@ linters:
         ops:
           list-mode: lax
           files: ["${base-path}/ops/**", "!$test"]
-          allow: [github.com/fleettui/fleettui/model, github.com/fleettui/fleettui/ops]
+          allow: [github.com/fleettui/fleettui/model, github.com/fleettui/fleettui/gate, github.com/fleettui/fleettui/ops]
           deny:
-            - {pkg: github.com/fleettui/fleettui, desc: ops imports only model}
+            - {pkg: github.com/fleettui/fleettui, desc: ops imports only model and gate}
             - {pkg: github.com/Azure, desc: ops reaches Azure through its interfaces}
             - {pkg: k8s.io/client-go, desc: ops reaches clusters through its interfaces}
         adapters:
           list-mode: lax
-          files: ["${base-path}/azure/**", "${base-path}/kube/**", "!$test"]
-          allow: [github.com/fleettui/fleettui/model]
+          files: ["${base-path}/azure/**", "${base-path}/kube/**", "${base-path}/gate/**", "!$test"]
+          allow: [github.com/fleettui/fleettui/model, github.com/fleettui/fleettui/gate]
           deny:
-            - {pkg: github.com/fleettui/fleettui, desc: azure and kube import only model}
+            - {pkg: github.com/fleettui/fleettui, desc: azure and kube import only model and gate}
         ui:
           list-mode: lax
           files: ["${base-path}/ui/**", "!$test"]

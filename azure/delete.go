@@ -10,16 +10,14 @@ import (
 	"github.com/fleettui/fleettui/model"
 )
 
-// Delete deletes a VM, NIC, disk or public IP. Only NICs and public IPs take an ETag.
+// Delete deletes a NIC, disk or public IP. Only NICs and public IPs take an ETag.
 func (c *Client) Delete(ctx context.Context, id model.ID, etag string) (model.Receipt, error) {
 	if err := checkID(id, cmp.Or(id.Type(), "resource")); err != nil {
 		return model.Receipt{}, err
 	}
 	subscription, group, name := id.Subscription(), id.Group(), id.Name()
-	receipt, err := write(ctx, func(ctx context.Context) (any, error) {
+	return goneIsDone(write(ctx, func(ctx context.Context) (any, error) {
 		switch id.Type() {
-		case model.TypeVM:
-			return c.vms(id).BeginDelete(ctx, group, name, nil)
 		case model.TypeDisk:
 			return sdk(c, armcompute.NewDisksClient, subscription).BeginDelete(ctx, group, name, nil)
 		case model.TypeNIC:
@@ -27,8 +25,11 @@ func (c *Client) Delete(ctx context.Context, id model.ID, etag string) (model.Re
 		case model.TypePublicIP:
 			return sdk(c, armnetwork.NewPublicIPAddressesClient, subscription).BeginDelete(withHeader(ctx, "If-Match", etag), group, name, nil)
 		}
-		return nil, invalid("will not delete a "+id.Type(), "give the ID of a VM, NIC, disk or public IP")
-	})
+		return nil, invalid("will not delete a "+id.Type(), "give the ID of a NIC, disk or public IP")
+	}))
+}
+
+func goneIsDone(receipt model.Receipt, err error) (model.Receipt, error) {
 	if model.ClassOf(err) == model.FaultNotFound {
 		return model.Receipt{RequestID: model.FaultOf(err).RequestID}, nil
 	}

@@ -3,7 +3,9 @@ package azure
 import (
 	"cmp"
 	"context"
+	"fmt"
 
+	"github.com/fleettui/fleettui/gate"
 	"github.com/fleettui/fleettui/model"
 )
 
@@ -44,13 +46,29 @@ func (c *Client) ChangePool(ctx context.Context, pool model.PoolRef, change mode
 	return c.driver(pool).change(ctx, pool, change)
 }
 
-// RemoveMachines deletes machines through their owner, with no drain.
-func (c *Client) RemoveMachines(ctx context.Context, pool model.PoolRef, machines []model.MachineRef) (model.Receipt, error) {
+// RemoveMachines deletes the machines that passed the gate, through their owner.
+func (c *Client) RemoveMachines(ctx context.Context, pass gate.Pass) (model.Receipt, error) {
+	return c.removePassed(ctx, c.driver(pass.Pool()), pass)
+}
+
+// DeleteVM deletes the one VM, of no pool, that passed the gate.
+func (c *Client) DeleteVM(ctx context.Context, pass gate.Pass) (model.Receipt, error) {
+	return c.removePassed(ctx, vmsDriver{client: c}, pass)
+}
+
+func (c *Client) removePassed(ctx context.Context, d driver, pass gate.Pass) (model.Receipt, error) {
+	var machines []model.MachineRef
+	for _, machine := range pass.Machines() {
+		machines = append(machines, machine.Ref())
+	}
 	if len(machines) == 0 {
 		return model.Receipt{}, nil
 	}
-	return c.driver(pool).remove(ctx, pool, machines)
+	return d.remove(context.WithValue(ctx, passKey{}, pass), pass.Pool(), machines)
 }
+
+// passKey carries a delete's gate.Pass to the sender, which confirms it once the request's turn has come.
+type passKey struct{}
 
 // RetagMachine sets the whole of a machine's tags. It writes nothing where they are already right.
 func (c *Client) RetagMachine(ctx context.Context, pool model.PoolRef, machine model.MachineRef, tags func(model.Tags) model.Tags) (model.Receipt, error) {
@@ -74,6 +92,14 @@ func (refuser) retag(_ context.Context, pool model.PoolRef, _ model.MachineRef, 
 
 func cannot(pool model.PoolRef, what string) error {
 	return invalid("the "+string(pool.Kind)+" pool "+pool.String()+" cannot "+what, "change it through "+cmp.Or(pool.Owner, "its owner"))
+}
+
+// checkGrows refuses a lower count, by which Azure would delete machines that never passed the gate.
+func checkGrows(pool model.PoolRef, change model.PoolChange, count int) error {
+	if change.Count == nil || *change.Count >= count {
+		return nil
+	}
+	return &model.Fault{Class: model.FaultConflict, Message: fmt.Sprintf("pool %s has a count of %d, which is never lowered to %d but by deleting machines", pool, count, *change.Count), Remedy: staleRemedy}
 }
 
 // checkETag refuses a change that was decided on an older read.

@@ -137,13 +137,11 @@ func resize(p *aks.ManagedClusterAgentPoolProfileProperties, pool model.PoolRef,
 	case change.Count == nil:
 	case now.Autoscaled:
 		return invalid("the autoscaler sets the count of pool "+pool.String(), "raise its minimum with --raise-min")
-	case len(scale.Manual) > 0:
-		// Growth goes to the first size, and so does shrinking until that size has none.
-		left := *change.Count - now.Count
-		for _, manual := range present(scale.Manual) {
-			step := max(left, -number(manual.Count))
-			manual.Count, left = new(int32(number(manual.Count)+step)), left-step
-		}
+	case *change.Count < now.Count:
+		return checkGrows(pool, change, now.Count)
+	case len(present(scale.Manual)) > 0:
+		first := present(scale.Manual)[0] // growth goes to the first size
+		first.Count = new(int32(number(first.Count) + *change.Count - now.Count))
 	default:
 		p.Count = new(int32(*change.Count))
 	}

@@ -66,6 +66,9 @@ func (d scaleSetDriver) change(ctx context.Context, pool model.PoolRef, change m
 	if err := checkETag(pool, change.ETag, value(set.Etag)); err != nil {
 		return model.Receipt{}, err
 	}
+	if err := checkGrows(pool, change, int(value(value(set.SKU).Capacity))); err != nil {
+		return model.Receipt{}, err
+	}
 	var update armcompute.VirtualMachineScaleSetUpdate
 	if change.Count != nil {
 		update.SKU = new(value(set.SKU))

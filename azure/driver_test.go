@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fleettui/fleettui/internal/gatetest"
 	"github.com/fleettui/fleettui/internal/sim/arm"
 	"github.com/fleettui/fleettui/internal/sim/scenario"
 	"github.com/fleettui/fleettui/model"
@@ -180,21 +181,21 @@ func TestMachinesGoThroughTheirOwnerAndOnlyOnce(t *testing.T) {
 		for _, name := range []string{"sets", "plain", "apps", "own", "flex", "edge"} {
 			pool, refs := w.ref(name), refsOf(w.read(name))
 			for range 2 {
-				w.succeed(w.client.RemoveMachines(w.ctx, pool, refs[:1]))
+				w.succeed(w.client.RemoveMachines(w.ctx, gatetest.Machines(t, pool, refs[:1]...)))
 			}
 			equal(t, name+" after one", w.Pool(name).InAzure, 2)
 			if name != "edge" {
-				w.succeed(w.client.RemoveMachines(w.ctx, pool, refs[:2]))
+				w.succeed(w.client.RemoveMachines(w.ctx, gatetest.Machines(t, pool, refs[:2]...)))
 				equal(t, name+" after a list with one that is gone", w.Pool(name).InAzure, 1)
 			}
 			if name == "own" {
 				w.succeed(w.client.ChangePool(w.ctx, pool, model.PoolChange{Count: new(3)}))
-				w.succeed(w.client.RemoveMachines(w.ctx, pool, refs[:2]))
+				w.succeed(w.client.RemoveMachines(w.ctx, gatetest.Machines(t, pool, refs[:2]...)))
 				equal(t, "instances that took over the IDs", w.Pool(name).InAzure, 3)
 			}
 		}
 		equal(t, "direct VM deletes", w.count(http.MethodDelete, "/virtualMachines/"), 1)
-		wantFault(t, errOf(w.client.RemoveMachines(w.ctx, w.ref("karp"), refsOf(w.read("karp")))), model.FaultInvalid)
+		wantFault(t, errOf(w.client.RemoveMachines(w.ctx, gatetest.Machines(t, w.ref("karp"), refsOf(w.read("karp"))...))), model.FaultInvalid)
 	})
 }
 
@@ -267,7 +268,7 @@ func TestReadOnlySendsNoWriteOfAnyKind(t *testing.T) {
 		}
 		for _, name := range []string{"apps", "own", "edge"} {
 			refs := refsOf(w.read(name))[:1]
-			writes = append(writes, errOf(c.RemoveMachines(w.ctx, w.ref(name), refs)),
+			writes = append(writes, errOf(c.RemoveMachines(w.ctx, gatetest.Machines(t, w.ref(name), refs...))),
 				errOf(c.RetagMachine(w.ctx, w.ref(name), refs[0], func(model.Tags) model.Tags { return model.Tags{"a": "b"} })))
 		}
 		for _, err := range writes {

@@ -37,7 +37,9 @@ func (d vmsDriver) remove(ctx context.Context, pool model.PoolRef, machines []mo
 			return model.Receipt{}, err
 		}
 	}
-	return d.client.Delete(ctx, machine.ID, "")
+	return goneIsDone(write(ctx, func(ctx context.Context) (any, error) {
+		return d.client.vms(machine.ID).BeginDelete(ctx, machine.ID.Group(), machine.ID.Name(), nil)
+	}))
 }
 
 func sameVM(ref model.MachineRef, vm *model.VM) bool {

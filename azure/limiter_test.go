@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/fleettui/fleettui/internal/gatetest"
 	"github.com/fleettui/fleettui/model"
 )
 
@@ -45,7 +46,7 @@ func TestAfterA429NothingGoesToThatBucket(t *testing.T) {
 				equal(t, "another VM is read", errOf(client.ReadVM(t.Context(), otherVM)) == nil, c.otherVM)
 				equal(t, "a NIC is read", errOf(client.ReadNIC(t.Context(), stubNIC)) == nil, c.aNIC)
 				must(client.ReadVM(t.Context(), otherSubscription))(t)
-				must(client.Delete(t.Context(), stubVM, ""))(t)
+				must(client.DeleteVM(t.Context(), gatetest.VM(t, stubVM)))(t)
 
 				time.Sleep(fault.RetryAfter)
 				must(client.ReadVM(t.Context(), stubVM))(t)

@@ -14,6 +14,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 
+	"github.com/fleettui/fleettui/internal/gatetest"
 	"github.com/fleettui/fleettui/model"
 )
 
@@ -158,6 +159,6 @@ func TestAChallengeForMFAIsPassedToTheLoginCommand(t *testing.T) {
 	} {
 		client := stub(t, answer(401, `{"error":{"code":"RequestDisallowedByAzure","message":"MFA"}}`, "WWW-Authenticate", challenge), withLogin)
 		client.login.source = &tokens{next: "one factor"}
-		equal(t, "remedy", wantFault(t, errOf(client.Delete(t.Context(), stubVM, "")), model.FaultLogin).Remedy, remedy)
+		equal(t, "remedy", wantFault(t, errOf(client.DeleteVM(t.Context(), gatetest.VM(t, stubVM))), model.FaultLogin).Remedy, remedy)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fleettui/fleettui/internal/gatetest"
 	"github.com/fleettui/fleettui/model"
 )
 
@@ -42,7 +43,7 @@ func TestAVMTakesItsPartsWithIt(t *testing.T) {
 			wantFault(t, errOf(w.client.Delete(w.ctx, part, "")), model.FaultInUse)
 		}
 		for range 2 {
-			w.succeed(w.client.Delete(w.ctx, made.ID, ""))
+			w.succeed(w.client.DeleteVM(w.ctx, gatetest.VM(t, made.ID)))
 		}
 		equal(t, "a part is left", w.Exists(string(vm.NICID())) || w.Exists(string(vm.DiskID())) || w.Exists(string(vm.PublicIPID())), false)
 	})

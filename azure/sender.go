@@ -9,6 +9,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 
+	"github.com/fleettui/fleettui/gate"
 	"github.com/fleettui/fleettui/model"
 )
 
@@ -66,6 +67,11 @@ func (s *sender) try(request *policy.Request) (*http.Response, error) {
 		return nil, err
 	}
 
+	if pass, gated := ctx.Value(passKey{}).(gate.Pass); gated && !isRead(raw) {
+		if err := pass.Confirm(ctx); err != nil {
+			return nil, err
+		}
+	}
 	sent := time.Now()
 	response, err := request.Next()
 	if err != nil {

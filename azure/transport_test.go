@@ -12,6 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/fleettui/fleettui/internal/gatetest"
 	"github.com/fleettui/fleettui/model"
 )
 
@@ -63,7 +64,7 @@ func TestAHungRequestEndsAsUnreachable(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		client := stub(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 		began := time.Now()
-		wantFault(t, errOf(client.Delete(t.Context(), stubVM, "")), model.FaultUnreachable)
+		wantFault(t, errOf(client.DeleteVM(t.Context(), gatetest.VM(t, stubVM))), model.FaultUnreachable)
 		equal(t, "wait", time.Since(began), tryTimeout)
 
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/fleettui/fleettui/internal/gatetest"
 	"github.com/fleettui/fleettui/internal/sim/karpenter"
 	"github.com/fleettui/fleettui/internal/sim/workload"
 	"github.com/fleettui/fleettui/kube"
@@ -217,10 +218,10 @@ func claimsFollowKarpenter(l *lab) {
 	})
 	equal(l, "budget duration", must(l.cluster.ReadNodePool(l.ctx, "burst")).Budgets[0].Duration, 90*time.Minute)
 
-	l.ok(l.cluster.DeleteNodeClaim(l.ctx, "burst-1", "earlier"))
+	l.ok(l.cluster.DeleteNodeClaims(l.ctx, gatetest.Claim(l, "burst-1", "earlier")))
 	claim := must(l.cluster.ListNodeClaims(l.ctx))[0]
 	equal(l, "deleting a namesake", claim.Deleting, false)
-	l.ok(l.cluster.DeleteNodeClaim(l.ctx, claim.Name, claim.UID))
+	l.ok(l.cluster.DeleteNodeClaims(l.ctx, gatetest.Claim(l, claim.Name, claim.UID)))
 	l.eventually("the claim is gone", func() bool { return len(l.sink.view().claims) == 0 })
 }
 

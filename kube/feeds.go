@@ -180,3 +180,19 @@ func (f *feeds) attachmentsFault() error {
 	}
 	return &model.Fault{Class: model.FaultTransient, Message: "volume attachments are not synced"}
 }
+
+// WatchFault is why the cached nodes, pods or budgets have stopped following the cluster while a Watch is held, or nil.
+func (c *Cluster) WatchFault() error {
+	c.cache.mu.RLock()
+	held := len(c.cache.subscribers) > 0
+	c.cache.mu.RUnlock()
+	f := c.feeds
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, w := range []*watcher{f.nodes, f.pods.watcher, f.budgets} {
+		if held && w != nil && w.fault != nil {
+			return w.fault
+		}
+	}
+	return nil
+}

@@ -6,6 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fleettui/fleettui/gate"
 	"github.com/fleettui/fleettui/model"
 )
 
@@ -56,9 +57,20 @@ func (c *Cluster) ListNodeClaims(ctx context.Context) ([]*model.NodeClaim, error
 	return claims, err
 }
 
-// DeleteNodeClaim deletes the claim, of that UID if one is given. Already gone is no error.
-func (c *Cluster) DeleteNodeClaim(ctx context.Context, name, uid string) error {
-	return c.remove(ctx, named(allClaims.path, name), uid)
+// DeleteNodeClaims has Karpenter delete the machines that passed the gate. Already gone is no error.
+func (c *Cluster) DeleteNodeClaims(ctx context.Context, pass gate.Pass) error {
+	if err := pass.Confirm(ctx); err != nil {
+		return err
+	}
+	for _, machine := range pass.Machines() {
+		if machine.Claim == nil {
+			continue // Karpenter's own collector deletes such a VM
+		}
+		if err := c.remove(ctx, named(allClaims.path, machine.Claim.Name), machine.Claim.UID); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 type nodePool struct {

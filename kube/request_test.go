@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fleettui/fleettui/internal/gatetest"
 	"github.com/fleettui/fleettui/internal/sim/kubeapi"
 	"github.com/fleettui/fleettui/kube"
 	"github.com/fleettui/fleettui/model"
@@ -27,7 +28,7 @@ func TestReadOnlySendsNoWrite(t *testing.T) {
 			c.DeletePod(l.ctx, pod, -1),
 			errorOf(c.HoldLease(l.ctx, model.Lease{Name: "pool-a", Job: "job", Duration: time.Minute})),
 			c.EditGoal(l.ctx, "a", func(record *model.GoalRecord) { record.Job = "job" }),
-			c.DeleteNodeClaim(l.ctx, "claim", ""),
+			c.DeleteNodeClaims(l.ctx, gatetest.Claim(l, "claim", "")),
 			errorOf(c.EnsureToken(l.ctx, model.BootstrapToken{ID: "abc123"})),
 			c.DeleteToken(l.ctx, "abc123"),
 		} {

@@ -26,6 +26,11 @@ func (v *Volume) String() string {
 	return v.Name + " (claim " + v.Claim + ")"
 }
 
+// UsedBy reports whether the pod mounts the volume's claim.
+func (v *Volume) UsedBy(pod *Pod) bool {
+	return slices.ContainsFunc(pod.Claims, func(claim string) bool { return pod.Namespace+"/"+claim == v.Claim })
+}
+
 // PinnedTo reports whether the volume's data is on the node, and so is lost with its machine.
 // Each driver has its own topology key, so a label counts if it holds the node's name, or if
 // none of the cluster's other nodes has it. others may include the node.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/fleettui/fleettui/gate"
 	"github.com/fleettui/fleettui/model"
 )
 
@@ -31,10 +32,11 @@ type Pools interface {
 	// ReadPool lists the pool's machines in every state. It fails rather than answer in part.
 	ReadPool(ctx context.Context, pool model.PoolRef) (model.PoolState, error)
 	// ChangePool reads the agent pool or scale set afresh and writes it back changed, with If-Match.
+	// It never lowers a count, which would delete machines of Azure's choosing.
 	ChangePool(ctx context.Context, pool model.PoolRef, change model.PoolChange) (model.Receipt, error)
-	// RemoveMachines deletes machines through their owner, with no drain. A pool that has a count
+	// RemoveMachines deletes the machines that passed the gate, through their owner. A pool that has a count
 	// drops it by as many. A vms pool takes one machine a call. Machines already gone are no error.
-	RemoveMachines(ctx context.Context, pool model.PoolRef, machines []model.MachineRef) (model.Receipt, error)
+	RemoveMachines(ctx context.Context, pass gate.Pass) (model.Receipt, error)
 	// RetagMachine sets the whole of a machine's tags, as tags computes them from those it has:
 	// through AKS by ETag, or on the VM, its NIC and its extensions.
 	RetagMachine(ctx context.Context, pool model.PoolRef, machine model.MachineRef, tags func(model.Tags) model.Tags) (model.Receipt, error)
@@ -89,7 +91,9 @@ type Parts interface {
 	CreationTimes(ctx context.Context, group model.ID) (map[model.ID]time.Time, error)
 	// Locks lists the locks on a group, above it and within it.
 	Locks(ctx context.Context, group model.ID) ([]model.Lock, error)
-	// Delete deletes a VM, NIC, disk or public IP, if it still has the ETag where one is
+	// DeleteVM deletes the one VM, of no pool, that passed the gate. Already gone is no error.
+	DeleteVM(ctx context.Context, pass gate.Pass) (model.Receipt, error)
+	// Delete deletes a NIC, disk or public IP, if it still has the ETag where one is
 	// given and its type takes one. Already gone is no error.
 	Delete(ctx context.Context, id model.ID, etag string) (model.Receipt, error)
 }

@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 
+	"github.com/fleettui/fleettui/gate"
 	"github.com/fleettui/fleettui/model"
 )
 
@@ -34,6 +35,8 @@ type Cache interface {
 	// whenever something has changed since it was last emptied.
 	Watch(ctx context.Context) (<-chan struct{}, error)
 
+	// WatchFault is why the cache has stopped following the cluster while a Watch is held, or nil.
+	WatchFault() error
 	CachedNodes() []*model.Node
 	CachedNode(name string) *model.Node
 	CachedPodsOn(node string) []*model.Pod
@@ -90,8 +93,8 @@ type Records interface {
 type Claims interface {
 	ListNodeClaims(ctx context.Context) ([]*model.NodeClaim, error)
 	ReadNodePool(ctx context.Context, name string) (*model.NodePool, error)
-	// DeleteNodeClaim deletes the claim, of that UID if one is given. Already gone is no error.
-	DeleteNodeClaim(ctx context.Context, name, uid string) error
+	// DeleteNodeClaims deletes the claims of the machines that passed the gate. Already gone is no error.
+	DeleteNodeClaims(ctx context.Context, pass gate.Pass) error
 	// ListManagedMachines lists the Cluster API and Gardener Machines of a management cluster.
 	// It is not found if the cluster serves neither API.
 	ListManagedMachines(ctx context.Context) ([]model.ManagedMachine, error)

@@ -11,7 +11,7 @@ import (
 const pingEvery = 5 * time.Second
 
 // Bind connects to a cluster and, until ctx ends, freezes this scope whenever
-// the API server has not answered for FreezeAfter or the login has expired.
+// the API server has not answered for FreezeAfter, the login has expired, or the job's watch is down.
 func (j *Job) Bind(ctx context.Context, ref model.ClusterRef) (Cluster, error) {
 	cluster, err := j.Cluster(ref)
 	if err != nil {
@@ -38,7 +38,11 @@ func (j *Job) guard(ctx context.Context, name string, cluster Cluster) {
 		case ctx.Err() != nil:
 		case err == nil || class == model.FaultForbidden || class == model.FaultThrottled:
 			answered = time.Now()
-			j.Release(cause)
+			if fault := cluster.WatchFault(); fault != nil {
+				j.Hold(cause, Hold{Frozen: true, Reason: fmt.Sprintf("the watch of cluster %s is down, and the job goes on when it is back: %v", name, fault)})
+			} else {
+				j.Release(cause)
+			}
 		case class == model.FaultLogin:
 			j.Hold(cause, Hold{Frozen: true, Reason: fmt.Sprintf("login needed for cluster %s: %v", name, err)})
 		case time.Since(answered) >= FreezeAfter:

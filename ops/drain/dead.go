@@ -4,27 +4,17 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fleettui/fleettui/gate"
 	"github.com/fleettui/fleettui/model"
 )
 
-const (
-	// deadAfter is how long a node must have been broken before a drain stops counting on its kubelet.
-	deadAfter = 5 * time.Minute
-	// deadWait is how long the drain of such a node waits for its pods.
-	deadWait = 30 * time.Second
-)
+// deadWait is how long the drain of a dead node waits for its pods.
+const deadWait = 30 * time.Second
 
-// whyDead says why the node cannot be expected to stop its pods, or "".
+// whyDead says why the node cannot be expected to stop its pods, or "". A Ready node always can, whatever else ails it.
 func whyDead(node *model.Node, now time.Time) string {
-	since := node.Condition("Ready").Since
-	if since.IsZero() {
-		since = node.Created
-	}
-	if !node.Ready() && now.Sub(since) >= deadAfter {
-		return "it has been NotReady for " + model.Short(now.Sub(since))
-	}
-	if readOnly := node.Condition("ReadonlyFilesystem"); readOnly.Status == "True" && now.Sub(readOnly.Since) >= deadAfter {
-		return "its file system has been read-only for " + model.Short(now.Sub(readOnly.Since))
+	if dead := gate.DeadFor(node, now); dead > 0 {
+		return "it has been NotReady for " + model.Short(dead)
 	}
 	return ""
 }

@@ -36,10 +36,11 @@ func (w Workload) owns(pod *model.Pod) bool { return pod.Owner != nil && pod.Own
 const displacedFact ops.Fact[[]Workload] = "displaced"
 
 // recordDisplaced counts each workload's Ready pods once, before the first of them is evicted.
-func (d *Drainer) recordDisplaced(judge *judge, machine model.MachineRef, pods []*model.Pod) ([]Workload, error) {
+// It leaves out the stranded ones, which no wait would bring back.
+func (d *Drainer) recordDisplaced(judge *judge, machine model.MachineRef, pods []*model.Pod, stranded func(*model.Pod) bool) ([]Workload, error) {
 	workloads, _ := displacedFact.Get(d.job, machine.NodeUID)
 	known := len(workloads)
-	serving := func(pod *model.Pod) bool { return pod.Ready && !pod.Terminating() }
+	serving := func(pod *model.Pod) bool { return pod.Ready && !pod.Terminating() && !stranded(pod) }
 	for _, pod := range pods {
 		if pod.Owner == nil || pod.Owner.Kind == "Job" || !serving(pod) || slices.ContainsFunc(workloads, func(w Workload) bool { return w.owns(pod) }) {
 			continue

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/fleettui/fleettui/gate"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 )
@@ -25,6 +26,8 @@ type Drainer struct {
 	// Gentle takes a workload that no budget covers a quarter of its replicas at
 	// a time, and at least one: the next go once their successors are Ready.
 	Gentle bool
+	// Consent is what may be lost with a machine that is drained to be deleted.
+	Consent gate.Consent
 
 	job     *ops.Job
 	cluster ops.Cluster
@@ -38,7 +41,7 @@ type Drainer struct {
 
 // New makes a Drainer from options that have passed Validate.
 func New(job *ops.Job, cluster ops.Cluster, options ops.DrainOptions) *Drainer {
-	return &Drainer{Show: job.Step, job: job, cluster: cluster, rules: newRules(options), asking: map[string]bool{}}
+	return &Drainer{Show: job.Step, Consent: Consent(options), job: job, cluster: cluster, rules: newRules(options), asking: map[string]bool{}}
 }
 
 // Skipped reports whether the user has asked to leave the machine alone.

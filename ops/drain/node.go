@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/fleettui/fleettui/gate"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 )
@@ -77,6 +78,11 @@ func (n *nodeDrain) run(ctx context.Context, marks []model.Mark) error {
 		direct := confirm || n.shouldRelist()
 		if err := n.observe(ctx, direct); err != nil || n.result.NodeGone {
 			return err
+		}
+		if !n.started && slices.Contains(marks, model.MarkTerminating) {
+			if err := n.checkLocalData(); err != nil {
+				return err
+			}
 		}
 		err := n.advance(ctx, direct)
 		n.show()
@@ -160,13 +166,13 @@ func (n *nodeDrain) track(judge *judge, now time.Time) (map[*move]bool, error) {
 	}
 	slices.SortStableFunc(n.moves, func(a, b *move) int { return cmp.Or(cmp.Compare(b.priority, a.priority), cmp.Compare(a.name, b.name)) })
 	var err error
-	n.result.Displaced, err = n.recordDisplaced(judge, n.machine, arrived)
+	n.result.Displaced, err = n.recordDisplaced(judge, n.machine, arrived, n.stranded)
 	return here, err
 }
 
 // admit starts to follow a pod.
 func (n *nodeDrain) admit(pod *model.Pod) *move {
-	m := &move{name: pod.Ref(), priority: pod.Priority, stage: stageWaiting, since: time.Now(), recreated: pod.Owner != nil && !pod.Finished()}
+	m := &move{name: pod.Ref(), priority: pod.Priority, stage: stageWaiting, since: time.Now(), recreated: pod.Owner != nil && !pod.Finished() && !n.stranded(pod)}
 	if n.started {
 		n.job.Logf("%s arrived on %s during its drain", pod.Ref(), n.node.Name)
 		if pod.Owner != nil && pod.Placement.Tolerates(cordonTaint) {
@@ -183,12 +189,17 @@ func (n *nodeDrain) admit(pod *model.Pod) *move {
 }
 
 // settled reports whether nothing is left to wait for. On a dead node that is so
-// once the short wait is over, unless a pod that still serves, or that needs
-// consent, has not been let go.
+// once the short wait is over, unless the gate would still wait for a pod.
 func (n *nodeDrain) settled() bool {
 	givenUp := n.dead != "" && (n.clock.elapsed-n.deadSince >= deadWait || n.clock.elapsed >= n.timeout())
 	return n.inFlight == 0 && !slices.ContainsFunc(n.moves, func(m *move) bool {
-		return m.stage != stageGone && (!givenUp || m.stage == stageWaiting && (m.pod.Ready || m.unconsented))
+		switch m.stage {
+		case stageGone:
+			return false
+		case stageWaiting:
+			return !givenUp || m.pod.Ready || m.unconsented
+		}
+		return !givenUp || m.stage == stageTerminating && gate.MayBeStopping(m.pod, n.node, time.Now())
 	})
 }
 

@@ -60,6 +60,9 @@ func Preflight(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, nodes [
 	}
 	if left := report.pods(func(v *PodVerdict) bool { return v.Verdict == Leave && !v.Pod.Mirror && !v.Pod.Daemon() }); len(left) > 0 && !check.stays {
 		plan.Irreversible = append(plan.Irreversible, "Pods outside --pod-selector stop with their machine, whatever their budgets: "+Some(left))
+		report.addLoss(plan, lossOfData, func(v *PodVerdict) bool {
+			return slices.Contains(left, v.Pod.Ref()) && slices.Contains(lossesOf(v.Pod), lossOfData)
+		})
 	}
 	return report, nil
 }
@@ -142,17 +145,20 @@ func (r *Report) addBounds(plan *ops.Plan) {
 
 func (r *Report) addLosses(plan *ops.Plan) {
 	for _, loss := range []loss{lossOfData, lossOfPod} {
-		pods := r.pods(func(v *PodVerdict) bool { return slices.Contains(v.losses, loss) })
-		switch {
-		case len(pods) == 0:
-		case r.judge.rules.consents(loss):
-			plan.Irreversible = append(plan.Irreversible, Some(pods)+": "+loss.what)
-		default:
-			plan.Block(Some(pods), "needs consent: "+loss.what, "pass "+loss.flag)
-		}
+		r.addLoss(plan, loss, func(v *PodVerdict) bool { return slices.Contains(v.losses, loss) })
 	}
 	if r.judge.rules.DisableEviction && r.Moving() > 0 {
 		plan.Irreversible = append(plan.Irreversible, "--disable-eviction deletes pods without regard for their disruption budgets")
+	}
+}
+
+func (r *Report) addLoss(plan *ops.Plan, loss loss, suffers func(*PodVerdict) bool) {
+	switch pods := r.pods(suffers); {
+	case len(pods) == 0:
+	case r.judge.rules.consents(loss):
+		plan.Irreversible = append(plan.Irreversible, Some(pods)+": "+loss.what)
+	default:
+		plan.Block(Some(pods), "needs consent: "+loss.what, "pass "+loss.flag)
 	}
 }
 

@@ -174,10 +174,9 @@ func TestWhenANodeCountsAsDead(t *testing.T) {
 		return model.Condition{Type: kind, Status: status, Since: now.Add(-age)}
 	}
 	for want, conditions := range map[string][]model.Condition{
-		"":                            {condition("Ready", "Unknown", 299*time.Second), condition("ReadonlyFilesystem", "True", time.Minute)},
+		"":                            {condition("Ready", "Unknown", 299*time.Second), condition("ReadonlyFilesystem", "True", time.Hour)},
 		"it has been NotReady for 5m": {condition("Ready", "Unknown", 5*time.Minute)},
 		"it has been NotReady for 3h": nil,
-		"its file system has been read-only for 6m": {condition("Ready", "True", time.Hour), condition("ReadonlyFilesystem", "True", 6*time.Minute)},
 	} {
 		if got := whyDead(&model.Node{Created: now.Add(-3 * time.Hour), Conditions: conditions}, now); got != want {
 			t.Errorf("got %q, want %q", got, want)

@@ -44,6 +44,7 @@ type Maker struct {
 // New makes a Maker, which takes up whatever the journal says an earlier one left. Close it before the attempt returns.
 func New(ctx context.Context, job *ops.Job, cluster ops.Cluster, watch *ops.PoolWatch, order Order) *Maker {
 	drainer := drain.New(job, cluster, ops.DrainOptions{})
+	drainer.Consent.NewMachine = true
 	drainer.Show = func(ops.Step) {} // the slot's own step says that it is being cleaned up
 	m := &Maker{
 		job: job, cluster: cluster, watch: watch, order: order, tasks: job.Tasks(ctx),

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fleettui/fleettui/gate"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 )
@@ -33,8 +34,6 @@ const (
 
 	stageDeleting = "deleting"
 )
-
-var errNotDrained = errors.New("the machine has a Node that has not been drained")
 
 // request is a Delete that is waiting. Only the holder of the turn touches its fields.
 type request struct {
@@ -64,10 +63,9 @@ func (r *Remover) Delete(ctx context.Context, machine model.MachineRef) error {
 	}
 	for tries := 0; !r.state(machine).Gone; tries++ {
 		err := r.awaitGone(ctx, machine)
-		if errors.Is(err, errNotDrained) && tries < mostSends {
-			if _, err = r.Drain(ctx, machine); err == nil {
-				err = ops.Sleep(ctx, quickestPoll) // for the watch to show the cordon
-			}
+		if hold, held := errors.AsType[*gate.Hold](err); held && hold.Undrained != nil && tries < mostSends {
+			r.job.Logf("%s is drained again, as %s", machine.Name, hold.Problem)
+			_, err = r.Drain(ctx, machine)
 		}
 		if err != nil {
 			return err

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -60,4 +61,24 @@ clusters:
 	status = r.Succeed(ops.DeleteRequest{Machines: node, Drain: ops.DrainOptions{Timeout: 2 * time.Second}})
 	rig.Says(t, status.Progress.Summary, "1 pod not confirmed stopped")
 	gone("dead", node)
+}
+
+func TestE2EGate(t *testing.T) {
+	r := rig.Real(t, `
+azure: {createLatency: 200ms, deleteLatency: 200ms}
+clusters:
+  - name: prod
+    context: lab
+    pools:
+      - {name: late, kind: aks-machines, count: 1, size: Standard_D4s_v5}
+      - {name: local, kind: aks-scaleset, count: 2, size: Standard_D4s_v5, outdated: true}
+      - {name: sick, kind: vms, count: 2, size: Standard_D4s_v5}
+    workloads:
+      - {name: slow, kind: statefulset, pool: late, startDelay: 8s}
+      - {name: db, kind: statefulset, pool: local, volume: {}}
+      - {name: graceful, kind: statefulset, pool: sick, stopDelay: 36s}
+`).Rig
+	aLatePodHoldsTheDelete(t, r, "late")
+	localDataNeedsConsent(t, r, "local")
+	aSickNodeGetsAWholeDrain(t, r, corev1.NodeCondition{Type: "ReadonlyFilesystem", Status: corev1.ConditionTrue}, 36*time.Second)
 }

@@ -29,7 +29,6 @@ type removal struct {
 	NodeUID string `json:"nodeUid,omitempty"`
 	// Unconfirmed counts the pods that only the delete stops for certain.
 	Unconfirmed int             `json:"unconfirmed,omitempty"`
-	Drained     bool            `json:"drained,omitempty"`
 	Sent        bool            `json:"sent,omitempty"` // the delete may have taken effect
 	Operation   model.Operation `json:"operation,omitempty"`
 	Gone        bool            `json:"gone,omitempty"` // from Azure
@@ -118,9 +117,6 @@ func (r *Remover) Drain(ctx context.Context, machine model.MachineRef) (drain.Re
 	if r.Committed(machine) {
 		return drain.Result{}, nil
 	}
-	if err := r.record(machine, func(state *removal) { state.Drained = false }); err != nil {
-		return drain.Result{}, err
-	}
 	runs, err := r.locate(ctx, machine)
 	if err != nil || !runs {
 		return drain.Result{}, err
@@ -132,7 +128,7 @@ func (r *Remover) Drain(ctx context.Context, machine model.MachineRef) (drain.Re
 	if len(result.Unconfirmed) > 0 {
 		r.job.Logf("%s: deleting the VM makes sure that its pods have stopped", machine.Name)
 	}
-	return result, r.record(machine, func(state *removal) { state.Drained, state.Unconfirmed = true, len(result.Unconfirmed) })
+	return result, r.record(machine, func(state *removal) { state.Unconfirmed = len(result.Unconfirmed) })
 }
 
 // locate asks Azure only when the frozen Node is not there and Ready: the machine
@@ -159,7 +155,7 @@ func (r *Remover) locate(ctx context.Context, machine model.MachineRef) (runs bo
 	if err := r.keepMinimum(seen, []*model.Machine{now}); err != nil {
 		return false, err
 	}
-	if now.Node != nil && now.Node.UID != r.withNode(machine).NodeUID {
+	if !node.Ready() && now.Node != nil && now.Node.UID != r.withNode(machine).NodeUID {
 		err = r.record(machine, func(state *removal) { state.Node, state.NodeUID = now.Node.Name, now.Node.UID })
 	}
 	return true, err

@@ -1,7 +1,6 @@
 package remove
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -132,8 +131,10 @@ func (r *Remover) review(ctx context.Context, req *request, now *model.Machine, 
 		}
 	}
 	if !state.Sent && !leaving(now) {
-		req.waited = 0
-		return true, r.checkReady(req.machine, now)
+		if req.waited = 0; r.drainer.Skipped(req.machine) {
+			return false, drain.ErrSkipped
+		}
+		return true, nil
 	}
 	if req.waited >= deleteLimit {
 		return false, fmt.Errorf("%s is still there %s after its delete; look at the activity log of its resource group, then resume the job", name, model.Short(deleteLimit))
@@ -159,21 +160,7 @@ func (r *Remover) review(ctx context.Context, req *request, now *model.Machine, 
 	case req.sends >= mostSends:
 		return false, fmt.Errorf("%s is still there after %d deletes; look at the activity log of its resource group, then resume the job", name, req.sends)
 	}
-	return true, r.checkReady(req.machine, now)
-}
-
-// checkReady is the last look before a delete: no pod may have been let back onto the machine.
-func (r *Remover) checkReady(machine model.MachineRef, now *model.Machine) error {
-	state := r.state(machine)
-	switch node := now.Node; {
-	case !state.Sent && r.drainer.Skipped(machine):
-		return drain.ErrSkipped
-	case node == nil || now.Phase == model.PhaseNoVM || !now.InAzure():
-	case !state.Drained || !node.Unschedulable || node.UID != r.withNode(machine).NodeUID:
-		// A delete that was sent has left no trace, or this would not be asked.
-		return cmp.Or(r.record(machine, func(state *removal) { state.Sent = false }), errNotDrained)
-	}
-	return nil
+	return true, nil
 }
 
 // poll asks about each operation once a round. One that cannot be followed counts as over: the pool itself will tell.

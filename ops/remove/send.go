@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fleettui/fleettui/gate"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 )
@@ -20,22 +21,22 @@ func (r *Remover) send(ctx context.Context, seen *ops.Observation, group []*requ
 	defer func() { <-r.sending }()
 	waiting := r.waiting()
 	group = slices.DeleteFunc(slices.Clone(group), func(req *request) bool { return !slices.Contains(waiting, req) })
-	if len(group) == 0 {
-		return nil
+	pass, group, err := r.askGate(ctx, seen, group)
+	if err != nil || len(group) == 0 {
+		return err
 	}
-	var refs []model.MachineRef
 	var names []string
 	sentBefore := map[*request]bool{}
 	for _, req := range group {
-		refs, names = append(refs, find(seen, req.machine).Ref()), append(names, req.machine.Name)
+		names = append(names, req.machine.Name)
 		if err := r.record(req.machine, func(state *removal) { sentBefore[req], state.Sent = state.Sent, true }); err != nil {
 			return err
 		}
 	}
 	intent := ops.Intent{Action: actionDeleteMachines, Target: strings.Join(names, ",")}
-	write := func(ctx context.Context) (model.Receipt, error) { return r.job.Cloud.RemoveMachines(ctx, r.pool, refs) }
+	write := func(ctx context.Context) (model.Receipt, error) { return r.job.Cloud.RemoveMachines(ctx, pass) }
 	if r.pool.Kind == model.KindKarpenter {
-		intent.Action, write = actionDeleteClaim, r.claimDeleter(find(seen, group[0].machine).Claim)
+		intent.Action, write = actionDeleteClaim, ops.Plain(func(ctx context.Context) error { return r.cluster.DeleteNodeClaims(ctx, pass) })
 	}
 	tookEffect := false
 	receipt, err := r.job.DoChecked(ctx, intent, func(ctx context.Context) (model.Receipt, error) {
@@ -74,12 +75,35 @@ func (r *Remover) send(ctx context.Context, seen *ops.Observation, group []*requ
 	return nil
 }
 
-// claimDeleter has Karpenter delete the machine. With no claim left, Karpenter's own collector is due to.
-func (r *Remover) claimDeleter(claim *model.NodeClaim) ops.WriteFunc {
-	return ops.Plain(func(ctx context.Context) error {
-		if claim == nil {
-			return nil
+// askGate answers the requests that the gate holds, and returns the rest with their Pass.
+func (r *Remover) askGate(ctx context.Context, seen *ops.Observation, group []*request) (pass gate.Pass, passed []*request, err error) {
+	if len(group) == 0 {
+		return pass, nil, nil
+	}
+	question := gate.Request{Pool: r.pool, State: seen.State, Consent: r.drainer.Consent}
+	for _, req := range group {
+		question.Machines = append(question.Machines, find(seen, req.machine))
+	}
+	pass, holds, err := r.job.AskGate(ctx, r.cluster, question)
+	if err != nil {
+		return pass, nil, err
+	}
+	for i, req := range group {
+		hold := holds[question.Machines[i]]
+		if hold == nil {
+			passed = append(passed, req)
+			continue
 		}
-		return r.cluster.DeleteNodeClaim(ctx, claim.Name, claim.UID)
-	})
+		err := r.record(req.machine, func(state *removal) {
+			state.Sent = false // a delete that was sent has left no trace, or the gate would not be asked
+			if node := hold.Undrained; node != nil {
+				state.Node, state.NodeUID = node.Name, node.UID
+			}
+		})
+		if err != nil {
+			return pass, nil, err
+		}
+		r.end(req, hold)
+	}
+	return pass, passed, nil
 }

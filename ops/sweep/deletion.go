@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fleettui/fleettui/gate"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 )
@@ -155,6 +156,12 @@ func (d *deletion) checkAndSend(ctx context.Context) (receipt model.Receipt, goi
 
 // send deletes the target as it has just been read. It reports whether Azure is still at it.
 func (d *deletion) send(ctx context.Context, now model.Suspect) (receipt model.Receipt, going bool, err error) {
+	var pass gate.Pass
+	if now.VM != nil {
+		if pass, err = d.askGate(ctx, now.VM); err != nil || d.result != nil {
+			return receipt, false, err
+		}
+	}
 	earlier := d.tries.Sent
 	d.tries.Sent = true
 	if err := d.remember(); err != nil {
@@ -162,7 +169,7 @@ func (d *deletion) send(ctx context.Context, now model.Suspect) (receipt model.R
 	}
 	d.show(ops.StepActive, "deleting", "", time.Time{})
 	intent := ops.Intent{Action: ops.Action("delete-" + d.Kind), Target: string(d.ID), Detail: d.reason}
-	receipt, err = d.crew.job.DoChecked(ctx, intent, func(ctx context.Context) (model.Receipt, error) { return d.delete(ctx, now) })
+	receipt, err = d.crew.job.DoChecked(ctx, intent, func(ctx context.Context) (model.Receipt, error) { return d.delete(ctx, now, pass) })
 	fault := model.FaultOf(err)
 	if errors.Is(err, ops.ErrWaited) || fault != nil && !fault.Unclear() {
 		d.tries.Sent = earlier // this one took no effect
@@ -182,9 +189,12 @@ func (d *deletion) send(ctx context.Context, now model.Suspect) (receipt model.R
 	return receipt, err == nil, err
 }
 
-func (d *deletion) delete(ctx context.Context, now model.Suspect) (model.Receipt, error) {
+func (d *deletion) delete(ctx context.Context, now model.Suspect, pass gate.Pass) (model.Receipt, error) {
 	ctx, cancel := context.WithTimeout(ctx, checkTrusted)
 	defer cancel()
+	if now.VM != nil {
+		return d.crew.job.Cloud.DeleteVM(ctx, pass)
+	}
 	if now.Node == nil {
 		return d.crew.job.Cloud.Delete(ctx, d.ID, now.Resource().ETag)
 	}

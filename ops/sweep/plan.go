@@ -65,7 +65,7 @@ func plan(ctx context.Context, env *ops.Env, request ops.SweepRequest, p *ops.Pl
 		return picks[f.ID] || f.Verdict == model.VerdictOrphan && len(request.Only) == 0
 	})
 
-	frozen := spec{scope: s, MaxDelete: request.MaxDelete, Every: request.Every, Targets: chosen.targets()}
+	frozen := spec{scope: s, MaxDelete: request.MaxDelete, Every: request.Every, Targets: chosen.targets(), DeleteLocalData: request.DeleteLocalData}
 	for _, f := range chosen.barred {
 		frozen.Barred = append(frozen.Barred, result{target: f.target(), Outcome: outcomeBarred, Reason: f.Barred})
 	}
@@ -73,6 +73,9 @@ func plan(ctx context.Context, env *ops.Env, request ops.SweepRequest, p *ops.Pl
 	describe(p, frozen, chosen)
 	reportObstacles(p, snapshot, s, chosen)
 	if err := checkNodeRights(ctx, env, frozen, p); err != nil {
+		return spec{}, err
+	}
+	if err := checkLosses(ctx, env, frozen, chosen.taken, p); err != nil {
 		return spec{}, err
 	}
 	frozen.Sites = slices.DeleteFunc(slices.Clone(s.Sites), func(site model.Site) bool { return !slices.Contains(p.Clusters, site.Cluster) })

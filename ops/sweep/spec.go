@@ -13,6 +13,8 @@ type spec struct {
 	Every     time.Duration `json:"every,omitempty"`
 	Targets   []target      `json:"targets"`
 	Barred    []result      `json:"barred,omitempty"` // orphans that are only reported
+
+	DeleteLocalData bool `json:"deleteLocalData,omitempty"`
 }
 
 // target is one thing to delete, as it was when it was judged.

@@ -13,6 +13,7 @@ import (
 	"github.com/fleettui/fleettui/ops/drain"
 	"github.com/fleettui/fleettui/ops/grow"
 	"github.com/fleettui/fleettui/ops/inspect"
+	"github.com/fleettui/fleettui/ops/remove"
 	"github.com/fleettui/fleettui/ops/rollout"
 )
 
@@ -111,6 +112,10 @@ func (p *planner) describe(ctx context.Context) error {
 	}
 	report, err := drain.Preflight(ctx, p.Cluster, p.plan, nodes, drain.Check{Advisory: true})
 	if err != nil {
+		return err
+	}
+	p.spec.DeleteLocalData = p.request.Drain.DeleteLocalData
+	if err := remove.CheckLosses(ctx, p.Cluster, p.plan, machines, report, drain.Consent(p.request.Drain)); err != nil {
 		return err
 	}
 	for _, machine := range machines {

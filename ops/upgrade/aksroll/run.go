@@ -11,7 +11,6 @@ import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/inspect"
-	"github.com/fleettui/fleettui/ops/rollout"
 )
 
 // The writes of an upgrade, as its journal names them.
@@ -154,6 +153,9 @@ func (r *runner) advance(ctx context.Context, seen *ops.Observation) (done bool,
 	case agent.State == model.StateSucceeded && len(behind) == 0:
 		return r.restore(ctx, agent)
 	case r.course.Rolled.IsZero() || r.resumed():
+		if passed, err := r.askGate(ctx, seen, behind); !passed {
+			return false, err
+		}
 		return false, r.start(ctx, agent)
 	case time.Since(r.course.Rolled) >= arriveWithin:
 		r.course.Halted = time.Now()
@@ -186,9 +188,6 @@ func (r *runner) resumed() bool {
 }
 
 func (r *runner) start(ctx context.Context, agent *model.AgentPool) error {
-	if rollout.Closed(r.job, r.spec.Windows) {
-		return nil
-	}
 	change := model.PoolChange{ETag: agent.ETag}
 	if settings := r.spec.Settings; settings != nil && agent.Upgrade != settings.Value {
 		change.Upgrade = &settings.Value

@@ -29,8 +29,9 @@ type Spec struct {
 	// Settings holds those for the upgrade as Value, and the pool's own as Config. A spot pool takes none.
 	Settings *model.Override[model.UpgradeSettings] `json:"settings,omitempty"`
 
-	ResumeFailed bool          `json:"resumeFailed,omitempty"`
-	Windows      model.Windows `json:"windows,omitempty"`
+	DeleteLocalData bool          `json:"deleteLocalData,omitempty"`
+	ResumeFailed    bool          `json:"resumeFailed,omitempty"`
+	Windows         model.Windows `json:"windows,omitempty"`
 	// Quiet leaves the job's summary to a caller that upgrades several pools.
 	Quiet bool `json:"quiet,omitempty"`
 }

@@ -1,0 +1,94 @@
+package gate
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+// deadAfter is how long a node must have been NotReady before nothing counts on its kubelet.
+const deadAfter = 5 * time.Minute
+
+// Consent is what the user has agreed to lose with a machine.
+type Consent struct {
+	LocalData bool // --delete-local-data
+	EmptyDir  bool // --delete-emptydir-data
+	BarePods  bool // --force
+	// Selector is --pod-selector. The pods outside it stop with their machine. Nil selects all.
+	Selector labels.Selector
+	// NewMachine is for a machine that the job has just made, and takes back.
+	NewMachine bool
+}
+
+// Moves reports whether a drain takes the pod off its node.
+func (c Consent) Moves(pod *model.Pod) bool {
+	return !pod.Mirror && !pod.Daemon() && (c.Selector == nil || c.Selector.Matches(labels.Set(pod.Labels)))
+}
+
+// LosesEmptyDir reports whether the pod has emptyDir data that the user has not given up.
+func (c Consent) LosesEmptyDir(pod *model.Pod) bool {
+	return pod.EmptyDir && !pod.Finished() && !c.EmptyDir
+}
+
+// Awaits reports whether a pod that has to move keeps its machine alive. On a dead node only
+// one does that may still serve, may still be stopping, or needs a consent that is lacking.
+func (c Consent) Awaits(pod *model.Pod, node *model.Node, now time.Time) bool {
+	switch {
+	case pod.Finished():
+		return false
+	case DeadFor(node, now) == 0:
+		return true
+	case pod.Terminating():
+		return MayBeStopping(pod, node, now)
+	}
+	return pod.Ready || c.LosesEmptyDir(pod) || pod.Owner == nil && !c.BarePods
+}
+
+// DeadFor is how long the node has been NotReady, or 0 if it is Ready or may only have stumbled.
+func DeadFor(node *model.Node, now time.Time) time.Duration {
+	since := node.Condition("Ready").Since
+	if since.IsZero() {
+		since = node.Created
+	}
+	if node.Ready() || now.Sub(since) < deadAfter {
+		return 0
+	}
+	return now.Sub(since)
+}
+
+// MayBeStopping reports whether the pod is in its grace period under a kubelet that still
+// reports. Only a kubelet sets Ready to False: its silence makes that Unknown.
+func MayBeStopping(pod *model.Pod, node *model.Node, now time.Time) bool {
+	return node.Condition("Ready").Status == "False" && now.Before(pod.Deleted)
+}
+
+// Unconsented lists those of a machine's local volumes that the user has not given up.
+func (c Consent) Unconsented(machine *model.Machine, volumes []*model.Volume) []*model.Volume {
+	return slices.DeleteFunc(slices.Clone(volumes), func(volume *model.Volume) bool {
+		// A provisioner offers a new machine's empty disks, and an earlier machine may have had its name.
+		return c.LocalData || c.NewMachine && (volume.Claim == "" || volume.Created.Before(machine.Created))
+	})
+}
+
+// LocalVolumes lists the volumes whose data is on the node: those pinned to it, used or not, and the
+// hostPath volumes with no affinity that its pods use. others are the cluster's nodes.
+func LocalVolumes(volumes []*model.Volume, node *model.Node, others []*model.Node, pods []*model.Pod) []*model.Volume {
+	var local []*model.Volume
+	for _, volume := range volumes {
+		if volume.PinnedTo(node, others) || volume.Local && len(volume.AnyOf) == 0 && slices.ContainsFunc(pods, volume.UsedBy) {
+			local = append(local, volume)
+		}
+	}
+	return local
+}
+
+// NodeOrName is the node, or else one with only the machine's name: volumes outlive a deleted Node.
+func NodeOrName(machine *model.Machine, node *model.Node) *model.Node {
+	if node != nil {
+		return node
+	}
+	return &model.Node{Name: machine.Name}
+}

@@ -1,0 +1,60 @@
+package gate
+
+import (
+	"fmt"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+// Hold is why a machine may not be destroyed now. Plans use the same words.
+type Hold struct {
+	Machine string
+	Problem string
+	Remedy  string
+	// Undrained is the machine's Node, if draining that would end the hold.
+	Undrained *model.Node
+}
+
+func (h *Hold) Error() string {
+	text := h.Machine + " is kept: " + h.Problem
+	if h.Remedy != "" {
+		text += "; " + h.Remedy
+	}
+	return text
+}
+
+// Unmatched holds a VM that may be running one of the Nodes.
+func Unmatched(machine *model.Machine, nodes []*model.Node) *Hold {
+	names := make([]string, len(nodes))
+	for i, node := range nodes {
+		names[i] = node.Name
+	}
+	return &Hold{
+		Machine: machine.Name,
+		Problem: fmt.Sprintf("its Node is unknown: it might be %s, which is Ready and matches no VM", model.List(names, 3)),
+		Remedy:  "`fleettui get problems` says why the match failed",
+	}
+}
+
+// LocalData holds a machine that has the volumes' data.
+func LocalData(machine string, volumes []*model.Volume) *Hold {
+	return &Hold{Machine: machine, Problem: "needs consent: " + DescribeLoss(volumes), Remedy: "move the data first, or plan the job with --delete-local-data"}
+}
+
+// VolumesUnknown holds a machine in a cluster whose PersistentVolumes cannot be listed.
+func VolumesUnknown(machine string, cause error) *Hold {
+	return &Hold{
+		Machine: machine,
+		Problem: fmt.Sprintf("whether a volume is pinned to it is unknown: %v", cause),
+		Remedy:  "have list persistentvolumes granted to you, or plan the job with --delete-local-data",
+	}
+}
+
+// DescribeLoss names every one of the volumes.
+func DescribeLoss(volumes []*model.Volume) string {
+	names := make([]string, len(volumes))
+	for i, volume := range volumes {
+		names[i] = volume.String()
+	}
+	return fmt.Sprintf("the data of %s pinned to it is lost: %s", model.Count(len(volumes), "volume"), model.List(names, len(names)))
+}

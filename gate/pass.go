@@ -1,0 +1,43 @@
+package gate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+// passLife is how long a Pass holds without a second look.
+const passLife = time.Second
+
+// Pass is the gate's answer that machines may be destroyed. The zero Pass has none.
+type Pass struct {
+	cluster Cluster
+	request Request
+	checked time.Time
+}
+
+// Pool is the machines' pool, or zero for VMs in none.
+func (p Pass) Pool() model.PoolRef { return p.request.Pool }
+
+// Machines lists those that passed.
+func (p Pass) Machines() []*model.Machine { return slices.Clone(p.request.Machines) }
+
+// Confirm checks the machines again if the Pass has grown old. A driver calls it last of all,
+// after any wait for a login or a rate limit. Its fault is a conflict, since nothing was sent.
+func (p Pass) Confirm(ctx context.Context) error {
+	// The wall clock, unlike the monotonic one, runs on while a laptop sleeps.
+	if len(p.request.Machines) == 0 || time.Since(p.checked.Round(0)) < passLife {
+		return nil
+	}
+	_, holds, err := Check(ctx, p.cluster, p.request)
+	for _, hold := range holds {
+		err = hold
+	}
+	if err != nil {
+		return &model.Fault{Class: model.FaultConflict, Message: fmt.Sprintf("the delete waited its turn, and was then not sent: %v", err)}
+	}
+	return nil
+}
