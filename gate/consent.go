@@ -59,10 +59,14 @@ func DeadFor(node *model.Node, now time.Time) time.Duration {
 	return now.Sub(since)
 }
 
-// MayBeStopping reports whether the pod is in its grace period under a kubelet that still
-// reports. Only a kubelet sets Ready to False: its silence makes that Unknown.
+// KubeletReports tells a sick kubelet from a silent one, whose Ready condition is Unknown.
+func KubeletReports(node *model.Node) bool {
+	return node.Ready() || node.Condition("Ready").Status == "False"
+}
+
+// MayBeStopping reports whether the pod is in its grace period under a kubelet that still reports.
 func MayBeStopping(pod *model.Pod, node *model.Node, now time.Time) bool {
-	return node.Condition("Ready").Status == "False" && now.Before(pod.Deleted)
+	return KubeletReports(node) && now.Before(pod.Deleted)
 }
 
 // Unconsented lists those of a machine's local volumes that the user has not given up.

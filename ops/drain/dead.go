@@ -19,12 +19,19 @@ func whyDead(node *model.Node, now time.Time) string {
 	return ""
 }
 
+func deadWaitOf(node *model.Node) string {
+	if gate.KubeletReports(node) {
+		return "for each pod's grace period"
+	}
+	return model.Short(deadWait)
+}
+
 // checkDead is asked on every pass, since a node can die or come back in mid-drain.
 func (n *nodeDrain) checkDead(now time.Time) {
 	why := whyDead(n.node, now)
 	if why != "" && n.dead == "" {
 		n.deadSince = n.clock.elapsed
-		n.job.Logf("%s: %s, so its drain waits only %s", n.node.Name, why, model.Short(deadWait))
+		n.job.Logf("%s: %s, so its drain waits only %s", n.node.Name, why, deadWaitOf(n.node))
 	}
 	n.dead = why
 }

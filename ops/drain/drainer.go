@@ -90,6 +90,12 @@ func (d *Drainer) ReadNode(ctx context.Context, machine model.MachineRef) (*mode
 
 // Watch keeps the cluster watched until ctx ends.
 func (d *Drainer) Watch(ctx context.Context) (<-chan struct{}, error) {
+	// A watch that has gone down in mid-job freezes the job, and must not fail it.
+	for d.cluster.WatchFault() != nil {
+		if err := ops.Sleep(ctx, tick); err != nil {
+			return nil, err
+		}
+	}
 	changes, err := ops.Retry(ctx, d.job, d.cluster.Watch)
 	if err != nil {
 		return nil, fmt.Errorf("watching the cluster: %w", err)

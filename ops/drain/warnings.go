@@ -22,7 +22,7 @@ func (v *PodVerdict) moves() bool {
 func (r *Report) warn(plan *ops.Plan) {
 	for _, node := range r.nodes {
 		if why := whyDead(node, time.Now()); why != "" {
-			plan.Warn(node.Name, fmt.Sprintf("%s, so the drain waits only %s and may not confirm that its pods stop", why, model.Short(deadWait)), "")
+			plan.Warn(node.Name, fmt.Sprintf("%s, so the drain waits only %s and may not confirm that its pods stop", why, deadWaitOf(node)), "")
 		}
 		if node.Annotations[annotationDoNotDisrupt] == "true" {
 			plan.Warn(node.Name, "the Node is marked "+annotationDoNotDisrupt, "ask whoever marked it; the mark does not stop a drain")
