@@ -8,7 +8,8 @@ export FLEETTUI_CONTROL_PLANE ?= $(CACHE)/controlplane
 LINT_VERSION := v2.15.0
 LINT := $(CACHE)/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-SEEDS    ?= 2000
+SEEDS       ?= 10000
+FAULT_SEEDS ?= 2000
 # A count, not a duration: before Go 1.27 a fuzzer can fail with "context deadline exceeded"
 # as its time runs out, having found nothing (go.dev/issue/75804).
 FUZZTIME ?= 100000x
@@ -55,8 +56,10 @@ lab: build controlplane ## Serve SCENARIO beside a throwaway real control plane,
 e2e: controlplane ## Run the tests that need a real control plane
 	go test -tags e2e -count=1 -p 1 -timeout 20m -run '^TestE2E' ./...
 
-chaos: ## Run every job under faults, for SEEDS seeds
-	cd internal/chaos && go test -count=1 -timeout 2h -run '^TestChaos' -args -seeds $(SEEDS)
+# Journals are synced at every write, which costs nothing on a tmpfs.
+chaos: ## Run two operators for SEEDS seeds, and every job under faults for FAULT_SEEDS
+	cd internal/chaos && $(if $(wildcard /dev/shm),TMPDIR=/dev/shm) go test -count=1 -timeout 3h -run '^Test(Chaos|TwoOperators)$$' \
+		-args -operator-seeds $(SEEDS) -seeds $(FAULT_SEEDS)
 
 fuzz: ## Fuzz each parser with FUZZTIME inputs
 	@grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' . | sed 's/:func / /' | while read file target; do \

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"runtime/debug"
 	"slices"
 	"testing"
 	"time"
@@ -20,7 +21,10 @@ import (
 
 var seeds = flag.Int("seeds", 50, "how many seeds to run, from 1")
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(400) // Seeds make much garbage and keep little.
+	goleak.VerifyTestMain(m)
+}
 
 const (
 	cluster = "prod"

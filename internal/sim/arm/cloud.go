@@ -34,6 +34,7 @@ type Cloud struct {
 	dirty     map[*envelope]resource
 	changed   chan struct{} // Closed at the next change; nil while nobody waits.
 	observers []func(Truth)
+	caller    string // The User-Agent of the request that makes the current change.
 
 	subscriptions map[string]bool
 	groups        map[string]*resourceGroup // By lower-cased ID.
@@ -98,6 +99,7 @@ func (c *Cloud) Close() {
 func (c *Cloud) update(change func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.caller = ""
 	change()
 	if len(c.dirty) == 0 {
 		return

@@ -155,6 +155,7 @@ func (c *Cloud) answer(r *call) (reply, *failure) {
 
 func (c *Cloud) dispatch(r *call) (answer reply, f *failure) {
 	c.update(func() {
+		c.caller = r.UserAgent()
 		if f = c.admit(r); f == nil && !r.route.unlocked {
 			answer, f = c.handle(r)
 		}

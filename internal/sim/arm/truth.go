@@ -71,6 +71,10 @@ func (c *Cloud) Observe(observe func(Truth)) {
 	c.update(func() { c.observers = append(c.observers, observe) })
 }
 
+// Caller is, within Observe, the User-Agent of the request that made the change.
+// It is empty for what Azure does in its own time, and for the Cloud's own methods.
+func (t Truth) Caller() string { return t.c.caller }
+
 // VMs returns a pool's VMs, oldest first; for the empty name, all VMs in the order of their IDs.
 func (t Truth) VMs(pool string) []VM {
 	var found []*virtualMachine

@@ -80,7 +80,13 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, admin bool) {
 func (s *Server) serveObject(w http.ResponseWriter, c *call) error {
 	var reply runtime.Object
 	var err error
-	s.transact(func() { reply, err = s.execute(c) })
+	s.transact(func() {
+		if !c.admin {
+			s.caller = c.http.UserAgent()
+		}
+		reply, err = s.execute(c)
+		s.caller = ""
+	})
 	if !c.admin {
 		if lost := s.faults.finish(c, err); lost != nil {
 			return lost

@@ -56,6 +56,9 @@ type Server struct {
 	pages    pageCache
 	startPod func(*corev1.Pod) // set while preloading
 
+	observers []func(Change)
+	caller    string // the User-Agent of the request being executed
+
 	dependents map[types.UID]sets.Set[ref]
 	selectors  map[key]labels.Selector // of the disruption budgets
 	placement  placement

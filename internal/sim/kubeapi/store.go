@@ -92,6 +92,9 @@ func (s *Server) publish(res *resource, c change) {
 	for w := range t.watchers {
 		w.offer(c)
 	}
+	for _, observe := range s.observers {
+		observe(Change{Before: c.before, After: c.after, Caller: s.caller})
+	}
 	s.indexOwners(res, c)
 	s.react(res, c)
 }

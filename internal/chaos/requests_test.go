@@ -1,0 +1,125 @@
+package chaos
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/fleettui/fleettui/internal/sim/arm"
+	"github.com/fleettui/fleettui/internal/sim/judge"
+	"github.com/fleettui/fleettui/ops"
+)
+
+type jobKind struct {
+	weight int
+	// draw returns a request, and says in the judge's terms what the operator means by it.
+	draw func(*order) ops.Request
+}
+
+// jobKinds has an entry for each job that operators run.
+var jobKinds = []jobKind{
+	{2, func(o *order) ops.Request {
+		o.Add, o.Goals = 1+o.below(2), []judge.Goal{judge.AddedItself}
+		return ops.CreateRequest{Pool: o.Pools[0], Count: o.Add, Grow: ops.GrowOptions{JoinTimeout: joinTimeout}}
+	}},
+	{4, func(o *order) ops.Request {
+		o.To, o.Goals = new(1+o.below(5)), []judge.Goal{judge.HasSize, judge.CordonedWentFirst}
+		return ops.ScaleRequest{
+			Pool: o.Pools[0], To: o.To, DeletePolicy: pick(o.dice, "oldest", "newest"), Grow: ops.GrowOptions{JoinTimeout: joinTimeout}, Drain: o.removal(),
+		}
+	}},
+	{3, func(o *order) ops.Request {
+		o.Deletes, o.Goals = true, []judge.Goal{judge.Gone}
+		return ops.DeleteRequest{Machines: o.machines(), Drain: o.removal()}
+	}},
+	{3, func(o *order) ops.Request {
+		o.Goals = []judge.Goal{judge.Gone, judge.NotShrunk}
+		return ops.ReplaceRequest{Machines: o.machines(), Rollout: o.rollout(), Drain: o.removal()}
+	}},
+	{4, func(o *order) ops.Request {
+		if o.Goals = []judge.Goal{judge.UpToDate, judge.NotShrunk}; o.percent(60) {
+			o.Pools = o.shift.pools
+		}
+		return ops.UpgradeRequest{Pools: o.Pools, Rollout: o.rollout(), Drain: o.removal()}
+	}},
+	{2, func(o *order) ops.Request {
+		if o.Goals = []judge.Goal{judge.Repaired(time.Second), judge.NotShrunk}; o.percent(60) {
+			o.shift.killNode()
+			time.Sleep(3 * time.Second)
+		}
+		return ops.RepairRequest{
+			Pool: o.Pools[0], UnhealthyFor: new(time.Second), AKSGrace: new(time.Second), MaxUnhealthy: "2", Rollout: o.rollout(), Drain: o.removal(),
+		}
+	}},
+	{3, func(o *order) ops.Request {
+		o.Cordons, o.Goals = true, []judge.Goal{judge.Cordoned, judge.Drained}
+		return ops.DrainRequest{Machines: o.machines(), Drain: o.drain()}
+	}},
+	{1, func(o *order) ops.Request {
+		o.Cordons, o.Goals = true, []judge.Goal{judge.Cordoned}
+		return ops.CordonRequest{Machines: o.machines()}
+	}},
+	{1, func(o *order) ops.Request {
+		o.Uncordons, o.Goals = true, []judge.Goal{judge.Uncordoned}
+		return ops.UncordonRequest{Machines: o.machines()}
+	}},
+	{1, func(o *order) ops.Request {
+		o.Pools, o.Goals = o.shift.pools, []judge.Goal{judge.Swept}
+		return ops.SweepRequest{Kinds: []string{"nic", "disk", "ip", "vm", "node"}, MinAge: new(pick(o.dice, 20*time.Second, time.Hour))}
+	}},
+}
+
+const (
+	joinTimeout = 40 * time.Second
+	// drainTimeout is a whole number of minutes, as AKS needs.
+	drainTimeout = time.Minute
+)
+
+// order is a request being drawn. Its methods draw options, and note in the Ask what they allow.
+type order struct {
+	*dice
+	judge.Ask
+	shift *shift
+}
+
+// machines names one or two of the pool's oldest, so that jobs often want the same ones.
+func (o *order) machines() (names []string) {
+	vms := o.shift.vms(o.Pools[0])
+	o.Machines = some(o.dice, vms[:min(len(vms), 3)], pick(o.dice, 1, 1, 2))
+	for _, vm := range o.Machines {
+		names = append(names, vm.Node)
+	}
+	return names
+}
+
+func (o *order) drain() ops.DrainOptions {
+	o.EmptyDirData = o.percent(50)
+	return ops.DrainOptions{DeleteEmptyDirData: o.EmptyDirData, Force: o.percent(70), WaitBlocked: o.percent(60), Timeout: drainTimeout}
+}
+
+// removal is drain for a job that goes on to delete the machine.
+func (o *order) removal() ops.DrainOptions {
+	options := o.drain()
+	o.LocalData = o.percent(25)
+	options.DeleteLocalData = o.LocalData
+	return options
+}
+
+func (o *order) rollout() ops.RolloutOptions {
+	o.Surge, o.Unavailable = pick(o.dice, 1, 1, 2), 0
+	if o.percent(25) {
+		o.Surge, o.Unavailable = 0, 1
+	}
+	return ops.RolloutOptions{
+		MaxSurge: strconv.Itoa(o.Surge), MaxUnavailable: strconv.Itoa(o.Unavailable), MinReady: new(time.Second), JoinTimeout: joinTimeout,
+	}
+}
+
+// vms lists a pool's VMs that are not being deleted, oldest first.
+func (s *shift) vms(pool string) (vms []arm.VM) {
+	for _, vm := range s.rig.World.VMs(pool) {
+		if vm.State != "Deleting" {
+			vms = append(vms, vm)
+		}
+	}
+	return vms
+}

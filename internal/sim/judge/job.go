@@ -1,0 +1,215 @@
+package judge
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fleettui/fleettui/internal/sim/arm"
+)
+
+// Ask is what an operator wants of a job, and allows it.
+type Ask struct {
+	Pools    []string
+	Machines []arm.VM // Those that the command names.
+
+	To                 *int // The size that each pool is to have.
+	Add                int
+	Deletes            bool // The machines go, and nothing takes their place.
+	Surge, Unavailable int
+
+	LocalData, EmptyDirData bool // May be lost.
+	Cordons, Uncordons      bool // The machines are to stay so.
+
+	// Goals must all be true when the job exits 0.
+	Goals []Goal
+}
+
+// Job is one command that changes something, from its plan to its end, through any number of processes.
+type Job struct {
+	Ask
+	judge *Judge
+	name  string
+
+	planned time.Time
+	started time.Time // Zero until it is confirmed.
+	ended   bool
+	lost    time.Time // When its journal was deleted.
+	writer  *Run      // The last to write.
+
+	seen  map[string]*machine // The machines at the plan, as they were then.
+	found map[string]int      // The size of each pool at the start, unless another job was then in the middle of it.
+	// idle machines were cordoned for good and empty while the plan was made, and serving ones schedulable and in use.
+	idle, serving map[string]bool
+	shared        map[string]bool // The pools on which another job was unfinished at the plan.
+	added         int             // Machines added, less those removed.
+}
+
+// Plan announces a job that is about to be planned.
+func (j *Judge) Plan(name string, ask Ask) *Job {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	job := &Job{Ask: ask, judge: j, name: name, planned: time.Now(), seen: map[string]*machine{}, found: map[string]int{}}
+	for _, name := range ask.Pools {
+		for key, m := range j.pools[name].machines {
+			job.seen[key] = new(*m)
+		}
+	}
+	j.jobs = append(j.jobs, job)
+	return job
+}
+
+// Planned says that the plan has been made.
+func (job *Job) Planned() {
+	j := job.judge
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	job.idle, job.serving, job.shared = map[string]bool{}, map[string]bool{}, map[string]bool{}
+	for _, name := range job.Pools {
+		job.shared[name] = slices.ContainsFunc(j.pools[name].asks, func(other *Job) bool { return !other.ended })
+	}
+	for key := range job.seen {
+		m := j.machineOf(job.seen[key].Node)
+		if m == nil || !j.live(m) {
+			continue
+		}
+		n := j.nodes[m.Node]
+		if slices.ContainsFunc([]time.Time{n.cordonChanged, n.readyChanged, n.podsChanged}, job.planned.Before) {
+			continue
+		}
+		if empty := j.movable(n.Name, time.Now()) == nil; empty && n.keptFor != "" {
+			job.idle[key] = true
+		} else if !empty && !n.Spec.Unschedulable {
+			job.serving[key] = true
+		}
+	}
+}
+
+// Start says that the operator has confirmed the plan.
+func (job *Job) Start() {
+	j := job.judge
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	job.started = time.Now()
+	for _, name := range job.Pools {
+		p := j.pools[name]
+		if !slices.ContainsFunc(p.asks, func(other *Job) bool { return !other.ended && other.resizes() }) {
+			job.found[name] = p.count
+		}
+		p.asks = append(p.asks, job)
+	}
+	for _, vm := range job.Machines {
+		if n := j.nodes[vm.Node]; job.Cordons && n != nil {
+			n.everKept = true
+		}
+	}
+}
+
+// Succeed says that the command exits 0: its job has succeeded, or its plan had nothing to do.
+func (job *Job) Succeed() {
+	j := job.judge
+	unattached := j.unattached()
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	job.ended = true
+	for _, goal := range job.Goals {
+		if err := goal(ending{job, unattached}); err != nil {
+			j.failf(Outcome, "%s exits 0, but %v", job.name, err)
+		}
+	}
+	for _, vm := range job.Machines {
+		if n := j.nodes[vm.Node]; job.Cordons && n != nil && n.Spec.Unschedulable && !n.registered.After(job.planned) {
+			n.keptFor = job.name
+		}
+	}
+	for _, name := range job.Pools {
+		if p := j.pools[name]; job.To != nil && p.count == *job.To && !job.started.IsZero() {
+			p.settle()
+		}
+	}
+}
+
+// Cancel says that the job's cancel exits 0.
+func (job *Job) Cancel() {
+	job.judge.mu.Lock()
+	defer job.judge.mu.Unlock()
+	job.ended = true
+}
+
+// LoseJournal says that the job can record nothing more. It cannot be cancelled either, so what it leaves is excused.
+func (job *Job) LoseJournal() {
+	job.judge.mu.Lock()
+	defer job.judge.mu.Unlock()
+	if job.lost.IsZero() && !job.started.IsZero() && !job.ended {
+		job.lost = time.Now()
+	}
+}
+
+func (job *Job) resizes() bool {
+	return job.To != nil || job.Add > 0 || job.Deletes || job.Surge+job.Unavailable > 0
+}
+
+func (job *Job) String() string {
+	if job == nil {
+		return "someone else"
+	}
+	return job.name
+}
+
+// Run is the transport of one process that acts for a job.
+type Run struct {
+	job        *Job
+	agent      string
+	readOnly   bool
+	superseded time.Time // When a later process first wrote for the job.
+}
+
+// NewRun returns the transport for one more process.
+func (job *Job) NewRun(readOnly bool) *Run {
+	j := job.judge
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	run := &Run{job: job, agent: fmt.Sprintf("run-%d", len(j.runs)), readOnly: readOnly}
+	j.runs[run.agent] = run
+	return run
+}
+
+// RoundTrip signs a write, so that its effects can be put down to the job.
+func (r *Run) RoundTrip(request *http.Request) (*http.Response, error) {
+	if path := request.URL.Path; request.Method != http.MethodGet && !strings.Contains(path, "/Microsoft.ResourceGraph/") && !strings.Contains(path, "/selfsubject") {
+		r.checkWrite(request.Method, path)
+		request = request.Clone(request.Context())
+		request.Header.Set("User-Agent", r.agent)
+	}
+	return r.job.judge.world.Transport().RoundTrip(request)
+}
+
+func (r *Run) checkWrite(method, path string) {
+	job, j := r.job, r.job.judge
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	switch {
+	case r.readOnly:
+		j.failf(Writer, "%s sends %s %s to a read-only cluster", job, method, path)
+	case strings.Contains(path, "/leases"): // A Lease is how runners find out about each other, and is not journalled.
+	case !job.lost.IsZero() && earlier(job.lost):
+		j.failf(Writer, "%s sends %s %s with no journal", job, method, path)
+	case !r.superseded.IsZero() && earlier(r.superseded):
+		j.failf(Writer, "%s has two runners: the earlier sends %s %s after the later has begun to write", job, method, path)
+	case job.writer != r && r.superseded.IsZero():
+		if job.writer != nil {
+			job.writer.superseded = time.Now()
+		}
+		job.writer = r
+	}
+}
+
+// jobOf is the job whose request has that User-Agent, or nil.
+func (j *Judge) jobOf(caller string) *Job {
+	if run := j.runs[caller]; run != nil {
+		return run.job
+	}
+	return nil
+}
