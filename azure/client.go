@@ -38,11 +38,12 @@ type Options struct {
 
 // Client is Azure Resource Manager for one login. It is safe for concurrent use.
 type Client struct {
-	endpoint string
-	login    *login // nil when no credential is sent
-	options  *arm.ClientOptions
-	pipeline runtime.Pipeline
-	rosters  rosters
+	endpoint  string
+	login     *login // nil when no credential is sent
+	options   *arm.ClientOptions
+	pipeline  runtime.Pipeline
+	rosters   rosters
+	addresses addressCache
 }
 
 // New checks the options and returns a Client. It does no I/O.

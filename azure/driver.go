@@ -38,6 +38,7 @@ func (c *Client) ReadPool(ctx context.Context, pool model.PoolRef) (model.PoolSt
 	if err != nil {
 		return model.PoolState{}, err
 	}
+	c.addresses.fill(state.VMs...)
 	return state, nil
 }
 

@@ -14,7 +14,7 @@ import (
 const imagesEvery = 10 * time.Minute
 
 // poolsFeed reads what the graph lacks: the machines of aks-machines pools, each pool's latest
-// image, and the VMs that only a Node names.
+// image, the VMs that only a Node names, and the NICs of instances that match no Node.
 func (p *Poller) poolsFeed() *directFeed {
 	latest := &latestImages{client: p.client, known: map[string]latestImage{}}
 	return p.directFeed(model.FeedPools, func(pools []*model.Pool) []subject {
@@ -30,7 +30,7 @@ func (p *Poller) poolsFeed() *directFeed {
 			s.read = func(ctx context.Context) error { return p.readPoolFacts(ctx, pool, latest) }
 			subjects = append(subjects, s)
 		}
-		return append(subjects, p.unlistedVMs(pools)...)
+		return slices.Concat(subjects, p.unlistedVMs(pools), p.instanceNICs(pools))
 	})
 }
 

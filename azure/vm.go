@@ -14,6 +14,14 @@ import (
 
 // ReadVM reads a VM or a scale set instance, with its instance view.
 func (c *Client) ReadVM(ctx context.Context, id model.ID) (*model.VM, error) {
+	vm, err := c.getVM(ctx, id)
+	if err == nil {
+		c.addresses.fill(vm)
+	}
+	return vm, err
+}
+
+func (c *Client) getVM(ctx context.Context, id model.ID) (*model.VM, error) {
 	view := new(armcompute.InstanceViewTypesInstanceView)
 	if id.Type() == model.TypeInstance {
 		reply, err := sdk(c, armcompute.NewVirtualMachineScaleSetVMsClient, id.Subscription()).
@@ -136,6 +144,9 @@ func isSpot(priority string) bool {
 func setParts(vm *model.VM, storage armcompute.StorageProfile, network armcompute.NetworkProfile) {
 	vm.Image = imageOf(value(storage.ImageReference), vm.Tags)
 	vm.OSDisk = idOf(value(value(storage.OSDisk).ManagedDisk).ID)
+	for _, disk := range present(storage.DataDisks) {
+		vm.DataDisks = append(vm.DataDisks, idOf(value(disk.ManagedDisk).ID))
+	}
 	for _, nic := range present(network.NetworkInterfaces) {
 		vm.NICs = append(vm.NICs, idOf(nic.ID))
 	}

@@ -1,9 +1,11 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleettui/fleettui/model"
@@ -18,8 +20,12 @@ var machineAPIs = [][]string{
 type managedMachine struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
-		ProviderID string `json:"providerID"`
+		ProviderID        string                      `json:"providerID"`
+		InfrastructureRef corev1.LocalObjectReference `json:"infrastructureRef"`
 	} `json:"spec"`
+	Status struct {
+		NodeRef corev1.LocalObjectReference `json:"nodeRef"`
+	} `json:"status"`
 }
 
 // ListManagedMachines lists the Cluster API and Gardener Machines of a management cluster.
@@ -30,7 +36,10 @@ func (c *Cluster) ListManagedMachines(ctx context.Context) ([]model.ManagedMachi
 	for _, versions := range machineAPIs {
 		for _, api := range versions {
 			machines, err := list(ctx, c, collection[managedMachine]{path: api + "/machines"}, func(m *managedMachine) model.ManagedMachine {
-				return model.ManagedMachine{Name: m.Name, ProviderID: m.Spec.ProviderID}
+				return model.ManagedMachine{
+					Name: m.Name, ProviderID: m.Spec.ProviderID, Infrastructure: m.Spec.InfrastructureRef.Name,
+					NodeName: cmp.Or(m.Status.NodeRef.Name, m.Labels["node"]), // the label is Gardener's
+				}
 			})
 			if !c.served(ctx, api, err) {
 				continue

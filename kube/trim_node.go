@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"cmp"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,6 +23,7 @@ func (s *sharer) node(object *corev1.Node) *model.Node {
 		Allocatable:   amounts(object.Status.Allocatable),
 		MaxPods:       int(object.Status.Allocatable.Pods().Value()),
 		Version:       s.text(strings.TrimPrefix(object.Status.NodeInfo.KubeletVersion, "v")),
+		SystemUUID:    object.Status.NodeInfo.SystemUUID,
 		OSImage:       s.text(object.Status.NodeInfo.OSImage),
 	}
 	for i, c := range object.Status.Conditions {
@@ -33,8 +33,13 @@ func (s *sharer) node(object *corev1.Node) *model.Node {
 		}
 	}
 	for _, address := range object.Status.Addresses {
-		if address.Type == corev1.NodeInternalIP {
-			node.Address = cmp.Or(node.Address, address.Address)
+		switch {
+		case address.Type == corev1.NodeInternalIP && node.Address == "":
+			node.Address = address.Address
+		case address.Type == corev1.NodeInternalIP:
+			node.OtherAddresses = append(node.OtherAddresses, address.Address)
+		case address.Type == corev1.NodeHostName && address.Address != node.Name:
+			node.Hostname = address.Address
 		}
 	}
 	for _, volume := range object.Status.VolumesAttached {

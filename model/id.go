@@ -95,15 +95,3 @@ func ParseID(text, wantType string) (ID, error) {
 func GroupID(subscription, group string) ID {
 	return ID("/subscriptions/" + subscription + "/resourceGroups/" + group)
 }
-
-// ProviderVM is the VM that a Node's providerID names, or "" if it names none in Azure.
-func ProviderVM(providerID string) ID {
-	scheme, path, _ := strings.Cut(providerID, "://")
-	if scheme != "azure" && scheme != "azure-flex" {
-		return ""
-	}
-	if resourceType := ID(path).Type(); resourceType != TypeVM && resourceType != TypeInstance {
-		return ""
-	}
-	return ID(path)
-}

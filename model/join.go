@@ -31,15 +31,12 @@ func JoinPool(pool PoolRef, state PoolState, nodes []*Node, claims []*NodeClaim,
 		known.specs = []PoolSpec{{Name: pool.Name, Kind: pool.Kind, ScaleSet: pool.ScaleSet}}
 	}
 
-	found := parts{claims: keyClaims(claims)}
+	found := parts{claims: keyClaims(claims), nodes: keyNodes(nodes)}
 	for _, vm := range state.VMs {
 		found.vms = append(found.vms, keyed[VM]{vm.ID.Key(), vm})
 	}
 	for _, machine := range state.Machines {
 		found.listed = append(found.listed, listedMachine{keyed[AKSMachine]{machine.VM.Key(), machine}, pool.Name})
-	}
-	for _, node := range nodes {
-		found.nodes = append(found.nodes, keyNode(node))
 	}
 
 	read := state.listsAllOf(pool)
@@ -51,7 +48,7 @@ func JoinPool(pool PoolRef, state PoolState, nodes []*Node, claims []*NodeClaim,
 		}
 		r.Key, r.Cluster, r.Pool, r.Kind = r.freshKey(pool.Cluster.Name), pool.Cluster.Name, pool.Name, pool.Kind
 		r.describe()
-		r.Phase, _ = r.phase(certainty{nodes: true, direct: true, vmGone: read && !r.shadowed}, now)
+		r.Phase, _ = r.phase(certainty{nodes: true, direct: true, vmGone: read && r.mayLackVM()}, now)
 		r.Drift = drift.of(&r.Machine)
 		machines = append(machines, new(r.Machine))
 	}
@@ -110,7 +107,12 @@ func (r *row) scaleSet() ID {
 	case isInstance(r.vmKey):
 		return r.ID.Parent()
 	}
-	return ""
+	return r.nodeSet
+}
+
+// mayLackVM reports whether finding no VM for the Node can mean that it has none, and not only that the match failed.
+func (r *row) mayLackVM() bool {
+	return !r.shadowed && !r.Ambiguous && (r.vmKey != "" || !r.Node.Ready())
 }
 
 // isInstance reports whether a VM's Key is that of an instance in a Uniform scale set.

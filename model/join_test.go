@@ -177,7 +177,7 @@ func TestNodesWithNoProviderID(t *testing.T) {
 func TestANodeIsNotJoinedToItsNamesake(t *testing.T) {
 	fleet, _, machines := onePool(model.KindVMs, 1)
 	machines[0].Node.ProviderID = "azure://" + vmID
-	want(t, "rows", phases(fleet.Store().Snapshot().Machines()), "NoNode Running")
+	want(t, "rows", phases(fleet.Store().Snapshot().Machines()), "Running Unknown")
 }
 
 func TestTheLaterOfTwoNodesHasTheVM(t *testing.T) {

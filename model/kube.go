@@ -98,8 +98,16 @@ type DisruptionBudget struct {
 
 // ManagedMachine is a Cluster API or Gardener Machine in a management cluster.
 type ManagedMachine struct {
-	Name       string
-	ProviderID string
+	Name           string
+	ProviderID     string
+	Infrastructure string // the name of its AzureMachine, after which the VM is named
+	NodeName       string
+}
+
+// Service is a Kubernetes Service.
+type Service struct {
+	Name      string   // namespace/name
+	PublicIPs []string // the names and addresses of those that it refers to
 }
 
 // Permission is something an identity may be allowed to do in a cluster.

@@ -1,9 +1,6 @@
 package model
 
-import (
-	"cmp"
-	"strings"
-)
+import "strings"
 
 // keyed is a part with the Key of the VM that it is or names, which may be "".
 type keyed[T any] struct {
@@ -12,6 +9,14 @@ type keyed[T any] struct {
 }
 
 func keyNode(node *Node) keyed[Node] { return keyed[Node]{ProviderVM(node.ProviderID).Key(), node} }
+
+func keyNodes(nodes []*Node) []keyed[Node] {
+	keys := make([]keyed[Node], len(nodes))
+	for i, node := range nodes {
+		keys[i] = keyNode(node)
+	}
+	return keys
+}
 
 func keyClaims(claims []*NodeClaim) []keyed[NodeClaim] {
 	keys := make([]keyed[NodeClaim], len(claims))
@@ -32,27 +37,37 @@ type parts struct {
 	listed []listedMachine
 	nodes  []keyed[Node]
 	claims []keyed[NodeClaim]
+	nicOf  func(*row) *NIC // nil if no NICs are known
 }
 
 // row is a machine while it is being joined.
 type row struct {
 	Machine
+	linkage
+}
+
+// linkage is what the join knows of a machine that the Machine does not hold.
+type linkage struct {
 	vmKey    ID
 	listedIn string // the agent pool whose machines list has it
-	shadowed bool   // its Node names a VM that a later Node has taken
+	shadowed bool   // its Node names a VM that another Node has taken
+	outlived bool   // its Node names an ID that a later VM has taken
+	weighed  bool   // more than its Node's providerID decided the match, or its failure
+	nodeSet  ID     // the scale set of a Node with no VM and no ID
 }
 
 // linker gathers parts into rows.
 type linker struct {
-	rows []row
-	byVM map[ID]int
+	rows  []row
+	byVM  map[ID]int
+	nicOf func(*row) *NIC
 }
 
 // link puts together the parts that are one machine. The VM's ID decides, and
-// names serve only where a part has no ID yet.
+// other evidence serves only where a part names no known VM.
 func (p parts) link() []row {
 	size := max(len(p.vms), len(p.nodes), len(p.listed))
-	l := linker{rows: make([]row, 0, size+size/16), byVM: make(map[ID]int, size)}
+	l := linker{rows: make([]row, 0, size+size/16), byVM: make(map[ID]int, size), nicOf: p.nicOf}
 	for _, vm := range p.vms {
 		r := l.at(vm.key, vm.value.ID)
 		r.VM = vm.value
@@ -68,7 +83,7 @@ func (l *linker) at(key, id ID) *row {
 	i, found := l.byVM[key]
 	if !found {
 		i = len(l.rows)
-		l.rows = append(l.rows, row{Machine: Machine{ID: id}, vmKey: key})
+		l.rows = append(l.rows, row{Machine: Machine{ID: id}, linkage: linkage{vmKey: key}})
 		if key != "" {
 			l.byVM[key] = i
 		}
@@ -123,49 +138,44 @@ func (l *linker) linkListed(listed []listedMachine) {
 }
 
 func (l *linker) linkNodes(nodes []keyed[Node]) {
-	var unmatched []keyed[Node]
-	for _, node := range nodes {
-		if i, found := l.byVM[node.key]; found {
-			l.seat(i, node.value)
+	for _, r := range l.matchNodes(l.seatByID(nodes)) {
+		if i, found := l.byVM[r.vmKey]; found {
+			l.seat(i, r.Node)
+			l.rows[i].Ambiguous, l.rows[i].weighed = l.rows[i].Ambiguous || r.Ambiguous, true
 		} else {
-			unmatched = append(unmatched, node)
+			*l.at(r.vmKey, r.ID) = r
 		}
 	}
-	if len(unmatched) == 0 {
-		return
-	}
-	byName := l.index(func(r *row) []string {
-		if r.Node != nil {
-			return nil
-		}
-		return []string{r.name(), r.ID.Name()}
-	})
-	for _, node := range unmatched {
+	l.placeByHostName()
+}
+
+// seatByID seats the Nodes whose providerID names a known VM, and returns the others.
+func (l *linker) seatByID(nodes []keyed[Node]) (others []keyed[Node]) {
+	for _, node := range nodes {
 		i, found := l.byVM[node.key]
-		if !found {
-			i, found = byName[strings.ToLower(node.value.Name)]
-			// A Node that names some other machine is not this one, whatever it is called.
-			found = found && l.rows[i].Node == nil && (node.value.ProviderID == "" || l.rows[i].vmKey == "")
+		switch {
+		case !found:
+			others = append(others, node)
+		case !outlived(node.value, l.rows[i].VM):
+			l.seat(i, node.value)
+		case node.value.Ready(): // its kubelet may be the new VM's, with a status yet to be posted
+			l.seat(i, node.value)
+			l.rows[i].weighed = true
+		default:
+			l.rows = append(l.rows, row{Machine: Machine{Node: node.value}, linkage: linkage{outlived: true, weighed: true, nodeSet: l.rows[i].scaleSet()}})
 		}
-		if !found {
-			l.at(node.key, ProviderVM(node.value.ProviderID)).Node = node.value
-			continue
-		}
-		if r := &l.rows[i]; r.vmKey == "" && node.key != "" {
-			r.vmKey, r.ID, l.byVM[node.key] = node.key, ProviderVM(node.value.ProviderID), i
-		}
-		l.seat(i, node.value)
 	}
+	return others
 }
 
 // seat gives a row its Node. Of two Nodes that name one VM the later is its
 // own, and the earlier gets a row to itself.
 func (l *linker) seat(i int, node *Node) {
 	if earlier := l.rows[i].Node; earlier != nil {
-		if cmp.Or(earlier.Created.Compare(node.Created), strings.Compare(earlier.Name, node.Name)) > 0 {
+		if laterNode(earlier, node) {
 			earlier, node = node, earlier
 		}
-		l.rows = append(l.rows, row{Machine: Machine{Node: earlier}, shadowed: true})
+		l.rows = append(l.rows, row{Machine: Machine{Node: earlier}, linkage: linkage{shadowed: true}})
 	}
 	l.rows[i].Node = node
 }

@@ -53,8 +53,10 @@ type Machine struct {
 	// Unlisted says that its Node names a VM which the graph lacks, so that only ARM can tell whether it exists.
 	Unlisted bool
 
-	// Unmatched lists, for a machine with no Node, the Ready Nodes that match no VM and might be this one's.
+	// Unmatched lists, for a machine with no Node, the Ready Nodes that match no VM and might be this one's; the first 50 by name.
 	Unmatched []*Node
+	// Ambiguous says, of a Node with no VM, that it might be the Node of a VM that has none.
+	Ambiguous bool
 	// Drift says why an upgrade would replace it. Empty is up to date.
 	Drift []string
 	// Load is known once the cluster's pods are synced.

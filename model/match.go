@@ -1,20 +1,231 @@
 package model
 
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// mostUnmatched bounds Machine.Unmatched, which would otherwise grow with the square of a pool that matches nothing.
+const mostUnmatched = 50
+
 // NodeOf finds a VM's Node among all those of a cluster. With none found, it
-// lists the Ready Nodes that might still be the VM's.
+// lists the Ready Nodes that might still be the VM's. It sees one VM, so it may
+// list a Node that JoinPool matches to another.
 func NodeOf(vm *VM, nodes []*Node) (own *Node, unmatched []*Node) {
-	for _, node := range nodes {
-		switch id := ProviderVM(node.ProviderID); {
-		case id.Is(vm.ID):
-			if own == nil || node.Created.After(own.Created) {
-				own = node
-			}
-		case id == "" && node.Ready():
-			unmatched = append(unmatched, node)
+	return nodeAmong(vm, keyNodes(nodes))
+}
+
+func nodeAmong(vm *VM, nodes []keyed[Node]) (own *Node, unmatched []*Node) {
+	l := linker{byVM: map[ID]int{}}
+	l.at(vm.ID.Key(), vm.ID).VM = vm
+	l.matchNodes(l.seatByID(nodes))
+	return l.rows[0].Node, l.rows[0].Unmatched
+}
+
+// candidate is a machine in Azure that has no Ready Node yet.
+type candidate struct {
+	vmIdentity
+	row     int
+	matched bool
+}
+
+// pairing is a Node and a VM that share a UUID, a host name or an address.
+type pairing struct {
+	vm         *candidate
+	node       *nodeIdentity
+	likelihood likelihood
+}
+
+// matchNodes seats, by the other evidence, the Nodes whose providerID names no
+// known VM. It returns rows for the rest, and notes which VMs those might be.
+func (l *linker) matchNodes(entries []keyed[Node]) []row {
+	var vms []*candidate
+	if len(entries) > 0 {
+		vms = l.candidates()
+	}
+	rest := make([]row, 0, len(entries))
+	if len(vms) == 0 {
+		for _, entry := range entries {
+			rest = append(rest, nodeRow(entry))
+		}
+		return rest
+	}
+	nodes := make([]*nodeIdentity, len(entries))
+	for i, entry := range entries {
+		nodes[i] = new(identifyNode(entry))
+	}
+	pairs := pairUp(vms, nodes)
+	seated := map[*nodeIdentity]bool{}
+	for level := uuidAgrees; level >= oneAgrees; level-- {
+		for _, p := range unrivalled(pairs, level, seated) {
+			p.vm.matched, seated[p.node] = true, true
+			l.seatByEvidence(p.vm.row, p.node)
 		}
 	}
-	if own != nil {
-		return own, nil
+
+	// A Node that names some VM can be another only if they share something, which spares a comparison of all with all.
+	paired := map[*nodeIdentity]bool{}
+	for _, p := range pairs {
+		paired[p.node] = true
 	}
-	return nil, unmatched
+	vms = slices.DeleteFunc(vms, func(vm *candidate) bool { return l.rows[vm.row].Node != nil })
+	nodes = slices.DeleteFunc(nodes, func(n *nodeIdentity) bool { return seated[n] })
+	slices.SortFunc(nodes, func(a, b *nodeIdentity) int { return strings.Compare(a.node.Name, b.node.Name) })
+	for _, n := range nodes {
+		r := nodeRow(keyed[Node]{n.key, n.node})
+		r.weighed = paired[n] || n.key == "" && !n.notAzure
+		if r.weighed {
+			r.Ambiguous = l.noteUnmatched(vms, n)
+		}
+		rest = append(rest, r)
+	}
+	return rest
+}
+
+func nodeRow(entry keyed[Node]) row {
+	r := row{Machine: Machine{Node: entry.value}, linkage: linkage{vmKey: entry.key}}
+	if entry.key != "" {
+		r.ID = ProviderVM(entry.value.ProviderID)
+	}
+	return r
+}
+
+func (l *linker) candidates() []*candidate {
+	var vms []*candidate
+	for i := range l.rows {
+		if r := &l.rows[i]; r.InAzure() && !r.Node.Ready() {
+			if l.nicOf != nil {
+				r.NIC = l.nicOf(r)
+			}
+			vms = append(vms, &candidate{vmIdentity: identifyVM(r), row: i})
+		}
+	}
+	return vms
+}
+
+// pairUp lists, once each, the pairs that share something.
+func pairUp(vms []*candidate, nodes []*nodeIdentity) []pairing {
+	clues := func(i *identity, name string) []string {
+		return slices.Concat(i.hosts, i.addresses, []string{i.uuid, name})
+	}
+	byClue := map[string][]*candidate{}
+	for _, vm := range vms {
+		for _, clue := range clues(&vm.identity, vm.name) {
+			byClue[clue] = append(byClue[clue], vm)
+		}
+	}
+	delete(byClue, "")
+	var pairs []pairing
+	for _, n := range nodes {
+		first := len(pairs)
+		for _, clue := range clues(&n.identity, n.key.Name()) {
+			for _, vm := range byClue[clue] {
+				if !slices.ContainsFunc(pairs[first:], func(p pairing) bool { return p.vm == vm }) {
+					pairs = append(pairs, pairing{vm, n, weigh(&vm.vmIdentity, n)})
+				}
+			}
+		}
+	}
+	return pairs
+}
+
+// unrivalled picks the open pairs of one likelihood in which neither side has another as good.
+// Of two Nodes a Ready one is the better, and of two with the VM's UUID the later.
+func unrivalled(pairs []pairing, level likelihood, seated map[*nodeIdentity]bool) []pairing {
+	better := func(a, b *nodeIdentity) bool {
+		if a.ready != b.ready {
+			return a.ready
+		}
+		return level == uuidAgrees && laterNode(a.node, b.node)
+	}
+	vmsOf, nodesOf := map[*nodeIdentity]int{}, map[*candidate][]*nodeIdentity{}
+	var open []pairing
+	for _, p := range pairs {
+		if p.likelihood >= level && !p.vm.matched && !seated[p.node] {
+			vmsOf[p.node]++
+			nodesOf[p.vm] = append(nodesOf[p.vm], p.node)
+			open = append(open, p)
+		}
+	}
+	return slices.DeleteFunc(open, func(p pairing) bool {
+		return vmsOf[p.node] > 1 || slices.ContainsFunc(nodesOf[p.vm], func(n *nodeIdentity) bool { return n != p.node && !better(p.node, n) })
+	})
+}
+
+func laterNode(a, b *Node) bool {
+	return cmp.Or(a.Created.Compare(b.Created), strings.Compare(a.Name, b.Name)) > 0
+}
+
+// seatByEvidence gives a row a Node. One that names the VM by its ID gives way only to one that is Ready.
+func (l *linker) seatByEvidence(i int, n *nodeIdentity) {
+	r, own := &l.rows[i], n.node
+	if r.vmKey == "" && n.key != "" {
+		r.vmKey, r.ID, l.byVM[n.key] = n.key, ProviderVM(own.ProviderID), i
+	}
+	other := r.Node
+	if other != nil && !n.ready {
+		own, other = other, own
+	}
+	r.Node, r.weighed = own, true
+	if other != nil {
+		l.rows = append(l.rows, row{Machine: Machine{Node: other}, linkage: linkage{shadowed: true, weighed: true}})
+	}
+}
+
+// noteUnmatched lists a Ready Node on the running VMs that it might be, and reports whether it might be any VM.
+func (l *linker) noteUnmatched(vms []*candidate, n *nodeIdentity) (ambiguous bool) {
+	for _, vm := range vms {
+		r := &l.rows[vm.row]
+		listed := n.ready && len(r.Unmatched) < mostUnmatched && r.mayRunKubelet()
+		if (listed || !ambiguous) && weigh(&vm.vmIdentity, n) != ruledOut {
+			ambiguous = true
+			if listed {
+				r.Unmatched = append(r.Unmatched, n.node)
+			}
+		}
+	}
+	return ambiguous
+}
+
+func (m *Machine) mayRunKubelet() bool {
+	power := cmp.Or(m.VM, &noVM).Power
+	return power != PowerStopped && power != PowerDeallocated && !cmp.Or(m.AKS, &noAKS).VMGone
+}
+
+// placeByHostName finds the scale set of each Node that names no VM and has none, by the prefix of its instances' host names.
+func (l *linker) placeByHostName() {
+	var sets map[string]ID
+	for i := range l.rows {
+		r := &l.rows[i]
+		if r.Node == nil || r.InAzure() || r.vmKey != "" || r.shadowed || r.outlived {
+			continue
+		}
+		if sets == nil {
+			sets = l.setsByPrefix()
+		}
+		if n := identifyNode(keyed[Node]{"", r.Node}); !n.notAzure && len(n.hosts) > 0 {
+			r.nodeSet = sets[instancePrefix(n.hosts[0])]
+		}
+	}
+}
+
+// setsByPrefix has "" for a prefix that two scale sets share.
+func (l *linker) setsByPrefix() map[string]ID {
+	sets := map[string]ID{}
+	for i := range l.rows {
+		r := &l.rows[i]
+		// Where Nodes name their VMs, one that names none is not of the set.
+		if r.VM == nil || r.Node != nil && !r.weighed || r.scaleSet() == "" {
+			continue
+		}
+		prefix := instancePrefix(shortHost(r.VM.ComputerName))
+		if known, found := sets[prefix]; !found {
+			sets[prefix] = r.scaleSet()
+		} else if !known.Is(r.scaleSet()) {
+			sets[prefix] = ""
+		}
+	}
+	delete(sets, "")
+	return sets
 }

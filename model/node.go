@@ -16,22 +16,25 @@ type Condition struct {
 
 // Node is a Kubernetes Node, trimmed.
 type Node struct {
-	Name          string
-	UID           string
-	ProviderID    string
-	Created       time.Time
-	Deleting      bool
-	Unschedulable bool
-	Labels        map[string]string
-	Annotations   map[string]string
-	Taints        []Taint
-	Conditions    []Condition
-	Allocatable   Amounts
-	MaxPods       int
-	Version       string // the kubelet's, without the leading v
-	OSImage       string
-	Address       string
-	Attached      []string // status.volumesAttached, by name
+	Name           string
+	UID            string
+	ProviderID     string
+	Created        time.Time
+	Deleting       bool
+	Unschedulable  bool
+	Labels         map[string]string
+	Annotations    map[string]string
+	Taints         []Taint
+	Conditions     []Condition
+	Allocatable    Amounts
+	MaxPods        int
+	Version        string // the kubelet's, without the leading v
+	OSImage        string
+	SystemUUID     string
+	Hostname       string   // its Hostname address, if that is not its name
+	Address        string   // its first InternalIP
+	OtherAddresses []string // its further ones
+	Attached       []string // status.volumesAttached, by name
 }
 
 // Condition is the condition of that type, or the zero value.
@@ -44,3 +47,9 @@ func (n *Node) Condition(conditionType string) Condition {
 
 // Ready reports whether there is a Node and it is Ready.
 func (n *Node) Ready() bool { return n != nil && n.Condition("Ready").Status == "True" }
+
+// sameIdentity reports whether both say the same of which machine they are.
+func (n *Node) sameIdentity(other *Node) bool {
+	return n.UID == other.UID && n.ProviderID == other.ProviderID && n.SystemUUID == other.SystemUUID &&
+		n.Hostname == other.Hostname && n.Address == other.Address && slices.Equal(n.OtherAddresses, other.OtherAddresses)
+}

@@ -10,9 +10,9 @@ import (
 // Claims gathers who still wants a cluster's machines and their parts.
 type Claims struct {
 	asked []string
-	// A key is a resource's ID.Key, or a machine's lower-cased name.
+	// A key is a resource's ID.Key, a public address, a machine's lower-cased name, or what aksMachineKey gives.
 	on    map[string][]claim
-	nodes map[string]bool
+	nodes []keyed[Node]
 	jobs  map[string]string // what keeps each job alive, in words
 	// JournalsUnreadable means that some job on this machine cannot be asked.
 	JournalsUnreadable bool
@@ -32,7 +32,7 @@ var (
 
 // NewClaims returns Claims with nobody asked yet.
 func NewClaims() *Claims {
-	return &Claims{on: map[string][]claim{}, nodes: map[string]bool{}, jobs: map[string]string{}}
+	return &Claims{on: map[string][]claim{}, jobs: map[string]string{}}
 }
 
 func (c *Claims) add(words string, kinds []OrphanKind, keys ...string) {
@@ -53,17 +53,42 @@ func (c *Claims) AddNodes(nodes []*Node) {
 		if node.Ready() {
 			kinds = claimsAzure
 		}
-		vm := cmp.Or(ID(node.ProviderID).Name(), node.Name)
-		c.nodes[strings.ToLower(node.Name)], c.nodes[strings.ToLower(vm)] = true, true
-		c.add("Node "+node.Name, kinds, node.Name, vm)
+		c.add("Node "+node.Name, kinds, node.Name, shortHost(node.Name), shortHost(node.Hostname), providerName(node.ProviderID))
+		for _, volume := range node.Attached { // kubernetes.io/csi/DRIVER^HANDLE
+			_, handle, _ := strings.Cut(volume, "^")
+			c.add("Node "+node.Name, kinds, handleKeys(handle)...)
+		}
 	}
+	c.nodes = append(c.nodes, keyNodes(nodes)...)
+}
+
+// handleKeys are the keys of what a volume's handle refers to, however it is spelled.
+func handleKeys(handle string) []string {
+	if handle == "" {
+		return nil
+	}
+	id := string(resourceIn(handle).Key())
+	if at := strings.Index(id, "/subscriptions/"); at >= 0 {
+		id = id[at:] // it may be a URL
+	}
+	id, _, _ = strings.Cut(id, "?")
+	return []string{handle, id}
+}
+
+// aksMachineKey stands for a machine of a Machines-mode pool, whose VM's name holds both names and a hash.
+func aksMachineKey(pool, machine string) string {
+	if machine == "" {
+		return ""
+	}
+	return "machine " + pool + "/" + machine
 }
 
 // AddNodeClaims adds Karpenter's claims, which name a VM before it exists.
 func (c *Claims) AddNodeClaims(claims []*NodeClaim) {
 	c.asked = append(c.asked, Count(len(claims), "NodeClaim"))
 	for _, nc := range claims {
-		c.add("NodeClaim "+nc.Name, OrphanKinds, nc.Name, "aks-"+nc.Name, nc.NodeName, ID(nc.ProviderID).Name())
+		c.add("NodeClaim "+nc.Name, OrphanKinds, nc.Name, "aks-"+nc.Name, nc.NodeName, providerName(nc.ProviderID),
+			aksMachineKey(nc.AKSMachine.Parent().Name(), nc.AKSMachine.Name()))
 	}
 }
 
@@ -71,7 +96,7 @@ func (c *Claims) AddNodeClaims(claims []*NodeClaim) {
 func (c *Claims) AddVolumes(volumes []*Volume) {
 	c.asked = append(c.asked, Count(len(volumes), "persistent volume"))
 	for _, volume := range volumes {
-		c.add("persistent volume "+volume.Name, OrphanKinds, volume.Handle)
+		c.add("persistent volume "+volume.Name, OrphanKinds, handleKeys(volume.Handle)...)
 	}
 }
 
@@ -79,7 +104,25 @@ func (c *Claims) AddVolumes(volumes []*Volume) {
 func (c *Claims) AddManagedMachines(context string, machines []ManagedMachine) {
 	c.asked, c.Managed = append(c.asked, Count(len(machines), "Machine")+" in context "+context), true
 	for _, machine := range machines {
-		c.add("Machine "+machine.Name+" in context "+context, OrphanKinds, machine.Name, ID(machine.ProviderID).Name())
+		c.add("Machine "+machine.Name+" in context "+context, OrphanKinds, machine.Name, providerName(machine.ProviderID),
+			machine.Infrastructure, windowsName(machine.Infrastructure), machine.NodeName)
+	}
+}
+
+// windowsName is how Cluster API shortens the name of a Windows VM.
+func windowsName(name string) string {
+	const longest = 15
+	if len(name) <= longest {
+		return name
+	}
+	return strings.TrimSuffix(name[:9], "-") + "-" + name[len(name)-5:]
+}
+
+// AddServices adds the cluster's Services, whose public IPs may be unattached and have no tags.
+func (c *Claims) AddServices(services []Service) {
+	c.asked = append(c.asked, Count(len(services), "Service"))
+	for _, service := range services {
+		c.add("Service "+service.Name, []OrphanKind{OrphanIP}, service.PublicIPs...)
 	}
 }
 
@@ -87,7 +130,7 @@ func (c *Claims) AddManagedMachines(context string, machines []ManagedMachine) {
 func (c *Claims) AddAKSMachines(pool string, machines []*AKSMachine) {
 	c.asked = append(c.asked, Count(len(machines), "AKS machine")+" in pool "+pool)
 	for _, machine := range machines {
-		c.add("AKS machine "+machine.Name, claimsAzure, machine.VM.Name(), machine.NodeName)
+		c.add("AKS machine "+machine.Name, claimsAzure, providerName(string(machine.VM)), machine.NodeName, aksMachineKey(pool, machine.Name))
 	}
 }
 
@@ -111,16 +154,34 @@ func (c *Claims) AddJob(id, state string, resources []ID) {
 
 // HasNode reports whether a Node stands for the VM.
 func (c *Claims) HasNode(vm *VM) bool {
-	return c.nodes[strings.ToLower(vm.Name)] || c.nodes[strings.ToLower(vm.ComputerName)]
+	return c.nodeOf(vm) != ""
+}
+
+// nodeOf names the Node that matches the VM, or is "".
+func (c *Claims) nodeOf(vm *VM) string {
+	if node, _ := nodeAmong(vm, c.nodes); node != nil {
+		return "Node " + node.Name
+	}
+	return ""
 }
 
 // On names who claims the suspect, or is "".
 func (c *Claims) On(suspect Suspect) string {
 	resource := suspect.Resource()
-	keys := []string{string(resource.ID), resource.Name, machineName(resource.Name), resource.ID.Name()}
-	if suspect.VM != nil {
-		keys = append(keys, suspect.VM.ComputerName)
+	keys := append(machineNames(resource.Name), string(resource.ID), resource.Name, resource.ID.Name())
+	if match := aksName.FindStringSubmatch(machineName(resource.Name)); match != nil {
+		keys = append(keys, aksMachineKey(match[1], match[2]))
 	}
+	switch {
+	case suspect.VM != nil:
+		if node := c.nodeOf(suspect.VM); node != "" {
+			return node
+		}
+		keys = append(keys, suspect.VM.ComputerName, shortHost(suspect.VM.ComputerName))
+	case suspect.IP != nil:
+		keys = append(keys, suspect.IP.Address)
+	}
+	keys = append(keys, resource.Tags.Get("karpenter.azure.com_aksmachine_nodeclaim"))
 	for _, key := range keys {
 		for _, claim := range c.on[strings.ToLower(key)] {
 			if slices.Contains(claim.kinds, suspect.Kind()) {
@@ -136,11 +197,15 @@ func (c *Claims) On(suspect Suspect) string {
 
 // userOf names the VM that cites a part or is named like it, other than the one that is going.
 func userOf(part Resource, vms []*VM, going ID) string {
-	name := machineName(part.Name)
+	names := machineNames(part.Name)
 	for _, vm := range vms {
-		if !vm.ID.Is(going) && (strings.EqualFold(vm.Name, name) || vm.OSDisk.Is(part.ID) || slices.ContainsFunc(vm.NICs, part.ID.Is)) {
+		if !vm.ID.Is(going) && (containsFold(names, vm.Name) || vm.cites(part.ID)) {
 			return "VM " + cmp.Or(vm.Name, vm.ID.Name())
 		}
 	}
 	return ""
+}
+
+func (vm *VM) cites(part ID) bool {
+	return vm.OSDisk.Is(part) || slices.ContainsFunc(vm.NICs, part.Is) || slices.ContainsFunc(vm.DataDisks, part.Is)
 }

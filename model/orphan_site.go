@@ -11,17 +11,18 @@ import (
 // Site is what a sweep knows of a cluster: where its machines are, and what
 // proves that it made a resource. Journals hold it.
 type Site struct {
-	Cluster    ClusterRef   `json:"cluster"`
-	Names      []string     `json:"names"` // by which provisioners' tags call it
-	NodeGroup  ID           `json:"nodeGroup,omitempty"`
-	Groups     []ID         `json:"groups,omitempty"`   // that hold its machines
-	VMGroups   []ID         `json:"vmGroups,omitempty"` // of its vms pools
-	Subnets    []ID         `json:"subnets,omitempty"`
-	Rules      []OrphanRule `json:"rules,omitempty"`
-	Management string       `json:"management,omitempty"` // the context that holds Cluster API's or Gardener's Machines
-	Lockdown   bool         `json:"lockdown,omitempty"`
-	ReadOnly   bool         `json:"readOnly,omitempty"`
-	VMs        int          `json:"vms"`
+	Cluster       ClusterRef   `json:"cluster"`
+	Names         []string     `json:"names"` // by which provisioners' tags call it
+	NodeGroup     ID           `json:"nodeGroup,omitempty"`
+	Groups        []ID         `json:"groups,omitempty"`   // that hold its machines
+	VMGroups      []ID         `json:"vmGroups,omitempty"` // of its vms pools
+	Subnets       []ID         `json:"subnets,omitempty"`
+	Rules         []OrphanRule `json:"rules,omitempty"`
+	Management    string       `json:"management,omitempty"`    // the context that holds Cluster API's or Gardener's Machines
+	MachinesPools []string     `json:"machinesPools,omitempty"` // the agent pools in Machines mode
+	Lockdown      bool         `json:"lockdown,omitempty"`
+	ReadOnly      bool         `json:"readOnly,omitempty"`
+	VMs           int          `json:"vms"`
 }
 
 // Site sums the cluster up for a sweep.
@@ -31,6 +32,11 @@ func (c *Cluster) Site() Site {
 		site.Names = append(site.Names, c.AKS.Name)
 		site.NodeGroup, site.Lockdown = c.AKS.NodeGroup(), c.AKS.Lockdown
 		site.Groups = withID(site.Groups, site.NodeGroup)
+		for _, agent := range c.AKS.Pools {
+			if strings.EqualFold(agent.Mode, ModeMachines) {
+				site.MachinesPools = append(site.MachinesPools, agent.Name)
+			}
+		}
 	}
 	if c.Spec != nil {
 		site.Rules, site.Management, site.ReadOnly = c.Spec.OrphanRules, c.Spec.ManagementContext, c.Spec.ReadOnly

@@ -124,6 +124,12 @@ func machineName(resource string) string {
 	return partName.ReplaceAllString(strings.ToLower(resource), "$1")
 }
 
+// machineNames adds to machineName the reading of Cluster API's NAME-public-nic.
+func machineNames(resource string) []string {
+	name := machineName(resource)
+	return appendNew([]string{name}, strings.TrimSuffix(name, "-public"))
+}
+
 // MachinesPoolOf is the Machines-mode pool for whose VM AKS named a resource, or "".
 func MachinesPoolOf(resource string) string {
 	if match := aksName.FindStringSubmatch(machineName(resource)); match != nil && match[3] == "vm" {

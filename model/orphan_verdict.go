@@ -91,9 +91,18 @@ func (c Case) protection() string {
 }
 
 func (c Case) doubt(origin Origin) string {
-	switch {
-	case c.Claims == nil:
+	if c.Claims == nil {
 		return c.Doubt
+	}
+	var unmatched []*Node
+	if c.VM != nil {
+		_, unmatched = nodeAmong(c.VM, c.Claims.nodes)
+	}
+	switch {
+	case len(unmatched) > 0:
+		return whyUnmatched(unmatched)
+	case c.Node.Ready():
+		return "it is Ready, so its kubelet may run on another VM than its providerID names"
 	case origin.Stranger != "":
 		return "its tags name cluster " + origin.Stranger + ", whose claims were not read"
 	case (origin.Maker == OwnerClusterAPI || origin.Maker == OwnerGardener) && !c.Claims.Managed:

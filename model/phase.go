@@ -33,6 +33,8 @@ func (m *Machine) phase(sure certainty, now time.Time) (Phase, time.Time) {
 		return PhaseNoVM, time.Time{}
 	case vm.Off() && (sure.direct || !ready):
 		return PhaseStopped, time.Time{}
+	case len(m.Unmatched) > 0:
+		return PhaseUnknown, time.Time{}
 	case in(StateFailed) && !ready: // Failed is only the result of the last operation
 		return PhaseFailed, time.Time{}
 	case m.Node != nil:

@@ -120,7 +120,7 @@ func (p *Pool) tally(m *Machine, n int) {
 	if len(m.Drift) > 0 {
 		p.Outdated += n
 	}
-	if !m.Phase.Ailing() && len(m.Node.markingJobs()) == 0 {
+	if !m.Phase.Ailing() && len(m.Unmatched) == 0 && len(m.Node.markingJobs()) == 0 {
 		p.sound += n
 	}
 	if n > 0 {

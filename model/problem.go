@@ -92,6 +92,7 @@ func Problems(s *Snapshot) []*Problem {
 		for _, pool := range cluster.Pools {
 			problems = append(problems, poolProblems(cluster, pool)...)
 			problems = append(problems, machineProblems(s, pool)...)
+			problems = append(problems, unmatchedProblems(s, pool)...)
 		}
 	}
 	for _, p := range problems {
@@ -247,7 +248,7 @@ func markProblems(s *Snapshot, cluster *Cluster) []*Problem {
 	return problems
 }
 
-// suspects are the pool's machines, unless none of them is ailing or marked.
+// suspects are the pool's machines, unless none of them is ailing, unmatched or marked.
 func (p *Pool) suspects() []*Machine {
 	if p.sound == len(p.Machines) {
 		return nil

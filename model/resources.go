@@ -35,7 +35,9 @@ type VM struct {
 	Power        string
 	StaleModel   bool // an instance that lacks its scale set's latest model
 	NICs         []ID
+	Addresses    []string // private; read only once a Node could not be matched without them
 	OSDisk       ID
+	DataDisks    []ID   // from direct reads only
 	Fault        *Fault // why provisioning failed; from direct reads only
 }
 

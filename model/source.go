@@ -120,6 +120,8 @@ type CloudSink interface {
 	SetPoolFacts(PoolRef, PoolFacts)
 	// SetVM gives a direct read of one VM, begun at read. It is nil if ARM has no such VM.
 	SetVM(id ID, vm *VM, read time.Time)
+	// SetInstanceNICs gives a direct read, begun at read, of all the NICs of a Uniform scale set.
+	SetInstanceNICs(set ID, nics []*NIC, read time.Time)
 	SetCapacity(Capacity)
 }
 

@@ -20,6 +20,9 @@ type cloudState struct {
 	disks     shelf[Disk]
 	ips       shelf[PublicIP]
 
+	instanceNICs map[ID]instanceNICs // by the Key of the scale set
+	byUUID       map[string]ID       // the VMs' Keys; nil until a Node with no ID asks, and after any VM changes
+
 	pools       map[home]map[poolKey]*poolReads // by cluster
 	gone        map[ID]*tombstone               // by Key
 	orphanNodes map[ID]bool                     // the Nodes, as cluster/name, that a survey proved to have no VM
@@ -46,9 +49,14 @@ type poolReads struct {
 
 func (c *cloudState) init() {
 	c.passed, c.pools = map[passScope]time.Time{}, map[home]map[poolKey]*poolReads{}
+	c.instanceNICs = map[ID]instanceNICs{}
 	c.gone, c.touched = map[ID]*tombstone{}, map[home]struct{}{}
 	c.clusters = newShelf(func(home) { c.clustersChanged = true }, false, func(k keyed[AKSCluster]) []home { return []home{home(k.key)} })
-	c.vms = newShelf(c.touch, true, func(vm keyed[VM]) []home {
+	touchVM := func(h home) {
+		c.byUUID = nil
+		c.touch(h)
+	}
+	c.vms = newShelf(touchVM, true, func(vm keyed[VM]) []home {
 		homes := resourceHomes(vm.key, vm.value.Tags)
 		if isInstance(vm.key) {
 			return append(homes, home(vm.key.Parent()))
@@ -85,6 +93,18 @@ func taggedCluster(tags Tags) string {
 }
 
 func (c *cloudState) touch(h home) { c.touched[h] = struct{}{} }
+
+// vmWithUUID is the Key of the VM that a system UUID names, or "".
+func (c *cloudState) vmWithUUID(uuid string) ID {
+	if c.byUUID == nil {
+		c.byUUID = make(map[string]ID, len(c.vms.rows))
+		for key, vm := range c.vms.rows {
+			c.byUUID[canonicalUUID(vm.value.UID)] = key
+		}
+		delete(c.byUUID, "")
+	}
+	return c.byUUID[canonicalUUID(uuid)]
+}
 
 // doubtHome is watched by the clusters that have a Node whose VM is not known.
 const doubtHome home = "?"

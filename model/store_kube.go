@@ -71,7 +71,7 @@ func (s *Store) PutNodes(context string, nodes ...*Node) {
 	s.post(func() {
 		w := s.watch(context)
 		for _, node := range nodes {
-			if old, known := w.nodes[node.Name]; known && old.value.ProviderID == node.ProviderID && old.value.UID == node.UID {
+			if old, known := w.nodes[node.Name]; known && old.value.sameIdentity(node) {
 				w.nodes[node.Name] = keyed[Node]{old.key, node}
 				w.edited[node.Name] = struct{}{}
 				if old.value.Ready() && !node.Ready() {

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"maps"
 	"slices"
 	"time"
 )
@@ -21,20 +22,19 @@ type view struct {
 	redressAt time.Time // when a Lease runs out
 
 	// These are from the last join.
-	homes  map[home]struct{}
-	owners owners
-	seats  []seat         // beside cluster.Machines
-	byNode map[string]int // into cluster.Machines
-	drift  []drifter      // beside cluster.Pools
+	homes   map[home]struct{}
+	owners  owners
+	weighed bool           // some Node was, or could be, matched by more than its providerID
+	seats   []seat         // beside cluster.Machines
+	byNode  map[string]int // into cluster.Machines
+	drift   []drifter      // beside cluster.Pools
 }
 
-// seat is what the join knew of a machine that the Machine does not hold.
+// seat is how the last join linked a machine, and where it put it.
 type seat struct {
-	vmKey    ID
-	listedIn string
-	shadowed bool
-	pool     int // into cluster.Pools
-	inPool   int // into the pool's Machines
+	linkage
+	pool   int // into cluster.Pools
+	inPool int // into the pool's Machines
 }
 
 // refresh brings the cluster up to date by the cheapest of patch, dress and rejoin that will do.
@@ -82,8 +82,11 @@ func (v *view) patch(now time.Time) bool {
 			return false
 		}
 		old, at := next.Machines[i], v.seats[i]
-		r := row{*old, at.vmKey, at.listedIn, at.shadowed}
+		r := row{*old, at.linkage}
 		if node := v.watch.nodes[name].value; node != old.Node {
+			if old.Ambiguous || v.rematches(at, old.Node, node) {
+				return false
+			}
 			before := v.owners.placeOf(&r)
 			r.Node = node
 			r.describe()
@@ -108,6 +111,14 @@ func (v *view) patch(now time.Time) bool {
 	return true
 }
 
+// rematches reports whether a change to a Node could change which VM it or another is matched to.
+func (v *view) rematches(at seat, old, node *Node) bool {
+	if old.Ready() != node.Ready() {
+		return v.weighed
+	}
+	return (at.weighed || at.vmKey == "") && (!maps.Equal(old.Labels, node.Labels) || isVirtual(old) != isVirtual(node))
+}
+
 // finish gives a described and placed machine its phase, drift and load.
 func (v *view) finish(r *row, drift *drifter, now time.Time) {
 	sure := certainty{nodes: v.watch.live(FeedNodes), joined: v.watch.fallen[r.Name]}
@@ -115,7 +126,7 @@ func (v *view) finish(r *row, drift *drifter, now time.Time) {
 	if r.Node != nil && !r.InAzure() && !r.shadowed {
 		r.Unlisted = r.vmKey != "" && !v.cloud.lastPass(r.vmKey).IsZero()
 		v.homes[doubtHome] = struct{}{}
-		sure.vmGone = sure.nodes && v.vmGone(r)
+		sure.vmGone = sure.nodes && r.mayLackVM() && (r.outlived || v.vmGone(r))
 	}
 	var changes time.Time
 	r.Phase, changes = r.phase(sure, now)

@@ -34,6 +34,7 @@ func (v *view) rejoin(now time.Time) {
 	rows := j.gather().link()
 	// Outside Machines-mode pools the list only adds names, and is read too seldom to add rows.
 	rows = slices.DeleteFunc(rows, func(r row) bool { return r.VM == nil && r.Node == nil && r.Claim == nil && r.AKS.State == "" })
+	v.weighed = anyWeighed(rows)
 	drafts := j.placeAll(rows)
 	pools := j.settlePools()
 
@@ -42,7 +43,7 @@ func (v *view) rejoin(now time.Time) {
 	unchanged := make([]*Machine, len(rows))
 	for i := range rows {
 		r := &rows[i]
-		r.NIC = j.nicOf(r)
+		r.NIC = v.cloud.nicOf(r)
 		j.finish(r, &v.drift[drafts[i].index], now)
 		order[i], unchanged[i] = i, before.keep(r)
 	}
@@ -61,7 +62,7 @@ func (v *view) rejoin(now time.Time) {
 			m = new(r.Machine) // in the order of their names, in which filters read them
 		}
 		cluster.Machines[at] = m
-		v.seats[at] = seat{r.vmKey, r.listedIn, r.shadowed, pool.index, len(pool.Machines)}
+		v.seats[at] = seat{r.linkage, pool.index, len(pool.Machines)}
 		if m.Node != nil {
 			v.byNode[m.Node.Name] = at
 		}
@@ -76,6 +77,19 @@ func (v *view) rejoin(now time.Time) {
 		cluster.Pools[i] = new(pool.Pool)
 	}
 	v.cluster = cluster
+}
+
+// anyWeighed reports whether a match rests on more than a providerID, or would once a VM's Node is not Ready.
+func anyWeighed(rows []row) bool {
+	inAzure, unnamed := false, false
+	for i := range rows {
+		r := &rows[i]
+		if r.weighed {
+			return true
+		}
+		inAzure, unnamed = inAzure || r.InAzure(), unnamed || r.Node != nil && r.vmKey == "" && !isVirtual(r.Node)
+	}
+	return inAzure && unnamed
 }
 
 func (j *joining) pool(at place) *poolDraft {
@@ -123,7 +137,7 @@ func (j *joining) addKnownPools() {
 // gather collects the cluster's parts, and notes the homes in which a change concerns it.
 func (j *joining) gather() parts {
 	c, w := j.cloud, j.watch
-	found := parts{claims: w.claims, nodes: slices.AppendSeq(make([]keyed[Node], 0, len(w.nodes)), maps.Values(w.nodes))}
+	found := parts{claims: w.claims, nicOf: c.nicOf, nodes: slices.AppendSeq(make([]keyed[Node], 0, len(w.nodes)), maps.Values(w.nodes))}
 	for key := range j.pools {
 		for _, machine := range j.reads(key).machines {
 			found.listed = append(found.listed, listedMachine{machine, key.name})
@@ -143,6 +157,11 @@ func (j *joining) gather() parts {
 	// Outside the node resource group a Node vouches for its VM, and for the VMs made with it.
 	outside := map[ID]*shelved[VM]{}
 	for _, node := range found.nodes {
+		if node.key == "" && node.value.SystemUUID != "" {
+			if node.key = c.vmWithUUID(node.value.SystemUUID); node.key == "" {
+				j.homes[doubtHome] = struct{}{}
+			}
+		}
 		if node.key == "" || inGroup(node.key, nodeGroup) {
 			continue
 		}
@@ -186,13 +205,6 @@ func (j *joining) gather() parts {
 // inOtherCluster reports whether a VM is in the node resource group of some
 // AKS cluster, which outranks a tag that names a cluster.
 func (j *joining) inOtherCluster(vm ID) bool { return j.names[home(groupOf(vm))] }
-
-func (j *joining) nicOf(r *row) *NIC {
-	if r.VM == nil || len(r.VM.NICs) == 0 || len(j.cloud.nics.rows) == 0 {
-		return nil
-	}
-	return j.cloud.nics.get(r.VM.NICs[0].Key())
-}
 
 // placeAll describes the rows and returns the pool of each.
 func (j *joining) placeAll(rows []row) []*poolDraft {

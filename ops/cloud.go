@@ -81,6 +81,8 @@ type Catalog interface {
 type Parts interface {
 	// ReadVM reads a VM or a scale set instance, with its instance view.
 	ReadVM(ctx context.Context, id model.ID) (*model.VM, error)
+	// WithAddresses returns copies of the VMs with their private addresses, which later reads of them carry too.
+	WithAddresses(ctx context.Context, vms []*model.VM) ([]*model.VM, error)
 	ReadNIC(ctx context.Context, id model.ID) (*model.NIC, error)
 	ReadDisk(ctx context.Context, id model.ID) (*model.Disk, error)
 	ReadPublicIP(ctx context.Context, id model.ID) (*model.PublicIP, error)

@@ -71,6 +71,7 @@ type Pods interface {
 	DeletePod(ctx context.Context, pod *model.Pod, graceSeconds int) error
 	ListBudgets(ctx context.Context) ([]*model.Budget, error)
 	ListDaemonSets(ctx context.Context) ([]*model.DaemonSet, error)
+	ListServices(ctx context.Context) ([]model.Service, error)
 	ListVolumes(ctx context.Context) ([]*model.Volume, error)
 }
 

@@ -1,9 +1,11 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fleettui/fleettui/model"
@@ -52,7 +54,11 @@ func (e *Env) Observe(ctx context.Context, cluster Cluster, pool model.PoolRef, 
 	if err != nil {
 		return nil, fmt.Errorf("reading the Nodes of %s: %w", pool.Cluster.Name, err)
 	}
-	seen.Machines = model.JoinPool(pool, seen.State, nodes, claims, goal, time.Now())
+	if _, err := Patiently(ctx, func(ctx context.Context) (*Observation, error) {
+		return &seen, e.join(ctx, &seen, pool, nodes, claims, goal)
+	}); err != nil {
+		return nil, err
+	}
 	if err := e.checkLost(ctx, pool, seen.Machines); err != nil {
 		return nil, err
 	}
@@ -63,10 +69,13 @@ func (e *Env) Observe(ctx context.Context, cluster Cluster, pool model.PoolRef, 
 // such a pool together, so its list also lacks a VM that is alive with other tags or in another group.
 func (e *Env) checkLost(ctx context.Context, pool model.PoolRef, machines []*model.Machine) error {
 	for _, machine := range machines {
-		if pool.Kind != model.KindVMs || machine.Phase != model.PhaseNoVM || machine.ID == "" {
+		if pool.Kind != model.KindVMs || machine.Phase != model.PhaseNoVM {
 			continue
 		}
-		vm, err := Patiently(ctx, func(ctx context.Context) (*model.VM, error) { return e.Cloud.ReadVM(ctx, machine.ID) })
+		// A Node that names no VM is likely to have the name of its own.
+		host, _, _ := strings.Cut(machine.Name, ".")
+		id := cmp.Or(machine.ID, model.NewVM{Group: pool.Group, Name: host}.VMID())
+		vm, err := Patiently(ctx, func(ctx context.Context) (*model.VM, error) { return e.Cloud.ReadVM(ctx, id) })
 		switch {
 		case model.ClassOf(err) == model.FaultNotFound:
 		case err != nil:

@@ -24,7 +24,9 @@ func (j *Job) ObserveWatched(ctx context.Context, cluster Cluster, pool model.Po
 		if err != nil {
 			return nil, err
 		}
-		seen.Machines = model.JoinPool(pool, seen.State, cluster.CachedNodes(), claims, model.Goal{}, time.Now())
+		if err := j.join(ctx, &seen, pool, cluster.CachedNodes(), claims, model.Goal{}); err != nil {
+			return nil, err
+		}
 		return &seen, nil
 	})
 }

@@ -96,8 +96,12 @@ func (w *PoolWatch) Next(ctx context.Context) (*Observation, error) {
 		}
 	}
 	seen := w.last
-	seen.Machines = model.JoinPool(w.pool, seen.State, w.cluster.CachedNodes(), w.claims, w.goal, time.Now())
-	return &seen, nil
+	return Retry(ctx, w.job, func(ctx context.Context) (*Observation, error) {
+		if err := w.job.join(ctx, &seen, w.pool, w.cluster.CachedNodes(), w.claims, w.goal); err != nil {
+			return nil, err
+		}
+		return &seen, nil
+	})
 }
 
 func (w *PoolWatch) due() time.Time {

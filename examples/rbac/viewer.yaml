@@ -8,7 +8,7 @@ metadata: {name: fleettui-viewer}
 rules:
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
-  - {apiGroups: [""], resources: [events, persistentvolumes], verbs: [list]}
+  - {apiGroups: [""], resources: [events, persistentvolumes, services], verbs: [list]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
   - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list, watch]}
   - {apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [list, watch]}

@@ -28,6 +28,7 @@ func (c *checks) cluster(ctx context.Context, a *app.App, cluster *model.Cluster
 	} else if cluster.Context != "" {
 		c.kubernetes(ctx, a, cluster)
 	}
+	c.unmatched(cluster)
 	if signedIn {
 		c.azureAccess(ctx, a.Azure, cluster)
 	}

@@ -100,6 +100,7 @@ type chart struct {
 	ailing  []ailment // those that serve nothing first
 	stopped []*model.Machine
 	deleted []*model.Machine // by a job that has yet to remove their Nodes
+	unknown []*model.Machine // a Ready Node might be theirs
 	members int              // not counting those that are stopped or going
 }
 
@@ -112,6 +113,9 @@ func (p policy) examine(machines []*model.Machine, now time.Time) chart {
 			c.deleted = append(c.deleted, machine)
 		case machine.Phase == model.PhaseStopped:
 			c.stopped = append(c.stopped, machine)
+		case len(machine.Unmatched) > 0:
+			c.members++
+			c.unknown = append(c.unknown, machine)
 		default:
 			c.members++
 			if found, ailing := p.diagnose(machine, now); ailing {

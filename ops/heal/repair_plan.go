@@ -99,6 +99,9 @@ func (s repairSpec) sortOut(plan *ops.Plan, health chart, holders *drain.Holders
 	for _, machine := range health.stopped {
 		leave(machine, "it is stopped, which is taken to be deliberate")
 	}
+	for _, machine := range health.unknown {
+		leave(machine, "it has no known Node, but "+model.WhyUnmatched(machine))
+	}
 	for _, machine := range health.deleted {
 		leave(machine, "job "+machine.Node.MarkedBy(model.MarkTerminating)+" deleted its VM; resuming that job, or fleettui delete, removes its Node")
 	}

@@ -84,16 +84,22 @@ func (s *Survey) RunsOtherThan(version string) bool {
 
 // Against works out each machine's drift afresh, from another goal.
 func (s *Survey) Against(goal model.Goal) {
-	var nodes []*model.Node
+	var nodes, unmatched []*model.Node
 	var claims []*model.NodeClaim
 	for _, machine := range s.Seen.Machines {
 		if machine.Node != nil {
 			nodes = append(nodes, machine.Node)
 		}
+		for _, node := range machine.Unmatched {
+			if !slices.Contains(unmatched, node) {
+				unmatched = append(unmatched, node)
+			}
+		}
 		if machine.Claim != nil {
 			claims = append(claims, machine.Claim)
 		}
 	}
+	nodes = append(nodes, slices.DeleteFunc(unmatched, func(node *model.Node) bool { return slices.Contains(nodes, node) })...)
 	s.Seen.Machines = model.JoinPool(s.Pool, s.Seen.State, nodes, claims, goal, time.Now())
 }
 

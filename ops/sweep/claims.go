@@ -21,16 +21,26 @@ type claimsReader struct {
 	env  *ops.Env
 	site model.Site
 	// nodes stands in for a list of the Nodes, in a survey that only informs.
-	nodes   []*model.Node
-	volumes bool
-	pools   []string
+	nodes    []*model.Node
+	volumes  bool
+	services bool
+	pools    []string
 }
 
 // concern widens the reading to those who might claim the suspect.
 func (r *claimsReader) concern(kind model.OrphanKind, name string) {
 	r.volumes = r.volumes || kind == model.OrphanDisk
-	if pool := model.MachinesPoolOf(name); isPart(kind) && pool != "" && r.site.Cluster.ID != "" && !slices.Contains(r.pools, pool) {
-		r.pools = append(r.pools, pool)
+	r.services = r.services || kind == model.OrphanIP
+	var pools []string
+	if pool := model.MachinesPoolOf(name); isPart(kind) && pool != "" {
+		pools = []string{pool}
+	} else if kind == model.OrphanVM { // an AKS machine may refer to a VM of any name
+		pools = r.site.MachinesPools
+	}
+	for _, pool := range pools {
+		if r.site.Cluster.ID != "" && !slices.Contains(r.pools, pool) {
+			r.pools = append(r.pools, pool)
+		}
 	}
 }
 
@@ -84,6 +94,15 @@ func (r *claimsReader) askCluster(ctx context.Context, claims *model.Claims) err
 			return err
 		}
 		claims.AddVolumes(volumes)
+	}
+	if r.services {
+		// A role need not allow this list. The tags that the cloud provider puts on a Service's IP then stand in.
+		switch services, err := ops.Patiently(ctx, cluster.ListServices); {
+		case err == nil:
+			claims.AddServices(services)
+		case model.ClassOf(err) != model.FaultForbidden && !gone(err):
+			return err
+		}
 	}
 	leases, err := ops.Patiently(ctx, cluster.ListLeases)
 	if err != nil {

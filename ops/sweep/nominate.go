@@ -67,7 +67,7 @@ func (n *nominator) siteOf(suspect model.Suspect) (best model.Site, tied bool) {
 	return best, closest != model.TieNone && !stray
 }
 
-// nodes lists a cluster's Nodes whose VM the graph does not show.
+// nodes lists a cluster's Nodes whose VM the graph does not show, and that could be no other VM's.
 func (n *nominator) nodes(name string) []model.Suspect {
 	cluster := n.snapshot.Cluster(name)
 	if cluster == nil || !n.covers(model.OrphanNode) || len(troubled(n.snapshot, model.FeedVMs, model.FeedInstances)) > 0 {
@@ -75,7 +75,7 @@ func (n *nominator) nodes(name string) []model.Suspect {
 	}
 	var suspects []model.Suspect
 	for _, machine := range cluster.Machines {
-		if machine.Node != nil && machine.VM == nil && model.ProviderVM(machine.Node.ProviderID) != "" {
+		if machine.Node != nil && machine.VM == nil && !machine.Ambiguous && model.ProviderVM(machine.Node.ProviderID) != "" {
 			suspects = append(suspects, model.Suspect{Node: machine.Node})
 		}
 	}

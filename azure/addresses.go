@@ -1,0 +1,137 @@
+package azure
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+const (
+	// instanceNICVersion is the only one in which Azure serves the NICs of a Uniform scale set.
+	instanceNICVersion = "2018-10-01"
+	// addressesEvery spaces the reads for a VM that even its addresses do not match to a Node.
+	addressesEvery = 30 * time.Second
+)
+
+// addressCache remembers VMs' private addresses by vmId. They cost a list of NICs, which
+// few clusters need, and once a match rests on them every later read of the VM must have them.
+type addressCache struct {
+	mu    sync.Mutex
+	byUID map[string]cachedAddresses
+}
+
+type cachedAddresses struct {
+	addresses []string
+	read      time.Time
+}
+
+// fill gives freshly read VMs the addresses that are known.
+func (a *addressCache) fill(vms ...*model.VM) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, vm := range vms {
+		if vm.Power == model.PowerDeallocated { // it may get others when it starts
+			delete(a.byUID, vm.UID)
+		}
+		vm.Addresses = a.byUID[vm.UID].addresses
+	}
+}
+
+func (a *addressCache) fresh(vm *model.VM) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return time.Since(a.byUID[vm.UID].read) < addressesEvery
+}
+
+func (a *addressCache) set(vm *model.VM, nics []*model.NIC) {
+	entry := cachedAddresses{read: time.Now()}
+	for _, nic := range nics {
+		entry.addresses = append(entry.addresses, nic.Addresses...)
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.byUID == nil {
+		a.byUID = map[string]cachedAddresses{}
+	}
+	a.byUID[vm.UID] = entry
+}
+
+// WithAddresses returns copies of the VMs with their private addresses, which later reads
+// of them carry too. A VM whose NICs the login may not read has none.
+func (c *Client) WithAddresses(ctx context.Context, vms []*model.VM) ([]*model.VM, error) {
+	byVM, listed := map[model.ID][]*model.NIC{}, map[model.ID]bool{}
+	copies := make([]*model.VM, len(vms))
+	for i, vm := range vms {
+		copies[i] = new(*vm)
+		if vm.UID == "" || c.addresses.fresh(vm) {
+			continue
+		}
+		for _, scope := range nicScopes(vm) {
+			if listed[scope.Key()] {
+				continue
+			}
+			listed[scope.Key()] = true
+			nics, err := c.listNICsIn(ctx, scope)
+			if class := model.ClassOf(err); err != nil && class != model.FaultForbidden && class != model.FaultNotFound {
+				return nil, err
+			}
+			for _, nic := range nics {
+				byVM[nic.VM.Key()] = append(byVM[nic.VM.Key()], nic)
+			}
+		}
+		c.addresses.set(vm, byVM[vm.ID.Key()])
+	}
+	c.addresses.fill(copies...)
+	return copies, nil
+}
+
+// nicScopes are the Uniform scale set, or the resource groups, that list a VM's NICs.
+func nicScopes(vm *model.VM) []model.ID {
+	if vm.ID.Type() == model.TypeInstance {
+		return []model.ID{vm.ID.Parent()}
+	}
+	var groups []model.ID
+	for _, nic := range vm.NICs {
+		groups = append(groups, model.GroupID(nic.Subscription(), nic.Group()))
+	}
+	return groups
+}
+
+func (c *Client) listNICsIn(ctx context.Context, scope model.ID) ([]*model.NIC, error) {
+	if scope.Type() != model.TypeScaleSet {
+		found, err := c.ListGroup(ctx, scope, model.TypeNIC)
+		return found.NICs, err
+	}
+	documents, err := list[nicDocument](ctx, c, c.link(scope+"/networkInterfaces", instanceNICVersion))
+	nics := make([]*model.NIC, len(documents))
+	for i, document := range documents {
+		nics[i] = document.nic()
+	}
+	return nics, err
+}
+
+// instanceNICs reads the NICs, which the graph's feed lacks, of the Uniform scale sets that have an unmatched machine.
+// It never fails the feed: without an answer the machines stay unmatched.
+func (p *Poller) instanceNICs(pools []*model.Pool) []subject {
+	var subjects []subject
+	for _, pool := range pools {
+		machines := pool.Unmatched()
+		i := slices.IndexFunc(machines, func(m *model.Machine) bool { return m.ID.Type() == model.TypeInstance })
+		if i < 0 {
+			continue
+		}
+		set := machines[i].ID.Parent()
+		subjects = append(subjects, subject{name: "NICs of " + strings.ToLower(string(set)), every: addressesEvery, read: func(ctx context.Context) error {
+			read := time.Now()
+			if nics, err := p.client.listNICsIn(ctx, set); err == nil {
+				p.sink.SetInstanceNICs(set, nics, read)
+			}
+			return nil
+		}})
+	}
+	return subjects
+}

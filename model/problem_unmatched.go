@@ -1,0 +1,51 @@
+package model
+
+import "slices"
+
+// UnmatchedRemedy says how to end the doubt about a machine whose Unmatched is set.
+const UnmatchedRemedy = "register the Node again with its VM's ID as providerID (azure:///subscriptions/…) or under its VM's host name; " +
+	"if it runs elsewhere, give it the label " + LabelPool + " or topology.kubernetes.io/region of where it runs"
+
+// WhyUnmatched says why it is not known whether the machines have Nodes.
+func WhyUnmatched(machines ...*Machine) string {
+	var nodes []*Node
+	for _, m := range machines {
+		nodes = append(nodes, m.Unmatched...)
+	}
+	return whyUnmatched(nodes)
+}
+
+func whyUnmatched(nodes []*Node) string {
+	names := make([]string, len(nodes))
+	for i, node := range nodes {
+		names[i] = node.Name
+	}
+	slices.Sort(names)
+	if names = slices.Compact(names); len(names) == 1 {
+		return "Ready Node " + names[0] + " matches no VM by providerID, system UUID, address or host name, and might run there"
+	}
+	return "Ready Nodes " + List(names, 3) + " match no VM by providerID, system UUID, address or host name, and might run there"
+}
+
+// Unmatched lists the pool's machines that have no known Node, but might have one.
+func (p *Pool) Unmatched() []*Machine {
+	var machines []*Machine
+	for _, m := range p.suspects() {
+		if len(m.Unmatched) > 0 {
+			machines = append(machines, m)
+		}
+	}
+	return machines
+}
+
+func unmatchedProblems(s *Snapshot, pool *Pool) []*Problem {
+	machines := pool.Unmatched()
+	if len(machines) == 0 {
+		return nil
+	}
+	return []*Problem{{
+		Key: pool.String() + "/unmatched", Severity: Warning, Kind: ProblemMachine, Cluster: pool.Cluster.Name, Pool: pool.Name,
+		Machines: machines, Subject: subjectOf(machines), What: "no job will delete it: " + WhyUnmatched(machines...),
+		Remedy: Remedy{Action: ActionInspect, Text: "give the Node its VM's providerID", Machines: s.RequestNames(machines), Pool: pool.String()},
+	}}
+}
