@@ -36,7 +36,7 @@ func TestOrphanVerdicts(t *testing.T) {
 
 	claims := NewClaims()
 	claims.AddNodes([]*Node{
-		{Name: "ready", ProviderID: "azure://" + string(nodes.Key()) + "/providers/p/things/aks-ready", Conditions: []Condition{{Type: "Ready", Status: "True"}}},
+		{Name: "ready", ProviderID: "azure://" + string(nodes.Key()) + "/providers/microsoft.compute/virtualmachines/aks-ready", Conditions: []Condition{{Type: "Ready", Status: "True"}}},
 		{Name: "aks-dead"},
 	})
 	claims.AddNodeClaims([]*NodeClaim{{Name: "coming"}})

@@ -101,8 +101,6 @@ func (c Case) doubt(origin Origin) string {
 	switch {
 	case len(unmatched) > 0:
 		return whyUnmatched(unmatched)
-	case c.Node.Ready():
-		return "it is Ready, so its kubelet may run on another VM than its providerID names"
 	case origin.Stranger != "":
 		return "its tags name cluster " + origin.Stranger + ", whose claims were not read"
 	case (origin.Maker == OwnerClusterAPI || origin.Maker == OwnerGardener) && !c.Claims.Managed:
@@ -120,6 +118,8 @@ func (c Case) wait(minAge time.Duration, now time.Time) string {
 		return "Azure is at work on it (" + state + ")"
 	case c.Node != nil && c.Node.Deleting:
 		return "it is being deleted"
+	case c.Node.Ready():
+		return "it is still Ready, so its kubelet may run on another VM than its providerID names"
 	case c.Since.IsZero():
 		return "its age is not known"
 	case age < minAge:
