@@ -66,6 +66,7 @@ func (c *Cluster) EditNode(ctx context.Context, name, uid string, edit func(*mod
 			Labels:        map[string]string{},
 			Annotations:   map[string]string{},
 			Taints:        trimTaints(node.Spec.Taints),
+			Overridden:    overriddenMarks(node),
 		}
 		maps.Copy(edited.Labels, node.Labels)
 		maps.Copy(edited.Annotations, node.Annotations)

@@ -35,7 +35,7 @@ var (
 			32: nil, // overhead
 			40: nil, // resources
 		},
-		3: {1: nil, 2: {1: nil, 2: nil}}, // status: phase, and each condition's type and status
+		3: {1: nil, 2: {1: nil, 2: nil}, 7: nil}, // status: phase, each condition's type and status, startTime
 	}
 )
 

@@ -15,19 +15,18 @@ func (s *sharer) pod(object *corev1.Pod) *model.Pod {
 	spec := &object.Spec
 	_, mirror := object.Annotations[corev1.MirrorPodAnnotationKey]
 	pod := &model.Pod{
-		Namespace:    s.text(object.Namespace),
-		Name:         object.Name,
-		UID:          string(object.UID),
-		Node:         s.text(spec.NodeName),
-		Phase:        s.text(string(object.Status.Phase)),
-		Created:      object.CreationTimestamp.Time,
-		Labels:       s.labels(object.Labels),
-		Requests:     amounts(resourcehelper.PodRequests(object, resourcehelper.PodResourcesOptions{})),
-		Finalizers:   object.Finalizers,
-		Priority:     ptr.Deref(spec.Priority, 0),
-		Mirror:       mirror,
-		DoNotDisrupt: object.Annotations["karpenter.sh/do-not-disrupt"] == "true",
-		NotSafe:      object.Annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"] == "false",
+		Namespace:   s.text(object.Namespace),
+		Name:        object.Name,
+		UID:         string(object.UID),
+		Node:        s.text(spec.NodeName),
+		Phase:       s.text(string(object.Status.Phase)),
+		Created:     object.CreationTimestamp.Time,
+		Labels:      s.labels(object.Labels),
+		Requests:    amounts(resourcehelper.PodRequests(object, resourcehelper.PodResourcesOptions{})),
+		Finalizers:  object.Finalizers,
+		Priority:    ptr.Deref(spec.Priority, 0),
+		Mirror:      mirror,
+		Protections: model.PodProtections(object.Annotations, ptr.Deref(object.Status.StartTime, metav1.Time{}).Time),
 		Ready: slices.ContainsFunc(object.Status.Conditions, func(c corev1.PodCondition) bool {
 			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 		}),

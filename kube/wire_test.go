@@ -24,7 +24,7 @@ metadata:
   creationTimestamp: "2026-01-01T00:00:00Z"
   deletionTimestamp: "2026-01-02T00:00:00Z"
   labels: {app: db}
-  annotations: {karpenter.sh/do-not-disrupt: "true", cluster-autoscaler.kubernetes.io/safe-to-evict: "false", kubernetes.io/config.mirror: x}
+  annotations: {karpenter.sh/do-not-disrupt: 4h, cluster-autoscaler.kubernetes.io/safe-to-evict: "false", kubernetes.io/config.mirror: x}
   ownerReferences: [{kind: StatefulSet, name: db, uid: u2, controller: true}]
   finalizers: [example.com/hold]
   managedFields: [{manager: kubelet, fieldsV1: {"f:status": {"f:phase": {}}}}]
@@ -54,6 +54,7 @@ spec:
   - {name: settings, configMap: {name: db}}
 status:
   phase: Running
+  startTime: "2026-01-01T00:00:05Z"
   conditions: [{type: Ready, status: "True", lastTransitionTime: "2026-01-01T00:00:00Z"}]
   containerStatuses: [{name: main, image: db, ready: true}]
 `

@@ -11,25 +11,24 @@ type Owner struct {
 
 // Pod is a Kubernetes pod, trimmed. Replicas share their Labels, Owner and Placement.
 type Pod struct {
-	Namespace    string
-	Name         string
-	UID          string
-	Node         string
-	Phase        string
-	Created      time.Time
-	Deleted      time.Time // the deletion timestamp, which includes the grace period
-	Labels       map[string]string
-	Owner        *Owner
-	Placement    *Placement
-	Requests     Amounts
-	Claims       []string // PersistentVolumeClaims, generic ephemeral ones too
-	Finalizers   []string
-	Priority     int32
-	Ready        bool
-	Mirror       bool
-	EmptyDir     bool
-	DoNotDisrupt bool // Karpenter's mark
-	NotSafe      bool // the autoscaler's safe-to-evict: "false"
+	Namespace   string
+	Name        string
+	UID         string
+	Node        string
+	Phase       string
+	Created     time.Time
+	Deleted     time.Time // the deletion timestamp, which includes the grace period
+	Labels      map[string]string
+	Owner       *Owner
+	Placement   *Placement
+	Requests    Amounts
+	Claims      []string // PersistentVolumeClaims, generic ephemeral ones too
+	Finalizers  []string
+	Priority    int32
+	Ready       bool
+	Mirror      bool
+	EmptyDir    bool
+	Protections []Protection // expired ones too: see ProtectedBy
 }
 
 // Ref is namespace/name.

@@ -122,8 +122,8 @@ func nodeFacts(m *model.Machine, now time.Time) factList {
 		return facts
 	}
 	cordon := when(node.Unschedulable, "cordoned")
-	if job := node.MarkedBy(model.MarkCordon); job != "" && node.Unschedulable {
-		cordon += " by " + job
+	if jobs := node.Holders(model.MarkCordon); len(jobs) > 0 && node.Unschedulable {
+		cordon += " by " + model.List(jobs, 3)
 	}
 	facts.add("State", cmp.Or(when(node.Ready(), "Ready"), "NotReady"), cordon, when(node.Deleting, "being deleted"))
 	facts.add("Node", node.Name)

@@ -3,8 +3,11 @@
 package cordon
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
@@ -40,13 +43,14 @@ func planCordon(ctx context.Context, env *ops.Env, request ops.CordonRequest, pl
 		var nodes []*model.Node
 		for _, node := range picked.Nodes {
 			target := ops.Target{Name: node.Name, ID: node.UID, Group: groupOf(picked.Ref, len(picks)), Action: "cordon"}
-			lasting := node.MarkedBy(model.MarkCordon) == "" || kept(node)
+			// Another operator's job may yet be cancelled, however long ago it kept the cordon.
+			lasting := node.MarkedBy(model.MarkCordon) == "" || slices.ContainsFunc(node.Keepers(), holders.Succeeded)
 			switch {
 			case node.Unschedulable && lasting:
 				target.Action = "already cordoned by " + cordoner(holders, node)
 				plan.Left = append(plan.Left, target)
 				continue
-			case holders.RefuseIfHeld(plan, node):
+			case !kept(node) && holders.RefuseIfHeld(plan, node):
 			case node.Unschedulable:
 				target.Action = "keep the cordon of " + cordoner(holders, node)
 			}
@@ -104,14 +108,14 @@ func groupOf(cluster model.ClusterRef, clusters int) string {
 	return cluster.Name
 }
 
-func kept(node *model.Node) bool { return node.Annotations[model.AnnotationKept] != "" }
+func kept(node *model.Node) bool { return node.Unschedulable && len(node.Keepers()) > 0 }
 
 // cordoner says whose cordon a node has.
 func cordoner(holders *drain.Holders, node *model.Node) string {
-	job := node.MarkedBy(model.MarkCordon)
-	if job == "" {
-		return "someone outside fleettui"
+	var all []string
+	for _, job := range node.Holders(model.MarkCordon) {
+		_, who := holders.Of(job)
+		all = append(all, who)
 	}
-	_, who := holders.Of(job)
-	return who
+	return cmp.Or(strings.Join(all, "; "), "someone outside fleettui")
 }

@@ -35,6 +35,29 @@ type markedNode struct {
 	Marks map[model.Mark]string `json:"marks,omitempty"`
 	// Foreign lifts a cordon that no job of ours set.
 	Foreign bool `json:"foreign,omitempty"`
+	// More has the further jobs of a mark that several rely on.
+	More map[model.Mark][]string `json:"more,omitempty"`
+	// Abandoned clears only these jobs' holds, and leaves a cordon that is also another's.
+	Abandoned bool `json:"abandoned,omitempty"`
+}
+
+func newMarkedNode(node *model.Node) markedNode {
+	return markedNode{Name: node.Name, UID: node.UID, Marks: map[model.Mark]string{}, More: map[model.Mark][]string{}}
+}
+
+func (n markedNode) add(mark model.Mark, job string) {
+	if n.Marks[mark] == "" {
+		n.Marks[mark] = job
+	} else {
+		n.More[mark] = append(n.More[mark], job)
+	}
+}
+
+func (n markedNode) jobs(mark model.Mark) []string {
+	if n.Marks[mark] == "" {
+		return nil
+	}
+	return append([]string{n.Marks[mark]}, n.More[mark]...)
 }
 
 func planUncordon(ctx context.Context, env *ops.Env, request ops.UncordonRequest, plan *ops.Plan) (uncordonSpec, error) {
@@ -108,19 +131,17 @@ func everyNode(ctx context.Context, env *ops.Env, plan *ops.Plan) []*drain.Picke
 
 // chooseCordon takes the node's cordon, whoever set it, and the marks that mean nothing without it.
 func chooseCordon(plan *ops.Plan, holders *drain.Holders, node *model.Node, target *ops.Target) markedNode {
-	marked := markedNode{Name: node.Name, UID: node.UID, Marks: map[model.Mark]string{}}
+	marked := newMarkedNode(node)
 	holders.RefuseIfHeld(plan, node)
 	for _, mark := range []model.Mark{model.MarkCordon, model.MarkDraining, model.MarkTerminating} {
-		job := node.MarkedBy(mark)
-		if job == "" {
-			continue
-		}
-		marked.Marks[mark] = job
-		switch standing, who := holders.Of(job); {
-		case standing == drain.JobResumable:
-			plan.Warn(node.Name, who+", has not finished, and cordons it again if it is resumed", "to end it, run: fleettui job cancel "+job)
-		case standing == drain.JobUnknown && !kept(node):
-			plan.Warn(node.Name, fmt.Sprintf("%s may still be running: its Lease cannot be read: %v", who, holders.LeasesErr), "")
+		for _, job := range node.Holders(mark) {
+			marked.add(mark, job)
+			switch standing, who := holders.Of(job); {
+			case standing == drain.JobResumable:
+				plan.Warn(node.Name, who+", has not finished, and cordons it again if it is resumed", "to end it, run: fleettui job cancel "+job)
+			case standing == drain.JobUnknown && !slices.Contains(node.Keepers(), job):
+				plan.Warn(node.Name, fmt.Sprintf("%s may still be running: its Lease cannot be read: %v", who, holders.LeasesErr), "")
+			}
 		}
 	}
 	marked.Foreign = node.Unschedulable && marked.Marks[model.MarkCordon] == ""
@@ -128,7 +149,7 @@ func chooseCordon(plan *ops.Plan, holders *drain.Holders, node *model.Node, targ
 	case node.Unschedulable:
 		target.Action = "lift the cordon of " + cordoner(holders, node)
 	case len(marked.Marks) > 0:
-		target.Action = "not cordoned; clear " + describe(marked.Marks)
+		target.Action = "not cordoned; clear " + marked.describe()
 	default:
 		target.Action = "not cordoned"
 	}
@@ -137,40 +158,44 @@ func chooseCordon(plan *ops.Plan, holders *drain.Holders, node *model.Node, targ
 
 // chooseAbandoned takes the marks whose job has no live Lease and no journal here that can be resumed.
 func chooseAbandoned(plan *ops.Plan, holders *drain.Holders, node *model.Node, target *ops.Target) markedNode {
-	marked := markedNode{Name: node.Name, UID: node.UID, Marks: map[model.Mark]string{}}
-	inUse := false
+	marked := newMarkedNode(node)
+	marked.Abandoned = true
+	var inUse []string
 	for _, mark := range model.AllMarks {
-		job := node.MarkedBy(mark)
-		if job == "" || mark == model.MarkCordon && kept(node) && node.Unschedulable {
-			continue
-		}
-		switch standing, who := holders.Of(job); standing {
-		case drain.JobGone:
-			marked.Marks[mark] = job
-		case drain.JobUnknown:
-			plan.Block("", fmt.Sprintf("without the Leases, nothing shows whether %s is gone: %v", who, holders.LeasesErr), "")
-		case drain.JobLive:
-			inUse = true
-			target.Action = "in use by " + who
-		case drain.JobResumable:
-			inUse = true
-			target.Action = fmt.Sprintf("marked by %s, which can be resumed; to undo it, run: fleettui job cancel %s", who, job)
+		for _, job := range node.Holders(mark) {
+			if mark == model.MarkCordon && kept(node) && slices.Contains(node.Keepers(), job) {
+				continue
+			}
+			switch standing, who := holders.Of(job); standing {
+			case drain.JobGone:
+				marked.add(mark, job)
+			case drain.JobUnknown:
+				plan.Block("", fmt.Sprintf("without the Leases, nothing shows whether %s is gone: %v", who, holders.LeasesErr), "")
+			case drain.JobLive:
+				inUse = append(inUse, job)
+				target.Action = "in use by " + who
+			case drain.JobResumable:
+				inUse = append(inUse, job)
+				target.Action = fmt.Sprintf("marked by %s, which can be resumed; to undo it, run: fleettui job cancel %s", who, job)
+			}
 		}
 	}
-	if inUse {
-		delete(marked.Marks, model.MarkCordon) // the other job may be counting on it
+	if len(inUse) > 0 && !slices.ContainsFunc(inUse, func(job string) bool { return node.HeldBy(job, model.MarkCordon) }) {
+		// A job of an earlier release may be counting on it without saying so.
+		delete(marked.Marks, model.MarkCordon)
+		delete(marked.More, model.MarkCordon)
 	}
 	if len(marked.Marks) > 0 {
-		target.Action = "clear " + describe(marked.Marks)
+		target.Action = "clear " + marked.describe()
 	}
 	return marked
 }
 
 // describe lists marks by job, as in "cordon, draining of job drain-k2m9xq".
-func describe(marks map[model.Mark]string) string {
+func (n markedNode) describe() string {
 	byJob := map[string][]string{}
 	for _, mark := range model.AllMarks {
-		if job := marks[mark]; job != "" {
+		for _, job := range n.jobs(mark) {
 			_, name, _ := strings.Cut(string(mark), "/")
 			byJob[job] = append(byJob[job], name)
 		}
@@ -208,17 +233,17 @@ func (n markedNode) clear(ctx context.Context, job *ops.Job, cluster ops.Cluster
 	}
 	taken := ""
 	err := job.EditNode(ctx, cluster, actionUncordon, n.Name, n.UID, func(edit *model.NodeEdit) {
-		taken = ""
-		for _, mark := range []model.Mark{model.MarkCordon, model.MarkDraining} {
-			if by := edit.Annotations[string(mark)]; by != "" && by != n.Marks[mark] && (n.Foreign || n.Marks[model.MarkCordon] != "") {
-				taken = by
-				return
+		if taken = n.takenBy(edit); taken != "" {
+			return
+		}
+		lift := n.Foreign || !n.Abandoned && n.Marks[model.MarkCordon] != "" && len(edit.Holders(model.MarkCordon)) > 0
+		// The cordon goes last, since a drain holds it in place.
+		for _, mark := range slices.Backward(model.AllMarks) {
+			for _, job := range n.jobs(mark) {
+				edit.Unmark(job, mark)
 			}
 		}
-		for mark, by := range n.Marks {
-			edit.Unmark(by, mark)
-		}
-		edit.Unschedulable = edit.Unschedulable && !n.Foreign
+		edit.Unschedulable = edit.Unschedulable && !lift
 	})
 	if err != nil {
 		return fmt.Errorf("could not uncordon Node %s: %w", n.Name, err)
@@ -227,4 +252,19 @@ func (n markedNode) clear(ctx context.Context, job *ops.Job, cluster ops.Cluster
 		return fmt.Errorf("job %s has taken %s since the plan, so it stays cordoned", taken, n.Name)
 	}
 	return clearedFact.Set(job, n.UID, true)
+}
+
+// takenBy names a job that has come to rely on a cordon which the plan was to lift, or is "".
+func (n markedNode) takenBy(edit *model.NodeEdit) string {
+	if n.Abandoned || !n.Foreign && n.Marks[model.MarkCordon] == "" {
+		return ""
+	}
+	for _, mark := range []model.Mark{model.MarkCordon, model.MarkDraining} {
+		for _, job := range edit.Holders(mark) {
+			if !slices.Contains(n.jobs(mark), job) {
+				return job
+			}
+		}
+	}
+	return ""
 }

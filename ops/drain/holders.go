@@ -62,13 +62,20 @@ func (h *Holders) Of(job string) (Standing, string) {
 	return JobGone, "job " + job
 }
 
+// Succeeded reports whether the job is known to have succeeded, so that no cancel can undo what it left.
+func (h *Holders) Succeeded(job string) bool {
+	status, found := h.local.Find(job)
+	return found && status.State == ops.StateSucceeded
+}
+
 // RefuseIfHeld blocks the plan if a live job has the node cordoned, and reports whether it did.
 func (h *Holders) RefuseIfHeld(plan *ops.Plan, node *model.Node) bool {
 	for _, mark := range []model.Mark{model.MarkTerminating, model.MarkDraining, model.MarkCordon} {
-		job := node.MarkedBy(mark)
-		if standing, who := h.Of(job); job != "" && standing == JobLive {
-			plan.Block(node.Name, "it is held by "+who, fmt.Sprintf("wait for that job, or have it skip this machine or cancelled: fleettui job cancel %s", job))
-			return true
+		for _, job := range node.Holders(mark) {
+			if standing, who := h.Of(job); standing == JobLive {
+				plan.Block(node.Name, "it is held by "+who, fmt.Sprintf("wait for that job, or have it skip this machine or cancelled: fleettui job cancel %s", job))
+				return true
+			}
 		}
 	}
 	return false

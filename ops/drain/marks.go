@@ -18,7 +18,7 @@ func (d *Drainer) Mark(ctx context.Context, machine model.MachineRef, marks ...m
 	return d.edit(ctx, action, machine, func(edit *model.NodeEdit) { edit.Mark(d.job.ID(), marks...) })
 }
 
-// Release undoes those of the marks that this job set, or with none given all that it set.
+// Release gives up this job's hold on the marks, or with none given on all. Those that another job holds stay.
 func (d *Drainer) Release(ctx context.Context, machine model.MachineRef, marks ...model.Mark) error {
 	if len(marks) == 0 {
 		marks = model.AllMarks
@@ -26,16 +26,12 @@ func (d *Drainer) Release(ctx context.Context, machine model.MachineRef, marks .
 	return d.edit(ctx, ActionUnmark, machine, func(edit *model.NodeEdit) { edit.Unmark(d.job.ID(), marks...) })
 }
 
-// Keep leaves the Node cordoned beyond the job's end, with no other mark of the
-// job. It takes over the cordon of an unfinished job, whose cancel would
-// otherwise lift it. A person's cordon stays theirs.
+// Keep leaves the Node cordoned beyond the job's end, whatever becomes of the
+// other jobs that rely on the cordon. A person's cordon stays theirs.
 func (d *Drainer) Keep(ctx context.Context, machine model.MachineRef) error {
 	return d.edit(ctx, d.cordonAction(machine), machine, func(edit *model.NodeEdit) {
 		edit.Unmark(d.job.ID(), model.MarkDraining)
-		edit.Mark(d.job.ID(), model.MarkCordon)
-		if edit.Annotations[string(model.MarkCordon)] != "" && edit.Annotations[model.AnnotationKept] == "" {
-			edit.Annotations[string(model.MarkCordon)], edit.Annotations[model.AnnotationKept] = d.job.ID(), "true"
-		}
+		edit.Keep(d.job.ID())
 	})
 }
 
@@ -65,7 +61,7 @@ func ReleaseAll(ctx context.Context, job *ops.Job, groups []Group) error {
 			return err
 		}
 	}
-	job.Summary("Cancelled: this job's cordons are lifted, and anyone else's stay.")
+	job.Summary("Cancelled: this job's cordons are lifted, except where another job relies on them, and anyone else's stay.")
 	return nil
 }
 

@@ -9,8 +9,6 @@ import (
 	"github.com/fleettui/fleettui/ops"
 )
 
-const annotationDoNotDisrupt = "karpenter.sh/do-not-disrupt"
-
 var cordonTaint = model.Taint{Key: "node.kubernetes.io/unschedulable", Effect: model.NoSchedule}
 
 // moves reports whether the drain stops the pod and a controller starts it elsewhere.
@@ -24,10 +22,8 @@ func (r *Report) warn(plan *ops.Plan) {
 		if why := whyDead(node, time.Now()); why != "" {
 			plan.Warn(node.Name, fmt.Sprintf("%s, so the drain waits only %s and may not confirm that its pods stop", why, deadWaitOf(node)), "")
 		}
-		if node.Annotations[annotationDoNotDisrupt] == "true" {
-			plan.Warn(node.Name, "the Node is marked "+annotationDoNotDisrupt, "ask whoever marked it; the mark does not stop a drain")
-		}
 	}
+	r.warnOfProtections(plan)
 	r.warnOfLastReplicas(plan)
 	for _, rule := range []struct {
 		match           func(*PodVerdict) bool
@@ -37,12 +33,6 @@ func (r *Report) warn(plan *ops.Plan) {
 			func(v *PodVerdict) bool { return v.moves() && v.Pod.Placement.Tolerates(cordonTaint) },
 			"tolerates the cordon, so it may land straight back", "narrow its tolerations, or leave it out with --pod-selector",
 		}, {
-			func(v *PodVerdict) bool { return v.Pod.DoNotDisrupt && !v.Pod.Finished() },
-			"is marked " + annotationDoNotDisrupt, "ask its owner; the mark does not stop an eviction",
-		}, {
-			func(v *PodVerdict) bool { return v.Pod.NotSafe && !v.Pod.Finished() },
-			`is marked cluster-autoscaler.kubernetes.io/safe-to-evict: "false"`, "ask its owner; the mark does not stop an eviction",
-		}, {
 			func(v *PodVerdict) bool { return v.Pod.Terminating() && len(v.Pod.Finalizers) > 0 },
 			"is terminating but held by a finalizer, and the drain waits until it is gone", "check the controller that owns the finalizer",
 		},
@@ -50,6 +40,35 @@ func (r *Report) warn(plan *ops.Plan) {
 		if pods := r.pods(func(v *PodVerdict) bool { return v.Verdict != Leave && rule.match(v) }); len(pods) > 0 {
 			plan.Warn(Some(pods), rule.problem, rule.remedy)
 		}
+	}
+}
+
+// warnOfProtections makes one finding of all the Nodes, or all the pods, that are marked alike.
+func (r *Report) warnOfProtections(plan *ops.Plan) {
+	var order []ops.Finding
+	subjects := map[ops.Finding][]string{}
+	add := func(subject, problem, remedy string) {
+		finding := ops.Finding{Problem: problem, Remedy: remedy}
+		if subjects[finding] == nil {
+			order = append(order, finding)
+		}
+		subjects[finding] = append(subjects[finding], subject)
+	}
+	for _, node := range r.nodes {
+		for _, by := range node.ProtectedBy() {
+			add(node.Name, "the Node is marked "+by.String(), "ask whoever marked it; the mark does not stop a drain")
+		}
+	}
+	now := time.Now()
+	for _, v := range r.all {
+		for _, by := range v.Pod.ProtectedBy(now) {
+			if v.Verdict != Leave {
+				add(v.Pod.Ref(), "is marked "+by.String(), "ask its owner; the mark does not stop an eviction")
+			}
+		}
+	}
+	for _, finding := range order {
+		plan.Warn(Some(subjects[finding]), finding.Problem, finding.Remedy)
 	}
 }
 

@@ -36,11 +36,19 @@ func (r *runner) editNodes(ctx context.Context, action ops.Action, edits []nodeE
 }
 
 // clearForerunners lifts what unfinished rollouts left on the pool's Nodes, so that cordons never pile up.
+// A job that is running, or may be, keeps its marks.
 func (r *runner) clearForerunners(ctx context.Context, seen *ops.Observation) error {
+	if r.undoing || len(r.spec.Forerunners) == 0 {
+		return nil
+	}
+	holders := drain.ReadHolders(ctx, r.job.Env, r.cluster)
 	var edits []nodeEdit
-	for _, machine := range seen.Machines {
-		for _, job := range r.spec.Forerunners {
-			if machine.Node != nil && marks(machine.Node, job) && !r.undoing {
+	for _, job := range r.spec.Forerunners {
+		if standing, _ := holders.Of(job); standing == drain.JobLive || standing == drain.JobUnknown {
+			continue
+		}
+		for _, machine := range seen.Machines {
+			if machine.Node != nil && marks(machine.Node, job) {
 				edits = append(edits, nodeEdit{machine.Node, func(e *model.NodeEdit) { e.Unmark(job, model.AllMarks...) }})
 			}
 		}
@@ -49,7 +57,7 @@ func (r *runner) clearForerunners(ctx context.Context, seen *ops.Observation) er
 }
 
 func marks(node *model.Node, job string) bool {
-	return slices.ContainsFunc(model.AllMarks, func(mark model.Mark) bool { return node.MarkedBy(mark) == job })
+	return slices.ContainsFunc(model.AllMarks, func(mark model.Mark) bool { return node.HeldBy(job, mark) })
 }
 
 // mark steers pods away from the old nodes, and shields old and new from the
@@ -62,7 +70,7 @@ func (r *runner) mark(ctx context.Context, v *view) error {
 		}
 		node := machine.Node
 		r.marked[node.UID] = true
-		if node.MarkedBy(wanted[0]) != r.job.ID() {
+		if !node.HeldBy(r.job.ID(), wanted[0]) {
 			edits = append(edits, nodeEdit{node, func(e *model.NodeEdit) { e.Mark(r.job.ID(), wanted...) }})
 		}
 	}

@@ -13,11 +13,8 @@ import (
 	"github.com/fleettui/fleettui/ops"
 )
 
-const (
-	annotationDoNotDisrupt = "karpenter.sh/do-not-disrupt"
-	// nodePoolAge is how long a NodePool's budgets are trusted before they are read again.
-	nodePoolAge = 5 * time.Second
-)
+// nodePoolAge is how long a NodePool's budgets are trusted before they are read again.
+const nodePoolAge = 5 * time.Second
 
 // doNotDisrupt says what asks Karpenter to leave the node alone, or "". Deleting
 // a NodeClaim overrides that mark and the NodePool's budgets, so we keep both ourselves.
@@ -25,15 +22,7 @@ func doNotDisrupt(cache ops.Cache, node *model.Node) string {
 	if node == nil {
 		return ""
 	}
-	if node.Annotations[annotationDoNotDisrupt] == "true" {
-		return "its Node is marked " + annotationDoNotDisrupt
-	}
-	for _, pod := range cache.CachedPodsOn(node.Name) {
-		if pod.DoNotDisrupt && !pod.Finished() && !pod.Terminating() {
-			return "pod " + pod.Ref() + " is marked " + annotationDoNotDisrupt
-		}
-	}
-	return ""
+	return model.List(model.WhyProtected(node, cache.CachedPodsOn(node.Name), time.Now(), model.Protection.Karpenter), 1)
 }
 
 // disruptionLimit is how many of a NodePool's nodes may be disrupted at once for

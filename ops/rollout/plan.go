@@ -102,7 +102,7 @@ func (p *planner) pick(ctx context.Context) error {
 		}
 	}
 	if len(held) > 0 && len(p.olds) == 0 {
-		return ops.Refuse(model.List(held, 3), "marked "+annotationDoNotDisrupt, "remove the annotation from the Node or its pods")
+		return ops.Refuse(model.List(held, 3), "marked "+model.AnnotationDoNotDisrupt, "remove the annotation from the Node or its pods")
 	}
 	slices.SortStableFunc(p.olds, func(a, b *model.Machine) int { return cmp.Or(urgency(a)-urgency(b), a.Created.Compare(b.Created)) })
 	return nil
@@ -149,8 +149,10 @@ func (p *planner) count() {
 	for _, machine := range p.olds {
 		p.spec.Olds = append(p.spec.Olds, machine.Ref())
 		if node := machine.Node; node != nil {
-			if job := node.MarkedBy(model.MarkSteer); job != "" && !slices.Contains(p.spec.Forerunners, job) {
-				p.spec.Forerunners = append(p.spec.Forerunners, job)
+			for _, job := range node.Holders(model.MarkSteer) {
+				if !slices.Contains(p.spec.Forerunners, job) {
+					p.spec.Forerunners = append(p.spec.Forerunners, job)
+				}
 			}
 			if node.Allocatable.GPUs > p.spec.GPUs[machine.Size] {
 				p.spec.GPUs[machine.Size] = node.Allocatable.GPUs
