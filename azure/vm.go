@@ -132,6 +132,12 @@ func instanceOf(in *armcompute.VirtualMachineScaleSetVM) *model.VM {
 		Zone:         text(first(in.Zones)),
 		StaleModel:   p.LatestModelApplied != nil && !*p.LatestModelApplied,
 	}
+	switch policy := value(p.ProtectionPolicy); {
+	case value(policy.ProtectFromScaleSetActions):
+		vm.Protection = "protectFromScaleSetActions"
+	case value(policy.ProtectFromScaleIn):
+		vm.Protection = "protectFromScaleIn"
+	}
 	setParts(vm, value(p.StorageProfile), value(p.NetworkProfile))
 	setStatuses(vm, value(p.InstanceView).Statuses)
 	return vm

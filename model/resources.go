@@ -38,6 +38,7 @@ type VM struct {
 	Addresses    []string // private; read only once a Node could not be matched without them
 	OSDisk       ID
 	DataDisks    []ID   // from direct reads only
+	Protection   string // an instance's protection policy, by its name in Azure; from direct reads only
 	Fault        *Fault // why provisioning failed; from direct reads only
 }
 

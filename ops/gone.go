@@ -141,7 +141,7 @@ func (j *Job) clearRemains(ctx context.Context, pool model.PoolRef) error {
 		written[write.Target] = true
 	}
 	for _, node := range nodes {
-		if !written[node.Name] || !slices.ContainsFunc(model.AllMarks, func(mark model.Mark) bool { return node.MarkedBy(mark) == j.ID() }) {
+		if !written[node.Name] || !slices.ContainsFunc(model.AllMarks, func(mark model.Mark) bool { return node.HeldBy(j.ID(), mark) }) {
 			continue
 		}
 		if err := j.EditNode(ctx, cluster, "unmark", node.Name, node.UID, func(edit *model.NodeEdit) { edit.Unmark(j.ID(), model.AllMarks...) }); err != nil {

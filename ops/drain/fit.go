@@ -19,6 +19,23 @@ func (r *room) holds(want model.Amounts) bool {
 	return r.pods > 0 && want.MilliCPU <= max(r.free.MilliCPU, 0) && want.Memory <= max(r.free.Memory, 0) && want.GPUs <= max(r.free.GPUs, 0)
 }
 
+func (r *room) take(want model.Amounts) { r.free, r.pods = r.free.Minus(want), r.pods-1 }
+
+func roomOn(cache ops.Cache, node *model.Node) room {
+	load := cache.CachedLoad(node.Name)
+	return room{node, node.Allocatable.Minus(load.Requests), node.MaxPods - load.Pods}
+}
+
+func largestFirst(a, b *model.Pod) int {
+	x, y := a.Requests, b.Requests
+	return cmp.Or(cmp.Compare(y.GPUs, x.GPUs), cmp.Compare(y.MilliCPU, x.MilliCPU), cmp.Compare(y.Memory, x.Memory))
+}
+
+// reaches reports whether the volumes can all be used on the node.
+func reaches(node *model.Node, volumes []*model.Volume) bool {
+	return !slices.ContainsFunc(volumes, func(v *model.Volume) bool { return !model.MatchesAny(v.AnyOf, node.Labels) })
+}
+
 // warnOfFit packs the pods onto the other nodes, largest first. It knows nothing
 // of pod affinity or spread constraints, so silence is no promise.
 func (r *Report) warnOfFit(plan *ops.Plan) {
@@ -26,16 +43,12 @@ func (r *Report) warnOfFit(plan *ops.Plan) {
 	for _, node := range r.judge.cache.CachedNodes() {
 		going := slices.ContainsFunc(r.nodes, func(n *model.Node) bool { return n.Name == node.Name })
 		if !going && node.Ready() && !node.Unschedulable {
-			load := r.judge.cache.CachedLoad(node.Name)
-			rooms = append(rooms, &room{node, node.Allocatable.Minus(load.Requests), node.MaxPods - load.Pods})
+			rooms = append(rooms, new(roomOn(r.judge.cache, node)))
 		}
 	}
 	slices.SortFunc(rooms, func(a, b *room) int { return cmp.Compare(a.node.Name, b.node.Name) })
 	moving := slices.DeleteFunc(slices.Clone(r.all), func(v *PodVerdict) bool { return !v.moves() })
-	slices.SortStableFunc(moving, func(a, b *PodVerdict) int {
-		x, y := a.Pod.Requests, b.Pod.Requests
-		return cmp.Or(cmp.Compare(y.GPUs, x.GPUs), cmp.Compare(y.MilliCPU, x.MilliCPU), cmp.Compare(y.Memory, x.Memory))
-	})
+	slices.SortStableFunc(moving, func(a, b *PodVerdict) int { return largestFirst(a.Pod, b.Pod) })
 	var reasons []string
 	homeless := map[string][]string{}
 	for _, v := range moving {
@@ -62,9 +75,7 @@ func (r *Report) place(pod *model.Pod, rooms []*room) string {
 			return pod.Placement == nil || model.MatchesAny(pod.Placement.AnyOf, at.node.Labels)
 		}, "none matches its node selector or affinity"},
 		{func(at *room) bool { return pod.Placement.Allows(at.node) }, "those it selects have taints that it does not tolerate"},
-		{func(at *room) bool {
-			return !slices.ContainsFunc(volumes, func(v *model.Volume) bool { return !model.MatchesAny(v.AnyOf, at.node.Labels) })
-		}, "none is in the zone of its volume"},
+		{func(at *room) bool { return reaches(at.node, volumes) }, "none is in the zone of its volume"},
 		{func(at *room) bool { return at.holds(pod.Requests) }, "none has room for its requests"},
 	}
 	furthest := -1
@@ -74,7 +85,7 @@ func (r *Report) place(pod *model.Pod, rooms []*room) string {
 			passed++
 		}
 		if passed == len(tests) {
-			at.free, at.pods = at.free.Minus(pod.Requests), at.pods-1
+			at.take(pod.Requests)
 			return ""
 		}
 		furthest = max(furthest, passed)

@@ -33,6 +33,8 @@ type Survey struct {
 	Cluster ops.Cluster
 	Seen    *ops.Observation
 	Record  *model.GoalRecord
+
+	locks map[model.ID][]model.Lock // by resource group, once read
 }
 
 // Pool reads a pool's machines, its Nodes and its goal record. The machines' drift is from goal.

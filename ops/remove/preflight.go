@@ -31,6 +31,7 @@ func Check(ctx context.Context, survey *inspect.Survey, plan *ops.Plan, machines
 	if err := CheckLosses(ctx, survey.Cluster, plan, machines, report, drain.Consent(check.Options)); err != nil {
 		return nil, err
 	}
+	survey.WarnOfAzureProtections(ctx, plan, machines)
 	permissions := []model.Permission{{Verb: "delete", Resource: "nodes"}}
 	if survey.Pool.Kind == model.KindKarpenter {
 		permissions = append(permissions, model.Permission{Verb: "delete", Group: "karpenter.sh", Resource: "nodeclaims"})

@@ -58,7 +58,12 @@ func (p *planner) shrink(ctx context.Context, s spec, to int, policy deletePolic
 	if p.Autoscaled() {
 		p.plan.Warn(subject, "the cluster autoscaler owns its count, and may raise it again", "")
 	}
-	victims := pickVictims(p.Seen.Machines, s.From-to, policy)
+	ctx, stopWatching := context.WithCancel(ctx)
+	defer stopWatching()
+	victims, err := p.pickVictims(ctx, s.From-to, policy)
+	if err != nil {
+		return s, err
+	}
 	if len(victims) < s.From-to {
 		return s, ops.Refuse(subject, fmt.Sprintf("its count is %d, but only %d of its machines can be removed", s.From, len(victims)),
 			"wait until Azure lists them all")
@@ -67,13 +72,12 @@ func (p *planner) shrink(ctx context.Context, s spec, to int, policy deletePolic
 	for i, v := range victims {
 		machines[i] = v.machine
 	}
-	var err error
 	if s.Remove, err = remove.Preflight(ctx, p.Survey, p.plan, machines, s.Drain); err != nil {
 		return s, err
 	}
 	for i := range p.plan.Targets {
 		target := &p.plan.Targets[i]
-		if at := slices.IndexFunc(victims, func(v victim) bool { return v.machine.Name == target.Name }); at >= 0 {
+		if at := slices.IndexFunc(victims, func(v *victim) bool { return v.machine.Name == target.Name }); at >= 0 {
 			target.Details = slices.Insert(target.Details, 0, "chosen as "+victims[at].why)
 		}
 	}

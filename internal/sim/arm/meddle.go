@@ -2,6 +2,7 @@ package arm
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -61,6 +62,13 @@ func (c *Cloud) StopVM(name string) error { return c.onNamedVM(name, c.deallocat
 
 // RemoveVM makes a VM vanish, as when an autoscaler takes it. An AKS pool's count drops, and a machine outlives its VM.
 func (c *Cloud) RemoveVM(name string) error { return c.onNamedVM(name, c.vanish) }
+
+// ProtectVM turns on one setting of an instance's protection policy, such as protectFromScaleIn.
+func (c *Cloud) ProtectVM(name, setting string) error {
+	return c.onNamedVM(name, func(vm *virtualMachine) {
+		vm.Properties.ProtectionPolicy = json.RawMessage(fmt.Sprintf(`{%q:true}`, setting))
+	})
+}
 
 func (c *Cloud) vanish(vm *virtualMachine) {
 	c.discount(vm)
