@@ -208,7 +208,9 @@ func diskStaysAttached(l *lab) {
 	l.shows(id, "still attached")
 	patch := `{"metadata":{"annotations":{"` + kubelet.DetachDelayAnnotation + `":null}}}`
 	must(l.client.CoreV1().PersistentVolumes().Patch(l.ctx, volume, types.MergePatchType, []byte(patch), metav1.PatchOptions{}))
-	l.drained(id, node)
+	l.ends(id, ops.StateSucceeded)
+	l.expect(len(l.podsOn(node)) == 0, "pods are left on %s", node)
+	l.hasMarks(node, "cordon cordon-jobs cordon-kept unschedulable") // the failed jobs rely on it too
 	l.expect(l.node(node).MarkedBy(model.MarkCordon) == id, "a cancel of the failed job would still lift the cordon")
 }
 
