@@ -4,9 +4,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fleettui/fleettui/internal/app"
+	"github.com/fleettui/fleettui/internal/config"
 	"github.com/fleettui/fleettui/internal/rig"
 	"github.com/fleettui/fleettui/internal/sim/judge"
 	"github.com/fleettui/fleettui/ops"
@@ -14,8 +16,8 @@ import (
 
 // operatorActions are what operators do to their jobs, and what befalls their processes and files.
 var operatorActions = []action{
-	{"pause", 2, onJob((*job).running, func(s *shift, j *job) { s.send(j, ops.VerbPause, nil) })},
-	{"cancel", 2, onJob((*job).open, func(s *shift, j *job) { s.send(j, ops.VerbCancel, nil) })},
+	{"pause", 2, onJob((*job).running, func(s *shift, j *job) { s.send(j, ops.VerbPause) })},
+	{"cancel", 2, onJob((*job).open, func(s *shift, j *job) { s.send(j, ops.VerbCancel) })},
 	{"crash", 3, onJob((*job).running, (*shift).crash)},
 	{"freeze", 2, onJob((*job).running, (*shift).freeze)},
 	{"stall watches", 2, onJob((*job).running, (*shift).stallWatches)},
@@ -25,7 +27,7 @@ var operatorActions = []action{
 }
 
 // resume is open to every seed, since jobs also stop by themselves.
-var resume = action{"resume", 2, onJob((*job).stopped, func(s *shift, j *job) { s.send(j, ops.VerbResume, nil) })}
+var resume = action{"resume", 2, onJob((*job).stopped, func(s *shift, j *job) { s.send(j, ops.VerbResume) })}
 
 // onJob does something to one of the jobs that pass the test.
 func onJob(test func(*job) bool, do func(*shift, *job)) func(*shift) bool {
@@ -106,7 +108,7 @@ func (s *shift) stallWatches(j *job) {
 func (s *shift) loseLockFile(j *job) {
 	s.judge.Notef("the lock file of %s is deleted", j.name)
 	rig.Must(s.t, os.RemoveAll(filepath.Join(s.folders[j.operator], "jobs", "run", j.id, "lock")))
-	s.send(j, ops.VerbResume, nil)
+	s.send(j, ops.VerbResume)
 }
 
 func (s *shift) loseStateDirectory(j *job) {
@@ -127,10 +129,13 @@ func (s *shift) resumeReadOnly(j *job) {
 	}
 	time.Sleep(time.Second)
 	s.judge.Notef("the next command has %s read-only in its config, and --cluster %s", cluster, otherCluster)
-	s.send(j, pick(s.dice, ops.VerbResume, ops.VerbCancel), func(options *app.Options) {
-		config := *options.Config
-		config.Clusters = slices.Clone(config.Clusters)
-		config.Clusters[0].ReadOnly = true
-		options.Config, options.Clusters = &config, []string{otherCluster}
-	})
+	s.sendAs(j, pick(s.dice, ops.VerbResume, ops.VerbCancel), true)
+}
+
+func (s *shift) makeReadOnly(options *app.Options) {
+	var err error
+	text := strings.Replace(s.rig.ConfigYAML(), "name: "+cluster+"\n", "name: "+cluster+"\n    readonly: true\n", 1)
+	options.Config, err = config.Parse("config.yaml", []byte(text))
+	rig.Must(s.t, err)
+	options.Clusters = []string{otherCluster}
 }

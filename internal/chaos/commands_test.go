@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/fleettui/fleettui/internal/app"
 	"github.com/fleettui/fleettui/internal/rig"
 	"github.com/fleettui/fleettui/internal/sim/judge"
 	"github.com/fleettui/fleettui/ops"
@@ -73,13 +72,13 @@ func (s *shift) jobsThat(test func(*job) bool) []*job {
 }
 
 // command runs work in a new process of the job's operator, and returns a flag that is set once that has exited.
-func (s *shift) command(j *job, adjust func(*app.Options), work func(*rig.Process)) *atomic.Bool {
+func (s *shift) command(j *job, readOnly bool, work func(*rig.Process)) *atomic.Bool {
 	options := s.rig.Options
 	options.Operator, options.StateDir = j.operator+"@test", s.folders[j.operator]
-	if adjust != nil {
-		adjust(&options)
+	if readOnly {
+		s.makeReadOnly(&options)
 	}
-	options.Transport = j.judged.NewRun(options.Config.Clusters[0].ReadOnly)
+	options.Transport = j.judged.NewRun(readOnly)
 	process, err := rig.Spawn(s.t.Context(), options)
 	rig.Must(s.t, err)
 	j.edit(func() { j.processes[process] = false })
@@ -107,7 +106,7 @@ func (s *shift) launch(operator string, request ops.Request, ask judge.Ask, prom
 	j := &job{name: name, operator: operator, request: request, ask: ask, judged: s.judge.Plan(name, ask), planning: true, processes: map[*rig.Process]bool{}}
 	s.jobs = append(s.jobs, j)
 	s.judge.Notef("%s: %s", name, strings.Join(slices.DeleteFunc(ops.Args(request), isConstantFlag), " "))
-	s.command(j, nil, func(process *rig.Process) {
+	s.command(j, false, func(process *rig.Process) {
 		started := s.confirm(j, process, prompt)
 		j.edit(func() { j.planning = false })
 		if started {
@@ -158,9 +157,11 @@ func (s *shift) confirm(j *job, process *rig.Process, prompt time.Duration) (sta
 }
 
 // send is `fleettui job VERB`. If the job comes to run in the new process, that follows it.
-func (s *shift) send(j *job, verb ops.Verb, adjust func(*app.Options)) (exited *atomic.Bool) {
+func (s *shift) send(j *job, verb ops.Verb) (exited *atomic.Bool) { return s.sendAs(j, verb, false) }
+
+func (s *shift) sendAs(j *job, verb ops.Verb, readOnly bool) (exited *atomic.Bool) {
 	s.judge.Notef("job %s %s", verb, j.name)
-	return s.command(j, adjust, func(process *rig.Process) {
+	return s.command(j, readOnly, func(process *rig.Process) {
 		err := process.App.Send(process.Context(), j.id, ops.Control{Verb: verb})
 		status, _ := process.App.Engine.Status(j.id) // A journal that is gone reads as not local.
 		if err != nil {

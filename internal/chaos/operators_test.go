@@ -48,6 +48,7 @@ type shift struct {
 	folders    map[string]string // each operator's state directory
 	made       int               // objects that outsiders have named
 	lastKilled string
+	deleted    []string // pools
 
 	commands sync.WaitGroup
 	jobs     []*job
@@ -148,7 +149,7 @@ func (s *shift) windUp() {
 			if s.broken() {
 				return
 			}
-			done := s.send(j, ops.VerbCancel, nil)
+			done := s.send(j, ops.VerbCancel)
 			if !s.await(cancelLimit, func() bool { return done.Load() && len(j.runners()) == 0 }) {
 				s.judge.Failf(judge.Cleanup, "the cancel of %s has not ended after %s", j.name, cancelLimit)
 			}

@@ -26,6 +26,7 @@ var outsiderActions = []action{
 	{"read-only file system", 1, onNode((*shift).spoilFileSystem)},
 	{"kill node", 2, (*shift).killNode},
 	{"rescale", 1, (*shift).rescale},
+	{"delete pool", 1, onJob((*job).running, (*shift).deletePool)},
 }
 
 // outsiderNamespace holds the outsiders' pods and budgets.
@@ -152,9 +153,22 @@ func (s *shift) killNode() bool {
 
 func (s *shift) rescale() bool {
 	pool := pick(s.dice, s.pools...)
+	if slices.Contains(s.deleted, pool) {
+		return false
+	}
 	count := max(s.rig.World.Pool(pool).Count+pick(s.dice, -1, 1, 2), 1)
 	s.judge.Notef("an outsider scales %s to %d", pool, count)
 	return s.rig.World.ScalePool(pool, count) == nil // AKS refuses while it is busy.
+}
+
+// deletePool takes a pool away from under a job, if it is of a kind that is one resource.
+func (s *shift) deletePool(j *job) {
+	pool := pick(s.dice, j.ask.Pools...)
+	if truth := s.rig.World.Pool(pool); truth.AgentPoolID+truth.ScaleSetID != "" && !slices.Contains(s.deleted, pool) {
+		s.judge.Notef("an outsider deletes the pool %s", pool)
+		s.deleted = append(s.deleted, pool)
+		rig.Must(s.t, s.rig.World.RemovePool(pool))
+	}
 }
 
 // removeObstacles deletes the outsiders' pods, budgets and volumes, which may rightly hold a cancel up.

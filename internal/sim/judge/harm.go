@@ -1,10 +1,12 @@
 package judge
 
 import (
+	"path"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 )
 
@@ -32,14 +34,17 @@ func (j *Judge) checkReimage(p *pool, by *Job) {
 	}
 }
 
-// checkVolumes passes a machine whose Node has been deleted: the labels that tied volumes to it went with the Node.
+// checkVolumes passes a machine whose Node has been deleted, unless that had the VM's host name: nothing else ties volumes to it.
 func (j *Judge) checkVolumes(m *machine, by *Job, verb string) {
+	host := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: m.Node, Labels: map[string]string{corev1.LabelHostname: m.Node}}}
 	n := j.nodes[m.Node]
-	if by.LocalData || n == nil {
+	if by.LocalData || n == nil && j.pools[path.Base(m.Pool)].renamesNodes {
 		return
+	} else if n != nil {
+		host = n.Node
 	}
 	for _, v := range j.volumes {
-		if earlier(v.created) && v.pinnedTo(n.Node) {
+		if earlier(v.created) && v.pinnedTo(host) {
 			j.failf(Harm, "%s %s %s with the volume %s, and nobody agreed to lose it", by, verb, m.Node, v.Name)
 		}
 	}

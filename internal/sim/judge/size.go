@@ -16,6 +16,8 @@ type pool struct {
 	grownBy   *Job // AKS makes a VM some time after the request that raises the count.
 	changes   []resize
 
+	renamesNodes bool // Its Nodes are not named after their hosts.
+
 	// A scale that succeeds settles the size. The rest is what has been asked or done since, or is unfinished.
 	settled        int
 	asks           []*Job
@@ -30,7 +32,7 @@ type resize struct {
 
 func newPool(truth arm.Pool, vms []arm.VM) *pool {
 	p := &pool{
-		name: truth.Spec.Name, state: truth.State, count: truth.Count, settled: truth.Count,
+		name: truth.Spec.Name, state: truth.State, count: truth.Count, settled: truth.Count, renamesNodes: truth.Spec.Nodes.Name != "",
 		machines: map[string]*machine{}, deletedBy: map[string]*Job{},
 	}
 	for _, vm := range vms {
