@@ -240,8 +240,8 @@ func TestAWatchStandsStillInAnEpidemic(t *testing.T) {
 		halt(t, r, 3, 0)
 		time.Sleep(30 * time.Minute)
 		rig.Says(t, r.Status(id).Progress.Holds, "3 of its 4 machines are unhealthy")
-		if writes := r.Writes(); len(writes) > 0 {
-			t.Errorf("it wrote %v", writes)
+		if writes := r.Writes(); len(writes) != 1 || !strings.HasSuffix(writes[0], "/leases") {
+			t.Errorf("it wrote %v, want only the job's own Lease", writes)
 		}
 	})
 }
