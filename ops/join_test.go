@@ -90,3 +90,17 @@ func TestAddressesThatTheLoginMayNotReadLeaveAMachineUnknown(t *testing.T) {
 		rig.Says(t, r.Plan(ops.RepairRequest{Pool: "apps"}), "No machine", "matches no VM")
 	})
 }
+
+func TestAFailedMatchRefusesAScaleIn(t *testing.T) {
+	rig.Run(t, selfManaged("kind: scaleset, "+unmatchable, ""), func(t *testing.T, r *rig.Rig) {
+		r.Refused(ops.ScaleRequest{Pool: "apps", To: new(1)}, r.World.VMs("apps")[0].Node)
+	})
+}
+
+// Only the match of the other Nodes to their own VMs shows that none of them is this one's.
+func TestAVMWithNoNodeIsDeletedBesideNodesThatNameNoVM(t *testing.T) {
+	rig.Run(t, selfManaged(`kind: vms, count: 3, noNode: 1, nodes: {providerID: "k3s://{node}", systemUUID: none}`, ""), func(t *testing.T, r *rig.Rig) {
+		r.Succeed(ops.DeleteRequest{Machines: []string{r.World.VMs("apps")[2].Node}})
+		oneRowEach(t, r, 2)
+	})
+}
