@@ -20,8 +20,11 @@ func (j *Job) RecordCount(ctx context.Context, cluster Records, pool model.PoolR
 // Resize is how far a job has changed the size of a pool.
 type Resize struct {
 	Before int // the declared count when the job was planned
-	By     int // the machines added so far, or removed if negative
+	By     int // the machines that the job itself has added so far, or removed if negative
 	Count  int // the count that follows from the plan
+	Size   int // the machines that the pool has after that, by a direct read
+	// Overtaken says that others have done some of the plan's work, so that Count does not follow.
+	Overtaken bool
 }
 
 // resized is what a job has last recorded of a pool's count.
@@ -29,34 +32,62 @@ type resized struct {
 	By      int  `json:"by"`
 	Count   int  `json:"count"`
 	Pending bool `json:"pending,omitempty"`
+	// WasBy is By from before a pending write.
+	WasBy int `json:"wasBy,omitempty"`
 	// Overtaken says that another job has set the count since the plan.
 	Overtaken bool `json:"overtaken,omitempty"`
 }
 
 const resizedFact Fact[resized] = "resized"
 
+// Resized reports whether the job has begun to record a new count for the pool.
+func (j *Job) Resized(pool model.PoolRef) bool {
+	_, found := resizedFact.Get(j, pool.Name)
+	return found
+}
+
 // RecordResize records the count of a declared pool after a job has added or removed machines.
 // A job may be resumed or cancelled long after others have set the count. It then moves their
-// count by what it has changed since, and does not put back the one that it planned.
+// count by what it has changed since, but never past the pool's size: their count may already
+// allow for those machines.
 func (j *Job) RecordResize(ctx context.Context, cluster Records, pool model.PoolRef, resize Resize) error {
-	if pool.Spec == nil {
+	last, found := resizedFact.Get(j, pool.Name)
+	if last.By == resize.By && !last.Pending {
 		return nil
 	}
-	last, found := resizedFact.Get(j, pool.Name)
-	if !found {
-		last.Count = resize.Before
-	}
-	if err := j.flushResize(ctx, cluster, pool, last); err != nil || last.By == resize.By {
-		return err
+	if pool.Spec == nil {
+		return j.supersedeRollout(ctx, cluster, pool)
 	}
 	record, err := j.ReadGoal(ctx, cluster, pool)
 	if err != nil {
 		return err
 	}
-	now, _ := model.DesiredOf(pool, model.PoolState{}, record)
-	next := resized{By: resize.By, Count: resize.Count, Pending: true, Overtaken: last.Overtaken || now != last.Count}
-	if next.Overtaken {
-		next.Count = max(now+resize.By-last.By, 0)
+	now, known := model.DesiredOf(pool, model.PoolState{}, record)
+	switch ours := record.Job == j.ID(); {
+	case !found:
+		last.Count = resize.Before
+	case last.Pending && ours:
+		if err := j.flushResize(ctx, cluster, pool, last); err != nil {
+			return err
+		}
+		now = last.Count
+	case last.Pending: // it never arrived, or another job has written since
+		last = resized{By: last.WasBy, Count: resize.Before, Overtaken: last.Overtaken || last.WasBy != 0}
+		if err := resizedFact.Set(j, pool.Name, last); err != nil {
+			return err
+		}
+	case !ours && last.By != 0:
+		last.Overtaken = true
+	}
+	if last.By == resize.By {
+		return nil
+	}
+	next := resized{By: resize.By, WasBy: last.By, Count: resize.Count, Pending: true, Overtaken: last.Overtaken || resize.Overtaken || now != last.Count}
+	switch {
+	case next.Overtaken && known:
+		next.Count = min(max(now+resize.By-last.By, min(now, resize.Size)), max(now, resize.Size))
+	case next.Overtaken:
+		next.Count = resize.Size
 	}
 	if err := resizedFact.Set(j, pool.Name, next); err != nil {
 		return err
@@ -65,12 +96,31 @@ func (j *Job) RecordResize(ctx context.Context, cluster Records, pool model.Pool
 }
 
 func (j *Job) flushResize(ctx context.Context, cluster Records, pool model.PoolRef, state resized) error {
-	if !state.Pending {
-		return nil
-	}
 	if err := j.RecordCount(ctx, cluster, pool, state.Count); err != nil {
 		return fmt.Errorf("recording the count of pool %s: %w", pool, err)
 	}
-	state.Pending = false
+	state.Pending, state.WasBy = false, 0
 	return resizedFact.Set(j, pool.Name, state)
+}
+
+// supersedeRollout tells an unfinished rollout of an AKS pool that its size is now a later job's,
+// as RecordCount does in a declared pool. A user who may not see the goal record can still resize.
+func (j *Job) supersedeRollout(ctx context.Context, cluster Records, pool model.PoolRef) error {
+	if !pool.Kind.RolledByAKS() {
+		return nil
+	}
+	record, err := j.ReadGoal(ctx, cluster, pool)
+	if err == nil && record.Rollout != nil && record.Rollout.Most > 0 {
+		err = j.EditGoal(ctx, cluster, pool.Name, "(the pool was resized)", func(record *model.GoalRecord) {
+			if rollout := record.Rollout; rollout != nil && rollout.Settings != nil {
+				record.Rollout = &model.RolloutRecord{Job: j.ID(), Settings: rollout.Settings}
+			} else {
+				record.Rollout = nil
+			}
+		})
+	}
+	if model.ClassOf(err) == model.FaultForbidden {
+		return nil
+	}
+	return err
 }

@@ -127,8 +127,10 @@ type UpgradeRequest struct {
 	Stages   string        `flag:"stages"`
 	Soak     time.Duration `flag:"soak"`    // between stages
 	Approve  bool          `flag:"approve"` // wait for an approval between stages
-	Rollout  RolloutOptions
-	Drain    DrainOptions
+	// AllowShrink consents to ending with fewer machines, in a pool that has more than its count.
+	AllowShrink bool `flag:"allow-shrink"`
+	Rollout     RolloutOptions
+	Drain       DrainOptions
 }
 
 // ReplaceRequest swaps machines for new ones.

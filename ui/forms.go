@@ -130,6 +130,7 @@ func upgradeForm(pools []*model.Pool) *change {
 		form.Text("Kubernetes version", &request.Version).Flag("kubernetes-version").Default("unchanged").Rare(true).
 			Help("Move the nodes to this version too."),
 		form.Toggle("Roll back", &request.Rollback).Flag("rollback").Rare(true).Help("Return to the goal before the last upgrade."),
+		form.Toggle("Allow shrink", &request.AllowShrink).Flag("allow-shrink").Rare(true).Help("Let a pool that has more machines than its count end at that count."),
 	}, drainFields(ops.KindUpgrade, &request.Drain, true, false))
 	switch len(pools) {
 	case 0:

@@ -50,6 +50,7 @@ var flagHelp = map[string]string{
 	"keep-trying":           "keep looking for capacity for this `time`",
 	"join-timeout":          defaultTime("the `time` allowed for a new machine's Node to become Ready", grow.DefaultJoinTimeout),
 	"raise-min":             "on an autoscaled pool, add machines by raising its minimum",
+	"allow-shrink":          "let a pool that has more machines than its count end at that count",
 	"resume-failed-upgrade": "write to a Failed or Canceled AKS pool, which resumes its upgrade",
 
 	"all":                "upgrade every pool in view that is out of date",

@@ -194,6 +194,7 @@ func (m *Maker) resolveRaise(r raise, seen *ops.Observation) error {
 		}
 		// An eviction lowers the count again, and then only a Node shows that it had risen.
 		taken = count >= r.To || len(m.newcomers(seen))+len(m.unlisted(write.Time, seen)) >= r.By
+		taken = taken && !m.raisedByAnother(write.Time, seen)
 		// A count that rose later would look like someone else's doing, and be added to.
 		if !taken && (mayArrive(fault, write.Time, seen) || len(slots) > 0 && !unanswered(slots[0], seen)) {
 			for _, slot := range slots {

@@ -16,6 +16,9 @@ import (
 
 // Maker turns wishes into Ready machines. Use it from one goroutine.
 type Maker struct {
+	// Overtaken, if set, is asked before each request whether others have resized the pool, so that no more may be made.
+	Overtaken func(*ops.Observation) bool
+
 	job     *ops.Job
 	cluster ops.Cluster
 	watch   *ops.PoolWatch
@@ -148,6 +151,9 @@ func (m *Maker) Advance(ctx context.Context, seen *ops.Observation) error {
 		}
 	}
 	machines := m.index(seen)
+	if err := m.dropOvertaken(seen, machines); err != nil {
+		return err
+	}
 	for _, slot := range m.slots {
 		if err := m.follow(ctx, slot, machines[m.identityOf(slot)], seen); err != nil {
 			return err

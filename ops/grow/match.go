@@ -37,7 +37,8 @@ func (m *Maker) match(seen *ops.Observation) error {
 	if len(slots) == 0 {
 		return nil
 	}
-	landed := m.newcomers(seen)
+	landed := m.landed(seen)
+	landed = landed[:min(len(landed), len(slots))]
 	for _, sameZone := range []bool{true, false} {
 		for _, slot := range slots {
 			at := slices.IndexFunc(landed, func(machine *model.Machine) bool { return !sameZone || machine.Zone == slot.Zone })

@@ -112,8 +112,10 @@ func (o *oneOff) replace(ctx context.Context, survey *inspect.Survey, health cha
 	if err := o.finishRound(ctx); err != nil {
 		return ops.Step{}, err
 	}
-	if replaced, _ := replacedFact.Get(o.job, found.machine.Name); !replaced {
+	if replaced, _ := replacedFact.Get(o.job, found.machine.Name); !replaced && o.job.Asked(ops.VerbSkip, found.machine.Name) {
 		return stepKept("skipped on request"), nil
+	} else if !replaced {
+		return stepKept("it has gone by itself"), nil
 	}
 	return stepReplaced, nil
 }

@@ -1,6 +1,7 @@
 package remove
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,6 +34,8 @@ type part struct {
 	Desired *int `json:"desired,omitempty"`
 	// InAzure is how many machines Azure held for the pool then.
 	InAzure int `json:"inAzure"`
+	// Baseline is nil in older journals.
+	Baseline *ops.Baseline `json:"baseline,omitempty"`
 }
 
 func (s spec) machines() []model.MachineRef {
@@ -101,7 +104,7 @@ func planPool(ctx context.Context, env *ops.Env, plan *ops.Plan, pick ops.Pick, 
 	if p.Machines, err = Preflight(ctx, survey, plan, going, options); err != nil {
 		return p, err
 	}
-	p.InAzure = seen.InAzure()
+	p.InAzure, p.Baseline = seen.InAzure(), ops.NewBaseline(seen, nil)
 	if p.Pool.Spec != nil {
 		if err := survey.ReadRecord(ctx); err != nil {
 			return p, err
@@ -176,13 +179,26 @@ func (p part) resize(gone []model.MachineRef) ops.Resize {
 	return resize
 }
 
+// check stops a delete that would now empty the pool, where the plan left it machines.
+// Otherwise the user agreed to lose these machines, whatever becomes of the rest.
+func (p part) check(job *ops.Job, seen *ops.Observation) error {
+	baseline := cmp.Or(p.Baseline, &ops.Baseline{Unnamed: p.left(p.Machines)})
+	staying := new(ops.Baseline).Compare(seen, p.Machines).Net
+	if change := baseline.Compare(seen, p.Machines); change.Net < 0 && staying == 0 {
+		return job.PoolChanged(p.Pool, fmt.Sprintf("%s, so this delete would leave it empty", change))
+	}
+	return nil
+}
+
 // open takes the pool.
 func (p part) open(ctx context.Context, scope *ops.Job, options ops.DrainOptions) (*Shrink, error) {
 	cluster, err := scope.TakePool(ctx, p.Pool)
 	if err != nil {
 		return nil, err
 	}
-	return NewShrink(scope, cluster, p.Pool, options, p.Machines, p.resize), nil
+	shrink := NewShrink(scope, cluster, p.Pool, options, p.Machines, p.resize)
+	shrink.Require(func(seen *ops.Observation) error { return p.check(scope, seen) })
+	return shrink, nil
 }
 
 func run(ctx context.Context, job *ops.Job, s spec) error {
@@ -202,7 +218,15 @@ func deleteAll(ctx context.Context, job *ops.Job, s spec) error {
 	if ctx.Err() != nil {
 		return err
 	}
-	summary := []string{fmt.Sprintf("%d of %s deleted", len(outcome.Done), model.Count(len(s.machines()), "machine"))}
+	deleted, gone := 0, 0
+	for _, shrink := range shrinks {
+		own, others := shrink.Tally()
+		deleted, gone = deleted+own, gone+others
+	}
+	summary := []string{fmt.Sprintf("%d of %s deleted", deleted, model.Count(len(s.machines()), "machine"))}
+	if gone > 0 {
+		summary = append(summary, fmt.Sprintf("%d removed by someone else", gone))
+	}
 	if len(outcome.Skipped) > 0 {
 		summary = append(summary, fmt.Sprintf("%d skipped", len(outcome.Skipped)))
 	}

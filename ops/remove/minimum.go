@@ -31,9 +31,15 @@ func checkMinimum(pool model.PoolRef, seen *ops.Observation, going []*model.Mach
 	return ops.Refuse("pool "+pool.String(), fmt.Sprintf("removing %d of its %s would take it below its minimum of %d", takes, model.Count(has, "machine"), least), remedy)
 }
 
+// keepMinimum is asked before each drain and each delete whether the pool can spare the machines.
 func (r *Remover) keepMinimum(seen *ops.Observation, going []*model.Machine) error {
 	if !r.KeepMinimum {
 		return nil
+	}
+	if r.check != nil {
+		if err := r.check(seen); err != nil {
+			return err
+		}
 	}
 	return checkMinimum(r.pool, seen, going)
 }

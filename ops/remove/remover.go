@@ -48,6 +48,8 @@ type Remover struct {
 	OnRead func(*ops.Observation)
 	// KeepMinimum makes each removal check first that the pool can still spare the machine.
 	KeepMinimum bool
+	// check, if set, is asked with KeepMinimum whether the plan still holds.
+	check func(*ops.Observation) error
 
 	job     *ops.Job
 	cluster ops.Cluster

@@ -23,26 +23,55 @@ func add(ctx context.Context, job *ops.Job, cluster ops.Cluster, s spec, undoing
 	}
 	maker := grow.New(ctx, job, cluster, watch, *s.Order)
 	defer maker.Close()
-	if err := wish(job, maker, s.Add, undoing); err != nil {
+	seen, err := watch.Next(ctx)
+	if err != nil {
+		return err
+	}
+	if !undoing && len(maker.Slots())+len(maker.Own(seen)) == 0 {
+		if err := s.checkAdd(ctx, job, cluster, seen); err != nil {
+			return err
+		}
+	}
+	if s.exact {
+		maker.Overtaken = func(seen *ops.Observation) bool { return s.overtaken(maker, seen) }
+	}
+	if err := wish(job, maker, seen, s.Add, undoing); err != nil {
 		return err
 	}
 	var ready int
-	for settled := false; !settled; settled = maker.Settled() {
-		seen, err := watch.Next(ctx)
-		if err != nil {
-			return err
-		}
+	for {
 		err = maker.Advance(ctx, seen)
 		if ready = show(job, maker, s.Add); err != nil {
 			return fmt.Errorf("%s; %w", result(maker, ready, s.Add), err)
 		}
+		if maker.Settled() {
+			break
+		}
+		if seen, err = watch.Next(ctx); err != nil {
+			return err
+		}
 	}
-	if err := job.RecordResize(ctx, cluster, s.Pool, ops.Resize{Before: s.Declared, By: ready, Count: max(s.From+ready, s.Floor)}); err != nil {
+	if ready < s.Add { // the last read may still list what has been cleaned up
+		if seen, err = job.ObserveWatched(ctx, cluster, s.Pool); err != nil {
+			return err
+		}
+	}
+	size := len(seen.Members())
+	lost := maker.Lost(seen)
+	resize := ops.Resize{Before: s.Declared, By: ready, Count: max(s.From+ready, s.Floor), Size: size, Overtaken: len(lost) > 0}
+	if err := job.RecordResize(ctx, cluster, s.Pool, resize); err != nil {
 		return err
 	}
 	switch {
 	case undoing:
-		job.Summary(fmt.Sprintf("kept the %d of %d that were Ready", ready, s.Add))
+		job.Summary(fmt.Sprintf("kept the %d of %d that were Ready", ready-len(lost), s.Add))
+	case s.exact && (len(maker.Failures()) == 0 || size == s.to()):
+		if ready < s.Add {
+			job.Summary(fmt.Sprintf("made %d of %s, as %s", ready, model.Count(s.Add, "machine"), s.baseline().Compare(seen, maker.Own(seen))))
+		}
+		return s.confirm(ctx, job, cluster, seen, maker.Own(seen))
+	case len(lost) > 0 && ready == s.Add:
+		return job.PoolChanged(s.Pool, "someone else removed "+model.List(lost, 5)+", which this job had made")
 	case ready < s.Add:
 		if err := shortFact.Set(job, "", true); err != nil {
 			return err
@@ -58,18 +87,23 @@ func result(maker *grow.Maker, ready, total int) string {
 }
 
 // wish gives the Maker one wish for each machine, and takes them back for a cancel.
-func wish(job *ops.Job, maker *grow.Maker, count int, undoing bool) error {
+func wish(job *ops.Job, maker *grow.Maker, seen *ops.Observation, count int, undoing bool) error {
 	_, again := shortFact.Get(job, "")
 	for i := range count {
 		key := strconv.Itoa(i)
 		err := maker.Want(grow.Wish{Key: key})
-		switch {
-		case err == nil && undoing:
-			err = maker.Drop(key)
-		case err == nil && again:
+		if err == nil && again && !undoing {
 			err = maker.Again(key)
 		}
 		if err != nil {
+			return err
+		}
+	}
+	if err := maker.Adopt(maker.Unrecorded(seen, nil)); err != nil {
+		return err
+	}
+	for i := 0; undoing && i < count; i++ {
+		if err := maker.Drop(strconv.Itoa(i)); err != nil {
 			return err
 		}
 	}

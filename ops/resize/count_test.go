@@ -28,7 +28,7 @@ func TestEndingAFailedJobLaterKeepsTheCountThatAnotherHasSet(t *testing.T) {
 		"cancel a create":   {oneFails, add, (*rig.Rig).Cancel, 6},
 		"resume a create":   {oneFails, add, (*rig.Rig).Resume, 7},
 		"cancel a scale-in": {oneStays, shrink, (*rig.Rig).Cancel, 6},
-		"resume a scale-in": {oneStays, shrink, (*rig.Rig).Resume, 5},
+		"resume a scale-in": {oneStays, shrink, (*rig.Rig).Resume, 6},
 	} {
 		t.Run(name, func(t *testing.T) {
 			rig.Run(t, tc.fleet.String(), func(t *testing.T, r *rig.Rig) {

@@ -39,7 +39,7 @@ func newPlanner(ctx context.Context, env *ops.Env, plan *ops.Plan, name string) 
 
 func (p *planner) newSpec() spec {
 	declared, _ := p.Declared()
-	return spec{Pool: p.Pool, From: grow.Size(p.Pool, p.Seen), Declared: declared}
+	return spec{Pool: p.Pool, From: grow.Size(p.Pool, p.Seen), Declared: declared, Baseline: ops.NewBaseline(p.Seen, p.Record)}
 }
 
 func planCreate(ctx context.Context, env *ops.Env, request ops.CreateRequest, plan *ops.Plan) (spec, error) {

@@ -16,6 +16,10 @@ type spec struct {
 	From int           `json:"from"` // the pool's size when planned
 	// Declared is the count that the config and the goal record gave it then.
 	Declared int `json:"declared,omitempty"`
+	// Baseline is nil in older journals.
+	Baseline *ops.Baseline `json:"baseline,omitempty"`
+	// exact is set for a scale, which promises a size. A create promises only so many more machines.
+	exact bool
 
 	Add   int         `json:"add,omitempty"`
 	Order *grow.Order `json:"order,omitempty"`
@@ -32,7 +36,7 @@ func Definitions() []ops.Definition {
 	run, undo := ops.OnPool(pool, run), ops.OnPool(pool, undo)
 	return []ops.Definition{
 		ops.Define(ops.Recipe[ops.CreateRequest, spec]{Plan: planCreate, Run: run, Undo: undo}),
-		ops.Define(ops.Recipe[ops.ScaleRequest, spec]{Plan: planScale, Run: run, Undo: undo, Accept: accept}),
+		ops.Define(ops.Recipe[ops.ScaleRequest, spec]{Plan: planScale, Run: runScale, Undo: undo, Accept: accept}),
 	}
 }
 
@@ -40,6 +44,11 @@ func accept(s spec, control ops.Control) error { return drain.Accept(control, s.
 
 func run(ctx context.Context, job *ops.Job, s spec) error  { return work(ctx, job, s, false) }
 func undo(ctx context.Context, job *ops.Job, s spec) error { return work(ctx, job, s, true) }
+
+func runScale(ctx context.Context, job *ops.Job, s spec) error {
+	s.exact = true
+	return run(ctx, job, s)
+}
 
 func work(ctx context.Context, job *ops.Job, s spec, undoing bool) error {
 	cluster, err := job.TakePool(ctx, s.Pool)
@@ -54,5 +63,5 @@ func work(ctx context.Context, job *ops.Job, s spec, undoing bool) error {
 	case undoing:
 		return nil
 	}
-	return job.RecordCount(ctx, cluster, s.Pool, s.From)
+	return s.confirm(ctx, job, cluster, nil, nil)
 }

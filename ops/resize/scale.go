@@ -88,19 +88,28 @@ func (p *planner) shrink(ctx context.Context, s spec, to int, policy deletePolic
 
 func shrink(ctx context.Context, job *ops.Job, cluster ops.Cluster, s spec, undoing bool) error {
 	removal := remove.NewShrink(job, cluster, s.Pool, s.Drain, s.Remove, s.without)
-	summarise := func(removed int) {
-		job.Summary(fmt.Sprintf("removed %d of %s", removed, model.Count(len(s.Remove), "machine")))
+	removal.Require(func(seen *ops.Observation) error { return s.checkShrink(job, seen) })
+	summarise := func() {
+		own, others := removal.Tally()
+		summary := fmt.Sprintf("removed %d of %s", own, model.Count(len(s.Remove), "machine"))
+		if others > 0 {
+			summary += fmt.Sprintf("; %d removed by someone else", others)
+		}
+		job.Summary(summary)
 	}
 	if undoing {
-		removed, err := removal.Undo(ctx)
-		summarise(removed)
+		_, err := removal.Undo(ctx)
+		summarise()
 		return err
 	}
 	outcome, err := remove.All(ctx, removal)
-	if summarise(len(outcome.Done)); err == nil && len(outcome.Skipped) > 0 {
+	switch summarise(); {
+	case err != nil:
+		return err
+	case len(outcome.Skipped) > 0:
 		return fmt.Errorf("the pool has %s, as %d were skipped", model.Count(s.From-len(outcome.Done), "machine"), len(outcome.Skipped))
 	}
-	return err
+	return s.confirm(ctx, job, cluster, removal.Seen(), s.Remove)
 }
 
 // without is the pool's count without those machines. With none, it is the count from before the job.

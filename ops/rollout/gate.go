@@ -10,15 +10,20 @@ import (
 	"github.com/fleettui/fleettui/ops"
 )
 
-const daemonSetsAge = time.Minute
+const (
+	daemonSetsAge = time.Minute
+	// recoverWithin is how long a new machine that has passed may be NotReady before it counts as failed.
+	recoverWithin = 5 * time.Minute
+)
 
 // passedFact holds the keys of the new machines that have passed their checks.
 const passedFact ops.Fact[bool] = "rollout/passed"
 
 // trial follows one new machine from the moment its Node counts until it passes.
 type trial struct {
-	began time.Time
-	fit   time.Time // since when it has lacked nothing; zero while it lacks something
+	began  time.Time
+	fit    time.Time // since when it has lacked nothing; zero while it lacks something
+	lapsed time.Time // since when it has been NotReady, after it passed
 }
 
 // serving reports whether a machine takes part in the pool's work. A cordon alone does not end that.
@@ -30,10 +35,8 @@ func serving(machine *model.Machine) bool {
 // once it has passed, and whether it has waited too long.
 func (r *runner) try(ctx context.Context, key string, machine *model.Machine) (waitsFor string, overdue bool, err error) {
 	if r.passed[key] {
-		if !serving(machine) {
-			return "for its Node to be Ready again", false, nil
-		}
-		return "", false, nil
+		waitsFor, overdue = r.recheck(key, machine)
+		return waitsFor, overdue, nil
 	}
 	now, t := time.Now(), r.trials[key]
 	if t.began.IsZero() || r.job.Frozen() {
@@ -58,6 +61,26 @@ func (r *runner) try(ctx context.Context, key string, machine *model.Machine) (w
 	}
 	r.passed[key], r.progressed = true, now
 	return "", false, passedFact.Set(r.job, key, true)
+}
+
+// recheck is try for a machine that has passed. A cancel does not wait for it to recover.
+func (r *runner) recheck(key string, machine *model.Machine) (waitsFor string, overdue bool) {
+	const again = "for its Node to be Ready again"
+	switch {
+	case serving(machine), r.superseded, r.undoing && machine.Node.Ready():
+		delete(r.trials, key)
+		return "", false
+	case machine.Node.Ready() || r.job.Frozen():
+		delete(r.trials, key)
+		return again, false
+	}
+	t := r.trials[key]
+	if t.lapsed.IsZero() {
+		t.lapsed = time.Now()
+		r.trials[key] = t
+		r.job.Logf("new machine %s is NotReady", machine.Name)
+	}
+	return again, r.undoing || time.Since(t.lapsed) >= min(recoverWithin, r.limits.JoinTimeout, r.limits.Deadline/2)
 }
 
 func (r *runner) lacks(ctx context.Context, machine *model.Machine) (string, error) {

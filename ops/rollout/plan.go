@@ -21,8 +21,8 @@ type Order struct {
 	NewVersion bool
 	// Pick says why a machine is to be replaced, or "" if it stays.
 	Pick func(*model.Machine) string
-	// Refill also brings a declared pool to its count.
-	Refill bool
+	// Refill also brings a declared pool up to its count, and with AllowShrink down to it.
+	Refill, AllowShrink bool
 
 	Rollout ops.RolloutOptions
 	Drain   ops.DrainOptions
@@ -32,6 +32,7 @@ type Order struct {
 func Plan(ctx context.Context, plan *ops.Plan, order Order) (Spec, error) {
 	p := &planner{Order: order, plan: plan, why: map[*model.Machine]string{}}
 	p.spec = Spec{Pool: p.Pool, Drain: p.Drain, Supply: supplyOf(p.Survey), Min: model.MinOf(p.Pool, p.Seen.State)}
+	p.spec.Baseline = ops.NewBaseline(p.Seen, p.Record)
 	plan.AddCluster(p.Pool.Cluster)
 	plan.UsesAzure = true
 	var err error
@@ -135,7 +136,12 @@ func (p *planner) count() {
 		p.spec.Desired = unfinished.Desired
 	}
 	if declared, known := p.Declared(); known && p.Refill {
-		p.spec.Desired = declared
+		size := min(p.spec.Desired, len(p.Seen.Members())) // without the surge of an unfinished rollout
+		if p.spec.Desired = declared; declared < size && !p.AllowShrink {
+			p.spec.Desired = size
+			p.plan.Warn(p.Subject(), fmt.Sprintf("it has %s and its count is %d; it keeps its size", model.Count(size, "machine"), declared),
+				fmt.Sprintf("add --allow-shrink to end with %d, or set the count with fleettui scale", declared))
+		}
 	}
 	if unfinished != nil {
 		slices.SortStableFunc(p.others, func(a, b *model.Machine) int { return b.Created.Compare(a.Created) })

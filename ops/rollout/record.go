@@ -57,7 +57,7 @@ func (r *runner) writeRecord(ctx context.Context, record model.RolloutRecord) er
 // closeRecord takes the job's entry out of the goal record, once the pool is back at its
 // count. A job that may yet be resumed keeps one, by which it can tell that none came after it.
 func (r *runner) closeRecord(ctx context.Context, resumable bool) error {
-	if _, recorded := recordedFact.Get(r.job, ""); !recorded || r.superseded {
+	if _, recorded := recordedFact.Get(r.job, ""); !recorded || r.superseded && !r.onRecord {
 		return nil
 	}
 	if desired := r.spec.Desired; resumable {
@@ -78,23 +78,16 @@ func (r *runner) closeRecord(ctx context.Context, resumable bool) error {
 }
 
 // isSuperseded reports whether another job has replaced or cleared this one's entry in the goal record.
-func isSuperseded(ctx context.Context, job *ops.Job, cluster ops.Cluster, pool model.PoolRef) (bool, error) {
+func isSuperseded(job *ops.Job, goal *model.GoalRecord) bool {
 	_, recorded := recordedFact.Get(job, "")
-	if closing, _ := closingFact.Get(job, ""); !recorded || closing {
-		return false, nil
-	}
-	goal, err := job.ReadGoal(ctx, cluster, pool)
-	if err != nil {
-		return false, err
-	}
-	return goal.Rollout == nil || goal.Rollout.Job != job.ID(), nil
+	closing, _ := closingFact.Get(job, "")
+	return recorded && !closing && (goal.Rollout == nil || goal.Rollout.Job != job.ID())
 }
 
-// standDown withdraws the wishes that Azure has not heard of.
+// standDown withdraws the wishes that Azure has not accepted.
 func (r *runner) standDown() error {
-	r.superseded = true
 	for _, slot := range r.maker.Slots() {
-		if slot.Stage != grow.Wanted && slot.Stage != grow.Cleaning {
+		if slot.Stage != grow.Wanted && slot.Stage != grow.Cleaning && (slot.Stage != grow.Requested || r.spec.Supply != pace.ByName) {
 			continue
 		}
 		if err := r.maker.Drop(slot.Key); err != nil {

@@ -36,6 +36,7 @@ type retirement struct {
 	Pods    map[string]int   `json:"pods,omitempty"`
 	New     bool             `json:"new,omitempty"`  // a machine of the rollout's own that failed or is not needed
 	Down    bool             `json:"down,omitempty"` // it was unavailable before the rollout took it
+	Lost    bool             `json:"lost,omitempty"` // it went by itself, or someone else removed it
 }
 
 // retirementFact holds old machines by name, and new ones by key.
@@ -163,6 +164,9 @@ func (r *runner) conclude(key string, going retirement, result error) error {
 	case result == nil:
 		if going.Stage == stageDeleting && r.spec.Pool.Kind == model.KindKarpenter {
 			r.watch.Refresh() // on other kinds the remover has shared the read that found it gone
+		}
+		if going.Stage == stageDeleting && r.spec.Supply != pace.ByOwner { // an owner may take a machine that the job has emptied
+			going.Lost = !r.remover.Deleted(going.Machine)
 		}
 		going.Stage = going.next()
 		return r.record(key, going)

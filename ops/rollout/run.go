@@ -28,11 +28,11 @@ func Undo(ctx context.Context, job *ops.Job, spec Spec) error {
 	return run(ctx, job, spec, true)
 }
 
-// Replaced counts the old machines that have gone.
+// Replaced counts the old machines that the job has removed.
 func Replaced(job *ops.Job) int {
 	count := 0
 	for _, going := range retirementFact.All(job) {
-		if !going.New && (going.Stage == stageDone || going.Stage == stageRefilling) {
+		if !going.New && !going.Lost && (going.Stage == stageDone || going.Stage == stageRefilling) {
 			count++
 		}
 	}
@@ -46,6 +46,7 @@ const (
 	holdOvershoot = "overshoot"
 	holdBounds    = "bounds"
 	holdWindow    = "window"
+	holdCancel    = "cancel"
 )
 
 // runner is one attempt at a rollout. All but its tasks run on one goroutine.
@@ -55,6 +56,7 @@ type runner struct {
 	undoing bool
 	// superseded means that the pool's size is a later job's, and a cancel leaves it as it is.
 	superseded bool
+	onRecord   bool // the goal record had this job's entry when the attempt began
 	cluster    ops.Cluster
 	watch      *ops.PoolWatch
 	maker      *grow.Maker // nil where the owner makes the machines
@@ -89,34 +91,45 @@ type runner struct {
 	alarmAt        time.Time
 }
 
-func run(ctx context.Context, job *ops.Job, spec Spec, undoing bool) error {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
+// open takes the pool and compares it with the plan. A cancel is never refused.
+func open(ctx context.Context, job *ops.Job, spec Spec, undoing bool) (*runner, *ops.Observation, error) {
 	cluster, err := job.TakePool(ctx, spec.Pool)
 	if err != nil {
-		return err
-	}
-	superseded, err := isSuperseded(ctx, job, cluster, spec.Pool)
-	if err != nil {
-		return err
-	}
-	if superseded && !undoing {
-		return ops.Refuse("pool "+spec.Pool.String(), "a later job has resized or rolled it, so this job's plan no longer holds", "cancel this job, and plan again")
+		return nil, nil, err
 	}
 	watch, err := job.WatchPool(ctx, cluster, spec.Pool, spec.Goal)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	seen, err := watch.Next(ctx)
 	if err != nil {
-		return err
-	}
-	if err := begunFact.Set(job, "", true); err != nil {
-		return err
+		return nil, nil, err
 	}
 	r := newRunner(ctx, job, spec, cluster, watch, undoing)
+	what, resized, err := r.changed(ctx, seen)
+	if what != "" && !undoing {
+		err = job.PoolChanged(spec.Pool, what)
+	}
+	if err != nil {
+		r.close()
+		return nil, nil, err
+	}
+	r.superseded = resized
+	return r, seen, nil
+}
+
+func run(ctx context.Context, job *ops.Job, spec Spec, undoing bool) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	r, seen, err := open(ctx, job, spec, undoing)
+	if err != nil {
+		return err
+	}
 	defer r.close()
-	if superseded {
+	if err := errors.Join(begunFact.Set(job, "", true), r.adoptUnrecorded(seen)); err != nil {
+		return err
+	}
+	if r.superseded {
 		err = r.standDown()
 	} else {
 		err = r.clearForerunners(ctx, seen)
@@ -161,7 +174,7 @@ func (r *runner) close() {
 	if r.maker != nil {
 		r.maker.Close()
 	}
-	for _, cause := range []string{holdOvershoot, holdBounds, holdWindow} {
+	for _, cause := range []string{holdOvershoot, holdBounds, holdWindow, holdCancel} {
 		r.job.Release(cause)
 	}
 }
@@ -209,6 +222,7 @@ func (r *runner) pass(ctx context.Context, seen *ops.Observation) (done bool, er
 	// Once Azure lists a new machine its Node shows the rest, and the remover makes its own reads.
 	r.watch.Relax(v.unlisted+len(decision.Create) == 0 && !decision.Done)
 	r.show(v, decision)
+	r.showCancelWait(v, decision)
 	if r.guard(v) || r.job.Frozen() {
 		r.progressed = time.Now()
 		return false, nil

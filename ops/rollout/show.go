@@ -43,19 +43,23 @@ func (r *runner) showRetired(going retirement) {
 	step := ops.Step{Target: going.Machine.Name, State: ops.StepDone, Stage: "replaced"}
 	if going.New {
 		step.State, step.Stage, step.Detail = ops.StepSkipped, "removed", "a new machine that failed or was not needed"
+	} else if going.Lost {
+		step.Stage, step.Detail = "gone", "it went by itself, or someone else removed it"
 	}
 	r.job.DropSteps(going.Machine.Name)
 	r.job.Step(step)
 }
 
 func (r *runner) show(v *view, decision pace.Decision) {
-	replaced, kept := 0, 0
+	replaced, kept, lost := 0, 0, 0
 	for _, ref := range r.spec.Olds {
 		going, started := r.retirements[ref.Name]
 		step := ops.Step{Target: ref.Name, State: ops.StepSkipped, Stage: "kept"}
 		switch {
 		case started:
-			if going.Stage == stageDone {
+			if going.Stage == stageDone && going.Lost {
+				lost++
+			} else if going.Stage == stageDone {
 				replaced++
 				r.showReplaced(v, ref.Name, decision.Covers[ref.Name])
 			}
@@ -73,8 +77,19 @@ func (r *runner) show(v *view, decision pace.Decision) {
 		}
 		r.job.Step(step)
 	}
-	r.job.Count(replaced+kept, len(r.spec.Olds))
+	r.job.Count(replaced+kept+lost, len(r.spec.Olds))
+	remade := 0
+	if r.undoing && r.spec.Supply != pace.ByOwner {
+		remade = max(replaced-r.madeToGoal(v), 0)
+		replaced -= remade
+	}
 	summary := fmt.Sprintf("%s: %d of %s replaced", r.spec.Pool, replaced, model.Count(len(r.spec.Olds), "machine"))
+	if remade > 0 {
+		summary += fmt.Sprintf(", %d removed and not brought to the goal", remade)
+	}
+	if lost > 0 {
+		summary += fmt.Sprintf(", %d gone without this job", lost)
+	}
 	if kept > 0 {
 		summary += fmt.Sprintf(", %d left alone", kept)
 	}
@@ -88,6 +103,33 @@ func (r *runner) show(v *view, decision pace.Decision) {
 	r.job.Gauges(
 		ops.Gauge{Name: "surge", Value: max(v.Occupied-v.Desired, 0), Limit: v.Surge},
 		ops.Gauge{Name: "unavailable", Value: min(max(v.Desired-v.Available(), 0), r.taken(v, decision)), Limit: v.Unavailable})
+}
+
+// madeToGoal counts the new machines that stay and are up to date. A cancel fills gaps with machines as they were.
+func (r *runner) madeToGoal(v *view) (count int) {
+	goal := r.spec.Goal
+	for _, made := range v.news {
+		// Drift alone will not do: a scale set's machines all lack its latest model once the cancel has put the old one back.
+		if m := made.machine; m != nil && (len(m.Drift) == 0 || r.spec.Pool.Kind == model.KindScaleSet && m.Image.Is(goal.Image)) {
+			count++
+		}
+	}
+	return count
+}
+
+// showCancelWait names the new machines that a cancel waits for, as the pool needs them.
+func (r *runner) showCancelWait(v *view, decision pace.Decision) {
+	var waits []string
+	for _, entry := range v.News {
+		if r.undoing && !entry.Passed && !slices.Contains(decision.Trim, entry.Key) {
+			waits = append(waits, v.news[entry.Key].detail)
+		}
+	}
+	if len(waits) == 0 {
+		r.job.Release(holdCancel)
+		return
+	}
+	r.job.Hold(holdCancel, ops.Hold{Reason: fmt.Sprintf("the cancel brings pool %s back to %s: %s", r.spec.Pool, model.Count(v.Desired, "machine"), model.List(waits, 3))})
 }
 
 // taken counts the old machines that the rollout took out of service and has not yet

@@ -15,6 +15,9 @@ type Spec struct {
 	Supply pace.Supply   `json:"supply"`
 	Order  *grow.Order   `json:"order,omitempty"` // nil where the owner makes the machines
 
+	// Baseline is nil in older journals.
+	Baseline *ops.Baseline `json:"baseline,omitempty"`
+
 	Desired int                `json:"desired"`
 	Min     int                `json:"min,omitempty"`
 	Olds    []model.MachineRef `json:"olds"`             // in the order in which they go

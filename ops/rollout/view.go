@@ -116,7 +116,7 @@ func (r *runner) readOlds(ctx context.Context, v *view) error {
 			v.olds[ref.Name], v.oldOf[machine] = machine, ref.Name
 		} else if !started {
 			r.job.Logf("%s has gone by itself", ref.Name)
-			going, started = retirement{Machine: ref, Stage: stageDone, Down: true}, true
+			going, started = retirement{Machine: ref, Stage: stageDone, Down: true, Lost: true}, true
 			if err := r.record(ref.Name, going); err != nil {
 				return err
 			}
@@ -223,7 +223,15 @@ func (r *runner) readNew(ctx context.Context, v *view, entry pace.New, ref model
 		return err
 	}
 	if overdue {
-		r.noteFailure(fmt.Sprintf("after %s, new machine %s still waited %s", model.Short(r.limits.JoinTimeout), machine.Name, waitsFor), true)
+		what := fmt.Sprintf("after %s, new machine %s still waited %s", model.Short(r.limits.JoinTimeout), machine.Name, waitsFor)
+		if r.passed[entry.Key] {
+			what = fmt.Sprintf("new machine %s passed its checks, and then went NotReady", machine.Name)
+		}
+		if r.passed[entry.Key] && r.undoing { // no count of failures may stop the cancel from removing it
+			r.job.Logf("failure: %s", what)
+		} else {
+			r.noteFailure(what, true)
+		}
 		v.Clearing++
 		return r.record(entry.Key, retirement{Machine: machine.Ref(), Stage: stageDraining, New: true})
 	}

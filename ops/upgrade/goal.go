@@ -41,7 +41,8 @@ const (
 )
 
 // setGoal records the pool's new goal, before any machine is made to it.
-func setGoal(ctx context.Context, job *ops.Job, pool model.PoolRef, change *goalChange) error {
+func setGoal(ctx context.Context, job *ops.Job, p part) error {
+	pool, change := p.Pool, p.Goal
 	if stage, _ := goalFact.Get(job, ""); stage == goalWritten {
 		return nil
 	}
@@ -49,6 +50,9 @@ func setGoal(ctx context.Context, job *ops.Job, pool model.PoolRef, change *goal
 	defer unbind()
 	cluster, err := job.TakePool(ctx, pool)
 	if err != nil {
+		return err
+	}
+	if err := checkPlan(ctx, job, cluster, p); err != nil {
 		return err
 	}
 	if err := goalFact.Set(job, "", goalSent); err != nil {
@@ -60,6 +64,23 @@ func setGoal(ctx context.Context, job *ops.Job, pool model.PoolRef, change *goal
 		return err
 	}
 	return goalFact.Set(job, "", goalWritten)
+}
+
+// checkPlan refuses to set the goal of a pool that has changed since the plan.
+func checkPlan(ctx context.Context, job *ops.Job, cluster ops.Cluster, p part) error {
+	record, err := job.ReadGoal(ctx, cluster, p.Pool)
+	if err != nil {
+		return err
+	}
+	from, to, config := p.Goal.From, p.Goal.To, p.Pool.Spec.Template
+	baseline := ops.Baseline{Image: from.Image, Version: from.Version}
+	if what := baseline.Redirected(p.Pool, record, model.Goal{Image: to.Image.Over(config.Image), Version: to.Version.Over(config.Version)}); what != "" && record.Upgrade != job.ID() {
+		return job.PoolChanged(p.Pool, what)
+	}
+	if p.Rollout == nil {
+		return nil
+	}
+	return rollout.Check(ctx, job, *p.Rollout)
 }
 
 // restoreGoal takes the goal back, unless a later upgrade has set its own. Once

@@ -168,7 +168,7 @@ func (d *draft) upgrade(ctx context.Context, env *ops.Env, request ops.UpgradeRe
 		}
 		return err
 	}
-	order := rollout.Order{Survey: survey, Pick: outdated, Rollout: request.Rollout, Drain: request.Drain}
+	order := rollout.Order{Survey: survey, Pick: outdated, AllowShrink: request.AllowShrink, Rollout: request.Rollout, Drain: request.Drain}
 	switch {
 	case d.pool.Kind.RolledByAKS():
 		rolled, err := aksroll.Plan(ctx, survey, &d.plan, request)

@@ -148,7 +148,7 @@ func (f *fleet) roll(ctx context.Context, p part) (err error) {
 	defer func() { f.end(ctx, p, err) }()
 	job := f.scope(p)
 	if p.Goal != nil {
-		if err := setGoal(ctx, job, p.Pool, p.Goal); err != nil {
+		if err := setGoal(ctx, job, p); err != nil {
 			return err
 		}
 	}

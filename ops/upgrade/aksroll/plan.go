@@ -38,6 +38,7 @@ func Plan(ctx context.Context, survey *inspect.Survey, plan *ops.Plan, request o
 	case p.agent == nil:
 		return p.spec, ops.Refuse(p.Subject(), "AKS does not list it", "")
 	}
+	p.spec.From, p.spec.Found = p.agent.Version, p.agent.Upgrade
 	if err := survey.CheckIdle(ctx); err != nil {
 		return p.spec, err
 	}

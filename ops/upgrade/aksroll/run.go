@@ -188,6 +188,9 @@ func (r *runner) resumed() bool {
 }
 
 func (r *runner) start(ctx context.Context, agent *model.AgentPool) error {
+	if what := r.changed(agent); what != "" {
+		return r.job.PoolChanged(r.spec.Pool, what)
+	}
 	change := model.PoolChange{ETag: agent.ETag}
 	if settings := r.spec.Settings; settings != nil && agent.Upgrade != settings.Value {
 		change.Upgrade = &settings.Value
@@ -222,6 +225,22 @@ func (r *runner) start(ctx context.Context, agent *model.AgentPool) error {
 	return r.send(ctx, actionStart, "to image "+r.spec.Goal.Image.Version(), func(ctx context.Context) (model.Receipt, error) {
 		return r.job.Cloud.UpgradeImage(ctx, r.spec.Pool)
 	})
+}
+
+// changed says what others have done that alters the plan, or "". AKS upgrades
+// whatever machines the pool has, so one more or fewer does not.
+func (r *runner) changed(agent *model.AgentPool) string {
+	spec, settings := r.spec, r.spec.Settings
+	switch {
+	case spec.Mode != ToImage && spec.From != "" && agent.Version != spec.From && !model.VersionMatches(agent.Version, spec.Goal.Version):
+		return "someone else set its Kubernetes version to " + agent.Version
+	case r.course.Writes > 0:
+	case settings != nil && agent.Upgrade != settings.Value && agent.Upgrade != settings.Config && agent.Upgrade != spec.Found && spec.From != "":
+		return "someone else changed its upgrade settings"
+	case agent.Count < spec.Count && spec.Unavailable >= agent.Count:
+		return fmt.Sprintf("its count went from %d to %d, so that max-unavailable %d would take every machine at once", spec.Count, agent.Count, spec.Unavailable)
+	}
+	return ""
 }
 
 func (r *runner) checkLatest(ctx context.Context) error {

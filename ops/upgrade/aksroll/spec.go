@@ -23,6 +23,10 @@ type Spec struct {
 	Others   []string           `json:"others,omitempty"`   // the names of the machines that are up to date
 	Cordoned []string           `json:"cordoned,omitempty"` // before the job, so no sign of a drain
 
+	// From and Found are the pool's Kubernetes version and upgrade settings at the plan. Older journals lack them.
+	From  string                `json:"from,omitempty"`
+	Found model.UpgradeSettings `json:"found,omitzero"`
+
 	Count       int `json:"count"`
 	Surge       int `json:"surge"`
 	Unavailable int `json:"unavailable"`
