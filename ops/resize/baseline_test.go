@@ -174,8 +174,8 @@ func TestAScaleInStopsWhenAnOutsiderRemovesAMachine(t *testing.T) {
 		rig.Must(t, r.World.RemoveVM(names[0]))
 		rig.Says(t, r.Expect(r.Wait(id), ops.StateFailed).Error, names[0], "job cancel")
 		r.Expect(r.Cancel(id), ops.StateCancelled)
-		if got := r.World.Pool(pool).InAzure; got != 2 {
-			t.Errorf("the pool has %d machines, want 2", got)
+		if got := len(r.World.VMs(pool)); got != 2 {
+			t.Errorf("the pool has %d VMs, want 2", got)
 		}
 	})
 }
