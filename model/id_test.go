@@ -57,7 +57,7 @@ func TestProviderVM(t *testing.T) {
 }
 
 func FuzzID(f *testing.F) {
-	for _, seed := range []string{"", "/", "//", vmID, instanceID, strings.ToUpper(vmID), vmID + "/..", groupID + "/providers/İ/K/\xff"} {
+	for _, seed := range []string{"", "/", "//", vmID, vmID[1:], instanceID, strings.ToUpper(vmID), vmID + "/..", groupID + "/providers/İ/K/\xff"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -65,8 +65,8 @@ func FuzzID(f *testing.F) {
 		want(t, "the key of a key", id.Key().Key(), id.Key())
 		want(t, "the type of a key", id.Key().Type(), id.Type())
 		want(t, "the parent is a prefix", strings.HasPrefix(text, string(id.Parent())), true)
-		if id.Type() == "" {
-			want(t, "the VM of a malformed ID", model.ProviderVM("azure://"+text), "")
+		if vm := model.ProviderVM("azure://" + text); vm != "" {
+			want(t, "a providerID gives a well-formed VM", vm.Type() == model.TypeVM || vm.Type() == model.TypeInstance, true)
 		}
 		if parsed, err := model.ParseID(text, id.Type()); err == nil {
 			want(t, "a parsed ID", parsed, id)

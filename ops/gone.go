@@ -91,7 +91,7 @@ func (j *Job) InPool(ctx context.Context, pool model.PoolRef, work func(context.
 		return err
 	}
 	cause := context.Cause(workCtx)
-	if stop(nil); cause == nil && (undoing || !IsRefusal(err)) {
+	if stop(nil); cause == nil {
 		cause = j.CheckExists(ctx, pool)
 	}
 	gone, isGone := errors.AsType[*GoneError](cause)

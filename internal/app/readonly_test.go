@@ -19,6 +19,10 @@ func withEntries(r *rig.Rig, entries string) {
 	r.EditConfig(config[strings.Index(config, "clusters:"):], "clusters: ["+entries+"]\n")
 }
 
+func nicBeside(vm model.ID) model.ID {
+	return model.GroupID(vm.Subscription(), vm.Group()) + "/providers/Microsoft.Network/networkInterfaces/nic"
+}
+
 func addSecondContext(t *testing.T, r *rig.Rig) {
 	raw, err := clientcmd.Load(r.World.Kubeconfig())
 	rig.Must(t, err)
@@ -78,9 +82,10 @@ func TestReadOnlyComesFromTheConfigWhateverIsInView(t *testing.T) {
 				}
 				cluster, err := r.App.Engine.Env().Cluster(pool.Cluster)
 				rig.Must(t, err)
-				_, vmErr := r.App.Azure.Delete(t.Context(), vm, "")
-				_, poolErr := r.App.Azure.RemoveMachines(t.Context(), pool.PoolRef, []model.MachineRef{{Name: node, AKSName: node}})
-				for _, err := range []error{cluster.DeleteNode(t.Context(), node, ""), vmErr, poolErr} {
+				_, nicErr := r.App.Azure.Delete(t.Context(), nicBeside(vm), "")
+				_, poolErr := r.App.Azure.RetagMachine(t.Context(), pool.PoolRef, model.MachineRef{AKSName: pool.Machines[0].AKS.Name},
+					func(model.Tags) model.Tags { return model.Tags{"new": "tag"} })
+				for _, err := range []error{cluster.DeleteNode(t.Context(), node, ""), nicErr, poolErr} {
 					if model.ClassOf(err) != model.FaultReadOnly || len(r.Writes()) > 0 {
 						t.Fatalf("by %s, with %s: a transport said %v, and sent %v", by, flag, err, r.Writes())
 					}
@@ -98,9 +103,11 @@ func TestTheAzureTransportGuardsTheDeclaredPoolsOfAReadOnlyCluster(t *testing.T)
 		rig.Run(t, poolOfKind(kind), func(t *testing.T, r *rig.Rig) {
 			pool := r.Pool("apps")
 			r.EditConfig("context: prod-admin", "context: prod-admin\n    readonly: true")
-			_, err := r.App.Azure.Delete(t.Context(), pool.Machines[0].ID, "")
+			var err error
 			if kind == "scaleset" {
 				_, err = r.App.Azure.ChangePool(t.Context(), pool.PoolRef, model.PoolChange{Count: new(9)})
+			} else {
+				_, err = r.App.Azure.Delete(t.Context(), nicBeside(pool.Machines[0].ID), "")
 			}
 			if model.ClassOf(err) != model.FaultReadOnly || len(r.Writes()) > 0 {
 				t.Errorf("%s: got %v, and the writes %v", kind, err, r.Writes())
