@@ -36,7 +36,7 @@ func Definitions() []ops.Definition {
 	run, undo := ops.OnPool(pool, run), ops.OnPool(pool, undo)
 	return []ops.Definition{
 		ops.Define(ops.Recipe[ops.CreateRequest, spec]{Plan: planCreate, Run: run, Undo: undo}),
-		ops.Define(ops.Recipe[ops.ScaleRequest, spec]{Plan: planScale, Run: runScale, Undo: undo, Accept: accept}),
+		ops.Define(ops.Recipe[ops.ScaleRequest, spec]{Plan: planScale, Run: ops.OnPool(pool, runScale), Undo: undo, Accept: accept}),
 	}
 }
 
