@@ -54,6 +54,11 @@ func (r *runner) changed(ctx context.Context, seen *ops.Observation) (what strin
 	}
 	r.onRecord = record.Rollout != nil && record.Rollout.Job == r.job.ID()
 	change := baseline.Compare(seen, r.own(seen))
+	for _, going := range r.retirements {
+		if going.Lost && going.Stage == stageDone && change.Net > 0 { // someone else replaced it
+			change.Net--
+		}
+	}
 	members := fmt.Sprintf("%s; it has %s, and the plan was for %d", change, model.Count(len(seen.Members()), "machine"), r.spec.Desired)
 	if isSuperseded(r.job, record) {
 		if what = "a later job has resized or rolled it"; len(change.Added)+len(change.Removed) > 0 {

@@ -87,6 +87,17 @@ func (r *runner) read(ctx context.Context, seen *ops.Observation) (*view, error)
 			v.Serving[machine.Zone]++
 		}
 	}
+	if replacements := len(v.strangers); r.spec.Supply != pace.ByOwner {
+		// A machine that someone else replaced must not hold one of this job's as its replacement.
+		v.Olds = slices.DeleteFunc(v.Olds, func(old pace.Old) bool {
+			going := r.retirements[old.Name]
+			if !going.Lost || going.Stage != stageDone {
+				return false
+			}
+			replacements--
+			return replacements >= 0
+		})
+	}
 	if r.superseded {
 		v.Desired = v.Others + len(v.News)
 	}
