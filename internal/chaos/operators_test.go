@@ -142,6 +142,7 @@ func (s *shift) windUp() {
 		open := s.jobsThat((*job).open)
 		if round > 0 && len(open) > 0 {
 			time.Sleep(leaseLapse) // A dead process may have held the pool.
+			s.setProviderIDs()
 		}
 		// A job that has a process holds its pool, so it goes first.
 		slices.SortStableFunc(open, func(a, b *job) int { return len(b.runners()) - len(a.runners()) })

@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fleettui/fleettui/internal/rig"
 	"github.com/fleettui/fleettui/internal/sim/arm"
@@ -189,5 +190,21 @@ func (s *shift) removeObstacles() {
 	rig.Must(s.t, err)
 	for _, volume := range volumes.Items {
 		remove(client.CoreV1().PersistentVolumes().Delete(ctx, volume.Name, metav1.DeleteOptions{}))
+	}
+}
+
+// setProviderIDs is the remedy for a cancel that stops because nothing ties a Node to its VM.
+func (s *shift) setProviderIDs() {
+	nodes := s.rig.World.Client(cluster).CoreV1().Nodes()
+	for _, pool := range s.pools {
+		if identity := s.rig.World.Pool(pool).Spec.Nodes; identity.SystemUUID != "none" || identity.Address != "none" {
+			continue
+		}
+		for _, vm := range s.vms(pool) {
+			patch := fmt.Appendf(nil, `{"spec":{"providerID":"azure://%s"}}`, vm.ID)
+			if _, err := nodes.Patch(s.t.Context(), vm.Node, types.MergePatchType, patch, metav1.PatchOptions{}); !apierrors.IsNotFound(err) {
+				rig.Must(s.t, err)
+			}
+		}
 	}
 }

@@ -33,13 +33,13 @@ var jobKinds = []jobKind{
 	}},
 	{3, func(o *order) ops.Request {
 		o.Goals = []judge.Goal{judge.Gone, judge.NotShrunk}
-		return ops.ReplaceRequest{Machines: o.machines(), Rollout: o.rollout(), Drain: o.removal()}
+		return ops.ReplaceRequest{Machines: o.machines(), Rollout: o.rollout(pick(o.dice, 1, 1, 2)), Drain: o.removal()}
 	}},
 	{4, func(o *order) ops.Request {
 		if o.Goals = []judge.Goal{judge.UpToDate, judge.NotShrunk}; o.percent(60) {
 			o.Pools = o.shift.pools
 		}
-		return ops.UpgradeRequest{Pools: o.Pools, Rollout: o.rollout(), Drain: o.removal()}
+		return ops.UpgradeRequest{Pools: o.Pools, Rollout: o.rollout(pick(o.dice, 1, 1, 2)), Drain: o.removal()}
 	}},
 	{2, func(o *order) ops.Request {
 		if o.Goals = []judge.Goal{judge.Repaired(time.Second), judge.NotShrunk}; o.percent(60) {
@@ -47,7 +47,7 @@ var jobKinds = []jobKind{
 			time.Sleep(3 * time.Second)
 		}
 		return ops.RepairRequest{
-			Pool: o.Pools[0], UnhealthyFor: new(time.Second), AKSGrace: new(time.Second), MaxUnhealthy: "2", Rollout: o.rollout(), Drain: o.removal(),
+			Pool: o.Pools[0], UnhealthyFor: new(time.Second), AKSGrace: new(time.Second), MaxUnhealthy: "2", Rollout: o.rollout(1), Drain: o.removal(),
 		}
 	}},
 	{3, func(o *order) ops.Request {
@@ -104,8 +104,8 @@ func (o *order) removal() ops.DrainOptions {
 	return options
 }
 
-func (o *order) rollout() ops.RolloutOptions {
-	o.Surge, o.Unavailable = pick(o.dice, 1, 1, 2), 0
+func (o *order) rollout(surge int) ops.RolloutOptions {
+	o.Surge, o.Unavailable = surge, 0
 	if o.percent(25) {
 		o.Surge, o.Unavailable = 0, 1
 	}
