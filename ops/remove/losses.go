@@ -36,6 +36,8 @@ func CheckLosses(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, machi
 		}
 		if !machine.InAzure() && machine.Claim == nil && gate.HasVM(machine) && machine.Node.Ready() {
 			plan.Block(machine.Name, "its Node is Ready and matches no VM, so its machine is unknown", "`fleettui get problems` says why the match failed")
+		} else if machine.Ambiguous && !machine.InAzure() {
+			plan.Block(machine.Name, "its Node might be that of a VM that has none, so its machine is unknown", "`fleettui get problems` says why the match failed")
 		}
 		node := gate.NodeOrName(machine, machine.Node)
 		pods := report.PodsOn(node.Name)

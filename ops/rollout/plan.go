@@ -131,6 +131,10 @@ func Dead(machine *model.Machine) bool {
 func (p *planner) count() {
 	members := len(p.olds) + len(p.others)
 	p.spec.Desired = members
+	if declared, known := p.Declared(); known && declared < members {
+		// A Node that has outlived its VM is made up for only as far as the pool's count.
+		p.spec.Desired = max(declared, min(members, len(p.Seen.Members())))
+	}
 	unfinished := p.Unfinished()
 	if unfinished != nil && p.spec.Supply != pace.ByOwner {
 		p.spec.Desired = unfinished.Desired
