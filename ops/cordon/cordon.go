@@ -77,7 +77,12 @@ func runCordon(ctx context.Context, job *ops.Job, s cordonSpec) error {
 		}
 		drainer := drain.New(scope, cluster, ops.DrainOptions{})
 		err = eachNode(scope, group.Machines, func(machine model.MachineRef) string { return machine.Name }, "cordoned",
-			func(machine model.MachineRef) error { return drainer.Keep(ctx, machine) })
+			func(machine model.MachineRef) error {
+				if err := drainer.Keep(ctx, machine); err != nil {
+					return err
+				}
+				return drainer.CheckSameNode(ctx, machine)
+			})
 		if err != nil {
 			return err
 		}

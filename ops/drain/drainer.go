@@ -88,6 +88,20 @@ func (d *Drainer) ReadNode(ctx context.Context, machine model.MachineRef) (*mode
 	return node, nil
 }
 
+// CheckSameNode fails if another Node has taken the name of the machine's, as after a reimage.
+// The job leaves that one alone, and so cannot say that a node of this name takes no pods.
+func (d *Drainer) CheckSameNode(ctx context.Context, machine model.MachineRef) error {
+	node, err := ops.Retry(ctx, d.job, func(ctx context.Context) (*model.Node, error) { return d.cluster.ReadNode(ctx, machine.Node) })
+	switch {
+	case model.ClassOf(err) == model.FaultNotFound:
+	case err != nil:
+		return fmt.Errorf("reading Node %s: %w", machine.Node, err)
+	case node.UID != machine.NodeUID:
+		return fmt.Errorf("%s has registered anew since the plan, and the new Node was left alone; run the command again", machine.Node)
+	}
+	return nil
+}
+
 // Watch keeps the cluster watched until ctx ends.
 func (d *Drainer) Watch(ctx context.Context) (<-chan struct{}, error) {
 	// A watch that has gone down in mid-job freezes the job, and must not fail it.

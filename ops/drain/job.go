@@ -77,6 +77,11 @@ func run(ctx context.Context, job *ops.Job, s spec) error {
 	if ctx.Err() == nil {
 		job.Summary(summarize(tasks, outcome))
 	}
+	for _, task := range tasks {
+		if err == nil && !task.Drainer.job.Asked(ops.VerbSkip, task.Machine.Name) {
+			err = task.Drainer.CheckSameNode(ctx, task.Machine)
+		}
+	}
 	return err
 }
 

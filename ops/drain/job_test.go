@@ -189,7 +189,7 @@ func TestALaterNodeOfTheSameNameIsLeftAlone(t *testing.T) {
 		id := l.start(ops.DrainOptions{WaitBlocked: true}, node)
 		l.shows(id, "can never pass")
 		rig.Must(l, l.kubelet.Reimage(l.ctx, kubelet.Node{Name: node}))
-		rig.Says(l, l.ends(id, ops.StateSucceeded).Progress.Summary, "0 of 1 node drained", "1 gone or replaced")
+		rig.Says(l, l.ends(id, ops.StateFailed).Progress.Summary, "0 of 1 node drained", "1 gone or replaced")
 		l.hasMarks(node, "")
 	})
 }
