@@ -104,7 +104,7 @@ func Uncordoned(e ending) error { return e.checkCordons(false) }
 func (e ending) checkCordons(want bool) error {
 	for _, vm := range e.Machines {
 		n := e.judge.nodes[vm.Node]
-		if n == nil || n.Spec.Unschedulable == want || e.replaced(n) {
+		if n == nil || n.Spec.Unschedulable == want || !n.registered.Before(e.lastLook()) && n.registered.After(e.judge.began) {
 			continue
 		}
 		if by := n.cordonBy; n.cordonChanged.Before(e.planned) || want && by != nil && !by.Uncordons {
@@ -113,9 +113,6 @@ func (e ending) checkCordons(want bool) error {
 	}
 	return nil
 }
-
-// replaced reports whether a Node has registered under its name since the plan.
-func (e ending) replaced(n *node) bool { return n.registered.After(e.planned) }
 
 // Drained wants no pod on the named live nodes that was there when the job started.
 // A pod that tolerates the cordon may come at any time after its node's turn.
