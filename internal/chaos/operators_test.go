@@ -19,7 +19,7 @@ import (
 )
 
 var (
-	operatorSeeds = flag.Int("operator-seeds", 0, "how many seeds TestTwoOperators runs")
+	operatorSeeds = flag.Int("operator-seeds", 60, "how many seeds TestTwoOperators runs")
 	firstSeed     = flag.Int("first-seed", 1, "the seed at which TestTwoOperators starts")
 	stopAtFailure = flag.Bool("stop-at-failure", false, "start no seed of TestTwoOperators once one has failed")
 	showJobs      = flag.Bool("show-jobs", false, "add each job's plan and log to the history of a failing seed")

@@ -43,6 +43,7 @@ type Part struct {
 	ID, Name string
 	// AttachedTo is the ID of what uses it, if anything does.
 	AttachedTo string
+	Deleting   bool
 	Tags       map[string]string
 }
 
@@ -122,6 +123,14 @@ func parts[T resource](c *Cloud, resourceType string, user func(T) *reference) [
 		part := Part{ID: r.head().ID, Name: r.head().Name, Tags: maps.Clone(r.head().Tags)}
 		if ref := user(r); ref != nil {
 			part.AttachedTo = ref.ID
+		}
+		switch r := any(r).(type) {
+		case *networkInterface:
+			part.Deleting = r.Properties.ProvisioningState == stateDeleting
+		case *disk:
+			part.Deleting = r.Properties.ProvisioningState == stateDeleting
+		case *publicIP:
+			part.Deleting = r.Properties.ProvisioningState == stateDeleting
 		}
 		list = append(list, part)
 	}

@@ -97,10 +97,10 @@ func (j *Judge) downFor(m *machine) time.Duration {
 	return 0
 }
 
-// unattached lists the NICs, disks and public IPs that nothing uses. It must not be called with the lock.
+// unattached lists the NICs, disks and public IPs that nothing uses or is deleting. The lock must not be held.
 func (j *Judge) unattached() (ids []string) {
 	for _, part := range slices.Concat(j.world.NICs(), j.world.Disks(), j.world.PublicIPs()) {
-		if part.AttachedTo == "" {
+		if part.AttachedTo == "" && !part.Deleting {
 			ids = append(ids, part.ID)
 		}
 	}
