@@ -143,7 +143,7 @@ func (s *shift) windUp() {
 		if round > 0 && len(open) > 0 {
 			time.Sleep(leaseLapse) // A dead process may have held the pool.
 			s.setProviderIDs()
-			s.removeBudgets()
+			s.removeWorkloads()
 		}
 		// A job that has a process holds its pool, so it goes first.
 		slices.SortStableFunc(open, func(a, b *job) int { return len(b.runners()) - len(a.runners()) })

@@ -209,10 +209,10 @@ func (s *shift) setProviderIDs() {
 	}
 }
 
-// removeBudgets is the remedy for a cancel that cannot drain its surge, since every other node is cordoned or dead.
-func (s *shift) removeBudgets() {
+// removeWorkloads is the remedy for a cancel that cannot drain its surge: every other node is cordoned or dead, so the pods have nowhere to go.
+func (s *shift) removeWorkloads() {
 	for _, pool := range s.pools {
-		err := s.rig.World.Client(cluster).PolicyV1().PodDisruptionBudgets(metav1.NamespaceDefault).Delete(s.t.Context(), "web-"+pool, metav1.DeleteOptions{})
+		err := s.rig.World.Client(cluster).AppsV1().Deployments(metav1.NamespaceDefault).Delete(s.t.Context(), "web-"+pool, metav1.DeleteOptions{})
 		if !apierrors.IsNotFound(err) {
 			rig.Must(s.t, err)
 		}
