@@ -171,9 +171,9 @@ func (j *Job) scopeWrites() []Write {
 	})
 }
 
-// touched reports whether this scope may have changed anything. A write that was let in
+// Touched reports whether this scope may have changed anything. A write that was let in
 // may have, even if it failed: a create can leave a failed machine.
-func (j *Job) touched() bool {
+func (j *Job) Touched() bool {
 	turnedAway := []model.FaultClass{model.FaultForbidden, model.FaultLogin, model.FaultThrottled, model.FaultLocked, model.FaultDenied, model.FaultReadOnly}
 	return slices.ContainsFunc(j.scopeWrites(), func(w Write) bool {
 		return w.Outcome == nil || w.Outcome.Fault == nil || !slices.Contains(turnedAway, w.Outcome.Fault.Class)

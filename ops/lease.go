@@ -42,7 +42,7 @@ func (j *Job) Lock(ctx context.Context, cluster Records, pool model.PoolRef) err
 	if j.run.leaseAt(key) != nil {
 		return nil
 	}
-	if j.run.cancelling() && !j.touched() {
+	if j.run.cancelling() && !j.Touched() {
 		return errNothingToUndo
 	}
 	var asked time.Time

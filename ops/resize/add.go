@@ -32,6 +32,10 @@ func add(ctx context.Context, job *ops.Job, cluster ops.Cluster, s spec, undoing
 			return err
 		}
 	}
+	// A count's machines carry no tag, so they cannot be told from those of a write that the journal has lost.
+	if change := s.baseline().Compare(seen, nil); !undoing && s.Pool.Kind.Counted() && !job.Touched() && len(job.Controls(ops.VerbResume)) > 0 && grow.Size(s.Pool, seen) > s.From {
+		return job.PoolChanged(s.Pool, fmt.Sprintf("%s, unless this job did and its journal has lost the record", change))
+	}
 	if s.exact {
 		maker.Overtaken = func(seen *ops.Observation) bool { return s.overtaken(maker, seen) }
 	}

@@ -145,11 +145,7 @@ func TestAJournalThatLostItsLastLinesLeavesNoMachineTooMany(t *testing.T) {
 	for verb, request := range requests {
 		for _, keep := range []int{10, 40, 70} {
 			t.Run(fmt.Sprintf("%s keeps %d%%", verb, keep), func(t *testing.T) {
-				kinds := declaredKinds
-				if verb == "create" { // a scale set's new instance cannot be told from a colleague's
-					kinds = []model.PoolKind{model.KindAKSMachines, model.KindVMs}
-				}
-				eachOutdated(t, kinds, 4, func(t *testing.T, r *rig.Rig) {
+				eachOutdated(t, declaredKinds, 4, func(t *testing.T, r *rig.Rig) {
 					id, want := r.Start(request), 5
 					if verb == "upgrade" {
 						want = 4
