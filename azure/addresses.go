@@ -119,7 +119,7 @@ func (c *Client) listNICsIn(ctx context.Context, scope model.ID) ([]*model.NIC, 
 func (p *Poller) instanceNICs(pools []*model.Pool) []subject {
 	var subjects []subject
 	for _, pool := range pools {
-		machines := pool.Unmatched()
+		machines := model.UnmatchedIn(pool)
 		i := slices.IndexFunc(machines, func(m *model.Machine) bool { return m.ID.Type() == model.TypeInstance })
 		if i < 0 {
 			continue

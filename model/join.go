@@ -39,7 +39,7 @@ func JoinPool(pool PoolRef, state PoolState, nodes []*Node, claims []*NodeClaim,
 		found.listed = append(found.listed, listedMachine{keyed[AKSMachine]{machine.VM.Key(), machine}, pool.Name})
 	}
 
-	read := state.listsAllOf(pool)
+	read := listsAllOf(state, pool)
 	drift := drifter{kind: pool.Kind, goal: goal}
 	var machines []*Machine
 	for _, r := range found.link() {
@@ -57,7 +57,7 @@ func JoinPool(pool PoolRef, state PoolState, nodes []*Node, claims []*NodeClaim,
 }
 
 // listsAllOf reports whether a machine of the pool that the state lacks is not in Azure.
-func (s PoolState) listsAllOf(pool PoolRef) bool {
+func listsAllOf(s PoolState, pool PoolRef) bool {
 	return pool.Kind == KindVMs || pool.Kind != KindForeign && (s.Agent != nil || s.ScaleSet != nil || s.VMs != nil || s.Machines != nil)
 }
 

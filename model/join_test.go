@@ -176,7 +176,7 @@ func TestNodesWithNoProviderID(t *testing.T) {
 
 func TestANodeIsNotJoinedToItsNamesake(t *testing.T) {
 	fleet, _, machines := onePool(model.KindVMs, 1)
-	machines[0].Node.ProviderID = "azure://" + vmID
+	machines[0].Node.ProviderID = "azure:///subscriptions/s/resourceGroups/G/providers/Microsoft.Compute/virtualMachines/vm"
 	want(t, "rows", phases(fleet.Store().Snapshot().Machines()), "Running Unknown")
 }
 

@@ -1,6 +1,10 @@
 package model
 
-import "time"
+import (
+	"cmp"
+	"strings"
+	"time"
+)
 
 // Phase sums up what Azure and the cluster say of a machine.
 type Phase string
@@ -127,4 +131,23 @@ func (r MachineRef) Is(m *Machine) bool {
 	return r.ID.Is(m.ID) ||
 		r.AKSName != "" && m.AKS != nil && m.AKS.Name == r.AKSName ||
 		r.NodeUID != "" && m.Node != nil && m.Node.UID == r.NodeUID
+}
+
+// Ailment says what is wrong with an ailing machine, and since when if that is known.
+func (m *Machine) Ailment() (what string, since time.Time) {
+	switch m.Phase {
+	case PhaseNotReady:
+		ready := m.Node.Condition("Ready")
+		return strings.TrimSuffix("not Ready: "+cmp.Or(ready.Message, ready.Reason), ": "), ready.Since
+	case PhaseFailed:
+		if fault := cmp.Or(cmp.Or(m.AKS, &AKSMachine{}).Fault, cmp.Or(m.VM, &VM{}).Fault); fault != nil {
+			return "failed in Azure: " + fault.Error(), time.Time{}
+		}
+		return "failed in Azure", time.Time{}
+	case PhaseNoNode:
+		return "the VM is there, but it has no Node", m.Created
+	case PhaseNoVM:
+		return "the VM is gone", cmp.Or(m.Node, &Node{}).Condition("Ready").Since
+	}
+	return "", time.Time{}
 }

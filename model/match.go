@@ -188,9 +188,9 @@ func (l *linker) noteUnmatched(vms []*candidate, n *nodeIdentity) (ambiguous boo
 	return ambiguous
 }
 
-func (m *Machine) mayRunKubelet() bool {
-	power := cmp.Or(m.VM, &noVM).Power
-	return power != PowerStopped && power != PowerDeallocated && !cmp.Or(m.AKS, &noAKS).VMGone
+func (r *row) mayRunKubelet() bool {
+	power := cmp.Or(r.VM, &noVM).Power
+	return power != PowerStopped && power != PowerDeallocated && !cmp.Or(r.AKS, &noAKS).VMGone
 }
 
 // placeByHostName finds the scale set of each Node that names no VM and has none, by the prefix of its instances' host names.
@@ -228,4 +228,16 @@ func (l *linker) setsByPrefix() map[string]ID {
 	}
 	delete(sets, "")
 	return sets
+}
+
+func whyUnmatched(nodes []*Node) string {
+	names := make([]string, len(nodes))
+	for i, node := range nodes {
+		names[i] = node.Name
+	}
+	slices.Sort(names)
+	if names = slices.Compact(names); len(names) == 1 {
+		return "Ready Node " + names[0] + " matches no VM by providerID, system UUID, address or host name, and might run there"
+	}
+	return "Ready Nodes " + List(names, 3) + " match no VM by providerID, system UUID, address or host name, and might run there"
 }

@@ -53,3 +53,10 @@ func (n *Node) sameIdentity(other *Node) bool {
 	return n.UID == other.UID && n.ProviderID == other.ProviderID && n.SystemUUID == other.SystemUUID &&
 		n.Hostname == other.Hostname && n.Address == other.Address && slices.Equal(n.OtherAddresses, other.OtherAddresses)
 }
+
+// neverReady reports whether the Node is as its kubelet registered it.
+func (n *Node) neverReady() bool {
+	const clockSkew = 5 * time.Second
+	ready := n.Condition("Ready")
+	return ready.Type == "" || ready.Status == "False" && ready.Since.Sub(n.Created).Abs() < clockSkew
+}

@@ -205,7 +205,3 @@ func userOf(part Resource, vms []*VM, going ID) string {
 	}
 	return ""
 }
-
-func (vm *VM) cites(part ID) bool {
-	return vm.OSDisk.Is(part) || slices.ContainsFunc(vm.NICs, part.Is) || slices.ContainsFunc(vm.DataDisks, part.Is)
-}

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// Site is what a sweep knows of a cluster: where its machines are, and what
+// SiteOf is what a sweep knows of a cluster: where its machines are, and what
 // proves that it made a resource. Journals hold it.
 type Site struct {
 	Cluster       ClusterRef   `json:"cluster"`
@@ -25,8 +25,8 @@ type Site struct {
 	VMs           int          `json:"vms"`
 }
 
-// Site sums the cluster up for a sweep.
-func (c *Cluster) Site() Site {
+// SiteOf sums the cluster up for a sweep.
+func SiteOf(c *Cluster) Site {
 	site := Site{Cluster: c.ClusterRef, Names: []string{c.Name}}
 	if c.AKS != nil {
 		site.Names = append(site.Names, c.AKS.Name)
@@ -62,13 +62,6 @@ func (c *Cluster) Site() Site {
 		}
 	}
 	return site
-}
-
-func withID(ids []ID, id ID) []ID {
-	if id == "" || slices.ContainsFunc(ids, id.Is) {
-		return ids
-	}
-	return append(ids, id)
 }
 
 func clusterIn(tags Tags) string {
@@ -121,7 +114,7 @@ func (s Site) Origin(suspect Suspect) Origin {
 	case maker != "":
 		origin.Proof = "its tags are " + maker + "'s, but name no cluster"
 	}
-	if i := slices.IndexFunc(s.Rules, func(rule OrphanRule) bool { return rule.Matches(suspect) }); i >= 0 {
+	if i := slices.IndexFunc(s.Rules, func(rule OrphanRule) bool { return matchesRule(rule, suspect) }); i >= 0 {
 		origin.Tie, origin.Maker = TieProven, cmp.Or(maker, "config rule")
 		origin.Proof = fmt.Sprintf("made for cluster %s, by orphan rule %d in its config", s.Cluster.Name, i+1)
 	}
@@ -150,9 +143,23 @@ func (s Site) nodeOrigin(node *Node) Origin {
 	return Origin{Tie: TieProven, Maker: at.owner, Proof: "registered in cluster " + s.Cluster.Name}
 }
 
-// Matches reports whether the suspect meets every condition of the rule. A rule
+// Bar says what would refuse the delete of a resource, or is "".
+func (s Site) Bar(kind OrphanKind, id ID, locks []Lock) string {
+	switch i := slices.IndexFunc(locks, func(lock Lock) bool { return id.Within(lock.Scope) }); {
+	case s.ReadOnly:
+		return "the config makes cluster " + s.Cluster.Name + " read-only"
+	case kind == OrphanNode:
+	case s.Lockdown && id.Within(s.NodeGroup):
+		return "node resource group " + s.NodeGroup.Name() + " is under lockdown"
+	case i >= 0:
+		return fmt.Sprintf("%s lock %s is on %s", locks[i].Level, locks[i].Name, locks[i].Scope.Name())
+	}
+	return ""
+}
+
+// matchesRule reports whether the suspect meets every condition of the rule. A rule
 // without tags needs both a place and a name, or it matches nothing.
-func (r OrphanRule) Matches(suspect Suspect) bool {
+func matchesRule(r OrphanRule, suspect Suspect) bool {
 	if len(r.Tags) == 0 && (r.Name == "" || r.ResourceGroup == "" && r.Subnet == "") {
 		return false
 	}
@@ -166,18 +173,4 @@ func (r OrphanRule) Matches(suspect Suspect) bool {
 	return named &&
 		(r.ResourceGroup == "" || strings.EqualFold(r.ResourceGroup, resource.ID.Group()) || resource.ID.Within(ID(r.ResourceGroup))) &&
 		(r.Subnet == "" || suspect.NIC != nil && r.Subnet.Is(suspect.NIC.Subnet))
-}
-
-// Bar says what would refuse the delete of a resource, or is "".
-func (s Site) Bar(kind OrphanKind, id ID, locks []Lock) string {
-	switch i := slices.IndexFunc(locks, func(lock Lock) bool { return id.Within(lock.Scope) }); {
-	case s.ReadOnly:
-		return "the config makes cluster " + s.Cluster.Name + " read-only"
-	case kind == OrphanNode:
-	case s.Lockdown && id.Within(s.NodeGroup):
-		return "node resource group " + s.NodeGroup.Name() + " is under lockdown"
-	case i >= 0:
-		return fmt.Sprintf("%s lock %s is on %s", locks[i].Level, locks[i].Name, locks[i].Scope.Name())
-	}
-	return ""
 }

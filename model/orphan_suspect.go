@@ -16,7 +16,7 @@ type Suspect struct {
 }
 
 // Suspects lists the standalone VMs, NICs, disks and public IPs.
-func (r Resources) Suspects() []Suspect {
+func Suspects(r Resources) []Suspect {
 	var all []Suspect
 	for _, vm := range r.VMs {
 		if strings.Count(string(vm.ID), "/") == 8 { // an instance's ID is longer

@@ -114,7 +114,7 @@ func (s *Store) Learn(pool PoolRef, state PoolState, read time.Time) {
 		c.setMachines(pool, state.Machines, read)
 	}
 
-	present, whole := map[ID]bool{}, state.listsAllOf(pool) && pool.Kind != KindKarpenter
+	present, whole := map[ID]bool{}, listsAllOf(state, pool) && pool.Kind != KindKarpenter
 	for _, machine := range state.Machines {
 		present[machine.VM.Key()] = !machine.VMGone
 		whole = whole && (machine.VM != "" || state.VMs != nil || machine.State == StateFailed)

@@ -143,3 +143,13 @@ func (p PoolRef) Undeclared() bool { return p.Kind.Declared() && p.Spec == nil }
 func (p PoolRef) Holds(vm *VM) bool {
 	return vm.ID.Within(p.Group) && strings.EqualFold(vm.Tags.Get(TagCluster), p.Cluster.Name) && strings.EqualFold(vm.Tags.Get(TagPool), p.Name)
 }
+
+// Drift is the first reason why a machine of the pool is out of date, or "".
+func (p *Pool) Drift() string {
+	for _, m := range p.Machines {
+		if len(m.Drift) > 0 {
+			return m.Drift[0]
+		}
+	}
+	return ""
+}

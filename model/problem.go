@@ -137,17 +137,12 @@ func sourceProblems(sources []Source, cluster string) []*Problem {
 	return problems
 }
 
-// showsMachines reports whether machines may be missing from view while the source is not live.
-func (s Source) showsMachines() bool {
-	return s.Feed == FeedClusters || s.Feed == FeedVMs || s.Feed == FeedInstances || s.Feed == FeedNodes
-}
-
 // nearlyFull is the share of a limit whose use is worth a warning.
 const nearlyFull = 0.9
 
 func roomProblems(s *Snapshot) []*Problem {
 	var problems []*Problem
-	for _, room := range s.Rooms() {
+	for _, room := range Rooms(s) {
 		full := room.Kind == RoomSubnet && room.Fits() == 0
 		if room.Kind == RoomSetAside || !full && float64(room.Used) < nearlyFull*float64(room.Limit) {
 			continue
@@ -228,7 +223,7 @@ func markProblems(s *Snapshot, cluster *Cluster) []*Problem {
 	}
 	byJob := map[string][]*Machine{}
 	for _, pool := range cluster.Pools {
-		for _, m := range pool.suspects() {
+		for _, m := range ailing(pool) {
 			for _, job := range m.Node.markingJobs() {
 				byJob[job] = append(byJob[job], m)
 			}
@@ -248,8 +243,8 @@ func markProblems(s *Snapshot, cluster *Cluster) []*Problem {
 	return problems
 }
 
-// suspects are the pool's machines, unless none of them is ailing, unmatched or marked.
-func (p *Pool) suspects() []*Machine {
+// ailing are the pool's machines, unless none of them is ailing, unmatched or marked.
+func ailing(p *Pool) []*Machine {
 	if p.sound == len(p.Machines) {
 		return nil
 	}

@@ -1,10 +1,8 @@
 package model
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -44,16 +42,6 @@ func poolProblems(cluster *Cluster, pool *Pool) []*Problem {
 	return problems
 }
 
-// Drift is the first reason why a machine of the pool is out of date, or "".
-func (p *Pool) Drift() string {
-	for _, m := range p.Machines {
-		if len(m.Drift) > 0 {
-			return m.Drift[0]
-		}
-	}
-	return ""
-}
-
 // configMisfit says how config's word on a pool differs from AKS's, or is "".
 func configMisfit(cluster *Cluster, pool *Pool) string {
 	switch {
@@ -74,7 +62,7 @@ const manyMachines = 4
 const reimageTime = 10 * time.Minute
 
 // expects reports whether an ailment is a normal part of a change under way in the pool.
-func (p *Pool) expects(m *Machine, now time.Time) bool {
+func expects(p *Pool, m *Machine, now time.Time) bool {
 	if p.Lease == nil && !p.Agent.Upgrading() {
 		return false
 	}
@@ -84,8 +72,8 @@ func (p *Pool) expects(m *Machine, now time.Time) bool {
 
 func machineProblems(s *Snapshot, pool *Pool) []*Problem {
 	var byPhase map[Phase][]*Machine
-	for _, m := range pool.suspects() {
-		if m.Phase.Ailing() && !pool.expects(m, s.Taken) {
+	for _, m := range ailing(pool) {
+		if m.Phase.Ailing() && !expects(pool, m, s.Taken) {
 			if byPhase == nil {
 				byPhase = map[Phase][]*Machine{}
 			}
@@ -129,23 +117,4 @@ func machineRemedy(s *Snapshot, pool *Pool, machines []*Machine) Remedy {
 		remedy.Action, remedy.Text = ActionDelete, "delete"
 	}
 	return remedy
-}
-
-// Ailment says what is wrong with an ailing machine, and since when if that is known.
-func (m *Machine) Ailment() (what string, since time.Time) {
-	switch m.Phase {
-	case PhaseNotReady:
-		ready := m.Node.Condition("Ready")
-		return strings.TrimSuffix("not Ready: "+cmp.Or(ready.Message, ready.Reason), ": "), ready.Since
-	case PhaseFailed:
-		if fault := cmp.Or(cmp.Or(m.AKS, &noAKS).Fault, cmp.Or(m.VM, &noVM).Fault); fault != nil {
-			return "failed in Azure: " + fault.Error(), time.Time{}
-		}
-		return "failed in Azure", time.Time{}
-	case PhaseNoNode:
-		return "the VM is there, but it has no Node", m.Created
-	case PhaseNoVM:
-		return "the VM is gone", cmp.Or(m.Node, &noNode).Condition("Ready").Since
-	}
-	return "", time.Time{}
 }

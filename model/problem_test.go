@@ -130,7 +130,7 @@ func TestHowManyNodesFitASubnet(t *testing.T) {
 		}
 		fleet.Capacity.Subnets = []model.SubnetUsage{{ID: cluster.Subnet.Key(), Used: 151, Limit: 251}, {ID: pods, Used: 151, Limit: 251}}
 		fits := map[string]int{}
-		for _, room := range fleet.Store().Snapshot().Rooms() {
+		for _, room := range model.Rooms(fleet.Store().Snapshot()) {
 			fits[room.Subnet.Name()] = room.Fits()
 		}
 		want(t, name, fmt.Sprint(fits["nodes"], fits["pods"]), c.fits)

@@ -1,7 +1,5 @@
 package model
 
-import "slices"
-
 // UnmatchedRemedy says how to end the doubt about a machine whose Unmatched is set.
 const UnmatchedRemedy = "register the Node again with its VM's ID as providerID (azure:///subscriptions/…) or under its VM's host name; " +
 	"if it runs elsewhere, give it the label " + LabelPool + " or topology.kubernetes.io/region of where it runs"
@@ -15,22 +13,10 @@ func WhyUnmatched(machines ...*Machine) string {
 	return whyUnmatched(nodes)
 }
 
-func whyUnmatched(nodes []*Node) string {
-	names := make([]string, len(nodes))
-	for i, node := range nodes {
-		names[i] = node.Name
-	}
-	slices.Sort(names)
-	if names = slices.Compact(names); len(names) == 1 {
-		return "Ready Node " + names[0] + " matches no VM by providerID, system UUID, address or host name, and might run there"
-	}
-	return "Ready Nodes " + List(names, 3) + " match no VM by providerID, system UUID, address or host name, and might run there"
-}
-
-// Unmatched lists the pool's machines that have no known Node, but might have one.
-func (p *Pool) Unmatched() []*Machine {
+// UnmatchedIn lists the pool's machines that have no known Node, but might have one.
+func UnmatchedIn(p *Pool) []*Machine {
 	var machines []*Machine
-	for _, m := range p.suspects() {
+	for _, m := range ailing(p) {
 		if len(m.Unmatched) > 0 {
 			machines = append(machines, m)
 		}
@@ -39,7 +25,7 @@ func (p *Pool) Unmatched() []*Machine {
 }
 
 func unmatchedProblems(s *Snapshot, pool *Pool) []*Problem {
-	machines := pool.Unmatched()
+	machines := UnmatchedIn(pool)
 	if len(machines) == 0 {
 		return nil
 	}

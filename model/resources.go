@@ -1,6 +1,9 @@
 package model
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Resource is what every Azure resource has.
 type Resource struct {
@@ -147,4 +150,8 @@ type SubnetUsage struct {
 // Off reports whether the VM is stopped or deallocated, or on its way there.
 func (vm *VM) Off() bool {
 	return vm.Power == PowerStopped || vm.Power == PowerStopping || vm.Power == PowerDeallocated || vm.Power == PowerDeallocating
+}
+
+func (vm *VM) cites(part ID) bool {
+	return vm.OSDisk.Is(part) || slices.ContainsFunc(vm.NICs, part.Is) || slices.ContainsFunc(vm.DataDisks, part.Is)
 }

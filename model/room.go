@@ -47,8 +47,8 @@ func (r *Room) Free() int { return max(r.Limit-r.Used, 0) }
 func (r *Room) Fits() int { return r.Free() / max(r.PerNode, 1) }
 
 // Rooms lists the subnets, what is set aside, the quotas in use and then the rest.
-func (s *Snapshot) Rooms() []*Room {
-	rooms := s.subnetRooms()
+func Rooms(s *Snapshot) []*Room {
+	rooms := subnetRooms(s)
 	for _, quota := range s.Capacity.Quotas {
 		if quota.Limit > 0 || quota.Used > 0 {
 			rooms = append(rooms, &Room{
@@ -94,7 +94,7 @@ const (
 	podAddressBlock = 16 // from a pod subnet
 )
 
-func (s *Snapshot) subnetRooms() []*Room {
+func subnetRooms(s *Snapshot) []*Room {
 	var rooms []*Room
 	byKey := map[ID]*Room{}
 	for _, usage := range s.Capacity.Subnets {
@@ -112,14 +112,14 @@ func (s *Snapshot) subnetRooms() []*Room {
 	}
 	use := func(subnet ID, pool *Pool, perNode int) {
 		if room := byKey[subnet.Key()]; room != nil {
-			room.Region, room.PerNode = cmp.Or(room.Region, pool.regionOf(subnet)), max(room.PerNode, perNode)
+			room.Region, room.PerNode = cmp.Or(room.Region, regionOf(pool, subnet)), max(room.PerNode, perNode)
 			room.Clusters, room.Pools = appendNew(room.Clusters, pool.Cluster.Name), appendNew(room.Pools, pool.String())
 		}
 	}
 	for _, cluster := range s.Clusters {
 		for _, pool := range cluster.Pools {
 			for _, subnet := range pool.Subnets {
-				use(subnet, pool, pool.addressesPerNode(cluster.AKS))
+				use(subnet, pool, addressesPerNode(pool, cluster.AKS))
 			}
 			if pool.Agent != nil && pool.Agent.PodSubnet != "" {
 				use(pool.Agent.PodSubnet, pool, podAddressBlock)
@@ -138,14 +138,7 @@ func (s *Snapshot) subnetRooms() []*Room {
 	return rooms
 }
 
-func appendNew(list []string, item string) []string {
-	if item == "" || slices.Contains(list, item) {
-		return list
-	}
-	return append(list, item)
-}
-
-func (p *Pool) regionOf(subnet ID) string {
+func regionOf(p *Pool, subnet ID) string {
 	if p.Spec != nil {
 		for _, region := range p.Spec.Template.Regions {
 			if region.Subnet.Is(subnet) && region.Region != "" {
@@ -157,7 +150,7 @@ func (p *Pool) regionOf(subnet ID) string {
 }
 
 // addressesPerNode is what a new node takes from the node subnet.
-func (p *Pool) addressesPerNode(cluster *AKSCluster) int {
+func addressesPerNode(p *Pool, cluster *AKSCluster) int {
 	if cluster == nil || !cluster.PodsUseNodeSubnet || p.Agent == nil || p.Agent.PodSubnet != "" {
 		return 1
 	}

@@ -17,12 +17,6 @@ const everyHome home = "*"
 
 func nameHome(cluster string) home { return home("name:" + strings.ToLower(cluster)) }
 
-// groupOf is the Key of the resource group in a Key, or "".
-func groupOf(key ID) ID {
-	group, _, _ := strings.Cut(string(key), "/providers/")
-	return ID(group)
-}
-
 func inGroup(key, group ID) bool {
 	rest, found := strings.CutPrefix(string(key), string(group))
 	return found && strings.HasPrefix(rest, "/providers/")
@@ -146,8 +140,4 @@ func overlaid(learned time.Time, pass Pass) bool {
 
 func inScope(subscriptions []string, id ID) bool {
 	return len(subscriptions) == 0 || containsFold(subscriptions, id.Subscription())
-}
-
-func containsFold(list []string, text string) bool {
-	return slices.ContainsFunc(list, func(item string) bool { return strings.EqualFold(item, text) })
 }

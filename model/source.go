@@ -141,3 +141,24 @@ type ClusterSink interface {
 	SetLeases(context string, leases []Lease)
 	SetRecords(context string, byPool map[string]*GoalRecord)
 }
+
+// sooner is the earlier of two deadlines, where zero is never.
+func sooner(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// showsMachines reports whether machines may be missing from view while the source is not live.
+func (s Source) showsMachines() bool {
+	return s.Feed == FeedClusters || s.Feed == FeedVMs || s.Feed == FeedInstances || s.Feed == FeedNodes
+}
+
+// Context is a context of the kubeconfig.
+type Context struct {
+	Name    string
+	Server  string
+	Current bool
+	Chosen  bool // named by --context; if any is, Current counts for nothing
+}

@@ -13,14 +13,6 @@ type StoreOptions struct {
 	Only    []string // cluster names, contexts or IDs; empty is every cluster
 }
 
-// Context is a context of the kubeconfig.
-type Context struct {
-	Name    string
-	Server  string
-	Current bool
-	Chosen  bool // named by --context; if any is, Current counts for nothing
-}
-
 // Store keeps the fleet current. It is a CloudSink and a ClusterSink, is safe
 // for concurrent use, and has no goroutine of its own.
 //
@@ -158,14 +150,6 @@ func (s *Store) refresh(now time.Time) *Snapshot {
 		s.alarm = time.AfterFunc(s.expires.Sub(now), s.notify)
 	}
 	return next
-}
-
-// sooner is the earlier of two deadlines, where zero is never.
-func sooner(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
 }
 
 func due(deadline, now time.Time) bool { return !deadline.IsZero() && !now.Before(deadline) }

@@ -86,12 +86,6 @@ func resourceHomes(key ID, tags Tags) []home {
 	return homes
 }
 
-// taggedCluster is the cluster that a provisioner's tags name, or "".
-func taggedCluster(tags Tags) string {
-	owner := tags.Owners()
-	return cmp.Or(owner.Cluster, owner.ClusterAPI, owner.Gardener)
-}
-
 func (c *cloudState) touch(h home) { c.touched[h] = struct{}{} }
 
 // vmWithUUID is the Key of the VM that a system UUID names, or "".

@@ -1,6 +1,9 @@
 package model
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // Tags are an Azure resource's tags. Names ignore case; values do not.
 type Tags map[string]string
@@ -37,3 +40,81 @@ const (
 
 // LabelPool names the declared pool of a Node that fleettui made.
 const LabelPool = "fleettui.io/pool"
+
+// The owners of pools, as PoolRef.Owner words them.
+const (
+	OwnerAKS        = "AKS"
+	OwnerFleettui   = "fleettui"
+	OwnerKarpenter  = "Karpenter"
+	OwnerClusterAPI = "Cluster API"
+	OwnerGardener   = "Gardener"
+	OwnerFlexNodes  = "AKS FlexNodes"
+	OwnerAKSFlex    = "aks-flex"
+	OwnerUnknown    = "unknown"
+)
+
+// The Node labels that say who made a machine, and as what.
+const (
+	LabelAgentPool = "kubernetes.azure.com/agentpool"
+	LabelImage     = "kubernetes.azure.com/node-image-version"
+	LabelNodePool  = "karpenter.sh/nodepool"
+)
+
+// OwnerTags is what a resource's tags say of who made it.
+type OwnerTags struct {
+	ClusterAPI string // the name of the cluster
+	Gardener   string // the name of the cluster
+	NodePool   string // Karpenter's
+	AgentPool  string // AKS's
+	Cluster    string // TagCluster
+	Pool       string // TagPool
+
+	agentType, workerPool string
+}
+
+// Owners reads the tags of every known provisioner.
+func (t Tags) Owners() OwnerTags {
+	var found OwnerTags
+	found.read(t)
+	return found
+}
+
+func (o *OwnerTags) read(tags Tags) {
+	for key, value := range tags {
+		switch {
+		case strings.EqualFold(key, "aks-managed-poolName"):
+			o.AgentPool = value
+		case strings.EqualFold(key, "poolName"):
+			o.AgentPool = cmp.Or(o.AgentPool, value)
+		case strings.EqualFold(key, "aks-managed-agentpool-type"):
+			o.agentType = value
+		case strings.EqualFold(key, "karpenter.sh_nodepool"):
+			o.NodePool = value
+		case strings.EqualFold(key, "worker.gardener.cloud_pool"):
+			o.workerPool = value
+		case strings.EqualFold(key, TagCluster):
+			o.Cluster = value
+		case strings.EqualFold(key, TagPool):
+			o.Pool = value
+		default:
+			if name, ok := cutPrefixFold(key, "sigs.k8s.io_cluster-api-provider-azure_cluster_"); ok && strings.EqualFold(value, "owned") {
+				o.ClusterAPI = name
+			} else if name, ok := cutPrefixFold(key, "kubernetes.io-cluster-"); ok {
+				o.Gardener = name
+			}
+		}
+	}
+}
+
+func cutPrefixFold(text, prefix string) (string, bool) {
+	if len(text) > len(prefix) && strings.EqualFold(text[:len(prefix)], prefix) {
+		return text[len(prefix):], true
+	}
+	return "", false
+}
+
+// taggedCluster is the cluster that a provisioner's tags name, or "".
+func taggedCluster(tags Tags) string {
+	owner := tags.Owners()
+	return cmp.Or(owner.Cluster, owner.ClusterAPI, owner.Gardener)
+}

@@ -1,5 +1,7 @@
 package model
 
+import "context"
+
 // Receipt is what a write to Azure answered at once.
 type Receipt struct {
 	RequestID string    `json:"requestId,omitempty"`
@@ -89,4 +91,20 @@ type PoolChange struct {
 	Upgrade *UpgradeSettings `json:"upgrade,omitempty"`
 	Version string           `json:"version,omitempty"`
 	Image   Image            `json:"image,omitempty"` // a scale set's model, or an AKS rollback
+}
+
+type writeCheckKey struct{}
+
+// WithWriteCheck has the HTTP transports call check just before they send a write
+// under ctx. Rate limits and logins can put minutes between a decision and its request.
+func WithWriteCheck(ctx context.Context, check func() error) context.Context {
+	return context.WithValue(ctx, writeCheckKey{}, check)
+}
+
+// CheckWrite says why a write under ctx must not be sent now, if so.
+func CheckWrite(ctx context.Context) error {
+	if check, ok := ctx.Value(writeCheckKey{}).(func() error); ok {
+		return check()
+	}
+	return nil
 }

@@ -13,7 +13,7 @@ import (
 var roomRows = rowSource[*model.Room]{
 	table: table.Capacity,
 	list: func(q query) []*model.Room {
-		rooms := slices.DeleteFunc(q.fleet.Rooms(), func(r *model.Room) bool {
+		rooms := slices.DeleteFunc(model.Rooms(q.fleet.Snapshot), func(r *model.Room) bool {
 			return q.scope.cluster != "" && r.Kind == model.RoomSubnet && !slices.Contains(r.Clusters, q.scope.cluster)
 		})
 		// A region has dozens of quotas, most of them unused: they go last, and the tightest of each kind first.

@@ -73,7 +73,7 @@ func TestEveryTable(t *testing.T) {
 	checkTable(t, table.Orphans, s.Orphans, "id name kind verdict reason evidence")
 	checkTable(t, table.Clusters, s.Clusters, "name state machines seenFrom")
 	checkTable(t, table.Images, s.Pools(), "pool current latest")
-	checkTable(t, table.Capacity, s.Rooms(), "name kind region")
+	checkTable(t, table.Capacity, model.Rooms(s), "name kind region")
 	checkTable(t, table.Problems, model.Problems(s), "severity problem remedy")
 }
 

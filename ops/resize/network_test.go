@@ -31,7 +31,7 @@ func TestAPodSubnetBoundsGrowthInBlocks(t *testing.T) {
 	eachAKSKind(t, "network: pod-subnet\n    subnets: [{name: nodes, free: 10}, {name: pods, free: 40}]", func(t *testing.T, r *rig.Rig) {
 		r.Refused(create(3, ops.GrowOptions{}), "2 of 3", "/pods: 40 free, 16 for each machine")
 		var fits []int
-		for _, room := range r.Load().Rooms() {
+		for _, room := range model.Rooms(r.Load()) {
 			if room.Kind == model.RoomSubnet {
 				fits = append(fits, room.Fits())
 			}

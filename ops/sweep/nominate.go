@@ -21,7 +21,7 @@ func newNominator(s scope, snapshot *model.Snapshot, clusters []*model.AKSCluste
 	n := &nominator{scope: s, snapshot: snapshot, known: slices.Clone(s.Sites), joined: map[model.ID]bool{}}
 	for _, cluster := range snapshot.Clusters {
 		if _, covered := s.site(cluster.Name); !covered {
-			n.known = append(n.known, cluster.Site())
+			n.known = append(n.known, model.SiteOf(cluster))
 		}
 		for _, machine := range cluster.Machines {
 			// With no context, nothing could ever tell the cluster's VMs from orphans.

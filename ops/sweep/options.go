@@ -56,7 +56,7 @@ func (o Options) resolve(snapshot *model.Snapshot) (scope, error) {
 	}
 	for _, cluster := range snapshot.Clusters {
 		if len(chosen) == 0 || slices.Contains(chosen, cluster) {
-			s.Sites = append(s.Sites, cluster.Site())
+			s.Sites = append(s.Sites, model.SiteOf(cluster))
 		}
 	}
 	return s, nil

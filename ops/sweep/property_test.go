@@ -192,7 +192,7 @@ type graphOnly struct {
 }
 
 func (g graphOnly) find(id model.ID) (model.Suspect, error) {
-	for _, suspect := range g.store.Resources().Suspects() {
+	for _, suspect := range model.Suspects(g.store.Resources()) {
 		if suspect.Resource().ID.Is(id) {
 			return suspect, nil
 		}

@@ -46,7 +46,7 @@ func list(ctx context.Context, cloud ops.Cloud, at shelf) (listing, error) {
 		return listing{}, fmt.Errorf("cannot list resource group %s: %w", at.group.Name(), err)
 	}
 	found := listing{byKey: map[model.ID]model.Suspect{}, vms: resources.VMs}
-	for _, suspect := range resources.Suspects() {
+	for _, suspect := range model.Suspects(resources) {
 		found.byKey[suspect.Resource().ID.Key()] = suspect
 	}
 	return found, nil

@@ -95,7 +95,7 @@ func currentSites(snapshot *model.Snapshot, sites []model.Site) []model.Site {
 	sites = slices.Clone(sites)
 	for i, site := range sites {
 		if cluster := snapshot.Cluster(site.Cluster.Name); cluster != nil && cluster.ClusterRef == site.Cluster {
-			now := cluster.Site()
+			now := model.SiteOf(cluster)
 			sites[i].VMs, sites[i].Lockdown, sites[i].ReadOnly = now.VMs, now.Lockdown, now.ReadOnly
 		}
 	}

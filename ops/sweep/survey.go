@@ -78,7 +78,7 @@ func newSurveyor(env *ops.Env, s scope, depth depth) *surveyor {
 func (v *surveyor) survey(ctx context.Context) ([]finding, error) {
 	resources := v.env.Fleet.Resources()
 	nominator := newNominator(v.scope, v.snapshot, resources.Clusters)
-	nominees := nominator.sort(v.searchGroups(ctx, resources.Suspects()))
+	nominees := nominator.sort(v.searchGroups(ctx, model.Suspects(resources)))
 
 	bySite := make([][]finding, len(v.Sites))
 	var sites errgroup.Group

@@ -6,84 +6,12 @@ import (
 	"strings"
 )
 
-// The owners of pools, as PoolRef.Owner words them.
-const (
-	OwnerAKS        = "AKS"
-	OwnerFleettui   = "fleettui"
-	OwnerKarpenter  = "Karpenter"
-	OwnerClusterAPI = "Cluster API"
-	OwnerGardener   = "Gardener"
-	OwnerFlexNodes  = "AKS FlexNodes"
-	OwnerAKSFlex    = "aks-flex"
-	OwnerUnknown    = "unknown"
-)
-
-// The Node labels that say who made a machine, and as what.
-const (
-	LabelAgentPool = "kubernetes.azure.com/agentpool"
-	LabelImage     = "kubernetes.azure.com/node-image-version"
-	LabelNodePool  = "karpenter.sh/nodepool"
-)
-
 const (
 	// reservedAgentPool holds the machines of AKS's managed Karpenter.
 	reservedAgentPool = "aksmanagedap"
 	// otherPool holds the machines that no mark places.
 	otherPool = "other"
 )
-
-// OwnerTags is what a resource's tags say of who made it.
-type OwnerTags struct {
-	ClusterAPI string // the name of the cluster
-	Gardener   string // the name of the cluster
-	NodePool   string // Karpenter's
-	AgentPool  string // AKS's
-	Cluster    string // TagCluster
-	Pool       string // TagPool
-
-	agentType, workerPool string
-}
-
-// Owners reads the tags of every known provisioner.
-func (t Tags) Owners() OwnerTags {
-	var found OwnerTags
-	found.read(t)
-	return found
-}
-
-func (o *OwnerTags) read(tags Tags) {
-	for key, value := range tags {
-		switch {
-		case strings.EqualFold(key, "aks-managed-poolName"):
-			o.AgentPool = value
-		case strings.EqualFold(key, "poolName"):
-			o.AgentPool = cmp.Or(o.AgentPool, value)
-		case strings.EqualFold(key, "aks-managed-agentpool-type"):
-			o.agentType = value
-		case strings.EqualFold(key, "karpenter.sh_nodepool"):
-			o.NodePool = value
-		case strings.EqualFold(key, "worker.gardener.cloud_pool"):
-			o.workerPool = value
-		case strings.EqualFold(key, TagCluster):
-			o.Cluster = value
-		case strings.EqualFold(key, TagPool):
-			o.Pool = value
-		default:
-			if name, ok := cutPrefixFold(key, "sigs.k8s.io_cluster-api-provider-azure_cluster_"); ok && strings.EqualFold(value, "owned") {
-				o.ClusterAPI = name
-			} else if name, ok := cutPrefixFold(key, "kubernetes.io-cluster-"); ok {
-				o.Gardener = name
-			}
-		}
-	}
-}
-
-func cutPrefixFold(text, prefix string) (string, bool) {
-	if len(text) > len(prefix) && strings.EqualFold(text[:len(prefix)], prefix) {
-		return text[len(prefix):], true
-	}
-	return "", false
-}
 
 // poolKey tells pools apart: a Karpenter NodePool may share its name with an agent pool.
 type poolKey struct {
