@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/diagnose"
 )
 
 const (
@@ -119,7 +120,7 @@ func (c *Client) listNICsIn(ctx context.Context, scope model.ID) ([]*model.NIC, 
 func (p *Poller) instanceNICs(pools []*model.Pool) []subject {
 	var subjects []subject
 	for _, pool := range pools {
-		machines := model.UnmatchedIn(pool)
+		machines := diagnose.UnmatchedIn(pool)
 		i := slices.IndexFunc(machines, func(m *model.Machine) bool { return m.ID.Type() == model.TypeInstance })
 		if i < 0 {
 			continue

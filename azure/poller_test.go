@@ -16,16 +16,17 @@ import (
 	"github.com/fleettui/fleettui/internal/sim/arm"
 	"github.com/fleettui/fleettui/internal/sim/scenario"
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/store"
 )
 
 // sink is a Store that also keeps the size of each page.
 type sink struct {
-	*model.Store
+	*store.Store
 	mu    sync.Mutex
 	pages []int
 }
 
-func newSink() *sink { return &sink{Store: model.NewStore(model.StoreOptions{})} }
+func newSink() *sink { return &sink{Store: store.New(store.Options{})} }
 
 func (s *sink) AddPage(pass model.Pass, page model.Resources) {
 	s.mu.Lock()

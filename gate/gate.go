@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/join"
 )
 
 const concurrentReads = 8
@@ -125,7 +126,7 @@ func (c *check) findNode(ctx context.Context, machine *model.Machine) (own *mode
 	}
 	if c.Pool.Name == "" {
 		nodes, err := c.nodes()
-		own, unmatched = model.NodeOf(machine.VM, nodes)
+		own, unmatched = join.NodeOf(machine.VM, nodes)
 		return own, unmatched, err
 	}
 	machines, err := c.rejoined()
@@ -149,7 +150,7 @@ func (c *check) rejoin() ([]*model.Machine, error) {
 			claims = append(claims, machine.Claim)
 		}
 	}
-	return model.JoinPool(c.Pool, c.State, nodes, claims, model.Goal{}, time.Now()), err
+	return join.Pool(c.Pool, c.State, nodes, claims, model.Goal{}, time.Now()), err
 }
 
 func (c *check) judgeData(machine *model.Machine, node *model.Node, pods []*model.Pod) (*Hold, error) {

@@ -1,5 +1,5 @@
 // Package model holds the fleet as plain values: what Azure and each cluster
-// report, the join of the two, and the store that keeps it current.
+// report, and the machines and pools that they add up to.
 //
 // It does no I/O and holds no SDK or Kubernetes API types. Values reached
 // through a pointer are shared between goroutines and never changed in place.

@@ -6,14 +6,14 @@ import "cmp"
 // that a job or config pinned, else the newest version in use, else latest.
 // record may be nil and latest may be "".
 func GoalOf(pool PoolRef, state PoolState, record *GoalRecord, latest Image) Goal {
-	var used inUse
+	var used ImagesInUse
 	for _, vm := range state.VMs {
-		used.add(vm.Image, "")
+		used.Add(vm.Image, "")
 	}
 	for _, machine := range state.Machines {
-		used.add(machine.Image, machine.Version)
+		used.Add(machine.Image, machine.Version)
 	}
-	return used.goal(pool, state, record, latest)
+	return used.Goal(pool, state, record, latest)
 }
 
 // Follows reports whether the pool's image is not pinned, so that an upgrade goes to the latest.
@@ -66,13 +66,13 @@ func MinOf(pool PoolRef, state PoolState) int {
 
 var noRecord GoalRecord
 
-// inUse counts the images of a pool's machines, and keeps their newest version.
-type inUse struct {
+// ImagesInUse counts the images of a pool's machines, and keeps their newest version.
+type ImagesInUse struct {
 	images  map[Image]int
 	version string
 }
 
-func (u *inUse) add(image Image, version string) {
+func (u *ImagesInUse) Add(image Image, version string) {
 	if image != "" {
 		if u.images == nil {
 			u.images = map[Image]int{}
@@ -85,7 +85,7 @@ func (u *inUse) add(image Image, version string) {
 }
 
 // commonest is the image that most machines have, or "".
-func (u *inUse) commonest() Image {
+func (u *ImagesInUse) commonest() Image {
 	var best Image
 	for image, count := range u.images {
 		if cmp.Or(count-u.images[best], cmp.Compare(image, best)) > 0 {
@@ -96,7 +96,7 @@ func (u *inUse) commonest() Image {
 }
 
 // newest is the newest version in use of an image's family, or "".
-func (u *inUse) newest(of Image) Image {
+func (u *ImagesInUse) newest(of Image) Image {
 	var best Image
 	family := of.Family()
 	for image := range u.images {
@@ -107,7 +107,7 @@ func (u *inUse) newest(of Image) Image {
 	return best
 }
 
-func (u *inUse) goal(pool PoolRef, state PoolState, record *GoalRecord, latest Image) Goal {
+func (u *ImagesInUse) Goal(pool PoolRef, state PoolState, record *GoalRecord, latest Image) Goal {
 	agent := cmp.Or(state.Agent, &AgentPool{})
 	if pool.Spec == nil {
 		if pool.Kind == KindKarpenter || pool.Kind.Declared() {

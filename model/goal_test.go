@@ -36,8 +36,8 @@ func TestTheGoalImage(t *testing.T) {
 		for _, image := range c.inUse {
 			state.Machines = append(state.Machines, &model.AKSMachine{Image: image})
 		}
-		want(t, c.name, model.GoalOf(pool, state, c.record, v("3.0.0")).Image, c.goal)
-		want(t, c.name+": follows", model.Follows(pool, c.record), c.follows)
+		modeltest.Equal(t, c.name, model.GoalOf(pool, state, c.record, v("3.0.0")).Image, c.goal)
+		modeltest.Equal(t, c.name+": follows", model.Follows(pool, c.record), c.follows)
 	}
 }
 
@@ -71,16 +71,16 @@ func TestDrift(t *testing.T) {
 		{"a stale model", model.KindScaleSet, func(_ cluster, m parts) { m.VM.StaleModel = true }, "it lacks the scale set's latest model"},
 		{"a stale model that is AKS's affair", model.KindAKSScaleSet, func(_ cluster, m parts) { m.VM.StaleModel = true }, ""},
 	} {
-		fleet, cluster, machines := onePool(c.kind, 1)
+		fleet, cluster, machines := modeltest.OnePool(c.kind, 1)
 		c.change(cluster, machines[0])
-		pool := only(t, fleet.Store().Snapshot().Pools())
-		want(t, c.name, strings.Join(pool.Machines[0].Drift, "; "), c.want)
-		want(t, c.name+": outdated", pool.Outdated == 1, c.want != "")
+		pool := modeltest.Only(t, fleet.Store().Snapshot().Pools())
+		modeltest.Equal(t, c.name, strings.Join(pool.Machines[0].Drift, "; "), c.want)
+		modeltest.Equal(t, c.name+": outdated", pool.Outdated == 1, c.want != "")
 	}
 }
 
 func TestDesiredAndMinimum(t *testing.T) {
-	fleet, cluster, _ := onePool(model.KindAKSMachines, 3)
+	fleet, cluster, _ := modeltest.OnePool(model.KindAKSMachines, 3)
 	cluster.AddPool("system", model.KindAKSScaleSet, 2)
 	cluster.AddPool("auto", model.KindAKSVMs, 2)
 	cluster.AddPool("edge", model.KindVMs, 1)
@@ -90,8 +90,8 @@ func TestDesiredAndMinimum(t *testing.T) {
 	store := fleet.Store()
 	check := func(name string, desired, least int) {
 		t.Helper()
-		pool := findPool(t, store.Snapshot(), name)
-		want(t, name, [2]int{pool.Desired, pool.Min}, [2]int{desired, least})
+		pool := modeltest.FindPool(t, store.Snapshot(), name)
+		modeltest.Equal(t, name, [2]int{pool.Desired, pool.Min}, [2]int{desired, least})
 	}
 	check("apps", 3, 0)
 	check("system", 4, 1)

@@ -101,10 +101,10 @@ func GroupID(subscription, group string) ID {
 // ProviderVM is the VM that a providerID names, or "" if it names none in Azure.
 // Installers differ in case and slashes, and in the form of a scale set's VM.
 func ProviderVM(providerID string) ID {
-	if isOtherProvider(providerID) {
+	if IsOtherProvider(providerID) {
 		return ""
 	}
-	id := resourceIn(providerID)
+	id := ResourceIn(providerID)
 	switch id.Type() {
 	case TypeVM:
 		return id
@@ -114,8 +114,8 @@ func ProviderVM(providerID string) ID {
 	return ""
 }
 
-// resourceIn is what follows any scheme, with the slashes of a resource ID.
-func resourceIn(reference string) ID {
+// ResourceIn is what follows any scheme, with the slashes of a resource ID.
+func ResourceIn(reference string) ID {
 	_, rest := splitProviderID(reference)
 	if !strings.HasPrefix(rest, "/") {
 		rest = "/" + rest
@@ -150,26 +150,26 @@ func canonicalInstance(id ID) ID {
 	return set.Parent() + "/virtualMachines/" + ID(name)
 }
 
-// providerName is the name of the machine in a providerID of any scheme.
-func providerName(providerID string) string { return resourceIn(providerID).Name() }
+// ProviderName is the name of the machine in a providerID of any scheme.
+func ProviderName(providerID string) string { return ResourceIn(providerID).Name() }
 
 // otherProviders are the providerID schemes of machines that are not Azure VMs.
 var otherProviders = []string{
 	"aks-nebius", "alicloud", "aws", "digitalocean", "equinixmetal", "gce", "hcloud", "ibm", "kwok", "linode", "metal3", "nutanix", "oci", "openstack", "scaleway", "vsphere",
 }
 
-func isOtherProvider(providerID string) bool {
+func IsOtherProvider(providerID string) bool {
 	scheme, _ := splitProviderID(providerID)
 	return slices.Contains(otherProviders, strings.ToLower(scheme))
 }
 
-// groupOf is the Key of the resource group in a Key, or "".
-func groupOf(key ID) ID {
+// GroupOf is the Key of the resource group in a Key, or "".
+func GroupOf(key ID) ID {
 	group, _, _ := strings.Cut(string(key), "/providers/")
 	return ID(group)
 }
 
-func withID(ids []ID, id ID) []ID {
+func AppendID(ids []ID, id ID) []ID {
 	if id == "" || slices.ContainsFunc(ids, id.Is) {
 		return ids
 	}

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/modeltest"
 )
 
 const (
@@ -15,14 +16,14 @@ const (
 
 func TestIDParts(t *testing.T) {
 	id := model.ID(instanceID)
-	want(t, "subscription", id.Subscription(), "s")
-	want(t, "group", id.Group(), "G")
-	want(t, "name", id.Name(), "10")
-	want(t, "type", id.Type(), model.TypeInstance)
-	want(t, "parent's type", id.Parent().Type(), model.TypeScaleSet)
-	want(t, "within its group", id.Within("/subscriptions/S/resourcegroups/g"), true)
-	want(t, "within a group that its own only starts with", model.ID(groupID+"2/providers/a/b/c").Within(groupID), false)
-	want(t, "two empty IDs are one", model.ID("").Is(""), false)
+	modeltest.Equal(t, "subscription", id.Subscription(), "s")
+	modeltest.Equal(t, "group", id.Group(), "G")
+	modeltest.Equal(t, "name", id.Name(), "10")
+	modeltest.Equal(t, "type", id.Type(), model.TypeInstance)
+	modeltest.Equal(t, "parent's type", id.Parent().Type(), model.TypeScaleSet)
+	modeltest.Equal(t, "within its group", id.Within("/subscriptions/S/resourcegroups/g"), true)
+	modeltest.Equal(t, "within a group that its own only starts with", model.ID(groupID+"2/providers/a/b/c").Within(groupID), false)
+	modeltest.Equal(t, "two empty IDs are one", model.ID("").Is(""), false)
 }
 
 func TestParseIDRefusesAllButAWholeID(t *testing.T) {
@@ -52,7 +53,7 @@ func TestProviderVM(t *testing.T) {
 		"aws://" + vmID:         "",
 		"":                      "",
 	} {
-		want(t, providerID, model.ProviderVM(providerID), vm)
+		modeltest.Equal(t, providerID, model.ProviderVM(providerID), vm)
 	}
 }
 
@@ -62,17 +63,17 @@ func FuzzID(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		id := model.ID(text)
-		want(t, "the key of a key", id.Key().Key(), id.Key())
-		want(t, "the type of a key", id.Key().Type(), id.Type())
-		want(t, "the parent is a prefix", strings.HasPrefix(text, string(id.Parent())), true)
+		modeltest.Equal(t, "the key of a key", id.Key().Key(), id.Key())
+		modeltest.Equal(t, "the type of a key", id.Key().Type(), id.Type())
+		modeltest.Equal(t, "the parent is a prefix", strings.HasPrefix(text, string(id.Parent())), true)
 		if vm := model.ProviderVM("azure://" + text); vm != "" {
-			want(t, "a providerID gives a well-formed VM", vm.Type() == model.TypeVM || vm.Type() == model.TypeInstance, true)
+			modeltest.Equal(t, "a providerID gives a well-formed VM", vm.Type() == model.TypeVM || vm.Type() == model.TypeInstance, true)
 		}
 		if parsed, err := model.ParseID(text, id.Type()); err == nil {
-			want(t, "a parsed ID", parsed, id)
-			want(t, "it has every part", id.Subscription() != "" && id.Group() != "" && id.Name() != "", true)
-			want(t, "it is within its parent", id.Within(id.Parent()), true)
-			want(t, "it is safe in a URL", strings.ContainsAny(text, "?#%\\\n") || strings.Contains(text, "/../"), false)
+			modeltest.Equal(t, "a parsed ID", parsed, id)
+			modeltest.Equal(t, "it has every part", id.Subscription() != "" && id.Group() != "" && id.Name() != "", true)
+			modeltest.Equal(t, "it is within its parent", id.Within(id.Parent()), true)
+			modeltest.Equal(t, "it is safe in a URL", strings.ContainsAny(text, "?#%\\\n") || strings.Contains(text, "/../"), false)
 		}
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/modeltest"
 )
 
 func TestImageForms(t *testing.T) {
@@ -17,12 +18,12 @@ func TestImageForms(t *testing.T) {
 		{"Canonical:ubuntu:server:24.04.1", "Canonical:ubuntu:server", "24.04.1", "Canonical:ubuntu:server:24.04.1"},
 	} {
 		image := model.Image(c.image)
-		want(t, "family", string(image.Family()), c.family)
-		want(t, "version", image.Version(), c.version)
-		want(t, "short", image.Short(), c.short)
-		want(t, "1.9.0 is before 1.10.0", image.At("1.9.0").Before(image.At("1.10.0")), true)
+		modeltest.Equal(t, "family", string(image.Family()), c.family)
+		modeltest.Equal(t, "version", image.Version(), c.version)
+		modeltest.Equal(t, "short", image.Short(), c.short)
+		modeltest.Equal(t, "1.9.0 is before 1.10.0", image.At("1.9.0").Before(image.At("1.10.0")), true)
 	}
-	want(t, "families have an order", model.Image("AKSUbuntu-2204-1.0.0").Before("AKSAzureLinux-V3-2.0.0"), false)
-	want(t, "1.32.7 is 1.32", model.VersionMatches("1.32.7", "1.32"), true)
-	want(t, "1.32.7 is 1.3", model.VersionMatches("1.32.7", "1.3"), false)
+	modeltest.Equal(t, "families have an order", model.Image("AKSUbuntu-2204-1.0.0").Before("AKSAzureLinux-V3-2.0.0"), false)
+	modeltest.Equal(t, "1.32.7 is 1.32", model.VersionMatches("1.32.7", "1.32"), true)
+	modeltest.Equal(t, "1.32.7 is 1.3", model.VersionMatches("1.32.7", "1.3"), false)
 }

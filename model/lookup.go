@@ -45,7 +45,7 @@ func (s *Snapshot) FindCluster(name string) (*Cluster, error) {
 			return cluster, nil
 		}
 		names = append(names, cluster.Name)
-		if cluster.answersTo(name) {
+		if cluster.AnswersTo(name) {
 			found, matches = cluster, append(matches, cluster.Name)
 		}
 	}
@@ -55,7 +55,7 @@ func (s *Snapshot) FindCluster(name string) (*Cluster, error) {
 	return found, nil
 }
 
-func (c *Cluster) answersTo(name string) bool {
+func (c *Cluster) AnswersTo(name string) bool {
 	return name != "" && (strings.EqualFold(c.Name, name) || c.Context == name || c.ID.Is(ID(name)) ||
 		c.AKS != nil && strings.EqualFold(c.AKS.Name, name))
 }
@@ -70,7 +70,7 @@ func (s *Snapshot) scope(name string) (clusters []*Cluster, local string, qualif
 		if cluster.Name == name[:at] {
 			return []*Cluster{cluster}, name[at+1:], true
 		}
-		if cluster.answersTo(name[:at]) {
+		if cluster.AnswersTo(name[:at]) {
 			clusters = append(clusters, cluster)
 		}
 	}
@@ -177,7 +177,7 @@ func (s *Snapshot) nameError(what, name string, matches, names []string, searche
 	err := &NameError{What: what, Name: name, Nearest: Nearest(name, names)}
 	for _, source := range s.Sources {
 		feedsOne := slices.ContainsFunc(searched, func(c *Cluster) bool { return source.Context == "" || source.Context == c.Context })
-		if source.State != SourceLive && (source.Feed == FeedClusters || feedsOne && source.showsMachines()) {
+		if source.State != SourceLive && (source.Feed == FeedClusters || feedsOne && source.ShowsMachines()) {
 			err.Unread = append(err.Unread, source)
 		}
 	}

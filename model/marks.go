@@ -68,8 +68,8 @@ func parseJobs(named, list string) []string {
 	return []string{named}
 }
 
-// markingJobs lists the jobs that have marks to undo on the Node, which may be nil.
-func (n *Node) markingJobs() []string {
+// MarkingJobs lists the jobs that have marks to undo on the Node, which may be nil.
+func (n *Node) MarkingJobs() []string {
 	if n == nil || len(n.Annotations) == 0 {
 		return nil
 	}

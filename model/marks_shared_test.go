@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/modeltest"
 )
 
 func TestAMarkLastsWhileAnyJobReliesOnIt(t *testing.T) {
@@ -43,13 +44,13 @@ func TestAMarkLastsWhileAnyJobReliesOnIt(t *testing.T) {
 func TestMarksOfAnEarlierRelease(t *testing.T) {
 	edit := model.NodeEdit{Unschedulable: true, Annotations: map[string]string{string(model.MarkCordon): "a", string(model.MarkDraining): "b"}}
 	edit.Unmark("a", model.AllMarks...)
-	want(t, "the cordon stays for the drain", edit.Unschedulable, true)
+	modeltest.Equal(t, "the cordon stays for the drain", edit.Unschedulable, true)
 	edit.Mark("c", model.MarkCordon)
 	// It uncordons, and cordons for another job, with the list left as it was.
 	delete(edit.Annotations, string(model.MarkDraining))
 	edit.Annotations[string(model.MarkCordon)] = "d"
 	edit.Unmark("d", model.AllMarks...)
-	want(t, "a stale list holds something", edit.Unschedulable || len(edit.Annotations) > 0, false)
+	modeltest.Equal(t, "a stale list holds something", edit.Unschedulable || len(edit.Annotations) > 0, false)
 }
 
 func TestWhatAPersonChangesBecomesTheirs(t *testing.T) {
@@ -62,12 +63,12 @@ func TestWhatAPersonChangesBecomesTheirs(t *testing.T) {
 	lifted := edit
 	lifted.Annotations = maps.Clone(edit.Annotations)
 	lifted.Unmark("b", model.AllMarks...)
-	want(t, "a cordon that a person lifted comes back", lifted.Unschedulable, false)
+	modeltest.Equal(t, "a cordon that a person lifted comes back", lifted.Unschedulable, false)
 
 	edit.Overridden, edit.Annotations[model.AnnotationScaleDownDisabled] = []model.Mark{model.MarkCordon}, "yes"
 	edit.Mark("c", model.MarkCordon, model.MarkShield)
 	edit.Unmark("b", model.AllMarks...)
 	edit.Unmark("c", model.AllMarks...)
-	want(t, "their cordon stays", edit.Unschedulable, true)
-	want(t, "their shield stays", edit.Annotations[model.AnnotationScaleDownDisabled], "yes")
+	modeltest.Equal(t, "their cordon stays", edit.Unschedulable, true)
+	modeltest.Equal(t, "their shield stays", edit.Annotations[model.AnnotationScaleDownDisabled], "yes")
 }

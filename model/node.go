@@ -48,14 +48,14 @@ func (n *Node) Condition(conditionType string) Condition {
 // Ready reports whether there is a Node and it is Ready.
 func (n *Node) Ready() bool { return n != nil && n.Condition("Ready").Status == "True" }
 
-// sameIdentity reports whether both say the same of which machine they are.
-func (n *Node) sameIdentity(other *Node) bool {
+// SameIdentity reports whether both say the same of which machine they are.
+func (n *Node) SameIdentity(other *Node) bool {
 	return n.UID == other.UID && n.ProviderID == other.ProviderID && n.SystemUUID == other.SystemUUID &&
 		n.Hostname == other.Hostname && n.Address == other.Address && slices.Equal(n.OtherAddresses, other.OtherAddresses)
 }
 
-// neverReady reports whether the Node is as its kubelet registered it.
-func (n *Node) neverReady() bool {
+// NeverReady reports whether the Node is as its kubelet registered it.
+func (n *Node) NeverReady() bool {
 	const clockSkew = 5 * time.Second
 	ready := n.Condition("Ready")
 	return ready.Type == "" || ready.Status == "False" && ready.Since.Sub(n.Created).Abs() < clockSkew

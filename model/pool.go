@@ -83,8 +83,8 @@ type Pool struct {
 	// These say that a Count or Ready of 0 rests on a source that is not live.
 	CountUnknown, ReadyUnknown bool
 
-	// sound counts the machines that have no problem, so that a sound pool need not be searched for one.
-	sound int
+	// Healthy counts the machines that have no problem, so that a sound pool need not be searched for one.
+	Healthy int
 }
 
 // Usage sets what pods request against what their Nodes offer, over the machines whose load is known.
@@ -111,8 +111,8 @@ func (m *Machine) Usage() Usage {
 	return Usage{1, m.Load, m.Node.Allocatable}
 }
 
-// tally counts a machine in, with n = 1, or out, with n = -1.
-func (p *Pool) tally(m *Machine, n int) {
+// Tally counts a machine in, with n = 1, or out, with n = -1.
+func (p *Pool) Tally(m *Machine, n int) {
 	p.Count += n
 	if m.Node.Ready() && m.Phase != PhaseNoVM {
 		p.Ready += n
@@ -120,8 +120,8 @@ func (p *Pool) tally(m *Machine, n int) {
 	if len(m.Drift) > 0 {
 		p.Outdated += n
 	}
-	if !m.Phase.Ailing() && len(m.Unmatched) == 0 && len(m.Node.markingJobs()) == 0 {
-		p.sound += n
+	if !m.Phase.Ailing() && len(m.Unmatched) == 0 && len(m.Node.MarkingJobs()) == 0 {
+		p.Healthy += n
 	}
 	if n > 0 {
 		p.Usage = p.Usage.Plus(m.Usage())

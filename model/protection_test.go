@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/modeltest"
 )
 
 func TestProtections(t *testing.T) {
@@ -32,11 +33,11 @@ func TestProtections(t *testing.T) {
 		annotations := map[string]string{tc.key: tc.value}
 		pod := model.Pod{Protections: model.PodProtections(annotations, now.Add(-time.Hour))}
 		node := model.Node{Annotations: annotations}
-		want(t, tc.key+"="+tc.value+" on a pod an hour old", len(pod.ProtectedBy(now)) > 0, tc.onPod)
-		want(t, tc.key+"="+tc.value+" on a Node", len(node.ProtectedBy()) > 0, tc.onNode)
+		modeltest.Equal(t, tc.key+"="+tc.value+" on a pod an hour old", len(pod.ProtectedBy(now)) > 0, tc.onPod)
+		modeltest.Equal(t, tc.key+"="+tc.value+" on a Node", len(node.ProtectedBy()) > 0, tc.onNode)
 	}
 	unstarted := model.Pod{Protections: model.PodProtections(map[string]string{model.AnnotationDoNotDisrupt: "1s"}, time.Time{})}
-	want(t, "protections of a pod that has not started", len(unstarted.ProtectedBy(now)), 1)
+	modeltest.Equal(t, "protections of a pod that has not started", len(unstarted.ProtectedBy(now)), 1)
 	shielded := model.Node{Annotations: map[string]string{model.AnnotationScaleDownDisabled: "true", string(model.MarkShield): "job"}}
-	want(t, "protections of a Node that a job shields", len(shielded.ProtectedBy()), 0)
+	modeltest.Equal(t, "protections of a Node that a job shields", len(shielded.ProtectedBy()), 0)
 }

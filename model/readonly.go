@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// readOnlyCluster is a cluster that the config makes read-only, with every known way to reach it.
-type readOnlyCluster struct {
+// ReadOnlyCluster is a cluster that the config makes read-only, with every known way to reach it.
+type ReadOnlyCluster struct {
 	Name     string // its entry's
 	ID       ID
 	Contexts []string
@@ -16,17 +16,17 @@ type readOnlyCluster struct {
 	// Scopes hold its Azure resources: the AKS cluster, its node resource group and its declared pools.
 	Scopes []ID
 
-	located bool // Azure lists it, or the kubeconfig has its context
+	Located bool // Azure lists it, or the kubeconfig has its context
 }
 
 // ReadOnlyClusters is what the config protects.
 type ReadOnlyClusters struct {
-	clusters []readOnlyCluster
-	writable []string // the contexts of the config's other entries
+	Entries  []ReadOnlyCluster
+	Writable []string // the contexts of the config's other entries
 }
 
-// serverKey is one spelling for the URLs of an API server. The path stays, since a proxy serves many clusters by it.
-func serverKey(server string) string {
+// ServerKey is one spelling for the URLs of an API server. The path stays, since a proxy serves many clusters by it.
+func ServerKey(server string) string {
 	if !strings.Contains(server, "://") {
 		server = "https://" + server
 	}
@@ -42,34 +42,34 @@ func serverKey(server string) string {
 }
 
 // Any reports whether some cluster is read-only.
-func (r ReadOnlyClusters) Any() bool { return len(r.clusters) > 0 }
+func (r ReadOnlyClusters) Any() bool { return len(r.Entries) > 0 }
 
 // Cluster names the read-only entry that is this cluster under any name, or is "".
 func (r ReadOnlyClusters) Cluster(ref ClusterRef) string {
-	return r.find(func(c readOnlyCluster) bool {
+	return r.find(func(c ReadOnlyCluster) bool {
 		return strings.EqualFold(c.Name, ref.Name) || c.ID.Is(ref.ID) || slices.Contains(c.Contexts, ref.Context) ||
-			ref.Server != "" && slices.Contains(c.Servers, serverKey(ref.Server)) ||
-			c.ID == "" && !c.located && strings.EqualFold(c.Name, ref.ID.Name())
+			ref.Server != "" && slices.Contains(c.Servers, ServerKey(ref.Server)) ||
+			c.ID == "" && !c.Located && strings.EqualFold(c.Name, ref.ID.Name())
 	})
 }
 
 // Unlocated names a read-only entry that might be this cluster, or is "": the entry
 // was found neither in Azure nor in the kubeconfig, and only a context names the cluster.
 func (r ReadOnlyClusters) Unlocated(ref ClusterRef) string {
-	if ref.ID != "" || slices.Contains(r.writable, ref.Context) {
+	if ref.ID != "" || slices.Contains(r.Writable, ref.Context) {
 		return ""
 	}
-	return r.find(func(c readOnlyCluster) bool { return !c.located })
+	return r.find(func(c ReadOnlyCluster) bool { return !c.Located })
 }
 
 // Resource names the read-only entry that an Azure resource belongs to, or is "".
 func (r ReadOnlyClusters) Resource(id ID) string {
-	return r.find(func(c readOnlyCluster) bool { return slices.ContainsFunc(c.Scopes, id.Within) })
+	return r.find(func(c ReadOnlyCluster) bool { return slices.ContainsFunc(c.Scopes, id.Within) })
 }
 
-func (r ReadOnlyClusters) find(matches func(readOnlyCluster) bool) string {
-	if at := slices.IndexFunc(r.clusters, matches); at >= 0 {
-		return r.clusters[at].Name
+func (r ReadOnlyClusters) find(matches func(ReadOnlyCluster) bool) string {
+	if at := slices.IndexFunc(r.Entries, matches); at >= 0 {
+		return r.Entries[at].Name
 	}
 	return ""
 }

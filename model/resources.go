@@ -152,6 +152,6 @@ func (vm *VM) Off() bool {
 	return vm.Power == PowerStopped || vm.Power == PowerStopping || vm.Power == PowerDeallocated || vm.Power == PowerDeallocating
 }
 
-func (vm *VM) cites(part ID) bool {
+func (vm *VM) Cites(part ID) bool {
 	return vm.OSDisk.Is(part) || slices.ContainsFunc(vm.NICs, part.Is) || slices.ContainsFunc(vm.DataDisks, part.Is)
 }

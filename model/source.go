@@ -142,16 +142,16 @@ type ClusterSink interface {
 	SetRecords(context string, byPool map[string]*GoalRecord)
 }
 
-// sooner is the earlier of two deadlines, where zero is never.
-func sooner(a, b time.Time) time.Time {
+// Sooner is the earlier of two deadlines, where zero is never.
+func Sooner(a, b time.Time) time.Time {
 	if a.IsZero() || !b.IsZero() && b.Before(a) {
 		return b
 	}
 	return a
 }
 
-// showsMachines reports whether machines may be missing from view while the source is not live.
-func (s Source) showsMachines() bool {
+// ShowsMachines reports whether machines may be missing from view while the source is not live.
+func (s Source) ShowsMachines() bool {
 	return s.Feed == FeedClusters || s.Feed == FeedVMs || s.Feed == FeedInstances || s.Feed == FeedNodes
 }
 

@@ -69,17 +69,17 @@ type OwnerTags struct {
 	Cluster    string // TagCluster
 	Pool       string // TagPool
 
-	agentType, workerPool string
+	AgentType, WorkerPool string
 }
 
 // Owners reads the tags of every known provisioner.
 func (t Tags) Owners() OwnerTags {
 	var found OwnerTags
-	found.read(t)
+	found.Read(t)
 	return found
 }
 
-func (o *OwnerTags) read(tags Tags) {
+func (o *OwnerTags) Read(tags Tags) {
 	for key, value := range tags {
 		switch {
 		case strings.EqualFold(key, "aks-managed-poolName"):
@@ -87,11 +87,11 @@ func (o *OwnerTags) read(tags Tags) {
 		case strings.EqualFold(key, "poolName"):
 			o.AgentPool = cmp.Or(o.AgentPool, value)
 		case strings.EqualFold(key, "aks-managed-agentpool-type"):
-			o.agentType = value
+			o.AgentType = value
 		case strings.EqualFold(key, "karpenter.sh_nodepool"):
 			o.NodePool = value
 		case strings.EqualFold(key, "worker.gardener.cloud_pool"):
-			o.workerPool = value
+			o.WorkerPool = value
 		case strings.EqualFold(key, TagCluster):
 			o.Cluster = value
 		case strings.EqualFold(key, TagPool):
@@ -113,8 +113,8 @@ func cutPrefixFold(text, prefix string) (string, bool) {
 	return "", false
 }
 
-// taggedCluster is the cluster that a provisioner's tags name, or "".
-func taggedCluster(tags Tags) string {
+// TaggedCluster is the cluster that a provisioner's tags name, or "".
+func TaggedCluster(tags Tags) string {
 	owner := tags.Owners()
 	return cmp.Or(owner.Cluster, owner.ClusterAPI, owner.Gardener)
 }

@@ -100,11 +100,11 @@ func (s Secret) GoString() string { return s.String() }
 // MarshalText keeps the text out of journals and logs.
 func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
-func containsFold(list []string, text string) bool {
+func ContainsFold(list []string, text string) bool {
 	return slices.ContainsFunc(list, func(item string) bool { return strings.EqualFold(item, text) })
 }
 
-func appendNew(list []string, item string) []string {
+func AppendNew(list []string, item string) []string {
 	if item == "" || slices.Contains(list, item) {
 		return list
 	}

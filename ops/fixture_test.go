@@ -12,6 +12,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/store"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -149,7 +150,7 @@ func inBubble(t *testing.T, test func(fixture)) {
 func (f fixture) engine(more ...Definition) *Engine {
 	engine := NewEngine(Env{
 		Connect: func(model.ClusterRef) (Cluster, error) { return f.world, nil },
-		Fleet:   model.NewStore(model.StoreOptions{}), StateDir: f.dir, Operator: "ops@host",
+		Fleet:   store.New(store.Options{}), StateDir: f.dir, Operator: "ops@host",
 	}, append(more, f.counting())...)
 	f.Cleanup(func() { engine.Shutdown() })
 	return engine

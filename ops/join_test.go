@@ -11,6 +11,7 @@ import (
 	"github.com/fleettui/fleettui/internal/rig"
 	"github.com/fleettui/fleettui/internal/sim/scenario"
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/diagnose"
 	"github.com/fleettui/fleettui/ops"
 )
 
@@ -76,7 +77,7 @@ func TestAVMThatANodeMightRunOnIsNeitherRepairedNorSwept(t *testing.T) {
 		if plan := r.Plan(ops.SweepRequest{Kinds: []string{"vm", "node", "nic", "disk"}}); !plan.Empty() {
 			t.Errorf("the sweep would delete:\n%s", rig.PlanText(plan))
 		}
-		problems := model.Problems(r.Load())
+		problems := diagnose.Problems(r.Load())
 		if len(problems) != 1 {
 			t.Fatalf("%d problems, want 1", len(problems))
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/diagnose"
 )
 
 // fleet is a snapshot with the sums that every frame shows, worked out once and off the UI loop.
@@ -15,7 +16,7 @@ type fleet struct {
 	machines int
 	phases   map[model.Phase]int
 	orphans  int // proven ones
-	problems []*model.Problem
+	problems []*diagnose.Problem
 	origins  []origin
 	syncing  bool // rows are still arriving
 }
@@ -34,7 +35,7 @@ var sourceStates = []model.SourceState{
 }
 
 func sumUp(snapshot *model.Snapshot) *fleet {
-	f := &fleet{Snapshot: snapshot, phases: map[model.Phase]int{}, problems: model.Problems(snapshot)}
+	f := &fleet{Snapshot: snapshot, phases: map[model.Phase]int{}, problems: diagnose.Problems(snapshot)}
 	f.syncing = slices.ContainsFunc(snapshot.Sources, func(s model.Source) bool { return s.State == model.SourceSyncing })
 	for _, orphan := range snapshot.Orphans {
 		if orphan.Verdict == model.VerdictOrphan {

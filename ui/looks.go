@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/diagnose"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/draw"
@@ -89,4 +90,4 @@ func sourceRole(state model.SourceState) themes.Role {
 	return themes.Danger
 }
 
-var severityLooks = map[model.Severity]look{model.Critical: lookBroken, model.Warning: lookWarning, model.Notice: {"·", themes.Muted}}
+var severityLooks = map[diagnose.Severity]look{diagnose.Critical: lookBroken, diagnose.Warning: lookWarning, diagnose.Notice: {"·", themes.Muted}}

@@ -4,6 +4,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/diagnose"
 	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/draw"
 )
@@ -44,7 +45,7 @@ type subject struct {
 	pool    *model.Pool
 	machine *model.Machine
 	orphan  *model.Orphan
-	problem *model.Problem
+	problem *diagnose.Problem
 	job     *jobRow
 	// value is what its YAML shows.
 	value any

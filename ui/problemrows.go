@@ -5,27 +5,27 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/diagnose"
 	"github.com/fleettui/fleettui/model/table"
 	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/draw"
 )
 
-var problemRows = rowSource[*model.Problem]{
+var problemRows = rowSource[*diagnose.Problem]{
 	table: table.Problems,
-	list: func(q query) []*model.Problem {
-		return slices.DeleteFunc(slices.Clone(q.fleet.problems), func(p *model.Problem) bool { return !q.scope.holds(p.Cluster, p.Pool) })
+	list: func(q query) []*diagnose.Problem {
+		return slices.DeleteFunc(slices.Clone(q.fleet.problems), func(p *diagnose.Problem) bool { return !q.scope.holds(p.Cluster, p.Pool) })
 	},
-	subject: func(p *model.Problem) subject {
+	subject: func(p *diagnose.Problem) subject {
 		about := subject{name: p.Subject, cluster: p.Cluster, problem: p, value: p}
 		if len(p.Machines) == 1 {
 			about.id = p.Machines[0].ID
 		}
 		return about
 	},
-	faulty: func(p *model.Problem) bool { return p.Severity != model.Notice },
-	styled: map[string]func(*model.Problem, table.Cell) draw.Line{
-		"name": func(p *model.Problem, cell table.Cell) draw.Line {
+	faulty: func(p *diagnose.Problem) bool { return p.Severity != diagnose.Notice },
+	styled: map[string]func(*diagnose.Problem, table.Cell) draw.Line{
+		"name": func(p *diagnose.Problem, cell table.Cell) draw.Line {
 			return severityLooks[p.Severity].alone().Add(themes.Text, " "+cell.Text)
 		},
 	},

@@ -7,7 +7,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/diagnose"
 )
 
 // fix starts a problem's remedy. From another view it first shows the problems of the row's cluster.
@@ -19,15 +19,15 @@ func (a *app) fix() tea.Cmd {
 	remedy := row.problem.Remedy
 	start := func(args ...string) tea.Cmd { return a.perform(a.keymap.byName[string(remedy.Action)], args) }
 	switch remedy.Action {
-	case model.ActionReplace, model.ActionDelete:
+	case diagnose.ActionReplace, diagnose.ActionDelete:
 		return start(remedy.Machines...)
-	case model.ActionClearMarks:
+	case diagnose.ActionClearMarks:
 		return start(append(slices.Clone(remedy.Machines), "--abandoned")...)
-	case model.ActionRepair, model.ActionUpgrade:
+	case diagnose.ActionRepair, diagnose.ActionUpgrade:
 		return start(remedy.Pool)
-	case model.ActionSweep:
+	case diagnose.ActionSweep:
 		return start(append(slices.Clone(remedy.Clusters), "--kinds="+strings.Join(remedy.Kinds, ","))...)
-	case model.ActionRefresh, model.ActionCapacity:
+	case diagnose.ActionRefresh, diagnose.ActionCapacity:
 		return start()
 	}
 	a.tell(fmt.Sprintf("No job mends this: %s.", remedy.Text))
@@ -37,17 +37,17 @@ func (a *app) fix() tea.Cmd {
 // showProblem opens what a problem is about.
 func (a *app) showProblem(row subject) tea.Cmd {
 	switch p := row.problem; {
-	case p.Kind == model.ProblemSource:
+	case p.Kind == diagnose.ProblemSource:
 		return a.open(a.newPage(viewSources, scope{cluster: p.Cluster}))
-	case p.Kind == model.ProblemOrphans:
+	case p.Kind == diagnose.ProblemOrphans:
 		return a.open(a.newPage(viewOrphans, scope{cluster: p.Cluster}))
-	case p.Kind == model.ProblemSubnet || p.Kind == model.ProblemQuota:
+	case p.Kind == diagnose.ProblemSubnet || p.Kind == diagnose.ProblemQuota:
 		return a.open(a.newPage(viewCapacity, scope{}))
 	case len(p.Machines) == 1:
 		return a.open(a.newMachinePage(machineSubject(p.Machines[0])))
 	case p.Pool != "" || len(p.Machines) > 0:
 		machines := a.newPage(viewMachines, scope{p.Cluster, p.Pool})
-		machines.faults = p.Kind == model.ProblemMachine
+		machines.faults = p.Kind == diagnose.ProblemMachine
 		return a.open(machines)
 	}
 	return a.describe(row)

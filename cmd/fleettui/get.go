@@ -13,6 +13,7 @@ import (
 
 	"github.com/fleettui/fleettui/internal/app"
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/diagnose"
 	"github.com/fleettui/fleettui/model/table"
 	"github.com/fleettui/fleettui/ops/sweep"
 )
@@ -54,8 +55,8 @@ func (c *cli) getCommand() *cobra.Command {
 			fromFleet(app.OrphanFeeds, func(s *model.Snapshot) []*model.Orphan { return s.Orphans })),
 		list(c, &flags, "images", "List each pool's image against the latest", table.Images, fromFleet(app.MachineFeeds, (*model.Snapshot).Pools)),
 		list(c, &flags, "capacity", "List subnet addresses, vCPU quota and the offerings set aside", table.Capacity,
-			fromFleet(slices.Concat(app.OrphanFeeds, []model.Feed{model.FeedCapacity}), model.Rooms)),
-		list(c, &flags, "problems", "List what is wrong, worst first", table.Problems, fromFleet(app.AllFeeds, model.Problems)),
+			fromFleet(slices.Concat(app.OrphanFeeds, []model.Feed{model.FeedCapacity}), diagnose.Rooms)),
+		list(c, &flags, "problems", "List what is wrong, worst first", table.Problems, fromFleet(app.AllFeeds, diagnose.Problems)),
 		list(c, &flags, "jobs", "List the jobs of this machine, newest first", jobsTable, readJobs),
 	)
 	return get

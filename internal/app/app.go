@@ -16,6 +16,7 @@ import (
 	"github.com/fleettui/fleettui/internal/config"
 	"github.com/fleettui/fleettui/kube"
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/store"
 	"github.com/fleettui/fleettui/ops"
 )
 
@@ -46,7 +47,7 @@ type Metrics interface {
 
 // App is fleettui without its user interface. It reads nothing until it is asked to.
 type App struct {
-	Store  *model.Store
+	Store  *store.Store
 	Engine *ops.Engine
 	Azure  *azure.Client // nil with NoAzure
 
@@ -79,7 +80,7 @@ func New(options Options) (*App, error) {
 		return nil, err
 	}
 	a := &App{options: options, surveyNow: make(chan struct{}, 1), clusters: map[string]*kube.Cluster{}, podHolds: map[string]func(){}}
-	a.Store = model.NewStore(model.StoreOptions{
+	a.Store = store.New(store.Options{
 		Specs:   options.Config.Specs(),
 		NoAzure: options.NoAzure,
 		Only:    slices.Concat(options.Clusters, options.Contexts),
@@ -108,7 +109,7 @@ func AzureOptions(c *config.Config) azure.Options {
 	return azure.Options{Cloud: c.Azure.Cloud, Endpoint: c.Azure.Endpoint, Credential: c.Azure.Credential, Tenant: c.Azure.Tenant, ClientID: c.Azure.ClientID}
 }
 
-func newAzure(options Options, store *model.Store) (*azure.Client, error) {
+func newAzure(options Options, store *store.Store) (*azure.Client, error) {
 	client := AzureOptions(options.Config)
 	client.ReadOnly, client.Transport, client.Log = options.ReadOnly, options.Transport, options.Log
 	client.ReadOnlyEntry = func(id model.ID) string { return store.ReadOnly().Resource(id) }

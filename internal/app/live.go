@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/store"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/sweep"
 )
@@ -112,7 +113,7 @@ func (a *App) Prune() {
 
 // cloudSink passes Azure's news to the store, and starts the watches of the clusters that it brings.
 type cloudSink struct {
-	*model.Store
+	*store.Store
 	app *App
 }
 

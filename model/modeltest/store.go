@@ -4,10 +4,11 @@ import (
 	"slices"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/store"
 )
 
 // Store is a new store that has been told everything, by sources that are all live.
-func (f *Fleet) Store() *model.Store {
+func (f *Fleet) Store() *store.Store {
 	store := f.EmptyStore()
 	f.TellAzure(store)
 	f.TellKubernetes(store)
@@ -15,8 +16,8 @@ func (f *Fleet) Store() *model.Store {
 }
 
 // EmptyStore is a new store that has only the fleet's config and kubeconfig.
-func (f *Fleet) EmptyStore() *model.Store {
-	var options model.StoreOptions
+func (f *Fleet) EmptyStore() *store.Store {
+	var options store.Options
 	var contexts []model.Context
 	for _, c := range f.Clusters {
 		if c.Spec.Name != "" {
@@ -26,7 +27,7 @@ func (f *Fleet) EmptyStore() *model.Store {
 			contexts = append(contexts, model.Context{Name: c.Context, Server: "https://" + c.AKS.Hosts[0] + ":443", Current: len(contexts) == 0})
 		}
 	}
-	store := model.NewStore(options)
+	store := store.New(options)
 	store.SetContexts(contexts)
 	return store
 }
@@ -55,7 +56,7 @@ func (f *Fleet) Pages() map[model.Feed]model.Resources {
 }
 
 // TellAzure gives the store one whole reading of Azure, begun at Now.
-func (f *Fleet) TellAzure(store *model.Store) {
+func (f *Fleet) TellAzure(store *store.Store) {
 	store.SetIdentity("ops@example.com")
 	for feed, page := range f.Pages() {
 		pass := model.Pass{Feed: feed, Started: f.Now}
@@ -81,7 +82,7 @@ func (f *Fleet) TellAzure(store *model.Store) {
 }
 
 // TellKubernetes gives the store what the watches of every context would.
-func (f *Fleet) TellKubernetes(store *model.Store) {
+func (f *Fleet) TellKubernetes(store *store.Store) {
 	for _, c := range f.Clusters {
 		if c.Context == "" {
 			continue
@@ -149,7 +150,7 @@ func (c *Cluster) State(pool string) model.PoolState {
 // Churn tells the store of n changes, spread over the fleet as watches bring
 // them. Of each 100, 79 are loads, 20 are cordons or uncordons, and one is a
 // Node that leaves and registers again. Every machine must have a Node.
-func (f *Fleet) Churn(store *model.Store, n int) {
+func (f *Fleet) Churn(store *store.Store, n int) {
 	for range n {
 		f.turn++
 		c := f.Clusters[f.turn*7919%len(f.Clusters)]

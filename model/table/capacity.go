@@ -6,9 +6,10 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/diagnose"
 )
 
-type room = *model.Room
+type room = *diagnose.Room
 
 // Capacity is the table for Snapshot.Rooms.
 var Capacity = &Table[room]{
@@ -17,7 +18,7 @@ var Capacity = &Table[room]{
 	Item: func(r room) any { return roomItemOf(r) },
 	Columns: []Column[room]{
 		{Name: "name", Text: func(r room) string { return r.Name }},
-		{Name: "kind", Priority: 3, Text: func(r room) string { return string(r.Kind) }, Compare: Ranked(model.RoomSubnet, model.RoomSetAside)},
+		{Name: "kind", Priority: 3, Text: func(r room) string { return string(r.Kind) }, Compare: Ranked(diagnose.RoomSubnet, diagnose.RoomSetAside)},
 		{Name: "region", Priority: 2, Text: func(r room) string { return r.Region }},
 		{Name: "usage", Priority: 1, Percent: true, Number: func(r room) (float64, bool) { return fraction(r.Used, r.Limit) }},
 		{Name: "used", Priority: 1, Number: ofLimits(func(r room) int { return r.Used })},
@@ -26,7 +27,7 @@ var Capacity = &Table[room]{
 		{Name: "leaked", Number: ofSubnets(func(r room) int { return r.Leaked }), Tone: func(r room) Tone { return toneIf(r.Leaked > 0, Warning) }},
 		{Name: "fits", Number: ofSubnets(room.Fits), Tone: func(r room) Tone { return toneIf(r.Fits() == 0, Danger) }},
 		{Name: "retry", Priority: 4, Time: func(r room) time.Time { return r.Until }},
-		{Name: "note", Priority: 4, Text: roomNote, Tone: func(r room) Tone { return toneIf(r.Kind == model.RoomSetAside, Warning) }},
+		{Name: "note", Priority: 4, Text: roomNote, Tone: func(r room) Tone { return toneIf(r.Kind == diagnose.RoomSetAside, Warning) }},
 		{Name: "cluster", Wide: true, Priority: 10, Text: func(r room) string { return strings.Join(r.Clusters, ", ") }},
 		{Name: "subscription", Wide: true, Priority: 11, Text: func(r room) string { return r.Subscription }},
 		{Name: "id", Hidden: true, Text: func(r room) string { return string(r.Subnet) }},
@@ -34,18 +35,18 @@ var Capacity = &Table[room]{
 }
 
 func ofLimits(count func(room) int) func(room) (float64, bool) {
-	return func(r room) (float64, bool) { return float64(count(r)), r.Kind != model.RoomSetAside }
+	return func(r room) (float64, bool) { return float64(count(r)), r.Kind != diagnose.RoomSetAside }
 }
 
 func ofSubnets(count func(room) int) func(room) (float64, bool) {
-	return func(r room) (float64, bool) { return float64(count(r)), r.Kind == model.RoomSubnet }
+	return func(r room) (float64, bool) { return float64(count(r)), r.Kind == diagnose.RoomSubnet }
 }
 
 func roomNote(r room) string {
 	switch {
-	case r.Kind == model.RoomSetAside:
+	case r.Kind == diagnose.RoomSetAside:
 		return r.Code
-	case r.Kind == model.RoomQuota:
+	case r.Kind == diagnose.RoomQuota:
 		return "vCPUs"
 	case r.Unproven > 0:
 		return fmt.Sprintf("%d held by NICs of unproven origin", r.Unproven)
@@ -57,10 +58,10 @@ func roomNote(r room) string {
 
 // roomItem has only the fields of its kind.
 type roomItem struct {
-	Name         string         `json:"name"`
-	Kind         model.RoomKind `json:"kind"`
-	Subscription string         `json:"subscription"`
-	Region       string         `json:"region"`
+	Name         string            `json:"name"`
+	Kind         diagnose.RoomKind `json:"kind"`
+	Subscription string            `json:"subscription"`
+	Region       string            `json:"region"`
 	*limitItem
 	*subnetItem
 	Code  string    `json:"code,omitempty"`
@@ -84,10 +85,10 @@ type subnetItem struct {
 
 func roomItemOf(r room) roomItem {
 	item := roomItem{Name: r.Name, Kind: r.Kind, Subscription: r.Subscription, Region: r.Region, Code: r.Code, Until: r.Until.UTC()}
-	if r.Kind != model.RoomSetAside {
+	if r.Kind != diagnose.RoomSetAside {
 		item.limitItem = &limitItem{r.Used, r.Limit, r.Free()}
 	}
-	if r.Kind == model.RoomSubnet {
+	if r.Kind == diagnose.RoomSubnet {
 		item.subnetItem = &subnetItem{r.Subnet, r.Leaked, r.Unproven, r.PerNode, r.Fits(), append([]string{}, r.Pools...)}
 	}
 	return item

@@ -12,7 +12,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/diagnose"
 	"github.com/fleettui/fleettui/model/modeltest"
+	"github.com/fleettui/fleettui/model/store"
 	"github.com/fleettui/fleettui/model/table"
 )
 
@@ -73,8 +75,8 @@ func TestEveryTable(t *testing.T) {
 	checkTable(t, table.Orphans, s.Orphans, "id name kind verdict reason evidence")
 	checkTable(t, table.Clusters, s.Clusters, "name state machines seenFrom")
 	checkTable(t, table.Images, s.Pools(), "pool current latest")
-	checkTable(t, table.Capacity, model.Rooms(s), "name kind region")
-	checkTable(t, table.Problems, model.Problems(s), "severity problem remedy")
+	checkTable(t, table.Capacity, diagnose.Rooms(s), "name kind region")
+	checkTable(t, table.Problems, diagnose.Problems(s), "severity problem remedy")
 }
 
 func TestAnEmptyListIsNotNull(t *testing.T) {
@@ -117,7 +119,7 @@ func TestWhatCouldNotBeCountedIsNotShownAsNone(t *testing.T) {
 }
 
 func TestAClusterIsNotFoundOnlyOnceAzureHasBeenRead(t *testing.T) {
-	store := model.NewStore(model.StoreOptions{Specs: []model.ClusterSpec{{Name: "lab"}}})
+	store := store.New(store.Options{Specs: []model.ClusterSpec{{Name: "lab"}}})
 	state, _ := table.Clusters.Column("state")
 	for source, want := range map[model.SourceState]string{model.SourceLogin: "unknown", model.SourceLive: "not found"} {
 		store.SetSource(model.Source{Feed: model.FeedClusters, State: source})

@@ -3,12 +3,12 @@ package table
 import (
 	"time"
 
-	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/diagnose"
 )
 
-type problem = *model.Problem
+type problem = *diagnose.Problem
 
-var severityTones = map[model.Severity]Tone{model.Critical: Danger, model.Warning: Warning, model.Notice: Muted}
+var severityTones = map[diagnose.Severity]Tone{diagnose.Critical: Danger, diagnose.Warning: Warning, diagnose.Notice: Muted}
 
 // Problems is the table for model.Problems.
 var Problems = &Table[problem]{
@@ -33,12 +33,12 @@ var Problems = &Table[problem]{
 }
 
 type problemItem struct {
-	Name     string            `json:"name"`
-	Severity string            `json:"severity"`
-	Kind     model.ProblemKind `json:"kind"`
-	Cluster  string            `json:"cluster"`
-	Pool     string            `json:"pool"`
-	Problem  string            `json:"problem"`
-	Since    time.Time         `json:"since,omitzero"`
-	Remedy   model.Remedy      `json:"remedy"`
+	Name     string               `json:"name"`
+	Severity string               `json:"severity"`
+	Kind     diagnose.ProblemKind `json:"kind"`
+	Cluster  string               `json:"cluster"`
+	Pool     string               `json:"pool"`
+	Problem  string               `json:"problem"`
+	Since    time.Time            `json:"since,omitzero"`
+	Remedy   diagnose.Remedy      `json:"remedy"`
 }

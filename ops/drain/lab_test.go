@@ -23,6 +23,7 @@ import (
 	"github.com/fleettui/fleettui/internal/sim/workload"
 	"github.com/fleettui/fleettui/kube"
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/store"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/drain"
 )
@@ -37,7 +38,7 @@ type lab struct {
 	kubelet  *kubelet.Kubelet
 	server   *kubeapi.Server // nil on the real control plane
 	cluster  *kube.Cluster
-	store    *model.Store
+	store    *store.Store
 	env      ops.Env
 	engine   *ops.Engine
 	network  http.RoundTripper
@@ -66,7 +67,7 @@ func newLab(t *testing.T, name string, user *rest.Config, admin kubernetes.Inter
 	l := &lab{T: t, ctx: t.Context(), name: name, patience: time.Minute, client: admin, kubelet: k, network: must(rest.TransportFor(user))}
 	config := must(kube.ParseConfig(fmt.Appendf(nil,
 		"{apiVersion: v1, kind: Config, current-context: lab, clusters: [{name: lab, cluster: {server: %q}}], contexts: [{name: lab, context: {cluster: lab}}]}", user.Host)))
-	l.store = model.NewStore(model.StoreOptions{NoAzure: true})
+	l.store = store.New(store.Options{NoAzure: true})
 	l.store.SetContexts([]model.Context{{Name: "lab", Server: user.Host, Current: true}})
 	l.cluster = must(config.Connect("lab", kube.Options{Sink: l.store, Transport: l}))
 	l.cluster.Follow()

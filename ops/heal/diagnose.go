@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/join"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/rollout"
 )
@@ -152,7 +153,7 @@ func (p policy) diagnose(m *model.Machine, now time.Time) (ailment, bool) {
 	case m.Phase == model.PhaseNoNode:
 		found.what = "it never joined, or its Node was deleted"
 	case m.Phase == model.PhaseFailed && m.Node == nil:
-		found.what, found.due, found.waits = "it failed to provision", m.Created.Add(model.JoinTime), "it may yet join"
+		found.what, found.due, found.waits = "it failed to provision", m.Created.Add(join.JoinTime), "it may yet join"
 	case m.Node != nil && m.Phase != model.PhaseJoining:
 		for _, name := range p.Conditions {
 			if next, holds := p.condition(m, name, now); holds && (found.what == "" || next.due.Before(found.due)) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/diagnose"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/drain"
 	"github.com/fleettui/fleettui/ops/inspect"
@@ -100,7 +101,7 @@ func (s repairSpec) sortOut(plan *ops.Plan, health chart, holders *drain.Holders
 		leave(machine, "it is stopped, which is taken to be deliberate")
 	}
 	for _, machine := range health.unknown {
-		leave(machine, "it has no known Node, but "+model.WhyUnmatched(machine))
+		leave(machine, "it has no known Node, but "+diagnose.WhyUnmatched(machine))
 	}
 	for _, machine := range health.deleted {
 		leave(machine, "job "+machine.Node.MarkedBy(model.MarkTerminating)+" deleted its VM; resuming that job, or fleettui delete, removes its Node")

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/join"
 	"github.com/fleettui/fleettui/ops"
 )
 
@@ -102,7 +103,7 @@ func (s *Survey) Against(goal model.Goal) {
 		}
 	}
 	nodes = append(nodes, slices.DeleteFunc(unmatched, func(node *model.Node) bool { return slices.Contains(nodes, node) })...)
-	s.Seen.Machines = model.JoinPool(s.Pool, s.Seen.State, nodes, claims, goal, time.Now())
+	s.Seen.Machines = join.Pool(s.Pool, s.Seen.State, nodes, claims, goal, time.Now())
 }
 
 // Unfinished is the record of a rollout that did not end, unless the pool has been resized since.

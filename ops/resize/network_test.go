@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/fleettui/fleettui/internal/rig"
-	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/diagnose"
 	"github.com/fleettui/fleettui/ops"
 )
 
@@ -31,8 +31,8 @@ func TestAPodSubnetBoundsGrowthInBlocks(t *testing.T) {
 	eachAKSKind(t, "network: pod-subnet\n    subnets: [{name: nodes, free: 10}, {name: pods, free: 40}]", func(t *testing.T, r *rig.Rig) {
 		r.Refused(create(3, ops.GrowOptions{}), "2 of 3", "/pods: 40 free, 16 for each machine")
 		var fits []int
-		for _, room := range model.Rooms(r.Load()) {
-			if room.Kind == model.RoomSubnet {
+		for _, room := range diagnose.Rooms(r.Load()) {
+			if room.Kind == diagnose.RoomSubnet {
 				fits = append(fits, room.Fits())
 			}
 		}

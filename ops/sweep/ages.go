@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/orphan"
 	"github.com/fleettui/fleettui/ops"
 )
 
@@ -48,7 +49,7 @@ func newAges(env *ops.Env) *ages {
 }
 
 // of dates a suspect that has been read directly, and says how.
-func (a *ages) of(ctx context.Context, suspect model.Suspect) (since time.Time, how string) {
+func (a *ages) of(ctx context.Context, suspect orphan.Candidate) (since time.Time, how string) {
 	if since, how = suspect.Born(); !since.IsZero() {
 		return since, how
 	}

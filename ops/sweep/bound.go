@@ -5,12 +5,13 @@ import (
 	"strconv"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/orphan"
 	"github.com/fleettui/fleettui/ops"
 )
 
 // vmLimit is how many of a cluster's VMs a sweep deletes unasked. More suggests
 // that the cluster's answer is wrong, and not that they are all orphans.
-func vmLimit(site model.Site) int { return max(site.VMs/10, 3) }
+func vmLimit(site orphan.Site) int { return max(site.VMs/10, 3) }
 
 // excess says how the targets of one pass break the sweep's bound.
 func (s spec) excess(targets []target) []ops.Finding {

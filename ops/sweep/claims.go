@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/orphan"
 	"github.com/fleettui/fleettui/ops"
 )
 
@@ -19,7 +20,7 @@ var errNoContext = errors.New("it has no kubeconfig context")
 // claimsReader asks everyone who might claim some of a site's suspects.
 type claimsReader struct {
 	env  *ops.Env
-	site model.Site
+	site orphan.Site
 	// nodes stands in for a list of the Nodes, in a survey that only informs.
 	nodes    []*model.Node
 	volumes  bool
@@ -32,7 +33,7 @@ func (r *claimsReader) concern(kind model.OrphanKind, name string) {
 	r.volumes = r.volumes || kind == model.OrphanDisk
 	r.services = r.services || kind == model.OrphanIP
 	var pools []string
-	if pool := model.MachinesPoolOf(name); isPart(kind) && pool != "" {
+	if pool := orphan.MachinesPoolOf(name); isPart(kind) && pool != "" {
 		pools = []string{pool}
 	} else if kind == model.OrphanVM { // an AKS machine may refer to a VM of any name
 		pools = r.site.MachinesPools
@@ -44,10 +45,10 @@ func (r *claimsReader) concern(kind model.OrphanKind, name string) {
 	}
 }
 
-func (r *claimsReader) read(ctx context.Context) (*model.Claims, error) {
+func (r *claimsReader) read(ctx context.Context) (*orphan.References, error) {
 	bounded, cancel := context.WithTimeout(ctx, claimsTimeout)
 	defer cancel()
-	claims := model.NewClaims()
+	claims := orphan.NewReferences()
 	err := r.askCluster(bounded, claims)
 	if err != nil && bounded.Err() != nil && ctx.Err() == nil {
 		err = &model.Fault{Class: model.FaultUnreachable, Message: "no answer in " + model.Short(claimsTimeout)}
@@ -68,7 +69,7 @@ func (r *claimsReader) read(ctx context.Context) (*model.Claims, error) {
 	return claims, nil
 }
 
-func (r *claimsReader) askCluster(ctx context.Context, claims *model.Claims) error {
+func (r *claimsReader) askCluster(ctx context.Context, claims *orphan.References) error {
 	if r.site.Cluster.Context == "" {
 		return errNoContext
 	}
@@ -112,7 +113,7 @@ func (r *claimsReader) askCluster(ctx context.Context, claims *model.Claims) err
 	return r.askManagement(ctx, claims)
 }
 
-func (r *claimsReader) askManagement(ctx context.Context, claims *model.Claims) error {
+func (r *claimsReader) askManagement(ctx context.Context, claims *orphan.References) error {
 	name := r.site.Management
 	if name == "" {
 		return nil
@@ -129,7 +130,7 @@ func (r *claimsReader) askManagement(ctx context.Context, claims *model.Claims) 
 	return nil
 }
 
-func (r *claimsReader) askAKS(ctx context.Context, claims *model.Claims) error {
+func (r *claimsReader) askAKS(ctx context.Context, claims *orphan.References) error {
 	for _, name := range r.pools {
 		pool := model.PoolRef{Cluster: r.site.Cluster, Name: name, Kind: model.KindAKSMachines}
 		state, err := ops.Patiently(ctx, func(ctx context.Context) (model.PoolState, error) { return r.env.Cloud.ReadPool(ctx, pool) })

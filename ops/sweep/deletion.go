@@ -8,6 +8,7 @@ import (
 
 	"github.com/fleettui/fleettui/gate"
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/orphan"
 	"github.com/fleettui/fleettui/ops"
 )
 
@@ -155,7 +156,7 @@ func (d *deletion) checkAndSend(ctx context.Context) (receipt model.Receipt, goi
 }
 
 // send deletes the target as it has just been read. It reports whether Azure is still at it.
-func (d *deletion) send(ctx context.Context, now model.Suspect) (receipt model.Receipt, going bool, err error) {
+func (d *deletion) send(ctx context.Context, now orphan.Candidate) (receipt model.Receipt, going bool, err error) {
 	var pass gate.Pass
 	if now.VM != nil {
 		if pass, err = d.askGate(ctx, now.VM); err != nil || d.result != nil {
@@ -189,7 +190,7 @@ func (d *deletion) send(ctx context.Context, now model.Suspect) (receipt model.R
 	return receipt, err == nil, err
 }
 
-func (d *deletion) delete(ctx context.Context, now model.Suspect, pass gate.Pass) (model.Receipt, error) {
+func (d *deletion) delete(ctx context.Context, now orphan.Candidate, pass gate.Pass) (model.Receipt, error) {
 	ctx, cancel := context.WithTimeout(ctx, checkTrusted)
 	defer cancel()
 	if now.VM != nil {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/orphan"
 	"github.com/fleettui/fleettui/ops"
 )
 
@@ -70,7 +71,7 @@ func describe(p *ops.Plan, s spec, c choice) {
 	}
 }
 
-func describeSite(p *ops.Plan, s spec, site model.Site) {
+func describeSite(p *ops.Plan, s spec, site orphan.Site) {
 	targets := slices.DeleteFunc(slices.Clone(s.Targets), func(t target) bool { return t.Cluster != site.Cluster.Name })
 	if len(targets) == 0 && (!p.Standing || site.ReadOnly || site.Cluster.Context == "") {
 		return

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/orphan"
 )
 
 // nominator sorts suspects among the sites that they are tied to.
@@ -12,7 +13,7 @@ type nominator struct {
 	snapshot *model.Snapshot
 	// known holds every site that a suspect could belong to, so that one of a
 	// cluster outside the scope is not taken for a neighbour's.
-	known      []model.Site
+	known      []orphan.Site
 	nodeGroups []model.ID
 	joined     map[model.ID]bool
 }
@@ -21,7 +22,7 @@ func newNominator(s scope, snapshot *model.Snapshot, clusters []*model.AKSCluste
 	n := &nominator{scope: s, snapshot: snapshot, known: slices.Clone(s.Sites), joined: map[model.ID]bool{}}
 	for _, cluster := range snapshot.Clusters {
 		if _, covered := s.site(cluster.Name); !covered {
-			n.known = append(n.known, model.SiteOf(cluster))
+			n.known = append(n.known, orphan.SiteOf(cluster))
 		}
 		for _, machine := range cluster.Machines {
 			// With no context, nothing could ever tell the cluster's VMs from orphans.
@@ -37,8 +38,8 @@ func newNominator(s scope, snapshot *model.Snapshot, clusters []*model.AKSCluste
 }
 
 // sort gives each site's suspects, by cluster name.
-func (n *nominator) sort(suspects []model.Suspect) map[string][]model.Suspect {
-	sorted := map[string][]model.Suspect{}
+func (n *nominator) sort(suspects []orphan.Candidate) map[string][]orphan.Candidate {
+	sorted := map[string][]orphan.Candidate{}
 	for _, suspect := range suspects {
 		if !n.covers(suspect.Kind()) || suspect.AttachedTo() != "" || suspect.VM != nil && n.joined[suspect.VM.ID] {
 			continue
@@ -50,8 +51,8 @@ func (n *nominator) sort(suspects []model.Suspect) map[string][]model.Suspect {
 	return sorted
 }
 
-func (n *nominator) siteOf(suspect model.Suspect) (best model.Site, tied bool) {
-	id, closest := suspect.Resource().ID, model.TieNone
+func (n *nominator) siteOf(suspect orphan.Candidate) (best orphan.Site, tied bool) {
+	id, closest := suspect.Resource().ID, orphan.TieNone
 	inNodeGroup := slices.ContainsFunc(n.nodeGroups, id.Within)
 	for _, site := range n.known {
 		// What lies in a node resource group is that cluster's, whoever shares its subnet.
@@ -63,20 +64,20 @@ func (n *nominator) siteOf(suspect model.Suspect) (best model.Site, tied bool) {
 		}
 	}
 	// A resource group may hold many VMs that were never meant to be nodes.
-	stray := suspect.VM != nil && closest != model.TieProven && !inNodeGroup
-	return best, closest != model.TieNone && !stray
+	stray := suspect.VM != nil && closest != orphan.TieProven && !inNodeGroup
+	return best, closest != orphan.TieNone && !stray
 }
 
 // nodes lists a cluster's Nodes whose VM the graph does not show, and that could be no other VM's.
-func (n *nominator) nodes(name string) []model.Suspect {
+func (n *nominator) nodes(name string) []orphan.Candidate {
 	cluster := n.snapshot.Cluster(name)
 	if cluster == nil || !n.covers(model.OrphanNode) || len(troubled(n.snapshot, model.FeedVMs, model.FeedInstances)) > 0 {
 		return nil
 	}
-	var suspects []model.Suspect
+	var suspects []orphan.Candidate
 	for _, machine := range cluster.Machines {
 		if machine.Node != nil && machine.VM == nil && !machine.Ambiguous && model.ProviderVM(machine.Node.ProviderID) != "" {
-			suspects = append(suspects, model.Suspect{Node: machine.Node})
+			suspects = append(suspects, orphan.Candidate{Node: machine.Node})
 		}
 	}
 	return suspects

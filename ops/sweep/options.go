@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/orphan"
 	"github.com/fleettui/fleettui/ops"
 )
 
@@ -23,7 +24,7 @@ type Options struct {
 type scope struct {
 	Kinds  []model.OrphanKind `json:"kinds"`
 	MinAge time.Duration      `json:"minAge"`
-	Sites  []model.Site       `json:"sites"`
+	Sites  []orphan.Site      `json:"sites"`
 }
 
 func (o Options) resolve(snapshot *model.Snapshot) (scope, error) {
@@ -56,7 +57,7 @@ func (o Options) resolve(snapshot *model.Snapshot) (scope, error) {
 	}
 	for _, cluster := range snapshot.Clusters {
 		if len(chosen) == 0 || slices.Contains(chosen, cluster) {
-			s.Sites = append(s.Sites, model.SiteOf(cluster))
+			s.Sites = append(s.Sites, orphan.SiteOf(cluster))
 		}
 	}
 	return s, nil
@@ -64,9 +65,9 @@ func (o Options) resolve(snapshot *model.Snapshot) (scope, error) {
 
 func (s scope) covers(kind model.OrphanKind) bool { return slices.Contains(s.Kinds, kind) }
 
-func (s scope) site(cluster string) (model.Site, bool) {
-	if i := slices.IndexFunc(s.Sites, func(site model.Site) bool { return site.Cluster.Name == cluster }); i >= 0 {
+func (s scope) site(cluster string) (orphan.Site, bool) {
+	if i := slices.IndexFunc(s.Sites, func(site orphan.Site) bool { return site.Cluster.Name == cluster }); i >= 0 {
 		return s.Sites[i], true
 	}
-	return model.Site{}, false
+	return orphan.Site{}, false
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/orphan"
 	"github.com/fleettui/fleettui/ops"
 )
 
@@ -78,7 +79,7 @@ func plan(ctx context.Context, env *ops.Env, request ops.SweepRequest, p *ops.Pl
 	if err := checkLosses(ctx, env, frozen, chosen.taken, p); err != nil {
 		return spec{}, err
 	}
-	frozen.Sites = slices.DeleteFunc(slices.Clone(s.Sites), func(site model.Site) bool { return !slices.Contains(p.Clusters, site.Cluster) })
+	frozen.Sites = slices.DeleteFunc(slices.Clone(s.Sites), func(site orphan.Site) bool { return !slices.Contains(p.Clusters, site.Cluster) })
 	return frozen, nil
 }
 

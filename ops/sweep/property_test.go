@@ -16,6 +16,8 @@ import (
 	"github.com/fleettui/fleettui/internal/sim/kubelet"
 	"github.com/fleettui/fleettui/internal/sim/scenario"
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/orphan"
+	"github.com/fleettui/fleettui/model/store"
 	"github.com/fleettui/fleettui/ops"
 )
 
@@ -139,7 +141,7 @@ func (x *trial) wrong(doomed bool) []string {
 }
 
 // try sweeps a random fleet through a Cloud of the caller's choice, and returns what went wrong.
-func try(t *testing.T, seed uint64, wrap func(ops.Cloud, *model.Store) ops.Cloud) (lost, left []string) {
+func try(t *testing.T, seed uint64, wrap func(ops.Cloud, *store.Store) ops.Cloud) (lost, left []string) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	rig.RunScenario(t, randomFleet(random), func(t *testing.T, r *rig.Rig) {
 		x := &trial{t: t, r: r, random: random, doomed: map[string]bool{}, parts: map[string][]string{}}
@@ -178,7 +180,7 @@ func try(t *testing.T, seed uint64, wrap func(ops.Cloud, *model.Store) ops.Cloud
 func TestNothingLiveIsDeletedAndEveryOrphanGoes(t *testing.T) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			if lost, left := try(t, seed, func(cloud ops.Cloud, _ *model.Store) ops.Cloud { return cloud }); len(lost)+len(left) > 0 {
+			if lost, left := try(t, seed, func(cloud ops.Cloud, _ *store.Store) ops.Cloud { return cloud }); len(lost)+len(left) > 0 {
 				t.Errorf("deleted, but live or protected: %q\norphans left: %q", lost, left)
 			}
 		})
@@ -188,16 +190,16 @@ func TestNothingLiveIsDeletedAndEveryOrphanGoes(t *testing.T) {
 // graphOnly answers a sweep's direct reads from Resource Graph's rows.
 type graphOnly struct {
 	ops.Cloud
-	store *model.Store
+	store *store.Store
 }
 
-func (g graphOnly) find(id model.ID) (model.Suspect, error) {
-	for _, suspect := range model.Suspects(g.store.Resources()) {
+func (g graphOnly) find(id model.ID) (orphan.Candidate, error) {
+	for _, suspect := range orphan.Candidates(g.store.Resources()) {
 		if suspect.Resource().ID.Is(id) {
 			return suspect, nil
 		}
 	}
-	return model.Suspect{}, &model.Fault{Class: model.FaultNotFound}
+	return orphan.Candidate{}, &model.Fault{Class: model.FaultNotFound}
 }
 
 func (g graphOnly) ReadVM(_ context.Context, id model.ID) (*model.VM, error) {
@@ -226,7 +228,7 @@ func (g graphOnly) ListGroup(context.Context, model.ID, string) (model.Resources
 
 func TestThePropertyFailsWithoutTheDirectRead(t *testing.T) {
 	for seed := range *seeds {
-		if lost, _ := try(t, seed, func(cloud ops.Cloud, store *model.Store) ops.Cloud { return graphOnly{cloud, store} }); len(lost) > 0 {
+		if lost, _ := try(t, seed, func(cloud ops.Cloud, store *store.Store) ops.Cloud { return graphOnly{cloud, store} }); len(lost) > 0 {
 			t.Logf("on the graph's word, seed %d deletes %q", seed, lost)
 			return
 		}

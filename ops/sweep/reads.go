@@ -5,11 +5,12 @@ import (
 	"fmt"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/orphan"
 	"github.com/fleettui/fleettui/ops"
 )
 
 // readSuspect reads one Azure resource directly.
-func readSuspect(ctx context.Context, cloud ops.Cloud, id model.ID) (suspect model.Suspect, err error) {
+func readSuspect(ctx context.Context, cloud ops.Cloud, id model.ID) (suspect orphan.Candidate, err error) {
 	switch id.Type() {
 	case model.TypeNIC:
 		suspect.NIC, err = cloud.ReadNIC(ctx, id)
@@ -35,7 +36,7 @@ func vmsBeside(id model.ID) shelf { return shelf{groupOf(id).Key(), model.TypeVM
 
 // listing is a shelf as ARM has it.
 type listing struct {
-	byKey map[model.ID]model.Suspect
+	byKey map[model.ID]orphan.Candidate
 	vms   []*model.VM
 }
 
@@ -45,8 +46,8 @@ func list(ctx context.Context, cloud ops.Cloud, at shelf) (listing, error) {
 	if err != nil && !gone(err) {
 		return listing{}, fmt.Errorf("cannot list resource group %s: %w", at.group.Name(), err)
 	}
-	found := listing{byKey: map[model.ID]model.Suspect{}, vms: resources.VMs}
-	for _, suspect := range model.Suspects(resources) {
+	found := listing{byKey: map[model.ID]orphan.Candidate{}, vms: resources.VMs}
+	for _, suspect := range orphan.Candidates(resources) {
 		found.byKey[suspect.Resource().ID.Key()] = suspect
 	}
 	return found, nil

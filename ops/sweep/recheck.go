@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/orphan"
 	"github.com/fleettui/fleettui/ops"
 )
 
@@ -16,7 +17,7 @@ const (
 
 // recheck reads the target and its claims directly and judges it again. The error is errCleared if
 // it is gone. A target that is no longer what was planned comes back with a reason to skip it.
-func (d *deletion) recheck(ctx context.Context) (now model.Suspect, skip string, err error) {
+func (d *deletion) recheck(ctx context.Context) (now orphan.Candidate, skip string, err error) {
 	// Azure itself refuses to delete a part that is in use. Nothing guards a VM
 	// whose Node has just joined, so its claims are read last, and for it alone.
 	moment := func() time.Time {
@@ -25,7 +26,7 @@ func (d *deletion) recheck(ctx context.Context) (now model.Suspect, skip string,
 		}
 		return time.Now()
 	}
-	c := model.Case{Site: d.crew.site, Since: d.Since, Dated: d.Dated}
+	c := orphan.Case{Site: d.crew.site, Since: d.Since, Dated: d.Dated}
 	if d.After != "" {
 		c.Going = []model.ID{d.After}
 	}
@@ -36,10 +37,10 @@ func (d *deletion) recheck(ctx context.Context) (now model.Suspect, skip string,
 		}
 		c.VMs = beside.vms
 	}
-	if c.Suspect, skip, err = d.read(ctx); err != nil || skip != "" {
-		return c.Suspect, skip, err
+	if c.Candidate, skip, err = d.read(ctx); err != nil || skip != "" {
+		return c.Candidate, skip, err
 	}
-	if c.Claims, err = d.crew.claims.after(ctx, moment()); err != nil {
+	if c.References, err = d.crew.claims.after(ctx, moment()); err != nil {
 		return now, "", d.freeze(ctx, err)
 	}
 
@@ -50,14 +51,14 @@ func (d *deletion) recheck(ctx context.Context) (now model.Suspect, skip string,
 		skip = "it is attached to " + c.AttachedTo().Name()
 	case verdict.Verdict != model.VerdictOrphan && (!verdict.Unproven || !d.Unproven):
 		skip = "it is now " + string(verdict.Verdict) + ": " + verdict.Reason
-	case c.Revision() != d.Revision && !d.changedByUs(c.Suspect):
+	case c.Revision() != d.Revision && !d.changedByUs(c.Candidate):
 		skip = "it has been changed or replaced since the plan"
 	}
-	return c.Suspect, skip, nil
+	return c.Candidate, skip, nil
 }
 
 // changedByUs reports whether the sweep explains a part's new revision: it deleted its holder, or failed to delete it.
-func (d *deletion) changedByUs(now model.Suspect) bool {
+func (d *deletion) changedByUs(now orphan.Candidate) bool {
 	return isPart(d.Kind) && (d.After != "" || d.tries.Sent && now.Resource().State == model.StateFailed)
 }
 
@@ -68,7 +69,7 @@ func later(a, b time.Time) time.Time {
 	return b
 }
 
-func (d *deletion) read(ctx context.Context) (now model.Suspect, skip string, err error) {
+func (d *deletion) read(ctx context.Context) (now orphan.Candidate, skip string, err error) {
 	job, id := d.crew.job, d.ID
 	if d.Kind == model.OrphanNode {
 		cluster, err := job.Cluster(d.crew.site.Cluster)
@@ -84,7 +85,7 @@ func (d *deletion) read(ctx context.Context) (now model.Suspect, skip string, er
 			return now, "it no longer names a VM", nil
 		}
 	}
-	found, err := ops.Retry(ctx, job, func(ctx context.Context) (model.Suspect, error) { return readSuspect(ctx, job.Cloud, id) })
+	found, err := ops.Retry(ctx, job, func(ctx context.Context) (orphan.Candidate, error) { return readSuspect(ctx, job.Cloud, id) })
 	switch {
 	case now.Node != nil && err == nil:
 		return now, "its VM exists", nil

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/orphan"
 	"github.com/fleettui/fleettui/ops"
 )
 
@@ -91,11 +92,11 @@ func nextPass(ctx context.Context, job *ops.Job, s spec, last pass) (pass, error
 }
 
 // currentSites follows the size and lockdown of the clusters. What counts as proof stays as it was confirmed.
-func currentSites(snapshot *model.Snapshot, sites []model.Site) []model.Site {
+func currentSites(snapshot *model.Snapshot, sites []orphan.Site) []orphan.Site {
 	sites = slices.Clone(sites)
 	for i, site := range sites {
 		if cluster := snapshot.Cluster(site.Cluster.Name); cluster != nil && cluster.ClusterRef == site.Cluster {
-			now := model.SiteOf(cluster)
+			now := orphan.SiteOf(cluster)
 			sites[i].VMs, sites[i].Lockdown, sites[i].ReadOnly = now.VMs, now.Lockdown, now.ReadOnly
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/orphan"
 	"github.com/fleettui/fleettui/ops"
 )
 
@@ -47,7 +48,7 @@ const (
 // finding is a verdict, with what the sweep needs to act on it.
 type finding struct {
 	*model.Orphan
-	suspect model.Suspect
+	suspect orphan.Candidate
 	going   []model.ID // as in model.Case
 	dated   string     // how its age is known
 }
@@ -78,7 +79,7 @@ func newSurveyor(env *ops.Env, s scope, depth depth) *surveyor {
 func (v *surveyor) survey(ctx context.Context) ([]finding, error) {
 	resources := v.env.Fleet.Resources()
 	nominator := newNominator(v.scope, v.snapshot, resources.Clusters)
-	nominees := nominator.sort(v.searchGroups(ctx, model.Suspects(resources)))
+	nominees := nominator.sort(v.searchGroups(ctx, orphan.Candidates(resources)))
 
 	bySite := make([][]finding, len(v.Sites))
 	var sites errgroup.Group
@@ -108,11 +109,11 @@ func (v *surveyor) survey(ctx context.Context) ([]finding, error) {
 }
 
 // searchGroups adds the parts that ARM lists in the sites' groups, if the survey goes so deep.
-func (v *surveyor) searchGroups(ctx context.Context, suspects []model.Suspect) []model.Suspect {
+func (v *surveyor) searchGroups(ctx context.Context, suspects []orphan.Candidate) []orphan.Candidate {
 	if v.depth != search {
 		return suspects
 	}
-	byKey := map[model.ID]model.Suspect{}
+	byKey := map[model.ID]orphan.Candidate{}
 	for _, suspect := range suspects {
 		byKey[suspect.Resource().ID.Key()] = suspect
 	}
@@ -130,14 +131,14 @@ func (v *surveyor) searchGroups(ctx context.Context, suspects []model.Suspect) [
 }
 
 // surveySite judges a site's suspects, and then the parts that only its orphans hold.
-func (v *surveyor) surveySite(ctx context.Context, site model.Site, suspects []model.Suspect) ([]finding, error) {
+func (v *surveyor) surveySite(ctx context.Context, site orphan.Site, suspects []orphan.Candidate) ([]finding, error) {
 	reader := &claimsReader{env: v.env, site: site}
 	if v.depth == glance && len(suspects) > 0 {
 		reader.nodes = watchedNodes(v.snapshot.Cluster(site.Cluster.Name))
 	}
-	var cases []model.Case
+	var cases []orphan.Case
 	for _, suspect := range suspects {
-		cases = append(cases, model.Case{Suspect: suspect, Site: site})
+		cases = append(cases, orphan.Case{Candidate: suspect, Site: site})
 		reader.concern(suspect.Kind(), suspect.Resource().Name)
 		if suspect.VM != nil && v.covers(model.OrphanDisk) {
 			reader.concern(model.OrphanDisk, "")
@@ -169,11 +170,11 @@ func (v *surveyor) surveySite(ctx context.Context, site model.Site, suspects []m
 }
 
 // partsOf opens a case on each part that an orphan holds, unless it has been judged already.
-func (v *surveyor) partsOf(ctx context.Context, site model.Site, holder finding, known []finding) []model.Case {
+func (v *surveyor) partsOf(ctx context.Context, site orphan.Site, holder finding, known []finding) []orphan.Case {
 	if holder.Verdict != model.VerdictOrphan && (!holder.Unproven || !slices.ContainsFunc(v.picked, holder.answersTo)) {
 		return nil
 	}
-	var cases []model.Case
+	var cases []orphan.Case
 	for _, id := range holder.suspect.Parts() {
 		wanted := slices.ContainsFunc(v.Kinds, func(kind model.OrphanKind) bool { return resourceTypes[kind] == id.Type() })
 		if !wanted || slices.ContainsFunc(known, func(f finding) bool { return f.ID.Is(id) }) {
@@ -181,7 +182,7 @@ func (v *surveyor) partsOf(ctx context.Context, site model.Site, holder finding,
 		}
 		listed, _ := v.listings.of(shelfOf(id)).once(ctx) // a later sweep will find it unattached
 		if part, found := listed.byKey[id.Key()]; found {
-			cases = append(cases, model.Case{Suspect: part, Site: site, Going: append([]model.ID{holder.ID}, holder.going...)})
+			cases = append(cases, orphan.Case{Candidate: part, Site: site, Going: append([]model.ID{holder.ID}, holder.going...)})
 		}
 	}
 	return cases
@@ -191,7 +192,7 @@ func (v *surveyor) partsOf(ctx context.Context, site model.Site, holder finding,
 var errCleared = errors.New("it is no suspect after all")
 
 // examine makes a suspect's case and judges it. The finding is empty if the graph was wrong to nominate it.
-func (v *surveyor) examine(ctx context.Context, c model.Case, claims *shared[*model.Claims]) finding {
+func (v *surveyor) examine(ctx context.Context, c orphan.Case, claims *shared[*orphan.References]) finding {
 	if c.VM != nil && c.Exclusion() != "" && !watched(v.snapshot.Cluster(c.Site.Cluster.Name)) {
 		return finding{} // it is not known to lack a Node, and could not be swept if it did
 	}
@@ -203,9 +204,9 @@ func (v *surveyor) examine(ctx context.Context, c model.Case, claims *shared[*mo
 		return finding{}
 	}
 	if err != nil {
-		c.Claims, c.Doubt = nil, model.Clean(err.Error())
+		c.References, c.Doubt = nil, model.Clean(err.Error())
 	}
-	f := finding{Orphan: c.Judge(v.MinAge, time.Now()), suspect: c.Suspect, going: c.Going, dated: c.Dated}
+	f := finding{Orphan: c.Judge(v.MinAge, time.Now()), suspect: c.Candidate, going: c.Going, dated: c.Dated}
 	if f.Verdict == model.VerdictUnknown && !errors.Is(err, errNoContext) {
 		f.Failure = c.Doubt
 	}
@@ -216,7 +217,7 @@ func (v *surveyor) examine(ctx context.Context, c model.Case, claims *shared[*mo
 }
 
 // investigate fills in the case from direct reads.
-func (v *surveyor) investigate(ctx context.Context, c *model.Case, claims *shared[*model.Claims]) (err error) {
+func (v *surveyor) investigate(ctx context.Context, c *orphan.Case, claims *shared[*orphan.References]) (err error) {
 	id := c.Resource().ID
 	if c.Node != nil {
 		switch _, err := v.readVM(ctx, id); {
@@ -226,11 +227,11 @@ func (v *surveyor) investigate(ctx context.Context, c *model.Case, claims *share
 			return err
 		}
 	}
-	if c.Claims, err = claims.once(ctx); err != nil {
+	if c.References, err = claims.once(ctx); err != nil {
 		return err
 	}
 	switch {
-	case c.VM != nil && c.Claims.HasNode(c.VM):
+	case c.VM != nil && c.References.HasNode(c.VM):
 		return errCleared
 	case c.VM != nil:
 		vm, err := v.readVM(ctx, id)
@@ -245,11 +246,11 @@ func (v *surveyor) investigate(ctx context.Context, c *model.Case, claims *share
 			return err
 		}
 	}
-	c.Since, c.Dated = v.ages.of(ctx, c.Suspect)
+	c.Since, c.Dated = v.ages.of(ctx, c.Candidate)
 	return nil
 }
 
-func (v *surveyor) readPart(ctx context.Context, c *model.Case) error {
+func (v *surveyor) readPart(ctx context.Context, c *orphan.Case) error {
 	id := c.Resource().ID
 	listed, err := v.listings.of(shelfOf(id)).once(ctx)
 	if err != nil {
@@ -260,7 +261,7 @@ func (v *surveyor) readPart(ctx context.Context, c *model.Case) error {
 		return errCleared
 	}
 	beside, err := v.listings.of(vmsBeside(id)).once(ctx)
-	c.Suspect, c.VMs = part, beside.vms
+	c.Candidate, c.VMs = part, beside.vms
 	return err
 }
 
@@ -278,7 +279,7 @@ func (v *surveyor) readVM(ctx context.Context, id model.ID) (*model.VM, error) {
 	return vm, err
 }
 
-func (v *surveyor) findBar(ctx context.Context, site model.Site, orphan *model.Orphan) {
+func (v *surveyor) findBar(ctx context.Context, site orphan.Site, orphan *model.Orphan) {
 	if orphan.Barred = site.Bar(orphan.Kind, orphan.ID, nil); orphan.Barred == "" && orphan.Kind != model.OrphanNode {
 		// Many roles cannot read locks. If there is one, the delete will say so.
 		locks, _ := v.locks.of(groupOf(orphan.ID).Key()).once(ctx)

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/orphan"
 	"github.com/fleettui/fleettui/ops"
 )
 
@@ -33,9 +34,9 @@ type sweeper struct {
 // crew is what the targets of one cluster share.
 type crew struct {
 	job    *ops.Job // scoped, so that one cluster's freeze leaves the others at work
-	site   model.Site
+	site   orphan.Site
 	reader *claimsReader
-	claims *shared[*model.Claims]
+	claims *shared[*orphan.References]
 	turns  chan struct{}
 
 	refused time.Time // since when the claims have been forbidden
@@ -43,7 +44,7 @@ type crew struct {
 
 // readClaims takes a refusal for an outage at first: an API server that has
 // just started forbids everything until it has loaded its roles.
-func (c *crew) readClaims(ctx context.Context) (*model.Claims, error) {
+func (c *crew) readClaims(ctx context.Context) (*orphan.References, error) {
 	claims, err := c.reader.read(ctx)
 	if model.ClassOf(err) != model.FaultForbidden {
 		c.refused = time.Time{}

@@ -1,0 +1,122 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+func poolProblems(cluster *model.Cluster, pool *model.Pool) []*Problem {
+	var problems []*Problem
+	inspect := Remedy{Action: ActionInspect, Text: "see the pool", Pool: pool.String()}
+	add := func(key string, severity Severity, kind ProblemKind, what string, remedy Remedy) {
+		problems = append(problems, &Problem{
+			Key: pool.String() + "/" + key, Severity: severity, Kind: kind, Cluster: cluster.Name, Pool: pool.Name,
+			Subject: pool.Name, What: what, Remedy: remedy,
+		})
+	}
+	upgrade := inspect
+	if pool.Upgradable() {
+		upgrade = Remedy{Action: ActionUpgrade, Text: "upgrade", Pool: pool.String()}
+	}
+
+	switch agent := pool.Agent; {
+	case agent != nil && (agent.State == model.StateFailed || agent.State == model.StateCanceled):
+		remedy := inspect
+		if pool.Outdated > 0 {
+			remedy = upgrade
+		}
+		add("state", Critical, ProblemPool, "its last AKS operation ended "+agent.State+"; any change to the pool resumes it", remedy)
+	case pool.Kind == model.KindScaleSet && pool.Set != nil && pool.Set.State == model.StateFailed:
+		add("state", Critical, ProblemPool, "the last operation on its scale set failed", inspect)
+	}
+	if misfit := configMisfit(cluster, pool); misfit != "" {
+		add("config", Warning, ProblemPool, misfit, Remedy{Action: ActionInspect, Text: "mend the config", Pool: pool.String()})
+	}
+	if pool.ImageProblem != "" && pool.Follows {
+		add("image", Notice, ProblemPool, "its latest image is not known: "+pool.ImageProblem, inspect)
+	}
+	if pool.Outdated > 0 && pool.Lease == nil && !pool.Agent.Upgrading() {
+		add("", Notice, ProblemOutdated, fmt.Sprintf("%d of %d out of date: %s", pool.Outdated, pool.Count, pool.Drift()), upgrade)
+	}
+	return problems
+}
+
+// configMisfit says how config's word on a pool differs from AKS's, or is "".
+func configMisfit(cluster *model.Cluster, pool *model.Pool) string {
+	switch {
+	case cluster.AKS == nil || cluster.Spec == nil:
+	case pool.Kind == model.KindAKSMachines && pool.Spec != nil && pool.Agent == nil:
+		return "config declares it, but AKS has no such pool; add one in Machines mode"
+	case pool.Agent != nil && pool.Spec == nil &&
+		slices.ContainsFunc(cluster.Spec.Pools, func(s model.PoolSpec) bool { return s.Name == pool.Name && s.Kind == model.KindAKSMachines }):
+		return "config declares it as aks-machines, but it is " + string(pool.Kind)
+	}
+	return ""
+}
+
+// manyMachines in one phase share a row, since they likely share a cause.
+const manyMachines = 4
+
+// reimageTime is how long a Node may be down in a healthy upgrade.
+const reimageTime = 10 * time.Minute
+
+// expects reports whether an ailment is a normal part of a change under way in the pool.
+func expects(p *model.Pool, m *model.Machine, now time.Time) bool {
+	if p.Lease == nil && !p.Agent.Upgrading() {
+		return false
+	}
+	return m.Phase == model.PhaseNoNode || m.Phase == model.PhaseNoVM ||
+		m.Phase == model.PhaseNotReady && now.Sub(m.Node.Condition("Ready").Since) < reimageTime
+}
+
+func machineProblems(s *model.Snapshot, pool *model.Pool) []*Problem {
+	var byPhase map[model.Phase][]*model.Machine
+	for _, m := range ailing(pool) {
+		if m.Phase.Ailing() && !expects(pool, m, s.Taken) {
+			if byPhase == nil {
+				byPhase = map[model.Phase][]*model.Machine{}
+			}
+			byPhase[m.Phase] = append(byPhase[m.Phase], m)
+		}
+	}
+	var problems []*Problem
+	add := func(key string, machines ...*model.Machine) {
+		what, since := machines[0].Ailment()
+		p := &Problem{
+			Key: key, Severity: Critical, Kind: ProblemMachine, Cluster: pool.Cluster.Name, Pool: pool.Name, Machines: machines,
+			Subject: subjectOf(machines), What: what, Since: since, Remedy: machineRemedy(s, pool, machines),
+		}
+		if phase := machines[0].Phase; phase == model.PhaseNoNode || phase == model.PhaseNoVM {
+			p.Severity = Warning
+		}
+		problems = append(problems, p)
+	}
+	for phase, machines := range byPhase {
+		if len(machines) >= manyMachines {
+			add(pool.String()+"/"+string(phase), machines...)
+			continue
+		}
+		for _, m := range machines {
+			add(m.Key, m)
+		}
+	}
+	return problems
+}
+
+func machineRemedy(s *model.Snapshot, pool *model.Pool, machines []*model.Machine) Remedy {
+	remedy := Remedy{Action: ActionReplace, Text: "replace", Machines: s.RequestNames(machines), Pool: pool.String()}
+	switch first := machines[0]; {
+	case pool.Kind == model.KindForeign && pool.Owner == model.OwnerUnknown:
+		remedy.Action, remedy.Text = ActionInspect, "see the machine"
+	case pool.Kind == model.KindForeign:
+		remedy.Action, remedy.Text = ActionInspect, "mend it through "+pool.Owner
+	case len(machines) >= manyMachines && pool.Upgradable():
+		remedy.Action, remedy.Text = ActionRepair, "repair the pool"
+	case pool.Kind == model.KindKarpenter || pool.Undeclared() || first.Phase == model.PhaseNoVM && !first.InAzure():
+		remedy.Action, remedy.Text = ActionDelete, "delete"
+	}
+	return remedy
+}

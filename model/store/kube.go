@@ -1,0 +1,172 @@
+package store
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/join"
+)
+
+// watchState is what is known through one context, and what of it is news.
+type watchState struct {
+	sources []model.Source // by feed
+	nodes   map[string]join.Keyed[model.Node]
+	loads   map[string]model.Load
+	fallen  map[string]bool // the Nodes that were seen to stop being Ready
+	budgets []*model.Budget
+	claims  []join.Keyed[model.NodeClaim]
+	leases  []model.Lease
+	records map[string]*model.GoalRecord
+	// nodeGroup is the resource group of the AKS nodes, which identifies a
+	// cluster whose API server goes by a name that AKS does not know.
+	nodeGroup model.ID
+
+	rejoin  bool                // machines may have come, gone or moved
+	redress bool                // something other than the machines has changed
+	edited  map[string]struct{} // the Nodes that changed in place
+}
+
+func (s *Store) watch(context string) *watchState {
+	w := s.watched[context]
+	if w == nil {
+		w = &watchState{nodes: map[string]join.Keyed[model.Node]{}, loads: map[string]model.Load{}, fallen: map[string]bool{}, edited: map[string]struct{}{}}
+		s.watched[context] = w
+	}
+	return w
+}
+
+func (w *watchState) live(feed model.Feed) bool {
+	return slices.ContainsFunc(w.sources, func(s model.Source) bool { return s.Feed == feed && s.State == model.SourceLive })
+}
+
+func (w *watchState) setSource(source model.Source) {
+	if (source.Feed == model.FeedNodes || source.Feed == model.FeedPods) && w.live(source.Feed) != (source.State == model.SourceLive) {
+		w.rejoin = true
+	}
+	w.dropSource(source.Feed)
+	w.sources = append(w.sources, source)
+	slices.SortFunc(w.sources, compareSources)
+}
+
+// dropSource leaves the old slice as it is, for the snapshots that hold it.
+func (w *watchState) dropSource(feed model.Feed) {
+	w.sources = slices.DeleteFunc(slices.Clone(w.sources), func(s model.Source) bool { return s.Feed == feed })
+	w.redress = true
+}
+
+var feedOrder = []model.Feed{
+	model.FeedClusters, model.FeedVMs, model.FeedScaleSets, model.FeedInstances, model.FeedNICs, model.FeedDisks, model.FeedPublicIPs, model.FeedPools, model.FeedCapacity,
+	model.FeedNodes, model.FeedPods, model.FeedBudgets, model.FeedClaims, model.FeedRecords,
+}
+
+func compareSources(a, b model.Source) int {
+	if order := slices.Index(feedOrder, a.Feed) - slices.Index(feedOrder, b.Feed); order != 0 {
+		return order
+	}
+	return strings.Compare(a.Name(), b.Name())
+}
+
+// PutNodes implements ClusterSink.
+func (s *Store) PutNodes(context string, nodes ...*model.Node) {
+	nodes = slices.Clone(nodes)
+	s.post(func() {
+		w := s.watch(context)
+		for _, node := range nodes {
+			if old, known := w.nodes[node.Name]; known && old.Value.SameIdentity(node) {
+				w.nodes[node.Name] = join.Keyed[model.Node]{old.Key, node}
+				w.edited[node.Name] = struct{}{}
+				if old.Value.Ready() && !node.Ready() {
+					w.fallen[node.Name] = true
+				}
+				continue
+			}
+			delete(w.fallen, node.Name)
+			entry := join.KeyNode(node)
+			w.nodes[node.Name], w.rejoin = entry, true
+			if w.nodeGroup == "" && entry.Key != "" && node.Labels[model.LabelAgentPool] != "" && node.Labels["kubernetes.azure.com/managed"] != "false" {
+				w.nodeGroup, s.relayout = model.GroupOf(entry.Key), true
+			}
+		}
+	})
+}
+
+// DropNodes implements ClusterSink.
+func (s *Store) DropNodes(context string, names ...string) {
+	names = slices.Clone(names)
+	s.post(func() {
+		w := s.watch(context)
+		for _, name := range names {
+			delete(w.nodes, name)
+			delete(w.edited, name)
+			delete(w.fallen, name)
+			w.rejoin = true
+		}
+	})
+}
+
+// SetLoads implements ClusterSink.
+func (s *Store) SetLoads(context string, loads map[string]model.Load) {
+	loads = maps.Clone(loads)
+	s.post(func() {
+		w := s.watch(context)
+		for name, load := range loads {
+			if load == (model.Load{}) {
+				delete(w.loads, name)
+			} else {
+				w.loads[name] = load
+			}
+			if _, known := w.nodes[name]; known {
+				w.edited[name] = struct{}{}
+			}
+		}
+	})
+}
+
+// StopPods implements ClusterSink.
+func (s *Store) StopPods(context string) {
+	s.post(func() {
+		w := s.watch(context)
+		w.loads, w.rejoin = map[string]model.Load{}, true
+		w.dropSource(model.FeedPods)
+	})
+}
+
+// SetBudgets implements ClusterSink.
+func (s *Store) SetBudgets(context string, budgets []*model.Budget) {
+	budgets = slices.Clone(budgets)
+	s.post(func() {
+		w := s.watch(context)
+		w.budgets, w.redress = budgets, true
+	})
+}
+
+// SetClaims implements ClusterSink.
+func (s *Store) SetClaims(context string, claims []*model.NodeClaim) {
+	entries := join.KeyClaims(claims)
+	s.post(func() {
+		w := s.watch(context)
+		w.rejoin = w.rejoin || !slices.Equal(w.claims, entries)
+		w.claims = entries
+	})
+}
+
+// SetLeases implements ClusterSink.
+func (s *Store) SetLeases(context string, leases []model.Lease) {
+	leases = slices.Clone(leases)
+	s.post(func() {
+		w := s.watch(context)
+		w.leases, w.redress = leases, true
+	})
+}
+
+// SetRecords implements ClusterSink.
+func (s *Store) SetRecords(context string, byPool map[string]*model.GoalRecord) {
+	byPool = maps.Clone(byPool)
+	s.post(func() {
+		w := s.watch(context)
+		w.rejoin = w.rejoin || !maps.Equal(w.records, byPool)
+		w.records = byPool
+	})
+}
