@@ -14,13 +14,13 @@ import (
 var allBudgets = collection[policyv1.PodDisruptionBudget]{path: "/apis/policy/v1/poddisruptionbudgets"}
 
 // ListBudgets lists the PodDisruptionBudgets of every namespace.
-func (c *Cluster) ListBudgets(ctx context.Context) ([]*model.Budget, error) {
+func (c *Cluster) ListBudgets(ctx context.Context) ([]*model.PDB, error) {
 	return list(ctx, c, allBudgets, trimBudget)
 }
 
-func trimBudget(object *policyv1.PodDisruptionBudget) *model.Budget {
+func trimBudget(object *policyv1.PodDisruptionBudget) *model.PDB {
 	spec, status := object.Spec, object.Status
-	budget := &model.Budget{
+	budget := &model.PDB{
 		Namespace:   object.Namespace,
 		Name:        object.Name,
 		AlwaysAllow: ptr.Deref(spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow,

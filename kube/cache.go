@@ -16,7 +16,7 @@ type cache struct {
 	podsOn      map[string][]*model.Pod
 	podsIn      index[*model.Pod]
 	loads       map[string]model.Load
-	budgets     index[*model.Budget]
+	budgets     index[*model.PDB]
 	attachments index[*model.Attachment] // by volume
 	subscribers map[chan struct{}]struct{}
 }
@@ -38,7 +38,7 @@ func (i index[V]) remove(key string, value V) {
 }
 
 func newCache() *cache {
-	c := &cache{nodes: map[string]*model.Node{}, budgets: index[*model.Budget]{}, subscribers: map[chan struct{}]struct{}{}}
+	c := &cache{nodes: map[string]*model.Node{}, budgets: index[*model.PDB]{}, subscribers: map[chan struct{}]struct{}{}}
 	c.forgetPods()
 	c.forgetAttachments()
 	return c
@@ -107,7 +107,7 @@ func comparePods(a, b *model.Pod) int {
 	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 }
 
-func compareBudgets(a, b *model.Budget) int {
+func compareBudgets(a, b *model.PDB) int {
 	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 }
 
@@ -147,7 +147,7 @@ func (c *Cluster) CachedLoad(node string) model.Load {
 }
 
 // CachedBudgets lists the budgets of a namespace by name.
-func (c *Cluster) CachedBudgets(namespace string) []*model.Budget {
+func (c *Cluster) CachedBudgets(namespace string) []*model.PDB {
 	c.cache.mu.RLock()
 	defer c.cache.mu.RUnlock()
 	return slices.SortedFunc(maps.Keys(c.cache.budgets[namespace]), compareBudgets)

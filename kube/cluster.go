@@ -108,7 +108,7 @@ func (discard) PutNodes(string, ...*model.Node)                 {}
 func (discard) DropNodes(string, ...string)                     {}
 func (discard) SetLoads(string, map[string]model.Load)          {}
 func (discard) StopPods(string)                                 {}
-func (discard) SetBudgets(string, []*model.Budget)              {}
+func (discard) SetBudgets(string, []*model.PDB)                 {}
 func (discard) SetClaims(string, []*model.NodeClaim)            {}
 func (discard) SetLeases(string, []model.Lease)                 {}
 func (discard) SetRecords(string, map[string]*model.GoalRecord) {}

@@ -142,7 +142,7 @@ type seen struct {
 	nodes   map[string]*model.Node
 	batches []int // the size of each PutNodes
 	loads   map[string]model.Load
-	budgets []*model.Budget
+	budgets []*model.PDB
 	claims  []*model.NodeClaim
 	leases  []model.Lease
 	records map[string]*model.GoalRecord
@@ -201,7 +201,7 @@ func (s *sink) StopPods(string) {
 	})
 }
 
-func (s *sink) SetBudgets(_ string, budgets []*model.Budget) {
+func (s *sink) SetBudgets(_ string, budgets []*model.PDB) {
 	s.locked(func() { s.budgets = budgets })
 }
 func (s *sink) SetClaims(_ string, claims []*model.NodeClaim) { s.locked(func() { s.claims = claims }) }

@@ -87,12 +87,12 @@ func (c *Cluster) podMirror() follower {
 
 func (c *Cluster) budgetMirror() follower {
 	m := wholeMirror(c, allBudgets, trimBudget,
-		func(budgets []*model.Budget) {
+		func(budgets []*model.PDB) {
 			slices.SortFunc(budgets, compareBudgets)
 			c.sink.SetBudgets(c.context, budgets)
 			c.cache.wake()
 		})
-	m.changed = reindex(c.cache, func() index[*model.Budget] { return c.cache.budgets }, func(b *model.Budget) string { return b.Namespace })
+	m.changed = reindex(c.cache, func() index[*model.PDB] { return c.cache.budgets }, func(b *model.PDB) string { return b.Namespace })
 	return m
 }
 

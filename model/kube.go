@@ -33,8 +33,8 @@ type DaemonSet struct {
 	Placement Placement
 }
 
-// Budget is a PodDisruptionBudget.
-type Budget struct {
+// PDB is a PodDisruptionBudget.
+type PDB struct {
 	Namespace      string
 	Name           string
 	Selector       *Selector // nil selects no pod; empty selects the whole namespace
@@ -50,10 +50,10 @@ type Budget struct {
 }
 
 // Ref is namespace/name.
-func (b *Budget) Ref() string { return b.Namespace + "/" + b.Name }
+func (b *PDB) Ref() string { return b.Namespace + "/" + b.Name }
 
 // Covers reports whether the budget selects the pod.
-func (b *Budget) Covers(pod *Pod) bool {
+func (b *PDB) Covers(pod *Pod) bool {
 	return b.Namespace == pod.Namespace && b.Selector != nil && b.Selector.Matches(pod.Labels)
 }
 

@@ -26,7 +26,7 @@ type Cluster struct {
 	Sources  []Source     // of its context
 	Pools    []*Pool      // by name
 	Machines []*Machine   // by name
-	Budgets  []*Budget
+	Budgets  []*PDB
 	Leases   []Lease
 
 	// AKSUnknown says that AKS may be nil only because Azure's list of clusters is not live.

@@ -136,7 +136,7 @@ type ClusterSink interface {
 	SetLoads(context string, loads map[string]Load)
 	// StopPods forgets the loads and the FeedPods source of a cluster whose pods are no longer watched.
 	StopPods(context string)
-	SetBudgets(context string, budgets []*Budget)
+	SetBudgets(context string, budgets []*PDB)
 	SetClaims(context string, claims []*NodeClaim)
 	SetLeases(context string, leases []Lease)
 	SetRecords(context string, byPool map[string]*GoalRecord)

@@ -133,7 +133,7 @@ func (b *Baseline) Redirected(pool model.PoolRef, record *model.GoalRecord, want
 // PoolChanged is the refusal of a job whose plan no longer holds. what says what has changed.
 func (j *Job) PoolChanged(pool model.PoolRef, what string) error {
 	remedy := "run the command again for a new plan"
-	if view(j.run.journal, (*history).touched) {
+	if readHistory(j.run.journal, (*history).touched) {
 		remedy = fmt.Sprintf("end this job with fleettui job cancel %s, then plan again", j.ID())
 	}
 	return Refuse("pool "+pool.String(), "it has changed since the plan, which no longer holds: "+what, remedy)

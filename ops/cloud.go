@@ -21,7 +21,7 @@ type Cloud interface {
 	Poll(ctx context.Context, operation model.Operation) (model.OperationState, error)
 
 	Pools
-	Makers
+	Creator
 	Catalog
 	Parts
 }
@@ -51,8 +51,8 @@ type Pools interface {
 	LastOperation(ctx context.Context, pool model.PoolRef) (model.OperationState, error)
 }
 
-// Makers creates machines by name.
-type Makers interface {
+// Creator creates machines by name.
+type Creator interface {
 	// BatchRoom is how many of the machines, from the first, fit in one PUT.
 	BatchRoom(pool model.PoolRef, machines []model.BatchMachine) int
 	// PutMachines sends one PUT. An error applies to every machine in it.

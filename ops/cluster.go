@@ -23,7 +23,7 @@ type Cluster interface {
 	Nodes
 	Pods
 	Records
-	Claims
+	Provisioners
 	Joins
 }
 
@@ -42,7 +42,7 @@ type Cache interface {
 	CachedPodsOn(node string) []*model.Pod
 	CachedPodsIn(namespace string) []*model.Pod
 	CachedLoad(node string) model.Load
-	CachedBudgets(namespace string) []*model.Budget
+	CachedBudgets(namespace string) []*model.PDB
 	// CachedAttachments fails if they could not be watched, which does not fail Watch.
 	CachedAttachments(volume string) ([]model.Attachment, error)
 }
@@ -69,7 +69,7 @@ type Pods interface {
 	Evict(ctx context.Context, pod *model.Pod, graceSeconds int) error
 	// DeletePod is Evict without regard for budgets.
 	DeletePod(ctx context.Context, pod *model.Pod, graceSeconds int) error
-	ListBudgets(ctx context.Context) ([]*model.Budget, error)
+	ListBudgets(ctx context.Context) ([]*model.PDB, error)
 	ListDaemonSets(ctx context.Context) ([]*model.DaemonSet, error)
 	ListServices(ctx context.Context) ([]model.Service, error)
 	ListVolumes(ctx context.Context) ([]*model.Volume, error)
@@ -90,8 +90,8 @@ type Records interface {
 	EditGoal(ctx context.Context, pool string, edit func(*model.GoalRecord)) error
 }
 
-// Claims reads other provisioners' claims. A cluster without their API has none.
-type Claims interface {
+// Provisioners reads other provisioners' claims. A cluster without their API has none.
+type Provisioners interface {
 	ListNodeClaims(ctx context.Context) ([]*model.NodeClaim, error)
 	ReadNodePool(ctx context.Context, name string) (*model.NodePool, error)
 	// DeleteNodeClaims deletes the claims of the machines that passed the gate. Already gone is no error.

@@ -35,7 +35,7 @@ func (f Fact[T]) Get(job *Job, key string) (value T, ok bool) {
 
 // All returns every value, by key.
 func (f Fact[T]) All(job *Job) map[string]T {
-	table := view(job.run.journal, func(h *history) map[string]json.RawMessage {
+	table := readHistory(job.run.journal, func(h *history) map[string]json.RawMessage {
 		return maps.Clone(h.facts[factKey{job.scope, string(f)}])
 	})
 	values := make(map[string]T, len(table))
@@ -46,7 +46,7 @@ func (f Fact[T]) All(job *Job) map[string]T {
 }
 
 func (f Fact[T]) raw(job *Job, key string) json.RawMessage {
-	return view(job.run.journal, func(h *history) json.RawMessage { return h.facts[factKey{job.scope, string(f)}][key] })
+	return readHistory(job.run.journal, func(h *history) json.RawMessage { return h.facts[factKey{job.scope, string(f)}][key] })
 }
 
 func (f Fact[T]) record(job *Job, key string, encoded json.RawMessage) error {

@@ -132,7 +132,7 @@ func (j *Job) clearRemains(ctx context.Context, pool model.PoolRef) error {
 	if err != nil {
 		return err
 	}
-	nodes, err := Patiently(ctx, cluster.ListNodes)
+	nodes, err := RetryBriefly(ctx, cluster.ListNodes)
 	if err != nil {
 		return err
 	}
@@ -161,7 +161,7 @@ func (j *Job) clearRemains(ctx context.Context, pool model.PoolRef) error {
 
 // scopeWrites lists the writes of this scope and of those within it.
 func (j *Job) scopeWrites() []Write {
-	return view(j.run.journal, func(h *history) (writes []Write) {
+	return readHistory(j.run.journal, func(h *history) (writes []Write) {
 		for _, write := range h.writes {
 			if (&Job{scope: write.scope}).within(j.scope) {
 				writes = append(writes, *write)

@@ -58,7 +58,7 @@ func (j *Job) Began() time.Time {
 
 // Controls lists what users have asked of this scope with that verb, oldest first.
 func (j *Job) Controls(verb Verb) []Control {
-	return view(j.run.journal, func(h *history) []Control {
+	return readHistory(j.run.journal, func(h *history) []Control {
 		return slices.DeleteFunc(slices.Clone(h.controls), func(c Control) bool { return c.Verb != verb || !j.within(c.Scope) })
 	})
 }
@@ -84,22 +84,22 @@ func (j *Job) Woken() <-chan struct{} { return j.run.wake.next() }
 // Wake closes the channels that Woken has given out.
 func (j *Job) Wake() { j.run.wake.signal() }
 
-const claimFact Fact[bool] = "claim"
+const reservedFact Fact[bool] = "claim"
 
-// Claim keeps sweeps away from resources until Unclaim, or until the job succeeds or is undone.
-func (j *Job) Claim(ids ...model.ID) error {
+// Reserve keeps sweeps away from resources until Unreserve, or until the job succeeds or is undone.
+func (j *Job) Reserve(ids ...model.ID) error {
 	for _, id := range ids {
-		if err := claimFact.Set(j.run.root, string(id.Key()), true); err != nil {
+		if err := reservedFact.Set(j.run.root, string(id.Key()), true); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// Unclaim ends claims.
-func (j *Job) Unclaim(ids ...model.ID) error {
+// Unreserve ends claims.
+func (j *Job) Unreserve(ids ...model.ID) error {
 	for _, id := range ids {
-		if err := claimFact.Clear(j.run.root, string(id.Key())); err != nil {
+		if err := reservedFact.Clear(j.run.root, string(id.Key())); err != nil {
 			return err
 		}
 	}

@@ -154,8 +154,8 @@ func (j *journal) fail(err error) error {
 	return j.broken
 }
 
-// view reads the history under the journal's lock.
-func view[T any](j *journal, read func(*history) T) T {
+// readHistory reads the history under the journal's lock.
+func readHistory[T any](j *journal, read func(*history) T) T {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	return read(j.history)

@@ -72,7 +72,7 @@ func TestFactsAndClaimsOutliveTheProcessWithinTheirScope(t *testing.T) {
 			f.must(colour.Set(job.Scope("a"), "kept", "red"))
 			f.must(colour.Set(job.Scope("a"), "cleared", "blue"))
 			f.must(colour.Clear(job.Scope("a"), "cleared"))
-			f.must(job.Scope("a").Claim("/NIC"))
+			f.must(job.Scope("a").Reserve("/NIC"))
 			return Sleep(ctx, time.Hour)
 		}))
 		id := f.start(first, SyncRequest{})
@@ -84,11 +84,11 @@ func TestFactsAndClaimsOutliveTheProcessWithinTheirScope(t *testing.T) {
 			}
 			return nil
 		}))
-		if claims := f.expect(second, id, StateInterrupted).Claims; len(claims) != 1 || claims[0] != "/nic" {
+		if claims := f.expect(second, id, StateInterrupted).Reserved; len(claims) != 1 || claims[0] != "/nic" {
 			f.Errorf("an interrupted job claims %v", claims)
 		}
 		f.send(second, id, VerbResume)
-		if claims := f.finish(second, id, StateSucceeded).Claims; len(claims) > 0 {
+		if claims := f.finish(second, id, StateSucceeded).Reserved; len(claims) > 0 {
 			f.Errorf("a finished job claims %v", claims)
 		}
 	})

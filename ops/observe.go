@@ -43,18 +43,18 @@ func (e *Env) Observe(ctx context.Context, cluster Cluster, pool model.PoolRef, 
 		return nil, err
 	}
 	var claims []*model.NodeClaim
-	seen, err := Patiently(ctx, func(ctx context.Context) (seen Observation, err error) {
+	seen, err := RetryBriefly(ctx, func(ctx context.Context) (seen Observation, err error) {
 		seen, claims, err = e.readPool(ctx, cluster, pool)
 		return seen, err
 	})
 	if err != nil {
 		return nil, err
 	}
-	nodes, err := Patiently(ctx, cluster.ListNodes)
+	nodes, err := RetryBriefly(ctx, cluster.ListNodes)
 	if err != nil {
 		return nil, fmt.Errorf("reading the Nodes of %s: %w", pool.Cluster.Name, err)
 	}
-	if _, err := Patiently(ctx, func(ctx context.Context) (*Observation, error) {
+	if _, err := RetryBriefly(ctx, func(ctx context.Context) (*Observation, error) {
 		return &seen, e.join(ctx, &seen, pool, nodes, claims, goal)
 	}); err != nil {
 		return nil, err
@@ -75,7 +75,7 @@ func (e *Env) checkLost(ctx context.Context, pool model.PoolRef, machines []*mod
 		// A Node that names no VM is likely to have the name of its own.
 		host, _, _ := strings.Cut(machine.Name, ".")
 		id := cmp.Or(machine.ID, model.NewVM{Group: pool.Group, Name: host}.VMID())
-		vm, err := Patiently(ctx, func(ctx context.Context) (*model.VM, error) { return e.Cloud.ReadVM(ctx, id) })
+		vm, err := RetryBriefly(ctx, func(ctx context.Context) (*model.VM, error) { return e.Cloud.ReadVM(ctx, id) })
 		switch {
 		case model.ClassOf(err) == model.FaultNotFound:
 		case err != nil:

@@ -31,15 +31,15 @@ func (j *Job) ObserveWatched(ctx context.Context, cluster Cluster, pool model.Po
 	})
 }
 
-// Insist is Ensure and then Await, for a write to a resource that others write to as well. It waits
+// DoAndWait is DoIdempotent and then Await, for a write to a resource that others write to as well. It waits
 // up to limit for an operation that is in the way, and tries a few times after any other conflict.
-func (j *Job) Insist(ctx context.Context, intent Intent, limit time.Duration, write WriteFunc) error {
+func (j *Job) DoAndWait(ctx context.Context, intent Intent, limit time.Duration, write WriteFunc) error {
 	const mostConflicts, longestWait = 5, 30 * time.Second
 	cause := string(intent.Action) + " " + intent.Target
 	defer j.Release(cause)
 	began, conflicts := time.Now(), 0
 	for wait := time.Second; ; wait = min(2*wait, longestWait) {
-		receipt, err := j.Ensure(ctx, intent, write)
+		receipt, err := j.DoIdempotent(ctx, intent, write)
 		switch class := model.ClassOf(err); {
 		case err == nil:
 			j.Release(cause)

@@ -31,8 +31,8 @@ func Retry[T any](ctx context.Context, job *Job, read func(context.Context) (T, 
 	return value, err
 }
 
-// Patiently is Retry for a plan, where a user is waiting: it outlasts a hiccup, and no more.
-func Patiently[T any](ctx context.Context, read func(context.Context) (T, error)) (T, error) {
+// RetryBriefly is Retry for a plan, where a user is waiting: it outlasts a hiccup, and no more.
+func RetryBriefly[T any](ctx context.Context, read func(context.Context) (T, error)) (T, error) {
 	const tries, longestWait = 3, 5 * time.Second
 	for try := 1; ; try++ {
 		value, err := read(ctx)

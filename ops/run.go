@@ -93,7 +93,7 @@ func (r *run) verdict(err, cause error, undid bool) (end StateChange, over bool)
 		return end, false
 	default:
 		end = StateChange{State: StateFailed, Error: err.Error()}
-		end.Refused = IsRefusal(err) && !view(r.journal, (*history).touched)
+		end.Refused = IsRefusal(err) && !readHistory(r.journal, (*history).touched)
 	}
 	r.ended = true
 	return end, true
@@ -254,7 +254,7 @@ func (r *run) close() {
 
 func (r *run) status() Status {
 	path := r.engine.folder.journal(r.header.ID)
-	status := view(r.journal, func(h *history) Status { return h.status(path, true) })
+	status := readHistory(r.journal, func(h *history) Status { return h.status(path, true) })
 	status.Owned, status.Local = true, true
 	if status.State == StateRunning {
 		status.Progress, _ = r.board.progress()

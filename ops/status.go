@@ -50,7 +50,7 @@ type Status struct {
 	JournalLost bool       `json:"-"`
 	Plan        *Plan      `json:"-"`
 	Log         []LogLine  `json:"-"`
-	Claims      []model.ID `json:"-"` // resources that it is making or cleaning up, by Key
+	Reserved    []model.ID `json:"-"` // resources that it is making or cleaning up, by Key
 }
 
 // Listing is every job of a state directory, newest first.
@@ -85,8 +85,8 @@ func (h *history) status(path string, owned bool) Status {
 	if status.State == StateRunning && !owned {
 		status.State = StateInterrupted
 	}
-	for key := range maps.Keys(h.facts[factKey{name: string(claimFact)}]) {
-		status.Claims = append(status.Claims, model.ID(key))
+	for key := range maps.Keys(h.facts[factKey{name: string(reservedFact)}]) {
+		status.Reserved = append(status.Reserved, model.ID(key))
 	}
 	return status
 }

@@ -27,8 +27,8 @@ func (j *Job) Do(ctx context.Context, intent Intent, write WriteFunc) (model.Rec
 	return j.send(ctx, intent, write, false)
 }
 
-// Ensure is Do for a write that is harmless to repeat, and so also retries an unclear outcome.
-func (j *Job) Ensure(ctx context.Context, intent Intent, write WriteFunc) (model.Receipt, error) {
+// DoIdempotent is Do for a write that is harmless to repeat, and so also retries an unclear outcome.
+func (j *Job) DoIdempotent(ctx context.Context, intent Intent, write WriteFunc) (model.Receipt, error) {
 	return j.send(ctx, intent, write, true)
 }
 
@@ -52,7 +52,7 @@ func (j *Job) DoChecked(ctx context.Context, intent Intent, write WriteFunc) (re
 
 // Written is the latest write of this scope with that action and target.
 func (j *Job) Written(action Action, target string) (Write, bool) {
-	write := view(j.run.journal, func(h *history) Write {
+	write := readHistory(j.run.journal, func(h *history) Write {
 		if latest := h.latest[writeKey{j.scope, action, target}]; latest != nil {
 			return *latest
 		}
@@ -63,7 +63,7 @@ func (j *Job) Written(action Action, target string) (Write, bool) {
 
 // EditNode is the journalled form of Cluster.EditNode. A Node that is gone is no error.
 func (j *Job) EditNode(ctx context.Context, cluster Nodes, action Action, name, uid string, edit func(*model.NodeEdit)) error {
-	_, err := j.Ensure(ctx, Intent{Action: action, Target: name}, Plain(func(ctx context.Context) error {
+	_, err := j.DoIdempotent(ctx, Intent{Action: action, Target: name}, Plain(func(ctx context.Context) error {
 		if err := cluster.EditNode(ctx, name, uid, edit); model.ClassOf(err) != model.FaultNotFound {
 			return err
 		}
@@ -74,7 +74,7 @@ func (j *Job) EditNode(ctx context.Context, cluster Nodes, action Action, name, 
 
 // EditGoal is the journalled form of Cluster.EditGoal. The edit must be harmless to repeat.
 func (j *Job) EditGoal(ctx context.Context, cluster Records, pool, detail string, edit func(*model.GoalRecord)) error {
-	_, err := j.Ensure(ctx, Intent{Action: "record-goal", Target: pool, Detail: detail}, Plain(func(ctx context.Context) error {
+	_, err := j.DoIdempotent(ctx, Intent{Action: "record-goal", Target: pool, Detail: detail}, Plain(func(ctx context.Context) error {
 		return cluster.EditGoal(ctx, pool, func(record *model.GoalRecord) {
 			edit(record)
 			record.Job = j.ID()

@@ -92,7 +92,7 @@ func TestEachProblem(t *testing.T) {
 		{"a live job's marks", model.KindVMs, func(c cluster) { mark(c, string(model.MarkShield)); lease(c, 0) }, ""},
 		{"a dead job's marks", model.KindVMs, func(c cluster) { mark(c, string(model.MarkShield)); lease(c, 2*time.Hour) }, "warning marks uncordon"},
 		{"a cordon kept on purpose", model.KindVMs, func(c cluster) { mark(c, string(model.MarkCordon), model.AnnotationKept) }, ""},
-		{"a budget that only waits", model.KindVMs, func(c cluster) { c.Budgets = []*model.Budget{{Healthy: 2, Desired: 2, Expected: 3}} }, ""},
+		{"a budget that only waits", model.KindVMs, func(c cluster) { c.Budgets = []*model.PDB{{Healthy: 2, Desired: 2, Expected: 3}} }, ""},
 	} {
 		fleet, cluster, _ := modeltest.OnePool(c.kind, 5)
 		c.change(cluster)

@@ -38,7 +38,7 @@ type Cluster struct {
 	Spec     model.ClusterSpec
 	Sets     []*model.ScaleSet
 	Machines []*Machine
-	Budgets  []*model.Budget
+	Budgets  []*model.PDB
 	Leases   []model.Lease
 	Subnet   model.ID
 

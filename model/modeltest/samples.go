@@ -49,7 +49,7 @@ func Small(now time.Time) *Fleet {
 	for i, m := range prod.AddPool("gpu", model.KindVMs, 2) {
 		m.VM.Size, m.VM.Spot, m.Node.Allocatable.GPUs, m.Load.Requests.GPUs = "Standard_NC96ads_A100_v4", true, 4, int64(4-3*i)
 	}
-	prod.Budgets = []*model.Budget{
+	prod.Budgets = []*model.PDB{
 		{Namespace: "data", Name: "ledger", MinAvailable: "1", Healthy: 1, Desired: 1, Expected: 1},
 		{Namespace: "web", Name: "shop", MaxUnavailable: "1", Allowed: 1, Healthy: 6, Desired: 5, Expected: 6},
 	}

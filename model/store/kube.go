@@ -15,7 +15,7 @@ type watchState struct {
 	nodes   map[string]join.Keyed[model.Node]
 	loads   map[string]model.Load
 	fallen  map[string]bool // the Nodes that were seen to stop being Ready
-	budgets []*model.Budget
+	budgets []*model.PDB
 	claims  []join.Keyed[model.NodeClaim]
 	leases  []model.Lease
 	records map[string]*model.GoalRecord
@@ -134,7 +134,7 @@ func (s *Store) StopPods(context string) {
 }
 
 // SetBudgets implements ClusterSink.
-func (s *Store) SetBudgets(context string, budgets []*model.Budget) {
+func (s *Store) SetBudgets(context string, budgets []*model.PDB) {
 	budgets = slices.Clone(budgets)
 	s.post(func() {
 		w := s.watch(context)

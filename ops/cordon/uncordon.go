@@ -113,7 +113,7 @@ func everyNode(ctx context.Context, env *ops.Env, plan *ops.Plan) []*drain.Picke
 		cluster, err := env.Cluster(c.ClusterRef)
 		var nodes []*model.Node
 		if err == nil {
-			nodes, err = ops.Patiently(ctx, cluster.ListNodes)
+			nodes, err = ops.RetryBriefly(ctx, cluster.ListNodes)
 		}
 		if err != nil {
 			failures = append(failures, ops.Finding{Subject: "cluster " + c.Name, Problem: fmt.Sprintf("its marks are unknown: %v", err)})

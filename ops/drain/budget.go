@@ -39,22 +39,22 @@ func Blocks(cache ops.Cache, node string) []Block {
 
 // budgetsOver lists the budgets that an eviction must pass. The API server asks
 // none about a pod that is not running.
-func (j *judge) budgetsOver(pod *model.Pod) []*model.Budget {
+func (j *judge) budgetsOver(pod *model.Pod) []*model.PDB {
 	if pod.Finished() || pod.Phase == "Pending" {
 		return nil
 	}
-	var over []*model.Budget
+	var over []*model.PDB
 	for _, budget := range memo(j.budgets, pod.Namespace, j.budgetsIn) {
 		if budget.Covers(pod) {
 			over = append(over, budget)
 		}
 	}
-	slices.SortFunc(over, func(a, b *model.Budget) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(over, func(a, b *model.PDB) int { return strings.Compare(a.Name, b.Name) })
 	return over
 }
 
 // block makes the API server's checks in the API server's order.
-func (j *judge) block(pod *model.Pod, budgets []*model.Budget) *Block {
+func (j *judge) block(pod *model.Pod, budgets []*model.PDB) *Block {
 	if len(budgets) == 0 {
 		return nil
 	}
@@ -95,7 +95,7 @@ func (b *Block) never(why, remedy string) {
 	b.Lasting, b.Reason, b.Remedy = true, fmt.Sprintf("budget %s can never pass: %s", b.Budget, why), remedy
 }
 
-func overlap(pod *model.Pod, budgets []*model.Budget) *Block {
+func overlap(pod *model.Pod, budgets []*model.PDB) *Block {
 	var names []string
 	for _, budget := range budgets {
 		names = append(names, budget.Ref())
@@ -107,11 +107,11 @@ func overlap(pod *model.Pod, budgets []*model.Budget) *Block {
 	}
 }
 
-func wholeMinimum(budget *model.Budget) bool {
+func wholeMinimum(budget *model.PDB) bool {
 	return budget.MinAvailable != "" && !strings.HasSuffix(budget.MinAvailable, "%")
 }
 
-func limitOf(budget *model.Budget) string {
+func limitOf(budget *model.PDB) string {
 	if budget.MaxUnavailable != "" {
 		return "maxUnavailable " + budget.MaxUnavailable
 	}
@@ -119,7 +119,7 @@ func limitOf(budget *model.Budget) string {
 }
 
 // describeHealth gives the count and the pods at fault, as in "2 of 3 healthy (kafka-1 Pending)".
-func (j *judge) describeHealth(budget *model.Budget) string {
+func (j *judge) describeHealth(budget *model.PDB) string {
 	var unhealthy []string
 	for _, pod := range j.podsIn(budget.Namespace) {
 		if (!pod.Ready || pod.Terminating()) && !pod.Finished() && budget.Covers(pod) {
@@ -147,7 +147,7 @@ func ailment(pod *model.Pod) string {
 // blockUnreplaced marks the pods that a budget lets go today but will not once
 // others have gone before them, because nothing recreates those.
 func blockUnreplaced(verdicts []*PodVerdict) {
-	spent := map[*model.Budget]int{}
+	spent := map[*model.PDB]int{}
 	for _, v := range verdicts {
 		if v.Verdict != Evict || v.Pod.Owner != nil || !v.Pod.Ready || len(v.budgets) != 1 || !wholeMinimum(v.budgets[0]) {
 			continue

@@ -86,7 +86,7 @@ func (l *lab) addBudget(name, app string, change func(*policyv1.PodDisruptionBud
 	}
 	must(budgets.Create(l.ctx, budget, metav1.CreateOptions{}))
 	l.until("the budget is counted", func() bool {
-		return slices.ContainsFunc(l.cluster.CachedBudgets(l.name), func(b *model.Budget) bool { return b.Name == name && !b.Stale })
+		return slices.ContainsFunc(l.cluster.CachedBudgets(l.name), func(b *model.PDB) bool { return b.Name == name && !b.Stale })
 	})
 }
 
@@ -371,7 +371,7 @@ func verdictsAgree(l *lab) {
 	l.patchPod("finished", `{"status":{"phase":"Succeeded",`+notReady+`}}`, "status")
 	rig.Must(l, l.client.CoreV1().Pods(l.name).Delete(l.ctx, "leaving", metav1.DeleteOptions{}))
 	l.until("the budget has noticed", func() bool {
-		return slices.ContainsFunc(l.cluster.CachedBudgets(l.name), func(b *model.Budget) bool { return b.Name == "limping" && b.Healthy == 1 })
+		return slices.ContainsFunc(l.cluster.CachedBudgets(l.name), func(b *model.PDB) bool { return b.Name == "limping" && b.Healthy == 1 })
 	})
 
 	var plan ops.Plan

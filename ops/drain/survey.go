@@ -31,20 +31,20 @@ func survey(ctx context.Context, cluster ops.Cluster, nodes []*model.Node, r rul
 	reads, readCtx := errgroup.WithContext(ctx)
 	reads.SetLimit(concurrentReads)
 	reads.Go(ops.Safely(func() error {
-		volumes, err := ops.Patiently(readCtx, cluster.ListVolumes)
+		volumes, err := ops.RetryBriefly(readCtx, cluster.ListVolumes)
 		report.volumes, report.volumesErr = indexVolumes(volumes), err
 		return nil
 	}))
-	var budgets []*model.Budget
+	var budgets []*model.PDB
 	reads.Go(ops.Safely(func() (err error) {
-		if budgets, err = ops.Patiently(readCtx, cluster.ListBudgets); err != nil {
+		if budgets, err = ops.RetryBriefly(readCtx, cluster.ListBudgets); err != nil {
 			return fmt.Errorf("reading the disruption budgets: %w", err)
 		}
 		return nil
 	}))
 	for i, node := range nodes {
 		reads.Go(ops.Safely(func() (err error) {
-			pods[i], err = ops.Patiently(readCtx, func(ctx context.Context) ([]*model.Pod, error) { return cluster.ListPodsOn(ctx, node.Name) })
+			pods[i], err = ops.RetryBriefly(readCtx, func(ctx context.Context) ([]*model.Pod, error) { return cluster.ListPodsOn(ctx, node.Name) })
 			if err != nil {
 				return fmt.Errorf("reading the pods of %s: %w", node.Name, err)
 			}
@@ -54,8 +54,8 @@ func survey(ctx context.Context, cluster ops.Cluster, nodes []*model.Node, r rul
 	if err := reads.Wait(); err != nil {
 		return nil, err
 	}
-	report.judge.budgetsIn = func(namespace string) []*model.Budget {
-		return slices.DeleteFunc(slices.Clone(budgets), func(b *model.Budget) bool { return b.Namespace != namespace })
+	report.judge.budgetsIn = func(namespace string) []*model.PDB {
+		return slices.DeleteFunc(slices.Clone(budgets), func(b *model.PDB) bool { return b.Namespace != namespace })
 	}
 	for i, node := range nodes {
 		for _, pod := range sortedByRef(pods[i]) {

@@ -61,7 +61,7 @@ func PickNodes(ctx context.Context, env *ops.Env, plan *ops.Plan, names []string
 			at, all = len(all), append(all, &Picked{Ref: ref, Cluster: cluster})
 		}
 		for _, machine := range pick.Machines {
-			node, err := ops.Patiently(ctx, func(ctx context.Context) (*model.Node, error) { return all[at].Cluster.ReadNode(ctx, machine.Name) })
+			node, err := ops.RetryBriefly(ctx, func(ctx context.Context) (*model.Node, error) { return all[at].Cluster.ReadNode(ctx, machine.Name) })
 			switch {
 			case model.ClassOf(err) == model.FaultNotFound:
 				plan.Block(machine.Name, "it has no Node, so there is nothing to "+string(plan.Kind), "leave it out, or remove it with fleettui delete")

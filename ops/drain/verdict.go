@@ -30,7 +30,7 @@ type PodVerdict struct {
 	Remedy  string
 
 	losses  []loss
-	budgets []*model.Budget // those that the API server consults
+	budgets []*model.PDB // those that the API server consults
 	block   *Block
 }
 
@@ -84,16 +84,16 @@ func (r rules) whyLeft(pod *model.Pod) string {
 type judge struct {
 	rules     rules
 	cache     ops.Cache
-	budgetsIn func(namespace string) []*model.Budget
-	budgets   map[string][]*model.Budget
+	budgetsIn func(namespace string) []*model.PDB
+	budgets   map[string][]*model.PDB
 	pods      map[string][]*model.Pod
-	health    map[*model.Budget]string
+	health    map[*model.PDB]string
 }
 
 func newJudge(r rules, cache ops.Cache) *judge {
 	return &judge{
 		rules: r, cache: cache, budgetsIn: cache.CachedBudgets,
-		budgets: map[string][]*model.Budget{}, pods: map[string][]*model.Pod{}, health: map[*model.Budget]string{},
+		budgets: map[string][]*model.PDB{}, pods: map[string][]*model.Pod{}, health: map[*model.PDB]string{},
 	}
 }
 

@@ -14,15 +14,15 @@ type still struct {
 	ops.Cache
 	nodes   []*model.Node
 	pods    []*model.Pod
-	budgets []*model.Budget
+	budgets []*model.PDB
 	loads   map[string]model.Load
 }
 
-func (s still) CachedNodes() []*model.Node           { return s.nodes }
-func (s still) CachedPodsOn(string) []*model.Pod     { return s.pods }
-func (s still) CachedPodsIn(string) []*model.Pod     { return s.pods }
-func (s still) CachedBudgets(string) []*model.Budget { return s.budgets }
-func (s still) CachedLoad(node string) model.Load    { return s.loads[node] }
+func (s still) CachedNodes() []*model.Node        { return s.nodes }
+func (s still) CachedPodsOn(string) []*model.Pod  { return s.pods }
+func (s still) CachedPodsIn(string) []*model.Pod  { return s.pods }
+func (s still) CachedBudgets(string) []*model.PDB { return s.budgets }
+func (s still) CachedLoad(node string) model.Load { return s.loads[node] }
 
 func replica(name string, change func(*model.Pod)) *model.Pod {
 	pod := &model.Pod{
@@ -35,8 +35,8 @@ func replica(name string, change func(*model.Pod)) *model.Pod {
 	return pod
 }
 
-func covering(budgets ...model.Budget) []*model.Budget {
-	var all []*model.Budget
+func covering(budgets ...model.PDB) []*model.PDB {
+	var all []*model.PDB
 	for i, budget := range budgets {
 		budget.Namespace, budget.Name, budget.Selector = "data", []string{"kafka", "other"}[i], &model.Selector{}
 		all = append(all, &budget)
@@ -46,12 +46,12 @@ func covering(budgets ...model.Budget) []*model.Budget {
 
 func TestVerdicts(t *testing.T) {
 	var (
-		full     = model.Budget{MinAvailable: "1", Expected: 1, Desired: 1, Healthy: 1}
-		open     = model.Budget{MaxUnavailable: "1", Expected: 3, Desired: 2, Healthy: 3, Allowed: 1}
-		spent    = model.Budget{MaxUnavailable: "1", Expected: 3, Desired: 2, Healthy: 2}
-		broken   = model.Budget{MaxUnavailable: "1", Expected: 3, Desired: 2, Healthy: 1}
-		lenient  = model.Budget{MaxUnavailable: "1", Expected: 3, Desired: 2, Healthy: 0, AlwaysAllow: true}
-		stale    = model.Budget{MaxUnavailable: "1", Expected: 3, Desired: 2, Healthy: 3, Allowed: 1, Stale: true}
+		full     = model.PDB{MinAvailable: "1", Expected: 1, Desired: 1, Healthy: 1}
+		open     = model.PDB{MaxUnavailable: "1", Expected: 3, Desired: 2, Healthy: 3, Allowed: 1}
+		spent    = model.PDB{MaxUnavailable: "1", Expected: 3, Desired: 2, Healthy: 2}
+		broken   = model.PDB{MaxUnavailable: "1", Expected: 3, Desired: 2, Healthy: 1}
+		lenient  = model.PDB{MaxUnavailable: "1", Expected: 3, Desired: 2, Healthy: 0, AlwaysAllow: true}
+		stale    = model.PDB{MaxUnavailable: "1", Expected: 3, Desired: 2, Healthy: 3, Allowed: 1, Stale: true}
 		unready  = func(p *model.Pod) { p.Ready = false }
 		bare     = func(p *model.Pod) { p.Owner = nil }
 		scratch  = func(p *model.Pod) { p.EmptyDir = true }
@@ -60,7 +60,7 @@ func TestVerdicts(t *testing.T) {
 	for _, tc := range []struct {
 		name    string
 		pod     func(*model.Pod)
-		budgets []*model.Budget
+		budgets []*model.PDB
 		options ops.DrainOptions
 		want    Verdict
 		says    string
@@ -80,7 +80,7 @@ func TestVerdicts(t *testing.T) {
 		{name: "budget with room", budgets: covering(open), want: Evict, says: "data/kafka allows"},
 		{name: "budget spent", budgets: covering(spent), want: Blocked, says: "waits on budget data/kafka: 2 of 3 healthy (kafka-1 Pending)"},
 		{name: "single replica", budgets: covering(full), want: Blocked, says: "can never pass: minAvailable 1", lasting: true},
-		{name: "maxUnavailable 0", budgets: covering(model.Budget{MaxUnavailable: "0", Expected: 3, Desired: 3, Healthy: 2}), want: Blocked, says: "can never pass", lasting: true},
+		{name: "maxUnavailable 0", budgets: covering(model.PDB{MaxUnavailable: "0", Expected: 3, Desired: 3, Healthy: 2}), want: Blocked, says: "can never pass", lasting: true},
 		{name: "overlap", budgets: covering(open, open), want: Blocked, says: "data/kafka and data/other", lasting: true},
 		{name: "overlap outranks AlwaysAllow", pod: unready, budgets: covering(lenient, lenient), want: Blocked, says: "configuration error", lasting: true},
 		{name: "unready, budget met", pod: unready, budgets: covering(spent), want: Evict},
@@ -88,10 +88,10 @@ func TestVerdicts(t *testing.T) {
 		{name: "unready, AlwaysAllow", pod: unready, budgets: covering(lenient), want: Evict},
 		{name: "ready, AlwaysAllow", budgets: covering(lenient), want: Blocked, says: "waits"},
 		{name: "stale status", budgets: covering(stale), want: Blocked, says: "has not seen"},
-		{name: "failed status", budgets: covering(model.Budget{MaxUnavailable: "1", Stale: true, Failure: "no scale"}), want: Blocked, says: "no scale", lasting: true},
-		{name: "unmanaged pod", pod: bare, options: ops.DrainOptions{Force: true}, budgets: covering(model.Budget{MaxUnavailable: "1"}), want: Blocked, says: "can never pass", lasting: true},
+		{name: "failed status", budgets: covering(model.PDB{MaxUnavailable: "1", Stale: true, Failure: "no scale"}), want: Blocked, says: "no scale", lasting: true},
+		{name: "unmanaged pod", pod: bare, options: ops.DrainOptions{Force: true}, budgets: covering(model.PDB{MaxUnavailable: "1"}), want: Blocked, says: "can never pass", lasting: true},
 		{name: "eviction disabled", budgets: covering(full), options: ops.DrainOptions{DisableEviction: true}, want: Evict, says: "without regard"},
-		{name: "no selector", budgets: []*model.Budget{{Namespace: "data", Expected: 1, Desired: 1}}, want: Evict},
+		{name: "no selector", budgets: []*model.PDB{{Namespace: "data", Expected: 1, Desired: 1}}, want: Evict},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			pod, peer := replica("kafka-0", tc.pod), replica("kafka-1", func(p *model.Pod) { p.Phase, p.Ready = "Pending", false })
@@ -105,7 +105,7 @@ func TestVerdicts(t *testing.T) {
 
 func TestPodsThatNothingRecreatesSpendTheirBudgetForGood(t *testing.T) {
 	pods := []*model.Pod{replica("one", func(p *model.Pod) { p.Owner = nil }), replica("two", func(p *model.Pod) { p.Owner = nil })}
-	judge := newJudge(newRules(ops.DrainOptions{Force: true}), still{pods: pods, budgets: covering(model.Budget{MinAvailable: "1", Expected: 2, Desired: 1, Healthy: 2, Allowed: 1})})
+	judge := newJudge(newRules(ops.DrainOptions{Force: true}), still{pods: pods, budgets: covering(model.PDB{MinAvailable: "1", Expected: 2, Desired: 1, Healthy: 2, Allowed: 1})})
 	verdicts := []*PodVerdict{new(judge.verdict(pods[0])), new(judge.verdict(pods[1]))}
 	blockUnreplaced(verdicts)
 	if verdicts[0].Verdict != Evict || verdicts[1].Verdict != Blocked || !verdicts[1].block.Lasting {
@@ -114,7 +114,7 @@ func TestPodsThatNothingRecreatesSpendTheirBudgetForGood(t *testing.T) {
 }
 
 func TestBlocksPutsLastingOnesFirst(t *testing.T) {
-	budgets := covering(model.Budget{MaxUnavailable: "1", Expected: 3, Desired: 2, Healthy: 2}, model.Budget{})
+	budgets := covering(model.PDB{MaxUnavailable: "1", Expected: 3, Desired: 2, Healthy: 2}, model.PDB{})
 	budgets[1].Selector = &model.Selector{{Key: "twice", Operator: "Exists"}}
 	pods := []*model.Pod{replica("a", func(p *model.Pod) { p.EmptyDir = true }), replica("b", func(p *model.Pod) { p.Labels["twice"] = "" })}
 	blocks := Blocks(still{pods: pods, budgets: budgets}, "a")

@@ -22,7 +22,7 @@ const (
 	busyWait  = 3 * time.Second
 )
 
-func (m *Maker) batchMachines(slots []*Slot) []model.BatchMachine {
+func (m *Provisioner) batchMachines(slots []*Slot) []model.BatchMachine {
 	entries, tags := make([]model.BatchMachine, len(slots)), m.tags(slots[0])
 	for i, slot := range slots {
 		entries[i] = model.BatchMachine{Name: slot.Name, Zone: slot.Offering.Zone, Tags: tags}
@@ -31,7 +31,7 @@ func (m *Maker) batchMachines(slots []*Slot) []model.BatchMachine {
 }
 
 // putMachines sends one PUT, and never repeats it: a replay would report the machines that started as failed.
-func (m *Maker) putMachines(ctx context.Context, slots []*Slot) error {
+func (m *Provisioner) putMachines(ctx context.Context, slots []*Slot) error {
 	first := slots[0]
 	batch := model.MachineBatch{Template: m.order.Template, Size: first.Offering.Size, Spot: first.Offering.Spot, Machines: m.batchMachines(slots)}
 	var result model.BatchResult
@@ -66,13 +66,13 @@ func refusesAll(fault *model.Fault) bool {
 }
 
 // answer applies what Azure said of one slot's request.
-func (m *Maker) answer(slot *Slot, fault *model.Fault) error {
+func (m *Provisioner) answer(slot *Slot, fault *model.Fault) error {
 	switch {
 	case fault == nil:
 		slot.Stage, slot.Requested, slot.waitsOn = Accepted, time.Now(), "for Azure to provision it"
 	case fault.Class == model.FaultBusy && slot.Sends == 0:
 		m.busyUntil = time.Now().Add(busyWait)
-		*slot = Slot{Wish: slot.Wish, Index: slot.Index, Stage: Wanted, Past: slot.Past, waitsOn: "for the pool: " + fault.Error()}
+		*slot = Slot{MachineRequest: slot.MachineRequest, Index: slot.Index, Stage: Wanted, Past: slot.Past, waitsOn: "for the pool: " + fault.Error()}
 	case fault.Unclear() || fault.Class == model.FaultConflict || fault.Class == model.FaultBusy || fault.Class == model.FaultThrottled:
 		slot.Fault, slot.Requested, slot.waitsOn = fault, time.Now(), "for Azure to say whether it started"
 		slot.Sends++
@@ -94,7 +94,7 @@ func mayArrive(fault *model.Fault, sent time.Time, seen *ops.Observation) bool {
 }
 
 // resend asks again, by the same names, for the machines of unclear requests that the list lacks.
-func (m *Maker) resend(ctx context.Context, seen *ops.Observation, machines map[string]*model.Machine) error {
+func (m *Provisioner) resend(ctx context.Context, seen *ops.Observation, machines map[string]*model.Machine) error {
 	again := map[int][]*Slot{}
 	for _, slot := range m.slots {
 		var err error

@@ -37,7 +37,7 @@ type joinValues struct {
 	ProviderID           string
 }
 
-func (o *Order) joinValues(vm model.NewVM, join model.JoinInfo, token model.BootstrapToken) joinValues {
+func (o *Spec) joinValues(vm model.NewVM, join model.JoinInfo, token model.BootstrapToken) joinValues {
 	labels := map[string]string{model.LabelPool: o.Pool.Name}
 	if o.Pool.Cluster.ID != "" {
 		labels[labelUnmanaged] = "false"
@@ -75,8 +75,8 @@ func render(source model.Secret, values joinValues) (model.Secret, error) {
 }
 
 // checkJoin tries the template, and checks that the cluster can take a join by token.
-func (o *Order) checkJoin(ctx context.Context, cluster ops.Cluster, plan *ops.Plan) error {
-	join, err := ops.Patiently(ctx, cluster.JoinInfo)
+func (o *Spec) checkJoin(ctx context.Context, cluster ops.Cluster, plan *ops.Plan) error {
+	join, err := ops.RetryBriefly(ctx, cluster.JoinInfo)
 	if err != nil {
 		return fmt.Errorf("reading how nodes join %s: %w", o.Pool.Cluster.Name, err)
 	}
@@ -101,7 +101,7 @@ func (o *Order) checkJoin(ctx context.Context, cluster ops.Cluster, plan *ops.Pl
 }
 
 // userData renders the template. Journals keep only its digest, so a resumed job takes it from the config.
-func (m *Maker) userData(ctx context.Context, vm model.NewVM, token model.BootstrapToken) (model.Secret, error) {
+func (m *Provisioner) userData(ctx context.Context, vm model.NewVM, token model.BootstrapToken) (model.Secret, error) {
 	pool, err := m.job.Fleet.Snapshot().FindPool(m.order.Pool.String())
 	if err != nil || pool.Spec == nil || pool.Spec.Template.Build.CloudInitDigest != m.order.Template.Build.CloudInitDigest {
 		return "", fmt.Errorf("the config no longer has the cloudInit template that pool %s had when the job was planned; restore it and resume, or cancel the job", m.order.Pool)
@@ -114,7 +114,7 @@ func (m *Maker) userData(ctx context.Context, vm model.NewVM, token model.Bootst
 }
 
 // joinInfo asks the cluster once for all the VMs of an attempt.
-func (m *Maker) joinInfo(ctx context.Context) (model.JoinInfo, error) {
+func (m *Provisioner) joinInfo(ctx context.Context) (model.JoinInfo, error) {
 	if known := m.join.Load(); known != nil {
 		return *known, nil
 	}

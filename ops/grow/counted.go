@@ -64,7 +64,7 @@ func counterOf(pool model.PoolRef, seen *ops.Observation) counter {
 }
 
 // obstacle says why a count must not be written on the strength of this read.
-func (m *Maker) obstacle(seen *ops.Observation, now counter) string {
+func (m *Provisioner) obstacle(seen *ops.Observation, now counter) string {
 	live := 0
 	for _, vm := range seen.State.VMs {
 		if vm.State == model.StateDeleting {
@@ -83,7 +83,7 @@ func (m *Maker) obstacle(seen *ops.Observation, now counter) string {
 
 // raise asks the owner for the wanted machines. The count comes from a fresh
 // read and goes with its ETag, so that adding never lowers it.
-func (m *Maker) raise(ctx context.Context, seen *ops.Observation) error {
+func (m *Provisioner) raise(ctx context.Context, seen *ops.Observation) error {
 	wanted := m.inStage(Wanted)
 	if m.raising() || m.minimumTooHigh() || len(wanted) == 0 || time.Now().Before(m.busyUntil) || m.job.Frozen() {
 		return nil
@@ -138,19 +138,21 @@ func (m *Maker) raise(ctx context.Context, seen *ops.Observation) error {
 }
 
 // raising reports whether a higher count has been written, or may have been, and its operation has not ended.
-func (m *Maker) raising() bool {
+func (m *Provisioner) raising() bool {
 	_, raising := raiseFact.Get(m.job, currentRaise)
 	return raising
 }
 
-func (m *Maker) raiseName(r raise) string { return fmt.Sprintf("%s#%d", m.order.Pool.Name, r.Request) }
+func (m *Provisioner) raiseName(r raise) string {
+	return fmt.Sprintf("%s#%d", m.order.Pool.Name, r.Request)
+}
 
-func (m *Maker) slotsOf(r raise) []*Slot {
+func (m *Provisioner) slotsOf(r raise) []*Slot {
 	return slices.DeleteFunc(slices.Clone(m.slots), func(s *Slot) bool { return s.Request != r.Request || !s.underWay() })
 }
 
 // followRaise learns what came of the count that was written, and gives the machines that landed to slots.
-func (m *Maker) followRaise(ctx context.Context, seen *ops.Observation) error {
+func (m *Provisioner) followRaise(ctx context.Context, seen *ops.Observation) error {
 	r, raising := raiseFact.Get(m.job, currentRaise)
 	if raising && !r.Accepted {
 		return m.resolveRaise(r, seen)
@@ -176,7 +178,7 @@ func (m *Maker) followRaise(ctx context.Context, seen *ops.Observation) error {
 }
 
 // resolveRaise settles whether the write was taken.
-func (m *Maker) resolveRaise(r raise, seen *ops.Observation) error {
+func (m *Provisioner) resolveRaise(r raise, seen *ops.Observation) error {
 	slots := m.slotsOf(r)
 	write, sent := m.job.Written(actionRaise, m.raiseName(r))
 	var fault *model.Fault
@@ -235,7 +237,7 @@ func (m *Maker) resolveRaise(r raise, seen *ops.Observation) error {
 }
 
 // pollRaise asks after the operation once for each read of the pool.
-func (m *Maker) pollRaise(ctx context.Context, r raise, seen *ops.Observation) error {
+func (m *Provisioner) pollRaise(ctx context.Context, r raise, seen *ops.Observation) error {
 	if !seen.Read.After(m.polled) {
 		return nil
 	}

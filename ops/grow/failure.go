@@ -11,7 +11,7 @@ import (
 )
 
 // fail ends a slot's attempt. What Azure holds of it is cleaned up before the slot moves on.
-func (m *Maker) fail(slot *Slot, phase string, fault *model.Fault) error {
+func (m *Provisioner) fail(slot *Slot, phase string, fault *model.Fault) error {
 	m.job.Logf("%s (%s) failed: %v", slot.label(), Describe(slot.Offering), fault)
 	if m.job.Metrics != nil {
 		m.job.Metrics.CreateFailed(m.order.Pool, slot.Offering, phase, cmp.Or(fault.Code, string(fault.Class)))
@@ -36,7 +36,7 @@ func (m *Maker) fail(slot *Slot, phase string, fault *model.Fault) error {
 }
 
 // halt fails the slots that have not been requested, for a fault that they would meet too.
-func (m *Maker) halt(fault *model.Fault) error {
+func (m *Provisioner) halt(fault *model.Fault) error {
 	wanted := m.inStage(Wanted)
 	for _, slot := range wanted {
 		slot.Stage, slot.Fault = Failed, fault
@@ -47,7 +47,7 @@ func (m *Maker) halt(fault *model.Fault) error {
 func cleanTask(slot *Slot) string { return "clean " + slot.Key }
 
 // clean removes a slot's machine, and concludes the attempt once it is gone.
-func (m *Maker) clean(slot *Slot) error {
+func (m *Provisioner) clean(slot *Slot) error {
 	ref, task := slot.Machine, cleanTask(slot)
 	if m.minimumTooHigh() && !m.tasks.Has(task) {
 		slot.waitsOn = "for the autoscaler's minimum to come down"
@@ -84,7 +84,7 @@ func (m *Maker) clean(slot *Slot) error {
 }
 
 // conclude decides what follows an attempt that has no machine in Azure.
-func (m *Maker) conclude(slot *Slot) error {
+func (m *Provisioner) conclude(slot *Slot) error {
 	if err := m.leave(slot, true); err != nil {
 		return err
 	}
@@ -92,7 +92,7 @@ func (m *Maker) conclude(slot *Slot) error {
 	case slot.Dropping:
 		slot.Stage = Dropped
 	case noRoom(slot.Fault) && !m.order.Pool.Kind.Counted():
-		*slot = Slot{Wish: slot.Wish, Index: slot.Index, Stage: Wanted, Fault: slot.Fault, Past: slot.Past}
+		*slot = Slot{MachineRequest: slot.MachineRequest, Index: slot.Index, Stage: Wanted, Fault: slot.Fault, Past: slot.Past}
 	default:
 		slot.Stage = Failed
 	}
@@ -101,7 +101,7 @@ func (m *Maker) conclude(slot *Slot) error {
 }
 
 // Failures puts the faults of the slots that failed into words, the commonest first.
-func (m *Maker) Failures() []string {
+func (m *Provisioner) Failures() []string {
 	type tally struct {
 		first *model.Fault
 		count int

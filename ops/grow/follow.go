@@ -30,7 +30,7 @@ var startupTaints = []string{
 }
 
 // follow moves one slot on. machine is nil if Azure does not list it.
-func (m *Maker) follow(ctx context.Context, slot *Slot, machine *model.Machine, seen *ops.Observation) error {
+func (m *Provisioner) follow(ctx context.Context, slot *Slot, machine *model.Machine, seen *ops.Observation) error {
 	switch {
 	case slot.Stage == Cleaning:
 		return m.clean(slot)
@@ -57,7 +57,7 @@ func (m *Maker) follow(ctx context.Context, slot *Slot, machine *model.Machine, 
 	return nil
 }
 
-func (m *Maker) followMachine(ctx context.Context, slot *Slot, machine *model.Machine) error {
+func (m *Provisioner) followMachine(ctx context.Context, slot *Slot, machine *model.Machine) error {
 	before := *slot
 	slot.Machine = machine.Ref()
 	state, fault := provisioning(machine)
@@ -104,7 +104,7 @@ func provisioning(machine *model.Machine) (state string, fault *model.Fault) {
 }
 
 // lacks says what the slot's node still waits for, or "" if it counts.
-func (m *Maker) lacks(slot *Slot, node *model.Node) string {
+func (m *Provisioner) lacks(slot *Slot, node *model.Node) string {
 	if node == nil {
 		return "for its Node to join"
 	}
@@ -112,7 +112,7 @@ func (m *Maker) lacks(slot *Slot, node *model.Node) string {
 }
 
 // Lacks says what a new node that should have that many GPUs waits for, as "for ...", or "" if it is fit for pods.
-func (o *Order) Lacks(node *model.Node, gpus int64) string {
+func (o *Spec) Lacks(node *model.Node, gpus int64) string {
 	if !node.Ready() {
 		return "for its Node to be Ready"
 	}
@@ -129,12 +129,12 @@ func (o *Order) Lacks(node *model.Node, gpus int64) string {
 }
 
 // overdue counts afresh after a freeze, during which a Node may have had nothing to join.
-func (m *Maker) overdue(slot *Slot) bool {
+func (m *Provisioner) overdue(slot *Slot) bool {
 	return min(time.Since(slot.Requested), time.Since(m.frozen)) > m.order.JoinTimeout
 }
 
 // finish gives a working node what its template declares, and counts it.
-func (m *Maker) finish(slot *Slot, node *model.Node) error {
+func (m *Provisioner) finish(slot *Slot, node *model.Node) error {
 	template := m.order.Template
 	if len(template.Labels)+len(template.Annotations)+len(template.Taints) > 0 {
 		slot.waitsOn = "for its labels and taints"
@@ -156,7 +156,7 @@ func (m *Maker) finish(slot *Slot, node *model.Node) error {
 }
 
 // failUnlessReady looks for the Node directly, since a watch may lag.
-func (m *Maker) failUnlessReady(ctx context.Context, slot *Slot, phase string, fault *model.Fault) error {
+func (m *Provisioner) failUnlessReady(ctx context.Context, slot *Slot, phase string, fault *model.Fault) error {
 	node, err := m.readNode(ctx, slot.Machine.Name)
 	if err != nil || node != nil && m.lacks(slot, node) == "" {
 		return err
@@ -164,7 +164,7 @@ func (m *Maker) failUnlessReady(ctx context.Context, slot *Slot, phase string, f
 	return m.fail(slot, phase, fault)
 }
 
-func (m *Maker) readNode(ctx context.Context, name string) (*model.Node, error) {
+func (m *Provisioner) readNode(ctx context.Context, name string) (*model.Node, error) {
 	node, err := ops.Retry(ctx, m.job, func(ctx context.Context) (*model.Node, error) { return m.cluster.ReadNode(ctx, name) })
 	if model.ClassOf(err) == model.FaultNotFound {
 		return nil, nil
@@ -172,7 +172,7 @@ func (m *Maker) readNode(ctx context.Context, name string) (*model.Node, error) 
 	return node, err
 }
 
-func (m *Maker) vanished(slot *Slot) error {
+func (m *Provisioner) vanished(slot *Slot) error {
 	if m.raising() {
 		// A scale set that overprovisions takes some of its new instances back.
 		slot.Stage, slot.Machine = Accepted, model.MachineRef{}

@@ -74,7 +74,7 @@ type imageStock struct {
 func readImageStock(ctx context.Context, survey *inspect.Survey, image model.Image) (imageStock, error) {
 	stock := imageStock{regions: regionsOf(survey), versions: map[string][]model.Image{}}
 	for _, region := range stock.regions {
-		versions, err := ops.Patiently(ctx, func(ctx context.Context) ([]model.Image, error) {
+		versions, err := ops.RetryBriefly(ctx, func(ctx context.Context) ([]model.Image, error) {
 			return survey.Env.Cloud.ImageVersions(ctx, model.Region{Subscription: Subscription(survey.Pool), Location: region}, image.Family())
 		})
 		if err != nil && model.ClassOf(err) != model.FaultNotFound {

@@ -30,7 +30,7 @@ type leftover struct {
 const leftoverFact ops.Fact[leftover] = "grow/leftover"
 
 // leave records what a slot's attempt leaves: its token, and if it failed, its parts.
-func (m *Maker) leave(slot *Slot, failed bool) error {
+func (m *Provisioner) leave(slot *Slot, failed bool) error {
 	if m.order.Pool.Kind != model.KindVMs || slot.Name == "" {
 		return nil
 	}
@@ -43,7 +43,7 @@ func (m *Maker) leave(slot *Slot, failed bool) error {
 	return leftoverFact.Set(m.job, slot.Name, left)
 }
 
-func (m *Maker) clearLeftovers() error {
+func (m *Provisioner) clearLeftovers() error {
 	for name, left := range m.leftovers {
 		done, err := m.tasks.Drive("leftover "+name, func(ctx context.Context) error { return m.clear(ctx, name, left) })
 		if err != nil {
@@ -52,7 +52,7 @@ func (m *Maker) clearLeftovers() error {
 		if !done {
 			continue
 		}
-		if err := m.job.Unclaim(left.Claims...); err != nil {
+		if err := m.job.Unreserve(left.Claims...); err != nil {
 			return err
 		}
 		delete(m.leftovers, name)
@@ -63,8 +63,8 @@ func (m *Maker) clearLeftovers() error {
 	return nil
 }
 
-func (m *Maker) clear(ctx context.Context, name string, left leftover) error {
-	_, err := m.job.Ensure(ctx, ops.Intent{Action: "delete-token", Target: name},
+func (m *Provisioner) clear(ctx context.Context, name string, left leftover) error {
+	_, err := m.job.DoIdempotent(ctx, ops.Intent{Action: "delete-token", Target: name},
 		ops.Plain(func(ctx context.Context) error { return m.cluster.DeleteToken(ctx, left.Token) }))
 	for _, part := range left.Parts {
 		if err == nil {
@@ -74,11 +74,11 @@ func (m *Maker) clear(ctx context.Context, name string, left leftover) error {
 	return err
 }
 
-func (m *Maker) deletePart(ctx context.Context, id model.ID, reservedUntil time.Time) error {
+func (m *Provisioner) deletePart(ctx context.Context, id model.ID, reservedUntil time.Time) error {
 	defer m.job.Release(string(id))
 	began := time.Now()
 	for backoff := time.Second; ; backoff = min(2*backoff, longestLeftWait) {
-		receipt, err := m.job.Ensure(ctx, ops.Intent{Action: "delete-part", Target: id.Name()},
+		receipt, err := m.job.DoIdempotent(ctx, ops.Intent{Action: "delete-part", Target: id.Name()},
 			func(ctx context.Context) (model.Receipt, error) { return m.job.Cloud.Delete(ctx, id, "") })
 		if err == nil {
 			err = m.job.Await(ctx, receipt.Operation)

@@ -26,7 +26,7 @@ const (
 )
 
 // asked counts the slots that have a machine which is to stay, or that may yet get one.
-func (m *Maker) asked() (count int) {
+func (m *Provisioner) asked() (count int) {
 	for _, slot := range m.slots {
 		if slot.Stage.reached(Requested) {
 			count++
@@ -36,7 +36,7 @@ func (m *Maker) asked() (count int) {
 }
 
 // noteMinimum records that the minimum is about to go from one number to another, for the slots that have asked.
-func (m *Maker) noteMinimum(from, to int) error {
+func (m *Provisioner) noteMinimum(from, to int) error {
 	known, raised := minimumFact.Get(m.job, "")
 	if !raised || from != known.Raised {
 		known.Before = from
@@ -46,7 +46,7 @@ func (m *Maker) noteMinimum(from, to int) error {
 }
 
 // rightMinimum is what the minimum should be now, and whether the job has left it higher.
-func (m *Maker) rightMinimum() (right int, tooHigh bool) {
+func (m *Provisioner) rightMinimum() (right int, tooHigh bool) {
 	known, _ := minimumFact.Get(m.job, "")
 	right = known.Before
 	if asked := m.asked(); asked > 0 {
@@ -55,13 +55,13 @@ func (m *Maker) rightMinimum() (right int, tooHigh bool) {
 	return right, known.Raised > right
 }
 
-func (m *Maker) minimumTooHigh() bool {
+func (m *Provisioner) minimumTooHigh() bool {
 	_, tooHigh := m.rightMinimum()
 	return tooHigh
 }
 
 // lowerMinimum takes the next step toward the right minimum.
-func (m *Maker) lowerMinimum(ctx context.Context, seen *ops.Observation) error {
+func (m *Provisioner) lowerMinimum(ctx context.Context, seen *ops.Observation) error {
 	right, tooHigh := m.rightMinimum()
 	agent := seen.State.Agent
 	if !tooHigh || m.raising() || agent == nil || !model.Settled(agent.State) || seen.Read.Before(m.busyUntil) {
@@ -91,7 +91,7 @@ func (m *Maker) lowerMinimum(ctx context.Context, seen *ops.Observation) error {
 
 // matchRemade follows the failed machines that AKS made afresh, as it does at any write to
 // their pool. The slot that was to be rid of the first is to be rid of the second.
-func (m *Maker) matchRemade(seen *ops.Observation) error {
+func (m *Provisioner) matchRemade(seen *ops.Observation) error {
 	write, sent := m.job.Written(actionLowerMinimum, m.order.Pool.Name)
 	if !sent {
 		return nil
@@ -110,7 +110,7 @@ func (m *Maker) matchRemade(seen *ops.Observation) error {
 }
 
 // writeMinimum sends one write. The next read tells whether it was taken.
-func (m *Maker) writeMinimum(ctx context.Context, agent *model.AgentPool, to int) error {
+func (m *Provisioner) writeMinimum(ctx context.Context, agent *model.AgentPool, to int) error {
 	intent := ops.Intent{Action: actionLowerMinimum, Target: m.order.Pool.Name, Detail: fmt.Sprintf("(from %d to %d)", agent.Min, to)}
 	_, err := m.job.Do(ctx, intent, func(ctx context.Context) (model.Receipt, error) {
 		return m.job.Cloud.ChangePool(ctx, m.order.Pool, model.PoolChange{ETag: agent.ETag, Min: &to})

@@ -16,7 +16,7 @@ const (
 )
 
 // freeName is the pool's name and a hash of the attempt, unlike any name in use.
-func (m *Maker) freeName(slot *Slot, taken map[string]*model.Machine) string {
+func (m *Provisioner) freeName(slot *Slot, taken map[string]*model.Machine) string {
 	limit := longestVMName
 	if m.order.Pool.Kind == model.KindAKSMachines {
 		limit = longestMachineName

@@ -42,7 +42,7 @@ func (c Choice) String() string {
 }
 
 // choiceOf finds the choice that an offering came from.
-func (o *Order) choiceOf(offering model.Offering) Choice {
+func (o *Spec) choiceOf(offering model.Offering) Choice {
 	at := slices.IndexFunc(o.Choices, func(c Choice) bool {
 		return strings.EqualFold(c.Size, offering.Size) && c.Region == offering.Region && c.Spot == offering.Spot
 	})
@@ -102,7 +102,7 @@ func (s *site) choices(ctx context.Context, template model.Template, options ops
 			continue
 		}
 		scope := model.Region{Subscription: Subscription(s.Pool), Location: region}
-		catalog, err := ops.Patiently(ctx, func(ctx context.Context) ([]model.Size, error) { return s.Env.Cloud.Sizes(ctx, scope) })
+		catalog, err := ops.RetryBriefly(ctx, func(ctx context.Context) ([]model.Size, error) { return s.Env.Cloud.Sizes(ctx, scope) })
 		checked := err == nil
 		if err := tolerate(s.plan, "the sizes on offer in "+region, err); err != nil {
 			return nil, err

@@ -18,13 +18,13 @@ func Idle(pool model.PoolRef, seen *ops.Observation) bool {
 	return model.Settled(counterOf(pool, seen).state)
 }
 
-func (m *Maker) tagged(machine *model.Machine) bool {
+func (m *Provisioner) tagged(machine *model.Machine) bool {
 	return !m.order.Pool.Kind.Counted() && machine.Tags().Get(model.TagJob) == m.job.ID()
 }
 
 // Own lists the machines that the job has made, or may have: those of its slots, those with
 // its tag, and in a counted pool those that have landed for slots that have none yet.
-func (m *Maker) Own(seen *ops.Observation) []model.MachineRef {
+func (m *Provisioner) Own(seen *ops.Observation) []model.MachineRef {
 	var own []model.MachineRef
 	machines := m.index(seen)
 	for _, slot := range m.slots {
@@ -47,7 +47,7 @@ func (m *Maker) Own(seen *ops.Observation) []model.MachineRef {
 }
 
 // Lost names the machines that became Ready, and that someone has removed since.
-func (m *Maker) Lost(seen *ops.Observation) (names []string) {
+func (m *Provisioner) Lost(seen *ops.Observation) (names []string) {
 	machines := m.index(seen)
 	for _, slot := range m.inStage(Ready) {
 		if machine := machines[m.identityOf(slot)]; machine == nil || machine.Phase == model.PhaseDeleting {
@@ -59,7 +59,7 @@ func (m *Maker) Lost(seen *ops.Observation) (names []string) {
 
 // Unrecorded lists the machines with the job's tag that no slot has, as after the journal has lost
 // its last lines. Those in the baseline, which may be nil, are from an earlier part of the job.
-func (m *Maker) Unrecorded(seen *ops.Observation, baseline *ops.Baseline) []*model.Machine {
+func (m *Provisioner) Unrecorded(seen *ops.Observation, baseline *ops.Baseline) []*model.Machine {
 	machines := m.index(seen)
 	recorded := map[*model.Machine]bool{}
 	for _, slot := range m.slots {
@@ -72,7 +72,7 @@ func (m *Maker) Unrecorded(seen *ops.Observation, baseline *ops.Baseline) []*mod
 }
 
 // Adopt gives machines from Unrecorded to the slots that have not asked for one yet.
-func (m *Maker) Adopt(machines []*model.Machine) error {
+func (m *Provisioner) Adopt(machines []*model.Machine) error {
 	wanted := m.inStage(Wanted)
 	for i, machine := range machines[:min(len(machines), len(wanted))] {
 		name := machine.ID.Name()
@@ -93,7 +93,7 @@ func (m *Maker) Adopt(machines []*model.Machine) error {
 }
 
 // landed lists the newcomers, oldest first: whoever raised the count later gets the later machines.
-func (m *Maker) landed(seen *ops.Observation) []*model.Machine {
+func (m *Provisioner) landed(seen *ops.Observation) []*model.Machine {
 	landed := m.newcomers(seen)
 	slices.SortStableFunc(landed, func(a, b *model.Machine) int { return a.Created.Compare(b.Created) })
 	return landed
@@ -101,13 +101,13 @@ func (m *Maker) landed(seen *ops.Observation) []*model.Machine {
 
 // raisedByAnother reports whether a count that has risen since an unclear write is someone
 // else's doing: the job was away, and every new machine came long after its write.
-func (m *Maker) raisedByAnother(sent time.Time, seen *ops.Observation) bool {
+func (m *Provisioner) raisedByAnother(sent time.Time, seen *ops.Observation) bool {
 	late, landed := sent.Add(landsWithin), m.landed(seen)
 	return !m.order.RaiseMinimum && m.job.Began().After(late) && len(landed) > 0 && landed[0].Created.After(late)
 }
 
 // dropOvertaken gives up the slots that Azure has no machine for, once Overtaken says so.
-func (m *Maker) dropOvertaken(seen *ops.Observation, machines map[string]*model.Machine) error {
+func (m *Provisioner) dropOvertaken(seen *ops.Observation, machines map[string]*model.Machine) error {
 	counted := m.order.Pool.Kind.Counted()
 	unasked := slices.DeleteFunc(slices.Clone(m.slots), func(s *Slot) bool {
 		return s.Stage != Wanted && (counted || s.Stage != Requested || machines[s.Name] != nil)

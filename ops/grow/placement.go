@@ -24,7 +24,7 @@ type place struct{ region, zone string }
 // spread counts a pool's machines by zone.
 type spread map[place]int
 
-func (m *Maker) spread(seen *ops.Observation, machines map[string]*model.Machine) spread {
+func (m *Provisioner) spread(seen *ops.Observation, machines map[string]*model.Machine) spread {
 	counts, ours := spread{}, map[*model.Machine]bool{}
 	for _, slot := range m.slots {
 		ours[machines[slot.Name]] = true
@@ -47,7 +47,7 @@ func (m *Maker) spread(seen *ops.Observation, machines map[string]*model.Machine
 // pick chooses among the offerings that are open: the first priority and region
 // that has any, there the emptiest zone, and there the first size. So a zone that
 // lacks one size keeps its share through the next.
-func pick(choices []Choice, wish Wish, counts spread, open func(Choice, string) bool) (model.Offering, bool) {
+func pick(choices []Choice, wish MachineRequest, counts spread, open func(Choice, string) bool) (model.Offering, bool) {
 	var best model.Offering
 	found := false
 	for _, choice := range choices {
@@ -76,8 +76,8 @@ func pick(choices []Choice, wish Wish, counts spread, open func(Choice, string) 
 
 // choose finds a slot its next offering. If there is none, the fault says why,
 // or is nil while the hunt goes on.
-func (m *Maker) choose(slot *Slot, counts spread) (model.Offering, bool, *model.Fault) {
-	wish := slot.Wish
+func (m *Provisioner) choose(slot *Slot, counts spread) (model.Offering, bool, *model.Fault) {
+	wish := slot.MachineRequest
 	// A pool that has left a zone or a region does not go back to it for a replacement.
 	if !slices.ContainsFunc(m.order.Choices, func(c Choice) bool { return c.Region == regionName(wish.Region) }) {
 		wish.Region = ""
@@ -122,7 +122,7 @@ func (m *Maker) choose(slot *Slot, counts spread) (model.Offering, bool, *model.
 }
 
 // mayProbe allows one machine at a time at an offering that is set aside, with a pause between tries.
-func (m *Maker) mayProbe(offering model.Offering) bool {
+func (m *Provisioner) mayProbe(offering model.Offering) bool {
 	if time.Since(m.probed[offering]) < min(longestHuntPause, m.order.KeepTrying/10) {
 		return false
 	}
@@ -131,9 +131,11 @@ func (m *Maker) mayProbe(offering model.Offering) bool {
 	})
 }
 
-func (m *Maker) hunting() bool { return m.order.KeepTrying > 0 && time.Now().Before(m.huntEnds()) }
+func (m *Provisioner) hunting() bool {
+	return m.order.KeepTrying > 0 && time.Now().Before(m.huntEnds())
+}
 
-func (m *Maker) huntEnds() time.Time {
+func (m *Provisioner) huntEnds() time.Time {
 	ends, started := huntFact.Get(m.job, huntKey)
 	if !started {
 		ends = time.Now().Add(m.order.KeepTrying)

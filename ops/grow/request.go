@@ -13,7 +13,7 @@ import (
 const mostRequests = 32
 
 // request sends what slow start allows of the wanted slots, on a pool whose machines we name.
-func (m *Maker) request(ctx context.Context, seen *ops.Observation, machines map[string]*model.Machine) error {
+func (m *Provisioner) request(ctx context.Context, seen *ops.Observation, machines map[string]*model.Machine) error {
 	if m.order.Pool.Kind == model.KindAKSMachines {
 		if err := m.resend(ctx, seen, machines); err != nil {
 			return err
@@ -73,7 +73,7 @@ type batch struct {
 	full    bool
 }
 
-func (m *Maker) batchWithRoom(batches []*batch, slot *Slot) *batch {
+func (m *Provisioner) batchWithRoom(batches []*batch, slot *Slot) *batch {
 	if m.order.Pool.Kind != model.KindAKSMachines {
 		return nil
 	}
@@ -90,7 +90,7 @@ func (m *Maker) batchWithRoom(batches []*batch, slot *Slot) *batch {
 }
 
 // send records the slots as requested, with their names, and only then asks for them.
-func (m *Maker) send(ctx context.Context, slots []*Slot) error {
+func (m *Provisioner) send(ctx context.Context, slots []*Slot) error {
 	// A request before this one may have halted the rest, or found their offering out of stock.
 	kept := slots[:0]
 	for _, slot := range slots {
@@ -120,7 +120,7 @@ func (m *Maker) send(ctx context.Context, slots []*Slot) error {
 	return m.putMachines(ctx, kept)
 }
 
-func (m *Maker) countStarted(slot *Slot) {
+func (m *Provisioner) countStarted(slot *Slot) {
 	if m.job.Metrics != nil {
 		m.job.Metrics.CreateStarted(m.order.Pool, slot.Offering)
 	}
@@ -129,7 +129,7 @@ func (m *Maker) countStarted(slot *Slot) {
 // allowance is how many requests may go out now, and whether each must be for a single machine.
 // One machine must become Ready first. Then each request that succeeds frees its
 // own place and adds another, so their number doubles.
-func (m *Maker) allowance() (requests int, single bool) {
+func (m *Provisioner) allowance() (requests int, single bool) {
 	if !m.order.SlowStart {
 		return mostRequests, false
 	}
@@ -157,7 +157,7 @@ func (m *Maker) allowance() (requests int, single bool) {
 
 // tags are the template's and our own. An AKS machine carries fewer, since each
 // takes room in the batch header and its pool is known from its list.
-func (m *Maker) tags(slot *Slot) model.Tags {
+func (m *Provisioner) tags(slot *Slot) model.Tags {
 	tags := model.ApplyTags(nil, m.order.Template.Tags)
 	tags[model.TagJob], tags[model.TagTemplate] = m.job.ID(), m.order.Template.Hash()
 	if m.order.Pool.Kind != model.KindVMs {

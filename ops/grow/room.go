@@ -29,7 +29,7 @@ type draw struct {
 }
 
 // Fit reads quota and subnets, and adds to the plan what the machines need against what is free.
-func (o *Order) Fit(ctx context.Context, env *ops.Env, plan *ops.Plan, want int) (Room, error) {
+func (o *Spec) Fit(ctx context.Context, env *ops.Env, plan *ops.Plan, want int) (Room, error) {
 	ledger := ledger{env: env, plan: plan, subscription: Subscription(o.Pool), quotas: map[string][]model.Quota{}}
 	draws := make([][]draw, len(o.Choices))
 	for i, choice := range o.Choices {
@@ -99,7 +99,7 @@ func (l *ledger) drawsOf(ctx context.Context, choice Choice) ([]draw, error) {
 	quotas, known := l.quotas[choice.Region]
 	if !known {
 		var err error
-		quotas, err = ops.Patiently(ctx, func(ctx context.Context) ([]model.Quota, error) {
+		quotas, err = ops.RetryBriefly(ctx, func(ctx context.Context) ([]model.Quota, error) {
 			return l.env.Cloud.Quotas(ctx, model.Region{Subscription: l.subscription, Location: choice.Region})
 		})
 		if err := tolerate(l.plan, "the vCPU quota in "+choice.Region, err); err != nil {
@@ -120,7 +120,7 @@ func (l *ledger) drawsOf(ctx context.Context, choice Choice) ([]draw, error) {
 	}
 	for _, addresses := range choice.Addresses {
 		what := fmt.Sprintf("addresses in subnet %s/%s", addresses.Subnet.Parent().Name(), addresses.Subnet.Name())
-		usage, err := ops.Patiently(ctx, func(ctx context.Context) (model.SubnetUsage, error) {
+		usage, err := ops.RetryBriefly(ctx, func(ctx context.Context) (model.SubnetUsage, error) {
 			return l.env.Cloud.SubnetUsage(ctx, addresses.Subnet)
 		})
 		if err == nil {

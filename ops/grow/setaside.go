@@ -44,7 +44,7 @@ func ruleFor(offering model.Offering, fault *model.Fault) (extent reach, bothPri
 }
 
 // setAside lists what a fault at an offering rules out.
-func (o *Order) setAside(offering model.Offering, fault *model.Fault, now time.Time) []model.SetAside {
+func (o *Spec) setAside(offering model.Offering, fault *model.Fault, now time.Time) []model.SetAside {
 	extent, bothPriorities, period := ruleFor(offering, fault)
 	if period == 0 {
 		return nil
@@ -77,14 +77,14 @@ func (o *Order) setAside(offering model.Offering, fault *model.Fault, now time.T
 }
 
 // covers reports whether an entry rules out the choice in a zone.
-func (o *Order) covers(entry model.SetAside, choice Choice, zone string) bool {
+func (o *Spec) covers(entry model.SetAside, choice Choice, zone string) bool {
 	size := entry.Size == model.Any || strings.EqualFold(entry.Size, choice.Size) ||
 		entry.Family != "" && strings.EqualFold(entry.Family, choice.Family) && choice.VCPUs >= entry.VCPUs
 	return size && entry.Spot == choice.Spot && entry.Region == choice.Region &&
 		(entry.Zone == zone || entry.Zone == model.Any && zone != "") && strings.EqualFold(entry.Subscription, Subscription(o.Pool))
 }
 
-func (o *Order) asideFor(list []model.SetAside, choice Choice, zone string) (model.SetAside, bool) {
+func (o *Spec) asideFor(list []model.SetAside, choice Choice, zone string) (model.SetAside, bool) {
 	if at := slices.IndexFunc(list, func(entry model.SetAside) bool { return o.covers(entry, choice, zone) }); at >= 0 {
 		return list[at], true
 	}
@@ -92,7 +92,7 @@ func (o *Order) asideFor(list []model.SetAside, choice Choice, zone string) (mod
 }
 
 // learn keeps this job and others from an offering that has failed.
-func (m *Maker) learn(offering model.Offering, fault *model.Fault) error {
+func (m *Provisioner) learn(offering model.Offering, fault *model.Fault) error {
 	if !noRoom(fault) {
 		return nil
 	}
@@ -110,7 +110,7 @@ func (m *Maker) learn(offering model.Offering, fault *model.Fault) error {
 }
 
 // lift takes an offering back when a hunt has found stock there.
-func (m *Maker) lift(offering model.Offering) error {
+func (m *Provisioner) lift(offering model.Offering) error {
 	if !m.hunting() {
 		return nil
 	}

@@ -27,7 +27,7 @@ func TestWhatAFailureSetsAside(t *testing.T) {
 	}
 	capacity := func(code string) model.Fault { return model.Fault{Class: model.FaultCapacity, Code: code} }
 	quota := func(message string) model.Fault { return model.Fault{Class: model.FaultQuota, Message: message} }
-	order, now := Order{Choices: []Choice{d4}}, time.Now()
+	order, now := Spec{Choices: []Choice{d4}}, time.Now()
 	for _, c := range []struct {
 		fault  model.Fault
 		covers string

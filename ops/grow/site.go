@@ -65,7 +65,7 @@ func (s *site) addresses(ctx context.Context, template model.Template, region st
 	}
 	if subnet == "" && s.aks != nil {
 		var err error
-		subnet, err = ops.Patiently(ctx, func(ctx context.Context) (model.ID, error) { return s.Env.Cloud.NodeSubnet(ctx, s.aks) })
+		subnet, err = ops.RetryBriefly(ctx, func(ctx context.Context) (model.ID, error) { return s.Env.Cloud.NodeSubnet(ctx, s.aks) })
 		if err := tolerate(s.plan, "the cluster's subnet", err); err != nil {
 			return nil, err
 		}

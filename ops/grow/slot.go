@@ -8,9 +8,9 @@ import (
 	"github.com/fleettui/fleettui/ops"
 )
 
-// Wish asks for one machine. Where the pool's kind lets us choose, Zone and
+// MachineRequest asks for one machine. Where the pool's kind lets us choose, Zone and
 // Region are strict and Size is a preference.
-type Wish struct {
+type MachineRequest struct {
 	Key    string `json:"key"`
 	Zone   string `json:"zone,omitempty"`
 	Region string `json:"region,omitempty"`
@@ -41,7 +41,7 @@ func (s Stage) reached(other Stage) bool { return slices.Index(path, s) >= slice
 
 // Slot is the state of one wish. It never has more than one machine in Azure.
 type Slot struct {
-	Wish
+	MachineRequest
 	Index int   `json:"index"`
 	Stage Stage `json:"stage"`
 

@@ -17,12 +17,12 @@ const (
 	tokenSlack = 5 * time.Minute
 )
 
-func (m *Maker) newVM(slot *Slot) model.NewVM {
+func (m *Provisioner) newVM(slot *Slot) model.NewVM {
 	return model.NewVM{Group: m.order.Pool.Group, Name: slot.Name, Offering: slot.Offering, Template: m.order.Template, Tags: m.tags(slot)}
 }
 
 // vmRef names a slot's VM before any list has shown it.
-func (m *Maker) vmRef(slot *Slot) model.MachineRef {
+func (m *Provisioner) vmRef(slot *Slot) model.MachineRef {
 	return model.MachineRef{Name: slot.Name, ID: m.newVM(slot).VMID(), Zone: slot.Offering.Zone}
 }
 
@@ -36,7 +36,7 @@ func parts(vm model.NewVM) []model.ID {
 }
 
 // followVMRequest sees a standalone VM's request through, from wherever it was left.
-func (m *Maker) followVMRequest(slot *Slot, machine *model.Machine) error {
+func (m *Provisioner) followVMRequest(slot *Slot, machine *model.Machine) error {
 	vm, token, key := m.newVM(slot), slot.Token, "request "+slot.Key
 	ref := m.vmRef(slot)
 	sent, wasSent := m.job.Written(actionPutVM, slot.Name)
@@ -57,7 +57,7 @@ func (m *Maker) followVMRequest(slot *Slot, machine *model.Machine) error {
 		err = sent.Outcome.Fault
 	default:
 		// The journal has the names of the VM and its parts before any of them exists.
-		if err := m.job.Claim(append(parts(vm), vm.VMID())...); err != nil {
+		if err := m.job.Reserve(append(parts(vm), vm.VMID())...); err != nil {
 			return err
 		}
 		_, _ = m.tasks.Drive(key, func(ctx context.Context) error { return m.createVM(ctx, vm, token) })
@@ -83,7 +83,7 @@ func (m *Maker) followVMRequest(slot *Slot, machine *model.Machine) error {
 }
 
 // createVM makes the token, the public IP, the NIC and the VM, each of which is harmless to make twice.
-func (m *Maker) createVM(ctx context.Context, vm model.NewVM, tokenID string) error {
+func (m *Provisioner) createVM(ctx context.Context, vm model.NewVM, tokenID string) error {
 	token, err := m.ensureToken(ctx, tokenID, vm.Name)
 	if err != nil {
 		return err
@@ -100,7 +100,7 @@ func (m *Maker) createVM(ctx context.Context, vm model.NewVM, tokenID string) er
 		return err
 	}
 	intent := ops.Intent{Action: actionPutVM, Target: vm.Name, Detail: "(" + Describe(vm.Offering) + ")"}
-	_, err = m.job.Ensure(ctx, intent, func(ctx context.Context) (model.Receipt, error) {
+	_, err = m.job.DoIdempotent(ctx, intent, func(ctx context.Context) (model.Receipt, error) {
 		receipt, err := m.job.Cloud.PutVM(ctx, vm)
 		if model.ClassOf(err) == model.FaultConflict {
 			// Most likely an earlier send got through. If not, the conflict is the answer.
@@ -113,22 +113,22 @@ func (m *Maker) createVM(ctx context.Context, vm model.NewVM, tokenID string) er
 	return err
 }
 
-func (m *Maker) putPart(ctx context.Context, action ops.Action, id model.ID, vm model.NewVM, put func(context.Context, model.NewVM) (model.Receipt, error)) error {
+func (m *Provisioner) putPart(ctx context.Context, action ops.Action, id model.ID, vm model.NewVM, put func(context.Context, model.NewVM) (model.Receipt, error)) error {
 	// Once the VM has been asked for, its parts are there and may be attached.
 	if _, asked := m.job.Written(actionPutVM, vm.Name); asked {
 		return nil
 	}
-	return m.job.Insist(ctx, ops.Intent{Action: action, Target: id.Name()}, m.order.JoinTimeout,
+	return m.job.DoAndWait(ctx, ops.Intent{Action: action, Target: id.Name()}, m.order.JoinTimeout,
 		func(ctx context.Context) (model.Receipt, error) { return put(ctx, vm) })
 }
 
 // ensureToken returns the machine's token, renewed if a long pause has used up its time.
-func (m *Maker) ensureToken(ctx context.Context, id, machine string) (token model.BootstrapToken, err error) {
+func (m *Provisioner) ensureToken(ctx context.Context, id, machine string) (token model.BootstrapToken, err error) {
 	fresh := model.BootstrapToken{
 		ID: id, Secret: model.Secret(ops.Token(tokenSecretLength)), For: machine,
 		Expires: time.Now().Add(m.order.JoinTimeout + tokenSlack),
 	}
-	_, err = m.job.Ensure(ctx, ops.Intent{Action: "put-token", Target: machine}, ops.Plain(func(ctx context.Context) error {
+	_, err = m.job.DoIdempotent(ctx, ops.Intent{Action: "put-token", Target: machine}, ops.Plain(func(ctx context.Context) error {
 		if token, err = m.cluster.EnsureToken(ctx, fresh); err != nil || time.Until(token.Expires) > m.order.JoinTimeout/2 {
 			return err
 		}

@@ -150,8 +150,8 @@ func shortfall(pool model.PoolRef, seen *ops.Observation, record *model.GoalReco
 }
 
 // order asks for a rollout that replaces those machines.
-func (s repairSpec) order(survey *inspect.Survey, ailing []ailment) rollout.Order {
-	return rollout.Order{
+func (s repairSpec) order(survey *inspect.Survey, ailing []ailment) rollout.Request {
+	return rollout.Request{
 		Survey: survey, Rollout: s.Rollout, Drain: s.Drain,
 		Pick: func(machine *model.Machine) string {
 			if at := slices.IndexFunc(ailing, func(a ailment) bool { return a.machine == machine }); at >= 0 {

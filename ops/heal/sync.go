@@ -84,7 +84,7 @@ func (t syncTarget) sync(ctx context.Context, job *ops.Job, cluster ops.Cluster,
 
 // retag starts over from a fresh read when someone else's write comes between.
 func (t syncTarget) retag(ctx context.Context, job *ops.Job, pool model.PoolRef) error {
-	err := job.Insist(ctx, ops.Intent{Action: actionRetag, Target: t.Machine.Name}, retagPatience, func(ctx context.Context) (model.Receipt, error) {
+	err := job.DoAndWait(ctx, ops.Intent{Action: actionRetag, Target: t.Machine.Name}, retagPatience, func(ctx context.Context) (model.Receipt, error) {
 		return job.Cloud.RetagMachine(ctx, pool, t.Machine, func(have model.Tags) model.Tags { return model.ApplyTags(have, pool.Spec.Template.Tags) })
 	})
 	if model.ClassOf(err) == model.FaultNotFound {

@@ -101,7 +101,7 @@ func readTagChanges(ctx context.Context, env *ops.Env, pool model.PoolRef, machi
 			continue
 		}
 		reads.Go(ops.Safely(func() error {
-			parts, err := ops.Patiently(ctx, func(ctx context.Context) ([]model.Tags, error) {
+			parts, err := ops.RetryBriefly(ctx, func(ctx context.Context) ([]model.Tags, error) {
 				return env.Cloud.MachineTags(ctx, pool, machine.Ref())
 			})
 			if err != nil && model.ClassOf(err) != model.FaultNotFound {

@@ -22,7 +22,7 @@ func (s *Survey) Autoscaled() bool { return s.Agent() != nil && s.Agent().Autosc
 // ReadAKS reads the AKS cluster that the pool belongs to.
 func (s *Survey) ReadAKS(ctx context.Context) (*model.AKSCluster, error) {
 	ref := s.Pool.Cluster
-	cluster, err := ops.Patiently(ctx, func(ctx context.Context) (*model.AKSCluster, error) { return s.Env.Cloud.ReadCluster(ctx, ref.ID) })
+	cluster, err := ops.RetryBriefly(ctx, func(ctx context.Context) (*model.AKSCluster, error) { return s.Env.Cloud.ReadCluster(ctx, ref.ID) })
 	if err != nil {
 		return nil, fmt.Errorf("reading cluster %s: %w", ref.Name, err)
 	}
@@ -31,7 +31,7 @@ func (s *Survey) ReadAKS(ctx context.Context) (*model.AKSCluster, error) {
 
 // ReadProfile reads what AKS offers the pool: images and versions.
 func (s *Survey) ReadProfile(ctx context.Context) (model.UpgradeProfile, error) {
-	profile, err := ops.Patiently(ctx, func(ctx context.Context) (model.UpgradeProfile, error) {
+	profile, err := ops.RetryBriefly(ctx, func(ctx context.Context) (model.UpgradeProfile, error) {
 		return s.Env.Cloud.UpgradeProfile(ctx, s.Pool)
 	})
 	if err != nil {

@@ -52,7 +52,7 @@ func (s *Survey) locksOf(ctx context.Context, plan *ops.Plan, group model.ID) []
 	if read {
 		return locks
 	}
-	locks, err := ops.Patiently(ctx, func(ctx context.Context) ([]model.Lock, error) { return s.Env.Cloud.Locks(ctx, group) })
+	locks, err := ops.RetryBriefly(ctx, func(ctx context.Context) ([]model.Lock, error) { return s.Env.Cloud.Locks(ctx, group) })
 	if err != nil {
 		plan.Notef("The management locks of resource group %s could not be read: %v", group.Group(), err)
 	}

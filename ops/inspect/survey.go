@@ -65,7 +65,7 @@ func Machines(ctx context.Context, env *ops.Env, pool model.PoolRef, goal model.
 
 // ReadRecord fills in Record.
 func (s *Survey) ReadRecord(ctx context.Context) (err error) {
-	s.Record, err = ops.Patiently(ctx, func(ctx context.Context) (*model.GoalRecord, error) { return s.Cluster.ReadGoal(ctx, s.Pool.Name) })
+	s.Record, err = ops.RetryBriefly(ctx, func(ctx context.Context) (*model.GoalRecord, error) { return s.Cluster.ReadGoal(ctx, s.Pool.Name) })
 	if err != nil {
 		return fmt.Errorf("reading the goal record of pool %s: %w", s.Pool, err)
 	}

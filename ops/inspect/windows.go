@@ -18,7 +18,7 @@ func (s *Survey) ReadWindows(ctx context.Context, newVersion bool) (model.Window
 	if ref.ID == "" {
 		return nil, nil
 	}
-	all, err := ops.Patiently(ctx, func(ctx context.Context) ([]model.Maintenance, error) { return s.Env.Cloud.Maintenance(ctx, ref.ID) })
+	all, err := ops.RetryBriefly(ctx, func(ctx context.Context) ([]model.Maintenance, error) { return s.Env.Cloud.Maintenance(ctx, ref.ID) })
 	if err != nil {
 		return nil, fmt.Errorf("reading the maintenance configurations of %s: %w", ref.Name, err)
 	}

@@ -90,7 +90,7 @@ func (r *Remover) removeNode(ctx context.Context, machine model.MachineRef) erro
 	if machine.Node == "" {
 		return nil
 	}
-	_, err := r.job.Ensure(ctx, ops.Intent{Action: actionDeleteNode, Target: machine.Node}, ops.Plain(func(ctx context.Context) error {
+	_, err := r.job.DoIdempotent(ctx, ops.Intent{Action: actionDeleteNode, Target: machine.Node}, ops.Plain(func(ctx context.Context) error {
 		return r.cluster.DeleteNode(ctx, machine.Node, machine.NodeUID)
 	}))
 	for waited := time.Duration(0); err == nil; waited += quickestPoll {

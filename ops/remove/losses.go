@@ -19,7 +19,7 @@ func CheckLosses(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, machi
 		return nil
 	}
 	block := func(hold *gate.Hold) { plan.Block(hold.Machine, hold.Problem, hold.Remedy) }
-	volumes, err := ops.Patiently(ctx, cluster.ListVolumes)
+	volumes, err := ops.RetryBriefly(ctx, cluster.ListVolumes)
 	switch {
 	case err == nil:
 	case model.ClassOf(err) != model.FaultForbidden:
@@ -29,7 +29,7 @@ func CheckLosses(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, machi
 	default:
 		block(gate.VolumesUnknown(machines[0].Name, err))
 	}
-	allNodes := sync.OnceValues(func() ([]*model.Node, error) { return ops.Patiently(ctx, cluster.ListNodes) })
+	allNodes := sync.OnceValues(func() ([]*model.Node, error) { return ops.RetryBriefly(ctx, cluster.ListNodes) })
 	for _, machine := range machines {
 		if len(machine.Unmatched) > 0 {
 			block(gate.Unmatched(machine, machine.Unmatched))

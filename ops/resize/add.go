@@ -21,13 +21,13 @@ func add(ctx context.Context, job *ops.Job, cluster ops.Cluster, s spec, undoing
 	if err != nil {
 		return err
 	}
-	maker := grow.New(ctx, job, cluster, watch, *s.Order)
-	defer maker.Close()
+	provisioner := grow.New(ctx, job, cluster, watch, *s.Order)
+	defer provisioner.Close()
 	seen, err := watch.Next(ctx)
 	if err != nil {
 		return err
 	}
-	if !undoing && len(maker.Slots())+len(maker.Own(seen)) == 0 {
+	if !undoing && len(provisioner.Slots())+len(provisioner.Own(seen)) == 0 {
 		if err := s.checkAdd(ctx, job, cluster, seen); err != nil {
 			return err
 		}
@@ -37,18 +37,18 @@ func add(ctx context.Context, job *ops.Job, cluster ops.Cluster, s spec, undoing
 		return job.PoolChanged(s.Pool, fmt.Sprintf("%s, unless this job did and its journal has lost the record", change))
 	}
 	if s.exact {
-		maker.Overtaken = func(seen *ops.Observation) bool { return s.overtaken(maker, seen) }
+		provisioner.Overtaken = func(seen *ops.Observation) bool { return s.overtaken(provisioner, seen) }
 	}
-	if err := wish(job, maker, seen, s.Add, undoing); err != nil {
+	if err := wish(job, provisioner, seen, s.Add, undoing); err != nil {
 		return err
 	}
 	var ready int
 	for {
-		err = maker.Advance(ctx, seen)
-		if ready = show(job, maker, s.Add); err != nil {
-			return fmt.Errorf("%s; %w", result(maker, ready, s.Add), err)
+		err = provisioner.Advance(ctx, seen)
+		if ready = show(job, provisioner, s.Add); err != nil {
+			return fmt.Errorf("%s; %w", result(provisioner, ready, s.Add), err)
 		}
-		if maker.Settled() {
+		if provisioner.Settled() {
 			break
 		}
 		if seen, err = watch.Next(ctx); err != nil {
@@ -61,7 +61,7 @@ func add(ctx context.Context, job *ops.Job, cluster ops.Cluster, s spec, undoing
 		}
 	}
 	size := len(seen.Members())
-	lost := maker.Lost(seen)
+	lost := provisioner.Lost(seen)
 	resize := ops.Resize{Before: s.Declared, By: ready, Count: max(s.From+ready, s.Floor), Size: size, Overtaken: len(lost) > 0}
 	if err := job.RecordResize(ctx, cluster, s.Pool, resize); err != nil {
 		return err
@@ -69,45 +69,45 @@ func add(ctx context.Context, job *ops.Job, cluster ops.Cluster, s spec, undoing
 	switch {
 	case undoing:
 		job.Summary(fmt.Sprintf("kept the %d of %d that were Ready", ready-len(lost), s.Add))
-	case s.exact && (len(maker.Failures()) == 0 || size == s.to()):
+	case s.exact && (len(provisioner.Failures()) == 0 || size == s.to()):
 		if ready < s.Add {
-			job.Summary(fmt.Sprintf("made %d of %s, as %s", ready, model.Count(s.Add, "machine"), s.baseline().Compare(seen, maker.Own(seen))))
+			job.Summary(fmt.Sprintf("made %d of %s, as %s", ready, model.Count(s.Add, "machine"), s.baseline().Compare(seen, provisioner.Own(seen))))
 		}
-		return s.confirm(ctx, job, cluster, seen, maker.Own(seen))
+		return s.confirm(ctx, job, cluster, seen, provisioner.Own(seen))
 	case len(lost) > 0 && ready == s.Add:
 		return job.PoolChanged(s.Pool, "someone else removed "+model.List(lost, 5)+", which this job had made")
 	case ready < s.Add:
 		if err := shortFact.Set(job, "", true); err != nil {
 			return err
 		}
-		return errors.New(result(maker, ready, s.Add))
+		return errors.New(result(provisioner, ready, s.Add))
 	}
 	return nil
 }
 
 // result says how many machines are Ready, and why the rest are not.
-func result(maker *grow.Maker, ready, total int) string {
-	return strings.Join(append([]string{fmt.Sprintf("%d of %s are Ready", ready, model.Count(total, "machine"))}, maker.Failures()...), "; ")
+func result(provisioner *grow.Provisioner, ready, total int) string {
+	return strings.Join(append([]string{fmt.Sprintf("%d of %s are Ready", ready, model.Count(total, "machine"))}, provisioner.Failures()...), "; ")
 }
 
-// wish gives the Maker one wish for each machine, and takes them back for a cancel.
-func wish(job *ops.Job, maker *grow.Maker, seen *ops.Observation, count int, undoing bool) error {
+// wish gives the Provisioner one wish for each machine, and takes them back for a cancel.
+func wish(job *ops.Job, provisioner *grow.Provisioner, seen *ops.Observation, count int, undoing bool) error {
 	_, again := shortFact.Get(job, "")
 	for i := range count {
 		key := strconv.Itoa(i)
-		err := maker.Want(grow.Wish{Key: key})
+		err := provisioner.Want(grow.MachineRequest{Key: key})
 		if err == nil && again && !undoing {
-			err = maker.Again(key)
+			err = provisioner.Again(key)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	if err := maker.Adopt(maker.Unrecorded(seen, nil)); err != nil {
+	if err := provisioner.Adopt(provisioner.Unrecorded(seen, nil)); err != nil {
 		return err
 	}
 	for i := 0; undoing && i < count; i++ {
-		if err := maker.Drop(strconv.Itoa(i)); err != nil {
+		if err := provisioner.Drop(strconv.Itoa(i)); err != nil {
 			return err
 		}
 	}
@@ -115,10 +115,10 @@ func wish(job *ops.Job, maker *grow.Maker, seen *ops.Observation, count int, und
 }
 
 // show updates the pane, and returns how many machines are Ready.
-func show(job *ops.Job, maker *grow.Maker, total int) int {
+func show(job *ops.Job, provisioner *grow.Provisioner, total int) int {
 	stages := map[grow.Stage]int{}
-	for _, slot := range maker.Slots() {
-		job.Step(maker.Step(slot))
+	for _, slot := range provisioner.Slots() {
+		job.Step(provisioner.Step(slot))
 		stages[slot.Stage]++
 	}
 	summary := fmt.Sprintf("%d of %d Ready", stages[grow.Ready], total)
@@ -127,6 +127,6 @@ func show(job *ops.Job, maker *grow.Maker, total int) int {
 	}
 	job.Summary(summary)
 	job.Count(stages[grow.Ready], total)
-	job.Table(maker.Table())
+	job.Table(provisioner.Table())
 	return stages[grow.Ready]
 }

@@ -69,11 +69,11 @@ func (s spec) checkAdd(ctx context.Context, job *ops.Job, cluster ops.Cluster, s
 }
 
 // overtaken reports whether the machines that a scale-out has yet to ask for would end at another size than it promised.
-func (s spec) overtaken(maker *grow.Maker, seen *ops.Observation) bool {
+func (s spec) overtaken(provisioner *grow.Provisioner, seen *ops.Observation) bool {
 	if !s.Pool.Kind.Counted() {
-		return s.baseline().Compare(seen, maker.Own(seen)).Net != len(maker.Lost(seen))
+		return s.baseline().Compare(seen, provisioner.Own(seen)).Net != len(provisioner.Lost(seen))
 	}
-	uncounted := slices.DeleteFunc(maker.Slots(), func(slot grow.Slot) bool {
+	uncounted := slices.DeleteFunc(provisioner.Slots(), func(slot grow.Slot) bool {
 		return slot.Stage != grow.Wanted && slot.Stage != grow.Failed && slot.Stage != grow.Dropped
 	})
 	return grow.Size(s.Pool, seen)+len(uncounted) != s.to()

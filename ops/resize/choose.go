@@ -29,7 +29,7 @@ func (p *planner) pickVictims(ctx context.Context, count int, policy deletePolic
 			nodes = append(nodes, machine.Node)
 		}
 	}
-	volumes, _ := ops.Patiently(ctx, p.Cluster.ListVolumes) // the drain's checks report a failure
+	volumes, _ := ops.RetryBriefly(ctx, p.Cluster.ListVolumes) // the drain's checks report a failure
 	packing, err := drain.NewPacking(ctx, p.Cluster, p.plan, nodes, volumes)
 	if err != nil {
 		return nil, err

@@ -64,7 +64,7 @@ func (p *planner) add(ctx context.Context, want int, options ops.GrowOptions) (s
 	if err != nil {
 		return s, err
 	}
-	order, err := grow.NewOrder(ctx, p.Survey, p.plan, goal, options)
+	order, err := grow.NewSpec(ctx, p.Survey, p.plan, goal, options)
 	if err != nil {
 		return s, err
 	}
@@ -111,7 +111,7 @@ func (p *planner) ceiling() (int, string) {
 	return mostMachines, fmt.Sprintf("a cluster holds at most %d nodes", mostMachines)
 }
 
-func (p *planner) describeAdd(s spec, order grow.Order) {
+func (p *planner) describeAdd(s spec, order grow.Spec) {
 	plan := p.plan
 	plan.Summary = fmt.Sprintf("Add %s to %s (%s), from %d to %d.", model.Count(s.Add, "machine"), s.Pool, s.Pool.Kind, s.From, s.From+s.Add)
 	target := ops.Target{Name: s.Pool.String(), Action: "add " + model.Count(s.Add, "machine")}

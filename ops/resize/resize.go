@@ -21,8 +21,8 @@ type spec struct {
 	// exact is set for a scale, which promises a size. A create promises only so many more machines.
 	exact bool
 
-	Add   int         `json:"add,omitempty"`
-	Order *grow.Order `json:"order,omitempty"`
+	Add   int        `json:"add,omitempty"`
+	Order *grow.Spec `json:"order,omitempty"`
 	// Floor is the goal's count before a create, which adding never lowers.
 	Floor int `json:"floor,omitempty"`
 

@@ -11,16 +11,16 @@ import (
 	"github.com/fleettui/fleettui/ops/rollout/pace"
 )
 
-// act journals what was decided. The Maker and the retirements' tasks then carry it out.
-func (r *runner) act(v *view, decision pace.Decision) error {
+// act journals what was decided. The Provisioner and the retirements' tasks then carry it out.
+func (r *runner) act(v *poolState, decision pace.Decision) error {
 	for _, name := range decision.Strand {
 		machine := v.olds[name]
-		r.left[name] = fmt.Sprintf("%s was left alone: pod %s is tied to zone %s, where no new machine could be had", name, r.manifest.nodes[machine.Node.Name].tiedBy, machine.Zone)
+		r.left[name] = fmt.Sprintf("%s was left alone: pod %s is tied to zone %s, where no new machine could be had", name, r.pods.nodes[machine.Node.Name].tiedBy, machine.Zone)
 		r.job.Logf("%s", r.left[name])
 		r.job.Wake()
 	}
 	for _, wish := range decision.Create {
-		if err := r.maker.Want(r.wish(v, wish)); err != nil {
+		if err := r.provisioner.Want(r.wish(v, wish)); err != nil {
 			return err
 		}
 	}
@@ -35,7 +35,7 @@ func (r *runner) act(v *view, decision pace.Decision) error {
 	for _, key := range decision.Trim {
 		var err error
 		if spare := v.news[key]; spare.making {
-			err = r.maker.Drop(key)
+			err = r.provisioner.Drop(key)
 		} else {
 			err = r.record(key, retirement{Machine: spare.machine.Ref(), Stage: stageDraining, New: true})
 		}
@@ -46,8 +46,8 @@ func (r *runner) act(v *view, decision pace.Decision) error {
 	return r.driveRetirements()
 }
 
-func (r *runner) wish(v *view, wanted pace.Wish) grow.Wish {
-	wish := grow.Wish{Key: wanted.For + keySeparator + strconv.Itoa(len(r.maker.Slots())+1), Zone: wanted.Zone}
+func (r *runner) wish(v *poolState, wanted pace.MachineRequest) grow.MachineRequest {
+	wish := grow.MachineRequest{Key: wanted.For + keySeparator + strconv.Itoa(len(r.provisioner.Slots())+1), Zone: wanted.Zone}
 	if old := v.olds[wanted.For]; old != nil {
 		wish.Size = old.Size
 		if wanted.Zone == old.Zone {

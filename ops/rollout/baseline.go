@@ -88,7 +88,7 @@ func (r *runner) changed(ctx context.Context, seen *ops.Observation) (what strin
 
 // own lists the machines that the rollout has made, and those that it has begun to remove.
 func (r *runner) own(seen *ops.Observation) []model.MachineRef {
-	own := r.maker.Own(seen)
+	own := r.provisioner.Own(seen)
 	for _, going := range r.retirements {
 		if going.Stage == stageDone || r.remover.Committed(going.Machine) {
 			own = append(own, going.Machine)
@@ -99,15 +99,15 @@ func (r *runner) own(seen *ops.Observation) []model.MachineRef {
 
 // adoptUnrecorded takes the machines that have the job's tag, and that its journal lacks, as new machines.
 func (r *runner) adoptUnrecorded(seen *ops.Observation) error {
-	if r.maker == nil {
+	if r.provisioner == nil {
 		return nil
 	}
-	machines := r.maker.Unrecorded(seen, r.spec.baseline())
-	wanted := slices.DeleteFunc(r.maker.Slots(), func(slot grow.Slot) bool { return slot.Stage != grow.Wanted })
+	machines := r.provisioner.Unrecorded(seen, r.spec.baseline())
+	wanted := slices.DeleteFunc(r.provisioner.Slots(), func(slot grow.Slot) bool { return slot.Stage != grow.Wanted })
 	for range len(machines) - len(wanted) {
-		if err := r.maker.Want(grow.Wish{Key: keySeparator + strconv.Itoa(len(r.maker.Slots())+1)}); err != nil {
+		if err := r.provisioner.Want(grow.MachineRequest{Key: keySeparator + strconv.Itoa(len(r.provisioner.Slots())+1)}); err != nil {
 			return err
 		}
 	}
-	return r.maker.Adopt(machines)
+	return r.provisioner.Adopt(machines)
 }

@@ -64,7 +64,7 @@ func (p *planner) checkSupply(ctx context.Context) (err error) {
 	if set := p.Seen.State.ScaleSet; set != nil && set.Overprovision && p.Pool.Kind == model.KindScaleSet {
 		p.plan.Block(p.Subject(), "its scale set overprovisions, which would take it past the surge bound", "turn that off with az vmss update --set overprovision=false")
 	}
-	order, err := grow.NewOrder(ctx, p.Survey, p.plan, p.spec.Goal,
+	order, err := grow.NewSpec(ctx, p.Survey, p.plan, p.spec.Goal,
 		ops.GrowOptions{JoinTimeout: p.spec.Limits.JoinTimeout, ResumeFailed: p.Rollout.ResumeFailed})
 	if err != nil {
 		return err
@@ -76,7 +76,7 @@ func (p *planner) checkSupply(ctx context.Context) (err error) {
 
 // CheckRoom blocks a plan whose extra machines do not fit in quota and subnets,
 // and offers the surge that would. Of the extra machines, short only make up the pool's count.
-func CheckRoom(ctx context.Context, env *ops.Env, plan *ops.Plan, order *grow.Order, extra, short int) error {
+func CheckRoom(ctx context.Context, env *ops.Env, plan *ops.Plan, order *grow.Spec, extra, short int) error {
 	if extra <= 0 {
 		return nil
 	}

@@ -35,15 +35,15 @@ func (r *runner) editNodes(ctx context.Context, action ops.Action, edits []nodeE
 	return group.Wait()
 }
 
-// clearForerunners lifts what unfinished rollouts left on the pool's Nodes, so that cordons never pile up.
+// clearEarlierMarks lifts what unfinished rollouts left on the pool's Nodes, so that cordons never pile up.
 // A job that is running, or may be, keeps its marks.
-func (r *runner) clearForerunners(ctx context.Context, seen *ops.Observation) error {
-	if r.undoing || len(r.spec.Forerunners) == 0 {
+func (r *runner) clearEarlierMarks(ctx context.Context, seen *ops.Observation) error {
+	if r.undoing || len(r.spec.EarlierJobs) == 0 {
 		return nil
 	}
 	holders := drain.ReadHolders(ctx, r.job.Env, r.cluster)
 	var edits []nodeEdit
-	for _, job := range r.spec.Forerunners {
+	for _, job := range r.spec.EarlierJobs {
 		if standing, _ := holders.Of(job); standing == drain.JobLive || standing == drain.JobUnknown {
 			continue
 		}
@@ -62,7 +62,7 @@ func marks(node *model.Node, job string) bool {
 
 // mark steers pods away from the old nodes, and shields old and new from the
 // autoscaler. The taint is soft: cordoning them all would empty the load balancer.
-func (r *runner) mark(ctx context.Context, v *view) error {
+func (r *runner) mark(ctx context.Context, v *poolState) error {
 	var edits []nodeEdit
 	add := func(machine *model.Machine, wanted ...model.Mark) {
 		if machine == nil || machine.Node == nil || r.marked[machine.Node.UID] {

@@ -49,7 +49,7 @@ func active(budget model.DisruptionBudget, now time.Time) bool {
 }
 
 func (p *planner) checkNodePool(ctx context.Context) error {
-	pool, err := ops.Patiently(ctx, func(ctx context.Context) (*model.NodePool, error) {
+	pool, err := ops.RetryBriefly(ctx, func(ctx context.Context) (*model.NodePool, error) {
 		return p.Cluster.ReadNodePool(ctx, p.Pool.Name)
 	})
 	if err != nil {
@@ -73,7 +73,7 @@ type allowance struct {
 	timed    bool // it ends by itself
 }
 
-func (r *runner) allowance(ctx context.Context, v *view) (allowance, error) {
+func (r *runner) allowance(ctx context.Context, v *poolState) (allowance, error) {
 	members, disrupted, leaving := 0, 0, 0
 	for _, machine := range v.seen.Machines {
 		members++

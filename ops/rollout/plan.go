@@ -12,8 +12,8 @@ import (
 	"github.com/fleettui/fleettui/ops/rollout/pace"
 )
 
-// Order asks for a rollout.
-type Order struct {
+// Request asks for a rollout.
+type Request struct {
 	*inspect.Survey
 	// Goal is what the new machines are to be, or nil for the pool's own goal.
 	Goal *model.Goal
@@ -29,8 +29,8 @@ type Order struct {
 }
 
 // Plan freezes a rollout and describes it. It adds no target if there is nothing to do.
-func Plan(ctx context.Context, plan *ops.Plan, order Order) (Spec, error) {
-	p := &planner{Order: order, plan: plan, why: map[*model.Machine]string{}}
+func Plan(ctx context.Context, plan *ops.Plan, order Request) (Spec, error) {
+	p := &planner{Request: order, plan: plan, why: map[*model.Machine]string{}}
 	p.spec = Spec{Pool: p.Pool, Drain: p.Drain, Supply: supplyOf(p.Survey), Min: model.MinOf(p.Pool, p.Seen.State)}
 	p.spec.Baseline = ops.NewBaseline(p.Seen, p.Record)
 	plan.AddCluster(p.Pool.Cluster)
@@ -56,7 +56,7 @@ func Plan(ctx context.Context, plan *ops.Plan, order Order) (Spec, error) {
 }
 
 type planner struct {
-	Order
+	Request
 	plan   *ops.Plan
 	spec   Spec
 	bounds pace.Bounds
@@ -153,15 +153,15 @@ func (p *planner) count() {
 		p.adopted, p.others = p.others[:surplus], p.others[surplus:]
 	}
 	if record := p.Record.Rollout; record != nil {
-		p.spec.Forerunners = []string{record.Job}
+		p.spec.EarlierJobs = []string{record.Job}
 	}
 	p.spec.GPUs = map[string]int64{}
 	for _, machine := range p.olds {
 		p.spec.Olds = append(p.spec.Olds, machine.Ref())
 		if node := machine.Node; node != nil {
 			for _, job := range node.Holders(model.MarkSteer) {
-				if !slices.Contains(p.spec.Forerunners, job) {
-					p.spec.Forerunners = append(p.spec.Forerunners, job)
+				if !slices.Contains(p.spec.EarlierJobs, job) {
+					p.spec.EarlierJobs = append(p.spec.EarlierJobs, job)
 				}
 			}
 			if node.Allocatable.GPUs > p.spec.GPUs[machine.Size] {

@@ -18,7 +18,7 @@ const (
 )
 
 // recordSize tells the cluster what size the pool should have, before the first machine is added or removed.
-func (r *runner) recordSize(ctx context.Context, v *view) error {
+func (r *runner) recordSize(ctx context.Context, v *poolState) error {
 	if r.spec.Supply == pace.ByOwner || r.superseded {
 		return nil
 	}
@@ -86,11 +86,11 @@ func isSuperseded(job *ops.Job, goal *model.GoalRecord) bool {
 
 // standDown withdraws the wishes that Azure has not accepted.
 func (r *runner) standDown() error {
-	for _, slot := range r.maker.Slots() {
+	for _, slot := range r.provisioner.Slots() {
 		if slot.Stage != grow.Wanted && slot.Stage != grow.Cleaning && (slot.Stage != grow.Requested || r.spec.Supply != pace.ByName) {
 			continue
 		}
-		if err := r.maker.Drop(slot.Key); err != nil {
+		if err := r.provisioner.Drop(slot.Key); err != nil {
 			return err
 		}
 	}

@@ -55,14 +55,14 @@ type runner struct {
 	spec    Spec
 	undoing bool
 	// superseded means that the pool's size is a later job's, and a cancel leaves it as it is.
-	superseded bool
-	onRecord   bool // the goal record had this job's entry when the attempt began
-	cluster    ops.Cluster
-	watch      *ops.PoolWatch
-	maker      *grow.Maker // nil where the owner makes the machines
-	drainer    *drain.Drainer
-	remover    *remove.Remover
-	tasks      *ops.Tasks
+	superseded  bool
+	onRecord    bool // the goal record had this job's entry when the attempt began
+	cluster     ops.Cluster
+	watch       *ops.PoolWatch
+	provisioner *grow.Provisioner // nil where the owner makes the machines
+	drainer     *drain.Drainer
+	remover     *remove.Remover
+	tasks       *ops.Tasks
 
 	// These mirror the journal.
 	limits      Limits
@@ -81,8 +81,8 @@ type runner struct {
 
 	others         map[string]bool
 	marked         map[string]bool // by Node UID
-	trials         map[string]trial
-	manifest       *manifest
+	checks         map[string]readinessCheck
+	pods           *podIndex
 	daemonSets     []*model.DaemonSet
 	daemonSetsRead time.Time
 	nodePool       *model.NodePool
@@ -132,7 +132,7 @@ func run(ctx context.Context, job *ops.Job, spec Spec, undoing bool) error {
 	if r.superseded {
 		err = r.standDown()
 	} else {
-		err = r.clearForerunners(ctx, seen)
+		err = r.clearEarlierMarks(ctx, seen)
 	}
 	if err == nil {
 		seen, err = r.loop(ctx, seen)
@@ -147,10 +147,10 @@ func run(ctx context.Context, job *ops.Job, spec Spec, undoing bool) error {
 func newRunner(ctx context.Context, job *ops.Job, spec Spec, cluster ops.Cluster, watch *ops.PoolWatch, undoing bool) *runner {
 	r := &runner{
 		job: job, spec: spec, undoing: undoing, cluster: cluster, watch: watch, tasks: job.Tasks(ctx),
-		drainer: drain.New(job, cluster, spec.Drain), manifest: newManifest(job, cluster), alarm: time.AfterFunc(0, job.Wake),
+		drainer: drain.New(job, cluster, spec.Drain), pods: newPodIndex(job, cluster), alarm: time.AfterFunc(0, job.Wake),
 		limits: spec.Limits, retirements: retirementFact.All(job), passed: passedFact.All(job), progressed: time.Now(),
 		skipped: map[string]bool{}, left: map[string]string{}, dry: map[string]bool{}, noted: map[string]bool{},
-		others: map[string]bool{}, marked: map[string]bool{}, trials: map[string]trial{},
+		others: map[string]bool{}, marked: map[string]bool{}, checks: map[string]readinessCheck{},
 	}
 	r.drainer.Show, r.drainer.Gentle = r.showDrain, !spec.Limits.Recreate
 	r.remover = remove.New(job, cluster, spec.Pool, r.drainer)
@@ -159,8 +159,8 @@ func newRunner(ctx context.Context, job *ops.Job, spec Spec, cluster ops.Cluster
 		r.others[name] = true
 	}
 	if spec.Order != nil {
-		r.maker = grow.New(ctx, job, cluster, watch, *spec.Order)
-		for _, slot := range r.maker.Slots() {
+		r.provisioner = grow.New(ctx, job, cluster, watch, *spec.Order)
+		for _, slot := range r.provisioner.Slots() {
 			r.noted[slot.Key] = slot.Stage == grow.Failed
 		}
 	}
@@ -171,8 +171,8 @@ func newRunner(ctx context.Context, job *ops.Job, spec Spec, cluster ops.Cluster
 func (r *runner) close() {
 	r.alarm.Stop()
 	r.tasks.Close()
-	if r.maker != nil {
-		r.maker.Close()
+	if r.provisioner != nil {
+		r.provisioner.Close()
 	}
 	for _, cause := range []string{holdOvershoot, holdBounds, holdWindow, holdCancel} {
 		r.job.Release(cause)
@@ -206,8 +206,8 @@ func (r *runner) pass(ctx context.Context, seen *ops.Observation) (done bool, er
 	for _, control := range r.job.Controls(ops.VerbSkip) {
 		r.skipped[control.Target] = true
 	}
-	if r.maker != nil && !r.overshot {
-		if err := r.maker.Advance(ctx, seen); err != nil {
+	if r.provisioner != nil && !r.overshot {
+		if err := r.provisioner.Advance(ctx, seen); err != nil {
 			return false, err
 		}
 	}
@@ -236,7 +236,7 @@ func (r *runner) pass(ctx context.Context, seen *ops.Observation) (done bool, er
 		return false, r.halt
 	case r.halt != nil:
 		return false, nil // the machine that failed is cleaned up first
-	case decision.Done && (r.maker == nil || r.maker.Settled()):
+	case decision.Done && (r.provisioner == nil || r.provisioner.Settled()):
 		return true, nil
 	case stalled && len(decision.Create)+len(decision.Retire)+len(decision.Trim)+len(decision.Strand) == 0:
 		return false, fmt.Errorf("nothing has moved for %s, the progress deadline", model.Short(r.limits.Deadline))
@@ -251,7 +251,7 @@ func (r *runner) pass(ctx context.Context, seen *ops.Observation) (done bool, er
 }
 
 // guard reports whether the rollout must stand still, and shows why.
-func (r *runner) guard(v *view) bool {
+func (r *runner) guard(v *poolState) bool {
 	most := v.Desired + v.Surge
 	r.overshot = r.spec.Supply != pace.ByOwner && !r.undoing && len(v.strangers) > 0 && v.seen.InAzure() > most
 	if r.overshot {

@@ -50,7 +50,7 @@ func (r *runner) showRetired(going retirement) {
 	r.job.Step(step)
 }
 
-func (r *runner) show(v *view, decision pace.Decision) {
+func (r *runner) show(v *poolState, decision pace.Decision) {
 	replaced, kept, lost := 0, 0, 0
 	for _, ref := range r.spec.Olds {
 		going, started := r.retirements[ref.Name]
@@ -106,7 +106,7 @@ func (r *runner) show(v *view, decision pace.Decision) {
 }
 
 // madeToGoal counts the new machines that stay and are up to date. A cancel fills gaps with machines as they were.
-func (r *runner) madeToGoal(v *view) (count int) {
+func (r *runner) madeToGoal(v *poolState) (count int) {
 	goal := r.spec.Goal
 	for _, made := range v.news {
 		// Drift alone will not do: a scale set's machines all lack its latest model once the cancel has put the old one back.
@@ -118,7 +118,7 @@ func (r *runner) madeToGoal(v *view) (count int) {
 }
 
 // showCancelWait names the new machines that a cancel waits for, as the pool needs them.
-func (r *runner) showCancelWait(v *view, decision pace.Decision) {
+func (r *runner) showCancelWait(v *poolState, decision pace.Decision) {
 	var waits []string
 	for _, entry := range v.News {
 		if r.undoing && !entry.Passed && !slices.Contains(decision.Trim, entry.Key) {
@@ -134,7 +134,7 @@ func (r *runner) showCancelWait(v *view, decision pace.Decision) {
 
 // taken counts the old machines that the rollout took out of service and has not yet
 // made up for. Those that it found down are no use of its bound.
-func (r *runner) taken(v *view, decision pace.Decision) (count int) {
+func (r *runner) taken(v *poolState, decision pace.Decision) (count int) {
 	for _, old := range v.Olds {
 		if old.Stage != pace.Waiting && !r.retirements[old.Name].Down && !r.passed[decision.Covers[old.Name]] {
 			count++
@@ -144,7 +144,7 @@ func (r *runner) taken(v *view, decision pace.Decision) (count int) {
 }
 
 // showReplaced keeps the step of a machine that went before its replacement came open until that has passed.
-func (r *runner) showReplaced(v *view, name, key string) {
+func (r *runner) showReplaced(v *poolState, name, key string) {
 	step := ops.Step{Target: name, State: ops.StepDone, Stage: "replaced"}
 	if cover, known := v.news[key]; known && r.passed[key] {
 		step.Detail = "by " + cover.machine.Name
@@ -154,7 +154,7 @@ func (r *runner) showReplaced(v *view, name, key string) {
 	r.job.Step(step)
 }
 
-func (r *runner) waitingStep(v *view, decision pace.Decision, name string) ops.Step {
+func (r *runner) waitingStep(v *poolState, decision pace.Decision, name string) ops.Step {
 	step := ops.Step{Target: name, State: ops.StepPending, Stage: "waiting"}
 	cover, paired := v.news[decision.Covers[name]]
 	if paired {

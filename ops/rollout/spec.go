@@ -13,7 +13,7 @@ type Spec struct {
 	Pool   model.PoolRef `json:"pool"`
 	Goal   model.Goal    `json:"goal"`
 	Supply pace.Supply   `json:"supply"`
-	Order  *grow.Order   `json:"order,omitempty"` // nil where the owner makes the machines
+	Order  *grow.Spec    `json:"order,omitempty"` // nil where the owner makes the machines
 
 	// Baseline is nil in older journals.
 	Baseline *ops.Baseline `json:"baseline,omitempty"`
@@ -22,9 +22,9 @@ type Spec struct {
 	Min     int                `json:"min,omitempty"`
 	Olds    []model.MachineRef `json:"olds"`             // in the order in which they go
 	Others  []string           `json:"others,omitempty"` // the names of the machines that stay
-	// Adopted is the surge that an unfinished rollout left, and Forerunners the jobs whose marks this one takes over.
+	// Adopted is the surge that an unfinished rollout left, and EarlierJobs the jobs whose marks this one takes over.
 	Adopted     []model.MachineRef `json:"adopted,omitempty"`
-	Forerunners []string           `json:"forerunners,omitempty"`
+	EarlierJobs []string           `json:"forerunners,omitempty"`
 	// GPUs is how many the old nodes of each size offer, and so what a new one must.
 	GPUs map[string]int64 `json:"gpus,omitempty"`
 

@@ -43,7 +43,7 @@ func newAges(env *ops.Env) *ages {
 	a := &ages{env: env, news: map[model.ID]sighting{}}
 	a.known = sync.OnceValues(func() (map[model.ID]sighting, error) { return sightings.Load(env) })
 	a.created.read = func(ctx context.Context, group model.ID) (map[model.ID]time.Time, error) {
-		return ops.Patiently(ctx, func(ctx context.Context) (map[model.ID]time.Time, error) { return env.Cloud.CreationTimes(ctx, group) })
+		return ops.RetryBriefly(ctx, func(ctx context.Context) (map[model.ID]time.Time, error) { return env.Cloud.CreationTimes(ctx, group) })
 	}
 	return a
 }

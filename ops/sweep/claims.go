@@ -63,7 +63,7 @@ func (r *claimsReader) read(ctx context.Context) (*orphan.References, error) {
 	claims.JournalsUnreadable = len(jobs.Unreadable) > 0
 	for _, job := range jobs.Jobs {
 		if !job.State.Final() {
-			claims.AddJob(job.ID, string(job.State), job.Claims)
+			claims.AddJob(job.ID, string(job.State), job.Reserved)
 		}
 	}
 	return claims, nil
@@ -79,18 +79,18 @@ func (r *claimsReader) askCluster(ctx context.Context, claims *orphan.References
 	}
 	nodes := r.nodes
 	if nodes == nil {
-		if nodes, err = ops.Patiently(ctx, cluster.ListNodes); err != nil {
+		if nodes, err = ops.RetryBriefly(ctx, cluster.ListNodes); err != nil {
 			return err
 		}
 	}
 	claims.AddNodes(nodes)
-	nodeClaims, err := ops.Patiently(ctx, cluster.ListNodeClaims)
+	nodeClaims, err := ops.RetryBriefly(ctx, cluster.ListNodeClaims)
 	if err != nil {
 		return err
 	}
 	claims.AddNodeClaims(nodeClaims)
 	if r.volumes {
-		volumes, err := ops.Patiently(ctx, cluster.ListVolumes)
+		volumes, err := ops.RetryBriefly(ctx, cluster.ListVolumes)
 		if err != nil {
 			return err
 		}
@@ -98,14 +98,14 @@ func (r *claimsReader) askCluster(ctx context.Context, claims *orphan.References
 	}
 	if r.services {
 		// A role need not allow this list. The tags that the cloud provider puts on a Service's IP then stand in.
-		switch services, err := ops.Patiently(ctx, cluster.ListServices); {
+		switch services, err := ops.RetryBriefly(ctx, cluster.ListServices); {
 		case err == nil:
 			claims.AddServices(services)
 		case model.ClassOf(err) != model.FaultForbidden && !gone(err):
 			return err
 		}
 	}
-	leases, err := ops.Patiently(ctx, cluster.ListLeases)
+	leases, err := ops.RetryBriefly(ctx, cluster.ListLeases)
 	if err != nil {
 		return err
 	}
@@ -121,7 +121,7 @@ func (r *claimsReader) askManagement(ctx context.Context, claims *orphan.Referen
 	management, err := r.env.Cluster(model.ClusterRef{Name: name, Context: name})
 	var machines []model.ManagedMachine
 	if err == nil {
-		machines, err = ops.Patiently(ctx, management.ListManagedMachines)
+		machines, err = ops.RetryBriefly(ctx, management.ListManagedMachines)
 	}
 	if err != nil {
 		return fmt.Errorf("management context %s: %w", name, err)
@@ -133,7 +133,7 @@ func (r *claimsReader) askManagement(ctx context.Context, claims *orphan.Referen
 func (r *claimsReader) askAKS(ctx context.Context, claims *orphan.References) error {
 	for _, name := range r.pools {
 		pool := model.PoolRef{Cluster: r.site.Cluster, Name: name, Kind: model.KindAKSMachines}
-		state, err := ops.Patiently(ctx, func(ctx context.Context) (model.PoolState, error) { return r.env.Cloud.ReadPool(ctx, pool) })
+		state, err := ops.RetryBriefly(ctx, func(ctx context.Context) (model.PoolState, error) { return r.env.Cloud.ReadPool(ctx, pool) })
 		if err != nil && !gone(err) {
 			return fmt.Errorf("the machines of pool %s: %w", name, err)
 		}

@@ -70,7 +70,7 @@ type surveyor struct {
 func newSurveyor(env *ops.Env, s scope, depth depth) *surveyor {
 	v := &surveyor{scope: s, env: env, depth: depth, snapshot: env.Fleet.Snapshot(), ages: newAges(env)}
 	v.listings.read = func(ctx context.Context, at shelf) (listing, error) {
-		return ops.Patiently(ctx, func(ctx context.Context) (listing, error) { return list(ctx, env.Cloud, at) })
+		return ops.RetryBriefly(ctx, func(ctx context.Context) (listing, error) { return list(ctx, env.Cloud, at) })
 	}
 	v.locks.read = env.Cloud.Locks
 	return v
@@ -271,7 +271,7 @@ func (v *surveyor) readVM(ctx context.Context, id model.ID) (*model.VM, error) {
 	if err, denied := v.denied.Load(group); denied {
 		return nil, err.(error)
 	}
-	vm, err := ops.Patiently(ctx, func(ctx context.Context) (*model.VM, error) { return v.env.Cloud.ReadVM(ctx, id) })
+	vm, err := ops.RetryBriefly(ctx, func(ctx context.Context) (*model.VM, error) { return v.env.Cloud.ReadVM(ctx, id) })
 	if err != nil && !gone(err) {
 		err = fmt.Errorf("cannot read the VMs of resource group %s: %w", id.Group(), err)
 		v.denied.Store(group, err)

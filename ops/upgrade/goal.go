@@ -124,7 +124,7 @@ func writeGoal(ctx context.Context, job *ops.Job, cluster ops.Cluster, pool mode
 		return nil
 	}
 	intent := ops.Intent{Action: actionSetModel, Target: pool.ScaleSet.Name(), Detail: "to " + to.Model.Short()}
-	err = job.Insist(ctx, intent, setModelPatience, func(ctx context.Context) (model.Receipt, error) {
+	err = job.DoAndWait(ctx, intent, setModelPatience, func(ctx context.Context) (model.Receipt, error) {
 		return job.Cloud.ChangePool(ctx, pool, model.PoolChange{Image: to.Model})
 	})
 	if err != nil {

@@ -168,7 +168,7 @@ func (d *draft) upgrade(ctx context.Context, env *ops.Env, request ops.UpgradeRe
 		}
 		return err
 	}
-	order := rollout.Order{Survey: survey, Pick: outdated, AllowShrink: request.AllowShrink, Rollout: request.Rollout, Drain: request.Drain}
+	order := rollout.Request{Survey: survey, Pick: outdated, AllowShrink: request.AllowShrink, Rollout: request.Rollout, Drain: request.Drain}
 	switch {
 	case d.pool.Kind.RolledByAKS():
 		rolled, err := aksroll.Plan(ctx, survey, &d.plan, request)
@@ -184,7 +184,7 @@ func (d *draft) upgrade(ctx context.Context, env *ops.Env, request ops.UpgradeRe
 	return d.roll(ctx, order)
 }
 
-func (d *draft) upgradeDeclared(ctx context.Context, request ops.UpgradeRequest, order rollout.Order) error {
+func (d *draft) upgradeDeclared(ctx context.Context, request ops.UpgradeRequest, order rollout.Request) error {
 	survey := order.Survey
 	goal := newGoalPlanner(&d.plan, survey)
 	if err := goal.choose(ctx, request); err != nil {
@@ -216,7 +216,7 @@ func (d *draft) upgradeDeclared(ctx context.Context, request ops.UpgradeRequest,
 	return nil
 }
 
-func (d *draft) roll(ctx context.Context, order rollout.Order) error {
+func (d *draft) roll(ctx context.Context, order rollout.Request) error {
 	own, err := rollout.Plan(ctx, &d.plan, order)
 	if !d.idle() {
 		d.part.Rollout = &own

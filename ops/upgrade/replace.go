@@ -59,7 +59,7 @@ func (d *draft) replace(ctx context.Context, env *ops.Env, request ops.ReplaceRe
 	if d.pool.Kind.Counted() && slices.ContainsFunc(d.pool.Machines, func(m *model.Machine) bool { return len(m.Drift) > 0 }) {
 		d.plan.Notef("New machines of %s get the image that the pool has now; `fleettui upgrade` moves it to the latest.", d.pool)
 	}
-	return d.roll(ctx, rollout.Order{Survey: survey, Rollout: request.Rollout, Drain: request.Drain, Pick: func(machine *model.Machine) string {
+	return d.roll(ctx, rollout.Request{Survey: survey, Rollout: request.Rollout, Drain: request.Drain, Pick: func(machine *model.Machine) string {
 		if !slices.Contains(picked, machine) {
 			return ""
 		}

@@ -108,14 +108,14 @@ func (d *decider) create() {
 		if !room() || d.Closed && old.Stage == Waiting {
 			return
 		}
-		wish := Wish{For: old.Name}
+		wish := MachineRequest{For: old.Name}
 		if d.Supply == ByName && !d.Dry[old.Zone] {
 			wish.Zone = old.Zone
 		}
 		d.Create = append(d.Create, wish)
 	}
 	for d.Fill && !d.Closed && len(d.Create) < d.need && room() {
-		d.Create = append(d.Create, Wish{})
+		d.Create = append(d.Create, MachineRequest{})
 	}
 }
 

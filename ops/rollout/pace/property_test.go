@@ -49,7 +49,7 @@ func (w *world) keep(name string) {
 	w.Olds = slices.DeleteFunc(w.Olds, func(o pace.Old) bool { return o.Name == name })
 }
 
-func (w *world) create(wish pace.Wish) {
+func (w *world) create(wish pace.MachineRequest) {
 	w.made++
 	w.Occupied++
 	key := fmt.Sprint("new", w.made)

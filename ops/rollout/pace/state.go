@@ -111,8 +111,8 @@ func (s State) Available() int {
 	return count
 }
 
-// Wish asks for a new machine.
-type Wish struct {
+// MachineRequest asks for a new machine.
+type MachineRequest struct {
 	For  string
 	Zone string // "" for any
 }
@@ -140,7 +140,7 @@ const (
 
 // Decision is what to do next.
 type Decision struct {
-	Create []Wish
+	Create []MachineRequest
 	Retire []Retirement
 	// Trim names the new machines that nothing needs any more.
 	Trim []string

@@ -57,7 +57,7 @@ func (r *runner) stop(ctx context.Context, seen *ops.Observation) (over bool, er
 		r.disowned = true
 		return !stale, err
 	}
-	_, err = r.job.Ensure(ctx, ops.Intent{Action: actionAbort, Target: r.spec.Pool.Name}, func(ctx context.Context) (model.Receipt, error) {
+	_, err = r.job.DoIdempotent(ctx, ops.Intent{Action: actionAbort, Target: r.spec.Pool.Name}, func(ctx context.Context) (model.Receipt, error) {
 		return r.job.Cloud.Abort(ctx, r.spec.Pool)
 	})
 	if fault := model.FaultOf(err); err != nil && (fault == nil || fault.Status != http.StatusConflict) { // a conflict: it is already over

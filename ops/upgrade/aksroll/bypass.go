@@ -25,7 +25,7 @@ func (r *runner) bypass(ctx context.Context, seen *ops.Observation) error {
 			if write, sent := r.job.Written(intent.Action, intent.Target); sent && write.Accepted() && !write.Time.Before(control.Time) {
 				continue
 			}
-			_, err := r.job.Ensure(ctx, intent, ops.Plain(func(ctx context.Context) error { return r.cluster.DeletePod(ctx, pod, -1) }))
+			_, err := r.job.DoIdempotent(ctx, intent, ops.Plain(func(ctx context.Context) error { return r.cluster.DeletePod(ctx, pod, -1) }))
 			if err != nil && model.ClassOf(err) != model.FaultNotFound {
 				return fmt.Errorf("deleting pod %s: %w", pod.Ref(), err)
 			}

@@ -82,7 +82,7 @@ func (p *planner) checkRoom(ctx context.Context) error {
 		return nil
 	}
 	// The order serves only to size the surge. AKS makes that itself, on autoscaled pools too.
-	order, err := grow.NewOrder(ctx, p.Survey, &ops.Plan{}, p.spec.Goal, ops.GrowOptions{})
+	order, err := grow.NewSpec(ctx, p.Survey, &ops.Plan{}, p.spec.Goal, ops.GrowOptions{})
 	if err != nil {
 		return err
 	}

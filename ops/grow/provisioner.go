@@ -14,15 +14,15 @@ import (
 	"github.com/fleettui/fleettui/ops/remove"
 )
 
-// Maker turns wishes into Ready machines. Use it from one goroutine.
-type Maker struct {
+// Provisioner turns wishes into Ready machines. Use it from one goroutine.
+type Provisioner struct {
 	// Overtaken, if set, is asked before each request whether others have resized the pool, so that no more may be made.
 	Overtaken func(*ops.Observation) bool
 
 	job     *ops.Job
 	cluster ops.Cluster
 	watch   *ops.PoolWatch
-	order   Order
+	order   Spec
 	tasks   *ops.Tasks
 	remover *remove.Remover
 	join    atomic.Pointer[model.JoinInfo]
@@ -44,12 +44,12 @@ type Maker struct {
 	failedLowerings int
 }
 
-// New makes a Maker, which takes up whatever the journal says an earlier one left. Close it before the attempt returns.
-func New(ctx context.Context, job *ops.Job, cluster ops.Cluster, watch *ops.PoolWatch, order Order) *Maker {
+// New makes a Provisioner, which takes up whatever the journal says an earlier one left. Close it before the attempt returns.
+func New(ctx context.Context, job *ops.Job, cluster ops.Cluster, watch *ops.PoolWatch, order Spec) *Provisioner {
 	drainer := drain.New(job, cluster, ops.DrainOptions{})
 	drainer.Consent.NewMachine = true
 	drainer.Show = func(ops.Step) {} // the slot's own step says that it is being cleaned up
-	m := &Maker{
+	m := &Provisioner{
 		job: job, cluster: cluster, watch: watch, order: order, tasks: job.Tasks(ctx),
 		remover: remove.New(job, cluster, order.Pool, drainer),
 		byKey:   map[string]*Slot{}, leftovers: leftoverFact.All(job),
@@ -65,15 +65,15 @@ func New(ctx context.Context, job *ops.Job, cluster ops.Cluster, watch *ops.Pool
 }
 
 // Close stops the background work. Nothing is undone.
-func (m *Maker) Close() { m.tasks.Close() }
+func (m *Provisioner) Close() { m.tasks.Close() }
 
 // Want adds the wishes whose keys are new.
-func (m *Maker) Want(wishes ...Wish) error {
+func (m *Provisioner) Want(wishes ...MachineRequest) error {
 	for _, wish := range wishes {
 		if m.byKey[wish.Key] != nil {
 			continue
 		}
-		slot := &Slot{Wish: wish, Index: len(m.slots), Stage: Wanted}
+		slot := &Slot{MachineRequest: wish, Index: len(m.slots), Stage: Wanted}
 		m.slots, m.byKey[wish.Key] = append(m.slots, slot), slot
 		if err := m.save(slot); err != nil {
 			return err
@@ -84,17 +84,17 @@ func (m *Maker) Want(wishes ...Wish) error {
 }
 
 // Again gives a slot that has failed another try, and with it the hunt for stock its whole time again.
-func (m *Maker) Again(key string) error {
+func (m *Provisioner) Again(key string) error {
 	slot := m.byKey[key]
 	if slot == nil || slot.Stage != Failed {
 		return nil
 	}
-	*slot = Slot{Wish: slot.Wish, Index: slot.Index, Stage: Wanted, Past: slot.Past}
+	*slot = Slot{MachineRequest: slot.MachineRequest, Index: slot.Index, Stage: Wanted, Past: slot.Past}
 	return cmp.Or(huntFact.Clear(m.job, huntKey), m.save(slot))
 }
 
 // Drop gives up a slot that is not over, and has its machine cleaned up.
-func (m *Maker) Drop(key string) error {
+func (m *Provisioner) Drop(key string) error {
 	slot := m.byKey[key]
 	if slot == nil || slot.Over() || slot.Dropping {
 		return nil
@@ -108,7 +108,7 @@ func (m *Maker) Drop(key string) error {
 }
 
 // Slots lists the slots in the order of their wishes.
-func (m *Maker) Slots() []Slot {
+func (m *Provisioner) Slots() []Slot {
 	slots := make([]Slot, len(m.slots))
 	for i, slot := range m.slots {
 		slots[i] = *slot
@@ -117,7 +117,7 @@ func (m *Maker) Slots() []Slot {
 }
 
 // Unseen counts the slots that may come to have a machine in Azure beyond those observed.
-func (m *Maker) Unseen(seen *ops.Observation) int {
+func (m *Provisioner) Unseen(seen *ops.Observation) int {
 	machines, unseen := m.index(seen), 0
 	for _, slot := range m.slots {
 		if machine := machines[m.identityOf(slot)]; !slot.Over() && machine == nil {
@@ -132,12 +132,12 @@ func (m *Maker) Unseen(seen *ops.Observation) int {
 }
 
 // Settled reports whether every slot is over, with nothing left to clean up or to wait for.
-func (m *Maker) Settled() bool {
+func (m *Provisioner) Settled() bool {
 	return !m.raising() && !m.minimumTooHigh() && len(m.leftovers) == 0 && !slices.ContainsFunc(m.slots, func(s *Slot) bool { return !s.Over() })
 }
 
 // Advance takes every step that the observation allows.
-func (m *Maker) Advance(ctx context.Context, seen *ops.Observation) error {
+func (m *Provisioner) Advance(ctx context.Context, seen *ops.Observation) error {
 	if m.job.Frozen() {
 		m.frozen = time.Now()
 	}
@@ -168,7 +168,7 @@ func (m *Maker) Advance(ctx context.Context, seen *ops.Observation) error {
 	return errors.Join(err, m.clearLeftovers())
 }
 
-func (m *Maker) save(slots ...*Slot) error {
+func (m *Provisioner) save(slots ...*Slot) error {
 	for _, slot := range slots {
 		if err := slotFact.Set(m.job, slot.Key, *slot); err != nil {
 			return err
@@ -177,6 +177,6 @@ func (m *Maker) save(slots ...*Slot) error {
 	return nil
 }
 
-func (m *Maker) inStage(stage Stage) []*Slot {
+func (m *Provisioner) inStage(stage Stage) []*Slot {
 	return slices.DeleteFunc(slices.Clone(m.slots), func(s *Slot) bool { return s.Stage != stage })
 }

@@ -1,7 +1,7 @@
 // Package grow adds machines to a pool, for every job that needs new ones.
 //
-// A plan freezes an Order. The job then gives a Maker one Wish for each machine,
-// and shows it each observation of the pool. The Maker names, requests and
+// A plan freezes an Order. The job then gives a Provisioner one Wish for each machine,
+// and shows it each observation of the pool. The Provisioner names, requests and
 // follows the machines, moves on from offerings that fail, and cleans up.
 package grow
 
@@ -21,8 +21,8 @@ import (
 // DefaultJoinTimeout is how long a machine has to become Ready.
 const DefaultJoinTimeout = 20 * time.Minute
 
-// Order is all that a plan decides about new machines. Journals hold it.
-type Order struct {
+// Spec is all that a plan decides about new machines. Journals hold it.
+type Spec struct {
 	Pool     model.PoolRef  `json:"pool"`
 	Template model.Template `json:"template"` // with the goal's image and version
 	Choices  []Choice       `json:"choices"`  // in order of preference
@@ -35,11 +35,11 @@ type Order struct {
 	SlowStart bool `json:"slowStart,omitempty"`
 }
 
-// NewOrder checks that the pool can grow as asked, and decides with what.
+// NewSpec checks that the pool can grow as asked, and decides with what.
 // Whatever stands in the way goes into the plan, or is returned as a refusal.
-func NewOrder(ctx context.Context, survey *inspect.Survey, plan *ops.Plan, goal model.Goal, options ops.GrowOptions) (Order, error) {
+func NewSpec(ctx context.Context, survey *inspect.Survey, plan *ops.Plan, goal model.Goal, options ops.GrowOptions) (Spec, error) {
 	pool := survey.Pool
-	order := Order{
+	order := Spec{
 		Pool: pool, JoinTimeout: cmp.Or(options.JoinTimeout, DefaultJoinTimeout),
 		KeepTrying: options.KeepTrying, ResumeFailed: options.ResumeFailed,
 	}
@@ -78,7 +78,7 @@ func Validate(options ops.GrowOptions) error {
 }
 
 // checkOwner applies the rules of the pool's owner.
-func (o *Order) checkOwner(ctx context.Context, site *site, options ops.GrowOptions) error {
+func (o *Spec) checkOwner(ctx context.Context, site *site, options ops.GrowOptions) error {
 	plan, subject := site.plan, site.Subject()
 	if site.aks != nil && site.aks.Stopped {
 		return ops.Refuse("cluster "+o.Pool.Cluster.Name, "it is stopped", "start it with az aks start")
@@ -120,7 +120,7 @@ func choosingFlags(options ops.GrowOptions) []string {
 	return flags
 }
 
-func (o *Order) checkSetAside(env *ops.Env, plan *ops.Plan) error {
+func (o *Spec) checkSetAside(env *ops.Env, plan *ops.Plan) error {
 	list, err := env.SetAside()
 	if err != nil {
 		return ops.Refusing(err)

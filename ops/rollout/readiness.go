@@ -19,8 +19,8 @@ const (
 // passedFact holds the keys of the new machines that have passed their checks.
 const passedFact ops.Fact[bool] = "rollout/passed"
 
-// trial follows one new machine from the moment its Node counts until it passes.
-type trial struct {
+// readinessCheck follows one new machine from the moment its Node counts until it passes.
+type readinessCheck struct {
 	began  time.Time
 	fit    time.Time // since when it has lacked nothing; zero while it lacks something
 	lapsed time.Time // since when it has been NotReady, after it passed
@@ -31,16 +31,16 @@ func serving(machine *model.Machine) bool {
 	return machine != nil && machine.Phase == model.PhaseRunning
 }
 
-// try moves a new machine's trial on. It says what the machine waits for, as "for ...", or ""
+// checkReadiness moves a new machine's trial on. It says what the machine waits for, as "for ...", or ""
 // once it has passed, and whether it has waited too long.
-func (r *runner) try(ctx context.Context, key string, machine *model.Machine) (waitsFor string, overdue bool, err error) {
+func (r *runner) checkReadiness(ctx context.Context, key string, machine *model.Machine) (waitsFor string, overdue bool, err error) {
 	if r.passed[key] {
 		waitsFor, overdue = r.recheck(key, machine)
 		return waitsFor, overdue, nil
 	}
-	now, t := time.Now(), r.trials[key]
+	now, t := time.Now(), r.checks[key]
 	if t.began.IsZero() || r.job.Frozen() {
-		t = trial{began: now}
+		t = readinessCheck{began: now}
 	}
 	if waitsFor, err = r.lacks(ctx, machine); err != nil {
 		return "", false, err
@@ -51,7 +51,7 @@ func (r *runner) try(ctx context.Context, key string, machine *model.Machine) (w
 	case t.fit.IsZero():
 		t.fit = now
 	}
-	r.trials[key] = t
+	r.checks[key] = t
 	if waitsFor != "" {
 		return waitsFor, overdue, nil
 	}
@@ -68,16 +68,16 @@ func (r *runner) recheck(key string, machine *model.Machine) (waitsFor string, o
 	const again = "for its Node to be Ready again"
 	switch {
 	case serving(machine), r.superseded, r.undoing && machine.Node.Ready():
-		delete(r.trials, key)
+		delete(r.checks, key)
 		return "", false
 	case machine.Node.Ready() || r.job.Frozen():
-		delete(r.trials, key)
+		delete(r.checks, key)
 		return again, false
 	}
-	t := r.trials[key]
+	t := r.checks[key]
 	if t.lapsed.IsZero() {
 		t.lapsed = time.Now()
-		r.trials[key] = t
+		r.checks[key] = t
 		r.job.Logf("new machine %s is NotReady", machine.Name)
 	}
 	return again, r.undoing || time.Since(t.lapsed) >= min(recoverWithin, r.limits.JoinTimeout, r.limits.Deadline/2)

@@ -11,11 +11,11 @@ import (
 	"github.com/fleettui/fleettui/ops"
 )
 
-// cargoAge is how long what is known of a node's pods is used while their number stays the same.
-const cargoAge = 30 * time.Second
+// nodePodsAge is how long what is known of a node's pods is used while their number stays the same.
+const nodePodsAge = 30 * time.Second
 
-// cargo is what a node's pods mean for its replacement.
-type cargo struct {
+// nodePods is what a node's pods mean for its replacement.
+type nodePods struct {
 	read time.Time
 	load model.Load
 	// tiedBy is a pod that can run only in the node's zone, or "".
@@ -24,12 +24,12 @@ type cargo struct {
 	unguarded map[string]int
 }
 
-// manifest keeps the cargo of each old node.
-type manifest struct {
+// podIndex keeps the cargo of each old node.
+type podIndex struct {
 	job     *ops.Job
 	cluster ops.Cluster
 
-	nodes map[string]cargo
+	nodes map[string]nodePods
 	// slack is how many pods of each workload may be displaced at once: a quarter, as in a Deployment's own rollout.
 	slack       map[string]int
 	slackRead   map[string]time.Time // by namespace
@@ -37,19 +37,19 @@ type manifest struct {
 	volumesRead time.Time
 }
 
-func newManifest(job *ops.Job, cluster ops.Cluster) *manifest {
-	return &manifest{job: job, cluster: cluster, nodes: map[string]cargo{}, slack: map[string]int{}, slackRead: map[string]time.Time{}}
+func newPodIndex(job *ops.Job, cluster ops.Cluster) *podIndex {
+	return &podIndex{job: job, cluster: cluster, nodes: map[string]nodePods{}, slack: map[string]int{}, slackRead: map[string]time.Time{}}
 }
 
-func (m *manifest) of(ctx context.Context, node *model.Node) (cargo, error) {
+func (m *podIndex) of(ctx context.Context, node *model.Node) (nodePods, error) {
 	if node == nil {
-		return cargo{}, nil
+		return nodePods{}, nil
 	}
 	load := m.cluster.CachedLoad(node.Name)
-	if known := m.nodes[node.Name]; known.load == load && time.Since(known.read) < cargoAge {
+	if known := m.nodes[node.Name]; known.load == load && time.Since(known.read) < nodePodsAge {
 		return known, nil
 	}
-	fresh := cargo{read: time.Now(), load: load, unguarded: map[string]int{}}
+	fresh := nodePods{read: time.Now(), load: load, unguarded: map[string]int{}}
 	for _, pod := range m.cluster.CachedPodsOn(node.Name) {
 		if pod.Owner == nil || pod.Daemon() || pod.Mirror || pod.Finished() {
 			continue
@@ -61,7 +61,7 @@ func (m *manifest) of(ctx context.Context, node *model.Node) (cargo, error) {
 		if tied && (fresh.tiedBy == "" || pod.Ref() < fresh.tiedBy) {
 			fresh.tiedBy = pod.Ref()
 		}
-		guarded := slices.ContainsFunc(m.cluster.CachedBudgets(pod.Namespace), func(b *model.Budget) bool { return b.Covers(pod) })
+		guarded := slices.ContainsFunc(m.cluster.CachedBudgets(pod.Namespace), func(b *model.PDB) bool { return b.Covers(pod) })
 		if !guarded && pod.Owner.Kind != "Job" {
 			fresh.unguarded[pod.Owner.UID]++
 			m.measure(pod.Namespace)
@@ -71,8 +71,8 @@ func (m *manifest) of(ctx context.Context, node *model.Node) (cargo, error) {
 	return fresh, nil
 }
 
-func (m *manifest) measure(namespace string) {
-	if time.Since(m.slackRead[namespace]) < cargoAge {
+func (m *podIndex) measure(namespace string) {
+	if time.Since(m.slackRead[namespace]) < nodePodsAge {
 		return
 	}
 	m.slackRead[namespace] = time.Now()
@@ -87,13 +87,13 @@ func (m *manifest) measure(namespace string) {
 	}
 }
 
-func (m *manifest) tied(ctx context.Context, pod *model.Pod) (bool, error) {
+func (m *podIndex) tied(ctx context.Context, pod *model.Pod) (bool, error) {
 	if pod.Placement != nil && oneZone(pod.Placement.AnyOf) {
 		return true, nil
 	}
 	for _, name := range pod.Claims {
 		claim := pod.Namespace + "/" + name
-		if _, known := m.zonal[claim]; !known && time.Since(m.volumesRead) >= cargoAge {
+		if _, known := m.zonal[claim]; !known && time.Since(m.volumesRead) >= nodePodsAge {
 			if err := m.readVolumes(ctx); err != nil {
 				return false, err
 			}
@@ -105,7 +105,7 @@ func (m *manifest) tied(ctx context.Context, pod *model.Pod) (bool, error) {
 	return false, nil
 }
 
-func (m *manifest) readVolumes(ctx context.Context) error {
+func (m *podIndex) readVolumes(ctx context.Context) error {
 	volumes, err := ops.Retry(ctx, m.job, m.cluster.ListVolumes)
 	if err != nil {
 		return fmt.Errorf("reading the cluster's volumes: %w", err)

@@ -13,15 +13,15 @@ import (
 	"github.com/fleettui/fleettui/ops/rollout/pace"
 )
 
-// view is one observation, read in the light of the journal.
-type view struct {
+// poolState is one observation, read in the light of the journal.
+type poolState struct {
 	pace.State
 	seen   *ops.Observation
 	byName map[string]*model.Machine
 
 	olds      map[string]*model.Machine // by frozen name, of those that are still there
 	oldOf     map[*model.Machine]string
-	news      map[string]newcomer // by key
+	news      map[string]newMachine // by key
 	ours      map[*model.Machine]bool
 	strangers []string // machines that neither the plan nor the job accounts for
 	unlisted  int      // new machines that are wanted or requested, and not yet matched to one in Azure
@@ -29,8 +29,8 @@ type view struct {
 	allowance allowance
 }
 
-// newcomer is a new machine that the rollout counts on.
-type newcomer struct {
+// newMachine is a new machine that the rollout counts on.
+type newMachine struct {
 	machine *model.Machine // nil until Azure lists it
 	making  bool           // the Maker is not yet done with it
 	stage   string
@@ -40,7 +40,7 @@ type newcomer struct {
 // A wish's key is the name of the machine that it is for, and a number.
 const keySeparator = "#"
 
-func (v *view) find(ref model.MachineRef) *model.Machine {
+func (v *poolState) find(ref model.MachineRef) *model.Machine {
 	if machine := v.byName[ref.Name]; machine != nil && ref.Is(machine) {
 		return machine
 	}
@@ -51,14 +51,14 @@ func (v *view) find(ref model.MachineRef) *model.Machine {
 }
 
 // read builds the state to decide from. On the way it judges the new machines and notes which old ones have gone.
-func (r *runner) read(ctx context.Context, seen *ops.Observation) (*view, error) {
-	v := &view{
+func (r *runner) read(ctx context.Context, seen *ops.Observation) (*poolState, error) {
+	v := &poolState{
 		State: pace.State{
 			Bounds: r.spec.bounds(r.limits), Supply: r.spec.Supply, Serving: map[string]int{}, Occupied: seen.InAzure(),
-			Dry: r.dry, Slack: r.manifest.slack, Fill: !r.undoing,
+			Dry: r.dry, Slack: r.pods.slack, Fill: !r.undoing,
 		},
 		seen: seen, byName: make(map[string]*model.Machine, len(seen.Machines)), olds: map[string]*model.Machine{},
-		oldOf: map[*model.Machine]string{}, news: map[string]newcomer{}, ours: map[*model.Machine]bool{},
+		oldOf: map[*model.Machine]string{}, news: map[string]newMachine{}, ours: map[*model.Machine]bool{},
 	}
 	for _, machine := range seen.Machines {
 		v.byName[machine.Name] = machine
@@ -116,7 +116,7 @@ func (r *runner) read(ctx context.Context, seen *ops.Observation) (*view, error)
 	return v, err
 }
 
-func (r *runner) readOlds(ctx context.Context, v *view) error {
+func (r *runner) readOlds(ctx context.Context, v *poolState) error {
 	for _, ref := range r.spec.Olds {
 		going, started := r.retirements[ref.Name]
 		machine := v.byName[ref.Name]
@@ -142,7 +142,7 @@ func (r *runner) readOlds(ctx context.Context, v *view) error {
 		case r.leaves(ref):
 			continue
 		default:
-			cargo, err := r.manifest.of(ctx, machine.Node)
+			cargo, err := r.pods.of(ctx, machine.Node)
 			if err != nil {
 				return err
 			}
@@ -162,17 +162,17 @@ func (r *runner) leaves(ref model.MachineRef) bool {
 	return r.undoing || r.left[ref.Name] != "" || r.skipped[ref.Name]
 }
 
-func (r *runner) readNews(ctx context.Context, v *view) error {
+func (r *runner) readNews(ctx context.Context, v *poolState) error {
 	for _, ref := range r.spec.Adopted {
 		if err := r.readNew(ctx, v, pace.New{Key: ref.Name}, ref); err != nil {
 			return err
 		}
 	}
-	if r.maker == nil {
+	if r.provisioner == nil {
 		return nil
 	}
-	v.Occupied += r.maker.Unseen(v.seen)
-	for _, slot := range r.maker.Slots() {
+	v.Occupied += r.provisioner.Unseen(v.seen)
+	for _, slot := range r.provisioner.Slots() {
 		wished, _, _ := strings.Cut(slot.Key, keySeparator)
 		entry := pace.New{Key: slot.Key, For: wished, Zone: cmp.Or(slot.Machine.Zone, slot.Offering.Zone, slot.Zone)}
 		if !slot.Over() && slot.Machine.ID == "" {
@@ -193,21 +193,21 @@ func (r *runner) readNews(ctx context.Context, v *view) error {
 			v.ours[v.find(slot.Machine)] = true
 			v.Clearing++
 		default:
-			machine, step := v.find(slot.Machine), r.maker.Step(slot)
+			machine, step := v.find(slot.Machine), r.provisioner.Step(slot)
 			stage := "creating"
 			if slot.Stage == grow.Running || slot.Stage == grow.Joined {
 				stage = "joining"
 			}
 			name := cmp.Or(slot.Machine.Name, slot.Name, "its replacement")
 			v.ours[machine], v.News = true, append(v.News, entry)
-			v.news[slot.Key] = newcomer{machine: machine, making: true, stage: stage, detail: name + " " + cmp.Or(step.Detail, "is "+step.Stage)}
+			v.news[slot.Key] = newMachine{machine: machine, making: true, stage: stage, detail: name + " " + cmp.Or(step.Detail, "is "+step.Stage)}
 		}
 	}
 	return nil
 }
 
 // readNew reads a new machine that has been made.
-func (r *runner) readNew(ctx context.Context, v *view, entry pace.New, ref model.MachineRef) error {
+func (r *runner) readNew(ctx context.Context, v *poolState, entry pace.New, ref model.MachineRef) error {
 	going, leaving := r.retirements[entry.Key]
 	if going.Stage == stageDone {
 		if listed := v.byName[ref.Name]; listed != nil && ref.Is(listed) { // by a read from before its removal
@@ -229,7 +229,7 @@ func (r *runner) readNew(ctx context.Context, v *view, entry pace.New, ref model
 		}
 		return r.record(entry.Key, retirement{Machine: ref, Stage: stageDraining, New: true})
 	}
-	waitsFor, overdue, err := r.try(ctx, entry.Key, machine)
+	waitsFor, overdue, err := r.checkReadiness(ctx, entry.Key, machine)
 	if err != nil {
 		return err
 	}
@@ -248,6 +248,6 @@ func (r *runner) readNew(ctx context.Context, v *view, entry pace.New, ref model
 	}
 	entry.Zone, entry.Passed = machine.Zone, waitsFor == ""
 	v.News = append(v.News, entry)
-	v.news[entry.Key] = newcomer{machine: machine, stage: "checking", detail: machine.Name + " waits " + waitsFor}
+	v.news[entry.Key] = newMachine{machine: machine, stage: "checking", detail: machine.Name + " waits " + waitsFor}
 	return nil
 }
