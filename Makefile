@@ -30,7 +30,7 @@ install: ## Install fleettui in Go's bin folder
 	go install -ldflags '$(LDFLAGS)' ./cmd/fleettui
 
 dist: ## Build release archives under dist/; PLATFORMS=linux/amd64 builds just one
-	go run ./internal/dist -version '$(VERSION)' $(PLATFORMS)
+	go run ./internal/tools/dist -version '$(VERSION)' $(PLATFORMS)
 
 test: ## Run the tests that need only Go
 	go test ./...
@@ -51,14 +51,14 @@ $(FLEETTUI_CONTROL_PLANE)/bin/kube-apiserver:
 	micromamba create -q -y -p $(FLEETTUI_CONTROL_PLANE) -c conda-forge kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd k9s
 
 lab: build controlplane ## Serve SCENARIO beside a throwaway real control plane, until Ctrl-C
-	go run ./internal/lab '$(SCENARIO)' lab
+	go run ./internal/tools/lab '$(SCENARIO)' lab
 
 e2e: controlplane ## Run the tests that need a real control plane
 	go test -tags e2e -count=1 -p 1 -timeout 20m -run '^TestE2E' ./...
 
 # Journals are synced at every write, which costs nothing on a tmpfs.
 chaos: ## Run two operators for SEEDS seeds, and every job under faults for FAULT_SEEDS
-	cd internal/chaos && $(if $(wildcard /dev/shm),TMPDIR=/dev/shm) go test -count=1 -timeout 3h -run '^Test(Chaos|TwoOperators)$$' \
+	cd internal/testing/chaos && $(if $(wildcard /dev/shm),TMPDIR=/dev/shm) go test -count=1 -timeout 3h -run '^Test(Chaos|TwoOperators)$$' \
 		-args -operator-seeds $(SEEDS) -seeds $(FAULT_SEEDS)
 
 fuzz: ## Fuzz each parser with FUZZTIME inputs
@@ -70,10 +70,10 @@ bench: controlplane ## Measure every speed target; BENCH=Drain picks some, by na
 	go test -tags bench -count=1 -p 1 -timeout 2h -v -run '^TestTarget.*$(BENCH)' -bench '^BenchmarkTarget.*$(BENCH)' -benchtime 1x ./...
 
 docs: ## Regenerate the reference pages, the config schema and the golden screens
-	go test -count=1 ./cmd/fleettui ./internal/config ./ui -update
+	go test -count=1 ./internal/cli ./internal/config ./ui -update
 
 screenshot: build ## Draw docs/console.svg from the running demo
-	go run ./internal/screenshot bin/fleettui docs/console.svg
+	go run ./internal/tools/screenshot bin/fleettui docs/console.svg
 
 clean: ## Remove what was built
 	rm -rf bin dist lab

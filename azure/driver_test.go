@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fleettui/fleettui/internal/gatetest"
 	"github.com/fleettui/fleettui/internal/sim/arm"
 	"github.com/fleettui/fleettui/internal/sim/scenario"
+	"github.com/fleettui/fleettui/internal/testing/gatetest"
 	"github.com/fleettui/fleettui/model"
 )
 

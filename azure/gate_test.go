@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/gate"
-	"github.com/fleettui/fleettui/internal/gatetest"
+	"github.com/fleettui/fleettui/internal/testing/gatetest"
 	"github.com/fleettui/fleettui/model"
 )
 

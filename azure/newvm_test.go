@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fleettui/fleettui/internal/gatetest"
+	"github.com/fleettui/fleettui/internal/testing/gatetest"
 	"github.com/fleettui/fleettui/model"
 )
 

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/fleettui/fleettui/gate"
-	"github.com/fleettui/fleettui/internal/gatetest"
+	"github.com/fleettui/fleettui/internal/testing/gatetest"
 	"github.com/fleettui/fleettui/model"
 )
 

@@ -13,9 +13,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/fleettui/fleettui/internal/gatetest"
 	"github.com/fleettui/fleettui/internal/sim/karpenter"
 	"github.com/fleettui/fleettui/internal/sim/workload"
+	"github.com/fleettui/fleettui/internal/testing/gatetest"
 	"github.com/fleettui/fleettui/kube"
 	"github.com/fleettui/fleettui/model"
 )

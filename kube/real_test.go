@@ -11,8 +11,8 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/fleettui/fleettui/internal/controlplane"
 	"github.com/fleettui/fleettui/internal/sim/workload"
+	"github.com/fleettui/fleettui/internal/testing/controlplane"
 	"github.com/fleettui/fleettui/kube"
 	"github.com/fleettui/fleettui/model"
 )

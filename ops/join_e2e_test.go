@@ -8,7 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/fleettui/fleettui/internal/rig"
+	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/ops"
 )
 

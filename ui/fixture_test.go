@@ -10,7 +10,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
-	"github.com/fleettui/fleettui/ops/drain"
+	"github.com/fleettui/fleettui/ops/steps/drain"
 )
 
 const (

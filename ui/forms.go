@@ -8,11 +8,11 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
-	"github.com/fleettui/fleettui/ops/drain"
-	"github.com/fleettui/fleettui/ops/grow"
-	"github.com/fleettui/fleettui/ops/heal"
-	"github.com/fleettui/fleettui/ops/rollout"
-	"github.com/fleettui/fleettui/ops/sweep"
+	"github.com/fleettui/fleettui/ops/jobs/heal"
+	"github.com/fleettui/fleettui/ops/jobs/sweep"
+	"github.com/fleettui/fleettui/ops/steps/drain"
+	"github.com/fleettui/fleettui/ops/steps/grow"
+	"github.com/fleettui/fleettui/ops/steps/rollout"
 	"github.com/fleettui/fleettui/ui/form"
 )
 

@@ -17,7 +17,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
-	"github.com/fleettui/fleettui/ops/drain"
+	"github.com/fleettui/fleettui/ops/steps/drain"
 )
 
 // appendToText appends to every plain string that can be reached from value, map keys too.

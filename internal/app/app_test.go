@@ -15,9 +15,9 @@ import (
 
 	"github.com/fleettui/fleettui/internal/app"
 	"github.com/fleettui/fleettui/internal/metrics"
-	"github.com/fleettui/fleettui/internal/rig"
 	"github.com/fleettui/fleettui/internal/sim/kubeapi"
 	"github.com/fleettui/fleettui/internal/sim/scenario"
+	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 )

@@ -4,13 +4,13 @@ import (
 	"slices"
 
 	"github.com/fleettui/fleettui/ops"
-	"github.com/fleettui/fleettui/ops/cordon"
-	"github.com/fleettui/fleettui/ops/drain"
-	"github.com/fleettui/fleettui/ops/heal"
-	"github.com/fleettui/fleettui/ops/remove"
-	"github.com/fleettui/fleettui/ops/resize"
-	"github.com/fleettui/fleettui/ops/sweep"
-	"github.com/fleettui/fleettui/ops/upgrade"
+	"github.com/fleettui/fleettui/ops/jobs/cordon"
+	"github.com/fleettui/fleettui/ops/jobs/heal"
+	"github.com/fleettui/fleettui/ops/jobs/resize"
+	"github.com/fleettui/fleettui/ops/jobs/sweep"
+	"github.com/fleettui/fleettui/ops/jobs/upgrade"
+	"github.com/fleettui/fleettui/ops/steps/drain"
+	"github.com/fleettui/fleettui/ops/steps/remove"
 )
 
 // definitions lists every kind of job, a line to a package.

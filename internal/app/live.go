@@ -8,7 +8,7 @@ import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/store"
 	"github.com/fleettui/fleettui/ops"
-	"github.com/fleettui/fleettui/ops/sweep"
+	"github.com/fleettui/fleettui/ops/jobs/sweep"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/fleettui/fleettui/internal/rig"
+	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/kube"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/fleettui/fleettui/internal/doctor"
-	"github.com/fleettui/fleettui/internal/rig"
 	"github.com/fleettui/fleettui/internal/sim/kubeapi"
+	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/kube"
 )
 

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/fleettui/fleettui/internal/doctor"
-	"github.com/fleettui/fleettui/internal/rig"
+	"github.com/fleettui/fleettui/internal/testing/rig"
 )
 
 func TestNodesThatMatchNoVMAreNamed(t *testing.T) {

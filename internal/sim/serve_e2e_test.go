@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/fleettui/fleettui/internal/controlplane"
+	"github.com/fleettui/fleettui/internal/testing/controlplane"
 )
 
 func TestE2EAKSRollsAPoolOnARealControlPlane(t *testing.T) {

@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/fleettui/fleettui/internal/controlplane"
 	"github.com/fleettui/fleettui/internal/sim/kubelet"
 	"github.com/fleettui/fleettui/internal/sim/workload"
+	"github.com/fleettui/fleettui/internal/testing/controlplane"
 )
 
 func TestE2ERealBackEnd(t *testing.T) {

@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fleettui/fleettui/azure"
+	"github.com/fleettui/fleettui/internal/app"
+	"github.com/fleettui/fleettui/internal/config"
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ui"
+)
+
+func (c *cli) configCommand() *cobra.Command {
+	parent := &cobra.Command{Use: "config", Short: "Write or check the config file"}
+	var dryRun bool
+	initialize := &cobra.Command{
+		Use:   "init",
+		Short: "Write a commented config from the clusters that can be found",
+		Long:  "It writes to --config, or to the default path, and never over a file. With --demo it prints the config instead.",
+		Args:  takes(),
+		RunE: func(command *cobra.Command, _ []string) error {
+			return c.initConfig(command.Context(), dryRun || c.flags.demo)
+		},
+	}
+	initialize.Flags().BoolVar(&dryRun, "dry-run", false, "print the config, and write nothing")
+	parent.AddCommand(initialize, &cobra.Command{
+		Use:   "check [FILE]",
+		Short: "Check a config file, and give the line of each mistake",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			return c.checkConfig(append(args, c.configPath())[0])
+		},
+	})
+	return parent
+}
+
+func (c *cli) initConfig(ctx context.Context, dryRun bool) error {
+	path := c.configPath()
+	exists := exitf(exitRefused, "%s exists, and was left as it is; name a new file with --config, or print one with --dry-run", path)
+	if _, err := os.Lstat(path); err == nil && !dryRun {
+		return exists
+	}
+	c.writesConfig, c.flags.readOnly = true, true
+	s, err := c.open(ctx)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	sources, err := s.app.Load(ctx, app.MachineFeeds...)
+	if err != nil {
+		return err
+	}
+	if err := sourcesError(sources); err != nil {
+		c.report(fmt.Errorf("the config may leave clusters out: %w", err))
+	}
+	found := config.Found{Cloud: s.config.Azure.Cloud, Clusters: s.app.Store.Snapshot().Clusters}
+	if s.app.Azure != nil {
+		subscriptions, _ := s.app.Azure.Subscriptions(ctx) // they are only listed in a comment
+		for _, subscription := range subscriptions {
+			found.Subscriptions = append(found.Subscriptions, config.Subscription{ID: subscription.ID, Name: subscription.Name})
+		}
+	}
+	text := config.Render(found)
+	if dryRun {
+		_, err := c.out.Write(text)
+		return err
+	}
+	if err := writeNew(path, text); errors.Is(err, fs.ErrExist) {
+		return exists
+	} else if err != nil {
+		return fmt.Errorf("cannot write the config: %w; name another path with --config", err)
+	}
+	fmt.Fprintf(c.out, "Wrote %s, with %s.\n", path, model.Count(len(found.Clusters), "cluster"))
+	return nil
+}
+
+func (c *cli) checkConfig(path string) error {
+	settings, err := config.Load(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return missingConfig(path)
+	}
+	if err != nil {
+		return badInput(err)
+	}
+	_, themeErr := loadTheme(settings.Theme)
+	_, azureErr := azure.New(app.AzureOptions(settings))
+	if err := errors.Join(themeErr, azureErr, ui.CheckKeys(settings.Keys), ui.CheckColumns(settings.Columns)); err != nil {
+		return ops.Usagef("%s: %v", path, err)
+	}
+	pools := 0
+	for _, spec := range settings.Specs() {
+		pools += len(spec.Pools)
+	}
+	fmt.Fprintf(c.out, "%s is valid: %s, %s.\n", path, model.Count(len(settings.Specs()), "cluster"), model.Count(pools, "declared pool"))
+	return nil
+}

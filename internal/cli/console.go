@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/steps/drain"
+	"github.com/fleettui/fleettui/ui"
+)
+
+func (c *cli) console(ctx context.Context) error {
+	s, err := c.open(ctx)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	options, err := s.consoleOptions()
+	if err != nil {
+		return err
+	}
+	if !isTerminal(c.in) || !isTerminal(c.out) {
+		return ops.Usagef("the console needs a terminal; in a script use a command such as `fleettui get machines`, and over SSH use ssh -t")
+	}
+	if err := cmp.Or(s.needFleet(), s.app.FindClusters(ctx), s.serveMetrics()); err != nil {
+		return err
+	}
+	s.app.Live()
+
+	release := guardTerminal()
+	exit, err := ui.Run(ctx, options)
+	release()
+	ids := s.app.Engine.Shutdown()
+	if ctx.Err() != nil {
+		return s.afterSignal(context.Cause(ctx), ids)
+	}
+	if len(ids) > 0 && exit == ui.ExitDetach && !c.flags.demo {
+		err = errors.Join(err, s.detach(ids))
+	}
+	return err
+}
+
+func (s *session) consoleOptions() (ui.Options, error) {
+	var err error
+	theme := s.theme
+	if s.flags.theme == "" {
+		theme, err = loadTheme(s.config.Theme)
+	}
+	if err = errors.Join(err, ui.CheckKeys(s.config.Keys), ui.CheckColumns(s.config.Columns)); err != nil {
+		return ui.Options{}, badInput(err)
+	}
+	return ui.Options{
+		Store:  s.app.Store,
+		Engine: s.app.Console(),
+		Inspect: func(ctx context.Context, cluster model.ClusterRef, node string) (*drain.Inspection, error) {
+			return drain.Inspect(ctx, s.app.Engine.Env(), cluster, node)
+		},
+		Watch:   func(clusters []string) { s.app.Focus(clusters...) },
+		Refresh: s.app.Refresh,
+		Save:    s.save,
+
+		ReadOnly: s.app.ReadOnly(), Ephemeral: s.flags.demo, Cloud: s.config.Azure.Cloud,
+		Theme: theme, ASCII: s.config.ASCII, NoMouse: !s.config.Mouse, Keys: s.config.Keys, Columns: s.config.Columns,
+	}, nil
+}

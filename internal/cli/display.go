@@ -1,0 +1,158 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/term"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+)
+
+// display shows a job as it goes.
+type display interface {
+	show(ops.Status)
+	finish(ops.Status)
+}
+
+func (c *cli) newDisplay(logged int) display {
+	out := c.commentary()
+	fmt.Fprintln(out)
+	if takesEscapes(out) {
+		return &liveDisplay{cli: c, out: out}
+	}
+	return &lineDisplay{cli: c, out: out, logged: logged, steps: map[stepKey]string{}}
+}
+
+// lineDisplay prints a line for each change, for logs and pipes.
+type lineDisplay struct {
+	cli    *cli
+	out    io.Writer
+	named  bool
+	logged int
+	steps  map[stepKey]string
+	holds  []string
+}
+
+type stepKey struct{ scope, parent, target string }
+
+func (d *lineDisplay) show(status ops.Status) {
+	if !d.named {
+		d.named = true
+		fmt.Fprintf(d.out, "Job %s: %s\n", status.ID, status.Title)
+	}
+	// The line that says how the job ended waits for its last steps.
+	log := status.Log
+	if status.State != ops.StateRunning {
+		log = log[:max(len(log)-1, 0)]
+	}
+	d.logged = printLog(d.out, log, d.logged)
+	d.printSteps(status)
+	d.logged = printLog(d.out, status.Log, d.logged)
+	d.printHolds(status)
+}
+
+func (d *lineDisplay) printSteps(status ops.Status) {
+	for _, step := range status.Progress.Steps {
+		key := stepKey{step.Scope, step.Parent, step.Target}
+		if text := stepText(step); step.State != ops.StepPending && d.steps[key] != text {
+			d.steps[key] = text
+			printStamped(d.out, time.Now(), text+d.cli.stepOffer(status.ID, step))
+		}
+	}
+}
+
+func (d *lineDisplay) printHolds(status ops.Status) {
+	var holds []string
+	for _, hold := range status.Progress.Holds {
+		if holds = append(holds, hold.Reason); !slices.Contains(d.holds, hold.Reason) {
+			printStamped(d.out, time.Now(), d.cli.holdText(status.ID, hold))
+		}
+	}
+	d.holds = holds
+}
+
+func (d *lineDisplay) finish(status ops.Status) {
+	d.show(status)
+	printEnd(d.out, status)
+}
+
+// printLog prints the lines after the one numbered seen, and returns the number of the last.
+func printLog(out io.Writer, log []ops.LogLine, seen int) int {
+	for _, line := range log {
+		if line.Seq > seen {
+			printStamped(out, line.Time, line.Text)
+			seen = line.Seq
+		}
+	}
+	return seen
+}
+
+func printStamped(out io.Writer, at time.Time, text string) {
+	fmt.Fprintln(out, at.Local().Format(time.TimeOnly), text)
+}
+
+// liveDisplay redraws a block of lines in place.
+type liveDisplay struct {
+	cli   *cli
+	out   io.Writer
+	drawn []string
+}
+
+func (d *liveDisplay) show(status ops.Status) {
+	fd, _ := terminalOf(d.out)
+	width, height, err := term.GetSize(fd)
+	if err != nil || width == 0 {
+		width, height = 80, 24
+	}
+	lines := d.cli.statusLines(status, func(state ops.StepState) bool { return state != ops.StepPending && !state.Over() })
+	if room := max(height-2, 2); len(lines) > room {
+		lines = append(lines[:room-1], fmt.Sprintf("  and %d more", len(lines)-room+1))
+	}
+	for i, line := range lines {
+		lines[i] = ansi.Truncate(line, width-1, "~") // a wrapped line would spoil the count of lines to redraw
+	}
+	d.draw(lines)
+}
+
+func (d *liveDisplay) draw(lines []string) {
+	if slices.Equal(lines, d.drawn) {
+		return
+	}
+	frame := "\r"
+	if len(d.drawn) > 0 {
+		frame += ansi.CursorUp(len(d.drawn))
+	}
+	for _, line := range lines {
+		frame += line + ansi.EraseLineRight + "\n"
+	}
+	fmt.Fprint(d.out, frame+ansi.EraseScreenBelow)
+	d.drawn = lines
+}
+
+func (d *liveDisplay) finish(status ops.Status) {
+	d.draw(nil)
+	for _, step := range status.Progress.Steps {
+		if step.State == ops.StepFailed || step.State == ops.StepBlocked || step.State == ops.StepSkipped || step.State == ops.StepDone && step.Parent == "" {
+			fmt.Fprintln(d.out, "  "+stepText(step))
+		}
+	}
+	printEnd(d.out, status)
+}
+
+func printEnd(out io.Writer, status ops.Status) {
+	if table := status.Progress.Table; table != nil {
+		for _, line := range tableLines(table) {
+			fmt.Fprintln(out, line)
+		}
+	}
+	text := fmt.Sprintf("Job %s %s after %s", status.ID, status.State, model.Short(status.Changed.Sub(status.Started)))
+	if status.Progress.Summary != "" {
+		text += ": " + status.Progress.Summary
+	}
+	fmt.Fprintln(out, text)
+}

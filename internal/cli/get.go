@@ -1,0 +1,153 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fleettui/fleettui/internal/app"
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/diagnose"
+	"github.com/fleettui/fleettui/model/table"
+	"github.com/fleettui/fleettui/ops/jobs/sweep"
+)
+
+// getFlags say which rows and columns are printed.
+type getFlags struct {
+	filters []string
+	sort    string
+	columns []string
+}
+
+// reading is the rows of a list, and the sources on which they rest.
+type reading[R any] struct {
+	rows    []R
+	sources []model.Source
+}
+
+type reader[R any] func(context.Context, *session) (reading[R], error)
+
+func (c *cli) getCommand() *cobra.Command {
+	get := &cobra.Command{
+		Use:   "get",
+		Short: "List clusters, pools, machines, orphans, images, capacity, problems or jobs",
+		Long: "With -o json or yaml it prints one object, with the rows under items and the state of each source under sources.\n" +
+			"If a source has failed, it prints the rest and exits with 1. docs/filters.md describes filters.",
+		Example: "  fleettui get machines --filter 'phase=NotReady zone=2' --sort -age\n  fleettui get orphans -o csv",
+	}
+	var flags getFlags
+	get.PersistentFlags().Var(listValue{list: &flags.filters, whole: true}, "filter", "print only the rows that match this `filter`; repeats")
+	get.PersistentFlags().StringVar(&flags.sort, "sort", "", "sort by this `column`; a leading - reverses the order")
+	get.PersistentFlags().Var(listValue{list: &flags.columns}, "column", "add a `column`: label:KEY, tag:NAME, or one of the wide view; repeats")
+
+	loaded := slices.Concat(app.MachineFeeds, []model.Feed{model.FeedPods})
+	get.AddCommand(
+		list(c, &flags, "clusters", "List clusters", table.Clusters, fromFleet(loaded, func(s *model.Snapshot) []*model.Cluster { return s.Clusters })),
+		list(c, &flags, "pools", "List pools, with their kinds", table.Pools, fromFleet(loaded, (*model.Snapshot).Pools)),
+		list(c, &flags, "machines", "List machines, as Azure and the clusters see them", table.Machines, fromFleet(loaded, (*model.Snapshot).Machines), "nodes"),
+		list(c, &flags, "orphans", "List what seems to belong to no machine, with verdicts", table.Orphans,
+			fromFleet(app.OrphanFeeds, func(s *model.Snapshot) []*model.Orphan { return s.Orphans })),
+		list(c, &flags, "images", "List each pool's image against the latest", table.Images, fromFleet(app.MachineFeeds, (*model.Snapshot).Pools)),
+		list(c, &flags, "capacity", "List subnet addresses, vCPU quota and the offerings set aside", table.Capacity,
+			fromFleet(slices.Concat(app.OrphanFeeds, []model.Feed{model.FeedCapacity}), diagnose.Rooms)),
+		list(c, &flags, "problems", "List what is wrong, worst first", table.Problems, fromFleet(app.AllFeeds, diagnose.Problems)),
+		list(c, &flags, "jobs", "List the jobs of this machine, newest first", jobsTable, readJobs),
+	)
+	return get
+}
+
+func list[R any](c *cli, flags *getFlags, name, short string, base *table.Table[R], read reader[R], aliases ...string) *cobra.Command {
+	if singular, plural := strings.CutSuffix(name, "s"); plural {
+		aliases = append(aliases, singular)
+	}
+	return &cobra.Command{
+		Use: name, Short: short, Aliases: aliases, ValidArgsFunction: cobra.NoFileCompletions,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("get %s takes no argument; to pick rows, use --filter %q", name, args[0])
+			}
+			return nil
+		},
+		RunE: func(command *cobra.Command, _ []string) error {
+			return printList(command.Context(), c, flags, base, read)
+		},
+	}
+}
+
+func printList[R any](ctx context.Context, c *cli, flags *getFlags, base *table.Table[R], read reader[R]) error {
+	columns, err := base.With(flags.columns...)
+	if err != nil {
+		return exitf(exitUsage, "--column: %w", err)
+	}
+	filter, err := columns.Filter(strings.Join(flags.filters, " "))
+	if err != nil {
+		return exitf(exitUsage, "--filter: %w", err)
+	}
+	order := table.ParseOrder(flags.sort)
+	if _, err := columns.Column(order.Column); err != nil && flags.sort != "" {
+		return exitf(exitUsage, "--sort: %w", err)
+	}
+	s, err := c.open(ctx)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	found, err := read(ctx, s)
+	if err != nil {
+		return err
+	}
+	now := time.Now()
+	rows := filter.Apply(found.rows, now)
+	if err := columns.Sort(rows, order, now); err != nil {
+		return err
+	}
+	return cmp.Or(columns.Encode(c.out, c.flags.output.Format, rows, found.sources, now), sourcesError(found.sources))
+}
+
+// fromFleet reads the feeds, and surveys orphans if they include all that a survey takes.
+func fromFleet[R any](feeds []model.Feed, rows func(*model.Snapshot) []R) reader[R] {
+	return func(ctx context.Context, s *session) (reading[R], error) {
+		if err := s.needFleet(); err != nil {
+			return reading[R]{}, err
+		}
+		if s.flags.noAzure && slices.Contains(feeds, model.FeedDisks) {
+			s.notef("With --no-azure, orphans and capacity are not known.")
+		}
+		sources, err := s.app.Load(ctx, feeds...)
+		if err == nil && slices.Contains(feeds, model.FeedDisks) {
+			var orphans []*model.Orphan
+			orphans, err = s.app.Survey(ctx, sweep.Options{})
+			if at := slices.IndexFunc(orphans, func(o *model.Orphan) bool { return o.Failure != "" }); at >= 0 {
+				sources = append(sources, model.Source{Context: "orphans", Feed: "verdicts", State: model.SourcePartial, Error: orphans[at].Failure})
+			}
+		}
+		return reading[R]{rows(s.app.Store.Snapshot()), sources}, err
+	}
+}
+
+// sourcesError names the sources that are not live. Those that share a cause share a line.
+func sourcesError(sources []model.Source) error {
+	var causes []string
+	names := map[string][]string{}
+	for _, source := range sources {
+		if source.State == model.SourceLive {
+			continue
+		}
+		cause := fmt.Sprintf("%s: %s", source.State, cmp.Or(source.Error, "it did not finish in time"))
+		if names[cause] == nil {
+			causes = append(causes, cause)
+		}
+		names[cause] = append(names[cause], source.Name())
+	}
+	var lines []error
+	for _, cause := range causes {
+		lines = append(lines, fmt.Errorf("%s: %s", model.List(names[cause], 2), cause))
+	}
+	return errors.Join(lines...)
+}

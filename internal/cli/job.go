@@ -1,0 +1,159 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fleettui/fleettui/ops"
+)
+
+func (c *cli) jobCommand() *cobra.Command {
+	job := &cobra.Command{
+		Use:   "job",
+		Short: "Show and steer the jobs of this machine",
+		Long:  "ID is a job's ID, or any part of it that no other job has. `fleettui get jobs` lists them.",
+	}
+	var follow, yes, detach bool
+	logs := c.jobSubcommand("logs ID", "Print a job's log, with each write and its request ID", func(ctx context.Context, s *session, status ops.Status, _ []string) error {
+		return s.printJobLog(ctx, status, follow)
+	})
+	logs.Flags().BoolVarP(&follow, "follow", "f", false, "keep printing until the job ends")
+	resume := c.jobSubcommand("resume ID", "Go on with a paused, failed or interrupted job, to its end", func(ctx context.Context, s *session, status ops.Status, _ []string) error {
+		if !status.Owned && !status.State.Final() && c.canDetach(detach) && s.app.Writable(ctx, status.Plan) {
+			return s.detachJob(status.ID)
+		}
+		return s.finishJob(ctx, status, ops.VerbResume, !detach || c.flags.demo)
+	})
+	resume.Flags().BoolVar(&detach, "detach", false, detachHelp)
+	cancel := c.jobSubcommand("cancel ID", "Stop a job and undo what can be undone", func(ctx context.Context, s *session, status ops.Status, _ []string) error {
+		return s.finishJob(ctx, status, ops.VerbCancel, true)
+	})
+	bypass := c.jobSubcommand("bypass ID POD", "Delete one pod, as namespace/name, despite its disruption budget", func(ctx context.Context, s *session, status ops.Status, args []string) error {
+		if !yes {
+			consent := ops.Consent{Prompt: "This deletes the pod " + args[0] + " although its disruption budget forbids it.", Word: args[0]}
+			if err := c.ask(ctx, typedConsent(consent)); err != nil {
+				return err
+			}
+		}
+		return steer(ops.VerbBypass)(ctx, s, status, args)
+	})
+	bypass.Long = "If two clusters of the job have a pod of that name, write it as cluster/namespace/name."
+	bypass.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask for the pod's name to be typed")
+	set := c.jobSubcommand("set ID BOUND=VALUE...", "Change the bounds of a job while it runs", setBounds)
+	set.Example = "  fleettui job set upgrade-k2m9xq max-surge=5 max-draining=2"
+	set.Long = "A bound has the name of its flag: max-surge, max-unavailable, max-draining, min-ready, max-failures, progress-deadline or drain-timeout."
+
+	job.AddCommand(
+		c.jobSubcommand("show ID", "Show a job's plan, state and steps", showJob), logs,
+		c.jobSubcommand("pause ID", "Stop a job from starting anything new", steer(ops.VerbPause)), resume, cancel,
+		c.jobSubcommand("approve ID", "Let a staged upgrade go on to its next stage", steer(ops.VerbApprove)),
+		c.jobSubcommand("skip ID MACHINE", "Have a job leave a machine alone", steer(ops.VerbSkip)), set, bypass,
+		&cobra.Command{
+			Use: "run ID...", Short: "Be the background process of jobs", Hidden: true, Args: takes("ID..."),
+			RunE: func(command *cobra.Command, ids []string) error { return c.runJobs(command.Context(), ids) },
+		},
+	)
+	return job
+}
+
+// jobAction is a command on one job. Its args are those after the ID.
+type jobAction func(ctx context.Context, s *session, status ops.Status, args []string) error
+
+func (c *cli) jobSubcommand(use, short string, action jobAction) *cobra.Command {
+	return &cobra.Command{
+		Use: use, Short: short, Args: takes(strings.Fields(use)[1:]...), ValidArgsFunction: c.completeJobs,
+		RunE: func(command *cobra.Command, args []string) error {
+			s, err := c.open(command.Context())
+			if err != nil {
+				return err
+			}
+			defer s.close()
+			status, err := s.app.Engine.Status(args[0])
+			if err != nil {
+				return err
+			}
+			return action(command.Context(), s, status, args[1:])
+		},
+	}
+}
+
+func (c *cli) completeJobs(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+	var ids []string
+	if len(args) == 0 && !c.flags.demo {
+		for _, job := range ops.NewEngine(ops.Env{StateDir: c.stateFolder()}).Jobs().Jobs {
+			ids = append(ids, cobra.CompletionWithDesc(job.ID, job.Title+", "+string(job.State)))
+		}
+	}
+	return ids, cobra.ShellCompDirectiveNoFileComp
+}
+
+func steer(verb ops.Verb) jobAction {
+	return func(ctx context.Context, s *session, status ops.Status, args []string) error {
+		return s.send(ctx, status.ID, ops.Control{Verb: verb, Target: strings.Join(args, "")})
+	}
+}
+
+func setBounds(ctx context.Context, s *session, status ops.Status, args []string) error {
+	var controls []ops.Control
+	for _, arg := range args {
+		bound, value, ok := strings.Cut(arg, "=")
+		if !ok {
+			return ops.Usagef("%q is not BOUND=VALUE; write it as max-surge=5", arg)
+		}
+		controls = append(controls, ops.Control{Verb: ops.VerbSet, Target: bound, Value: value})
+	}
+	for _, control := range controls {
+		if err := s.send(ctx, status.ID, control); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *session) send(ctx context.Context, id string, control ops.Control) error {
+	if err := s.app.Send(ctx, id, control); err != nil {
+		return err
+	}
+	if control.Verb == ops.VerbPause {
+		s.awaitPause(ctx, id)
+	}
+	s.notef("Job %s has been told: %s", id, strings.Join(strings.Fields(fmt.Sprint(control.Verb, " ", control.Target, " ", control.Value)), " "))
+	return nil
+}
+
+// awaitPause gives the writes in flight their time, so that a script can rely on none following.
+func (s *session) awaitPause(ctx context.Context, id string) {
+	const limit = 15 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	_, _ = s.app.Engine.Follow(ctx, id, func(status ops.Status) { // the pause is in the journal either way
+		if status.State != ops.StateRunning {
+			cancel()
+		}
+	})
+}
+
+// finishJob resumes or cancels a job, in this process if no other has it.
+func (s *session) finishJob(ctx context.Context, status ops.Status, verb ops.Verb, follow bool) error {
+	if !status.Owned {
+		if err := s.serveMetrics(); err != nil {
+			return err
+		}
+	}
+	if err := s.app.Send(ctx, status.ID, ops.Control{Verb: verb}); err != nil || !follow {
+		return err
+	}
+	if status.State.Final() { // its steps, printed again, would read as new work
+		s.notef("Job %s is over, so there is nothing to %s. Its state is %s.", status.ID, verb, status.State)
+		return s.printResult(status.Plan, &status)
+	}
+	logged := 0
+	if len(status.Log) > 0 {
+		logged = status.Log[len(status.Log)-1].Seq
+	}
+	return s.follow(ctx, status.ID, logged, ops.StateSucceeded, ops.StateCancelled)
+}

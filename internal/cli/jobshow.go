@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/fleettui/fleettui/ops"
+)
+
+func showJob(_ context.Context, s *session, status ops.Status, _ []string) error {
+	if s.flags.output.isObject() {
+		return s.printValue(struct {
+			ops.Status
+			Plan *ops.Plan `json:"plan"`
+		}{status, status.Plan})
+	}
+	if s.flags.output.structured() {
+		return s.printResult(status.Plan, &status)
+	}
+	printPlan(s.out, status.Plan)
+	fmt.Fprintln(s.out)
+	for _, line := range s.statusLines(status, func(ops.StepState) bool { return true }) {
+		fmt.Fprintln(s.out, line)
+	}
+	fmt.Fprintf(s.out, "\nStarted %s by %s\nJournal %s\n", status.Started.Local().Format(time.RFC3339), status.Operator, status.Journal)
+	if status.Error != "" {
+		fmt.Fprintln(s.out, "Error: "+status.Error)
+	}
+	if !status.Owned && !status.State.Final() {
+		fmt.Fprintln(s.out, s.nextSteps(status.ID))
+	}
+	return nil
+}
+
+func (s *session) printJobLog(ctx context.Context, status ops.Status, follow bool) error {
+	if s.flags.output.structured() {
+		if follow {
+			return ops.Usagef("--follow prints plain lines; leave out -o %s, or read the journal, which is JSON Lines: %s", s.flags.output.Format, status.Journal)
+		}
+		rows := &ops.Table{Columns: []string{"time", "text"}}
+		for _, line := range status.Log {
+			rows.Rows = append(rows.Rows, []string{line.Time.Format(time.RFC3339), line.Text})
+		}
+		return s.printItems(status.Log, rows)
+	}
+	seen := printLog(s.out, status.Log, 0)
+	if !follow {
+		return nil
+	}
+	_, err := s.app.Engine.Follow(ctx, status.ID, func(status ops.Status) { seen = printLog(s.out, status.Log, seen) })
+	return err
+}

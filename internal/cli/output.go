@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/fleettui/fleettui/model/table"
+	"github.com/fleettui/fleettui/ops"
+)
+
+var formats = []string{"table", "wide", "json", "yaml", "csv"}
+
+// output is the -o flag.
+type output struct{ table.Format }
+
+func (o *output) Set(name string) (err error) {
+	o.Format, err = table.ParseFormat(name)
+	return err
+}
+
+func (o *output) String() string { return string(o.Format) }
+func (o *output) Type() string   { return "format" }
+
+func (o *output) isObject() bool { return o.Format == table.FormatJSON || o.Format == table.FormatYAML }
+
+// structured reports whether stdout is for a program, and so holds nothing else.
+func (o *output) structured() bool { return o.isObject() || o.Format == table.FormatCSV }
+
+// commentary is where plans and progress go.
+func (c *cli) commentary() io.Writer {
+	if c.flags.output.structured() {
+		return c.errOut
+	}
+	return c.out
+}
+
+func (c *cli) printValue(value any) error {
+	return table.EncodeValue(c.out, c.flags.output.Format, value)
+}
+
+// printItems prints a list in the structured format: items for JSON and YAML, rows for CSV.
+func (c *cli) printItems(items any, rows *ops.Table) error {
+	if c.flags.output.isObject() {
+		return c.printValue(struct {
+			Items any `json:"items"`
+		}{items})
+	}
+	return c.printCSV(rows)
+}
+
+func (c *cli) printCSV(rows *ops.Table) error {
+	return table.EncodeRecords(c.out, rows.Columns, rows.Rows)
+}
+
+// printResult ends a change's structured output. job is nil if none was started.
+func (c *cli) printResult(plan *ops.Plan, job *ops.Status) error {
+	switch {
+	case c.flags.output.isObject():
+		return c.printValue(struct {
+			*ops.Plan
+			Job *ops.Status `json:"job,omitempty"`
+		}{plan, job})
+	case !c.flags.output.structured():
+		return nil
+	case job != nil && job.Progress.Report != nil:
+		return c.printCSV(job.Progress.Report)
+	}
+	rows := &ops.Table{Columns: []string{"name", "id", "group", "action", "details"}}
+	for _, target := range slices.Concat(plan.Targets, plan.Left) {
+		rows.Rows = append(rows.Rows, []string{target.Name, target.ID, target.Group, target.Action, strings.Join(target.Details, "; ")})
+	}
+	return c.printCSV(rows)
+}
+
+var toneStyles = map[ops.Tone]ansi.Style{
+	ops.ToneHeading: ansi.Style{}.Bold(),
+	ops.ToneMuted:   ansi.Style{}.Faint(),
+	ops.ToneWarning: ansi.Style{}.ForegroundColor(ansi.Yellow),
+	ops.ToneDanger:  ansi.Style{}.ForegroundColor(ansi.Red),
+}
+
+func printPlan(out io.Writer, plan *ops.Plan) {
+	coloured := takesEscapes(out) && os.Getenv("NO_COLOR") == ""
+	for _, line := range plan.Lines() {
+		if style, styled := toneStyles[line.Tone]; styled && coloured {
+			line.Text = style.Styled(line.Text)
+		}
+		fmt.Fprintln(out, line)
+	}
+}

@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+// cli is one run of the program.
+type cli struct {
+	in          io.Reader
+	out, errOut io.Writer
+	transport   http.RoundTripper // nil is the network
+
+	flags  globalFlags
+	parsed bool // cobra has accepted the command line
+	// writesConfig lets --config name a file that is not there yet.
+	writesConfig bool
+}
+
+// The groups of the help page.
+const (
+	groupView   = "view"
+	groupChange = "change"
+	groupSetUp  = "set-up"
+)
+
+func (c *cli) run(ctx context.Context, args []string) int {
+	root := c.rootCommand()
+	root.SetArgs(append([]string{}, args...)) // cobra takes nil for os.Args
+	command, err := root.ExecuteContextC(ctx)
+	if err != nil && !c.parsed {
+		err = exitf(exitUsage, "%s\nsee `%s --help`", strings.TrimSpace(err.Error()), command.CommandPath())
+	}
+	c.report(err)
+	return exitCode(err)
+}
+
+func (c *cli) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "fleettui",
+		Short: "A console for the machines under your Kubernetes clusters on Azure",
+		Long: "With no command, fleettui opens the console. Each action there is also a command.\n" +
+			"Every change prints its plan first, and runs as a job that is safe to interrupt.",
+		Example:          "  fleettui --demo\n  fleettui get machines --filter phase=NotReady\n  fleettui upgrade prod/apps --max-surge 3 --dry-run",
+		Version:          buildInfo().String(),
+		SilenceErrors:    true,
+		SilenceUsage:     true,
+		PersistentPreRun: func(*cobra.Command, []string) { c.parsed = true },
+		RunE:             func(command *cobra.Command, _ []string) error { return c.console(command.Context()) },
+	}
+	root.SetIn(c.in)
+	root.SetOut(c.out)
+	root.SetErr(c.errOut)
+	root.SetVersionTemplate("{{.Version}}\n")
+	c.flags.bind(root)
+
+	addGroup(root, groupView, "Look:", c.getCommand(), c.jobCommand())
+	addGroup(root, groupChange, "Change:", c.changeCommands()...)
+	addGroup(root, groupSetUp, "Set up:", c.doctorCommand(), c.configCommand(), c.simCommand(), c.versionCommand())
+	root.SetHelpCommandGroupID(groupSetUp)
+	root.SetCompletionCommandGroupID(groupSetUp)
+	root.InitDefaultCompletionCmd()
+	for _, command := range root.Commands() {
+		if command.HasSubCommands() {
+			requireSubcommand(command)
+		}
+	}
+	return root
+}
+
+func addGroup(root *cobra.Command, id, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: id, Title: title})
+	for _, command := range commands {
+		command.GroupID = id
+		root.AddCommand(command)
+	}
+}

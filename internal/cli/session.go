@@ -1,0 +1,148 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/adrg/xdg"
+
+	"github.com/fleettui/fleettui/azure"
+	"github.com/fleettui/fleettui/internal/app"
+	"github.com/fleettui/fleettui/internal/config"
+	"github.com/fleettui/fleettui/internal/metrics"
+	"github.com/fleettui/fleettui/kube"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/themes"
+)
+
+// session is the app that a command works with, and what has to be closed after it.
+type session struct {
+	*cli
+	app        *app.App
+	config     *config.Config
+	kubeconfig *kube.Config
+	theme      themes.Theme // that of --theme, if it was given
+	stateDir   string
+	keptDir    string // for logs and exports, which outlast a demo's state folder
+	metrics    *metrics.Metrics
+
+	stopMetrics func()
+	closers     []func()
+}
+
+// open reads the user's files, or starts the demo, and wires the app. Nothing is contacted yet.
+func (c *cli) open(ctx context.Context) (*session, error) {
+	s := &session{cli: c, metrics: metrics.New(), stopMetrics: func() {}}
+	if err := s.wire(ctx); err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *session) wire(ctx context.Context) error {
+	flags := &s.flags
+	if err := flags.checkSubscriptions(); err != nil {
+		return err
+	}
+	options := app.Options{
+		Contexts: flags.contexts, Clusters: flags.clusters, Subscriptions: flags.subscriptions,
+		NoAzure: flags.noAzure, ReadOnly: flags.readOnly, Transport: s.transport, Metrics: s.metrics,
+	}
+	var err error
+	if flags.theme != "" { // every command refuses a bad one, though only the console uses it
+		if s.theme, err = loadTheme(flags.theme); err != nil {
+			return badInput(err)
+		}
+	}
+	if flags.demo {
+		options.Transport, err = s.startDemo(ctx)
+	} else {
+		err = s.readFiles()
+	}
+	if err != nil {
+		return err
+	}
+	if info, err := os.Stat(s.stateDir); err == nil && !info.IsDir() {
+		return ops.Usagef("the state folder %s is a file; name a folder with --state-dir", s.stateDir)
+	}
+	if options.Log, err = s.openLog(); err != nil {
+		return err
+	}
+	kube.RouteLibraryLog(options.Log)
+	options.Config, options.Kubeconfig, options.StateDir = s.config, s.kubeconfig, s.stateDir
+	if s.app, err = app.New(options); err != nil {
+		return badInput(err)
+	}
+	s.closers = append(s.closers, s.app.Close)
+	return nil
+}
+
+func (s *session) close() {
+	s.stopMetrics()
+	for _, closer := range slices.Backward(s.closers) {
+		closer()
+	}
+}
+
+func (c *cli) configPath() string {
+	return cmp.Or(c.flags.config, filepath.Join(xdg.ConfigHome, "fleettui", "config.yaml"))
+}
+
+func (c *cli) stateFolder() string {
+	return cmp.Or(c.flags.stateDir, filepath.Join(xdg.StateHome, "fleettui"))
+}
+
+func (s *session) readFiles() (err error) {
+	s.stateDir = s.stateFolder()
+	s.keptDir = s.stateDir
+	s.config, err = config.Load(s.configPath())
+	switch missing := errors.Is(err, fs.ErrNotExist); {
+	case missing && (s.flags.config == "" || s.writesConfig):
+		s.config = config.Default()
+	case missing:
+		return missingConfig(s.flags.config)
+	case err != nil:
+		return badInput(err)
+	}
+	s.config.Azure.Cloud = azure.ActiveCloud(app.AzureOptions(s.config))
+	s.kubeconfig, err = kube.LoadConfig(cmp.Or(s.flags.kubeconfig, s.config.Kubeconfig))
+	return badInput(err)
+}
+
+func missingConfig(path string) error {
+	return ops.Usagef("the config %s does not exist; check --config, or write one with `fleettui config init`", path)
+}
+
+// needFleet refuses when no source could show anything.
+func (s *session) needFleet() error {
+	if !s.flags.noAzure || len(s.flags.clusters) > 0 || len(s.app.Store.Snapshot().Clusters) > 0 {
+		return nil
+	}
+	if len(s.kubeconfig.Contexts()) > 0 {
+		return ops.Usagef("the kubeconfig has no current context; name one with --context, or run `kubectl config use-context`")
+	}
+	return ops.Usagef("there is no kubeconfig context in %s; name a file with --kubeconfig, write one with `az aks get-credentials`, or try --demo",
+		strings.Join(s.kubeconfig.Files(), ", "))
+}
+
+func (s *session) openLog() (*slog.Logger, error) {
+	if !s.flags.debug {
+		return slog.New(slog.DiscardHandler), nil
+	}
+	file, err := s.createKept("logs", "debug-"+time.Now().Format("20060102-150405")+".log")
+	if err != nil {
+		return nil, exitf(exitUsage, "cannot write the debug log: %w; choose another --state-dir", err)
+	}
+	s.closers = append(s.closers, func() { _ = file.Close() })
+	s.notef("Logging requests to %s", file.Name())
+	return slog.New(slog.NewTextHandler(file, &slog.HandlerOptions{Level: slog.LevelDebug})), nil
+}

@@ -1,0 +1,67 @@
+// Package resize has the create and scale jobs.
+package resize
+
+import (
+	"context"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/steps/drain"
+	"github.com/fleettui/fleettui/ops/steps/grow"
+)
+
+// spec is a create or a scale. It adds machines, removes them, or only records a count.
+type spec struct {
+	Pool model.PoolRef `json:"pool"`
+	From int           `json:"from"` // the pool's size when planned
+	// Declared is the count that the config and the goal record gave it then.
+	Declared int `json:"declared,omitempty"`
+	// Baseline is nil in older journals.
+	Baseline *ops.Baseline `json:"baseline,omitempty"`
+	// exact is set for a scale, which promises a size. A create promises only so many more machines.
+	exact bool
+
+	Add   int        `json:"add,omitempty"`
+	Order *grow.Spec `json:"order,omitempty"`
+	// Floor is the goal's count before a create, which adding never lowers.
+	Floor int `json:"floor,omitempty"`
+
+	Remove []model.MachineRef `json:"remove,omitempty"`
+	Drain  ops.DrainOptions   `json:"drain,omitzero"`
+}
+
+// Definitions lists the package's jobs.
+func Definitions() []ops.Definition {
+	pool := func(s spec) model.PoolRef { return s.Pool }
+	run, undo := ops.OnPool(pool, run), ops.OnPool(pool, undo)
+	return []ops.Definition{
+		ops.Define(ops.Recipe[ops.CreateRequest, spec]{Plan: planCreate, Run: run, Undo: undo}),
+		ops.Define(ops.Recipe[ops.ScaleRequest, spec]{Plan: planScale, Run: ops.OnPool(pool, runScale), Undo: undo, Accept: accept}),
+	}
+}
+
+func accept(s spec, control ops.Control) error { return drain.Accept(control, s.Remove) }
+
+func run(ctx context.Context, job *ops.Job, s spec) error  { return work(ctx, job, s, false) }
+func undo(ctx context.Context, job *ops.Job, s spec) error { return work(ctx, job, s, true) }
+
+func runScale(ctx context.Context, job *ops.Job, s spec) error {
+	s.exact = true
+	return run(ctx, job, s)
+}
+
+func work(ctx context.Context, job *ops.Job, s spec, undoing bool) error {
+	cluster, err := job.TakePool(ctx, s.Pool)
+	if err != nil {
+		return err
+	}
+	switch {
+	case s.Add > 0:
+		return add(ctx, job, cluster, s, undoing)
+	case len(s.Remove) > 0:
+		return shrink(ctx, job, cluster, s, undoing)
+	case undoing:
+		return nil
+	}
+	return s.confirm(ctx, job, cluster, nil, nil)
+}

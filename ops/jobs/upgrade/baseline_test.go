@@ -1,0 +1,176 @@
+package upgrade_test
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/fleettui/fleettui/internal/testing/rig"
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+)
+
+func eachOutdated(t *testing.T, kinds []model.PoolKind, count int, test func(*testing.T, *rig.Rig)) {
+	for _, kind := range kinds {
+		t.Run(string(kind), func(t *testing.T) { rig.Run(t, world(outdatedPool(kind, count)), test) })
+	}
+}
+
+func TestAnUpgradeShrinksAPoolOnlyWithItsOwnConsent(t *testing.T) {
+	for allow, want := range map[bool]int{false: 3, true: 2} {
+		eachOutdated(t, declaredKinds, 3, func(t *testing.T, r *rig.Rig) {
+			r.EditConfig("count: 3", "count: 2")
+			plan := r.Plan(ops.UpgradeRequest{Pools: []string{"apps"}, AllowShrink: allow})
+			if !allow {
+				rig.Says(t, rig.PlanText(plan), "keeps its size", "--allow-shrink")
+			}
+			r.Expect(r.Wait(r.StartPlan(plan)), ops.StateSucceeded)
+			expectPool(t, r, want, 0)
+		})
+	}
+}
+
+func TestAFleetUpgradeLeavesAPoolThatWasScaledBeforeItsTurn(t *testing.T) {
+	for _, kind := range declaredKinds {
+		t.Run(string(kind), func(t *testing.T) {
+			scenario := world(outdatedPool(kind, 2), fmt.Sprintf("  - {name: bb, %s}", outdatedPool(kind, 4)))
+			rig.Run(t, scenario, func(t *testing.T, r *rig.Rig) {
+				id := r.Start(ops.UpgradeRequest{Pools: []string{"apps", "bb"}, Rollout: ops.RolloutOptions{MinReady: new(2 * time.Minute)}})
+				r.Operator("b").Succeed(ops.ScaleRequest{Pool: "bb", To: new(2)})
+				rig.Says(t, r.Expect(r.Wait(id), ops.StateFailed).Error, "prod/bb", "set its count to 2")
+				r.Expect(r.Cancel(id), ops.StateCancelled)
+				if got := r.World.Pool("bb").InAzure; got != 2 || outdatedVMs(r, "bb") != 2 || outdatedVMs(r, "apps") != 0 {
+					t.Errorf("bb has %d machines, %d outdated; want its 2 as they were", got, outdatedVMs(r, "bb"))
+				}
+			})
+		})
+	}
+}
+
+func TestAReplaceIsRefusedOnceThePoolIsResized(t *testing.T) {
+	for _, to := range []int{2, 5} {
+		eachOutdated(t, append(declaredKinds, model.KindAKSScaleSet, model.KindAKSVMs), 3, func(t *testing.T, r *rig.Rig) {
+			plan := r.Plan(ops.ReplaceRequest{Machines: r.Machines("apps")[2:]})
+			r.Operator("b").Succeed(ops.ScaleRequest{Pool: "apps", To: &to})
+			if status := r.Wait(r.StartPlan(plan)); !status.Refused || r.World.Pool("apps").InAzure != to {
+				t.Errorf("want a refusal and %d machines:\n%s", to, rig.JobText(status))
+			}
+		})
+	}
+}
+
+func TestCancellingAReplaceKeepsTheSizeThatAnotherGaveAnAKSPool(t *testing.T) {
+	eachOutdated(t, []model.PoolKind{model.KindAKSScaleSet}, 3, func(t *testing.T, r *rig.Rig) {
+		id := r.Start(ops.ReplaceRequest{Machines: r.Machines("apps")[:1], Rollout: ops.RolloutOptions{MinReady: new(time.Minute)}})
+		waitForStep(r, id, "stay Ready")
+		r.Crash()
+		time.Sleep(time.Minute)
+		r.Operator("b").Succeed(ops.ScaleRequest{Pool: "apps", To: new(6)})
+		r.Expect(r.Resume(id), ops.StateFailed)
+		r.Expect(r.Cancel(id), ops.StateCancelled)
+		if got := r.World.Pool("apps").InAzure; got != 6 {
+			t.Errorf("the pool has %d machines, want 6", got)
+		}
+		expectNoMarks(t, r)
+	})
+}
+
+func TestAMachineThatAnotherReplacedIsNotCounted(t *testing.T) {
+	eachOutdated(t, declaredKinds, 2, func(t *testing.T, r *rig.Rig) {
+		request := ops.ReplaceRequest{Machines: r.Machines("apps")[:1]}
+		plan := r.Plan(request)
+		r.Operator("b").Succeed(request)
+		status := r.Expect(r.Wait(r.StartPlan(plan)), ops.StateSucceeded)
+		rig.Says(t, status.Progress.Summary, "0 of 1 machine replaced", "1 gone without this job")
+		if got := r.World.Pool("apps").InAzure; got != 2 {
+			t.Errorf("the pool has %d machines, want 2", got)
+		}
+	})
+}
+
+func TestAnAKSUpgradeGoesOnAfterThePoolHasGrown(t *testing.T) {
+	eachOutdated(t, []model.PoolKind{model.KindAKSScaleSet}, 2, func(t *testing.T, r *rig.Rig) {
+		plan := r.Plan(upgradeApps(ops.RolloutOptions{}))
+		rig.Must(t, r.World.ScalePool("apps", 3))
+		r.Expect(r.Wait(r.StartPlan(plan)), ops.StateSucceeded)
+		expectPool(t, r, 3, 0)
+	})
+}
+
+// haltFirstNew stops the kubelet of the first new machine, once that has taken an old one's place.
+func haltFirstNew(t *testing.T, r *rig.Rig) (id, name string) {
+	olds := r.Machines("apps")
+	id = r.Start(upgradeApps(ops.RolloutOptions{MinReady: new(time.Minute)}))
+	r.WaitFor(id, "one is replaced", func(status ops.Status) bool { return status.Progress.Done == 1 })
+	for _, node := range nodes(t, r) {
+		if name == "" && !slices.Contains(olds, node.Name) {
+			name = node.Name
+		}
+	}
+	rig.Must(t, r.World.Kubelet("prod").Halt(t.Context(), name, time.Now()))
+	return id, name
+}
+
+func TestANewNodeThatGoesNotReadyIsAFailure(t *testing.T) {
+	t.Run("cancel", func(t *testing.T) {
+		eachOutdated(t, declaredKinds, 3, func(t *testing.T, r *rig.Rig) {
+			id, name := haltFirstNew(t, r)
+			began := time.Now()
+			status := r.Expect(r.Cancel(id), ops.StateCancelled)
+			rig.Says(t, rig.JobText(status), name+" passed its checks, and then went NotReady")
+			if took := time.Since(began); took > 10*time.Minute || slices.Contains(r.Machines("apps"), name) || r.World.Pool("apps").InAzure != 3 {
+				t.Errorf("the cancel took %s and left %v", took, r.Machines("apps"))
+			}
+			rig.Says(t, status.Progress.Summary, fmt.Sprintf("%d of 3 machines replaced", 3-outdatedVMs(r, "apps")))
+			expectNoMarks(t, r)
+		})
+	})
+	t.Run("run", func(t *testing.T) {
+		eachOutdated(t, declaredKinds, 3, func(t *testing.T, r *rig.Rig) {
+			id, name := haltFirstNew(t, r)
+			rig.Says(t, rig.JobText(r.Expect(r.Wait(id), ops.StateSucceeded)), "failure 1", name+" passed its checks, and then went NotReady")
+			expectPool(t, r, 3, 0)
+		})
+	})
+}
+
+func TestAJournalThatLostItsLastLinesLeavesNoMachineTooMany(t *testing.T) {
+	requests := map[string]ops.Request{
+		"upgrade": upgradeApps(ops.RolloutOptions{}),
+		"create":  ops.CreateRequest{Pool: "apps", Count: 1},
+	}
+	for verb, request := range requests {
+		for _, keep := range []int{10, 40, 70} {
+			t.Run(fmt.Sprintf("%s keeps %d%%", verb, keep), func(t *testing.T) {
+				eachOutdated(t, declaredKinds, 4, func(t *testing.T, r *rig.Rig) {
+					id, want := r.Start(request), 5
+					if verb == "upgrade" {
+						want = 4
+						r.WaitFor(id, "one is replaced", func(status ops.Status) bool { return status.Progress.Done == 1 })
+					}
+					r.Until("there is a fifth", func() bool { return r.World.Pool("apps").InAzure == 5 })
+					r.Crash()
+					path := r.Status(id).Journal
+					data, err := os.ReadFile(path)
+					lines := bytes.SplitAfter(data, []byte("\n"))
+					rig.Must(t, err, os.WriteFile(path, bytes.Join(lines[:max(len(lines)*keep/100, 2)], nil), 0o600))
+					r.Restart()
+					status := r.Resume(id)
+					switch {
+					case r.Pool("apps").Kind != model.KindScaleSet:
+						r.Expect(status, ops.StateSucceeded)
+					case status.State == ops.StateFailed: // its instances carry no tag
+						rig.Says(t, status.Error, slices.Max(r.Machines("apps")))
+						return
+					}
+					if got := r.World.Pool("apps").InAzure; got != want {
+						t.Errorf("the pool has %d machines, want %d:\n%s", got, want, rig.JobText(status))
+					}
+				})
+			})
+		}
+	}
+}

@@ -1,0 +1,134 @@
+package upgrade
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/steps/rollout"
+)
+
+// goalChange is what an upgrade changes of a declared pool's goal, and what a cancel puts back.
+type goalChange struct {
+	From goalState `json:"from"`
+	To   goalState `json:"to"`
+	// Ran is what most of the old machines run.
+	Ran *model.Goal `json:"ran,omitempty"`
+}
+
+type goalState struct {
+	Image    *model.Override[model.Image] `json:"image,omitempty"`
+	Version  *model.Override[string]      `json:"version,omitempty"`
+	Previous *model.Goal                  `json:"previous,omitempty"`
+	Upgrade  string                       `json:"upgrade,omitempty"` // the job that set it
+	Model    model.Image                  `json:"model,omitempty"`   // a scale set's
+}
+
+// goalFact is goalSent from before the first write of the goal, and goalWritten after the last.
+const goalFact ops.Fact[string] = "upgrade/goal"
+
+const (
+	goalSent    = "sent"
+	goalWritten = "written"
+)
+
+const (
+	actionSetModel ops.Action = "set-image"
+	// setModelPatience is how long that write waits for another operation on the scale set.
+	setModelPatience = 15 * time.Minute
+)
+
+// setGoal records the pool's new goal, before any machine is made to it.
+func setGoal(ctx context.Context, job *ops.Job, p part) error {
+	pool, change := p.Pool, p.Goal
+	if stage, _ := goalFact.Get(job, ""); stage == goalWritten {
+		return nil
+	}
+	ctx, unbind := context.WithCancel(ctx)
+	defer unbind()
+	cluster, err := job.TakePool(ctx, pool)
+	if err != nil {
+		return err
+	}
+	if err := checkPlan(ctx, job, cluster, p); err != nil {
+		return err
+	}
+	if err := goalFact.Set(job, "", goalSent); err != nil {
+		return err
+	}
+	to := change.To
+	to.Upgrade = job.ID()
+	if err := writeGoal(ctx, job, cluster, pool, change.From, to); err != nil {
+		return err
+	}
+	return goalFact.Set(job, "", goalWritten)
+}
+
+// checkPlan refuses to set the goal of a pool that has changed since the plan.
+func checkPlan(ctx context.Context, job *ops.Job, cluster ops.Cluster, p part) error {
+	record, err := job.ReadGoal(ctx, cluster, p.Pool)
+	if err != nil {
+		return err
+	}
+	from, to, config := p.Goal.From, p.Goal.To, p.Pool.Spec.Template
+	baseline := ops.Baseline{Image: from.Image, Version: from.Version}
+	if what := baseline.Redirected(p.Pool, record, model.Goal{Image: to.Image.Over(config.Image), Version: to.Version.Over(config.Version)}); what != "" && record.Upgrade != job.ID() {
+		return job.PoolChanged(p.Pool, what)
+	}
+	if p.Rollout == nil {
+		return nil
+	}
+	return rollout.Check(ctx, job, *p.Rollout)
+}
+
+// restoreGoal takes the goal back, unless a later upgrade has set its own. Once
+// machines may have been made to it, it keeps what a rollback needs.
+func restoreGoal(ctx context.Context, job *ops.Job, pool model.PoolRef, change *goalChange) error {
+	if _, sent := goalFact.Get(job, ""); !sent {
+		return nil
+	}
+	ctx, unbind := context.WithCancel(ctx)
+	defer unbind()
+	cluster, err := job.TakePool(ctx, pool)
+	if err != nil {
+		return err
+	}
+	record, err := job.ReadGoal(ctx, cluster, pool)
+	if err != nil {
+		return err
+	}
+	// Being the last to write covers a restore that was cut short, and a record with no Upgrade.
+	wroteLast := record.Job == job.ID()
+	if wroteLast || record.Upgrade == job.ID() {
+		state := change.From
+		if !wroteLast || rollout.Replaced(job) > 0 {
+			state.Previous = change.To.Previous
+		}
+		if err := writeGoal(ctx, job, cluster, pool, change.To, state); err != nil {
+			return err
+		}
+	}
+	return goalFact.Clear(job, "")
+}
+
+func writeGoal(ctx context.Context, job *ops.Job, cluster ops.Cluster, pool model.PoolRef, from, to goalState) error {
+	err := job.EditGoal(ctx, cluster, pool.Name, "", func(record *model.GoalRecord) {
+		record.Image, record.Version, record.Previous, record.Upgrade = to.Image, to.Version, to.Previous, to.Upgrade
+	})
+	if err != nil {
+		return fmt.Errorf("recording the goal of pool %s: %w", pool, err)
+	}
+	if from.Model == to.Model {
+		return nil
+	}
+	intent := ops.Intent{Action: actionSetModel, Target: pool.ScaleSet.Name(), Detail: "to " + to.Model.Short()}
+	err = job.DoAndWait(ctx, intent, setModelPatience, func(ctx context.Context) (model.Receipt, error) {
+		return job.Cloud.ChangePool(ctx, pool, model.PoolChange{Image: to.Model})
+	})
+	if err != nil {
+		return fmt.Errorf("setting the image of the scale set of pool %s: %w", pool, err)
+	}
+	return nil
+}

@@ -1,0 +1,148 @@
+package upgrade
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/steps/grow"
+)
+
+// merge adds the drafts to the job's plan, and returns the parts that have work.
+func merge(plan *ops.Plan, drafts []*draft, staged bool) []part {
+	var parts []part
+	several := len(slices.DeleteFunc(slices.Clone(drafts), (*draft).idle)) > 1
+	for _, d := range drafts {
+		for _, finding := range d.plan.Blockers {
+			plan.Block(finding.Subject, finding.Problem, finding.Remedy)
+		}
+		for _, finding := range d.plan.Warnings {
+			plan.Warn(finding.Subject, finding.Problem, finding.Remedy)
+		}
+		for _, note := range d.plan.Notes {
+			plan.Notef("%s", note)
+		}
+		plan.Left, plan.Irreversible = append(plan.Left, d.plan.Left...), append(plan.Irreversible, d.plan.Irreversible...)
+		if d.unread == nil && (len(drafts) == 1 || !d.idle() || d.plan.Refused()) {
+			plan.AddCluster(d.pool.Cluster)
+		}
+		for _, need := range d.plan.Needs {
+			if several {
+				need.What += ", for " + d.pool.String()
+			}
+			plan.Needs = append(plan.Needs, need)
+		}
+		if d.idle() {
+			if len(drafts) > 1 && d.unread == nil && !d.plan.Refused() {
+				plan.Left = append(plan.Left, ops.Target{Name: d.pool.String(), Action: "leave", Details: []string{"up to date"}})
+			}
+			continue
+		}
+		plan.Locks = append(plan.Locks, d.plan.Locks...)
+		for _, target := range d.plan.Targets {
+			if several {
+				target.Group = strings.TrimSuffix(d.pool.String()+", to "+d.goal, ", to ")
+			}
+			if several && staged {
+				target.Group = "stage " + strconv.Itoa(d.part.Stage+1) + ": " + target.Group
+			}
+			plan.Targets = append(plan.Targets, target)
+		}
+		if d.part.AKS != nil {
+			d.part.AKS.Quiet = several
+		} else if d.part.Rollout != nil {
+			d.part.Rollout.Quiet = several
+		}
+		parts = append(parts, d.part)
+	}
+	mergeBounds(plan, drafts)
+	checkSharedNeeds(plan, drafts)
+	return parts
+}
+
+// mergeBounds gives a bound once if all the pools that have it agree, and else for each pool.
+func mergeBounds(plan *ops.Plan, drafts []*draft) {
+	values := map[string][]string{}
+	for _, d := range drafts {
+		for _, bound := range d.plan.Bounds {
+			if !slices.Contains(values[bound.Name], bound.Value) {
+				values[bound.Name] = append(values[bound.Name], bound.Value)
+			}
+		}
+	}
+	for _, shared := range []bool{false, true} {
+		for _, d := range drafts {
+			for _, bound := range d.plan.Bounds {
+				if same := len(values[bound.Name]) == 1; same && shared {
+					plan.Bound(bound.Name, bound.Value)
+				} else if !same && !shared {
+					plan.Bound(d.pool.String()+" "+bound.Name, bound.Value)
+				}
+			}
+		}
+	}
+}
+
+// checkSharedNeeds adds up the surges of the clusters that roll side by side.
+func checkSharedNeeds(plan *ops.Plan, drafts []*draft) {
+	type scarce struct {
+		stage              int
+		subscription, what string
+	}
+	needs, free := map[scarce]map[string]int{}, map[scarce]int{}
+	var order []scarce
+	for _, d := range drafts {
+		for _, need := range d.plan.Needs {
+			key := scarce{d.part.Stage, strings.ToLower(grow.Subscription(d.pool.PoolRef)), need.What}
+			if needs[key] == nil {
+				needs[key], free[key], order = map[string]int{}, need.Free, append(order, key)
+			}
+			needs[key][d.pool.Cluster.Name] = max(needs[key][d.pool.Cluster.Name], need.Need)
+		}
+	}
+	for _, key := range order {
+		total := 0
+		for _, need := range needs[key] {
+			total += need
+		}
+		if len(needs[key]) > 1 && total > free[key] {
+			plan.Block(key.what, fmt.Sprintf("%d clusters surge at once and need %d, with %d free", len(needs[key]), total, free[key]),
+				"use a smaller --max-surge, or --stages with fewer clusters in each")
+		}
+	}
+}
+
+func summarise(plan *ops.Plan, s spec, drafts []*draft) {
+	machines, clusters := s.countMachines(), map[string]bool{}
+	for _, p := range s.Parts {
+		clusters[p.Pool.Cluster.Name] = true
+	}
+	switch len(s.Parts) {
+	case 0:
+		if !plan.Refused() && len(drafts) == 1 {
+			plan.Summary = fmt.Sprintf("%s is up to date.", drafts[0].pool)
+		} else if !plan.Refused() {
+			plan.Summary = "Every pool that fleettui can upgrade is up to date."
+		}
+		return
+	case 1:
+		d := drafts[slices.IndexFunc(drafts, func(d *draft) bool { return !d.idle() })]
+		plan.Summary = fmt.Sprintf("Roll %s of %s to %s.", model.Count(machines, "machine"), d.pool, d.goal)
+		if machines == 0 {
+			plan.Summary = fmt.Sprintf("Bring %s to its goal, %s.", d.pool, d.goal)
+		}
+		return
+	}
+	stages := s.Parts[len(s.Parts)-1].Stage + 1
+	plan.Summary = fmt.Sprintf("Roll %s in %d pools of %s, in %s.", model.Count(machines, "machine"), len(s.Parts), model.Count(len(clusters), "cluster"), model.Count(stages, "stage"))
+	plan.Notef("The clusters of a stage roll side by side, and the pools of a cluster one after another. After a failure no further pool starts.")
+	if stages > 1 && s.Soak > 0 {
+		plan.Bound("soak between stages", model.Short(s.Soak))
+	}
+	if stages > 1 && s.Approve {
+		plan.Bound("approval between stages", "fleettui job approve ID")
+	}
+}

@@ -1,0 +1,235 @@
+package upgrade
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/inspect"
+	"github.com/fleettui/fleettui/ops/steps/aksroll"
+	"github.com/fleettui/fleettui/ops/steps/rollout"
+)
+
+const plansAtOnce = 8
+
+var kubernetesVersion = regexp.MustCompile(`^\d+\.\d+(\.\d+)?$`)
+
+// draft is the plan for one pool, before it joins the job's.
+type draft struct {
+	pool   *model.Pool
+	plan   ops.Plan
+	part   part
+	goal   string // in words
+	unread error  // why the pool could not be read
+}
+
+func (d *draft) idle() bool { return len(d.plan.Targets) == 0 }
+
+func validate(request *ops.UpgradeRequest) error {
+	request.Version = strings.TrimPrefix(request.Version, "v")
+	switch {
+	case request.All == (len(request.Pools) > 0):
+		return ops.Usagef("name one or more pools, or give --all, but not both; `fleettui get pools` lists them")
+	case request.Rollback && (request.Image != "" || request.Version != ""):
+		return ops.Usagef("--rollback returns to the previous image and version; leave out --image and --kubernetes-version")
+	case request.Version != "" && !kubernetesVersion.MatchString(request.Version):
+		return ops.Usagef("--kubernetes-version %q is not a version; write it as 1.33 or 1.33.2", request.Version)
+	case request.Image != model.Clean(request.Image) || strings.ContainsAny(request.Image, " ?#%\\") || strings.Contains(request.Image, ".."):
+		return ops.Usagef("--image %q is not an image; give a version, latest, or the image's whole name or ID", request.Image)
+	case request.Soak < 0:
+		return ops.Usagef("--soak cannot be negative; give a duration such as 30m")
+	case request.Stages == "" && (request.Soak > 0 || request.Approve):
+		return ops.Usagef("--soak and --approve act between stages; add --stages, such as --stages 1,rest")
+	}
+	_, err := rollout.NewLimits(request.Rollout, request.Drain)
+	return err
+}
+
+func planUpgrade(ctx context.Context, env *ops.Env, request ops.UpgradeRequest, plan *ops.Plan) (spec, error) {
+	s := spec{Soak: request.Soak, Approve: request.Approve}
+	if err := validate(&request); err != nil {
+		return s, err
+	}
+	stages, err := parseStages(request.Stages)
+	if err != nil {
+		return s, err
+	}
+	snapshot := env.Fleet.Snapshot()
+	pools, err := choosePools(snapshot, request, plan)
+	if err != nil {
+		return s, err
+	}
+	plan.UsesAzure = true
+	if err := env.NeedAzure(); err != nil {
+		return s, err
+	}
+	drafts := make([]*draft, len(pools))
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(plansAtOnce)
+	for i, pool := range pools {
+		d := &draft{pool: pool, part: part{Pool: pool.PoolRef}}
+		drafts[i] = d
+		group.Go(ops.Safely(func() error {
+			if err := d.upgrade(groupCtx, env, request); err != nil && !d.plan.BlockOn(err) {
+				return err
+			}
+			return nil
+		}))
+	}
+	if err := group.Wait(); err != nil {
+		return s, err
+	}
+	if request.All {
+		s.Unknown = unknowns(snapshot, drafts, plan)
+	}
+	if err := stages.assign(drafts); err != nil {
+		return s, err
+	}
+	s.Parts = merge(plan, drafts, request.Stages != "")
+	summarise(plan, s, drafts)
+	return s, nil
+}
+
+// choosePools keeps the user's order of clusters. Within each, System pools go first, as in AKS's own upgrades.
+func choosePools(snapshot *model.Snapshot, request ops.UpgradeRequest, plan *ops.Plan) ([]*model.Pool, error) {
+	var pools []*model.Pool
+	for _, name := range request.Pools {
+		pool, err := snapshot.FindPool(name)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(pools, pool) {
+			pools = append(pools, pool)
+		}
+	}
+	switch {
+	case request.All:
+		plan.Title, pools = "upgrade --all", allPools(snapshot, plan)
+	case len(pools) == 1:
+		plan.Title = "upgrade " + pools[0].String()
+	default:
+		plan.Title = "upgrade " + model.Count(len(pools), "pool")
+	}
+	order := slices.Clone(pools)
+	rank := func(pool *model.Pool) int {
+		at := 2 * slices.IndexFunc(order, func(p *model.Pool) bool { return p.Cluster.Name == pool.Cluster.Name })
+		if pool.Agent == nil || pool.Agent.Mode != model.ModeSystem {
+			at++
+		}
+		return at
+	}
+	slices.SortStableFunc(pools, func(a, b *model.Pool) int { return rank(a) - rank(b) })
+	return pools, nil
+}
+
+// allPools lists the pools that --all covers, and tells the plan of the rest.
+func allPools(snapshot *model.Snapshot, plan *ops.Plan) (pools []*model.Pool) {
+	for _, cluster := range snapshot.Clusters {
+		for _, pool := range cluster.Pools {
+			if why := whyNot(cluster, pool); why != "" {
+				plan.Left = append(plan.Left, ops.Target{Name: pool.String(), Action: "leave", Details: []string{why}})
+			} else {
+				pools = append(pools, pool)
+			}
+		}
+	}
+	return pools
+}
+
+// whyNot says why --all leaves a pool out.
+func whyNot(cluster *model.Cluster, pool *model.Pool) string {
+	switch refusal, refused := errors.AsType[*ops.Refusal](ops.CheckKind(pool.PoolRef, ops.KindUpgrade)); {
+	case refused:
+		return refusal.Problem
+	case cluster.Spec != nil && cluster.Spec.ReadOnly:
+		return "the config makes its cluster read-only"
+	case cluster.AKS != nil && cluster.AKS.Stopped, pool.Agent != nil && pool.Agent.Stopped:
+		return "it is stopped"
+	}
+	return ""
+}
+
+func (d *draft) upgrade(ctx context.Context, env *ops.Env, request ops.UpgradeRequest) error {
+	if err := ops.CheckKind(d.pool.PoolRef, ops.KindUpgrade); err != nil {
+		return err
+	}
+	survey, err := inspect.Pool(ctx, env, d.pool.PoolRef, d.pool.Goal)
+	if err != nil {
+		if request.All && ctx.Err() == nil {
+			d.unread = err
+			return nil
+		}
+		return err
+	}
+	order := rollout.Request{Survey: survey, Pick: outdated, AllowShrink: request.AllowShrink, Rollout: request.Rollout, Drain: request.Drain}
+	switch {
+	case d.pool.Kind.RolledByAKS():
+		rolled, err := aksroll.Plan(ctx, survey, &d.plan, request)
+		d.part.AKS, d.goal = &rolled, describeGoal(rolled.Goal, rolled.Mode != aksroll.ToImage)
+		return err
+	case d.pool.Kind != model.KindKarpenter:
+		return d.upgradeDeclared(ctx, request, order)
+	case request.Image != "" || request.Rollback || request.Version != "" && !request.All:
+		return ops.Refuse("pool "+d.pool.String(), "Karpenter takes its image from the AKSNodeClass and its version from the control plane",
+			"change those, then upgrade the pool to replace the nodes that have drifted")
+	}
+	d.goal = "what its NodePool now asks for"
+	return d.roll(ctx, order)
+}
+
+func (d *draft) upgradeDeclared(ctx context.Context, request ops.UpgradeRequest, order rollout.Request) error {
+	survey := order.Survey
+	goal := newGoalPlanner(&d.plan, survey)
+	if err := goal.choose(ctx, request); err != nil {
+		return err
+	}
+	order.Goal, order.Refill, order.NewVersion = &goal.target, true, survey.RunsOtherThan(goal.target.Version)
+	d.goal = describeGoal(goal.target, order.NewVersion)
+	if survey.Unfinished() != nil || slices.ContainsFunc(survey.Seen.Machines, func(m *model.Machine) bool { return outdated(m) != "" }) {
+		// A machine that is up to date and dead would hold a surge slot for good.
+		order.Pick = func(machine *model.Machine) string {
+			if why := outdated(machine); why != "" || !rollout.Dead(machine) {
+				return why
+			}
+			return "it is " + string(machine.Phase)
+		}
+		if err := d.roll(ctx, order); err != nil {
+			return err
+		}
+	}
+	if d.idle() {
+		if !goal.redirects() {
+			return nil
+		}
+		d.plan.Locks = append(d.plan.Locks, d.pool.PoolRef)
+		d.plan.Targets = append(d.plan.Targets, ops.Target{Name: d.pool.String(), Action: "set the goal", Details: []string{"new machines get " + d.goal}})
+	}
+	goal.checkModel()
+	d.part.Goal = &goal.change
+	return nil
+}
+
+func (d *draft) roll(ctx context.Context, order rollout.Request) error {
+	own, err := rollout.Plan(ctx, &d.plan, order)
+	if !d.idle() {
+		d.part.Rollout = &own
+	}
+	return err
+}
+
+func outdated(machine *model.Machine) string { return strings.Join(machine.Drift, "; ") }
+
+func describeGoal(goal model.Goal, withVersion bool) string {
+	text := "image " + cmp.Or(goal.Image.Version(), goal.Image.Short())
+	if withVersion && goal.Version != "" {
+		text = "Kubernetes " + goal.Version + " and " + text
+	}
+	return text
+}

@@ -1,0 +1,68 @@
+package upgrade
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/inspect"
+	"github.com/fleettui/fleettui/ops/steps/drain"
+	"github.com/fleettui/fleettui/ops/steps/rollout"
+)
+
+func planReplace(ctx context.Context, env *ops.Env, request ops.ReplaceRequest, plan *ops.Plan) (spec, error) {
+	if _, err := rollout.NewLimits(request.Rollout, request.Drain); err != nil {
+		return spec{}, err
+	}
+	picks, err := env.PickMachines(request.Machines)
+	if err != nil {
+		return spec{}, err
+	}
+	drain.Title(plan, picks)
+	plan.UsesAzure = true
+	var drafts []*draft
+	for _, pick := range picks {
+		d := &draft{pool: pick.Pool, part: part{Pool: pick.Pool.PoolRef}}
+		if err := d.replace(ctx, env, request, pick.Machines); err != nil && !d.plan.BlockOn(err) {
+			return spec{}, err
+		}
+		drafts = append(drafts, d)
+	}
+	s := spec{Parts: merge(plan, drafts, false)}
+	if machines := s.countMachines(); machines > 0 {
+		plan.Summary = fmt.Sprintf("Replace %s.", model.Count(machines, "machine"))
+	}
+	return s, nil
+}
+
+func (d *draft) replace(ctx context.Context, env *ops.Env, request ops.ReplaceRequest, chosen []*model.Machine) error {
+	if err := ops.CheckKind(d.pool.PoolRef, ops.KindReplace); err != nil {
+		return err
+	}
+	survey, err := inspect.Pool(ctx, env, d.pool.PoolRef, d.pool.Goal)
+	if err != nil {
+		return err
+	}
+	var picked []*model.Machine
+	for _, machine := range chosen {
+		if now := survey.Seen.Find(machine.Ref()); now != nil && now.Phase != model.PhaseDeleting {
+			picked = append(picked, now)
+		} else {
+			d.plan.Left = append(d.plan.Left, ops.Target{Name: machine.Name, ID: string(machine.ID), Action: "leave", Details: []string{"it is gone, or being deleted"}})
+		}
+	}
+	if len(picked) == 0 {
+		return nil
+	}
+	if d.pool.Kind.Counted() && slices.ContainsFunc(d.pool.Machines, func(m *model.Machine) bool { return len(m.Drift) > 0 }) {
+		d.plan.Notef("New machines of %s get the image that the pool has now; `fleettui upgrade` moves it to the latest.", d.pool)
+	}
+	return d.roll(ctx, rollout.Request{Survey: survey, Rollout: request.Rollout, Drain: request.Drain, Pick: func(machine *model.Machine) string {
+		if !slices.Contains(picked, machine) {
+			return ""
+		}
+		return "chosen; it is " + string(machine.Phase)
+	}})
+}

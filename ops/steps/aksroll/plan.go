@@ -1,0 +1,145 @@
+// Package aksroll upgrades the pools that AKS rolls itself: it preflights, sets
+// the surge, starts the upgrade, follows each node, and puts the settings back.
+package aksroll
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/inspect"
+	"github.com/fleettui/fleettui/ops/steps/drain"
+	"github.com/fleettui/fleettui/ops/steps/grow"
+	"github.com/fleettui/fleettui/ops/steps/remove"
+	"github.com/fleettui/fleettui/ops/steps/rollout"
+)
+
+// The limits that AKS puts on a pool.
+const (
+	largestPool          = 1000
+	shortestDrainMinutes = 5
+	longestDrainMinutes  = 24 * 60
+	defaultDrainMinutes  = 30
+	rollbackAge          = 7 * 24 * time.Hour
+)
+
+// Plan freezes the upgrade of one pool and describes it. A pool that is up to date has no Machines.
+func Plan(ctx context.Context, survey *inspect.Survey, plan *ops.Plan, request ops.UpgradeRequest) (Spec, error) {
+	p := &planner{Survey: survey, plan: plan, request: request, agent: survey.Agent()}
+	p.spec = Spec{Pool: survey.Pool, ResumeFailed: request.Rollout.ResumeFailed}
+	switch {
+	case request.Image != "":
+		return p.spec, ops.Refuse(p.Subject(), "AKS rolls it and always takes its latest node image, so --image cannot be honoured", "leave out --image, or use --rollback")
+	case request.Rollout.Recreate:
+		return p.spec, ops.Refuse(p.Subject(), "AKS rolls it node by node, so --recreate cannot be honoured", "use --max-surge 0 --max-unavailable 100%")
+	case p.agent == nil:
+		return p.spec, ops.Refuse(p.Subject(), "AKS does not list it", "")
+	}
+	p.spec.From, p.spec.Found = p.agent.Version, p.agent.Upgrade
+	if err := survey.CheckIdle(ctx); err != nil {
+		return p.spec, err
+	}
+	if err := p.chooseGoal(ctx); err != nil {
+		return p.spec, err
+	}
+	survey.Against(p.spec.Goal)
+	if !slices.ContainsFunc(survey.Seen.Machines, func(m *model.Machine) bool { return m.InAzure() && p.spec.behind(m) }) {
+		return p.spec, nil
+	}
+	plan.Locks = append(plan.Locks, p.spec.Pool)
+	if p.agent.BlueGreen {
+		return p.spec, ops.Refuse(p.Subject(), "its upgrade strategy is BlueGreen, which doubles the pool and keeps no surge bound",
+			"upgrade it with az aks nodepool upgrade, or set its strategy to Rolling")
+	}
+	plan.BlockOn(survey.CheckResume(p.spec.ResumeFailed))
+	for _, step := range []func(context.Context) error{p.chooseSettings, p.checkRoom, p.describe} {
+		if err := step(ctx); err != nil {
+			return p.spec, err
+		}
+	}
+	var err error
+	if request.Rollout.InWindow {
+		p.spec.Windows, err = rollout.PlanWindows(ctx, survey, plan, p.spec.Mode == ToVersion)
+		plan.Notef("The window gates only the start of an upgrade that AKS rolls.")
+	}
+	return p.spec, err
+}
+
+type planner struct {
+	*inspect.Survey
+	plan    *ops.Plan
+	request ops.UpgradeRequest
+	agent   *model.AgentPool
+	spec    Spec
+}
+
+func (p *planner) checkRoom(ctx context.Context) error {
+	extra := p.agent.Count + p.spec.Surge - max(p.Seen.InAzure(), p.agent.Count)
+	if extra <= 0 {
+		return nil
+	}
+	// The order serves only to size the surge. AKS makes that itself, on autoscaled pools too.
+	order, err := grow.NewSpec(ctx, p.Survey, &ops.Plan{}, p.spec.Goal, ops.GrowOptions{})
+	if err != nil {
+		return err
+	}
+	return rollout.CheckRoom(ctx, p.Env, p.plan, &order, extra, 0)
+}
+
+func (p *planner) describe(ctx context.Context) error {
+	p.spec.Count = p.agent.Count
+	var machines []*model.Machine
+	var nodes []*model.Node
+	for _, machine := range p.Seen.Machines {
+		if machine.Cordoned() && p.agent.State == model.StateSucceeded {
+			p.spec.Cordoned = append(p.spec.Cordoned, machine.Name)
+		}
+		if !machine.InAzure() || !p.spec.behind(machine) {
+			p.spec.Others = append(p.spec.Others, machine.Name)
+			continue
+		}
+		machines = append(machines, machine)
+		if machine.Node != nil {
+			nodes = append(nodes, machine.Node)
+		}
+	}
+	ctx, stopWatching := context.WithCancel(ctx)
+	defer stopWatching()
+	if _, err := p.Cluster.Watch(ctx); err != nil {
+		return fmt.Errorf("watching the pods and budgets of %s: %w", p.spec.Pool.Cluster.Name, err)
+	}
+	report, err := drain.Preflight(ctx, p.Cluster, p.plan, nodes, drain.Check{Advisory: true})
+	if err != nil {
+		return err
+	}
+	p.spec.DeleteLocalData = p.request.Drain.DeleteLocalData
+	if err := remove.CheckLosses(ctx, p.Cluster, p.plan, machines, report, drain.Consent(p.request.Drain)); err != nil {
+		return err
+	}
+	for _, machine := range machines {
+		target := ops.Target{Name: machine.Name, ID: string(machine.ID), Action: "reimage", Details: slices.Clone(machine.Drift)}
+		if machine.Node != nil {
+			target.Details = append(target.Details, report.Details(machine.Node.Name)...)
+			for _, block := range lastingBlocks(p.Cluster, machine.Node.Name) {
+				if !p.request.Drain.WaitBlocked && !p.agent.Spot {
+					p.plan.Block("budget "+block.Budget, "it would hold AKS's drain until the upgrade fails", block.Remedy+"; --wait-blocked starts anyway")
+				}
+			}
+		}
+		p.plan.Targets, p.spec.Machines = append(p.plan.Targets, target), append(p.spec.Machines, machine.Ref())
+	}
+	p.plan.Notef("AKS rolls %s. fleettui enforces this plan's checks and sets the bounds, which AKS then keeps.", p.spec.Pool)
+	p.plan.Notef("Where AKS rolls, fleettui only watches drains and budgets. There is no canary, --min-ready, wait for displaced pods, pause or skip; cancel aborts.")
+	if settings := p.spec.Settings; settings != nil && settings.Value != settings.Config {
+		p.plan.Notef("A pool's own upgrade settings go back only after success, since a write to a failed pool would restart its upgrade.")
+	}
+	p.plan.Irreversible = append(p.plan.Irreversible, fmt.Sprintf("%s of %s will be reimaged, which wipes their OS disks; an abort undoes nothing", model.Count(len(machines), "machine"), p.spec.Pool))
+	return nil
+}
+
+func lastingBlocks(cache ops.Cache, node string) []drain.Block {
+	return slices.DeleteFunc(drain.Blocks(cache, node), func(block drain.Block) bool { return !block.Lasting })
+}

@@ -1,0 +1,272 @@
+package remove
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/inspect"
+	"github.com/fleettui/fleettui/ops/steps/drain"
+)
+
+// Definitions lists the delete job.
+func Definitions() []ops.Definition {
+	return []ops.Definition{ops.Define(ops.Recipe[ops.DeleteRequest, spec]{
+		Plan: plan, Run: run, Undo: undo,
+		Accept: func(s spec, control ops.Control) error { return drain.Accept(control, s.machines()) },
+	})}
+}
+
+type spec struct {
+	Pools   []part           `json:"pools"`
+	Options ops.DrainOptions `json:"options"`
+}
+
+// part is the machines to delete from one pool.
+type part struct {
+	Pool     model.PoolRef      `json:"pool"`
+	Machines []model.MachineRef `json:"machines"`
+	// Desired is the count of a declared pool before the job, if anything set one.
+	Desired *int `json:"desired,omitempty"`
+	// InAzure is how many machines Azure held for the pool then.
+	InAzure int `json:"inAzure"`
+	// Baseline is nil in older journals.
+	Baseline *ops.Baseline `json:"baseline,omitempty"`
+}
+
+func (s spec) machines() []model.MachineRef {
+	var machines []model.MachineRef
+	for _, p := range s.Pools {
+		machines = append(machines, p.Machines...)
+	}
+	return machines
+}
+
+func plan(ctx context.Context, env *ops.Env, request ops.DeleteRequest, plan *ops.Plan) (spec, error) {
+	s := spec{Options: request.Drain}
+	if err := drain.Validate(request.Drain); err != nil {
+		return s, err
+	}
+	picks, err := env.PickMachines(request.Machines)
+	if err != nil {
+		return s, err
+	}
+	drain.Title(plan, picks)
+	plan.UsesAzure = true
+	if err := env.NeedAzure(); err != nil {
+		return s, err
+	}
+	for _, pick := range picks {
+		plan.AddCluster(pick.Pool.Cluster)
+		p, err := planPool(ctx, env, plan, pick, request.Drain)
+		if err != nil && !plan.BlockOn(err) {
+			return s, err
+		}
+		if len(p.Machines) > 0 {
+			s.Pools, plan.Locks = append(s.Pools, p), append(plan.Locks, p.Pool)
+		}
+	}
+	plan.Deletes = len(plan.Targets)
+	drain.BoundBatch(plan, request.Drain, plan.Deletes)
+	if plan.Deletes > 0 {
+		plan.Summary = fmt.Sprintf("Drain and delete %s.", model.Count(plan.Deletes, "machine"))
+	}
+	return s, nil
+}
+
+func planPool(ctx context.Context, env *ops.Env, plan *ops.Plan, pick ops.Pick, options ops.DrainOptions) (part, error) {
+	p := part{Pool: pick.Pool.PoolRef}
+	if err := ops.CheckKind(p.Pool, ops.KindDelete); err != nil {
+		return p, err
+	}
+	survey, err := inspect.Machines(ctx, env, p.Pool, model.Goal{})
+	if err != nil {
+		return p, err
+	}
+	seen := survey.Seen
+	var going []*model.Machine
+	for _, picked := range pick.Machines {
+		machine := current(seen, picked)
+		if machine == nil {
+			plan.Left = append(plan.Left, ops.Target{Name: picked.Name, ID: string(picked.ID), Action: "already gone"})
+			continue
+		}
+		going = append(going, machine)
+	}
+	if len(going) == 0 {
+		return p, nil
+	}
+	plan.BlockOn(checkMinimum(p.Pool, seen, going))
+	if p.Machines, err = Preflight(ctx, survey, plan, going, options); err != nil {
+		return p, err
+	}
+	p.InAzure, p.Baseline = seen.InAzure(), ops.NewBaseline(seen, nil)
+	if p.Pool.Spec != nil {
+		if err := survey.ReadRecord(ctx); err != nil {
+			return p, err
+		}
+		if desired, known := survey.Declared(); known {
+			p.Desired = &desired
+		}
+	}
+	p.describe(plan, seen)
+	return p, nil
+}
+
+// current is the picked machine as it was read directly. Of the rows that match,
+// the one with its Node comes first, since two Nodes may name one VM.
+func current(seen *ops.Observation, picked *model.Machine) *model.Machine {
+	ref := picked.Ref()
+	for _, m := range seen.Machines {
+		if ref.Is(m) && m.Node != nil && m.Node.UID == ref.NodeUID || m.Claim != nil && m.Claim.Name == ref.Claim {
+			return m
+		}
+	}
+	return seen.Find(ref)
+}
+
+func (p part) describe(plan *ops.Plan, seen *ops.Observation) {
+	agent := seen.State.Agent
+	plan.Bound("pool "+p.Pool.String(), fmt.Sprintf("from %s to %d; its minimum is %d",
+		model.Count(p.InAzure, "machine"), p.left(p.Machines), model.MinOf(p.Pool, seen.State)))
+	if count, lower := p.countAfter(p.Machines); lower {
+		plan.Notef("The desired count of pool %s goes from %d to %d, which overrides the config until its count changes.", p.Pool, *p.Desired, count)
+	}
+	switch {
+	case p.Pool.Kind == model.KindKarpenter:
+		plan.Notef("Karpenter makes new machines for any pods that are left pending.")
+	case agent != nil && agent.Autoscaled:
+		plan.Notef("The autoscaler of pool %s adds machines again if pods are left pending.", p.Pool)
+	}
+	if busy(p.Pool, seen) {
+		plan.Warn("pool "+p.Pool.String(), fmt.Sprintf("AKS is busy with an operation on it (%s), and the delete waits until that ends", agent.State), "")
+	}
+}
+
+// left is how many machines Azure holds once those are removed.
+func (p part) left(removed []model.MachineRef) int {
+	left := p.InAzure
+	for _, machine := range removed {
+		if machine.UID != "" || machine.AKSName != "" {
+			left--
+		}
+	}
+	return left
+}
+
+// countAfter lowers the desired count by the machines removed, but not for those that were surplus to it.
+func (p part) countAfter(removed []model.MachineRef) (count int, lower bool) {
+	if p.Desired == nil {
+		return 0, false
+	}
+	left := p.left(removed)
+	count = max(min(*p.Desired, left), *p.Desired-(p.InAzure-left))
+	return count, count < *p.Desired
+}
+
+func (p part) resize(gone []model.MachineRef) ops.Resize {
+	if p.Desired == nil {
+		return ops.Resize{}
+	}
+	resize := ops.Resize{Before: *p.Desired, Count: *p.Desired}
+	if count, lower := p.countAfter(gone); lower {
+		resize.By, resize.Count = p.left(gone)-p.InAzure, count
+	}
+	return resize
+}
+
+// check stops a delete that would now empty the pool, where the plan left it machines.
+// Otherwise the user agreed to lose these machines, whatever becomes of the rest.
+func (p part) check(job *ops.Job, seen *ops.Observation) error {
+	baseline := cmp.Or(p.Baseline, &ops.Baseline{Unnamed: p.left(p.Machines)})
+	staying := new(ops.Baseline).Compare(seen, p.Machines).Net
+	if change := baseline.Compare(seen, p.Machines); change.Net < 0 && staying == 0 {
+		return job.PoolChanged(p.Pool, fmt.Sprintf("%s, so this delete would leave it empty", change))
+	}
+	return nil
+}
+
+// open takes the pool.
+func (p part) open(ctx context.Context, scope *ops.Job, options ops.DrainOptions) (*Shrink, error) {
+	cluster, err := scope.TakePool(ctx, p.Pool)
+	if err != nil {
+		return nil, err
+	}
+	shrink := NewShrink(scope, cluster, p.Pool, options, p.Machines, p.resize)
+	shrink.Require(func(seen *ops.Observation) error { return p.check(scope, seen) })
+	return shrink, nil
+}
+
+func run(ctx context.Context, job *ops.Job, s spec) error {
+	return inPools(ctx, job, s.Pools, func(ctx context.Context) error { return deleteAll(ctx, job, s) })
+}
+
+func deleteAll(ctx context.Context, job *ops.Job, s spec) error {
+	var shrinks []*Shrink
+	for _, p := range s.Pools {
+		shrink, err := p.open(ctx, job.ScopeAmong(len(s.Pools), p.Pool.String()), s.Options)
+		if err != nil {
+			return err
+		}
+		shrinks = append(shrinks, shrink)
+	}
+	outcome, err := All(ctx, shrinks...)
+	if ctx.Err() != nil {
+		return err
+	}
+	deleted, gone := 0, 0
+	for _, shrink := range shrinks {
+		own, others := shrink.Tally()
+		deleted, gone = deleted+own, gone+others
+	}
+	summary := []string{fmt.Sprintf("%d of %s deleted", deleted, model.Count(len(s.machines()), "machine"))}
+	if gone > 0 {
+		summary = append(summary, fmt.Sprintf("%d removed by someone else", gone))
+	}
+	if len(outcome.Skipped) > 0 {
+		summary = append(summary, fmt.Sprintf("%d skipped", len(outcome.Skipped)))
+	}
+	fenced := 0
+	for _, shrink := range shrinks {
+		for _, machine := range shrink.machines {
+			if state := shrink.state(machine); state.Removed {
+				fenced += state.Unconfirmed
+			}
+		}
+	}
+	if fenced > 0 {
+		summary = append(summary, model.Count(fenced, "pod")+" not confirmed stopped until the VM was deleted")
+	}
+	job.Summary(strings.Join(summary, "; ") + ".")
+	return err
+}
+
+// inPools runs work within each pool, so that it fails clearly if one is deleted.
+func inPools(ctx context.Context, job *ops.Job, pools []part, work func(context.Context) error) error {
+	if len(pools) == 0 {
+		return work(ctx)
+	}
+	return job.InPool(ctx, pools[0].Pool, func(ctx context.Context) error { return inPools(ctx, job, pools[1:], work) })
+}
+
+func undo(ctx context.Context, job *ops.Job, s spec) (err error) {
+	deleted := 0
+	for _, p := range s.Pools {
+		scope := job.ScopeAmong(len(s.Pools), p.Pool.String())
+		err = errors.Join(err, scope.InPool(ctx, p.Pool, func(ctx context.Context) error {
+			shrink, err := p.open(ctx, scope, s.Options)
+			if err != nil {
+				return err
+			}
+			removed, err := shrink.Undo(ctx)
+			deleted += removed
+			return err
+		}))
+	}
+	job.Summary(fmt.Sprintf("Cancelled: %d of %s deleted; this job's cordons on the rest are lifted.", deleted, model.Count(len(s.machines()), "machine")))
+	return err
+}

@@ -1,0 +1,113 @@
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/steps/grow"
+	"github.com/fleettui/fleettui/ops/steps/rollout/pace"
+)
+
+// Check takes the pool's Lease and refuses a rollout whose plan no longer holds. Run does
+// so too: Check is for a caller that has writes of its own to make first.
+func Check(ctx context.Context, job *ops.Job, spec Spec) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	r, _, err := open(ctx, job, spec, false)
+	if err == nil {
+		r.close()
+	}
+	return err
+}
+
+// baseline is what the plan saw. An older journal has the members, and not the goal record.
+func (s *Spec) baseline() *ops.Baseline {
+	if s.Baseline != nil {
+		return s.Baseline
+	}
+	baseline := &ops.Baseline{}
+	for _, ref := range slices.Concat(s.Olds, s.Adopted) {
+		if ref.UID != "" || ref.AKSName != "" {
+			baseline.Members = append(baseline.Members, ops.Member{Name: ref.Name, UID: ref.UID})
+		}
+	}
+	for _, name := range s.Others {
+		baseline.Members = append(baseline.Members, ops.Member{Name: name})
+	}
+	return baseline
+}
+
+// changed says what others have done that alters the plan, or "". resized means that
+// the pool's size is now theirs, which a cancel must leave as it is.
+func (r *runner) changed(ctx context.Context, seen *ops.Observation) (what string, resized bool, err error) {
+	if r.spec.Supply == pace.ByOwner { // its size is its owner's business
+		return "", false, nil
+	}
+	pool, baseline := r.spec.Pool, r.spec.baseline()
+	record, err := r.job.ReadGoal(ctx, r.cluster, pool)
+	if err != nil {
+		return "", false, err
+	}
+	r.onRecord = record.Rollout != nil && record.Rollout.Job == r.job.ID()
+	change := baseline.Compare(seen, r.own(seen))
+	for _, going := range r.retirements {
+		if going.Lost && going.Stage == stageDone && change.Net > 0 { // someone else replaced it
+			change.Net--
+		}
+	}
+	members := fmt.Sprintf("%s; it has %s, and the plan was for %d", change, model.Count(len(seen.Members()), "machine"), r.spec.Desired)
+	if isSuperseded(r.job, record) {
+		if what = "a later job has resized or rolled it"; len(change.Added)+len(change.Removed) > 0 {
+			what += ": " + members
+		}
+		return what, true, nil
+	}
+	if what := baseline.Recounted(record, r.spec.Desired); what != "" && (r.spec.Baseline != nil || change.Net != 0) {
+		return what, true, nil
+	}
+	if what := baseline.Redirected(pool, record, r.spec.Goal); what != "" && r.spec.Baseline != nil && record.Upgrade != r.job.ID() {
+		return what, false, nil
+	}
+	_, declared := model.DesiredOf(pool, model.PoolState{}, record)
+	_, begun := begunFact.Get(r.job, "")
+	switch agent := seen.State.Agent; {
+	case change.Net > 0 && len(baseline.Members)+change.Net > r.spec.Desired:
+		return members, false, nil
+	case change.Net >= 0:
+	case declared && (begun || !pool.Kind.Counted()), begun && agent != nil && agent.Spot:
+		// A machine was lost, which asks for no smaller pool: the rollout makes up for it.
+	default:
+		return members, true, nil
+	}
+	return "", false, nil
+}
+
+// own lists the machines that the rollout has made, and those that it has begun to remove.
+func (r *runner) own(seen *ops.Observation) []model.MachineRef {
+	own := r.provisioner.Own(seen)
+	for _, going := range r.retirements {
+		if going.Stage == stageDone || r.remover.Committed(going.Machine) {
+			own = append(own, going.Machine)
+		}
+	}
+	return own
+}
+
+// adoptUnrecorded takes the machines that have the job's tag, and that its journal lacks, as new machines.
+func (r *runner) adoptUnrecorded(seen *ops.Observation) error {
+	if r.provisioner == nil {
+		return nil
+	}
+	machines := r.provisioner.Unrecorded(seen, r.spec.baseline())
+	wanted := slices.DeleteFunc(r.provisioner.Slots(), func(slot grow.Slot) bool { return slot.Stage != grow.Wanted })
+	for range len(machines) - len(wanted) {
+		if err := r.provisioner.Want(grow.MachineRequest{Key: keySeparator + strconv.Itoa(len(r.provisioner.Slots())+1)}); err != nil {
+			return err
+		}
+	}
+	return r.provisioner.Adopt(machines)
+}

@@ -1,0 +1,108 @@
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/steps/grow"
+	"github.com/fleettui/fleettui/ops/steps/rollout/pace"
+)
+
+func (p *planner) checkBounds(ctx context.Context) error {
+	limits, bounds := p.spec.Limits, p.bounds
+	switch {
+	case p.Autoscaled() && (bounds.Unavailable == 0 || Share(p.Rollout.MaxSurge).Up(1) > 0):
+		return CannotSurge(p.spec.Pool)
+	case p.Autoscaled() && p.spec.Desired <= p.spec.Min:
+		return ops.Refuse(p.Subject(), fmt.Sprintf("it is at its minimum of %d, so no machine can go", p.spec.Min),
+			"lower the minimum with az aks nodepool update --update-cluster-autoscaler")
+	case p.spec.Supply != pace.ByOwner && bounds.Unavailable < min(limits.Unavailable.Down(bounds.Desired), bounds.Desired):
+		return ops.Refuse(p.Subject(), fmt.Sprintf("it may not go below %s", model.Count(p.spec.Min, "machine")),
+			fmt.Sprintf("use --max-surge, with --max-unavailable %d at most", bounds.Unavailable))
+	case bounds.Surge+bounds.Unavailable == 0 && bounds.Desired > 0:
+		return BothZero(p.spec.Pool, limits, bounds.Desired)
+	}
+	if err := p.CheckIdle(ctx); err != nil {
+		return err
+	}
+	var down []string
+	for _, machine := range p.others {
+		if !serving(machine) && machine.Phase != model.PhaseCreating && machine.Phase != model.PhaseJoining {
+			down = append(down, fmt.Sprintf("%s (%s)", machine.Name, machine.Phase))
+		}
+	}
+	if p.spec.Supply != pace.ByOwner && len(down) > bounds.Unavailable && slices.ContainsFunc(p.olds, serving) {
+		p.plan.Block(p.Subject(), fmt.Sprintf("%s would stay unavailable, which is more than --max-unavailable %d allows: %s",
+			model.Count(len(down), "machine"), bounds.Unavailable, model.List(down, 3)),
+			fmt.Sprintf("replace or repair what is down first, or use --max-unavailable %d", len(down)))
+	}
+	return nil
+}
+
+// BothZero refuses bounds under which no machine could be replaced.
+func BothZero(pool model.PoolRef, limits Limits, desired int) error {
+	return ops.Refuse("pool "+pool.String(),
+		fmt.Sprintf("--max-surge %s and --max-unavailable %s are both zero for %s, so none could be replaced", limits.Surge, limits.Unavailable, model.Count(desired, "machine")),
+		"raise one of them")
+}
+
+func (p *planner) checkSupply(ctx context.Context) (err error) {
+	if p.Pool.Kind == model.KindKarpenter {
+		return p.checkNodePool(ctx)
+	}
+	if p.spec.Supply == pace.ByOwner {
+		return nil
+	}
+	if p.Goal != nil {
+		p.spec.Goal = *p.Goal
+	} else if p.spec.Goal, err = grow.Goal(ctx, p.Survey); err != nil {
+		return err
+	}
+	if set := p.Seen.State.ScaleSet; set != nil && set.Overprovision && p.Pool.Kind == model.KindScaleSet {
+		p.plan.Block(p.Subject(), "its scale set overprovisions, which would take it past the surge bound", "turn that off with az vmss update --set overprovision=false")
+	}
+	order, err := grow.NewSpec(ctx, p.Survey, p.plan, p.spec.Goal,
+		ops.GrowOptions{JoinTimeout: p.spec.Limits.JoinTimeout, ResumeFailed: p.Rollout.ResumeFailed})
+	if err != nil {
+		return err
+	}
+	p.spec.Order = &order
+	spare := p.spec.Desired - p.Seen.InAzure()
+	return CheckRoom(ctx, p.Env, p.plan, &order, min(p.bounds.Surge+spare, p.lacking()), spare)
+}
+
+// CheckRoom blocks a plan whose extra machines do not fit in quota and subnets,
+// and offers the surge that would. Of the extra machines, short only make up the pool's count.
+func CheckRoom(ctx context.Context, env *ops.Env, plan *ops.Plan, order *grow.Spec, extra, short int) error {
+	if extra <= 0 {
+		return nil
+	}
+	room, err := order.Fit(ctx, env, plan, extra)
+	if err != nil || room.Fit >= extra {
+		return err
+	}
+	remedy := fmt.Sprintf("use --max-surge %d", room.Fit-short)
+	if room.Fit < short {
+		remedy = "make room for the machines that the pool lacks"
+	} else if room.Fit == short {
+		remedy = "use no surge, with --max-surge 0 --max-unavailable 1, or make room"
+	}
+	plan.Block("pool "+order.Pool.String(), fmt.Sprintf("the surge needs room for %s, and %d would fit (%s)", model.Count(extra, "machine"), room.Fit, room.Limit), remedy)
+	return nil
+}
+
+func (p *planner) checkWindow(ctx context.Context) (err error) {
+	if p.Rollout.InWindow {
+		p.spec.Windows, err = PlanWindows(ctx, p.Survey, p.plan, p.NewVersion)
+	}
+	return err
+}
+
+// CannotSurge refuses a surge in an autoscaled pool.
+func CannotSurge(pool model.PoolRef) error {
+	return ops.Refuse("pool "+pool.String(), "the cluster autoscaler owns its count, so it cannot surge",
+		"use --max-unavailable 1 and no --max-surge; the autoscaler then adds machines for the pods that need them")
+}

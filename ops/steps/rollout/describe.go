@@ -1,0 +1,66 @@
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/steps/drain"
+	"github.com/fleettui/fleettui/ops/steps/remove"
+	"github.com/fleettui/fleettui/ops/steps/rollout/pace"
+)
+
+func (p *planner) describe(ctx context.Context) error {
+	p.describeBounds()
+	report, err := remove.Check(ctx, p.Survey, p.plan, p.olds, drain.Check{Options: p.Drain, Replaced: p.bounds.Surge > 0 || p.spec.Supply == pace.ByOwner})
+	if err != nil {
+		return err
+	}
+	for _, machine := range p.olds {
+		target := ops.Target{Name: machine.Name, ID: string(machine.ID), Action: "replace", Details: []string{p.why[machine]}}
+		if machine.Node != nil {
+			target.Details = append(target.Details, report.Details(machine.Node.Name)...)
+		}
+		p.plan.Targets = append(p.plan.Targets, target)
+	}
+	for _, machine := range p.adopted {
+		p.plan.Targets = append(p.plan.Targets, ops.Target{Name: machine.Name, ID: string(machine.ID), Action: "adopt", Details: []string{
+			"the surge of job " + p.Record.Rollout.Job + ", which did not finish; it is removed if no old machine needs it",
+		}})
+	}
+	switch change := p.lacking() + len(p.adopted) - len(p.olds); {
+	case p.lacking() > 0 && change > 0:
+		p.plan.Targets = append(p.plan.Targets, ops.Target{Name: model.Count(min(change, p.lacking()), "new machine"), Action: "create",
+			Details: []string{fmt.Sprintf("the pool should have %d", p.spec.Desired)}})
+	case change < 0:
+		p.plan.Warn(p.Subject(), fmt.Sprintf("it should have %s, so it ends %d smaller than it is now",
+			model.Count(p.spec.Desired, "machine"), min(-change, len(p.olds))), "scale it first to keep its present size")
+	}
+	if len(p.olds) > 0 {
+		p.plan.Irreversible = append(p.plan.Irreversible, fmt.Sprintf("%s of %s will be deleted, OS disks included", model.Count(len(p.olds), "machine"), p.Pool))
+	}
+	return nil
+}
+
+func (p *planner) describeBounds() {
+	plan, limits, bounds := p.plan, p.spec.Limits, p.bounds
+	if p.spec.Supply == pace.ByOwner {
+		plan.Bound("machines at a time", strconv.Itoa(bounds.Unavailable))
+		plan.Notef("fleettui makes no machine in %s: its owner adds them for the pods that are displaced.", p.Pool)
+	} else {
+		limits.Describe(plan, bounds.Desired, bounds.Surge, bounds.Unavailable)
+		plan.Bound("min ready", model.Short(limits.MinReady))
+	}
+	plan.Bound("max draining", strconv.Itoa(bounds.Draining))
+	plan.Bound("canary", strconv.Itoa(min(bounds.Canary, max(p.lacking()+len(p.adopted), 0))))
+	plan.Bound("max failures", strconv.Itoa(limits.MaxFailures))
+	plan.Bound("progress deadline", model.Short(limits.Deadline))
+	switch {
+	case limits.Recreate:
+		plan.Warn(p.Subject(), "--recreate removes every old machine before the first new one is made", "")
+	case bounds.Surge == 0 && p.spec.Supply != pace.ByOwner:
+		plan.Warn(p.Subject(), "with no surge, each machine goes before its replacement is known to be in stock", "")
+	}
+}

@@ -1,0 +1,125 @@
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/steps/drain"
+	"github.com/fleettui/fleettui/ops/steps/rollout/pace"
+)
+
+const editsAtOnce = 8
+
+// nodeEdit is one change to one Node.
+type nodeEdit struct {
+	node *model.Node
+	edit func(*model.NodeEdit)
+}
+
+func (r *runner) editNodes(ctx context.Context, action ops.Action, edits []nodeEdit) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(editsAtOnce)
+	for _, e := range edits {
+		group.Go(ops.Safely(func() error {
+			if err := r.job.EditNode(ctx, r.cluster, action, e.node.Name, e.node.UID, e.edit); err != nil {
+				return fmt.Errorf("could not %s Node %s: %w", action, e.node.Name, err)
+			}
+			return nil
+		}))
+	}
+	return group.Wait()
+}
+
+// clearEarlierMarks lifts what unfinished rollouts left on the pool's Nodes, so that cordons never pile up.
+// A job that is running, or may be, keeps its marks.
+func (r *runner) clearEarlierMarks(ctx context.Context, seen *ops.Observation) error {
+	if r.undoing || len(r.spec.EarlierJobs) == 0 {
+		return nil
+	}
+	holders := drain.ReadHolders(ctx, r.job.Env, r.cluster)
+	var edits []nodeEdit
+	for _, job := range r.spec.EarlierJobs {
+		if standing, _ := holders.Of(job); standing == drain.JobLive || standing == drain.JobUnknown {
+			continue
+		}
+		for _, machine := range seen.Machines {
+			if machine.Node != nil && marks(machine.Node, job) {
+				edits = append(edits, nodeEdit{machine.Node, func(e *model.NodeEdit) { e.Unmark(job, model.AllMarks...) }})
+			}
+		}
+	}
+	return r.editNodes(ctx, drain.ActionUnmark, edits)
+}
+
+func marks(node *model.Node, job string) bool {
+	return slices.ContainsFunc(model.AllMarks, func(mark model.Mark) bool { return node.HeldBy(job, mark) })
+}
+
+// mark steers pods away from the old nodes, and shields old and new from the
+// autoscaler. The taint is soft: cordoning them all would empty the load balancer.
+func (r *runner) mark(ctx context.Context, v *poolState) error {
+	var edits []nodeEdit
+	add := func(machine *model.Machine, wanted ...model.Mark) {
+		if machine == nil || machine.Node == nil || r.marked[machine.Node.UID] {
+			return
+		}
+		node := machine.Node
+		r.marked[node.UID] = true
+		if !node.HeldBy(r.job.ID(), wanted[0]) {
+			edits = append(edits, nodeEdit{node, func(e *model.NodeEdit) { e.Mark(r.job.ID(), wanted...) }})
+		}
+	}
+	for _, old := range v.Olds {
+		if old.Stage == pace.Waiting && !v.Closed {
+			add(v.olds[old.Name], model.MarkSteer, model.MarkShield)
+		}
+	}
+	for _, machine := range v.News {
+		if !r.undoing {
+			add(v.news[machine.Key].machine, model.MarkShield)
+		}
+	}
+	return r.editNodes(ctx, drain.ActionMark, edits)
+}
+
+// unmark takes the job's marks off the pool's Nodes, but for those whose machine is being deleted.
+func (r *runner) unmark(ctx context.Context, seen *ops.Observation) error {
+	nodes, err := ops.Retry(ctx, r.job, r.cluster.ListNodes)
+	if err != nil {
+		return fmt.Errorf("reading the Nodes to take the job's marks off: %w", err)
+	}
+	inPool := map[string]bool{}
+	for _, machine := range seen.Machines {
+		if machine.Node != nil {
+			inPool[machine.Node.UID] = true
+		}
+	}
+	for key, going := range r.retirements {
+		switch {
+		case going.Stage == stageDone || going.Stage == stageRefilling:
+		case r.remover.Committed(going.Machine):
+			delete(inPool, going.Machine.NodeUID)
+		case going.New:
+			going.Stage = stageDraining
+			err = retirementFact.Set(r.job, key, going)
+		default:
+			delete(r.retirements, key)
+			err = retirementFact.Clear(r.job, key)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	var edits []nodeEdit
+	for _, node := range nodes {
+		if inPool[node.UID] && marks(node, r.job.ID()) {
+			edits = append(edits, nodeEdit{node, func(e *model.NodeEdit) { e.Unmark(r.job.ID(), model.AllMarks...) }})
+		}
+	}
+	return r.editNodes(ctx, drain.ActionUnmark, edits)
+}

@@ -1,0 +1,182 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/inspect"
+	"github.com/fleettui/fleettui/ops/steps/rollout/pace"
+)
+
+// Request asks for a rollout.
+type Request struct {
+	*inspect.Survey
+	// Goal is what the new machines are to be, or nil for the pool's own goal.
+	Goal *model.Goal
+	// NewVersion picks the maintenance window for Kubernetes upgrades.
+	NewVersion bool
+	// Pick says why a machine is to be replaced, or "" if it stays.
+	Pick func(*model.Machine) string
+	// Refill also brings a declared pool up to its count, and with AllowShrink down to it.
+	Refill, AllowShrink bool
+
+	Rollout ops.RolloutOptions
+	Drain   ops.DrainOptions
+}
+
+// Plan freezes a rollout and describes it. It adds no target if there is nothing to do.
+func Plan(ctx context.Context, plan *ops.Plan, order Request) (Spec, error) {
+	p := &planner{Request: order, plan: plan, why: map[*model.Machine]string{}}
+	p.spec = Spec{Pool: p.Pool, Drain: p.Drain, Supply: supplyOf(p.Survey), Min: model.MinOf(p.Pool, p.Seen.State)}
+	p.spec.Baseline = ops.NewBaseline(p.Seen, p.Record)
+	plan.AddCluster(p.Pool.Cluster)
+	plan.UsesAzure = true
+	var err error
+	if p.spec.Limits, err = NewLimits(p.Rollout, p.Drain); err != nil {
+		return p.spec, err
+	}
+	if err := p.pick(ctx); err != nil {
+		return p.spec, err
+	}
+	p.count()
+	if len(p.olds)+len(p.adopted) == 0 && p.lacking() <= 0 {
+		return p.spec, nil
+	}
+	plan.Locks = append(plan.Locks, p.spec.Pool)
+	for _, step := range []func(context.Context) error{p.checkBounds, p.checkSupply, p.describe, p.checkWindow} {
+		if err := step(ctx); err != nil {
+			return p.spec, err
+		}
+	}
+	return p.spec, nil
+}
+
+type planner struct {
+	Request
+	plan   *ops.Plan
+	spec   Spec
+	bounds pace.Bounds
+
+	olds, adopted, others []*model.Machine
+	why                   map[*model.Machine]string
+}
+
+func supplyOf(survey *inspect.Survey) pace.Supply {
+	switch {
+	case survey.Pool.Kind == model.KindKarpenter, survey.Autoscaled():
+		return pace.ByOwner
+	case survey.Pool.Kind.Counted():
+		return pace.ByCount
+	}
+	return pace.ByName
+}
+
+func (p *planner) pick(ctx context.Context) error {
+	karpenter := p.Pool.Kind == model.KindKarpenter
+	if karpenter {
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		if _, err := p.Cluster.Watch(ctx); err != nil {
+			return fmt.Errorf("watching the pods of %s: %w", p.Pool.Cluster.Name, err)
+		}
+	}
+	var held []string
+	for _, machine := range p.Seen.Machines {
+		if machine.Phase == model.PhaseDeleting {
+			continue
+		}
+		why := p.Pick(machine)
+		if why != "" && karpenter {
+			if reason := doNotDisrupt(p.Cluster, machine.Node); reason != "" {
+				p.plan.Left = append(p.plan.Left, ops.Target{Name: machine.Name, ID: string(machine.ID), Action: "leave", Details: []string{reason}})
+				why, held = "", append(held, machine.Name)
+			}
+		}
+		if why != "" {
+			p.olds, p.why[machine] = append(p.olds, machine), why
+		} else if machine.InAzure() {
+			p.others = append(p.others, machine)
+		}
+	}
+	if len(held) > 0 && len(p.olds) == 0 {
+		return ops.Refuse(model.List(held, 3), "marked "+model.AnnotationDoNotDisrupt, "remove the annotation from the Node or its pods")
+	}
+	slices.SortStableFunc(p.olds, func(a, b *model.Machine) int { return cmp.Or(urgency(a)-urgency(b), a.Created.Compare(b.Created)) })
+	return nil
+}
+
+// urgency puts failed machines first, then unready ones, then those that take no pods anyway.
+func urgency(machine *model.Machine) int {
+	switch {
+	case Dead(machine):
+		return 0
+	case !machine.Node.Ready():
+		return 1
+	case machine.Cordoned():
+		return 2
+	}
+	return 3
+}
+
+// Dead reports whether a machine will not come to serve by itself.
+func Dead(machine *model.Machine) bool {
+	return machine.Phase == model.PhaseFailed || machine.Phase == model.PhaseNoVM || machine.Phase == model.PhaseNoNode
+}
+
+// count settles the pool's size, and takes over what an unfinished rollout left.
+func (p *planner) count() {
+	members := len(p.olds) + len(p.others)
+	p.spec.Desired = members
+	if declared, known := p.Declared(); known && declared < members {
+		// A Node that has outlived its VM is made up for only as far as the pool's count.
+		p.spec.Desired = max(declared, min(members, len(p.Seen.Members())))
+	}
+	unfinished := p.Unfinished()
+	if unfinished != nil && p.spec.Supply != pace.ByOwner {
+		p.spec.Desired = unfinished.Desired
+	}
+	if declared, known := p.Declared(); known && p.Refill {
+		size := min(p.spec.Desired, len(p.Seen.Members())) // without the surge of an unfinished rollout
+		if p.spec.Desired = declared; declared < size && !p.AllowShrink {
+			p.spec.Desired = size
+			p.plan.Warn(p.Subject(), fmt.Sprintf("it has %s and its count is %d; it keeps its size", model.Count(size, "machine"), declared),
+				fmt.Sprintf("add --allow-shrink to end with %d, or set the count with fleettui scale", declared))
+		}
+	}
+	if unfinished != nil {
+		slices.SortStableFunc(p.others, func(a, b *model.Machine) int { return b.Created.Compare(a.Created) })
+		surplus := min(max(members-p.spec.Desired, 0), max(members-unfinished.Desired, 0), len(p.others))
+		p.adopted, p.others = p.others[:surplus], p.others[surplus:]
+	}
+	if record := p.Record.Rollout; record != nil {
+		p.spec.EarlierJobs = []string{record.Job}
+	}
+	p.spec.GPUs = map[string]int64{}
+	for _, machine := range p.olds {
+		p.spec.Olds = append(p.spec.Olds, machine.Ref())
+		if node := machine.Node; node != nil {
+			for _, job := range node.Holders(model.MarkSteer) {
+				if !slices.Contains(p.spec.EarlierJobs, job) {
+					p.spec.EarlierJobs = append(p.spec.EarlierJobs, job)
+				}
+			}
+			if node.Allocatable.GPUs > p.spec.GPUs[machine.Size] {
+				p.spec.GPUs[machine.Size] = node.Allocatable.GPUs
+			}
+		}
+	}
+	for _, machine := range p.adopted {
+		p.spec.Adopted = append(p.spec.Adopted, machine.Ref())
+	}
+	for _, machine := range p.others {
+		p.spec.Others = append(p.spec.Others, machine.Name)
+	}
+	p.bounds = p.spec.bounds(p.spec.Limits)
+}
+
+// lacking is how many machines the rollout has to make.
+func (p *planner) lacking() int { return p.spec.Desired - len(p.others) - len(p.adopted) }

@@ -1,0 +1,72 @@
+package rollout
+
+import (
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/steps/drain"
+	"github.com/fleettui/fleettui/ops/steps/grow"
+	"github.com/fleettui/fleettui/ops/steps/rollout/pace"
+)
+
+// Spec is what a plan decides about a rollout. Journals hold it.
+type Spec struct {
+	Pool   model.PoolRef `json:"pool"`
+	Goal   model.Goal    `json:"goal"`
+	Supply pace.Supply   `json:"supply"`
+	Order  *grow.Spec    `json:"order,omitempty"` // nil where the owner makes the machines
+
+	// Baseline is nil in older journals.
+	Baseline *ops.Baseline `json:"baseline,omitempty"`
+
+	Desired int                `json:"desired"`
+	Min     int                `json:"min,omitempty"`
+	Olds    []model.MachineRef `json:"olds"`             // in the order in which they go
+	Others  []string           `json:"others,omitempty"` // the names of the machines that stay
+	// Adopted is the surge that an unfinished rollout left, and EarlierJobs the jobs whose marks this one takes over.
+	Adopted     []model.MachineRef `json:"adopted,omitempty"`
+	EarlierJobs []string           `json:"forerunners,omitempty"`
+	// GPUs is how many the old nodes of each size offer, and so what a new one must.
+	GPUs map[string]int64 `json:"gpus,omitempty"`
+
+	Limits  Limits           `json:"limits"`
+	Drain   ops.DrainOptions `json:"drain"`
+	Windows model.Windows    `json:"windows,omitempty"` // none: always open
+
+	// Quiet leaves the job's summary to a caller that runs several rollouts.
+	Quiet bool `json:"quiet,omitempty"`
+}
+
+// bounds turns the limits into whole numbers that the pool's owner allows.
+func (s *Spec) bounds(limits Limits) pace.Bounds {
+	bounds := pace.Bounds{
+		Desired: s.Desired, Surge: limits.Surge.Up(s.Desired), Unavailable: limits.Unavailable.Down(s.Desired),
+		Canary: limits.Canary, Recreate: limits.Recreate,
+	}
+	if s.Supply != pace.ByOwner {
+		bounds.Unavailable = min(bounds.Unavailable, max(s.Desired-s.Min, 0))
+	} else {
+		if s.Pool.Kind == model.KindKarpenter && bounds.Unavailable == 0 {
+			bounds.Unavailable = bounds.Surge // Karpenter launches capacity beside each drain
+		}
+		bounds.Surge = 0
+	}
+	if bounds.Draining = limits.Draining; bounds.Draining == 0 {
+		bounds.Draining = max(bounds.Surge+bounds.Unavailable, 1)
+	}
+	return bounds
+}
+
+// Accept vets a control for a job that runs these rollouts.
+func Accept(control ops.Control, specs ...Spec) error {
+	if control.Verb == ops.VerbSet && control.Target != "drain-timeout" {
+		if len(specs) == 1 && control.Target == "max-surge" && specs[0].Supply == pace.ByOwner && specs[0].Pool.Kind != model.KindKarpenter {
+			return CannotSurge(specs[0].Pool)
+		}
+		return new(Limits).set(control.Target, control.Value)
+	}
+	var machines []model.MachineRef
+	for _, spec := range specs {
+		machines = append(machines, spec.Olds...)
+	}
+	return drain.Accept(control, machines)
+}
