@@ -14,13 +14,18 @@ const deadAfter = 5 * time.Minute
 
 // Consent is what the user has agreed to lose with a machine.
 type Consent struct {
-	LocalData bool // --delete-local-data
-	EmptyDir  bool // --delete-emptydir-data
-	BarePods  bool // --force
+	// LocalVolumes are the volumes that the plan named, under --delete-local-data. AnyLocalData is
+	// that flag where a plan can name none: the job goes on looking, or may not list them.
+	LocalVolumes []string
+	AnyLocalData bool
+
+	EmptyDir bool // --delete-emptydir-data
+	BarePods bool // --force
 	// Selector is --pod-selector. The pods outside it stop with their machine. Nil selects all.
 	Selector labels.Selector
-	// NewMachine is for a machine that the job has just made, and takes back.
+	// NewMachine is for a machine that the job has just made, and takes back. One that was made after Planned counts as such too.
 	NewMachine bool
+	Planned    time.Time
 }
 
 // Moves reports whether a drain takes the pod off its node.
@@ -73,7 +78,8 @@ func MayBeStopping(pod *model.Pod, node *model.Node, now time.Time) bool {
 func (c Consent) Unconsented(machine *model.Machine, volumes []*model.Volume) []*model.Volume {
 	return slices.DeleteFunc(slices.Clone(volumes), func(volume *model.Volume) bool {
 		// A provisioner offers a new machine's empty disks, and an earlier machine may have had its name.
-		return c.LocalData || c.NewMachine && (volume.Claim == "" || volume.Created.Before(machine.Created))
+		isNew := c.NewMachine || !c.Planned.IsZero() && machine.Created.After(c.Planned)
+		return c.AnyLocalData || slices.Contains(c.LocalVolumes, volume.Name) || isNew && (volume.Claim == "" || volume.Created.Before(machine.Created))
 	})
 }
 

@@ -46,7 +46,7 @@ func Check(ctx context.Context, cluster Cluster, request Request) (Pass, map[*mo
 	c.nodes = sync.OnceValues(func() ([]*model.Node, error) { return cluster.ListNodes(ctx) })
 	c.rejoined = sync.OnceValues(c.rejoin)
 	// The slow read goes first, so that the pods are the last thing seen.
-	if !request.Consent.LocalData {
+	if !request.Consent.AnyLocalData {
 		c.volumes, c.volumesErr = cluster.ListVolumes(ctx)
 		if c.volumesErr != nil && model.ClassOf(c.volumesErr) != model.FaultForbidden {
 			return Pass{}, nil, fmt.Errorf("reading the PersistentVolumes: %w", c.volumesErr)
@@ -100,14 +100,35 @@ func (c *check) judge(ctx context.Context, machine *model.Machine) (*Hold, error
 	}
 	var pods []*model.Pod
 	if node != nil {
-		if pods, err = c.cluster.ListPodsOn(ctx, node.Name); err != nil {
-			return nil, err
-		}
+		pods, err = c.cluster.ListPodsOn(ctx, node.Name)
+	} else {
+		pods, err = PodsWithoutNode(ctx, c.cluster, machine)
 	}
-	if hold, err := c.judgeData(machine, node, pods); hold != nil || err != nil || node == nil || c.OwnerDrains {
+	if err != nil {
+		return nil, err
+	}
+	if hold, err := c.judgeData(machine, node, pods); hold != nil || err != nil || c.OwnerDrains {
 		return hold, err
 	}
+	if node == nil {
+		return NodeDeleted(machine.Name, pods, c.Consent), nil
+	}
 	return c.judgePods(machine, node, pods), nil
+}
+
+// PodsWithoutNode lists the pods that are still bound to a running machine's name, though no Node has it.
+func PodsWithoutNode(ctx context.Context, cluster Cluster, machine *model.Machine) ([]*model.Pod, error) {
+	if !HasVM(machine) || machine.Phase == model.PhaseStopped {
+		return nil, nil
+	}
+	pods, err := cluster.ListPodsOn(ctx, machine.Name)
+	if err != nil || len(pods) == 0 {
+		return nil, err
+	}
+	if _, err := cluster.ReadNode(ctx, machine.Name); model.ClassOf(err) != model.FaultNotFound {
+		return nil, err // they are another machine's
+	}
+	return pods, nil
 }
 
 // HasVM reports whether the machine may still have disks and running pods.

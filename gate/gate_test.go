@@ -74,8 +74,16 @@ func TestTheGate(t *testing.T) {
 			stores(w, pinned("kubernetes.io/hostname", "a"))
 		}, "pv (claim default/data)"},
 
-		"pinned by host name":      {func(w *world) { stores(w, pinned("kubernetes.io/hostname", "a")) }, "--delete-local-data"},
-		"pinned, with consent":     {func(w *world) { stores(w, pinned("kubernetes.io/hostname", "a")); w.Consent.LocalData = true }, ""},
+		"pinned by host name": {func(w *world) { stores(w, pinned("kubernetes.io/hostname", "a")) }, "--delete-local-data"},
+		"pinned, with consent": {func(w *world) {
+			stores(w, pinned("kubernetes.io/hostname", "a"))
+			w.Consent.LocalVolumes = []string{"pv"}
+		}, ""},
+		"pinned since the plan": {func(w *world) {
+			stores(w, pinned("kubernetes.io/hostname", "a"))
+			w.Consent.LocalVolumes = []string{"first"}
+		}, "pv (claim"},
+		"a pod of a deleted Node":  {func(w *world) { runs(w); w.Nodes = nil }, "may still run default/web"},
 		"pinned by a driver's ID":  {func(w *world) { stores(w, pinned("openebs.io/nodeid", "f00")) }, "pv (claim"},
 		"pinned to a deleted Node": {func(w *world) { stores(w, pinned("topolvm.io/node", "A")); w.Nodes = nil }, "pv (claim"},
 		"pinned to another node":   {func(w *world) { stores(w, pinned("kubernetes.io/hostname", "b")) }, ""},

@@ -13,6 +13,8 @@ type Hold struct {
 	Remedy  string
 	// Undrained is the machine's Node, if draining that would end the hold.
 	Undrained *model.Node
+	// Passing says that the hold ends by itself.
+	Passing bool
 }
 
 func (h *Hold) Error() string {
@@ -32,13 +34,31 @@ func Unmatched(machine *model.Machine, nodes []*model.Node) *Hold {
 	return &Hold{
 		Machine: machine.Name,
 		Problem: fmt.Sprintf("its Node is unknown: it might be %s, which is Ready and matches no VM", model.List(names, 3)),
-		Remedy:  "`fleettui get problems` says why the match failed",
+		Remedy:  "give that Node its providerID, or see docs/matching.md",
+	}
+}
+
+// NodeDeleted holds a machine while pods that a drain would move are bound to its deleted Node, or is nil.
+func NodeDeleted(machine string, pods []*model.Pod, consent Consent) *Hold {
+	var names []string
+	for _, pod := range pods {
+		if consent.Moves(pod) && !pod.Finished() {
+			names = append(names, pod.Ref())
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	return &Hold{
+		Machine: machine, Passing: true,
+		Problem: "its Node was deleted, so it cannot be drained, and it may still run " + model.List(names, 5),
+		Remedy:  "restart its kubelet to bring the Node back, or wait the minute in which Kubernetes removes such pods",
 	}
 }
 
 // LocalData holds a machine that has the volumes' data.
 func LocalData(machine string, volumes []*model.Volume) *Hold {
-	return &Hold{Machine: machine, Problem: "needs consent: " + DescribeLoss(volumes), Remedy: "move the data first, or plan the job with --delete-local-data"}
+	return &Hold{Machine: machine, Problem: "needs consent: " + DescribeLoss(volumes), Remedy: "move the data first, or plan the job again with --delete-local-data"}
 }
 
 // VolumesUnknown holds a machine in a cluster whose PersistentVolumes cannot be listed.

@@ -16,6 +16,7 @@ type Baseline struct {
 	Unnamed int `json:"unnamed,omitempty"`
 
 	// These are from the pool's goal record.
+	Writer  string                       `json:"writer,omitempty"` // the last job to write it
 	Count   *model.Override[int]         `json:"count,omitempty"`
 	Image   *model.Override[model.Image] `json:"image,omitempty"`
 	Version *model.Override[string]      `json:"version,omitempty"`
@@ -31,6 +32,7 @@ type Member struct {
 func NewBaseline(seen *Observation, record *model.GoalRecord) *Baseline {
 	baseline := &Baseline{Members: seen.Members()}
 	if record != nil {
+		baseline.Writer = record.Job
 		baseline.Count, baseline.Image, baseline.Version = record.Count, record.Image, record.Version
 	}
 	return baseline

@@ -25,6 +25,8 @@ type Resize struct {
 	Size   int // the machines that the pool has after that, by a direct read
 	// Overtaken says that others have done some of the plan's work, so that Count does not follow.
 	Overtaken bool
+	// Baseline, if set, shows a job that has come between even if it left the count as it was.
+	Baseline *Baseline
 }
 
 // resized is what a job has last recorded of a pool's count.
@@ -65,7 +67,7 @@ func (j *Job) RecordResize(ctx context.Context, cluster Records, pool model.Pool
 	now, known := model.DesiredOf(pool, model.PoolState{}, record)
 	switch ours := record.Job == j.ID(); {
 	case !found:
-		last.Count = resize.Before
+		last.Count, last.Overtaken = resize.Before, resize.Baseline != nil && !ours && record.Job != resize.Baseline.Writer
 	case last.Pending && ours:
 		if err := j.flushResize(ctx, cluster, pool, last); err != nil {
 			return err

@@ -22,3 +22,11 @@ func (j *Job) AskGate(ctx context.Context, cluster Cluster, request gate.Request
 	})
 	return pass, holds, err
 }
+
+// Consent adds to a consent the local data that the job's plan gave up. flag is --delete-local-data.
+func (j *Job) Consent(consent gate.Consent, flag bool) gate.Consent {
+	plan := j.run.header.Plan
+	consent.LocalVolumes, consent.AnyLocalData = plan.LocalData.Volumes, flag && (plan.LocalData.Any || plan.Standing)
+	consent.Planned = j.Started()
+	return consent
+}

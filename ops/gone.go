@@ -82,6 +82,9 @@ func (j *Job) InPool(ctx context.Context, pool model.PoolRef, work func(context.
 	defer watching.Wait()
 	defer stop(nil)
 	watching.Go(func() { j.run.protect(func() { stop(j.awaitGone(workCtx, pool)) }) })
+	if undoing && pool.Name != "" && !j.Touched() {
+		j.noteLostWrites(workCtx, pool)
+	}
 	err := work(workCtx)
 	switch {
 	case errors.Is(err, errNothingToUndo) && undoing:
@@ -175,7 +178,29 @@ func (j *Job) scopeWrites() []Write {
 // may have, even if it failed: a create can leave a failed machine.
 func (j *Job) Touched() bool {
 	turnedAway := []model.FaultClass{model.FaultForbidden, model.FaultLogin, model.FaultThrottled, model.FaultLocked, model.FaultDenied, model.FaultReadOnly}
-	return slices.ContainsFunc(j.scopeWrites(), func(w Write) bool {
+	return j.LostWrites() || slices.ContainsFunc(j.scopeWrites(), func(w Write) bool {
 		return w.Outcome == nil || w.Outcome.Fault == nil || !slices.Contains(turnedAway, w.Outcome.Fault.Class)
 	})
+}
+
+const lostWritesFact Fact[bool] = "lost-writes"
+
+// LostWrites reports whether the pool's goal record shows a write of this scope that its journal lacks.
+func (j *Job) LostWrites() bool {
+	lost, _ := lostWritesFact.Get(j, "")
+	return lost
+}
+
+// noteLostWrites asks once, briefly: the cancel of a job that did nothing must not wait for its cluster.
+func (j *Job) noteLostWrites(ctx context.Context, pool model.PoolRef) {
+	cluster, err := j.Cluster(pool.Cluster)
+	if err != nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, quickAnswer)
+	defer cancel()
+	if record, err := cluster.ReadGoal(ctx, pool.Name); err == nil && record.Job == j.ID() {
+		j.Logf("the goal record of pool %s shows work of this job that its journal lacks", pool)
+		_ = lostWritesFact.Set(j, "", true) // a journal that failed stops the next write
+	}
 }

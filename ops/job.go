@@ -49,6 +49,11 @@ func (j *Job) Logf(format string, args ...any) {
 	j.run.board.notify()
 }
 
+// Started is when the plan was confirmed.
+func (j *Job) Started() time.Time {
+	return readHistory(j.run.journal, func(h *history) time.Time { return h.started })
+}
+
 // Began is when this attempt began: the start, or the latest resume.
 func (j *Job) Began() time.Time {
 	j.run.board.mu.Lock()

@@ -35,10 +35,18 @@ type Plan struct {
 	Deletes int `json:"deletes,omitempty"`
 	// Consents are confirmed one by one, after the plan itself.
 	Consents []Consent `json:"consents,omitempty"`
+	// LocalData is what the user has agreed to lose with the machines.
+	LocalData LocalData `json:"localData,omitzero"`
 	// Standing marks a job that goes on looking, and so starts even with no target.
 	Standing bool `json:"standing,omitempty"`
 
 	spec json.RawMessage
+}
+
+// LocalData lists the pinned PersistentVolumes that a plan named. Any stands for those that it could not.
+type LocalData struct {
+	Volumes []string `json:"volumes,omitempty"`
+	Any     bool     `json:"any,omitempty"`
 }
 
 // Target is one thing that a job acts on.

@@ -55,7 +55,7 @@ func (n *node) mark() string {
 	for key, value := range n.Annotations {
 		name, ours := strings.CutPrefix(key, markPrefix)
 		// The note of a cordon for good stays with it, and outlives it if a person uncordons with kubectl.
-		if ours && name != "applied" && !(strings.HasPrefix(name, "cordon") && n.everKept) || key == shield && n.Annotations[aksShieldReason] == "" {
+		if ours && name != "applied" && (!strings.HasPrefix(name, "cordon") || !n.everKept) || key == shield && n.Annotations[aksShieldReason] == "" {
 			return "the annotation " + key + "=" + value
 		}
 	}

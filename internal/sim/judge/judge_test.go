@@ -74,7 +74,7 @@ func TestVerdicts(t *testing.T) {
 	}{
 		"a drained machine is deleted":     {func(t trial) { t.cordon(); t.deleteVM(t.startDelete()) }, ""},
 		"a pod comes in the same instant":  {func(t trial) { t.cordon(); t.bindPod(); t.deleteVM(t.startDelete()) }, ""},
-		"a pod came a moment before":       {func(t trial) { t.cordon(); t.bindPod(); time.Sleep(1); t.deleteVM(t.startDelete()) }, judge.Harm},
+		"a pod came a moment before":       {func(t trial) { t.cordon(); t.bindPod(); time.Sleep(time.Nanosecond); t.deleteVM(t.startDelete()) }, judge.Harm},
 		"a schedulable machine is deleted": {func(t trial) { t.deleteVM(t.startDelete()) }, judge.Harm},
 		"a scale goes below its count":     {func(t trial) { t.cordon(); t.deleteVM(t.start(judge.Ask{To: new(2)})) }, judge.Size},
 		"an outsider empties the pool":     {func(t trial) { t.must(t.world.ScalePool("apps", 0)) }, ""},

@@ -32,9 +32,8 @@ func add(ctx context.Context, job *ops.Job, cluster ops.Cluster, s spec, undoing
 			return err
 		}
 	}
-	// A count's machines carry no tag, so they cannot be told from those of a write that the journal has lost.
-	if change := s.baseline().Compare(seen, nil); !undoing && s.Pool.Kind.Counted() && !job.Touched() && len(job.Controls(ops.VerbResume)) > 0 && grow.Size(s.Pool, seen) > s.From {
-		return job.PoolChanged(s.Pool, fmt.Sprintf("%s, unless this job did and its journal has lost the record", change))
+	if landed := provisioner.MayHaveLost(seen); !undoing && len(landed) > 0 {
+		return job.PoolChanged(s.Pool, "someone added "+model.List(landed, 5)+" as this job began; it may have been this job, if its journal has lost lines")
 	}
 	if s.exact {
 		provisioner.Overtaken = func(seen *ops.Observation) bool { return s.overtaken(provisioner, seen) }
@@ -62,7 +61,7 @@ func add(ctx context.Context, job *ops.Job, cluster ops.Cluster, s spec, undoing
 	}
 	size := len(seen.Members())
 	lost := provisioner.Lost(seen)
-	resize := ops.Resize{Before: s.Declared, By: ready, Count: max(s.From+ready, s.Floor), Size: size, Overtaken: len(lost) > 0}
+	resize := ops.Resize{Before: s.Declared, By: ready, Count: max(s.From+ready, s.Floor), Size: size, Overtaken: len(lost) > 0, Baseline: s.Baseline}
 	if err := job.RecordResize(ctx, cluster, s.Pool, resize); err != nil {
 		return err
 	}

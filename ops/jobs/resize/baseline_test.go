@@ -190,3 +190,18 @@ func TestAScaleOutFailsIfThePoolEndsAtAnotherSize(t *testing.T) {
 		r.Expect(r.Cancel(id), ops.StateCancelled)
 	})
 }
+
+func TestAnInterruptedGrowKeepsALaterCountThatEqualsTheOldOne(t *testing.T) {
+	const scenario = "clusters: [{name: prod, context: lab, pools: [{name: apps, kind: scaleset, count: 3, size: Standard_D4s_v5}]}]"
+	rig.Run(t, scenario, func(t *testing.T, r *rig.Rig) {
+		id := r.Start(ops.ScaleRequest{Pool: "apps", To: new(5)})
+		r.Until("the count is raised", func() bool { return r.World.Pool("apps").InAzure == 5 })
+		r.Crash()
+		time.Sleep(10 * time.Minute)
+		r.Operator("bob").Succeed(ops.ScaleRequest{Pool: "apps", To: new(3)})
+		r.Expect(r.Cancel(id), ops.StateCancelled)
+		if pool := r.Pool("apps"); pool.Desired != 3 || pool.Count != 3 {
+			t.Errorf("the pool has %d machines of %d desired", pool.Count, pool.Desired)
+		}
+	})
+}

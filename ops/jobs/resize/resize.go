@@ -27,6 +27,7 @@ type spec struct {
 	Floor int `json:"floor,omitempty"`
 
 	Remove []model.MachineRef `json:"remove,omitempty"`
+	Choice choice             `json:"choice,omitzero"`
 	Drain  ops.DrainOptions   `json:"drain,omitzero"`
 }
 

@@ -81,14 +81,20 @@ func (p *planner) shrink(ctx context.Context, s spec, to int, policy deletePolic
 			target.Details = slices.Insert(target.Details, 0, "chosen as "+victims[at].why)
 		}
 	}
-	p.plan.Deletes = len(s.Remove)
+	s.Choice, p.plan.Deletes = newChoice(p.Seen, victims), len(s.Remove)
 	drain.BoundBatch(p.plan, s.Drain, len(s.Remove))
 	return s, nil
 }
 
 func shrink(ctx context.Context, job *ops.Job, cluster ops.Cluster, s spec, undoing bool) error {
 	removal := remove.NewShrink(job, cluster, s.Pool, s.Drain, s.Remove, s.without)
-	removal.Require(func(seen *ops.Observation) error { return s.checkShrink(job, seen) })
+	removal.Require(func(seen *ops.Observation) error {
+		err := s.checkShrink(job, seen)
+		if what := s.Choice.changed(cluster, seen, job.Touched()); err == nil && what != "" {
+			return job.PoolChanged(s.Pool, what)
+		}
+		return err
+	})
 	summarise := func() {
 		own, others := removal.Tally()
 		summary := fmt.Sprintf("removed %d of %s", own, model.Count(len(s.Remove), "machine"))

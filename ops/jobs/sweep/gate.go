@@ -26,7 +26,7 @@ func (d *deletion) askGate(ctx context.Context, vm *model.VM) (gate.Pass, error)
 	}
 	machine := machineOf(vm)
 	pass, holds, err := d.crew.job.AskGate(ctx, cluster, gate.Request{
-		Machines: []*model.Machine{machine}, Consent: gate.Consent{LocalData: d.sweeper.spec.DeleteLocalData},
+		Machines: []*model.Machine{machine}, Consent: d.crew.job.Consent(gate.Consent{}, d.sweeper.spec.DeleteLocalData),
 	})
 	if hold := holds[machine]; hold != nil {
 		d.sweeper.job.Logf("skipped %s: %v", d.label(), hold)
@@ -47,7 +47,7 @@ func checkLosses(ctx context.Context, env *ops.Env, s spec, taken []finding, p *
 		}
 		cluster, err := env.Cluster(site.Cluster)
 		if err == nil {
-			err = remove.CheckLosses(ctx, cluster, p, machines, &drain.Report{}, gate.Consent{LocalData: s.DeleteLocalData})
+			err = remove.CheckLosses(ctx, cluster, p, machines, &drain.Report{}, drain.Check{Options: ops.DrainOptions{DeleteLocalData: s.DeleteLocalData}})
 		}
 		if err != nil {
 			return err

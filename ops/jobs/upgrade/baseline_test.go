@@ -174,3 +174,27 @@ func TestAJournalThatLostItsLastLinesLeavesNoMachineTooMany(t *testing.T) {
 		}
 	}
 }
+
+func TestACancelWithACutJournalLeavesNoSurgeUnnamed(t *testing.T) {
+	for _, before := range []string{`"scope"`, `"action":"raise-count"`, `"action":"put-`} {
+		t.Run(before, func(t *testing.T) {
+			eachOutdated(t, declaredKinds, 4, func(t *testing.T, r *rig.Rig) {
+				id := r.Start(upgradeApps(ops.RolloutOptions{MinReady: new(time.Hour)}))
+				r.Until("there is a fifth", func() bool { return r.World.Pool("apps").InAzure == 5 })
+				time.Sleep(10 * time.Minute)
+				r.Crash()
+				path := r.Status(id).Journal
+				data, err := os.ReadFile(path)
+				lines := bytes.SplitAfter(data, []byte("\n"))
+				keep := max(slices.IndexFunc(lines, func(line []byte) bool { return bytes.Contains(line, []byte(before)) }), 2)
+				rig.Must(t, err, os.WriteFile(path, bytes.Join(lines[:keep], nil), 0o600))
+				r.Restart()
+				status := r.Expect(r.Cancel(id), ops.StateCancelled)
+				marked := slices.ContainsFunc(r.Pool("apps").Machines, func(m *model.Machine) bool { return len(m.Node.MarkingJobs()) > 0 })
+				if got := r.World.Pool("apps").InAzure; got != 4 || marked {
+					t.Errorf("the pool has %d machines; marked: %t\n%s", got, marked, rig.JobText(status))
+				}
+			})
+		})
+	}
+}

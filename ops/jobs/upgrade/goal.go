@@ -86,7 +86,7 @@ func checkPlan(ctx context.Context, job *ops.Job, cluster ops.Cluster, p part) e
 // restoreGoal takes the goal back, unless a later upgrade has set its own. Once
 // machines may have been made to it, it keeps what a rollback needs.
 func restoreGoal(ctx context.Context, job *ops.Job, pool model.PoolRef, change *goalChange) error {
-	if _, sent := goalFact.Get(job, ""); !sent {
+	if _, sent := goalFact.Get(job, ""); !sent && !job.LostWrites() {
 		return nil
 	}
 	ctx, unbind := context.WithCancel(ctx)

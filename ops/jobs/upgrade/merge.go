@@ -25,6 +25,7 @@ func merge(plan *ops.Plan, drafts []*draft, staged bool) []part {
 		for _, note := range d.plan.Notes {
 			plan.Notef("%s", note)
 		}
+		plan.LocalData = ops.LocalData{Volumes: append(plan.LocalData.Volumes, d.plan.LocalData.Volumes...), Any: plan.LocalData.Any || d.plan.LocalData.Any}
 		plan.Left, plan.Irreversible = append(plan.Left, d.plan.Left...), append(plan.Irreversible, d.plan.Irreversible...)
 		if d.unread == nil && (len(drafts) == 1 || !d.idle() || d.plan.Refused()) {
 			plan.AddCluster(d.pool.Cluster)

@@ -16,7 +16,7 @@ func (r *runner) askGate(ctx context.Context, seen *ops.Observation, machines []
 		return false, nil
 	}
 	_, holds, err := r.job.AskGate(ctx, r.cluster, gate.Request{
-		Pool: r.spec.Pool, State: seen.State, Machines: machines, OwnerDrains: true, Consent: gate.Consent{LocalData: r.spec.DeleteLocalData},
+		Pool: r.spec.Pool, State: seen.State, Machines: machines, OwnerDrains: true, Consent: r.job.Consent(gate.Consent{}, r.spec.DeleteLocalData),
 	})
 	if errors.Is(err, ops.ErrWaited) {
 		return false, nil

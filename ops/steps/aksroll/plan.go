@@ -116,7 +116,7 @@ func (p *planner) describe(ctx context.Context) error {
 		return err
 	}
 	p.spec.DeleteLocalData = p.request.Drain.DeleteLocalData
-	if err := remove.CheckLosses(ctx, p.Cluster, p.plan, machines, report, drain.Consent(p.request.Drain)); err != nil {
+	if err := remove.CheckLosses(ctx, p.Cluster, p.plan, machines, report, drain.Check{Options: p.request.Drain, Advisory: true}); err != nil {
 		return err
 	}
 	for _, machine := range machines {

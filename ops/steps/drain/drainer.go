@@ -41,7 +41,7 @@ type Drainer struct {
 
 // New makes a Drainer from options that have passed Validate.
 func New(job *ops.Job, cluster ops.Cluster, options ops.DrainOptions) *Drainer {
-	return &Drainer{Show: job.Step, Consent: Consent(options), job: job, cluster: cluster, rules: newRules(options), asking: map[string]bool{}}
+	return &Drainer{Show: job.Step, Consent: job.Consent(Consent(options), options.DeleteLocalData), job: job, cluster: cluster, rules: newRules(options), asking: map[string]bool{}}
 }
 
 // Skipped reports whether the user has asked to leave the machine alone.

@@ -9,17 +9,17 @@ import (
 	"github.com/fleettui/fleettui/ops"
 )
 
-// Consent is what the options agree to lose with a machine.
+// Consent is what the options agree to lose of a machine's pods.
 func Consent(options ops.DrainOptions) gate.Consent {
-	return gate.Consent{LocalData: options.DeleteLocalData, EmptyDir: options.DeleteEmptyDirData, BarePods: options.Force, Selector: newRules(options).selector}
+	return gate.Consent{EmptyDir: options.DeleteEmptyDirData, BarePods: options.Force, Selector: newRules(options).selector}
 }
 
 // checkLocalData spares the pods of a machine whose delete the gate would refuse after their eviction.
 func (n *nodeDrain) checkLocalData() error {
-	if n.Consent.LocalData || n.Consent.NewMachine || len(n.volumes) == 0 {
+	if n.Consent.NewMachine || len(n.volumes) == 0 {
 		return nil
 	}
-	claimed := slices.Collect(maps.Values(n.volumes))
+	claimed := n.Consent.Unconsented(&model.Machine{Created: n.node.Created}, slices.Collect(maps.Values(n.volumes)))
 	if local := gate.LocalVolumes(claimed, n.node, n.cluster.CachedNodes(), n.present); len(local) > 0 {
 		return gate.LocalData(n.machine.Name, local)
 	}

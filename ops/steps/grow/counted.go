@@ -186,6 +186,12 @@ func (m *Provisioner) resolveRaise(r raise, seen *ops.Observation) error {
 		r.Operation, fault = write.Outcome.Operation, write.Outcome.Fault
 	}
 	taken := write.Accepted()
+	if !sent && len(slots) > 0 && len(m.job.Controls(ops.VerbResume))+len(m.job.Controls(ops.VerbCancel)) > 0 {
+		// The journal may have lost the write. Machines that came just after its slots were requested show that.
+		landed := m.landed(seen)
+		write.Time = slots[0].Requested
+		taken = len(landed) >= r.By && landed[0].Created.Sub(write.Time).Abs() < landsWithin
+	}
 	if sent && write.Unclear() {
 		if !seen.Read.After(write.Time) {
 			return nil

@@ -18,8 +18,13 @@ func Idle(pool model.PoolRef, seen *ops.Observation) bool {
 	return model.Settled(counterOf(pool, seen).state)
 }
 
+// tagged reports whether the machine bears the job's ID. An instance has no tags, but a
+// rollout shields its new Nodes, and steers pods away from the old ones only.
 func (m *Provisioner) tagged(machine *model.Machine) bool {
-	return !m.order.Pool.Kind.Counted() && machine.Tags().Get(model.TagJob) == m.job.ID()
+	if node := machine.Node; m.order.Pool.Kind.Counted() {
+		return node != nil && node.HeldBy(m.job.ID(), model.MarkShield) && !node.HeldBy(m.job.ID(), model.MarkSteer)
+	}
+	return machine.Tags().Get(model.TagJob) == m.job.ID()
 }
 
 // Own lists the machines that the job has made, or may have: those of its slots, those with
@@ -122,4 +127,19 @@ func (m *Provisioner) dropOvertaken(seen *ops.Observation, machines map[string]*
 		}
 	}
 	return nil
+}
+
+// MayHaveLost names the machines that came to a counted pool just after a job began whose journal,
+// at a resume, has no write. They carry no tag, so nothing else shows whose they are.
+func (m *Provisioner) MayHaveLost(seen *ops.Observation) (names []string) {
+	if !m.order.Pool.Kind.Counted() || m.job.Touched() || len(m.job.Controls(ops.VerbResume)) == 0 || m.raising() {
+		return nil
+	}
+	began := m.job.Started().Truncate(time.Second)
+	for _, machine := range m.newcomers(seen) {
+		if !machine.Created.Before(began) && machine.Created.Sub(began) < landsWithin {
+			names = append(names, machine.Name)
+		}
+	}
+	return names
 }

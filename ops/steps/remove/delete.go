@@ -29,6 +29,8 @@ const (
 	// deleteLimit bounds the wait for a delete that was accepted.
 	deleteLimit = 30 * time.Minute
 	nodeLimit   = 5 * time.Minute
+	// podCollection is how often Kubernetes looks for the pods of a Node that has been gone for 40 s.
+	podCollection = 20 * time.Second
 	// conflictLimit bounds the tries at a delete that is refused with no operation named as the cause.
 	conflictLimit = 2 * time.Minute
 
@@ -66,6 +68,9 @@ func (r *Remover) Delete(ctx context.Context, machine model.MachineRef) error {
 		if hold, held := errors.AsType[*gate.Hold](err); held && hold.Undrained != nil && tries < mostSends {
 			r.job.Logf("%s is drained again, as %s", machine.Name, hold.Problem)
 			_, err = r.Drain(ctx, machine)
+		} else if held && hold.Passing && tries < mostSends {
+			r.show(machine, hold.Problem)
+			err = ops.Sleep(ctx, podCollection)
 		}
 		if err != nil {
 			return err

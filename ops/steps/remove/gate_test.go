@@ -235,3 +235,55 @@ func TestANodeWhoseKubeletStillReportsGetsAWholeDrain(t *testing.T) {
 		})
 	}
 }
+
+func TestConsentCoversOnlyTheVolumesThatThePlanNamed(t *testing.T) {
+	rig.Run(t, fleet("count: 2, kind: vms"), func(t *testing.T, r *rig.Rig) {
+		node := r.Machines("apps")[0]
+		addLocalVolume(t, r, "first", node, "")
+		plan := r.Plan(ops.DeleteRequest{Machines: []string{node}, Drain: ops.DrainOptions{DeleteLocalData: true}})
+		addLocalVolume(t, r, "second", node, "")
+		rig.Says(t, r.Expect(r.Wait(r.StartPlan(plan)), ops.StateFailed).Error, "1 volume", "second")
+		if deletes(r) > 0 {
+			t.Error("a delete was sent")
+		}
+	})
+}
+
+func TestPodsOfADeletedNodeHoldItsMachine(t *testing.T) {
+	rig.Run(t, fleet("count: 2, kind: vms", "{name: db, kind: statefulset}"), func(t *testing.T, r *rig.Rig) {
+		request := ops.DeleteRequest{Machines: []string{podNamed(t, r, "db-0").Spec.NodeName}}
+		earlier := r.Plan(request)
+		rig.Must(t, r.World.Client("prod").CoreV1().Nodes().Delete(t.Context(), request.Machines[0], metav1.DeleteOptions{}))
+		r.Refused(request, "its Node was deleted", "default/db-0")
+		id := r.StartPlan(earlier)
+		r.Until("the delete is sent", func() bool { return deletes(r) > 0 })
+		if podNamed(t, r, "db-0").Spec.NodeName == request.Machines[0] {
+			t.Error("the pod was still bound to the machine")
+		}
+		r.Expect(r.Wait(id), ops.StateSucceeded)
+	})
+}
+
+func TestAScaleInStopsWhenItsChoiceNoLongerHolds(t *testing.T) {
+	for want, patch := range map[string]struct {
+		target bool
+		text   string
+	}{
+		"now cordoned":   {false, `{"spec":{"unschedulable":true}}`},
+		"is now to stay": {true, `{"metadata":{"annotations":{"cluster-autoscaler.kubernetes.io/scale-down-disabled":"true"}}}`},
+	} {
+		t.Run(want, func(t *testing.T) {
+			rig.Run(t, fleet("count: 2, kind: aks-scaleset", pair), func(t *testing.T, r *rig.Rig) {
+				plan, names := r.Plan(ops.ScaleRequest{Pool: "apps", To: new(1)}), r.Machines("apps")
+				node := names[slices.IndexFunc(names, func(name string) bool { return name == plan.Targets[0].Name == patch.target })]
+				_, err := r.World.Client("prod").CoreV1().Nodes().Patch(t.Context(), node, types.MergePatchType, []byte(patch.text), metav1.PatchOptions{})
+				rig.Must(t, err)
+				r.Load()
+				status := r.Wait(r.StartPlan(plan))
+				if rig.Says(t, status.Error, node, want); !status.Refused || deletes(r) > 0 {
+					t.Errorf("it was not refused:\n%s", rig.JobText(status))
+				}
+			})
+		})
+	}
+}

@@ -14,7 +14,7 @@ import (
 
 // CheckLosses tells a plan what the gate would say of machines that are to be deleted
 // or reimaged, and names the data that goes with them. report is that of their drains.
-func CheckLosses(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, machines []*model.Machine, report *drain.Report, consent gate.Consent) error {
+func CheckLosses(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, machines []*model.Machine, report *drain.Report, check drain.Check) error {
 	if len(machines) == 0 {
 		return nil
 	}
@@ -24,7 +24,8 @@ func CheckLosses(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, machi
 	case err == nil:
 	case model.ClassOf(err) != model.FaultForbidden:
 		return fmt.Errorf("reading the PersistentVolumes: %w", err)
-	case consent.LocalData:
+	case check.Options.DeleteLocalData:
+		plan.LocalData.Any = true
 		plan.Irreversible = append(plan.Irreversible, "The PersistentVolumes cannot be listed, and the data of any that are pinned to these machines is lost")
 	default:
 		block(gate.VolumesUnknown(machines[0].Name, err))
@@ -41,6 +42,15 @@ func CheckLosses(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, machi
 		}
 		node := gate.NodeOrName(machine, machine.Node)
 		pods := report.PodsOn(node.Name)
+		if machine.Node == nil && !check.Advisory {
+			pods, err = ops.RetryBriefly(ctx, func(ctx context.Context) ([]*model.Pod, error) { return gate.PodsWithoutNode(ctx, cluster, machine) })
+			if err != nil {
+				return fmt.Errorf("reading the pods of %s: %w", machine.Name, err)
+			}
+			if hold := gate.NodeDeleted(machine.Name, pods, drain.Consent(check.Options)); hold != nil {
+				block(hold)
+			}
+		}
 		local := gate.LocalVolumes(volumes, node, nil, pods)
 		if !gate.HasVM(machine) && !node.Ready() || len(local) == 0 {
 			continue
@@ -51,7 +61,10 @@ func CheckLosses(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, machi
 		}
 		switch local = gate.LocalVolumes(local, node, nodes, pods); {
 		case len(local) == 0:
-		case consent.LocalData:
+		case check.Options.DeleteLocalData:
+			for _, volume := range local {
+				plan.LocalData.Volumes = append(plan.LocalData.Volumes, volume.Name)
+			}
 			plan.Irreversible = append(plan.Irreversible, machine.Name+": "+gate.DescribeLoss(local))
 			warnOfStranded(plan, local, pods)
 		default:

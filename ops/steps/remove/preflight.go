@@ -28,7 +28,7 @@ func Check(ctx context.Context, survey *inspect.Survey, plan *ops.Plan, machines
 	if err != nil {
 		return nil, err
 	}
-	if err := CheckLosses(ctx, survey.Cluster, plan, machines, report, drain.Consent(check.Options)); err != nil {
+	if err := CheckLosses(ctx, survey.Cluster, plan, machines, report, check); err != nil {
 		return nil, err
 	}
 	survey.WarnOfAzureProtections(ctx, plan, machines)
@@ -75,6 +75,8 @@ func actionOn(pool model.PoolRef, machine *model.Machine) string {
 		deletion = "delete NodeClaim " + machine.Claim.Name
 	}
 	switch {
+	case len(machine.Unmatched) > 0 || machine.Ambiguous:
+		return "held: the match of VM and Node is unknown"
 	case !machine.InAzure() && machine.Claim == nil:
 		return "delete its Node (its VM is gone)"
 	case machine.Node == nil:

@@ -82,7 +82,11 @@ func (r *Remover) askGate(ctx context.Context, seen *ops.Observation, group []*r
 	}
 	question := gate.Request{Pool: r.pool, State: seen.State, Consent: r.drainer.Consent}
 	for _, req := range group {
-		question.Machines = append(question.Machines, find(seen, req.machine))
+		machine := *find(seen, req.machine)
+		if machine.Node == nil { // pods and volumes know it by the name of the Node that it had
+			machine.Name = cmp.Or(r.withNode(req.machine).Node, machine.Name)
+		}
+		question.Machines = append(question.Machines, &machine)
 	}
 	pass, holds, err := r.job.AskGate(ctx, r.cluster, question)
 	if err != nil {

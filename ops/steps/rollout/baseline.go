@@ -111,3 +111,11 @@ func (r *runner) adoptUnrecorded(seen *ops.Observation) error {
 	}
 	return r.provisioner.Adopt(machines)
 }
+
+// unknownMachines names what a cancel leaves above the pool's count, in a journal that shows signs of lost lines.
+func (r *runner) unknownMachines(seen *ops.Observation) []string {
+	if !r.undoing || !r.job.LostWrites() || r.provisioner == nil || len(seen.Members()) <= r.spec.Desired {
+		return nil
+	}
+	return r.spec.baseline().Compare(seen, r.own(seen)).Added
+}

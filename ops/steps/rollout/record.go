@@ -57,7 +57,7 @@ func (r *runner) writeRecord(ctx context.Context, record model.RolloutRecord) er
 // closeRecord takes the job's entry out of the goal record, once the pool is back at its
 // count. A job that may yet be resumed keeps one, by which it can tell that none came after it.
 func (r *runner) closeRecord(ctx context.Context, resumable bool) error {
-	if _, recorded := recordedFact.Get(r.job, ""); !recorded || r.superseded && !r.onRecord {
+	if _, recorded := recordedFact.Get(r.job, ""); !recorded && !r.job.LostWrites() || r.superseded && !r.onRecord {
 		return nil
 	}
 	if desired := r.spec.Desired; resumable {

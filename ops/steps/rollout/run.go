@@ -22,7 +22,7 @@ func Run(ctx context.Context, job *ops.Job, spec Spec) error { return run(ctx, j
 // Undo returns the pool to its desired count. Old machines that are not yet
 // being deleted stay, and the replacements that are then not needed go.
 func Undo(ctx context.Context, job *ops.Job, spec Spec) error {
-	if _, begun := begunFact.Get(job, ""); !begun {
+	if _, begun := begunFact.Get(job, ""); !begun && !job.LostWrites() {
 		return nil
 	}
 	return run(ctx, job, spec, true)
@@ -39,7 +39,10 @@ func Replaced(job *ops.Job) int {
 	return count
 }
 
-const begunFact ops.Fact[bool] = "rollout/begun"
+const (
+	begunFact           ops.Fact[bool] = "rollout/begun"
+	unknownMachinesFact ops.Fact[bool] = "rollout/unknown-machines"
+)
 
 // The causes for which a rollout stands still.
 const (
@@ -280,6 +283,14 @@ func (r *runner) finish(ctx context.Context, seen *ops.Observation, cause error)
 		return fmt.Errorf("%w; %s", cause, r.leftovers(seen))
 	}
 	var reasons []error
+	if added := r.unknownMachines(seen); len(added) > 0 {
+		// They may be this job's or an outsider's. The user is told once, and decides.
+		if told, _ := unknownMachinesFact.Get(r.job, ""); !told {
+			return errors.Join(unknownMachinesFact.Set(r.job, "", true), fmt.Errorf(
+				"pool %s has %d machines, not %d, and the journal does not show that this job made %s; remove what is not wanted with fleettui delete, then cancel again",
+				r.spec.Pool, len(seen.Members()), r.spec.Desired, model.List(added, 5)))
+		}
+	}
 	for _, ref := range r.spec.Olds {
 		if why := r.left[ref.Name]; why != "" && !r.skipped[ref.Name] {
 			reasons = append(reasons, errors.New(why))
