@@ -46,6 +46,7 @@ func (s *shift) startJob() bool {
 		return false
 	}
 	prompt := s.upTo(pick(s.dice, time.Millisecond, time.Millisecond, 40*time.Second))
+	defer s.doomLatest()
 	if len(s.jobs) > 0 && s.percent(25) {
 		last := s.jobs[len(s.jobs)-1]
 		s.launch(map[string]string{"A": "B", "B": "A"}[last.operator], last.request, s.rename(last.ask), prompt)
@@ -55,6 +56,18 @@ func (s *shift) startJob() bool {
 	request := pick(s.dice, s.kinds...).draw(o)
 	s.launch(pick(s.dice, "A", "B"), request, o.Ask, prompt)
 	return true
+}
+
+// doomLatest sometimes has the latest command crash at one of its first writes. A quick job is over before any other step.
+func (s *shift) doomLatest() {
+	if j := s.jobs[len(s.jobs)-1]; s.percent(20) {
+		writes, moment := 2+s.below(6), pick(s.dice, rig.Before, rig.After)
+		j.edit(func() {
+			for process := range j.processes {
+				process.KillAt(writes, moment)
+			}
+		})
+	}
 }
 
 // rename points an earlier ask at the machines that have its names now.

@@ -29,7 +29,7 @@ type fleet struct {
 	pools             []string
 }
 
-// drawFleet is a cluster of one or two small pools, each with a workload whose pods are slow to start.
+// drawFleet is a cluster of one or two small pools, each with a workload whose pods are slow to start and stop.
 func drawFleet(seed int, d *dice) fleet {
 	f := fleet{pools: []string{"aa", "bb"}[:pick(d, 1, 1, 1, 2)]}
 	var pools, workloads []string
@@ -40,7 +40,7 @@ func drawFleet(seed int, d *dice) fleet {
 			spec += ", nodes: " + pick(d, oddNodes...)
 		}
 		pools = append(pools, "{"+spec+"}")
-		workloads = append(workloads, fmt.Sprintf(`{name: web-%s, pool: %s, replicas: 3, startDelay: %ds, budget: {maxUnavailable: "2"}}`, name, name, d.below(8)))
+		workloads = append(workloads, fmt.Sprintf(`{name: web-%s, pool: %s, replicas: 3, startDelay: %ds, stopDelay: %ds, budget: {maxUnavailable: "2"}}`, name, name, d.below(8), d.below(5)))
 	}
 	f.summary = strings.Join(pools, "\n")
 	f.scenario = fmt.Sprintf(`
