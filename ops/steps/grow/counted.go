@@ -155,7 +155,11 @@ func (m *Provisioner) slotsOf(r raise) []*Slot {
 func (m *Provisioner) followRaise(ctx context.Context, seen *ops.Observation) error {
 	r, raising := raiseFact.Get(m.job, currentRaise)
 	if raising && !r.Accepted {
-		return m.resolveRaise(r, seen)
+		err := m.resolveRaise(r, seen)
+		if r, _ = raiseFact.Get(m.job, currentRaise); err != nil || !r.Accepted {
+			return err
+		}
+		return m.match(seen) // at once: after a long absence, a slot with no machine would time out in this pass
 	}
 	if err := m.match(seen); err != nil || !raising {
 		return err
