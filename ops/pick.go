@@ -34,3 +34,15 @@ func (e *Env) PickMachines(names []string) ([]Pick, error) {
 	}
 	return picks, nil
 }
+
+// CheckGone refuses to call a picked machine gone while a later VM has its name. Resource
+// Graph, by which it was picked, lags, and the user may well have meant the later one.
+func (o *Observation) CheckGone(picked *model.Machine) error {
+	ref := picked.Ref()
+	if slices.ContainsFunc(o.Machines, func(m *model.Machine) bool {
+		return m.Name == picked.Name && m.InAzure() && m.Phase != model.PhaseDeleting && !ref.Is(m)
+	}) {
+		return Refuse(picked.Name, "the VM that Resource Graph shows is gone, and another VM has its name now", "try again in a minute, when the graph has caught up")
+	}
+	return nil
+}

@@ -26,3 +26,15 @@ func TestAReplaceEndsAtItsSizeAfterAColleagueReplacedOneOfItsMachines(t *testing
 		})
 	}
 }
+
+func TestANameThatTheGraphStillGivesAnEarlierVMIsRefused(t *testing.T) {
+	const scenario = `{azure: {graphLag: 5m}, clusters: [{name: prod, context: lab, pools: [{name: apps, kind: scaleset, reuseIDs: true, count: 2}]}]}`
+	rig.Run(t, scenario, func(t *testing.T, r *rig.Rig) {
+		names := r.Machines("apps")[:1]
+		r.Operator("b").Succeed(ops.ReplaceRequest{Machines: names, Rollout: ops.RolloutOptions{MaxSurge: "0", MaxUnavailable: "1"}})
+		r.Restart()
+		r.Refused(ops.ReplaceRequest{Machines: names}, names[0], "another VM has its name now")
+		r.Restart() // The plan's direct read has corrected this process's view.
+		r.Refused(ops.DeleteRequest{Machines: names}, names[0], "another VM has its name now")
+	})
+}

@@ -49,6 +49,8 @@ func (d *draft) replace(ctx context.Context, env *ops.Env, request ops.ReplaceRe
 	for _, machine := range chosen {
 		if now := survey.Seen.Find(machine.Ref()); now != nil && now.Phase != model.PhaseDeleting {
 			picked = append(picked, now)
+		} else if err := survey.Seen.CheckGone(machine); err != nil {
+			return err
 		} else {
 			d.plan.Left = append(d.plan.Left, ops.Target{Name: machine.Name, ID: string(machine.ID), Action: "leave", Details: []string{"it is gone, or being deleted"}})
 		}

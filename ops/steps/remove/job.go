@@ -92,6 +92,9 @@ func planPool(ctx context.Context, env *ops.Env, plan *ops.Plan, pick ops.Pick, 
 	for _, picked := range pick.Machines {
 		machine := current(seen, picked)
 		if machine == nil {
+			if err := seen.CheckGone(picked); err != nil {
+				return p, err
+			}
 			plan.Left = append(plan.Left, ops.Target{Name: picked.Name, ID: string(picked.ID), Action: "already gone"})
 			continue
 		}
