@@ -78,8 +78,12 @@ func (j *Judge) observeCount(p *pool, count int, gone []*machine, by *Job) {
 		p.added, p.removed = p.added+max(change, 0), p.removed+max(-change, 0)
 		return
 	}
-	by.added += change
 	least, most := p.limits()
+	if by.Add > 0 && by.added == 0 && change > 0 {
+		p.askOnTop(by, count-change, most)
+		least, most = p.limits()
+	}
+	by.added += change
 	if change > 0 && count > most {
 		j.failf(Size, "%s takes %s to %d machines, and nobody asked for more than %d", by, p.name, count, most)
 	}
@@ -97,6 +101,18 @@ func (j *Judge) observeCount(p *pool, count int, gone []*machine, by *Job) {
 		j.failf(Size, "%s takes %s to %d machines, and nobody asked for fewer than %d", by, p.name, count, least)
 	}
 	p.removed += min(excused, least-count)
+}
+
+// askOnTop is for a create, which asks for so many more machines than the pool has. If that
+// includes the surge of an unfinished rollout, the surge has become part of the size asked for.
+func (p *pool) askOnTop(create *Job, found, most int) {
+	surge := 0
+	for _, job := range p.asks {
+		if !job.ended {
+			surge += job.Surge
+		}
+	}
+	p.added += min(max(found+create.Add-(most-surge), 0), surge)
 }
 
 // checkRecord holds the count that is stored for a declared pool to the same limits, since later jobs go by it.
