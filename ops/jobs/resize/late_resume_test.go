@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fleettui/fleettui/internal/rig"
+	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/ops"
 )
 
