@@ -177,7 +177,7 @@ func (s *Snapshot) nameError(what, name string, matches, names []string, searche
 	err := &NameError{What: what, Name: name, Nearest: Nearest(name, names)}
 	for _, source := range s.Sources {
 		feedsOne := slices.ContainsFunc(searched, func(c *Cluster) bool { return source.Context == "" || source.Context == c.Context })
-		if source.State != SourceLive && (source.Feed == FeedClusters || feedsOne && source.ShowsMachines()) {
+		if source.State != SourceLive && (source.Feed == FeedClusters || feedsOne && source.Feed.Spec().ListsMachines) {
 			err.Unread = append(err.Unread, source)
 		}
 	}

@@ -36,29 +36,6 @@ func StateAfter(err error) SourceState {
 	return SourceFailed
 }
 
-// Feed is one stream of data from Azure or from a cluster.
-type Feed string
-
-// The feeds from Resource Graph, from ARM and from each cluster.
-const (
-	FeedClusters  Feed = "clusters"
-	FeedVMs       Feed = "vms"
-	FeedScaleSets Feed = "scalesets"
-	FeedInstances Feed = "instances"
-	FeedNICs      Feed = "nics"
-	FeedDisks     Feed = "disks" // unattached only
-	FeedPublicIPs Feed = "ips"
-
-	FeedPools    Feed = "pools" // machines lists and latest images
-	FeedCapacity Feed = "capacity"
-
-	FeedNodes   Feed = "nodes"
-	FeedPods    Feed = "pods"
-	FeedBudgets Feed = "budgets"
-	FeedClaims  Feed = "nodeclaims"
-	FeedRecords Feed = "records" // our Leases and goal records
-)
-
 // Source is the state of one feed.
 type Source struct {
 	Feed Feed
@@ -148,11 +125,6 @@ func Sooner(a, b time.Time) time.Time {
 		return b
 	}
 	return a
-}
-
-// ShowsMachines reports whether machines may be missing from view while the source is not live.
-func (s Source) ShowsMachines() bool {
-	return s.Feed == FeedClusters || s.Feed == FeedVMs || s.Feed == FeedInstances || s.Feed == FeedNodes
 }
 
 // Context is a context of the kubeconfig.

@@ -59,8 +59,8 @@ func sumUp(snapshot *model.Snapshot) *fleet {
 
 func (f *fleet) addOrigin(o origin, sources []model.Source) {
 	for _, source := range sources {
-		// These two are read seldom by design, so their age says nothing while they are well.
-		seldom := source.State == model.SourceLive && (source.Feed == model.FeedPools || source.Feed == model.FeedCapacity)
+		// The age of a feed that is read seldom says nothing while it is live.
+		seldom := source.State == model.SourceLive && source.Feed.Spec().Intervals > 1
 		switch worse := slices.Index(sourceStates, source.State) - slices.Index(sourceStates, o.state); {
 		case worse > 0, worse == 0 && !seldom && source.Updated.Before(o.updated):
 			o.state, o.updated = source.State, source.Updated

@@ -13,7 +13,6 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/fleettui/fleettui/internal/app"
 	"github.com/fleettui/fleettui/internal/metrics"
 	"github.com/fleettui/fleettui/internal/sim/kubeapi"
 	"github.com/fleettui/fleettui/internal/sim/scenario"
@@ -102,7 +101,7 @@ func TestLoadEndsWithEachSourceLiveOrFailed(t *testing.T) {
 	rig.Run(t, fleet, func(t *testing.T, r *rig.Rig) {
 		r.World.APIServer("edge").SetOutage(kubeapi.Hang)
 		began := time.Now()
-		sources, err := r.App.Load(t.Context(), app.AllFeeds...)
+		sources, err := r.App.Load(t.Context(), model.AllFeeds...)
 		if err != nil || time.Since(began) > 15*time.Second {
 			t.Fatalf("after %s: %v", time.Since(began), err)
 		}

@@ -61,9 +61,9 @@ func (a *App) loadJob(ctx context.Context, plan *ops.Plan, cancelling bool) erro
 	if !plan.UsesAzure || cancelling {
 		return nil
 	}
-	feeds := MachineFeeds
+	feeds := model.MachineFeeds
 	if plan.Kind == ops.KindSweep {
-		feeds = OrphanFeeds
+		feeds = model.OrphanFeeds
 	}
 	a.readGraph(ctx, feeds)
 	a.await(ctx, stragglerGrace, allAnswered(ours, feeds))

@@ -60,11 +60,11 @@ func (a *App) surveys(ctx context.Context) {
 	graphRead := func(snapshot *model.Snapshot) bool {
 		return slices.ContainsFunc(snapshot.Sources, func(s model.Source) bool { return s.Feed == model.FeedPublicIPs }) &&
 			!slices.ContainsFunc(snapshot.Sources, func(s model.Source) bool {
-				return s.Context == "" && s.State == model.SourceSyncing && !slices.Contains(directFeeds, s.Feed)
+				return s.Feed.NeededFrom(model.FromGraph) && s.State == model.SourceSyncing
 			})
 	}
 	a.await(ctx, loadLimit, graphRead)
-	a.await(ctx, stragglerGrace, allAnswered(everyCluster, OrphanFeeds))
+	a.await(ctx, stragglerGrace, allAnswered(everyCluster, model.OrphanFeeds))
 	for ctx.Err() == nil {
 		if _, err := a.Survey(ctx, sweep.Options{}); err != nil && ctx.Err() == nil {
 			a.options.Log.Warn("the orphan survey failed", "error", err)

@@ -20,22 +20,6 @@ const (
 	settlePause = 10 * time.Millisecond
 )
 
-// The sets of feeds that commands read.
-var (
-	// MachineFeeds give machines and pools, with their phases and goals.
-	MachineFeeds = []model.Feed{
-		model.FeedClusters, model.FeedVMs, model.FeedScaleSets, model.FeedInstances, model.FeedNICs, model.FeedPools,
-		model.FeedNodes, model.FeedClaims, model.FeedRecords,
-	}
-	// OrphanFeeds add the other things that can be left behind.
-	OrphanFeeds = slices.Concat(MachineFeeds, []model.Feed{model.FeedDisks, model.FeedPublicIPs})
-	// AllFeeds is everything that the console shows.
-	AllFeeds = slices.Concat(OrphanFeeds, []model.Feed{model.FeedCapacity, model.FeedPods, model.FeedBudgets})
-
-	directFeeds  = []model.Feed{model.FeedPools, model.FeedCapacity}
-	clusterFeeds = []model.Feed{model.FeedNodes, model.FeedPods, model.FeedBudgets, model.FeedClaims, model.FeedRecords}
-)
-
 // Load reads the feeds of every cluster in view, and returns once each has been read or has
 // failed. It returns their sources; its error is ctx's, or an unknown name among the options.
 func (a *App) Load(ctx context.Context, feeds ...model.Feed) ([]model.Source, error) {
@@ -68,7 +52,7 @@ func (a *App) readDirect(ctx context.Context, feeds []model.Feed, pools func() [
 	if a.Azure != nil {
 		ctx, cancel := context.WithTimeout(ctx, loadLimit)
 		defer cancel()
-		direct := slices.DeleteFunc(slices.Clone(feeds), func(feed model.Feed) bool { return !slices.Contains(directFeeds, feed) })
+		direct := slices.DeleteFunc(slices.Clone(feeds), func(feed model.Feed) bool { return !feed.NeededFrom(model.FromARM) })
 		_ = a.newPoller(pools).Once(ctx, direct...)
 	}
 }
@@ -99,7 +83,7 @@ func answered(cluster *model.Cluster, feeds []model.Feed) bool {
 	}
 	return !slices.ContainsFunc(feeds, func(feed model.Feed) bool {
 		state := cluster.Source(feed).State
-		return slices.Contains(clusterFeeds, feed) && (state == "" || state == model.SourceSyncing)
+		return feed.NeededFrom(model.FromCluster) && (state == "" || state == model.SourceSyncing)
 	})
 }
 

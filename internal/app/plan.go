@@ -15,9 +15,9 @@ func (a *App) Plan(ctx context.Context, request ops.Request) (*ops.Plan, error) 
 	case len(t.machines)+len(t.pools) > 0:
 		err = a.loadTargets(ctx, t)
 	case request.Kind() == ops.KindSweep:
-		_, err = a.Load(ctx, OrphanFeeds...)
+		_, err = a.Load(ctx, model.OrphanFeeds...)
 	default:
-		_, err = a.Load(ctx, MachineFeeds...)
+		_, err = a.Load(ctx, model.MachineFeeds...)
 	}
 	if err != nil {
 		return nil, err
@@ -32,7 +32,7 @@ func (a *App) loadTargets(ctx context.Context, t targets) error {
 	defer graphRead()
 	a.spawn(func(context.Context) {
 		defer graphRead()
-		a.readGraph(graphCtx, MachineFeeds)
+		a.readGraph(graphCtx, model.MachineFeeds)
 	})
 
 	if t.nodesOnly {
@@ -42,11 +42,11 @@ func (a *App) loadTargets(ctx context.Context, t targets) error {
 	} else {
 		<-graphCtx.Done()
 	}
-	allSettled := allAnswered(t.mayHold, MachineFeeds)
+	allSettled := allAnswered(t.mayHold, model.MachineFeeds)
 	a.await(ctx, loadLimit, func(snapshot *model.Snapshot) bool { return allSettled(snapshot) || t.ready(snapshot) })
 	a.await(ctx, stragglerGrace, allSettled)
 
-	a.readDirect(ctx, MachineFeeds, func() []*model.Pool { return t.poolsToRead(a.Store.Snapshot()) })
+	a.readDirect(ctx, model.MachineFeeds, func() []*model.Pool { return t.poolsToRead(a.Store.Snapshot()) })
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}

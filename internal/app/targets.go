@@ -76,7 +76,7 @@ func (t targets) find(snapshot *model.Snapshot) (pools []*model.Pool, all bool) 
 func (t targets) ready(snapshot *model.Snapshot) bool {
 	pools, all := t.find(snapshot)
 	return all && !slices.ContainsFunc(pools, func(pool *model.Pool) bool {
-		return !answered(snapshot.Cluster(pool.Cluster.Name), MachineFeeds)
+		return !answered(snapshot.Cluster(pool.Cluster.Name), model.MachineFeeds)
 	})
 }
 

@@ -53,7 +53,7 @@ func (c *cli) initConfig(ctx context.Context, dryRun bool) error {
 		return err
 	}
 	defer s.close()
-	sources, err := s.app.Load(ctx, app.MachineFeeds...)
+	sources, err := s.app.Load(ctx, model.MachineFeeds...)
 	if err != nil {
 		return err
 	}

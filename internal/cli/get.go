@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fleettui/fleettui/internal/app"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/diagnose"
 	"github.com/fleettui/fleettui/model/table"
@@ -46,17 +45,16 @@ func (c *cli) getCommand() *cobra.Command {
 	get.PersistentFlags().StringVar(&flags.sort, "sort", "", "sort by this `column`; a leading - reverses the order")
 	get.PersistentFlags().Var(listValue{list: &flags.columns}, "column", "add a `column`: label:KEY, tag:NAME, or one of the wide view; repeats")
 
-	loaded := slices.Concat(app.MachineFeeds, []model.Feed{model.FeedPods})
 	get.AddCommand(
-		list(c, &flags, "clusters", "List clusters", table.Clusters, fromFleet(loaded, func(s *model.Snapshot) []*model.Cluster { return s.Clusters })),
-		list(c, &flags, "pools", "List pools, with their kinds", table.Pools, fromFleet(loaded, (*model.Snapshot).Pools)),
-		list(c, &flags, "machines", "List machines, as Azure and the clusters see them", table.Machines, fromFleet(loaded, (*model.Snapshot).Machines), "nodes"),
+		list(c, &flags, "clusters", "List clusters", table.Clusters, fromFleet(model.PodFeeds, func(s *model.Snapshot) []*model.Cluster { return s.Clusters })),
+		list(c, &flags, "pools", "List pools, with their kinds", table.Pools, fromFleet(model.PodFeeds, (*model.Snapshot).Pools)),
+		list(c, &flags, "machines", "List machines, as Azure and the clusters see them", table.Machines, fromFleet(model.PodFeeds, (*model.Snapshot).Machines), "nodes"),
 		list(c, &flags, "orphans", "List what seems to belong to no machine, with verdicts", table.Orphans,
-			fromFleet(app.OrphanFeeds, func(s *model.Snapshot) []*model.Orphan { return s.Orphans })),
-		list(c, &flags, "images", "List each pool's image against the latest", table.Images, fromFleet(app.MachineFeeds, (*model.Snapshot).Pools)),
+			fromFleet(model.OrphanFeeds, func(s *model.Snapshot) []*model.Orphan { return s.Orphans })),
+		list(c, &flags, "images", "List each pool's image against the latest", table.Images, fromFleet(model.MachineFeeds, (*model.Snapshot).Pools)),
 		list(c, &flags, "capacity", "List subnet addresses, vCPU quota and the offerings set aside", table.Capacity,
-			fromFleet(slices.Concat(app.OrphanFeeds, []model.Feed{model.FeedCapacity}), diagnose.Rooms)),
-		list(c, &flags, "problems", "List what is wrong, worst first", table.Problems, fromFleet(app.AllFeeds, diagnose.Problems)),
+			fromFleet(model.CapacityFeeds, diagnose.Rooms)),
+		list(c, &flags, "problems", "List what is wrong, worst first", table.Problems, fromFleet(model.AllFeeds, diagnose.Problems)),
 		list(c, &flags, "jobs", "List the jobs of this machine, newest first", jobsTable, readJobs),
 	)
 	return get

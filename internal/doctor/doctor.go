@@ -63,7 +63,7 @@ func (c *checks) fault(result Result, name string, err error) {
 func Run(ctx context.Context, subject Subject) ([]Check, error) {
 	var found checks
 	signedIn := found.azure(ctx, subject)
-	sources, err := subject.App.Load(ctx, app.MachineFeeds...)
+	sources, err := subject.App.Load(ctx, model.MachineFeeds...)
 	if err != nil {
 		return nil, err
 	}

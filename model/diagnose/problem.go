@@ -127,7 +127,7 @@ func sourceProblems(sources []model.Source, cluster string) []*Problem {
 		var feeds []string
 		for _, source := range troubled {
 			feeds = model.AppendNew(feeds, string(source.Feed))
-			if source.ShowsMachines() && state != model.SourceThrottled && state != model.SourcePartial {
+			if source.Feed.Spec().ListsMachines && state != model.SourceThrottled && state != model.SourcePartial {
 				p.Severity = Critical
 			}
 		}

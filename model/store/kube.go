@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -56,16 +57,8 @@ func (w *watchState) dropSource(feed model.Feed) {
 	w.redress = true
 }
 
-var feedOrder = []model.Feed{
-	model.FeedClusters, model.FeedVMs, model.FeedScaleSets, model.FeedInstances, model.FeedNICs, model.FeedDisks, model.FeedPublicIPs, model.FeedPools, model.FeedCapacity,
-	model.FeedNodes, model.FeedPods, model.FeedBudgets, model.FeedClaims, model.FeedRecords,
-}
-
 func compareSources(a, b model.Source) int {
-	if order := slices.Index(feedOrder, a.Feed) - slices.Index(feedOrder, b.Feed); order != 0 {
-		return order
-	}
-	return strings.Compare(a.Name(), b.Name())
+	return cmp.Or(a.Feed.Order()-b.Feed.Order(), strings.Compare(a.Name(), b.Name()))
 }
 
 // PutNodes implements ClusterSink.

@@ -1,0 +1,126 @@
+package model
+
+import (
+	"slices"
+	"time"
+)
+
+// Feed is one stream of data from Azure or from a cluster. Its value is part of a source's name in reports.
+type Feed string
+
+// The feeds. FeedTable describes each.
+const (
+	FeedClusters  Feed = "clusters"
+	FeedVMs       Feed = "vms"
+	FeedScaleSets Feed = "scalesets"
+	FeedInstances Feed = "instances"
+	FeedNICs      Feed = "nics"
+	FeedDisks     Feed = "disks" // unattached only
+	FeedPublicIPs Feed = "ips"
+	FeedPools     Feed = "pools" // machines lists and latest images
+	FeedCapacity  Feed = "capacity"
+	FeedNodes     Feed = "nodes"
+	FeedPods      Feed = "pods"
+	FeedBudgets   Feed = "budgets"
+	FeedClaims    Feed = "nodeclaims"
+	FeedRecords   Feed = "records" // our Leases and goal records
+)
+
+// FeedOrigin is where a feed is read.
+type FeedOrigin int
+
+// The origins, in the order in which a command reads them: each finds what the next asks about.
+const (
+	FromGraph   FeedOrigin = iota + 1 // a Resource Graph query
+	FromCluster                       // a watch in each cluster
+	FromARM                           // direct reads about the pools that were found
+)
+
+// feedUse says what a feed is needed for. The sets of feeds are made from it.
+type feedUse int
+
+const (
+	forMachines feedUse = 1 << iota
+	forPods
+	forOrphans
+	forCapacity
+	forProblems
+)
+
+// DetailWait is the longest that a command waits for all its detail feeds together.
+const DetailWait = 2 * time.Second
+
+// FeedSpec is a row of FeedTable.
+type FeedSpec struct {
+	Feed   Feed
+	Origin FeedOrigin
+	// Intervals is the time between two reads, as a multiple of the config's azure.pollInterval. A watch has none.
+	Intervals int
+	// ListsMachines says that machines may be missing from view while the feed is not live.
+	ListsMachines bool
+	// Detail says that nothing is decided by the feed. A command waits DetailWait for it at most. Its source is
+	// in Snapshot.Details and not in Snapshot.Sources, so its failure changes no exit code, plan or verdict.
+	Detail bool
+
+	use feedUse
+}
+
+// FeedTable lists every feed, in the order in which sources are shown.
+var FeedTable = []FeedSpec{
+	{Feed: FeedClusters, Origin: FromGraph, Intervals: 1, use: forMachines, ListsMachines: true},
+	{Feed: FeedVMs, Origin: FromGraph, Intervals: 1, use: forMachines, ListsMachines: true},
+	{Feed: FeedScaleSets, Origin: FromGraph, Intervals: 1, use: forMachines},
+	{Feed: FeedInstances, Origin: FromGraph, Intervals: 1, use: forMachines, ListsMachines: true},
+	{Feed: FeedNICs, Origin: FromGraph, Intervals: 1, use: forMachines},
+	{Feed: FeedDisks, Origin: FromGraph, Intervals: 1, use: forOrphans},
+	{Feed: FeedPublicIPs, Origin: FromGraph, Intervals: 1, use: forOrphans},
+	{Feed: FeedPools, Origin: FromARM, Intervals: 2, use: forMachines},
+	{Feed: FeedCapacity, Origin: FromARM, Intervals: 4, use: forCapacity},
+	{Feed: FeedNodes, Origin: FromCluster, use: forMachines, ListsMachines: true},
+	{Feed: FeedPods, Origin: FromCluster, use: forPods},
+	{Feed: FeedBudgets, Origin: FromCluster, use: forProblems},
+	{Feed: FeedClaims, Origin: FromCluster, use: forMachines},
+	{Feed: FeedRecords, Origin: FromCluster, use: forMachines},
+}
+
+// The sets of feeds that commands and jobs read.
+var (
+	// MachineFeeds give machines and pools, with their phases and goals.
+	MachineFeeds = feedsFor(forMachines)
+	// PodFeeds add the pods on each machine.
+	PodFeeds = feedsFor(forMachines | forPods)
+	// OrphanFeeds add to MachineFeeds the other resources that can be left behind.
+	OrphanFeeds = feedsFor(forMachines | forOrphans)
+	// CapacityFeeds add quota and subnet addresses to OrphanFeeds, since orphans hold some of both.
+	CapacityFeeds = feedsFor(forMachines | forOrphans | forCapacity)
+	// AllFeeds is everything that the console shows.
+	AllFeeds = feedsFor(^0)
+)
+
+func feedsFor(uses feedUse) (feeds []Feed) {
+	for _, spec := range FeedTable {
+		if spec.use&uses != 0 {
+			feeds = append(feeds, spec.Feed)
+		}
+	}
+	return feeds
+}
+
+// Order is the feed's place in FeedTable, or -1.
+func (f Feed) Order() int {
+	return slices.IndexFunc(FeedTable, func(spec FeedSpec) bool { return spec.Feed == f })
+}
+
+// Spec is the feed's row of FeedTable, or the zero row.
+func (f Feed) Spec() FeedSpec {
+	if at := f.Order(); at >= 0 {
+		return FeedTable[at]
+	}
+	return FeedSpec{}
+}
+
+// NeededFrom reports whether the feed comes from the origin and must be waited for.
+func (f Feed) NeededFrom(origin FeedOrigin) bool {
+	spec := f.Spec()
+	return spec.Origin == origin && !spec.Detail
+}
