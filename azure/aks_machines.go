@@ -20,7 +20,7 @@ func (c *Client) listMachines(ctx context.Context, pool model.PoolRef) ([]*model
 	if err := checkAKS(pool); err != nil {
 		return nil, err
 	}
-	if pool.Kind == model.KindAKSMachines {
+	if pool.Kind.Has(model.MachineResources) {
 		// Without it, a machine whose VM was evicted still reads as running.
 		ctx = withQuery(ctx, url.Values{"$expand": {"instanceView"}})
 	}

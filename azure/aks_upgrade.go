@@ -30,7 +30,7 @@ func (c *Client) Abort(ctx context.Context, pool model.PoolRef) (model.Receipt, 
 }
 
 func checkRolledByAKS(pool model.PoolRef) error {
-	if !pool.Kind.RolledByAKS() {
+	if !pool.Kind.Has(model.RolledByAKS) {
 		return cannot(pool, "be rolled by AKS")
 	}
 	return checkAKS(pool)

@@ -95,7 +95,7 @@ func (c *Client) BatchRoom(pool model.PoolRef, machines []model.BatchMachine) in
 
 // PutMachines sends one PUT for all the machines of the batch. It only creates.
 func (c *Client) PutMachines(ctx context.Context, pool model.PoolRef, batch model.MachineBatch) (model.BatchResult, error) {
-	if pool.Kind != model.KindAKSMachines {
+	if !pool.Kind.Has(model.GrowsByBatch) {
 		return model.BatchResult{}, cannot(pool, "take machines by name")
 	}
 	if err := checkAKS(pool); err != nil || len(batch.Machines) == 0 {

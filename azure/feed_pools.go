@@ -24,7 +24,7 @@ func (p *Poller) poolsFeed() *directFeed {
 				continue
 			}
 			s := subject{name: "pool " + pool.String(), every: imagesEvery}
-			if pool.Kind == model.KindAKSMachines {
+			if pool.Kind.Has(model.MachineResources) {
 				s.every = 2 * p.options.Interval
 			}
 			s.read = func(ctx context.Context) error { return p.readPoolFacts(ctx, pool, latest) }
@@ -34,22 +34,18 @@ func (p *Poller) poolsFeed() *directFeed {
 	})
 }
 
-func isAgentPool(kind model.PoolKind) bool {
-	return kind.RolledByAKS() || kind == model.KindAKSMachines
-}
-
 // hasFacts reports whether there is anyone to ask about the pool: its AKS cluster, or the source of its declared image.
 func hasFacts(pool *model.Pool) bool {
-	if isAgentPool(pool.Kind) {
+	if pool.Kind.Has(model.MadeByAKS) {
 		return pool.Cluster.ID != ""
 	}
-	return pool.Kind.Declared() && imageFamily(pool) != ""
+	return pool.Kind.Has(model.Declared) && imageFamily(pool) != ""
 }
 
 func (p *Poller) readPoolFacts(ctx context.Context, pool *model.Pool, latest *latestImages) error {
 	facts := model.PoolFacts{Read: time.Now()}
 	var err error
-	if pool.Kind == model.KindAKSMachines {
+	if pool.Kind.Has(model.MachineResources) {
 		facts.Machines, err = p.client.listMachines(ctx, pool.PoolRef)
 		if err != nil {
 			return err
@@ -82,7 +78,7 @@ func (l *latestImages) of(ctx context.Context, pool *model.Pool) (latestImage, e
 	l.mu.Lock()
 	latest := l.known[key]
 	l.mu.Unlock()
-	if pool.Kind == model.KindAKSMachines && time.Since(latest.read) < imagesEvery {
+	if pool.Kind.Has(model.MachineResources) && time.Since(latest.read) < imagesEvery {
 		return latest, nil
 	}
 	image, err := l.client.latestImage(ctx, pool)
@@ -106,7 +102,7 @@ func (l *latestImages) of(ctx context.Context, pool *model.Pool) (latestImage, e
 
 // latestImage is what AKS offers, or else the newest version that every region of the pool has.
 func (c *Client) latestImage(ctx context.Context, pool *model.Pool) (model.Image, error) {
-	if isAgentPool(pool.Kind) {
+	if pool.Kind.Has(model.MadeByAKS) {
 		profile, err := c.UpgradeProfile(ctx, pool.PoolRef)
 		return profile.LatestImage, err
 	}

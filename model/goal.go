@@ -19,7 +19,7 @@ func GoalOf(pool PoolRef, state PoolState, record *GoalRecord, latest Image) Goa
 // Follows reports whether the pool's image is not pinned, so that an upgrade goes to the latest.
 func Follows(pool PoolRef, record *GoalRecord) bool {
 	if pool.Spec == nil {
-		return pool.Kind.RolledByAKS()
+		return pool.Kind.Has(RolledByAKS)
 	}
 	return cmp.Or(record, &noRecord).Image.Over(pool.Spec.Template.Image).Version() == ""
 }
@@ -36,7 +36,7 @@ func DesiredOf(pool PoolRef, state PoolState, record *GoalRecord) (int, bool) {
 		}
 	}
 	switch {
-	case state.Agent != nil && pool.Kind != KindAKSMachines && pool.Kind != KindKarpenter && state.Agent.Type != AgentFlex:
+	case state.Agent != nil && !pool.Kind.Has(MachineResources) && !pool.Kind.Has(GrowsOnDemand) && state.Agent.Type != AgentFlex:
 		return state.Agent.Count, true
 	case state.ScaleSet != nil:
 		return state.ScaleSet.Capacity, true
@@ -110,7 +110,7 @@ func (u *ImagesInUse) newest(of Image) Image {
 func (u *ImagesInUse) Goal(pool PoolRef, state PoolState, record *GoalRecord, latest Image) Goal {
 	agent := cmp.Or(state.Agent, &AgentPool{})
 	if pool.Spec == nil {
-		if pool.Kind == KindKarpenter || pool.Kind.Declared() {
+		if pool.Kind.Has(NodePoolRules) || pool.Kind.Has(Declared) {
 			return Goal{}
 		}
 		return Goal{Image: agent.Image, Version: agent.Version}
@@ -118,10 +118,10 @@ func (u *ImagesInUse) Goal(pool PoolRef, state PoolState, record *GoalRecord, la
 
 	record, template := cmp.Or(record, &noRecord), pool.Spec.Template
 	goal := Goal{Image: record.Image.Over(template.Image), Version: record.Version.Over(template.Version)}
-	if pool.Kind != KindScaleSet {
+	if !pool.Kind.Has(ScaleSetModel) {
 		goal.Template = template.Hash()
 	}
-	if goal.Version == "" && pool.Kind == KindAKSMachines {
+	if goal.Version == "" && pool.Kind.Has(MachineResources) {
 		goal.Version = cmp.Or(u.version, agent.Version)
 	}
 	if goal.Image == "" && state.ScaleSet != nil {

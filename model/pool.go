@@ -2,29 +2,6 @@ package model
 
 import "strings"
 
-// PoolKind says who owns a pool, and so how it may be changed.
-type PoolKind string
-
-// The kinds of pool.
-const (
-	KindAKSScaleSet PoolKind = "aks-scaleset"
-	KindAKSVMs      PoolKind = "aks-vms"
-	KindAKSMachines PoolKind = "aks-machines"
-	KindVMs         PoolKind = "vms"
-	KindScaleSet    PoolKind = "scaleset"
-	KindKarpenter   PoolKind = "karpenter"
-	KindForeign     PoolKind = "foreign"
-)
-
-// RolledByAKS reports whether AKS makes and upgrades the pool's machines.
-func (k PoolKind) RolledByAKS() bool { return k == KindAKSScaleSet || k == KindAKSVMs }
-
-// Declared reports whether the pool's template comes from config.
-func (k PoolKind) Declared() bool { return k == KindAKSMachines || k == KindVMs || k == KindScaleSet }
-
-// Counted reports whether the pool grows by a count, which picks no name, size or zone.
-func (k PoolKind) Counted() bool { return k.RolledByAKS() || k == KindScaleSet }
-
 // ClusterRef binds a view or a job to one cluster.
 type ClusterRef struct {
 	Name    string `json:"name"`
@@ -132,12 +109,6 @@ func (p *Pool) Tally(m *Machine, n int) {
 
 // DesiredKnown is false where Desired only repeats a Count that is not known.
 func (p *Pool) DesiredKnown() bool { return p.Desired > 0 || !p.CountUnknown }
-
-// Upgradable reports whether an upgrade or a replacement could make new machines in the pool.
-func (p PoolRef) Upgradable() bool { return p.Kind != KindForeign && !p.Undeclared() }
-
-// Undeclared reports whether the pool needs a template that config does not give.
-func (p PoolRef) Undeclared() bool { return p.Kind.Declared() && p.Spec == nil }
 
 // Holds reports whether a VM is one of a vms pool's, by its resource group and our tags.
 func (p PoolRef) Holds(vm *VM) bool {

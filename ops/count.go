@@ -108,7 +108,7 @@ func (j *Job) flushResize(ctx context.Context, cluster Records, pool model.PoolR
 // supersedeRollout tells an unfinished rollout of an AKS pool that its size is now a later job's,
 // as RecordCount does in a declared pool. A user who may not see the goal record can still resize.
 func (j *Job) supersedeRollout(ctx context.Context, cluster Records, pool model.PoolRef) error {
-	if !pool.Kind.RolledByAKS() {
+	if !pool.Kind.Has(model.RolledByAKS) {
 		return nil
 	}
 	record, err := j.ReadGoal(ctx, cluster, pool)

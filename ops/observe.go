@@ -69,7 +69,7 @@ func (e *Env) Observe(ctx context.Context, cluster Cluster, pool model.PoolRef, 
 // such a pool together, so its list also lacks a VM that is alive with other tags or in another group.
 func (e *Env) checkLost(ctx context.Context, pool model.PoolRef, machines []*model.Machine) error {
 	for _, machine := range machines {
-		if pool.Kind != model.KindVMs || machine.Phase != model.PhaseNoVM {
+		if !pool.Kind.Has(model.StandaloneVMs) || machine.Phase != model.PhaseNoVM {
 			continue
 		}
 		// A Node that names no VM is likely to have the name of its own.
@@ -96,7 +96,7 @@ func (e *Env) readPool(ctx context.Context, cluster Cluster, pool model.PoolRef)
 		return seen, nil, fmt.Errorf("reading pool %s from Azure: %w", pool, err)
 	}
 	e.Fleet.Learn(pool, seen.State, seen.Read)
-	if pool.Kind == model.KindKarpenter {
+	if pool.Kind.Has(model.NodeClaims) {
 		if claims, err = cluster.ListNodeClaims(ctx); err != nil {
 			return seen, nil, fmt.Errorf("reading the NodeClaims of %s: %w", pool.Cluster.Name, err)
 		}

@@ -99,7 +99,7 @@ func (e *Engine) checkFree(ctx context.Context, kind Kind, pool model.PoolRef) e
 func checkRecordable(ctx context.Context, cluster Cluster, kind Kind, pool model.PoolRef) error {
 	// Every job records the count of a declared pool. A rollout also records its course in other pools.
 	rolls := kind == KindUpgrade || kind == KindReplace || kind == KindRepair
-	records := pool.Spec != nil || rolls && pool.Kind != model.KindKarpenter
+	records := pool.Spec != nil || rolls && !pool.Kind.Has(model.NodePoolRules)
 	var needed []model.Permission
 	for _, verb := range []string{"get", "create", "update", "delete"} {
 		needed = append(needed, model.Permission{Verb: verb, Group: "coordination.k8s.io", Resource: "leases"})

@@ -55,7 +55,7 @@ func (w *PoolWatch) Refresh() {
 
 // Share offers a read of the pool that another goroutine has made, which saves the watch one of its own.
 func (w *PoolWatch) Share(seen *Observation) {
-	if w.pool.Kind != model.KindKarpenter { // whose claims would be out of step
+	if !w.pool.Kind.Has(model.NodeClaims) { // another's read has no NodeClaims of the same moment
 		w.shared.Store(seen)
 		w.job.Wake()
 	}

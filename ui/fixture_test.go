@@ -51,7 +51,7 @@ func addPool(c *model.Cluster, name string, kind model.PoolKind, count int, vary
 		PoolRef: model.PoolRef{Cluster: c.ClusterRef, Name: name, Kind: kind, Owner: "AKS", Location: "eastus2"},
 		Goal:    model.Goal{Image: newImage, Version: "1.34.3"}, Latest: newImage, Follows: true, Desired: count, Count: count, Subnets: []model.ID{testSubnet},
 	}
-	if kind.Declared() {
+	if kind.Has(model.Declared) {
 		pool.Spec = &model.PoolSpec{Name: name, Kind: kind, Template: model.Template{Sizes: []string{"Standard_D16s_v5"}, Zones: []string{"1", "2", "3"}}}
 	}
 	for n := range count {

@@ -227,7 +227,7 @@ func rolloutFields(o *ops.RolloutOptions) []*form.Field {
 // growFields asks for offerings only where the pool's kind lets us choose them.
 func growFields(pool *model.Pool, o *ops.GrowOptions, rare bool) []*form.Field {
 	var fields []*form.Field
-	if !pool.Kind.Counted() {
+	if !pool.Kind.Has(model.GrowsByCount) {
 		var template model.Template
 		if pool.Spec != nil {
 			template = pool.Spec.Template

@@ -174,7 +174,7 @@ func (a *app) upgrade(args []string) tea.Cmd {
 
 // upgradable are a cluster's pools that are behind, else all that could move to a new version.
 func upgradable(cluster *model.Cluster) []*model.Pool {
-	ours := slices.DeleteFunc(slices.Clone(cluster.Pools), func(p *model.Pool) bool { return !p.Upgradable() })
+	ours := slices.DeleteFunc(slices.Clone(cluster.Pools), func(p *model.Pool) bool { return !p.Allows(model.PoolUpgrade) })
 	if behind := slices.DeleteFunc(slices.Clone(ours), func(p *model.Pool) bool { return !isBehind(p) }); len(behind) > 0 {
 		return behind
 	}

@@ -88,7 +88,7 @@ func (t targets) poolsToRead(snapshot *model.Snapshot) []*model.Pool {
 	}
 	for _, cluster := range snapshot.Clusters {
 		for _, pool := range cluster.Pools {
-			if !all && len(t.machines) > 0 && pool.Kind == model.KindAKSMachines && t.mayHold(cluster) && !slices.Contains(pools, pool) {
+			if !all && len(t.machines) > 0 && pool.Kind.Has(model.MachineResources) && t.mayHold(cluster) && !slices.Contains(pools, pool) {
 				pools = append(pools, pool)
 			}
 		}

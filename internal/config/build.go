@@ -64,9 +64,9 @@ func (c checker) image(at string, kind model.PoolKind, image *Image) model.Image
 	switch {
 	case given != 1:
 		c.Refuse(at, "give exactly one of aks, marketplace, gallery and community")
-	case kind == model.KindAKSMachines && image.AKS == "":
+	case kind.Has(model.MadeByAKS) && image.AKS == "":
 		c.Refuse(at, "AKS makes machines only from its own node images; give aks, or use a pool of kind vms")
-	case kind != model.KindAKSMachines && image.AKS != "":
+	case !kind.Has(model.MadeByAKS) && image.AKS != "":
 		c.Refuse(at+".aks", "AKS node images are only for aks-machines; give marketplace, gallery or community")
 	case image.AKS != "":
 		return model.Image(c.shaped(at+".aks", image.AKS, aksImage, "an AKS node image, such as AKSUbuntu-2204gen2containerd-202410.27.0"))
@@ -86,7 +86,7 @@ func (c checker) image(at string, kind model.PoolKind, image *Image) model.Image
 
 func (c checker) build(at string, kind model.PoolKind, p Pool) model.Build {
 	diskTypes, securityTypes := []string{"Ephemeral", "Managed"}, []string{"TrustedLaunch"}
-	if kind == model.KindVMs {
+	if kind.Has(model.GrowsByVM) {
 		diskTypes = append(diskTypes, "Standard_LRS", "StandardSSD_LRS", "StandardSSD_ZRS", "Premium_LRS", "Premium_ZRS")
 		securityTypes = append(securityTypes, "ConfidentialVM")
 	}
@@ -110,7 +110,7 @@ func (c checker) build(at string, kind model.PoolKind, p Pool) model.Build {
 	}
 	switch {
 	case build.EncryptionSet == "":
-	case kind != model.KindVMs:
+	case !kind.Has(model.GrowsByVM):
 		c.Refuse(at+".osDisk.encryptionSet", "AKS takes its disk encryption set from the cluster; remove it")
 	case build.OSDiskType == "Ephemeral":
 		c.Refuse(at+".osDisk.encryptionSet", "an Ephemeral disk takes no encryption set; remove one of the two")

@@ -52,7 +52,7 @@ func keyOwner(key string) string {
 
 func labelOwner(kind model.PoolKind, key string) string {
 	switch {
-	case slices.Contains(aksPoolLabels, key), kind == model.KindAKSMachines && inDomain(key, "kubernetes.azure.com"):
+	case slices.Contains(aksPoolLabels, key), kind.Has(model.MadeByAKS) && inDomain(key, "kubernetes.azure.com"):
 		return model.OwnerAKS
 	case inDomain(key, "node.kubernetes.io") && key != "node.kubernetes.io/instance-type", inDomain(key, "kubelet.kubernetes.io"):
 		return "" // a kubelet may set these

@@ -109,7 +109,7 @@ func (c checker) pool(at string, p Pool) model.PoolSpec {
 	c.need(at+".name", p.Name != "", "the pool a name")
 	c.need(at+".kind", p.Kind != "", "aks-machines, vms or scaleset")
 	kind := model.PoolKind(strings.ToLower(p.Kind))
-	if kind.RolledByAKS() || kind == model.KindKarpenter || kind == model.KindForeign {
+	if kind.Known() && !kind.Has(model.Declared) {
 		c.Refuse(at+".kind", "%s pools are found without config; remove this pool, or declare aks-machines, vms or scaleset", kind)
 		return model.PoolSpec{}
 	}
@@ -130,7 +130,7 @@ func (c checker) pool(at string, p Pool) model.PoolSpec {
 	if p.Count > 0 && p.Min > p.Count {
 		c.Refuse(at+".min", "%d is more than the count, %d; lower it", p.Min, p.Count)
 	}
-	if kind == model.KindAKSMachines {
+	if kind.Has(model.MadeByAKS) {
 		spec.Name = c.shaped(at+".name", p.Name, agentPoolName, "the name of an AKS pool: up to 12 lower-case letters and digits, a letter first")
 	} else {
 		spec.Name = c.shaped(at+".name", p.Name, poolName, "a pool name: up to 40 lower-case letters, digits and dashes, a letter first")

@@ -32,7 +32,7 @@ func actionsIn(cluster *model.Cluster) []action {
 	view := slices.Concat(allow("", "nodes", "get", "list", "watch"), allow("", "pods", "list", "watch"), allow("policy", "poddisruptionbudgets", "list", "watch"))
 	resize := slices.Concat(allow("", "nodes", "delete"), allow("coordination.k8s.io", "leases", "get", "create", "update", "delete"),
 		allow("", "configmaps", "create", "update"), allow("apps", "daemonsets", "list"))
-	if has(func(pool *model.Pool) bool { return pool.Kind == model.KindKarpenter }) {
+	if has(func(pool *model.Pool) bool { return pool.Kind.Has(model.NodeClaims) }) {
 		view = append(view, allow("karpenter.sh", "nodeclaims", "list", "watch")...)
 		resize = slices.Concat(resize, allow("karpenter.sh", "nodeclaims", "delete"), allow("karpenter.sh", "nodepools", "get"))
 	}
@@ -46,7 +46,7 @@ func actionsIn(cluster *model.Cluster) []action {
 		{"bypass budgets", "operator", allow("", "pods", "delete")},
 		{"add, remove and upgrade", "operator", resize},
 	}
-	if has(func(pool *model.Pool) bool { return pool.Kind == model.KindVMs }) {
+	if has(func(pool *model.Pool) bool { return pool.Kind.Has(model.GrowsByVM) }) {
 		tokens := allow("", "secrets", "get", "create", "delete")
 		for i := range tokens {
 			tokens[i].Namespace = "kube-system"

@@ -45,7 +45,7 @@ func grantsIn(cluster *model.Cluster) []grant {
 	var grants []grant
 	if cluster.AKS != nil {
 		actions := []string{agentPools + "write", agentPools + "deleteMachines/action", agentPools + "upgradeNodeImageVersion/action", agentPools + "abort/action"}
-		if slices.ContainsFunc(cluster.Pools, func(pool *model.Pool) bool { return pool.Kind == model.KindAKSMachines }) {
+		if slices.ContainsFunc(cluster.Pools, func(pool *model.Pool) bool { return pool.Kind.Has(model.GrowsByBatch) }) {
 			actions = append(actions, agentPools+"machines/write")
 		}
 		grants = append(grants,
@@ -55,9 +55,9 @@ func grantsIn(cluster *model.Cluster) []grant {
 	for _, pool := range cluster.Pools {
 		switch {
 		case pool.Spec == nil:
-		case pool.Kind == model.KindVMs:
+		case pool.Kind.Has(model.GrowsByVM):
 			grants = append(grants, grant{"change pool " + pool.Name, pool.Spec.Group, []role{operator, selfManaged}, []string{vms + "write", vms + "delete", nics + "write", nics + "delete"}})
-		case pool.Kind == model.KindScaleSet:
+		case pool.Kind.Has(model.ScaleSetModel):
 			grants = append(grants, grant{"change pool " + pool.Name, pool.Spec.ScaleSet, []role{selfManaged}, []string{scaleSets + "write", scaleSets + "delete/action"}})
 		}
 	}

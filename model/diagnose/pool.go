@@ -18,7 +18,7 @@ func poolProblems(cluster *model.Cluster, pool *model.Pool) []*Problem {
 		})
 	}
 	upgrade := inspect
-	if pool.Upgradable() {
+	if pool.Allows(model.PoolUpgrade) {
 		upgrade = Remedy{Action: ActionUpgrade, Text: "upgrade", Pool: pool.String()}
 	}
 
@@ -29,7 +29,7 @@ func poolProblems(cluster *model.Cluster, pool *model.Pool) []*Problem {
 			remedy = upgrade
 		}
 		add("state", Critical, ProblemPool, "its last AKS operation ended "+agent.State+"; any change to the pool resumes it", remedy)
-	case pool.Kind == model.KindScaleSet && pool.Set != nil && pool.Set.State == model.StateFailed:
+	case pool.Kind.Has(model.ScaleSetModel) && pool.Set != nil && pool.Set.State == model.StateFailed:
 		add("state", Critical, ProblemPool, "the last operation on its scale set failed", inspect)
 	}
 	if misfit := configMisfit(cluster, pool); misfit != "" {
@@ -48,10 +48,10 @@ func poolProblems(cluster *model.Cluster, pool *model.Pool) []*Problem {
 func configMisfit(cluster *model.Cluster, pool *model.Pool) string {
 	switch {
 	case cluster.AKS == nil || cluster.Spec == nil:
-	case pool.Kind == model.KindAKSMachines && pool.Spec != nil && pool.Agent == nil:
+	case pool.Kind.Has(model.MadeByAKS) && pool.Spec != nil && pool.Agent == nil:
 		return "config declares it, but AKS has no such pool; add one in Machines mode"
 	case pool.Agent != nil && pool.Spec == nil &&
-		slices.ContainsFunc(cluster.Spec.Pools, func(s model.PoolSpec) bool { return s.Name == pool.Name && s.Kind == model.KindAKSMachines }):
+		slices.ContainsFunc(cluster.Spec.Pools, func(s model.PoolSpec) bool { return s.Name == pool.Name && s.Kind.Has(model.MadeByAKS) }):
 		return "config declares it as aks-machines, but it is " + string(pool.Kind)
 	}
 	return ""
@@ -109,13 +109,13 @@ func machineProblems(s *model.Snapshot, pool *model.Pool) []*Problem {
 func machineRemedy(s *model.Snapshot, pool *model.Pool, machines []*model.Machine) Remedy {
 	remedy := Remedy{Action: ActionReplace, Text: "replace", Machines: s.RequestNames(machines), Pool: pool.String()}
 	switch first := machines[0]; {
-	case pool.Kind == model.KindForeign && pool.Owner == model.OwnerUnknown:
+	case !pool.Allows(model.PoolDelete) && pool.Owner == model.OwnerUnknown:
 		remedy.Action, remedy.Text = ActionInspect, "see the machine"
-	case pool.Kind == model.KindForeign:
+	case !pool.Allows(model.PoolDelete):
 		remedy.Action, remedy.Text = ActionInspect, "mend it through "+pool.Owner
-	case len(machines) >= manyMachines && pool.Upgradable():
+	case len(machines) >= manyMachines && pool.Allows(model.PoolRepair):
 		remedy.Action, remedy.Text = ActionRepair, "repair the pool"
-	case pool.Kind == model.KindKarpenter || pool.Undeclared() || first.Phase == model.PhaseNoVM && !first.InAzure():
+	case pool.Kind.Has(model.GrowsOnDemand) || pool.Undeclared() || first.Phase == model.PhaseNoVM && !first.InAzure():
 		remedy.Action, remedy.Text = ActionDelete, "delete"
 	}
 	return remedy

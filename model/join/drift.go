@@ -24,7 +24,7 @@ type traits struct {
 func (d *Drifter) Of(m *model.Machine) []string {
 	has := traits{image: m.Image, version: m.Version}
 	if m.VM != nil {
-		has.staleModel = m.VM.StaleModel && d.Kind == model.KindScaleSet
+		has.staleModel = m.VM.StaleModel && d.Kind.Has(model.ScaleSetModel)
 	}
 	if m.AKS != nil {
 		has.aks = m.AKS.Drift

@@ -27,11 +27,11 @@ func Pool(pool model.PoolRef, state model.PoolState, nodes []*model.Node, claims
 	}}
 	own := PoolKey{pool.Name, pool.Kind}
 	switch {
-	case pool.Kind.RolledByAKS() || pool.Kind == model.KindAKSMachines || pool.Kind == model.KindForeign && state.Agent != nil:
+	case pool.Kind.Has(model.MadeByAKS) || !pool.Kind.Has(model.Listable) && state.Agent != nil:
 		known.Agents[pool.Name] = Place{own, pool.Owner, true}
 	case pool.Spec != nil:
 		known.Specs = []model.PoolSpec{*pool.Spec}
-	case pool.Kind == model.KindScaleSet:
+	case pool.Kind.Has(model.ScaleSetModel):
 		known.Specs = []model.PoolSpec{{Name: pool.Name, Kind: pool.Kind, ScaleSet: pool.ScaleSet}}
 	}
 
@@ -62,7 +62,7 @@ func Pool(pool model.PoolRef, state model.PoolState, nodes []*model.Node, claims
 
 // ListsAllOf reports whether a machine of the pool that the state lacks is not in Azure.
 func ListsAllOf(s model.PoolState, pool model.PoolRef) bool {
-	return pool.Kind == model.KindVMs || pool.Kind != model.KindForeign && (s.Agent != nil || s.ScaleSet != nil || s.VMs != nil || s.Machines != nil)
+	return pool.Kind.Has(model.StandaloneVMs) || pool.Kind.Has(model.Listable) && (s.Agent != nil || s.ScaleSet != nil || s.VMs != nil || s.Machines != nil)
 }
 
 // holds reports whether a row of a direct read is the pool's. What Azure lists
@@ -72,11 +72,11 @@ func holds(pool model.PoolRef, r *Row, at Place) bool {
 	case at.Name == pool.Name && at.Kind == pool.Kind:
 		return true
 	case !r.InAzure():
-		return pool.Kind != model.KindForeign && at.Owner == model.OwnerUnknown && pool.ScaleSet.Is(r.ScaleSetID())
-	case pool.Kind == model.KindKarpenter || pool.Kind == model.KindForeign:
+		return pool.Kind.Has(model.Listable) && at.Owner == model.OwnerUnknown && pool.ScaleSet.Is(r.ScaleSetID())
+	case pool.Kind.Has(model.NodeClaims) || !pool.Kind.Has(model.Listable):
 		return false
 	}
-	return at.Kind != model.KindKarpenter && at.Owner != model.OwnerClusterAPI && at.Owner != model.OwnerGardener
+	return !at.Kind.Has(model.NodeClaims) && at.Owner != model.OwnerClusterAPI && at.Owner != model.OwnerGardener
 }
 
 func CompareMachines(a, b *model.Machine) int {

@@ -76,7 +76,7 @@ func TestOwnersWithoutConfig(t *testing.T) {
 			fleet.AddCluster("prod").Machines = []*modeltest.Machine{parts}
 			pool := modeltest.Only(t, fleet.Store().Snapshot().Pools())
 			modeltest.Equal(t, "pool", pool.Name+" "+string(pool.Kind)+" "+pool.Owner, c.want)
-			modeltest.Equal(t, "undeclared", pool.Undeclared(), pool.Kind.Declared())
+			modeltest.Equal(t, "undeclared", pool.Undeclared(), pool.Kind.Has(model.Declared))
 		})
 	}
 }

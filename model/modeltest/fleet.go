@@ -97,10 +97,10 @@ func (c *Cluster) AddPool(name string, kind model.PoolKind, count int) []*Machin
 		set = c.addSet(group, name, count, nil)
 		spec.ScaleSet, spec.Template = set, model.Template{}
 	}
-	if kind.RolledByAKS() || kind == model.KindAKSMachines {
+	if kind.Has(model.MadeByAKS) {
 		c.AKS.Pools = append(c.AKS.Pools, agent)
 	}
-	if kind.Declared() {
+	if kind.Has(model.Declared) {
 		c.Spec.Pools = append(c.Spec.Pools, spec)
 	}
 	machines := make([]*Machine, count)
@@ -163,7 +163,7 @@ func (c *Cluster) newMachine(pool string, kind model.PoolKind, group, set model.
 	} else {
 		image = galleryImage
 	}
-	if kind.RolledByAKS() || kind == model.KindAKSMachines {
+	if kind.Has(model.MadeByAKS) {
 		labels[model.LabelAgentPool] = pool
 	}
 

@@ -46,7 +46,7 @@ func SiteOf(c *model.Cluster) Site {
 	}
 	for _, pool := range c.Pools {
 		site.Groups = model.AppendID(site.Groups, pool.Group)
-		if pool.Kind == model.KindVMs && pool.Spec != nil {
+		if pool.Kind.Has(model.StandaloneVMs) && pool.Spec != nil {
 			site.VMGroups = model.AppendID(site.VMGroups, pool.Group)
 		}
 		for _, subnet := range pool.Subnets {

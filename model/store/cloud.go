@@ -244,7 +244,7 @@ func (s *Store) SetPoolFacts(pool model.PoolRef, facts model.PoolFacts) {
 			reads.latest, reads.imageProblem = facts.Latest, facts.ImageProblem
 			c.touch(clusterScope(pool.Cluster))
 		}
-		if facts.Machines != nil || pool.Kind == model.KindAKSMachines {
+		if facts.Machines != nil || pool.Kind.Has(model.MachineResources) {
 			c.setMachines(pool, facts.Machines, facts.Read)
 		}
 	})

@@ -151,7 +151,7 @@ func (v *clusterState) vmGone(r *join.Row) bool {
 	}
 	reads := v.reads(join.PoolKey{r.Pool, r.Kind})
 	listLive := !slices.ContainsFunc(c.sources, func(s model.Source) bool { return s.Feed == model.FeedPools && s.Troubled() })
-	if listLive && r.Kind != model.KindKarpenter && reads.listed.After(registered) && r.VMKey != "" {
+	if listLive && !r.Kind.Has(model.NodeClaims) && reads.listed.After(registered) && r.VMKey != "" {
 		return true
 	}
 	if r.VMKey == "" || r.Node.Ready() {

@@ -117,7 +117,7 @@ func (s *Store) Learn(pool model.PoolRef, state model.PoolState, read time.Time)
 		c.setMachines(pool, state.Machines, read)
 	}
 
-	present, whole := map[model.ID]bool{}, join.ListsAllOf(state, pool) && pool.Kind != model.KindKarpenter
+	present, whole := map[model.ID]bool{}, join.ListsAllOf(state, pool) && !pool.Kind.Has(model.NodeClaims)
 	for _, machine := range state.Machines {
 		present[machine.VM.Key()] = !machine.VMGone
 		whole = whole && (machine.VM != "" || state.VMs != nil || machine.State == model.StateFailed)

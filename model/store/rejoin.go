@@ -119,7 +119,7 @@ func (j *joining) addKnownPools() {
 		managed := j.aks.Tags.Owners().ClusterAPI != ""
 		for i := range j.aks.Pools {
 			at := join.AgentPlace(&j.aks.Pools[i])
-			if managed && at.Kind != model.KindKarpenter {
+			if managed && !at.Kind.Has(model.NodeClaims) {
 				at.Kind, at.Owner = model.KindForeign, model.OwnerClusterAPI
 			}
 			j.owners.Agents[at.Name] = at
@@ -247,7 +247,7 @@ func (j *joining) settlePools() []*poolDraft {
 		pool.index, pool.Spec = i, j.owners.Declares(key)
 		pool.Namesake = i > 0 && pools[i-1].Name == pool.Name || i+1 < len(pools) && pools[i+1].Name == pool.Name
 		j.locate(pool, reads)
-		if pool.Kind.Declared() {
+		if pool.Kind.Has(model.Declared) {
 			pool.Record = j.watch.records[pool.Name]
 		}
 		pool.Goal = pool.used.Goal(pool.PoolRef, pool.state(), pool.Record, reads.latest)
@@ -265,7 +265,7 @@ func (j *joining) settlePools() []*poolDraft {
 func (j *joining) locate(pool *poolDraft, reads *poolReads) {
 	if j.aks != nil {
 		pool.Location = j.aks.Location
-		if pool.agented || pool.Kind == model.KindKarpenter {
+		if pool.agented || pool.Kind.Has(model.NodeClaims) {
 			pool.Group = j.aks.NodeGroup()
 		}
 		if i := slices.IndexFunc(j.aks.Pools, func(a model.AgentPool) bool { return a.Name == pool.Name }); i >= 0 && pool.agented {
@@ -292,7 +292,7 @@ func (j *joining) locate(pool *poolDraft, reads *poolReads) {
 	}
 	if pool.Set != nil {
 		pool.addSubnet(pool.Set.Subnet)
-		if pool.Kind == model.KindScaleSet {
+		if pool.Kind.Has(model.ScaleSetModel) {
 			pool.Location = pool.Set.Location
 		}
 	}
@@ -308,7 +308,7 @@ func (p *poolDraft) add(m *model.Machine, set model.ID) {
 	if p.Group == "" && m.ID != "" {
 		p.Group = model.GroupID(m.ID.Subscription(), m.ID.Group())
 	}
-	if p.Kind != model.KindKarpenter {
+	if !p.Kind.Has(model.NodeClaims) {
 		p.ScaleSet = cmp.Or(p.ScaleSet, set)
 	}
 	if m.NIC != nil {

@@ -10,7 +10,7 @@ import (
 
 // Agent is the pool in AKS if AKS counts and rolls its machines, else nil.
 func (s *Survey) Agent() *model.AgentPool {
-	if !s.Pool.Kind.RolledByAKS() {
+	if !s.Pool.Kind.Has(model.RolledByAKS) {
 		return nil
 	}
 	return s.Seen.State.Agent

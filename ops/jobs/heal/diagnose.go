@@ -144,7 +144,7 @@ func (p policy) diagnose(m *model.Machine, now time.Time) (ailment, bool) {
 	case m.Phase == model.PhaseNoVM:
 		found.what = "it has lost its VM"
 		// When AKS scales in, the Node outlives the VM for a moment.
-		if m.Kind.RolledByAKS() && m.Node != nil {
+		if m.Kind.Has(model.RolledByAKS) && m.Node != nil {
 			found.due, found.waits = now.Add(p.UnhealthyFor), "AKS may remove its Node"
 			if !m.Node.Ready() {
 				found.due = m.Node.Condition("Ready").Since.Add(p.UnhealthyFor)
@@ -170,7 +170,7 @@ func (p policy) condition(m *model.Machine, name string, now time.Time) (ailment
 	if name == conditionNotReady {
 		condition, holds = m.Node.Condition("Ready"), !m.Node.Ready()
 		// AKS repairs nothing but NotReady.
-		if repairedByAKS(m.Kind) && p.AKSGrace > wait {
+		if m.Kind.Has(model.MadeByAKS) && p.AKSGrace > wait {
 			wait, waits = p.AKSGrace, "it is left to AKS's node auto-repair"
 		}
 	}
@@ -179,10 +179,6 @@ func (p policy) condition(m *model.Machine, name string, now time.Time) (ailment
 		since = m.Node.Created
 	}
 	return ailment{m, fmt.Sprintf("%s for %s", name, model.Short(now.Sub(since))), since.Add(wait), waits}, holds
-}
-
-func repairedByAKS(kind model.PoolKind) bool {
-	return kind.RolledByAKS() || kind == model.KindAKSMachines
 }
 
 // epidemic refuses when so much of the pool is unhealthy that new machines would

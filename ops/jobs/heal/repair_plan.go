@@ -120,7 +120,7 @@ func heldBy(holders *drain.Holders, machine *model.Machine) string {
 
 func (s repairSpec) describe(plan *ops.Plan, survey *inspect.Survey, health chart) {
 	plan.Bound("unhealthy", fmt.Sprintf("%s for %s; never joined; or lost its VM", strings.Join(s.Policy.Conditions, ", "), model.Short(s.Policy.UnhealthyFor)))
-	if repairedByAKS(s.Pool.Kind) {
+	if s.Pool.Kind.Has(model.MadeByAKS) {
 		plan.Bound("left to AKS's auto-repair", "the first "+model.Short(s.Policy.AKSGrace)+" of NotReady")
 	}
 	plan.Bound("max unhealthy", strconv.Itoa(s.Policy.mostUnhealthy(health.members)))

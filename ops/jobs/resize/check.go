@@ -29,7 +29,7 @@ func (s spec) baseline() *ops.Baseline {
 func (s spec) checkShrink(job *ops.Job, seen *ops.Observation) error {
 	change := s.baseline().Compare(seen, s.Remove)
 	end := s.to() + change.Net
-	if members := len(seen.Members()); s.Pool.Kind.Counted() && change.Net == 0 && members == seen.InAzure() && grow.Idle(s.Pool, seen) {
+	if members := len(seen.Members()); s.Pool.Kind.Has(model.GrowsByCount) && change.Net == 0 && members == seen.InAzure() && grow.Idle(s.Pool, seen) {
 		// A count that has been lowered shows before its machines go.
 		going := members - new(ops.Baseline).Compare(seen, s.Remove).Net
 		end = min(end, grow.Size(s.Pool, seen)-going)
@@ -47,7 +47,7 @@ func (s spec) checkAdd(ctx context.Context, job *ops.Job, cluster ops.Cluster, s
 	if s.exact && size != s.From {
 		return job.PoolChanged(s.Pool, fmt.Sprintf("%s; it has %s, and the plan was to go from %d to %d", change, model.Count(size, "machine"), s.From, s.to()))
 	}
-	if agent := seen.State.Agent; agent != nil && agent.Autoscaled && s.Pool.Kind.RolledByAKS() {
+	if agent := seen.State.Agent; agent != nil && agent.Autoscaled && s.Pool.Kind.Has(model.RolledByAKS) {
 		if !s.Order.RaiseMinimum {
 			return job.PoolChanged(s.Pool, "someone else turned its autoscaler on")
 		}
@@ -70,7 +70,7 @@ func (s spec) checkAdd(ctx context.Context, job *ops.Job, cluster ops.Cluster, s
 
 // overtaken reports whether the machines that a scale-out has yet to ask for would end at another size than it promised.
 func (s spec) overtaken(provisioner *grow.Provisioner, seen *ops.Observation) bool {
-	if !s.Pool.Kind.Counted() {
+	if !s.Pool.Kind.Has(model.GrowsByCount) {
 		return s.baseline().Compare(seen, provisioner.Own(seen)).Net != len(provisioner.Lost(seen))
 	}
 	uncounted := slices.DeleteFunc(provisioner.Slots(), func(slot grow.Slot) bool {
@@ -84,7 +84,7 @@ func (s spec) confirm(ctx context.Context, job *ops.Job, cluster ops.Cluster, se
 	for reads := 0; seen == nil || grow.Size(s.Pool, seen) != s.to(); reads++ {
 		switch {
 		case reads == 0:
-		case reads == confirmReads || !s.Pool.Kind.Counted():
+		case reads == confirmReads || !s.Pool.Kind.Has(model.GrowsByCount):
 			return job.PoolChanged(s.Pool, fmt.Sprintf("%s; it has %s, not %d", s.baseline().Compare(seen, own), model.Count(grow.Size(s.Pool, seen), "machine"), s.to()))
 		default:
 			if err := ops.Sleep(ctx, confirmWait); err != nil {
@@ -96,7 +96,7 @@ func (s spec) confirm(ctx context.Context, job *ops.Job, cluster ops.Cluster, se
 		}
 	}
 	// An AKS machine whose VM has been deleted still counts in the pool's size.
-	if change := s.baseline().Compare(seen, own); s.Baseline != nil && change.Net < 0 && s.Pool.Kind == model.KindAKSMachines {
+	if change := s.baseline().Compare(seen, own); s.Baseline != nil && change.Net < 0 && s.Pool.Kind.Has(model.MachineResources) {
 		return job.PoolChanged(s.Pool, fmt.Sprintf("%s; it has %s, not %d", change, model.Count(len(seen.Members()), "VM"), s.to()))
 	}
 	if s.Pool.Spec == nil {

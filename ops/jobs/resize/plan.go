@@ -105,7 +105,7 @@ func (p *planner) ceiling() (int, string) {
 	if p.Autoscaled() {
 		return p.Agent().Max, fmt.Sprintf("the autoscaler's maximum is %d", p.Agent().Max)
 	}
-	if p.Pool.Kind.Counted() {
+	if p.Pool.Kind.Has(model.GrowsByCount) {
 		return mostCounted, fmt.Sprintf("such a pool holds at most %d machines", mostCounted)
 	}
 	return mostMachines, fmt.Sprintf("a cluster holds at most %d nodes", mostMachines)
@@ -136,7 +136,7 @@ func (p *planner) describeAdd(s spec, order grow.Spec) {
 	}
 	if order.RaiseMinimum {
 		plan.Notef("The autoscaler adds the machines. Azure picks each one's name and zone.")
-	} else if s.Pool.Kind.Counted() {
+	} else if s.Pool.Kind.Has(model.GrowsByCount) {
 		plan.Notef("The count is raised in one write. Azure picks each machine's name and zone.")
 	} else if s.Add > 1 {
 		plan.Notef("One machine goes first. Once it is Ready, the requests double as they succeed.")

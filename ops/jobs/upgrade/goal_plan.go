@@ -83,7 +83,7 @@ func (g *goalPlanner) chooseRollback() error {
 }
 
 func (g *goalPlanner) chooseVersion(ctx context.Context, version string) error {
-	if version != "" && g.Pool.Kind == model.KindScaleSet {
+	if version != "" && g.Pool.Kind.Has(model.ScaleSetModel) {
 		return ops.Refuse(g.Subject(), "a scale set's Kubernetes version comes with its image", "use --image")
 	}
 	if version != "" {
@@ -119,7 +119,7 @@ func (g *goalPlanner) chooseImage(ctx context.Context, asked model.Image) error 
 	case bareVersion.MatchString(string(asked)):
 		asked = g.current.Image.At(string(asked))
 	}
-	if fromAKS := asked.Source() == model.ImageAKS; fromAKS != (g.Pool.Kind == model.KindAKSMachines) {
+	if fromAKS := asked.Source() == model.ImageAKS; fromAKS != g.Pool.Kind.Has(model.MadeByAKS) {
 		example := "a version, latest, a gallery image's ID or publisher:offer:sku:version"
 		if !fromAKS {
 			example = "a version, latest, or an AKS node image's name"

@@ -170,11 +170,11 @@ func (d *draft) upgrade(ctx context.Context, env *ops.Env, request ops.UpgradeRe
 	}
 	order := rollout.Request{Survey: survey, Pick: outdated, AllowShrink: request.AllowShrink, Rollout: request.Rollout, Drain: request.Drain}
 	switch {
-	case d.pool.Kind.RolledByAKS():
+	case d.pool.Kind.Has(model.RolledByAKS):
 		rolled, err := aksroll.Plan(ctx, survey, &d.plan, request)
 		d.part.AKS, d.goal = &rolled, describeGoal(rolled.Goal, rolled.Mode != aksroll.ToImage)
 		return err
-	case d.pool.Kind != model.KindKarpenter:
+	case !d.pool.Kind.Has(model.NodePoolRules):
 		return d.upgradeDeclared(ctx, request, order)
 	case request.Image != "" || request.Rollback || request.Version != "" && !request.All:
 		return ops.Refuse("pool "+d.pool.String(), "Karpenter takes its image from the AKSNodeClass and its version from the control plane",

@@ -58,7 +58,7 @@ func (d *draft) replace(ctx context.Context, env *ops.Env, request ops.ReplaceRe
 	if len(picked) == 0 {
 		return nil
 	}
-	if d.pool.Kind.Counted() && slices.ContainsFunc(d.pool.Machines, func(m *model.Machine) bool { return len(m.Drift) > 0 }) {
+	if d.pool.Kind.Has(model.GrowsByCount) && slices.ContainsFunc(d.pool.Machines, func(m *model.Machine) bool { return len(m.Drift) > 0 }) {
 		d.plan.Notef("New machines of %s get the image that the pool has now; `fleettui upgrade` moves it to the latest.", d.pool)
 	}
 	return d.roll(ctx, rollout.Request{Survey: survey, Rollout: request.Rollout, Drain: request.Drain, Pick: func(machine *model.Machine) string {

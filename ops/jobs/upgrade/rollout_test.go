@@ -41,7 +41,7 @@ func TestEachDeclaredKindRollsWithinItsBounds(t *testing.T) {
 					if worst := seen.worst(); worst.inAzure != c.most || worst.available != c.fewest || seen.fewestReady("web") < 3 {
 						t.Errorf("the bounds were not used, or the budget was broken: %+v", worst)
 					}
-					if !kind.Counted() && zones(r) != "112233" {
+					if !kind.Has(model.GrowsByCount) && zones(r) != "112233" {
 						t.Errorf("the zones are %s", zones(r))
 					}
 					if took := status.Changed.Sub(status.Started); took > time.Minute || status.Progress.Done != 6 || status.Progress.Total != 6 {

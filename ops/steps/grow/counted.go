@@ -41,7 +41,7 @@ type counter struct {
 
 // Size is how many machines the pool has: its owner's count, or else those in Azure that are not being deleted.
 func Size(pool model.PoolRef, seen *ops.Observation) int {
-	if pool.Kind.Counted() {
+	if pool.Kind.Has(model.GrowsByCount) {
 		return counterOf(pool, seen).count
 	}
 	size := 0
@@ -54,7 +54,7 @@ func Size(pool model.PoolRef, seen *ops.Observation) int {
 }
 
 func counterOf(pool model.PoolRef, seen *ops.Observation) counter {
-	if agent := seen.State.Agent; agent != nil && pool.Kind.RolledByAKS() {
+	if agent := seen.State.Agent; agent != nil && pool.Kind.Has(model.RolledByAKS) {
 		return counter{agent.Count, agent.State, agent.ETag}
 	}
 	if set := seen.State.ScaleSet; set != nil {
@@ -95,7 +95,7 @@ func (m *Provisioner) raise(ctx context.Context, seen *ops.Observation) error {
 		}
 		return nil
 	}
-	if m.order.Pool.Kind.RolledByAKS() && now.state != model.StateSucceeded && !m.order.ResumeFailed {
+	if m.order.Pool.Kind.Has(model.RolledByAKS) && now.state != model.StateSucceeded && !m.order.ResumeFailed {
 		return m.halt(&model.Fault{Class: model.FaultInvalid, Code: "Pool" + now.state,
 			Message: inspect.CutShort(now.state), Remedy: "plan again with --resume-failed-upgrade"})
 	}

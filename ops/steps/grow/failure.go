@@ -91,7 +91,7 @@ func (m *Provisioner) conclude(slot *Slot) error {
 	switch {
 	case slot.Dropping:
 		slot.Stage = Dropped
-	case noRoom(slot.Fault) && !m.order.Pool.Kind.Counted():
+	case noRoom(slot.Fault) && !m.order.Pool.Kind.Has(model.GrowsByCount):
 		*slot = Slot{MachineRequest: slot.MachineRequest, Index: slot.Index, Stage: Wanted, Fault: slot.Fault, Past: slot.Past}
 	default:
 		slot.Stage = Failed

@@ -36,13 +36,13 @@ func (m *Provisioner) follow(ctx context.Context, slot *Slot, machine *model.Mac
 		return m.clean(slot)
 	case !slot.underWay():
 		return nil
-	case slot.Stage == Requested && m.order.Pool.Kind == model.KindVMs:
+	case slot.Stage == Requested && m.order.Pool.Kind.Has(model.GrowsByVM):
 		return m.followVMRequest(slot, machine)
 	case machine != nil:
 		return m.followMachine(ctx, slot, machine)
 	case slot.Stage == Requested:
 		return nil // the next request, or the raise, clears it up
-	case m.order.Pool.Kind.Counted() && slot.Machine.ID == "":
+	case m.order.Pool.Kind.Has(model.GrowsByCount) && slot.Machine.ID == "":
 		if !m.raising() && m.matchLost(slot, seen) {
 			return m.vanished(slot)
 		}
@@ -178,7 +178,7 @@ func (m *Provisioner) vanished(slot *Slot) error {
 		slot.Stage, slot.Machine = Accepted, model.MachineRef{}
 		return m.save(slot)
 	}
-	if m.order.Pool.Kind == model.KindVMs && slot.Machine.ID == "" {
+	if m.order.Pool.Kind.Has(model.GrowsByVM) && slot.Machine.ID == "" {
 		slot.Machine = m.vmRef(slot) // it may have left a Node, though no list ever showed it
 	}
 	return m.fail(slot, phaseProvision, &model.Fault{Class: model.FaultNotFound, Code: "MachineVanished",

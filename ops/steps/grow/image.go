@@ -18,7 +18,7 @@ import (
 func Goal(ctx context.Context, survey *inspect.Survey) (model.Goal, error) {
 	pool := survey.Pool
 	goal := model.GoalOf(pool, survey.Seen.State, survey.Record, "")
-	if pool.Kind.Counted() || !model.Follows(pool, survey.Record) {
+	if pool.Kind.Has(model.GrowsByCount) || !model.Follows(pool, survey.Record) {
 		return goal, nil
 	}
 	inUse := goal.Image.Version() != ""
@@ -29,7 +29,7 @@ func Goal(ctx context.Context, survey *inspect.Survey) (model.Goal, error) {
 	switch {
 	case err == nil && (!inUse || goal.Image.Before(latest)):
 		goal.Image = latest
-	case err != nil && !inUse && (pool.Kind != model.KindAKSMachines || goal.Image != ""):
+	case err != nil && !inUse && (!pool.Kind.Has(model.MadeByAKS) || goal.Image != ""):
 		return goal, err
 	}
 	return goal, nil // with no image at all, AKS picks its latest

@@ -31,7 +31,7 @@ const leftoverFact ops.Fact[leftover] = "grow/leftover"
 
 // leave records what a slot's attempt leaves: its token, and if it failed, its parts.
 func (m *Provisioner) leave(slot *Slot, failed bool) error {
-	if m.order.Pool.Kind != model.KindVMs || slot.Name == "" {
+	if !m.order.Pool.Kind.Has(model.GrowsByVM) || slot.Name == "" {
 		return nil
 	}
 	vm := m.newVM(slot)

@@ -83,9 +83,9 @@ func (m *Provisioner) index(seen *ops.Observation) map[string]*model.Machine {
 	machines := make(map[string]*model.Machine, len(seen.Machines))
 	for _, machine := range seen.Machines {
 		switch {
-		case m.order.Pool.Kind.Counted() && machine.VM != nil:
+		case m.order.Pool.Kind.Has(model.GrowsByCount) && machine.VM != nil:
 			machines[instance(machine.Ref())] = machine
-		case m.order.Pool.Kind.Counted():
+		case m.order.Pool.Kind.Has(model.GrowsByCount):
 		case machine.AKS != nil:
 			machines[strings.ToLower(machine.AKS.Name)] = machine
 		case machine.VM != nil:
@@ -97,7 +97,7 @@ func (m *Provisioner) index(seen *ops.Observation) map[string]*model.Machine {
 }
 
 func (m *Provisioner) identityOf(slot *Slot) string {
-	if m.order.Pool.Kind.Counted() {
+	if m.order.Pool.Kind.Has(model.GrowsByCount) {
 		return instance(slot.Machine)
 	}
 	return slot.Name

@@ -18,7 +18,7 @@ const (
 // freeName is the pool's name and a hash of the attempt, unlike any name in use.
 func (m *Provisioner) freeName(slot *Slot, taken map[string]*model.Machine) string {
 	limit := longestVMName
-	if m.order.Pool.Kind == model.KindAKSMachines {
+	if m.order.Pool.Kind.Has(model.GrowsByBatch) {
 		limit = longestMachineName
 	}
 	for salt := 0; ; salt++ {

@@ -70,7 +70,7 @@ func (s *site) wants(template model.Template, options ops.GrowOptions) wants {
 		w.zones = options.Zones
 	}
 	switch {
-	case s.Pool.Kind.Counted():
+	case s.Pool.Kind.Has(model.GrowsByCount):
 	case options.Spot && options.OnDemand, !options.Spot && !options.OnDemand && template.Spot && template.OnDemand:
 		w.spot = []bool{true, false}
 	case options.Spot || options.OnDemand:

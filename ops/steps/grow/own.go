@@ -21,7 +21,7 @@ func Idle(pool model.PoolRef, seen *ops.Observation) bool {
 // tagged reports whether the machine bears the job's ID. An instance has no tags, but a
 // rollout shields its new Nodes, and steers pods away from the old ones only.
 func (m *Provisioner) tagged(machine *model.Machine) bool {
-	if node := machine.Node; m.order.Pool.Kind.Counted() {
+	if node := machine.Node; m.order.Pool.Kind.Has(model.GrowsByCount) {
 		return node != nil && node.HeldBy(m.job.ID(), model.MarkShield) && !node.HeldBy(m.job.ID(), model.MarkSteer)
 	}
 	return machine.Tags().Get(model.TagJob) == m.job.ID()
@@ -42,7 +42,7 @@ func (m *Provisioner) Own(seen *ops.Observation) []model.MachineRef {
 			own = append(own, machine.Ref())
 		}
 	}
-	if m.order.Pool.Kind.Counted() {
+	if m.order.Pool.Kind.Has(model.GrowsByCount) {
 		landed := m.landed(seen)
 		for _, machine := range landed[:min(len(landed), len(m.unmatched()))] {
 			own = append(own, machine.Ref())
@@ -113,7 +113,7 @@ func (m *Provisioner) raisedByAnother(sent time.Time, seen *ops.Observation) boo
 
 // dropOvertaken gives up the slots that Azure has no machine for, once Overtaken says so.
 func (m *Provisioner) dropOvertaken(seen *ops.Observation, machines map[string]*model.Machine) error {
-	counted := m.order.Pool.Kind.Counted()
+	counted := m.order.Pool.Kind.Has(model.GrowsByCount)
 	unasked := slices.DeleteFunc(slices.Clone(m.slots), func(s *Slot) bool {
 		return s.Stage != Wanted && (counted || s.Stage != Requested || machines[s.Name] != nil)
 	})
@@ -132,7 +132,7 @@ func (m *Provisioner) dropOvertaken(seen *ops.Observation, machines map[string]*
 // MayHaveLost names the machines that came to a counted pool just after a job began whose journal,
 // at a resume, has no write. They carry no tag, so nothing else shows whose they are.
 func (m *Provisioner) MayHaveLost(seen *ops.Observation) (names []string) {
-	if !m.order.Pool.Kind.Counted() || m.job.Touched() || len(m.job.Controls(ops.VerbResume)) == 0 || m.raising() {
+	if !m.order.Pool.Kind.Has(model.GrowsByCount) || m.job.Touched() || len(m.job.Controls(ops.VerbResume)) == 0 || m.raising() {
 		return nil
 	}
 	began := m.job.Started().Truncate(time.Second)

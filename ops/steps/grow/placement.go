@@ -35,7 +35,7 @@ func (m *Provisioner) spread(seen *ops.Observation, machines map[string]*model.M
 	for _, machine := range seen.Machines {
 		if !ours[machine] && machine.InAzure() && machine.Phase != model.PhaseDeleting && machine.Phase != model.PhaseFailed {
 			region := regionName(machine.Region)
-			if m.order.Pool.Kind != model.KindVMs {
+			if !m.order.Pool.Kind.Has(model.StandaloneVMs) {
 				region = m.order.Choices[0].Region
 			}
 			counts[place{region, machine.Zone}]++

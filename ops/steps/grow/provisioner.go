@@ -124,7 +124,7 @@ func (m *Provisioner) Unseen(seen *ops.Observation) int {
 			unseen++
 		}
 	}
-	if m.order.Pool.Kind.Counted() {
+	if m.order.Pool.Kind.Has(model.GrowsByCount) {
 		// A machine that has landed and has no slot yet is already in the observation.
 		unseen -= min(len(m.newcomers(seen)), len(m.unmatched()))
 	}
@@ -141,7 +141,7 @@ func (m *Provisioner) Advance(ctx context.Context, seen *ops.Observation) error 
 	if m.job.Frozen() {
 		m.frozen = time.Now()
 	}
-	counted := m.order.Pool.Kind.Counted()
+	counted := m.order.Pool.Kind.Has(model.GrowsByCount)
 	if counted {
 		if err := m.followRaise(ctx, seen); err != nil {
 			return err

@@ -14,7 +14,7 @@ const mostRequests = 32
 
 // request sends what slow start allows of the wanted slots, on a pool whose machines we name.
 func (m *Provisioner) request(ctx context.Context, seen *ops.Observation, machines map[string]*model.Machine) error {
-	if m.order.Pool.Kind == model.KindAKSMachines {
+	if m.order.Pool.Kind.Has(model.GrowsByBatch) {
 		if err := m.resend(ctx, seen, machines); err != nil {
 			return err
 		}
@@ -74,7 +74,7 @@ type batch struct {
 }
 
 func (m *Provisioner) batchWithRoom(batches []*batch, slot *Slot) *batch {
-	if m.order.Pool.Kind != model.KindAKSMachines {
+	if !m.order.Pool.Kind.Has(model.GrowsByBatch) {
 		return nil
 	}
 	for _, b := range batches {
@@ -106,7 +106,7 @@ func (m *Provisioner) send(ctx context.Context, slots []*Slot) error {
 	}
 	for _, slot := range kept {
 		slot.Stage, slot.Requested, slot.waitsOn = Requested, time.Now(), "for Azure to accept it"
-		if m.order.Pool.Kind == model.KindVMs {
+		if m.order.Pool.Kind.Has(model.GrowsByVM) {
 			slot.Token = ops.Token(tokenIDLength)
 		}
 		m.countStarted(slot)
@@ -114,7 +114,7 @@ func (m *Provisioner) send(ctx context.Context, slots []*Slot) error {
 	if err := m.save(kept...); err != nil {
 		return err
 	}
-	if m.order.Pool.Kind == model.KindVMs {
+	if m.order.Pool.Kind.Has(model.GrowsByVM) {
 		return m.followVMRequest(kept[0], nil)
 	}
 	return m.putMachines(ctx, kept)
@@ -160,7 +160,7 @@ func (m *Provisioner) allowance() (requests int, single bool) {
 func (m *Provisioner) tags(slot *Slot) model.Tags {
 	tags := model.ApplyTags(nil, m.order.Template.Tags)
 	tags[model.TagJob], tags[model.TagTemplate] = m.job.ID(), m.order.Template.Hash()
-	if m.order.Pool.Kind != model.KindVMs {
+	if !m.order.Pool.Kind.Has(model.GrowsByVM) {
 		return tags
 	}
 	tags[model.TagCluster], tags[model.TagPool] = m.order.Pool.Cluster.Name, m.order.Pool.Name

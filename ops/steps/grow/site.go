@@ -24,7 +24,7 @@ type site struct {
 
 func readSite(ctx context.Context, survey *inspect.Survey, plan *ops.Plan) (s *site, err error) {
 	s = &site{Survey: survey, plan: plan}
-	if s.Pool.Kind.RolledByAKS() || s.Pool.Kind == model.KindAKSMachines {
+	if s.Pool.Kind.Has(model.MadeByAKS) {
 		s.aks, err = survey.ReadAKS(ctx)
 	}
 	return s, err
@@ -45,7 +45,7 @@ func tolerate(plan *ops.Plan, what string, err error) error {
 
 // withSubnets gives an aks-machines pool, which has no subnets of its own in AKS, the cluster's.
 func (s *site) withSubnets(template model.Template) model.Template {
-	if s.Pool.Kind == model.KindAKSMachines {
+	if s.Pool.Kind.Has(model.GrowsByBatch) {
 		nodes, pods := s.aks.Subnets()
 		template.Regions = []model.RegionSubnet{{Subnet: cmp.Or(template.SubnetIn(s.aks.Location), nodes), PodSubnet: pods}}
 	}
@@ -58,7 +58,7 @@ func (s *site) addresses(ctx context.Context, template model.Template, region st
 	if set := s.Seen.State.ScaleSet; set != nil {
 		subnet = cmp.Or(set.Subnet, subnet)
 	}
-	if s.Pool.Kind == model.KindAKSMachines {
+	if s.Pool.Kind.Has(model.GrowsByBatch) {
 		podSubnet = template.Regions[0].PodSubnet
 	} else if agent := s.Seen.State.Agent; agent != nil {
 		subnet, maxPods, podSubnet = cmp.Or(subnet, agent.Subnet), cmp.Or(maxPods, agent.MaxPods), agent.PodSubnet
@@ -88,7 +88,7 @@ func regionsOf(survey *inspect.Survey) []string {
 	if set := survey.Seen.State.ScaleSet; set != nil {
 		return []string{regionName(set.Location)}
 	}
-	if pool.Kind != model.KindVMs || len(pool.Spec.Template.Regions) == 0 {
+	if !pool.Kind.Has(model.StandaloneVMs) || len(pool.Spec.Template.Regions) == 0 {
 		return []string{regionName(pool.Location)}
 	}
 	var regions []string

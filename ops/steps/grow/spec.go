@@ -61,7 +61,7 @@ func NewSpec(ctx context.Context, survey *inspect.Survey, plan *ops.Plan, goal m
 	if order.Choices, err = site.choices(ctx, order.Template, options); err != nil {
 		return order, err
 	}
-	if pool.Kind == model.KindVMs {
+	if pool.Kind.Has(model.GrowsByVM) {
 		if err := order.checkJoin(ctx, survey.Cluster, plan); err != nil {
 			return order, err
 		}
@@ -83,7 +83,7 @@ func (o *Spec) checkOwner(ctx context.Context, site *site, options ops.GrowOptio
 	if site.aks != nil && site.aks.Stopped {
 		return ops.Refuse("cluster "+o.Pool.Cluster.Name, "it is stopped", "start it with az aks start")
 	}
-	if flags := choosingFlags(options); o.Pool.Kind.Counted() && len(flags) > 0 {
+	if flags := choosingFlags(options); o.Pool.Kind.Has(model.GrowsByCount) && len(flags) > 0 {
 		return ops.Refuse(subject,
 			fmt.Sprintf("a pool of kind %s (owner: %s) grows by a count, which picks no size, zone, region or priority", o.Pool.Kind, o.Pool.Owner),
 			fmt.Sprintf("leave out %s, or add a pool that has what you want", strings.Join(flags, " and ")))
@@ -136,7 +136,7 @@ func (o *Spec) checkSetAside(env *ops.Env, plan *ops.Plan) error {
 			plan.Warn(Describe(choice.in(zone)), fmt.Sprintf("set aside for another %s after %s", model.Short(time.Until(aside.Until)), aside.Code), "")
 		}
 	}
-	if open == 0 && o.KeepTrying == 0 && !o.Pool.Kind.Counted() {
+	if open == 0 && o.KeepTrying == 0 && !o.Pool.Kind.Has(model.GrowsByCount) {
 		plan.Block("pool "+o.Pool.String(), "every offering has failed lately and is set aside",
 			"choose another --size, --zone or --region, or try these again with create --keep-trying")
 	}

@@ -140,7 +140,7 @@ func (p part) describe(plan *ops.Plan, seen *ops.Observation) {
 		plan.Notef("The desired count of pool %s goes from %d to %d, which overrides the config until its count changes.", p.Pool, *p.Desired, count)
 	}
 	switch {
-	case p.Pool.Kind == model.KindKarpenter:
+	case p.Pool.Kind.Has(model.GrowsOnDemand):
 		plan.Notef("Karpenter makes new machines for any pods that are left pending.")
 	case agent != nil && agent.Autoscaled:
 		plan.Notef("The autoscaler of pool %s adds machines again if pods are left pending.", p.Pool)

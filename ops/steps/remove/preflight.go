@@ -33,7 +33,7 @@ func Check(ctx context.Context, survey *inspect.Survey, plan *ops.Plan, machines
 	}
 	survey.WarnOfAzureProtections(ctx, plan, machines)
 	permissions := []model.Permission{{Verb: "delete", Resource: "nodes"}}
-	if survey.Pool.Kind == model.KindKarpenter {
+	if survey.Pool.Kind.Has(model.NodeClaims) {
 		permissions = append(permissions, model.Permission{Verb: "delete", Group: "karpenter.sh", Resource: "nodeclaims"})
 	}
 	drain.Require(ctx, survey.Cluster, plan, permissions...)
@@ -55,7 +55,7 @@ func Preflight(ctx context.Context, survey *inspect.Survey, plan *ops.Plan, mach
 		if machine.Node != nil {
 			target.Details = report.Details(machine.Node.Name)
 		}
-		if pool.Kind == model.KindKarpenter && machine.Claim == nil && machine.InAzure() {
+		if pool.Kind.Has(model.NodeClaims) && machine.Claim == nil && machine.InAzure() {
 			plan.Block(machine.Name, "Karpenter has no NodeClaim for it", "Karpenter deletes such a VM itself within minutes; if it stays, see fleettui sweep --kinds vm")
 		}
 		if machine.InAzure() {
@@ -89,7 +89,7 @@ func actionOn(pool model.PoolRef, machine *model.Machine) string {
 
 // deleter names who carries out a delete in the pool.
 func deleter(pool model.PoolRef) string {
-	if pool.Kind == model.KindVMs || pool.Kind == model.KindScaleSet {
+	if pool.Kind.Has(model.Declared) && !pool.Kind.Has(model.MadeByAKS) {
 		return "Azure"
 	}
 	return pool.Owner

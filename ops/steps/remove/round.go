@@ -50,7 +50,7 @@ func (r *Remover) round(ctx context.Context, slept time.Duration) error {
 		return nil
 	}
 	size := len(due)
-	if r.pool.Kind == model.KindVMs || r.pool.Kind == model.KindKarpenter {
+	if r.pool.Kind.Has(model.DeletesSingly) {
 		size = 1
 	}
 	var going []*model.Machine
@@ -182,7 +182,7 @@ func (r *Remover) poll(ctx context.Context, operation model.Operation, known map
 
 // busy reports whether AKS, which allows one operation on a pool at a time, has one under way.
 func busy(pool model.PoolRef, seen *ops.Observation) bool {
-	return pool.Kind.RolledByAKS() && seen.State.Agent != nil && !model.Settled(seen.State.Agent.State)
+	return pool.Kind.Has(model.RolledByAKS) && seen.State.Agent != nil && !model.Settled(seen.State.Agent.State)
 }
 
 func (r *Remover) showSent(req *request) {

@@ -35,7 +35,7 @@ func (r *Remover) send(ctx context.Context, seen *ops.Observation, group []*requ
 	}
 	intent := ops.Intent{Action: actionDeleteMachines, Target: strings.Join(names, ",")}
 	write := func(ctx context.Context) (model.Receipt, error) { return r.job.Cloud.RemoveMachines(ctx, pass) }
-	if r.pool.Kind == model.KindKarpenter {
+	if r.pool.Kind.Has(model.NodeClaims) {
 		intent.Action, write = actionDeleteClaim, ops.Plain(func(ctx context.Context) error { return r.cluster.DeleteNodeClaims(ctx, pass) })
 	}
 	tookEffect := false

@@ -78,7 +78,7 @@ func (r *runner) changed(ctx context.Context, seen *ops.Observation) (what strin
 	case change.Net > 0 && len(baseline.Members)+change.Net > r.spec.Desired:
 		return members, false, nil
 	case change.Net >= 0:
-	case declared && (begun || !pool.Kind.Counted()), begun && agent != nil && agent.Spot:
+	case declared && (begun || !pool.Kind.Has(model.GrowsByCount)), begun && agent != nil && agent.Spot:
 		// A machine was lost, which asks for no smaller pool: the rollout makes up for it.
 	default:
 		return members, true, nil

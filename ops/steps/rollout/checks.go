@@ -50,7 +50,7 @@ func BothZero(pool model.PoolRef, limits Limits, desired int) error {
 }
 
 func (p *planner) checkSupply(ctx context.Context) (err error) {
-	if p.Pool.Kind == model.KindKarpenter {
+	if p.Pool.Kind.Has(model.NodePoolRules) {
 		return p.checkNodePool(ctx)
 	}
 	if p.spec.Supply == pace.ByOwner {
@@ -61,7 +61,7 @@ func (p *planner) checkSupply(ctx context.Context) (err error) {
 	} else if p.spec.Goal, err = grow.Goal(ctx, p.Survey); err != nil {
 		return err
 	}
-	if set := p.Seen.State.ScaleSet; set != nil && set.Overprovision && p.Pool.Kind == model.KindScaleSet {
+	if set := p.Seen.State.ScaleSet; set != nil && set.Overprovision && p.Pool.Kind.Has(model.ScaleSetModel) {
 		p.plan.Block(p.Subject(), "its scale set overprovisions, which would take it past the surge bound", "turn that off with az vmss update --set overprovision=false")
 	}
 	order, err := grow.NewSpec(ctx, p.Survey, p.plan, p.spec.Goal,

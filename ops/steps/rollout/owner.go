@@ -83,7 +83,7 @@ func (r *runner) allowance(ctx context.Context, v *poolState) (allowance, error)
 			disrupted++
 		}
 	}
-	if r.spec.Pool.Kind != model.KindKarpenter {
+	if !r.spec.Pool.Kind.Has(model.NodePoolRules) {
 		least := model.MinOf(r.spec.Pool, v.seen.State)
 		return allowance{machines: v.seen.InAzure() - leaving - least, reason: fmt.Sprintf("the pool to grow above its minimum of %d", least)}, nil
 	}

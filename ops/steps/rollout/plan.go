@@ -67,16 +67,16 @@ type planner struct {
 
 func supplyOf(survey *inspect.Survey) pace.Supply {
 	switch {
-	case survey.Pool.Kind == model.KindKarpenter, survey.Autoscaled():
+	case survey.Pool.Kind.Has(model.GrowsOnDemand), survey.Autoscaled():
 		return pace.ByOwner
-	case survey.Pool.Kind.Counted():
+	case survey.Pool.Kind.Has(model.GrowsByCount):
 		return pace.ByCount
 	}
 	return pace.ByName
 }
 
 func (p *planner) pick(ctx context.Context) error {
-	karpenter := p.Pool.Kind == model.KindKarpenter
+	karpenter := p.Pool.Kind.Has(model.NodePoolRules)
 	if karpenter {
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()

@@ -162,7 +162,7 @@ func (r *runner) conclude(key string, going retirement, result error) error {
 		r.job.DropSteps(going.Machine.Name)
 		return retirementFact.Clear(r.job, key)
 	case result == nil:
-		if going.Stage == stageDeleting && r.spec.Pool.Kind == model.KindKarpenter {
+		if going.Stage == stageDeleting && r.spec.Pool.Kind.Has(model.NodeClaims) {
 			r.watch.Refresh() // on other kinds the remover has shared the read that found it gone
 		}
 		if going.Stage == stageDeleting && r.spec.Supply != pace.ByOwner { // an owner may take a machine that the job has emptied

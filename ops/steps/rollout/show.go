@@ -110,7 +110,7 @@ func (r *runner) madeToGoal(v *poolState) (count int) {
 	goal := r.spec.Goal
 	for _, made := range v.news {
 		// Drift alone will not do: a scale set's machines all lack its latest model once the cancel has put the old one back.
-		if m := made.machine; m != nil && (len(m.Drift) == 0 || r.spec.Pool.Kind == model.KindScaleSet && m.Image.Is(goal.Image)) {
+		if m := made.machine; m != nil && (len(m.Drift) == 0 || r.spec.Pool.Kind.Has(model.ScaleSetModel) && m.Image.Is(goal.Image)) {
 			count++
 		}
 	}
@@ -178,7 +178,7 @@ func (r *runner) waitingStep(v *poolState, decision pace.Decision, name string) 
 		}
 	case pace.ForOwner:
 		step.Detail = "waits for " + v.allowance.reason
-		if r.spec.Pool.Kind != model.KindKarpenter {
+		if !r.spec.Pool.Kind.Has(model.NodePoolRules) {
 			break
 		}
 		if reason := doNotDisrupt(r.cluster, v.olds[name].Node); reason != "" {

@@ -45,7 +45,7 @@ func (s *Spec) bounds(limits Limits) pace.Bounds {
 	if s.Supply != pace.ByOwner {
 		bounds.Unavailable = min(bounds.Unavailable, max(s.Desired-s.Min, 0))
 	} else {
-		if s.Pool.Kind == model.KindKarpenter && bounds.Unavailable == 0 {
+		if s.Pool.Kind.Has(model.GrowsOnDemand) && bounds.Unavailable == 0 {
 			bounds.Unavailable = bounds.Surge // Karpenter launches capacity beside each drain
 		}
 		bounds.Surge = 0
@@ -59,7 +59,7 @@ func (s *Spec) bounds(limits Limits) pace.Bounds {
 // Accept vets a control for a job that runs these rollouts.
 func Accept(control ops.Control, specs ...Spec) error {
 	if control.Verb == ops.VerbSet && control.Target != "drain-timeout" {
-		if len(specs) == 1 && control.Target == "max-surge" && specs[0].Supply == pace.ByOwner && specs[0].Pool.Kind != model.KindKarpenter {
+		if len(specs) == 1 && control.Target == "max-surge" && specs[0].Supply == pace.ByOwner && !specs[0].Pool.Kind.Has(model.GrowsOnDemand) {
 			return CannotSurge(specs[0].Pool)
 		}
 		return new(Limits).set(control.Target, control.Value)

@@ -147,7 +147,7 @@ func (r *runner) readOlds(ctx context.Context, v *poolState) error {
 				return err
 			}
 			old.Available, old.Tied, old.Pods = serving(machine), cargo.tiedBy != "" && ref.Zone != "", cargo.unguarded
-			old.Held = r.spec.Pool.Kind == model.KindKarpenter && doNotDisrupt(r.cluster, machine.Node) != ""
+			old.Held = r.spec.Pool.Kind.Has(model.NodePoolRules) && doNotDisrupt(r.cluster, machine.Node) != ""
 		}
 		v.Olds, v.ours[machine] = append(v.Olds, old), true
 	}
