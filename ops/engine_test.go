@@ -15,7 +15,7 @@ import (
 func TestJobRunsToItsEndAndLeavesAnAuditTrail(t *testing.T) {
 	inBubble(t, func(f fixture) {
 		engine := f.engine()
-		id := f.start(engine, CreateRequest{Pool: "apps", Count: 2})
+		id := f.start(engine, createRequest{Pool: "apps", Count: 2})
 		status := f.finish(engine, id, StateSucceeded)
 		f.expectWrites("0", "1")
 		journal, err := os.ReadFile(status.Journal)
@@ -34,7 +34,7 @@ func TestJobRunsToItsEndAndLeavesAnAuditTrail(t *testing.T) {
 func TestAnotherProcessPausesResumesAndWatches(t *testing.T) {
 	inBubble(t, func(f fixture) {
 		owner, other := f.engine(), f.engine()
-		id := f.start(owner, CreateRequest{Count: 3})
+		id := f.start(owner, createRequest{Count: 3})
 		f.after(stepTime + time.Second)
 		if status := f.expect(other, id, StateRunning); status.Progress.Done != 1 || status.Local || status.Progress.Left == 0 {
 			f.Errorf("the other process sees %+v", status)
@@ -55,14 +55,14 @@ func TestAnotherProcessPausesResumesAndWatches(t *testing.T) {
 func TestInterruptedJobResumesWithoutRepeatingAndTakesItsLeaseBack(t *testing.T) {
 	inBubble(t, func(f fixture) {
 		first, second := f.engine(), f.engine()
-		id := f.start(first, CreateRequest{Count: 3})
+		id := f.start(first, createRequest{Count: 3})
 		f.after(stepTime + time.Second)
 		if got := first.Shutdown(); !slices.Equal(got, []string{id}) {
 			f.Fatalf("Shutdown listed %v", got)
 		}
 		f.expect(second, id, StateInterrupted)
 
-		plan, err := second.Plan(f.Context(), CreateRequest{Count: 1})
+		plan, err := second.Plan(f.Context(), createRequest{Count: 1})
 		f.must(err)
 		if err := plan.Err(); err == nil || !strings.Contains(err.Error(), "job resume "+id) {
 			f.Errorf("a new job on the pool got %v", err)
@@ -80,7 +80,7 @@ func TestInterruptedJobResumesWithoutRepeatingAndTakesItsLeaseBack(t *testing.T)
 func TestCancelSurvivesAnInterruption(t *testing.T) {
 	inBubble(t, func(f fixture) {
 		first, second := f.engine(), f.engine()
-		id := f.start(first, CreateRequest{Count: 3})
+		id := f.start(first, createRequest{Count: 3})
 		f.send(first, id, VerbCancel)
 		f.after(time.Second)
 		first.Shutdown()
@@ -97,12 +97,12 @@ func TestCancelSurvivesAnInterruption(t *testing.T) {
 func TestSecondOperatorIsRefusedAndToldWhoHoldsThePool(t *testing.T) {
 	inBubble(t, func(f fixture) {
 		elsewhere := fixture{f.T, f.world, f.TempDir()}.engine()
-		racing, err := elsewhere.Plan(f.Context(), CreateRequest{Count: 1})
+		racing, err := elsewhere.Plan(f.Context(), createRequest{Count: 1})
 		f.must(err)
-		id := f.start(f.engine(), CreateRequest{Count: 3})
+		id := f.start(f.engine(), createRequest{Count: 3})
 		f.after(time.Second)
 
-		late, err := elsewhere.Plan(f.Context(), CreateRequest{Count: 1})
+		late, err := elsewhere.Plan(f.Context(), createRequest{Count: 1})
 		f.must(err)
 		if _, err := elsewhere.Start(late); !IsRefusal(err) || !strings.Contains(err.Error(), id) || !strings.Contains(err.Error(), "ops@host") {
 			f.Errorf("a plan made later got %v", err)
@@ -119,7 +119,7 @@ func TestSecondOperatorIsRefusedAndToldWhoHoldsThePool(t *testing.T) {
 func TestJobThatLosesItsLeaseStopsWriting(t *testing.T) {
 	inBubble(t, func(f fixture) {
 		engine := f.engine()
-		id := f.start(engine, CreateRequest{Count: 3})
+		id := f.start(engine, createRequest{Count: 3})
 		f.after(stepTime + time.Second)
 		thief := model.Lease{Name: model.PoolLease("apps"), Job: "scale-other", Renewed: time.Now(), Duration: time.Hour}
 		f.set(func() { f.leases[thief.Name] = thief })
@@ -136,7 +136,7 @@ func TestJobThatLosesItsLeaseStopsWriting(t *testing.T) {
 func TestJobStopsIfAnotherHadItsLeaseWhileItWasCutOff(t *testing.T) {
 	inBubble(t, func(f fixture) {
 		engine := f.engine()
-		id := f.start(engine, CreateRequest{Count: 8})
+		id := f.start(engine, createRequest{Count: 8})
 		f.after(time.Second)
 		f.set(func() { f.down = &model.Fault{Class: model.FaultUnreachable} })
 		f.after(time.Hour)
@@ -158,7 +158,7 @@ func TestJobFreezesAndThaws(t *testing.T) {
 	for class, want := range map[model.FaultClass]string{model.FaultUnreachable: "unreachable", model.FaultLogin: "login needed"} {
 		inBubble(t, func(f fixture) {
 			engine := f.engine()
-			id := f.start(engine, CreateRequest{Count: 8})
+			id := f.start(engine, createRequest{Count: 8})
 			f.after(time.Second)
 			f.set(func() { f.down = &model.Fault{Class: class} })
 			f.after(FreezeAfter + pingEvery)
@@ -201,7 +201,7 @@ func TestOnlyWritesThatCannotHaveHappenedAreSentAgain(t *testing.T) {
 				}), test.repeatable)
 				return err
 			}))
-			f.finish(engine, f.start(engine, SyncRequest{}), []State{1: StateFailed, 2: StateSucceeded}[test.wantSends])
+			f.finish(engine, f.start(engine, syncRequest{}), []State{1: StateFailed, 2: StateSucceeded}[test.wantSends])
 			if len(sent) != test.wantSends || len(sent) == 2 && sent[1].Sub(sent[0]) < time.Minute {
 				f.Errorf("%+v: sent at %v", test, sent)
 			}
@@ -224,7 +224,7 @@ func TestForbiddenIsOutwaitedOnlyJustAfterAnOutage(t *testing.T) {
 				})
 				return err
 			}))
-			f.finish(engine, f.start(engine, SyncRequest{}), want)
+			f.finish(engine, f.start(engine, syncRequest{}), want)
 		})
 	}
 }
@@ -232,7 +232,7 @@ func TestForbiddenIsOutwaitedOnlyJustAfterAnOutage(t *testing.T) {
 func TestJobStopsBeforeItsNextActionIfTheJournalCannotBeWritten(t *testing.T) {
 	inBubble(t, func(f fixture) {
 		engine := f.engine()
-		id := f.start(engine, CreateRequest{Count: 3})
+		id := f.start(engine, createRequest{Count: 3})
 		f.after(stepTime + time.Second)
 		f.must(engine.local(id).journal.file.Close())
 		if status := f.finish(engine, id, StateFailed); !strings.Contains(status.Error, "journal cannot be written") {
@@ -247,7 +247,7 @@ func TestJobStopsBeforeItsNextActionIfTheJournalCannotBeWritten(t *testing.T) {
 func TestAFailureThatWasNotRecordedGivesWayToWhatAnotherProcessRecords(t *testing.T) {
 	inBubble(t, func(f fixture) {
 		first, second := f.engine(), f.engine()
-		id := f.start(first, CreateRequest{Count: 2})
+		id := f.start(first, createRequest{Count: 2})
 		f.after(time.Second)
 		f.must(first.local(id).journal.file.Close())
 		f.finish(first, id, StateFailed)
@@ -267,7 +267,7 @@ func TestPanicBesideTheJobFailsItToo(t *testing.T) {
 	inBubble(t, func(f fixture) {
 		engine := f.engine()
 		engine.env.Connect = func(model.ClusterRef) (Cluster, error) { return panicky{f.world}, nil }
-		if status := f.finish(engine, f.start(engine, CreateRequest{Count: 1}), StateFailed); !strings.Contains(status.Error, "boom") {
+		if status := f.finish(engine, f.start(engine, createRequest{Count: 1}), StateFailed); !strings.Contains(status.Error, "boom") {
 			f.Errorf("it failed with %q", status.Error)
 		}
 	})
@@ -286,7 +286,7 @@ func TestPanicFailsTheJobAndNotTheProcess(t *testing.T) {
 				<-woken
 			}
 		}))
-		if status := f.finish(engine, f.start(engine, SyncRequest{}), StateFailed); !strings.Contains(status.Error, "boom") {
+		if status := f.finish(engine, f.start(engine, syncRequest{}), StateFailed); !strings.Contains(status.Error, "boom") {
 			f.Errorf("it failed with %q", status.Error)
 		}
 	})
@@ -296,11 +296,11 @@ func TestReadOnlyRefusesPlansAndControls(t *testing.T) {
 	inBubble(t, func(f fixture) {
 		writer, reader := f.engine(), f.engine()
 		reader.env.ReadOnly = true
-		allowed, err := writer.Plan(f.Context(), CreateRequest{Count: 1})
+		allowed, err := writer.Plan(f.Context(), createRequest{Count: 1})
 		f.must(err)
 		id, err := writer.Submit(allowed)
 		f.must(err)
-		refused, err := reader.Plan(f.Context(), CreateRequest{Count: 1})
+		refused, err := reader.Plan(f.Context(), createRequest{Count: 1})
 		f.must(err)
 		_, startErr := reader.Start(allowed)
 		for _, err := range []error{refused.Err(), startErr, reader.Send(f.Context(), id, Control{Verb: VerbResume})} {
@@ -316,7 +316,7 @@ func TestReadOnlyRefusesPlansAndControls(t *testing.T) {
 func TestControlThatTheJobHasNoUseForIsAUsageError(t *testing.T) {
 	inBubble(t, func(f fixture) {
 		engine := f.engine()
-		id := f.start(engine, CreateRequest{Count: 1})
+		id := f.start(engine, createRequest{Count: 1})
 		for _, err := range []error{
 			engine.Send(f.Context(), id, Control{Verb: VerbApprove}),
 			engine.Send(f.Context(), "../nonesuch", Control{Verb: VerbPause}),
@@ -331,11 +331,11 @@ func TestControlThatTheJobHasNoUseForIsAUsageError(t *testing.T) {
 func TestPruneKeepsWhatIsRecentOrUnfinished(t *testing.T) {
 	inBubble(t, func(f fixture) {
 		engine := f.engine(once(func(context.Context, *Job) error { return errors.New("no luck") }))
-		failed := f.start(engine, SyncRequest{})
+		failed := f.start(engine, syncRequest{})
 		f.finish(engine, failed, StateFailed)
 		var done []string
 		for range 3 {
-			done = append(done, f.finish(engine, f.start(engine, CreateRequest{Count: 1}), StateSucceeded).ID)
+			done = append(done, f.finish(engine, f.start(engine, createRequest{Count: 1}), StateSucceeded).ID)
 		}
 		remaining := func() (ids []string) {
 			for _, job := range engine.Jobs().Jobs {
@@ -355,23 +355,6 @@ func TestPruneKeepsWhatIsRecentOrUnfinished(t *testing.T) {
 	})
 }
 
-func TestArgsGiveTheEqualCommand(t *testing.T) {
-	tests := map[string]Request{
-		"fleettui drain a b --force --grace-period=0 '--pod-selector=app in (x)' --timeout=1m0s": DrainRequest{
-			Machines: []string{"a", "b"},
-			Drain:    DrainOptions{Force: true, GracePeriod: new(0), PodSelector: "app in (x)", Timeout: time.Minute},
-		},
-		"fleettui drain a --timeout=0":                      DrainRequest{Machines: []string{"a"}, Drain: DrainOptions{Timeout: NoLimit}},
-		"fleettui scale prod/apps --to=0 --zone=1 --zone=2": ScaleRequest{Pool: "prod/apps", To: new(0), Grow: GrowOptions{Zones: []string{"1", "2"}}},
-		`fleettui sync 'it'\''s; rm'`:                       SyncRequest{Pool: "it's; rm"},
-	}
-	for want, request := range tests {
-		if got := CommandLine(Args(request)); got != want {
-			t.Errorf("got  %s\nwant %s", got, want)
-		}
-	}
-}
-
 func TestOutsideTextLosesItsEscapes(t *testing.T) {
 	const hostile = "a\x1b]52;c;aGk=\x07\x1b[2J\u202eb"
 	inBubble(t, func(f fixture) {
@@ -381,7 +364,7 @@ func TestOutsideTextLosesItsEscapes(t *testing.T) {
 			job.Logf("%s", hostile)
 			return errors.New(hostile)
 		}))
-		status := f.finish(engine, f.start(engine, SyncRequest{}), StateFailed)
+		status := f.finish(engine, f.start(engine, syncRequest{}), StateFailed)
 		plan := Plan{Targets: []Target{{Name: hostile}}}
 		lines := plan.Lines()
 		texts := []string{

@@ -91,8 +91,8 @@ const stepTime = 10 * time.Second
 
 // counting is a job that takes the pool and makes one write every stepTime.
 func (w *world) counting() Definition {
-	return Define(Recipe[CreateRequest, int]{
-		Plan: func(_ context.Context, _ *Env, request CreateRequest, plan *Plan) (int, error) {
+	return Define(Recipe[createRequest, int]{
+		Plan: func(_ context.Context, _ *Env, request createRequest, plan *Plan) (int, error) {
 			plan.AddCluster(testPool.Cluster)
 			plan.Locks = append(plan.Locks, testPool)
 			plan.Targets = append(plan.Targets, Target{Name: "apps", Action: "count"})
@@ -125,8 +125,8 @@ func (w *world) counting() Definition {
 
 // once is a job that runs one function.
 func once(run func(context.Context, *Job) error) Definition {
-	return Define(Recipe[SyncRequest, bool]{
-		Plan: func(_ context.Context, _ *Env, _ SyncRequest, plan *Plan) (bool, error) {
+	return Define(Recipe[syncRequest, bool]{
+		Plan: func(_ context.Context, _ *Env, _ syncRequest, plan *Plan) (bool, error) {
 			plan.Standing = true
 			return true, nil
 		},
@@ -206,3 +206,16 @@ func (f fixture) expectWrites(want ...string) {
 		f.Fatalf("writes are %q, want %q", got, want)
 	}
 }
+
+type createRequest struct {
+	Pool  string `flag:""`
+	Count int    `flag:"count"`
+}
+
+func (createRequest) Kind() Kind { return "create" }
+
+type syncRequest struct {
+	Pool string `flag:""`
+}
+
+func (syncRequest) Kind() Kind { return "sync" }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/resize"
+	"github.com/fleettui/fleettui/ops/steps/drain"
 )
 
 func TestE2EScaleDrainsTheNodesOfRKE2AndK3s(t *testing.T) {
@@ -19,7 +21,7 @@ func TestE2EScaleDrainsTheNodesOfRKE2AndK3s(t *testing.T) {
 				"{name: web, replicas: 4, budget: {maxUnavailable: '0'}}")).Rig
 			oneRowEach(t, r, 2)
 
-			request := ops.ScaleRequest{Pool: "apps", To: new(1), Drain: ops.DrainOptions{WaitBlocked: true, Timeout: 2 * time.Second}}
+			request := resize.ScaleRequest{Pool: "apps", To: new(1), Drain: drain.Options{WaitBlocked: true, Timeout: 2 * time.Second}}
 			held := r.Expect(r.Do(request), ops.StateFailed)
 			if rig.Says(t, held.Error, "web"); r.World.Pool("apps").InAzure != 2 {
 				t.Fatal("a VM was deleted under pods that their budget holds")

@@ -12,7 +12,11 @@ import (
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/diagnose"
-	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/deletejob"
+	"github.com/fleettui/fleettui/ops/jobs/repair"
+	"github.com/fleettui/fleettui/ops/jobs/resize"
+	"github.com/fleettui/fleettui/ops/jobs/sweep"
+	"github.com/fleettui/fleettui/ops/jobs/upgrade"
 )
 
 func selfManaged(pool, workloads string) string {
@@ -50,17 +54,17 @@ func TestEveryJobWorksHoweverNodesNameTheirMachines(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			rig.Run(t, selfManaged("count: 3, outdated: true, "+pool, "{name: web, replicas: 2, budget: {maxUnavailable: '1'}}"), func(t *testing.T, r *rig.Rig) {
 				oneRowEach(t, r, 3)
-				r.Succeed(ops.UpgradeRequest{Pools: []string{"apps"}})
+				r.Succeed(upgrade.Request{Pools: []string{"apps"}})
 				oneRowEach(t, r, 3)
-				r.Succeed(ops.CreateRequest{Pool: "apps", Count: 2})
-				r.Succeed(ops.DeleteRequest{Machines: []string{oneRowEach(t, r, 5)[0].Name}})
-				r.Succeed(ops.ReplaceRequest{Machines: []string{oneRowEach(t, r, 4)[0].Name}})
+				r.Succeed(resize.CreateRequest{Pool: "apps", Count: 2})
+				r.Succeed(deletejob.Request{Machines: []string{oneRowEach(t, r, 5)[0].Name}})
+				r.Succeed(upgrade.ReplaceRequest{Machines: []string{oneRowEach(t, r, 4)[0].Name}})
 				oneRowEach(t, r, 4)
-				r.Succeed(ops.ScaleRequest{Pool: "apps", To: new(3)})
+				r.Succeed(resize.ScaleRequest{Pool: "apps", To: new(3)})
 				sick := oneRowEach(t, r, 3)[0]
 				rig.Must(t, r.World.Kubelet("prod").Halt(t.Context(), sick.Name, time.Time{}))
 				time.Sleep(time.Hour)
-				r.Succeed(ops.RepairRequest{Pool: "apps"})
+				r.Succeed(repair.Request{Pool: "apps"})
 				if slices.ContainsFunc(oneRowEach(t, r, 3), sick.Ref().Is) {
 					t.Errorf("%s was not replaced", sick.Name)
 				}
@@ -73,8 +77,8 @@ const unmatchable = `count: 2, nodes: {providerID: "rke2://{node}", name: "n-{ra
 
 func TestAVMThatANodeMightRunOnIsNeitherRepairedNorSwept(t *testing.T) {
 	rig.Run(t, selfManaged("kind: vms, "+unmatchable, ""), func(t *testing.T, r *rig.Rig) {
-		rig.Says(t, r.Plan(ops.RepairRequest{Pool: "apps", MaxUnhealthy: "100%"}), "No machine", "match no VM")
-		if plan := r.Plan(ops.SweepRequest{Kinds: []string{"vm", "node", "nic", "disk"}}); !plan.Empty() {
+		rig.Says(t, r.Plan(repair.Request{Pool: "apps", MaxUnhealthy: "100%"}), "No machine", "match no VM")
+		if plan := r.Plan(sweep.Request{Kinds: []string{"vm", "node", "nic", "disk"}}); !plan.Empty() {
 			t.Errorf("the sweep would delete:\n%s", rig.PlanText(plan))
 		}
 		problems := diagnose.Problems(r.Load())
@@ -88,20 +92,20 @@ func TestAVMThatANodeMightRunOnIsNeitherRepairedNorSwept(t *testing.T) {
 func TestAddressesThatTheLoginMayNotReadLeaveAMachineUnknown(t *testing.T) {
 	rig.Run(t, selfManaged(`kind: scaleset, count: 1, nodes: {providerID: none, name: "n-{random}", systemUUID: none}`, ""), func(t *testing.T, r *rig.Rig) {
 		rig.Must(t, r.World.AddFault(scenario.Fault{Path: "virtualMachineScaleSets/.*/networkInterfaces", Status: 403, Code: "AuthorizationFailed"}))
-		rig.Says(t, r.Plan(ops.RepairRequest{Pool: "apps"}), "No machine", "matches no VM")
+		rig.Says(t, r.Plan(repair.Request{Pool: "apps"}), "No machine", "matches no VM")
 	})
 }
 
 func TestAFailedMatchRefusesAScaleIn(t *testing.T) {
 	rig.Run(t, selfManaged("kind: scaleset, "+unmatchable, ""), func(t *testing.T, r *rig.Rig) {
-		r.Refused(ops.ScaleRequest{Pool: "apps", To: new(1)}, r.World.VMs("apps")[0].Node)
+		r.Refused(resize.ScaleRequest{Pool: "apps", To: new(1)}, r.World.VMs("apps")[0].Node)
 	})
 }
 
 // Only the match of the other Nodes to their own VMs shows that none of them is this one's.
 func TestAVMWithNoNodeIsDeletedBesideNodesThatNameNoVM(t *testing.T) {
 	rig.Run(t, selfManaged(`kind: vms, count: 3, noNode: 1, nodes: {providerID: "k3s://{node}", systemUUID: none}`, ""), func(t *testing.T, r *rig.Rig) {
-		r.Succeed(ops.DeleteRequest{Machines: []string{r.World.VMs("apps")[2].Node}})
+		r.Succeed(deletejob.Request{Machines: []string{r.World.VMs("apps")[2].Node}})
 		oneRowEach(t, r, 2)
 	})
 }

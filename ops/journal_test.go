@@ -14,7 +14,7 @@ import (
 // interrupted leaves a job that has made the first of three writes.
 func (f fixture) interrupted() Status {
 	engine := f.engine()
-	id := f.start(engine, CreateRequest{Count: 3})
+	id := f.start(engine, createRequest{Count: 3})
 	f.after(stepTime + time.Second)
 	engine.Shutdown()
 	return f.expect(engine, id, StateInterrupted)
@@ -75,7 +75,7 @@ func TestFactsAndClaimsOutliveTheProcessWithinTheirScope(t *testing.T) {
 			f.must(job.Scope("a").Reserve("/NIC"))
 			return Sleep(ctx, time.Hour)
 		}))
-		id := f.start(first, SyncRequest{})
+		id := f.start(first, syncRequest{})
 		f.after(time.Second)
 		first.Shutdown()
 		second := f.engine(once(func(_ context.Context, job *Job) error {

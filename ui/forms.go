@@ -8,8 +8,14 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
-	"github.com/fleettui/fleettui/ops/jobs/heal"
+	"github.com/fleettui/fleettui/ops/jobs/cordon"
+	"github.com/fleettui/fleettui/ops/jobs/deletejob"
+	"github.com/fleettui/fleettui/ops/jobs/drainjob"
+	"github.com/fleettui/fleettui/ops/jobs/repair"
+	"github.com/fleettui/fleettui/ops/jobs/resize"
 	"github.com/fleettui/fleettui/ops/jobs/sweep"
+	"github.com/fleettui/fleettui/ops/jobs/syncjob"
+	"github.com/fleettui/fleettui/ops/jobs/upgrade"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 	"github.com/fleettui/fleettui/ops/steps/grow"
 	"github.com/fleettui/fleettui/ops/steps/rollout"
@@ -31,30 +37,30 @@ func machineChange[R ops.Request](verb string, names []string, request *R, field
 }
 
 func cordonForm(machines []string) *change {
-	return machineChange("Cordon", machines, &ops.CordonRequest{Machines: machines})
+	return machineChange("Cordon", machines, &cordon.Request{Machines: machines})
 }
 
 func uncordonForm(machines []string) *change {
-	return machineChange("Uncordon", machines, &ops.UncordonRequest{Machines: machines})
+	return machineChange("Uncordon", machines, &cordon.UncordonRequest{Machines: machines})
 }
 
 // abandonedForm takes no machines to mean all of them.
 func abandonedForm(machines []string) *change {
-	return newChange("Clear the marks of jobs that are gone", &ops.UncordonRequest{Machines: machines, Abandoned: true})
+	return newChange("Clear the marks of jobs that are gone", &cordon.UncordonRequest{Machines: machines, Abandoned: true})
 }
 
 func drainForm(machines []string) *change {
-	request := &ops.DrainRequest{Machines: machines}
+	request := &drainjob.Request{Machines: machines}
 	return machineChange("Drain", machines, request, drainFields(ops.KindDrain, &request.Drain, false, len(machines) > 1)...)
 }
 
 func deleteForm(machines []string) *change {
-	request := &ops.DeleteRequest{Machines: machines}
+	request := &deletejob.Request{Machines: machines}
 	return machineChange("Delete", machines, request, drainFields(ops.KindDelete, &request.Drain, false, len(machines) > 1)...)
 }
 
 func replaceForm(machines []string) *change {
-	request := &ops.ReplaceRequest{Machines: machines}
+	request := &upgrade.ReplaceRequest{Machines: machines}
 	return machineChange("Replace", machines, request, slices.Concat(rolloutFields(&request.Rollout), drainFields(ops.KindReplace, &request.Drain, true, false))...)
 }
 
@@ -70,14 +76,14 @@ func poolNote(pool *model.Pool) string {
 }
 
 func createForm(pool *model.Pool) *change {
-	request := &ops.CreateRequest{Pool: pool.String(), Count: 1}
+	request := &resize.CreateRequest{Pool: pool.String(), Count: 1}
 	count := form.Number("How many", &request.Count).Flag("count").Required().
 		Help("The number of machines to add. The plan says whether quota and addresses allow it.")
 	return newChange("Add machines to "+pool.String(), request, append([]*form.Field{count}, growFields(pool, &request.Grow, false)...)...).note("%s", poolNote(pool))
 }
 
 func scaleForm(pool *model.Pool) *change {
-	request := &ops.ScaleRequest{Pool: pool.String()}
+	request := &resize.ScaleRequest{Pool: pool.String()}
 	if pool.DesiredKnown() {
 		request.To = new(pool.Desired)
 	}
@@ -91,16 +97,16 @@ func scaleForm(pool *model.Pool) *change {
 }
 
 func repairForm(pool *model.Pool) *change {
-	request := &ops.RepairRequest{Pool: pool.String()}
+	request := &repair.Request{Pool: pool.String()}
 	fields := []*form.Field{
-		form.OptionalDuration("Unhealthy for", &request.UnhealthyFor).Flag("unhealthy-for").Default(model.Short(heal.DefaultUnhealthyFor)).
+		form.OptionalDuration("Unhealthy for", &request.UnhealthyFor).Flag("unhealthy-for").Default(model.Short(repair.DefaultUnhealthyFor)).
 			Help("Replace machines that have been unhealthy at least this long."),
 		form.Toggle("Keep watching", &request.Watch).Flag("watch").Rare(true).Help("Go on repairing until the job is cancelled."),
 		form.List("Conditions", &request.Conditions).Flag("condition").Default("the usual ones").Rare(true).
 			Help("The node conditions that count as unhealthy, in place of those that the plan lists."),
-		form.Text("Most unhealthy", &request.MaxUnhealthy).Flag("max-unhealthy").Default(string(heal.DefaultMaxUnhealthy)).Rare(true).
+		form.Text("Most unhealthy", &request.MaxUnhealthy).Flag("max-unhealthy").Default(string(repair.DefaultMaxUnhealthy)).Rare(true).
 			Help("Refuse when more of the pool than this is unhealthy: a number or a percentage."),
-		form.OptionalDuration("Time left to AKS", &request.AKSGrace).Flag("aks-grace").Default(model.Short(heal.DefaultAKSGrace)).Rare(true).
+		form.OptionalDuration("Time left to AKS", &request.AKSGrace).Flag("aks-grace").Default(model.Short(repair.DefaultAKSGrace)).Rare(true).
 			Help("How long AKS's own auto-repair may try first."),
 	}
 	fields = slices.Concat(fields, rolloutFields(&request.Rollout), drainFields(ops.KindRepair, &request.Drain, true, false))
@@ -108,12 +114,12 @@ func repairForm(pool *model.Pool) *change {
 }
 
 func syncForm(pool *model.Pool) *change {
-	return newChange("Sync "+pool.String(), &ops.SyncRequest{Pool: pool.String()})
+	return newChange("Sync "+pool.String(), &syncjob.Request{Pool: pool.String()})
 }
 
 // upgradeForm takes no pools to mean all of them.
 func upgradeForm(pools []*model.Pool) *change {
-	request := &ops.UpgradeRequest{All: len(pools) == 0}
+	request := &upgrade.Request{All: len(pools) == 0}
 	clusters, outdated := map[string]bool{}, 0
 	for _, pool := range pools {
 		request.Pools = append(request.Pools, pool.String())
@@ -147,7 +153,7 @@ func upgradeForm(pools []*model.Pool) *change {
 	return newChange(title, request, fields...).note("%s", model.List(request.Pools, 6))
 }
 
-func sweepForm(request *ops.SweepRequest, note string) *change {
+func sweepForm(request *sweep.Request, note string) *change {
 	picked := len(request.Only) > 0
 	return newChange("Sweep orphans", request,
 		form.List("Kinds", &request.Kinds).Flag("kinds").Default("nic").Suggest("nic", "nic, disk, ip", "nic, disk, ip, vm, node").Rare(picked).
@@ -163,7 +169,7 @@ func sweepForm(request *ops.SweepRequest, note string) *change {
 	).note("%s", note)
 }
 
-func drainFields(kind ops.Kind, o *ops.DrainOptions, rare, several bool) []*form.Field {
+func drainFields(kind ops.Kind, o *drain.Options, rare, several bool) []*form.Field {
 	fields := []*form.Field{
 		form.Toggle("Delete emptyDir data", &o.DeleteEmptyDirData).Flag("delete-emptydir-data").Rare(rare).
 			Help("Evict pods with emptyDir volumes too. Their data is lost."),
@@ -202,7 +208,7 @@ func resumeFailedField(into *bool) *form.Field {
 		Help("Any write to a Failed or Canceled AKS pool resumes its upgrade. This allows it.")
 }
 
-func rolloutFields(o *ops.RolloutOptions) []*form.Field {
+func rolloutFields(o *rollout.Options) []*form.Field {
 	return []*form.Field{
 		form.Text("Max surge", &o.MaxSurge).Flag("max-surge").Default(string(rollout.DefaultSurge)).
 			Help("Extra machines while it rolls: a number or a percentage. More is faster, and takes quota."),
@@ -225,7 +231,7 @@ func rolloutFields(o *ops.RolloutOptions) []*form.Field {
 }
 
 // growFields asks for offerings only where the pool's kind lets us choose them.
-func growFields(pool *model.Pool, o *ops.GrowOptions, rare bool) []*form.Field {
+func growFields(pool *model.Pool, o *grow.Options, rare bool) []*form.Field {
 	var fields []*form.Field
 	if !pool.Kind.Has(model.GrowsByCount) {
 		var template model.Template

@@ -7,12 +7,12 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/fleettui/fleettui/model"
-	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/sweep"
 )
 
 func (a *app) sweep(args []string) tea.Cmd {
 	names, flags := splitArgs(args)
-	request, on := &ops.SweepRequest{Kinds: []string{string(model.OrphanNIC)}, Clusters: names}, selection{}
+	request, on := &sweep.Request{Kinds: []string{string(model.OrphanNIC)}, Clusters: names}, selection{}
 	if len(names) == 0 {
 		on = a.selected()
 	}
@@ -44,7 +44,7 @@ func (a *app) sweep(args []string) tea.Cmd {
 
 // sweepPicked sweeps the selected orphans and no others.
 func (a *app) sweepPicked(on selection, flags []string) tea.Cmd {
-	request, names := &ops.SweepRequest{}, []string{}
+	request, names := &sweep.Request{}, []string{}
 	for _, row := range on.rows {
 		o := row.orphan
 		request.Only, names = append(request.Only, string(o.ID)), append(names, o.Name)

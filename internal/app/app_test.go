@@ -19,6 +19,10 @@ import (
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/cordon"
+	"github.com/fleettui/fleettui/ops/jobs/drainjob"
+	"github.com/fleettui/fleettui/ops/jobs/resize"
+	"github.com/fleettui/fleettui/ops/jobs/upgrade"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -51,10 +55,10 @@ func TestADeadClusterHoldsUpNoCommandOnAnother(t *testing.T) {
 			request ops.Request
 			limit   time.Duration
 		}{
-			{ops.DrainRequest{Machines: []string{"prod/" + node}}, time.Second},
-			{ops.UpgradeRequest{Pools: []string{"prod/apps"}}, time.Second},
-			{ops.DrainRequest{Machines: []string{node}}, 3 * time.Second},
-			{ops.CreateRequest{Pool: "apps", Count: 1}, 3 * time.Second},
+			{drainjob.Request{Machines: []string{"prod/" + node}}, time.Second},
+			{upgrade.Request{Pools: []string{"prod/apps"}}, time.Second},
+			{drainjob.Request{Machines: []string{node}}, 3 * time.Second},
+			{resize.CreateRequest{Pool: "apps", Count: 1}, 3 * time.Second},
 		} {
 			time.Sleep(time.Minute) // refills the Resource Graph quota
 			r.Restart()
@@ -63,7 +67,7 @@ func TestADeadClusterHoldsUpNoCommandOnAnother(t *testing.T) {
 				t.Errorf("%q after %s:\n%s", ops.Args(tc.request), time.Since(began), rig.PlanText(plan))
 			}
 		}
-		if plan := r.Plan(ops.CreateRequest{Pool: "edge/cache", Count: 1}); !strings.Contains(rig.PlanText(plan), "did not answer") || !plan.Refused() {
+		if plan := r.Plan(resize.CreateRequest{Pool: "edge/cache", Count: 1}); !strings.Contains(rig.PlanText(plan), "did not answer") || !plan.Refused() {
 			t.Errorf("on the dead cluster:\n%s", rig.PlanText(plan))
 		}
 	})
@@ -76,7 +80,7 @@ func TestANamedClusterIsTheOnlyOneContacted(t *testing.T) {
 			requests.Add(1)
 			return nil
 		})
-		if r.Succeed(ops.CreateRequest{Pool: "prod/apps", Count: 1}); requests.Load() > 0 {
+		if r.Succeed(resize.CreateRequest{Pool: "prod/apps", Count: 1}); requests.Load() > 0 {
 			t.Errorf("edge got %d requests", requests.Load())
 		}
 	})
@@ -89,7 +93,7 @@ func TestADrainDoesWithoutAzure(t *testing.T) {
 			t.Fatal(err)
 		}
 		began := time.Now()
-		plan := r.Plan(ops.DrainRequest{Machines: []string{node}})
+		plan := r.Plan(drainjob.Request{Machines: []string{node}})
 		if waited := time.Since(began); waited > 3*time.Second {
 			t.Errorf("the plan took %s", waited)
 		}
@@ -127,7 +131,7 @@ func TestContextsAndClustersNarrowTheView(t *testing.T) {
 		if !slices.Equal(names, []string{"edge", "remote"}) {
 			t.Errorf("clusters = %v", names)
 		}
-		_, err := r.TryPlan(ops.UpgradeRequest{Pools: []string{"prod/apps"}})
+		_, err := r.TryPlan(upgrade.Request{Pools: []string{"prod/apps"}})
 		if _, unknown := errors.AsType[*model.NameError](err); !unknown {
 			t.Errorf("a pool out of view gave %v", err)
 		}
@@ -175,7 +179,7 @@ func TestAReadOnlyClusterTakesNoWriteEvenPastTheEngine(t *testing.T) {
 		if model.ClassOf(err) != model.FaultReadOnly || len(r.Writes()) > 0 {
 			t.Errorf("got %v, and the writes %v", err, r.Writes())
 		}
-		r.Succeed(ops.CordonRequest{Machines: r.Machines("cache")})
+		r.Succeed(cordon.Request{Machines: r.Machines("cache")})
 	})
 }
 
@@ -196,7 +200,7 @@ func TestJobsAndTheAzureClientFeedTheMetrics(t *testing.T) {
 		if err := r.World.AddFault(scenario.Fault{Method: "PUT", Path: "/machines/", Status: 429, RetryAfter: time.Second, Times: 1}); err != nil {
 			t.Fatal(err)
 		}
-		r.Succeed(ops.CreateRequest{Pool: "prod/apps", Count: 1})
+		r.Succeed(resize.CreateRequest{Pool: "prod/apps", Count: 1})
 		reply := httptest.NewRecorder()
 		counters.Handler(r.App.Store.Snapshot, r.App.Engine.Jobs).ServeHTTP(reply, httptest.NewRequest(http.MethodGet, "/metrics", nil))
 		for _, want := range []string{`fleettui_creates_started_total{capacity_type="on-demand",cluster="prod",pool="apps"`, "fleettui_azure_throttles_total{", `fleettui_jobs{kind="create",state="succeeded"} 1`} {

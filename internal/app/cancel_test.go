@@ -12,6 +12,10 @@ import (
 	"github.com/fleettui/fleettui/internal/sim/scenario"
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/deletejob"
+	"github.com/fleettui/fleettui/ops/jobs/resize"
+	"github.com/fleettui/fleettui/ops/jobs/upgrade"
+	"github.com/fleettui/fleettui/ops/steps/drain"
 )
 
 func poolOfKind(kind string) string {
@@ -45,11 +49,11 @@ func expectNoTrace(t *testing.T, r *rig.Rig, id string) {
 
 func TestAJobWhosePoolIsDeletedFailsAndCanBeCancelled(t *testing.T) {
 	requests := map[string]func(machines []string) ops.Request{
-		"upgrade": func([]string) ops.Request { return ops.UpgradeRequest{Pools: []string{"apps"}} },
-		"replace": func(machines []string) ops.Request { return ops.ReplaceRequest{Machines: machines[:1]} },
-		"delete":  func(machines []string) ops.Request { return ops.DeleteRequest{Machines: machines[:1]} },
-		"create":  func([]string) ops.Request { return ops.CreateRequest{Pool: "apps", Count: 1} },
-		"scale":   func([]string) ops.Request { return ops.ScaleRequest{Pool: "apps", To: new(2)} },
+		"upgrade": func([]string) ops.Request { return upgrade.Request{Pools: []string{"apps"}} },
+		"replace": func(machines []string) ops.Request { return upgrade.ReplaceRequest{Machines: machines[:1]} },
+		"delete":  func(machines []string) ops.Request { return deletejob.Request{Machines: machines[:1]} },
+		"create":  func([]string) ops.Request { return resize.CreateRequest{Pool: "apps", Count: 1} },
+		"scale":   func([]string) ops.Request { return resize.ScaleRequest{Pool: "apps", To: new(2)} },
 	}
 	for kind, fault := range map[string]scenario.Fault{
 		"aks-machines": {Path: "/agentPools/apps", Code: "NotFound"},
@@ -77,7 +81,7 @@ func TestAJobWhosePoolIsDeletedFailsAndCanBeCancelled(t *testing.T) {
 func TestOnlyAzuresOwnWordProvesThatAPoolIsGone(t *testing.T) {
 	for _, fault := range []scenario.Fault{{Status: 403, Code: "AuthorizationFailed"}, {Status: 404, Code: "SubscriptionNotFound"}, {Status: 404, Code: "NoRoute"}} {
 		rig.Run(t, poolOfKind("aks-machines"), func(t *testing.T, r *rig.Rig) {
-			id := startFor(r, ops.UpgradeRequest{Pools: []string{"apps"}}, 5*time.Second)
+			id := startFor(r, upgrade.Request{Pools: []string{"apps"}}, 5*time.Second)
 			fault.Path = "/managedClusters/"
 			rig.Must(t, r.World.AddFault(fault))
 			rig.Says(t, r.Expect(r.Cancel(id), ops.StateFailed).Error, fault.Code)
@@ -107,7 +111,7 @@ func TestAJobWhoseClusterIsDeletedFailsAndCanBeCancelled(t *testing.T) {
 func TestCancelNeedsNoConfigOfThePool(t *testing.T) {
 	for _, kind := range []string{"aks-machines", "vms", "scaleset"} {
 		rig.Run(t, poolOfKind(kind), func(t *testing.T, r *rig.Rig) {
-			id := startFor(r, ops.UpgradeRequest{Pools: []string{"apps"}}, 5*time.Second)
+			id := startFor(r, upgrade.Request{Pools: []string{"apps"}}, 5*time.Second)
 			config := r.ConfigYAML()
 			r.EditConfig(config[strings.Index(config, "    pools:"):], "")
 			r.Expect(r.Cancel(id), ops.StateCancelled)
@@ -119,14 +123,14 @@ func TestCancelNeedsNoConfigOfThePool(t *testing.T) {
 func TestCancelNeedsTheLeaseOnlyOfAPoolThatTheJobChanged(t *testing.T) {
 	rig.Run(t, stuckFleet, func(t *testing.T, r *rig.Rig) {
 		machines, bob := r.Machines("apps"), r.Operator("bob")
-		brief := ops.DrainOptions{WaitBlocked: true, Timeout: time.Minute}
-		changed := r.Expect(r.Do(ops.DeleteRequest{Machines: machines[1:2], Drain: brief}), ops.StateFailed).ID
+		brief := drain.Options{WaitBlocked: true, Timeout: time.Minute}
+		changed := r.Expect(r.Do(deletejob.Request{Machines: machines[1:2], Drain: brief}), ops.StateFailed).ID
 		plans := []*ops.Plan{
-			r.Plan(ops.CreateRequest{Pool: "apps", Count: 1}),
-			r.Plan(ops.DeleteRequest{Machines: machines[2:], Drain: brief}),
-			r.Plan(ops.UpgradeRequest{Pools: []string{"apps"}, Drain: brief}),
+			r.Plan(resize.CreateRequest{Pool: "apps", Count: 1}),
+			r.Plan(deletejob.Request{Machines: machines[2:], Drain: brief}),
+			r.Plan(upgrade.Request{Pools: []string{"apps"}, Drain: brief}),
 		}
-		holder := startFor(bob, ops.DeleteRequest{Machines: machines[:1], Drain: waitBlocked}, time.Second)
+		holder := startFor(bob, deletejob.Request{Machines: machines[:1], Drain: waitBlocked}, time.Second)
 		var refused []string
 		for _, plan := range plans {
 			refused = append(refused, r.Expect(r.Wait(r.StartPlan(plan)), ops.StateFailed).ID)
@@ -140,7 +144,7 @@ func TestCancelNeedsTheLeaseOnlyOfAPoolThatTheJobChanged(t *testing.T) {
 			t.Errorf("the cancels took %s", took)
 		}
 		bob.Expect(bob.Cancel(holder), ops.StateCancelled)
-		r.Succeed(ops.CreateRequest{Pool: "apps", Count: 1}) // with the first refused job still there
+		r.Succeed(resize.CreateRequest{Pool: "apps", Count: 1}) // with the first refused job still there
 	})
 }
 
@@ -157,7 +161,7 @@ func TestCancelSaysAtOnceWhatItWaitsOn(t *testing.T) {
 	} {
 		t.Run(says, func(t *testing.T) {
 			rig.Run(t, poolOfKind("aks-machines"), func(t *testing.T, r *rig.Rig) {
-				id := startFor(r, ops.UpgradeRequest{Pools: []string{"apps"}}, 5*time.Second)
+				id := startFor(r, upgrade.Request{Pools: []string{"apps"}}, 5*time.Second)
 				r.Restart()
 				rig.Must(t, harm(r))
 				began := time.Now()

@@ -6,6 +6,7 @@ import (
 	"github.com/fleettui/fleettui/internal/config"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/repair"
 )
 
 // Plan reads as much of the fleet as the request needs, and plans it.
@@ -64,9 +65,9 @@ func (a *App) Console() Console { return Console{a.Engine, a.options.Config} }
 
 // Plan plans a request against the fleet as the store has it.
 func (c Console) Plan(ctx context.Context, request ops.Request) (*ops.Plan, error) {
-	if repair, ok := request.(ops.RepairRequest); ok {
-		c.config.Repair.Fill(&repair)
-		request = repair
+	if r, ok := request.(repair.Request); ok {
+		c.config.Repair.Fill(&r)
+		request = r
 	}
 	return c.Engine.Plan(ctx, request)
 }

@@ -11,6 +11,10 @@ import (
 	"github.com/fleettui/fleettui/kube"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/cordon"
+	"github.com/fleettui/fleettui/ops/jobs/resize"
+	"github.com/fleettui/fleettui/ops/jobs/sweep"
+	"github.com/fleettui/fleettui/ops/jobs/upgrade"
 )
 
 // withEntries replaces the config's clusters.
@@ -51,9 +55,9 @@ func TestReadOnlyComesFromTheConfigWhateverIsInView(t *testing.T) {
 	}
 	rig.Run(t, fleet, func(t *testing.T, r *rig.Rig) {
 		pool := r.Pool("apps")
-		node, vm, nodePlan := pool.Machines[0].Name, pool.Machines[0].ID, r.Plan(ops.CordonRequest{Machines: []string{pool.Machines[0].Name}})
+		node, vm, nodePlan := pool.Machines[0].Name, pool.Machines[0].ID, r.Plan(cordon.Request{Machines: []string{pool.Machines[0].Name}})
 		var jobs []string
-		for _, plan := range []*ops.Plan{nodePlan, r.Plan(ops.UpgradeRequest{Pools: []string{"apps"}}), r.Plan(ops.SweepRequest{Every: time.Hour})} {
+		for _, plan := range []*ops.Plan{nodePlan, r.Plan(upgrade.Request{Pools: []string{"apps"}}), r.Plan(sweep.Request{Every: time.Hour})} {
 			id, err := r.App.Engine.Submit(plan)
 			rig.Must(t, err)
 			jobs = append(jobs, id)
@@ -94,7 +98,7 @@ func TestReadOnlyComesFromTheConfigWhateverIsInView(t *testing.T) {
 		}
 		r.Options.Clusters, r.Options.Contexts, r.Options.Subscriptions = nil, nil, nil
 		r.Restart()
-		r.Succeed(ops.CreateRequest{Pool: "cache", Count: 1})
+		r.Succeed(resize.CreateRequest{Pool: "cache", Count: 1})
 	})
 }
 
@@ -118,7 +122,7 @@ func TestTheAzureTransportGuardsTheDeclaredPoolsOfAReadOnlyCluster(t *testing.T)
 
 func TestAClusterThatMayBeTheReadOnlyOneIsRefused(t *testing.T) {
 	rig.Run(t, fleet, func(t *testing.T, r *rig.Rig) {
-		cordon := ops.CordonRequest{Machines: r.Machines("apps")[:1]}
+		cordon := cordon.Request{Machines: r.Machines("apps")[:1]}
 		addSecondContext(t, r)
 		r.Options.NoAzure, r.Options.Contexts = true, []string{"second"}
 		withEntries(r, "{name: prod, readonly: true}")

@@ -16,6 +16,12 @@ import (
 	"github.com/fleettui/fleettui/internal/app"
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/deletejob"
+	"github.com/fleettui/fleettui/ops/jobs/drainjob"
+	"github.com/fleettui/fleettui/ops/jobs/repair"
+	"github.com/fleettui/fleettui/ops/jobs/sweep"
+	"github.com/fleettui/fleettui/ops/jobs/upgrade"
+	"github.com/fleettui/fleettui/ops/steps/drain"
 )
 
 // stuckFleet has a budget that lets no pod go, so that a job which drains stays at work.
@@ -27,18 +33,18 @@ clusters:
     workloads: [{name: web, replicas: 6, budget: {maxUnavailable: 0}}]
 `
 
-var waitBlocked = ops.DrainOptions{WaitBlocked: true, Timeout: ops.NoLimit}
+var waitBlocked = drain.Options{WaitBlocked: true, Timeout: ops.NoLimit}
 
 // longJobs run until they are stopped. Only the first locks a pool.
 var longJobs = map[string]func(*rig.Rig) ops.Request{
 	"delete": func(r *rig.Rig) ops.Request {
-		return ops.DeleteRequest{Machines: r.Machines("apps")[:1], Drain: waitBlocked}
+		return deletejob.Request{Machines: r.Machines("apps")[:1], Drain: waitBlocked}
 	},
 	"drain": func(r *rig.Rig) ops.Request {
-		return ops.DrainRequest{Machines: r.Machines("apps")[:1], Drain: waitBlocked}
+		return drainjob.Request{Machines: r.Machines("apps")[:1], Drain: waitBlocked}
 	},
-	"sweep":  func(*rig.Rig) ops.Request { return ops.SweepRequest{Every: time.Minute} },
-	"repair": func(*rig.Rig) ops.Request { return ops.RepairRequest{Pool: "apps", Watch: true} },
+	"sweep":  func(*rig.Rig) ops.Request { return sweep.Request{Every: time.Minute} },
+	"repair": func(*rig.Rig) ops.Request { return repair.Request{Pool: "apps", Watch: true} },
 }
 
 func eachLongJob(t *testing.T, test func(t *testing.T, r *rig.Rig, request ops.Request)) {
@@ -93,7 +99,7 @@ func TestAJobStopsBeforeItsNextWriteWhenItsJournalIsLost(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			rig.Run(t, fleet, func(t *testing.T, r *rig.Rig) {
-				id := startFor(r, ops.UpgradeRequest{Pools: []string{"apps"}}, 5100*time.Millisecond)
+				id := startFor(r, upgrade.Request{Pools: []string{"apps"}}, 5100*time.Millisecond)
 				rig.Must(t, test.harm(t, r.Options.StateDir, r.Status(id).Journal))
 				before := len(changes(r))
 				status, err := r.App.Engine.Follow(t.Context(), id, func(ops.Status) {})

@@ -6,6 +6,13 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/cordon"
+	"github.com/fleettui/fleettui/ops/jobs/deletejob"
+	"github.com/fleettui/fleettui/ops/jobs/drainjob"
+	"github.com/fleettui/fleettui/ops/jobs/repair"
+	"github.com/fleettui/fleettui/ops/jobs/resize"
+	"github.com/fleettui/fleettui/ops/jobs/syncjob"
+	"github.com/fleettui/fleettui/ops/jobs/upgrade"
 )
 
 // targets are the names in a request.
@@ -17,25 +24,25 @@ type targets struct {
 
 func targetsOf(request ops.Request) targets {
 	switch r := request.(type) {
-	case ops.CordonRequest:
+	case cordon.Request:
 		return targets{machines: r.Machines, nodesOnly: true}
-	case ops.UncordonRequest:
+	case cordon.UncordonRequest:
 		return targets{machines: r.Machines, nodesOnly: true}
-	case ops.DrainRequest:
+	case drainjob.Request:
 		return targets{machines: r.Machines, nodesOnly: true}
-	case ops.DeleteRequest:
+	case deletejob.Request:
 		return targets{machines: r.Machines}
-	case ops.ReplaceRequest:
+	case upgrade.ReplaceRequest:
 		return targets{machines: r.Machines}
-	case ops.CreateRequest:
+	case resize.CreateRequest:
 		return targets{pools: []string{r.Pool}}
-	case ops.ScaleRequest:
+	case resize.ScaleRequest:
 		return targets{pools: []string{r.Pool}}
-	case ops.RepairRequest:
+	case repair.Request:
 		return targets{pools: []string{r.Pool}}
-	case ops.SyncRequest:
+	case syncjob.Request:
 		return targets{pools: []string{r.Pool}}
-	case ops.UpgradeRequest:
+	case upgrade.Request:
 		return targets{pools: r.Pools}
 	}
 	return targets{}

@@ -10,6 +10,14 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/cordon"
+	"github.com/fleettui/fleettui/ops/jobs/deletejob"
+	"github.com/fleettui/fleettui/ops/jobs/drainjob"
+	"github.com/fleettui/fleettui/ops/jobs/repair"
+	"github.com/fleettui/fleettui/ops/jobs/resize"
+	"github.com/fleettui/fleettui/ops/jobs/sweep"
+	"github.com/fleettui/fleettui/ops/jobs/syncjob"
+	"github.com/fleettui/fleettui/ops/jobs/upgrade"
 )
 
 // change describes the command for one kind of request.
@@ -22,17 +30,17 @@ type change struct {
 }
 
 var changes = []change{
-	{ops.CordonRequest{}, "MACHINE...", "", "Stop new pods landing on machines", "cordon prod/apps-k2m9x"},
-	{ops.UncordonRequest{}, "[MACHINE...]", "", "Let pods onto machines again", "uncordon --abandoned"},
-	{ops.DrainRequest{}, "MACHINE...", "", "Move the pods off machines, and leave them cordoned", "drain apps-k2m9x --delete-emptydir-data --timeout 10m"},
-	{ops.CreateRequest{}, "POOL", "count", "Add machines to a pool", "create prod/gpu --count 20 --zone 1 --zone 3 --partial"},
-	{ops.ScaleRequest{}, "POOL", "to", "Bring a pool to a count", "scale prod/apps --to 30"},
-	{ops.DeleteRequest{}, "MACHINE...", "", "Drain machines and remove them", "delete prod/apps-k2m9x"},
-	{ops.ReplaceRequest{}, "MACHINE...", "", "Swap machines for new ones, draining the old", "replace apps-k2m9x apps-t7w4c"},
-	{ops.UpgradeRequest{}, "[POOL...]", "", "Roll pools to a new image, version or template", "upgrade --all --stages 1,3,rest --soak 30m"},
-	{ops.SweepRequest{}, "", "", "Delete NICs, disks, addresses, VMs and Nodes that belong to nothing", "sweep --kinds nic,disk --dry-run"},
-	{ops.RepairRequest{}, "POOL", "", "Replace a pool's unhealthy machines", "repair prod/apps --watch --detach"},
-	{ops.SyncRequest{}, "POOL", "", "Bring a pool's labels, annotations, taints and tags to its machines in place", "sync prod/apps"},
+	{cordon.Request{}, "MACHINE...", "", "Stop new pods landing on machines", "cordon prod/apps-k2m9x"},
+	{cordon.UncordonRequest{}, "[MACHINE...]", "", "Let pods onto machines again", "uncordon --abandoned"},
+	{drainjob.Request{}, "MACHINE...", "", "Move the pods off machines, and leave them cordoned", "drain apps-k2m9x --delete-emptydir-data --timeout 10m"},
+	{resize.CreateRequest{}, "POOL", "count", "Add machines to a pool", "create prod/gpu --count 20 --zone 1 --zone 3 --partial"},
+	{resize.ScaleRequest{}, "POOL", "to", "Bring a pool to a count", "scale prod/apps --to 30"},
+	{deletejob.Request{}, "MACHINE...", "", "Drain machines and remove them", "delete prod/apps-k2m9x"},
+	{upgrade.ReplaceRequest{}, "MACHINE...", "", "Swap machines for new ones, draining the old", "replace apps-k2m9x apps-t7w4c"},
+	{upgrade.Request{}, "[POOL...]", "", "Roll pools to a new image, version or template", "upgrade --all --stages 1,3,rest --soak 30m"},
+	{sweep.Request{}, "", "", "Delete NICs, disks, addresses, VMs and Nodes that belong to nothing", "sweep --kinds nic,disk --dry-run"},
+	{repair.Request{}, "POOL", "", "Replace a pool's unhealthy machines", "repair prod/apps --watch --detach"},
+	{syncjob.Request{}, "POOL", "", "Bring a pool's labels, annotations, taints and tags to its machines in place", "sync prod/apps"},
 }
 
 // changeFlags are those that every change takes.

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/model"
-	"github.com/fleettui/fleettui/ops/jobs/heal"
+	"github.com/fleettui/fleettui/ops/jobs/repair"
 	"github.com/fleettui/fleettui/ops/jobs/sweep"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 	"github.com/fleettui/fleettui/ops/steps/grow"
@@ -76,9 +76,9 @@ var flagHelp = map[string]string{
 	"only":       "sweep only the orphan with this `ID`; repeats",
 	"unproven":   "also delete the NIC of unproven origin with this `ID`; repeats",
 
-	"unhealthy-for": defaultTime("the `time` for which a machine must have been unhealthy", heal.DefaultUnhealthyFor),
+	"unhealthy-for": defaultTime("the `time` for which a machine must have been unhealthy", repair.DefaultUnhealthyFor),
 	"condition":     "a Node `condition` that counts as unhealthy, or NotReady; repeats, and replaces the default list",
-	"max-unhealthy": "refuse when more than this `number` or percentage of the pool is unhealthy (default " + string(heal.DefaultMaxUnhealthy) + ", and at least 1)",
-	"aks-grace":     defaultTime("the `time` left to AKS's own node auto-repair first", heal.DefaultAKSGrace),
+	"max-unhealthy": "refuse when more than this `number` or percentage of the pool is unhealthy (default " + string(repair.DefaultMaxUnhealthy) + ", and at least 1)",
+	"aks-grace":     defaultTime("the `time` left to AKS's own node auto-repair first", repair.DefaultAKSGrace),
 	"watch":         "keep repairing, and keep a declared pool at its count",
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/fleettui/fleettui/internal/sim/scenario"
 	"github.com/fleettui/fleettui/internal/testing/rig"
-	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/upgrade"
 )
 
 func TestACommandWhoseStateDirectoryIsDeletedSaysSo(t *testing.T) {
@@ -26,7 +26,7 @@ func TestACommandWhoseStateDirectoryIsDeletedSaysSo(t *testing.T) {
 
 func TestCancelEndsAJobWhosePoolIsDeleted(t *testing.T) {
 	rig.Run(t, twoClusters, func(t *testing.T, r *rig.Rig) {
-		id := r.Start(ops.UpgradeRequest{Pools: []string{"prod/apps"}})
+		id := r.Start(upgrade.Request{Pools: []string{"prod/apps"}})
 		time.Sleep(5 * time.Second)
 		r.Restart()
 		rig.Must(t, r.World.AddFault(scenario.Fault{Path: "/prod/agentPools/apps", Status: 404, Code: "NotFound"}))
@@ -37,7 +37,7 @@ func TestCancelEndsAJobWhosePoolIsDeleted(t *testing.T) {
 
 func TestAJobOfAReadOnlyClusterIsRefusedFromAnotherView(t *testing.T) {
 	rig.Run(t, twoClusters, func(t *testing.T, r *rig.Rig) {
-		id, err := r.App.Engine.Submit(r.Plan(ops.UpgradeRequest{Pools: []string{"prod/apps"}}))
+		id, err := r.App.Engine.Submit(r.Plan(upgrade.Request{Pools: []string{"prod/apps"}}))
 		rig.Must(t, err)
 		r.EditConfig("context: lab", "context: lab\n    readonly: true")
 		for _, command := range []string{"resume", "resume --detach", "cancel"} {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/steps/drain"
 )
 
 // requestFlags binds a command's flags to the tagged fields of a request. It is the inverse of ops.Args.
@@ -26,7 +27,7 @@ func bindRequest(flags *pflag.FlagSet, zero ops.Request) *requestFlags {
 }
 
 func (r *requestFlags) bind(flags *pflag.FlagSet, kind ops.Kind, options reflect.Value) {
-	if options.Type() == reflect.TypeFor[ops.DrainOptions]() {
+	if options.Type() == reflect.TypeFor[drain.Options]() {
 		flags.Bool("ignore-daemonsets", false, flagHelp["ignore-daemonsets"])
 	}
 	for field, value := range options.Fields() {

@@ -14,6 +14,11 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/drainjob"
+	"github.com/fleettui/fleettui/ops/jobs/resize"
+	"github.com/fleettui/fleettui/ops/jobs/syncjob"
+	"github.com/fleettui/fleettui/ops/steps/drain"
+	"github.com/fleettui/fleettui/ops/steps/grow"
 )
 
 func parseRequest(args []string) (request ops.Request, err error) {
@@ -77,12 +82,12 @@ func TestEveryRequestSurvivesItsOwnCommandLine(t *testing.T) {
 
 func TestKubectlsDrainFlagsAreUnderstood(t *testing.T) {
 	got, err := parseRequest(strings.Fields("drain n1 --ignore-daemonsets --delete-emptydir-data --grace-period=-1 --timeout 5m --pod-selector app=a,tier!=b"))
-	want := ops.DrainRequest{Machines: []string{"n1"}, Drain: ops.DrainOptions{DeleteEmptyDirData: true, Timeout: 5 * time.Minute, PodSelector: "app=a,tier!=b"}}
+	want := drainjob.Request{Machines: []string{"n1"}, Drain: drain.Options{DeleteEmptyDirData: true, Timeout: 5 * time.Minute, PodSelector: "app=a,tier!=b"}}
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	got, err = parseRequest(strings.Fields("drain n1 --timeout 0"))
-	if err != nil || got.(ops.DrainRequest).Drain.Timeout != ops.NoLimit {
+	if err != nil || got.(drainjob.Request).Drain.Timeout != ops.NoLimit {
 		t.Errorf("--timeout 0 gave %+v, %v", got, err)
 	}
 }
@@ -102,6 +107,23 @@ func TestEveryFlagHasHelpAndEveryExampleParses(t *testing.T) {
 	for name := range flagHelp {
 		if !slices.Contains(used, name) {
 			t.Errorf("there is help for --%s, which no command has", name)
+		}
+	}
+}
+
+func TestArgsGiveTheEqualCommand(t *testing.T) {
+	tests := map[string]ops.Request{
+		"fleettui drain a b --force --grace-period=0 '--pod-selector=app in (x)' --timeout=1m0s": drainjob.Request{
+			Machines: []string{"a", "b"},
+			Drain:    drain.Options{Force: true, GracePeriod: new(0), PodSelector: "app in (x)", Timeout: time.Minute},
+		},
+		"fleettui drain a --timeout=0":                      drainjob.Request{Machines: []string{"a"}, Drain: drain.Options{Timeout: ops.NoLimit}},
+		"fleettui scale prod/apps --to=0 --zone=1 --zone=2": resize.ScaleRequest{Pool: "prod/apps", To: new(0), Grow: grow.Options{Zones: []string{"1", "2"}}},
+		`fleettui sync 'it'\''s; rm'`:                       syncjob.Request{Pool: "it's; rm"},
+	}
+	for want, request := range tests {
+		if got := ops.CommandLine(ops.Args(request)); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}
 }

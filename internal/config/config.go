@@ -10,7 +10,7 @@ import (
 
 	"github.com/fleettui/fleettui/internal/yamlfile"
 	"github.com/fleettui/fleettui/model"
-	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/repair"
 )
 
 // Config is fleettui's config file. Every key is optional.
@@ -77,7 +77,7 @@ type Repair struct {
 }
 
 // Fill gives a request the defaults for what it leaves unset.
-func (r Repair) Fill(request *ops.RepairRequest) {
+func (r Repair) Fill(request *repair.Request) {
 	request.UnhealthyFor = cmp.Or(request.UnhealthyFor, r.UnhealthyFor)
 	request.MaxUnhealthy = cmp.Or(request.MaxUnhealthy, r.MaxUnhealthy)
 	request.AKSGrace = cmp.Or(request.AKSGrace, r.AKSGrace)

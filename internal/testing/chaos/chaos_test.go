@@ -17,6 +17,15 @@ import (
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/cordon"
+	"github.com/fleettui/fleettui/ops/jobs/deletejob"
+	"github.com/fleettui/fleettui/ops/jobs/drainjob"
+	"github.com/fleettui/fleettui/ops/jobs/repair"
+	"github.com/fleettui/fleettui/ops/jobs/resize"
+	"github.com/fleettui/fleettui/ops/jobs/sweep"
+	"github.com/fleettui/fleettui/ops/jobs/syncjob"
+	"github.com/fleettui/fleettui/ops/jobs/upgrade"
+	"github.com/fleettui/fleettui/ops/steps/rollout"
 )
 
 var seeds = flag.Int("seeds", 50, "how many seeds to run, from 1")
@@ -52,40 +61,42 @@ type trial struct {
 var (
 	declared = []string{"aks-machines", "vms", "scaleset"}
 	owned    = append([]string{"aks-scaleset", "aks-vms"}, declared...)
-	surge    = ops.RolloutOptions{MaxSurge: "1", MinReady: new(time.Second)}
+	surge    = rollout.Options{MaxSurge: "1", MinReady: new(time.Second)}
 )
 
 func first(r *rig.Rig, n int) []string { return r.Machines(pool)[:n] }
 
-func upgrade(*rig.Rig) ops.Request { return ops.UpgradeRequest{Pools: []string{pool}, Rollout: surge} }
+func upgradePool(*rig.Rig) ops.Request {
+	return upgrade.Request{Pools: []string{pool}, Rollout: surge}
+}
 
 var trials = []trial{
 	{name: "create", kinds: owned, most: size + 3, end: size + 3,
-		request: func(*rig.Rig) ops.Request { return ops.CreateRequest{Pool: pool, Count: 3} }},
+		request: func(*rig.Rig) ops.Request { return resize.CreateRequest{Pool: pool, Count: 3} }},
 	{name: "scale", kinds: owned, most: size, end: 1,
-		request: func(*rig.Rig) ops.Request { return ops.ScaleRequest{Pool: pool, To: new(1)} }},
-	{name: "upgrade", kinds: owned, pool: "outdated: true", most: size + 1, end: size, rolled: true, request: upgrade},
-	{name: "upgrade-spot", kinds: declared, pool: "outdated: true, spot: true", most: size + 1, end: size, rolled: true, evict: true, request: upgrade},
+		request: func(*rig.Rig) ops.Request { return resize.ScaleRequest{Pool: pool, To: new(1)} }},
+	{name: "upgrade", kinds: owned, pool: "outdated: true", most: size + 1, end: size, rolled: true, request: upgradePool},
+	{name: "upgrade-spot", kinds: declared, pool: "outdated: true, spot: true", most: size + 1, end: size, rolled: true, evict: true, request: upgradePool},
 	{name: "replace", kinds: owned, most: size + 1, end: size,
-		request: func(r *rig.Rig) ops.Request { return ops.ReplaceRequest{Machines: first(r, 2), Rollout: surge} }},
+		request: func(r *rig.Rig) ops.Request { return upgrade.ReplaceRequest{Machines: first(r, 2), Rollout: surge} }},
 	{name: "delete", kinds: owned, most: size, end: size - 1,
-		request: func(r *rig.Rig) ops.Request { return ops.DeleteRequest{Machines: first(r, 1)} }},
+		request: func(r *rig.Rig) ops.Request { return deletejob.Request{Machines: first(r, 1)} }},
 	{name: "drain", kinds: []string{"aks-scaleset", "karpenter", "foreign"}, most: size, end: size, cordoned: 2,
-		request: func(r *rig.Rig) ops.Request { return ops.DrainRequest{Machines: first(r, 2)} }},
+		request: func(r *rig.Rig) ops.Request { return drainjob.Request{Machines: first(r, 2)} }},
 	{name: "cordon", kinds: []string{"aks-scaleset"}, most: size, end: size, cordoned: 2,
-		request: func(r *rig.Rig) ops.Request { return ops.CordonRequest{Machines: first(r, 2)} }},
+		request: func(r *rig.Rig) ops.Request { return cordon.Request{Machines: first(r, 2)} }},
 	{name: "uncordon", kinds: []string{"aks-scaleset"}, most: size, end: size, byHand: 2,
-		request: func(r *rig.Rig) ops.Request { return ops.UncordonRequest{Machines: first(r, 2)} }},
+		request: func(r *rig.Rig) ops.Request { return cordon.UncordonRequest{Machines: first(r, 2)} }},
 	{name: "sweep", kinds: []string{"karpenter"}, most: size, end: size,
-		request: func(*rig.Rig) ops.Request { return ops.SweepRequest{} }},
+		request: func(*rig.Rig) ops.Request { return sweep.Request{} }},
 	{name: "sync", kinds: declared, most: size, end: size, label: "team",
 		request: func(r *rig.Rig) ops.Request {
 			r.EditConfig("name: "+pool, "name: "+pool+"\n        labels: {team: a}\n        tags: {team: a}")
-			return ops.SyncRequest{Pool: pool}
+			return syncjob.Request{Pool: pool}
 		}},
 	{name: "repair", kinds: declared, pool: "notReady: 1", most: size + 1, end: size,
 		request: func(*rig.Rig) ops.Request {
-			return ops.RepairRequest{Pool: pool, UnhealthyFor: new(time.Second), AKSGrace: new(time.Second), MaxUnhealthy: "1", Rollout: surge}
+			return repair.Request{Pool: pool, UnhealthyFor: new(time.Second), AKSGrace: new(time.Second), MaxUnhealthy: "1", Rollout: surge}
 		}},
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/fleettui/fleettui/internal/sim/judge"
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/cordon"
 )
 
 var (
@@ -163,7 +164,7 @@ func (s *shift) windUp() {
 	if len(s.jobsThat((*job).journalLost)) > 0 && !s.broken() {
 		s.killAll()
 		time.Sleep(leaseLapse)
-		j := s.launch("A", ops.UncordonRequest{Abandoned: true}, judge.Ask{}, 0)
+		j := s.launch("A", cordon.UncordonRequest{Abandoned: true}, judge.Ask{}, 0)
 		s.await(cancelLimit, func() bool { return !j.active() })
 	}
 	time.Sleep(10 * time.Second) // Deletes that Azure has accepted run their course.

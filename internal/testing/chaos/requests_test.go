@@ -7,6 +7,16 @@ import (
 	"github.com/fleettui/fleettui/internal/sim/arm"
 	"github.com/fleettui/fleettui/internal/sim/judge"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/cordon"
+	"github.com/fleettui/fleettui/ops/jobs/deletejob"
+	"github.com/fleettui/fleettui/ops/jobs/drainjob"
+	"github.com/fleettui/fleettui/ops/jobs/repair"
+	"github.com/fleettui/fleettui/ops/jobs/resize"
+	"github.com/fleettui/fleettui/ops/jobs/sweep"
+	"github.com/fleettui/fleettui/ops/jobs/upgrade"
+	"github.com/fleettui/fleettui/ops/steps/drain"
+	"github.com/fleettui/fleettui/ops/steps/grow"
+	"github.com/fleettui/fleettui/ops/steps/rollout"
 )
 
 type jobKind struct {
@@ -19,52 +29,52 @@ type jobKind struct {
 var jobKinds = []jobKind{
 	{2, func(o *order) ops.Request {
 		o.Add, o.Goals = 1+o.below(2), []judge.Goal{judge.AddedItself}
-		return ops.CreateRequest{Pool: o.Pools[0], Count: o.Add, Grow: ops.GrowOptions{JoinTimeout: joinTimeout}}
+		return resize.CreateRequest{Pool: o.Pools[0], Count: o.Add, Grow: grow.Options{JoinTimeout: joinTimeout}}
 	}},
 	{4, func(o *order) ops.Request {
 		o.To, o.Goals = new(1+o.below(5)), []judge.Goal{judge.HasSize, judge.CordonedWentFirst}
-		return ops.ScaleRequest{
-			Pool: o.Pools[0], To: o.To, DeletePolicy: pick(o.dice, "oldest", "newest"), Grow: ops.GrowOptions{JoinTimeout: joinTimeout}, Drain: o.removal(),
+		return resize.ScaleRequest{
+			Pool: o.Pools[0], To: o.To, DeletePolicy: pick(o.dice, "oldest", "newest"), Grow: grow.Options{JoinTimeout: joinTimeout}, Drain: o.removal(),
 		}
 	}},
 	{3, func(o *order) ops.Request {
 		o.Deletes, o.Goals = true, []judge.Goal{judge.Gone}
-		return ops.DeleteRequest{Machines: o.machines(), Drain: o.removal()}
+		return deletejob.Request{Machines: o.machines(), Drain: o.removal()}
 	}},
 	{3, func(o *order) ops.Request {
 		o.Goals = []judge.Goal{judge.Gone, judge.NotShrunk}
-		return ops.ReplaceRequest{Machines: o.machines(), Rollout: o.rollout(pick(o.dice, 1, 1, 2)), Drain: o.removal()}
+		return upgrade.ReplaceRequest{Machines: o.machines(), Rollout: o.rollout(pick(o.dice, 1, 1, 2)), Drain: o.removal()}
 	}},
 	{4, func(o *order) ops.Request {
 		if o.Goals = []judge.Goal{judge.UpToDate, judge.NotShrunk}; o.percent(60) {
 			o.Pools = o.shift.pools
 		}
-		return ops.UpgradeRequest{Pools: o.Pools, Rollout: o.rollout(pick(o.dice, 1, 1, 2)), Drain: o.removal()}
+		return upgrade.Request{Pools: o.Pools, Rollout: o.rollout(pick(o.dice, 1, 1, 2)), Drain: o.removal()}
 	}},
 	{2, func(o *order) ops.Request {
 		if o.Goals = []judge.Goal{judge.Repaired(time.Second), judge.NotShrunk}; o.percent(60) {
 			o.shift.killNode()
 			time.Sleep(3 * time.Second)
 		}
-		return ops.RepairRequest{
+		return repair.Request{
 			Pool: o.Pools[0], UnhealthyFor: new(time.Second), AKSGrace: new(time.Second), MaxUnhealthy: "2", Rollout: o.rollout(1), Drain: o.removal(),
 		}
 	}},
 	{3, func(o *order) ops.Request {
 		o.Cordons, o.Goals = true, []judge.Goal{judge.Cordoned, judge.Drained}
-		return ops.DrainRequest{Machines: o.machines(), Drain: o.drain()}
+		return drainjob.Request{Machines: o.machines(), Drain: o.drain()}
 	}},
 	{1, func(o *order) ops.Request {
 		o.Cordons, o.Goals = true, []judge.Goal{judge.Cordoned}
-		return ops.CordonRequest{Machines: o.machines()}
+		return cordon.Request{Machines: o.machines()}
 	}},
 	{1, func(o *order) ops.Request {
 		o.Uncordons, o.Goals = true, []judge.Goal{judge.Uncordoned}
-		return ops.UncordonRequest{Machines: o.machines()}
+		return cordon.UncordonRequest{Machines: o.machines()}
 	}},
 	{1, func(o *order) ops.Request {
 		o.Pools, o.Goals = o.shift.pools, []judge.Goal{judge.Swept}
-		return ops.SweepRequest{Kinds: []string{"nic", "disk", "ip", "vm", "node"}, MinAge: new(pick(o.dice, 20*time.Second, time.Hour))}
+		return sweep.Request{Kinds: []string{"nic", "disk", "ip", "vm", "node"}, MinAge: new(pick(o.dice, 20*time.Second, time.Hour))}
 	}},
 }
 
@@ -91,25 +101,25 @@ func (o *order) machines() (names []string) {
 	return names
 }
 
-func (o *order) drain() ops.DrainOptions {
+func (o *order) drain() drain.Options {
 	o.EmptyDirData = o.percent(50)
-	return ops.DrainOptions{DeleteEmptyDirData: o.EmptyDirData, Force: o.percent(70), WaitBlocked: o.percent(60), Timeout: drainTimeout}
+	return drain.Options{DeleteEmptyDirData: o.EmptyDirData, Force: o.percent(70), WaitBlocked: o.percent(60), Timeout: drainTimeout}
 }
 
 // removal is drain for a job that goes on to delete the machine.
-func (o *order) removal() ops.DrainOptions {
+func (o *order) removal() drain.Options {
 	options := o.drain()
 	o.LocalData = o.percent(25)
 	options.DeleteLocalData = o.LocalData
 	return options
 }
 
-func (o *order) rollout(surge int) ops.RolloutOptions {
+func (o *order) rollout(surge int) rollout.Options {
 	o.Surge, o.Unavailable = surge, 0
 	if o.percent(25) {
 		o.Surge, o.Unavailable = 0, 1
 	}
-	return ops.RolloutOptions{
+	return rollout.Options{
 		MaxSurge: strconv.Itoa(o.Surge), MaxUnavailable: strconv.Itoa(o.Unavailable), MinReady: new(time.Second), JoinTimeout: joinTimeout,
 	}
 }

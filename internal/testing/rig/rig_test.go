@@ -9,6 +9,7 @@ import (
 
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/cordon"
 )
 
 const onePool = `
@@ -36,10 +37,10 @@ func TestACrashFallsOnTheChosenSideOfAWrite(t *testing.T) {
 	for moment, want := range map[rig.Moment]int{rig.Before: 0, rig.After: 1} {
 		rig.Run(t, onePool, func(t *testing.T, r *rig.Rig) {
 			machines := r.Machines("apps")
-			r.Succeed(ops.CordonRequest{Machines: machines[:1]})
+			r.Succeed(cordon.Request{Machines: machines[:1]})
 			patch := slices.IndexFunc(r.Writes(), func(write string) bool { return strings.HasPrefix(write, "PATCH") })
 			r.CrashAt(patch+1, moment)
-			status := r.Expect(r.Do(ops.CordonRequest{Machines: machines[1:]}), ops.StateInterrupted)
+			status := r.Expect(r.Do(cordon.Request{Machines: machines[1:]}), ops.StateInterrupted)
 			if got := cordoned(t, r) - 1; got != want || r.Crashes() != 1 || strings.Contains(rig.JobText(status), "crashed") {
 				t.Errorf("%s: %d cordoned after %d crashes\n%s", moment, got, r.Crashes(), rig.JobText(status))
 			}
@@ -50,7 +51,7 @@ func TestACrashFallsOnTheChosenSideOfAWrite(t *testing.T) {
 func TestEachCrashResumesToTheSameEnd(t *testing.T) {
 	crashes := 0
 	rig.EachCrash(t, onePool, func(_ *testing.T, r *rig.Rig) ops.Request {
-		return ops.CordonRequest{Machines: r.Machines("apps")}
+		return cordon.Request{Machines: r.Machines("apps")}
 	}, func(t *testing.T, r *rig.Rig, _ ops.Status) {
 		if crashes += r.Crashes(); cordoned(t, r) != 2 {
 			t.Errorf("%d cordoned", cordoned(t, r))

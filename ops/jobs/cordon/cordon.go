@@ -17,14 +17,14 @@ import (
 // Definitions lists the cordon and uncordon jobs.
 func Definitions() []ops.Definition {
 	return []ops.Definition{
-		ops.Define(ops.Recipe[ops.CordonRequest, cordonSpec]{
+		ops.Define(ops.Recipe[Request, cordonSpec]{
 			Plan: planCordon,
 			Run:  runCordon,
 			Undo: func(ctx context.Context, job *ops.Job, s cordonSpec) error {
 				return drain.ReleaseAll(ctx, job, s.Groups)
 			},
 		}),
-		ops.Define(ops.Recipe[ops.UncordonRequest, uncordonSpec]{Plan: planUncordon, Run: runUncordon}),
+		ops.Define(ops.Recipe[UncordonRequest, uncordonSpec]{Plan: planUncordon, Run: runUncordon}),
 	}
 }
 
@@ -32,7 +32,7 @@ type cordonSpec struct {
 	Groups []drain.Group `json:"groups"`
 }
 
-func planCordon(ctx context.Context, env *ops.Env, request ops.CordonRequest, plan *ops.Plan) (cordonSpec, error) {
+func planCordon(ctx context.Context, env *ops.Env, request Request, plan *ops.Plan) (cordonSpec, error) {
 	var s cordonSpec
 	picks, err := drain.PickNodes(ctx, env, plan, request.Machines)
 	if err != nil {
@@ -75,7 +75,7 @@ func runCordon(ctx context.Context, job *ops.Job, s cordonSpec) error {
 		if err != nil {
 			return err
 		}
-		drainer := drain.New(scope, cluster, ops.DrainOptions{})
+		drainer := drain.New(scope, cluster, drain.Options{})
 		err = eachNode(scope, group.Machines, func(machine model.MachineRef) string { return machine.Name }, "cordoned",
 			func(machine model.MachineRef) error {
 				if err := drainer.Keep(ctx, machine); err != nil {

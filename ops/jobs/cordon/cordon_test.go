@@ -11,6 +11,8 @@ import (
 	"github.com/fleettui/fleettui/internal/sim/kubeapi"
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/cordon"
+	"github.com/fleettui/fleettui/ops/jobs/drainjob"
 )
 
 // Each node runs a pod that takes an hour to stop, so a drain stays under way.
@@ -60,7 +62,7 @@ func cordonByHand(t *testing.T, r *rig.Rig, node string) {
 }
 
 func startDrain(r *rig.Rig, node string) string {
-	id := r.Start(ops.DrainRequest{Machines: []string{node}})
+	id := r.Start(drainjob.Request{Machines: []string{node}})
 	r.WaitFor(id, "it evicts", func(status ops.Status) bool { return len(status.Progress.Steps) > 1 })
 	return id
 }
@@ -68,10 +70,10 @@ func startDrain(r *rig.Rig, node string) string {
 func TestCordon(t *testing.T) {
 	rig.EachCrash(t, fleet, func(t *testing.T, r *rig.Rig) ops.Request {
 		cordonByHand(t, r, r.Machines("apps")[2])
-		return ops.CordonRequest{Machines: r.Machines("apps")}
+		return cordon.Request{Machines: r.Machines("apps")}
 	}, func(t *testing.T, r *rig.Rig, _ ops.Status) {
 		hasMarks(t, r, kept, kept, byHand)
-		if again := r.Plan(ops.CordonRequest{Machines: r.Machines("apps")}); !again.Empty() {
+		if again := r.Plan(cordon.Request{Machines: r.Machines("apps")}); !again.Empty() {
 			t.Errorf("a second cordon has work to do:\n%s", rig.PlanText(again))
 		}
 	})
@@ -80,12 +82,12 @@ func TestCordon(t *testing.T) {
 func TestUncordonLiftsAnyonesCordonAndSaysWhose(t *testing.T) {
 	rig.EachCrash(t, fleet, func(t *testing.T, r *rig.Rig) ops.Request {
 		names := r.Machines("apps")
-		job := r.Succeed(ops.CordonRequest{Machines: names[:1]})
+		job := r.Succeed(cordon.Request{Machines: names[:1]})
 		cordonByHand(t, r, names[1])
-		plan := r.Plan(ops.UncordonRequest{Machines: names})
+		plan := r.Plan(cordon.UncordonRequest{Machines: names})
 		rig.Says(t, plan.Targets, "cordon of job "+job.ID, "alice@test", "someone outside fleettui")
 		rig.Says(t, plan.Left, names[2], "not cordoned")
-		return ops.UncordonRequest{Machines: names}
+		return cordon.UncordonRequest{Machines: names}
 	}, func(t *testing.T, r *rig.Rig, _ ops.Status) { hasMarks(t, r, "", "", "") })
 }
 
@@ -94,12 +96,12 @@ func TestALiveJobsCordonIsRefused(t *testing.T) {
 		names := r.Machines("apps")
 		id := startDrain(r, names[0])
 		for _, operator := range []*rig.Rig{r, r.Operator("bob")} {
-			rig.Says(t, operator.Plan(ops.UncordonRequest{Machines: names[:1]}).Blockers, "held by job "+id, "alice@test")
-			rig.Says(t, operator.Plan(ops.CordonRequest{Machines: names[:1]}).Blockers, "held by job "+id)
+			rig.Says(t, operator.Plan(cordon.UncordonRequest{Machines: names[:1]}).Blockers, "held by job "+id, "alice@test")
+			rig.Says(t, operator.Plan(cordon.Request{Machines: names[:1]}).Blockers, "held by job "+id)
 		}
 		r.Restart()
-		rig.Says(t, r.Plan(ops.UncordonRequest{Machines: names[:1]}).Warnings, "has not finished")
-		r.Succeed(ops.UncordonRequest{Machines: names[:1]})
+		rig.Says(t, r.Plan(cordon.UncordonRequest{Machines: names[:1]}).Warnings, "has not finished")
+		r.Succeed(cordon.UncordonRequest{Machines: names[:1]})
 		hasMarks(t, r, "", "", "")
 	})
 }
@@ -108,7 +110,7 @@ func TestAnUncordonSparesANodeThatAJobTookAfterThePlan(t *testing.T) {
 	rig.Run(t, fleet, func(t *testing.T, r *rig.Rig) {
 		node := r.Machines("apps")[0]
 		cordonByHand(t, r, node)
-		plan := r.Plan(ops.UncordonRequest{Machines: []string{node}})
+		plan := r.Plan(cordon.UncordonRequest{Machines: []string{node}})
 		id := startDrain(r.Operator("bob"), node)
 		rig.Says(t, r.Expect(r.Wait(r.StartPlan(plan)), ops.StateFailed).Error, id, "stays cordoned")
 		hasMarks(t, r, "draining unschedulable", "", "")
@@ -117,8 +119,8 @@ func TestAnUncordonSparesANodeThatAJobTookAfterThePlan(t *testing.T) {
 
 func TestAbandoned(t *testing.T) {
 	rig.Run(t, fleet, func(t *testing.T, r *rig.Rig) {
-		names, abandoned := r.Machines("apps"), ops.UncordonRequest{Abandoned: true}
-		r.Succeed(ops.CordonRequest{Machines: names[:1]})
+		names, abandoned := r.Machines("apps"), cordon.UncordonRequest{Abandoned: true}
+		r.Succeed(cordon.Request{Machines: names[:1]})
 		bob, carol := r.Operator("bob"), r.Operator("carol")
 		gone, live := startDrain(bob, names[1]), startDrain(carol, names[2])
 		bob.Crash()
@@ -142,7 +144,7 @@ func TestAbandoned(t *testing.T) {
 
 func TestADrainSurvivesACrashAtEachWrite(t *testing.T) {
 	rig.EachCrash(t, strings.Replace(fleet, "stopDelay: 1h", "budget: {maxUnavailable: '1'}", 1), func(t *testing.T, r *rig.Rig) ops.Request {
-		return ops.DrainRequest{Machines: r.Machines("apps")[:2]}
+		return drainjob.Request{Machines: r.Machines("apps")[:2]}
 	}, func(t *testing.T, r *rig.Rig, _ ops.Status) {
 		hasMarks(t, r, kept, kept, "")
 		if last := r.Pool("apps").Machines[2]; last.Load.Pods != 3 {

@@ -9,6 +9,10 @@ import (
 
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/cordon"
+	"github.com/fleettui/fleettui/ops/jobs/drainjob"
+	"github.com/fleettui/fleettui/ops/jobs/upgrade"
+	"github.com/fleettui/fleettui/ops/steps/drain"
 )
 
 // oneBusy has an empty node, and one whose pod takes an hour to stop.
@@ -23,7 +27,7 @@ func emptyAndBusy(r *rig.Rig) (empty, busy string) {
 }
 
 func failToDrain(r *rig.Rig, nodes ...string) string {
-	return r.Expect(r.Do(ops.DrainRequest{Machines: nodes, Drain: ops.DrainOptions{Timeout: 5 * time.Second}}), ops.StateFailed).ID
+	return r.Expect(r.Do(drainjob.Request{Machines: nodes, Drain: drain.Options{Timeout: 5 * time.Second}}), ops.StateFailed).ID
 }
 
 func expectCordon(t *testing.T, r *rig.Rig, name string, want bool) {
@@ -36,8 +40,8 @@ func expectCordon(t *testing.T, r *rig.Rig, name string, want bool) {
 
 func TestACancelLeavesTheCordonThatAnotherJobKept(t *testing.T) {
 	for name, request := range map[string]func([]string) ops.Request{
-		"drain":  func(nodes []string) ops.Request { return ops.DrainRequest{Machines: nodes} },
-		"cordon": func(nodes []string) ops.Request { return ops.CordonRequest{Machines: nodes} },
+		"drain":  func(nodes []string) ops.Request { return drainjob.Request{Machines: nodes} },
+		"cordon": func(nodes []string) ops.Request { return cordon.Request{Machines: nodes} },
 	} {
 		t.Run(name, func(t *testing.T) {
 			rig.Run(t, oneBusy, func(t *testing.T, r *rig.Rig) {
@@ -47,7 +51,7 @@ func TestACancelLeavesTheCordonThatAnotherJobKept(t *testing.T) {
 				r.Cancel(first)
 				expectCordon(t, r, empty, true)
 				expectCordon(t, r, busy, false)
-				r.Succeed(ops.UncordonRequest{Machines: []string{empty}})
+				r.Succeed(cordon.UncordonRequest{Machines: []string{empty}})
 				hasMarks(t, r, "", "")
 			})
 		})
@@ -74,15 +78,15 @@ func TestUncordonOfASharedCordon(t *testing.T) {
 		_, busy := emptyAndBusy(r)
 		bob := r.Operator("bob")
 		gone, resumable := failToDrain(bob, busy), failToDrain(r, busy)
-		rig.Says(t, r.Plan(ops.UncordonRequest{Machines: []string{busy}}).Targets, gone, resumable)
-		r.Succeed(ops.UncordonRequest{Abandoned: true})
+		rig.Says(t, r.Plan(cordon.UncordonRequest{Machines: []string{busy}}).Targets, gone, resumable)
+		r.Succeed(cordon.UncordonRequest{Abandoned: true})
 		expectCordon(t, r, busy, true)
 		r.Cancel(resumable)
 		hasMarks(t, r, "", "")
 
 		failToDrain(bob, busy)
 		failToDrain(r, busy)
-		r.Succeed(ops.UncordonRequest{Machines: []string{busy}})
+		r.Succeed(cordon.UncordonRequest{Machines: []string{busy}})
 		hasMarks(t, r, "", "")
 	})
 }
@@ -92,7 +96,7 @@ func TestAnUpgradeGoesOnWhenTheDrainThatItMetIsCancelled(t *testing.T) {
 	rig.Run(t, world, func(t *testing.T, r *rig.Rig) {
 		_, busy := emptyAndBusy(r)
 		bob := r.Operator("bob")
-		upgrade := r.Plan(ops.UpgradeRequest{Pools: []string{"prod/apps"}})
+		upgrade := r.Plan(upgrade.Request{Pools: []string{"prod/apps"}})
 		drain := failToDrain(bob, busy)
 		id := r.StartPlan(upgrade)
 		r.Until("the upgrade drains the node", func() bool {

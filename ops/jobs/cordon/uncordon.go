@@ -60,7 +60,7 @@ func (n markedNode) jobs(mark model.Mark) []string {
 	return append([]string{n.Marks[mark]}, n.More[mark]...)
 }
 
-func planUncordon(ctx context.Context, env *ops.Env, request ops.UncordonRequest, plan *ops.Plan) (uncordonSpec, error) {
+func planUncordon(ctx context.Context, env *ops.Env, request UncordonRequest, plan *ops.Plan) (uncordonSpec, error) {
 	var s uncordonSpec
 	var picks []*drain.Picked
 	var err error

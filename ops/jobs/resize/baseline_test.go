@@ -8,12 +8,15 @@ import (
 
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/deletejob"
+	"github.com/fleettui/fleettui/ops/jobs/resize"
+	"github.com/fleettui/fleettui/ops/steps/grow"
 )
 
 // pastLease is longer than the Lease of a job that has died.
 const pastLease = time.Minute
 
-func scaleTo(to int) ops.ScaleRequest { return ops.ScaleRequest{Pool: pool, To: &to} }
+func scaleTo(to int) resize.ScaleRequest { return resize.ScaleRequest{Pool: pool, To: &to} }
 
 func expectSizeAndGoal(t *testing.T, r *rig.Rig, want int) {
 	t.Helper()
@@ -55,7 +58,7 @@ func eachStop(t *testing.T, kinds []string, writes int, request func(*rig.Rig) o
 func TestTwoScaleInsWithOtherVictimsLeaveTheSizeAskedFor(t *testing.T) {
 	eachKind(t, growingKinds, fleet{}, func(t *testing.T, r *rig.Rig) {
 		r.Succeed(scaleTo(6))
-		plan := r.Plan(ops.ScaleRequest{Pool: pool, To: new(3), DeletePolicy: "newest"})
+		plan := r.Plan(resize.ScaleRequest{Pool: pool, To: new(3), DeletePolicy: "newest"})
 		gone := r.Operator("b").Succeed(scaleTo(3)).Progress.Steps[0].Target
 		expectStale(t, r, plan, "someone else removed", gone, "with 0, not 3")
 		expectSizeAndGoal(t, r, 3)
@@ -76,7 +79,7 @@ func TestTwoScaleInsWithTheSameVictimsCountThemOnce(t *testing.T) {
 func TestAScaleIsRefusedOnceThePoolHasGrown(t *testing.T) {
 	eachKind(t, growingKinds, fleet{}, func(t *testing.T, r *rig.Rig) {
 		out, in := r.Plan(scaleTo(5)), r.Plan(scaleTo(2))
-		r.Operator("b").Succeed(create(1, ops.GrowOptions{}))
+		r.Operator("b").Succeed(create(1, grow.Options{}))
 		expectStale(t, r, out, "someone else added", "it has 4 machines")
 		expectStale(t, r, in, "someone else added", "with 3, not 2")
 		expectSizeAndGoal(t, r, 4)
@@ -85,8 +88,8 @@ func TestAScaleIsRefusedOnceThePoolHasGrown(t *testing.T) {
 
 func TestACreateAndADeleteGoOnAfterAnotherHasAddedAMachine(t *testing.T) {
 	eachKind(t, growingKinds, fleet{}, func(t *testing.T, r *rig.Rig) {
-		add, remove := r.Plan(create(2, ops.GrowOptions{})), r.Plan(ops.DeleteRequest{Machines: r.Machines(pool)[:1]})
-		r.Operator("b").Succeed(create(1, ops.GrowOptions{}))
+		add, remove := r.Plan(create(2, grow.Options{})), r.Plan(deletejob.Request{Machines: r.Machines(pool)[:1]})
+		r.Operator("b").Succeed(create(1, grow.Options{}))
 		r.Expect(r.Wait(r.StartPlan(add)), ops.StateSucceeded)
 		expectSize(t, r, 6)
 		r.Expect(r.Wait(r.StartPlan(remove)), ops.StateSucceeded)
@@ -97,8 +100,8 @@ func TestACreateAndADeleteGoOnAfterAnotherHasAddedAMachine(t *testing.T) {
 func TestADeleteDoesNotEmptyAPoolThatItsPlanLeftMachines(t *testing.T) {
 	eachKind(t, growingKinds, fleet{}, func(t *testing.T, r *rig.Rig) {
 		names := r.Machines(pool)
-		plan := r.Plan(ops.DeleteRequest{Machines: names[:1]})
-		r.Operator("b").Succeed(ops.DeleteRequest{Machines: names[1:]})
+		plan := r.Plan(deletejob.Request{Machines: names[:1]})
+		r.Operator("b").Succeed(deletejob.Request{Machines: names[1:]})
 		expectStale(t, r, plan, names[1], "leave it empty")
 		expectSizeAndGoal(t, r, 1)
 	})
@@ -122,8 +125,8 @@ func TestAScaleOutThatAnotherHasFinishedMakesNoMore(t *testing.T) {
 }
 
 func TestAResumedCreateDoesNotTakeAnothersMachinesForItsOwn(t *testing.T) {
-	eachStop(t, countedKinds, 2, func(*rig.Rig) ops.Request { return create(1, ops.GrowOptions{}) }, func(t *testing.T, r *rig.Rig, id string) {
-		r.Operator("b").Succeed(create(1, ops.GrowOptions{}))
+	eachStop(t, countedKinds, 2, func(*rig.Rig) ops.Request { return create(1, grow.Options{}) }, func(t *testing.T, r *rig.Rig, id string) {
+		r.Operator("b").Succeed(create(1, grow.Options{}))
 		r.Expect(r.Resume(id), ops.StateSucceeded)
 		expectSizeAndGoal(t, r, 5)
 	})
@@ -133,7 +136,7 @@ func TestAStoppedDeleteIsCountedOnceWhateverAnotherDoesMeanwhile(t *testing.T) {
 	var name string
 	request := func(r *rig.Rig) ops.Request {
 		name = r.Machines(pool)[0]
-		return ops.DeleteRequest{Machines: []string{name}}
+		return deletejob.Request{Machines: []string{name}}
 	}
 	stays := func(r *rig.Rig) bool {
 		return r.World.Pool(pool).InAzure == 3 && slices.Contains(r.Machines(pool), name)
@@ -194,11 +197,11 @@ func TestAScaleOutFailsIfThePoolEndsAtAnotherSize(t *testing.T) {
 func TestAnInterruptedGrowKeepsALaterCountThatEqualsTheOldOne(t *testing.T) {
 	const scenario = "clusters: [{name: prod, context: lab, pools: [{name: apps, kind: scaleset, count: 3, size: Standard_D4s_v5}]}]"
 	rig.Run(t, scenario, func(t *testing.T, r *rig.Rig) {
-		id := r.Start(ops.ScaleRequest{Pool: "apps", To: new(5)})
+		id := r.Start(resize.ScaleRequest{Pool: "apps", To: new(5)})
 		r.Until("the count is raised", func() bool { return r.World.Pool("apps").InAzure == 5 })
 		r.Crash()
 		time.Sleep(10 * time.Minute)
-		r.Operator("bob").Succeed(ops.ScaleRequest{Pool: "apps", To: new(3)})
+		r.Operator("bob").Succeed(resize.ScaleRequest{Pool: "apps", To: new(3)})
 		r.Expect(r.Cancel(id), ops.StateCancelled)
 		if pool := r.Pool("apps"); pool.Desired != 3 || pool.Count != 3 {
 			t.Errorf("the pool has %d machines of %d desired", pool.Count, pool.Desired)

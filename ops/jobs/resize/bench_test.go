@@ -17,7 +17,7 @@ import (
 	simarm "github.com/fleettui/fleettui/internal/sim/arm"
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
-	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/steps/grow"
 )
 
 const (
@@ -41,7 +41,7 @@ func BenchmarkTargetCreate1000(b *testing.B) {
 	for b.Loop() {
 		rig.Bench(b, fmt.Sprintf(thousandYML, "public"), func(t *testing.T, r *rig.Rig) {
 			began := time.Now()
-			took = r.Succeed(create(thousand, ops.GrowOptions{})).Changed.Sub(began)
+			took = r.Succeed(create(thousand, grow.Options{})).Changed.Sub(began)
 			ours, puts = r.World.Requests(), len(createRequests(r))
 			expectSize(t, r, thousand+3)
 		})

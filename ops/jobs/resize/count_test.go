@@ -5,6 +5,8 @@ import (
 
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/resize"
+	"github.com/fleettui/fleettui/ops/steps/grow"
 )
 
 func expectGoal(t *testing.T, r *rig.Rig, want int) {
@@ -18,7 +20,7 @@ func expectGoal(t *testing.T, r *rig.Rig, want int) {
 func TestEndingAFailedJobLaterKeepsTheCountThatAnotherHasSet(t *testing.T) {
 	oneFails := fleet{kind: "vms", top: `mishaps: [{kind: fails, skip: 1, times: 1}]`}
 	oneStays := fleet{kind: "vms", top: `faults: [{method: DELETE, path: /virtualMachines/, status: 403, code: AuthorizationFailed, skip: 1, times: 1}]`}
-	add, shrink := create(2, ops.GrowOptions{}), ops.ScaleRequest{Pool: pool, To: new(1)}
+	add, shrink := create(2, grow.Options{}), resize.ScaleRequest{Pool: pool, To: new(1)}
 	for name, tc := range map[string]struct {
 		fleet   fleet
 		request ops.Request
@@ -33,7 +35,7 @@ func TestEndingAFailedJobLaterKeepsTheCountThatAnotherHasSet(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			rig.Run(t, tc.fleet.String(), func(t *testing.T, r *rig.Rig) {
 				old := r.Expect(r.Do(tc.request), ops.StateFailed)
-				r.Succeed(ops.ScaleRequest{Pool: pool, To: new(6)})
+				r.Succeed(resize.ScaleRequest{Pool: pool, To: new(6)})
 				tc.end(r, old.ID)
 				expectSize(t, r, tc.want)
 				expectGoal(t, r, tc.want)

@@ -14,11 +14,13 @@ import (
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/resize"
+	"github.com/fleettui/fleettui/ops/steps/grow"
 )
 
 func TestCreateAddsReadyMachinesInBalancedZones(t *testing.T) {
 	eachKind(t, growingKinds, fleet{}, func(t *testing.T, r *rig.Rig) {
-		status := r.Succeed(create(6, ops.GrowOptions{}))
+		status := r.Succeed(create(6, grow.Options{}))
 		expectSize(t, r, 9)
 		if got, want := offerings(r), "map[D4s_v5/1:3 D4s_v5/2:3 D4s_v5/3:3]"; got != want {
 			t.Errorf("the pool has %s, want %s", got, want)
@@ -32,7 +34,7 @@ func TestCreateAddsReadyMachinesInBalancedZones(t *testing.T) {
 
 func TestMachinesShareAPutAfterTheFirst(t *testing.T) {
 	rig.Run(t, fleet{kind: "aks-machines"}.String(), func(t *testing.T, r *rig.Rig) {
-		r.Succeed(create(101, ops.GrowOptions{}))
+		r.Succeed(create(101, grow.Options{}))
 		expectSize(t, r, 104)
 		if puts := len(createRequests(r)); puts != 3 {
 			t.Errorf("101 machines took %d PUTs, want 3", puts)
@@ -45,7 +47,7 @@ func TestMachinesShareAPutAfterTheFirst(t *testing.T) {
 
 func TestRequestsDoubleAsTheySucceed(t *testing.T) {
 	rig.Run(t, fleet{kind: "vms", pool: "boot: {median: 1m}"}.String(), func(t *testing.T, r *rig.Rig) {
-		r.Succeed(create(15, ops.GrowOptions{}))
+		r.Succeed(create(15, grow.Options{}))
 		var waves []int
 		var began time.Time
 		for _, put := range createRequests(r) {
@@ -68,7 +70,7 @@ func TestBadTemplateFailsOnce(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			eachKind(t, namedKinds, fleet{top: trouble}, func(t *testing.T, r *rig.Rig) {
-				began, status := time.Now(), r.Expect(r.Do(create(20, ops.GrowOptions{})), ops.StateFailed)
+				began, status := time.Now(), r.Expect(r.Do(create(20, grow.Options{})), ops.StateFailed)
 				if waited := time.Since(began) >= 20*time.Minute; waited != (name == "JoinTimeout") {
 					t.Errorf("it failed after %s", time.Since(began))
 				}
@@ -84,7 +86,7 @@ func TestBadTemplateFailsOnce(t *testing.T) {
 
 func TestPartialResultIsReportedAndResumeTriesTheRest(t *testing.T) {
 	eachKind(t, growingKinds, fleet{top: `mishaps: [{kind: never-joins, skip: 1, times: 1}]`}, func(t *testing.T, r *rig.Rig) {
-		status := r.Expect(r.Do(create(4, ops.GrowOptions{JoinTimeout: time.Minute})), ops.StateFailed)
+		status := r.Expect(r.Do(create(4, grow.Options{JoinTimeout: time.Minute})), ops.StateFailed)
 		rig.Says(t, status.Error, "3 of 4", "after 1m", "for its Node to join")
 		expectSize(t, r, 6)
 		r.Expect(r.Resume(status.ID), ops.StateSucceeded)
@@ -94,7 +96,7 @@ func TestPartialResultIsReportedAndResumeTriesTheRest(t *testing.T) {
 
 func TestMachineWithoutItsGPUsDoesNotCount(t *testing.T) {
 	eachKind(t, namedKinds, fleet{top: `mishaps: [{kind: no-gpus}]`}, func(t *testing.T, r *rig.Rig) {
-		status := r.Expect(r.Do(create(2, ops.GrowOptions{JoinTimeout: time.Minute, Sizes: []string{"standard_nc6s_v3"}})), ops.StateFailed)
+		status := r.Expect(r.Do(create(2, grow.Options{JoinTimeout: time.Minute, Sizes: []string{"standard_nc6s_v3"}})), ops.StateFailed)
 		rig.Says(t, status.Error, "GPUs: 0 of 1")
 		expectSize(t, r, 3)
 	})
@@ -102,7 +104,7 @@ func TestMachineWithoutItsGPUsDoesNotCount(t *testing.T) {
 
 func TestCreateReportedAsFailedIsAdoptedIfItsNodeIsReady(t *testing.T) {
 	eachKind(t, namedKinds, fleet{top: `mishaps: [{kind: fails-but-joins, delay: 2m}]`}, func(t *testing.T, r *rig.Rig) {
-		id := r.Start(create(1, ops.GrowOptions{}))
+		id := r.Start(create(1, grow.Options{}))
 		r.Until("the VM exists", func() bool { return len(r.World.VMs(pool)) == 4 })
 		r.Restart()
 		r.Until("it joins", func() bool { return r.World.VMs(pool)[3].Joined })
@@ -118,7 +120,7 @@ func TestOnlyTheShortfallMovesOnAfterAllocationFailsInThePoll(t *testing.T) {
 	stockout := fleet{top: `stockouts: [{size: Standard_D4s_v5, zone: "2"}]`}
 	t.Run("to the next size", func(t *testing.T) {
 		eachKind(t, namedKinds, stockout, func(t *testing.T, r *rig.Rig) {
-			r.Succeed(create(9, ops.GrowOptions{Sizes: []string{"Standard_D4s_v5", "Standard_D4as_v5"}}))
+			r.Succeed(create(9, grow.Options{Sizes: []string{"Standard_D4s_v5", "Standard_D4as_v5"}}))
 			expectSize(t, r, 12)
 			if got, want := offerings(r), "map[D4as_v5/2:3 D4s_v5/1:4 D4s_v5/2:1 D4s_v5/3:4]"; got != want {
 				t.Errorf("the pool has %s, want %s", got, want)
@@ -127,13 +129,13 @@ func TestOnlyTheShortfallMovesOnAfterAllocationFailsInThePoll(t *testing.T) {
 	})
 	t.Run("to the other zones, and the next job knows", func(t *testing.T) {
 		eachKind(t, namedKinds, stockout, func(t *testing.T, r *rig.Rig) {
-			r.Succeed(create(6, ops.GrowOptions{}))
+			r.Succeed(create(6, grow.Options{}))
 			r.Restart()
 			if aside := r.Load().SetAside; len(aside) == 0 || aside[0].Zone != "2" || aside[0].Code != "ZonalAllocationFailed" {
 				t.Errorf("set aside: %+v", aside)
 			}
-			r.Refused(create(1, ops.GrowOptions{Zones: []string{"2"}}), "set aside", "--keep-trying")
-			if text := rig.JobText(r.Succeed(create(2, ops.GrowOptions{}))); strings.Contains(text, "AllocationFailed") {
+			r.Refused(create(1, grow.Options{Zones: []string{"2"}}), "set aside", "--keep-trying")
+			if text := rig.JobText(r.Succeed(create(2, grow.Options{}))); strings.Contains(text, "AllocationFailed") {
 				t.Errorf("the second job tried the zone again:\n%s", text)
 			}
 			if got, want := offerings(r), "map[D4s_v5/1:5 D4s_v5/2:1 D4s_v5/3:5]"; got != want {
@@ -145,7 +147,7 @@ func TestOnlyTheShortfallMovesOnAfterAllocationFailsInThePoll(t *testing.T) {
 
 func TestSpotFallsBackToOnDemand(t *testing.T) {
 	eachKind(t, namedKinds, fleet{top: `stockouts: [{spotOnly: true, left: 2, code: SkuNotAvailable}]`}, func(t *testing.T, r *rig.Rig) {
-		r.Succeed(create(5, ops.GrowOptions{Spot: true, OnDemand: true}))
+		r.Succeed(create(5, grow.Options{Spot: true, OnDemand: true}))
 		expectSize(t, r, 8)
 		if spot := slices.DeleteFunc(r.World.VMs(pool), func(vm arm.VM) bool { return !vm.Spot }); len(spot) != 2 {
 			t.Errorf("%d machines are spot, want 2", len(spot))
@@ -154,7 +156,7 @@ func TestSpotFallsBackToOnDemand(t *testing.T) {
 }
 
 func TestKeepTryingHuntsUntilItsDeadline(t *testing.T) {
-	hunt := create(4, ops.GrowOptions{KeepTrying: 5 * time.Minute})
+	hunt := create(4, grow.Options{KeepTrying: 5 * time.Minute})
 	eachKind(t, namedKinds, fleet{top: `stockouts: [{size: Standard_D4s_v5}]`}, func(t *testing.T, r *rig.Rig) {
 		began := time.Now()
 		status := r.Expect(r.Do(hunt), ops.StateFailed)
@@ -182,8 +184,8 @@ func TestPlanSaysHowManyFitAndPartialMakesExactlyThose(t *testing.T) {
 	} {
 		t.Run(limit, func(t *testing.T) {
 			eachKind(t, []string{"aks-machines", "aks-scaleset"}, f, func(t *testing.T, r *rig.Rig) {
-				r.Refused(create(30, ops.GrowOptions{}), "24 of 30 fit", limit, "--partial")
-				r.Succeed(create(30, ops.GrowOptions{Partial: true}))
+				r.Refused(create(30, grow.Options{}), "24 of 30 fit", limit, "--partial")
+				r.Succeed(create(30, grow.Options{Partial: true}))
 				expectSize(t, r, 27)
 			})
 		})
@@ -193,19 +195,19 @@ func TestPlanSaysHowManyFitAndPartialMakesExactlyThose(t *testing.T) {
 func TestPlanRefusesWhatTheKindOrAzureCannotGive(t *testing.T) {
 	tests := []struct {
 		fleet   fleet
-		options ops.GrowOptions
+		options grow.Options
 		wants   []string
 	}{
-		{fleet{kind: "karpenter"}, ops.GrowOptions{}, []string{"Karpenter", "NodePool"}},
-		{fleet{kind: "foreign", pool: "owner: gardener"}, ops.GrowOptions{}, []string{"Gardener"}},
-		{fleet{kind: "aks-machines", pool: "undeclared: true"}, ops.GrowOptions{}, []string{"config"}},
-		{fleet{kind: "aks-scaleset"}, ops.GrowOptions{Zones: []string{"1"}, Spot: true}, []string{"AKS", "--spot and --zone"}},
-		{fleet{kind: "aks-scaleset", pool: "autoscaled: true, min: 1, max: 9"}, ops.GrowOptions{}, []string{"autoscaler", "--raise-min"}},
-		{fleet{kind: "aks-vms", pool: "autoscaled: true, min: 1, max: 4"}, ops.GrowOptions{RaiseMinimum: true}, []string{"1 of 2 fit", "maximum is 4"}},
-		{fleet{kind: "aks-machines"}, ops.GrowOptions{Sizes: []string{"Standard_Nonesuch"}}, []string{"Standard_Nonesuch", "not offered"}},
-		{fleet{kind: "aks-machines"}, ops.GrowOptions{Zones: []string{"7"}}, []string{"zone 7", "1, 2, 3"}},
-		{fleet{kind: "vms"}, ops.GrowOptions{Regions: []string{"West US 3"}}, []string{"no subnet in westus3"}},
-		{fleet{kind: "vms", top: "restrictions: [{size: Standard_D4s_v5}]"}, ops.GrowOptions{}, []string{"NotAvailableForSubscription"}},
+		{fleet{kind: "karpenter"}, grow.Options{}, []string{"Karpenter", "NodePool"}},
+		{fleet{kind: "foreign", pool: "owner: gardener"}, grow.Options{}, []string{"Gardener"}},
+		{fleet{kind: "aks-machines", pool: "undeclared: true"}, grow.Options{}, []string{"config"}},
+		{fleet{kind: "aks-scaleset"}, grow.Options{Zones: []string{"1"}, Spot: true}, []string{"AKS", "--spot and --zone"}},
+		{fleet{kind: "aks-scaleset", pool: "autoscaled: true, min: 1, max: 9"}, grow.Options{}, []string{"autoscaler", "--raise-min"}},
+		{fleet{kind: "aks-vms", pool: "autoscaled: true, min: 1, max: 4"}, grow.Options{RaiseMinimum: true}, []string{"1 of 2 fit", "maximum is 4"}},
+		{fleet{kind: "aks-machines"}, grow.Options{Sizes: []string{"Standard_Nonesuch"}}, []string{"Standard_Nonesuch", "not offered"}},
+		{fleet{kind: "aks-machines"}, grow.Options{Zones: []string{"7"}}, []string{"zone 7", "1, 2, 3"}},
+		{fleet{kind: "vms"}, grow.Options{Regions: []string{"West US 3"}}, []string{"no subnet in westus3"}},
+		{fleet{kind: "vms", top: "restrictions: [{size: Standard_D4s_v5}]"}, grow.Options{}, []string{"NotAvailableForSubscription"}},
 	}
 	for _, test := range tests {
 		rig.Run(t, test.fleet.String(), func(t *testing.T, r *rig.Rig) { r.Refused(create(2, test.options), test.wants...) })
@@ -215,8 +217,8 @@ func TestPlanRefusesWhatTheKindOrAzureCannotGive(t *testing.T) {
 func TestMistakesInARequestAreUsageErrors(t *testing.T) {
 	rig.Run(t, fleet{kind: "aks-machines"}.String(), func(t *testing.T, r *rig.Rig) {
 		for _, request := range []ops.Request{
-			create(0, ops.GrowOptions{}), create(-1, ops.GrowOptions{}), create(1, ops.GrowOptions{KeepTrying: -time.Second}),
-			ops.ScaleRequest{Pool: pool}, ops.ScaleRequest{Pool: pool, To: new(1), DeletePolicy: "largest"},
+			create(0, grow.Options{}), create(-1, grow.Options{}), create(1, grow.Options{KeepTrying: -time.Second}),
+			resize.ScaleRequest{Pool: pool}, resize.ScaleRequest{Pool: pool, To: new(1), DeletePolicy: "largest"},
 		} {
 			_, err := r.TryPlan(request)
 			if _, usage := errors.AsType[*ops.UsageError](err); !usage {
@@ -228,7 +230,7 @@ func TestMistakesInARequestAreUsageErrors(t *testing.T) {
 
 func TestStandaloneVMsNeedTheJoinPrerequisitesAndKeepTokensOutOfTheJournal(t *testing.T) {
 	rig.Run(t, fleet{kind: "vms"}.String(), func(t *testing.T, r *rig.Rig) {
-		id, core := r.Start(create(1, ops.GrowOptions{})), r.World.Client("prod").CoreV1()
+		id, core := r.Start(create(1, grow.Options{})), r.World.Client("prod").CoreV1()
 		var secret string
 		r.Until("there is a token", func() bool {
 			secrets, err := core.Secrets("kube-system").List(t.Context(), metav1.ListOptions{})
@@ -245,13 +247,13 @@ func TestStandaloneVMsNeedTheJoinPrerequisitesAndKeepTokensOutOfTheJournal(t *te
 			t.Errorf("the VM's tags are %v", vm.Tags)
 		}
 		rig.Must(t, core.ConfigMaps("kube-system").Delete(t.Context(), "kubeadm-config", metav1.DeleteOptions{}))
-		r.Refused(create(1, ops.GrowOptions{}), "kube-system/kubeadm-config")
+		r.Refused(create(1, grow.Options{}), "kube-system/kubeadm-config")
 	})
 }
 
 func TestCancelKeepsWhatIsReadyAndRemovesTheRest(t *testing.T) {
 	eachKind(t, growingKinds, fleet{top: `mishaps: [{kind: joins-late, skip: 1, delay: 15m}]`}, func(t *testing.T, r *rig.Rig) {
-		id := r.Start(create(3, ops.GrowOptions{}))
+		id := r.Start(create(3, grow.Options{}))
 		r.WaitFor(id, "one is Ready and all exist", func(s ops.Status) bool { return s.Progress.Done == 1 && r.World.Pool(pool).InAzure == 6 })
 		rig.Says(t, r.Expect(r.Cancel(id), ops.StateCancelled).Progress.Summary, "kept the 1 of 3")
 		expectSize(t, r, 4)

@@ -13,6 +13,8 @@ import (
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/resize"
+	"github.com/fleettui/fleettui/ops/steps/grow"
 )
 
 const pool = "prod/apps"
@@ -51,8 +53,8 @@ func eachKind(t *testing.T, kinds []string, f fleet, test func(*testing.T, *rig.
 	}
 }
 
-func create(count int, options ops.GrowOptions) ops.CreateRequest {
-	return ops.CreateRequest{Pool: pool, Count: count, Grow: options}
+func create(count int, options grow.Options) resize.CreateRequest {
+	return resize.CreateRequest{Pool: pool, Count: count, Grow: options}
 }
 
 // alteredCloud shows AKS pools in states that the simulator does not get into.

@@ -8,11 +8,12 @@ import (
 
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/resize"
 )
 
 func TestAResumeLongAfterAnUnansweredRaiseFindsItsMachine(t *testing.T) {
 	rig.Run(t, `clusters: [{name: prod, context: lab, pools: [{name: apps, kind: scaleset, count: 1}]}]`, func(t *testing.T, r *rig.Rig) {
-		create := ops.CreateRequest{Pool: "apps", Count: 1}
+		create := resize.CreateRequest{Pool: "apps", Count: 1}
 		r.Succeed(create)
 		r.CrashAt(1+slices.IndexFunc(r.Writes(), func(write string) bool { return strings.Contains(write, "/virtualMachineScaleSets/") }), rig.After)
 		id := r.Expect(r.Do(create), ops.StateInterrupted).ID

@@ -12,6 +12,9 @@ import (
 
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/drainjob"
+	"github.com/fleettui/fleettui/ops/jobs/upgrade"
+	"github.com/fleettui/fleettui/ops/steps/drain"
 )
 
 func TestE2EWhatPeopleMarked(t *testing.T) {
@@ -39,7 +42,7 @@ clusters:
 	t.Run("a scale-in takes the drained node", func(t *testing.T) {
 		r := world.For(t)
 		last := chosen(r.Plan(scale(0)))[1]
-		r.Succeed(ops.DrainRequest{Machines: []string{last}})
+		r.Succeed(drainjob.Request{Machines: []string{last}})
 		r.Succeed(scale(1))
 		if vms := r.World.VMs(pool); len(vms) != 1 || vms[0].Node == last {
 			t.Fatalf("%s was drained, and these are left: %v", last, vms)
@@ -50,10 +53,10 @@ clusters:
 	})
 
 	t.Run("do-not-disrupt lasts 4h from the pod's start", func(t *testing.T) {
-		r, upgrade := world.For(t), ops.UpgradeRequest{Pools: []string{"prod/burst"}}
+		r, upgrade := world.For(t), upgrade.Request{Pools: []string{"prod/burst"}}
 		rig.Says(t, r.Refused(upgrade, "do-not-disrupt").Left, "default/batch-", `"4h" until`)
 		pod := podsOf(t, "batch")[0]
-		rig.Says(t, r.Plan(ops.DrainRequest{Machines: []string{pod.Spec.NodeName}}).Warnings, pod.Name, "do-not-disrupt")
+		rig.Says(t, r.Plan(drainjob.Request{Machines: []string{pod.Spec.NodeName}}).Warnings, pod.Name, "do-not-disrupt")
 		pod.Status.StartTime = new(metav1.NewTime(time.Now().Add(-5 * time.Hour)))
 		_, err := core.Pods("default").UpdateStatus(t.Context(), &pod, metav1.UpdateOptions{})
 		rig.Must(t, err)
@@ -62,7 +65,7 @@ clusters:
 
 	t.Run("a cordon that a person set anew is theirs", func(t *testing.T) {
 		r, name := world.For(t), podsOf(t, "slow")[0].Spec.NodeName
-		drain := ops.DrainRequest{Machines: []string{name}, Drain: ops.DrainOptions{Timeout: time.Second}}
+		drain := drainjob.Request{Machines: []string{name}, Drain: drain.Options{Timeout: time.Second}}
 		expect := func(cordoned bool) {
 			t.Helper()
 			node, err := core.Nodes().Get(t.Context(), name, metav1.GetOptions{})

@@ -9,11 +9,12 @@ import (
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/steps/grow"
 )
 
 var (
 	autoscaledKinds = []string{"aks-scaleset", "aks-vms"}
-	raiseByTwo      = create(2, ops.GrowOptions{RaiseMinimum: true, JoinTimeout: 30 * time.Second})
+	raiseByTwo      = create(2, grow.Options{RaiseMinimum: true, JoinTimeout: 30 * time.Second})
 )
 
 func autoscaled(trouble string) fleet {
@@ -137,6 +138,6 @@ func TestAddingNeverLowersTheMinimum(t *testing.T) {
 		for _, vm := range r.World.VMs(pool)[:2] {
 			rig.Must(t, r.World.RemoveVM(vm.ID))
 		}
-		r.Refused(create(1, ops.GrowOptions{RaiseMinimum: true}), "count of 1 is below the autoscaler's minimum of 3")
+		r.Refused(create(1, grow.Options{RaiseMinimum: true}), "count of 1 is below the autoscaler's minimum of 3")
 	})
 }

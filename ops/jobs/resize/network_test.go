@@ -8,7 +8,8 @@ import (
 
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model/diagnose"
-	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/resize"
+	"github.com/fleettui/fleettui/ops/steps/grow"
 )
 
 var (
@@ -29,7 +30,7 @@ func eachAKSKind(t *testing.T, cluster string, test func(*testing.T, *rig.Rig)) 
 
 func TestAPodSubnetBoundsGrowthInBlocks(t *testing.T) {
 	eachAKSKind(t, "network: pod-subnet\n    subnets: [{name: nodes, free: 10}, {name: pods, free: 40}]", func(t *testing.T, r *rig.Rig) {
-		r.Refused(create(3, ops.GrowOptions{}), "2 of 3", "/pods: 40 free, 16 for each machine")
+		r.Refused(create(3, grow.Options{}), "2 of 3", "/pods: 40 free, 16 for each machine")
 		var fits []int
 		for _, room := range diagnose.Rooms(r.Load()) {
 			if room.Kind == diagnose.RoomSubnet {
@@ -38,7 +39,7 @@ func TestAPodSubnetBoundsGrowthInBlocks(t *testing.T) {
 		}
 		slices.Sort(fits)
 		rig.Says(t, fmt.Sprint("the subnets fit ", fits), "the subnets fit [2 10]")
-		r.Succeed(create(2, ops.GrowOptions{}))
+		r.Succeed(create(2, grow.Options{}))
 		rig.Says(t, fmt.Sprint(r.Pool(pool).Ready, " ready"), "5 ready")
 	})
 }
@@ -47,8 +48,8 @@ func TestTheNodeSubnetIsFoundWhoeverMadeIt(t *testing.T) {
 	for _, managed := range []bool{true, false} {
 		t.Run(fmt.Sprint("managed=", managed), func(t *testing.T) {
 			eachAKSKind(t, fmt.Sprintf("managedVNet: %t\n    subnets: [{name: nodes, free: 2}]", managed), func(t *testing.T, r *rig.Rig) {
-				r.Refused(create(3, ops.GrowOptions{}), "2 of 3", "2 free, 1 for each machine")
-				r.Succeed(create(2, ops.GrowOptions{}))
+				r.Refused(create(3, grow.Options{}), "2 of 3", "2 free, 1 for each machine")
+				r.Succeed(create(2, grow.Options{}))
 				rig.Says(t, fmt.Sprint(r.Pool(pool).Ready, " ready"), "5 ready")
 			})
 		})
@@ -57,9 +58,9 @@ func TestTheNodeSubnetIsFoundWhoeverMadeIt(t *testing.T) {
 
 func TestAFlexibleScaleSetGrowsAndShrinks(t *testing.T) {
 	rig.Run(t, fleet{kind: "scaleset", pool: "flexible: true"}.String(), func(t *testing.T, r *rig.Rig) {
-		r.Succeed(create(3, ops.GrowOptions{}))
+		r.Succeed(create(3, grow.Options{}))
 		expectSize(t, r, 6)
-		r.Succeed(ops.ScaleRequest{Pool: pool, To: new(4)})
+		r.Succeed(resize.ScaleRequest{Pool: pool, To: new(4)})
 		expectSize(t, r, 4)
 	})
 }

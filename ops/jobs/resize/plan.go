@@ -42,7 +42,7 @@ func (p *planner) newSpec() spec {
 	return spec{Pool: p.Pool, From: grow.Size(p.Pool, p.Seen), Declared: declared, Baseline: ops.NewBaseline(p.Seen, p.Record)}
 }
 
-func planCreate(ctx context.Context, env *ops.Env, request ops.CreateRequest, plan *ops.Plan) (spec, error) {
+func planCreate(ctx context.Context, env *ops.Env, request CreateRequest, plan *ops.Plan) (spec, error) {
 	if request.Count < 1 || request.Count > mostMachines {
 		return spec{}, ops.Usagef("--count is %d; give the number of machines to add, from 1 to %d", request.Count, mostMachines)
 	}
@@ -58,7 +58,7 @@ func planCreate(ctx context.Context, env *ops.Env, request ops.CreateRequest, pl
 	return s, err
 }
 
-func (p *planner) add(ctx context.Context, want int, options ops.GrowOptions) (spec, error) {
+func (p *planner) add(ctx context.Context, want int, options grow.Options) (spec, error) {
 	s := p.newSpec()
 	goal, err := grow.Goal(ctx, p.Survey)
 	if err != nil {

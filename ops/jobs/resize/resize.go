@@ -28,7 +28,7 @@ type spec struct {
 
 	Remove []model.MachineRef `json:"remove,omitempty"`
 	Choice choice             `json:"choice,omitzero"`
-	Drain  ops.DrainOptions   `json:"drain,omitzero"`
+	Drain  drain.Options      `json:"drain,omitzero"`
 }
 
 // Definitions lists the package's jobs.
@@ -36,8 +36,8 @@ func Definitions() []ops.Definition {
 	pool := func(s spec) model.PoolRef { return s.Pool }
 	run, undo := ops.OnPool(pool, run), ops.OnPool(pool, undo)
 	return []ops.Definition{
-		ops.Define(ops.Recipe[ops.CreateRequest, spec]{Plan: planCreate, Run: run, Undo: undo}),
-		ops.Define(ops.Recipe[ops.ScaleRequest, spec]{Plan: planScale, Run: ops.OnPool(pool, runScale), Undo: undo, Accept: accept}),
+		ops.Define(ops.Recipe[CreateRequest, spec]{Plan: planCreate, Run: run, Undo: undo}),
+		ops.Define(ops.Recipe[ScaleRequest, spec]{Plan: planScale, Run: ops.OnPool(pool, runScale), Undo: undo, Accept: accept}),
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/fleettui/fleettui/ops/steps/remove"
 )
 
-func planScale(ctx context.Context, env *ops.Env, request ops.ScaleRequest, plan *ops.Plan) (spec, error) {
+func planScale(ctx context.Context, env *ops.Env, request ScaleRequest, plan *ops.Plan) (spec, error) {
 	policy := deletePolicy(cmp.Or(request.DeletePolicy, string(policyOldest)))
 	switch {
 	case request.To == nil || *request.To < 0 || *request.To > mostMachines:

@@ -10,9 +10,11 @@ import (
 
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/resize"
+	"github.com/fleettui/fleettui/ops/steps/grow"
 )
 
-func scale(to int) ops.ScaleRequest { return ops.ScaleRequest{Pool: pool, To: &to} }
+func scale(to int) resize.ScaleRequest { return resize.ScaleRequest{Pool: pool, To: &to} }
 
 func TestScaleGoesOutAndInWithZonesBalanced(t *testing.T) {
 	eachKind(t, growingKinds, fleet{cluster: "workloads: [{name: web, replicas: 6, budget: {maxUnavailable: '1'}}]"}, func(t *testing.T, r *rig.Rig) {
@@ -39,8 +41,8 @@ func TestScaleInRefusesToGoBelowTheMinimum(t *testing.T) {
 
 func TestScaleInPicksByAnnotationThenHealthThenAge(t *testing.T) {
 	rig.Run(t, fleet{kind: "aks-machines", pool: "outdated: true, notReady: 1"}.String(), func(t *testing.T, r *rig.Rig) {
-		r.Succeed(create(1, ops.GrowOptions{Zones: []string{"1"}}))
-		r.Succeed(create(1, ops.GrowOptions{Zones: []string{"1"}}))
+		r.Succeed(create(1, grow.Options{Zones: []string{"1"}}))
+		r.Succeed(create(1, grow.Options{Zones: []string{"1"}}))
 		vms := r.World.VMs(pool) // zones 1, 2, 3 (not Ready), 1, 1
 		expect := func(policy string, want ...int) {
 			t.Helper()

@@ -10,6 +10,7 @@ import (
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/steps/grow"
 )
 
 // endsWithin fails a job that is still at work after the limit.
@@ -26,7 +27,7 @@ func endsWithin(t *testing.T, r *rig.Rig, id string, limit time.Duration) ops.St
 func TestCreateEndsThoughItsOperationCannotBePolled(t *testing.T) {
 	broken := `faults: [{method: GET, path: /operations/, status: 500, code: InternalServerError}]`
 	eachKind(t, []string{"aks-scaleset", "scaleset"}, fleet{top: broken}, func(t *testing.T, r *rig.Rig) {
-		r.Expect(endsWithin(t, r, r.Start(create(1, ops.GrowOptions{})), 3*time.Minute), ops.StateSucceeded)
+		r.Expect(endsWithin(t, r, r.Start(create(1, grow.Options{})), 3*time.Minute), ops.StateSucceeded)
 		expectSize(t, r, 4)
 	})
 }
@@ -35,7 +36,7 @@ func TestCountThatIsAlwaysRefusedEndsTheJob(t *testing.T) {
 	refusal := `faults: [{path: "(agentPools|ScaleSets)/[^/]*$", method: PUT, status: 409, code: OperationNotAllowed, message: not today},
   {method: PATCH, status: 409, code: OperationNotAllowed, message: not today}]`
 	eachKind(t, []string{"aks-scaleset", "scaleset"}, fleet{top: refusal}, func(t *testing.T, r *rig.Rig) {
-		status := endsWithin(t, r, r.Start(create(1, ops.GrowOptions{})), 3*time.Minute)
+		status := endsWithin(t, r, r.Start(create(1, grow.Options{})), 3*time.Minute)
 		rig.Says(t, r.Expect(status, ops.StateFailed).Error, "not today")
 		expectSize(t, r, 3)
 	})
@@ -44,7 +45,7 @@ func TestCountThatIsAlwaysRefusedEndsTheJob(t *testing.T) {
 func TestNICThatIsAlwaysBusyEndsTheJob(t *testing.T) {
 	busy := `faults: [{method: PUT, path: /networkInterfaces/, status: 409, code: AnotherOperationInProgress, message: another operation is in progress}]`
 	rig.Run(t, fleet{kind: "vms", top: busy}.String(), func(t *testing.T, r *rig.Rig) {
-		status := endsWithin(t, r, r.Start(create(1, ops.GrowOptions{JoinTimeout: time.Minute})), 3*time.Minute)
+		status := endsWithin(t, r, r.Start(create(1, grow.Options{JoinTimeout: time.Minute})), 3*time.Minute)
 		rig.Says(t, r.Expect(status, ops.StateFailed).Error, "in progress")
 		expectSize(t, r, 3)
 	})
@@ -53,7 +54,7 @@ func TestNICThatIsAlwaysBusyEndsTheJob(t *testing.T) {
 func TestVMWhoseEveryReplyIsLostIsNotLeaked(t *testing.T) {
 	lost := `faults: [{method: PUT, path: /virtualMachines/, status: 500, code: InternalServerError, loseReply: true}]`
 	rig.Run(t, fleet{kind: "vms", top: lost}.String(), func(t *testing.T, r *rig.Rig) {
-		r.Expect(endsWithin(t, r, r.Start(create(1, ops.GrowOptions{})), 3*time.Minute), ops.StateSucceeded)
+		r.Expect(endsWithin(t, r, r.Start(create(1, grow.Options{})), 3*time.Minute), ops.StateSucceeded)
 		expectSize(t, r, 4)
 	})
 }
@@ -62,7 +63,7 @@ func TestTimeToJoinStartsWhenAzureAccepts(t *testing.T) {
 	throttle := `faults: [{method: PUT, path: "/machines/|agentPools/[^/]*$", status: 429, code: Throttled, retryAfter: 2m, times: 1},
   {method: PATCH, status: 429, code: Throttled, retryAfter: 2m, times: 1}]`
 	eachKind(t, []string{"aks-machines", "aks-scaleset"}, fleet{top: throttle}, func(t *testing.T, r *rig.Rig) {
-		r.Succeed(create(1, ops.GrowOptions{JoinTimeout: time.Minute}))
+		r.Succeed(create(1, grow.Options{JoinTimeout: time.Minute}))
 		expectSize(t, r, 4)
 	})
 }
@@ -70,7 +71,7 @@ func TestTimeToJoinStartsWhenAzureAccepts(t *testing.T) {
 func TestTimeToJoinStartsAfreshAfterAnOutage(t *testing.T) {
 	late := `mishaps: [{kind: joins-late, delay: 150s}]`
 	rig.Run(t, fleet{kind: "aks-machines", top: late}.String(), func(t *testing.T, r *rig.Rig) {
-		id := r.Start(create(1, ops.GrowOptions{JoinTimeout: time.Minute}))
+		id := r.Start(create(1, grow.Options{JoinTimeout: time.Minute}))
 		r.Until("the VM exists", func() bool { return len(r.World.VMs(pool)) == 4 })
 		r.World.BreakAPIServer("prod")
 		time.Sleep(2 * time.Minute)
@@ -103,7 +104,7 @@ func (c *lateCloud) ChangePool(ctx context.Context, pool model.PoolRef, change m
 
 func TestCancelWaitsForARequestThatMayStillArrive(t *testing.T) {
 	eachKind(t, []string{"aks-machines", "aks-scaleset"}, fleet{}, func(t *testing.T, r *rig.Rig) {
-		plan, env := r.Plan(create(1, ops.GrowOptions{})), r.App.Engine.Env()
+		plan, env := r.Plan(create(1, grow.Options{})), r.App.Engine.Env()
 		cloud := &lateCloud{Cloud: env.Cloud}
 		env.Cloud = cloud
 		id := r.StartPlan(plan)
@@ -116,7 +117,7 @@ func TestCancelWaitsForARequestThatMayStillArrive(t *testing.T) {
 
 func TestRequestThatArrivesLateMakesNoDuplicate(t *testing.T) {
 	eachKind(t, []string{"aks-machines", "aks-scaleset"}, fleet{}, func(t *testing.T, r *rig.Rig) {
-		plan, env := r.Plan(create(1, ops.GrowOptions{})), r.App.Engine.Env()
+		plan, env := r.Plan(create(1, grow.Options{})), r.App.Engine.Env()
 		env.Cloud = &lateCloud{Cloud: env.Cloud}
 		r.Expect(r.Wait(r.StartPlan(plan)), ops.StateSucceeded)
 		expectSize(t, r, 4)

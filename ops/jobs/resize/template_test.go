@@ -13,6 +13,8 @@ import (
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/upgrade"
+	"github.com/fleettui/fleettui/ops/steps/grow"
 )
 
 const (
@@ -60,7 +62,7 @@ func TestAVMOfAnotherSubscriptionJoinsByTheExampleTemplate(t *testing.T) {
 	north := "      - {name: north, location: swedencentral, subscription: " + farSubscription + "}\n"
 	rig.Run(t, strings.Replace(farFleet, north, "", 1), func(t *testing.T, r *rig.Rig) {
 		useExample(t, r, anyRegionFields+oneRegionFields)
-		r.Succeed(create(1, ops.GrowOptions{}))
+		r.Succeed(create(1, grow.Options{}))
 		expectSize(t, r, 1)
 		vm := r.World.VMs(pool)[0]
 		node, err := r.World.Client("prod").CoreV1().Nodes().Get(t.Context(), vm.Node, metav1.GetOptions{})
@@ -89,14 +91,14 @@ func TestAnImageMustBeInEachRegionThatIsUsed(t *testing.T) {
 	rig.Run(t, farFleet, func(t *testing.T, r *rig.Rig) {
 		env := r.App.Engine.Env()
 		env.Cloud = unreplicated{env.Cloud}
-		rig.Says(t, r.Plan(create(1, ops.GrowOptions{})).Targets, "1.9.0", "swedencentral")
+		rig.Says(t, r.Plan(create(1, grow.Options{})).Targets, "1.9.0", "swedencentral")
 
-		r.Succeed(ops.UpgradeRequest{Pools: []string{pool}, Image: "1.10.0"})
-		plan := r.Plan(create(1, ops.GrowOptions{}))
+		r.Succeed(upgrade.Request{Pools: []string{pool}, Image: "1.10.0"})
+		plan := r.Plan(create(1, grow.Options{}))
 		if rig.Says(t, plan.Warnings, "not replicated to swedencentral"); strings.Contains(fmt.Sprint(plan.Targets), "swedencentral") {
 			t.Errorf("the plan still uses that region:\n%s", rig.PlanText(plan))
 		}
-		r.Refused(create(1, ops.GrowOptions{Regions: []string{"swedencentral"}}), "not replicated to swedencentral")
+		r.Refused(create(1, grow.Options{Regions: []string{"swedencentral"}}), "not replicated to swedencentral")
 	})
 }
 
@@ -104,7 +106,7 @@ func TestARegionOutOfStockFallsOverToTheNext(t *testing.T) {
 	rig.Run(t, farFleet, func(t *testing.T, r *rig.Rig) {
 		useExample(t, r, anyRegionFields+"osDisk: {type: Ephemeral}\n")
 		r.World.AddStockout(scenario.Stockout{Location: "westus3", Left: 1})
-		r.Succeed(create(3, ops.GrowOptions{}))
+		r.Succeed(create(3, grow.Options{}))
 		expectSize(t, r, 3)
 		regions := map[string]int{}
 		for _, vm := range r.World.VMs(pool) {

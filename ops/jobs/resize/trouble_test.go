@@ -12,13 +12,14 @@ import (
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/steps/grow"
 )
 
 func TestNoCountIsWrittenWhileReadsAreThrottled(t *testing.T) {
 	eachKind(t, countedKinds, fleet{}, func(t *testing.T, r *rig.Rig) {
-		plan := r.Plan(create(2, ops.GrowOptions{}))
+		plan := r.Plan(create(2, grow.Options{}))
 		rig.Must(t, r.World.AddFault(scenario.Fault{Method: "GET", Path: "agentPools|ScaleSets", Status: 429, Code: "Throttled", RetryAfter: time.Minute}))
-		r.Refused(create(2, ops.GrowOptions{}), "hrottl")
+		r.Refused(create(2, grow.Options{}), "hrottl")
 		id := r.StartPlan(plan)
 		time.Sleep(10 * time.Minute)
 		if count := r.World.Pool(pool).Count; count != 3 {
@@ -33,7 +34,7 @@ func TestNoCountIsWrittenWhileReadsAreThrottled(t *testing.T) {
 func TestAddNeverLowersACountThatSomeoneRaisesMeanwhile(t *testing.T) {
 	slowWrite := `faults: [{path: "(agentPools|ScaleSets)/[^/]*$", method: PUT, delay: 20s, times: 1}, {method: PATCH, delay: 20s, times: 1}]`
 	eachKind(t, countedKinds, fleet{top: slowWrite}, func(t *testing.T, r *rig.Rig) {
-		id := r.Start(create(2, ops.GrowOptions{}))
+		id := r.Start(create(2, grow.Options{}))
 		time.Sleep(10 * time.Second)
 		rig.Must(t, r.World.ScalePool(pool, 8))
 		r.Expect(r.Wait(id), ops.StateSucceeded)
@@ -44,13 +45,13 @@ func TestAddNeverLowersACountThatSomeoneRaisesMeanwhile(t *testing.T) {
 func TestBusyPoolNamesTheOperationInTheWay(t *testing.T) {
 	rig.Run(t, fleet{kind: "aks-scaleset"}.String(), func(t *testing.T, r *rig.Rig) {
 		rig.Must(t, r.World.ScalePool(pool, 4))
-		r.Refused(create(1, ops.GrowOptions{}), "busy", "Scaling")
+		r.Refused(create(1, grow.Options{}), "busy", "Scaling")
 	})
 }
 
 func TestFailedAllocationInACountedPoolIsCleanedUp(t *testing.T) {
 	eachKind(t, countedKinds, fleet{top: `stockouts: [{left: 1}]`}, func(t *testing.T, r *rig.Rig) {
-		rig.Says(t, r.Expect(r.Do(create(3, ops.GrowOptions{})), ops.StateFailed).Error, "1 of 3", "AllocationFailed")
+		rig.Says(t, r.Expect(r.Do(create(3, grow.Options{})), ops.StateFailed).Error, "1 of 3", "AllocationFailed")
 		expectSize(t, r, 4)
 	})
 }
@@ -59,7 +60,7 @@ func TestThrottledBucketGetsNoCallUntilRetryAfter(t *testing.T) {
 	const wait = 5 * time.Minute
 	throttle := `faults: [{method: PUT, path: /machines/, status: 429, code: Throttled, retryAfter: 5m, times: 1}]`
 	rig.Run(t, fleet{kind: "aks-machines", top: throttle}.String(), func(t *testing.T, r *rig.Rig) {
-		id := r.Start(create(2, ops.GrowOptions{}))
+		id := r.Start(create(2, grow.Options{}))
 		hold := r.WaitFor(id, "it shows the wait", func(s ops.Status) bool { return len(s.Progress.Holds) > 0 }).Progress.Holds[0]
 		refused := createRequests(r)[0].Time
 		if !strings.Contains(hold.Reason, "throttled") || hold.Until.Sub(refused) != wait {
@@ -82,7 +83,7 @@ func TestUnclearWriteMakesNoDuplicate(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			faults := "faults: [{method: PUT, " + writes + ", " + fault + ", times: 2}, {method: PATCH, " + fault + ", times: 2}]"
 			eachKind(t, growingKinds, fleet{top: faults}, func(t *testing.T, r *rig.Rig) {
-				r.Succeed(create(5, ops.GrowOptions{}))
+				r.Succeed(create(5, grow.Options{}))
 				expectSize(t, r, 8)
 			})
 		})
@@ -92,7 +93,7 @@ func TestUnclearWriteMakesNoDuplicate(t *testing.T) {
 func TestServerThatAlwaysFailsEndsTheJob(t *testing.T) {
 	faults := `faults: [{method: PUT, path: Microsoft.C, status: 500, code: InternalError}, {method: PATCH, status: 500, code: InternalError}]`
 	eachKind(t, growingKinds, fleet{top: faults}, func(t *testing.T, r *rig.Rig) {
-		rig.Says(t, r.Expect(r.Do(create(5, ops.GrowOptions{})), ops.StateFailed).Error, "0 of 5", "InternalError")
+		rig.Says(t, r.Expect(r.Do(create(5, grow.Options{})), ops.StateFailed).Error, "0 of 5", "InternalError")
 		expectSize(t, r, 3)
 	})
 }
@@ -101,7 +102,7 @@ func TestBatchThatPartlyFailsIsNotReplayed(t *testing.T) {
 	for _, kind := range []string{"batch-rejected", "batch-crashed"} {
 		t.Run(kind, func(t *testing.T) {
 			rig.Run(t, fleet{kind: "aks-machines", top: "mishaps: [{kind: " + kind + ", skip: 3, times: 2}]"}.String(), func(t *testing.T, r *rig.Rig) {
-				status := r.Do(create(10, ops.GrowOptions{}))
+				status := r.Do(create(10, grow.Options{}))
 				if status.Progress.Done < 8 {
 					t.Errorf("machines that started were taken for failed:\n%s", rig.JobText(status))
 				}
@@ -117,9 +118,9 @@ func TestBatchThatPartlyFailsIsNotReplayed(t *testing.T) {
 func TestSinglePutsServeWhenTheBatchHeaderIsRefused(t *testing.T) {
 	refusing := strings.Replace(fleet{kind: "aks-machines"}.String(), "azure: {", "azure: {refuseBatches: true, ", 1)
 	rig.Run(t, refusing, func(t *testing.T, r *rig.Rig) {
-		rig.Says(t, r.Expect(r.Do(create(4, ops.GrowOptions{})), ops.StateFailed).Error, "1 of 4", "singlePuts")
+		rig.Says(t, r.Expect(r.Do(create(4, grow.Options{})), ops.StateFailed).Error, "1 of 4", "singlePuts")
 		r.EditConfig("kind: aks-machines", "kind: aks-machines\n        singlePuts: true")
-		r.Succeed(create(4, ops.GrowOptions{}))
+		r.Succeed(create(4, grow.Options{}))
 		expectSize(t, r, 8)
 	})
 }
@@ -132,7 +133,7 @@ func TestNICsOfFailedVMsGoOnceTheirReservationEnds(t *testing.T) {
 		rig.Run(t, strings.Replace(fleet{kind: "vms", top: quota}.String(), "nicReservation: 5s", "nicReservation: 180s", 1), func(t *testing.T, r *rig.Rig) {
 			leaked := 0
 			r.World.Observe(func(truth arm.Truth) { leaked = max(leaked, len(truth.NICs())-len(truth.VMs(pool))) })
-			id := r.Start(create(63+50, ops.GrowOptions{}))
+			id := r.Start(create(63+50, grow.Options{}))
 			r.WaitFor(id, "it waits on reservations", func(s ops.Status) bool {
 				return len(s.Progress.Holds) > 0 && strings.Contains(s.Progress.Holds[0].Reason, "NICs") && s.Progress.Done == 63
 			})
@@ -153,7 +154,7 @@ func TestCreateSurvivesACrashAtEachWrite(t *testing.T) {
 				f.top = `stockouts: [{zone: "2"}]`
 			}
 			rig.EachCrash(t, f.brisk(),
-				func(*testing.T, *rig.Rig) ops.Request { return create(2, ops.GrowOptions{}) },
+				func(*testing.T, *rig.Rig) ops.Request { return create(2, grow.Options{}) },
 				func(t *testing.T, r *rig.Rig, _ ops.Status) {
 					if expectSize(t, r, 5); r.Pool(pool).Desired != 5 {
 						t.Errorf("the desired count is %d", r.Pool(pool).Desired)
@@ -179,7 +180,7 @@ func TestCommandsWorkJustAfterAnotherProcessHasSpentTheReads(t *testing.T) {
 			}
 		}
 		spend()
-		rig.Must(t, r.Plan(create(1, ops.GrowOptions{})).Err())
+		rig.Must(t, r.Plan(create(1, grow.Options{})).Err())
 		if !slices.ContainsFunc(r.World.Requests(), func(request arm.Request) bool { return request.Status == http.StatusTooManyRequests }) {
 			t.Error("no read was throttled, which tests nothing")
 		}
@@ -188,7 +189,7 @@ func TestCommandsWorkJustAfterAnotherProcessHasSpentTheReads(t *testing.T) {
 
 func TestVMThatJoinsAndVanishesBetweenTwoListsLeavesNoNode(t *testing.T) {
 	eachKind(t, []string{"vms", "scaleset"}, fleet{}, func(t *testing.T, r *rig.Rig) {
-		id := r.Start(create(1, ops.GrowOptions{}))
+		id := r.Start(create(1, grow.Options{}))
 		r.WaitFor(id, "its request is accepted", func(ops.Status) bool { return len(r.World.VMs(pool)) == 4 })
 		r.Restart()
 		r.Until("it joins", func() bool { return r.World.VMs(pool)[3].Joined })
@@ -201,7 +202,7 @@ func TestVMThatJoinsAndVanishesBetweenTwoListsLeavesNoNode(t *testing.T) {
 func TestInstanceOfAnUnansweredRaiseThatVanishesLeavesNoNode(t *testing.T) {
 	rig.Run(t, fleet{kind: "scaleset", pool: "spot: true"}.String(), func(t *testing.T, r *rig.Rig) {
 		r.CrashAt(2, rig.After) // the first write takes the Lease
-		id := r.Expect(r.Do(create(1, ops.GrowOptions{})), ops.StateInterrupted).ID
+		id := r.Expect(r.Do(create(1, grow.Options{})), ops.StateInterrupted).ID
 		r.Until("it joins", func() bool { vms := r.World.VMs(pool); return len(vms) == 4 && vms[3].Joined })
 		rig.Must(t, r.World.EvictVM(r.World.VMs(pool)[3].ID))
 		rig.Says(t, r.Expect(r.Resume(id), ops.StateFailed).Error, "MachineVanished")
@@ -214,7 +215,7 @@ func TestVMWhoseRepeatedPutIsRefusedLeavesNothing(t *testing.T) {
   {method: PUT, path: /virtualMachines/, status: 400, code: InvalidResourceReference}]`
 	for _, evicted := range []bool{false, true} {
 		rig.Run(t, fleet{kind: "vms", top: faults}.String(), func(t *testing.T, r *rig.Rig) {
-			id := r.Start(create(1, ops.GrowOptions{}))
+			id := r.Start(create(1, grow.Options{}))
 			r.Until("it joins", func() bool { vms := r.World.VMs(pool); return len(vms) == 4 && vms[3].Joined })
 			if evicted {
 				rig.Must(t, r.World.RemoveVM(r.World.VMs(pool)[3].ID))
@@ -227,8 +228,8 @@ func TestVMWhoseRepeatedPutIsRefusedLeavesNothing(t *testing.T) {
 
 func TestAPoolThatWouldStartItsStoppedMachinesIsRefused(t *testing.T) {
 	rig.Run(t, fleet{kind: "aks-scaleset", pool: "stopped: 1"}.String(), func(t *testing.T, r *rig.Rig) {
-		rig.Must(t, r.Plan(create(1, ops.GrowOptions{})).Err())
+		rig.Must(t, r.Plan(create(1, grow.Options{})).Err())
 		alterAgent(r, func(agent *model.AgentPool) { agent.Deallocates = true })
-		r.Refused(create(1, ops.GrowOptions{}), "Deallocate")
+		r.Refused(create(1, grow.Options{}), "Deallocate")
 	})
 }

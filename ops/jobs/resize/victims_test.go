@@ -14,6 +14,8 @@ import (
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/deletejob"
+	"github.com/fleettui/fleettui/ops/jobs/upgrade"
 )
 
 // scaleIn is a pool of three, with its nodes in the order in which they go when nothing is marked.
@@ -117,8 +119,8 @@ func TestScaleInTakesLastWhatIsMarkedToStay(t *testing.T) {
 		runScaleIn(t, word, kind, func(s scaleIn) {
 			mark(s)
 			rig.Says(s.t, s.picks(1, 2).Left, s.nodes[0], word)
-			rig.Says(s.t, s.Plan(ops.DeleteRequest{Machines: s.nodes[:1]}).Warnings, word)
-			rig.Says(s.t, s.Plan(ops.ReplaceRequest{Machines: s.nodes[:1]}).Warnings, word)
+			rig.Says(s.t, s.Plan(deletejob.Request{Machines: s.nodes[:1]}).Warnings, word)
+			rig.Says(s.t, s.Plan(upgrade.ReplaceRequest{Machines: s.nodes[:1]}).Warnings, word)
 		})
 	}
 	runScaleIn(t, "a last resort is named", "aks-scaleset", func(s scaleIn) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/fleettui/fleettui/internal/sim/arm"
 	"github.com/fleettui/fleettui/internal/testing/rig"
-	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/sweep"
 )
 
 // BenchmarkTargetSweep250NICs times a sweep in virtual time, from its plan to its end.
@@ -25,7 +25,7 @@ func BenchmarkTargetSweep250NICs(b *testing.B) {
 	for b.Loop() {
 		rig.Bench(b, prod("count: 3", "{count: 250}", "azure: {deleteLatency: "+latency.String()+"}"), func(t *testing.T, r *rig.Rig) {
 			began := time.Now()
-			took = r.Succeed(ops.SweepRequest{}).Changed.Sub(began)
+			took = r.Succeed(sweep.Request{}).Changed.Sub(began)
 			requests = r.World.Requests()
 			equal(t, "NICs left", len(looseNICs(r)), 0)
 		})

@@ -8,6 +8,7 @@ import (
 	"github.com/fleettui/fleettui/internal/sim/kubelet"
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/sweep"
 )
 
 // nothingIsKnown checks a cluster that cannot be asked, whose leaks would otherwise be orphans.
@@ -19,8 +20,8 @@ func nothingIsKnown(t *testing.T, r *rig.Rig, why string) {
 		rig.Says(t, orphan.Reason, "cluster prod", why)
 		equal(t, "failure", orphan.Failure, orphan.Reason)
 	}
-	r.Refused(ops.SweepRequest{Kinds: allKinds}, "left unknown", why)
-	r.Refused(ops.SweepRequest{Unproven: []string{orphans[4].Name}}, "it is unknown")
+	r.Refused(sweep.Request{Kinds: allKinds}, "left unknown", why)
+	r.Refused(sweep.Request{Unproven: []string{orphans[4].Name}}, "it is unknown")
 	equal(t, "deletes", len(deletes(r)), 0)
 }
 
@@ -47,7 +48,7 @@ func TestThePartsAndNodeOfAVMThatTheGraphOmitsSurvive(t *testing.T) {
 		rig.Must(t, r.World.ShowInGraph(leftover(nics+vm.Name, nil)), r.World.ShowInGraph(leftover(disks+vm.Name, osDisk())))
 		equal(t, "verdicts", verdicts(survey(t, r)), "disk/protected:1 nic/orphan:1 nic/protected:1")
 
-		equal(t, "outcomes", outcomes(r.Succeed(ops.SweepRequest{Kinds: allKinds, MinAge: new(time.Duration)})), "deleted:1")
+		equal(t, "outcomes", outcomes(r.Succeed(sweep.Request{Kinds: allKinds, MinAge: new(time.Duration)})), "deleted:1")
 		equal(t, "deletes", len(deletes(r)), 1)
 		equal(t, "Nodes", len(nodeNames(t, r)), 2)
 	})
@@ -59,8 +60,8 @@ func TestAPrivateEndpointsNICIsProtected(t *testing.T) {
 		equal(t, "verdicts", verdicts(orphans), "nic/orphan:2 nic/protected:1")
 		endpoint := orphans[2]
 		rig.Says(t, endpoint.Reason, "private endpoint db-")
-		r.Refused(ops.SweepRequest{Unproven: []string{string(endpoint.ID)}}, "protected")
-		r.Succeed(ops.SweepRequest{})
+		r.Refused(sweep.Request{Unproven: []string{string(endpoint.ID)}}, "protected")
+		r.Succeed(sweep.Request{})
 		equal(t, "deletes", len(deletes(r)), 2)
 		equal(t, "it exists", r.World.Exists(string(endpoint.ID)), true)
 	})
@@ -68,7 +69,7 @@ func TestAPrivateEndpointsNICIsProtected(t *testing.T) {
 
 func TestAVMThatJoinsAfterThePlanIsLeftWithItsParts(t *testing.T) {
 	rig.Run(t, prod("count: 3, noNode: 2", ""), func(t *testing.T, r *rig.Rig) {
-		plan := r.Plan(ops.SweepRequest{Kinds: allKinds})
+		plan := r.Plan(sweep.Request{Kinds: allKinds})
 		rig.Says(t, plan.Summary, "2 VMs, 2 NICs, 2 disks")
 		late := r.World.VMs("karp")[1]
 		rig.Must(t, r.World.Kubelet("prod").Boot(t.Context(), kubelet.Node{Name: "late", ProviderID: "azure://" + late.ID}))

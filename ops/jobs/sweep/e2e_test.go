@@ -9,6 +9,7 @@ import (
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/kube"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/sweep"
 )
 
 func TestE2ESweepDeletesOnlyWhileTheClusterAnswers(t *testing.T) {
@@ -26,7 +27,7 @@ clusters: [{name: prod, context: lab, pools: [{name: edge, kind: vms, count: 3, 
 		nothingIsKnown(t, r.Rig, "forbidden")
 	})
 
-	plan := r.Plan(ops.SweepRequest{Kinds: allKinds, MinAge: new(time.Duration)})
+	plan := r.Plan(sweep.Request{Kinds: allKinds, MinAge: new(time.Duration)})
 	rig.Says(t, plan.Summary, "3 NICs, 1 Node")
 	r.ControlPlane.StopAPIServer()
 	id := r.StartPlan(plan)

@@ -47,7 +47,7 @@ func checkLosses(ctx context.Context, env *ops.Env, s spec, taken []finding, p *
 		}
 		cluster, err := env.Cluster(site.Cluster)
 		if err == nil {
-			err = remove.CheckLosses(ctx, cluster, p, machines, &drain.Report{}, drain.Check{Options: ops.DrainOptions{DeleteLocalData: s.DeleteLocalData}})
+			err = remove.CheckLosses(ctx, cluster, p, machines, &drain.Report{}, drain.Check{Options: drain.Options{DeleteLocalData: s.DeleteLocalData}})
 		}
 		if err != nil {
 			return err

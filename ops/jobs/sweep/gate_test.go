@@ -9,14 +9,14 @@ import (
 
 	"github.com/fleettui/fleettui/internal/sim/arm"
 	"github.com/fleettui/fleettui/internal/testing/rig"
-	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/sweep"
 )
 
 func TestAVolumePinnedToAnOrphanedVMNeedsConsent(t *testing.T) {
 	rig.Run(t, prod("count: 3, noNode: 1", ""), func(t *testing.T, r *rig.Rig) {
 		vms := r.World.VMs("")
 		orphan := vms[slices.IndexFunc(vms, func(vm arm.VM) bool { return !vm.Joined })]
-		request := ops.SweepRequest{Kinds: []string{"vm"}}
+		request := sweep.Request{Kinds: []string{"vm"}}
 		earlier := r.Plan(request)
 
 		onHost := corev1.NodeSelectorRequirement{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{orphan.Node}}

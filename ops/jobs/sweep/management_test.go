@@ -13,7 +13,7 @@ import (
 	"github.com/fleettui/fleettui/internal/sim/scenario"
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
-	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/sweep"
 )
 
 const managed = `
@@ -42,7 +42,7 @@ func TestTheManagementClustersMachinesClaimTheirParts(t *testing.T) {
 				hub := r.World.APIServer("hub")
 				addMachine(t, hub, api, "awaited")
 				equal(t, "with its Machines read", verdicts(survey(t, r)), "nic/orphan:1 nic/protected:1")
-				r.Succeed(ops.SweepRequest{})
+				r.Succeed(sweep.Request{})
 				equal(t, "the awaited and the leaked NIC exist", fmt.Sprint(r.World.Exists(prefix+"awaited-nic"), r.World.Exists(prefix+"leaked-nic")), "true false")
 
 				hub.Deny(kubeapi.Rule{Resource: "machines"})

@@ -13,7 +13,7 @@ import (
 
 // Definitions lists the sweep job.
 func Definitions() []ops.Definition {
-	return []ops.Definition{ops.Define(ops.Recipe[ops.SweepRequest, spec]{Plan: plan, Run: run, Undo: stop})}
+	return []ops.Definition{ops.Define(ops.Recipe[Request, spec]{Plan: plan, Run: run, Undo: stop})}
 }
 
 // answersTo reports whether a user's word names the finding.
@@ -23,7 +23,7 @@ func (f finding) answersTo(word string) bool {
 
 const shortestEvery = time.Second
 
-func validate(request ops.SweepRequest) error {
+func validate(request Request) error {
 	switch {
 	case request.MaxDelete < 0:
 		return ops.Usagef("--max-delete cannot be negative; give the most resources that one pass may delete")
@@ -35,7 +35,7 @@ func validate(request ops.SweepRequest) error {
 	return nil
 }
 
-func plan(ctx context.Context, env *ops.Env, request ops.SweepRequest, p *ops.Plan) (spec, error) {
+func plan(ctx context.Context, env *ops.Env, request Request, p *ops.Plan) (spec, error) {
 	if err := validate(request); err != nil {
 		return spec{}, err
 	}
@@ -91,7 +91,7 @@ func title(s scope) string {
 }
 
 // checkPicks finds what --only and --unproven name. A pick waives the proof of origin, and no other check.
-func checkPicks(findings []finding, request ops.SweepRequest, p *ops.Plan) (map[model.ID]bool, error) {
+func checkPicks(findings []finding, request Request, p *ops.Plan) (map[model.ID]bool, error) {
 	picks := map[model.ID]bool{}
 	for _, word := range slices.Concat(request.Only, request.Unproven) {
 		matches := slices.DeleteFunc(slices.Clone(findings), func(f finding) bool { return !f.answersTo(word) })

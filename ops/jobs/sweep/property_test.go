@@ -19,6 +19,7 @@ import (
 	"github.com/fleettui/fleettui/model/orphan"
 	"github.com/fleettui/fleettui/model/store"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/sweep"
 )
 
 var seeds = flag.Uint64("seeds", 8, "how many random fleets the sweep's property test builds")
@@ -150,7 +151,7 @@ func try(t *testing.T, seed uint64, wrap func(ops.Cloud, *store.Store) ops.Cloud
 		env := r.App.Engine.Env()
 		env.Cloud = wrap(env.Cloud, r.App.Store)
 
-		plan := r.Plan(ops.SweepRequest{Kinds: allKinds, MinAge: new(minAge), MaxDelete: 100, Every: time.Minute})
+		plan := r.Plan(sweep.Request{Kinds: allKinds, MinAge: new(minAge), MaxDelete: 100, Every: time.Minute})
 		// Throttles and reservations stretch the first pass, so that the meddling falls within it.
 		rig.Must(t, r.World.AddFault(scenario.Fault{Method: "DELETE", Status: 429, RetryAfter: 3 * time.Second, Chance: 0.5, Times: 6}))
 		for _, nic := range looseNICs(r) {

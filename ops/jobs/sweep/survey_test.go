@@ -13,6 +13,7 @@ import (
 	"github.com/fleettui/fleettui/internal/sim/scenario"
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/resize"
 	"github.com/fleettui/fleettui/ops/jobs/sweep"
 )
 
@@ -75,7 +76,7 @@ func TestACleanFleetCostsNoRequest(t *testing.T) {
 		_, err := sweep.Survey(t.Context(), r.App.Engine.Env(), sweep.Options{})
 		rig.Must(t, err)
 		equal(t, "requests", len(r.World.Requests())-before, 0)
-		equal(t, "the plan is empty", r.Plan(ops.SweepRequest{}).Empty(), true)
+		equal(t, "the plan is empty", r.Plan(sweep.Request{}).Empty(), true)
 	})
 }
 
@@ -112,24 +113,24 @@ clusters:
 `, func(t *testing.T, r *rig.Rig) {
 		r.World.BreakAPIServer("down")
 		equal(t, "verdicts", verdicts(survey(t, r)), "nic/orphan:2 nic/unknown:7")
-		plan := r.Plan(ops.SweepRequest{})
+		plan := r.Plan(sweep.Request{})
 		rig.Says(t, rig.PlanText(plan), "3 candidates left unknown", "no kubeconfig context")
 		r.Expect(r.Wait(r.StartPlan(plan)), ops.StateSucceeded)
 		equal(t, "NICs left", len(looseNICs(r)), 7)
-		equal(t, "a sweep of that one alone is empty", r.Plan(ops.SweepRequest{Clusters: []string{"prod"}}).Empty(), true)
+		equal(t, "a sweep of that one alone is empty", r.Plan(sweep.Request{Clusters: []string{"prod"}}).Empty(), true)
 	})
 }
 
 func TestAFailedFeedIsNotNothingToDo(t *testing.T) {
 	rig.Run(t, prod("count: 1", "{count: 2}", "faults: [{query: network/networkinterfaces, status: 500}]"), func(t *testing.T, r *rig.Rig) {
-		r.Refused(ops.SweepRequest{}, "nics feed is failed")
+		r.Refused(sweep.Request{}, "nics feed is failed")
 	})
 }
 
 func TestWhatAResumableJobIsMakingIsNoOrphan(t *testing.T) {
 	rig.Run(t, "clusters: [{name: prod, context: lab, pools: [{name: edge, kind: vms, count: 1}]}]", func(t *testing.T, r *rig.Rig) {
 		rig.Must(t, r.World.AddFault(scenario.Fault{Method: "PUT", Path: "/virtualMachines/", Status: 429, RetryAfter: time.Minute}))
-		id := r.Start(ops.CreateRequest{Pool: "edge", Count: 1})
+		id := r.Start(resize.CreateRequest{Pool: "edge", Count: 1})
 		r.Until("its NIC exists", func() bool { return len(looseNICs(r)) == 1 })
 		r.Crash()
 		time.Sleep(time.Hour)

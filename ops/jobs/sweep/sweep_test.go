@@ -14,12 +14,13 @@ import (
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/sweep"
 )
 
 func TestLeakedNICsGoAndTheReportHoldsTheEvidence(t *testing.T) {
 	rig.Run(t, prod("count: 2, noNode: 1", "{count: 5}, {count: 1, age: 5m}, {count: 1, origin: untagged}"), func(t *testing.T, r *rig.Rig) {
 		free := r.World.Pool("karp").FreeAddresses
-		plan := r.Plan(ops.SweepRequest{})
+		plan := r.Plan(sweep.Request{})
 		rig.Says(t, rig.PlanText(plan), "Delete 5 NICs, freeing 5 addresses", "AKS does not support direct changes", "waiting", "unknown")
 		equal(t, "the count to type", plan.Deletes, 5)
 		equal(t, "writes by the plan", len(r.Writes()), 0)
@@ -36,7 +37,7 @@ func TestLeakedNICsGoAndTheReportHoldsTheEvidence(t *testing.T) {
 func TestANICWithNoAddressFreesNoSubnet(t *testing.T) {
 	bare := "resources: [{id: " + nics + "bare, createdTime: 3h, tags: {karpenter.sh_nodepool: karp}, properties: {}}]"
 	rig.Run(t, prod("count: 1", "{count: 2}", bare), func(t *testing.T, r *rig.Rig) {
-		text := rig.PlanText(r.Plan(ops.SweepRequest{}))
+		text := rig.PlanText(r.Plan(sweep.Request{}))
 		rig.Says(t, text, "Delete 3 NICs", "/nodes gets back 2 addresses")
 		equal(t, "subnets named", strings.Count(text, "gets back"), 1)
 	})
@@ -44,7 +45,7 @@ func TestANICWithNoAddressFreesNoSubnet(t *testing.T) {
 
 func TestBadRequestsNameTheFlag(t *testing.T) {
 	rig.Run(t, prod("count: 1", "{count: 1}"), func(t *testing.T, r *rig.Rig) {
-		for want, request := range map[string]ops.SweepRequest{
+		for want, request := range map[string]sweep.Request{
 			"--kinds":       {Kinds: []string{"nics"}},
 			"--min-age":     {MinAge: new(-time.Second)},
 			"--max-delete":  {MaxDelete: -1},
@@ -64,11 +65,11 @@ func TestAnUnprovenNICNeedsAPickAndItsOwnConsent(t *testing.T) {
 	rig.Run(t, prod("count: 1", "{count: 2, origin: untagged, pool: a}, {count: 1, origin: untagged, pool: b, age: 1m}, {count: 1}"), func(t *testing.T, r *rig.Rig) {
 		orphans := survey(t, r)
 		picked, young := []string{strings.ToUpper(string(orphans[1].ID))}, []string{orphans[3].Name}
-		r.Refused(ops.SweepRequest{Only: picked}, "--unproven")
-		r.Refused(ops.SweepRequest{Unproven: young}, "only 1m")
-		equal(t, "consents for proven orphans", len(r.Plan(ops.SweepRequest{}).Consents), 0)
+		r.Refused(sweep.Request{Only: picked}, "--unproven")
+		r.Refused(sweep.Request{Unproven: young}, "only 1m")
+		equal(t, "consents for proven orphans", len(r.Plan(sweep.Request{}).Consents), 0)
 
-		plan := r.Plan(ops.SweepRequest{Only: picked, Unproven: picked})
+		plan := r.Plan(sweep.Request{Only: picked, Unproven: picked})
 		equal(t, "consents", len(plan.Consents), 1)
 		equal(t, "outcomes", outcomes(r.Expect(r.Wait(r.StartPlan(plan)), ops.StateSucceeded)), "deleted:1")
 		equal(t, "the picked one exists", r.World.Exists(picked[0]), false)
@@ -77,7 +78,7 @@ func TestAnUnprovenNICNeedsAPickAndItsOwnConsent(t *testing.T) {
 
 func TestWhatChangedSinceThePlanIsSkipped(t *testing.T) {
 	rig.Run(t, prod("count: 1", "{count: 5}"), func(t *testing.T, r *rig.Rig) {
-		plan, loose := r.Plan(ops.SweepRequest{}), looseNICs(r)
+		plan, loose := r.Plan(sweep.Request{}), looseNICs(r)
 		for _, nic := range loose[:2] {
 			_, err := r.App.Azure.Delete(t.Context(), model.ID(nic.ID), "")
 			rig.Must(t, err)
@@ -97,7 +98,7 @@ func TestWhatChangedSinceThePlanIsSkipped(t *testing.T) {
 
 func TestAThrottledDeleteIsCheckedAgainBeforeItIsResent(t *testing.T) {
 	rig.Run(t, prod("count: 2, noNode: 1", "", "faults: [{method: DELETE, status: 429, retryAfter: 40s, times: 1}]"), func(t *testing.T, r *rig.Rig) {
-		id := r.Start(ops.SweepRequest{Kinds: []string{"vm"}})
+		id := r.Start(sweep.Request{Kinds: []string{"vm"}})
 		waiting := r.WaitFor(id, "it shows a countdown", func(s ops.Status) bool { return len(s.Progress.Holds) > 0 })
 		equal(t, "countdown", time.Until(waiting.Progress.Holds[0].Until).Round(time.Second), 40*time.Second)
 		rig.Must(t, r.World.StopVM(r.World.VMs("karp")[1].ID))
@@ -108,7 +109,7 @@ func TestAThrottledDeleteIsCheckedAgainBeforeItIsResent(t *testing.T) {
 
 func TestAReservationHoldsUpNoOtherAndKeepsItsCountdownAcrossARestart(t *testing.T) {
 	rig.Run(t, prod("count: 1", "{count: 40}"), func(t *testing.T, r *rig.Rig) {
-		plan := r.Plan(ops.SweepRequest{})
+		plan := r.Plan(sweep.Request{})
 		for _, nic := range looseNICs(r)[:20] {
 			r.World.ReserveNIC(nic.ID)
 		}
@@ -154,8 +155,8 @@ func addChain(t *testing.T, r *rig.Rig) {
 func TestDeletesGoInDependencyOrder(t *testing.T) {
 	rig.Run(t, prod("count: 2, noVM: 1", ""), func(t *testing.T, r *rig.Rig) {
 		addChain(t, r)
-		equal(t, "a NIC sweep is empty", r.Plan(ops.SweepRequest{}).Empty(), true)
-		status := r.Succeed(ops.SweepRequest{Kinds: allKinds})
+		equal(t, "a NIC sweep is empty", r.Plan(sweep.Request{}).Empty(), true)
+		status := r.Succeed(sweep.Request{Kinds: allKinds})
 		equal(t, "summary", status.Progress.Summary, "deleted 1 VM, 1 NIC, 1 disk, 1 public IP, 1 Node")
 		equal(t, "a delete was refused", slices.ContainsFunc(deletes(r), func(request arm.Request) bool { return request.Code != "" }), false)
 		equal(t, "Nodes", len(nodeNames(t, r)), 1)
@@ -165,7 +166,7 @@ func TestDeletesGoInDependencyOrder(t *testing.T) {
 func TestASweepEndsTheSameAfterACrashAtAnyWrite(t *testing.T) {
 	rig.EachCrash(t, prod("count: 2, noVM: 1", "{count: 1}"), func(t *testing.T, r *rig.Rig) ops.Request {
 		addChain(t, r)
-		return ops.SweepRequest{Kinds: allKinds}
+		return sweep.Request{Kinds: allKinds}
 	}, func(t *testing.T, r *rig.Rig, status ops.Status) {
 		w := r.World
 		equal(t, "what is left", [5]int{len(w.VMs("")), len(w.NICs()), len(w.Disks()), len(w.PublicIPs()), len(nodeNames(t, r))}, [5]int{1, 1, 1, 0, 1})
@@ -175,7 +176,7 @@ func TestASweepEndsTheSameAfterACrashAtAnyWrite(t *testing.T) {
 
 func TestTheSweepFreezesWhileTheClusterDoesNotAnswer(t *testing.T) {
 	rig.Run(t, prod("count: 1", "{count: 230}"), func(t *testing.T, r *rig.Rig) {
-		id := r.Start(ops.SweepRequest{})
+		id := r.Start(sweep.Request{})
 		r.Until("some are gone", func() bool { return len(deletes(r)) > 0 })
 		r.World.BreakAPIServer("prod")
 		status := r.WaitFor(id, "it freezes", func(s ops.Status) bool { return s.Progress.Frozen() != "" })
@@ -193,7 +194,7 @@ func TestTheSweepFreezesWhileTheClusterDoesNotAnswer(t *testing.T) {
 
 func TestARefusalToListNodesFreezesBrieflyAndThenFails(t *testing.T) {
 	rig.Run(t, prod("count: 1", "{count: 30}"), func(t *testing.T, r *rig.Rig) {
-		plan := r.Plan(ops.SweepRequest{})
+		plan := r.Plan(sweep.Request{})
 		r.World.APIServer("prod").Deny(kubeapi.Rule{Verb: "list", Resource: "nodes"})
 		began := time.Now()
 		status := r.Expect(r.Wait(r.StartPlan(plan)), ops.StateFailed)
@@ -205,7 +206,7 @@ func TestARefusalToListNodesFreezesBrieflyAndThenFails(t *testing.T) {
 
 func TestManyVMsNeedMaxDelete(t *testing.T) {
 	rig.Run(t, prod("count: 8, noNode: 4", ""), func(t *testing.T, r *rig.Rig) {
-		request := ops.SweepRequest{Kinds: allKinds}
+		request := sweep.Request{Kinds: allKinds}
 		r.Refused(request, "4 of its 8 VMs", "at most 3", "--max-delete 4")
 		request.MaxDelete = 3
 		r.Refused(request, "more than --max-delete 3")
@@ -217,12 +218,12 @@ func TestManyVMsNeedMaxDelete(t *testing.T) {
 
 func TestLockdownAndLocksAreReportedAndNotTried(t *testing.T) {
 	rig.Run(t, strings.Replace(prod("count: 1", "{count: 3}"), "context: lab", "context: lab\n    lockdown: true", 1), func(t *testing.T, r *rig.Rig) {
-		r.Refused(ops.SweepRequest{}, "3 orphans left", "lockdown", "get orphans -o csv")
+		r.Refused(sweep.Request{}, "3 orphans left", "lockdown", "get orphans -o csv")
 		rig.Says(t, survey(t, r)[0].Barred, "lockdown")
 	})
 	rig.Run(t, prod("count: 1", "{count: 3}"), func(t *testing.T, r *rig.Rig) {
 		rig.Must(t, r.World.AddResource(lock(looseNICs(r)[0].ID)))
-		status := r.Succeed(ops.SweepRequest{})
+		status := r.Succeed(sweep.Request{})
 		equal(t, "outcomes", outcomes(status), "barred:1 deleted:2")
 		rig.Says(t, rig.PlanText(status.Plan), "CanNotDelete lock keep")
 		equal(t, "deletes", len(deletes(r)), 2)
@@ -235,7 +236,7 @@ func lock(scope string) scenario.Document {
 
 func TestALockThatThePlanDidNotSeeStopsItsGroupEarly(t *testing.T) {
 	rig.Run(t, prod("count: 1", "{count: 100}"), func(t *testing.T, r *rig.Rig) {
-		plan := r.Plan(ops.SweepRequest{})
+		plan := r.Plan(sweep.Request{})
 		rig.Must(t, r.World.AddResource(lock(nodeGroup)))
 		equal(t, "outcomes", outcomes(r.Expect(r.Wait(r.StartPlan(plan)), ops.StateFailed)), "barred:100")
 		equal(t, "few were tried", len(deletes(r)) <= 24, true)
@@ -245,7 +246,7 @@ func TestALockThatThePlanDidNotSeeStopsItsGroupEarly(t *testing.T) {
 func TestAFailedDeleteFailsTheJobAndResumeTriesOnlyIt(t *testing.T) {
 	rig.Run(t, prod("count: 1", "{count: 3}"), func(t *testing.T, r *rig.Rig) {
 		rig.Must(t, r.World.AddFault(scenario.Fault{Method: http.MethodDelete, Path: looseNICs(r)[0].Name, Status: 500}))
-		status := r.Expect(r.Do(ops.SweepRequest{}), ops.StateFailed)
+		status := r.Expect(r.Do(sweep.Request{}), ops.StateFailed)
 		rig.Says(t, status.Error, "deleted 2 NICs", "1 target failed")
 		r.World.ClearFaults()
 		before := len(deletes(r))
@@ -258,7 +259,7 @@ func TestThePartsOfAVMWhoseDeleteFailedGoAtTheResume(t *testing.T) {
 	rig.Run(t, prod("count: 1", ""), func(t *testing.T, r *rig.Rig) {
 		addChain(t, r)
 		rig.Must(t, r.World.AddFault(scenario.Fault{Method: http.MethodDelete, Path: "/virtualMachines/", Status: 500}))
-		status := r.Expect(r.Do(ops.SweepRequest{Kinds: allKinds}), ops.StateFailed)
+		status := r.Expect(r.Do(sweep.Request{Kinds: allKinds}), ops.StateFailed)
 		rig.Says(t, status.Error, "4 targets failed", "vm/aks-old")
 		r.World.ClearFaults()
 		equal(t, "outcomes", outcomes(r.Expect(r.Resume(status.ID), ops.StateSucceeded)), "deleted:4")
@@ -267,7 +268,7 @@ func TestThePartsOfAVMWhoseDeleteFailedGoAtTheResume(t *testing.T) {
 
 func TestEveryTakesOnlyProvenOrphansAndKeepsItsBound(t *testing.T) {
 	rig.Run(t, prod("count: 1", "{count: 2, age: 20m}, {count: 1, origin: untagged}"), func(t *testing.T, r *rig.Rig) {
-		id := r.Start(ops.SweepRequest{Every: 4 * time.Minute, MaxDelete: 2})
+		id := r.Start(sweep.Request{Every: 4 * time.Minute, MaxDelete: 2})
 		time.Sleep(9 * time.Minute)
 		equal(t, "deletes before they are old enough", len(deletes(r)), 0)
 		time.Sleep(4 * time.Minute)

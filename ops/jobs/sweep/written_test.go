@@ -12,6 +12,7 @@ import (
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/sweep"
 )
 
 // written is a scenario whose leftovers are ARM documents with as few fields as will do.
@@ -63,7 +64,7 @@ func TestWrittenDocumentsGetTheirVerdictsAndOnlyOrphansGo(t *testing.T) {
 		equal(t, "verdicts", fmt.Sprint(names), "map[orphan:[aks-stray aks-leak aks-pool-tag aks-os aks-ip] protected:[aks-live endpoint netapp pvc-1 nat] "+
 			"unknown:[jumpbox aks-other untagged] waiting:[aks-young aks-ghost]]")
 
-		r.Succeed(ops.SweepRequest{Kinds: allKinds})
+		r.Succeed(sweep.Request{Kinds: allKinds})
 		var deleted []string
 		for _, request := range deletes(r) {
 			deleted = append(deleted, model.ID(request.Path).Name())
@@ -103,12 +104,12 @@ func TestOnlyADirectReadTellsALostVMFromOneThatTheGraphOmits(t *testing.T) {
 
 func TestOnlyMaxDeleteBoundsNICsAndThePlanSaysWhenItLiftsTheLimitOnVMs(t *testing.T) {
 	rig.Run(t, prod("count: 2", "{count: 250}"), func(t *testing.T, r *rig.Rig) {
-		plan := r.Plan(ops.SweepRequest{Kinds: allKinds})
+		plan := r.Plan(sweep.Request{Kinds: allKinds})
 		rig.Must(t, plan.Err())
 		equal(t, "deletes", plan.Deletes, 250)
-		r.Refused(ops.SweepRequest{MaxDelete: 249}, "--max-delete 250")
+		r.Refused(sweep.Request{MaxDelete: 249}, "--max-delete 250")
 
-		standing := ops.SweepRequest{MaxDelete: 300, Every: time.Hour}
+		standing := sweep.Request{MaxDelete: 300, Every: time.Hour}
 		equal(t, "warnings for NICs alone", len(r.Plan(standing).Warnings), 0)
 		standing.Kinds = allKinds
 		rig.Says(t, fmt.Sprint(r.Plan(standing).Warnings), "up to 300 VMs", "in place of 3")
@@ -117,7 +118,7 @@ func TestOnlyMaxDeleteBoundsNICsAndThePlanSaysWhenItLiftsTheLimitOnVMs(t *testin
 
 func TestADeleteThatNeedsALoginSaysSo(t *testing.T) {
 	rig.Run(t, prod("count: 1", "{count: 1}", "faults: [{method: DELETE, status: 401, code: ExpiredAuthenticationToken}]"), func(t *testing.T, r *rig.Rig) {
-		id := r.Start(ops.SweepRequest{})
+		id := r.Start(sweep.Request{})
 		time.Sleep(2 * time.Second)
 		rig.Says(t, r.Status(id).Progress.Frozen(), "login needed", "az login")
 		equal(t, "deletes", len(deletes(r)), 1)

@@ -13,6 +13,8 @@ import (
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/upgrade"
+	"github.com/fleettui/fleettui/ops/steps/rollout"
 )
 
 func poolPuts(r *rig.Rig) int {
@@ -34,7 +36,7 @@ func TestAKSIsFollowedNodeByNode(t *testing.T) {
 			pods := "  workloads: [{name: web, pool: apps, replicas: 6, startDelay: 4s, stopDelay: 1s, budget: {maxUnavailable: '1'}}]"
 			rig.Run(t, world(outdatedPool(kind, 6), pods, slow), func(t *testing.T, r *rig.Rig) {
 				own, seen := r.World.Pool("apps").UpgradeSettings, watch(t, r)
-				id := r.Start(upgradeApps(ops.RolloutOptions{MaxSurge: "25%"}))
+				id := r.Start(upgradeApps(rollout.Options{MaxSurge: "25%"}))
 				for _, text := range []string{"surging", "draining waits on budget default/web", "reimaging", "upgraded"} {
 					waitForStep(r, id, text)
 				}
@@ -53,7 +55,7 @@ func TestAKSIsFollowedNodeByNode(t *testing.T) {
 				seen.expectBounds(t, 8, 6)
 				expectPool(t, r, 6, 0)
 				expectSettings(t, r, own)
-				if again := r.Plan(upgradeApps(ops.RolloutOptions{})); !again.Empty() || again.Refused() {
+				if again := r.Plan(upgradeApps(rollout.Options{})); !again.Empty() || again.Refused() {
 					t.Errorf("an up-to-date pool gives:\n%s", rig.PlanText(again))
 				}
 			})
@@ -63,17 +65,17 @@ func TestAKSIsFollowedNodeByNode(t *testing.T) {
 
 func TestWhatAKSCannotDoIsRefused(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSScaleSet, 3)+", system: true", stuck, "  autoUpgrade: true"), func(t *testing.T, r *rig.Rig) {
-		r.Refused(ops.UpgradeRequest{Pools: []string{"apps"}, Image: "202608.11.0"}, "always takes its latest")
-		r.Refused(upgradeApps(ops.RolloutOptions{MaxUnavailable: "1"}), "System pool")
-		r.Refused(upgradeApps(ops.RolloutOptions{}), "budget default/db", "--wait-blocked")
+		r.Refused(upgrade.Request{Pools: []string{"apps"}, Image: "202608.11.0"}, "always takes its latest")
+		r.Refused(upgradeApps(rollout.Options{MaxUnavailable: "1"}), "System pool")
+		r.Refused(upgradeApps(rollout.Options{}), "budget default/db", "--wait-blocked")
 		r.Refused(rollback, "pool prod/apps")
 	})
 }
 
 func TestASpotPoolGetsNoSurgeSettings(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSScaleSet, 2)+", spot: true"), func(t *testing.T, r *rig.Rig) {
-		r.Refused(upgradeApps(ops.RolloutOptions{MaxSurge: "1"}), "spot")
-		r.Succeed(upgradeApps(ops.RolloutOptions{}))
+		r.Refused(upgradeApps(rollout.Options{MaxSurge: "1"}), "spot")
+		r.Succeed(upgradeApps(rollout.Options{}))
 		if expectPool(t, r, 2, 0); poolPuts(r) > 0 {
 			t.Error("the pool was written to")
 		}
@@ -85,9 +87,9 @@ func TestAFailedAKSUpgradeIsNotRestartedWithoutConsent(t *testing.T) {
 		t.Run(how, func(t *testing.T) {
 			rig.Run(t, world(outdatedPool(model.KindAKSScaleSet, 3), stuck, "azure: {aksMinute: 5s}"), func(t *testing.T, r *rig.Rig) {
 				own := r.World.Pool("apps").UpgradeSettings
-				status := r.Expect(r.Do(blockedUpgrade(ops.RolloutOptions{MaxSurge: "2"})), ops.StateFailed)
+				status := r.Expect(r.Do(blockedUpgrade(rollout.Options{MaxSurge: "2"})), ops.StateFailed)
 				rig.Says(t, status.Error, "ended as Failed", "budget default/db", "keeps this job's surge settings")
-				r.Refused(blockedUpgrade(ops.RolloutOptions{}), "--resume-failed-upgrade")
+				r.Refused(blockedUpgrade(rollout.Options{}), "--resume-failed-upgrade")
 				if time.Sleep(time.Minute); poolPuts(r) != 1 || r.World.Pool("apps").State != model.StateFailed {
 					t.Fatalf("after %d PUTs the pool is %s", poolPuts(r), r.World.Pool("apps").State)
 				}
@@ -95,7 +97,7 @@ func TestAFailedAKSUpgradeIsNotRestartedWithoutConsent(t *testing.T) {
 				if how == "resume" {
 					r.Send(id, ops.Control{Verb: ops.VerbResume})
 				} else {
-					id = r.Start(blockedUpgrade(ops.RolloutOptions{ResumeFailed: true}))
+					id = r.Start(blockedUpgrade(rollout.Options{ResumeFailed: true}))
 				}
 				r.WaitFor(id, "it offers a bypass", func(status ops.Status) bool {
 					at := slices.IndexFunc(status.Progress.Steps, func(step ops.Step) bool { return step.Offer == ops.VerbBypass })
@@ -114,7 +116,7 @@ func TestAFailedAKSUpgradeIsNotRestartedWithoutConsent(t *testing.T) {
 
 func TestCancelAbortsAKSAndWritesNoMore(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSScaleSet, 4), slow), func(t *testing.T, r *rig.Rig) {
-		id := r.Start(upgradeApps(ops.RolloutOptions{MaxSurge: "2"}))
+		id := r.Start(upgradeApps(rollout.Options{MaxSurge: "2"}))
 		waitForStep(r, id, "upgraded")
 		rig.Says(t, r.Expect(r.Cancel(id), ops.StateCancelled).Progress.Summary, "is Canceled", "keeps this job's surge settings")
 		if time.Sleep(time.Minute); poolPuts(r) != 1 || r.World.Pool("apps").State != model.StateCanceled {
@@ -125,7 +127,7 @@ func TestCancelAbortsAKSAndWritesNoMore(t *testing.T) {
 
 func TestAnAKSUpgradeStopsIfTheLatestImageHasMoved(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSScaleSet, 2)), func(t *testing.T, r *rig.Rig) {
-		plan := r.Plan(upgradeApps(ops.RolloutOptions{MaxSurge: "2"}))
+		plan := r.Plan(upgradeApps(rollout.Options{MaxSurge: "2"}))
 		rig.Must(t, r.World.PublishImage("apps", "202701.05.0"))
 		status := r.Expect(r.Wait(r.StartPlan(plan)), ops.StateFailed)
 		if rig.Says(t, status.Error, "has moved", "202701.05.0"); !status.Refused || poolPuts(r) > 0 {
@@ -147,7 +149,7 @@ func TestAnAKSUpgradeOutlastsErrorsAndLostReplies(t *testing.T) {
 					fault.Path = "/agentPools/"
 					rig.Must(t, r.World.AddFault(fault))
 				}
-				r.Succeed(upgradeApps(ops.RolloutOptions{MaxSurge: "2"}))
+				r.Succeed(upgradeApps(rollout.Options{MaxSurge: "2"}))
 				expectPool(t, r, 2, 0)
 				if expectSettings(t, r, own); len(r.World.BootTimes("apps")) != 4 {
 					t.Errorf("%d boots, want 4", len(r.World.BootTimes("apps")))
@@ -160,7 +162,7 @@ func TestAnAKSUpgradeOutlastsErrorsAndLostReplies(t *testing.T) {
 func TestAnAbortBySomeoneElseIsNotUndoneByACrashResume(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSScaleSet, 2), slow), func(t *testing.T, r *rig.Rig) {
 		pool := r.Pool("apps").PoolRef
-		id := r.Start(upgradeApps(ops.RolloutOptions{MaxSurge: "2"}))
+		id := r.Start(upgradeApps(rollout.Options{MaxSurge: "2"}))
 		waitForStep(r, id, "surging")
 		r.Crash()
 		_, err := r.App.Engine.Env().Cloud.Abort(t.Context(), pool)
@@ -175,7 +177,7 @@ func TestAnAbortBySomeoneElseIsNotUndoneByACrashResume(t *testing.T) {
 
 func TestALateCancelLeavesALaterUpgradeRunning(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSScaleSet, 1), slow), func(t *testing.T, r *rig.Rig) {
-		id := r.Start(upgradeApps(ops.RolloutOptions{}))
+		id := r.Start(upgradeApps(rollout.Options{}))
 		waitForStep(r, id, "surging")
 		r.Crash()
 		r.Until("AKS is done", func() bool { return r.World.Pool("apps").State == model.StateSucceeded })
@@ -191,7 +193,7 @@ func TestALateCancelLeavesALaterUpgradeRunning(t *testing.T) {
 func TestAStartThatWasThrottledChecksTheLatestImageAgain(t *testing.T) {
 	throttled := "faults: [{method: POST, path: upgradeNodeImageVersion, status: 429, retryAfter: 1m, times: 1}]"
 	rig.Run(t, world(outdatedPool(model.KindAKSScaleSet, 1), throttled), func(t *testing.T, r *rig.Rig) {
-		id := r.Start(upgradeApps(ops.RolloutOptions{}))
+		id := r.Start(upgradeApps(rollout.Options{}))
 		waitForHold(r, id, "throttled")
 		rig.Must(t, r.World.PublishImage("apps", "202701.05.0"))
 		rig.Says(t, r.Expect(r.Wait(id), ops.StateFailed).Error, "has moved")
@@ -205,7 +207,7 @@ func TestSomeoneElsesUpgradeShowsAndIsNotDisturbed(t *testing.T) {
 		if got, rolling := r.Pool("apps").OwnerUpgrade(); !rolling || got.Done != 1 && got.Done != 2 || got.Total != 3 || got.Surge != 1 {
 			t.Errorf("it shows as %+v", got)
 		}
-		r.Refused(upgradeApps(ops.RolloutOptions{}), "UpgradingNodeImageVersion", "1/3 nodes completed")
+		r.Refused(upgradeApps(rollout.Options{}), "UpgradingNodeImageVersion", "1/3 nodes completed")
 	})
 }
 
@@ -215,7 +217,7 @@ func TestKilledAtAnyWriteAnAKSUpgradeStartsOnce(t *testing.T) {
 			var own arm.UpgradeSettings
 			rig.EachCrash(t, world(outdatedPool(model.KindAKSScaleSet, 2)+", version: 1.33.5"), func(t *testing.T, r *rig.Rig) ops.Request {
 				own = r.World.Pool("apps").UpgradeSettings
-				return ops.UpgradeRequest{Pools: []string{"apps"}, Version: version, Rollout: ops.RolloutOptions{MaxSurge: "2"}}
+				return upgrade.Request{Pools: []string{"apps"}, Version: version, Rollout: rollout.Options{MaxSurge: "2"}}
 			}, func(t *testing.T, r *rig.Rig, _ ops.Status) {
 				expectPool(t, r, 2, 0)
 				expectSettings(t, r, own)
@@ -242,6 +244,6 @@ func TestABlueGreenPoolIsRefused(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSScaleSet, 1)), func(t *testing.T, r *rig.Rig) {
 		env := r.App.Engine.Env()
 		env.Cloud = blueGreen{env.Cloud}
-		r.Refused(upgradeApps(ops.RolloutOptions{}), "BlueGreen")
+		r.Refused(upgradeApps(rollout.Options{}), "BlueGreen")
 	})
 }

@@ -11,6 +11,9 @@ import (
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/resize"
+	"github.com/fleettui/fleettui/ops/jobs/upgrade"
+	"github.com/fleettui/fleettui/ops/steps/rollout"
 )
 
 func eachOutdated(t *testing.T, kinds []model.PoolKind, count int, test func(*testing.T, *rig.Rig)) {
@@ -23,7 +26,7 @@ func TestAnUpgradeShrinksAPoolOnlyWithItsOwnConsent(t *testing.T) {
 	for allow, want := range map[bool]int{false: 3, true: 2} {
 		eachOutdated(t, declaredKinds, 3, func(t *testing.T, r *rig.Rig) {
 			r.EditConfig("count: 3", "count: 2")
-			plan := r.Plan(ops.UpgradeRequest{Pools: []string{"apps"}, AllowShrink: allow})
+			plan := r.Plan(upgrade.Request{Pools: []string{"apps"}, AllowShrink: allow})
 			if !allow {
 				rig.Says(t, rig.PlanText(plan), "keeps its size", "--allow-shrink")
 			}
@@ -38,8 +41,8 @@ func TestAFleetUpgradeLeavesAPoolThatWasScaledBeforeItsTurn(t *testing.T) {
 		t.Run(string(kind), func(t *testing.T) {
 			scenario := world(outdatedPool(kind, 2), fmt.Sprintf("  - {name: bb, %s}", outdatedPool(kind, 4)))
 			rig.Run(t, scenario, func(t *testing.T, r *rig.Rig) {
-				id := r.Start(ops.UpgradeRequest{Pools: []string{"apps", "bb"}, Rollout: ops.RolloutOptions{MinReady: new(2 * time.Minute)}})
-				r.Operator("b").Succeed(ops.ScaleRequest{Pool: "bb", To: new(2)})
+				id := r.Start(upgrade.Request{Pools: []string{"apps", "bb"}, Rollout: rollout.Options{MinReady: new(2 * time.Minute)}})
+				r.Operator("b").Succeed(resize.ScaleRequest{Pool: "bb", To: new(2)})
 				rig.Says(t, r.Expect(r.Wait(id), ops.StateFailed).Error, "prod/bb", "set its count to 2")
 				r.Expect(r.Cancel(id), ops.StateCancelled)
 				if got := r.World.Pool("bb").InAzure; got != 2 || outdatedVMs(r, "bb") != 2 || outdatedVMs(r, "apps") != 0 {
@@ -53,8 +56,8 @@ func TestAFleetUpgradeLeavesAPoolThatWasScaledBeforeItsTurn(t *testing.T) {
 func TestAReplaceIsRefusedOnceThePoolIsResized(t *testing.T) {
 	for _, to := range []int{2, 5} {
 		eachOutdated(t, append(declaredKinds, model.KindAKSScaleSet, model.KindAKSVMs), 3, func(t *testing.T, r *rig.Rig) {
-			plan := r.Plan(ops.ReplaceRequest{Machines: r.Machines("apps")[2:]})
-			r.Operator("b").Succeed(ops.ScaleRequest{Pool: "apps", To: &to})
+			plan := r.Plan(upgrade.ReplaceRequest{Machines: r.Machines("apps")[2:]})
+			r.Operator("b").Succeed(resize.ScaleRequest{Pool: "apps", To: &to})
 			if status := r.Wait(r.StartPlan(plan)); !status.Refused || r.World.Pool("apps").InAzure != to {
 				t.Errorf("want a refusal and %d machines:\n%s", to, rig.JobText(status))
 			}
@@ -64,11 +67,11 @@ func TestAReplaceIsRefusedOnceThePoolIsResized(t *testing.T) {
 
 func TestCancellingAReplaceKeepsTheSizeThatAnotherGaveAnAKSPool(t *testing.T) {
 	eachOutdated(t, []model.PoolKind{model.KindAKSScaleSet}, 3, func(t *testing.T, r *rig.Rig) {
-		id := r.Start(ops.ReplaceRequest{Machines: r.Machines("apps")[:1], Rollout: ops.RolloutOptions{MinReady: new(time.Minute)}})
+		id := r.Start(upgrade.ReplaceRequest{Machines: r.Machines("apps")[:1], Rollout: rollout.Options{MinReady: new(time.Minute)}})
 		waitForStep(r, id, "stay Ready")
 		r.Crash()
 		time.Sleep(time.Minute)
-		r.Operator("b").Succeed(ops.ScaleRequest{Pool: "apps", To: new(6)})
+		r.Operator("b").Succeed(resize.ScaleRequest{Pool: "apps", To: new(6)})
 		r.Expect(r.Resume(id), ops.StateFailed)
 		r.Expect(r.Cancel(id), ops.StateCancelled)
 		if got := r.World.Pool("apps").InAzure; got != 6 {
@@ -80,7 +83,7 @@ func TestCancellingAReplaceKeepsTheSizeThatAnotherGaveAnAKSPool(t *testing.T) {
 
 func TestAMachineThatAnotherReplacedIsNotCounted(t *testing.T) {
 	eachOutdated(t, declaredKinds, 2, func(t *testing.T, r *rig.Rig) {
-		request := ops.ReplaceRequest{Machines: r.Machines("apps")[:1]}
+		request := upgrade.ReplaceRequest{Machines: r.Machines("apps")[:1]}
 		plan := r.Plan(request)
 		r.Operator("b").Succeed(request)
 		status := r.Expect(r.Wait(r.StartPlan(plan)), ops.StateSucceeded)
@@ -93,7 +96,7 @@ func TestAMachineThatAnotherReplacedIsNotCounted(t *testing.T) {
 
 func TestAnAKSUpgradeGoesOnAfterThePoolHasGrown(t *testing.T) {
 	eachOutdated(t, []model.PoolKind{model.KindAKSScaleSet}, 2, func(t *testing.T, r *rig.Rig) {
-		plan := r.Plan(upgradeApps(ops.RolloutOptions{}))
+		plan := r.Plan(upgradeApps(rollout.Options{}))
 		rig.Must(t, r.World.ScalePool("apps", 3))
 		r.Expect(r.Wait(r.StartPlan(plan)), ops.StateSucceeded)
 		expectPool(t, r, 3, 0)
@@ -103,7 +106,7 @@ func TestAnAKSUpgradeGoesOnAfterThePoolHasGrown(t *testing.T) {
 // haltFirstNew stops the kubelet of the first new machine, once that has taken an old one's place.
 func haltFirstNew(t *testing.T, r *rig.Rig) (id, name string) {
 	olds := r.Machines("apps")
-	id = r.Start(upgradeApps(ops.RolloutOptions{MinReady: new(time.Minute)}))
+	id = r.Start(upgradeApps(rollout.Options{MinReady: new(time.Minute)}))
 	r.WaitFor(id, "one is replaced", func(status ops.Status) bool { return status.Progress.Done == 1 })
 	for _, node := range nodes(t, r) {
 		if name == "" && !slices.Contains(olds, node.Name) {
@@ -139,8 +142,8 @@ func TestANewNodeThatGoesNotReadyIsAFailure(t *testing.T) {
 
 func TestAJournalThatLostItsLastLinesLeavesNoMachineTooMany(t *testing.T) {
 	requests := map[string]ops.Request{
-		"upgrade": upgradeApps(ops.RolloutOptions{}),
-		"create":  ops.CreateRequest{Pool: "apps", Count: 1},
+		"upgrade": upgradeApps(rollout.Options{}),
+		"create":  resize.CreateRequest{Pool: "apps", Count: 1},
 	}
 	for verb, request := range requests {
 		for _, keep := range []int{10, 40, 70} {
@@ -179,7 +182,7 @@ func TestACancelWithACutJournalLeavesNoSurgeUnnamed(t *testing.T) {
 	for _, before := range []string{`"scope"`, `"action":"raise-count"`, `"action":"put-`} {
 		t.Run(before, func(t *testing.T) {
 			eachOutdated(t, declaredKinds, 4, func(t *testing.T, r *rig.Rig) {
-				id := r.Start(upgradeApps(ops.RolloutOptions{MinReady: new(time.Hour)}))
+				id := r.Start(upgradeApps(rollout.Options{MinReady: new(time.Hour)}))
 				r.Until("there is a fifth", func() bool { return r.World.Pool("apps").InAzure == 5 })
 				time.Sleep(10 * time.Minute)
 				r.Crash()

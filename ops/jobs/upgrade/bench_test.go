@@ -8,7 +8,6 @@ import (
 
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
-	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/steps/rollout"
 )
 
@@ -29,7 +28,7 @@ func BenchmarkTargetRollout200(b *testing.B) {
 			var cycles []time.Duration
 			for b.Loop() {
 				rig.Bench(b, scenario, func(t *testing.T, r *rig.Rig) {
-					status := r.Succeed(upgradeApps(ops.RolloutOptions{MaxSurge: "10%", Canary: new(0)}))
+					status := r.Succeed(upgradeApps(rollout.Options{MaxSurge: "10%", Canary: new(0)}))
 					took, cycles = status.Changed.Sub(status.Started), nil
 					for _, boot := range r.World.BootTimes("apps") {
 						cycles = append(cycles, boot+rollout.DefaultMinReady+deletion)

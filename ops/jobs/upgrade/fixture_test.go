@@ -14,6 +14,8 @@ import (
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/upgrade"
+	"github.com/fleettui/fleettui/ops/steps/rollout"
 )
 
 // world is a scenario with the cluster prod, whose one pool is apps.
@@ -25,8 +27,8 @@ func outdatedPool(kind model.PoolKind, count int) string {
 	return fmt.Sprintf(`kind: %s, count: %d, zones: ["1", "2", "3"], outdated: true`, kind, count)
 }
 
-func upgradeApps(options ops.RolloutOptions) ops.UpgradeRequest {
-	return ops.UpgradeRequest{Pools: []string{"apps"}, Rollout: options}
+func upgradeApps(options rollout.Options) upgrade.Request {
+	return upgrade.Request{Pools: []string{"apps"}, Rollout: options}
 }
 
 func nodes(t testing.TB, r *rig.Rig) []corev1.Node {

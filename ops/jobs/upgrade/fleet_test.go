@@ -8,6 +8,7 @@ import (
 	"github.com/fleettui/fleettui/internal/sim/scenario"
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/upgrade"
 )
 
 const threeClusters = `
@@ -36,7 +37,7 @@ func expectOutdated(t *testing.T, r *rig.Rig, want string) {
 
 func TestStagesSoakAndWaitForApproval(t *testing.T) {
 	rig.Run(t, threeClusters, func(t *testing.T, r *rig.Rig) {
-		id := r.Start(ops.UpgradeRequest{All: true, Stages: "1,rest", Soak: 10 * time.Minute, Approve: true})
+		id := r.Start(upgrade.Request{All: true, Stages: "1,rest", Soak: 10 * time.Minute, Approve: true})
 		rig.Says(t, rig.PlanText(r.Status(id).Plan), "stage 1: a/system", "stage 2: c/apps", "up to date", "Cluster API")
 		r.Send(id, ops.Control{Verb: ops.VerbApprove}) // too early to count
 		waitForHold(r, id, "soaks")
@@ -57,7 +58,7 @@ func TestStagesSoakAndWaitForApproval(t *testing.T) {
 func TestAFailedStageStopsTheFleetAndARetryCoversWhatIsLeft(t *testing.T) {
 	rig.Run(t, threeClusters, func(t *testing.T, r *rig.Rig) {
 		rig.Must(t, r.World.AddMishap(scenario.Mishap{Kind: scenario.Fails, Pool: "b/apps"}))
-		status := r.Expect(r.Do(ops.UpgradeRequest{Pools: []string{"a/apps", "b/apps", "c/apps"}, Stages: "1,1,1"}), ops.StateFailed)
+		status := r.Expect(r.Do(upgrade.Request{Pools: []string{"a/apps", "b/apps", "c/apps"}, Stages: "1,1,1"}), ops.StateFailed)
 		rig.Says(t, status.Error, "b/apps: the canary failed")
 		expectOutdated(t, r, "1022")
 		r.World.ClearMishaps()
@@ -70,7 +71,7 @@ func TestAFailedStageStopsTheFleetAndARetryCoversWhatIsLeft(t *testing.T) {
 
 func TestNodesThatFailDuringTheSoakStopTheFleet(t *testing.T) {
 	rig.Run(t, threeClusters, func(t *testing.T, r *rig.Rig) {
-		id := r.Start(ops.UpgradeRequest{Pools: []string{"b/apps", "c/apps"}, Stages: "1,1", Soak: 5 * time.Minute})
+		id := r.Start(upgrade.Request{Pools: []string{"b/apps", "c/apps"}, Stages: "1,1", Soak: 5 * time.Minute})
 		waitForHold(r, id, "soaks")
 		node := r.World.VMs("b/apps")[0].Node
 		rig.Must(t, r.World.Kubelet("b").Halt(t.Context(), node, time.Now()))
@@ -82,17 +83,17 @@ func TestNodesThatFailDuringTheSoakStopTheFleet(t *testing.T) {
 func TestAnUnreachableClusterIsUnknownAndNeverDone(t *testing.T) {
 	rig.Run(t, threeClusters, func(t *testing.T, r *rig.Rig) {
 		r.World.BreakAPIServer("b")
-		r.Refused(ops.UpgradeRequest{Pools: []string{"a/apps", "b/apps"}}, "Nodes of b")
-		status := r.Expect(r.Do(ops.UpgradeRequest{All: true}), ops.StateFailed)
+		r.Refused(upgrade.Request{Pools: []string{"a/apps", "b/apps"}}, "Nodes of b")
+		status := r.Expect(r.Do(upgrade.Request{All: true}), ops.StateFailed)
 		rig.Says(t, status.Error, "not known to be done", "b/apps")
 		expectOutdated(t, r, "0020")
-		r.Refused(ops.UpgradeRequest{All: true}, "b/apps: unknown")
+		r.Refused(upgrade.Request{All: true}, "b/apps: unknown")
 	})
 }
 
 func TestClustersThatSurgeTogetherShareTheirQuota(t *testing.T) {
 	rig.Run(t, threeClusters+"quotas: [{name: cores, free: 4}]", func(t *testing.T, r *rig.Rig) {
-		request := ops.UpgradeRequest{Pools: []string{"a/apps", "b/apps"}}
+		request := upgrade.Request{Pools: []string{"a/apps", "b/apps"}}
 		r.Refused(request, "2 clusters surge at once and need 8, with 4 free")
 		request.Stages = "1,rest"
 		r.Succeed(request)

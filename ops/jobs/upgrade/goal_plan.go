@@ -37,7 +37,7 @@ func newGoalPlanner(plan *ops.Plan, survey *inspect.Survey) *goalPlanner {
 	return g
 }
 
-func (g *goalPlanner) choose(ctx context.Context, request ops.UpgradeRequest) error {
+func (g *goalPlanner) choose(ctx context.Context, request Request) error {
 	var err error
 	if request.Rollback {
 		err = g.chooseRollback()

@@ -10,6 +10,10 @@ import (
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/deletejob"
+	"github.com/fleettui/fleettui/ops/jobs/resize"
+	"github.com/fleettui/fleettui/ops/jobs/upgrade"
+	"github.com/fleettui/fleettui/ops/steps/rollout"
 )
 
 func expectImage(t *testing.T, r *rig.Rig, version string) {
@@ -21,7 +25,7 @@ func expectImage(t *testing.T, r *rig.Rig, version string) {
 	}
 }
 
-var rollback = ops.UpgradeRequest{Pools: []string{"apps"}, Rollback: true}
+var rollback = upgrade.Request{Pools: []string{"apps"}, Rollback: true}
 
 func TestRollbackReturnsToThePreviousGoalAndPinsIt(t *testing.T) {
 	for _, kind := range declaredKinds {
@@ -29,16 +33,16 @@ func TestRollbackReturnsToThePreviousGoalAndPinsIt(t *testing.T) {
 			rig.Run(t, world(outdatedPool(kind, 2), "azure: {limits: none}"), func(t *testing.T, r *rig.Rig) {
 				old := r.World.VMs("apps")[0].Image
 				r.Refused(rollback, "no earlier goal")
-				r.Succeed(upgradeApps(ops.RolloutOptions{}))
+				r.Succeed(upgradeApps(rollout.Options{}))
 				bob := r.Operator("bob")
 				bob.Succeed(rollback)
 				expectImage(t, r, old)
-				for _, request := range []ops.Request{rollback, upgradeApps(ops.RolloutOptions{})} {
+				for _, request := range []ops.Request{rollback, upgradeApps(rollout.Options{})} {
 					if plan := r.Plan(request); !plan.Empty() || plan.Refused() {
 						t.Errorf("after a rollback:\n%s", rig.PlanText(plan))
 					}
 				}
-				r.Succeed(ops.UpgradeRequest{Pools: []string{"apps"}, Image: "latest"})
+				r.Succeed(upgrade.Request{Pools: []string{"apps"}, Image: "latest"})
 				if expectPool(t, r, 2, 0); !r.Pool("apps").Follows {
 					t.Error("the pool does not follow the latest again")
 				}
@@ -50,7 +54,7 @@ func TestRollbackReturnsToThePreviousGoalAndPinsIt(t *testing.T) {
 func TestAJobKeepsItsTargetWhenANewerImageComesOut(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindVMs, 3), slow), func(t *testing.T, r *rig.Rig) {
 		target := r.World.Pool("apps").LatestImage
-		id := r.Start(upgradeApps(ops.RolloutOptions{}))
+		id := r.Start(upgradeApps(rollout.Options{}))
 		waitForStep(r, id, "replaced")
 		rig.Must(t, r.World.PublishImage("apps", "1.11.0"))
 		r.Restart()
@@ -61,11 +65,11 @@ func TestAJobKeepsItsTargetWhenANewerImageComesOut(t *testing.T) {
 
 func TestAnImageIsPinnedForEveryOperator(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 2)), func(t *testing.T, r *rig.Rig) {
-		pin := func(image string) ops.Request { return ops.UpgradeRequest{Pools: []string{"apps"}, Image: image} }
+		pin := func(image string) ops.Request { return upgrade.Request{Pools: []string{"apps"}, Image: image} }
 		r.Refused(pin("209901.01.0"), "newer than the latest")
 		r.Refused(pin("Canonical:ubuntu-24_04-lts:server:latest"), "cannot run image")
 		r.Succeed(pin("202608.11.0"))
-		r.Operator("bob").Succeed(ops.CreateRequest{Pool: "apps", Count: 1})
+		r.Operator("bob").Succeed(resize.CreateRequest{Pool: "apps", Count: 1})
 		expectImage(t, r, "202608.11.0")
 	})
 }
@@ -74,9 +78,9 @@ func TestNamingTheImageThatAPoolRunsPinsIt(t *testing.T) {
 	for _, kind := range declaredKinds {
 		t.Run(string(kind), func(t *testing.T) {
 			rig.Run(t, world(outdatedPool(kind, 2), "azure: {limits: none}"), func(t *testing.T, r *rig.Rig) {
-				pin := ops.UpgradeRequest{Pools: []string{"apps"}, Image: r.World.VMs("apps")[0].Image}
+				pin := upgrade.Request{Pools: []string{"apps"}, Image: r.World.VMs("apps")[0].Image}
 				r.Succeed(pin)
-				for _, request := range []ops.Request{pin, upgradeApps(ops.RolloutOptions{})} {
+				for _, request := range []ops.Request{pin, upgradeApps(rollout.Options{})} {
 					if plan := r.Plan(request); !plan.Empty() || plan.Refused() {
 						t.Errorf("after the pin:\n%s", rig.PlanText(plan))
 					}
@@ -91,7 +95,7 @@ func TestAFollowingPoolTakesTheLatestImageOnlyInAnOpenWindow(t *testing.T) {
 	// Virtual time starts at midnight UTC.
 	const window = `  maintenance: [{name: default, properties: {maintenanceWindow: {schedule: {daily: {intervalDays: 1}}, durationHours: 4, startTime: "00:03"}}}]`
 	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 1), window), func(t *testing.T, r *rig.Rig) {
-		add := ops.CreateRequest{Pool: "apps", Count: 1}
+		add := resize.CreateRequest{Pool: "apps", Count: 1}
 		rig.Says(t, r.Plan(add).Targets, "202610.06.0")
 		time.Sleep(3 * time.Minute)
 		rig.Says(t, r.Plan(add).Targets, "202612.08.0")
@@ -103,7 +107,7 @@ func TestAGoalWhoseCanaryFailedIsTakenBack(t *testing.T) {
 		t.Run(how, func(t *testing.T) {
 			rig.Run(t, world(outdatedPool(model.KindScaleSet, 2)), func(t *testing.T, r *rig.Rig) {
 				rig.Must(t, r.World.AddMishap(scenario.Mishap{Kind: scenario.Fails, Times: 1}))
-				request := upgradeApps(ops.RolloutOptions{MaxSurge: "0", MaxUnavailable: "1"})
+				request := upgradeApps(rollout.Options{MaxSurge: "0", MaxUnavailable: "1"})
 				request.Image = "1.8.0"
 				status := r.Expect(r.Do(request), ops.StateFailed)
 				if how == "cancel" {
@@ -123,7 +127,7 @@ func TestAGoalWhoseCanaryFailedIsTakenBack(t *testing.T) {
 func failCanary(t *testing.T, r *rig.Rig, image string) (id string) {
 	t.Helper()
 	rig.Must(t, r.World.AddMishap(scenario.Mishap{Kind: scenario.Fails, Times: 1}))
-	return r.Expect(r.Do(ops.UpgradeRequest{Pools: []string{"apps"}, Image: image}), ops.StateFailed).ID
+	return r.Expect(r.Do(upgrade.Request{Pools: []string{"apps"}, Image: image}), ops.StateFailed).ID
 }
 
 func expectGoal(t *testing.T, r *rig.Rig, version string) {
@@ -137,7 +141,7 @@ func expectGoal(t *testing.T, r *rig.Rig, version string) {
 func pinned(t *testing.T, test func(*testing.T, *rig.Rig)) {
 	t.Helper()
 	rig.Run(t, world(outdatedPool(model.KindScaleSet, 3), "azure: {limits: none}"), func(t *testing.T, r *rig.Rig) {
-		r.Succeed(ops.UpgradeRequest{Pools: []string{"apps"}, Image: "1.9.0"})
+		r.Succeed(upgrade.Request{Pools: []string{"apps"}, Image: "1.9.0"})
 		test(t, r)
 	})
 }
@@ -145,10 +149,10 @@ func pinned(t *testing.T, test func(*testing.T, *rig.Rig)) {
 func TestCancelTakesTheGoalBackThoughThePoolWasResizedSince(t *testing.T) {
 	pinned(t, func(t *testing.T, r *rig.Rig) {
 		id := failCanary(t, r, "1.8.0")
-		r.Operator("bob").Succeed(ops.DeleteRequest{Machines: r.Machines("apps")[:1]})
+		r.Operator("bob").Succeed(deletejob.Request{Machines: r.Machines("apps")[:1]})
 		r.Expect(r.Cancel(id), ops.StateCancelled)
 		expectGoal(t, r, "1.9.0")
-		r.Succeed(ops.CreateRequest{Pool: "apps", Count: 1})
+		r.Succeed(resize.CreateRequest{Pool: "apps", Count: 1})
 		expectImage(t, r, "1.9.0")
 	})
 }
@@ -156,8 +160,8 @@ func TestCancelTakesTheGoalBackThoughThePoolWasResizedSince(t *testing.T) {
 func TestCancelLeavesTheGoalOfALaterUpgrade(t *testing.T) {
 	pinned(t, func(t *testing.T, r *rig.Rig) {
 		id := failCanary(t, r, "1.8.0")
-		r.Succeed(ops.UpgradeRequest{Pools: []string{"apps"}, Image: "1.8.0"})
-		r.Succeed(ops.DeleteRequest{Machines: r.Machines("apps")[:1]})
+		r.Succeed(upgrade.Request{Pools: []string{"apps"}, Image: "1.8.0"})
+		r.Succeed(deletejob.Request{Machines: r.Machines("apps")[:1]})
 		r.Expect(r.Cancel(id), ops.StateCancelled)
 		expectGoal(t, r, "1.8.0")
 	})
@@ -176,7 +180,7 @@ func TestCancellingTwoFailedUpgradesInTurnTakesBothGoalsBack(t *testing.T) {
 
 func TestCreateWarnsOfTheGoalOfAFailedUpgrade(t *testing.T) {
 	pinned(t, func(t *testing.T, r *rig.Rig) {
-		create := ops.CreateRequest{Pool: "apps", Count: 1}
+		create := resize.CreateRequest{Pool: "apps", Count: 1}
 		id := failCanary(t, r, "1.8.0")
 		rig.Says(t, rig.PlanText(r.Plan(create)), "did not finish", "fleettui job cancel "+id)
 		r.Expect(r.Cancel(id), ops.StateCancelled)
@@ -190,7 +194,9 @@ func TestKubernetesUpgradesCheckTheSkewAndTakeTheLatestImage(t *testing.T) {
 	for _, kind := range []model.PoolKind{model.KindAKSMachines, model.KindAKSScaleSet, model.KindAKSVMs} {
 		t.Run(string(kind), func(t *testing.T) {
 			rig.Run(t, world(outdatedPool(kind, 2)+", version: 1.33.5"), func(t *testing.T, r *rig.Rig) {
-				to := func(version string) ops.Request { return ops.UpgradeRequest{Pools: []string{"apps"}, Version: version} }
+				to := func(version string) ops.Request {
+					return upgrade.Request{Pools: []string{"apps"}, Version: version}
+				}
 				r.Refused(to("1.35"), "ahead of the control plane's 1.34.3")
 				r.Refused(to("1.32"), "older than")
 				for i, request := range []ops.Request{to("1.34"), rollback} {
@@ -208,10 +214,10 @@ func TestKubernetesUpgradesCheckTheSkewAndTakeTheLatestImage(t *testing.T) {
 
 func TestAChangedTemplateRollsThePool(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 2)), func(t *testing.T, r *rig.Rig) {
-		r.Succeed(upgradeApps(ops.RolloutOptions{}))
+		r.Succeed(upgradeApps(rollout.Options{}))
 		r.EditConfig("count: 2", "count: 2\n        osSKU: Ubuntu")
-		rig.Says(t, rig.PlanText(r.Succeed(upgradeApps(ops.RolloutOptions{})).Plan), "template has changed")
-		if plan := r.Plan(upgradeApps(ops.RolloutOptions{})); !plan.Empty() {
+		rig.Says(t, rig.PlanText(r.Succeed(upgradeApps(rollout.Options{})).Plan), "template has changed")
+		if plan := r.Plan(upgradeApps(rollout.Options{})); !plan.Empty() {
 			t.Errorf("afterwards:\n%s", rig.PlanText(plan))
 		}
 	})

@@ -8,6 +8,8 @@ import (
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/upgrade"
+	"github.com/fleettui/fleettui/ops/steps/rollout"
 )
 
 // kubernetesCase rests on how Kubernetes behaves, so it also runs on the real control plane.
@@ -21,7 +23,7 @@ const (
 	zone3Disk = "  workloads: [{name: db, kind: statefulset, pool: apps, volume: {zones: [eastus2-3]}}]"
 )
 
-func brisk(options ops.RolloutOptions) ops.RolloutOptions {
+func brisk(options rollout.Options) rollout.Options {
 	options.MinReady, options.Canary = new(time.Duration(0)), new(0)
 	return options
 }
@@ -32,7 +34,7 @@ var kubernetesCases = []kubernetesCase{
 		world("kind: aks-machines, count: 2, size: Standard_NC24ads_A100_v4, outdated: true", quick, "mishaps: [{kind: no-gpus}]"),
 		func(t *testing.T, r *rig.Rig) {
 			before := r.Machines("apps")
-			status := r.Expect(r.Do(upgradeApps(ops.RolloutOptions{MaxSurge: "2", JoinTimeout: 3 * time.Second})), ops.StateFailed)
+			status := r.Expect(r.Do(upgradeApps(rollout.Options{MaxSurge: "2", JoinTimeout: 3 * time.Second})), ops.StateFailed)
 			rig.Says(t, status.Error, "the canary failed", "GPUs: 0 of 1")
 			expectPool(t, r, 2, 2)
 			for _, name := range before {
@@ -50,7 +52,7 @@ var kubernetesCases = []kubernetesCase{
 		world(outdatedPool(model.KindAKSMachines, 2), "  workloads: [{name: web, pool: apps, replicas: 2, startDelay: 2s}]", quick),
 		func(t *testing.T, r *rig.Rig) {
 			seen := watch(t, r)
-			r.Succeed(upgradeApps(brisk(ops.RolloutOptions{MaxSurge: "2"})))
+			r.Succeed(upgradeApps(brisk(rollout.Options{MaxSurge: "2"})))
 			if expectPool(t, r, 2, 0); seen.fewestReady("web") != 1 {
 				t.Errorf("as few as %d replicas were Ready", seen.fewestReady("web"))
 			}
@@ -61,7 +63,7 @@ var kubernetesCases = []kubernetesCase{
 		world(outdatedPool(model.KindAKSMachines, 4), "  workloads: [{name: web, pool: apps, replicas: 6, startDelay: 300ms, budget: {minAvailable: '5'}}]", quick),
 		func(t *testing.T, r *rig.Rig) {
 			seen := watch(t, r)
-			r.Succeed(upgradeApps(brisk(ops.RolloutOptions{MaxSurge: "2"})))
+			r.Succeed(upgradeApps(brisk(rollout.Options{MaxSurge: "2"})))
 			seen.expectBounds(t, 6, 4)
 			if expectPool(t, r, 4, 0); seen.fewestReady("web") != 5 {
 				t.Errorf("as few as %d replicas were Ready", seen.fewestReady("web"))
@@ -73,7 +75,7 @@ var kubernetesCases = []kubernetesCase{
 		world(outdatedPool(model.KindAKSMachines, 3), zone3Disk, quick, `stockouts: [{zone: "3"}, {zone: "2"}]`),
 		func(t *testing.T, r *rig.Rig) {
 			seen := watch(t, r)
-			status := r.Expect(r.Do(upgradeApps(brisk(ops.RolloutOptions{MaxSurge: "3"}))), ops.StateFailed)
+			status := r.Expect(r.Do(upgradeApps(brisk(rollout.Options{MaxSurge: "3"}))), ops.StateFailed)
 			rig.Says(t, status.Error, "left alone", "pod default/db-0 is tied to zone 3")
 			if expectPool(t, r, 3, 1); seen.fewestReady("db") != 1 || zones(r) != "113" {
 				t.Errorf("as few as %d were Ready; the zones are %s", seen.fewestReady("db"), zones(r))
@@ -87,12 +89,12 @@ var kubernetesCases = []kubernetesCase{
 			machines := r.Pool("apps").Machines
 			tied := []string{machines[slices.IndexFunc(machines, func(m *model.Machine) bool { return m.Zone == "3" })].Name}
 			seen := watch(t, r)
-			status := r.Expect(r.Do(ops.ReplaceRequest{Machines: tied, Rollout: brisk(ops.RolloutOptions{})}), ops.StateFailed)
+			status := r.Expect(r.Do(upgrade.ReplaceRequest{Machines: tied, Rollout: brisk(rollout.Options{})}), ops.StateFailed)
 			rig.Says(t, status.Error, tied[0]+" was left alone")
 			if expectPool(t, r, 3, 3); seen.fewestReady("db") != 1 {
 				t.Error("the pod was displaced")
 			}
-			r.Succeed(ops.ReplaceRequest{Machines: tied, Rollout: brisk(ops.RolloutOptions{MaxSurge: "3"})})
+			r.Succeed(upgrade.ReplaceRequest{Machines: tied, Rollout: brisk(rollout.Options{MaxSurge: "3"})})
 			if expectGone(t, r, tied); zones(r) != "123" {
 				t.Errorf("the zones are %s", zones(r))
 			}
@@ -109,7 +111,7 @@ func TestKubernetesCases(t *testing.T) {
 func TestTwoReplicasOnOneNodeLeaveOneAfterTheOther(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindVMs, 1), "  workloads: [{name: web, pool: apps, replicas: 2, startDelay: 10s}]"), func(t *testing.T, r *rig.Rig) {
 		seen := watch(t, r)
-		if r.Succeed(upgradeApps(ops.RolloutOptions{})); seen.fewestReady("web") != 1 {
+		if r.Succeed(upgradeApps(rollout.Options{})); seen.fewestReady("web") != 1 {
 			t.Errorf("as few as %d replicas were Ready", seen.fewestReady("web"))
 		}
 	})

@@ -32,7 +32,7 @@ type draft struct {
 
 func (d *draft) idle() bool { return len(d.plan.Targets) == 0 }
 
-func validate(request *ops.UpgradeRequest) error {
+func validate(request *Request) error {
 	request.Version = strings.TrimPrefix(request.Version, "v")
 	switch {
 	case request.All == (len(request.Pools) > 0):
@@ -52,7 +52,7 @@ func validate(request *ops.UpgradeRequest) error {
 	return err
 }
 
-func planUpgrade(ctx context.Context, env *ops.Env, request ops.UpgradeRequest, plan *ops.Plan) (spec, error) {
+func planUpgrade(ctx context.Context, env *ops.Env, request Request, plan *ops.Plan) (spec, error) {
 	s := spec{Soak: request.Soak, Approve: request.Approve}
 	if err := validate(&request); err != nil {
 		return s, err
@@ -98,7 +98,7 @@ func planUpgrade(ctx context.Context, env *ops.Env, request ops.UpgradeRequest, 
 }
 
 // choosePools keeps the user's order of clusters. Within each, System pools go first, as in AKS's own upgrades.
-func choosePools(snapshot *model.Snapshot, request ops.UpgradeRequest, plan *ops.Plan) ([]*model.Pool, error) {
+func choosePools(snapshot *model.Snapshot, request Request, plan *ops.Plan) ([]*model.Pool, error) {
 	var pools []*model.Pool
 	for _, name := range request.Pools {
 		pool, err := snapshot.FindPool(name)
@@ -156,7 +156,7 @@ func whyNot(cluster *model.Cluster, pool *model.Pool) string {
 	return ""
 }
 
-func (d *draft) upgrade(ctx context.Context, env *ops.Env, request ops.UpgradeRequest) error {
+func (d *draft) upgrade(ctx context.Context, env *ops.Env, request Request) error {
 	if err := ops.CheckKind(d.pool.PoolRef, ops.KindUpgrade); err != nil {
 		return err
 	}
@@ -171,7 +171,7 @@ func (d *draft) upgrade(ctx context.Context, env *ops.Env, request ops.UpgradeRe
 	order := rollout.Request{Survey: survey, Pick: outdated, AllowShrink: request.AllowShrink, Rollout: request.Rollout, Drain: request.Drain}
 	switch {
 	case d.pool.Kind.Has(model.RolledByAKS):
-		rolled, err := aksroll.Plan(ctx, survey, &d.plan, request)
+		rolled, err := aksroll.Plan(ctx, survey, &d.plan, aksroll.Request{Image: request.Image, Version: request.Version, Rollback: request.Rollback, Rollout: request.Rollout, Drain: request.Drain})
 		d.part.AKS, d.goal = &rolled, describeGoal(rolled.Goal, rolled.Mode != aksroll.ToImage)
 		return err
 	case !d.pool.Kind.Has(model.NodePoolRules):
@@ -184,7 +184,7 @@ func (d *draft) upgrade(ctx context.Context, env *ops.Env, request ops.UpgradeRe
 	return d.roll(ctx, order)
 }
 
-func (d *draft) upgradeDeclared(ctx context.Context, request ops.UpgradeRequest, order rollout.Request) error {
+func (d *draft) upgradeDeclared(ctx context.Context, request Request, order rollout.Request) error {
 	survey := order.Survey
 	goal := newGoalPlanner(&d.plan, survey)
 	if err := goal.choose(ctx, request); err != nil {

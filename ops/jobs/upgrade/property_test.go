@@ -12,6 +12,7 @@ import (
 
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/steps/rollout"
 )
 
 var rollouts = flag.Int("rollouts", 8, "how many random rollouts to run through the simulator")
@@ -62,7 +63,7 @@ func TestRandomRolloutsKeepTheirBoundsAndEnd(t *testing.T) {
 			rig.Run(t, c.world, func(t *testing.T, r *rig.Rig) {
 				seen := watch(t, r)
 				r.CrashAt(c.crashAt, []rig.Moment{rig.Before, rig.After}[seed%2])
-				status := r.Do(upgradeApps(ops.RolloutOptions{
+				status := r.Do(upgradeApps(rollout.Options{
 					MaxSurge: strconv.Itoa(c.surge), MaxUnavailable: strconv.Itoa(c.unavailable), Canary: &c.canary, JoinTimeout: time.Minute,
 				}))
 				// Each failed canary stops the job, and the troubles are few.

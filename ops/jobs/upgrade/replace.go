@@ -12,7 +12,7 @@ import (
 	"github.com/fleettui/fleettui/ops/steps/rollout"
 )
 
-func planReplace(ctx context.Context, env *ops.Env, request ops.ReplaceRequest, plan *ops.Plan) (spec, error) {
+func planReplace(ctx context.Context, env *ops.Env, request ReplaceRequest, plan *ops.Plan) (spec, error) {
 	if _, err := rollout.NewLimits(request.Rollout, request.Drain); err != nil {
 		return spec{}, err
 	}
@@ -37,7 +37,7 @@ func planReplace(ctx context.Context, env *ops.Env, request ops.ReplaceRequest, 
 	return s, nil
 }
 
-func (d *draft) replace(ctx context.Context, env *ops.Env, request ops.ReplaceRequest, chosen []*model.Machine) error {
+func (d *draft) replace(ctx context.Context, env *ops.Env, request ReplaceRequest, chosen []*model.Machine) error {
 	if err := ops.CheckKind(d.pool.PoolRef, ops.KindReplace); err != nil {
 		return err
 	}

@@ -7,6 +7,8 @@ import (
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/upgrade"
+	"github.com/fleettui/fleettui/ops/steps/rollout"
 )
 
 func expectGone(t *testing.T, r *rig.Rig, names []string) {
@@ -23,7 +25,7 @@ func TestReplaceSwapsTheChosenMachinesOnEveryKind(t *testing.T) {
 		t.Run(string(kind), func(t *testing.T) {
 			rig.Run(t, world(outdatedPool(kind, 4), web), func(t *testing.T, r *rig.Rig) {
 				before, seen := r.Machines("apps"), watch(t, r)
-				r.Succeed(ops.ReplaceRequest{Machines: before[:2]})
+				r.Succeed(upgrade.ReplaceRequest{Machines: before[:2]})
 				expectPool(t, r, 4, 4)
 				expectGone(t, r, before[:2])
 				seen.expectBounds(t, 5, 4)
@@ -39,7 +41,7 @@ func TestKilledAtAnyWriteAReplaceThroughAKSEndsAtTheSameCount(t *testing.T) {
 	var chosen []string
 	rig.EachCrash(t, world(outdatedPool(model.KindAKSScaleSet, 2)), func(t *testing.T, r *rig.Rig) ops.Request {
 		chosen = r.Machines("apps")[:1]
-		return ops.ReplaceRequest{Machines: chosen}
+		return upgrade.ReplaceRequest{Machines: chosen}
 	}, func(t *testing.T, r *rig.Rig, _ ops.Status) {
 		expectPool(t, r, 2, 2)
 		expectGone(t, r, chosen)
@@ -48,7 +50,7 @@ func TestKilledAtAnyWriteAReplaceThroughAKSEndsAtTheSameCount(t *testing.T) {
 
 func TestAReplacementThatAKSCannotAllocateLeavesTheCountAsItWas(t *testing.T) {
 	rig.Run(t, world("kind: aks-scaleset, count: 2", "stockouts: [{size: Standard_D4s_v5}]"), func(t *testing.T, r *rig.Rig) {
-		status := r.Expect(r.Do(ops.ReplaceRequest{Machines: r.Machines("apps")[:1]}), ops.StateFailed)
+		status := r.Expect(r.Do(upgrade.ReplaceRequest{Machines: r.Machines("apps")[:1]}), ops.StateFailed)
 		rig.Says(t, status.Error, "AllocationFailed")
 		if expectPool(t, r, 2, 0); r.World.Pool("apps").Count != 2 {
 			t.Errorf("the count is %d", r.World.Pool("apps").Count)
@@ -59,11 +61,11 @@ func TestAReplacementThatAKSCannotAllocateLeavesTheCountAsItWas(t *testing.T) {
 func TestAnAutoscaledPoolCannotSurge(t *testing.T) {
 	rig.Run(t, world("kind: aks-scaleset, count: 3, autoscaled: true, min: 2, max: 5", web), func(t *testing.T, r *rig.Rig) {
 		chosen := r.Machines("apps")[:1]
-		r.Refused(ops.ReplaceRequest{Machines: chosen}, "cannot surge", "--max-unavailable")
-		inPlace := ops.RolloutOptions{MaxUnavailable: "1"}
-		r.Succeed(ops.ReplaceRequest{Machines: chosen, Rollout: inPlace})
+		r.Refused(upgrade.ReplaceRequest{Machines: chosen}, "cannot surge", "--max-unavailable")
+		inPlace := rollout.Options{MaxUnavailable: "1"}
+		r.Succeed(upgrade.ReplaceRequest{Machines: chosen, Rollout: inPlace})
 		expectGone(t, r, chosen)
-		r.Refused(ops.ReplaceRequest{Machines: r.Machines("apps")[:1], Rollout: inPlace}, "minimum of 2")
+		r.Refused(upgrade.ReplaceRequest{Machines: r.Machines("apps")[:1], Rollout: inPlace}, "minimum of 2")
 		if poolPuts(r) > 0 {
 			t.Error("the autoscaler's count was written")
 		}
@@ -74,9 +76,9 @@ func TestAnotherMachinesOutageCountsAgainstTheBound(t *testing.T) {
 	rig.Run(t, world("kind: aks-machines, count: 3, notReady: 1"), func(t *testing.T, r *rig.Rig) {
 		machines := r.Pool("apps").Machines
 		healthy := machines[slices.IndexFunc(machines, func(m *model.Machine) bool { return m.Phase == model.PhaseRunning })].Name
-		r.Refused(ops.ReplaceRequest{Machines: []string{healthy}}, "NotReady", "--max-unavailable 1")
+		r.Refused(upgrade.ReplaceRequest{Machines: []string{healthy}}, "NotReady", "--max-unavailable 1")
 		seen := watch(t, r)
-		r.Succeed(ops.ReplaceRequest{Machines: []string{healthy}, Rollout: ops.RolloutOptions{MaxUnavailable: "1"}})
+		r.Succeed(upgrade.ReplaceRequest{Machines: []string{healthy}, Rollout: rollout.Options{MaxUnavailable: "1"}})
 		seen.expectBounds(t, 4, 2)
 	})
 }
@@ -84,8 +86,8 @@ func TestAnotherMachinesOutageCountsAgainstTheBound(t *testing.T) {
 func TestForeignPoolsAreRefused(t *testing.T) {
 	rig.Run(t, world("kind: foreign, owner: cluster-api, count: 1"), func(t *testing.T, r *rig.Rig) {
 		pool := r.Load().Clusters[0].Pools[0]
-		r.Refused(ops.UpgradeRequest{Pools: []string{pool.String()}}, "Cluster API")
-		r.Refused(ops.ReplaceRequest{Machines: []string{pool.Machines[0].Name}}, "Cluster API")
+		r.Refused(upgrade.Request{Pools: []string{pool.String()}}, "Cluster API")
+		r.Refused(upgrade.ReplaceRequest{Machines: []string{pool.Machines[0].Name}}, "Cluster API")
 	})
 }
 
@@ -98,7 +100,7 @@ func TestKarpenterNodesGoAtTheSlowerOfOurPaceAndItsBudget(t *testing.T) {
 			rig.Run(t, world(outdatedPool(model.KindKarpenter, 7)+", disruptionBudget: '"+c.budget+"'", web, slow), func(t *testing.T, r *rig.Rig) {
 				seen, kept := watch(t, r), r.Machines("apps")[0]
 				rig.Must(t, r.World.Kubelet("prod").Annotate(t.Context(), kept, "karpenter.sh/do-not-disrupt", "true"))
-				status := r.Succeed(upgradeApps(ops.RolloutOptions{MaxUnavailable: c.pace}))
+				status := r.Succeed(upgradeApps(rollout.Options{MaxUnavailable: c.pace}))
 				if left := status.Plan.Left; len(left) != 1 || left[0].Name != kept || outdatedVMs(r, "apps") != 1 {
 					t.Errorf("left %+v, with %d outdated", left, outdatedVMs(r, "apps"))
 				}
@@ -106,7 +108,7 @@ func TestKarpenterNodesGoAtTheSlowerOfOurPaceAndItsBudget(t *testing.T) {
 					t.Errorf("the worst was %+v", worst)
 				}
 				expectNoMarks(t, r)
-				r.Refused(upgradeApps(ops.RolloutOptions{}), "do-not-disrupt")
+				r.Refused(upgradeApps(rollout.Options{}), "do-not-disrupt")
 			})
 		})
 	}
@@ -114,7 +116,7 @@ func TestKarpenterNodesGoAtTheSlowerOfOurPaceAndItsBudget(t *testing.T) {
 
 func TestKilledAtAnyWriteAKarpenterUpgradeResumes(t *testing.T) {
 	rig.EachCrash(t, world(outdatedPool(model.KindKarpenter, 1), "  workloads: [{name: web, pool: apps}]"), func(*testing.T, *rig.Rig) ops.Request {
-		return upgradeApps(ops.RolloutOptions{})
+		return upgradeApps(rollout.Options{})
 	}, func(t *testing.T, r *rig.Rig, _ ops.Status) {
 		if expectNoMarks(t, r); outdatedVMs(r, "apps") > 0 {
 			t.Errorf("%d are outdated", outdatedVMs(r, "apps"))

@@ -12,6 +12,10 @@ import (
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/resize"
+	"github.com/fleettui/fleettui/ops/jobs/upgrade"
+	"github.com/fleettui/fleettui/ops/steps/drain"
+	"github.com/fleettui/fleettui/ops/steps/rollout"
 )
 
 var declaredKinds = []model.PoolKind{model.KindAKSMachines, model.KindVMs, model.KindScaleSet}
@@ -26,11 +30,11 @@ const (
 func TestEachDeclaredKindRollsWithinItsBounds(t *testing.T) {
 	for _, kind := range declaredKinds {
 		for name, c := range map[string]struct {
-			options      ops.RolloutOptions
+			options      rollout.Options
 			most, fewest int
 		}{
-			"surge":    {ops.RolloutOptions{MaxSurge: "25%"}, 8, 6},
-			"in place": {ops.RolloutOptions{MaxSurge: "0", MaxUnavailable: "45%"}, 6, 4},
+			"surge":    {rollout.Options{MaxSurge: "25%"}, 8, 6},
+			"in place": {rollout.Options{MaxSurge: "0", MaxUnavailable: "45%"}, 6, 4},
 		} {
 			t.Run(string(kind)+" "+name, func(t *testing.T) {
 				rig.Run(t, world(outdatedPool(kind, 6), web), func(t *testing.T, r *rig.Rig) {
@@ -58,24 +62,24 @@ func TestEachDeclaredKindRollsWithinItsBounds(t *testing.T) {
 
 func TestThePlanGivesWholeNumbersAndWritesNothing(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 12), web), func(t *testing.T, r *rig.Rig) {
-		plan := r.Plan(upgradeApps(ops.RolloutOptions{MaxUnavailable: "10%"}))
+		plan := r.Plan(upgradeApps(rollout.Options{MaxUnavailable: "10%"}))
 		rig.Says(t, rig.PlanText(plan), "2 (10%): at most 14 machines", "1 (10%): at least 11 available", "the image is 202610.06.0, not 202612.08.0")
 		if len(plan.Targets) != 12 || len(r.Writes()) > 0 {
 			t.Errorf("%d targets; wrote %v", len(plan.Targets), r.Writes())
 		}
-		r.Refused(upgradeApps(ops.RolloutOptions{MaxSurge: "0", MaxUnavailable: "5%"}), "both zero")
+		r.Refused(upgradeApps(rollout.Options{MaxSurge: "0", MaxUnavailable: "5%"}), "both zero")
 	})
 }
 
 func TestMistakesInARequestAreUsageErrors(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 1)), func(t *testing.T, r *rig.Rig) {
 		apps := []string{"apps"}
-		for want, request := range map[string]ops.UpgradeRequest{
+		for want, request := range map[string]upgrade.Request{
 			"--all":                {},
-			"--max-surge":          upgradeApps(ops.RolloutOptions{MaxSurge: "-1"}),
-			"--max-unavailable":    upgradeApps(ops.RolloutOptions{MaxUnavailable: "101%"}),
-			"--canary":             upgradeApps(ops.RolloutOptions{Canary: new(-1)}),
-			"--recreate":           upgradeApps(ops.RolloutOptions{Recreate: true, MaxSurge: "1"}),
+			"--max-surge":          upgradeApps(rollout.Options{MaxSurge: "-1"}),
+			"--max-unavailable":    upgradeApps(rollout.Options{MaxUnavailable: "101%"}),
+			"--canary":             upgradeApps(rollout.Options{Canary: new(-1)}),
+			"--recreate":           upgradeApps(rollout.Options{Recreate: true, MaxSurge: "1"}),
 			"--rollback":           {Pools: apps, Rollback: true, Image: "latest"},
 			"--kubernetes-version": {Pools: apps, Version: "new"},
 			"--image":              {Pools: apps, Image: "/a/../b"},
@@ -93,7 +97,7 @@ func TestMistakesInARequestAreUsageErrors(t *testing.T) {
 func TestHangingDeletesNeverRaiseThePoolPastItsSurge(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 3), "mishaps: [{kind: delete-hangs, delay: 1m}, {kind: fails, skip: 1, times: 1}]"), func(t *testing.T, r *rig.Rig) {
 		seen := watch(t, r)
-		r.Succeed(upgradeApps(ops.RolloutOptions{MaxSurge: "25%"}))
+		r.Succeed(upgradeApps(rollout.Options{MaxSurge: "25%"}))
 		seen.expectBounds(t, 4, 3)
 		expectPool(t, r, 3, 0)
 	})
@@ -104,7 +108,7 @@ func TestANodeThatIsReadyBeforeAzureAnswersMustStillPass(t *testing.T) {
 		t.Run(string(kind), func(t *testing.T) {
 			rig.Run(t, world(outdatedPool(kind, 2), "faults: [{method: GET, path: '/(virtualMachines|machines)$', delay: 2s}]"), func(t *testing.T, r *rig.Rig) {
 				seen := watch(t, r)
-				if r.Succeed(upgradeApps(ops.RolloutOptions{Canary: new(0)})); seen.worst().proven != 2 {
+				if r.Succeed(upgradeApps(rollout.Options{Canary: new(0)})); seen.worst().proven != 2 {
 					t.Errorf("a cordon left only %d nodes that had passed", seen.worst().proven)
 				}
 			})
@@ -120,7 +124,7 @@ func TestRequestsWithLostRepliesHoldTheirSlots(t *testing.T) {
 				for _, method := range []string{"PUT", "PATCH"} {
 					rig.Must(t, r.World.AddFault(scenario.Fault{Method: method, LoseReply: true, Status: 504, Times: 4}))
 				}
-				r.Succeed(upgradeApps(ops.RolloutOptions{}))
+				r.Succeed(upgradeApps(rollout.Options{}))
 				seen.expectBounds(t, 4, 3)
 				expectPool(t, r, 3, 0)
 			})
@@ -131,7 +135,7 @@ func TestRequestsWithLostRepliesHoldTheirSlots(t *testing.T) {
 func TestASurgeNodeIsShieldedAndItsLossHoldsTheNextDrain(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindVMs, 3), slow), func(t *testing.T, r *rig.Rig) {
 		seen := watch(t, r)
-		id := r.Start(upgradeApps(ops.RolloutOptions{MinReady: new(15 * time.Second)}))
+		id := r.Start(upgradeApps(rollout.Options{MinReady: new(15 * time.Second)}))
 		waitForStep(r, id, "to stay Ready")
 		time.Sleep(time.Second)
 		for _, node := range nodes(t, r) {
@@ -158,13 +162,13 @@ func TestTooLittleRoomRefusesAndOffersASmallerSurge(t *testing.T) {
 		} {
 			t.Run(string(kind)+" "+name, func(t *testing.T) {
 				rig.Run(t, world(outdatedPool(kind, 6), c.limit), func(t *testing.T, r *rig.Rig) {
-					plan := r.Refused(upgradeApps(ops.RolloutOptions{MaxSurge: "4"}), c.need, c.offer)
+					plan := r.Refused(upgradeApps(rollout.Options{MaxSurge: "4"}), c.need, c.offer)
 					if !slices.ContainsFunc(plan.Needs, func(n ops.Need) bool { return strings.Contains(n.What, c.need) && n.Need > n.Free }) {
 						t.Errorf("the needs are %+v", plan.Needs)
 					}
-					offered := ops.RolloutOptions{MaxSurge: "2"}
+					offered := rollout.Options{MaxSurge: "2"}
 					if name == "addresses" {
-						offered = ops.RolloutOptions{MaxSurge: "0", MaxUnavailable: "1"}
+						offered = rollout.Options{MaxSurge: "0", MaxUnavailable: "1"}
 					}
 					r.Succeed(upgradeApps(offered))
 					expectPool(t, r, 6, 0)
@@ -174,9 +178,9 @@ func TestTooLittleRoomRefusesAndOffersASmallerSurge(t *testing.T) {
 	}
 }
 
-func blockedUpgrade(options ops.RolloutOptions) ops.UpgradeRequest {
+func blockedUpgrade(options rollout.Options) upgrade.Request {
 	request := upgradeApps(options)
-	request.Drain = ops.DrainOptions{WaitBlocked: true, Timeout: 10 * time.Second}
+	request.Drain = drain.Options{WaitBlocked: true, Timeout: 10 * time.Second}
 	return request
 }
 
@@ -186,13 +190,13 @@ func TestRunsThatFailOnOneBudgetPileNothingUp(t *testing.T) {
 			rig.Run(t, world(outdatedPool(kind, 3), stuck), func(t *testing.T, r *rig.Rig) {
 				r.EditConfig("count: 3", "") // the pool's size is then whatever it has
 				seen := watch(t, r)
-				r.Refused(upgradeApps(ops.RolloutOptions{}), "can never pass")
+				r.Refused(upgradeApps(rollout.Options{}), "can never pass")
 				for range 3 {
-					status := r.Expect(r.Do(blockedUpgrade(ops.RolloutOptions{MaxFailures: new(0)})), ops.StateFailed)
+					status := r.Expect(r.Do(blockedUpgrade(rollout.Options{MaxFailures: new(0)})), ops.StateFailed)
 					rig.Says(t, status.Error, "budget default/db", "left with 4 machines of 3 desired", "not replaced: ")
 					expectNoMarks(t, r)
 				}
-				request := upgradeApps(ops.RolloutOptions{})
+				request := upgradeApps(rollout.Options{})
 				request.Drain.DisableEviction = true
 				r.Succeed(request)
 				expectPool(t, r, 3, 0)
@@ -208,9 +212,9 @@ func TestAnotherOperatorTakesOverFromAJobThatIsGone(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindScaleSet, 3), stuck), func(t *testing.T, r *rig.Rig) {
 		r.EditConfig("count: 3", "")
 		seen := watch(t, r)
-		waitForStep(r, r.Start(blockedUpgrade(ops.RolloutOptions{})), "can never pass")
+		waitForStep(r, r.Start(blockedUpgrade(rollout.Options{})), "can never pass")
 		r.Crash()
-		bob, request := r.Operator("bob"), upgradeApps(ops.RolloutOptions{})
+		bob, request := r.Operator("bob"), upgradeApps(rollout.Options{})
 		request.Drain.DisableEviction = true
 		bob.Refused(request, "alice@test")
 		time.Sleep(time.Minute)
@@ -223,7 +227,7 @@ func TestAnotherOperatorTakesOverFromAJobThatIsGone(t *testing.T) {
 func TestOldNodesAreSteeredAndOnlyTheDrainingOnesCordoned(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 6), web), func(t *testing.T, r *rig.Rig) {
 		seen := watch(t, r)
-		r.Succeed(upgradeApps(ops.RolloutOptions{}))
+		r.Succeed(upgradeApps(rollout.Options{}))
 		if worst := seen.worst(); !worst.steered || worst.cordoned != 1 {
 			t.Errorf("steered: %v; most cordoned at once: %d", worst.steered, worst.cordoned)
 		}
@@ -236,7 +240,7 @@ func TestKilledAtAnyWriteARolloutResumesToTheSameEnd(t *testing.T) {
 			var seen *witness
 			rig.EachCrash(t, world(outdatedPool(kind, count), "  workloads: [{name: web, pool: apps}]"), func(t *testing.T, r *rig.Rig) ops.Request {
 				seen = watch(t, r)
-				return upgradeApps(ops.RolloutOptions{MinReady: new(time.Duration(0))})
+				return upgradeApps(rollout.Options{MinReady: new(time.Duration(0))})
 			}, func(t *testing.T, r *rig.Rig, _ ops.Status) {
 				expectPool(t, r, count, 0)
 				seen.expectBounds(t, count+1, count)
@@ -250,7 +254,7 @@ func TestKilledAtAnyWriteARolloutResumesToTheSameEnd(t *testing.T) {
 
 func TestBrokenMachinesGoFirst(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 5)+", notReady: 1, noNode: 1"), func(t *testing.T, r *rig.Rig) {
-		status := r.Succeed(upgradeApps(ops.RolloutOptions{}))
+		status := r.Succeed(upgradeApps(rollout.Options{}))
 		var deleted []string
 		for _, line := range status.Log {
 			if names, isDelete := strings.CutPrefix(line.Text, "delete-machines "); isDelete {
@@ -267,7 +271,7 @@ func TestBrokenMachinesGoFirst(t *testing.T) {
 
 func TestANewNodeMustRunItsDaemonSetPods(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 2), "  workloads: [{name: cni, kind: daemonset, neverReady: true}]"), func(t *testing.T, r *rig.Rig) {
-		status := r.Expect(r.Do(upgradeApps(ops.RolloutOptions{JoinTimeout: time.Minute})), ops.StateFailed)
+		status := r.Expect(r.Do(upgradeApps(rollout.Options{JoinTimeout: time.Minute})), ops.StateFailed)
 		rig.Says(t, status.Error, "the canary failed", "DaemonSet default/cni")
 		expectPool(t, r, 2, 2)
 	})
@@ -275,7 +279,7 @@ func TestANewNodeMustRunItsDaemonSetPods(t *testing.T) {
 
 func TestTheFailureBudgetStopsTheJobResumably(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 3), "mishaps: [{kind: fails, skip: 1}]"), func(t *testing.T, r *rig.Rig) {
-		status := r.Expect(r.Do(upgradeApps(ops.RolloutOptions{MaxFailures: new(1)})), ops.StateFailed)
+		status := r.Expect(r.Do(upgradeApps(rollout.Options{MaxFailures: new(1)})), ops.StateFailed)
 		rig.Says(t, status.Error, "2 failures", "--max-failures 1")
 		expectPool(t, r, 3, 2)
 		r.World.ClearMishaps()
@@ -286,7 +290,7 @@ func TestTheFailureBudgetStopsTheJobResumably(t *testing.T) {
 
 func TestTheProgressDeadlineStopsTheJobResumably(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 2), "mishaps: [{kind: delete-hangs}]"), func(t *testing.T, r *rig.Rig) {
-		status := r.Expect(r.Do(upgradeApps(ops.RolloutOptions{ProgressDeadline: 2 * time.Minute})), ops.StateFailed)
+		status := r.Expect(r.Do(upgradeApps(rollout.Options{ProgressDeadline: 2 * time.Minute})), ops.StateFailed)
 		rig.Says(t, status.Error, "progress deadline", "still being deleted")
 		r.World.ClearMishaps()
 		r.Expect(r.Resume(status.ID), ops.StateSucceeded)
@@ -298,7 +302,7 @@ func TestABlockedNodeIsSkippedOrBypassed(t *testing.T) {
 	for verb, outdated := range map[ops.Verb]int{ops.VerbSkip: 1, ops.VerbBypass: 0} {
 		t.Run(string(verb), func(t *testing.T) {
 			rig.Run(t, world(outdatedPool(model.KindAKSMachines, 3), stuck), func(t *testing.T, r *rig.Rig) {
-				id := r.Start(blockedUpgrade(ops.RolloutOptions{}))
+				id := r.Start(blockedUpgrade(rollout.Options{}))
 				waitForStep(r, id, "can never pass")
 				steps := r.Status(id).Progress.Steps
 				offered := steps[slices.IndexFunc(steps, func(step ops.Step) bool { return step.Offer == verb })]
@@ -315,7 +319,7 @@ func TestAPausedRolloutStandsStillAndOutlivesEvictions(t *testing.T) {
 		t.Run(string(kind), func(t *testing.T) {
 			rig.Run(t, world(outdatedPool(kind, 3)), func(t *testing.T, r *rig.Rig) {
 				seen := watch(t, r)
-				id := r.Start(upgradeApps(ops.RolloutOptions{}))
+				id := r.Start(upgradeApps(rollout.Options{}))
 				waitForStep(r, id, "replaced")
 				r.Send(id, ops.Control{Verb: ops.VerbPause})
 				time.Sleep(5 * time.Second)
@@ -335,7 +339,7 @@ func TestAPausedRolloutStandsStillAndOutlivesEvictions(t *testing.T) {
 func TestBoundsChangeWhileItRuns(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 8), slow), func(t *testing.T, r *rig.Rig) {
 		seen := watch(t, r)
-		id := r.Start(upgradeApps(ops.RolloutOptions{}))
+		id := r.Start(upgradeApps(rollout.Options{}))
 		if err := r.App.Send(t.Context(), id, ops.Control{Verb: ops.VerbSet, Target: "max-surge", Value: "many"}); err == nil {
 			t.Error("a surge of many was accepted")
 		}
@@ -357,7 +361,7 @@ func TestCancelReturnsThePoolToItsCount(t *testing.T) {
 					pods := "  workloads: [{name: web, pool: apps, replicas: 4, stopDelay: 3s}]"
 					rig.Run(t, world(outdatedPool(kind, 4), pods, slow), func(t *testing.T, r *rig.Rig) {
 						seen := watch(t, r)
-						id := r.Start(upgradeApps(ops.RolloutOptions{MaxSurge: surge, MaxUnavailable: unavailable, Canary: new(0)}))
+						id := r.Start(upgradeApps(rollout.Options{MaxSurge: surge, MaxUnavailable: unavailable, Canary: new(0)}))
 						waitForStep(r, id, stage)
 						time.Sleep(time.Second)
 						r.Expect(r.Cancel(id), ops.StateCancelled)
@@ -375,7 +379,7 @@ func TestCancelReturnsThePoolToItsCount(t *testing.T) {
 
 func TestSomeoneElsesOvershootFreezesTheJobUntilItIsOver(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindVMs, 3), slow), func(t *testing.T, r *rig.Rig) {
-		id := r.Start(upgradeApps(ops.RolloutOptions{MinReady: new(10 * time.Second)}))
+		id := r.Start(upgradeApps(rollout.Options{MinReady: new(10 * time.Second)}))
 		waitForStep(r, id, "to stay Ready")
 		rig.Must(t, r.World.ScalePool("apps", 6))
 		rig.Says(t, waitForHold(r, id, "someone else added").Progress.Frozen(), "has 6 machines and its bound is 4")
@@ -391,7 +395,7 @@ func TestSomeoneElsesOvershootFreezesTheJobUntilItIsOver(t *testing.T) {
 func TestAnOutageFreezesTheJobAndSpendsNoDeadline(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 3), web, slow), func(t *testing.T, r *rig.Rig) {
 		seen := watch(t, r)
-		id := r.Start(upgradeApps(ops.RolloutOptions{ProgressDeadline: 45 * time.Second}))
+		id := r.Start(upgradeApps(rollout.Options{ProgressDeadline: 45 * time.Second}))
 		waitForStep(r, id, "creating")
 		r.World.BreakAPIServer("prod")
 		waitForHold(r, id, "unreachable")
@@ -405,8 +409,8 @@ func TestAnOutageFreezesTheJobAndSpendsNoDeadline(t *testing.T) {
 
 func TestCancellingAJobThatAnotherHasFinishedChangesNothing(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindScaleSet, 2), "mishaps: [{kind: fails, times: 1}]"), func(t *testing.T, r *rig.Rig) {
-		failed := r.Expect(r.Do(upgradeApps(ops.RolloutOptions{})), ops.StateFailed)
-		r.Succeed(upgradeApps(ops.RolloutOptions{}))
+		failed := r.Expect(r.Do(upgradeApps(rollout.Options{})), ops.StateFailed)
+		r.Succeed(upgradeApps(rollout.Options{}))
 		r.Expect(r.Cancel(failed.ID), ops.StateCancelled)
 		expectPool(t, r, 2, 0)
 		if pool := r.World.Pool("apps"); pool.Image != pool.LatestImage || r.Pool("apps").Record.Previous == nil {
@@ -419,8 +423,8 @@ func TestAJobThatAResizeHasOvertakenLeavesTheNewCount(t *testing.T) {
 	for _, kind := range declaredKinds {
 		t.Run(string(kind), func(t *testing.T) {
 			rig.Run(t, world(outdatedPool(kind, 3), "mishaps: [{kind: fails, times: 1}]"), func(t *testing.T, r *rig.Rig) {
-				failed := r.Expect(r.Do(upgradeApps(ops.RolloutOptions{})), ops.StateFailed)
-				r.Succeed(ops.ScaleRequest{Pool: "apps", To: new(2)})
+				failed := r.Expect(r.Do(upgradeApps(rollout.Options{})), ops.StateFailed)
+				r.Succeed(resize.ScaleRequest{Pool: "apps", To: new(2)})
 				rig.Says(t, r.Expect(r.Resume(failed.ID), ops.StateFailed).Error, "a later job has resized")
 				r.Expect(r.Cancel(failed.ID), ops.StateCancelled)
 				expectPool(t, r, 2, 2)
@@ -432,7 +436,7 @@ func TestAJobThatAResizeHasOvertakenLeavesTheNewCount(t *testing.T) {
 func TestPodsThatDoNotComeBackKeepTheOldNode(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindVMs, 2), "  workloads: [{name: web, pool: apps, replicas: 2, startDelay: 1h}]"), func(t *testing.T, r *rig.Rig) {
 		seen := watch(t, r)
-		status := r.Expect(r.Do(upgradeApps(ops.RolloutOptions{ProgressDeadline: time.Minute})), ops.StateFailed)
+		status := r.Expect(r.Do(upgradeApps(rollout.Options{ProgressDeadline: time.Minute})), ops.StateFailed)
 		rig.Says(t, status.Error, "default/web", "not replaced")
 		if expectPool(t, r, 3, 2); seen.fewestReady("web") != 1 {
 			t.Errorf("as few as %d replicas were Ready", seen.fewestReady("web"))
@@ -447,7 +451,7 @@ func TestRecreateRemovesEveryOldMachineFirst(t *testing.T) {
 			vms := truth.VMs("apps")
 			mixed = mixed || len(vms) > 1 && vms[0].Outdated != vms[len(vms)-1].Outdated
 		})
-		r.Succeed(upgradeApps(ops.RolloutOptions{Recreate: true}))
+		r.Succeed(upgradeApps(rollout.Options{Recreate: true}))
 		if expectPool(t, r, 3, 0); mixed || zones(r) != "123" {
 			t.Errorf("old and new ran together: %v; zones: %s", mixed, zones(r))
 		}
@@ -459,7 +463,7 @@ func TestNoReplacementStartsOutsideTheWindow(t *testing.T) {
 	const window = `  maintenance: [{name: aksManagedNodeOSUpgradeSchedule, properties: {maintenanceWindow: {schedule: {daily: {intervalDays: 1}}, durationHours: 4, startTime: "00:03"}}}]`
 	for _, kind := range []model.PoolKind{model.KindAKSMachines, model.KindAKSScaleSet} {
 		t.Run(string(kind), func(t *testing.T) {
-			request := upgradeApps(ops.RolloutOptions{InWindow: true, ProgressDeadline: time.Minute})
+			request := upgradeApps(rollout.Options{InWindow: true, ProgressDeadline: time.Minute})
 			rig.Run(t, world(outdatedPool(kind, 2)), func(t *testing.T, r *rig.Rig) { r.Refused(request, "no maintenance window") })
 			rig.Run(t, world(outdatedPool(kind, 2), window), func(t *testing.T, r *rig.Rig) {
 				id := r.Start(request)

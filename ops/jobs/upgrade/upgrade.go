@@ -17,8 +17,8 @@ import (
 // Definitions lists the upgrade and replace jobs.
 func Definitions() []ops.Definition {
 	return []ops.Definition{
-		ops.Define(ops.Recipe[ops.UpgradeRequest, spec]{Plan: planUpgrade, Run: run, Undo: undo, Accept: accept}),
-		ops.Define(ops.Recipe[ops.ReplaceRequest, spec]{Plan: planReplace, Run: run, Undo: undo, Accept: accept}),
+		ops.Define(ops.Recipe[Request, spec]{Plan: planUpgrade, Run: run, Undo: undo, Accept: accept}),
+		ops.Define(ops.Recipe[ReplaceRequest, spec]{Plan: planReplace, Run: run, Undo: undo, Accept: accept}),
 	}
 }
 

@@ -26,8 +26,16 @@ const (
 	rollbackAge          = 7 * 24 * time.Hour
 )
 
+// Request is what the user asks of an upgrade that AKS rolls.
+type Request struct {
+	Image, Version string
+	Rollback       bool
+	Rollout        rollout.Options
+	Drain          drain.Options
+}
+
 // Plan freezes the upgrade of one pool and describes it. A pool that is up to date has no Machines.
-func Plan(ctx context.Context, survey *inspect.Survey, plan *ops.Plan, request ops.UpgradeRequest) (Spec, error) {
+func Plan(ctx context.Context, survey *inspect.Survey, plan *ops.Plan, request Request) (Spec, error) {
 	p := &planner{Survey: survey, plan: plan, request: request, agent: survey.Agent()}
 	p.spec = Spec{Pool: survey.Pool, ResumeFailed: request.Rollout.ResumeFailed}
 	switch {
@@ -71,7 +79,7 @@ func Plan(ctx context.Context, survey *inspect.Survey, plan *ops.Plan, request o
 type planner struct {
 	*inspect.Survey
 	plan    *ops.Plan
-	request ops.UpgradeRequest
+	request Request
 	agent   *model.AgentPool
 	spec    Spec
 }
@@ -82,7 +90,7 @@ func (p *planner) checkRoom(ctx context.Context) error {
 		return nil
 	}
 	// The order serves only to size the surge. AKS makes that itself, on autoscaled pools too.
-	order, err := grow.NewSpec(ctx, p.Survey, &ops.Plan{}, p.spec.Goal, ops.GrowOptions{})
+	order, err := grow.NewSpec(ctx, p.Survey, &ops.Plan{}, p.spec.Goal, grow.Options{})
 	if err != nil {
 		return err
 	}

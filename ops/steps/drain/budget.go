@@ -23,7 +23,7 @@ func (b Block) String() string { return b.Pod + ": " + b.Reason }
 
 // Blocks lists the pods of a node whose eviction a budget refuses now, lasting blocks first.
 func Blocks(cache ops.Cache, node string) []Block {
-	judge := newJudge(newRules(ops.DrainOptions{}), cache)
+	judge := newJudge(newRules(Options{}), cache)
 	var lasting, waiting []Block
 	for _, pod := range sortedByRef(cache.CachedPodsOn(node)) {
 		switch block := judge.verdict(pod).block; {

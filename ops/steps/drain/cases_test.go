@@ -63,13 +63,13 @@ var (
 
 func neverPasses(l *lab) {
 	node := l.loaded(workload.Spec{Name: "solo", Budget: atLeastOne})
-	plan := l.plan(ops.DrainOptions{}, node)
+	plan := l.plan(drain.Options{}, node)
 	rig.Says(l, plan.Blockers, l.podsOn(node)[0].Ref(), "budget "+l.name+"/solo can never pass", "add a replica", "--wait-blocked")
 	_, err := l.engine.Start(plan)
 	l.expect(ops.IsRefusal(err), "the start gave %v, want a refusal", err)
 	l.hasMarks(node, "")
 
-	id := l.start(ops.DrainOptions{WaitBlocked: true}, node)
+	id := l.start(drain.Options{WaitBlocked: true}, node)
 	step := l.shows(id, "can never pass")
 	l.expect(step.State == ops.StepBlocked && step.Offer == ops.VerbBypass, "the pod's step is %+v", step)
 	l.scale("solo", 2)
@@ -93,9 +93,9 @@ func (l *lab) addBudget(name, app string, change func(*policyv1.PodDisruptionBud
 func overlappingBudgets(l *lab) {
 	node := l.loaded(workload.Spec{Name: "web", Replicas: 2, Budget: oneAtATime})
 	l.addBudget("second", "web", nil)
-	rig.Says(l, l.plan(ops.DrainOptions{}, node).Blockers, "configuration error", l.name+"/second and "+l.name+"/web")
+	rig.Says(l, l.plan(drain.Options{}, node).Blockers, "configuration error", l.name+"/second and "+l.name+"/web")
 
-	id := l.start(ops.DrainOptions{WaitBlocked: true}, node)
+	id := l.start(drain.Options{WaitBlocked: true}, node)
 	l.shows(id, "overlap")
 	rig.Must(l, l.client.PolicyV1().PodDisruptionBudgets(l.name).Delete(l.ctx, "second", metav1.DeleteOptions{}))
 	l.drained(id, node)
@@ -116,7 +116,7 @@ func recreatedUnderItsName(l *lab) {
 		}
 		return nil
 	})
-	l.drained(l.start(ops.DrainOptions{}, node), node)
+	l.drained(l.start(drain.Options{}, node), node)
 	pod := must(pods.Get(l.ctx, "db-0", metav1.GetOptions{}))
 	l.expect(pod.UID == <-successor && pod.DeletionTimestamp == nil, "the successor was evicted")
 	l.expect(len(l.sent()) == 1, "sent %v, want the one stale eviction", l.sent())
@@ -127,9 +127,9 @@ func deadKubelet(l *lab) {
 	rig.Must(l, l.kubelet.Halt(l.ctx, node, time.Now().Add(-6*time.Minute)))
 	l.until("its pods are not Ready", func() bool { return l.readyPods("web")+l.readyPods("solo") == 0 })
 	l.until("the budget has noticed", func() bool { return l.cluster.CachedBudgets(l.name)[0].Healthy == 0 })
-	rig.Says(l, l.plan(ops.DrainOptions{}, node).Warnings, "NotReady for 6m")
+	rig.Says(l, l.plan(drain.Options{}, node).Warnings, "NotReady for 6m")
 
-	id := l.start(ops.DrainOptions{}, node)
+	id := l.start(drain.Options{}, node)
 	l.until("both evictions are answered", func() bool {
 		return strings.Count(fmt.Sprint(must(l.engine.Status(id)).Log), "evict "+l.name+"/web-") == 2
 	})
@@ -143,7 +143,7 @@ func finalizerHolds(l *lab) {
 	node := l.loaded(workload.Spec{Name: "web"})
 	pod := l.podsOn(node)[0]
 	l.patchPod(pod.Name, `{"metadata":{"finalizers":["example.com/backup"]}}`)
-	id := l.start(ops.DrainOptions{}, node)
+	id := l.start(drain.Options{}, node)
 	l.shows(id, "held by finalizer")
 	l.expire(id)
 	rig.Says(l, l.ends(id, ops.StateFailed).Error, pod.Ref(), "finalizer example.com/backup", "stays cordoned")
@@ -166,15 +166,15 @@ func consents(l *lab) {
 		workload.Spec{Name: "agent", Kind: workload.DaemonSet, EmptyDir: true},
 		workload.Spec{Name: "static", Kind: workload.Pod, Node: node, Annotations: map[string]string{corev1.MirrorPodAnnotationKey: "x"}},
 	)
-	plan := l.plan(ops.DrainOptions{}, node)
+	plan := l.plan(drain.Options{}, node)
 	rig.Says(l, plan.Blockers, l.name+"/cache-", "--delete-emptydir-data", l.name+"/bare", "--force")
 	rig.Says(l, plan.Targets[0].Details, "static: left (mirror pod)", "left (DaemonSet agent)", "bare: needs consent")
-	for _, half := range []ops.DrainOptions{{Force: true}, {DeleteEmptyDirData: true}} {
+	for _, half := range []drain.Options{{Force: true}, {DeleteEmptyDirData: true}} {
 		blockers := l.plan(half, node).Blockers
 		l.expect(len(blockers) == 1, "with %+v the blockers are %v", half, blockers)
 	}
 
-	both := ops.DrainOptions{Force: true, DeleteEmptyDirData: true}
+	both := drain.Options{Force: true, DeleteEmptyDirData: true}
 	rig.Says(l, l.plan(both, node).Irreversible, "emptyDir data is lost", "nothing recreates it")
 	l.ends(l.start(both, node), ops.StateSucceeded)
 	left := l.podsOn(node)
@@ -184,27 +184,27 @@ func consents(l *lab) {
 func personsCordon(l *lab) {
 	node := l.loaded(workload.Spec{Name: "solo", Budget: atLeastOne})
 	rig.Must(l, l.kubelet.Cordon(l.ctx, node, true))
-	id := l.start(ops.DrainOptions{WaitBlocked: true, Timeout: time.Second}, node)
+	id := l.start(drain.Options{WaitBlocked: true, Timeout: time.Second}, node)
 	l.ends(id, ops.StateFailed)
 	l.hasMarks(node, "unschedulable")
 	l.send(id, ops.VerbCancel, "")
 	l.ends(id, ops.StateCancelled)
 	l.hasMarks(node, "unschedulable")
-	l.ends(l.start(ops.DrainOptions{DisableEviction: true}, node), ops.StateSucceeded)
+	l.ends(l.start(drain.Options{DisableEviction: true}, node), ops.StateSucceeded)
 	l.hasMarks(node, "unschedulable")
 	l.expect(len(l.podsOn(node)) == 0, "--disable-eviction left the pod")
 }
 
 func diskStaysAttached(l *lab) {
 	node := l.loaded(workload.Spec{Name: "db", Kind: workload.StatefulSet, Volume: &workload.Volume{DetachHangs: true}})
-	volume, options := "pv-"+l.name+"-data-db-0", ops.DrainOptions{DetachTimeout: 2 * time.Second}
+	volume, options := "pv-"+l.name+"-data-db-0", drain.Options{DetachTimeout: 2 * time.Second}
 	id := l.start(options, node)
 	l.expect(!l.shows(id, "detaching: volume "+volume).Until.IsZero(), "the wait has no countdown")
 	rig.Says(l, l.ends(id, ops.StateFailed).Error, "did not detach", volume, "stays cordoned")
 
 	// The pod is gone by now, so a later job has only the attachment to go by.
 	rig.Says(l, l.ends(l.start(options, node), ops.StateFailed).Error, "did not detach", volume)
-	id = l.start(ops.DrainOptions{}, node)
+	id = l.start(drain.Options{}, node)
 	l.shows(id, "still attached")
 	patch := `{"metadata":{"annotations":{"` + kubelet.DetachDelayAnnotation + `":null}}}`
 	must(l.client.CoreV1().PersistentVolumes().Patch(l.ctx, volume, types.MergePatchType, []byte(patch), metav1.PatchOptions{}))
@@ -244,7 +244,7 @@ func disksInOrder(l *lab) {
 		}
 		return nil
 	})
-	l.drained(l.start(ops.DrainOptions{Force: true}, node), node)
+	l.drained(l.start(drain.Options{Force: true}, node), node)
 	want := []string{"z-urgent", "db-0", "db-0 on " + l.name + "-b", "db-1"}
 	l.expect(slices.Equal(order, want), "the order was %v, want %v", order, want)
 }
@@ -262,7 +262,7 @@ func (l *lab) prioritize(name, node string) {
 
 func withinBudget(l *lab) {
 	node := l.loaded(workload.Spec{Name: "web", Replicas: 5, StartDelay: 300 * time.Millisecond, Budget: oneAtATime})
-	id, fewest := l.start(ops.DrainOptions{}, node), 5
+	id, fewest := l.start(drain.Options{}, node), 5
 	l.until("the job ends", func() bool {
 		fewest = min(fewest, l.readyPods("web"))
 		return !must(l.engine.Status(id)).Owned
@@ -273,10 +273,10 @@ func withinBudget(l *lab) {
 
 func unhealthyPolicy(l *lab) {
 	node := l.loaded(workload.Spec{Name: "crash", Replicas: 2, NeverReady: true, Budget: atLeastOne})
-	plan := l.plan(ops.DrainOptions{}, node)
+	plan := l.plan(drain.Options{}, node)
 	l.expect(!plan.Refused(), "a wait was refused: %v", plan.Blockers)
 	rig.Says(l, plan.Warnings, "waits on budget", "0 of 2 healthy", "not Ready", "AlwaysAllow")
-	id := l.start(ops.DrainOptions{}, node)
+	id := l.start(drain.Options{}, node)
 	l.shows(id, "waits on budget")
 	patch := []byte(`{"spec":{"unhealthyPodEvictionPolicy":"AlwaysAllow"}}`)
 	must(l.client.PolicyV1().PodDisruptionBudgets(l.name).Patch(l.ctx, "crash", types.MergePatchType, patch, metav1.PatchOptions{}))
@@ -302,7 +302,7 @@ func serverErrors(l *lab) {
 		}
 		return nil
 	})
-	id := l.start(ops.DrainOptions{}, node)
+	id := l.start(drain.Options{}, node)
 	l.shows(id, "refused: etcd is slow")
 	show()
 	l.drained(id, node)
@@ -311,7 +311,7 @@ func serverErrors(l *lab) {
 
 func latePods(l *lab) {
 	node := l.loaded(workload.Spec{Name: "solo", Budget: atLeastOne})
-	id := l.start(ops.DrainOptions{WaitBlocked: true, Force: true}, node)
+	id := l.start(drain.Options{WaitBlocked: true, Force: true}, node)
 	l.shows(id, "can never pass")
 	rig.Must(l, workload.Apply(l.ctx, l.client, []workload.Spec{
 		{Name: "late", Namespace: l.name, Kind: workload.Pod, Node: node},
@@ -327,7 +327,7 @@ func latePods(l *lab) {
 
 func bypassOnePod(l *lab) {
 	node := l.loaded(workload.Spec{Name: "db", Kind: workload.StatefulSet, Replicas: 2, Budget: &workload.Budget{MinAvailable: "2"}})
-	id := l.start(ops.DrainOptions{WaitBlocked: true}, node)
+	id := l.start(drain.Options{WaitBlocked: true}, node)
 	l.shows(id, "can never pass")
 	l.send(id, ops.VerbBypass, l.name+"/db-1")
 	l.shows(id, "gone")
@@ -375,7 +375,7 @@ func verdictsAgree(l *lab) {
 	})
 
 	var plan ops.Plan
-	report := must(drain.Preflight(l.ctx, l.cluster, &plan, []*model.Node{l.node(node)}, drain.Check{Options: ops.DrainOptions{Force: true}}))
+	report := must(drain.Preflight(l.ctx, l.cluster, &plan, []*model.Node{l.node(node)}, drain.Check{Options: drain.Options{Force: true}}))
 	outcomes := map[bool]int{}
 	for _, line := range report.Details(node) {
 		name, verdict, _ := strings.Cut(strings.TrimPrefix(line, l.name+"/"), ": ")

@@ -7,6 +7,8 @@ import (
 
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/drainjob"
+	"github.com/fleettui/fleettui/ops/steps/drain"
 )
 
 // twins run a pod of the same name, which its budget never lets go.
@@ -23,9 +25,9 @@ clusters:
 `
 
 func drainTwins(r *rig.Rig, atOnce int) (id string) {
-	id = r.Start(ops.DrainRequest{
+	id = r.Start(drainjob.Request{
 		Machines: []string{"east/" + r.Machines("east/apps")[0], "west/" + r.Machines("west/apps")[0]},
-		Drain:    ops.DrainOptions{WaitBlocked: true, MaxDraining: atOnce, Timeout: 5 * time.Minute},
+		Drain:    drain.Options{WaitBlocked: true, MaxDraining: atOnce, Timeout: 5 * time.Minute},
 	})
 	r.WaitFor(id, "the budgets hold the pods", func(status ops.Status) bool { return len(heldIn(status)) == atOnce })
 	return id

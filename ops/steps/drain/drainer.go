@@ -40,9 +40,12 @@ type Drainer struct {
 }
 
 // New makes a Drainer from options that have passed Validate.
-func New(job *ops.Job, cluster ops.Cluster, options ops.DrainOptions) *Drainer {
+func New(job *ops.Job, cluster ops.Cluster, options Options) *Drainer {
 	return &Drainer{Show: job.Step, Consent: job.Consent(Consent(options), options.DeleteLocalData), job: job, cluster: cluster, rules: newRules(options), asking: map[string]bool{}}
 }
+
+// Job is the job, or the scope of it, that the Drainer works for.
+func (d *Drainer) Job() *ops.Job { return d.job }
 
 // Skipped reports whether the user has asked to leave the machine alone.
 func (d *Drainer) Skipped(machine model.MachineRef) bool {
@@ -118,7 +121,7 @@ func (d *Drainer) Watch(ctx context.Context) (<-chan struct{}, error) {
 }
 
 // Join binds a job that locks no pool to a cluster, and shows other operators that it is at work.
-func Join(ctx context.Context, job *ops.Job, ref model.ClusterRef, options ops.DrainOptions) (*Drainer, error) {
+func Join(ctx context.Context, job *ops.Job, ref model.ClusterRef, options Options) (*Drainer, error) {
 	cluster, err := job.Bind(ctx, ref)
 	if err != nil {
 		return nil, err

@@ -32,7 +32,7 @@ func Inspect(ctx context.Context, env *ops.Env, ref model.ClusterRef, name strin
 	if err != nil {
 		return nil, fmt.Errorf("reading Node %s: %w", name, err)
 	}
-	report, err := survey(ctx, cluster, []*model.Node{node}, newRules(ops.DrainOptions{}))
+	report, err := survey(ctx, cluster, []*model.Node{node}, newRules(Options{}))
 	if err != nil {
 		return nil, err
 	}

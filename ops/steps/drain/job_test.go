@@ -18,13 +18,14 @@ import (
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/drainjob"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 )
 
 func TestTheNextEvictionGoesAsSoonAsTheBudgetAllows(t *testing.T) {
 	inMemory(t, func(l *lab) {
 		node := l.loaded(workload.Spec{Name: "web", Replicas: 8, StartDelay: 7 * time.Second, Budget: oneAtATime})
-		status := l.drained(l.start(ops.DrainOptions{}, node), node)
+		status := l.drained(l.start(drain.Options{}, node), node)
 		took := status.Changed.Sub(status.Started)
 		l.expect(took < 7*7*time.Second+time.Second, "seven starts of 7s took %s", took)
 		l.expect(len(l.sent()) == 8, "%d evictions were sent for 8 pods", len(l.sent()))
@@ -42,7 +43,7 @@ func TestWarnings(t *testing.T) {
 		l.apply(workload.Spec{Name: "hog", CPU: "3"})
 		rig.Must(l, l.kubelet.Event(l.ctx, node, "Reboot", "by \x1b[31msomeone"))
 		want := []string{"holds every replica of", "lab/pair", "may land straight back", "do-not-disrupt", "safe-to-evict", "lab/big-", "none has room"}
-		rig.Says(l, l.plan(ops.DrainOptions{}, node).Warnings, want...)
+		rig.Says(l, l.plan(drain.Options{}, node).Warnings, want...)
 
 		inspection := must(drain.Inspect(l.ctx, l.engine.Env(), l.store.Snapshot().Clusters[0].ClusterRef, node))
 		rig.Says(l, inspection.Warnings, want...)
@@ -67,10 +68,10 @@ func TestPermissions(t *testing.T) {
 	inMemory(t, func(l *lab) {
 		node := l.loaded(workload.Spec{Name: "web"})
 		l.server.Deny(kubeapi.Rule{Resource: "pods/eviction"}, kubeapi.Rule{Verb: "patch", Resource: "nodes"})
-		rig.Says(l, l.plan(ops.DrainOptions{}, node).Blockers, "create pods/eviction in lab", "patch nodes")
+		rig.Says(l, l.plan(drain.Options{}, node).Blockers, "create pods/eviction in lab", "patch nodes")
 
 		l.server.Deny(kubeapi.Rule{Resource: "leases"}, kubeapi.Rule{Resource: "persistentvolumes"}, kubeapi.Rule{Resource: "volumeattachments"})
-		l.drained(l.start(ops.DrainOptions{}, node), node)
+		l.drained(l.start(drain.Options{}, node), node)
 	})
 }
 
@@ -78,13 +79,13 @@ func TestTheNodesStatusServesWhenAttachmentsCannotBeWatched(t *testing.T) {
 	inMemory(t, func(l *lab) {
 		l.server.Deny(kubeapi.Rule{Resource: "volumeattachments"})
 		node := l.loaded(workload.Spec{Name: "db", Kind: workload.StatefulSet, Volume: &workload.Volume{DetachHangs: true}})
-		rig.Says(l, l.ends(l.start(ops.DrainOptions{}, node), ops.StateFailed).Error, "did not detach its disks within 5m")
+		rig.Says(l, l.ends(l.start(drain.Options{}, node), ops.StateFailed).Error, "did not detach its disks within 5m")
 	})
 }
 
 func TestAPassingRefusalToListVolumesHidesNoDisk(t *testing.T) {
 	inMemory(t, func(l *lab) {
-		plan := l.plan(ops.DrainOptions{}, l.loaded(workload.Spec{Name: "db", Kind: workload.StatefulSet, Volume: &workload.Volume{DetachHangs: true}}))
+		plan := l.plan(drain.Options{}, l.loaded(workload.Spec{Name: "db", Kind: workload.StatefulSet, Volume: &workload.Volume{DetachHangs: true}}))
 		l.server.SetHook(func(request kubeapi.Request) error {
 			if request.Resource != "persistentvolumes" {
 				return nil
@@ -100,7 +101,7 @@ func TestAMissingReattachIsAWarning(t *testing.T) {
 	inMemory(t, func(l *lab) {
 		node := l.boot("a")
 		l.apply(workload.Spec{Name: "db", Kind: workload.StatefulSet, Volume: &workload.Volume{}})
-		id := l.start(ops.DrainOptions{}, node)
+		id := l.start(drain.Options{}, node)
 		l.shows(id, "reattaching")
 		rig.Says(l, l.drained(id, node).Progress.Summary, "warning: lab/db-0", "not attached to another node within 2m")
 	})
@@ -112,7 +113,7 @@ func TestPodsThatShareADiskDoNotWaitForEachOther(t *testing.T) {
 		pods := l.client.CoreV1().Pods(l.name)
 		spec := must(pods.Get(l.ctx, l.podsOn(node)[0].Name, metav1.GetOptions{})).Spec
 		must(pods.Create(l.ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "reader"}, Spec: spec}, metav1.CreateOptions{}))
-		status := l.drained(l.start(ops.DrainOptions{Force: true}, node), node)
+		status := l.drained(l.start(drain.Options{Force: true}, node), node)
 		l.expect(status.Changed.Sub(status.Started) < 10*time.Second, "it took %s", status.Changed.Sub(status.Started))
 		l.expect(!slices.Contains(l.attachedTo("pv-lab-data-pair"), node), "the disk is still attached")
 	})
@@ -121,7 +122,7 @@ func TestPodsThatShareADiskDoNotWaitForEachOther(t *testing.T) {
 func TestANodeThatDiesInMidDrain(t *testing.T) {
 	inMemory(t, func(l *lab) {
 		node := l.loaded(workload.Spec{Name: "slow", StopDelay: time.Hour})
-		id := l.start(ops.DrainOptions{}, node)
+		id := l.start(drain.Options{}, node)
 		l.shows(id, "terminating")
 		rig.Must(l, l.kubelet.Halt(l.ctx, node, time.Time{}))
 		status := l.ends(id, ops.StateSucceeded)
@@ -139,7 +140,7 @@ func TestADeadNodesDrainOutwaitsAnEvictionInFlightAtItsLimit(t *testing.T) {
 			time.Sleep(3 * time.Second)
 			return nil
 		})
-		status := l.ends(l.start(ops.DrainOptions{Timeout: time.Second}, node), ops.StateSucceeded)
+		status := l.ends(l.start(drain.Options{Timeout: time.Second}, node), ops.StateSucceeded)
 		rig.Says(l, status.Progress.Summary, "1 pod evicted", "1 pod not confirmed stopped")
 	})
 }
@@ -149,8 +150,8 @@ func TestABudgetStillGuardsAServingPodOnAReadOnlyNode(t *testing.T) {
 		node := l.loaded(workload.Spec{Name: "solo", Budget: atLeastOne})
 		rig.Must(l, l.kubelet.SetCondition(l.ctx, node, corev1.NodeCondition{Type: "ReadonlyFilesystem", Status: corev1.ConditionTrue}))
 		time.Sleep(6 * time.Minute)
-		rig.Says(l, l.plan(ops.DrainOptions{}, node).Blockers, "can never pass")
-		rig.Says(l, l.ends(l.start(ops.DrainOptions{WaitBlocked: true, Timeout: 2 * time.Minute}, node), ops.StateFailed).Error, "can never pass")
+		rig.Says(l, l.plan(drain.Options{}, node).Blockers, "can never pass")
+		rig.Says(l, l.ends(l.start(drain.Options{WaitBlocked: true, Timeout: 2 * time.Minute}, node), ops.StateFailed).Error, "can never pass")
 	})
 }
 
@@ -158,7 +159,7 @@ func TestAWorkloadThatKeepsLandingBackIsNotEvictedForever(t *testing.T) {
 	inMemory(t, func(l *lab) {
 		node := l.boot("a")
 		l.apply(workload.Spec{Name: "sticky", Tolerate: []string{"*"}, StopDelay: time.Second})
-		rig.Says(l, l.ends(l.start(ops.DrainOptions{Timeout: time.Minute}, node), ops.StateFailed).Error, "keeps landing back")
+		rig.Says(l, l.ends(l.start(drain.Options{Timeout: time.Minute}, node), ops.StateFailed).Error, "keeps landing back")
 		l.expect(len(l.sent()) == 3, "sent %v", l.sent())
 	})
 }
@@ -166,7 +167,7 @@ func TestAWorkloadThatKeepsLandingBackIsNotEvictedForever(t *testing.T) {
 func TestTheSelectorAndGracePeriodAreHonoured(t *testing.T) {
 	inMemory(t, func(l *lab) {
 		node := l.loaded(workload.Spec{Name: "slow", StopDelay: time.Hour}, workload.Spec{Name: "bare", Kind: workload.Pod})
-		l.ends(l.start(ops.DrainOptions{PodSelector: "app=slow", GracePeriod: new(0), Timeout: time.Minute}, node), ops.StateSucceeded)
+		l.ends(l.start(drain.Options{PodSelector: "app=slow", GracePeriod: new(0), Timeout: time.Minute}, node), ops.StateSucceeded)
 		left := l.podsOn(node)
 		l.expect(len(left) == 1 && left[0].Name == "bare", "left %v", left)
 	})
@@ -175,9 +176,9 @@ func TestTheSelectorAndGracePeriodAreHonoured(t *testing.T) {
 func TestAnUncordonInMidDrainStopsIt(t *testing.T) {
 	inMemory(t, func(l *lab) {
 		node := l.loaded(workload.Spec{Name: "solo", Budget: atLeastOne})
-		id := l.start(ops.DrainOptions{WaitBlocked: true}, node)
+		id := l.start(drain.Options{WaitBlocked: true}, node)
 		l.shows(id, "can never pass")
-		rig.Says(l, l.plan(ops.DrainOptions{WaitBlocked: true}, node).Blockers, "held by job "+id)
+		rig.Says(l, l.plan(drain.Options{WaitBlocked: true}, node).Blockers, "held by job "+id)
 		rig.Must(l, l.kubelet.Cordon(l.ctx, node, false))
 		rig.Says(l, l.ends(id, ops.StateFailed).Error, "someone uncordoned")
 	})
@@ -186,7 +187,7 @@ func TestAnUncordonInMidDrainStopsIt(t *testing.T) {
 func TestALaterNodeOfTheSameNameIsLeftAlone(t *testing.T) {
 	inMemory(t, func(l *lab) {
 		node := l.loaded(workload.Spec{Name: "solo", Budget: atLeastOne})
-		id := l.start(ops.DrainOptions{WaitBlocked: true}, node)
+		id := l.start(drain.Options{WaitBlocked: true}, node)
 		l.shows(id, "can never pass")
 		rig.Must(l, l.kubelet.Reimage(l.ctx, kubelet.Node{Name: node}))
 		rig.Says(l, l.ends(id, ops.StateFailed).Progress.Summary, "0 of 1 node drained", "1 gone or replaced")
@@ -197,7 +198,7 @@ func TestALaterNodeOfTheSameNameIsLeftAlone(t *testing.T) {
 func TestAnOutageDoesNotCountAgainstTheTimeLimit(t *testing.T) {
 	inMemory(t, func(l *lab) {
 		node := l.loaded(workload.Spec{Name: "solo", Budget: atLeastOne})
-		id := l.start(ops.DrainOptions{WaitBlocked: true, Timeout: 2 * time.Minute}, node)
+		id := l.start(drain.Options{WaitBlocked: true, Timeout: 2 * time.Minute}, node)
 		l.shows(id, "can never pass")
 		l.server.SetOutage(kubeapi.Refuse)
 		time.Sleep(10 * time.Minute)
@@ -213,9 +214,9 @@ func TestADrainCanHaveNoTimeLimit(t *testing.T) {
 		first, second := l.boot("a"), l.boot("b")
 		l.apply(workload.Spec{Name: "pair", Replicas: 2, Budget: &workload.Budget{MinAvailable: "2"}})
 		l.boot("spare")
-		unlimited := ops.DrainOptions{WaitBlocked: true, Timeout: ops.NoLimit}
+		unlimited := drain.Options{WaitBlocked: true, Timeout: ops.NoLimit}
 		rig.Says(l, l.plan(unlimited, first).Bounds, "drain time-out none")
-		byFlag, bySetting := l.start(unlimited, first), l.start(ops.DrainOptions{WaitBlocked: true}, second)
+		byFlag, bySetting := l.start(unlimited, first), l.start(drain.Options{WaitBlocked: true}, second)
 		l.setTimeout(bySetting, "0")
 		time.Sleep(drain.DefaultTimeout + time.Minute)
 		l.scale("pair", 3)
@@ -233,7 +234,7 @@ func TestALostReplyIsNotEvictedTwice(t *testing.T) {
 			}
 			return nil
 		})
-		l.drained(l.start(ops.DrainOptions{}, node), node)
+		l.drained(l.start(drain.Options{}, node), node)
 		l.expect(len(l.sent()) == 2, "sent %v", l.sent())
 	})
 }
@@ -253,7 +254,7 @@ func (l *lab) threeLoaded(spec workload.Spec) []string {
 func TestManyNodesDrainInTurnAndEachPodMovesOnce(t *testing.T) {
 	inMemory(t, func(l *lab) {
 		nodes := l.threeLoaded(workload.Spec{Name: "web", StartDelay: 20 * time.Second})
-		id, fewest := l.start(ops.DrainOptions{}, nodes...), 3
+		id, fewest := l.start(drain.Options{}, nodes...), 3
 		l.until("the job ends", func() bool {
 			fewest = min(fewest, l.readyPods("web"))
 			return !must(l.engine.Status(id)).Owned
@@ -268,7 +269,7 @@ func TestManyNodesDrainInTurnAndEachPodMovesOnce(t *testing.T) {
 func TestMaxDrainingCanBeRaised(t *testing.T) {
 	inMemory(t, func(l *lab) {
 		nodes := l.threeLoaded(workload.Spec{Name: "web", StopDelay: 10 * time.Minute})
-		id := l.start(ops.DrainOptions{MaxDraining: 2}, nodes...)
+		id := l.start(drain.Options{MaxDraining: 2}, nodes...)
 		time.Sleep(time.Minute)
 		l.expect(len(l.sent()) == 2, "sent %v", l.sent())
 		rig.Must(l, l.engine.Send(l.ctx, id, ops.Control{Verb: ops.VerbSet, Target: "max-draining", Value: "3"}))
@@ -281,7 +282,7 @@ func TestAFailureStopsTheRestAndASkipLetsItGoOn(t *testing.T) {
 	inMemory(t, func(l *lab) {
 		nodes := l.threeLoaded(workload.Spec{Name: "web"})
 		l.apply(workload.Spec{Name: "solo", Kind: workload.Pod, Node: nodes[1], Budget: atLeastOne})
-		id := l.start(ops.DrainOptions{WaitBlocked: true, Force: true, Timeout: time.Minute}, nodes...)
+		id := l.start(drain.Options{WaitBlocked: true, Force: true, Timeout: time.Minute}, nodes...)
 		l.ends(id, ops.StateFailed)
 		for i, want := range []string{keptCordon, failedCordon, ""} {
 			l.hasMarks(nodes[i], want)
@@ -298,10 +299,10 @@ func TestAFailureStopsTheRestAndASkipLetsItGoOn(t *testing.T) {
 func TestAnotherProcessResumesADrain(t *testing.T) {
 	inMemory(t, func(l *lab) {
 		node := l.loaded(workload.Spec{Name: "web", Replicas: 4, StartDelay: 10 * time.Second, Budget: oneAtATime})
-		id := l.start(ops.DrainOptions{}, node)
+		id := l.start(drain.Options{}, node)
 		l.shows(id, "waits on budget")
 		l.engine.Shutdown()
-		l.engine = ops.NewEngine(l.env, drain.Definitions()...)
+		l.engine = ops.NewEngine(l.env, drainjob.Definitions()...)
 		l.ends(id, ops.StateInterrupted)
 		l.send(id, ops.VerbResume, "")
 		l.drained(id, node)
@@ -315,7 +316,7 @@ func TestABypassDoesNotPassToASuccessor(t *testing.T) {
 		second := l.boot("b")
 		l.apply(workload.Spec{Name: "pinned", Kind: workload.Pod, Node: second})
 		rig.Must(l, l.kubelet.Cordon(l.ctx, second, true))
-		id := l.start(ops.DrainOptions{WaitBlocked: true, Force: true, Timeout: 5 * time.Minute}, first, second)
+		id := l.start(drain.Options{WaitBlocked: true, Force: true, Timeout: 5 * time.Minute}, first, second)
 		l.shows(id, "can never pass")
 		rig.Must(l, l.kubelet.Cordon(l.ctx, second, false))
 		l.send(id, ops.VerbBypass, "lab/db-0")
@@ -326,16 +327,16 @@ func TestABypassDoesNotPassToASuccessor(t *testing.T) {
 
 // within runs work as a job, as a rollout would use a Drainer.
 func (l *lab) within(node string, work func(context.Context, *drain.Drainer, model.MachineRef) error) string {
-	l.engine = ops.NewEngine(l.env, ops.Define(ops.Recipe[ops.DrainRequest, bool]{
-		Plan: func(_ context.Context, _ *ops.Env, _ ops.DrainRequest, plan *ops.Plan) (bool, error) {
+	l.engine = ops.NewEngine(l.env, ops.Define(ops.Recipe[drainjob.Request, bool]{
+		Plan: func(_ context.Context, _ *ops.Env, _ drainjob.Request, plan *ops.Plan) (bool, error) {
 			plan.Targets = []ops.Target{{Name: node}}
 			return true, nil
 		},
 		Run: func(ctx context.Context, job *ops.Job, _ bool) error {
-			return work(ctx, drain.New(job, l.cluster, ops.DrainOptions{}), model.MachineRef{Name: node, Node: node, NodeUID: l.node(node).UID})
+			return work(ctx, drain.New(job, l.cluster, drain.Options{}), model.MachineRef{Name: node, Node: node, NodeUID: l.node(node).UID})
 		},
 	}))
-	return l.start(ops.DrainOptions{}, node)
+	return l.start(drain.Options{}, node)
 }
 
 func TestAGentleDrainKeepsAReplicaServing(t *testing.T) {

@@ -25,6 +25,7 @@ import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/store"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/drainjob"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 )
 
@@ -72,7 +73,7 @@ func newLab(t *testing.T, name string, user *rest.Config, admin kubernetes.Inter
 	l.cluster = must(config.Connect("lab", kube.Options{Sink: l.store, Transport: l}))
 	l.cluster.Follow()
 	l.env = ops.Env{Connect: func(model.ClusterRef) (ops.Cluster, error) { return l.cluster, nil }, Fleet: l.store, StateDir: t.TempDir(), Operator: "ana@desk"}
-	l.engine = ops.NewEngine(l.env, drain.Definitions()...)
+	l.engine = ops.NewEngine(l.env, drainjob.Definitions()...)
 	t.Cleanup(func() {
 		l.engine.Shutdown()
 		l.cluster.Close()
@@ -187,11 +188,11 @@ func (l *lab) readyPods(app string) (ready int) {
 	return ready
 }
 
-func (l *lab) plan(options ops.DrainOptions, nodes ...string) *ops.Plan {
-	return must(l.engine.Plan(l.ctx, ops.DrainRequest{Machines: nodes, Drain: options}))
+func (l *lab) plan(options drain.Options, nodes ...string) *ops.Plan {
+	return must(l.engine.Plan(l.ctx, drainjob.Request{Machines: nodes, Drain: options}))
 }
 
-func (l *lab) start(options ops.DrainOptions, nodes ...string) string {
+func (l *lab) start(options drain.Options, nodes ...string) string {
 	l.Helper()
 	id, err := l.engine.Start(l.plan(options, nodes...))
 	rig.Must(l, err)

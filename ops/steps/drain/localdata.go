@@ -6,11 +6,10 @@ import (
 
 	"github.com/fleettui/fleettui/gate"
 	"github.com/fleettui/fleettui/model"
-	"github.com/fleettui/fleettui/ops"
 )
 
 // Consent is what the options agree to lose of a machine's pods.
-func Consent(options ops.DrainOptions) gate.Consent {
+func Consent(options Options) gate.Consent {
 	return gate.Consent{EmptyDir: options.DeleteEmptyDirData, BarePods: options.Force, Selector: newRules(options).selector}
 }
 

@@ -66,7 +66,7 @@ func ReleaseAll(ctx context.Context, job *ops.Job, groups []Group) error {
 }
 
 func releaseGroup(ctx context.Context, job *ops.Job, group Group) error {
-	d, err := Join(ctx, job, group.Cluster, ops.DrainOptions{})
+	d, err := Join(ctx, job, group.Cluster, Options{})
 	if err != nil {
 		return err
 	}

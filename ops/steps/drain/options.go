@@ -19,7 +19,7 @@ const (
 )
 
 // Validate rejects options that make no sense.
-func Validate(options ops.DrainOptions) error {
+func Validate(options Options) error {
 	if _, err := labels.Parse(options.PodSelector); err != nil {
 		return ops.Usagef("--pod-selector %q is not a label selector: %v; write it as app=web,tier!=db", options.PodSelector, err)
 	}
@@ -42,11 +42,11 @@ func Validate(options ops.DrainOptions) error {
 
 // rules are options with their defaults filled in.
 type rules struct {
-	ops.DrainOptions
+	Options
 	selector labels.Selector
 }
 
-func newRules(options ops.DrainOptions) rules {
+func newRules(options Options) rules {
 	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
 	options.DetachTimeout = cmp.Or(options.DetachTimeout, DefaultDetachTimeout)
 	options.ReattachTimeout = cmp.Or(options.ReattachTimeout, DefaultReattachTimeout)

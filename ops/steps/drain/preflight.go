@@ -12,14 +12,14 @@ import (
 
 // Check says what kind of drain a plan is for.
 type Check struct {
-	Options ops.DrainOptions
+	Options Options
 	// Advisory is for nodes that their owner drains: blocks are warnings, and no
 	// consent or permission of the user's is needed.
 	Advisory bool
 	// Replaced is for nodes whose pods will have new machines to go to.
 	Replaced bool
-	// stays is for machines that outlive the drain, so that nothing hangs on their disks' detaching.
-	stays bool
+	// Stays is for machines that outlive the drain, so that nothing hangs on their disks' detaching.
+	Stays bool
 }
 
 // Preflight adds to a plan what draining the nodes would meet. The caller adds
@@ -30,7 +30,7 @@ func Preflight(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, nodes [
 	}
 	r := newRules(check.Options)
 	if check.Advisory {
-		r = newRules(ops.DrainOptions{Force: true, DeleteEmptyDirData: true})
+		r = newRules(Options{Force: true, DeleteEmptyDirData: true})
 	}
 	if len(nodes) == 0 {
 		return &Report{}, nil
@@ -49,7 +49,7 @@ func Preflight(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, nodes [
 	}
 	if !check.Advisory {
 		report.requirePermissions(ctx, cluster, plan)
-		report.requireVolumes(plan, check.stays)
+		report.requireVolumes(plan, check.Stays)
 		report.addBounds(plan)
 	}
 	report.addLosses(plan)
@@ -58,7 +58,7 @@ func Preflight(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, nodes [
 	if !check.Replaced && !check.Advisory {
 		report.warnOfFit(plan)
 	}
-	if left := report.pods(func(v *PodVerdict) bool { return v.Verdict == Leave && !v.Pod.Mirror && !v.Pod.Daemon() }); len(left) > 0 && !check.stays {
+	if left := report.pods(func(v *PodVerdict) bool { return v.Verdict == Leave && !v.Pod.Mirror && !v.Pod.Daemon() }); len(left) > 0 && !check.Stays {
 		plan.Irreversible = append(plan.Irreversible, "Pods outside --pod-selector stop with their machine, whatever their budgets: "+Some(left))
 		report.addLoss(plan, lossOfData, func(v *PodVerdict) bool {
 			return slices.Contains(left, v.Pod.Ref()) && slices.Contains(lossesOf(v.Pod), lossOfData)

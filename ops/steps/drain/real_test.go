@@ -25,7 +25,7 @@ import (
 	"github.com/fleettui/fleettui/internal/testing/controlplane"
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
-	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/steps/drain"
 )
 
 func TestE2EDrain(t *testing.T) {
@@ -47,12 +47,12 @@ func TestE2EDrain(t *testing.T) {
 			rbacv1.PolicyRule{APIGroups: []string{"", "policy"}, Resources: []string{"nodes", "pods", "poddisruptionbudgets"}, Verbs: []string{"get", "list", "watch"}})
 		l := newLab(t, "rbac", cp.Config(operator), cp.Client(), k)
 		node := l.loaded(workload.Spec{Name: "web"})
-		rig.Says(l, l.plan(ops.DrainOptions{}, node).Blockers, "create pods/eviction in rbac", "patch nodes")
+		rig.Says(l, l.plan(drain.Options{}, node).Blockers, "create pods/eviction in rbac", "patch nodes")
 		grant(t, cp, operator, "drainer",
 			rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"nodes"}, Verbs: []string{"patch"}},
 			rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"pods/eviction"}, Verbs: []string{"create"}})
-		l.until("the role applies", func() bool { return !l.plan(ops.DrainOptions{}, node).Refused() })
-		l.drained(l.start(ops.DrainOptions{}, node), node)
+		l.until("the role applies", func() bool { return !l.plan(drain.Options{}, node).Refused() })
+		l.drained(l.start(drain.Options{}, node), node)
 	})
 }
 
@@ -66,7 +66,7 @@ func TestE2EAStaleBudgetIsWaitedOn(t *testing.T) {
 	err := l.cluster.Evict(l.ctx, l.podsOn(node)[0], -1)
 	l.expect(model.ClassOf(err) == model.FaultBudget, "the server said %v", err)
 
-	id := l.start(ops.DrainOptions{Force: true}, node)
+	id := l.start(drain.Options{Force: true}, node)
 	l.shows(id, "has not seen its latest change")
 	budgets := l.client.PolicyV1().PodDisruptionBudgets(l.name)
 	budget := must(budgets.Get(l.ctx, "web", metav1.GetOptions{}))
@@ -119,7 +119,7 @@ func webhookDenies(l *lab) {
 	}, metav1.CreateOptions{}))
 	l.refuses("a backup is running")
 
-	id := l.start(ops.DrainOptions{}, node)
+	id := l.start(drain.Options{}, node)
 	rig.Says(l, l.shows(id, "a backup is running (429)").Detail, "backup.example.com")
 	code.Store(http.StatusForbidden)
 	l.shows(id, "a backup is running (403)")
@@ -131,7 +131,7 @@ func terminatingNamespace(l *lab) {
 	node := l.loaded(workload.Spec{Name: "web"})
 	rig.Must(l, l.client.CoreV1().Namespaces().Delete(l.ctx, l.name, metav1.DeleteOptions{}))
 	l.refuses("being terminated")
-	id := l.start(ops.DrainOptions{}, node)
+	id := l.start(drain.Options{}, node)
 	l.shows(id, "being terminated")
 	// This control plane runs no namespace controller, so the test does its work.
 	rig.Must(l, l.client.CoreV1().Pods(l.name).DeleteCollection(l.ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))

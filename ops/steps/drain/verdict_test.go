@@ -61,7 +61,7 @@ func TestVerdicts(t *testing.T) {
 		name    string
 		pod     func(*model.Pod)
 		budgets []*model.PDB
-		options ops.DrainOptions
+		options Options
 		want    Verdict
 		says    string
 		lasting bool
@@ -69,11 +69,11 @@ func TestVerdicts(t *testing.T) {
 		{name: "plain", want: Evict},
 		{name: "DaemonSet", pod: func(p *model.Pod) { p.Owner.Kind, p.EmptyDir = "DaemonSet", true }, budgets: covering(full), want: Leave, says: "DaemonSet kafka"},
 		{name: "mirror", pod: func(p *model.Pod) { p.Owner, p.Mirror = nil, true }, want: Leave, says: "mirror"},
-		{name: "not selected", pod: bare, options: ops.DrainOptions{PodSelector: "app!=kafka"}, want: Leave, says: "--pod-selector"},
-		{name: "emptyDir", pod: scratch, options: ops.DrainOptions{Force: true}, want: NeedsConsent, says: "--delete-emptydir-data"},
-		{name: "no controller", pod: bare, options: ops.DrainOptions{DeleteEmptyDirData: true}, want: NeedsConsent, says: "--force"},
+		{name: "not selected", pod: bare, options: Options{PodSelector: "app!=kafka"}, want: Leave, says: "--pod-selector"},
+		{name: "emptyDir", pod: scratch, options: Options{Force: true}, want: NeedsConsent, says: "--delete-emptydir-data"},
+		{name: "no controller", pod: bare, options: Options{DeleteEmptyDirData: true}, want: NeedsConsent, says: "--force"},
 		{name: "both losses", pod: hopeless, want: NeedsConsent, says: "--delete-emptydir-data and --force"},
-		{name: "a consented loss is still named", pod: scratch, options: ops.DrainOptions{DeleteEmptyDirData: true}, want: Evict, says: "data is lost"},
+		{name: "a consented loss is still named", pod: scratch, options: Options{DeleteEmptyDirData: true}, want: Evict, says: "data is lost"},
 		{name: "finished", pod: func(p *model.Pod) { hopeless(p); p.Phase = "Succeeded" }, budgets: covering(full, full), want: Evict, says: "finished"},
 		{name: "pending", pod: func(p *model.Pod) { p.Phase, p.Ready = "Pending", false }, budgets: covering(full, full), want: Evict},
 		{name: "terminating", pod: func(p *model.Pod) { hopeless(p); p.Deleted, p.Finalizers = time.Now(), []string{"x/\x1b[2Jy"} }, budgets: covering(full), want: Evict, says: "finalizer x/y"},
@@ -89,8 +89,8 @@ func TestVerdicts(t *testing.T) {
 		{name: "ready, AlwaysAllow", budgets: covering(lenient), want: Blocked, says: "waits"},
 		{name: "stale status", budgets: covering(stale), want: Blocked, says: "has not seen"},
 		{name: "failed status", budgets: covering(model.PDB{MaxUnavailable: "1", Stale: true, Failure: "no scale"}), want: Blocked, says: "no scale", lasting: true},
-		{name: "unmanaged pod", pod: bare, options: ops.DrainOptions{Force: true}, budgets: covering(model.PDB{MaxUnavailable: "1"}), want: Blocked, says: "can never pass", lasting: true},
-		{name: "eviction disabled", budgets: covering(full), options: ops.DrainOptions{DisableEviction: true}, want: Evict, says: "without regard"},
+		{name: "unmanaged pod", pod: bare, options: Options{Force: true}, budgets: covering(model.PDB{MaxUnavailable: "1"}), want: Blocked, says: "can never pass", lasting: true},
+		{name: "eviction disabled", budgets: covering(full), options: Options{DisableEviction: true}, want: Evict, says: "without regard"},
 		{name: "no selector", budgets: []*model.PDB{{Namespace: "data", Expected: 1, Desired: 1}}, want: Evict},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
@@ -105,7 +105,7 @@ func TestVerdicts(t *testing.T) {
 
 func TestPodsThatNothingRecreatesSpendTheirBudgetForGood(t *testing.T) {
 	pods := []*model.Pod{replica("one", func(p *model.Pod) { p.Owner = nil }), replica("two", func(p *model.Pod) { p.Owner = nil })}
-	judge := newJudge(newRules(ops.DrainOptions{Force: true}), still{pods: pods, budgets: covering(model.PDB{MinAvailable: "1", Expected: 2, Desired: 1, Healthy: 2, Allowed: 1})})
+	judge := newJudge(newRules(Options{Force: true}), still{pods: pods, budgets: covering(model.PDB{MinAvailable: "1", Expected: 2, Desired: 1, Healthy: 2, Allowed: 1})})
 	verdicts := []*PodVerdict{new(judge.verdict(pods[0])), new(judge.verdict(pods[1]))}
 	blockUnreplaced(verdicts)
 	if verdicts[0].Verdict != Evict || verdicts[1].Verdict != Blocked || !verdicts[1].block.Lasting {
@@ -155,7 +155,7 @@ func TestFit(t *testing.T) {
 				tc.node(staying)
 			}
 			cluster := still{nodes: []*model.Node{going, staying}, loads: map[string]model.Load{"b": {Pods: 5, Requests: model.Amounts{MilliCPU: 1000}}}}
-			report := &Report{nodes: []*model.Node{going}, judge: newJudge(newRules(ops.DrainOptions{}), cluster), volumes: volumeIndex{"data/disk": {AnyOf: zone("3")}}}
+			report := &Report{nodes: []*model.Node{going}, judge: newJudge(newRules(Options{}), cluster), volumes: volumeIndex{"data/disk": {AnyOf: zone("3")}}}
 			for _, name := range []string{"one", "two"} {
 				report.all = append(report.all, new(report.judge.verdict(replica(name, tc.pod))))
 			}
@@ -185,7 +185,7 @@ func TestWhenANodeCountsAsDead(t *testing.T) {
 }
 
 func TestBadOptionsAndControls(t *testing.T) {
-	for _, options := range []ops.DrainOptions{{PodSelector: "a in b"}, {Timeout: -1}, {MaxDraining: -1}, {MaxVolumePods: -2}, {DetachTimeout: -1}} {
+	for _, options := range []Options{{PodSelector: "a in b"}, {Timeout: -1}, {MaxDraining: -1}, {MaxVolumePods: -2}, {DetachTimeout: -1}} {
 		if Validate(options) == nil {
 			t.Errorf("%+v was accepted", options)
 		}

@@ -55,7 +55,7 @@ type wants struct {
 	spot         []bool
 }
 
-func (s *site) wants(template model.Template, options ops.GrowOptions) wants {
+func (s *site) wants(template model.Template, options Options) wants {
 	w := wants{sizes: template.Sizes, zones: template.Zones, spot: []bool{template.Spot}}
 	if set := s.Seen.State.ScaleSet; set != nil {
 		w = wants{[]string{set.Size}, set.Zones, []bool{set.Spot}}
@@ -83,7 +83,7 @@ func (s *site) wants(template model.Template, options ops.GrowOptions) wants {
 }
 
 // choices lists what is both wanted and on offer: priority first, then region, then size.
-func (s *site) choices(ctx context.Context, template model.Template, options ops.GrowOptions) ([]Choice, error) {
+func (s *site) choices(ctx context.Context, template model.Template, options Options) ([]Choice, error) {
 	regions, err := s.regions(options.Regions)
 	if err != nil {
 		return nil, err

@@ -46,7 +46,7 @@ type Provisioner struct {
 
 // New makes a Provisioner, which takes up whatever the journal says an earlier one left. Close it before the attempt returns.
 func New(ctx context.Context, job *ops.Job, cluster ops.Cluster, watch *ops.PoolWatch, order Spec) *Provisioner {
-	drainer := drain.New(job, cluster, ops.DrainOptions{})
+	drainer := drain.New(job, cluster, drain.Options{})
 	drainer.Consent.NewMachine = true
 	drainer.Show = func(ops.Step) {} // the slot's own step says that it is being cleaned up
 	m := &Provisioner{

@@ -37,7 +37,7 @@ type Spec struct {
 
 // NewSpec checks that the pool can grow as asked, and decides with what.
 // Whatever stands in the way goes into the plan, or is returned as a refusal.
-func NewSpec(ctx context.Context, survey *inspect.Survey, plan *ops.Plan, goal model.Goal, options ops.GrowOptions) (Spec, error) {
+func NewSpec(ctx context.Context, survey *inspect.Survey, plan *ops.Plan, goal model.Goal, options Options) (Spec, error) {
 	pool := survey.Pool
 	order := Spec{
 		Pool: pool, JoinTimeout: cmp.Or(options.JoinTimeout, DefaultJoinTimeout),
@@ -70,7 +70,7 @@ func NewSpec(ctx context.Context, survey *inspect.Survey, plan *ops.Plan, goal m
 }
 
 // Validate finds the mistakes in options that need no read.
-func Validate(options ops.GrowOptions) error {
+func Validate(options Options) error {
 	if options.JoinTimeout < 0 || options.KeepTrying < 0 {
 		return ops.Usagef("--join-timeout and --keep-trying cannot be negative; give a duration such as 20m")
 	}
@@ -78,7 +78,7 @@ func Validate(options ops.GrowOptions) error {
 }
 
 // checkOwner applies the rules of the pool's owner.
-func (o *Spec) checkOwner(ctx context.Context, site *site, options ops.GrowOptions) error {
+func (o *Spec) checkOwner(ctx context.Context, site *site, options Options) error {
 	plan, subject := site.plan, site.Subject()
 	if site.aks != nil && site.aks.Stopped {
 		return ops.Refuse("cluster "+o.Pool.Cluster.Name, "it is stopped", "start it with az aks start")
@@ -106,7 +106,7 @@ func (o *Spec) checkOwner(ctx context.Context, site *site, options ops.GrowOptio
 	return nil
 }
 
-func choosingFlags(options ops.GrowOptions) []string {
+func choosingFlags(options Options) []string {
 	var flags []string
 	for flag, set := range map[string]bool{
 		"--size": len(options.Sizes) > 0, "--zone": len(options.Zones) > 0, "--region": len(options.Regions) > 0,

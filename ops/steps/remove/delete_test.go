@@ -17,6 +17,10 @@ import (
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/deletejob"
+	"github.com/fleettui/fleettui/ops/jobs/repair"
+	"github.com/fleettui/fleettui/ops/jobs/resize"
+	"github.com/fleettui/fleettui/ops/steps/drain"
 )
 
 var kinds = []string{"aks-scaleset", "aks-vms", "aks-machines", "vms", "scaleset", "karpenter"}
@@ -69,7 +73,7 @@ func leaves(t *testing.T, r *rig.Rig, want int) {
 }
 
 func deleteFirst(_ *testing.T, r *rig.Rig) ops.Request {
-	return ops.DeleteRequest{Machines: r.Machines("apps")[:1]}
+	return deletejob.Request{Machines: r.Machines("apps")[:1]}
 }
 
 func deletedOnce(t *testing.T, r *rig.Rig, status ops.Status) {
@@ -110,7 +114,7 @@ func TestADeleteSurvivesACrashAtEachWrite(t *testing.T) {
 func TestAWatchDoesNotMakeUpForADeleteThatWasKilled(t *testing.T) {
 	for name, request := range map[string]func(*testing.T, *rig.Rig) ops.Request{
 		"delete": deleteFirst,
-		"scale":  func(*testing.T, *rig.Rig) ops.Request { return ops.ScaleRequest{Pool: "apps", To: new(2)} },
+		"scale":  func(*testing.T, *rig.Rig) ops.Request { return resize.ScaleRequest{Pool: "apps", To: new(2)} },
 	} {
 		t.Run(name, func(t *testing.T) {
 			rig.Run(t, fleet("count: 3, kind: scaleset"), func(t *testing.T, r *rig.Rig) {
@@ -121,7 +125,7 @@ func TestAWatchDoesNotMakeUpForADeleteThatWasKilled(t *testing.T) {
 				if desired := bob.Pool("apps").Desired; desired != 2 {
 					t.Errorf("another operator reads a count of %d", desired)
 				}
-				watch := bob.Start(ops.RepairRequest{Pool: "apps", Watch: true})
+				watch := bob.Start(repair.Request{Pool: "apps", Watch: true})
 				time.Sleep(5 * time.Minute)
 				bob.Expect(bob.Cancel(watch), ops.StateCancelled)
 				r.Expect(r.Resume(id), ops.StateSucceeded)
@@ -134,13 +138,13 @@ func TestAWatchDoesNotMakeUpForADeleteThatWasKilled(t *testing.T) {
 func TestThePlan(t *testing.T) {
 	rig.Run(t, fleet("count: 3, kind: aks-machines", web), func(t *testing.T, r *rig.Rig) {
 		names := r.Machines("apps")
-		plan := r.Plan(ops.DeleteRequest{Machines: []string{names[0], names[1], names[0]}})
+		plan := r.Plan(deletejob.Request{Machines: []string{names[0], names[1], names[0]}})
 		rig.Says(t, rig.PlanText(plan), "delete 2 machines of prod/apps", "drain, then delete through", "from 3 machines to 1", "goes from 3 to 1", "OS disk", "default/web-")
 		if plan.Deletes != 2 || plan.Refused() || len(r.Writes()) > 0 {
 			t.Errorf("it deletes %d, and wrote %v\n%s", plan.Deletes, r.Writes(), rig.PlanText(plan))
 		}
 		r.World.APIServer("prod").Deny(kubeapi.Rule{Verb: "delete", Resource: "nodes"}, kubeapi.Rule{Verb: "create", Resource: "leases"})
-		r.Refused(ops.DeleteRequest{Machines: names[:1]}, "delete nodes", "create leases")
+		r.Refused(deletejob.Request{Machines: names[:1]}, "delete nodes", "create leases")
 	})
 }
 
@@ -153,7 +157,7 @@ func TestRefusals(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			rig.Run(t, fleet(pool), func(t *testing.T, r *rig.Rig) {
-				r.Refused(ops.DeleteRequest{Machines: []string{r.World.VMs("apps")[0].Node}}, want)
+				r.Refused(deletejob.Request{Machines: []string{r.World.VMs("apps")[0].Node}}, want)
 			})
 		})
 	}
@@ -162,7 +166,7 @@ func TestRefusals(t *testing.T) {
 func TestTheMinimumIsCheckedAgainBeforeTheDelete(t *testing.T) {
 	rig.Run(t, fleet("count: 3, kind: aks-scaleset, autoscaled: true, min: 2, max: 5", "{name: slow, replicas: 3, stopDelay: 2m}"), func(t *testing.T, r *rig.Rig) {
 		vms := r.World.VMs("apps")
-		id := r.Start(ops.DeleteRequest{Machines: []string{vms[0].Node}})
+		id := r.Start(deletejob.Request{Machines: []string{vms[0].Node}})
 		shows(r, id, "terminating")
 		rig.Must(t, r.World.RemoveVM(vms[2].Name))
 		rig.Says(t, r.Expect(r.Wait(id), ops.StateFailed).Error, "below its minimum of 2")
@@ -173,7 +177,7 @@ func TestTheMinimumIsCheckedAgainBeforeTheDelete(t *testing.T) {
 
 func TestMachinesThatAreReadyTogetherShareOneCall(t *testing.T) {
 	rig.Run(t, fleet("count: 6, kind: aks-scaleset"), func(t *testing.T, r *rig.Rig) {
-		r.Succeed(ops.DeleteRequest{Machines: r.Machines("apps")[:4]})
+		r.Succeed(deletejob.Request{Machines: r.Machines("apps")[:4]})
 		leaves(t, r, 2)
 		if deletes(r) != 1 {
 			t.Errorf("%d deletes were sent", deletes(r))
@@ -195,7 +199,7 @@ func TestThePoolIsSeldomListedWhileADeleteRuns(t *testing.T) {
 
 func TestABusyPoolIsAVisibleWait(t *testing.T) {
 	rig.Run(t, fleet("count: 3, kind: aks-scaleset"), func(t *testing.T, r *rig.Rig) {
-		request := ops.DeleteRequest{Machines: r.Machines("apps")[:1]}
+		request := deletejob.Request{Machines: r.Machines("apps")[:1]}
 		rig.Must(t, r.World.ScalePool("apps", 4))
 		id := r.Start(request)
 		shows(r, id, "AKS is busy with an operation on it (Scaling)")
@@ -215,7 +219,7 @@ func TestAzureFaults(t *testing.T) {
 			rig.Run(t, fleet("count: 3, kind: aks-vms", web), func(t *testing.T, r *rig.Rig) {
 				fault.Method, fault.Path = "POST", "deleteMachines"
 				rig.Must(t, r.World.AddFault(fault))
-				r.Succeed(ops.DeleteRequest{Machines: r.Machines("apps")[:1]})
+				r.Succeed(deletejob.Request{Machines: r.Machines("apps")[:1]})
 				leaves(t, r, 2)
 			})
 		})
@@ -227,7 +231,7 @@ func TestCancelKeepsAMachineWhoseDeleteDidNotGetThrough(t *testing.T) {
 		t.Run(fmt.Sprint(status), func(t *testing.T) {
 			rig.Run(t, fleet("count: 3, kind: vms", web), func(t *testing.T, r *rig.Rig) {
 				rig.Must(t, r.World.AddFault(scenario.Fault{Method: "DELETE", Status: status, Message: "not today"}))
-				failed := r.Expect(r.Do(ops.DeleteRequest{Machines: r.Machines("apps")[:1]}), ops.StateFailed)
+				failed := r.Expect(r.Do(deletejob.Request{Machines: r.Machines("apps")[:1]}), ops.StateFailed)
 				rig.Says(t, failed.Error, "not today", "stays cordoned")
 				r.World.ClearFaults()
 				r.Expect(r.Cancel(failed.ID), ops.StateCancelled)
@@ -241,7 +245,7 @@ func TestCancelKeepsAMachineWhoseDeleteDidNotGetThrough(t *testing.T) {
 
 func TestCancelSeesThroughADeleteThatHasBegun(t *testing.T) {
 	rig.Run(t, fleet("count: 4, kind: vms", "{name: slow, replicas: 4, stopDelay: 2m}"), func(t *testing.T, r *rig.Rig) {
-		id := r.Start(ops.DeleteRequest{Machines: r.Machines("apps")[:2]})
+		id := r.Start(deletejob.Request{Machines: r.Machines("apps")[:2]})
 		shows(r, id, "waits for Azure to delete it")
 		rig.Says(t, r.Expect(r.Cancel(id), ops.StateCancelled).Progress.Summary, "1 of 2 machines deleted")
 		leaves(t, r, 3)
@@ -254,7 +258,7 @@ func TestCancelSeesThroughADeleteThatHasBegun(t *testing.T) {
 func TestADeleteThatHangsIsBounded(t *testing.T) {
 	rig.Run(t, fleet("count: 2, kind: vms"), func(t *testing.T, r *rig.Rig) {
 		rig.Must(t, r.World.AddMishap(scenario.Mishap{Kind: scenario.DeleteHangs}))
-		status := r.Expect(r.Do(ops.DeleteRequest{Machines: r.Machines("apps")[:1]}), ops.StateFailed)
+		status := r.Expect(r.Do(deletejob.Request{Machines: r.Machines("apps")[:1]}), ops.StateFailed)
 		rig.Says(t, status.Error, "still there 30m after its delete")
 		r.World.ClearMishaps()
 		r.Expect(r.Resume(status.ID), ops.StateSucceeded)
@@ -269,7 +273,7 @@ func TestMachinesThatLackAPart(t *testing.T) {
 				rig.Run(t, fleet(fmt.Sprintf("count: 3, kind: %s, %s: 1", kind, part)), func(t *testing.T, r *rig.Rig) {
 					machines := r.Pool("apps").Machines
 					at := slices.IndexFunc(machines, func(m *model.Machine) bool { return m.Phase != model.PhaseRunning })
-					r.Succeed(ops.DeleteRequest{Machines: []string{machines[at].Name}})
+					r.Succeed(deletejob.Request{Machines: []string{machines[at].Name}})
 					leaves(t, r, 2)
 				})
 			})
@@ -280,7 +284,7 @@ func TestMachinesThatLackAPart(t *testing.T) {
 func TestALaterMachineWithTheSameIDIsSpared(t *testing.T) {
 	rig.Run(t, fleet("count: 3, kind: scaleset, reuseIDs: true", "{name: slow, replicas: 3, stopDelay: 2m}"), func(t *testing.T, r *rig.Rig) {
 		old := r.World.VMs("apps")[2]
-		id := r.Start(ops.DeleteRequest{Machines: []string{old.Node}})
+		id := r.Start(deletejob.Request{Machines: []string{old.Node}})
 		shows(r, id, "terminating")
 		r.Restart()
 		rig.Must(t, r.World.RemoveVM(old.Name))
@@ -302,7 +306,7 @@ func TestANodeThatJoinsAfterThePlanIsDrainedFirst(t *testing.T) {
 		rig.Must(t, r.World.ScalePool("apps", 2))
 		time.Sleep(15 * time.Minute)
 		late := r.World.VMs("apps")[1]
-		plan := r.Plan(ops.DeleteRequest{Machines: []string{late.Node}})
+		plan := r.Plan(deletejob.Request{Machines: []string{late.Node}})
 		rig.Says(t, plan.Targets, "it has no Node")
 		r.Until("it joins", func() bool { return r.World.VMs("apps")[1].Joined })
 		rig.Says(t, r.Expect(r.Wait(r.StartPlan(plan)), ops.StateSucceeded).Log, "cordon "+late.Node, "delete-node "+late.Node)
@@ -320,7 +324,7 @@ func TestTheDeleteFencesADeadNode(t *testing.T) {
 			}
 			return nil
 		})
-		status := r.Succeed(ops.DeleteRequest{Machines: []string{dead.Node}})
+		status := r.Succeed(deletejob.Request{Machines: []string{dead.Node}})
 		rig.Says(t, status.Progress.Summary, "1 pod not confirmed stopped")
 		if took := status.Changed.Sub(status.Started); took > 2*time.Minute {
 			t.Errorf("it took %s", took)
@@ -332,9 +336,9 @@ func TestTheDeleteFencesADeadNode(t *testing.T) {
 func TestASecondOperatorIsRefusedThePool(t *testing.T) {
 	rig.Run(t, fleet("count: 3, kind: aks-scaleset", "{name: slow, replicas: 3, stopDelay: 2m}"), func(t *testing.T, r *rig.Rig) {
 		names := r.Machines("apps")
-		id := r.Start(ops.DeleteRequest{Machines: names[:1]})
+		id := r.Start(deletejob.Request{Machines: names[:1]})
 		shows(r, id, "terminating")
-		rig.Says(t, r.Operator("bob").Plan(ops.DeleteRequest{Machines: names[1:2]}).Blockers, id, "alice@test")
+		rig.Says(t, r.Operator("bob").Plan(deletejob.Request{Machines: names[1:2]}).Blockers, id, "alice@test")
 	})
 }
 
@@ -343,7 +347,7 @@ func heldByFinalizer(t *testing.T, r *rig.Rig, pod string) {
 	pods := r.World.Client("prod").CoreV1().Pods("default")
 	held, err := pods.Patch(t.Context(), pod, types.MergePatchType, []byte(`{"metadata":{"finalizers":["example.com/backup"]}}`), metav1.PatchOptions{})
 	rig.Must(t, err)
-	status := r.Expect(r.Do(ops.DeleteRequest{Machines: []string{held.Spec.NodeName}, Drain: ops.DrainOptions{Timeout: 3 * time.Second}}), ops.StateFailed)
+	status := r.Expect(r.Do(deletejob.Request{Machines: []string{held.Spec.NodeName}, Drain: drain.Options{Timeout: 3 * time.Second}}), ops.StateFailed)
 	rig.Says(t, status.Error, "finalizer example.com/backup")
 	if deletes(r) > 0 {
 		t.Error("a delete was sent")
@@ -356,7 +360,7 @@ func TestNoDeleteIsSentWhileAFinalizerHoldsAPod(t *testing.T) {
 
 func TestNoDeleteIsSentBeforeTheDetach(t *testing.T) {
 	rig.Run(t, fleet("count: 2, kind: aks-scaleset", "{name: db, kind: statefulset, replicas: 2, volume: {detachHangs: true}}"), func(t *testing.T, r *rig.Rig) {
-		status := r.Expect(r.Do(ops.DeleteRequest{Machines: r.Machines("apps")[:1]}), ops.StateFailed)
+		status := r.Expect(r.Do(deletejob.Request{Machines: r.Machines("apps")[:1]}), ops.StateFailed)
 		rig.Says(t, r.Expect(r.Resume(status.ID), ops.StateFailed).Error, "did not detach")
 		if deletes(r) > 0 {
 			t.Error("a delete was sent")

@@ -21,6 +21,10 @@ import (
 	"github.com/fleettui/fleettui/internal/sim/workload"
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/deletejob"
+	"github.com/fleettui/fleettui/ops/jobs/resize"
+	"github.com/fleettui/fleettui/ops/jobs/upgrade"
+	"github.com/fleettui/fleettui/ops/steps/drain"
 )
 
 func podNamed(t *testing.T, r *rig.Rig, name string) *corev1.Pod {
@@ -72,11 +76,11 @@ func localDataNeedsConsent(t *testing.T, r *rig.Rig, pool string) {
 
 	names := []string{"pv-default-data-db-0 (claim default/data-db-0)", "spare (unclaimed)"}
 	for _, request := range []ops.Request{
-		ops.DeleteRequest{Machines: []string{node}}, ops.ReplaceRequest{Machines: []string{node}}, ops.UpgradeRequest{Pools: []string{pool}},
+		deletejob.Request{Machines: []string{node}}, upgrade.ReplaceRequest{Machines: []string{node}}, upgrade.Request{Pools: []string{pool}},
 	} {
 		r.Refused(request, append(names, "--delete-local-data")...)
 	}
-	plan := r.Plan(ops.ReplaceRequest{Machines: []string{node}, Drain: ops.DrainOptions{DeleteLocalData: true}})
+	plan := r.Plan(upgrade.ReplaceRequest{Machines: []string{node}, Drain: drain.Options{DeleteLocalData: true}})
 	rig.Says(t, plan.Irreversible, names...)
 	rig.Says(t, plan.Warnings, "default/db-0", "cannot start on another node")
 	status := r.Expect(r.Wait(r.StartPlan(plan)), ops.StateSucceeded)
@@ -97,10 +101,10 @@ func TestLocalDataNeedsConsent(t *testing.T) {
 
 func TestAVolumeThatCameAfterThePlanHoldsItsMachine(t *testing.T) {
 	for name, request := range map[string]func(node string) ops.Request{
-		"delete":        func(node string) ops.Request { return ops.DeleteRequest{Machines: []string{node}} },
-		"scale":         func(string) ops.Request { return ops.ScaleRequest{Pool: "apps", To: new(1)} },
-		"replace":       func(node string) ops.Request { return ops.ReplaceRequest{Machines: []string{node}} },
-		"AKS's upgrade": func(string) ops.Request { return ops.UpgradeRequest{Pools: []string{"apps"}} },
+		"delete":        func(node string) ops.Request { return deletejob.Request{Machines: []string{node}} },
+		"scale":         func(string) ops.Request { return resize.ScaleRequest{Pool: "apps", To: new(1)} },
+		"replace":       func(node string) ops.Request { return upgrade.ReplaceRequest{Machines: []string{node}} },
+		"AKS's upgrade": func(string) ops.Request { return upgrade.Request{Pools: []string{"apps"}} },
 	} {
 		for _, claim := range []string{"", "data"} {
 			t.Run(name+" "+claim, func(t *testing.T) {
@@ -126,7 +130,7 @@ func TestAVolumeThatCameAfterThePlanHoldsItsMachine(t *testing.T) {
 func TestVolumesThatCannotBeListedAreUnknown(t *testing.T) {
 	rig.Run(t, fleet("count: 2, kind: vms"), func(t *testing.T, r *rig.Rig) {
 		r.World.APIServer("prod").Deny(kubeapi.Rule{Verb: "list", Resource: "persistentvolumes"})
-		request := ops.DeleteRequest{Machines: r.Machines("apps")[:1]}
+		request := deletejob.Request{Machines: r.Machines("apps")[:1]}
 		r.Refused(request, "list persistentvolumes", "--delete-local-data")
 		request.Drain.DeleteLocalData = true
 		rig.Says(t, r.Succeed(request).Plan.Irreversible, "cannot be listed")
@@ -137,7 +141,7 @@ func TestVolumesThatCannotBeListedAreUnknown(t *testing.T) {
 // aLatePodHoldsTheDelete takes a pool with the StatefulSet slow. It also runs on the real control plane.
 func aLatePodHoldsTheDelete(t *testing.T, r *rig.Rig, pool string) {
 	client, node := r.World.Client("prod"), podNamed(t, r, "slow-0").Spec.NodeName
-	id := r.Start(ops.ReplaceRequest{Machines: []string{node}, Drain: ops.DrainOptions{Force: true, DeleteEmptyDirData: true}})
+	id := r.Start(upgrade.ReplaceRequest{Machines: []string{node}, Drain: drain.Options{Force: true, DeleteEmptyDirData: true}})
 	shows(r, id, "waits for displaced pods")
 	budgets := client.PolicyV1().PodDisruptionBudgets("default")
 	_, err := budgets.Create(t.Context(), &policyv1.PodDisruptionBudget{ObjectMeta: metav1.ObjectMeta{Name: "late"}, Spec: policyv1.PodDisruptionBudgetSpec{
@@ -168,7 +172,7 @@ func TestAPodThatLandsAfterTheDrainIsDrainedToo(t *testing.T) {
 func TestALatePodThatNeedsConsentHoldsTheDelete(t *testing.T) {
 	rig.Run(t, fleet("count: 2, kind: vms", slowToStart), func(t *testing.T, r *rig.Rig) {
 		node := podNamed(t, r, "slow-0").Spec.NodeName
-		id := r.Start(ops.ReplaceRequest{Machines: []string{node}, Drain: ops.DrainOptions{Timeout: time.Minute}})
+		id := r.Start(upgrade.ReplaceRequest{Machines: []string{node}, Drain: drain.Options{Timeout: time.Minute}})
 		shows(r, id, "waits for displaced pods")
 		rig.Must(t, workload.Apply(t.Context(), r.World.Client("prod"), []workload.Spec{{Name: "late", Node: node, Tolerate: []string{"*"}, EmptyDir: true}}, nil))
 		rig.Says(t, r.Expect(r.Wait(id), ops.StateFailed).Error, "default/late", "--delete-emptydir-data")
@@ -189,7 +193,7 @@ func TestAJobFreezesWhileItsWatchIsDown(t *testing.T) {
 					})
 				})
 				server, node := r.World.APIServer("prod"), podNamed(t, r, "slow-0").Spec.NodeName
-				id := r.Start(ops.ReplaceRequest{Machines: []string{node}})
+				id := r.Start(upgrade.ReplaceRequest{Machines: []string{node}})
 				shows(r, id, "waits for displaced pods")
 				server.SetHook(func(request kubeapi.Request) error {
 					if request.Verb == "watch" && request.Resource == "nodes" {
@@ -219,7 +223,7 @@ func aSickNodeGetsAWholeDrain(t *testing.T, r *rig.Rig, condition corev1.NodeCon
 	patch := fmt.Sprintf(`{"status":{"conditions":[{"type":%q,"lastTransitionTime":%q}]}}`, condition.Type, since)
 	_, err := nodes.Patch(t.Context(), name, types.StrategicMergePatchType, []byte(patch), metav1.PatchOptions{}, "status")
 	rig.Must(t, err)
-	status := r.Succeed(ops.DeleteRequest{Machines: []string{name}, Drain: ops.DrainOptions{GracePeriod: new(600)}})
+	status := r.Succeed(deletejob.Request{Machines: []string{name}, Drain: drain.Options{GracePeriod: new(600)}})
 	sent := status.Log[slices.IndexFunc(status.Log, func(line ops.LogLine) bool { return strings.HasPrefix(line.Text, "delete-machines") })]
 	if waited := sent.Time.Sub(status.Started); waited < stopping {
 		t.Errorf("the delete went out after %s:\n%s", waited, rig.JobText(status))
@@ -240,7 +244,7 @@ func TestConsentCoversOnlyTheVolumesThatThePlanNamed(t *testing.T) {
 	rig.Run(t, fleet("count: 2, kind: vms"), func(t *testing.T, r *rig.Rig) {
 		node := r.Machines("apps")[0]
 		addLocalVolume(t, r, "first", node, "")
-		plan := r.Plan(ops.DeleteRequest{Machines: []string{node}, Drain: ops.DrainOptions{DeleteLocalData: true}})
+		plan := r.Plan(deletejob.Request{Machines: []string{node}, Drain: drain.Options{DeleteLocalData: true}})
 		addLocalVolume(t, r, "second", node, "")
 		rig.Says(t, r.Expect(r.Wait(r.StartPlan(plan)), ops.StateFailed).Error, "1 volume", "second")
 		if deletes(r) > 0 {
@@ -251,7 +255,7 @@ func TestConsentCoversOnlyTheVolumesThatThePlanNamed(t *testing.T) {
 
 func TestPodsOfADeletedNodeHoldItsMachine(t *testing.T) {
 	rig.Run(t, fleet("count: 2, kind: vms", "{name: db, kind: statefulset}"), func(t *testing.T, r *rig.Rig) {
-		request := ops.DeleteRequest{Machines: []string{podNamed(t, r, "db-0").Spec.NodeName}}
+		request := deletejob.Request{Machines: []string{podNamed(t, r, "db-0").Spec.NodeName}}
 		earlier := r.Plan(request)
 		rig.Must(t, r.World.Client("prod").CoreV1().Nodes().Delete(t.Context(), request.Machines[0], metav1.DeleteOptions{}))
 		r.Refused(request, "its Node was deleted", "default/db-0")
@@ -274,7 +278,7 @@ func TestAScaleInStopsWhenItsChoiceNoLongerHolds(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			rig.Run(t, fleet("count: 2, kind: aks-scaleset", pair), func(t *testing.T, r *rig.Rig) {
-				plan, names := r.Plan(ops.ScaleRequest{Pool: "apps", To: new(1)}), r.Machines("apps")
+				plan, names := r.Plan(resize.ScaleRequest{Pool: "apps", To: new(1)}), r.Machines("apps")
 				node := names[slices.IndexFunc(names, func(name string) bool { return name == plan.Targets[0].Name == patch.target })]
 				_, err := r.World.Client("prod").CoreV1().Nodes().Patch(t.Context(), node, types.MergePatchType, []byte(patch.text), metav1.PatchOptions{})
 				rig.Must(t, err)

@@ -7,8 +7,8 @@ import (
 	"github.com/fleettui/fleettui/ops"
 )
 
-// checkMinimum refuses to remove machines that the pool cannot spare.
-func checkMinimum(pool model.PoolRef, seen *ops.Observation, going []*model.Machine) error {
+// CheckMinimum refuses to remove machines that the pool cannot spare.
+func CheckMinimum(pool model.PoolRef, seen *ops.Observation, going []*model.Machine) error {
 	staying := func(machines []*model.Machine) (count int) {
 		for _, m := range machines {
 			if m.InAzure() && !leaving(m) {
@@ -41,5 +41,5 @@ func (r *Remover) keepMinimum(seen *ops.Observation, going []*model.Machine) err
 			return err
 		}
 	}
-	return checkMinimum(r.pool, seen, going)
+	return CheckMinimum(r.pool, seen, going)
 }

@@ -42,7 +42,7 @@ func Check(ctx context.Context, survey *inspect.Survey, plan *ops.Plan, machines
 
 // Preflight is Check for machines that go with no replacement. It also adds them as
 // targets, and returns them frozen. The count to type, the lock and the minimum are the caller's.
-func Preflight(ctx context.Context, survey *inspect.Survey, plan *ops.Plan, machines []*model.Machine, options ops.DrainOptions) ([]model.MachineRef, error) {
+func Preflight(ctx context.Context, survey *inspect.Survey, plan *ops.Plan, machines []*model.Machine, options drain.Options) ([]model.MachineRef, error) {
 	report, err := Check(ctx, survey, plan, machines, drain.Check{Options: options})
 	if err != nil {
 		return nil, err

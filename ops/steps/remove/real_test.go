@@ -13,6 +13,8 @@ import (
 	"github.com/fleettui/fleettui/internal/sim/kubelet"
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/deletejob"
+	"github.com/fleettui/fleettui/ops/steps/drain"
 )
 
 func TestE2EDelete(t *testing.T) {
@@ -46,7 +48,7 @@ clusters:
 	heldByFinalizer(t, r, "held-0")
 
 	node := nodeOf("db-0")
-	status := r.Expect(r.Do(ops.DeleteRequest{Machines: node, Drain: ops.DrainOptions{DetachTimeout: 2 * time.Second}}), ops.StateFailed)
+	status := r.Expect(r.Do(deletejob.Request{Machines: node, Drain: drain.Options{DetachTimeout: 2 * time.Second}}), ops.StateFailed)
 	if rig.Says(t, status.Error, "did not detach"); deletes(r) > 0 {
 		t.Fatal("a delete was sent before the detach")
 	}
@@ -58,7 +60,7 @@ clusters:
 
 	node = nodeOf("stuck-0")
 	rig.Must(t, r.World.Kubelet("prod").Halt(t.Context(), node[0], time.Now().Add(-6*time.Minute)))
-	status = r.Succeed(ops.DeleteRequest{Machines: node, Drain: ops.DrainOptions{Timeout: 2 * time.Second}})
+	status = r.Succeed(deletejob.Request{Machines: node, Drain: drain.Options{Timeout: 2 * time.Second}})
 	rig.Says(t, status.Progress.Summary, "1 pod not confirmed stopped")
 	gone("dead", node)
 }

@@ -45,7 +45,7 @@ func (r *Remover) round(ctx context.Context, slept time.Duration) error {
 			due = append(due, req)
 		}
 	}
-	if busy(r.pool, seen) {
+	if Busy(r.pool, seen) {
 		r.showBusy(due, fmt.Sprintf("AKS is busy with an operation on it (%s)", seen.State.Agent.State))
 		return nil
 	}
@@ -180,8 +180,8 @@ func (r *Remover) poll(ctx context.Context, operation model.Operation, known map
 	return state, err
 }
 
-// busy reports whether AKS, which allows one operation on a pool at a time, has one under way.
-func busy(pool model.PoolRef, seen *ops.Observation) bool {
+// Busy reports whether AKS, which allows one operation on a pool at a time, has one under way.
+func Busy(pool model.PoolRef, seen *ops.Observation) bool {
 	return pool.Kind.Has(model.RolledByAKS) && seen.State.Agent != nil && !model.Settled(seen.State.Agent.State)
 }
 

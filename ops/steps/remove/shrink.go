@@ -26,7 +26,7 @@ type Shrink struct {
 }
 
 // NewShrink makes a Shrink. resize says what the pool's count is without the machines that it is given.
-func NewShrink(job *ops.Job, cluster ops.Cluster, pool model.PoolRef, options ops.DrainOptions, machines []model.MachineRef, resize func(gone []model.MachineRef) ops.Resize) *Shrink {
+func NewShrink(job *ops.Job, cluster ops.Cluster, pool model.PoolRef, options drain.Options, machines []model.MachineRef, resize func(gone []model.MachineRef) ops.Resize) *Shrink {
 	remover := New(job, cluster, pool, drain.New(job, cluster, options))
 	remover.KeepMinimum = true
 	s := &Shrink{Remover: remover, machines: machines, resize: resize, counting: make(chan struct{}, 1)}
@@ -44,6 +44,16 @@ func (s *Shrink) Seen() *ops.Observation { return s.seen.Load() }
 func (r *Remover) Deleted(machine model.MachineRef) bool {
 	hadVM := machine.UID != "" || machine.AKSName != ""
 	return r.state(machine).Sent || !hadVM
+}
+
+// Unconfirmed counts the pods that were not seen to stop before their machines were removed.
+func (s *Shrink) Unconfirmed() (pods int) {
+	for _, machine := range s.machines {
+		if state := s.state(machine); state.Removed {
+			pods += state.Unconfirmed
+		}
+	}
+	return pods
 }
 
 // Tally counts the machines that have been removed: by this job, and by others.
@@ -220,7 +230,7 @@ func (r *Remover) retract(ctx context.Context, machine model.MachineRef) error {
 		if err != nil {
 			return err
 		}
-		if now := find(seen, machine); now == nil || leaving(now) || busy(r.pool, seen) {
+		if now := find(seen, machine); now == nil || leaving(now) || Busy(r.pool, seen) {
 			return nil
 		}
 		if looks > 0 {

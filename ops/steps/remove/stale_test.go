@@ -7,13 +7,14 @@ import (
 	"github.com/fleettui/fleettui/internal/sim/scenario"
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/deletejob"
 )
 
 func TestADeleteThatWasHeldUpIsCheckedAgainBeforeItIsSent(t *testing.T) {
 	rig.Run(t, fleet("kind: vms, count: 3"), func(t *testing.T, r *rig.Rig) {
 		rig.Must(t, r.World.AddFault(scenario.Fault{Method: "DELETE", Path: "/virtualMachines/", Status: 429, Code: "Throttled", RetryAfter: 2 * time.Minute, Times: 1}))
 		name := r.Machines("apps")[0]
-		id := r.Start(ops.DeleteRequest{Machines: []string{name}})
+		id := r.Start(deletejob.Request{Machines: []string{name}})
 		r.Until("the delete is throttled", func() bool { return deletes(r) == 1 })
 		r.Send(id, ops.Control{Verb: ops.VerbSkip, Target: name})
 		r.Expect(r.Wait(id), ops.StateSucceeded)

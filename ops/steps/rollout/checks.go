@@ -65,7 +65,7 @@ func (p *planner) checkSupply(ctx context.Context) (err error) {
 		p.plan.Block(p.Subject(), "its scale set overprovisions, which would take it past the surge bound", "turn that off with az vmss update --set overprovision=false")
 	}
 	order, err := grow.NewSpec(ctx, p.Survey, p.plan, p.spec.Goal,
-		ops.GrowOptions{JoinTimeout: p.spec.Limits.JoinTimeout, ResumeFailed: p.Rollout.ResumeFailed})
+		grow.Options{JoinTimeout: p.spec.Limits.JoinTimeout, ResumeFailed: p.Rollout.ResumeFailed})
 	if err != nil {
 		return err
 	}

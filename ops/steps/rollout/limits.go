@@ -37,7 +37,7 @@ type Limits struct {
 }
 
 // NewLimits checks the options.
-func NewLimits(options ops.RolloutOptions, draining ops.DrainOptions) (Limits, error) {
+func NewLimits(options Options, draining drain.Options) (Limits, error) {
 	limits := Limits{
 		Draining: draining.MaxDraining, Recreate: options.Recreate, Canary: *cmp.Or(options.Canary, new(DefaultCanary)),
 		MinReady: *cmp.Or(options.MinReady, new(DefaultMinReady)), MaxFailures: *cmp.Or(options.MaxFailures, new(DefaultMaxFailures)),

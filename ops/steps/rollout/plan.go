@@ -9,6 +9,7 @@ import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/inspect"
+	"github.com/fleettui/fleettui/ops/steps/drain"
 	"github.com/fleettui/fleettui/ops/steps/rollout/pace"
 )
 
@@ -24,8 +25,8 @@ type Request struct {
 	// Refill also brings a declared pool up to its count, and with AllowShrink down to it.
 	Refill, AllowShrink bool
 
-	Rollout ops.RolloutOptions
-	Drain   ops.DrainOptions
+	Rollout Options
+	Drain   drain.Options
 }
 
 // Plan freezes a rollout and describes it. It adds no target if there is nothing to do.

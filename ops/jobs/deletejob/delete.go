@@ -1,4 +1,5 @@
-package remove
+// Package deletejob holds the delete job, which drains machines and removes them from their pools.
+package deletejob
 
 import (
 	"cmp"
@@ -11,19 +12,20 @@ import (
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/inspect"
 	"github.com/fleettui/fleettui/ops/steps/drain"
+	"github.com/fleettui/fleettui/ops/steps/remove"
 )
 
 // Definitions lists the delete job.
 func Definitions() []ops.Definition {
-	return []ops.Definition{ops.Define(ops.Recipe[ops.DeleteRequest, spec]{
+	return []ops.Definition{ops.Define(ops.Recipe[Request, spec]{
 		Plan: plan, Run: run, Undo: undo,
 		Accept: func(s spec, control ops.Control) error { return drain.Accept(control, s.machines()) },
 	})}
 }
 
 type spec struct {
-	Pools   []part           `json:"pools"`
-	Options ops.DrainOptions `json:"options"`
+	Pools   []part        `json:"pools"`
+	Options drain.Options `json:"options"`
 }
 
 // part is the machines to delete from one pool.
@@ -46,7 +48,7 @@ func (s spec) machines() []model.MachineRef {
 	return machines
 }
 
-func plan(ctx context.Context, env *ops.Env, request ops.DeleteRequest, plan *ops.Plan) (spec, error) {
+func plan(ctx context.Context, env *ops.Env, request Request, plan *ops.Plan) (spec, error) {
 	s := spec{Options: request.Drain}
 	if err := drain.Validate(request.Drain); err != nil {
 		return s, err
@@ -78,7 +80,7 @@ func plan(ctx context.Context, env *ops.Env, request ops.DeleteRequest, plan *op
 	return s, nil
 }
 
-func planPool(ctx context.Context, env *ops.Env, plan *ops.Plan, pick ops.Pick, options ops.DrainOptions) (part, error) {
+func planPool(ctx context.Context, env *ops.Env, plan *ops.Plan, pick ops.Pick, options drain.Options) (part, error) {
 	p := part{Pool: pick.Pool.PoolRef}
 	if err := ops.CheckKind(p.Pool, ops.KindDelete); err != nil {
 		return p, err
@@ -103,8 +105,8 @@ func planPool(ctx context.Context, env *ops.Env, plan *ops.Plan, pick ops.Pick, 
 	if len(going) == 0 {
 		return p, nil
 	}
-	plan.BlockOn(checkMinimum(p.Pool, seen, going))
-	if p.Machines, err = Preflight(ctx, survey, plan, going, options); err != nil {
+	plan.BlockOn(remove.CheckMinimum(p.Pool, seen, going))
+	if p.Machines, err = remove.Preflight(ctx, survey, plan, going, options); err != nil {
 		return p, err
 	}
 	p.InAzure, p.Baseline = seen.InAzure(), ops.NewBaseline(seen, nil)
@@ -145,7 +147,7 @@ func (p part) describe(plan *ops.Plan, seen *ops.Observation) {
 	case agent != nil && agent.Autoscaled:
 		plan.Notef("The autoscaler of pool %s adds machines again if pods are left pending.", p.Pool)
 	}
-	if busy(p.Pool, seen) {
+	if remove.Busy(p.Pool, seen) {
 		plan.Warn("pool "+p.Pool.String(), fmt.Sprintf("AKS is busy with an operation on it (%s), and the delete waits until that ends", agent.State), "")
 	}
 }
@@ -194,12 +196,12 @@ func (p part) check(job *ops.Job, seen *ops.Observation) error {
 }
 
 // open takes the pool.
-func (p part) open(ctx context.Context, scope *ops.Job, options ops.DrainOptions) (*Shrink, error) {
+func (p part) open(ctx context.Context, scope *ops.Job, options drain.Options) (*remove.Shrink, error) {
 	cluster, err := scope.TakePool(ctx, p.Pool)
 	if err != nil {
 		return nil, err
 	}
-	shrink := NewShrink(scope, cluster, p.Pool, options, p.Machines, p.resize)
+	shrink := remove.NewShrink(scope, cluster, p.Pool, options, p.Machines, p.resize)
 	shrink.Require(func(seen *ops.Observation) error { return p.check(scope, seen) })
 	return shrink, nil
 }
@@ -209,7 +211,7 @@ func run(ctx context.Context, job *ops.Job, s spec) error {
 }
 
 func deleteAll(ctx context.Context, job *ops.Job, s spec) error {
-	var shrinks []*Shrink
+	var shrinks []*remove.Shrink
 	for _, p := range s.Pools {
 		shrink, err := p.open(ctx, job.ScopeAmong(len(s.Pools), p.Pool.String()), s.Options)
 		if err != nil {
@@ -217,7 +219,7 @@ func deleteAll(ctx context.Context, job *ops.Job, s spec) error {
 		}
 		shrinks = append(shrinks, shrink)
 	}
-	outcome, err := All(ctx, shrinks...)
+	outcome, err := remove.All(ctx, shrinks...)
 	if ctx.Err() != nil {
 		return err
 	}
@@ -235,11 +237,7 @@ func deleteAll(ctx context.Context, job *ops.Job, s spec) error {
 	}
 	fenced := 0
 	for _, shrink := range shrinks {
-		for _, machine := range shrink.machines {
-			if state := shrink.state(machine); state.Removed {
-				fenced += state.Unconfirmed
-			}
-		}
+		fenced += shrink.Unconfirmed()
 	}
 	if fenced > 0 {
 		summary = append(summary, model.Count(fenced, "pod")+" not confirmed stopped until the VM was deleted")

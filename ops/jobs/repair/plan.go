@@ -1,4 +1,4 @@
-package heal
+package repair
 
 import (
 	"context"
@@ -22,11 +22,11 @@ type repairSpec struct {
 	Watch  bool          `json:"watch,omitempty"`
 	// Targets are all that a repair without Watch may replace.
 	Targets []model.MachineRef `json:"targets,omitempty"`
-	Rollout ops.RolloutOptions `json:"rollout"`
-	Drain   ops.DrainOptions   `json:"drain"`
+	Rollout rollout.Options    `json:"rollout"`
+	Drain   drain.Options      `json:"drain"`
 }
 
-func checkOneAtATime(request ops.RepairRequest) error {
+func checkOneAtATime(request Request) error {
 	single := []string{"", "0", "1"}
 	if !slices.Contains(single, request.Rollout.MaxSurge) || !slices.Contains(single, request.Rollout.MaxUnavailable) || request.Rollout.Recreate || request.Drain.MaxDraining > 1 {
 		return ops.Usagef("repair replaces one machine at a time, so --max-surge, --max-unavailable and --max-draining take 1 at most, and --recreate does not apply; for more at once, use fleettui replace")
@@ -35,7 +35,7 @@ func checkOneAtATime(request ops.RepairRequest) error {
 	return err
 }
 
-func planRepair(ctx context.Context, env *ops.Env, request ops.RepairRequest, plan *ops.Plan) (s repairSpec, err error) {
+func planRepair(ctx context.Context, env *ops.Env, request Request, plan *ops.Plan) (s repairSpec, err error) {
 	s = repairSpec{Watch: request.Watch, Rollout: request.Rollout, Drain: request.Drain}
 	if s.Policy, err = newPolicy(request); err != nil {
 		return s, err

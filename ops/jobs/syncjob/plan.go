@@ -1,4 +1,4 @@
-package heal
+package syncjob
 
 import (
 	"context"
@@ -29,7 +29,7 @@ type syncTarget struct {
 	Tags    bool             `json:"tags,omitempty"`
 }
 
-func planSync(ctx context.Context, env *ops.Env, request ops.SyncRequest, plan *ops.Plan) (syncSpec, error) {
+func planSync(ctx context.Context, env *ops.Env, request Request, plan *ops.Plan) (syncSpec, error) {
 	pool, err := inspect.Find(env, plan, request.Pool)
 	if err != nil {
 		return syncSpec{}, err

@@ -1,4 +1,4 @@
-package heal_test
+package repair_test
 
 import (
 	"fmt"
@@ -17,6 +17,9 @@ import (
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/deletejob"
+	"github.com/fleettui/fleettui/ops/jobs/repair"
+	"github.com/fleettui/fleettui/ops/steps/rollout"
 )
 
 func fleet(pool string, workloads ...string) string {
@@ -53,8 +56,8 @@ func healthy(t *testing.T, r *rig.Rig, want int) {
 }
 
 var (
-	repair = ops.RepairRequest{Pool: "apps"}
-	watch  = ops.RepairRequest{Pool: "apps", Watch: true}
+	once  = repair.Request{Pool: "apps"}
+	watch = repair.Request{Pool: "apps", Watch: true}
 )
 
 func TestUnhealthyMachinesAreReplacedOneAtATime(t *testing.T) {
@@ -71,9 +74,9 @@ func TestUnhealthyMachinesAreReplacedOneAtATime(t *testing.T) {
 						t.Errorf("Azure holds %d machines", count)
 					}
 				})
-				rig.Says(t, r.Succeed(repair).Progress.Summary, "2 of 2 machines replaced")
+				rig.Says(t, r.Succeed(once).Progress.Summary, "2 of 2 machines replaced")
 				healthy(t, r, 5)
-				if r.World.Exists(sick[0].ID) || r.World.Exists(sick[1].ID) || !r.Plan(repair).Empty() {
+				if r.World.Exists(sick[0].ID) || r.World.Exists(sick[1].ID) || !r.Plan(once).Empty() {
 					t.Error("an unhealthy machine is left")
 				}
 			})
@@ -85,8 +88,8 @@ func TestMachinesThatNeverJoinedOrLostTheirVM(t *testing.T) {
 	for _, kind := range []string{"aks-machines", "vms", "scaleset"} {
 		t.Run(kind, func(t *testing.T) {
 			rig.Run(t, fleet("count: 5, noNode: 1, noVM: 1, kind: "+kind), func(t *testing.T, r *rig.Rig) {
-				rig.Says(t, r.Plan(repair).Targets, "never joined", "lost its VM")
-				r.Succeed(repair)
+				rig.Says(t, r.Plan(once).Targets, "never joined", "lost its VM")
+				r.Succeed(once)
 				healthy(t, r, 5)
 			})
 		})
@@ -97,7 +100,7 @@ func TestAMachineWhoseNodeComesStraightBackStays(t *testing.T) {
 	rig.Run(t, fleet("count: 3, kind: vms"), func(t *testing.T, r *rig.Rig) {
 		vm, kubelets := r.World.VMs("apps")[0], r.World.Kubelet("prod")
 		rig.Must(t, kubelets.Remove(t.Context(), vm.Node))
-		id := r.Start(repair)
+		id := r.Start(once)
 		time.Sleep(45 * time.Second)
 		rig.Must(t, kubelets.Boot(t.Context(), kubelet.Node{Name: vm.Node, ProviderID: "azure://" + vm.ID}))
 		rig.Says(t, r.Expect(r.Wait(id), ops.StateSucceeded).Progress.Steps, "no longer due")
@@ -110,7 +113,7 @@ func TestAMachineWhoseNodeComesStraightBackStays(t *testing.T) {
 func TestThePaneHasOneRowForEachMachineAndNoBrokenBound(t *testing.T) {
 	rig.Run(t, fleet("count: 8, kind: vms"), func(t *testing.T, r *rig.Rig) {
 		halt(t, r, 3, time.Hour)
-		id, stages := r.Start(repair), map[string]bool{}
+		id, stages := r.Start(once), map[string]bool{}
 		r.WaitFor(id, "it ends", func(ops.Status) bool {
 			synctest.Wait()
 			status := r.Status(id)
@@ -129,7 +132,7 @@ func TestThePaneHasOneRowForEachMachineAndNoBrokenBound(t *testing.T) {
 func TestARepairSurvivesACrashAtEachWrite(t *testing.T) {
 	rig.EachCrash(t, fleet("count: 3, kind: aks-machines"), func(t *testing.T, r *rig.Rig) ops.Request {
 		halt(t, r, 1, 2*time.Hour)
-		return repair
+		return once
 	}, func(t *testing.T, r *rig.Rig, status ops.Status) {
 		rig.Says(t, status.Progress.Summary, "1 of 1 machine replaced")
 		healthy(t, r, 3)
@@ -139,7 +142,7 @@ func TestARepairSurvivesACrashAtEachWrite(t *testing.T) {
 func TestWhatIsLeftAlone(t *testing.T) {
 	rig.Run(t, fleet("count: 5, stopped: 2, kind: aks-scaleset"), func(t *testing.T, r *rig.Rig) {
 		halt(t, r, 1, 20*time.Minute)
-		plan := r.Plan(repair)
+		plan := r.Plan(once)
 		rig.Says(t, plan.Left, "left to AKS's node auto-repair for 50m more", "it is stopped")
 		if !plan.Empty() || plan.Refused() {
 			t.Error(rig.PlanText(plan))
@@ -150,8 +153,8 @@ func TestWhatIsLeftAlone(t *testing.T) {
 func TestAnEpidemicIsRefused(t *testing.T) {
 	rig.Run(t, fleet("count: 5, kind: vms"), func(t *testing.T, r *rig.Rig) {
 		halt(t, r, 3, time.Hour)
-		r.Refused(repair, "3 of its 5 machines are unhealthy", "--max-unhealthy 3")
-		r.Succeed(ops.RepairRequest{Pool: "apps", MaxUnhealthy: "3"})
+		r.Refused(once, "3 of its 5 machines are unhealthy", "--max-unhealthy 3")
+		r.Succeed(repair.Request{Pool: "apps", MaxUnhealthy: "3"})
 		healthy(t, r, 5)
 	})
 }
@@ -159,7 +162,7 @@ func TestAnEpidemicIsRefused(t *testing.T) {
 func TestAMachineThatRecoversBeforeItsTurnStays(t *testing.T) {
 	rig.Run(t, fleet("count: 5, kind: vms"), func(t *testing.T, r *rig.Rig) {
 		halt(t, r, 2, time.Hour)
-		plan := r.Plan(repair)
+		plan := r.Plan(once)
 		id, second := r.StartPlan(plan), plan.Targets[1]
 		rig.Must(t, r.World.Kubelet("prod").Boot(t.Context(), kubelet.Node{Name: second.Name, ProviderID: "azure://" + second.ID}))
 		rig.Says(t, r.Expect(r.Wait(id), ops.StateSucceeded).Progress.Steps, "no longer due")
@@ -173,16 +176,16 @@ func TestAnAutoscaledPoolCannotSurge(t *testing.T) {
 	rig.Run(t, fleet("count: 4, kind: aks-scaleset, autoscaled: true, min: 1, max: 5"), func(t *testing.T, r *rig.Rig) {
 		r.Refused(watch, "--max-unavailable 1")
 		halt(t, r, 1, 2*time.Hour)
-		r.Refused(repair, "--max-unavailable 1")
-		r.Succeed(ops.RepairRequest{Pool: "apps", Rollout: ops.RolloutOptions{MaxUnavailable: "1"}})
+		r.Refused(once, "--max-unavailable 1")
+		r.Succeed(repair.Request{Pool: "apps", Rollout: rollout.Options{MaxUnavailable: "1"}})
 		healthy(t, r, 3)
 	})
 }
 
 func TestBadRequests(t *testing.T) {
 	rig.Run(t, fleet("count: 1, kind: vms"), func(t *testing.T, r *rig.Rig) {
-		for want, request := range map[string]ops.RepairRequest{
-			"one machine at a time": {Rollout: ops.RolloutOptions{MaxSurge: "3"}},
+		for want, request := range map[string]repair.Request{
+			"one machine at a time": {Rollout: rollout.Options{MaxSurge: "3"}},
 			"write NotReady":        {Conditions: []string{"Ready"}},
 			"--max-unhealthy":       {MaxUnhealthy: "many"},
 			"cannot be negative":    {UnhealthyFor: new(-time.Minute)},
@@ -216,7 +219,7 @@ func TestAWatchRepairsAndKeepsTheCount(t *testing.T) {
 		healthy(t, r, 4)
 
 		// While it is idle the pool is free, and what another job deletes stays deleted.
-		r.Operator("bob").Succeed(ops.DeleteRequest{Machines: r.Machines("apps")[:1]})
+		r.Operator("bob").Succeed(deletejob.Request{Machines: r.Machines("apps")[:1]})
 		time.Sleep(10 * time.Minute)
 		r.Expect(r.Cancel(id), ops.StateCancelled)
 		healthy(t, r, 3)

@@ -1,4 +1,5 @@
-package drain
+// Package drainjob holds the drain job, which empties nodes and leaves them cordoned.
+package drainjob
 
 import (
 	"context"
@@ -7,42 +8,43 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/steps/drain"
 )
 
 // Definitions lists the drain job.
 func Definitions() []ops.Definition {
-	return []ops.Definition{ops.Define(ops.Recipe[ops.DrainRequest, spec]{
+	return []ops.Definition{ops.Define(ops.Recipe[Request, spec]{
 		Plan:   plan,
 		Run:    run,
-		Undo:   func(ctx context.Context, job *ops.Job, s spec) error { return ReleaseAll(ctx, job, s.Groups) },
-		Accept: func(s spec, control ops.Control) error { return Accept(control, MachinesOf(s.Groups)) },
+		Undo:   func(ctx context.Context, job *ops.Job, s spec) error { return drain.ReleaseAll(ctx, job, s.Groups) },
+		Accept: func(s spec, control ops.Control) error { return drain.Accept(control, drain.MachinesOf(s.Groups)) },
 	})}
 }
 
 type spec struct {
-	Groups  []Group          `json:"groups"`
-	Options ops.DrainOptions `json:"options"`
+	Groups  []drain.Group `json:"groups"`
+	Options drain.Options `json:"options"`
 }
 
 // drainedFact holds the result of each drain that is over, by Node UID.
-const drainedFact ops.Fact[Result] = "drained"
+const drainedFact ops.Fact[drain.Result] = "drained"
 
-func plan(ctx context.Context, env *ops.Env, request ops.DrainRequest, plan *ops.Plan) (spec, error) {
+func plan(ctx context.Context, env *ops.Env, request Request, plan *ops.Plan) (spec, error) {
 	s := spec{Options: request.Drain}
-	if err := Validate(request.Drain); err != nil {
+	if err := drain.Validate(request.Drain); err != nil {
 		return s, err
 	}
-	picks, err := PickNodes(ctx, env, plan, request.Machines)
+	picks, err := drain.PickNodes(ctx, env, plan, request.Machines)
 	if err != nil {
 		return s, err
 	}
 	moving := 0
 	for _, picked := range picks {
-		report, err := Preflight(ctx, picked.Cluster, plan, picked.Nodes, Check{Options: request.Drain, stays: true})
+		report, err := drain.Preflight(ctx, picked.Cluster, plan, picked.Nodes, drain.Check{Options: request.Drain, Stays: true})
 		if err != nil {
 			return s, err
 		}
-		holders := ReadHolders(ctx, env, picked.Cluster)
+		holders := drain.ReadHolders(ctx, env, picked.Cluster)
 		for _, node := range picked.Nodes {
 			holders.RefuseIfHeld(plan, node)
 			target := ops.Target{Name: node.Name, ID: node.UID, Action: "cordon and drain", Details: report.Details(node.Name)}
@@ -57,57 +59,58 @@ func plan(ctx context.Context, env *ops.Env, request ops.DrainRequest, plan *ops
 		moving += report.Moving()
 		s.Groups = append(s.Groups, picked.Freeze(picked.Nodes))
 	}
-	BoundBatch(plan, request.Drain, len(plan.Targets))
+	drain.BoundBatch(plan, request.Drain, len(plan.Targets))
 	plan.Summary = fmt.Sprintf("Move %s off %s, to be left cordoned.", model.Count(moving, "pod"), model.Count(len(plan.Targets), "node"))
 	return s, nil
 }
 
 func run(ctx context.Context, job *ops.Job, s spec) error {
-	var tasks []*Task
+	var tasks []*drain.Task
 	for _, group := range s.Groups {
-		d, err := Join(ctx, job.ScopeAmong(len(s.Groups), group.Cluster.Name), group.Cluster, s.Options)
+		scope := job.ScopeAmong(len(s.Groups), group.Cluster.Name)
+		d, err := drain.Join(ctx, scope, group.Cluster, s.Options)
 		if err != nil {
 			return err
 		}
 		for _, machine := range group.Machines {
-			tasks = append(tasks, d.task(machine))
+			tasks = append(tasks, newTask(scope, d, machine))
 		}
 	}
-	outcome, err := Batch(ctx, tasks)
+	outcome, err := drain.Batch(ctx, tasks)
 	if ctx.Err() == nil {
 		job.Summary(summarize(tasks, outcome))
 	}
 	for _, task := range tasks {
-		if err == nil && !task.Drainer.job.Asked(ops.VerbSkip, task.Machine.Name) {
+		if err == nil && !task.Drainer.Skipped(task.Machine) {
 			err = task.Drainer.CheckSameNode(ctx, task.Machine)
 		}
 	}
 	return err
 }
 
-func (d *Drainer) task(machine model.MachineRef) *Task {
-	earlier, over := drainedFact.Get(d.job, machine.NodeUID)
-	return &Task{
+func newTask(job *ops.Job, d *drain.Drainer, machine model.MachineRef) *drain.Task {
+	earlier, over := drainedFact.Get(job, machine.NodeUID)
+	return &drain.Task{
 		Drainer: d, Machine: machine, Begun: over,
-		Drain:   func(ctx context.Context) (Result, error) { return d.Drain(ctx, machine) },
+		Drain:   func(ctx context.Context) (drain.Result, error) { return d.Drain(ctx, machine) },
 		Release: func(ctx context.Context, marks ...model.Mark) error { return d.Release(ctx, machine, marks...) },
-		Finish: func(ctx context.Context, result Result) error {
+		Finish: func(ctx context.Context, result drain.Result) error {
 			if over {
 				result = earlier
 			} else if err := d.Keep(ctx, machine); err != nil {
 				return err
 			}
 			d.Show(ops.Step{Target: machine.Name, State: ops.StepDone, Stage: "drained", Detail: result.String()})
-			return drainedFact.Set(d.job, machine.NodeUID, result)
+			return drainedFact.Set(job, machine.NodeUID, result)
 		},
 	}
 }
 
-func summarize(tasks []*Task, outcome Outcome) string {
-	var total Result
+func summarize(tasks []*drain.Task, outcome drain.Outcome) string {
+	var total drain.Result
 	gone := 0
 	for _, task := range tasks {
-		result, _ := drainedFact.Get(task.Drainer.job, task.Machine.NodeUID)
+		result, _ := drainedFact.Get(task.Drainer.Job(), task.Machine.NodeUID)
 		if result.NodeGone {
 			gone++
 		}

@@ -1,4 +1,4 @@
-package heal_test
+package syncjob_test
 
 import (
 	"slices"
@@ -11,9 +11,10 @@ import (
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/syncjob"
 )
 
-var sync = ops.SyncRequest{Pool: "apps"}
+var sync = syncjob.Request{Pool: "apps"}
 
 const (
 	poolLine = "- name: apps\n"
@@ -133,4 +134,14 @@ func TestSyncRefusesPoolsThatOthersDefine(t *testing.T) {
 	for pool, want := range map[string]string{"kind: aks-scaleset": "az aks nodepool update", "kind: karpenter": "NodePool", "kind: aks-machines, undeclared: true": "does not declare it"} {
 		rig.Run(t, fleet("count: 1, "+pool), func(t *testing.T, r *rig.Rig) { r.Refused(sync, want) })
 	}
+}
+
+func fleet(pool string) string {
+	return `
+azure: {createLatency: 3s, deleteLatency: 1s}
+clusters:
+  - name: prod
+    context: lab
+    pools: [{name: apps, size: Standard_D4s_v5, ` + pool + `}]
+`
 }

@@ -1,4 +1,4 @@
-package heal
+package repair
 
 import (
 	"strings"
@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/model"
-	"github.com/fleettui/fleettui/ops"
 )
 
 func TestDiagnosis(t *testing.T) {
@@ -22,7 +21,7 @@ func TestDiagnosis(t *testing.T) {
 	for _, tc := range []struct {
 		name    string
 		machine model.Machine
-		request ops.RepairRequest
+		request Request
 		what    string
 		due     bool
 	}{
@@ -31,10 +30,10 @@ func TestDiagnosis(t *testing.T) {
 		{name: "down", machine: model.Machine{Kind: vms, Node: node("False", 10*time.Minute)}, what: "NotReady for 10m", due: true},
 		{name: "AKS is at it", machine: model.Machine{Kind: aks, Node: node("False", time.Hour)}, what: "NotReady"},
 		{name: "AKS has had its time", machine: model.Machine{Kind: aks, Node: node("False", 70*time.Minute)}, what: "NotReady", due: true},
-		{name: "no grace", machine: model.Machine{Kind: aks, Node: node("False", 11*time.Minute)}, request: ops.RepairRequest{AKSGrace: new(time.Duration)}, what: "NotReady", due: true},
+		{name: "no grace", machine: model.Machine{Kind: aks, Node: node("False", 11*time.Minute)}, request: Request{AKSGrace: new(time.Duration)}, what: "NotReady", due: true},
 		{name: "what AKS does not repair", machine: model.Machine{Kind: aks, Node: node("True", 11*time.Minute, "KernelDeadlock")}, what: "KernelDeadlock", due: true},
-		{name: "own condition", machine: model.Machine{Kind: vms, Node: node("True", time.Hour, "GPUFault")}, request: ops.RepairRequest{Conditions: []string{"GPUFault"}}, what: "GPUFault", due: true},
-		{name: "conditions replace the defaults", machine: model.Machine{Kind: vms, Node: node("False", time.Hour)}, request: ops.RepairRequest{Conditions: []string{"GPUFault"}}},
+		{name: "own condition", machine: model.Machine{Kind: vms, Node: node("True", time.Hour, "GPUFault")}, request: Request{Conditions: []string{"GPUFault"}}, what: "GPUFault", due: true},
+		{name: "conditions replace the defaults", machine: model.Machine{Kind: vms, Node: node("False", time.Hour)}, request: Request{Conditions: []string{"GPUFault"}}},
 		{name: "joining", machine: model.Machine{Kind: vms, Phase: model.PhaseJoining, Node: node("False", 15*time.Minute)}},
 		{name: "never joined", machine: model.Machine{Kind: aks, Phase: model.PhaseNoNode}, what: "never joined", due: true},
 		{name: "just failed", machine: model.Machine{Kind: vms, Phase: model.PhaseFailed, Created: now.Add(-time.Minute)}, what: "failed"},

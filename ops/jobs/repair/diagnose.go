@@ -1,4 +1,4 @@
-package heal
+package repair
 
 import (
 	"cmp"
@@ -35,7 +35,7 @@ type policy struct {
 	MaxUnhealthy rollout.Share `json:"maxUnhealthy,omitempty"`
 }
 
-func newPolicy(request ops.RepairRequest) (p policy, err error) {
+func newPolicy(request Request) (p policy, err error) {
 	p = policy{
 		Conditions:   request.Conditions,
 		UnhealthyFor: *cmp.Or(request.UnhealthyFor, new(DefaultUnhealthyFor)),
