@@ -19,7 +19,7 @@ const (
 	longestGoneCheck = 30 * time.Second
 )
 
-// errNothingToUndo is Lock's answer to a cancel in a pool that the job has not changed. InPool takes it for success.
+// errNothingToUndo is Lock's answer to a cancel in a pool that the job has not changed. UntilGone takes it for success.
 var errNothingToUndo = errors.New("the job has changed nothing in this pool")
 
 // GoneError says that Azure, asked directly, no longer has a job's pool or cluster.
@@ -60,31 +60,21 @@ func provesGone(err error) bool {
 	return fault != nil && fault.Class == model.FaultNotFound && strings.HasSuffix(fault.Code, "NotFound") && fault.Code != "SubscriptionNotFound"
 }
 
-// OnPool makes a recipe's Run or Undo work InPool.
-func OnPool[S any](pool func(S) model.PoolRef, work func(context.Context, *Job, S) error) func(context.Context, *Job, S) error {
-	return func(ctx context.Context, job *Job, spec S) error {
-		return job.InPool(ctx, pool(spec), func(ctx context.Context) error { return work(ctx, job, spec) })
-	}
-}
-
-// InCluster is InPool for work on Nodes alone.
+// InCluster is UntilGone for work on Nodes alone.
 func (j *Job) InCluster(ctx context.Context, ref model.ClusterRef, work func(context.Context) error) error {
-	return j.InPool(ctx, model.PoolRef{Cluster: ref}, work)
+	return j.UntilGone(ctx, model.PoolRef{Cluster: ref}, work, nil)
 }
 
-// InPool runs this scope's work on a pool, and sees that it can end. If the pool or its cluster
-// is deleted, the work fails with a *GoneError, and a cancel lifts the marks that are left and
-// succeeds. So does the cancel of a scope that has changed nothing, without the pool's Lease.
-func (j *Job) InPool(ctx context.Context, pool model.PoolRef, work func(context.Context) error) error {
-	undoing := j.run.cancelling()
+// UntilGone runs this scope's work on a pool, or on a cluster if the pool has no name, and sees that
+// it can end. If either is deleted, the work fails with a *GoneError, and a cancel succeeds, after
+// calling clearPool if the cluster is left. So does the cancel of a scope that has changed nothing.
+func (j *Job) UntilGone(ctx context.Context, pool model.PoolRef, work, clearPool func(context.Context) error) error {
+	undoing := j.Cancelling()
 	workCtx, stop := context.WithCancelCause(ctx)
 	var watching sync.WaitGroup
 	defer watching.Wait()
 	defer stop(nil)
 	watching.Go(func() { j.run.protect(func() { stop(j.awaitGone(workCtx, pool)) }) })
-	if undoing && pool.Name != "" && !j.Touched() {
-		j.noteLostWrites(workCtx, pool)
-	}
 	err := work(workCtx)
 	switch {
 	case errors.Is(err, errNothingToUndo) && undoing:
@@ -108,7 +98,7 @@ func (j *Job) InPool(ctx context.Context, pool model.PoolRef, work func(context.
 	if gone.cluster {
 		return nil
 	}
-	if err := j.clearRemains(ctx, pool); err != nil && ctx.Err() == nil {
+	if err := clearPool(ctx); err != nil && ctx.Err() == nil {
 		j.Logf("marks may be left on the Nodes of pool %s; `fleettui uncordon --abandoned` lifts them: %v", pool, err)
 	}
 	return context.Cause(ctx)
@@ -129,41 +119,8 @@ func (j *Job) awaitGone(ctx context.Context, pool model.PoolRef) error {
 	return nil
 }
 
-// clearRemains takes the job out of what a deleted pool leaves in its cluster: Nodes, and its goal record.
-func (j *Job) clearRemains(ctx context.Context, pool model.PoolRef) error {
-	cluster, err := j.Cluster(pool.Cluster)
-	if err != nil {
-		return err
-	}
-	nodes, err := RetryBriefly(ctx, cluster.ListNodes)
-	if err != nil {
-		return err
-	}
-	written := map[string]bool{}
-	for _, write := range j.scopeWrites() {
-		written[write.Target] = true
-	}
-	for _, node := range nodes {
-		if !written[node.Name] || !slices.ContainsFunc(model.AllMarks, func(mark model.Mark) bool { return node.HeldBy(j.ID(), mark) }) {
-			continue
-		}
-		if err := j.EditNode(ctx, cluster, "unmark", node.Name, node.UID, func(edit *model.NodeEdit) { edit.Unmark(j.ID(), model.AllMarks...) }); err != nil {
-			return err
-		}
-	}
-	ours := func(record *model.GoalRecord) bool { return record.Rollout != nil && record.Rollout.Job == j.ID() }
-	if record, err := j.ReadGoal(ctx, cluster, pool); err != nil || !ours(record) {
-		return err
-	}
-	return j.EditGoal(ctx, cluster, pool.Name, "(the pool is gone)", func(record *model.GoalRecord) {
-		if ours(record) {
-			record.Rollout = nil
-		}
-	})
-}
-
-// scopeWrites lists the writes of this scope and of those within it.
-func (j *Job) scopeWrites() []Write {
+// Writes lists the writes of this scope and of those within it.
+func (j *Job) Writes() []Write {
 	return readHistory(j.run.journal, func(h *history) (writes []Write) {
 		for _, write := range h.writes {
 			if (&Job{scope: write.scope}).within(j.scope) {
@@ -178,7 +135,7 @@ func (j *Job) scopeWrites() []Write {
 // may have, even if it failed: a create can leave a failed machine.
 func (j *Job) Touched() bool {
 	turnedAway := []model.FaultClass{model.FaultForbidden, model.FaultLogin, model.FaultThrottled, model.FaultLocked, model.FaultDenied, model.FaultReadOnly}
-	return j.LostWrites() || slices.ContainsFunc(j.scopeWrites(), func(w Write) bool {
+	return j.LostWrites() || slices.ContainsFunc(j.Writes(), func(w Write) bool {
 		return w.Outcome == nil || w.Outcome.Fault == nil || !slices.Contains(turnedAway, w.Outcome.Fault.Class)
 	})
 }
@@ -191,16 +148,19 @@ func (j *Job) LostWrites() bool {
 	return lost
 }
 
-// noteLostWrites asks once, briefly: the cancel of a job that did nothing must not wait for its cluster.
-func (j *Job) noteLostWrites(ctx context.Context, pool model.PoolRef) {
-	cluster, err := j.Cluster(pool.Cluster)
-	if err != nil {
-		return
+// NoteLostWrites records what LostWrites reports.
+func (j *Job) NoteLostWrites() {
+	_ = lostWritesFact.Set(j, "", true) // a journal that failed stops the next write
+}
+
+// Cancelling reports whether a user has cancelled the job.
+func (j *Job) Cancelling() bool { return j.run.cancelling() }
+
+// PoolChanged is the refusal of a job whose plan no longer holds. what says what has changed.
+func (j *Job) PoolChanged(pool model.PoolRef, what string) error {
+	remedy := "run the command again for a new plan"
+	if readHistory(j.run.journal, (*history).touched) {
+		remedy = fmt.Sprintf("end this job with fleettui job cancel %s, then plan again", j.ID())
 	}
-	ctx, cancel := context.WithTimeout(ctx, quickAnswer)
-	defer cancel()
-	if record, err := cluster.ReadGoal(ctx, pool.Name); err == nil && record.Job == j.ID() {
-		j.Logf("the goal record of pool %s shows work of this job that its journal lacks", pool)
-		_ = lostWritesFact.Set(j, "", true) // a journal that failed stops the next write
-	}
+	return Refuse("pool "+pool.String(), "it has changed since the plan, which no longer holds: "+what, remedy)
 }

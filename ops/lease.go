@@ -99,7 +99,7 @@ func (j *Job) Announce(ctx context.Context, cluster Records, ref model.ClusterRe
 		return nil
 	}
 	held := &heldLease{job: j.run.root, cluster: cluster, lease: j.newLease(key.name), renewed: time.Now()}
-	quick, cancel := context.WithTimeout(ctx, quickAnswer)
+	quick, cancel := context.WithTimeout(ctx, QuickAnswer)
 	defer cancel()
 	switch lease, err := j.run.hold(quick, cluster, held.lease); {
 	case IsRefusal(err):

@@ -96,7 +96,7 @@ func (j *Job) showIfSlow(call func() error) error {
 		return call()
 	}
 	cause, shown := "slow "+Token(8), make(chan struct{})
-	timer := time.AfterFunc(quickAnswer, func() {
+	timer := time.AfterFunc(QuickAnswer, func() {
 		defer close(shown)
 		j.Hold(cause, Hold{Reason: "Azure, the API server or a login has not answered yet"})
 	})

@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// quickAnswer is how long a job waits for a call that it can go on without.
-	quickAnswer = 2 * time.Second
+	// QuickAnswer is how long a job waits for a call that it can go on without.
+	QuickAnswer = 2 * time.Second
 	// missedRenewal is how long a Lease goes unrenewed before its process is taken to have missed its turn.
 	missedRenewal = leaseRenewal + 2*time.Second
 )
@@ -83,7 +83,7 @@ func (r *run) checkSoleRunner(ctx context.Context) error {
 }
 
 func (r *run) checkRivals(ctx context.Context, cluster Records) error {
-	quick, cancel := context.WithTimeout(ctx, quickAnswer)
+	quick, cancel := context.WithTimeout(ctx, QuickAnswer)
 	defer cancel()
 	leases, _ := cluster.ListLeases(quick)
 	for _, lease := range leases {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/fleettui/fleettui/model"
@@ -48,6 +49,31 @@ func (j *Job) DoChecked(ctx context.Context, intent Intent, write WriteFunc) (re
 		return err
 	})
 	return receipt, err
+}
+
+// DoAndWait is DoIdempotent and then Await, for a write to a resource that others write to as well. It waits
+// up to limit for an operation that is in the way, and tries a few times after any other conflict.
+func (j *Job) DoAndWait(ctx context.Context, intent Intent, limit time.Duration, write WriteFunc) error {
+	const mostConflicts, longestWait = 5, 30 * time.Second
+	cause := string(intent.Action) + " " + intent.Target
+	defer j.Release(cause)
+	began, conflicts := time.Now(), 0
+	for wait := time.Second; ; wait = min(2*wait, longestWait) {
+		receipt, err := j.DoIdempotent(ctx, intent, write)
+		switch class := model.ClassOf(err); {
+		case err == nil:
+			j.Release(cause)
+			return j.Await(ctx, receipt.Operation)
+		case class == model.FaultConflict && conflicts < mostConflicts:
+			conflicts++
+		case class != model.FaultBusy || time.Since(began) >= limit:
+			return err
+		}
+		j.Hold(cause, Hold{Reason: fmt.Sprintf("%s is tried again after: %v", cause, err), Until: time.Now().Add(wait)})
+		if err := Sleep(ctx, wait); err != nil {
+			return err
+		}
+	}
 }
 
 // Written is the latest write of this scope with that action and target.

@@ -23,6 +23,7 @@ import (
 	"github.com/fleettui/fleettui/ops/jobs/drainjob"
 	"github.com/fleettui/fleettui/ops/jobs/resize"
 	"github.com/fleettui/fleettui/ops/jobs/upgrade"
+	"github.com/fleettui/fleettui/ops/nodepool"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -146,7 +147,7 @@ func TestLiveFollowsTheFleetAndPodsFollowTheFocus(t *testing.T) {
 			return cluster != nil && cluster.Source(model.FeedPods).State == model.SourceLive
 		}
 		aside := model.SetAside{Offering: model.Offering{Size: "Standard_D4s_v5"}, Until: time.Now().Add(time.Hour)}
-		if err := r.Shell().App.Engine.Env().PutAside(aside); err != nil {
+		if err := nodepool.PutAside(r.Shell().App.Engine.Env(), aside); err != nil {
 			t.Fatal(err)
 		}
 		r.App.Focus("prod")

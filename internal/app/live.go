@@ -9,6 +9,7 @@ import (
 	"github.com/fleettui/fleettui/model/store"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/jobs/sweep"
+	"github.com/fleettui/fleettui/ops/nodepool"
 )
 
 const (
@@ -96,7 +97,7 @@ func (a *App) chores(ctx context.Context) {
 }
 
 func (a *App) loadSetAside() {
-	if _, err := a.Engine.Env().SetAside(); err != nil {
+	if _, err := nodepool.SetAside(a.Engine.Env()); err != nil {
 		a.options.Log.Warn("set-aside offerings are not shown", "error", err)
 	}
 }

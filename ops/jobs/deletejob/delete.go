@@ -10,7 +10,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
-	"github.com/fleettui/fleettui/ops/inspect"
+	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 	"github.com/fleettui/fleettui/ops/steps/remove"
 )
@@ -37,7 +37,7 @@ type part struct {
 	// InAzure is how many machines Azure held for the pool then.
 	InAzure int `json:"inAzure"`
 	// Baseline is nil in older journals.
-	Baseline *ops.Baseline `json:"baseline,omitempty"`
+	Baseline *nodepool.Baseline `json:"baseline,omitempty"`
 }
 
 func (s spec) machines() []model.MachineRef {
@@ -53,7 +53,7 @@ func plan(ctx context.Context, env *ops.Env, request Request, plan *ops.Plan) (s
 	if err := drain.Validate(request.Drain); err != nil {
 		return s, err
 	}
-	picks, err := env.PickMachines(request.Machines)
+	picks, err := nodepool.PickMachines(env, request.Machines)
 	if err != nil {
 		return s, err
 	}
@@ -80,12 +80,12 @@ func plan(ctx context.Context, env *ops.Env, request Request, plan *ops.Plan) (s
 	return s, nil
 }
 
-func planPool(ctx context.Context, env *ops.Env, plan *ops.Plan, pick ops.Pick, options drain.Options) (part, error) {
+func planPool(ctx context.Context, env *ops.Env, plan *ops.Plan, pick nodepool.Pick, options drain.Options) (part, error) {
 	p := part{Pool: pick.Pool.PoolRef}
 	if err := ops.CheckKind(p.Pool, ops.KindDelete); err != nil {
 		return p, err
 	}
-	survey, err := inspect.Machines(ctx, env, p.Pool, model.Goal{})
+	survey, err := nodepool.InspectMachines(ctx, env, p.Pool, model.Goal{})
 	if err != nil {
 		return p, err
 	}
@@ -109,7 +109,7 @@ func planPool(ctx context.Context, env *ops.Env, plan *ops.Plan, pick ops.Pick, 
 	if p.Machines, err = remove.Preflight(ctx, survey, plan, going, options); err != nil {
 		return p, err
 	}
-	p.InAzure, p.Baseline = seen.InAzure(), ops.NewBaseline(seen, nil)
+	p.InAzure, p.Baseline = seen.InAzure(), nodepool.NewBaseline(seen, nil)
 	if p.Pool.Spec != nil {
 		if err := survey.ReadRecord(ctx); err != nil {
 			return p, err
@@ -124,7 +124,7 @@ func planPool(ctx context.Context, env *ops.Env, plan *ops.Plan, pick ops.Pick, 
 
 // current is the picked machine as it was read directly. Of the rows that match,
 // the one with its Node comes first, since two Nodes may name one VM.
-func current(seen *ops.Observation, picked *model.Machine) *model.Machine {
+func current(seen *nodepool.Observation, picked *model.Machine) *model.Machine {
 	ref := picked.Ref()
 	for _, m := range seen.Machines {
 		if ref.Is(m) && m.Node != nil && m.Node.UID == ref.NodeUID || m.Claim != nil && m.Claim.Name == ref.Claim {
@@ -134,7 +134,7 @@ func current(seen *ops.Observation, picked *model.Machine) *model.Machine {
 	return seen.Find(ref)
 }
 
-func (p part) describe(plan *ops.Plan, seen *ops.Observation) {
+func (p part) describe(plan *ops.Plan, seen *nodepool.Observation) {
 	agent := seen.State.Agent
 	plan.Bound("pool "+p.Pool.String(), fmt.Sprintf("from %s to %d; its minimum is %d",
 		model.Count(p.InAzure, "machine"), p.left(p.Machines), model.MinOf(p.Pool, seen.State)))
@@ -173,11 +173,11 @@ func (p part) countAfter(removed []model.MachineRef) (count int, lower bool) {
 	return count, count < *p.Desired
 }
 
-func (p part) resize(gone []model.MachineRef) ops.Resize {
+func (p part) resize(gone []model.MachineRef) nodepool.Resize {
 	if p.Desired == nil {
-		return ops.Resize{}
+		return nodepool.Resize{}
 	}
-	resize := ops.Resize{Before: *p.Desired, Count: *p.Desired}
+	resize := nodepool.Resize{Before: *p.Desired, Count: *p.Desired}
 	if count, lower := p.countAfter(gone); lower {
 		resize.By, resize.Count = p.left(gone)-p.InAzure, count
 	}
@@ -186,9 +186,9 @@ func (p part) resize(gone []model.MachineRef) ops.Resize {
 
 // check stops a delete that would now empty the pool, where the plan left it machines.
 // Otherwise the user agreed to lose these machines, whatever becomes of the rest.
-func (p part) check(job *ops.Job, seen *ops.Observation) error {
-	baseline := cmp.Or(p.Baseline, &ops.Baseline{Unnamed: p.left(p.Machines)})
-	staying := new(ops.Baseline).Compare(seen, p.Machines).Net
+func (p part) check(job *ops.Job, seen *nodepool.Observation) error {
+	baseline := cmp.Or(p.Baseline, &nodepool.Baseline{Unnamed: p.left(p.Machines)})
+	staying := new(nodepool.Baseline).Compare(seen, p.Machines).Net
 	if change := baseline.Compare(seen, p.Machines); change.Net < 0 && staying == 0 {
 		return job.PoolChanged(p.Pool, fmt.Sprintf("%s, so this delete would leave it empty", change))
 	}
@@ -202,7 +202,7 @@ func (p part) open(ctx context.Context, scope *ops.Job, options drain.Options) (
 		return nil, err
 	}
 	shrink := remove.NewShrink(scope, cluster, p.Pool, options, p.Machines, p.resize)
-	shrink.Require(func(seen *ops.Observation) error { return p.check(scope, seen) })
+	shrink.Require(func(seen *nodepool.Observation) error { return p.check(scope, seen) })
 	return shrink, nil
 }
 
@@ -251,14 +251,14 @@ func inPools(ctx context.Context, job *ops.Job, pools []part, work func(context.
 	if len(pools) == 0 {
 		return work(ctx)
 	}
-	return job.InPool(ctx, pools[0].Pool, func(ctx context.Context) error { return inPools(ctx, job, pools[1:], work) })
+	return nodepool.Run(ctx, job, pools[0].Pool, func(ctx context.Context) error { return inPools(ctx, job, pools[1:], work) })
 }
 
 func undo(ctx context.Context, job *ops.Job, s spec) (err error) {
 	deleted := 0
 	for _, p := range s.Pools {
 		scope := job.ScopeAmong(len(s.Pools), p.Pool.String())
-		err = errors.Join(err, scope.InPool(ctx, p.Pool, func(ctx context.Context) error {
+		err = errors.Join(err, nodepool.Run(ctx, scope, p.Pool, func(ctx context.Context) error {
 			shrink, err := p.open(ctx, scope, s.Options)
 			if err != nil {
 				return err

@@ -9,7 +9,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
-	"github.com/fleettui/fleettui/ops/inspect"
+	"github.com/fleettui/fleettui/ops/nodepool"
 )
 
 // oneOff replaces the plan's targets in turn, looking at each again when its turn comes.
@@ -104,7 +104,7 @@ func (o *oneOff) takeTurn(ctx context.Context, target model.MachineRef) (ops.Ste
 	}
 }
 
-func (o *oneOff) replace(ctx context.Context, survey *inspect.Survey, health chart, found ailment) (ops.Step, error) {
+func (o *oneOff) replace(ctx context.Context, survey *nodepool.Survey, health chart, found ailment) (ops.Step, error) {
 	if err := o.beginRound(ctx, survey, health, []ailment{found}); err != nil {
 		return ops.Step{}, err
 	}

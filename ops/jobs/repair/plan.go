@@ -11,7 +11,7 @@ import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/diagnose"
 	"github.com/fleettui/fleettui/ops"
-	"github.com/fleettui/fleettui/ops/inspect"
+	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 	"github.com/fleettui/fleettui/ops/steps/rollout"
 )
@@ -43,12 +43,12 @@ func planRepair(ctx context.Context, env *ops.Env, request Request, plan *ops.Pl
 	if err := checkOneAtATime(request); err != nil {
 		return s, err
 	}
-	pool, err := inspect.Find(env, plan, request.Pool)
+	pool, err := nodepool.Find(env, plan, request.Pool)
 	if err != nil {
 		return s, err
 	}
 	s.Pool, plan.Standing = pool.PoolRef, s.Watch
-	survey, err := inspect.Pool(ctx, env, pool.PoolRef, pool.Goal)
+	survey, err := nodepool.Inspect(ctx, env, pool.PoolRef, pool.Goal)
 	if err != nil {
 		return s, err
 	}
@@ -118,7 +118,7 @@ func heldBy(holders *drain.Holders, machine *model.Machine) string {
 	return scratch.Blockers[0].Problem
 }
 
-func (s repairSpec) describe(plan *ops.Plan, survey *inspect.Survey, health chart) {
+func (s repairSpec) describe(plan *ops.Plan, survey *nodepool.Survey, health chart) {
 	plan.Bound("unhealthy", fmt.Sprintf("%s for %s; never joined; or lost its VM", strings.Join(s.Policy.Conditions, ", "), model.Short(s.Policy.UnhealthyFor)))
 	if s.Pool.Kind.Has(model.MadeByAKS) {
 		plan.Bound("left to AKS's auto-repair", "the first "+model.Short(s.Policy.AKSGrace)+" of NotReady")
@@ -139,7 +139,7 @@ func (s repairSpec) describe(plan *ops.Plan, survey *inspect.Survey, health char
 }
 
 // shortfall is how many machines a declared pool lacks, beyond those that are there to be replaced.
-func shortfall(pool model.PoolRef, seen *ops.Observation, record *model.GoalRecord) int {
+func shortfall(pool model.PoolRef, seen *nodepool.Observation, record *model.GoalRecord) int {
 	desired, _ := model.DesiredOf(pool, model.PoolState{}, record)
 	for _, machine := range seen.Machines {
 		if machine.InAzure() || machine.Phase == model.PhaseNoVM && !deletedByJob(machine) {
@@ -150,7 +150,7 @@ func shortfall(pool model.PoolRef, seen *ops.Observation, record *model.GoalReco
 }
 
 // order asks for a rollout that replaces those machines.
-func (s repairSpec) order(survey *inspect.Survey, ailing []ailment) rollout.Request {
+func (s repairSpec) order(survey *nodepool.Survey, ailing []ailment) rollout.Request {
 	return rollout.Request{
 		Survey: survey, Rollout: s.Rollout, Drain: s.Drain,
 		Pick: func(machine *model.Machine) string {

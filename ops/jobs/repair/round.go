@@ -9,7 +9,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
-	"github.com/fleettui/fleettui/ops/inspect"
+	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 	"github.com/fleettui/fleettui/ops/steps/rollout"
 )
@@ -80,9 +80,9 @@ func (r *repairer) tally() string {
 }
 
 // look reads the pool directly. The job holds its Lease.
-func (r *repairer) look(ctx context.Context) (*inspect.Survey, chart, error) {
-	survey, err := ops.Retry(ctx, r.job, func(ctx context.Context) (*inspect.Survey, error) {
-		return inspect.Pool(ctx, r.job.Env, r.Pool, model.Goal{})
+func (r *repairer) look(ctx context.Context) (*nodepool.Survey, chart, error) {
+	survey, err := ops.Retry(ctx, r.job, func(ctx context.Context) (*nodepool.Survey, error) {
+		return nodepool.Inspect(ctx, r.job.Env, r.Pool, model.Goal{})
 	})
 	if err != nil {
 		return nil, chart{}, err
@@ -92,7 +92,7 @@ func (r *repairer) look(ctx context.Context) (*inspect.Survey, chart, error) {
 
 // beginRound plans the replacement of one machine, or with none the making up of
 // the pool's count, under every check that a plan makes, and journals it.
-func (r *repairer) beginRound(ctx context.Context, survey *inspect.Survey, health chart, ailing []ailment) error {
+func (r *repairer) beginRound(ctx context.Context, survey *nodepool.Survey, health chart, ailing []ailment) error {
 	if err := r.Policy.epidemic(r.Pool, health); err != nil {
 		return err
 	}

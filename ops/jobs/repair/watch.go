@@ -9,6 +9,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 )
 
 const (
@@ -41,7 +42,7 @@ func newWatcher(r *repairer) *watcher {
 }
 
 func (w *watcher) run(ctx context.Context) error {
-	watch, err := w.job.WatchPool(ctx, w.cluster, w.Pool, model.Goal{})
+	watch, err := nodepool.NewWatch(ctx, w.job, w.cluster, w.Pool, model.Goal{})
 	if err != nil {
 		return err
 	}
@@ -72,7 +73,7 @@ func (w *watcher) run(ctx context.Context) error {
 }
 
 // pass does one round if one is under way or due.
-func (w *watcher) pass(ctx context.Context, watch *ops.PoolWatch) (worked bool, err error) {
+func (w *watcher) pass(ctx context.Context, watch *nodepool.Watch) (worked bool, err error) {
 	if w.round().Spec == nil {
 		name, err := w.nominate(ctx, watch)
 		if name == "" || err != nil {
@@ -99,12 +100,12 @@ func (w *watcher) pass(ctx context.Context, watch *ops.PoolWatch) (worked bool, 
 }
 
 // nominate names what is due, from the watched state, and shows all that ails the pool.
-func (w *watcher) nominate(ctx context.Context, watch *ops.PoolWatch) (string, error) {
+func (w *watcher) nominate(ctx context.Context, watch *nodepool.Watch) (string, error) {
 	seen, err := watch.Next(ctx)
 	if err != nil {
 		return "", err
 	}
-	record, err := w.job.ReadGoal(ctx, w.cluster, w.Pool)
+	record, err := nodepool.ReadGoal(ctx, w.job, w.cluster, w.Pool)
 	if err != nil {
 		return "", err
 	}

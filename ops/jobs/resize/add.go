@@ -9,6 +9,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/grow"
 )
 
@@ -17,7 +18,7 @@ import (
 const shortFact ops.Fact[bool] = "short"
 
 func add(ctx context.Context, job *ops.Job, cluster ops.Cluster, s spec, undoing bool) error {
-	watch, err := job.WatchPool(ctx, cluster, s.Pool, model.Goal{})
+	watch, err := nodepool.NewWatch(ctx, job, cluster, s.Pool, model.Goal{})
 	if err != nil {
 		return err
 	}
@@ -36,7 +37,7 @@ func add(ctx context.Context, job *ops.Job, cluster ops.Cluster, s spec, undoing
 		return job.PoolChanged(s.Pool, "someone added "+model.List(landed, 5)+" as this job began; it may have been this job, if its journal has lost lines")
 	}
 	if s.exact {
-		provisioner.Overtaken = func(seen *ops.Observation) bool { return s.overtaken(provisioner, seen) }
+		provisioner.Overtaken = func(seen *nodepool.Observation) bool { return s.overtaken(provisioner, seen) }
 	}
 	if err := wish(job, provisioner, seen, s.Add, undoing); err != nil {
 		return err
@@ -55,14 +56,14 @@ func add(ctx context.Context, job *ops.Job, cluster ops.Cluster, s spec, undoing
 		}
 	}
 	if ready < s.Add { // the last read may still list what has been cleaned up
-		if seen, err = job.ObserveWatched(ctx, cluster, s.Pool); err != nil {
+		if seen, err = nodepool.ObserveWatched(ctx, job, cluster, s.Pool); err != nil {
 			return err
 		}
 	}
 	size := len(seen.Members())
 	lost := provisioner.Lost(seen)
-	resize := ops.Resize{Before: s.Declared, By: ready, Count: max(s.From+ready, s.Floor), Size: size, Overtaken: len(lost) > 0, Baseline: s.Baseline}
-	if err := job.RecordResize(ctx, cluster, s.Pool, resize); err != nil {
+	resize := nodepool.Resize{Before: s.Declared, By: ready, Count: max(s.From+ready, s.Floor), Size: size, Overtaken: len(lost) > 0, Baseline: s.Baseline}
+	if err := nodepool.RecordResize(ctx, job, cluster, s.Pool, resize); err != nil {
 		return err
 	}
 	switch {
@@ -90,7 +91,7 @@ func result(provisioner *grow.Provisioner, ready, total int) string {
 }
 
 // wish gives the Provisioner one wish for each machine, and takes them back for a cancel.
-func wish(job *ops.Job, provisioner *grow.Provisioner, seen *ops.Observation, count int, undoing bool) error {
+func wish(job *ops.Job, provisioner *grow.Provisioner, seen *nodepool.Observation, count int, undoing bool) error {
 	_, again := shortFact.Get(job, "")
 	for i := range count {
 		key := strconv.Itoa(i)

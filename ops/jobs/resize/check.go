@@ -9,6 +9,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/grow"
 )
 
@@ -21,17 +22,17 @@ const (
 // to is the size that the plan gives the pool.
 func (s spec) to() int { return s.From + s.Add - len(s.Remove) }
 
-func (s spec) baseline() *ops.Baseline {
-	return cmp.Or(s.Baseline, &ops.Baseline{Unnamed: s.From - len(s.Remove)})
+func (s spec) baseline() *nodepool.Baseline {
+	return cmp.Or(s.Baseline, &nodepool.Baseline{Unnamed: s.From - len(s.Remove)})
 }
 
 // checkShrink stops a scale-in whose deletes would no longer end at the size that was asked for.
-func (s spec) checkShrink(job *ops.Job, seen *ops.Observation) error {
+func (s spec) checkShrink(job *ops.Job, seen *nodepool.Observation) error {
 	change := s.baseline().Compare(seen, s.Remove)
 	end := s.to() + change.Net
 	if members := len(seen.Members()); s.Pool.Kind.Has(model.GrowsByCount) && change.Net == 0 && members == seen.InAzure() && grow.Idle(s.Pool, seen) {
 		// A count that has been lowered shows before its machines go.
-		going := members - new(ops.Baseline).Compare(seen, s.Remove).Net
+		going := members - new(nodepool.Baseline).Compare(seen, s.Remove).Net
 		end = min(end, grow.Size(s.Pool, seen)-going)
 	}
 	if end == s.to() {
@@ -42,7 +43,7 @@ func (s spec) checkShrink(job *ops.Job, seen *ops.Observation) error {
 }
 
 // checkAdd is asked before the first machine is. A create adds its machines to whatever the pool has by then.
-func (s spec) checkAdd(ctx context.Context, job *ops.Job, cluster ops.Cluster, seen *ops.Observation) error {
+func (s spec) checkAdd(ctx context.Context, job *ops.Job, cluster ops.Cluster, seen *nodepool.Observation) error {
 	size, change := grow.Size(s.Pool, seen), s.baseline().Compare(seen, nil)
 	if s.exact && size != s.From {
 		return job.PoolChanged(s.Pool, fmt.Sprintf("%s; it has %s, and the plan was to go from %d to %d", change, model.Count(size, "machine"), s.From, s.to()))
@@ -58,7 +59,7 @@ func (s spec) checkAdd(ctx context.Context, job *ops.Job, cluster ops.Cluster, s
 	if s.Pool.Spec == nil || s.Baseline == nil {
 		return nil
 	}
-	record, err := job.ReadGoal(ctx, cluster, s.Pool)
+	record, err := nodepool.ReadGoal(ctx, job, cluster, s.Pool)
 	if err != nil {
 		return err
 	}
@@ -69,7 +70,7 @@ func (s spec) checkAdd(ctx context.Context, job *ops.Job, cluster ops.Cluster, s
 }
 
 // overtaken reports whether the machines that a scale-out has yet to ask for would end at another size than it promised.
-func (s spec) overtaken(provisioner *grow.Provisioner, seen *ops.Observation) bool {
+func (s spec) overtaken(provisioner *grow.Provisioner, seen *nodepool.Observation) bool {
 	if !s.Pool.Kind.Has(model.GrowsByCount) {
 		return s.baseline().Compare(seen, provisioner.Own(seen)).Net != len(provisioner.Lost(seen))
 	}
@@ -80,7 +81,7 @@ func (s spec) overtaken(provisioner *grow.Provisioner, seen *ops.Observation) bo
 }
 
 // confirm ends a scale: the pool must have the size that was asked for, which is then its count. seen may be nil.
-func (s spec) confirm(ctx context.Context, job *ops.Job, cluster ops.Cluster, seen *ops.Observation, own []model.MachineRef) (err error) {
+func (s spec) confirm(ctx context.Context, job *ops.Job, cluster ops.Cluster, seen *nodepool.Observation, own []model.MachineRef) (err error) {
 	for reads := 0; seen == nil || grow.Size(s.Pool, seen) != s.to(); reads++ {
 		switch {
 		case reads == 0:
@@ -91,7 +92,7 @@ func (s spec) confirm(ctx context.Context, job *ops.Job, cluster ops.Cluster, se
 				return err
 			}
 		}
-		if seen, err = job.ObserveWatched(ctx, cluster, s.Pool); err != nil {
+		if seen, err = nodepool.ObserveWatched(ctx, job, cluster, s.Pool); err != nil {
 			return err
 		}
 	}
@@ -102,12 +103,12 @@ func (s spec) confirm(ctx context.Context, job *ops.Job, cluster ops.Cluster, se
 	if s.Pool.Spec == nil {
 		return nil
 	}
-	record, err := job.ReadGoal(ctx, cluster, s.Pool)
+	record, err := nodepool.ReadGoal(ctx, job, cluster, s.Pool)
 	if err != nil {
 		return err
 	}
 	if count, known := model.DesiredOf(s.Pool, model.PoolState{}, record); known && count == s.to() {
 		return nil
 	}
-	return job.RecordCount(ctx, cluster, s.Pool, s.to())
+	return nodepool.RecordCount(ctx, job, cluster, s.Pool, s.to())
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 )
 
 // choice is what a scale-in's choice of machines rested on, by machine name.
@@ -14,7 +15,7 @@ type choice struct {
 	Unprotected []string `json:"unprotected,omitempty"` // those that go, and that nobody had marked to stay
 }
 
-func newChoice(seen *ops.Observation, victims []*victim) (c choice) {
+func newChoice(seen *nodepool.Observation, victims []*victim) (c choice) {
 	going := map[*model.Machine]bool{}
 	for _, v := range victims {
 		if going[v.machine] = true; len(v.protections) == 0 {
@@ -31,7 +32,7 @@ func newChoice(seen *ops.Observation, victims []*victim) (c choice) {
 
 // changed says why the plan would now choose otherwise, or "". Once the job has
 // begun, a node that stays and no longer takes pods stops it only if it was the last.
-func (c choice) changed(cluster ops.Cluster, seen *ops.Observation, begun bool) string {
+func (c choice) changed(cluster ops.Cluster, seen *nodepool.Observation, begun bool) string {
 	var closed []string
 	for _, machine := range seen.Machines {
 		if machine.Phase == model.PhaseDeleting || machine.Node == nil {

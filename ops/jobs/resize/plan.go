@@ -7,7 +7,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
-	"github.com/fleettui/fleettui/ops/inspect"
+	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/grow"
 )
 
@@ -20,16 +20,16 @@ const (
 
 // planner holds what both plans read first.
 type planner struct {
-	*inspect.Survey
+	*nodepool.Survey
 	plan *ops.Plan
 }
 
 func newPlanner(ctx context.Context, env *ops.Env, plan *ops.Plan, name string) (*planner, error) {
-	pool, err := inspect.Find(env, plan, name)
+	pool, err := nodepool.Find(env, plan, name)
 	if err != nil {
 		return nil, err
 	}
-	survey, err := inspect.Pool(ctx, env, pool.PoolRef, pool.Goal)
+	survey, err := nodepool.Inspect(ctx, env, pool.PoolRef, pool.Goal)
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +39,7 @@ func newPlanner(ctx context.Context, env *ops.Env, plan *ops.Plan, name string) 
 
 func (p *planner) newSpec() spec {
 	declared, _ := p.Declared()
-	return spec{Pool: p.Pool, From: grow.Size(p.Pool, p.Seen), Declared: declared, Baseline: ops.NewBaseline(p.Seen, p.Record)}
+	return spec{Pool: p.Pool, From: grow.Size(p.Pool, p.Seen), Declared: declared, Baseline: nodepool.NewBaseline(p.Seen, p.Record)}
 }
 
 func planCreate(ctx context.Context, env *ops.Env, request CreateRequest, plan *ops.Plan) (spec, error) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 	"github.com/fleettui/fleettui/ops/steps/grow"
 )
@@ -17,7 +18,7 @@ type spec struct {
 	// Declared is the count that the config and the goal record gave it then.
 	Declared int `json:"declared,omitempty"`
 	// Baseline is nil in older journals.
-	Baseline *ops.Baseline `json:"baseline,omitempty"`
+	Baseline *nodepool.Baseline `json:"baseline,omitempty"`
 	// exact is set for a scale, which promises a size. A create promises only so many more machines.
 	exact bool
 
@@ -34,10 +35,10 @@ type spec struct {
 // Definitions lists the package's jobs.
 func Definitions() []ops.Definition {
 	pool := func(s spec) model.PoolRef { return s.Pool }
-	run, undo := ops.OnPool(pool, run), ops.OnPool(pool, undo)
+	run, undo := nodepool.Wrap(pool, run), nodepool.Wrap(pool, undo)
 	return []ops.Definition{
 		ops.Define(ops.Recipe[CreateRequest, spec]{Plan: planCreate, Run: run, Undo: undo}),
-		ops.Define(ops.Recipe[ScaleRequest, spec]{Plan: planScale, Run: ops.OnPool(pool, runScale), Undo: undo, Accept: accept}),
+		ops.Define(ops.Recipe[ScaleRequest, spec]{Plan: planScale, Run: nodepool.Wrap(pool, runScale), Undo: undo, Accept: accept}),
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 	"github.com/fleettui/fleettui/ops/steps/grow"
 	"github.com/fleettui/fleettui/ops/steps/remove"
@@ -88,7 +89,7 @@ func (p *planner) shrink(ctx context.Context, s spec, to int, policy deletePolic
 
 func shrink(ctx context.Context, job *ops.Job, cluster ops.Cluster, s spec, undoing bool) error {
 	removal := remove.NewShrink(job, cluster, s.Pool, s.Drain, s.Remove, s.without)
-	removal.Require(func(seen *ops.Observation) error {
+	removal.Require(func(seen *nodepool.Observation) error {
 		err := s.checkShrink(job, seen)
 		if what := s.Choice.changed(cluster, seen, job.Touched()); err == nil && what != "" {
 			return job.PoolChanged(s.Pool, what)
@@ -119,9 +120,9 @@ func shrink(ctx context.Context, job *ops.Job, cluster ops.Cluster, s spec, undo
 }
 
 // without is the pool's count without those machines. With none, it is the count from before the job.
-func (s spec) without(gone []model.MachineRef) ops.Resize {
+func (s spec) without(gone []model.MachineRef) nodepool.Resize {
 	if len(gone) == 0 {
-		return ops.Resize{Before: s.Declared, Count: cmp.Or(s.Declared, s.From)}
+		return nodepool.Resize{Before: s.Declared, Count: cmp.Or(s.Declared, s.From)}
 	}
-	return ops.Resize{Before: s.Declared, By: -len(gone), Count: s.From - len(gone)}
+	return nodepool.Resize{Before: s.Declared, By: -len(gone), Count: s.From - len(gone)}
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
-	"github.com/fleettui/fleettui/ops/inspect"
+	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 )
 
@@ -30,12 +30,12 @@ type syncTarget struct {
 }
 
 func planSync(ctx context.Context, env *ops.Env, request Request, plan *ops.Plan) (syncSpec, error) {
-	pool, err := inspect.Find(env, plan, request.Pool)
+	pool, err := nodepool.Find(env, plan, request.Pool)
 	if err != nil {
 		return syncSpec{}, err
 	}
 	s, template := syncSpec{Pool: pool.PoolRef}, pool.Spec.Template
-	survey, err := inspect.Machines(ctx, env, s.Pool, model.Goal{})
+	survey, err := nodepool.InspectMachines(ctx, env, s.Pool, model.Goal{})
 	if err != nil {
 		return s, err
 	}

@@ -5,10 +5,11 @@ package syncjob
 import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 )
 
 // Definitions lists the sync job.
 func Definitions() []ops.Definition {
-	run := ops.OnPool(func(s syncSpec) model.PoolRef { return s.Pool }, runSync)
+	run := nodepool.Wrap(func(s syncSpec) model.PoolRef { return s.Pool }, runSync)
 	return []ops.Definition{ops.Define(ops.Recipe[Request, syncSpec]{Plan: planSync, Run: run})}
 }

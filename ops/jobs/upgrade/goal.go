@@ -7,6 +7,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/rollout"
 )
 
@@ -68,12 +69,12 @@ func setGoal(ctx context.Context, job *ops.Job, p part) error {
 
 // checkPlan refuses to set the goal of a pool that has changed since the plan.
 func checkPlan(ctx context.Context, job *ops.Job, cluster ops.Cluster, p part) error {
-	record, err := job.ReadGoal(ctx, cluster, p.Pool)
+	record, err := nodepool.ReadGoal(ctx, job, cluster, p.Pool)
 	if err != nil {
 		return err
 	}
 	from, to, config := p.Goal.From, p.Goal.To, p.Pool.Spec.Template
-	baseline := ops.Baseline{Image: from.Image, Version: from.Version}
+	baseline := nodepool.Baseline{Image: from.Image, Version: from.Version}
 	if what := baseline.Redirected(p.Pool, record, model.Goal{Image: to.Image.Over(config.Image), Version: to.Version.Over(config.Version)}); what != "" && record.Upgrade != job.ID() {
 		return job.PoolChanged(p.Pool, what)
 	}
@@ -95,7 +96,7 @@ func restoreGoal(ctx context.Context, job *ops.Job, pool model.PoolRef, change *
 	if err != nil {
 		return err
 	}
-	record, err := job.ReadGoal(ctx, cluster, pool)
+	record, err := nodepool.ReadGoal(ctx, job, cluster, pool)
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
-	"github.com/fleettui/fleettui/ops/inspect"
+	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/aksroll"
 	"github.com/fleettui/fleettui/ops/steps/grow"
 )
@@ -17,7 +17,7 @@ var bareVersion = regexp.MustCompile(`^\d[\d.-]*$`)
 
 // goalPlanner settles the goal of one declared pool.
 type goalPlanner struct {
-	*inspect.Survey
+	*nodepool.Survey
 	plan     *ops.Plan
 	template model.Template
 
@@ -25,7 +25,7 @@ type goalPlanner struct {
 	change          goalChange
 }
 
-func newGoalPlanner(plan *ops.Plan, survey *inspect.Survey) *goalPlanner {
+func newGoalPlanner(plan *ops.Plan, survey *nodepool.Survey) *goalPlanner {
 	pool, record := survey.Pool, survey.Record
 	g := &goalPlanner{Survey: survey, plan: plan, template: pool.Spec.Template}
 	g.current = model.GoalOf(pool, survey.Seen.State, record, "")

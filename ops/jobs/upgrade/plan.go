@@ -12,7 +12,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
-	"github.com/fleettui/fleettui/ops/inspect"
+	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/aksroll"
 	"github.com/fleettui/fleettui/ops/steps/rollout"
 )
@@ -160,7 +160,7 @@ func (d *draft) upgrade(ctx context.Context, env *ops.Env, request Request) erro
 	if err := ops.CheckKind(d.pool.PoolRef, ops.KindUpgrade); err != nil {
 		return err
 	}
-	survey, err := inspect.Pool(ctx, env, d.pool.PoolRef, d.pool.Goal)
+	survey, err := nodepool.Inspect(ctx, env, d.pool.PoolRef, d.pool.Goal)
 	if err != nil {
 		if request.All && ctx.Err() == nil {
 			d.unread = err

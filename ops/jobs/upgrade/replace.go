@@ -7,7 +7,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
-	"github.com/fleettui/fleettui/ops/inspect"
+	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 	"github.com/fleettui/fleettui/ops/steps/rollout"
 )
@@ -16,7 +16,7 @@ func planReplace(ctx context.Context, env *ops.Env, request ReplaceRequest, plan
 	if _, err := rollout.NewLimits(request.Rollout, request.Drain); err != nil {
 		return spec{}, err
 	}
-	picks, err := env.PickMachines(request.Machines)
+	picks, err := nodepool.PickMachines(env, request.Machines)
 	if err != nil {
 		return spec{}, err
 	}
@@ -41,7 +41,7 @@ func (d *draft) replace(ctx context.Context, env *ops.Env, request ReplaceReques
 	if err := ops.CheckKind(d.pool.PoolRef, ops.KindReplace); err != nil {
 		return err
 	}
-	survey, err := inspect.Pool(ctx, env, d.pool.PoolRef, d.pool.Goal)
+	survey, err := nodepool.Inspect(ctx, env, d.pool.PoolRef, d.pool.Goal)
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/aksroll"
 	"github.com/fleettui/fleettui/ops/steps/rollout"
 )
@@ -106,7 +107,7 @@ func undo(ctx context.Context, job *ops.Job, s spec) error {
 // inPool lets the work on each pool end by itself if that pool is deleted.
 func (f *fleet) inPool(ctx context.Context, work func(context.Context, part) error) func(part) error {
 	return func(p part) error {
-		err := f.scope(p).InPool(ctx, p.Pool, func(ctx context.Context) error { return work(ctx, p) })
+		err := nodepool.Run(ctx, f.scope(p), p.Pool, func(ctx context.Context) error { return work(ctx, p) })
 		if _, gone := errors.AsType[*ops.GoneError](err); gone {
 			f.end(ctx, p, err)
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 )
 
 // stages holds how many clusters each stage takes.
@@ -114,8 +115,8 @@ func (f *fleet) checkHealth(ctx context.Context, p part) error {
 	if err != nil {
 		return err
 	}
-	seen, err := ops.Retry(ctx, f.job, func(ctx context.Context) (*ops.Observation, error) {
-		return f.job.Observe(ctx, cluster, p.Pool, model.Goal{})
+	seen, err := ops.Retry(ctx, f.job, func(ctx context.Context) (*nodepool.Observation, error) {
+		return nodepool.Observe(ctx, f.job.Env, cluster, p.Pool, model.Goal{})
 	})
 	if err != nil {
 		return err

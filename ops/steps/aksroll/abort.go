@@ -8,13 +8,14 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 )
 
 // oursFor is how long after a start with no answer an upgrade to the job's goal is taken for the job's own.
 const oursFor = 24 * time.Hour
 
 // abort stops what the job started, and puts the settings back if that restarts nothing.
-func (r *runner) abort(ctx context.Context, seen *ops.Observation) (done bool, err error) {
+func (r *runner) abort(ctx context.Context, seen *nodepool.Observation) (done bool, err error) {
 	over := true
 	switch r.course.Pending {
 	case "":
@@ -47,7 +48,7 @@ func (r *runner) abort(ctx context.Context, seen *ops.Observation) (done bool, e
 }
 
 // stop aborts the job's own upgrade and no later one, and reports whether it is over.
-func (r *runner) stop(ctx context.Context, seen *ops.Observation) (over bool, err error) {
+func (r *runner) stop(ctx context.Context, seen *nodepool.Observation) (over bool, err error) {
 	if r.aborted || !seen.State.Agent.Upgrading() {
 		return r.follow(ctx, seen)
 	}

@@ -8,12 +8,13 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 )
 
 // bypass deletes the pods that the user has named, once AKS is draining their
 // node. A pod that has since taken such a name is not the one that was meant.
-func (r *runner) bypass(ctx context.Context, seen *ops.Observation) error {
+func (r *runner) bypass(ctx context.Context, seen *nodepool.Observation) error {
 	for _, control := range r.job.Controls(ops.VerbBypass) {
 		namespace, name, _ := strings.Cut(control.Target, "/")
 		for _, pod := range r.cluster.CachedPodsIn(namespace) {

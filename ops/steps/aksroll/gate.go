@@ -7,11 +7,12 @@ import (
 	"github.com/fleettui/fleettui/gate"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/rollout"
 )
 
 // askGate repeats the plan's checks of the machines just before AKS is asked to reimage them.
-func (r *runner) askGate(ctx context.Context, seen *ops.Observation, machines []*model.Machine) (passed bool, err error) {
+func (r *runner) askGate(ctx context.Context, seen *nodepool.Observation, machines []*model.Machine) (passed bool, err error) {
 	if rollout.Closed(r.job, r.spec.Windows) {
 		return false, nil
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 )
 
@@ -37,7 +38,7 @@ func newPane(job *ops.Job, cluster ops.Cluster, spec *Spec) *pane {
 	return p
 }
 
-func (p *pane) show(seen *ops.Observation) {
+func (p *pane) show(seen *nodepool.Observation) {
 	agent := seen.State.Agent
 	byName, available := map[string]*model.Machine{}, 0
 	for _, machine := range seen.Machines {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
-	"github.com/fleettui/fleettui/ops/inspect"
+	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 	"github.com/fleettui/fleettui/ops/steps/grow"
 	"github.com/fleettui/fleettui/ops/steps/remove"
@@ -35,7 +35,7 @@ type Request struct {
 }
 
 // Plan freezes the upgrade of one pool and describes it. A pool that is up to date has no Machines.
-func Plan(ctx context.Context, survey *inspect.Survey, plan *ops.Plan, request Request) (Spec, error) {
+func Plan(ctx context.Context, survey *nodepool.Survey, plan *ops.Plan, request Request) (Spec, error) {
 	p := &planner{Survey: survey, plan: plan, request: request, agent: survey.Agent()}
 	p.spec = Spec{Pool: survey.Pool, ResumeFailed: request.Rollout.ResumeFailed}
 	switch {
@@ -77,7 +77,7 @@ func Plan(ctx context.Context, survey *inspect.Survey, plan *ops.Plan, request R
 }
 
 type planner struct {
-	*inspect.Survey
+	*nodepool.Survey
 	plan    *ops.Plan
 	request Request
 	agent   *model.AgentPool

@@ -10,7 +10,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
-	"github.com/fleettui/fleettui/ops/inspect"
+	"github.com/fleettui/fleettui/ops/nodepool"
 )
 
 // The writes of an upgrade, as its journal names them.
@@ -81,7 +81,7 @@ type runner struct {
 	job     *ops.Job
 	spec    Spec
 	cluster ops.Cluster
-	watch   *ops.PoolWatch
+	watch   *nodepool.Watch
 	course  course
 	pane    *pane
 
@@ -94,14 +94,14 @@ type runner struct {
 	disowned bool // the upgrade under way was found to be someone else's
 }
 
-func run(ctx context.Context, job *ops.Job, spec Spec, step func(*runner, context.Context, *ops.Observation) (bool, error)) error {
+func run(ctx context.Context, job *ops.Job, spec Spec, step func(*runner, context.Context, *nodepool.Observation) (bool, error)) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	cluster, err := job.TakePool(ctx, spec.Pool)
 	if err != nil {
 		return err
 	}
-	watch, err := job.WatchPool(ctx, cluster, spec.Pool, spec.Goal)
+	watch, err := nodepool.NewWatch(ctx, job, cluster, spec.Pool, spec.Goal)
 	if err != nil {
 		return err
 	}
@@ -129,7 +129,7 @@ func (r *runner) save() error { return courseFact.Set(r.job, "", r.course) }
 func (r *runner) target() string { return r.spec.Pool.Name + "#" + strconv.Itoa(r.course.Writes) }
 
 // advance takes the next step toward the goal.
-func (r *runner) advance(ctx context.Context, seen *ops.Observation) (done bool, err error) {
+func (r *runner) advance(ctx context.Context, seen *nodepool.Observation) (done bool, err error) {
 	if r.course.Pending != "" {
 		if err := r.bypass(ctx, seen); err != nil {
 			return false, err
@@ -148,7 +148,7 @@ func (r *runner) advance(ctx context.Context, seen *ops.Observation) (done bool,
 	behind := slices.DeleteFunc(slices.Clone(seen.Machines), func(m *model.Machine) bool { return !m.InAzure() || !r.spec.behind(m) })
 	switch {
 	case agent.State != model.StateSucceeded && !r.consented():
-		return false, ops.Refuse("pool "+r.spec.Pool.String(), inspect.CutShort(agent.State),
+		return false, ops.Refuse("pool "+r.spec.Pool.String(), nodepool.CutShort(agent.State),
 			"cancel this job, and upgrade again with --resume-failed-upgrade to accept that")
 	case agent.State == model.StateSucceeded && len(behind) == 0:
 		return r.restore(ctx, agent)
@@ -166,7 +166,7 @@ func (r *runner) advance(ctx context.Context, seen *ops.Observation) (done bool,
 }
 
 // free reports whether a write may be sent on the strength of this read.
-func (r *runner) free(seen *ops.Observation) bool {
+func (r *runner) free(seen *nodepool.Observation) bool {
 	if state := seen.State.Agent.State; !model.Settled(state) {
 		r.job.Hold(holdBusy, ops.Hold{Reason: fmt.Sprintf("AKS is busy with pool %s (%s)", r.spec.Pool, state)})
 		return false
@@ -258,7 +258,7 @@ func (r *runner) checkLatest(ctx context.Context) error {
 	return nil
 }
 
-func (r *runner) failure(seen *ops.Observation) error {
+func (r *runner) failure(seen *nodepool.Observation) error {
 	text := fmt.Sprintf("the upgrade of pool %s ended as %s", r.spec.Pool, seen.State.Agent.State)
 	if r.fault != nil {
 		text += ": " + r.fault.Error()
@@ -269,7 +269,7 @@ func (r *runner) failure(seen *ops.Observation) error {
 	return fmt.Errorf("%s; %s; resuming this job has AKS resume the upgrade", text, r.leftovers(seen))
 }
 
-func (r *runner) leftovers(seen *ops.Observation) string {
+func (r *runner) leftovers(seen *nodepool.Observation) string {
 	text := fmt.Sprintf("%d of %s upgraded", r.pane.done, model.Count(len(r.spec.Machines), "machine"))
 	var cordoned []string
 	for _, machine := range seen.Machines {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 )
 
 // send sends a write once. follow learns its fate from the journal, as it would after a crash.
@@ -30,7 +31,7 @@ func (r *runner) send(ctx context.Context, action ops.Action, detail string, wri
 }
 
 // follow reports whether the pending write is over, by a read that began after its end.
-func (r *runner) follow(ctx context.Context, seen *ops.Observation) (bool, error) {
+func (r *runner) follow(ctx context.Context, seen *nodepool.Observation) (bool, error) {
 	write, sent := r.job.Written(r.course.Pending, r.target())
 	switch {
 	case !sent || !write.Accepted() && !write.Unclear():
@@ -59,7 +60,7 @@ func (r *runner) follow(ctx context.Context, seen *ops.Observation) (bool, error
 }
 
 // conclude takes the result of the pending write.
-func (r *runner) conclude(seen *ops.Observation) error {
+func (r *runner) conclude(seen *nodepool.Observation) error {
 	action, state := r.course.Pending, seen.State.Agent.State
 	write, sent := r.job.Written(action, r.target())
 	r.course.Pending = ""

@@ -7,6 +7,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 )
 
 // Group is the frozen machines of one cluster, as a spec holds them.
@@ -43,7 +44,7 @@ func (p *Picked) Freeze(nodes []*model.Node) Group {
 // PickNodes finds the Nodes of the named machines, and titles the plan after them.
 // A machine with no Node blocks the plan.
 func PickNodes(ctx context.Context, env *ops.Env, plan *ops.Plan, names []string) ([]*Picked, error) {
-	picks, err := env.PickMachines(names)
+	picks, err := nodepool.PickMachines(env, names)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +77,7 @@ func PickNodes(ctx context.Context, env *ops.Env, plan *ops.Plan, names []string
 }
 
 // Title names a plan after its machine, or after their number.
-func Title(plan *ops.Plan, picks []ops.Pick) {
+func Title(plan *ops.Plan, picks []nodepool.Pick) {
 	count := 0
 	for _, pick := range picks {
 		count += len(pick.Machines)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 )
 
 const (
@@ -83,18 +84,18 @@ func (m *Provisioner) answer(slot *Slot, fault *model.Fault) error {
 }
 
 // unanswered reports whether a read shows that the slot's request, whose outcome was unclear, came to nothing.
-func unanswered(slot *Slot, seen *ops.Observation) bool {
+func unanswered(slot *Slot, seen *nodepool.Observation) bool {
 	return slot.Stage == Requested && seen.Read.Sub(slot.Requested) >= unclearWait<<slot.Sends
 }
 
 // mayArrive reports whether a request sent at that time could yet take effect, unseen by this read.
-func mayArrive(fault *model.Fault, sent time.Time, seen *ops.Observation) bool {
+func mayArrive(fault *model.Fault, sent time.Time, seen *nodepool.Observation) bool {
 	silent := fault == nil || fault.Class == model.FaultUnreachable || fault.Status == http.StatusGatewayTimeout
 	return silent && seen.Read.Sub(sent) < strayWait
 }
 
 // resend asks again, by the same names, for the machines of unclear requests that the list lacks.
-func (m *Provisioner) resend(ctx context.Context, seen *ops.Observation, machines map[string]*model.Machine) error {
+func (m *Provisioner) resend(ctx context.Context, seen *nodepool.Observation, machines map[string]*model.Machine) error {
 	again := map[int][]*Slot{}
 	for _, slot := range m.slots {
 		var err error

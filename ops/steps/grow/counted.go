@@ -10,7 +10,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
-	"github.com/fleettui/fleettui/ops/inspect"
+	"github.com/fleettui/fleettui/ops/nodepool"
 )
 
 // raise is a write of a higher count, from before it is sent until its operation has ended.
@@ -40,7 +40,7 @@ type counter struct {
 }
 
 // Size is how many machines the pool has: its owner's count, or else those in Azure that are not being deleted.
-func Size(pool model.PoolRef, seen *ops.Observation) int {
+func Size(pool model.PoolRef, seen *nodepool.Observation) int {
 	if pool.Kind.Has(model.GrowsByCount) {
 		return counterOf(pool, seen).count
 	}
@@ -53,7 +53,7 @@ func Size(pool model.PoolRef, seen *ops.Observation) int {
 	return size
 }
 
-func counterOf(pool model.PoolRef, seen *ops.Observation) counter {
+func counterOf(pool model.PoolRef, seen *nodepool.Observation) counter {
 	if agent := seen.State.Agent; agent != nil && pool.Kind.Has(model.RolledByAKS) {
 		return counter{agent.Count, agent.State, agent.ETag}
 	}
@@ -64,7 +64,7 @@ func counterOf(pool model.PoolRef, seen *ops.Observation) counter {
 }
 
 // obstacle says why a count must not be written on the strength of this read.
-func (m *Provisioner) obstacle(seen *ops.Observation, now counter) string {
+func (m *Provisioner) obstacle(seen *nodepool.Observation, now counter) string {
 	live := 0
 	for _, vm := range seen.State.VMs {
 		if vm.State == model.StateDeleting {
@@ -83,7 +83,7 @@ func (m *Provisioner) obstacle(seen *ops.Observation, now counter) string {
 
 // raise asks the owner for the wanted machines. The count comes from a fresh
 // read and goes with its ETag, so that adding never lowers it.
-func (m *Provisioner) raise(ctx context.Context, seen *ops.Observation) error {
+func (m *Provisioner) raise(ctx context.Context, seen *nodepool.Observation) error {
 	wanted := m.inStage(Wanted)
 	if m.raising() || m.minimumTooHigh() || len(wanted) == 0 || time.Now().Before(m.busyUntil) || m.job.Frozen() {
 		return nil
@@ -97,7 +97,7 @@ func (m *Provisioner) raise(ctx context.Context, seen *ops.Observation) error {
 	}
 	if m.order.Pool.Kind.Has(model.RolledByAKS) && now.state != model.StateSucceeded && !m.order.ResumeFailed {
 		return m.halt(&model.Fault{Class: model.FaultInvalid, Code: "Pool" + now.state,
-			Message: inspect.CutShort(now.state), Remedy: "plan again with --resume-failed-upgrade"})
+			Message: nodepool.CutShort(now.state), Remedy: "plan again with --resume-failed-upgrade"})
 	}
 	m.requests++
 	r := raise{Request: m.requests, By: len(wanted), To: now.count + len(wanted)}
@@ -152,7 +152,7 @@ func (m *Provisioner) slotsOf(r raise) []*Slot {
 }
 
 // followRaise learns what came of the count that was written, and gives the machines that landed to slots.
-func (m *Provisioner) followRaise(ctx context.Context, seen *ops.Observation) error {
+func (m *Provisioner) followRaise(ctx context.Context, seen *nodepool.Observation) error {
 	r, raising := raiseFact.Get(m.job, currentRaise)
 	if raising && !r.Accepted {
 		err := m.resolveRaise(r, seen)
@@ -182,7 +182,7 @@ func (m *Provisioner) followRaise(ctx context.Context, seen *ops.Observation) er
 }
 
 // resolveRaise settles whether the write was taken.
-func (m *Provisioner) resolveRaise(r raise, seen *ops.Observation) error {
+func (m *Provisioner) resolveRaise(r raise, seen *nodepool.Observation) error {
 	slots := m.slotsOf(r)
 	write, sent := m.job.Written(actionRaise, m.raiseName(r))
 	var fault *model.Fault
@@ -247,7 +247,7 @@ func (m *Provisioner) resolveRaise(r raise, seen *ops.Observation) error {
 }
 
 // pollRaise asks after the operation once for each read of the pool.
-func (m *Provisioner) pollRaise(ctx context.Context, r raise, seen *ops.Observation) error {
+func (m *Provisioner) pollRaise(ctx context.Context, r raise, seen *nodepool.Observation) error {
 	if !seen.Read.After(m.polled) {
 		return nil
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 )
 
 // listLag is how long a list may leave out a machine that Azure has accepted.
@@ -30,7 +31,7 @@ var startupTaints = []string{
 }
 
 // follow moves one slot on. machine is nil if Azure does not list it.
-func (m *Provisioner) follow(ctx context.Context, slot *Slot, machine *model.Machine, seen *ops.Observation) error {
+func (m *Provisioner) follow(ctx context.Context, slot *Slot, machine *model.Machine, seen *nodepool.Observation) error {
 	switch {
 	case slot.Stage == Cleaning:
 		return m.clean(slot)

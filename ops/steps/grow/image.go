@@ -10,12 +10,12 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
-	"github.com/fleettui/fleettui/ops/inspect"
+	"github.com/fleettui/fleettui/ops/nodepool"
 )
 
 // Goal is what a machine made now would be. A pool that follows its image keeps
 // the version that it uses, unless it uses none yet or a maintenance window is open.
-func Goal(ctx context.Context, survey *inspect.Survey) (model.Goal, error) {
+func Goal(ctx context.Context, survey *nodepool.Survey) (model.Goal, error) {
 	pool := survey.Pool
 	goal := model.GoalOf(pool, survey.Seen.State, survey.Record, "")
 	if pool.Kind.Has(model.GrowsByCount) || !model.Follows(pool, survey.Record) {
@@ -36,13 +36,13 @@ func Goal(ctx context.Context, survey *inspect.Survey) (model.Goal, error) {
 }
 
 // windowOpen takes a window that cannot be read for closed, which keeps the pool as it is.
-func windowOpen(ctx context.Context, survey *inspect.Survey) bool {
+func windowOpen(ctx context.Context, survey *nodepool.Survey) bool {
 	windows, err := survey.ReadWindows(ctx, false)
 	return err == nil && windows.Open(time.Now())
 }
 
 // Latest is the newest version of an image that the pool can use in all its regions. An AKS pool may leave the image empty.
-func Latest(ctx context.Context, survey *inspect.Survey, image model.Image) (model.Image, error) {
+func Latest(ctx context.Context, survey *nodepool.Survey, image model.Image) (model.Image, error) {
 	var latest model.Image
 	where := ""
 	if image.Source() == model.ImageAKS {
@@ -71,7 +71,7 @@ type imageStock struct {
 	versions map[string][]model.Image
 }
 
-func readImageStock(ctx context.Context, survey *inspect.Survey, image model.Image) (imageStock, error) {
+func readImageStock(ctx context.Context, survey *nodepool.Survey, image model.Image) (imageStock, error) {
 	stock := imageStock{regions: regionsOf(survey), versions: map[string][]model.Image{}}
 	for _, region := range stock.regions {
 		versions, err := ops.RetryBriefly(ctx, func(ctx context.Context) ([]model.Image, error) {

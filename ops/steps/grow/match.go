@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/model"
-	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 )
 
 // newcomers lists the machines that no raise found there and that no slot has.
-func (m *Provisioner) newcomers(seen *ops.Observation) []*model.Machine {
+func (m *Provisioner) newcomers(seen *nodepool.Observation) []*model.Machine {
 	known := map[string]bool{}
 	for _, list := range knownFact.All(m.job) {
 		for _, identity := range list {
@@ -32,7 +32,7 @@ func (m *Provisioner) unmatched() []*Slot {
 }
 
 // match gives each newcomer to a slot: first those that wished for its zone, then any.
-func (m *Provisioner) match(seen *ops.Observation) error {
+func (m *Provisioner) match(seen *nodepool.Observation) error {
 	slots := m.unmatched()
 	if len(slots) == 0 {
 		return nil
@@ -60,7 +60,7 @@ func (m *Provisioner) match(seen *ops.Observation) error {
 }
 
 // unlisted lists the Nodes that have joined since a request, whose VM the read lacks, and that no slot has.
-func (m *Provisioner) unlisted(since time.Time, seen *ops.Observation) []*model.Machine {
+func (m *Provisioner) unlisted(since time.Time, seen *nodepool.Observation) []*model.Machine {
 	return slices.DeleteFunc(slices.Clone(seen.Machines), func(machine *model.Machine) bool {
 		return machine.InAzure() || machine.Node == nil || machine.ID == "" || machine.Node.Created.Before(since.Truncate(time.Second)) ||
 			slices.ContainsFunc(m.slots, func(slot *Slot) bool { return slot.Machine.ID.Is(machine.ID) })
@@ -68,7 +68,7 @@ func (m *Provisioner) unlisted(since time.Time, seen *ops.Observation) []*model.
 }
 
 // matchLost gives a slot the Node of a machine that joined, and was gone before any list showed it.
-func (m *Provisioner) matchLost(slot *Slot, seen *ops.Observation) bool {
+func (m *Provisioner) matchLost(slot *Slot, seen *nodepool.Observation) bool {
 	for _, machine := range m.unlisted(slot.Requested, seen) {
 		if seen.Read.Sub(machine.Node.Created) > listLag {
 			slot.Machine = model.MachineRef{Name: machine.Name, ID: machine.ID, Zone: machine.Zone}
@@ -79,7 +79,7 @@ func (m *Provisioner) matchLost(slot *Slot, seen *ops.Observation) bool {
 }
 
 // index finds the machines in Azure by what a slot knows of them.
-func (m *Provisioner) index(seen *ops.Observation) map[string]*model.Machine {
+func (m *Provisioner) index(seen *nodepool.Observation) map[string]*model.Machine {
 	machines := make(map[string]*model.Machine, len(seen.Machines))
 	for _, machine := range seen.Machines {
 		switch {

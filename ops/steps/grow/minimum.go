@@ -8,7 +8,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
-	"github.com/fleettui/fleettui/ops/inspect"
+	"github.com/fleettui/fleettui/ops/nodepool"
 )
 
 // minimum is what the job has done to an autoscaler's minimum, by which an autoscaled pool grows.
@@ -61,7 +61,7 @@ func (m *Provisioner) minimumTooHigh() bool {
 }
 
 // lowerMinimum takes the next step toward the right minimum.
-func (m *Provisioner) lowerMinimum(ctx context.Context, seen *ops.Observation) error {
+func (m *Provisioner) lowerMinimum(ctx context.Context, seen *nodepool.Observation) error {
 	right, tooHigh := m.rightMinimum()
 	agent := seen.State.Agent
 	if !tooHigh || m.raising() || agent == nil || !model.Settled(agent.State) || seen.Read.Before(m.busyUntil) {
@@ -86,12 +86,12 @@ func (m *Provisioner) lowerMinimum(ctx context.Context, seen *ops.Observation) e
 		return nil // the machines that may still join are seen through first
 	}
 	return fmt.Errorf("the autoscaler's minimum stays at %d, and so do the machines that failed: %s; lower it with az aks nodepool update --update-cluster-autoscaler --min-count %d --max-count %d, then resume or cancel the job",
-		agent.Min, inspect.CutShort(agent.State), right, agent.Max)
+		agent.Min, nodepool.CutShort(agent.State), right, agent.Max)
 }
 
 // matchRemade follows the failed machines that AKS made afresh, as it does at any write to
 // their pool. The slot that was to be rid of the first is to be rid of the second.
-func (m *Provisioner) matchRemade(seen *ops.Observation) error {
+func (m *Provisioner) matchRemade(seen *nodepool.Observation) error {
 	write, sent := m.job.Written(actionLowerMinimum, m.order.Pool.Name)
 	if !sent {
 		return nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 )
 
 // landsWithin is how soon the machines of a raised count are taken to appear. It is less than
@@ -14,7 +15,7 @@ import (
 const landsWithin = 40 * time.Second
 
 // Idle reports whether the owner of a counted pool has no operation under way.
-func Idle(pool model.PoolRef, seen *ops.Observation) bool {
+func Idle(pool model.PoolRef, seen *nodepool.Observation) bool {
 	return model.Settled(counterOf(pool, seen).state)
 }
 
@@ -29,7 +30,7 @@ func (m *Provisioner) tagged(machine *model.Machine) bool {
 
 // Own lists the machines that the job has made, or may have: those of its slots, those with
 // its tag, and in a counted pool those that have landed for slots that have none yet.
-func (m *Provisioner) Own(seen *ops.Observation) []model.MachineRef {
+func (m *Provisioner) Own(seen *nodepool.Observation) []model.MachineRef {
 	var own []model.MachineRef
 	machines := m.index(seen)
 	for _, slot := range m.slots {
@@ -52,7 +53,7 @@ func (m *Provisioner) Own(seen *ops.Observation) []model.MachineRef {
 }
 
 // Lost names the machines that became Ready, and that someone has removed since.
-func (m *Provisioner) Lost(seen *ops.Observation) (names []string) {
+func (m *Provisioner) Lost(seen *nodepool.Observation) (names []string) {
 	machines := m.index(seen)
 	for _, slot := range m.inStage(Ready) {
 		if machine := machines[m.identityOf(slot)]; machine == nil || machine.Phase == model.PhaseDeleting {
@@ -64,7 +65,7 @@ func (m *Provisioner) Lost(seen *ops.Observation) (names []string) {
 
 // Unrecorded lists the machines with the job's tag that no slot has, as after the journal has lost
 // its last lines. Those in the baseline, which may be nil, are from an earlier part of the job.
-func (m *Provisioner) Unrecorded(seen *ops.Observation, baseline *ops.Baseline) []*model.Machine {
+func (m *Provisioner) Unrecorded(seen *nodepool.Observation, baseline *nodepool.Baseline) []*model.Machine {
 	machines := m.index(seen)
 	recorded := map[*model.Machine]bool{}
 	for _, slot := range m.slots {
@@ -72,7 +73,7 @@ func (m *Provisioner) Unrecorded(seen *ops.Observation, baseline *ops.Baseline) 
 	}
 	return slices.DeleteFunc(slices.Clone(seen.Machines), func(machine *model.Machine) bool {
 		return !m.tagged(machine) || recorded[machine] || machine.Phase == model.PhaseDeleting ||
-			baseline != nil && slices.ContainsFunc(baseline.Members, func(member ops.Member) bool { return member.Name == machine.Name })
+			baseline != nil && slices.ContainsFunc(baseline.Members, func(member nodepool.Member) bool { return member.Name == machine.Name })
 	})
 }
 
@@ -98,7 +99,7 @@ func (m *Provisioner) Adopt(machines []*model.Machine) error {
 }
 
 // landed lists the newcomers, oldest first: whoever raised the count later gets the later machines.
-func (m *Provisioner) landed(seen *ops.Observation) []*model.Machine {
+func (m *Provisioner) landed(seen *nodepool.Observation) []*model.Machine {
 	landed := m.newcomers(seen)
 	slices.SortStableFunc(landed, func(a, b *model.Machine) int { return a.Created.Compare(b.Created) })
 	return landed
@@ -106,13 +107,13 @@ func (m *Provisioner) landed(seen *ops.Observation) []*model.Machine {
 
 // raisedByAnother reports whether a count that has risen since an unclear write is someone
 // else's doing: the job was away, and every new machine came long after its write.
-func (m *Provisioner) raisedByAnother(sent time.Time, seen *ops.Observation) bool {
+func (m *Provisioner) raisedByAnother(sent time.Time, seen *nodepool.Observation) bool {
 	late, landed := sent.Add(landsWithin), m.landed(seen)
 	return !m.order.RaiseMinimum && m.job.Began().After(late) && len(landed) > 0 && landed[0].Created.After(late)
 }
 
 // dropOvertaken gives up the slots that Azure has no machine for, once Overtaken says so.
-func (m *Provisioner) dropOvertaken(seen *ops.Observation, machines map[string]*model.Machine) error {
+func (m *Provisioner) dropOvertaken(seen *nodepool.Observation, machines map[string]*model.Machine) error {
 	counted := m.order.Pool.Kind.Has(model.GrowsByCount)
 	unasked := slices.DeleteFunc(slices.Clone(m.slots), func(s *Slot) bool {
 		return s.Stage != Wanted && (counted || s.Stage != Requested || machines[s.Name] != nil)
@@ -131,7 +132,7 @@ func (m *Provisioner) dropOvertaken(seen *ops.Observation, machines map[string]*
 
 // MayHaveLost names the machines that came to a counted pool just after a job began whose journal,
 // at a resume, has no write. They carry no tag, so nothing else shows whose they are.
-func (m *Provisioner) MayHaveLost(seen *ops.Observation) (names []string) {
+func (m *Provisioner) MayHaveLost(seen *nodepool.Observation) (names []string) {
 	if !m.order.Pool.Kind.Has(model.GrowsByCount) || m.job.Touched() || len(m.job.Controls(ops.VerbResume)) == 0 || m.raising() {
 		return nil
 	}

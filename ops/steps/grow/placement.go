@@ -8,6 +8,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 )
 
 // longestHuntPause is the time between tries at an offering that is set aside.
@@ -24,7 +25,7 @@ type place struct{ region, zone string }
 // spread counts a pool's machines by zone.
 type spread map[place]int
 
-func (m *Provisioner) spread(seen *ops.Observation, machines map[string]*model.Machine) spread {
+func (m *Provisioner) spread(seen *nodepool.Observation, machines map[string]*model.Machine) spread {
 	counts, ours := spread{}, map[*model.Machine]bool{}
 	for _, slot := range m.slots {
 		ours[machines[slot.Name]] = true

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 	"github.com/fleettui/fleettui/ops/steps/remove"
 )
@@ -17,11 +18,11 @@ import (
 // Provisioner turns wishes into Ready machines. Use it from one goroutine.
 type Provisioner struct {
 	// Overtaken, if set, is asked before each request whether others have resized the pool, so that no more may be made.
-	Overtaken func(*ops.Observation) bool
+	Overtaken func(*nodepool.Observation) bool
 
 	job     *ops.Job
 	cluster ops.Cluster
-	watch   *ops.PoolWatch
+	watch   *nodepool.Watch
 	order   Spec
 	tasks   *ops.Tasks
 	remover *remove.Remover
@@ -45,7 +46,7 @@ type Provisioner struct {
 }
 
 // New makes a Provisioner, which takes up whatever the journal says an earlier one left. Close it before the attempt returns.
-func New(ctx context.Context, job *ops.Job, cluster ops.Cluster, watch *ops.PoolWatch, order Spec) *Provisioner {
+func New(ctx context.Context, job *ops.Job, cluster ops.Cluster, watch *nodepool.Watch, order Spec) *Provisioner {
 	drainer := drain.New(job, cluster, drain.Options{})
 	drainer.Consent.NewMachine = true
 	drainer.Show = func(ops.Step) {} // the slot's own step says that it is being cleaned up
@@ -117,7 +118,7 @@ func (m *Provisioner) Slots() []Slot {
 }
 
 // Unseen counts the slots that may come to have a machine in Azure beyond those observed.
-func (m *Provisioner) Unseen(seen *ops.Observation) int {
+func (m *Provisioner) Unseen(seen *nodepool.Observation) int {
 	machines, unseen := m.index(seen), 0
 	for _, slot := range m.slots {
 		if machine := machines[m.identityOf(slot)]; !slot.Over() && machine == nil {
@@ -137,7 +138,7 @@ func (m *Provisioner) Settled() bool {
 }
 
 // Advance takes every step that the observation allows.
-func (m *Provisioner) Advance(ctx context.Context, seen *ops.Observation) error {
+func (m *Provisioner) Advance(ctx context.Context, seen *nodepool.Observation) error {
 	if m.job.Frozen() {
 		m.frozen = time.Now()
 	}

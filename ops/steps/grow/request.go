@@ -7,13 +7,14 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 )
 
 // mostRequests bounds the requests of one pass, so that failures are seen between passes.
 const mostRequests = 32
 
 // request sends what slow start allows of the wanted slots, on a pool whose machines we name.
-func (m *Provisioner) request(ctx context.Context, seen *ops.Observation, machines map[string]*model.Machine) error {
+func (m *Provisioner) request(ctx context.Context, seen *nodepool.Observation, machines map[string]*model.Machine) error {
 	if m.order.Pool.Kind.Has(model.GrowsByBatch) {
 		if err := m.resend(ctx, seen, machines); err != nil {
 			return err
@@ -25,7 +26,7 @@ func (m *Provisioner) request(ctx context.Context, seen *ops.Observation, machin
 		return nil
 	}
 	var err error
-	if m.aside, err = m.job.SetAside(); err != nil {
+	if m.aside, err = nodepool.SetAside(m.job.Env); err != nil {
 		return err
 	}
 	counts := m.spread(seen, machines)

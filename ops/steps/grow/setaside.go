@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops/nodepool"
 )
 
 // reach is how far a failure is taken to extend.
@@ -106,7 +107,7 @@ func (m *Provisioner) learn(offering model.Offering, fault *model.Fault) error {
 		return nil
 	}
 	m.aside = append(m.aside, entries...)
-	return m.job.PutAside(entries...)
+	return nodepool.PutAside(m.job.Env, entries...)
 }
 
 // lift takes an offering back when a hunt has found stock there.
@@ -127,5 +128,5 @@ func (m *Provisioner) lift(offering model.Offering) error {
 	if len(lifted) == 0 {
 		return nil
 	}
-	return m.job.PutAside(lifted...)
+	return nodepool.PutAside(m.job.Env, lifted...)
 }

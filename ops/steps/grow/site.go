@@ -9,7 +9,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
-	"github.com/fleettui/fleettui/ops/inspect"
+	"github.com/fleettui/fleettui/ops/nodepool"
 )
 
 // defaultFlatPods is AKS's pod limit when pods take addresses from the node subnet.
@@ -17,12 +17,12 @@ const defaultFlatPods = 30
 
 // site is what a plan has read of the place where new machines go.
 type site struct {
-	*inspect.Survey
+	*nodepool.Survey
 	plan *ops.Plan
 	aks  *model.AKSCluster // nil unless AKS makes the machines
 }
 
-func readSite(ctx context.Context, survey *inspect.Survey, plan *ops.Plan) (s *site, err error) {
+func readSite(ctx context.Context, survey *nodepool.Survey, plan *ops.Plan) (s *site, err error) {
 	s = &site{Survey: survey, plan: plan}
 	if s.Pool.Kind.Has(model.MadeByAKS) {
 		s.aks, err = survey.ReadAKS(ctx)
@@ -83,7 +83,7 @@ func (s *site) addresses(ctx context.Context, template model.Template, region st
 }
 
 // regionsOf lists where a pool's machines may be, the first choice first.
-func regionsOf(survey *inspect.Survey) []string {
+func regionsOf(survey *nodepool.Survey) []string {
 	pool := survey.Pool
 	if set := survey.Seen.State.ScaleSet; set != nil {
 		return []string{regionName(set.Location)}

@@ -15,7 +15,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
-	"github.com/fleettui/fleettui/ops/inspect"
+	"github.com/fleettui/fleettui/ops/nodepool"
 )
 
 // DefaultJoinTimeout is how long a machine has to become Ready.
@@ -37,7 +37,7 @@ type Spec struct {
 
 // NewSpec checks that the pool can grow as asked, and decides with what.
 // Whatever stands in the way goes into the plan, or is returned as a refusal.
-func NewSpec(ctx context.Context, survey *inspect.Survey, plan *ops.Plan, goal model.Goal, options Options) (Spec, error) {
+func NewSpec(ctx context.Context, survey *nodepool.Survey, plan *ops.Plan, goal model.Goal, options Options) (Spec, error) {
 	pool := survey.Pool
 	order := Spec{
 		Pool: pool, JoinTimeout: cmp.Or(options.JoinTimeout, DefaultJoinTimeout),
@@ -121,7 +121,7 @@ func choosingFlags(options Options) []string {
 }
 
 func (o *Spec) checkSetAside(env *ops.Env, plan *ops.Plan) error {
-	list, err := env.SetAside()
+	list, err := nodepool.SetAside(env)
 	if err != nil {
 		return ops.Refusing(err)
 	}

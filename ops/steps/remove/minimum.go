@@ -5,10 +5,11 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 )
 
 // CheckMinimum refuses to remove machines that the pool cannot spare.
-func CheckMinimum(pool model.PoolRef, seen *ops.Observation, going []*model.Machine) error {
+func CheckMinimum(pool model.PoolRef, seen *nodepool.Observation, going []*model.Machine) error {
 	staying := func(machines []*model.Machine) (count int) {
 		for _, m := range machines {
 			if m.InAzure() && !leaving(m) {
@@ -32,7 +33,7 @@ func CheckMinimum(pool model.PoolRef, seen *ops.Observation, going []*model.Mach
 }
 
 // keepMinimum is asked before each drain and each delete whether the pool can spare the machines.
-func (r *Remover) keepMinimum(seen *ops.Observation, going []*model.Machine) error {
+func (r *Remover) keepMinimum(seen *nodepool.Observation, going []*model.Machine) error {
 	if !r.KeepMinimum {
 		return nil
 	}

@@ -6,13 +6,13 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
-	"github.com/fleettui/fleettui/ops/inspect"
+	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 )
 
 // Check adds to a plan what stands in the way of removing machines: the verdicts of
 // their drains, missing permissions, and other jobs that have them in hand.
-func Check(ctx context.Context, survey *inspect.Survey, plan *ops.Plan, machines []*model.Machine, check drain.Check) (*drain.Report, error) {
+func Check(ctx context.Context, survey *nodepool.Survey, plan *ops.Plan, machines []*model.Machine, check drain.Check) (*drain.Report, error) {
 	holders := drain.ReadHolders(ctx, survey.Env, survey.Cluster)
 	var nodes []*model.Node
 	for _, machine := range machines {
@@ -42,7 +42,7 @@ func Check(ctx context.Context, survey *inspect.Survey, plan *ops.Plan, machines
 
 // Preflight is Check for machines that go with no replacement. It also adds them as
 // targets, and returns them frozen. The count to type, the lock and the minimum are the caller's.
-func Preflight(ctx context.Context, survey *inspect.Survey, plan *ops.Plan, machines []*model.Machine, options drain.Options) ([]model.MachineRef, error) {
+func Preflight(ctx context.Context, survey *nodepool.Survey, plan *ops.Plan, machines []*model.Machine, options drain.Options) ([]model.MachineRef, error) {
 	report, err := Check(ctx, survey, plan, machines, drain.Check{Options: options})
 	if err != nil {
 		return nil, err

@@ -12,6 +12,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 )
 
@@ -45,11 +46,11 @@ type Remover struct {
 	// OnWrite, if set, is called after each delete is sent and when a machine is gone.
 	OnWrite func()
 	// OnRead, if set, is given each direct read of the pool, so that the job need not repeat it.
-	OnRead func(*ops.Observation)
+	OnRead func(*nodepool.Observation)
 	// KeepMinimum makes each removal check first that the pool can still spare the machine.
 	KeepMinimum bool
 	// check, if set, is asked with KeepMinimum whether the plan still holds.
-	check func(*ops.Observation) error
+	check func(*nodepool.Observation) error
 
 	job     *ops.Job
 	cluster ops.Cluster
@@ -168,8 +169,8 @@ func (r *Remover) Release(ctx context.Context, machine model.MachineRef, marks .
 	return r.drainer.Release(ctx, r.withNode(machine), marks...)
 }
 
-func (r *Remover) observe(ctx context.Context) (*ops.Observation, error) {
-	seen, err := r.job.ObserveWatched(ctx, r.cluster, r.pool)
+func (r *Remover) observe(ctx context.Context) (*nodepool.Observation, error) {
+	seen, err := nodepool.ObserveWatched(ctx, r.job, r.cluster, r.pool)
 	if err == nil && r.OnRead != nil {
 		r.OnRead(seen)
 	}
@@ -177,7 +178,7 @@ func (r *Remover) observe(ctx context.Context) (*ops.Observation, error) {
 }
 
 // find is what its owner still holds of the frozen machine, or nil.
-func find(seen *ops.Observation, machine model.MachineRef) *model.Machine {
+func find(seen *nodepool.Observation, machine model.MachineRef) *model.Machine {
 	// A Node that was frozen with nothing behind it has no claim on a VM that takes its ID later.
 	if machine.NodeUID != "" && machine.UID == "" && machine.AKSName == "" && machine.Claim == "" {
 		return nil
@@ -192,7 +193,7 @@ func find(seen *ops.Observation, machine model.MachineRef) *model.Machine {
 }
 
 // nodeTaken reports whether a machine other than the frozen one stands behind the Node.
-func nodeTaken(seen *ops.Observation, machine model.MachineRef, nodeUID string) bool {
+func nodeTaken(seen *nodepool.Observation, machine model.MachineRef, nodeUID string) bool {
 	own := find(seen, machine)
 	for _, m := range seen.Machines {
 		if m != own && m.InAzure() && m.Node != nil && m.Node.UID == nodeUID {

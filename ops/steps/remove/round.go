@@ -9,6 +9,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 )
 
@@ -78,7 +79,7 @@ func (r *Remover) round(ctx context.Context, slept time.Duration) error {
 }
 
 // forget takes a machine out of the fleet's view before Resource Graph does, unless a later one has its ID.
-func (r *Remover) forget(seen *ops.Observation, machine model.MachineRef) {
+func (r *Remover) forget(seen *nodepool.Observation, machine model.MachineRef) {
 	reused := slices.ContainsFunc(seen.Machines, func(m *model.Machine) bool { return m.InAzure() && m.ID.Is(machine.ID) })
 	if machine.ID != "" && !reused {
 		r.job.Fleet.Forget(machine.ID)
@@ -114,7 +115,7 @@ func (r *Remover) worthListing(ctx context.Context, requests []*request, known m
 	return false, nil
 }
 
-func (r *Remover) recordGone(seen *ops.Observation, machine model.MachineRef) error {
+func (r *Remover) recordGone(seen *nodepool.Observation, machine model.MachineRef) error {
 	current := r.withNode(machine)
 	r.forget(seen, machine)
 	return r.record(machine, func(state *removal) {
@@ -181,7 +182,7 @@ func (r *Remover) poll(ctx context.Context, operation model.Operation, known map
 }
 
 // Busy reports whether AKS, which allows one operation on a pool at a time, has one under way.
-func Busy(pool model.PoolRef, seen *ops.Observation) bool {
+func Busy(pool model.PoolRef, seen *nodepool.Observation) bool {
 	return pool.Kind.Has(model.RolledByAKS) && seen.State.Agent != nil && !model.Settled(seen.State.Agent.State)
 }
 

@@ -10,10 +10,11 @@ import (
 	"github.com/fleettui/fleettui/gate"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 )
 
 // send sends one delete for the group. A refusal that time will cure is no error.
-func (r *Remover) send(ctx context.Context, seen *ops.Observation, group []*request) error {
+func (r *Remover) send(ctx context.Context, seen *nodepool.Observation, group []*request) error {
 	if r.job.Frozen() {
 		return cmp.Or(r.job.Thawed(ctx), ops.ErrWaited)
 	}
@@ -76,7 +77,7 @@ func (r *Remover) send(ctx context.Context, seen *ops.Observation, group []*requ
 }
 
 // askGate answers the requests that the gate holds, and returns the rest with their Pass.
-func (r *Remover) askGate(ctx context.Context, seen *ops.Observation, group []*request) (pass gate.Pass, passed []*request, err error) {
+func (r *Remover) askGate(ctx context.Context, seen *nodepool.Observation, group []*request) (pass gate.Pass, passed []*request, err error) {
 	if len(group) == 0 {
 		return pass, nil, nil
 	}

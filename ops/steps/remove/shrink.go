@@ -10,6 +10,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 )
 
@@ -18,15 +19,15 @@ import (
 type Shrink struct {
 	*Remover
 	machines []model.MachineRef
-	resize   func(gone []model.MachineRef) ops.Resize
+	resize   func(gone []model.MachineRef) nodepool.Resize
 
-	seen     atomic.Pointer[ops.Observation] // the latest direct read
-	counting chan struct{}                   // held while the count is recorded
-	drained  sync.Map                        // the machines whose delete this attempt is about to send, or has sent
+	seen     atomic.Pointer[nodepool.Observation] // the latest direct read
+	counting chan struct{}                        // held while the count is recorded
+	drained  sync.Map                             // the machines whose delete this attempt is about to send, or has sent
 }
 
 // NewShrink makes a Shrink. resize says what the pool's count is without the machines that it is given.
-func NewShrink(job *ops.Job, cluster ops.Cluster, pool model.PoolRef, options drain.Options, machines []model.MachineRef, resize func(gone []model.MachineRef) ops.Resize) *Shrink {
+func NewShrink(job *ops.Job, cluster ops.Cluster, pool model.PoolRef, options drain.Options, machines []model.MachineRef, resize func(gone []model.MachineRef) nodepool.Resize) *Shrink {
 	remover := New(job, cluster, pool, drain.New(job, cluster, options))
 	remover.KeepMinimum = true
 	s := &Shrink{Remover: remover, machines: machines, resize: resize, counting: make(chan struct{}, 1)}
@@ -35,10 +36,10 @@ func NewShrink(job *ops.Job, cluster ops.Cluster, pool model.PoolRef, options dr
 }
 
 // Require has check asked whether the plan still holds: before the first write, and before each drain and delete.
-func (s *Shrink) Require(check func(*ops.Observation) error) { s.check = check }
+func (s *Shrink) Require(check func(*nodepool.Observation) error) { s.check = check }
 
 // Seen is the latest direct read of the pool.
-func (s *Shrink) Seen() *ops.Observation { return s.seen.Load() }
+func (s *Shrink) Seen() *nodepool.Observation { return s.seen.Load() }
 
 // Deleted reports whether the machine's delete was this job's, and not someone else's.
 func (r *Remover) Deleted(machine model.MachineRef) bool {
@@ -97,7 +98,7 @@ func (s *Shrink) begin(ctx context.Context) error {
 	if s.pool.Spec == nil {
 		return nil
 	}
-	if record, err := s.job.ReadGoal(ctx, s.cluster, s.pool); err != nil || record.Job == s.job.ID() {
+	if record, err := nodepool.ReadGoal(ctx, s.job, s.cluster, s.pool); err != nil || record.Job == s.job.ID() {
 		return err
 	}
 	return s.recordCount(ctx, func(machine model.MachineRef) bool { return s.Committed(machine) && !s.stays(machine) })
@@ -170,7 +171,7 @@ func (s *Shrink) recordCount(ctx context.Context, goes func(model.MachineRef) bo
 	}
 	resize := s.resize(gone)
 	resize.Size, resize.Overtaken = max(size, 0), overtaken
-	return s.job.RecordResize(ctx, s.cluster, s.pool, resize)
+	return nodepool.RecordResize(ctx, s.job, s.cluster, s.pool, resize)
 }
 
 func (r *Remover) finish(ctx context.Context, machine model.MachineRef) error {
@@ -199,7 +200,7 @@ func (s *Shrink) Undo(ctx context.Context) (removed int, err error) {
 	}
 	undoing.Wait()
 	removed, _ = s.Tally()
-	if s.job.Resized(s.pool) || slices.ContainsFunc(s.machines, s.taken) {
+	if nodepool.Resized(s.job, s.pool) || slices.ContainsFunc(s.machines, s.taken) {
 		if _, err = s.observe(ctx); err == nil {
 			err = s.recordCount(ctx, s.taken)
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/grow"
 	"github.com/fleettui/fleettui/ops/steps/rollout/pace"
 )
@@ -25,30 +26,30 @@ func Check(ctx context.Context, job *ops.Job, spec Spec) error {
 }
 
 // baseline is what the plan saw. An older journal has the members, and not the goal record.
-func (s *Spec) baseline() *ops.Baseline {
+func (s *Spec) baseline() *nodepool.Baseline {
 	if s.Baseline != nil {
 		return s.Baseline
 	}
-	baseline := &ops.Baseline{}
+	baseline := &nodepool.Baseline{}
 	for _, ref := range slices.Concat(s.Olds, s.Adopted) {
 		if ref.UID != "" || ref.AKSName != "" {
-			baseline.Members = append(baseline.Members, ops.Member{Name: ref.Name, UID: ref.UID})
+			baseline.Members = append(baseline.Members, nodepool.Member{Name: ref.Name, UID: ref.UID})
 		}
 	}
 	for _, name := range s.Others {
-		baseline.Members = append(baseline.Members, ops.Member{Name: name})
+		baseline.Members = append(baseline.Members, nodepool.Member{Name: name})
 	}
 	return baseline
 }
 
 // changed says what others have done that alters the plan, or "". resized means that
 // the pool's size is now theirs, which a cancel must leave as it is.
-func (r *runner) changed(ctx context.Context, seen *ops.Observation) (what string, resized bool, err error) {
+func (r *runner) changed(ctx context.Context, seen *nodepool.Observation) (what string, resized bool, err error) {
 	if r.spec.Supply == pace.ByOwner { // its size is its owner's business
 		return "", false, nil
 	}
 	pool, baseline := r.spec.Pool, r.spec.baseline()
-	record, err := r.job.ReadGoal(ctx, r.cluster, pool)
+	record, err := nodepool.ReadGoal(ctx, r.job, r.cluster, pool)
 	if err != nil {
 		return "", false, err
 	}
@@ -87,7 +88,7 @@ func (r *runner) changed(ctx context.Context, seen *ops.Observation) (what strin
 }
 
 // own lists the machines that the rollout has made, and those that it has begun to remove.
-func (r *runner) own(seen *ops.Observation) []model.MachineRef {
+func (r *runner) own(seen *nodepool.Observation) []model.MachineRef {
 	own := r.provisioner.Own(seen)
 	for _, going := range r.retirements {
 		if going.Stage == stageDone || r.remover.Committed(going.Machine) {
@@ -98,7 +99,7 @@ func (r *runner) own(seen *ops.Observation) []model.MachineRef {
 }
 
 // adoptUnrecorded takes the machines that have the job's tag, and that its journal lacks, as new machines.
-func (r *runner) adoptUnrecorded(seen *ops.Observation) error {
+func (r *runner) adoptUnrecorded(seen *nodepool.Observation) error {
 	if r.provisioner == nil {
 		return nil
 	}
@@ -113,7 +114,7 @@ func (r *runner) adoptUnrecorded(seen *ops.Observation) error {
 }
 
 // unknownMachines names what a cancel leaves above the pool's count, in a journal that shows signs of lost lines.
-func (r *runner) unknownMachines(seen *ops.Observation) []string {
+func (r *runner) unknownMachines(seen *nodepool.Observation) []string {
 	if !r.undoing || !r.job.LostWrites() || r.provisioner == nil || len(seen.Members()) <= r.spec.Desired {
 		return nil
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 	"github.com/fleettui/fleettui/ops/steps/rollout/pace"
 )
@@ -37,7 +38,7 @@ func (r *runner) editNodes(ctx context.Context, action ops.Action, edits []nodeE
 
 // clearEarlierMarks lifts what unfinished rollouts left on the pool's Nodes, so that cordons never pile up.
 // A job that is running, or may be, keeps its marks.
-func (r *runner) clearEarlierMarks(ctx context.Context, seen *ops.Observation) error {
+func (r *runner) clearEarlierMarks(ctx context.Context, seen *nodepool.Observation) error {
 	if r.undoing || len(r.spec.EarlierJobs) == 0 {
 		return nil
 	}
@@ -88,7 +89,7 @@ func (r *runner) mark(ctx context.Context, v *poolState) error {
 }
 
 // unmark takes the job's marks off the pool's Nodes, but for those whose machine is being deleted.
-func (r *runner) unmark(ctx context.Context, seen *ops.Observation) error {
+func (r *runner) unmark(ctx context.Context, seen *nodepool.Observation) error {
 	nodes, err := ops.Retry(ctx, r.job, r.cluster.ListNodes)
 	if err != nil {
 		return fmt.Errorf("reading the Nodes to take the job's marks off: %w", err)

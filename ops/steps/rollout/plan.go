@@ -8,14 +8,14 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
-	"github.com/fleettui/fleettui/ops/inspect"
+	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 	"github.com/fleettui/fleettui/ops/steps/rollout/pace"
 )
 
 // Request asks for a rollout.
 type Request struct {
-	*inspect.Survey
+	*nodepool.Survey
 	// Goal is what the new machines are to be, or nil for the pool's own goal.
 	Goal *model.Goal
 	// NewVersion picks the maintenance window for Kubernetes upgrades.
@@ -33,7 +33,7 @@ type Request struct {
 func Plan(ctx context.Context, plan *ops.Plan, order Request) (Spec, error) {
 	p := &planner{Request: order, plan: plan, why: map[*model.Machine]string{}}
 	p.spec = Spec{Pool: p.Pool, Drain: p.Drain, Supply: supplyOf(p.Survey), Min: model.MinOf(p.Pool, p.Seen.State)}
-	p.spec.Baseline = ops.NewBaseline(p.Seen, p.Record)
+	p.spec.Baseline = nodepool.NewBaseline(p.Seen, p.Record)
 	plan.AddCluster(p.Pool.Cluster)
 	plan.UsesAzure = true
 	var err error
@@ -66,7 +66,7 @@ type planner struct {
 	why                   map[*model.Machine]string
 }
 
-func supplyOf(survey *inspect.Survey) pace.Supply {
+func supplyOf(survey *nodepool.Survey) pace.Supply {
 	switch {
 	case survey.Pool.Kind.Has(model.GrowsOnDemand), survey.Autoscaled():
 		return pace.ByOwner

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 	"github.com/fleettui/fleettui/ops/steps/grow"
 	"github.com/fleettui/fleettui/ops/steps/remove"
@@ -61,7 +62,7 @@ type runner struct {
 	superseded  bool
 	onRecord    bool // the goal record had this job's entry when the attempt began
 	cluster     ops.Cluster
-	watch       *ops.PoolWatch
+	watch       *nodepool.Watch
 	provisioner *grow.Provisioner // nil where the owner makes the machines
 	drainer     *drain.Drainer
 	remover     *remove.Remover
@@ -95,12 +96,12 @@ type runner struct {
 }
 
 // open takes the pool and compares it with the plan. A cancel is never refused.
-func open(ctx context.Context, job *ops.Job, spec Spec, undoing bool) (*runner, *ops.Observation, error) {
+func open(ctx context.Context, job *ops.Job, spec Spec, undoing bool) (*runner, *nodepool.Observation, error) {
 	cluster, err := job.TakePool(ctx, spec.Pool)
 	if err != nil {
 		return nil, nil, err
 	}
-	watch, err := job.WatchPool(ctx, cluster, spec.Pool, spec.Goal)
+	watch, err := nodepool.NewWatch(ctx, job, cluster, spec.Pool, spec.Goal)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -147,7 +148,7 @@ func run(ctx context.Context, job *ops.Job, spec Spec, undoing bool) error {
 	return r.finish(ctx, seen, err)
 }
 
-func newRunner(ctx context.Context, job *ops.Job, spec Spec, cluster ops.Cluster, watch *ops.PoolWatch, undoing bool) *runner {
+func newRunner(ctx context.Context, job *ops.Job, spec Spec, cluster ops.Cluster, watch *nodepool.Watch, undoing bool) *runner {
 	r := &runner{
 		job: job, spec: spec, undoing: undoing, cluster: cluster, watch: watch, tasks: job.Tasks(ctx),
 		drainer: drain.New(job, cluster, spec.Drain), pods: newPodIndex(job, cluster), alarm: time.AfterFunc(0, job.Wake),
@@ -191,7 +192,7 @@ func (r *runner) wakeAt(at time.Time) {
 }
 
 // loop returns the last observation, however it ends.
-func (r *runner) loop(ctx context.Context, seen *ops.Observation) (*ops.Observation, error) {
+func (r *runner) loop(ctx context.Context, seen *nodepool.Observation) (*nodepool.Observation, error) {
 	for {
 		if done, err := r.pass(ctx, seen); done || err != nil {
 			return seen, err
@@ -204,7 +205,7 @@ func (r *runner) loop(ctx context.Context, seen *ops.Observation) (*ops.Observat
 	}
 }
 
-func (r *runner) pass(ctx context.Context, seen *ops.Observation) (done bool, err error) {
+func (r *runner) pass(ctx context.Context, seen *nodepool.Observation) (done bool, err error) {
 	r.limits = r.spec.Limits.current(r.job)
 	for _, control := range r.job.Controls(ops.VerbSkip) {
 		r.skipped[control.Target] = true
@@ -274,7 +275,7 @@ func (r *runner) guard(v *poolState) bool {
 }
 
 // finish takes the marks off however the loop ended, and says what is left.
-func (r *runner) finish(ctx context.Context, seen *ops.Observation, cause error) error {
+func (r *runner) finish(ctx context.Context, seen *nodepool.Observation, cause error) error {
 	if err := r.unmark(ctx, seen); err != nil {
 		return errors.Join(cause, err)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/rollout/pace"
 )
 
@@ -200,7 +201,7 @@ func (r *runner) showStopped() {
 }
 
 // leftovers says how a rollout that stopped leaves its pool.
-func (r *runner) leftovers(seen *ops.Observation) string {
+func (r *runner) leftovers(seen *nodepool.Observation) string {
 	var olds, deleting []string
 	for _, ref := range r.spec.Olds {
 		switch going, started := r.retirements[ref.Name]; {

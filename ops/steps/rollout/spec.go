@@ -3,6 +3,7 @@ package rollout
 import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 	"github.com/fleettui/fleettui/ops/steps/grow"
 	"github.com/fleettui/fleettui/ops/steps/rollout/pace"
@@ -16,7 +17,7 @@ type Spec struct {
 	Order  *grow.Spec    `json:"order,omitempty"` // nil where the owner makes the machines
 
 	// Baseline is nil in older journals.
-	Baseline *ops.Baseline `json:"baseline,omitempty"`
+	Baseline *nodepool.Baseline `json:"baseline,omitempty"`
 
 	Desired int                `json:"desired"`
 	Min     int                `json:"min,omitempty"`

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/fleettui/fleettui/model"
-	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/grow"
 	"github.com/fleettui/fleettui/ops/steps/rollout/pace"
 )
@@ -16,7 +16,7 @@ import (
 // poolState is one observation, read in the light of the journal.
 type poolState struct {
 	pace.State
-	seen   *ops.Observation
+	seen   *nodepool.Observation
 	byName map[string]*model.Machine
 
 	olds      map[string]*model.Machine // by frozen name, of those that are still there
@@ -51,7 +51,7 @@ func (v *poolState) find(ref model.MachineRef) *model.Machine {
 }
 
 // read builds the state to decide from. On the way it judges the new machines and notes which old ones have gone.
-func (r *runner) read(ctx context.Context, seen *ops.Observation) (*poolState, error) {
+func (r *runner) read(ctx context.Context, seen *nodepool.Observation) (*poolState, error) {
 	v := &poolState{
 		State: pace.State{
 			Bounds: r.spec.bounds(r.limits), Supply: r.spec.Supply, Serving: map[string]int{}, Occupied: seen.InAzure(),

@@ -6,11 +6,11 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
-	"github.com/fleettui/fleettui/ops/inspect"
+	"github.com/fleettui/fleettui/ops/nodepool"
 )
 
 // PlanWindows gives the maintenance windows for --in-window, and tells the plan of them.
-func PlanWindows(ctx context.Context, survey *inspect.Survey, plan *ops.Plan, newVersion bool) (model.Windows, error) {
+func PlanWindows(ctx context.Context, survey *nodepool.Survey, plan *ops.Plan, newVersion bool) (model.Windows, error) {
 	windows, err := survey.ReadWindows(ctx, newVersion)
 	if err != nil {
 		return nil, err

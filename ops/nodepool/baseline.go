@@ -1,4 +1,4 @@
-package ops
+package nodepool
 
 import (
 	"cmp"
@@ -130,13 +130,4 @@ func (b *Baseline) Redirected(pool model.PoolRef, record *model.GoalRecord, want
 		return "another job set its Kubernetes version to " + cmp.Or(version, "the control plane's")
 	}
 	return ""
-}
-
-// PoolChanged is the refusal of a job whose plan no longer holds. what says what has changed.
-func (j *Job) PoolChanged(pool model.PoolRef, what string) error {
-	remedy := "run the command again for a new plan"
-	if readHistory(j.run.journal, (*history).touched) {
-		remedy = fmt.Sprintf("end this job with fleettui job cancel %s, then plan again", j.ID())
-	}
-	return Refuse("pool "+pool.String(), "it has changed since the plan, which no longer holds: "+what, remedy)
 }

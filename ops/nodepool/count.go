@@ -1,18 +1,28 @@
-package ops
+package nodepool
 
 import (
 	"context"
 	"fmt"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
 )
 
+// ReadGoal reads a pool's goal record, and outwaits what Retry does.
+func ReadGoal(ctx context.Context, job *ops.Job, cluster ops.Records, pool model.PoolRef) (*model.GoalRecord, error) {
+	record, err := ops.Retry(ctx, job, func(ctx context.Context) (*model.GoalRecord, error) { return cluster.ReadGoal(ctx, pool.Name) })
+	if err != nil {
+		return nil, fmt.Errorf("reading the goal record of pool %s: %w", pool, err)
+	}
+	return record, nil
+}
+
 // RecordCount makes count the goal of a declared pool, for every operator. Other pools have their owner's count.
-func (j *Job) RecordCount(ctx context.Context, cluster Records, pool model.PoolRef, count int) error {
+func RecordCount(ctx context.Context, job *ops.Job, cluster ops.Records, pool model.PoolRef, count int) error {
 	if pool.Spec == nil {
 		return nil
 	}
-	return j.EditGoal(ctx, cluster, pool.Name, fmt.Sprintf("(count %d)", count), func(record *model.GoalRecord) {
+	return job.EditGoal(ctx, cluster, pool.Name, fmt.Sprintf("(count %d)", count), func(record *model.GoalRecord) {
 		record.Count, record.Rollout = &model.Override[int]{Value: count, Config: pool.Spec.Count}, nil
 	})
 }
@@ -40,11 +50,11 @@ type resized struct {
 	Overtaken bool `json:"overtaken,omitempty"`
 }
 
-const resizedFact Fact[resized] = "resized"
+const resizedFact ops.Fact[resized] = "resized"
 
 // Resized reports whether the job has begun to record a new count for the pool.
-func (j *Job) Resized(pool model.PoolRef) bool {
-	_, found := resizedFact.Get(j, pool.Name)
+func Resized(job *ops.Job, pool model.PoolRef) bool {
+	_, found := resizedFact.Get(job, pool.Name)
 	return found
 }
 
@@ -52,30 +62,30 @@ func (j *Job) Resized(pool model.PoolRef) bool {
 // A job may be resumed or cancelled long after others have set the count. It then moves their
 // count by what it has changed since, but never past the pool's size: their count may already
 // allow for those machines.
-func (j *Job) RecordResize(ctx context.Context, cluster Records, pool model.PoolRef, resize Resize) error {
-	last, found := resizedFact.Get(j, pool.Name)
+func RecordResize(ctx context.Context, job *ops.Job, cluster ops.Records, pool model.PoolRef, resize Resize) error {
+	last, found := resizedFact.Get(job, pool.Name)
 	if last.By == resize.By && !last.Pending {
 		return nil
 	}
 	if pool.Spec == nil {
-		return j.supersedeRollout(ctx, cluster, pool)
+		return supersedeRollout(ctx, job, cluster, pool)
 	}
-	record, err := j.ReadGoal(ctx, cluster, pool)
+	record, err := ReadGoal(ctx, job, cluster, pool)
 	if err != nil {
 		return err
 	}
 	now, known := model.DesiredOf(pool, model.PoolState{}, record)
-	switch ours := record.Job == j.ID(); {
+	switch ours := record.Job == job.ID(); {
 	case !found:
 		last.Count, last.Overtaken = resize.Before, resize.Baseline != nil && !ours && record.Job != resize.Baseline.Writer
 	case last.Pending && ours:
-		if err := j.flushResize(ctx, cluster, pool, last); err != nil {
+		if err := flushResize(ctx, job, cluster, pool, last); err != nil {
 			return err
 		}
 		now = last.Count
 	case last.Pending: // it never arrived, or another job has written since
 		last = resized{By: last.WasBy, Count: resize.Before, Overtaken: last.Overtaken || last.WasBy != 0}
-		if err := resizedFact.Set(j, pool.Name, last); err != nil {
+		if err := resizedFact.Set(job, pool.Name, last); err != nil {
 			return err
 		}
 	case !ours && last.By != 0:
@@ -91,31 +101,31 @@ func (j *Job) RecordResize(ctx context.Context, cluster Records, pool model.Pool
 	case next.Overtaken:
 		next.Count = resize.Size
 	}
-	if err := resizedFact.Set(j, pool.Name, next); err != nil {
+	if err := resizedFact.Set(job, pool.Name, next); err != nil {
 		return err
 	}
-	return j.flushResize(ctx, cluster, pool, next)
+	return flushResize(ctx, job, cluster, pool, next)
 }
 
-func (j *Job) flushResize(ctx context.Context, cluster Records, pool model.PoolRef, state resized) error {
-	if err := j.RecordCount(ctx, cluster, pool, state.Count); err != nil {
+func flushResize(ctx context.Context, job *ops.Job, cluster ops.Records, pool model.PoolRef, state resized) error {
+	if err := RecordCount(ctx, job, cluster, pool, state.Count); err != nil {
 		return fmt.Errorf("recording the count of pool %s: %w", pool, err)
 	}
 	state.Pending, state.WasBy = false, 0
-	return resizedFact.Set(j, pool.Name, state)
+	return resizedFact.Set(job, pool.Name, state)
 }
 
 // supersedeRollout tells an unfinished rollout of an AKS pool that its size is now a later job's,
 // as RecordCount does in a declared pool. A user who may not see the goal record can still resize.
-func (j *Job) supersedeRollout(ctx context.Context, cluster Records, pool model.PoolRef) error {
+func supersedeRollout(ctx context.Context, job *ops.Job, cluster ops.Records, pool model.PoolRef) error {
 	if !pool.Kind.Has(model.RolledByAKS) {
 		return nil
 	}
-	record, err := j.ReadGoal(ctx, cluster, pool)
+	record, err := ReadGoal(ctx, job, cluster, pool)
 	if err == nil && record.Rollout != nil && record.Rollout.Most > 0 {
-		err = j.EditGoal(ctx, cluster, pool.Name, "(the pool was resized)", func(record *model.GoalRecord) {
+		err = job.EditGoal(ctx, cluster, pool.Name, "(the pool was resized)", func(record *model.GoalRecord) {
 			if rollout := record.Rollout; rollout != nil && rollout.Settings != nil {
-				record.Rollout = &model.RolloutRecord{Job: j.ID(), Settings: rollout.Settings}
+				record.Rollout = &model.RolloutRecord{Job: job.ID(), Settings: rollout.Settings}
 			} else {
 				record.Rollout = nil
 			}

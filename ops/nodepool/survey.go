@@ -1,6 +1,4 @@
-// Package inspect reads a pool directly for a plan, and holds the checks that
-// every plan for a pool shares.
-package inspect
+package nodepool
 
 import (
 	"context"
@@ -32,23 +30,23 @@ type Survey struct {
 	Env     *ops.Env
 	Pool    model.PoolRef
 	Cluster ops.Cluster
-	Seen    *ops.Observation
+	Seen    *Observation
 	Record  *model.GoalRecord
 
 	locks map[model.ID][]model.Lock // by resource group, once read
 }
 
-// Pool reads a pool's machines, its Nodes and its goal record. The machines' drift is from goal.
-func Pool(ctx context.Context, env *ops.Env, pool model.PoolRef, goal model.Goal) (*Survey, error) {
-	survey, err := Machines(ctx, env, pool, goal)
+// Inspect reads a pool's machines, its Nodes and its goal record. The machines' drift is from goal.
+func Inspect(ctx context.Context, env *ops.Env, pool model.PoolRef, goal model.Goal) (*Survey, error) {
+	survey, err := InspectMachines(ctx, env, pool, goal)
 	if err != nil {
 		return nil, err
 	}
 	return survey, survey.ReadRecord(ctx)
 }
 
-// Machines is Pool without the goal record, for a job whose user may not be allowed to read that.
-func Machines(ctx context.Context, env *ops.Env, pool model.PoolRef, goal model.Goal) (*Survey, error) {
+// InspectMachines is Pool without the goal record, for a job whose user may not be allowed to read that.
+func InspectMachines(ctx context.Context, env *ops.Env, pool model.PoolRef, goal model.Goal) (*Survey, error) {
 	if err := env.NeedAzure(); err != nil {
 		return nil, err
 	}
@@ -56,7 +54,7 @@ func Machines(ctx context.Context, env *ops.Env, pool model.PoolRef, goal model.
 	if err != nil {
 		return nil, ops.Refusing(err)
 	}
-	seen, err := env.Observe(ctx, cluster, pool, goal)
+	seen, err := Observe(ctx, env, cluster, pool, goal)
 	if err != nil {
 		return nil, err
 	}

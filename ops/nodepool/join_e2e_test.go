@@ -1,6 +1,6 @@
 //go:build e2e
 
-package ops_test
+package nodepool_test
 
 import (
 	"testing"

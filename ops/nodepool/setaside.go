@@ -1,29 +1,30 @@
-package ops
+package nodepool
 
 import (
 	"slices"
 	"time"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
 )
 
-const setAsideFile StateFile[[]model.SetAside] = "set-aside.json"
+const setAsideFile ops.StateFile[[]model.SetAside] = "set-aside.json"
 
 // SetAside lists the offerings that failed lately, for any job on this machine,
 // and shows them in the fleet.
-func (e *Env) SetAside() ([]model.SetAside, error) {
-	list, err := setAsideFile.Load(e)
+func SetAside(env *ops.Env) ([]model.SetAside, error) {
+	list, err := setAsideFile.Load(env)
 	if err != nil {
 		return nil, err
 	}
 	list = slices.DeleteFunc(list, lapsed)
-	e.Fleet.SetAside(list)
+	env.Fleet.SetAside(list)
 	return list, nil
 }
 
 // PutAside keeps offerings from every job until their time is up.
-func (e *Env) PutAside(offerings ...model.SetAside) error {
-	list, err := setAsideFile.Update(e, func(list *[]model.SetAside) {
+func PutAside(env *ops.Env, offerings ...model.SetAside) error {
+	list, err := setAsideFile.Update(env, func(list *[]model.SetAside) {
 		for _, added := range offerings {
 			*list = append(slices.DeleteFunc(*list, func(old model.SetAside) bool {
 				return lapsed(old) || old.Offering == added.Offering && old.Subscription == added.Subscription
@@ -31,7 +32,7 @@ func (e *Env) PutAside(offerings ...model.SetAside) error {
 		}
 	})
 	if err == nil {
-		e.Fleet.SetAside(list)
+		env.Fleet.SetAside(list)
 	}
 	return err
 }

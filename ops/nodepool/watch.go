@@ -1,4 +1,4 @@
-package ops
+package nodepool
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
 )
 
 // ARM is read often just after a write, less so as nothing happens, and less for
@@ -18,11 +19,11 @@ const (
 	settleTime     = 50 * time.Millisecond // gathers a burst of changes into one observation
 )
 
-// PoolWatch gives a job's loop one observation after another: one ARM list per
+// Watch gives a job's loop one observation after another: one ARM list per
 // poll, joined to the watched Nodes whenever either changes.
-type PoolWatch struct {
-	job     *Job
-	cluster Cluster
+type Watch struct {
+	job     *ops.Job
+	cluster ops.Cluster
 	pool    model.PoolRef
 	goal    model.Goal
 	changes <-chan struct{}
@@ -35,26 +36,26 @@ type PoolWatch struct {
 	claims  []*model.NodeClaim
 }
 
-// WatchPool starts the cluster's watches, which last until ctx ends.
-func (j *Job) WatchPool(ctx context.Context, cluster Cluster, pool model.PoolRef, goal model.Goal) (*PoolWatch, error) {
-	changes, err := Retry(ctx, j, cluster.Watch)
+// NewWatch starts the cluster's watches, which last until ctx ends.
+func NewWatch(ctx context.Context, job *ops.Job, cluster ops.Cluster, pool model.PoolRef, goal model.Goal) (*Watch, error) {
+	changes, err := ops.Retry(ctx, job, cluster.Watch)
 	if err != nil {
 		return nil, fmt.Errorf("watching cluster %s: %w", pool.Cluster.Name, err)
 	}
-	watch := &PoolWatch{job: j, cluster: cluster, pool: pool, goal: goal, changes: changes}
+	watch := &Watch{job: job, cluster: cluster, pool: pool, goal: goal, changes: changes}
 	watch.stale.Store(true)
 	return watch, nil
 }
 
 // Refresh makes the next observation read ARM afresh. Call it after each write
 // to the pool, from any goroutine.
-func (w *PoolWatch) Refresh() {
+func (w *Watch) Refresh() {
 	w.stale.Store(true)
 	w.job.Wake()
 }
 
 // Share offers a read of the pool that another goroutine has made, which saves the watch one of its own.
-func (w *PoolWatch) Share(seen *Observation) {
+func (w *Watch) Share(seen *Observation) {
 	if !w.pool.Kind.Has(model.NodeClaims) { // another's read has no NodeClaims of the same moment
 		w.shared.Store(seen)
 		w.job.Wake()
@@ -62,7 +63,7 @@ func (w *PoolWatch) Share(seen *Observation) {
 }
 
 // Relax slows the polls while the caller waits on nothing that only ARM can show.
-func (w *PoolWatch) Relax(relaxed bool) {
+func (w *Watch) Relax(relaxed bool) {
 	if w.relaxed && !relaxed {
 		w.stirred = time.Now()
 	}
@@ -71,7 +72,7 @@ func (w *PoolWatch) Relax(relaxed bool) {
 
 // Next waits for a change, a control, Job.Wake or the next poll, at most some
 // seconds. The first call does not wait.
-func (w *PoolWatch) Next(ctx context.Context) (*Observation, error) {
+func (w *Watch) Next(ctx context.Context) (*Observation, error) {
 	if !w.last.Read.IsZero() {
 		if err := w.wait(ctx); err != nil {
 			return nil, err
@@ -87,8 +88,8 @@ func (w *PoolWatch) Next(ctx context.Context) (*Observation, error) {
 	}
 	if refresh || !time.Now().Before(w.due()) {
 		var err error
-		w.last, err = Retry(ctx, w.job, func(ctx context.Context) (seen Observation, err error) {
-			seen, w.claims, err = w.job.readPool(ctx, w.cluster, w.pool)
+		w.last, err = ops.Retry(ctx, w.job, func(ctx context.Context) (seen Observation, err error) {
+			seen, w.claims, err = readPool(ctx, w.job.Env, w.cluster, w.pool)
 			return seen, err
 		})
 		if err != nil {
@@ -96,15 +97,15 @@ func (w *PoolWatch) Next(ctx context.Context) (*Observation, error) {
 		}
 	}
 	seen := w.last
-	return Retry(ctx, w.job, func(ctx context.Context) (*Observation, error) {
-		if err := w.job.join(ctx, &seen, w.pool, w.cluster.CachedNodes(), w.claims, w.goal); err != nil {
+	return ops.Retry(ctx, w.job, func(ctx context.Context) (*Observation, error) {
+		if err := joinNodes(ctx, w.job.Env, &seen, w.pool, w.cluster.CachedNodes(), w.claims, w.goal); err != nil {
 			return nil, err
 		}
 		return &seen, nil
 	})
 }
 
-func (w *PoolWatch) due() time.Time {
+func (w *Watch) due() time.Time {
 	machines := max(len(w.last.State.Machines), len(w.last.State.VMs))
 	every := min(max(w.last.Read.Sub(w.stirred)/2, quickestRead), slowestRead)
 	if w.relaxed {
@@ -113,12 +114,12 @@ func (w *PoolWatch) due() time.Time {
 	return w.last.Read.Add(every + time.Duration(machines)*readPerMachine)
 }
 
-func (w *PoolWatch) wait(ctx context.Context) error {
+func (w *Watch) wait(ctx context.Context) error {
 	select {
 	case <-ctx.Done():
 	case <-w.changes:
 	case <-w.woken:
 	case <-time.After(time.Until(w.due())):
 	}
-	return Sleep(ctx, settleTime)
+	return ops.Sleep(ctx, settleTime)
 }

@@ -1,4 +1,4 @@
-package ops_test
+package nodepool_test
 
 import (
 	"fmt"

@@ -1,9 +1,10 @@
-package ops
+package nodepool
 
 import (
 	"slices"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
 )
 
 // Pick is the chosen machines of one pool.
@@ -13,11 +14,11 @@ type Pick struct {
 }
 
 // PickMachines finds machines by name, drops repeats and groups them by pool.
-func (e *Env) PickMachines(names []string) ([]Pick, error) {
+func PickMachines(env *ops.Env, names []string) ([]Pick, error) {
 	if len(names) == 0 {
-		return nil, Usagef("name at least one machine; `fleettui get machines` lists them")
+		return nil, ops.Usagef("name at least one machine; `fleettui get machines` lists them")
 	}
-	snapshot := e.Fleet.Snapshot()
+	snapshot := env.Fleet.Snapshot()
 	var picks []Pick
 	for _, name := range names {
 		machine, pool, err := snapshot.FindMachine(name)
@@ -42,7 +43,7 @@ func (o *Observation) CheckGone(picked *model.Machine) error {
 	if slices.ContainsFunc(o.Machines, func(m *model.Machine) bool {
 		return m.Name == picked.Name && m.InAzure() && m.Phase != model.PhaseDeleting && !ref.Is(m)
 	}) {
-		return Refuse(picked.Name, "the VM that Resource Graph shows is gone, and another VM has its name now", "try again in a minute, when the graph has caught up")
+		return ops.Refuse(picked.Name, "the VM that Resource Graph shows is gone, and another VM has its name now", "try again in a minute, when the graph has caught up")
 	}
 	return nil
 }
