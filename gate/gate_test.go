@@ -11,6 +11,7 @@ import (
 	"github.com/fleettui/fleettui/gate"
 	"github.com/fleettui/fleettui/internal/testing/gatetest"
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/modeltest"
 )
 
 const vmID = model.ID("/subscriptions/s/resourceGroups/g/providers/Microsoft.Compute/virtualMachines/a")
@@ -24,7 +25,7 @@ func node(ready string, since time.Duration) *model.Node {
 }
 
 func pinned(key, value string) *model.Volume {
-	return &model.Volume{Name: "pv", Claim: "default/data", AnyOf: []model.Selector{{{Key: key, Operator: "In", Values: []string{value}}}}}
+	return &model.Volume{Name: "pv", Claim: "default/data", AnyOf: modeltest.AnyOf(key + " in (" + value + ")")}
 }
 
 func TestTheGate(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/fleettui/fleettui/model"
@@ -30,12 +31,9 @@ func trimBudget(object *policyv1.PodDisruptionBudget) *model.PDB {
 		Expected:    int(status.ExpectedPods),
 		Stale:       status.ObservedGeneration < object.Generation,
 	}
-	if spec.Selector != nil {
-		selector := equalities(spec.Selector.MatchLabels)
-		for _, r := range spec.Selector.MatchExpressions {
-			selector = append(selector, model.Requirement{Key: r.Key, Operator: string(r.Operator), Values: r.Values})
-		}
-		budget.Selector = &selector
+	// The eviction API, too, takes an invalid selector to cover no pod.
+	if selector, err := metav1.LabelSelectorAsSelector(spec.Selector); err == nil {
+		budget.Selector = selector
 	}
 	if spec.MinAvailable != nil {
 		budget.MinAvailable = spec.MinAvailable.String()

@@ -1,10 +1,9 @@
 package kube
 
 import (
-	"maps"
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
 
 	"github.com/fleettui/fleettui/model"
 )
@@ -14,12 +13,13 @@ func trimPlacement(spec *corev1.PodSpec, withNames bool) *model.Placement {
 	if spec.Affinity != nil && spec.Affinity.NodeAffinity != nil {
 		placement.AnyOf = trimTerms(spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution, withNames)
 	}
-	if selector := equalities(spec.NodeSelector); len(selector) > 0 {
+	if len(spec.NodeSelector) > 0 {
 		if len(placement.AnyOf) == 0 {
-			placement.AnyOf = make([]model.Selector, 1)
+			placement.AnyOf = []labels.Selector{labels.Everything()}
 		}
+		required, _ := labels.SelectorFromValidatedSet(spec.NodeSelector).Requirements()
 		for i, term := range placement.AnyOf {
-			placement.AnyOf[i] = slices.Concat(selector, term)
+			placement.AnyOf[i] = term.Add(required...)
 		}
 	}
 	for _, t := range spec.Tolerations {
@@ -30,38 +30,39 @@ func trimPlacement(spec *corev1.PodSpec, withNames bool) *model.Placement {
 	return placement
 }
 
-// noNode is what an empty term selects, where an empty model.Selector would select all.
-var noNode = model.Selector{{Key: corev1.LabelHostname, Operator: "In"}}
+var nodeOperators = map[corev1.NodeSelectorOperator]selection.Operator{
+	corev1.NodeSelectorOpIn: selection.In, corev1.NodeSelectorOpNotIn: selection.NotIn,
+	corev1.NodeSelectorOpExists: selection.Exists, corev1.NodeSelectorOpDoesNotExist: selection.DoesNotExist,
+	corev1.NodeSelectorOpGt: selection.GreaterThan, corev1.NodeSelectorOpLt: selection.LessThan,
+}
 
 // trimTerms reads a term on the node's name as one on its hostname label, which the kubelet sets to the same.
-func trimTerms(selector *corev1.NodeSelector, withNames bool) []model.Selector {
+// component-helpers' nodeaffinity does not serve here: it hides the requirements, which tell where a volume is pinned.
+func trimTerms(selector *corev1.NodeSelector, withNames bool) []labels.Selector {
 	if selector == nil {
 		return nil
 	}
-	terms := make([]model.Selector, len(selector.NodeSelectorTerms))
+	terms := make([]labels.Selector, len(selector.NodeSelectorTerms))
 	for i, term := range selector.NodeSelectorTerms {
+		terms[i] = labels.Everything()
 		if len(term.MatchExpressions)+len(term.MatchFields) == 0 {
-			terms[i] = noNode
+			terms[i] = labels.Nothing()
 		}
 		for _, r := range term.MatchExpressions {
-			terms[i] = append(terms[i], model.Requirement{Key: r.Key, Operator: string(r.Operator), Values: r.Values})
+			terms[i] = terms[i].Add(requirement(r.Key, r))
 		}
 		for _, r := range term.MatchFields {
 			if withNames {
-				terms[i] = append(terms[i], model.Requirement{Key: corev1.LabelHostname, Operator: string(r.Operator), Values: r.Values})
+				terms[i] = terms[i].Add(requirement(corev1.LabelHostname, r))
 			}
 		}
 	}
 	return terms
 }
 
-func equalities(labels map[string]string) model.Selector {
-	if len(labels) == 0 {
-		return nil
-	}
-	var selector model.Selector
-	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		selector = append(selector, model.Requirement{Key: key, Operator: "In", Values: []string{labels[key]}})
-	}
-	return selector
+// requirement keeps even one that fails validation: a node's name may be too long
+// for a label's value, and a volume that names it is pinned there all the same.
+func requirement(key string, r corev1.NodeSelectorRequirement) labels.Requirement {
+	parsed, _ := labels.NewRequirement(key, nodeOperators[r.Operator], r.Values)
+	return *parsed
 }

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -37,5 +38,13 @@ func TestOnlyADaemonOnTheHostsNetworkToleratesNoNetwork(t *testing.T) {
 		if got := trimDaemonSet(set).Placement.Tolerates(taint); got != hostNetwork {
 			t.Errorf("with hostNetwork %v, it tolerates the taint: %v", hostNetwork, got)
 		}
+	}
+}
+
+func TestAVolumeIsPinnedByANameTooLongForALabel(t *testing.T) {
+	node := &model.Node{Name: strings.Repeat("n", 70)}
+	affinity := fromYAML[corev1.NodeSelector](t, "nodeSelectorTerms: [{matchFields: [{key: metadata.name, operator: In, values: ["+node.Name+"]}]}]")
+	if volume := (&model.Volume{AnyOf: trimTerms(affinity, true)}); !volume.PinnedTo(node, nil) {
+		t.Errorf("%v does not pin it", volume.AnyOf)
 	}
 }

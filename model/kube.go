@@ -1,6 +1,10 @@
 package model
 
-import "time"
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+)
 
 // Amounts are the resources that pods request and nodes offer.
 type Amounts struct {
@@ -37,7 +41,7 @@ type DaemonSet struct {
 type PDB struct {
 	Namespace      string
 	Name           string
-	Selector       *Selector // nil selects no pod; empty selects the whole namespace
+	Selector       labels.Selector // nil selects no pod; empty selects the whole namespace
 	MinAvailable   string
 	MaxUnavailable string
 	AlwaysAllow    bool // unhealthyPodEvictionPolicy
@@ -54,7 +58,7 @@ func (b *PDB) Ref() string { return b.Namespace + "/" + b.Name }
 
 // Covers reports whether the budget selects the pod.
 func (b *PDB) Covers(pod *Pod) bool {
-	return b.Namespace == pod.Namespace && b.Selector != nil && b.Selector.Matches(pod.Labels)
+	return b.Namespace == pod.Namespace && b.Selector != nil && b.Selector.Matches(labels.Set(pod.Labels))
 }
 
 // Event is a Kubernetes event about a Node.

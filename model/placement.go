@@ -3,8 +3,10 @@ package model
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
 )
 
 // The effects of a taint.
@@ -65,41 +67,15 @@ func (p *Placement) Allows(node *Node) bool {
 		!slices.ContainsFunc(node.Taints, func(t Taint) bool { return !p.Tolerates(t) })
 }
 
-// Selector matches the labels that meet all of its requirements.
-type Selector []Requirement
-
-// Requirement is one test of a label.
-type Requirement struct {
-	Key      string
-	Operator string // In, NotIn, Exists, DoesNotExist, Gt or Lt
-	Values   []string
-}
-
-// Matches reports whether the labels meet every requirement.
-func (s Selector) Matches(labels map[string]string) bool {
-	return !slices.ContainsFunc(s, func(r Requirement) bool { return !r.matches(labels) })
-}
-
-func (r Requirement) matches(labels map[string]string) bool {
-	value, present := labels[r.Key]
-	switch r.Operator {
-	case "In":
-		return present && slices.Contains(r.Values, value)
-	case "NotIn":
-		return !present || !slices.Contains(r.Values, value)
-	case "Exists":
-		return present
-	case "DoesNotExist":
-		return !present
-	case "Gt", "Lt":
-		have, haveErr := strconv.ParseInt(value, 10, 64)
-		bound, boundErr := strconv.ParseInt(strings.Join(r.Values, ","), 10, 64)
-		return haveErr == nil && boundErr == nil && have != bound && (have > bound) == (r.Operator == "Gt")
-	}
-	return false
-}
-
 // MatchesAny reports whether the labels meet one of the terms. No terms match everything.
-func MatchesAny(terms []Selector, labels map[string]string) bool {
-	return len(terms) == 0 || slices.ContainsFunc(terms, func(s Selector) bool { return s.Matches(labels) })
+func MatchesAny(terms []labels.Selector, set labels.Set) bool {
+	return len(terms) == 0 || slices.ContainsFunc(terms, func(term labels.Selector) bool { return term.Matches(set) })
+}
+
+// ValueRequirements returns those of a term's requirements that list the values that a label must have.
+func ValueRequirements(term labels.Selector) labels.Requirements {
+	all, _ := term.Requirements()
+	return slices.DeleteFunc(slices.Clone(all), func(r labels.Requirement) bool {
+		return r.Operator() != selection.In && r.Operator() != selection.Equals
+	})
 }

@@ -1,6 +1,10 @@
 package model
 
-import "time"
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+)
 
 // Owner is the controller of a pod.
 type Owner struct {
@@ -47,6 +51,6 @@ func (p *Pod) Daemon() bool { return p.Owner != nil && p.Owner.Kind == "DaemonSe
 type Placement struct {
 	// AnyOf joins the node selector and the required node affinity: a node fits
 	// if one term matches its labels. Empty fits every node.
-	AnyOf       []Selector
+	AnyOf       []labels.Selector
 	Tolerations []Toleration
 }

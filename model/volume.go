@@ -4,18 +4,20 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
 )
 
 // Volume is a PersistentVolume.
 type Volume struct {
 	Name         string
 	Created      time.Time
-	Claim        string     // namespace/name
-	Driver       string     // CSI
-	Handle       string     // for an Azure disk, its ID
-	Local        bool       // a local or hostPath volume
-	SingleAttach bool       // no ReadWriteMany or ReadOnlyMany
-	AnyOf        []Selector // its node affinity
+	Claim        string            // namespace/name
+	Driver       string            // CSI
+	Handle       string            // for an Azure disk, its ID
+	Local        bool              // a local or hostPath volume
+	SingleAttach bool              // no ReadWriteMany or ReadOnlyMany
+	AnyOf        []labels.Selector // its node affinity
 }
 
 // String names the volume with its claim.
@@ -35,14 +37,14 @@ func (v *Volume) UsedBy(pod *Pod) bool {
 // Each driver has its own topology key, so a label counts if it holds the node's name, or if
 // none of the cluster's other nodes has it. others may include the node.
 func (v *Volume) PinnedTo(node *Node, others []*Node) bool {
-	return slices.ContainsFunc(v.AnyOf, func(term Selector) bool {
-		matches := term.Matches(node.Labels)
-		return matches && v.Local || slices.ContainsFunc(term, func(r Requirement) bool {
-			if r.Operator != "In" || isSharedLabel(r.Key) {
+	return slices.ContainsFunc(v.AnyOf, func(term labels.Selector) bool {
+		matches := term.Matches(labels.Set(node.Labels))
+		return matches && v.Local || slices.ContainsFunc(ValueRequirements(term), func(r labels.Requirement) bool {
+			if isSharedLabel(r.Key()) {
 				return false
 			}
-			return slices.ContainsFunc(r.Values, node.isNamed) ||
-				matches && !slices.ContainsFunc(others, func(other *Node) bool { return other.Name != node.Name && r.matches(other.Labels) })
+			return slices.ContainsFunc(r.ValuesUnsorted(), node.isNamed) ||
+				matches && !slices.ContainsFunc(others, func(other *Node) bool { return other.Name != node.Name && r.Matches(labels.Set(other.Labels)) })
 		})
 	})
 }

@@ -131,7 +131,7 @@ func (p *Packing) shapesOn(node string) []*shape {
 	for _, pod := range p.moving(node) {
 		volumes, key := p.volumes.of(pod), shapeKey{constraints{placement: pod.Placement}, pod.Requests}
 		for _, volume := range volumes {
-			key.volumes += fmt.Sprint(volume.AnyOf)
+			key.volumes += fmt.Sprintf("%#v", volume.AnyOf)
 		}
 		shapes = append(shapes, memo(p.shapes, key, func(shapeKey) *shape {
 			return &shape{example: pod, order: len(p.shapes), rooms: memo(p.allowed, key.constraints, func(constraints) (rooms []int) {

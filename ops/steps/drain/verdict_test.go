@@ -5,7 +5,10 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/modeltest"
 	"github.com/fleettui/fleettui/ops"
 )
 
@@ -38,7 +41,7 @@ func replica(name string, change func(*model.Pod)) *model.Pod {
 func covering(budgets ...model.PDB) []*model.PDB {
 	var all []*model.PDB
 	for i, budget := range budgets {
-		budget.Namespace, budget.Name, budget.Selector = "data", []string{"kafka", "other"}[i], &model.Selector{}
+		budget.Namespace, budget.Name, budget.Selector = "data", []string{"kafka", "other"}[i], labels.Everything()
 		all = append(all, &budget)
 	}
 	return all
@@ -115,7 +118,7 @@ func TestPodsThatNothingRecreatesSpendTheirBudgetForGood(t *testing.T) {
 
 func TestBlocksPutsLastingOnesFirst(t *testing.T) {
 	budgets := covering(model.PDB{MaxUnavailable: "1", Expected: 3, Desired: 2, Healthy: 2}, model.PDB{})
-	budgets[1].Selector = &model.Selector{{Key: "twice", Operator: "Exists"}}
+	budgets[1].Selector = modeltest.AnyOf("twice")[0]
 	pods := []*model.Pod{replica("a", func(p *model.Pod) { p.EmptyDir = true }), replica("b", func(p *model.Pod) { p.Labels["twice"] = "" })}
 	blocks := Blocks(still{pods: pods, budgets: budgets}, "a")
 	if len(blocks) != 2 || blocks[0].Pod != "data/b" || blocks[1].String() != "data/a: waits on budget data/kafka: 2 of 3 healthy" {
@@ -124,9 +127,7 @@ func TestBlocksPutsLastingOnesFirst(t *testing.T) {
 }
 
 func TestFit(t *testing.T) {
-	zone := func(name string) []model.Selector {
-		return []model.Selector{{{Key: "zone", Operator: "In", Values: []string{name}}}}
-	}
+	zone := func(name string) []labels.Selector { return modeltest.AnyOf("zone=" + name) }
 	for _, tc := range []struct {
 		name string
 		node func(*model.Node)

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 )
@@ -118,14 +120,15 @@ func (m *podIndex) readVolumes(ctx context.Context) error {
 }
 
 // oneZone reports whether an affinity admits a single zone. That of a zone-redundant disk lists them all.
-func oneZone(terms []model.Selector) bool {
+func oneZone(terms []labels.Selector) bool {
 	zones := map[string]bool{}
 	for _, term := range terms {
-		at := slices.IndexFunc(term, func(r model.Requirement) bool { return r.Operator == "In" && strings.HasSuffix(r.Key, "/zone") })
+		required := model.ValueRequirements(term)
+		at := slices.IndexFunc(required, func(r labels.Requirement) bool { return strings.HasSuffix(r.Key(), "/zone") })
 		if at < 0 {
 			return false
 		}
-		for _, zone := range term[at].Values {
+		for _, zone := range required[at].ValuesUnsorted() {
 			zones[zone] = true
 		}
 	}

@@ -1,10 +1,14 @@
 package rollout
 
 import (
+	"strings"
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/modeltest"
 )
 
 func TestSurgeRoundsUpAndUnavailableDown(t *testing.T) {
@@ -51,19 +55,19 @@ func TestTheStrictestBudgetInForceLimitsANodePool(t *testing.T) {
 }
 
 func TestOnlyAnAffinityForOneZoneTiesAPod(t *testing.T) {
-	in := func(key string, values ...string) model.Selector {
-		return model.Selector{{Key: key, Operator: "In", Values: values}}
+	in := func(key string, values ...string) labels.Selector {
+		return modeltest.AnyOf(key + " in (" + strings.Join(values, ",") + ")")[0]
 	}
 	const zone = "topology.disk.csi.azure.com/zone"
 	for name, c := range map[string]struct {
-		terms []model.Selector
+		terms []labels.Selector
 		tied  bool
 	}{
 		"none":           {nil, false},
-		"a zonal disk":   {[]model.Selector{in(zone, "eastus2-3")}, true},
-		"zone-redundant": {[]model.Selector{in(zone, "eastus2-1"), in(zone, "eastus2-2"), in(zone, "")}, false},
-		"another label":  {[]model.Selector{in("pool", "apps")}, false},
-		"or anywhere":    {[]model.Selector{in(zone, "eastus2-3"), in("pool", "apps")}, false},
+		"a zonal disk":   {[]labels.Selector{in(zone, "eastus2-3")}, true},
+		"zone-redundant": {[]labels.Selector{in(zone, "eastus2-1"), in(zone, "eastus2-2"), in(zone, "")}, false},
+		"another label":  {[]labels.Selector{in("pool", "apps")}, false},
+		"or anywhere":    {[]labels.Selector{in(zone, "eastus2-3"), in("pool", "apps")}, false},
 	} {
 		if got := oneZone(c.terms); got != c.tied {
 			t.Errorf("%s: tied is %v", name, got)
