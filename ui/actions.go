@@ -1,9 +1,14 @@
 package ui
 
 import (
+	"strings"
+
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ui/draw"
+	"github.com/fleettui/fleettui/ui/page"
+	"github.com/fleettui/fleettui/ui/views"
 )
 
 // action is one thing that the user can do. The table of them is the only
@@ -91,24 +96,12 @@ func jobActions() []*action {
 }
 
 func viewActions() []*action {
-	view := func(name, key, help string, aliases ...string) *action {
-		return &action{name: name, aliases: aliases, keys: keys(key), usage: "[CLUSTER[/POOL]] [/FILTER]", help: help, suggest: scopeNames,
-			run: func(a *app, args []string) tea.Cmd { return a.openView(name, args) }}
+	actions := make([]*action, len(views.All))
+	for i, v := range views.All {
+		actions[i] = &action{name: v.Name, aliases: v.Aliases, keys: strings.Fields(v.Key), label: v.Label, usage: "[CLUSTER[/POOL]] [/FILTER]", help: v.Help,
+			run: func(a *app, args []string) tea.Cmd { return a.openView(v, args) }, suggest: scopeNames}
 	}
-	overview := view(viewOverview, "1", "The clusters, under the worst problems", "fleet", "clusters", "ctx")
-	overview.label = "fleet"
-	return []*action{
-		overview,
-		view(viewProblems, "2", "What is wrong, worst first", "pr"),
-		view(viewPools, "3", "Pools", "pool", "np"),
-		view(viewMachines, "4", "Machines", "machine", "nodes", "node", "no", "vms"),
-		view(viewOrphans, "5", "What belongs to no machine", "orphan", "nics"),
-		view(viewImages, "6", "Each pool's image against the latest", "image", "img"),
-		view(viewCapacity, "7", "Addresses, quota and sizes out of stock", "quota", "subnets"),
-		view(viewMap, "8", "One cell for each machine"),
-		view(viewSources, "9", "The state and age of each source", "src"),
-		view(viewJobs, "J", "Jobs: ours, and other operators'", "job"),
-	}
+	return actions
 }
 
 func rowActions() []*action {
@@ -116,10 +109,13 @@ func rowActions() []*action {
 		{name: "open", keys: keys("enter"), help: "Go into the row or the pane", run: does((*app).drill)},
 		{name: "describe", keys: keys("d"), help: "Show all that is known of the row", run: onCurrent((*app).describe)},
 		{name: "yaml", keys: keys("y"), label: "YAML", help: "Show the row as YAML", run: onCurrent((*app).showYAML)},
-		{name: "mark", keys: keys("space"), help: "Mark or unmark the row", run: onList((*app).toggleMark)},
-		{name: "mark-range", keys: keys("ctrl+space", "ctrl+@"), help: "Mark from the last mark to here", run: onList((*app).markRange)},
-		{name: "mark-all", keys: keys("*"), label: "mark all", help: "Mark all shown; of orphans, the proven", run: onList((*app).markAll)},
-		{name: "unmark", keys: keys(`ctrl+\`), help: "Clear the marks", run: onList((*app).clearMarks)},
+		{name: "mark", keys: keys("space"), help: "Mark or unmark the row", run: onList((*page.List).ToggleMark)},
+		{name: "mark-range", keys: keys("ctrl+space", "ctrl+@"), help: "Mark from the last mark to here", run: onList((*page.List).MarkRange)},
+		{name: "mark-all", keys: keys("*"), label: "mark all", help: "Mark all shown; of orphans, the proven", run: onList((*page.List).MarkAll)},
+		{name: "unmark", keys: keys(`ctrl+\`), help: "Clear the marks", run: onList(func(p *page.List, _ page.Host) tea.Cmd {
+			p.Unmark()
+			return nil
+		})},
 		{name: "copy-id", keys: keys("i"), label: "copy ID", help: "Copy the IDs of the rows", run: does((*app).copyIDs)},
 		{name: "copy-link", keys: keys("w"), label: "copy link", help: "Copy the row's Azure portal link", run: onCurrent((*app).copyLink)},
 	}
@@ -127,41 +123,41 @@ func rowActions() []*action {
 
 func tableActions() []*action {
 	sortBy := func(name, key, help string, columns ...string) *action {
-		return &action{name: name, keys: keys(key), help: help, run: onList(func(a *app, p *listPage) tea.Cmd { return a.sortByAny(p, columns) })}
+		return &action{name: name, keys: keys(key), help: help, run: onList(func(p *page.List, h page.Host) tea.Cmd { return p.SortByAny(h, columns) })}
 	}
 	return []*action{
 		{name: "filter", keys: keys("/"), usage: "[FILTER]", help: "Filter the rows", run: (*app).askFilter},
-		{name: "faults", keys: keys("ctrl+z"), help: "Show only the rows with something wrong", run: onList((*app).toggleFaults)},
+		{name: "faults", keys: keys("ctrl+z"), help: "Show only the rows with something wrong", run: onList((*page.List).ToggleFaults)},
 		sortBy("sort-name", "N", "Sort by name; again reverses", "name", "id"),
 		sortBy("sort-age", "A", "Sort by age", "age"),
 		sortBy("sort-status", "S", "Sort by status", "phase", "state", "verdict", "severity", "outdated", "usage"),
-		{name: "sort", keys: keys("O"), usage: "[COLUMN]", help: "Sort by the next column, or a named one", run: (*app).sortByColumn, suggest: fieldNames},
-		{name: "reverse", keys: keys("I"), help: "Reverse the order", run: onList((*app).reverseOrder)},
-		{name: "wide", keys: keys("ctrl+w"), help: "Show every column; left and right scroll", run: onList((*app).toggleWide)},
-		{name: "column", usage: "label:KEY|tag:NAME", help: "Add or remove a column of machines", run: (*app).toggleColumn, suggest: extraColumnNames},
+		{name: "sort", keys: keys("O"), usage: "[COLUMN]", help: "Sort by the next column, or a named one", run: (*app).sortByColumn, suggest: fromList((*page.List).Fields)},
+		{name: "reverse", keys: keys("I"), help: "Reverse the order", run: onList((*page.List).ReverseOrder)},
+		{name: "wide", keys: keys("ctrl+w"), help: "Show every column; left and right scroll", run: onList((*page.List).ToggleWide)},
+		{name: "column", usage: "label:KEY|tag:NAME", help: "Add or remove a column of machines", run: (*app).toggleColumn, suggest: fromList((*page.List).ExtraColumns)},
 		{name: "save", keys: keys("ctrl+s"), usage: "[csv|json]", help: "Save the view, or a job's report", run: (*app).save, suggest: words("csv", "json")},
-		{name: "map-color", keys: keys("m"), label: "colour", help: "Colour the map by phase, image or load", run: onMap((*grid).nextColoring)},
-		{name: "map-group", keys: keys("z"), label: "group", help: "Group the map by pool or zone", run: onMap((*grid).nextGrouping)},
+		{name: "map-color", keys: keys("m"), label: "colour", help: "Colour the map by phase, image or load", run: onList((*page.List).NextColoring)},
+		{name: "map-group", keys: keys("z"), label: "group", help: "Group the map by pool or zone", run: onList((*page.List).NextGrouping)},
 	}
 }
 
 func movingActions() []*action {
-	move := func(name string, m motion, help string, keys ...string) *action {
+	move := func(name string, m draw.Motion, help string, keys ...string) *action {
 		return &action{name: name, keys: keys, help: help, run: does(func(a *app) tea.Cmd {
-			a.panes.focus = ""
-			a.page().move(m)
+			a.panes.Focus = ""
+			a.page().Move(m)
 			return nil
 		})}
 	}
 	return []*action{
-		move("down", lineDown, "Down", "j", "down"),
-		move("up", lineUp, "Up", "k", "up"),
-		move("left", stepLeft, "Left: a cell, a column or a tab", "h", "left"),
-		move("right", stepRight, "Right", "l", "right"),
-		move("top", toTop, "The first row", "g", "home"),
-		move("bottom", toBottom, "The last row", "G", "end"),
-		move("page-down", pageDown, "A screen down", "ctrl+f", "pgdown"),
-		move("page-up", pageUp, "A screen up", "ctrl+b", "pgup"),
+		move("down", draw.LineDown, "Down", "j", "down"),
+		move("up", draw.LineUp, "Up", "k", "up"),
+		move("left", draw.StepLeft, "Left: a cell, a column or a tab", "h", "left"),
+		move("right", draw.StepRight, "Right", "l", "right"),
+		move("top", draw.ToTop, "The first row", "g", "home"),
+		move("bottom", draw.ToBottom, "The last row", "G", "end"),
+		move("page-down", draw.PageDown, "A screen down", "ctrl+f", "pgdown"),
+		move("page-up", draw.PageUp, "A screen up", "ctrl+b", "pgup"),
 		{name: "back", keys: keys("esc", "q"), help: "Clear the filter, the marks, or go back", run: does((*app).back)},
 		{name: "history-back", keys: keys("["), help: "Back in the history of views", run: does(func(a *app) tea.Cmd { return a.travel(-1) })},
 		{name: "history-forward", keys: keys("]"), help: "Forward in it", run: does(func(a *app) tea.Cmd { return a.travel(1) })},

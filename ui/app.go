@@ -13,7 +13,11 @@ import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/themes"
+	"github.com/fleettui/fleettui/ui/dialog"
 	"github.com/fleettui/fleettui/ui/draw"
+	"github.com/fleettui/fleettui/ui/page"
+	"github.com/fleettui/fleettui/ui/panes"
+	"github.com/fleettui/fleettui/ui/views"
 )
 
 // app is the root model. It routes messages, and leaves the rest to its parts.
@@ -31,26 +35,25 @@ type app struct {
 	frame         string
 	regions       regions
 
-	world
+	fleet *page.Fleet
+	jobs  ops.Listing
+	now   time.Time
+
 	navigation
 	loader  loader
-	panes   panes
+	panes   panes.Panes
 	watcher podWatcher
 	notice  notice
-	dialog  dialog
-	prompt  *prompt
-	recall  map[promptKind][]string
+	dialog  dialog.Dialog
+	// quitting is the last question about quitting, which a second ctrl+c answers.
+	quitting dialog.Dialog
+	prompt   *prompt
+	recall   map[promptKind][]string
 
+	listed  bool      // the jobs have been listed once
 	touched bool      // the user has pressed a key, so the first view is settled
 	holds   int       // commands whose result the next key must see
 	ahead   []tea.Msg // keys typed meanwhile
-}
-
-// world is all that a page is made from. Its parts never change, so commands may read a copy.
-type world struct {
-	fleet *fleet
-	jobs  ops.Listing
-	now   time.Time
 }
 
 // result carries a command's outcome back to the UI loop, which runs it.
@@ -85,11 +88,26 @@ func newApp(ctx context.Context, options Options) (*app, error) {
 		return nil, err
 	}
 	a := &app{ctx: ctx, options: options, keymap: keys, exit: ExitDetach, dark: true, recall: map[promptKind][]string{}}
-	a.world = world{fleet: &fleet{Snapshot: &model.Snapshot{}}, now: time.Now()}
-	a.panes = panes{memory: map[string]paneMemory{}}
-	a.startAt(a.newPage(viewOverview, scope{}))
+	a.fleet, a.now = &page.Fleet{Snapshot: &model.Snapshot{}}, time.Now()
+	a.startAt(views.Overview.Open(page.Scope{}))
 	a.repaint()
 	return a, nil
+}
+
+func (a *app) World() page.World {
+	return page.World{Fleet: a.fleet, Jobs: a.jobs, Now: a.now, Inspect: a.options.Inspect}
+}
+
+func (a *app) Key(action string) string { return a.keymap.key(action) }
+
+func (a *app) Hint(action string) draw.Line { return a.keymap.hint(action) }
+
+func (a *app) Motion(key string) draw.Motion { return a.keymap.motion(key) }
+
+func (a *app) Close(d dialog.Dialog) {
+	if a.dialog == d {
+		a.dialog = nil
+	}
 }
 
 func (a *app) repaint() {
@@ -115,7 +133,7 @@ func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		commands = append(commands, a.input(next))
 	}
 	// A page that has just been opened is blank for a moment; the last frame stays until it is not.
-	if a.page().ready() || !a.loader.awaited {
+	if a.page().Ready() || !a.loader.awaited {
 		a.frame = a.painter.Paint(a.compose())
 		commands = append(commands, a.watchPods())
 	}
@@ -144,7 +162,7 @@ func (a *app) route(msg tea.Msg) tea.Cmd {
 		a.ahead = append(a.ahead, a.keymap.unmerge(msg)...)
 	case tea.WindowSizeMsg:
 		a.width, a.height = msg.Width, msg.Height
-		return a.reload()
+		return a.Reload()
 	case tea.BackgroundColorMsg:
 		a.dark = msg.IsDark()
 		a.repaint()
@@ -186,12 +204,12 @@ func (a *app) input(msg tea.Msg) tea.Cmd {
 	case a.tooSmall():
 		return nil // nothing may be confirmed unseen
 	case a.dialog != nil:
-		return a.dialog.update(a, msg)
+		return a.dialog.Update(a, msg)
 	case a.prompt != nil:
 		return a.prompt.update(a, msg)
 	}
 	if list := a.list(); list != nil {
-		list.pin()
+		list.Pin()
 	}
 	switch msg := msg.(type) {
 	case tea.KeyPressMsg:
@@ -201,7 +219,7 @@ func (a *app) input(msg tea.Msg) tea.Cmd {
 	case commandLine:
 		return msg.run(a)
 	case tea.MouseWheelMsg:
-		a.page().move(wheelMotion(msg))
+		a.page().Move(draw.WheelMotion(msg))
 	case tea.MouseClickMsg:
 		return a.click(msg.Mouse())
 	}
@@ -210,18 +228,18 @@ func (a *app) input(msg tea.Msg) tea.Cmd {
 
 func (a *app) perform(action *action, args []string) tea.Cmd {
 	if action.changes && a.options.ReadOnly {
-		return a.warn("Read-only mode: " + action.name + " is off. Start fleettui without --readonly to make changes.")
+		return a.Warn("Read-only mode: " + action.name + " is off. Start fleettui without --readonly to make changes.")
 	}
 	return action.run(a, args)
 }
 
 func (a *app) setTheme(args []string) tea.Cmd {
 	if len(args) == 0 {
-		return a.warn("Name the theme: " + strings.Join(themes.Names(), ", ") + ".")
+		return a.Warn("Name the theme: " + strings.Join(themes.Names(), ", ") + ".")
 	}
 	theme, err := themes.Builtin(args[0])
 	if err != nil {
-		return a.refuse(err)
+		return a.Refuse(err)
 	}
 	a.options.Theme = theme
 	a.repaint()

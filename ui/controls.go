@@ -11,8 +11,12 @@ import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/themes"
+	"github.com/fleettui/fleettui/ui/dialog"
 	"github.com/fleettui/fleettui/ui/draw"
 	"github.com/fleettui/fleettui/ui/form"
+	"github.com/fleettui/fleettui/ui/icon"
+	"github.com/fleettui/fleettui/ui/panes"
+	"github.com/fleettui/fleettui/ui/views"
 )
 
 // jobControls names the actions that suit a job now, those that unblock it first.
@@ -65,11 +69,11 @@ func boundsOf(kind ops.Kind) []string {
 
 // jobInFocus is the job of the focused pane, of the row under the cursor, or of the page.
 func (a *app) jobInFocus() (ops.Status, bool) {
-	if a.panes.focus != "" {
-		return a.jobs.Find(a.panes.focus)
+	if a.panes.Focus != "" {
+		return a.jobs.Find(a.panes.Focus)
 	}
-	if row, ok := a.page().current(); ok && row.job != nil {
-		return a.jobs.Find(row.job.ID)
+	if row, ok := a.page().Current(); ok && row.Job != nil {
+		return a.jobs.Find(row.Job.ID)
 	}
 	return ops.Status{}, false
 }
@@ -82,30 +86,30 @@ func controlJob(name string, run func(*app, ops.Status) tea.Cmd) handler {
 			if job, found := a.jobs.Find(args[0]); found {
 				return run(a, job)
 			}
-			return a.warn(fmt.Sprintf("There is no job %q. %s lists them.", args[0], a.keymap.key(viewJobs)))
+			return a.Warn(fmt.Sprintf("There is no job %q. %s lists them.", args[0], a.Key(views.Jobs.Name)))
 		}
 		if job, found := a.jobInFocus(); found {
 			return run(a, job)
 		}
-		if row, ok := a.page().current(); ok && row.job != nil {
-			return a.warn("This cannot be steered from here: " + row.job.Detail)
+		if row, ok := a.page().Current(); ok && row.Job != nil {
+			return a.Warn("This cannot be steered from here: " + row.Job.Detail)
 		}
-		suited := slices.DeleteFunc(slices.Clone(a.panes.jobs), func(job ops.Status) bool { return !slices.Contains(jobControls(job), name) })
+		suited := slices.DeleteFunc(slices.Clone(a.panes.Jobs), func(job ops.Status) bool { return !slices.Contains(jobControls(job), name) })
 		switch len(suited) {
 		case 0:
-			return a.warn(fmt.Sprintf("No job in sight takes %q now. %s lists all jobs.", name, a.keymap.key(viewJobs)))
+			return a.Warn(fmt.Sprintf("No job in sight takes %q now. %s lists all jobs.", name, a.Key(views.Jobs.Name)))
 		case 1:
 			if name != "resume" && name != "approve" {
 				return run(a, suited[0])
 			}
 			// These set writes going, so a stray key in some other view must not be enough.
-			a.dialog = &question{title: capitalized(name) + " " + suited[0].Title + "?", text: jobCauses(suited[0], a.now), answers: []answer{
-				{"y", name + " job " + suited[0].ID, func(a *app) tea.Cmd { return run(a, suited[0]) }},
-				{"n", "leave it", nil},
+			a.dialog = &dialog.Question{Title: draw.Capitalized(name) + " " + suited[0].Title + "?", Text: panes.JobCauses(suited[0], a.now), Answers: []dialog.Answer{
+				{Key: "y", Label: name + " job " + suited[0].ID, Then: func() tea.Cmd { return run(a, suited[0]) }},
+				{Key: "n", Label: "leave it"},
 			}}
 			return nil
 		}
-		return a.warn(fmt.Sprintf("Which job? Move to its pane with %s, then press %s.", a.keymap.key("next-pane"), a.keymap.key(name)))
+		return a.Warn(fmt.Sprintf("Which job? Move to its pane with %s, then press %s.", a.Key("next-pane"), a.Key(name)))
 	}
 }
 
@@ -115,15 +119,15 @@ func sends(verb ops.Verb) func(*app, ops.Status) tea.Cmd {
 
 func (a *app) send(job ops.Status, control ops.Control) tea.Cmd {
 	if job.State.Final() {
-		return a.warn(fmt.Sprintf("Job %s has already ended (%s).", job.ID, job.State))
+		return a.Warn(fmt.Sprintf("Job %s has already ended (%s).", job.ID, job.State))
 	}
 	ctx, engine := a.ctx, a.options.Engine
-	a.tell(fmt.Sprintf("Asked %s to %s.", job.ID, strings.Join(strings.Fields(string(control.Verb)+" "+control.Target+" "+control.Value), " ")))
+	a.Tell(fmt.Sprintf("Asked %s to %s.", job.ID, strings.Join(strings.Fields(string(control.Verb)+" "+control.Target+" "+control.Value), " ")))
 	return inBackground(func() result {
 		err := engine.Send(ctx, job.ID, control)
 		return func(a *app) tea.Cmd {
 			if err != nil {
-				return a.fail(err)
+				return a.Fail(err)
 			}
 			return nil
 		}
@@ -134,12 +138,12 @@ func (a *app) askCancel(job ops.Status) tea.Cmd {
 	if job.State.Final() {
 		return a.send(job, ops.Control{Verb: ops.VerbCancel})
 	}
-	a.dialog = &question{
-		title: "Cancel " + job.Title + "?",
-		text:  []draw.Line{draw.Plain("It stops, and takes back what it can, such as its cordons. What it has deleted stays deleted.")},
-		answers: []answer{
-			{"y", "cancel the job", func(a *app) tea.Cmd { return a.send(job, ops.Control{Verb: ops.VerbCancel}) }},
-			{"n", "leave it", nil},
+	a.dialog = &dialog.Question{
+		Title: "Cancel " + job.Title + "?",
+		Text:  []draw.Line{draw.Plain("It stops, and takes back what it can, such as its cordons. What it has deleted stays deleted.")},
+		Answers: []dialog.Answer{
+			{Key: "y", Label: "cancel the job", Then: func() tea.Cmd { return a.send(job, ops.Control{Verb: ops.VerbCancel}) }},
+			{Key: "n", Label: "leave it"},
 		},
 	}
 	return nil
@@ -151,7 +155,7 @@ func offerLines(steps []ops.Step, name func(ops.Step) string) (targets []string,
 	for i, step := range steps {
 		targets = append(targets, name(step))
 		if i < listed {
-			lines = append(lines, lookWarning.with(name(step)).Add(themes.Muted, "  "+step.Detail))
+			lines = append(lines, icon.Warning.With(name(step)).Add(themes.Muted, "  "+step.Detail))
 		}
 	}
 	if len(steps) > listed {
@@ -166,9 +170,9 @@ func (a *app) askSkip(job ops.Status) tea.Cmd {
 	if len(targets) > 0 {
 		control.Target = targets[0]
 	}
-	a.dialog = &quickForm{title: "Skip a machine of " + job.Title, verb: "skip", text: text,
-		form: form.New(form.Text("Machine", &control.Target).Required().Suggest(targets...).Help("The job leaves this machine as it is, and goes on with the rest.")),
-		done: func(a *app) tea.Cmd { return a.send(job, control) },
+	a.dialog = &dialog.Form{Title: "Skip a machine of " + job.Title, Verb: "skip", Text: text,
+		Form: form.New(form.Text("Machine", &control.Target).Required().Suggest(targets...).Help("The job leaves this machine as it is, and goes on with the rest.")),
+		Done: func() tea.Cmd { return a.send(job, control) },
 	}
 	return nil
 }
@@ -187,7 +191,7 @@ func heldPod(job ops.Status, step ops.Step) string {
 func (a *app) askBypass(job ops.Status) tea.Cmd {
 	pods, text := offerLines(offered(job, ops.VerbBypass), func(step ops.Step) string { return heldPod(job, step) })
 	if len(pods) == 0 {
-		return a.warn("No pod of " + job.Title + " is held by a budget.")
+		return a.Warn("No pod of " + job.Title + " is held by a budget.")
 	}
 	var typed string
 	control := ops.Control{Verb: ops.VerbBypass}
@@ -199,10 +203,10 @@ func (a *app) askBypass(job ops.Status) tea.Cmd {
 		control.Target = matches[0]
 		return nil
 	}
-	a.dialog = &quickForm{title: "Bypass one pod's budget", verb: "delete the pod",
-		text: append(text, draw.Text(themes.Danger, "The pod is deleted whatever its budget says, so its service may go down.")),
-		form: form.New(form.Checked("Pod", &typed, names).Required().Help("Type the pod's name to confirm. The journal records the bypass.")),
-		done: func(a *app) tea.Cmd { return a.send(job, control) },
+	a.dialog = &dialog.Form{Title: "Bypass one pod's budget", Verb: "delete the pod",
+		Text: append(text, draw.Text(themes.Danger, "The pod is deleted whatever its budget says, so its service may go down.")),
+		Form: form.New(form.Checked("Pod", &typed, names).Required().Help("Type the pod's name to confirm. The journal records the bypass.")),
+		Done: func() tea.Cmd { return a.send(job, control) },
 	}
 	return nil
 }
@@ -210,15 +214,15 @@ func (a *app) askBypass(job ops.Status) tea.Cmd {
 func (a *app) askBound(job ops.Status) tea.Cmd {
 	bounds := boundsOf(job.Kind)
 	if len(bounds) == 0 {
-		return a.warn(fmt.Sprintf("A %s job has no bound to change.", job.Kind))
+		return a.Warn(fmt.Sprintf("A %s job has no bound to change.", job.Kind))
 	}
 	control := ops.Control{Verb: ops.VerbSet}
-	a.dialog = &quickForm{title: "Change a bound of " + job.Title, verb: "set", text: []draw.Line{jobGauges(job)},
-		form: form.New(
+	a.dialog = &dialog.Form{Title: "Change a bound of " + job.Title, Verb: "set", Text: []draw.Line{panes.JobGauges(job)},
+		Form: form.New(
 			form.Choice("Bound", &control.Target, bounds...).Help("The new bound holds from the job's next step."),
 			form.Text("Value", &control.Value).Required().Help("A number, a percentage such as 25%, or for a timeout a time such as 30m."),
 		),
-		done: func(a *app) tea.Cmd { return a.send(job, control) },
+		Done: func() tea.Cmd { return a.send(job, control) },
 	}
 	return nil
 }

@@ -14,78 +14,77 @@ import (
 	"github.com/fleettui/fleettui/model/table"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/themes"
+	"github.com/fleettui/fleettui/ui/dialog"
+	"github.com/fleettui/fleettui/ui/page"
 )
 
 // copy uses OSC 52, which reaches the user's own clipboard even over SSH. The
 // notice repeats the text, for the terminals that ignore it.
-func (a *app) copy(text string) tea.Cmd {
+func (a *app) Copy(text string) tea.Cmd {
 	a.announce(themes.Busy, "Copied "+text, alarmTime)
 	return tea.SetClipboard(text)
 }
 
 func (a *app) copyIDs() tea.Cmd {
 	var ids []string
-	if a.panes.focus != "" {
-		return a.copy(a.panes.focus)
+	if a.panes.Focus != "" {
+		return a.Copy(a.panes.Focus)
 	}
-	for _, row := range a.selected().rows {
-		ids = append(ids, model.Clean(cmp.Or(string(row.id), row.name)))
+	for _, row := range a.selected().Rows {
+		ids = append(ids, model.Clean(cmp.Or(string(row.Id), row.Name)))
 	}
 	if len(ids) == 0 {
-		return a.warn("There is no row to copy.")
+		return a.Warn("There is no row to copy.")
 	}
-	command := a.copy(strings.Join(ids, "\n"))
+	command := a.Copy(strings.Join(ids, "\n"))
 	if len(ids) > 1 {
-		a.tell("Copied " + model.Count(len(ids), "ID") + ".")
+		a.Tell("Copied " + model.Count(len(ids), "ID") + ".")
 	}
 	return command
 }
 
 var portals = map[string]string{"usgovernment": "portal.azure.us", "china": "portal.azure.cn"}
 
-func (a *app) copyLink(row subject) tea.Cmd {
-	if row.id.Type() == "" {
-		return a.warn(row.name + " is no Azure resource, so it has no page in the portal.")
+func (a *app) copyLink(row page.Subject) tea.Cmd {
+	if row.Id.Type() == "" {
+		return a.Warn(row.Name + " is no Azure resource, so it has no page in the portal.")
 	}
-	link := url.URL{Scheme: "https", Host: cmp.Or(portals[strings.ToLower(a.options.Cloud)], "portal.azure.com"), Path: "/", Fragment: "resource" + string(row.id)}
-	return a.copy(link.String())
+	link := url.URL{Scheme: "https", Host: cmp.Or(portals[strings.ToLower(a.options.Cloud)], "portal.azure.com"), Path: "/", Fragment: "resource" + string(row.Id)}
+	return a.Copy(link.String())
 }
-
-// encoder writes rows in one of the formats.
-type encoder func(w io.Writer, format table.Format) error
 
 // save writes the rows as they are filtered and sorted, or the report of the job whose page or pane is open.
 func (a *app) save(args []string) tea.Cmd {
 	var name, what string
-	var encode encoder
+	var encode page.Encoder
 	job, onJob := a.jobInFocus()
 	switch p := a.list(); {
 	case a.options.Save == nil:
-		return a.warn("This console has nowhere to save.")
-	case onJob && (p == nil || a.panes.focus != ""):
+		return a.Warn("This console has nowhere to save.")
+	case onJob && (p == nil || a.panes.Focus != ""):
 		report := jobReport(job)
 		name, what, encode = job.ID, "the report of "+job.ID, reportEncoder(report)
 	case p != nil:
-		name, what, encode = p.view.name, model.Count(p.sheet.shown.count(), "row"), p.sheet.encode
+		name, what, encode = p.View.Name, model.Count(p.Len(), "row"), p.Encoder()
 	default:
-		return a.warn("That saves a table or a job's report.")
+		return a.Warn("That saves a table or a job's report.")
 	}
-	as := func(format table.Format) func(*app) tea.Cmd {
-		return func(a *app) tea.Cmd {
+	as := func(format table.Format) func() tea.Cmd {
+		return func() tea.Cmd {
 			return a.write(fmt.Sprintf("%s-%s.%s", name, a.now.Format("20060102-150405"), format), what, format, encode)
 		}
 	}
 	if len(args) == 0 {
-		a.dialog = &question{title: "Save " + what, answers: []answer{{"c", "as CSV", as(table.FormatCSV)}, {"j", "as JSON", as(table.FormatJSON)}}}
+		a.dialog = &dialog.Question{Title: "Save " + what, Answers: []dialog.Answer{{Key: "c", Label: "as CSV", Then: as(table.FormatCSV)}, {Key: "j", Label: "as JSON", Then: as(table.FormatJSON)}}}
 		return nil
 	}
 	if format := table.Format(strings.ToLower(args[0])); format == table.FormatCSV || format == table.FormatJSON {
-		return as(format)(a)
+		return as(format)()
 	}
-	return a.warn(fmt.Sprintf("%q is no format; give csv or json.", args[0]))
+	return a.Warn(fmt.Sprintf("%q is no format; give csv or json.", args[0]))
 }
 
-func (a *app) write(name, what string, format table.Format, encode encoder) tea.Cmd {
+func (a *app) write(name, what string, format table.Format, encode page.Encoder) tea.Cmd {
 	save := a.options.Save
 	return inBackground(func() result {
 		var data bytes.Buffer
@@ -95,7 +94,7 @@ func (a *app) write(name, what string, format table.Format, encode encoder) tea.
 		}
 		return func(a *app) tea.Cmd {
 			if err != nil {
-				return a.fail(fmt.Errorf("not saved: %w", err))
+				return a.Fail(fmt.Errorf("not saved: %w", err))
 			}
 			return a.announce(themes.Good, fmt.Sprintf("Saved %s to %s", what, path), alarmTime)
 		}
@@ -115,7 +114,7 @@ func jobReport(job ops.Status) *ops.Table {
 }
 
 // reportEncoder writes a job's report, as CSV or as one JSON object for each row.
-func reportEncoder(report *ops.Table) encoder {
+func reportEncoder(report *ops.Table) page.Encoder {
 	return func(w io.Writer, format table.Format) error {
 		if format == table.FormatCSV {
 			return table.EncodeRecords(w, report.Columns, report.Rows)

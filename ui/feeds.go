@@ -7,6 +7,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ui/page"
 )
 
 const (
@@ -32,7 +33,7 @@ func (a *app) followFleet(changed <-chan struct{}, rest time.Duration) tea.Cmd {
 			return nil
 		case <-changed:
 		}
-		summed := sumUp(store.Snapshot())
+		summed := page.NewFleet(store.Snapshot())
 		return func(a *app) tea.Cmd {
 			a.fleet = summed
 			a.chooseHome()
@@ -44,7 +45,7 @@ func (a *app) followFleet(changed <-chan struct{}, rest time.Duration) tea.Cmd {
 // followJobs brings the next listing, and then itself again.
 func (a *app) followJobs(changed <-chan struct{}) tea.Cmd {
 	ctx, engine, rest, poll := a.ctx, a.options.Engine, coalesce, idlePoll
-	if !a.panes.listed {
+	if !a.listed {
 		rest = 0
 	}
 	if slices.ContainsFunc(a.jobs.Jobs, func(job ops.Status) bool { return job.Owned && !job.Local }) {
@@ -68,7 +69,7 @@ func (a *app) followJobs(changed <-chan struct{}) tea.Cmd {
 
 func (a *app) tick() tea.Cmd {
 	ctx, wait := a.ctx, idleTick
-	if len(a.panes.jobs) > 0 || a.notice.showing(a.now) {
+	if len(a.panes.Jobs) > 0 || a.notice.showing(a.now) {
 		wait = busyTick
 	}
 	return inBackground(func() result {
@@ -76,14 +77,14 @@ func (a *app) tick() tea.Cmd {
 			return nil
 		}
 		return func(a *app) tea.Cmd {
-			a.panes.choose(a.jobs, a.now)
-			return tea.Batch(a.tick(), a.page().poll(a))
+			a.panes.Choose(a.jobs, a.now)
+			return tea.Batch(a.tick(), a.poll())
 		}
 	})
 }
 
 func (a *app) refreshSources() tea.Cmd {
-	a.tell("Reading the sources again…")
+	a.Tell("Reading the sources again…")
 	return a.readAgain()
 }
 
@@ -95,5 +96,31 @@ func (a *app) readAgain() tea.Cmd {
 	return inBackground(func() result {
 		refresh()
 		return nil
+	})
+}
+
+// podWatcher tells the caller which clusters are in view, in order and one call at a time.
+type podWatcher struct {
+	told []string
+	busy bool
+}
+
+func (a *app) watchPods() tea.Cmd {
+	watch, list := a.options.Watch, a.list()
+	if watch == nil || list == nil || a.watcher.busy {
+		return nil
+	}
+	// A page that shows no pods leaves the watches be: listing them again costs more.
+	clusters := list.PodsInView(a.fleet)
+	if len(clusters) == 0 || slices.Equal(clusters, a.watcher.told) {
+		return nil
+	}
+	a.watcher = podWatcher{told: clusters, busy: true}
+	return inBackground(func() result {
+		watch(clusters)
+		return func(a *app) tea.Cmd {
+			a.watcher.busy = false
+			return nil
+		}
 	})
 }

@@ -19,47 +19,49 @@ import (
 	"github.com/fleettui/fleettui/ops/steps/drain"
 	"github.com/fleettui/fleettui/ops/steps/grow"
 	"github.com/fleettui/fleettui/ops/steps/rollout"
+	"github.com/fleettui/fleettui/ui/dialog"
+	"github.com/fleettui/fleettui/ui/draw"
 	"github.com/fleettui/fleettui/ui/form"
 )
 
 // A field left empty takes the job's own default, so a form and its command cannot disagree.
 
 type (
-	machineForm func(machines []string) *change
-	poolForm    func(pool *model.Pool) *change
+	machineForm func(machines []string) *dialog.Change
+	poolForm    func(pool *model.Pool) *dialog.Change
 )
 
-func machineChange[R ops.Request](verb string, names []string, request *R, fields ...*form.Field) *change {
+func machineChange[R ops.Request](verb string, names []string, request *R, fields ...*form.Field) *dialog.Change {
 	if len(names) == 1 {
-		return newChange(verb+" "+names[0], request, fields...)
+		return dialog.NewChange(verb+" "+names[0], request, fields...)
 	}
-	return newChange(verb+" "+model.Count(len(names), "machine"), request, fields...).note("%s", model.List(names, 4))
+	return dialog.NewChange(verb+" "+model.Count(len(names), "machine"), request, fields...).Note("%s", model.List(names, 4))
 }
 
-func cordonForm(machines []string) *change {
+func cordonForm(machines []string) *dialog.Change {
 	return machineChange("Cordon", machines, &cordon.Request{Machines: machines})
 }
 
-func uncordonForm(machines []string) *change {
+func uncordonForm(machines []string) *dialog.Change {
 	return machineChange("Uncordon", machines, &cordon.UncordonRequest{Machines: machines})
 }
 
 // abandonedForm takes no machines to mean all of them.
-func abandonedForm(machines []string) *change {
-	return newChange("Clear the marks of jobs that are gone", &cordon.UncordonRequest{Machines: machines, Abandoned: true})
+func abandonedForm(machines []string) *dialog.Change {
+	return dialog.NewChange("Clear the marks of jobs that are gone", &cordon.UncordonRequest{Machines: machines, Abandoned: true})
 }
 
-func drainForm(machines []string) *change {
+func drainForm(machines []string) *dialog.Change {
 	request := &drainjob.Request{Machines: machines}
 	return machineChange("Drain", machines, request, drainFields(ops.KindDrain, &request.Drain, false, len(machines) > 1)...)
 }
 
-func deleteForm(machines []string) *change {
+func deleteForm(machines []string) *dialog.Change {
 	request := &deletejob.Request{Machines: machines}
 	return machineChange("Delete", machines, request, drainFields(ops.KindDelete, &request.Drain, false, len(machines) > 1)...)
 }
 
-func replaceForm(machines []string) *change {
+func replaceForm(machines []string) *dialog.Change {
 	request := &upgrade.ReplaceRequest{Machines: machines}
 	return machineChange("Replace", machines, request, slices.Concat(rolloutFields(&request.Rollout), drainFields(ops.KindReplace, &request.Drain, true, false))...)
 }
@@ -75,14 +77,14 @@ func poolNote(pool *model.Pool) string {
 	return fmt.Sprintf("%s has %s; %s, run by %s.", pool.Name, has, pool.Kind, pool.Owner)
 }
 
-func createForm(pool *model.Pool) *change {
+func createForm(pool *model.Pool) *dialog.Change {
 	request := &resize.CreateRequest{Pool: pool.String(), Count: 1}
 	count := form.Number("How many", &request.Count).Flag("count").Required().
 		Help("The number of machines to add. The plan says whether quota and addresses allow it.")
-	return newChange("Add machines to "+pool.String(), request, append([]*form.Field{count}, growFields(pool, &request.Grow, false)...)...).note("%s", poolNote(pool))
+	return dialog.NewChange("Add machines to "+pool.String(), request, append([]*form.Field{count}, growFields(pool, &request.Grow, false)...)...).Note("%s", poolNote(pool))
 }
 
-func scaleForm(pool *model.Pool) *change {
+func scaleForm(pool *model.Pool) *dialog.Change {
 	request := &resize.ScaleRequest{Pool: pool.String()}
 	if pool.DesiredKnown() {
 		request.To = new(pool.Desired)
@@ -93,10 +95,10 @@ func scaleForm(pool *model.Pool) *change {
 			Help("Which healthy machines go when scaling in. Failed, unready and outdated ones always go first."),
 	}
 	fields = slices.Concat(fields, growFields(pool, &request.Grow, true), drainFields(ops.KindScale, &request.Drain, true, false))
-	return newChange("Scale "+pool.String(), request, fields...).note("%s", poolNote(pool))
+	return dialog.NewChange("Scale "+pool.String(), request, fields...).Note("%s", poolNote(pool))
 }
 
-func repairForm(pool *model.Pool) *change {
+func repairForm(pool *model.Pool) *dialog.Change {
 	request := &repair.Request{Pool: pool.String()}
 	fields := []*form.Field{
 		form.OptionalDuration("Unhealthy for", &request.UnhealthyFor).Flag("unhealthy-for").Default(model.Short(repair.DefaultUnhealthyFor)).
@@ -110,15 +112,15 @@ func repairForm(pool *model.Pool) *change {
 			Help("How long AKS's own auto-repair may try first."),
 	}
 	fields = slices.Concat(fields, rolloutFields(&request.Rollout), drainFields(ops.KindRepair, &request.Drain, true, false))
-	return newChange("Repair "+pool.String(), request, fields...).note("%s", poolNote(pool))
+	return dialog.NewChange("Repair "+pool.String(), request, fields...).Note("%s", poolNote(pool))
 }
 
-func syncForm(pool *model.Pool) *change {
-	return newChange("Sync "+pool.String(), &syncjob.Request{Pool: pool.String()})
+func syncForm(pool *model.Pool) *dialog.Change {
+	return dialog.NewChange("Sync "+pool.String(), &syncjob.Request{Pool: pool.String()})
 }
 
 // upgradeForm takes no pools to mean all of them.
-func upgradeForm(pools []*model.Pool) *change {
+func upgradeForm(pools []*model.Pool) *dialog.Change {
 	request := &upgrade.Request{All: len(pools) == 0}
 	clusters, outdated := map[string]bool{}, 0
 	for _, pool := range pools {
@@ -140,22 +142,22 @@ func upgradeForm(pools []*model.Pool) *change {
 	}, drainFields(ops.KindUpgrade, &request.Drain, true, false))
 	switch len(pools) {
 	case 0:
-		return newChange("Upgrade every pool", request, fields...)
+		return dialog.NewChange("Upgrade every pool", request, fields...)
 	case 1:
 		pool := pools[0]
-		c := newChange("Upgrade "+pool.String(), request, fields...).note("%s", poolNote(pool))
+		c := dialog.NewChange("Upgrade "+pool.String(), request, fields...).Note("%s", poolNote(pool))
 		if pool.Latest != "" {
-			c.note("%d out of date; the latest image is %s.", outdated, pool.Latest.Short())
+			c.Note("%d out of date; the latest image is %s.", outdated, pool.Latest.Short())
 		}
 		return c
 	}
 	title := fmt.Sprintf("Upgrade %s in %s", model.Count(len(pools), "pool"), model.Count(len(clusters), "cluster"))
-	return newChange(title, request, fields...).note("%s", model.List(request.Pools, 6))
+	return dialog.NewChange(title, request, fields...).Note("%s", model.List(request.Pools, 6))
 }
 
-func sweepForm(request *sweep.Request, note string) *change {
+func sweepForm(request *sweep.Request, note string) *dialog.Change {
 	picked := len(request.Only) > 0
-	return newChange("Sweep orphans", request,
+	return dialog.NewChange("Sweep orphans", request,
 		form.List("Kinds", &request.Kinds).Flag("kinds").Default("nic").Suggest("nic", "nic, disk, ip", "nic, disk, ip, vm, node").Rare(picked).
 			Help("Any of nic, disk, ip, vm and node. Only what is proven to be an orphan is deleted."),
 		form.List("Clusters", &request.Clusters).Flag("cluster").Default("all").Rare(picked).Help("Clear this to sweep every cluster."),
@@ -166,7 +168,7 @@ func sweepForm(request *sweep.Request, note string) *change {
 		form.Duration("Repeat every", &request.Every).Flag("every").Default("once").Rare(true).
 			Help("Sweep again and again, until the job is cancelled."),
 		localDataField(&request.DeleteLocalData),
-	).note("%s", note)
+	).Note("%s", note)
 }
 
 func drainFields(kind ops.Kind, o *drain.Options, rare, several bool) []*form.Field {
@@ -174,7 +176,7 @@ func drainFields(kind ops.Kind, o *drain.Options, rare, several bool) []*form.Fi
 		form.Toggle("Delete emptyDir data", &o.DeleteEmptyDirData).Flag("delete-emptydir-data").Rare(rare).
 			Help("Evict pods with emptyDir volumes too. Their data is lost."),
 		form.Toggle("Evict bare pods", &o.Force).Flag("force").Rare(rare).Help("Evict pods that have no controller too. Nothing recreates them."),
-		form.Number("Drain at once", &o.MaxDraining).Flag("max-draining").Default(when(several, fmt.Sprint(drain.DefaultMaxDraining))).Rare(!several).
+		form.Number("Drain at once", &o.MaxDraining).Flag("max-draining").Default(draw.When(several, fmt.Sprint(drain.DefaultMaxDraining))).Rare(!several).
 			Help("How many machines may drain at the same time."),
 		form.Toggle("Wait on budgets", &o.WaitBlocked).Flag("wait-blocked").Rare(true).
 			Help("Start even though a disruption budget cannot pass now, and wait for it."),

@@ -7,50 +7,46 @@ import (
 	"github.com/fleettui/fleettui/ui/draw"
 )
 
-const (
-	minWidth, minHeight = 80, 24
-	// roomy is the width from which there is room to spell things out.
-	roomy = 110
-	// leastView is the height under which a view is not worth showing beside a dialog.
-	leastView = 5
-)
+// leastView is the height under which a view is not worth showing beside a dialog.
+const leastView = 5
 
-func (a *app) tooSmall() bool { return a.width < minWidth || a.height < minHeight }
+func (a *app) tooSmall() bool { return a.width < draw.MinWidth || a.height < draw.MinHeight }
 
-func (a *app) innerWidth() int { return max(a.width, minWidth) - draw.BoxMargin }
+func (a *app) innerWidth() int { return max(a.width, draw.MinWidth) - draw.BoxMargin }
 
 // compose lays the screen out: header, view, dialog or panes, notice, footer.
 func (a *app) compose() []draw.Line {
 	if a.tooSmall() {
 		return draw.Centered(a.width, a.height,
 			draw.Text(themes.Warning, fmt.Sprintf("The terminal is %dx%d.", a.width, a.height)),
-			draw.Plain(fmt.Sprintf("fleettui needs %dx%d: enlarge the window, or press ctrl+c to quit.", minWidth, minHeight)))
+			draw.Plain(fmt.Sprintf("fleettui needs %dx%d: enlarge the window, or press ctrl+c to quit.", draw.MinWidth, draw.MinHeight)))
 	}
 	a.regions = regions{}
 	lines, bottom := a.header(), a.bottom()
 	room := a.height - len(lines) - len(bottom)
 	var below []draw.Line
 	if a.dialog != nil {
-		height := a.dialog.height(a.innerWidth()) + 2
+		height := a.dialog.Height(a.innerWidth()) + 2
 		if room-height < leastView {
 			height = room
 		}
-		box, content := a.dialog.draw(a, a.innerWidth(), height-2)
+		box, content := a.dialog.Draw(a.now, a.innerWidth(), height-2)
 		box.Focused = true
 		below = box.Around(content, a.width, height)
 	}
-	panes := a.drawPanes(min(room*9/20, room-len(below)-2*leastView))
-	if height := room - len(below) - len(panes); height > 0 {
-		box, content := a.page().draw(a, a.innerWidth(), height-2)
-		box.Focused = a.dialog == nil && a.panes.focus == ""
-		a.regions.view = region{from: len(lines) + 1, to: len(lines) + height - 1}
+	var jobPanes []draw.Line
+	jobPanes, a.regions.paneRows = a.panes.Draw(a, a.width, min(room*9/20, room-len(below)-2*leastView), a.jobOnPage(), a.dialog == nil)
+	if height := room - len(below) - len(jobPanes); height > 0 {
+		box, content := a.page().Draw(a, a.innerWidth(), height-2, a.panes.Focus == "")
+		box.Focused = a.dialog == nil && a.panes.Focus == ""
+		a.regions.view = draw.Region{From: len(lines) + 1, To: len(lines) + height - 1}
 		lines = append(lines, box.Around(content, a.width, height)...)
 	}
 	for i := range a.regions.paneRows {
-		a.regions.paneRows[i].from += len(lines)
-		a.regions.paneRows[i].to += len(lines)
+		a.regions.paneRows[i].From += len(lines)
+		a.regions.paneRows[i].To += len(lines)
 	}
-	return append(append(append(lines, panes...), below...), bottom...)
+	return append(append(append(lines, jobPanes...), below...), bottom...)
 }
 
 func (a *app) bottom() []draw.Line {
@@ -67,16 +63,16 @@ func (a *app) bottom() []draw.Line {
 
 func (a *app) footer(width int) draw.Line {
 	if a.dialog != nil {
-		return draw.Row(width, 2, a.dialog.hints(a)...)
+		return draw.Row(width, 2, a.dialog.Hints()...)
 	}
-	names := a.page().hints()
+	names := a.page().Hints()
 	if job, ok := a.jobInFocus(); ok {
 		names = append(jobControls(job), names...)
-		if a.panes.focus != "" {
+		if a.panes.Focus != "" {
 			names = append(jobControls(job), "open", "next-pane", "dismiss", "back")
 		}
 	}
-	help := a.keymap.hint("help")
+	help := a.Hint("help")
 	return draw.Spread(draw.Row(width-help.Width()-2, 2, a.hintsFor(names...)...), help, width)
 }
 
@@ -84,7 +80,7 @@ func (a *app) hintsFor(names ...string) []draw.Line {
 	hints := make([]draw.Line, 0, len(names))
 	for _, name := range names {
 		if !a.options.ReadOnly || !a.keymap.byName[name].changes {
-			hints = append(hints, a.keymap.hint(name))
+			hints = append(hints, a.Hint(name))
 		}
 	}
 	return hints

@@ -90,12 +90,12 @@ func TestTheKeyReferenceMatchesTheActionTable(t *testing.T) {
 		"A key acts on the marked rows, else on the row under the cursor or its pool. Each action is also a command at the `:` prompt, " +
 		"and its name is what the config's `keys` rebinds; see [console.md](console.md).\n")
 	code := func(texts ...string) string {
-		return when(len(texts) > 0, "`"+strings.ReplaceAll(strings.Join(texts, "`, `"), "|", `\|`)+"`")
+		return draw.When(len(texts) > 0, "`"+strings.ReplaceAll(strings.Join(texts, "`, `"), "|", `\|`)+"`")
 	}
 	for _, group := range k.groups {
 		fmt.Fprintf(&page, "\n## %s\n\n| Keys | Action | Does |\n|---|---|---|\n", group.title)
 		for _, action := range group.actions {
-			aliases := when(len(action.aliases) > 0, " (also "+code(action.aliases...)+")")
+			aliases := draw.When(len(action.aliases) > 0, " (also "+code(action.aliases...)+")")
 			fmt.Fprintf(&page, "| %s | %s%s | %s |\n", code(action.keys...), code(strings.TrimSpace(action.name+" "+action.usage)), aliases, action.help)
 		}
 	}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ui/draw"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden screens and docs/keys.md")
@@ -237,7 +238,7 @@ func keyPresses(word string) []tea.KeyPressMsg {
 	case control:
 		return []tea.KeyPressMsg{{Code: rune(name[0]), Mod: tea.ModCtrl}}
 	case named:
-		return []tea.KeyPressMsg{{Code: code, Text: when(code == tea.KeySpace, " ")}}
+		return []tea.KeyPressMsg{{Code: code, Text: draw.When(code == tea.KeySpace, " ")}}
 	}
 	var presses []tea.KeyPressMsg
 	for _, r := range word {
@@ -300,8 +301,8 @@ func (c *console) misses(texts ...string) {
 
 func (c *console) cursorOn(name string) {
 	c.Helper()
-	if row, _ := c.app.page().current(); row.name != name {
-		c.Fatalf("the cursor is on %q, want %q:\n%s", row.name, name, c.screen())
+	if row, _ := c.app.page().Current(); row.Name != name {
+		c.Fatalf("the cursor is on %q, want %q:\n%s", row.Name, name, c.screen())
 	}
 }
 

@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/draw"
+	"github.com/fleettui/fleettui/ui/icon"
+	"github.com/fleettui/fleettui/ui/page"
+	"github.com/fleettui/fleettui/ui/views"
 )
 
 func (a *app) header() []draw.Line {
@@ -38,18 +40,18 @@ func (a *app) sourceStates(width int) draw.Line {
 	}
 	brief := slices.Clone(all)
 	live, oldest, needed := 0, a.now, len(all)*10
-	for _, source := range a.fleet.origins {
-		line := sourceState(source.name, source.state, source.updated, a.now)
+	for _, source := range a.fleet.Origins {
+		line := icon.SourceState(source.Name, source.State, source.Updated, a.now)
 		all, needed = append(all, line), needed+line.Width()+2
 		switch {
-		case source.state != model.SourceLive:
+		case source.State != model.SourceLive:
 			troubled = append(troubled, line)
-		case source.azure:
+		case source.Azure:
 			brief = append(brief, line)
 		default:
 			live++
-			if source.updated.Before(oldest) {
-				oldest = source.updated
+			if source.Updated.Before(oldest) {
+				oldest = source.Updated
 			}
 		}
 	}
@@ -57,7 +59,7 @@ func (a *app) sourceStates(width int) draw.Line {
 		return draw.Row(width, 2, all...)
 	}
 	if live > 0 {
-		brief = append(brief, sourceState(model.Count(live, "cluster"), model.SourceLive, oldest, a.now))
+		brief = append(brief, icon.SourceState(model.Count(live, "cluster"), model.SourceLive, oldest, a.now))
 	}
 	if len(troubled) > 1 {
 		troubled = slices.Insert(troubled, 1, draw.Text(themes.Warning, fmt.Sprintf("+%d", len(troubled)-1)))[:2]
@@ -65,30 +67,22 @@ func (a *app) sourceStates(width int) draw.Line {
 	return draw.Row(width, 2, append(troubled, brief...)...)
 }
 
-func sourceState(name string, state model.SourceState, updated, now time.Time) draw.Line {
-	line := draw.Plain(name).Elide(24).Gap(1).Add(sourceRole(state), string(state))
-	if !updated.IsZero() {
-		line = line.Add(themes.Muted, " "+model.Short(now.Sub(updated)))
-	}
-	return line
-}
-
 func (a *app) counts() draw.Line {
 	var alarms []draw.Line
-	if count := len(a.fleet.problems); count > 0 {
+	if count := len(a.fleet.Problems); count > 0 {
 		alarms = append(alarms, draw.Text(themes.Warning, "! "+model.Count(count, "problem")))
 	}
-	if a.fleet.orphans > 0 {
-		alarms = append(alarms, draw.Text(themes.Warning, model.Count(a.fleet.orphans, "orphan")))
+	if a.fleet.ProvenOrphans > 0 {
+		alarms = append(alarms, draw.Text(themes.Warning, model.Count(a.fleet.ProvenOrphans, "orphan")))
 	}
 	right := draw.Row(a.width/3, 2, alarms...)
 	// Short of room, phases lose their words, the last first, before any loses its count.
-	present := slices.DeleteFunc(slices.Clone(phaseLooks), func(l phaseLook) bool { return a.fleet.phases[l.phase] == 0 })
+	present := slices.DeleteFunc(slices.Clone(icon.Phases), func(l icon.Phase) bool { return a.fleet.Phases[l.Phase] == 0 })
 	var left draw.Line
 	for worded := len(present); worded >= 0 && (left == nil || left.Width()+right.Width()+3 > a.width); worded-- {
-		left = draw.Text(themes.Heading, " "+model.Count(a.fleet.machines, "machine"))
+		left = draw.Text(themes.Heading, " "+model.Count(a.fleet.MachineCount, "machine"))
 		for i, look := range present {
-			left = left.Gap(2).Join(look.with(fmt.Sprint(a.fleet.phases[look.phase], when(i < worded, " "+look.words))))
+			left = left.Gap(2).Join(look.With(fmt.Sprint(a.fleet.Phases[look.Phase], draw.When(i < worded, " "+look.Words))))
 		}
 	}
 	return draw.Spread(left, right, a.width-1)
@@ -96,21 +90,23 @@ func (a *app) counts() draw.Line {
 
 // tabs lists the views by their keys. A narrow screen drops the gaps, then the views that have other ways in.
 func (a *app) tabs() draw.Line {
-	names := []string{viewOverview, viewProblems, viewPools, viewMachines, viewOrphans, viewImages, viewCapacity, viewMap, viewSources, viewJobs}
 	gap := 2
-	if a.width < roomy {
-		gap, names = 1, slices.DeleteFunc(names, func(name string) bool { return name == viewSources })
+	if a.width < draw.Roomy {
+		gap = 1
 	}
-	open := ""
+	var open *page.View
 	for _, p := range a.stack {
-		if list, ok := p.(*listPage); ok {
-			open = list.view.name
+		if list, ok := p.(*page.List); ok {
+			open = list.View
 		}
 	}
 	var line draw.Line
-	for _, name := range names {
-		tab := a.keymap.hint(name)
-		if name == open {
+	for _, v := range views.All {
+		if v.Minor && a.width < draw.Roomy {
+			continue
+		}
+		tab := a.Hint(v.Name)
+		if v == open {
 			tab = tab.As(themes.Badge)
 		}
 		from := line.Width() + gap
@@ -121,11 +117,11 @@ func (a *app) tabs() draw.Line {
 			break
 		}
 		line = line.Gap(from - line.Width()).Join(tab)
-		a.regions.tabs = append(a.regions.tabs, region{name, from, line.Width()})
+		a.regions.tabs = append(a.regions.tabs, draw.Region{Name: v.Name, From: from, To: line.Width()})
 	}
 	crumbs := make([]string, len(a.stack))
 	for i, p := range a.stack {
-		crumbs[i] = p.name()
+		crumbs[i] = p.Name()
 	}
 	if trail := draw.Text(themes.Muted, strings.Join(crumbs, " › ")); len(crumbs) > 1 && a.width-line.Width() > 30 {
 		return draw.Spread(line, trail.Elide(a.width-line.Width()-4), a.width-1)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/draw"
+	"github.com/fleettui/fleettui/ui/page"
 )
 
 // fixedKeys are those of forms, plans and prompts, which cannot be rebound.
@@ -29,10 +30,10 @@ var filterForms = [][2]string{
 	{"phase=NotReady zone=2", "Columns, by name; every term must match"},
 }
 
-func newHelpPage(k *keymap, tab int) *textPage {
-	return &textPage{title: "help", tab: tab, tabs: []textTab{
-		{name: "keys", build: func(_ world, width int) []draw.Line { return keyHelp(k, width) }},
-		{name: "commands", build: func(world, int) []draw.Line { return commandHelp(k) }},
+func newHelpPage(k *keymap, tab int) *page.Text {
+	return &page.Text{Title: "help", Tab: tab, Tabs: []page.Tab{
+		{Name: "keys", Build: func(_ page.World, width int) []draw.Line { return keyHelp(k, width) }},
+		{Name: "commands", Build: func(page.World, int) []draw.Line { return commandHelp(k) }},
 	}}
 }
 
@@ -77,7 +78,7 @@ func flow(sections [][]draw.Line, width int) []draw.Line {
 		}
 		left = append(left, section...)
 	}
-	return sideBySide(left, all[len(left):], column)
+	return draw.SideBySide(left, all[len(left):], column)
 }
 
 func commandHelp(k *keymap) []draw.Line {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ui/panes"
 )
 
 func TestJobKeysWorkFromAnyViewWhenOneJobFits(t *testing.T) {
@@ -73,9 +74,9 @@ func TestAJobRingsWhenItBlocksAndEndsAndThenLingers(t *testing.T) {
 			l.Jobs[0].State, l.Jobs[0].Progress = ops.StateSucceeded, ops.Progress{Done: 200, Total: 200, Summary: "200 machines are ready"}
 		})
 		bells(2)
-		c.wait(linger / 2)
+		c.wait(panes.Linger / 2)
 		c.sees("✓ succeeded", "200 machines are ready")
-		c.wait(linger)
+		c.wait(panes.Linger)
 		c.misses("create prod/gpu")
 	})
 }
@@ -83,7 +84,7 @@ func TestAJobRingsWhenItBlocksAndEndsAndThenLingers(t *testing.T) {
 func TestAFailedJobStaysUntilItIsDismissed(t *testing.T) {
 	story(t, withUpgrade, func(c *console) {
 		c.editJobs(func(l *ops.Listing) { l.Jobs[0].State, l.Jobs[0].Error = ops.StateFailed, "no progress for an hour" })
-		c.wait(10 * linger)
+		c.wait(10 * panes.Linger)
 		c.sees("no progress for an hour", "e resume")
 		c.press("X")
 		c.misses("no progress for an hour")

@@ -116,11 +116,11 @@ func (k *keymap) unmerge(msg tea.Msg) []tea.Msg {
 }
 
 // motion is where a key would move a page, for the dialogs that scroll as pages do.
-func (k *keymap) motion(key string) motion {
+func (k *keymap) motion(key string) draw.Motion {
 	if action := k.byKey[key]; action != nil {
-		return map[string]motion{
-			"up": lineUp, "down": lineDown, "page-up": pageUp, "page-down": pageDown, "top": toTop, "bottom": toBottom,
+		return map[string]draw.Motion{
+			"up": draw.LineUp, "down": draw.LineDown, "page-up": draw.PageUp, "page-down": draw.PageDown, "top": draw.ToTop, "bottom": draw.ToBottom,
 		}[action.name]
 	}
-	return stay
+	return draw.Stay
 }

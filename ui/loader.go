@@ -1,6 +1,10 @@
 package ui
 
-import tea "charm.land/bubbletea/v2"
+import (
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/fleettui/fleettui/ui/page"
+)
 
 // loader makes the open page's content off the UI loop. Changes that come
 // while it works are served by one more run, however many they are.
@@ -11,10 +15,10 @@ type loader struct {
 }
 
 // reload remakes the page because the user changed it.
-func (a *app) reload() tea.Cmd { return a.load(true) }
+func (a *app) Reload() tea.Cmd { return a.load(true) }
 
 // refresh remakes the page because the world changed.
-func (a *app) refresh() tea.Cmd { return a.load(!a.page().ready()) }
+func (a *app) refresh() tea.Cmd { return a.load(!a.page().Ready()) }
 
 func (a *app) load(asked bool) tea.Cmd {
 	// The user's run does not queue behind a background one; it makes that one void.
@@ -23,9 +27,9 @@ func (a *app) load(asked bool) tea.Cmd {
 		return nil
 	}
 	a.loader = loader{run: a.loader.run + 1, busy: true, awaited: asked}
-	run, work := a.loader.run, a.page().load(a)
+	run, work := a.loader.run, a.page().Load(a.query())
 	return inBackground(func() result {
-		apply := work()
+		apply := work(a.ctx)
 		return func(a *app) tea.Cmd {
 			if run != a.loader.run {
 				return nil
@@ -37,6 +41,25 @@ func (a *app) load(asked bool) tea.Cmd {
 				return a.load(done.asked)
 			}
 			return nil
+		}
+	})
+}
+
+func (a *app) query() page.Query {
+	return page.Query{World: a.World(), Width: a.width, Extra: a.options.Columns, Typing: a.prompt != nil && a.prompt.kind == filterPrompt}
+}
+
+// poll starts the open page's own read, if one is due.
+func (a *app) poll() tea.Cmd {
+	work := a.page().Poll(a.World())
+	if work == nil {
+		return nil
+	}
+	return inBackground(func() result {
+		apply := work(a.ctx)
+		return func(a *app) tea.Cmd {
+			apply()
+			return a.refresh()
 		}
 	})
 }

@@ -4,6 +4,9 @@ import (
 	"slices"
 
 	tea "charm.land/bubbletea/v2"
+
+	"github.com/fleettui/fleettui/ui/page"
+	"github.com/fleettui/fleettui/ui/views"
 )
 
 const historyLimit = 50
@@ -11,31 +14,31 @@ const historyLimit = 50
 // navigation is the trail of open pages, which esc walks back, and the order
 // in which pages were seen, which the history keys walk.
 type navigation struct {
-	stack   []page
-	history []page
+	stack   []page.Page
+	history []page.Page
 	at      int // in history
-	last    page
+	last    page.Page
 }
 
-func (n *navigation) page() page { return n.stack[len(n.stack)-1] }
+func (n *navigation) page() page.Page { return n.stack[len(n.stack)-1] }
 
-func (n *navigation) startAt(home page) {
-	*n = navigation{stack: []page{home}, history: []page{home}}
+func (n *navigation) startAt(home page.Page) {
+	*n = navigation{stack: []page.Page{home}, history: []page.Page{home}}
 }
 
 // chooseHome follows the number of clusters, which sources reveal one by one, until the first key.
 func (a *app) chooseHome() {
-	home := viewOverview
+	home := views.Overview
 	if len(a.fleet.Clusters) == 1 {
-		home = viewMachines
+		home = views.Machines
 	}
-	if !a.touched && a.page().name() != home {
-		a.startAt(a.newPage(home, scope{}))
+	if !a.touched && a.page().Name() != home.Name {
+		a.startAt(home.Open(page.Scope{}))
 	}
 }
 
 // open shows a page, or returns to the open page of that name.
-func (a *app) open(p page) tea.Cmd {
+func (a *app) open(p page.Page) tea.Cmd {
 	command := a.show(p)
 	if a.history[a.at] != a.page() {
 		a.history = append(a.history[max(a.at+2-historyLimit, 0):a.at+1], a.page())
@@ -45,39 +48,39 @@ func (a *app) open(p page) tea.Cmd {
 }
 
 // show is open without a place in the history.
-func (a *app) show(p page) tea.Cmd {
+func (a *app) show(p page.Page) tea.Cmd {
 	before := a.page()
-	if at := slices.IndexFunc(a.stack, func(open page) bool { return open.name() == p.name() }); at >= 0 {
+	if at := slices.IndexFunc(a.stack, func(open page.Page) bool { return open.Name() == p.Name() }); at >= 0 {
 		a.stack = a.stack[:at+1]
 		// A list keeps its cursor, filter and marks. A text of the same name may be about something else.
-		if _, isText := p.(*textPage); isText {
+		if _, isText := p.(*page.Text); isText {
 			a.stack[at] = p
 		}
 	} else {
 		a.stack = append(a.stack, p)
 	}
 	if before != a.page() {
-		before.release()
+		before.Release()
 		a.last = before
 	}
-	a.panes.focus = ""
-	return tea.Batch(a.reload(), a.page().poll(a))
+	a.panes.Focus = ""
+	return tea.Batch(a.Reload(), a.poll())
 }
 
 // back undoes the nearest thing: a pane's focus, the filter, the marks, then the page.
 func (a *app) back() tea.Cmd {
 	list := a.list()
 	switch {
-	case a.panes.focus != "":
-		a.panes.focus = ""
-	case a.page().filter().text != "":
+	case a.panes.Focus != "":
+		a.panes.Focus = ""
+	case a.page().Filter().Text != "":
 		return a.setFilter("")
-	case list != nil && len(list.marks) > 0:
-		clear(list.marks)
+	case list != nil && list.Marked() > 0:
+		list.Unmark()
 	case len(a.stack) > 1:
 		return a.open(a.stack[len(a.stack)-2])
 	default:
-		return a.tell("This is the first view. " + a.keymap.key("quit") + " or :q quits.")
+		return a.Tell("This is the first view. " + a.Key("quit") + " or :q quits.")
 	}
 	return nil
 }
@@ -96,4 +99,17 @@ func (a *app) lastView() tea.Cmd {
 		return nil
 	}
 	return a.open(a.last)
+}
+
+func (a *app) setFilter(text string) tea.Cmd {
+	a.page().Filter().Text = text
+	return a.Reload()
+}
+
+// list is the open page, if it is a list that has its rows.
+func (a *app) list() *page.List {
+	if p, ok := a.page().(*page.List); ok && p.Ready() {
+		return p
+	}
+	return nil
 }

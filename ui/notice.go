@@ -30,16 +30,16 @@ func (a *app) announce(role themes.Role, text string, lasts time.Duration) tea.C
 	return nil
 }
 
-func (a *app) tell(text string) tea.Cmd { return a.announce(themes.Busy, text, noticeTime) }
+func (a *app) Tell(text string) tea.Cmd { return a.announce(themes.Busy, text, noticeTime) }
 
-func (a *app) warn(text string) tea.Cmd { return a.announce(themes.Warning, "! "+text, noticeTime) }
+func (a *app) Warn(text string) tea.Cmd { return a.announce(themes.Warning, "! "+text, noticeTime) }
 
-func (a *app) fail(err error) tea.Cmd {
+func (a *app) Fail(err error) tea.Cmd {
 	return a.announce(themes.Danger, "✗ "+err.Error(), alarmTime)
 }
 
 // refuse warns with an error as a sentence.
-func (a *app) refuse(err error) tea.Cmd {
-	text := capitalized(err.Error())
-	return a.warn(text + when(!strings.HasSuffix(text, "?") && !strings.HasSuffix(text, "."), "."))
+func (a *app) Refuse(err error) tea.Cmd {
+	text := draw.Capitalized(err.Error())
+	return a.Warn(text + draw.When(!strings.HasSuffix(text, "?") && !strings.HasSuffix(text, "."), "."))
 }

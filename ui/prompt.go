@@ -10,6 +10,7 @@ import (
 	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/draw"
 	"github.com/fleettui/fleettui/ui/form"
+	"github.com/fleettui/fleettui/ui/icon"
 )
 
 // promptKind is the character that a prompt starts with.
@@ -95,7 +96,7 @@ func (p *prompt) submit(a *app) tea.Cmd {
 		a.recall[p.kind] = past[max(len(past)-recallLimit, 0):]
 	}
 	if p.kind == filterPrompt {
-		if now := a.page().filter(); text == now.text && now.problem == nil && !a.loader.busy {
+		if now := a.page().Filter(); text == now.Text && now.Problem == nil && !a.loader.busy {
 			return nil
 		}
 		return a.setFilter(text)
@@ -118,11 +119,11 @@ func (c commandLine) run(a *app) tea.Cmd {
 	if matches := startingWith(name, commandNames(a)); action == nil && len(matches) > 0 {
 		action = a.keymap.byName[matches[0]] // the one that the prompt was showing
 		if action.changes {
-			return a.warn(fmt.Sprintf("A change needs its whole name. Did you mean :%s?", action.name))
+			return a.Warn(fmt.Sprintf("A change needs its whole name. Did you mean :%s?", action.name))
 		}
 	}
 	if action == nil {
-		return a.warn(fmt.Sprintf("There is no command %q.%s %s lists them all.", words[0], a.keymap.didYouMean(name), a.keymap.key("aliases")))
+		return a.Warn(fmt.Sprintf("There is no command %q.%s %s lists them all.", words[0], a.keymap.didYouMean(name), a.Key("aliases")))
 	}
 	return a.perform(action, words[1:])
 }
@@ -160,9 +161,9 @@ func (p *prompt) lines(a *app) []draw.Line {
 	}
 	line := draw.Text(themes.Accent, " "+string(p.kind)).Join(p.input.Line(a.width-3, ghost))
 	var parts []draw.Line
-	switch problem := a.page().filter().problem; {
+	switch problem := a.page().Filter().Problem; {
 	case p.kind == filterPrompt && problem != nil:
-		parts = append(parts, lookBroken.with(problem.Error()))
+		parts = append(parts, icon.Broken.With(problem.Error()))
 	case len(p.matches) > 0:
 		parts = append(parts, draw.Text(themes.Key, "tab"))
 		for i := max(p.chosen-2, 0); i < min(len(p.matches), p.chosen+30); i++ {

@@ -12,43 +12,40 @@ import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/themes"
+	"github.com/fleettui/fleettui/ui/dialog"
+	"github.com/fleettui/fleettui/ui/panes"
 )
-
-// quitQuestion is told apart from other questions so that a second ctrl+c can answer it.
-type quitQuestion struct{ question }
 
 func runningHere(listing ops.Listing) []ops.Status {
 	return slices.DeleteFunc(slices.Clone(listing.Jobs), func(job ops.Status) bool { return !job.Local || job.State != ops.StateRunning })
 }
 
-func leave(exit Exit) func(*app) tea.Cmd {
-	return func(a *app) tea.Cmd {
-		a.exit = exit
-		return tea.Quit
-	}
+func (a *app) leave(exit Exit) tea.Cmd {
+	a.exit = exit
+	return tea.Quit
 }
 
 func (a *app) quit() tea.Cmd {
 	running := runningHere(a.jobs)
-	_, asked := a.dialog.(*quitQuestion)
+	asked := a.dialog != nil && a.dialog == a.quitting
 	switch {
 	case asked || a.holds > 0 || len(running) > 0 && a.tooSmall():
-		return leave(ExitDetach)(a)
+		return a.leave(ExitDetach)
 	case len(running) == 0:
-		return leave(ExitQuit)(a)
+		return a.leave(ExitQuit)
 	}
-	q := &quitQuestion{question{title: "Quit with " + model.Count(len(running), "job") + " running?", answers: []answer{
-		{"s", "stay in the console", nil},
-		{"p", "pause and quit; resume at the next start", (*app).pauseAndQuit},
-		{"d", "detach: quit, and let the work go on in the background", leave(ExitDetach)},
-	}}}
+	q := &dialog.Question{Title: "Quit with " + model.Count(len(running), "job") + " running?", Answers: []dialog.Answer{
+		{Key: "s", Label: "stay in the console"},
+		{Key: "p", Label: "pause and quit; resume at the next start", Then: a.pauseAndQuit},
+		{Key: "d", Label: "detach: quit, and let the work go on in the background", Then: func() tea.Cmd { return a.leave(ExitDetach) }},
+	}}
 	for _, job := range running[:min(len(running), 5)] {
-		q.text = append(q.text, jobTitle(job).Add(themes.Muted, fmt.Sprintf("  %d/%d", job.Progress.Done, job.Progress.Total)))
+		q.Text = append(q.Text, panes.JobTitle(job).Add(themes.Muted, fmt.Sprintf("  %d/%d", job.Progress.Done, job.Progress.Total)))
 	}
 	if a.options.Ephemeral {
-		q.answers = []answer{q.answers[0], {"q", "quit; these jobs end with this process, so they cannot pause or detach", leave(ExitQuit)}}
+		q.Answers = []dialog.Answer{q.Answers[0], {Key: "q", Label: "quit; these jobs end with this process, so they cannot pause or detach", Then: func() tea.Cmd { return a.leave(ExitQuit) }}}
 	}
-	a.dialog, a.prompt = q, nil
+	a.dialog, a.quitting, a.prompt = q, q, nil
 	return nil
 }
 
@@ -57,14 +54,14 @@ const pauseTimeout = 20 * time.Second
 // pauseAndQuit stays if any job will not pause, as one that AKS rolls will not.
 func (a *app) pauseAndQuit() tea.Cmd {
 	ctx, engine := a.ctx, a.options.Engine
-	a.tell("Pausing…")
+	a.Tell("Pausing…")
 	return a.holding(func() result {
 		err := pauseAll(ctx, engine)
 		return func(a *app) tea.Cmd {
 			if err != nil {
-				return a.fail(fmt.Errorf("still here: %w", err))
+				return a.Fail(fmt.Errorf("still here: %w", err))
 			}
-			return leave(ExitQuit)(a)
+			return a.leave(ExitQuit)
 		}
 	})
 }

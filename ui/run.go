@@ -18,6 +18,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/table"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 	"github.com/fleettui/fleettui/themes"
@@ -113,4 +114,10 @@ func asciiOnly(getenv func(string) string) bool {
 	}
 	locale := strings.ToLower(cmp.Or(getenv("LC_ALL"), getenv("LC_CTYPE"), getenv("LANG")))
 	return runtime.GOOS != "windows" && locale != "" && !strings.Contains(locale, "utf-8") && !strings.Contains(locale, "utf8")
+}
+
+// CheckColumns reports a column that the machines view cannot show.
+func CheckColumns(names []string) error {
+	_, err := table.Machines.With(names...)
+	return err
 }

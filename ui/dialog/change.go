@@ -1,0 +1,202 @@
+package dialog
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ui/draw"
+	"github.com/fleettui/fleettui/ui/form"
+	"github.com/fleettui/fleettui/ui/page"
+)
+
+const (
+	copyKey  = "ctrl+y"
+	slowPlan = 3 * time.Second
+)
+
+type changeStage int
+
+const (
+	asking changeStage = iota
+	planning
+	reviewing
+)
+
+// Change leads from a form, through its plan and the confirmations, to a job.
+type Change struct {
+	title   string
+	Notes   []draw.Line // above the fields
+	Form    *form.Form
+	request func() ops.Request
+	// Hidden names the marked rows that the filter hides.
+	Hidden []string
+	// Marked is the list whose marks it acts on. They are cleared when the job starts.
+	Marked *page.List
+
+	stage    changeStage
+	attempt  int // counts plans, so that the result of an abandoned one is dropped
+	began    time.Time
+	abandon  func()
+	plan     *ops.Plan
+	failure  error // of planning, or of starting
+	text     draw.Scroller
+	wrapped  int    // the width of text
+	gates    []gate // those still to pass
+	answer   *form.Input
+	mistaken bool // the last answer was wrong
+}
+
+// gate is one confirmation. With no word, it takes the key y.
+type gate struct{ prompt, word string }
+
+func (g gate) wantsLetters() bool { return hasNonDigit(g.word) }
+
+func hasNonDigit(text string) bool { return strings.Trim(text, "0123456789") != "" }
+
+// NewChange binds fields to a request, which the form fills in.
+func NewChange[R ops.Request](title string, request *R, fields ...*form.Field) *Change {
+	return &Change{title: title, Form: form.New(fields...), request: func() ops.Request { return *request }}
+}
+
+func (c *Change) Note(format string, args ...any) *Change {
+	c.Notes = append(c.Notes, draw.Plain(fmt.Sprintf(format, args...)))
+	return c
+}
+
+// Begin is called when the change opens. One with nothing to ask goes straight to its plan.
+func (c *Change) Begin(h Host) tea.Cmd {
+	if c.Form.Empty() {
+		return c.makePlan(h)
+	}
+	return nil
+}
+
+func (c *Change) makePlan(h Host) (command tea.Cmd) {
+	c.attempt, c.began = c.attempt+1, time.Now()
+	c.stage, c.plan, c.failure, c.gates = planning, nil, nil, nil
+	attempt := c.attempt
+	command, c.abandon = h.Plan(c.request(), func(plan *ops.Plan, err error) {
+		if attempt == c.attempt && c.stage == planning {
+			c.review(plan, err)
+		}
+	})
+	return command
+}
+
+func (c *Change) review(plan *ops.Plan, err error) {
+	c.stage, c.plan, c.failure, c.text, c.wrapped = reviewing, plan, err, draw.Scroller{}, 0
+	c.answer, c.mistaken, c.gates = form.NewInput(""), false, nil
+	if err != nil || plan.Refused() || plan.Empty() {
+		return
+	}
+	first := gate{prompt: "Start this job?"}
+	if plan.Deletes > 0 {
+		first = gate{"This deletes " + model.Count(plan.Deletes, "resource") + " for good.", strconv.Itoa(plan.Deletes)}
+	}
+	c.gates = []gate{first}
+	for _, consent := range plan.Consents {
+		c.gates = append(c.gates, gate{consent.Prompt, consent.Word})
+	}
+}
+
+func (c *Change) Update(h Host, msg tea.Msg) tea.Cmd {
+	press, _ := msg.(tea.KeyPressMsg)
+	switch key := press.String(); {
+	case key == "esc":
+		c.retreat(h)
+	case key == copyKey:
+		if c.stage == asking && c.Form.Commit() != nil {
+			return nil
+		}
+		return h.Copy(ops.CommandLine(ops.Args(c.request())))
+	case c.stage == asking:
+		if isTyping(msg) && c.Form.Update(msg) {
+			return c.makePlan(h)
+		}
+	case c.stage == reviewing:
+		// Keys typed while planning are dropped: no plan starts before it has been shown.
+		return c.confirm(h, msg)
+	}
+	return nil
+}
+
+// retreat returns to the form with its answers kept, at the field that a remedy names.
+func (c *Change) retreat(h Host) {
+	if c.stage == planning {
+		c.abandon()
+	}
+	if c.stage == asking || c.Form.Empty() {
+		h.Close(c)
+		return
+	}
+	advice := ""
+	if c.failure != nil {
+		advice = c.failure.Error()
+	} else if c.plan != nil && c.plan.Refused() {
+		advice = c.plan.Err().Error()
+	}
+	c.stage = asking
+	c.Form.Revisit(advice)
+}
+
+// confirm takes input while the plan is shown: it scrolls, or answers the next gate.
+func (c *Change) confirm(h Host, msg tea.Msg) tea.Cmd {
+	if wheel, ok := msg.(tea.MouseWheelMsg); ok {
+		c.text.Move(draw.WheelMotion(wheel))
+		return nil
+	}
+	press, _ := msg.(tea.KeyPressMsg)
+	open := len(c.gates) > 0
+	spelling := open && c.gates[0].wantsLetters() && press.Text != "" // j and k are then letters
+	switch motion := h.Motion(press.String()); {
+	case motion != draw.Stay && !spelling:
+		c.text.Move(motion)
+	case open && c.answers(c.gates[0], msg):
+		return c.pass(h)
+	}
+	return nil
+}
+
+// answers takes a key or a paste, and reports whether the gate has had its answer.
+func (c *Change) answers(g gate, msg tea.Msg) bool {
+	press, _ := msg.(tea.KeyPressMsg)
+	entered, typed := press.String() == "enter", strings.TrimSpace(c.answer.Value())
+	switch {
+	case g.word == "":
+		return press.String() == "y"
+	case entered && (typed == g.word || typed == ""): // a spare enter from the form is no mistake
+		return typed == g.word
+	case entered, !g.wantsLetters() && hasNonDigit(press.Text):
+		c.mistaken = true
+		c.answer.Set("")
+	default:
+		c.mistaken = false
+		c.answer.Update(msg)
+	}
+	return false
+}
+
+// pass goes on to the next confirmation, and after the last starts the job.
+func (c *Change) pass(h Host) tea.Cmd {
+	c.answer.Set("")
+	c.gates = c.gates[1:]
+	if len(c.gates) > 0 {
+		return nil
+	}
+	return h.Start(c.plan, func(err error) {
+		if err != nil {
+			c.review(nil, err)
+			return
+		}
+		h.Close(c)
+		if c.Marked != nil {
+			c.Marked.Unmark()
+		}
+	})
+}

@@ -1,0 +1,101 @@
+// Package icon gives each state of a machine, a job or a source its glyph and colour.
+package icon
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/themes"
+	"github.com/fleettui/fleettui/ui/draw"
+)
+
+// Icon is a glyph with its colour. The glyph carries the meaning where colour cannot.
+type Icon struct {
+	Glyph string
+	Role  themes.Role
+}
+
+func (l Icon) Alone() draw.Line { return draw.Text(l.Role, l.Glyph) }
+
+func (l Icon) With(text string) draw.Line { return draw.Text(l.Role, l.Glyph+" "+text) }
+
+var (
+	Good     = Icon{"●", themes.Good}
+	Pending  = Icon{"◌", themes.Busy}
+	Active   = Icon{"◐", themes.Busy}
+	Idle     = Icon{"○", themes.Muted}
+	Held     = Icon{"■", themes.Warning}
+	Warning  = Icon{"!", themes.Warning}
+	Broken   = Icon{"✗", themes.Danger}
+	Outdated = Icon{"↑", themes.Warning}
+	Unknown  = Icon{"?", themes.Muted}
+)
+
+type Phase struct {
+	Phase model.Phase
+	Words string
+	Icon
+}
+
+// Phases is in the order of the header.
+var Phases = []Phase{
+	{model.PhaseRunning, "running", Good},
+	{model.PhaseNotReady, "not ready", Icon{"!", themes.Danger}},
+	{model.PhaseFailed, "failed", Icon{"▲", themes.Danger}},
+	{model.PhaseNoNode, "no node", Broken},
+	{model.PhaseNoVM, "no VM", Icon{"ø", themes.Danger}},
+	{model.PhaseDraining, "draining", Icon{"◐", themes.Warning}},
+	{model.PhaseCreating, "creating", Icon{"○", themes.Busy}},
+	{model.PhaseJoining, "joining", Pending},
+	{model.PhaseDeleting, "deleting", Icon{"▼", themes.Warning}},
+	{model.PhaseStopped, "stopped", Icon{"■", themes.Muted}},
+	{model.PhaseUnknown, "unknown", Unknown},
+}
+
+func OfPhase(phase model.Phase) Icon {
+	if at := slices.IndexFunc(Phases, func(l Phase) bool { return l.Phase == phase }); at >= 0 {
+		return Phases[at].Icon
+	}
+	return Unknown
+}
+
+var Steps = map[ops.StepState]Icon{
+	ops.StepPending: Idle, ops.StepActive: Active, ops.StepBlocked: Warning,
+	ops.StepDone: Good, ops.StepFailed: Broken, ops.StepSkipped: {"-", themes.Muted},
+}
+
+var Jobs = map[ops.State]Icon{
+	ops.StateRunning: Active, ops.StatePaused: Held, ops.StateInterrupted: Warning,
+	ops.StateSucceeded: {"✓", themes.Good}, ops.StateFailed: Broken, ops.StateCancelled: {"-", themes.Muted},
+}
+
+func SourceRole(state model.SourceState) themes.Role {
+	switch state {
+	case model.SourceLive:
+		return themes.Good
+	case model.SourceSyncing:
+		return themes.Busy
+	case model.SourcePartial, model.SourceThrottled:
+		return themes.Warning
+	}
+	return themes.Danger
+}
+
+func ErrorLines(err error) []draw.Line {
+	var lines []draw.Line
+	for text := range strings.Lines(err.Error()) {
+		lines = append(lines, Broken.With(strings.TrimSpace(text)))
+	}
+	return lines
+}
+
+func SourceState(name string, state model.SourceState, updated, now time.Time) draw.Line {
+	line := draw.Plain(name).Elide(24).Gap(1).Add(SourceRole(state), string(state))
+	if !updated.IsZero() {
+		line = line.Add(themes.Muted, " "+model.Short(now.Sub(updated)))
+	}
+	return line
+}

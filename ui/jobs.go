@@ -1,0 +1,136 @@
+package ui
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/themes"
+	"github.com/fleettui/fleettui/ui/draw"
+	"github.com/fleettui/fleettui/ui/icon"
+	"github.com/fleettui/fleettui/ui/page"
+	"github.com/fleettui/fleettui/ui/views"
+)
+
+func (a *app) Plan(request ops.Request, done func(*ops.Plan, error)) (tea.Cmd, func()) {
+	ctx, cancel := context.WithCancel(a.ctx)
+	engine := a.options.Engine
+	return inBackground(func() result {
+		defer cancel()
+		plan, err := engine.Plan(ctx, request)
+		return func(*app) tea.Cmd {
+			done(plan, err)
+			return nil
+		}
+	}), cancel
+}
+
+func (a *app) Start(plan *ops.Plan, done func(error)) tea.Cmd {
+	engine := a.options.Engine
+	return a.holding(func() result {
+		id, err := engine.Start(plan)
+		listing := engine.Jobs()
+		return func(a *app) tea.Cmd {
+			if done(err); err != nil {
+				return nil
+			}
+			a.Tell(fmt.Sprintf("Started job %s. %s moves to its pane.", id, a.Key("next-pane")))
+			return a.takeJobs(listing)
+		}
+	})
+}
+
+// takeJobs adopts a listing, and announces what has ended or become blocked since the last.
+func (a *app) takeJobs(listing ops.Listing) tea.Cmd {
+	before := make(map[string]*ops.Status, len(a.jobs.Jobs))
+	for i := range a.jobs.Jobs {
+		before[a.jobs.Jobs[i].ID] = &a.jobs.Jobs[i]
+	}
+	var commands []tea.Cmd
+	moved := len(listing.Jobs) != len(before) || len(listing.Unreadable) != len(a.jobs.Unreadable)
+	for _, job := range listing.Jobs {
+		old := before[job.ID]
+		moved = moved || job.Owned || old == nil || old.State != job.State
+		if a.listed && a.announceJob(old, job) {
+			commands = append(commands, tea.Raw("\a"))
+			// Capacity is read seldom, and would go on showing the subnet that a sweep has just cleared as full.
+			if job.State != ops.StateRunning && job.Plan != nil && job.Plan.UsesAzure {
+				commands = append(commands, a.readAgain())
+			}
+		}
+	}
+	a.jobs = listing
+	a.panes.Choose(listing, a.now)
+	if !a.listed {
+		a.listed = true
+		a.offerUnfinished()
+	}
+	if moved {
+		commands = append(commands, a.refresh())
+	}
+	return tea.Batch(commands...)
+}
+
+func (a *app) offerUnfinished() {
+	switch at := slices.IndexFunc(a.jobs.Jobs, func(job ops.Status) bool { return job.State == ops.StateInterrupted }); {
+	case at >= 0 && !a.options.ReadOnly:
+		job := a.jobs.Jobs[at]
+		a.announce(themes.Warning, fmt.Sprintf("! Job %s (%s) was interrupted. %s resumes it, %s cancels it.",
+			job.ID, job.Title, a.Key("resume"), a.Key("cancel")), alarmTime)
+	case len(a.jobs.Unreadable) > 0:
+		a.Warn("A job's journal cannot be read. " + a.Key(views.Jobs.Name) + " says why.")
+	}
+}
+
+// announceJob reports whether the change is worth a bell.
+func (a *app) announceJob(old *ops.Status, job ops.Status) bool {
+	if ended := job.State.Final() || job.State == ops.StateFailed; ended && (old == nil || old.State != job.State) {
+		a.panes.Ended(job.ID, a.now)
+		look := icon.Jobs[job.State]
+		a.announce(look.Role, fmt.Sprintf("%s %s %s", look.Glyph, job.Title, job.State), alarmTime)
+		return true
+	}
+	if old != nil && old.State == ops.StateRunning && job.State == ops.StateInterrupted {
+		a.Warn(fmt.Sprintf("%s was interrupted. %s resumes it.", job.Title, a.Key("resume")))
+		return true
+	}
+	blocks := job.State == ops.StateRunning && job.Progress.Blocked() && (old == nil || !old.Progress.Blocked())
+	if blocks && a.panes.Ring(job.ID, a.now) {
+		a.announce(themes.Warning, "! "+job.Title+" is waiting and may need you.", alarmTime)
+		return true
+	}
+	return false
+}
+
+func (a *app) nextPane() tea.Cmd {
+	if len(a.panes.Jobs) == 0 {
+		return a.Tell("No job is running. " + a.Key(views.Jobs.Name) + " lists past ones.")
+	}
+	a.panes.Next()
+	return nil
+}
+
+func (a *app) dismissPanes() tea.Cmd {
+	a.panes.Dismiss()
+	a.panes.Choose(a.jobs, a.now)
+	return nil
+}
+
+// jobOnPage is the ID of the job that the open text is about, which then needs no pane.
+func (a *app) jobOnPage() string {
+	if text, ok := a.page().(*page.Text); ok && text.About != nil && text.About.Job != nil {
+		return text.About.Job.ID
+	}
+	return ""
+}
+
+func (a *app) JobHints(job ops.Status) []draw.Line {
+	names := jobControls(job)
+	if job.State != ops.StateRunning {
+		names = append(names, "dismiss")
+	}
+	return a.hintsFor(names...)
+}

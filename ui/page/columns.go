@@ -1,0 +1,206 @@
+package page
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/fleettui/fleettui/model/table"
+	"github.com/fleettui/fleettui/themes"
+	"github.com/fleettui/fleettui/ui/draw"
+)
+
+const (
+	gutter    = 2 // for the cursor and the mark
+	columnGap = 2
+	// A name keeps this much room before other columns are dropped for it. A
+	// sentence, and a name beside one, keep less: the preview has them whole.
+	leastName, leastProse = 34, 23
+)
+
+// columnar is the layout of a table. It formats only the rows in sight.
+type columnar struct {
+	top, height int
+	skipped     int // columns scrolled off to the left, in wide mode
+	headings    []draw.Region
+}
+
+// slot is a column that has found room.
+type slot struct{ index, width int }
+
+func (c *columnar) arrange() func(*Sheet) { return (*Sheet).measure }
+
+func (c *columnar) move(p *List, m draw.Motion) {
+	switch m {
+	case draw.StepLeft:
+		c.skipped = max(c.skipped-1, 0)
+	case draw.StepRight:
+		if p.wide {
+			c.skipped = min(c.skipped+1, len(p.sheet.columns)-2)
+		}
+	default:
+		p.place(m.From(p.cursor, p.sheet.shown.count(), c.height))
+	}
+}
+
+func (c *columnar) click(p *List, x, y int) bool {
+	if y > 0 && y <= c.height && c.top+y-1 < p.sheet.shown.count() {
+		p.place(c.top + y - 1)
+	}
+	for _, heading := range c.headings {
+		if y == 0 && heading.Holds(x) {
+			p.sortBy(heading.Name)
+			return true
+		}
+	}
+	return false
+}
+
+func (c *columnar) draw(_ *Fleet, p *List, box *draw.Box, width, height int, focused bool) []draw.Line {
+	rows, columns := p.sheet.shown, p.sheet.columns
+	c.height = max(height-1, 1)
+	c.top = max(min(c.top, p.cursor, rows.count()-c.height), p.cursor-c.height+1, 0)
+	p.inSight = [2]int{c.top, min(c.top+c.height, rows.count())}
+
+	texts := make([][]draw.Line, p.inSight[1]-c.top)
+	for i := range texts {
+		texts[i] = make([]draw.Line, len(columns))
+		for column := range columns {
+			texts[i][column] = rows.cell(c.top+i, column)
+			columns[column].widen(texts[i][column])
+		}
+	}
+	slots, unseen := c.fit(p, width-gutter)
+	if p.wide && unseen {
+		box.Corner = draw.Hint("←→", "more columns")
+	}
+	lines := append(make([]draw.Line, 0, height), c.heading(p, slots))
+	for i, cells := range texts {
+		here, marked := c.top+i == p.cursor, p.marks[rows.key(c.top+i)]
+		line := make(draw.Line, 0, 4*len(slots)).Join(pointer(here, marked))
+		for n, s := range slots {
+			cell := cells[s.index]
+			if marked && n == 0 {
+				cell = cell.As(themes.Marked)
+			}
+			line = line.Gap(min(n, 1) * columnGap).Join(columns[s.index].fit(cell, s.width))
+		}
+		if here && focused {
+			line = line.Fit(width).Selected()
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+func pointer(here, marked bool) draw.Line {
+	line := draw.Plain(" ")
+	if here {
+		line = draw.Text(themes.Accent, ">")
+	}
+	if marked {
+		return line.Add(themes.Marked, "◆")
+	}
+	return line.Gap(1)
+}
+
+func (c column) fit(cell draw.Line, width int) draw.Line {
+	switch {
+	case c.right:
+		return draw.Line(nil).Gap(width - cell.Width()).Join(cell.Cut(width))
+	case c.prose:
+		return cell.Fit(width)
+	}
+	return cell.Elide(width).Fit(width)
+}
+
+func (c *columnar) heading(p *List, slots []slot) draw.Line {
+	line := draw.Line(nil).Gap(gutter)
+	c.headings = c.headings[:0]
+	for n, s := range slots {
+		column := p.sheet.columns[s.index]
+		line = line.Gap(min(n, 1) * columnGap)
+		c.headings = append(c.headings, draw.Region{Name: column.name, From: line.Width(), To: line.Width() + s.width})
+		line = line.Join(column.fit(column.heading(p.order), s.width))
+	}
+	return line
+}
+
+func (c column) heading(order table.Order) draw.Line {
+	switch {
+	case order.Column != c.name:
+		return draw.Text(themes.Heading, c.header)
+	case order.Descending:
+		return draw.Text(themes.Accent, c.header+"↓")
+	}
+	return draw.Text(themes.Accent, c.header+"↑")
+}
+
+// fit chooses the columns and their widths. Short of room it drops the view's
+// least useful columns, then narrows the widest. Wide mode scrolls instead.
+func (c *columnar) fit(p *List, width int) (slots []slot, unseen bool) {
+	slots = c.candidates(p)
+	if p.wide {
+		slots[0].width = min(slots[0].width, width/2)
+		return slots, c.skipped > 0 || widthOf(slots, math.MaxInt) > width
+	}
+	slots = mostUseful(p, slots, width)
+	for range widthOf(slots, math.MaxInt) - width {
+		widest := 0
+		for i, s := range slots {
+			if s.width > slots[widest].width {
+				widest = i
+			}
+		}
+		slots[widest].width--
+	}
+	return slots, false
+}
+
+// candidates are the columns worth showing, each at the width that it would like.
+func (c *columnar) candidates(p *List) []slot {
+	var slots []slot
+	for i, column := range p.sheet.columns {
+		scrolledOff := p.wide && i > 0 && i <= c.skipped
+		// A column with no value says nothing, unless the user asked for it or its values are on their way.
+		asked := column.name == p.order.Column || strings.Contains(column.name, ":") || column.name == "pods"
+		if !scrolledOff && (p.wide || column.width > 0 || asked || i == 0) {
+			slots = append(slots, slot{i, max(column.width, column.heading(p.order).Width())})
+		}
+	}
+	return slots
+}
+
+// mostUseful takes the columns by priority, each if there is still room for it.
+func mostUseful(p *List, candidates []slot, width int) []slot {
+	columns := p.sheet.columns
+	// A long name or a sentence counts at the width that it can make do with.
+	least := max(leastName, width/4)
+	if p.View.Preview != nil && slices.ContainsFunc(candidates, func(s slot) bool { return columns[s.index].prose }) {
+		least = max(leastProse, width/4)
+	}
+	priority := func(s slot) int {
+		if columns[s.index].name == p.order.Column {
+			return 0
+		}
+		return columns[s.index].priority
+	}
+	slices.SortStableFunc(candidates, func(a, b slot) int { return priority(a) - priority(b) })
+	var kept []slot
+	for _, s := range candidates {
+		if with := append(kept, s); priority(s) == 0 || widthOf(with, least) <= width {
+			kept = with
+		}
+	}
+	slices.SortFunc(kept, func(a, b slot) int { return a.index - b.index })
+	return kept
+}
+
+// widthOf is the width of a row whose columns are no wider than limit.
+func widthOf(slots []slot, limit int) int {
+	total := -columnGap
+	for _, s := range slots {
+		total += min(s.width, limit) + columnGap
+	}
+	return total
+}

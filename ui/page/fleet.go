@@ -1,0 +1,105 @@
+package page
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/diagnose"
+)
+
+// Fleet is a snapshot with the sums that every frame shows, worked out once and off the UI loop.
+type Fleet struct {
+	*model.Snapshot
+	MachineCount  int
+	Phases        map[model.Phase]int
+	ProvenOrphans int // proven ones
+	Problems      []*diagnose.Problem
+	Origins       []origin
+	syncing       bool // rows are still arriving
+}
+
+// origin is Azure or one cluster, in the state of its worst source and with the age of its oldest.
+type origin struct {
+	Name    string
+	Azure   bool
+	State   model.SourceState
+	Updated time.Time
+}
+
+// SourceRanks runs from best to worst.
+var SourceRanks = []model.SourceState{
+	model.SourceLive, model.SourceSyncing, model.SourceThrottled, model.SourcePartial, model.SourceForbidden, model.SourceFailed, model.SourceLogin,
+}
+
+func NewFleet(snapshot *model.Snapshot) *Fleet {
+	f := &Fleet{Snapshot: snapshot, Phases: map[model.Phase]int{}, Problems: diagnose.Problems(snapshot)}
+	f.syncing = slices.ContainsFunc(snapshot.Sources, func(s model.Source) bool { return s.State == model.SourceSyncing })
+	for _, orphan := range snapshot.Orphans {
+		if orphan.Verdict == model.VerdictOrphan {
+			f.ProvenOrphans++
+		}
+	}
+	f.addOrigin(origin{Name: "azure", Azure: true}, slices.DeleteFunc(slices.Clone(snapshot.Sources), func(s model.Source) bool { return s.Context != "" }))
+	for _, cluster := range snapshot.Clusters {
+		f.MachineCount += len(cluster.Machines)
+		for _, m := range cluster.Machines {
+			f.Phases[m.Phase]++
+		}
+		name := cluster.Name
+		if len(snapshot.Clusters) == 1 {
+			name = "kube"
+		}
+		f.addOrigin(origin{Name: name}, cluster.Sources)
+	}
+	return f
+}
+
+func (f *Fleet) addOrigin(o origin, sources []model.Source) {
+	for _, source := range sources {
+		// The age of a feed that is read seldom says nothing while it is live.
+		seldom := source.State == model.SourceLive && source.Feed.Spec().Intervals > 1
+		switch worse := slices.Index(SourceRanks, source.State) - slices.Index(SourceRanks, o.State); {
+		case worse > 0, worse == 0 && !seldom && source.Updated.Before(o.Updated):
+			o.State, o.Updated = source.State, source.Updated
+		}
+	}
+	if o.State != "" {
+		f.Origins = append(f.Origins, o)
+	}
+}
+
+func (f *Fleet) ClusterNames() []string {
+	names := make([]string, len(f.Clusters))
+	for i, cluster := range f.Clusters {
+		names[i] = cluster.Name
+	}
+	return names
+}
+
+func (f *Fleet) Machine(cluster, key string) *model.Machine {
+	if c := f.Cluster(cluster); c != nil {
+		if at := slices.IndexFunc(c.Machines, func(m *model.Machine) bool { return m.Key == key }); at >= 0 {
+			return c.Machines[at]
+		}
+	}
+	return nil
+}
+
+// FindScope finds a cluster by that name, else a pool.
+func (f *Fleet) FindScope(name string) (Scope, error) {
+	cluster, clusterErr := f.FindCluster(name)
+	if clusterErr == nil {
+		return Scope{Cluster: cluster.Name}, nil
+	}
+	pool, err := f.FindPool(name)
+	if err == nil {
+		return Scope{pool.Cluster.Name, pool.Name}, nil
+	}
+	if named, _ := errors.AsType[*model.NameError](err); strings.Contains(name, "/") || len(named.Matches) > 0 {
+		return Scope{}, err // a pool was meant
+	}
+	return Scope{}, clusterErr
+}

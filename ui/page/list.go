@@ -1,0 +1,203 @@
+package page
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/fleettui/fleettui/model/table"
+	"github.com/fleettui/fleettui/themes"
+	"github.com/fleettui/fleettui/ui/draw"
+	"github.com/fleettui/fleettui/ui/icon"
+)
+
+// List shows the rows of a view. Its cursor and marks hold keys, not
+// positions, so they stay on their rows as the rows move.
+type List struct {
+	View   *View
+	layout layout
+	Scope  Scope
+	search Filter
+	order  table.Order
+	Faults bool
+	wide   bool
+
+	sheet      *Sheet
+	cursor     int
+	cursorKey  string
+	marks      map[string]bool
+	anchor     string // the last row marked
+	inSight    [2]int // the rows of the last frame, from and to
+	bannerRows int    // of the last frame
+}
+
+// layout sets a sheet's rows out as a table or as a map.
+type layout interface {
+	// arrange returns what, if anything, the layout adds to the making of a sheet off the UI loop.
+	arrange() func(*Sheet)
+	draw(f *Fleet, p *List, box *draw.Box, width, height int, focused bool) []draw.Line
+	move(p *List, m draw.Motion)
+	// click reports whether the rows must be made again.
+	click(p *List, x, y int) bool
+}
+
+func (p *List) Name() string {
+	if p.Scope == (Scope{}) {
+		return p.View.Name
+	}
+	return p.View.Name + " " + p.Scope.String()
+}
+
+func (p *List) Ready() bool { return p.sheet != nil }
+
+// Len is the number of rows that pass the filter.
+func (p *List) Len() int { return p.sheet.shown.count() }
+
+// Encoder writes those rows as they are now. It may be called off the UI loop.
+func (p *List) Encoder() Encoder { return p.sheet.encode }
+
+func (p *List) Release() { p.sheet = nil }
+
+func (p *List) Filter() *Filter { return &p.search }
+
+func (p *List) Poll(World) Work { return nil }
+
+func (p *List) Load(q Query) Work {
+	q.Scope, q.filter, q.order, q.faults, q.wide = p.Scope, p.search.Text, p.order, p.Faults, p.wide
+	build, arrange, marks := p.View.Build, p.layout.arrange(), maps.Clone(p.marks)
+	return func(context.Context) func() {
+		made := build(q)
+		arrange(made)
+		// What is left in this copy are the marks whose rows have gone.
+		for i := 0; len(marks) > 0 && i < made.all.count(); i++ {
+			delete(marks, made.all.key(i))
+		}
+		return func() {
+			for gone := range marks {
+				delete(p.marks, gone)
+			}
+			p.adopt(made, !q.Typing && !q.Fleet.syncing)
+		}
+	}
+}
+
+// adopt shows a new sheet. Until its rows have settled, a cursor that has no row stays on whichever is first.
+func (p *List) adopt(made *Sheet, settled bool) {
+	sameQuestion := p.sheet == nil || p.sheet.question == made.question
+	made.keepWidths(p.sheet)
+	p.sheet, p.search.Problem = made, made.problem
+	switch at := p.find(p.cursorKey); {
+	case at >= 0:
+		p.cursor = at
+	case p.cursorKey != "" && sameQuestion:
+		p.place(p.cursor) // its row has gone, so it takes the next
+	default:
+		p.cursor, p.cursorKey = 0, ""
+		if settled {
+			p.Pin()
+		}
+	}
+}
+
+// find looks outwards from the cursor, since rows seldom move far.
+func (p *List) find(key string) int {
+	rows := p.sheet.shown
+	from := min(p.cursor, rows.count())
+	for reach := 0; key != "" && reach <= rows.count(); reach++ {
+		if at := from + reach; at < rows.count() && rows.key(at) == key {
+			return at
+		}
+		if at := from - reach - 1; at >= 0 && rows.key(at) == key {
+			return at
+		}
+	}
+	return -1
+}
+
+func (p *List) place(row int) {
+	if count := p.sheet.shown.count(); count > 0 {
+		p.cursor = max(min(row, count-1), 0)
+		p.cursorKey = p.sheet.shown.key(p.cursor)
+	}
+}
+
+// Pin ties the cursor to the row that it is on.
+func (p *List) Pin() { p.place(p.cursor) }
+
+func (p *List) Move(m draw.Motion) {
+	if p.Ready() {
+		p.layout.move(p, m)
+	}
+}
+
+// Click takes a position within the frame, and reports whether the rows must be made again.
+func (p *List) Click(x, y int) bool { return p.layout.click(p, x, y-p.bannerRows) }
+
+func (p *List) Current() (Subject, bool) {
+	if !p.Ready() || p.cursor >= p.sheet.shown.count() {
+		return Subject{}, false
+	}
+	return p.sheet.shown.subject(p.cursor), true
+}
+
+func (p *List) Hints() []string { return p.View.Hints }
+
+func (p *List) Draw(c Console, width, height int, focused bool) (draw.Box, []draw.Line) {
+	box := draw.Box{Title: draw.Text(themes.Accent, p.View.Title)}
+	if p.Scope != (Scope{}) {
+		box.Title = box.Title.Gap(1).Join(draw.Plain(p.Scope.String()).Elide(width / 3))
+	}
+	if !p.Ready() {
+		return box, draw.Centered(width, height, icon.Active.With("Loading…"))
+	}
+	shown, all := p.sheet.shown.count(), p.sheet.all.count()
+	if shown == all {
+		box.Title = box.Title.Add(themes.Muted, fmt.Sprintf(" [%d]", all))
+	} else {
+		box.Title = box.Title.Add(themes.Muted, fmt.Sprintf(" [%d of %d]", shown, all))
+	}
+	box.Title = box.Title.Join(p.search.label())
+	if p.Faults {
+		box.Title = box.Title.Add(themes.Warning, " faults only")
+	}
+	if len(p.marks) > 0 {
+		box.Hints = draw.Text(themes.Marked, fmt.Sprintf("◆ %d marked", len(p.marks)))
+	}
+	var above []draw.Line
+	if p.View.Banner != nil {
+		above = p.View.Banner(c, width, height-min(shown+2, height/2))
+	}
+	if shown == 0 {
+		p.inSight = [2]int{}
+		return box, append(above, draw.Centered(width, height-len(above), p.whyEmpty(c)...)...)
+	}
+	below := p.preview(c, width, height)
+	room := height - len(above) - len(below)
+	p.bannerRows = len(above)
+	rows := p.layout.draw(c.World().Fleet, p, &box, width, room, focused)
+	if p.inSight[1]-p.inSight[0] < shown {
+		box.Foot = draw.Text(themes.Muted, fmt.Sprintf("%d/%d", p.cursor+1, shown))
+	}
+	return box, slices.Concat(above, rows, make([]draw.Line, max(room-len(rows), 0)), below)
+}
+
+// preview spells out, under the rows, what the row under the cursor has no room for.
+func (p *List) preview(c Console, width, height int) []draw.Line {
+	rows := min(height/4, p.View.PreviewRows)
+	if rows == 0 {
+		return nil
+	}
+	row, _ := p.Current()
+	lines := make([]draw.Line, rows+1)
+	lines[0] = draw.Rule(width)
+	if p.View.PreviewTitle != nil {
+		title := draw.Rule(1).Gap(1).Join(p.View.PreviewTitle(c, row)).Gap(1)
+		lines[0] = title.Join(draw.Rule(max(width-title.Width(), 0)))
+	}
+	text := draw.WrapAll(p.View.Preview(c, row), width)
+	if copy(lines[1:], text) < len(text) {
+		lines[rows] = lines[rows].Cut(width-2).Add(themes.Muted, " …")
+	}
+	return lines
+}

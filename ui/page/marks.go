@@ -1,0 +1,98 @@
+package page
+
+import (
+	"fmt"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+// markable reports whether a row may be marked by hand, and whether in bulk.
+func markable(row Subject) (byHand, inBulk bool) {
+	if row.Orphan == nil {
+		return true, true
+	}
+	proven := row.Orphan.Verdict == model.VerdictOrphan
+	return proven || row.Orphan.Unproven || row.Orphan.Verdict == model.VerdictWaiting, proven
+}
+
+func (p *List) ToggleMark(h Host) tea.Cmd {
+	row, ok := p.Current()
+	if !ok {
+		return nil
+	}
+	switch byHand, _ := markable(row); {
+	case p.marks[p.cursorKey]:
+		delete(p.marks, p.cursorKey)
+	case !byHand:
+		return h.Warn(fmt.Sprintf("%s is %s, so it cannot be swept: %s", row.Name, row.Orphan.Verdict, row.Orphan.Reason))
+	default:
+		p.marks[p.cursorKey], p.anchor = true, p.cursorKey
+	}
+	return nil
+}
+
+func (p *List) MarkRange(h Host) tea.Cmd {
+	from := p.find(p.anchor)
+	if from < 0 || !p.marks[p.anchor] {
+		return p.ToggleMark(h)
+	}
+	return p.markRows(h, min(from, p.cursor), max(from, p.cursor)+1)
+}
+
+func (p *List) MarkAll(h Host) tea.Cmd { return p.markRows(h, 0, p.sheet.shown.count()) }
+
+func (p *List) markRows(h Host, from, to int) tea.Cmd {
+	left := 0
+	for i := from; i < to; i++ {
+		if _, inBulk := markable(p.sheet.shown.subject(i)); inBulk {
+			p.marks[p.sheet.shown.key(i)] = true
+		} else {
+			left++
+		}
+	}
+	if left > 0 {
+		return h.Tell(fmt.Sprintf("Marked the proven orphans, and left %s protected, waiting or unproven.", model.Count(left, "row")))
+	}
+	return nil
+}
+
+// Marked is the number of marked rows.
+func (p *List) Marked() int { return len(p.marks) }
+
+// Unmark clears the marks.
+func (p *List) Unmark() { clear(p.marks) }
+
+// Selection is what a key acts on.
+type Selection struct {
+	Rows   []Subject
+	Hidden []string // the names of the marked rows that the filter hides
+	Marked *List    // nil if the rows are not marked ones
+}
+
+// Selected is the marked rows, else the row under the cursor or the page's subject.
+func Selected(open Page) Selection {
+	p, _ := open.(*List)
+	if p == nil || !p.Ready() || len(p.marks) == 0 {
+		if row, ok := open.Current(); ok {
+			return Selection{Rows: []Subject{row}}
+		}
+		return Selection{}
+	}
+	chosen, seen := Selection{Marked: p}, make(map[string]bool, len(p.marks))
+	take := func(rows rows) {
+		for i := 0; i < rows.count() && len(seen) < len(p.marks); i++ {
+			if key := rows.key(i); p.marks[key] && !seen[key] {
+				seen[key], chosen.Rows = true, append(chosen.Rows, rows.subject(i))
+			}
+		}
+	}
+	take(p.sheet.shown)
+	shown := len(chosen.Rows)
+	take(p.sheet.all)
+	for _, row := range chosen.Rows[shown:] {
+		chosen.Hidden = append(chosen.Hidden, row.Name)
+	}
+	return chosen
+}

@@ -1,0 +1,43 @@
+package page
+
+import (
+	"slices"
+)
+
+// PodUse says how a view's rows depend on pods, which are watched only while they are shown.
+type PodUse int
+
+// The uses of pods.
+const (
+	NoPods        PodUse = iota
+	PodsByMachine        // each row shows the pods of one node
+	PodsSummed           // each row sums those of a pool or a cluster
+)
+
+const (
+	// fewClusters are all watched while a view spans them, so that scrolling or sorting starts no watch.
+	fewClusters = 4
+	// mostWatched bounds memory when a sort deals a different cluster to every row.
+	mostWatched = 8
+)
+
+func (p *List) PodsInView(f *Fleet) []string {
+	switch {
+	case p.View.Pods == NoPods:
+		return nil
+	case p.Scope.Cluster != "":
+		return []string{p.Scope.Cluster}
+	case len(f.Clusters) <= fewClusters:
+		return f.ClusterNames()
+	case p.View.Pods == PodsSummed:
+		return nil // a screen of these spans dozens of clusters, whose pods would not fit in memory
+	}
+	var clusters []string
+	for i := p.inSight[0]; i < min(p.inSight[1], p.sheet.shown.count()) && len(clusters) < mostWatched; i++ {
+		if cluster := p.sheet.shown.subject(i).Cluster; !slices.Contains(clusters, cluster) {
+			clusters = append(clusters, cluster)
+		}
+	}
+	slices.Sort(clusters)
+	return clusters
+}

@@ -1,0 +1,211 @@
+package page
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/fleettui/fleettui/model/table"
+	"github.com/fleettui/fleettui/themes"
+	"github.com/fleettui/fleettui/ui/draw"
+)
+
+// Query is all that decides a list's content.
+type Query struct {
+	World
+	Scope  Scope
+	filter string
+	Typing bool // the filter is unfinished, so a mistake in it hides nothing yet
+	order  table.Order
+	faults bool
+	wide   bool
+	Width  int
+	Extra  []string // columns of machines
+}
+
+// Sheet is a view's rows, filtered and sorted. Cells are made only when they are drawn.
+type Sheet struct {
+	shown, all rows
+	columns    []column
+	groups     []group // on the map
+	problem    error   // with the filter
+	encode     Encoder
+	// fields are what it can be filtered and sorted by, shown or not. Field finds one by any spelling.
+	fields   []string
+	field    func(name string) (string, error)
+	question string // what the user chose of it
+}
+
+type column struct {
+	name, header string
+	width        int // of its widest cell so far, or 0 if none has a value
+	priority     int // the highest is dropped first, and 0 never
+	right        bool
+	prose        bool // cut at its end, where a name is cut in the middle
+}
+
+// rows hides the type of a table's rows from the code that shows them.
+type rows interface {
+	count() int
+	key(row int) string
+	subject(row int) Subject
+	cell(row, column int) draw.Line
+	text(row, column int) string
+	reordered(order []int) rows
+}
+
+// RowSource ties a table to the console.
+type RowSource[R any] struct {
+	Table   *table.Table[R]
+	List    func(Query) []R // a new slice
+	Subject func(R) Subject
+	Faulty  func(R) bool
+	// Styled overrides the look of some columns' cells.
+	Styled map[string]func(R, table.Cell) draw.Line
+}
+
+func (s RowSource[R]) Build(q Query) *Sheet {
+	t, all := s.Table, s.List(q)
+	shown, made := all, &Sheet{question: fmt.Sprint(q.filter, q.order, q.faults, q.wide, q.Width, q.Extra)}
+	switch filter, err := t.Filter(q.filter); {
+	case err != nil && !q.Typing:
+		shown, made.problem = nil, err
+	case err != nil:
+		made.problem = err
+	case q.filter != "":
+		shown = filter.Apply(all, q.Now)
+	}
+	if q.faults {
+		shown = slices.DeleteFunc(slices.Clone(shown), func(row R) bool { return !s.Faulty(row) })
+	}
+	_ = t.Sort(shown, q.order, q.Now) // the order's column came from made.field
+	made.fields, made.field = t.Fields(), func(name string) (string, error) {
+		column, err := t.Column(name)
+		return column.Name, err
+	}
+
+	columns := columnsInView(t, q)
+	for _, c := range columns {
+		made.columns = append(made.columns, column{
+			name: c.Name, header: c.Header(), priority: c.Priority, right: c.Numeric(), prose: slices.Contains(proseColumns, c.Name),
+		})
+	}
+	typed := typedRows[R]{source: &s, columns: columns, now: q.Now, bar: 4}
+	if q.Width > 130 {
+		typed.bar = 8
+	}
+	made.shown, made.all = typed.of(shown), typed.of(all)
+	made.encode = func(w io.Writer, format table.Format) error {
+		return t.Encode(w, format, shown, q.Fleet.Sources, q.Now)
+	}
+	return made
+}
+
+// columnsInView always has the column that the rows are sorted by.
+func columnsInView[R any](t *table.Table[R], q Query) []table.Column[R] {
+	if with, err := t.With(q.order.Column); err == nil {
+		t = with
+	}
+	return slices.DeleteFunc(t.Shown(q.wide), func(c table.Column[R]) bool {
+		return !q.wide && c.Name != q.order.Column && q.implies(c.Name)
+	})
+}
+
+var proseColumns = []string{"problem", "remedy", "reason", "note", "detail", "error", "drift", "title"}
+
+// implies reports whether a column would only repeat what the screen says elsewhere.
+func (q Query) implies(column string) bool {
+	switch column {
+	case "cluster":
+		return q.Scope.Cluster != "" || len(q.Fleet.Clusters) == 1
+	case "pool":
+		return q.Scope.Pool != ""
+	case "severity":
+		return q.Width < draw.Roomy
+	}
+	return column == "cordoned"
+}
+
+const noValue = "-"
+
+// measure sizes the columns from a sample. Drawing widens one if a row in sight needs it.
+func (s *Sheet) measure() {
+	const sample = 300
+	for row := 0; row < s.shown.count(); row += s.shown.count()/sample + 1 {
+		for i := range s.columns {
+			s.columns[i].widen(s.shown.cell(row, i))
+		}
+	}
+}
+
+// keepWidths stops columns from jumping about as the fleet changes under the same question.
+func (s *Sheet) keepWidths(before *Sheet) {
+	if before != nil && before.question == s.question && len(before.columns) == len(s.columns) {
+		for i, old := range before.columns {
+			s.columns[i].width = max(s.columns[i].width, old.width)
+		}
+	}
+}
+
+func (c *column) widen(cell draw.Line) {
+	if width := cell.Width(); width > c.width && (width > 1 || cell.String() != noValue) {
+		c.width = width
+	}
+}
+
+type typedRows[R any] struct {
+	source  *RowSource[R]
+	columns []table.Column[R]
+	list    []R
+	now     time.Time
+	bar     int // its width
+}
+
+func (t typedRows[R]) of(list []R) rows {
+	t.list = list
+	return &t
+}
+
+func (t *typedRows[R]) count() int { return len(t.list) }
+
+func (t *typedRows[R]) key(row int) string { return t.source.Table.Key(t.list[row]) }
+
+func (t *typedRows[R]) subject(row int) Subject { return t.source.Subject(t.list[row]) }
+
+func (t *typedRows[R]) text(row, column int) string {
+	return t.columns[column].Cell(t.list[row], t.now).Text
+}
+
+func (t *typedRows[R]) reordered(order []int) rows {
+	list := make([]R, len(order))
+	for to, from := range order {
+		list[to] = t.list[from]
+	}
+	return t.of(list)
+}
+
+var cellRoles = [...]themes.Role{
+	table.Plain: themes.Text, table.Muted: themes.Muted, table.Good: themes.Good, table.Busy: themes.Busy, table.Warning: themes.Warning, table.Danger: themes.Danger,
+}
+
+func (t *typedRows[R]) cell(row, column int) draw.Line {
+	c := &t.columns[column]
+	cell := c.Cell(t.list[row], t.now)
+	if style := t.source.Styled[c.Name]; style != nil {
+		return style(t.list[row], cell)
+	}
+	if !cell.Bar {
+		return draw.Text(cellRoles[cell.Tone], cell.Text)
+	}
+	role := cellRoles[cell.Tone]
+	if role == themes.Text {
+		role = themes.Good
+	}
+	// From 100% on, the number takes a cell of the bar.
+	number := draw.Line(nil).Gap(max(4-len(cell.Text), 1)).Add(cellRoles[cell.Tone], cell.Text)
+	return draw.Bar(role, cell.Fraction, max(t.bar+4-number.Width(), 1)).Join(number)
+}
+
+// Encoder writes rows in one of the formats.
+type Encoder func(w io.Writer, format table.Format) error

@@ -1,0 +1,53 @@
+package page
+
+import (
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/diagnose"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ui/draw"
+)
+
+// Subject is what a row or a page is about, and so what a key acts on.
+type Subject struct {
+	Name    string
+	Id      model.ID
+	Cluster string
+	Pool    *model.Pool
+	Machine *model.Machine
+	Orphan  *model.Orphan
+	Problem *diagnose.Problem
+	Job     *JobRow
+	// Value is what its YAML shows.
+	Value any
+}
+
+// Scope narrows a view to a cluster, or to one of its pools.
+type Scope struct{ Cluster, Pool string }
+
+func (s Scope) String() string {
+	if s.Pool == "" {
+		return s.Cluster
+	}
+	return s.Cluster + "/" + s.Pool
+}
+
+func (s Scope) Holds(cluster, pool string) bool {
+	return (s.Cluster == "" || s.Cluster == cluster) && (s.Pool == "" || s.Pool == pool)
+}
+
+// JobRow is a job of this state directory, or work that only shows through the fleet.
+type JobRow struct {
+	ID       string    `json:"id"`
+	Title    string    `json:"title"`
+	State    string    `json:"state"`
+	Operator string    `json:"operator,omitempty"`
+	Started  time.Time `json:"started,omitzero"`
+	Done     int       `json:"done"`
+	Total    int       `json:"total"`
+	Detail   string    `json:"detail,omitempty"`
+
+	Status *ops.Status // nil unless its journal is here
+	Badge  draw.Line
+}

@@ -1,0 +1,70 @@
+package views
+
+import (
+	"slices"
+
+	"github.com/fleettui/fleettui/model/diagnose"
+	"github.com/fleettui/fleettui/model/table"
+	"github.com/fleettui/fleettui/themes"
+	"github.com/fleettui/fleettui/ui/draw"
+	"github.com/fleettui/fleettui/ui/icon"
+	"github.com/fleettui/fleettui/ui/page"
+)
+
+// Problems lists what is wrong, with the remedies.
+var Problems = &page.View{
+	Name: "problems", Aliases: []string{"pr"}, Key: "2", Help: "What is wrong, worst first",
+	Title: "Problems", Build: problemRows.Build, Preview: previewProblem, PreviewRows: 2, PreviewTitle: remedyHint, Enter: enterProblem,
+	Hints: []string{"fix", "open", "describe", "filter", "sweep", "jobs", "command", "back"},
+	Empty: "Nothing is wrong.",
+}
+
+var problemRows = page.RowSource[*diagnose.Problem]{
+	Table: table.Problems,
+	List: func(q page.Query) []*diagnose.Problem {
+		return slices.DeleteFunc(slices.Clone(q.Fleet.Problems), func(p *diagnose.Problem) bool { return !q.Scope.Holds(p.Cluster, p.Pool) })
+	},
+	Subject: func(p *diagnose.Problem) page.Subject {
+		about := page.Subject{Name: p.Subject, Cluster: p.Cluster, Problem: p, Value: p}
+		if len(p.Machines) == 1 {
+			about.Id = p.Machines[0].ID
+		}
+		return about
+	},
+	Faulty: func(p *diagnose.Problem) bool { return p.Severity != diagnose.Notice },
+	Styled: map[string]func(*diagnose.Problem, table.Cell) draw.Line{
+		"name": func(p *diagnose.Problem, cell table.Cell) draw.Line {
+			return severityIcons[p.Severity].Alone().Add(themes.Text, " "+cell.Text)
+		},
+	},
+}
+
+func previewProblem(_ page.Console, row page.Subject) []draw.Line {
+	p := row.Problem
+	return []draw.Line{draw.Text(themes.Muted, p.Subject+": ").Add(themes.Text, p.What)}
+}
+
+func remedyHint(c page.Console, row page.Subject) draw.Line {
+	return draw.Text(themes.Key, c.Key("fix")).Add(themes.Heading, " "+row.Problem.Remedy.Text)
+}
+
+// enterProblem is the page of what a problem is about, if there is one.
+func enterProblem(row page.Subject) page.Page {
+	switch p := row.Problem; {
+	case p.Kind == diagnose.ProblemSource:
+		return sources.Open(page.Scope{Cluster: p.Cluster})
+	case p.Kind == diagnose.ProblemOrphans:
+		return orphans.Open(page.Scope{Cluster: p.Cluster})
+	case p.Kind == diagnose.ProblemSubnet || p.Kind == diagnose.ProblemQuota:
+		return capacity.Open(page.Scope{})
+	case len(p.Machines) == 1:
+		return newMachinePage(machineSubject(p.Machines[0]))
+	case p.Pool != "" || len(p.Machines) > 0:
+		machines := Machines.Open(page.Scope{Cluster: p.Cluster, Pool: p.Pool})
+		machines.Faults = p.Kind == diagnose.ProblemMachine
+		return machines
+	}
+	return nil
+}
+
+var severityIcons = map[diagnose.Severity]icon.Icon{diagnose.Critical: icon.Broken, diagnose.Warning: icon.Warning, diagnose.Notice: {"·", themes.Muted}}
