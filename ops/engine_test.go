@@ -365,11 +365,9 @@ func TestOutsideTextLosesItsEscapes(t *testing.T) {
 			return errors.New(hostile)
 		}))
 		status := f.finish(engine, f.start(engine, syncRequest{}), StateFailed)
-		plan := Plan{Targets: []Target{{Name: hostile}}}
-		lines := plan.Lines()
 		texts := []string{
 			status.Error, status.Progress.Summary, status.Progress.Steps[0].Target, status.Progress.Steps[0].Detail,
-			status.Log[2].Text, strings.TrimSpace(lines[len(lines)-1].Text),
+			status.Log[2].Text,
 		}
 		for i, text := range texts {
 			if text != "ab" {

@@ -8,6 +8,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/fleettui/fleettui/model/diagnose"
+	"github.com/fleettui/fleettui/ops/present"
 	"github.com/fleettui/fleettui/ui/draw"
 	"github.com/fleettui/fleettui/ui/page"
 	"github.com/fleettui/fleettui/ui/views"
@@ -60,7 +61,7 @@ func (a *app) selected() page.Selection { return page.Selected(a.page()) }
 // drill goes one level in: from a cluster to its pools, to their machines, to one machine.
 func (a *app) drill() tea.Cmd {
 	if id := a.panes.Focus; id != "" {
-		return a.open(views.NewJobPage(page.Subject{Name: id, Job: &page.JobRow{ID: id}}))
+		return a.open(views.NewJobPage(page.Subject{Name: id, Job: &present.JobRow{ID: id}}))
 	}
 	if row, ok := a.page().Current(); ok && a.list() != nil {
 		return a.open(a.list().Enter(row))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/present"
 	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/dialog"
 	"github.com/fleettui/fleettui/ui/draw"
@@ -204,7 +205,7 @@ func (a *app) askBypass(job ops.Status) tea.Cmd {
 		return nil
 	}
 	a.dialog = &dialog.Form{Title: "Bypass one pod's budget", Verb: "delete the pod",
-		Text: append(text, draw.Text(themes.Danger, "The pod is deleted whatever its budget says, so its service may go down.")),
+		Text: append(text, draw.Text(themes.Danger, present.Bypass("that you name"))),
 		Form: form.New(form.Checked("Pod", &typed, names).Required().Help("Type the pod's name to confirm. The journal records the bypass.")),
 		Done: func() tea.Cmd { return a.send(job, control) },
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/present"
 	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/dialog"
 	"github.com/fleettui/fleettui/ui/panes"
@@ -40,7 +41,7 @@ func (a *app) quit() tea.Cmd {
 		{Key: "d", Label: "detach: quit, and let the work go on in the background", Then: func() tea.Cmd { return a.leave(ExitDetach) }},
 	}}
 	for _, job := range running[:min(len(running), 5)] {
-		q.Text = append(q.Text, panes.JobTitle(job).Add(themes.Muted, fmt.Sprintf("  %d/%d", job.Progress.Done, job.Progress.Total)))
+		q.Text = append(q.Text, panes.JobTitle(job).Add(themes.Muted, "  "+present.Fraction(job.Progress.Done, job.Progress.Total)))
 	}
 	if a.options.Ephemeral {
 		q.Answers = []dialog.Answer{q.Answers[0], {Key: "q", Label: "quit; these jobs end with this process, so they cannot pause or detach", Then: func() tea.Cmd { return a.leave(ExitQuit) }}}

@@ -18,6 +18,7 @@ import (
 	"github.com/fleettui/fleettui/ops/jobs/sweep"
 	"github.com/fleettui/fleettui/ops/jobs/syncjob"
 	"github.com/fleettui/fleettui/ops/jobs/upgrade"
+	"github.com/fleettui/fleettui/ops/present"
 )
 
 // change describes the command for one kind of request.
@@ -110,7 +111,7 @@ func (c *cli) change(ctx context.Context, request ops.Request, how changeFlags) 
 	case plan.Refused():
 		err = exitf(exitRefused, "refused, and nothing was changed: %s", model.List(blockers(plan), 3))
 	case starts && !how.yes:
-		err = c.confirm(ctx, plan)
+		err = c.confirm(ctx, present.Confirmations(plan)...)
 	}
 	if !starts || err != nil {
 		return errors.Join(err, c.printResult(plan, nil))

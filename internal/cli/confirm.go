@@ -5,42 +5,32 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/fleettui/fleettui/model"
-	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/present"
 )
 
-// question is a prompt and the answers that mean yes. Enter alone never does.
-type question struct {
-	prompt  string
-	answers []string
-}
-
-func typedConsent(consent ops.Consent) question {
-	return question{fmt.Sprintf("%s\nType %s to accept: ", model.Clean(consent.Prompt), model.Clean(consent.Word)), []string{consent.Word}}
-}
-
-func (c *cli) confirm(ctx context.Context, plan *ops.Plan) error {
-	questions := []question{{"Start this job? [y/N] ", []string{"y", "yes", "Y"}}}
-	if plan.Deletes > 0 {
-		questions[0] = question{fmt.Sprintf("This deletes %s. Type their number to go on: ", model.Count(plan.Deletes, "resource")), []string{strconv.Itoa(plan.Deletes)}}
+// question is a confirmation as a prompt, with the answers that mean yes. Enter alone never does.
+func question(c present.Confirmation) (prompt string, answers []string) {
+	switch prompt = model.Clean(c.Prompt); {
+	case c.Word == "":
+		return prompt + " [y/N] ", []string{"y", "yes", "Y"}
+	case c.IsCount:
+		return prompt + " Type their number to go on: ", []string{c.Word}
 	}
-	for _, consent := range plan.Consents {
-		questions = append(questions, typedConsent(consent))
-	}
-	return c.ask(ctx, questions...)
+	return fmt.Sprintf("%s\nType %s to accept: ", prompt, model.Clean(c.Word)), []string{c.Word}
 }
 
-// ask refuses unless a person at a terminal agrees to every question.
-func (c *cli) ask(ctx context.Context, questions ...question) error {
+// confirm refuses unless a person at a terminal agrees to every confirmation.
+func (c *cli) confirm(ctx context.Context, confirmations ...present.Confirmation) error {
 	if !isTerminal(c.in) {
 		return exitf(exitRefused, "refused, and nothing was changed: there is no terminal to confirm on; add --yes to go ahead")
 	}
 	lines := bufio.NewReader(c.in)
-	for _, q := range questions {
-		fmt.Fprint(c.errOut, "\n"+q.prompt)
+	for _, confirmation := range confirmations {
+		prompt, answers := question(confirmation)
+		fmt.Fprint(c.errOut, "\n"+prompt)
 		answered := make(chan string, 1)
 		go func() {
 			line, _ := lines.ReadString('\n') // the end of input is no answer
@@ -51,7 +41,7 @@ func (c *cli) ask(ctx context.Context, questions ...question) error {
 			fmt.Fprintln(c.errOut)
 			return fmt.Errorf("%w; nothing was changed", context.Cause(ctx))
 		case answer := <-answered:
-			if !slices.Contains(q.answers, answer) {
+			if !slices.Contains(answers, answer) {
 				return exitf(exitRefused, "not confirmed; nothing was changed")
 			}
 		}

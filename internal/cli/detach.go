@@ -37,7 +37,7 @@ func (s *session) detachJob(id string) error {
 		return err
 	}
 	if !status.Owned {
-		err = s.verdict(status, []ops.State{ops.StateSucceeded, ops.StateCancelled})
+		err = s.outcome(status, []ops.State{ops.StateSucceeded, ops.StateCancelled})
 	}
 	return errors.Join(err, s.printResult(status.Plan, &status))
 }
@@ -120,7 +120,7 @@ func (c *cli) runJobs(ctx context.Context, ids []string) error {
 			}
 			status, err := s.app.Engine.Follow(ctx, id, func(ops.Status) {})
 			if failures[i] = err; status.JournalLost { // only the process's log can tell of it
-				failures[i] = s.verdict(status, nil)
+				failures[i] = s.outcome(status, nil)
 			}
 		})
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
-	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/present"
 )
 
 // display shows a job as it goes.
@@ -59,7 +59,7 @@ func (d *lineDisplay) show(status ops.Status) {
 func (d *lineDisplay) printSteps(status ops.Status) {
 	for _, step := range status.Progress.Steps {
 		key := stepKey{step.Scope, step.Parent, step.Target}
-		if text := stepText(step); step.State != ops.StepPending && d.steps[key] != text {
+		if text := present.Step(step); step.State != ops.StepPending && d.steps[key] != text {
 			d.steps[key] = text
 			printStamped(d.out, time.Now(), text+d.cli.stepOffer(status.ID, step))
 		}
@@ -93,7 +93,7 @@ func printLog(out io.Writer, log []ops.LogLine, seen int) int {
 }
 
 func printStamped(out io.Writer, at time.Time, text string) {
-	fmt.Fprintln(out, at.Local().Format(time.TimeOnly), text)
+	fmt.Fprintln(out, present.Clock(at), text)
 }
 
 // liveDisplay redraws a block of lines in place.
@@ -138,7 +138,7 @@ func (d *liveDisplay) finish(status ops.Status) {
 	d.draw(nil)
 	for _, step := range status.Progress.Steps {
 		if step.State == ops.StepFailed || step.State == ops.StepBlocked || step.State == ops.StepSkipped || step.State == ops.StepDone && step.Parent == "" {
-			fmt.Fprintln(d.out, "  "+stepText(step))
+			fmt.Fprintln(d.out, "  "+present.Step(step))
 		}
 	}
 	printEnd(d.out, status)
@@ -150,7 +150,7 @@ func printEnd(out io.Writer, status ops.Status) {
 			fmt.Fprintln(out, line)
 		}
 	}
-	text := fmt.Sprintf("Job %s %s after %s", status.ID, status.State, model.Short(status.Changed.Sub(status.Started)))
+	text := fmt.Sprintf("Job %s %s after %s", status.ID, status.State, present.Took(status))
 	if status.Progress.Summary != "" {
 		text += ": " + status.Progress.Summary
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 // follow shows a job until it ends or a signal comes, and fails unless it ends in one of
-// the wanted states. The first logged lines of its log are old news.
+// the wanted states. It does not repeat the first logged lines of the log.
 func (s *session) follow(ctx context.Context, id string, logged int, wanted ...ops.State) error {
 	display := s.newDisplay(logged)
 	status, err := s.app.Engine.Follow(ctx, id, display.show)
@@ -27,12 +27,13 @@ func (s *session) follow(ctx context.Context, id string, logged int, wanted ...o
 	if len(interrupted) > 0 {
 		err = s.afterSignal(context.Cause(ctx), interrupted)
 	} else {
-		err = s.verdict(status, wanted)
+		err = s.outcome(status, wanted)
 	}
 	return errors.Join(err, s.printResult(status.Plan, &status))
 }
 
-func (s *session) verdict(status ops.Status, wanted []ops.State) error {
+// outcome is the error, and so the exit code, for the state in which a job was left.
+func (s *session) outcome(status ops.Status, wanted []ops.State) error {
 	switch {
 	case slices.Contains(wanted, status.State):
 		return nil

@@ -15,6 +15,7 @@ import (
 	"github.com/fleettui/fleettui/model/diagnose"
 	"github.com/fleettui/fleettui/model/table"
 	"github.com/fleettui/fleettui/ops/jobs/sweep"
+	"github.com/fleettui/fleettui/ops/present"
 )
 
 // getFlags say which rows and columns are printed.
@@ -55,7 +56,7 @@ func (c *cli) getCommand() *cobra.Command {
 		list(c, &flags, "capacity", "List subnet addresses, vCPU quota and the offerings set aside", table.Capacity,
 			fromFleet(model.CapacityFeeds, diagnose.Rooms)),
 		list(c, &flags, "problems", "List what is wrong, worst first", table.Problems, fromFleet(model.AllFeeds, diagnose.Problems)),
-		list(c, &flags, "jobs", "List the jobs of this machine, newest first", jobsTable, readJobs),
+		list(c, &flags, "jobs", "List the jobs of this machine, newest first", present.CommandJobs, readJobs),
 	)
 	return get
 }

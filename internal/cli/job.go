@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/present"
 )
 
 func (c *cli) jobCommand() *cobra.Command {
@@ -34,8 +35,7 @@ func (c *cli) jobCommand() *cobra.Command {
 	})
 	bypass := c.jobSubcommand("bypass ID POD", "Delete one pod, as namespace/name, despite its disruption budget", func(ctx context.Context, s *session, status ops.Status, args []string) error {
 		if !yes {
-			consent := ops.Consent{Prompt: "This deletes the pod " + args[0] + " although its disruption budget forbids it.", Word: args[0]}
-			if err := c.ask(ctx, typedConsent(consent)); err != nil {
+			if err := c.confirm(ctx, present.Confirmation{Prompt: present.Bypass(args[0]), Word: args[0]}); err != nil {
 				return err
 			}
 		}

@@ -7,25 +7,26 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/present"
 )
 
 // statusLines describes a job, with those of its steps that are wanted.
 func (c *cli) statusLines(status ops.Status, wanted func(ops.StepState) bool) []string {
 	const barWidth = 30
 	progress := status.Progress
-	lines := []string{fmt.Sprintf("Job %s: %s (%s)", status.ID, status.Title, status.State)}
+	state := strings.Join(slices.Compact([]string{string(status.State), present.State(status)}), ", ")
+	lines := []string{fmt.Sprintf("Job %s: %s (%s)", status.ID, status.Title, state)}
 	var figures []string
 	if progress.Total > 0 {
 		filled := barWidth * min(progress.Done, progress.Total) / progress.Total
-		figures = append(figures, fmt.Sprintf("[%s%s] %d/%d", strings.Repeat("#", filled), strings.Repeat("-", barWidth-filled), progress.Done, progress.Total))
+		figures = append(figures, fmt.Sprintf("[%s%s] %s", strings.Repeat("#", filled), strings.Repeat("-", barWidth-filled), present.Fraction(progress.Done, progress.Total)))
 	}
 	for _, gauge := range progress.Gauges {
-		figures = append(figures, fmt.Sprintf("%s %d/%d", gauge.Name, gauge.Value, gauge.Limit))
+		figures = append(figures, gauge.Name+" "+present.Fraction(gauge.Value, gauge.Limit))
 	}
-	if progress.Left > 0 {
-		figures = append(figures, "about "+model.Short(progress.Left)+" left")
+	if left := present.TimeLeft(status); left != "" {
+		figures = append(figures, left)
 	}
 	lines = append(lines, strings.Join(figures, "  "), progress.Summary)
 	for _, hold := range progress.Holds {
@@ -42,25 +43,12 @@ func (c *cli) statusLines(status ops.Status, wanted func(ops.StepState) bool) []
 		if step.Parent != "" {
 			indent += "  "
 		}
-		lines = append(lines, indent+stepText(step)+countdown(step.Until))
+		lines = append(lines, indent+present.Step(step)+countdown(step.Until))
 		if offer := c.stepOffer(status.ID, step); offer != "" {
 			lines = append(lines, indent+" "+offer)
 		}
 	}
 	return slices.DeleteFunc(lines, func(line string) bool { return line == "" })
-}
-
-func stepText(step ops.Step) string {
-	text := step.Target + "  " + step.Stage
-	if step.Stage == "" {
-		text += string(step.State)
-	} else if step.State != ops.StepActive && step.State != ops.StepDone && step.Stage != string(step.State) {
-		text += " (" + string(step.State) + ")"
-	}
-	if step.Detail != "" {
-		text += ": " + step.Detail
-	}
-	return text
 }
 
 // steerLine is the command that steers a running job. It has to fit on a line, and needs no flag but the state folder's.
@@ -76,19 +64,20 @@ func (c *cli) stepOffer(id string, step ops.Step) string {
 	return fmt.Sprintf(" (or run: %s)", c.steerLine(step.Offer, id, step.Target))
 }
 
+// holdText says in a word what the console says with an icon.
 func (c *cli) holdText(id string, hold ops.Hold) string {
 	switch {
 	case hold.Frozen:
-		return "frozen: " + hold.Reason
+		return present.Hold(hold)
 	case hold.Approval:
-		return fmt.Sprintf("waiting: %s (run: %s)", hold.Reason, c.steerLine(ops.VerbApprove, id))
+		return fmt.Sprintf("waiting: %s (run: %s)", present.Hold(hold), c.steerLine(ops.VerbApprove, id))
 	}
-	return "waiting: " + hold.Reason
+	return "waiting: " + present.Hold(hold)
 }
 
 func countdown(until time.Time) string {
-	if left := time.Until(until); left > 0 {
-		return " [" + model.Short(left) + "]"
+	if left := present.Countdown(until, time.Now()); left != "" {
+		return " [" + left + "]"
 	}
 	return ""
 }

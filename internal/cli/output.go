@@ -11,6 +11,7 @@ import (
 
 	"github.com/fleettui/fleettui/model/table"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/present"
 )
 
 var formats = []string{"table", "wide", "json", "yaml", "csv"}
@@ -77,16 +78,16 @@ func (c *cli) printResult(plan *ops.Plan, job *ops.Status) error {
 	return c.printCSV(rows)
 }
 
-var toneStyles = map[ops.Tone]ansi.Style{
-	ops.ToneHeading: ansi.Style{}.Bold(),
-	ops.ToneMuted:   ansi.Style{}.Faint(),
-	ops.ToneWarning: ansi.Style{}.ForegroundColor(ansi.Yellow),
-	ops.ToneDanger:  ansi.Style{}.ForegroundColor(ansi.Red),
+var toneStyles = map[present.Tone]ansi.Style{
+	present.ToneHeading: ansi.Style{}.Bold(),
+	present.ToneMuted:   ansi.Style{}.Faint(),
+	present.ToneWarning: ansi.Style{}.ForegroundColor(ansi.Yellow),
+	present.ToneDanger:  ansi.Style{}.ForegroundColor(ansi.Red),
 }
 
 func printPlan(out io.Writer, plan *ops.Plan) {
 	coloured := takesEscapes(out) && os.Getenv("NO_COLOR") == ""
-	for _, line := range plan.Lines() {
+	for _, line := range present.Plan(plan) {
 		if style, styled := toneStyles[line.Tone]; styled && coloured {
 			line.Text = style.Styled(line.Text)
 		}

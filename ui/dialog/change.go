@@ -2,14 +2,13 @@ package dialog
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/present"
 	"github.com/fleettui/fleettui/ui/draw"
 	"github.com/fleettui/fleettui/ui/form"
 	"github.com/fleettui/fleettui/ui/page"
@@ -46,16 +45,11 @@ type Change struct {
 	plan     *ops.Plan
 	failure  error // of planning, or of starting
 	text     draw.Scroller
-	wrapped  int    // the width of text
-	gates    []gate // those still to pass
+	wrapped  int                    // the width of text
+	gates    []present.Confirmation // those still to be given
 	answer   *form.Input
 	mistaken bool // the last answer was wrong
 }
-
-// gate is one confirmation. With no word, it takes the key y.
-type gate struct{ prompt, word string }
-
-func (g gate) wantsLetters() bool { return hasNonDigit(g.word) }
 
 func hasNonDigit(text string) bool { return strings.Trim(text, "0123456789") != "" }
 
@@ -95,14 +89,7 @@ func (c *Change) review(plan *ops.Plan, err error) {
 	if err != nil || plan.Refused() || plan.Empty() {
 		return
 	}
-	first := gate{prompt: "Start this job?"}
-	if plan.Deletes > 0 {
-		first = gate{"This deletes " + model.Count(plan.Deletes, "resource") + " for good.", strconv.Itoa(plan.Deletes)}
-	}
-	c.gates = []gate{first}
-	for _, consent := range plan.Consents {
-		c.gates = append(c.gates, gate{consent.Prompt, consent.Word})
-	}
+	c.gates = present.Confirmations(plan)
 }
 
 func (c *Change) Update(h Host, msg tea.Msg) tea.Cmd {
@@ -145,7 +132,7 @@ func (c *Change) retreat(h Host) {
 	c.Form.Revisit(advice)
 }
 
-// confirm takes input while the plan is shown: it scrolls, or answers the next gate.
+// confirm takes input while the plan is shown: it scrolls, or answers the next confirmation.
 func (c *Change) confirm(h Host, msg tea.Msg) tea.Cmd {
 	if wheel, ok := msg.(tea.MouseWheelMsg); ok {
 		c.text.Move(draw.WheelMotion(wheel))
@@ -153,7 +140,7 @@ func (c *Change) confirm(h Host, msg tea.Msg) tea.Cmd {
 	}
 	press, _ := msg.(tea.KeyPressMsg)
 	open := len(c.gates) > 0
-	spelling := open && c.gates[0].wantsLetters() && press.Text != "" // j and k are then letters
+	spelling := open && hasNonDigit(c.gates[0].Word) && press.Text != "" // j and k are then letters
 	switch motion := h.Motion(press.String()); {
 	case motion != draw.Stay && !spelling:
 		c.text.Move(motion)
@@ -163,16 +150,16 @@ func (c *Change) confirm(h Host, msg tea.Msg) tea.Cmd {
 	return nil
 }
 
-// answers takes a key or a paste, and reports whether the gate has had its answer.
-func (c *Change) answers(g gate, msg tea.Msg) bool {
+// answers takes a key or a paste, and reports whether the confirmation has had its answer.
+func (c *Change) answers(g present.Confirmation, msg tea.Msg) bool {
 	press, _ := msg.(tea.KeyPressMsg)
 	entered, typed := press.String() == "enter", strings.TrimSpace(c.answer.Value())
 	switch {
-	case g.word == "":
+	case g.Word == "":
 		return press.String() == "y"
-	case entered && (typed == g.word || typed == ""): // a spare enter from the form is no mistake
-		return typed == g.word
-	case entered, !g.wantsLetters() && hasNonDigit(press.Text):
+	case entered && (typed == g.Word || typed == ""): // a spare enter from the form is no mistake
+		return typed == g.Word
+	case entered, !hasNonDigit(g.Word) && hasNonDigit(press.Text):
 		c.mistaken = true
 		c.answer.Set("")
 	default:

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops/present"
 	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/draw"
 	"github.com/fleettui/fleettui/ui/icon"
@@ -83,20 +84,20 @@ func (c *Change) verdict(width int) []draw.Line {
 	case c.plan.Refused():
 		return []draw.Line{icon.Broken.With("Refused; nothing was changed.").Add(themes.Text, back)}
 	case c.plan.Empty():
-		return []draw.Line{draw.Text(themes.Good, "Nothing to do.").Add(themes.Text, back)}
+		return []draw.Line{draw.Text(themes.Good, present.NothingToDo).Add(themes.Text, back)}
 	case len(c.gates) == 0:
 		return []draw.Line{icon.Active.With("Starting…")}
 	}
 	next, gist := c.gates[0], c.gist(width)
-	if next.word == "" {
-		return []draw.Line{gist, draw.Text(themes.Heading, next.prompt).Add(themes.Text, " Press ").Add(themes.Key, "y")}
+	if next.Word == "" {
+		return []draw.Line{gist, draw.Text(themes.Heading, next.Prompt).Add(themes.Text, " Press ").Add(themes.Key, "y")}
 	}
-	ask := draw.Plain("Type ").Add(themes.Key, next.word).Add(themes.Text, ", then enter: ")
+	ask := draw.Plain("Type ").Add(themes.Key, next.Word).Add(themes.Text, ", then enter: ")
 	ask = ask.Join(c.answer.Line(width/2, ""))
 	if c.mistaken {
 		ask = ask.Gap(1).Join(icon.Broken.With("That was not it."))
 	}
-	return []draw.Line{gist, draw.Text(themes.Danger, next.prompt), ask}
+	return []draw.Line{gist, draw.Text(themes.Danger, next.Prompt), ask}
 }
 
 // gist names the targets in one line, since a small screen has their list below the fold.
@@ -119,7 +120,7 @@ func (c *Change) Hints() []draw.Line {
 		return append(c.Form.Hints("plan"), command)
 	case c.stage == planning:
 		return []draw.Line{draw.Hint("esc", "stop")}
-	case len(c.gates) > 0 && c.gates[0].word == "":
+	case len(c.gates) > 0 && c.gates[0].Word == "":
 		return []draw.Line{draw.Hint("y", "start"), draw.Hint("esc", "back"), draw.Hint("↑↓", "scroll"), command}
 	}
 	return []draw.Line{draw.Hint("esc", "back"), draw.Hint("↑↓", "scroll"), command}

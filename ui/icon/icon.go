@@ -8,6 +8,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/present"
 	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/draw"
 )
@@ -67,7 +68,12 @@ var Steps = map[ops.StepState]Icon{
 	ops.StepDone: Good, ops.StepFailed: Broken, ops.StepSkipped: {"-", themes.Muted},
 }
 
+// JobState is one of present's words for a job, behind its icon.
+func JobState(word string) draw.Line { return Jobs[ops.State(word)].With(word) }
+
+// Jobs has an icon for each state, and for each of present's other words for a job.
 var Jobs = map[ops.State]Icon{
+	present.Frozen: Held, present.Undoing: Active, present.Blocked: Warning, present.Unreadable: Broken,
 	ops.StateRunning: Active, ops.StatePaused: Held, ops.StateInterrupted: Warning,
 	ops.StateSucceeded: {"✓", themes.Good}, ops.StateFailed: Broken, ops.StateCancelled: {"-", themes.Muted},
 }

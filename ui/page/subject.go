@@ -1,12 +1,9 @@
 package page
 
 import (
-	"time"
-
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/diagnose"
-	"github.com/fleettui/fleettui/ops"
-	"github.com/fleettui/fleettui/ui/draw"
+	"github.com/fleettui/fleettui/ops/present"
 )
 
 // Subject is what a row or a page is about, and so what a key acts on.
@@ -18,7 +15,7 @@ type Subject struct {
 	Machine *model.Machine
 	Orphan  *model.Orphan
 	Problem *diagnose.Problem
-	Job     *JobRow
+	Job     *present.JobRow
 	// Value is what its YAML shows.
 	Value any
 }
@@ -35,19 +32,4 @@ func (s Scope) String() string {
 
 func (s Scope) Holds(cluster, pool string) bool {
 	return (s.Cluster == "" || s.Cluster == cluster) && (s.Pool == "" || s.Pool == pool)
-}
-
-// JobRow is a job of this state directory, or work that only shows through the fleet.
-type JobRow struct {
-	ID       string    `json:"id"`
-	Title    string    `json:"title"`
-	State    string    `json:"state"`
-	Operator string    `json:"operator,omitempty"`
-	Started  time.Time `json:"started,omitzero"`
-	Done     int       `json:"done"`
-	Total    int       `json:"total"`
-	Detail   string    `json:"detail,omitempty"`
-
-	Status *ops.Status // nil unless its journal is here
-	Badge  draw.Line
 }

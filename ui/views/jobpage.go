@@ -7,6 +7,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/present"
 	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/draw"
 	"github.com/fleettui/fleettui/ui/page"
@@ -44,8 +45,8 @@ func jobSteps(job ops.Status, width int, now time.Time) []draw.Line {
 	}
 	lines = append(lines, panes.JobCauses(job, now)...)
 	// Among many steps, those that matter now would be hard to find.
-	if len(job.Progress.Steps) > panes.PaneSteps {
-		current := append(panes.PickSteps(job.Progress.Steps, ops.StepBlocked, ops.StepFailed), panes.PickSteps(job.Progress.Steps, ops.StepActive)...)
+	if len(job.Progress.Steps) > present.FewSteps {
+		current := append(present.PickSteps(job.Progress.Steps, ops.StepBlocked, ops.StepFailed), present.PickSteps(job.Progress.Steps, ops.StepActive)...)
 		lines = append(lines, draw.Section("Now", panes.StepLines(current, job, width, now))...)
 	}
 	if table := panes.TableLines(job.Progress.Table, width); table != nil {
@@ -72,7 +73,7 @@ func jobSteps(job ops.Status, width int, now time.Time) []draw.Line {
 func jobLog(job ops.Status, _ int, _ time.Time) []draw.Line {
 	lines := []draw.Line{draw.Text(themes.Muted, "The journal is "+job.Journal)}
 	for _, entry := range job.Log[max(len(job.Log)-pageLog, 0):] {
-		lines = append(lines, draw.Text(themes.Muted, entry.Time.Local().Format(time.TimeOnly)+" ").Add(themes.Text, entry.Text))
+		lines = append(lines, draw.Text(themes.Muted, present.Clock(entry.Time)+" ").Add(themes.Text, entry.Text))
 	}
 	return lines
 }

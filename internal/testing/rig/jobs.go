@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/present"
 )
 
 // TryPlan reads the fleet and plans a request, as a command does.
@@ -126,7 +127,7 @@ func (r *Rig) Cancel(id string) ops.Status {
 // PlanText is the plan as a command prints it.
 func PlanText(plan *ops.Plan) string {
 	var text strings.Builder
-	for _, line := range plan.Lines() {
+	for _, line := range present.Plan(plan) {
 		fmt.Fprintln(&text, line)
 	}
 	return text.String()

@@ -1,10 +1,13 @@
-package ops
+// Package present has the words for plans, confirmations and the progress of
+// jobs. The console and the commands add only layout and colour to them.
+package present
 
 import (
 	"fmt"
 	"strings"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
 )
 
 // Tone is the meaning of a line of a plan, for a display to colour.
@@ -41,10 +44,10 @@ func (l *lines) heading(title string, entries int) {
 	}
 }
 
-func (l *lines) findings(title string, tone Tone, findings []Finding) {
+func (l *lines) findings(title string, tone Tone, findings []ops.Finding) {
 	l.heading(title, len(findings))
 	for _, finding := range findings {
-		l.add(tone, 1, Finding{Subject: finding.Subject, Problem: finding.Problem}.String())
+		l.add(tone, 1, ops.Finding{Subject: finding.Subject, Problem: finding.Problem}.String())
 		if finding.Remedy != "" {
 			l.add(TonePlain, 2, "remedy: "+finding.Remedy)
 		}
@@ -58,7 +61,7 @@ func (l *lines) texts(title string, tone Tone, texts []string) {
 	}
 }
 
-func (l *lines) targets(title string, targets []Target) {
+func (l *lines) targets(title string, targets []ops.Target) {
 	l.heading(fmt.Sprintf("%s (%d)", title, len(targets)), len(targets))
 	group := ""
 	for _, target := range targets {
@@ -77,12 +80,32 @@ func (l *lines) targets(title string, targets []Target) {
 	}
 }
 
-// Lines is the plan as text. What decides the matter comes before the long list of targets.
-func (p *Plan) Lines() []Line {
+// NothingToDo ends a plan that has no target.
+const NothingToDo = "Nothing to do."
+
+// Plan is the plan as text. What decides the matter comes before the long list of targets.
+func Plan(p *ops.Plan) []Line { return planLines(p, false) }
+
+// PlanFindingsFirst is Plan with the refusals, or else the warnings, above the
+// list of clusters, which can fill a small screen.
+func PlanFindingsFirst(p *ops.Plan) []Line { return planLines(p, true) }
+
+func planLines(p *ops.Plan, findingsFirst bool) []Line {
 	var l lines
 	l.add(ToneHeading, 0, "Plan: "+p.Title)
 	if p.Summary != "" {
 		l.add(TonePlain, 0, p.Summary)
+	}
+	blockers, warnings := p.Blockers, p.Warnings
+	if findingsFirst && len(p.Clusters)+len(p.Identities) > 0 && len(blockers)+len(warnings) > 0 {
+		if p.Refused() {
+			l.findings("Refused", ToneDanger, blockers)
+			blockers = nil
+		} else {
+			l.findings("Warnings", ToneWarning, warnings)
+			warnings = nil
+		}
+		l.add(TonePlain, 0, "")
 	}
 	for _, cluster := range p.Clusters {
 		where := "cluster " + cluster.Name
@@ -94,8 +117,8 @@ func (p *Plan) Lines() []Line {
 	if len(p.Identities) > 0 {
 		l.add(ToneMuted, 0, "as "+strings.Join(p.Identities, "; "))
 	}
-	l.findings("Refused", ToneDanger, p.Blockers)
-	l.findings("Warnings", ToneWarning, p.Warnings)
+	l.findings("Refused", ToneDanger, blockers)
+	l.findings("Warnings", ToneWarning, warnings)
 	l.texts("Cannot be undone", ToneDanger, p.Irreversible)
 	l.heading("Bounds", len(p.Bounds))
 	for _, bound := range p.Bounds {
@@ -113,7 +136,7 @@ func (p *Plan) Lines() []Line {
 	l.targets("Targets", p.Targets)
 	l.targets("Left alone", p.Left)
 	if p.Empty() && !p.Refused() {
-		l.heading("Nothing to do.", 1)
+		l.heading(NothingToDo, 1)
 	}
 	return l
 }
