@@ -30,53 +30,42 @@ var startupTaints = []string{
 	"node.cilium.io/agent-not-ready",
 }
 
-// follow moves one slot on. machine is nil if Azure does not list it.
-func (m *Provisioner) follow(ctx context.Context, slot *Slot, machine *model.Machine, seen *nodepool.Observation) error {
+// followSlot moves a slot through the stages that all suppliers share.
+func (p *Provisioner) followSlot(ctx context.Context, slot *Slot, machine *model.Machine, seen *nodepool.Observation) error {
 	switch {
 	case slot.Stage == Cleaning:
-		return m.clean(slot)
+		return p.clean(slot)
 	case !slot.underWay():
 		return nil
-	case slot.Stage == Requested && m.order.Pool.Kind.Has(model.GrowsByVM):
-		return m.followVMRequest(slot, machine)
 	case machine != nil:
-		return m.followMachine(ctx, slot, machine)
+		return p.followMachine(ctx, slot, machine)
 	case slot.Stage == Requested:
-		return nil // the next request, or the raise, clears it up
-	case m.order.Pool.Kind.Has(model.GrowsByCount) && slot.Machine.ID == "":
-		if !m.raising() && m.matchLost(slot, seen) {
-			return m.vanished(slot)
-		}
-		slot.waitsOn = "for its owner to make it"
-		if m.overdue(slot) {
-			return m.fail(slot, phaseProvision, &model.Fault{Class: model.FaultInvalid, Code: "NeverCreated",
-				Message: "no machine appeared within " + model.Short(m.order.JoinTimeout)})
-		}
+		return nil // the supplier finds out whether Azure took the request
 	case slot.Machine.Name != "" || seen.Read.Sub(slot.Requested) > listLag:
-		return m.vanished(slot)
+		return p.supplier.vanished(slot)
 	}
 	return nil
 }
 
-func (m *Provisioner) followMachine(ctx context.Context, slot *Slot, machine *model.Machine) error {
+func (p *Provisioner) followMachine(ctx context.Context, slot *Slot, machine *model.Machine) error {
 	before := *slot
 	slot.Machine = machine.Ref()
 	state, fault := provisioning(machine)
-	slot.waitsOn = m.lacks(slot, machine.Node)
+	slot.waitsOn = p.lacks(slot, machine.Node)
 	switch {
 	case state == model.StateDeleting || machine.AKS != nil && machine.AKS.VMGone && state == model.StateSucceeded:
-		return m.vanished(slot)
+		return p.supplier.vanished(slot)
 	case slot.waitsOn == "":
 		// A machine that works is adopted, even if Azure reported its create as failed.
-		return m.finish(slot, machine.Node)
+		return p.finish(slot, machine.Node)
 	case slot.Dropping:
 		slot.Stage = Cleaning
-		m.job.Wake()
+		p.job.Wake()
 	case state == model.StateFailed:
-		return m.failUnlessReady(ctx, slot, phaseProvision, fault)
-	case m.overdue(slot):
-		return m.failUnlessReady(ctx, slot, phaseJoin, &model.Fault{Class: model.FaultInvalid, Code: "JoinTimeout",
-			Message: fmt.Sprintf("after %s it still waited %s", model.Short(m.order.JoinTimeout), slot.waitsOn)})
+		return p.failUnlessReady(ctx, slot, phaseProvision, fault)
+	case p.overdue(slot):
+		return p.failUnlessReady(ctx, slot, phaseJoin, &model.Fault{Class: model.FaultInvalid, Code: "JoinTimeout",
+			Message: fmt.Sprintf("after %s it still waited %s", model.Short(p.spec.JoinTimeout), slot.waitsOn)})
 	case machine.Node != nil:
 		slot.Stage = Joined
 	case state == model.StateSucceeded:
@@ -88,11 +77,11 @@ func (m *Provisioner) followMachine(ctx context.Context, slot *Slot, machine *mo
 		return nil
 	}
 	if slot.Stage.reached(Running) && !before.Stage.reached(Running) {
-		if err := m.lift(slot.Offering); err != nil {
+		if err := p.lift(slot.Offering); err != nil {
 			return err
 		}
 	}
-	return m.save(slot)
+	return p.save(slot)
 }
 
 func provisioning(machine *model.Machine) (state string, fault *model.Fault) {
@@ -105,15 +94,15 @@ func provisioning(machine *model.Machine) (state string, fault *model.Fault) {
 }
 
 // lacks says what the slot's node still waits for, or "" if it counts.
-func (m *Provisioner) lacks(slot *Slot, node *model.Node) string {
+func (p *Provisioner) lacks(slot *Slot, node *model.Node) string {
 	if node == nil {
 		return "for its Node to join"
 	}
-	return m.order.Lacks(node, int64(m.order.choiceOf(slot.Offering).GPUs))
+	return p.spec.Lacks(node, int64(p.spec.choiceOf(slot.Offering).GPUs))
 }
 
 // Lacks says what a new node that should have that many GPUs waits for, as "for ...", or "" if it is fit for pods.
-func (o *Spec) Lacks(node *model.Node, gpus int64) string {
+func (s *Spec) Lacks(node *model.Node, gpus int64) string {
 	if !node.Ready() {
 		return "for its Node to be Ready"
 	}
@@ -121,7 +110,7 @@ func (o *Spec) Lacks(node *model.Node, gpus int64) string {
 		return fmt.Sprintf("for its GPUs: %d of %d", node.Allocatable.GPUs, gpus)
 	}
 	for _, taint := range node.Taints {
-		declared := slices.ContainsFunc(o.Template.StartupTaints, func(t model.Taint) bool { return t.Key == taint.Key })
+		declared := slices.ContainsFunc(s.Template.StartupTaints, func(t model.Taint) bool { return t.Key == taint.Key })
 		if declared || slices.Contains(startupTaints, taint.Key) {
 			return "for the start-up taint " + taint.Key + " to go"
 		}
@@ -130,58 +119,50 @@ func (o *Spec) Lacks(node *model.Node, gpus int64) string {
 }
 
 // overdue counts afresh after a freeze, during which a Node may have had nothing to join.
-func (m *Provisioner) overdue(slot *Slot) bool {
-	return min(time.Since(slot.Requested), time.Since(m.frozen)) > m.order.JoinTimeout
+func (p *Provisioner) overdue(slot *Slot) bool {
+	return min(time.Since(slot.Requested), time.Since(p.frozen)) > p.spec.JoinTimeout
 }
 
 // finish gives a working node what its template declares, and counts it.
-func (m *Provisioner) finish(slot *Slot, node *model.Node) error {
-	template := m.order.Template
+func (p *Provisioner) finish(slot *Slot, node *model.Node) error {
+	template := p.spec.Template
 	if len(template.Labels)+len(template.Annotations)+len(template.Taints) > 0 {
 		slot.waitsOn = "for its labels and taints"
-		done, err := m.tasks.Drive("label "+node.Name, func(ctx context.Context) error {
-			return m.job.EditNode(ctx, m.cluster, "apply-template", node.Name, node.UID, func(edit *model.NodeEdit) { edit.ApplyTemplate(template) })
+		done, err := p.tasks.Drive("label "+node.Name, func(ctx context.Context) error {
+			return p.job.EditNode(ctx, p.cluster, "apply-template", node.Name, node.UID, func(edit *model.NodeEdit) { edit.ApplyTemplate(template) })
 		})
 		if !done || err != nil {
 			return err
 		}
 	}
-	if err := m.lift(slot.Offering); err != nil {
+	if err := p.lift(slot.Offering); err != nil {
 		return err
 	}
-	if err := m.leave(slot, false); err != nil {
+	if err := p.supplier.release(slot, false); err != nil {
 		return err
 	}
 	slot.Stage, slot.Fault, slot.waitsOn = Ready, nil, ""
-	return m.save(slot)
+	return p.save(slot)
 }
 
 // failUnlessReady looks for the Node directly, since a watch may lag.
-func (m *Provisioner) failUnlessReady(ctx context.Context, slot *Slot, phase string, fault *model.Fault) error {
-	node, err := m.readNode(ctx, slot.Machine.Name)
-	if err != nil || node != nil && m.lacks(slot, node) == "" {
+func (p *Provisioner) failUnlessReady(ctx context.Context, slot *Slot, phase string, fault *model.Fault) error {
+	node, err := p.readNode(ctx, slot.Machine.Name)
+	if err != nil || node != nil && p.lacks(slot, node) == "" {
 		return err
 	}
-	return m.fail(slot, phase, fault)
+	return p.fail(slot, phase, fault)
 }
 
-func (m *Provisioner) readNode(ctx context.Context, name string) (*model.Node, error) {
-	node, err := ops.Retry(ctx, m.job, func(ctx context.Context) (*model.Node, error) { return m.cluster.ReadNode(ctx, name) })
+func (p *Provisioner) readNode(ctx context.Context, name string) (*model.Node, error) {
+	node, err := ops.Retry(ctx, p.job, func(ctx context.Context) (*model.Node, error) { return p.cluster.ReadNode(ctx, name) })
 	if model.ClassOf(err) == model.FaultNotFound {
 		return nil, nil
 	}
 	return node, err
 }
 
-func (m *Provisioner) vanished(slot *Slot) error {
-	if m.raising() {
-		// A scale set that overprovisions takes some of its new instances back.
-		slot.Stage, slot.Machine = Accepted, model.MachineRef{}
-		return m.save(slot)
-	}
-	if m.order.Pool.Kind.Has(model.GrowsByVM) && slot.Machine.ID == "" {
-		slot.Machine = m.vmRef(slot) // it may have left a Node, though no list ever showed it
-	}
-	return m.fail(slot, phaseProvision, &model.Fault{Class: model.FaultNotFound, Code: "MachineVanished",
+func (p *Provisioner) failVanished(slot *Slot) error {
+	return p.fail(slot, phaseProvision, &model.Fault{Class: model.FaultNotFound, Code: "MachineVanished",
 		Message: "it was deleted or evicted before its Node was Ready"})
 }

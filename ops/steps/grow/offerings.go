@@ -42,11 +42,11 @@ func (c Choice) String() string {
 }
 
 // choiceOf finds the choice that an offering came from.
-func (o *Spec) choiceOf(offering model.Offering) Choice {
-	at := slices.IndexFunc(o.Choices, func(c Choice) bool {
+func (s *Spec) choiceOf(offering model.Offering) Choice {
+	at := slices.IndexFunc(s.Choices, func(c Choice) bool {
 		return strings.EqualFold(c.Size, offering.Size) && c.Region == offering.Region && c.Spot == offering.Spot
 	})
-	return o.Choices[max(at, 0)] // a counted pool makes what it makes
+	return s.Choices[max(at, 0)] // a counted pool makes what it makes
 }
 
 // wants are the sizes, zones and priorities to try, in order.

@@ -15,7 +15,7 @@ func (s Slot) label() string {
 }
 
 // Step is how a slot shows in the job's pane.
-func (m *Provisioner) Step(slot Slot) ops.Step {
+func (p *Provisioner) Step(slot Slot) ops.Step {
 	step := ops.Step{Key: "grow " + slot.Key, Target: slot.label(), Stage: string(slot.Stage), State: ops.StepActive}
 	if slot.waitsOn != "" {
 		step.Detail = "waits " + slot.waitsOn
@@ -38,7 +38,7 @@ func (m *Provisioner) Step(slot Slot) ops.Step {
 }
 
 // Table counts, for each offering, the machines that have reached each stage.
-func (m *Provisioner) Table() ops.Table {
+func (p *Provisioner) Table() ops.Table {
 	counts := map[model.Offering][]int{}
 	var offerings []model.Offering
 	count := func(offering model.Offering, reached Stage, failed bool) {
@@ -52,7 +52,7 @@ func (m *Provisioner) Table() ops.Table {
 			counts[offering][len(path)]++
 		}
 	}
-	for _, slot := range m.slots {
+	for _, slot := range p.slots {
 		for _, attempt := range slot.Past {
 			count(attempt.Offering, attempt.Reached, true)
 		}

@@ -29,10 +29,10 @@ type draw struct {
 }
 
 // Fit reads quota and subnets, and adds to the plan what the machines need against what is free.
-func (o *Spec) Fit(ctx context.Context, env *ops.Env, plan *ops.Plan, want int) (Room, error) {
-	ledger := ledger{env: env, plan: plan, subscription: Subscription(o.Pool), quotas: map[string][]model.Quota{}}
-	draws := make([][]draw, len(o.Choices))
-	for i, choice := range o.Choices {
+func (s *Spec) Fit(ctx context.Context, env *ops.Env, plan *ops.Plan, want int) (Room, error) {
+	ledger := ledger{env: env, plan: plan, subscription: Subscription(s.Pool), quotas: map[string][]model.Quota{}}
+	draws := make([][]draw, len(s.Choices))
+	for i, choice := range s.Choices {
 		var err error
 		if draws[i], err = ledger.drawsOf(ctx, choice); err != nil {
 			return Room{}, err

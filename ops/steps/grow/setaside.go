@@ -45,15 +45,15 @@ func ruleFor(offering model.Offering, fault *model.Fault) (extent reach, bothPri
 }
 
 // setAside lists what a fault at an offering rules out.
-func (o *Spec) setAside(offering model.Offering, fault *model.Fault, now time.Time) []model.SetAside {
+func (s *Spec) setAside(offering model.Offering, fault *model.Fault, now time.Time) []model.SetAside {
 	extent, bothPriorities, period := ruleFor(offering, fault)
 	if period == 0 {
 		return nil
 	}
-	choice := o.choiceOf(offering)
+	choice := s.choiceOf(offering)
 	entry := model.SetAside{
 		Offering: offering, Family: choice.Family, VCPUs: choice.VCPUs,
-		Subscription: strings.ToLower(Subscription(o.Pool)), Code: fault.Code, Until: now.Add(period),
+		Subscription: strings.ToLower(Subscription(s.Pool)), Code: fault.Code, Until: now.Add(period),
 	}
 	if fault.Class == model.FaultQuota && strings.Contains(fault.Message, "LowPriorityCores") {
 		entry.Size, entry.Family, entry.VCPUs = model.Any, "", 0
@@ -78,47 +78,47 @@ func (o *Spec) setAside(offering model.Offering, fault *model.Fault, now time.Ti
 }
 
 // covers reports whether an entry rules out the choice in a zone.
-func (o *Spec) covers(entry model.SetAside, choice Choice, zone string) bool {
+func (s *Spec) covers(entry model.SetAside, choice Choice, zone string) bool {
 	size := entry.Size == model.Any || strings.EqualFold(entry.Size, choice.Size) ||
 		entry.Family != "" && strings.EqualFold(entry.Family, choice.Family) && choice.VCPUs >= entry.VCPUs
 	return size && entry.Spot == choice.Spot && entry.Region == choice.Region &&
-		(entry.Zone == zone || entry.Zone == model.Any && zone != "") && strings.EqualFold(entry.Subscription, Subscription(o.Pool))
+		(entry.Zone == zone || entry.Zone == model.Any && zone != "") && strings.EqualFold(entry.Subscription, Subscription(s.Pool))
 }
 
-func (o *Spec) asideFor(list []model.SetAside, choice Choice, zone string) (model.SetAside, bool) {
-	if at := slices.IndexFunc(list, func(entry model.SetAside) bool { return o.covers(entry, choice, zone) }); at >= 0 {
+func (s *Spec) asideFor(list []model.SetAside, choice Choice, zone string) (model.SetAside, bool) {
+	if at := slices.IndexFunc(list, func(entry model.SetAside) bool { return s.covers(entry, choice, zone) }); at >= 0 {
 		return list[at], true
 	}
 	return model.SetAside{}, false
 }
 
 // learn keeps this job and others from an offering that has failed.
-func (m *Provisioner) learn(offering model.Offering, fault *model.Fault) error {
+func (p *Provisioner) learn(offering model.Offering, fault *model.Fault) error {
 	if !noRoom(fault) {
 		return nil
 	}
-	m.probed[offering] = time.Now()
-	entries := m.order.setAside(offering, fault, time.Now())
+	p.probed[offering] = time.Now()
+	entries := p.spec.setAside(offering, fault, time.Now())
 	if len(entries) == 0 {
-		m.closed[offering.Region] = fault
+		p.closed[offering.Region] = fault
 		return nil
 	}
-	if _, known := m.order.asideFor(m.aside, m.order.choiceOf(offering), offering.Zone); known {
+	if _, known := p.spec.asideFor(p.aside, p.spec.choiceOf(offering), offering.Zone); known {
 		return nil
 	}
-	m.aside = append(m.aside, entries...)
-	return nodepool.PutAside(m.job.Env, entries...)
+	p.aside = append(p.aside, entries...)
+	return nodepool.PutAside(p.job.Env, entries...)
 }
 
-// lift takes an offering back when a hunt has found stock there.
-func (m *Provisioner) lift(offering model.Offering) error {
-	if !m.hunting() {
+// lift takes an offering back when --keep-trying has found stock there.
+func (p *Provisioner) lift(offering model.Offering) error {
+	if !p.keepsTrying() {
 		return nil
 	}
-	delete(m.closed, offering.Region)
+	delete(p.closed, offering.Region)
 	var lifted []model.SetAside
-	m.aside = slices.DeleteFunc(m.aside, func(entry model.SetAside) bool {
-		covers := m.order.covers(entry, m.order.choiceOf(offering), offering.Zone)
+	p.aside = slices.DeleteFunc(p.aside, func(entry model.SetAside) bool {
+		covers := p.spec.covers(entry, p.spec.choiceOf(offering), offering.Zone)
 		if covers {
 			entry.Until = time.Now()
 			lifted = append(lifted, entry)
@@ -128,5 +128,5 @@ func (m *Provisioner) lift(offering model.Offering) error {
 	if len(lifted) == 0 {
 		return nil
 	}
-	return nodepool.PutAside(m.job.Env, lifted...)
+	return nodepool.PutAside(p.job.Env, lifted...)
 }

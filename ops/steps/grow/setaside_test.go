@@ -27,7 +27,7 @@ func TestWhatAFailureSetsAside(t *testing.T) {
 	}
 	capacity := func(code string) model.Fault { return model.Fault{Class: model.FaultCapacity, Code: code} }
 	quota := func(message string) model.Fault { return model.Fault{Class: model.FaultQuota, Message: message} }
-	order, now := Spec{Choices: []Choice{d4}}, time.Now()
+	spec, now := Spec{Choices: []Choice{d4}}, time.Now()
 	for _, c := range []struct {
 		fault  model.Fault
 		covers string
@@ -46,10 +46,10 @@ func TestWhatAFailureSetsAside(t *testing.T) {
 		{model.Fault{Class: model.FaultSubnetFull}, "", 0},
 		{model.Fault{Class: model.FaultInvalid}, "", 0},
 	} {
-		entries := order.setAside(d4.in("1"), &c.fault, now)
+		entries := spec.setAside(d4.in("1"), &c.fault, now)
 		var covered []string
 		for _, other := range others {
-			if entry, aside := order.asideFor(entries, other.choice, other.zone); aside && entry.Until.Sub(now) == c.period {
+			if entry, aside := spec.asideFor(entries, other.choice, other.zone); aside && entry.Until.Sub(now) == c.period {
 				covered = append(covered, other.name)
 			}
 		}

@@ -39,7 +39,7 @@ var path = []Stage{Requested, Accepted, Running, Joined, Ready}
 // reached reports whether s is on the path, at other or beyond.
 func (s Stage) reached(other Stage) bool { return slices.Index(path, s) >= slices.Index(path, other) }
 
-// Slot is the state of one wish. It never has more than one machine in Azure.
+// Slot is the state of one MachineRequest. It never has more than one machine in Azure.
 type Slot struct {
 	MachineRequest
 	Index int   `json:"index"`
@@ -73,6 +73,16 @@ func (s Slot) Over() bool { return s.Stage == Ready || s.Stage == Failed || s.St
 
 // underWay reports whether the slot has asked for a machine that is not Ready yet.
 func (s Slot) underWay() bool { return s.Stage.reached(Requested) && s.Stage != Ready }
+
+// reset makes the slot wanted again, with nothing of its last attempt but the history.
+func (s *Slot) reset() {
+	*s = Slot{MachineRequest: s.MachineRequest, Index: s.Index, Stage: Wanted, Past: s.Past}
+}
+
+// accept notes that Azure has taken the slot's request.
+func (s *Slot) accept() {
+	s.Stage, s.Requested, s.waitsOn = Accepted, time.Now(), "for Azure to provision it"
+}
 
 func noRoom(fault *model.Fault) bool {
 	return fault != nil && (fault.Class == model.FaultCapacity || fault.Class == model.FaultQuota || fault.Class == model.FaultSubnetFull)

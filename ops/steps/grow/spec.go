@@ -1,8 +1,11 @@
 // Package grow adds machines to a pool, for every job that needs new ones.
 //
-// A plan freezes an Order. The job then gives a Provisioner one Wish for each machine,
-// and shows it each observation of the pool. The Provisioner names, requests and
-// follows the machines, moves on from offerings that fail, and cleans up.
+// A plan decides on a Spec. The job then gives a Provisioner one MachineRequest for
+// each machine, and shows it each observation of the pool. The Provisioner keeps a
+// Slot for each, follows it to a Ready Node, and cleans up after those that fail.
+//
+// A supplier asks Azure for the machines: by a higher count (count*.go), in a batch
+// of AKS machines (batch.go) or one VM at a time (vm*.go). The last two share named*.go.
 package grow
 
 import (
@@ -39,34 +42,34 @@ type Spec struct {
 // Whatever stands in the way goes into the plan, or is returned as a refusal.
 func NewSpec(ctx context.Context, survey *nodepool.Survey, plan *ops.Plan, goal model.Goal, options Options) (Spec, error) {
 	pool := survey.Pool
-	order := Spec{
+	spec := Spec{
 		Pool: pool, JoinTimeout: cmp.Or(options.JoinTimeout, DefaultJoinTimeout),
 		KeepTrying: options.KeepTrying, ResumeFailed: options.ResumeFailed,
 	}
 	if err := Validate(options); err != nil {
-		return order, err
+		return spec, err
 	}
 	if pool.Spec != nil {
-		order.Template = pool.Spec.Template
+		spec.Template = pool.Spec.Template
 	}
-	order.Template.Image, order.Template.Version = goal.Image, goal.Version
+	spec.Template.Image, spec.Template.Version = goal.Image, goal.Version
 	site, err := readSite(ctx, survey, plan)
 	if err != nil {
-		return order, err
+		return spec, err
 	}
-	order.Template = site.withSubnets(order.Template)
-	if err := order.checkOwner(ctx, site, options); err != nil {
-		return order, err
+	spec.Template = site.withSubnets(spec.Template)
+	if err := spec.checkOwner(ctx, site, options); err != nil {
+		return spec, err
 	}
-	if order.Choices, err = site.choices(ctx, order.Template, options); err != nil {
-		return order, err
+	if spec.Choices, err = site.choices(ctx, spec.Template, options); err != nil {
+		return spec, err
 	}
 	if pool.Kind.Has(model.GrowsByVM) {
-		if err := order.checkJoin(ctx, survey.Cluster, plan); err != nil {
-			return order, err
+		if err := spec.checkJoin(ctx, survey.Cluster, plan); err != nil {
+			return spec, err
 		}
 	}
-	return order, order.checkSetAside(survey.Env, plan)
+	return spec, spec.checkSetAside(survey.Env, plan)
 }
 
 // Validate finds the mistakes in options that need no read.
@@ -78,14 +81,14 @@ func Validate(options Options) error {
 }
 
 // checkOwner applies the rules of the pool's owner.
-func (o *Spec) checkOwner(ctx context.Context, site *site, options Options) error {
+func (s *Spec) checkOwner(ctx context.Context, site *site, options Options) error {
 	plan, subject := site.plan, site.Subject()
 	if site.aks != nil && site.aks.Stopped {
-		return ops.Refuse("cluster "+o.Pool.Cluster.Name, "it is stopped", "start it with az aks start")
+		return ops.Refuse("cluster "+s.Pool.Cluster.Name, "it is stopped", "start it with az aks start")
 	}
-	if flags := choosingFlags(options); o.Pool.Kind.Has(model.GrowsByCount) && len(flags) > 0 {
+	if flags := choosingFlags(options); s.Pool.Kind.Has(model.GrowsByCount) && len(flags) > 0 {
 		return ops.Refuse(subject,
-			fmt.Sprintf("a pool of kind %s (owner: %s) grows by a count, which picks no size, zone, region or priority", o.Pool.Kind, o.Pool.Owner),
+			fmt.Sprintf("a pool of kind %s (owner: %s) grows by a count, which picks no size, zone, region or priority", s.Pool.Kind, s.Pool.Owner),
 			fmt.Sprintf("leave out %s, or add a pool that has what you want", strings.Join(flags, " and ")))
 	}
 	agent := site.Agent()
@@ -100,7 +103,7 @@ func (o *Spec) checkOwner(ctx context.Context, site *site, options Options) erro
 		plan.Block(subject, fmt.Sprintf("the cluster autoscaler owns its count (minimum %d, maximum %d)", agent.Min, agent.Max),
 			"add --raise-min to raise its minimum")
 	case agent.Autoscaled:
-		o.RaiseMinimum = true
+		s.RaiseMinimum = true
 		plan.Notef("The autoscaler's minimum rises from %d to the new count, and stays there. It comes down again for each machine that is not made.", agent.Min)
 	}
 	return nil
@@ -120,15 +123,15 @@ func choosingFlags(options Options) []string {
 	return flags
 }
 
-func (o *Spec) checkSetAside(env *ops.Env, plan *ops.Plan) error {
+func (s *Spec) checkSetAside(env *ops.Env, plan *ops.Plan) error {
 	list, err := nodepool.SetAside(env)
 	if err != nil {
 		return ops.Refusing(err)
 	}
 	open := 0
-	for _, choice := range o.Choices {
+	for _, choice := range s.Choices {
 		for _, zone := range choice.Zones {
-			aside, found := o.asideFor(list, choice, zone)
+			aside, found := s.asideFor(list, choice, zone)
 			if !found {
 				open++
 				continue
@@ -136,8 +139,8 @@ func (o *Spec) checkSetAside(env *ops.Env, plan *ops.Plan) error {
 			plan.Warn(Describe(choice.in(zone)), fmt.Sprintf("set aside for another %s after %s", model.Short(time.Until(aside.Until)), aside.Code), "")
 		}
 	}
-	if open == 0 && o.KeepTrying == 0 && !o.Pool.Kind.Has(model.GrowsByCount) {
-		plan.Block("pool "+o.Pool.String(), "every offering has failed lately and is set aside",
+	if open == 0 && s.KeepTrying == 0 && !s.Pool.Kind.Has(model.GrowsByCount) {
+		plan.Block("pool "+s.Pool.String(), "every offering has failed lately and is set aside",
 			"choose another --size, --zone or --region, or try these again with create --keep-trying")
 	}
 	return nil

@@ -26,8 +26,8 @@ const (
 )
 
 // asked counts the slots that have a machine which is to stay, or that may yet get one.
-func (m *Provisioner) asked() (count int) {
-	for _, slot := range m.slots {
+func (c *countSupplier) asked() (count int) {
+	for _, slot := range c.slots {
 		if slot.Stage.reached(Requested) {
 			count++
 		}
@@ -36,38 +36,38 @@ func (m *Provisioner) asked() (count int) {
 }
 
 // noteMinimum records that the minimum is about to go from one number to another, for the slots that have asked.
-func (m *Provisioner) noteMinimum(from, to int) error {
-	known, raised := minimumFact.Get(m.job, "")
+func (c *countSupplier) noteMinimum(from, to int) error {
+	known, raised := minimumFact.Get(c.job, "")
 	if !raised || from != known.Raised {
 		known.Before = from
 	}
-	known.Raised, known.Others = to, to-m.asked()
-	return minimumFact.Set(m.job, "", known)
+	known.Raised, known.Others = to, to-c.asked()
+	return minimumFact.Set(c.job, "", known)
 }
 
 // rightMinimum is what the minimum should be now, and whether the job has left it higher.
-func (m *Provisioner) rightMinimum() (right int, tooHigh bool) {
-	known, _ := minimumFact.Get(m.job, "")
+func (c *countSupplier) rightMinimum() (right int, tooHigh bool) {
+	known, _ := minimumFact.Get(c.job, "")
 	right = known.Before
-	if asked := m.asked(); asked > 0 {
+	if asked := c.asked(); asked > 0 {
 		right = max(right, known.Others+asked)
 	}
 	return right, known.Raised > right
 }
 
-func (m *Provisioner) minimumTooHigh() bool {
-	_, tooHigh := m.rightMinimum()
+func (c *countSupplier) minimumTooHigh() bool {
+	_, tooHigh := c.rightMinimum()
 	return tooHigh
 }
 
 // lowerMinimum takes the next step toward the right minimum.
-func (m *Provisioner) lowerMinimum(ctx context.Context, seen *nodepool.Observation) error {
-	right, tooHigh := m.rightMinimum()
+func (c *countSupplier) lowerMinimum(ctx context.Context, seen *nodepool.Observation) error {
+	right, tooHigh := c.rightMinimum()
 	agent := seen.State.Agent
-	if !tooHigh || m.raising() || agent == nil || !model.Settled(agent.State) || seen.Read.Before(m.busyUntil) {
+	if !tooHigh || c.raising() || agent == nil || !model.Settled(agent.State) || seen.Read.Before(c.busyUntil) {
 		return nil
 	}
-	known, _ := minimumFact.Get(m.job, "")
+	known, _ := minimumFact.Get(c.job, "")
 	switch {
 	case agent.Min != known.Raised:
 		if agent.Min < known.Raised {
@@ -75,14 +75,14 @@ func (m *Provisioner) lowerMinimum(ctx context.Context, seen *nodepool.Observati
 		} else {
 			known.Raised = 0
 		}
-		if err := m.matchRemade(seen); err != nil {
+		if err := c.matchRemade(seen); err != nil {
 			return err
 		}
-		m.job.Wake()
-		return minimumFact.Set(m.job, "", known)
+		c.job.Wake()
+		return minimumFact.Set(c.job, "", known)
 	case agent.State == model.StateSucceeded:
-		return m.writeMinimum(ctx, agent, right)
-	case m.asked() > len(m.inStage(Ready)):
+		return c.writeMinimum(ctx, agent, right)
+	case c.asked() > len(c.inStage(Ready)):
 		return nil // the machines that may still join are seen through first
 	}
 	return fmt.Errorf("the autoscaler's minimum stays at %d, and so do the machines that failed: %s; lower it with az aks nodepool update --update-cluster-autoscaler --min-count %d --max-count %d, then resume or cancel the job",
@@ -91,18 +91,18 @@ func (m *Provisioner) lowerMinimum(ctx context.Context, seen *nodepool.Observati
 
 // matchRemade follows the failed machines that AKS made afresh, as it does at any write to
 // their pool. The slot that was to be rid of the first is to be rid of the second.
-func (m *Provisioner) matchRemade(seen *nodepool.Observation) error {
-	write, sent := m.job.Written(actionLowerMinimum, m.order.Pool.Name)
+func (c *countSupplier) matchRemade(seen *nodepool.Observation) error {
+	write, sent := c.job.Written(actionLowerMinimum, c.spec.Pool.Name)
 	if !sent {
 		return nil
 	}
-	remade := slices.DeleteFunc(m.newcomers(seen), func(machine *model.Machine) bool { return machine.Created.Before(write.Time.Truncate(time.Second)) })
-	for _, slot := range m.inStage(Cleaning) {
-		if len(remade) == 0 || slot.Machine.NodeUID != "" || seen.Find(slot.Machine) != nil || m.tasks.Has(cleanTask(slot)) {
+	remade := slices.DeleteFunc(c.newcomers(seen), func(machine *model.Machine) bool { return machine.Created.Before(write.Time.Truncate(time.Second)) })
+	for _, slot := range c.inStage(Cleaning) {
+		if len(remade) == 0 || slot.Machine.NodeUID != "" || seen.Find(slot.Machine) != nil || c.tasks.Has(cleanTask(slot)) {
 			continue
 		}
 		slot.Machine, remade = remade[0].Ref(), remade[1:]
-		if err := m.save(slot); err != nil {
+		if err := c.save(slot); err != nil {
 			return err
 		}
 	}
@@ -110,21 +110,21 @@ func (m *Provisioner) matchRemade(seen *nodepool.Observation) error {
 }
 
 // writeMinimum sends one write. The next read tells whether it was taken.
-func (m *Provisioner) writeMinimum(ctx context.Context, agent *model.AgentPool, to int) error {
-	intent := ops.Intent{Action: actionLowerMinimum, Target: m.order.Pool.Name, Detail: fmt.Sprintf("(from %d to %d)", agent.Min, to)}
-	_, err := m.job.Do(ctx, intent, func(ctx context.Context) (model.Receipt, error) {
-		return m.job.Cloud.ChangePool(ctx, m.order.Pool, model.PoolChange{ETag: agent.ETag, Min: &to})
+func (c *countSupplier) writeMinimum(ctx context.Context, agent *model.AgentPool, to int) error {
+	intent := ops.Intent{Action: actionLowerMinimum, Target: c.spec.Pool.Name, Detail: fmt.Sprintf("(from %d to %d)", agent.Min, to)}
+	_, err := c.job.Do(ctx, intent, func(ctx context.Context) (model.Receipt, error) {
+		return c.job.Cloud.ChangePool(ctx, c.spec.Pool, model.PoolChange{ETag: agent.ETag, Min: &to})
 	})
-	m.watch.Refresh()
-	m.busyUntil = time.Now()
+	c.watch.Refresh()
+	c.busyUntil = time.Now()
 	if err == nil {
-		m.failedLowerings = 0
+		c.failedLowerings = 0
 		return nil
 	}
 	fault := model.FaultOf(err)
-	if m.failedLowerings++; fault == nil || refusesAll(fault) || m.failedLowerings >= mostSends {
+	if c.failedLowerings++; fault == nil || refusesAll(fault) || c.failedLowerings >= mostSends {
 		return fmt.Errorf("lowering the autoscaler's minimum from %d to %d: %w", agent.Min, to, err)
 	}
-	m.busyUntil = time.Now().Add(busyWait << m.failedLowerings)
+	c.busyUntil = time.Now().Add(busyWait << c.failedLowerings)
 	return nil
 }

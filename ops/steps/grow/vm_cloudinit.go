@@ -37,26 +37,26 @@ type joinValues struct {
 	ProviderID           string
 }
 
-func (o *Spec) joinValues(vm model.NewVM, join model.JoinInfo, token model.BootstrapToken) joinValues {
-	labels := map[string]string{model.LabelPool: o.Pool.Name}
-	if o.Pool.Cluster.ID != "" {
+func (s *Spec) joinValues(vm model.NewVM, join model.JoinInfo, token model.BootstrapToken) joinValues {
+	labels := map[string]string{model.LabelPool: s.Pool.Name}
+	if s.Pool.Cluster.ID != "" {
 		labels[labelUnmanaged] = "false"
 	}
-	maps.Copy(labels, o.Template.Labels)
+	maps.Copy(labels, s.Template.Labels)
 	var pairs, taints []string
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
 		pairs = append(pairs, key+"="+labels[key])
 	}
-	for _, taint := range slices.Concat(o.Template.Taints, o.Template.StartupTaints) {
+	for _, taint := range slices.Concat(s.Template.Taints, s.Template.StartupTaints) {
 		taints = append(taints, taint.String())
 	}
 	group := model.GroupID(vm.Group.Subscription(), strings.ToLower(vm.Group.Group()))
 	return joinValues{
-		Name: vm.Name, Cluster: o.Pool.Cluster.Name, Pool: o.Pool.Name, Token: token.ID + "." + string(token.Secret),
+		Name: vm.Name, Cluster: s.Pool.Cluster.Name, Pool: s.Pool.Name, Token: token.ID + "." + string(token.Secret),
 		Server: join.Server, Endpoint: strings.TrimPrefix(join.Server, "https://"),
 		CACert: string(join.CACert), CACertBase64: base64.StdEncoding.EncodeToString(join.CACert), CACertHash: join.CACertHash,
 		Labels: strings.Join(pairs, ","), Taints: strings.Join(taints, ","),
-		Version: o.Template.Version, MaxPods: cmp.Or(o.Template.Build.MaxPods, defaultMaxPods),
+		Version: s.Template.Version, MaxPods: cmp.Or(s.Template.Build.MaxPods, defaultMaxPods),
 		Region: vm.Offering.Region, Zone: vm.Offering.Zone, Size: vm.Offering.Size,
 		ProviderID: "azure://" + string(model.NewVM{Group: group, Name: vm.Name}.VMID()),
 	}
@@ -75,52 +75,52 @@ func render(source model.Secret, values joinValues) (model.Secret, error) {
 }
 
 // checkJoin tries the template, and checks that the cluster can take a join by token.
-func (o *Spec) checkJoin(ctx context.Context, cluster ops.Cluster, plan *ops.Plan) error {
+func (s *Spec) checkJoin(ctx context.Context, cluster ops.Cluster, plan *ops.Plan) error {
 	join, err := ops.RetryBriefly(ctx, cluster.JoinInfo)
 	if err != nil {
-		return fmt.Errorf("reading how nodes join %s: %w", o.Pool.Cluster.Name, err)
+		return fmt.Errorf("reading how nodes join %s: %w", s.Pool.Cluster.Name, err)
 	}
 	for _, missing := range join.Missing {
-		plan.Block("cluster "+o.Pool.Cluster.Name, "a join by bootstrap token needs "+missing, "docs/create.md lists the prerequisites")
+		plan.Block("cluster "+s.Pool.Cluster.Name, "a join by bootstrap token needs "+missing, "docs/create.md lists the prerequisites")
 	}
 	var needed []model.Permission
 	for _, verb := range []string{"create", "get", "delete"} {
 		needed = append(needed, model.Permission{Verb: verb, Resource: "secrets", Namespace: "kube-system"})
 	}
 	drain.Require(ctx, cluster, plan, needed...)
-	sample := model.NewVM{Group: o.Pool.Group, Name: o.Pool.Name, Offering: o.Choices[0].in(o.Choices[0].Zones[0])}
-	values := o.joinValues(sample, join, model.BootstrapToken{ID: ops.Token(tokenIDLength), Secret: model.Secret(ops.Token(tokenSecretLength))})
-	text, err := render(o.Template.Build.CloudInit, values)
+	sample := model.NewVM{Group: s.Pool.Group, Name: s.Pool.Name, Offering: s.Choices[0].in(s.Choices[0].Zones[0])}
+	values := s.joinValues(sample, join, model.BootstrapToken{ID: ops.Token(tokenIDLength), Secret: model.Secret(ops.Token(tokenSecretLength))})
+	text, err := render(s.Template.Build.CloudInit, values)
 	switch {
 	case err != nil:
-		plan.Block("pool "+o.Pool.String(), "its cloudInit template does not work: "+err.Error(), "mend it; docs/create.md lists its values")
+		plan.Block("pool "+s.Pool.String(), "its cloudInit template does not work: "+err.Error(), "mend it; docs/create.md lists its values")
 	case !strings.Contains(string(text), values.Token):
-		plan.Warn("pool "+o.Pool.String(), "its cloudInit template does not use {{.Token}}, so its VMs must join by other means", "")
+		plan.Warn("pool "+s.Pool.String(), "its cloudInit template does not use {{.Token}}, so its VMs must join by other means", "")
 	}
 	return nil
 }
 
 // userData renders the template. Journals keep only its digest, so a resumed job takes it from the config.
-func (m *Provisioner) userData(ctx context.Context, vm model.NewVM, token model.BootstrapToken) (model.Secret, error) {
-	pool, err := m.job.Fleet.Snapshot().FindPool(m.order.Pool.String())
-	if err != nil || pool.Spec == nil || pool.Spec.Template.Build.CloudInitDigest != m.order.Template.Build.CloudInitDigest {
-		return "", fmt.Errorf("the config no longer has the cloudInit template that pool %s had when the job was planned; restore it and resume, or cancel the job", m.order.Pool)
+func (v *vmSupplier) userData(ctx context.Context, vm model.NewVM, token model.BootstrapToken) (model.Secret, error) {
+	pool, err := v.job.Fleet.Snapshot().FindPool(v.spec.Pool.String())
+	if err != nil || pool.Spec == nil || pool.Spec.Template.Build.CloudInitDigest != v.spec.Template.Build.CloudInitDigest {
+		return "", fmt.Errorf("the config no longer has the cloudInit template that pool %s had when the job was planned; restore it and resume, or cancel the job", v.spec.Pool)
 	}
-	join, err := ops.Retry(ctx, m.job, m.joinInfo)
+	join, err := ops.Retry(ctx, v.job, v.joinInfo)
 	if err != nil {
 		return "", err
 	}
-	return render(pool.Spec.Template.Build.CloudInit, m.order.joinValues(vm, join, token))
+	return render(pool.Spec.Template.Build.CloudInit, v.spec.joinValues(vm, join, token))
 }
 
 // joinInfo asks the cluster once for all the VMs of an attempt.
-func (m *Provisioner) joinInfo(ctx context.Context) (model.JoinInfo, error) {
-	if known := m.join.Load(); known != nil {
+func (v *vmSupplier) joinInfo(ctx context.Context) (model.JoinInfo, error) {
+	if known := v.join.Load(); known != nil {
 		return *known, nil
 	}
-	join, err := m.cluster.JoinInfo(ctx)
+	join, err := v.cluster.JoinInfo(ctx)
 	if err == nil {
-		m.join.Store(&join)
+		v.join.Store(&join)
 	}
 	return join, err
 }

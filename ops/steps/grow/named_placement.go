@@ -11,13 +11,13 @@ import (
 	"github.com/fleettui/fleettui/ops/nodepool"
 )
 
-// longestHuntPause is the time between tries at an offering that is set aside.
-const longestHuntPause = time.Minute
+// longestProbePause is the time between tries at an offering that is set aside.
+const longestProbePause = time.Minute
 
-// huntFact holds, under huntKey, when --keep-trying runs out.
+// keepTryingFact holds, under keepTryingKey, when --keep-trying runs out.
 const (
-	huntFact ops.Fact[time.Time] = "grow/hunt"
-	huntKey  string              = "ends"
+	keepTryingFact ops.Fact[time.Time] = "grow/hunt"
+	keepTryingKey  string              = "ends"
 )
 
 type place struct{ region, zone string }
@@ -25,9 +25,9 @@ type place struct{ region, zone string }
 // spread counts a pool's machines by zone.
 type spread map[place]int
 
-func (m *Provisioner) spread(seen *nodepool.Observation, machines map[string]*model.Machine) spread {
+func (n named) spread(seen *nodepool.Observation, machines map[string]*model.Machine) spread {
 	counts, ours := spread{}, map[*model.Machine]bool{}
-	for _, slot := range m.slots {
+	for _, slot := range n.slots {
 		ours[machines[slot.Name]] = true
 		if slot.Stage.reached(Requested) {
 			counts[place{slot.Offering.Region, slot.Offering.Zone}]++
@@ -36,8 +36,8 @@ func (m *Provisioner) spread(seen *nodepool.Observation, machines map[string]*mo
 	for _, machine := range seen.Machines {
 		if !ours[machine] && machine.InAzure() && machine.Phase != model.PhaseDeleting && machine.Phase != model.PhaseFailed {
 			region := regionName(machine.Region)
-			if !m.order.Pool.Kind.Has(model.StandaloneVMs) {
-				region = m.order.Choices[0].Region
+			if !n.spec.Pool.Kind.Has(model.StandaloneVMs) {
+				region = n.spec.Choices[0].Region
 			}
 			counts[place{region, machine.Zone}]++
 		}
@@ -48,26 +48,26 @@ func (m *Provisioner) spread(seen *nodepool.Observation, machines map[string]*mo
 // pick chooses among the offerings that are open: the first priority and region
 // that has any, there the emptiest zone, and there the first size. So a zone that
 // lacks one size keeps its share through the next.
-func pick(choices []Choice, wish MachineRequest, counts spread, open func(Choice, string) bool) (model.Offering, bool) {
+func pick(choices []Choice, request MachineRequest, counts spread, open func(Choice, string) bool) (model.Offering, bool) {
 	var best model.Offering
 	found := false
 	for _, choice := range choices {
 		if found && (choice.Spot != best.Spot || choice.Region != best.Region) {
 			break
 		}
-		if wish.Region != "" && regionName(wish.Region) != choice.Region {
+		if request.Region != "" && regionName(request.Region) != choice.Region {
 			continue
 		}
 		zones := choice.Zones
-		if wish.Zone != "" {
-			zones = []string{wish.Zone}
+		if request.Zone != "" {
+			zones = []string{request.Zone}
 		}
 		for _, zone := range zones {
 			if !open(choice, zone) {
 				continue
 			}
 			emptier := counts[place{choice.Region, zone}] < counts[place{best.Region, best.Zone}]
-			if !found || emptier || zone == best.Zone && strings.EqualFold(choice.Size, wish.Size) {
+			if !found || emptier || zone == best.Zone && strings.EqualFold(choice.Size, request.Size) {
 				best, found = choice.in(zone), true
 			}
 		}
@@ -76,26 +76,26 @@ func pick(choices []Choice, wish MachineRequest, counts spread, open func(Choice
 }
 
 // choose finds a slot its next offering. If there is none, the fault says why,
-// or is nil while the hunt goes on.
-func (m *Provisioner) choose(slot *Slot, counts spread) (model.Offering, bool, *model.Fault) {
-	wish := slot.MachineRequest
+// or is nil while --keep-trying lasts.
+func (n named) choose(slot *Slot, counts spread) (model.Offering, bool, *model.Fault) {
+	request := slot.MachineRequest
 	// A pool that has left a zone or a region does not go back to it for a replacement.
-	if !slices.ContainsFunc(m.order.Choices, func(c Choice) bool { return c.Region == regionName(wish.Region) }) {
-		wish.Region = ""
+	if !slices.ContainsFunc(n.spec.Choices, func(c Choice) bool { return c.Region == regionName(request.Region) }) {
+		request.Region = ""
 	}
-	if !slices.Contains(m.order.Template.Zones, wish.Zone) && len(m.order.Template.Zones) > 0 {
-		wish.Zone = ""
+	if !slices.Contains(n.spec.Template.Zones, request.Zone) && len(n.spec.Template.Zones) > 0 {
+		request.Zone = ""
 	}
 	offered := func(choice Choice, zone string) bool {
 		return slices.Contains(choice.Zones, zone) || choice.Zones[0] == ""
 	}
-	fault := &model.Fault{Class: model.FaultCapacity, Code: "NoOffering", Message: "none of the pool's sizes is offered in zone " + wish.Zone}
-	offering, found := pick(m.order.Choices, wish, counts, func(choice Choice, zone string) bool {
+	fault := &model.Fault{Class: model.FaultCapacity, Code: "NoOffering", Message: "none of the pool's sizes is offered in zone " + request.Zone}
+	offering, found := pick(n.spec.Choices, request, counts, func(choice Choice, zone string) bool {
 		if !offered(choice, zone) {
 			return false
 		}
-		aside, isAside := m.order.asideFor(m.aside, choice, zone)
-		closed := m.closed[choice.Region]
+		aside, isAside := n.spec.asideFor(n.aside, choice, zone)
+		closed := n.closed[choice.Region]
 		if closed != nil {
 			fault = closed
 		} else if isAside {
@@ -106,41 +106,41 @@ func (m *Provisioner) choose(slot *Slot, counts spread) (model.Offering, bool, *
 	if found {
 		return offering, true, nil
 	}
-	if !m.hunting() {
+	if !n.keepsTrying() {
 		if slot.Fault != nil {
 			fault = slot.Fault
 		}
 		return offering, false, fault
 	}
-	offering, found = pick(m.order.Choices, wish, counts, func(choice Choice, zone string) bool {
-		return offered(choice, zone) && m.mayProbe(choice.in(zone))
+	offering, found = pick(n.spec.Choices, request, counts, func(choice Choice, zone string) bool {
+		return offered(choice, zone) && n.mayProbe(choice.in(zone))
 	})
 	if found {
-		m.probed[offering] = time.Now()
+		n.probed[offering] = time.Now()
 	}
-	slot.waitsOn = fmt.Sprintf("for stock, until %s", m.huntEnds().Local().Format(time.TimeOnly))
+	slot.waitsOn = fmt.Sprintf("for stock, until %s", n.tryingEnds().Local().Format(time.TimeOnly))
 	return offering, found, nil
 }
 
 // mayProbe allows one machine at a time at an offering that is set aside, with a pause between tries.
-func (m *Provisioner) mayProbe(offering model.Offering) bool {
-	if time.Since(m.probed[offering]) < min(longestHuntPause, m.order.KeepTrying/10) {
+func (n named) mayProbe(offering model.Offering) bool {
+	if time.Since(n.probed[offering]) < min(longestProbePause, n.spec.KeepTrying/10) {
 		return false
 	}
-	return !slices.ContainsFunc(m.slots, func(s *Slot) bool {
+	return !slices.ContainsFunc(n.slots, func(s *Slot) bool {
 		return s.Offering == offering && (s.Stage == Requested || s.Stage == Accepted || s.Stage == Cleaning)
 	})
 }
 
-func (m *Provisioner) hunting() bool {
-	return m.order.KeepTrying > 0 && time.Now().Before(m.huntEnds())
+func (p *Provisioner) keepsTrying() bool {
+	return p.spec.KeepTrying > 0 && time.Now().Before(p.tryingEnds())
 }
 
-func (m *Provisioner) huntEnds() time.Time {
-	ends, started := huntFact.Get(m.job, huntKey)
+func (p *Provisioner) tryingEnds() time.Time {
+	ends, started := keepTryingFact.Get(p.job, keepTryingKey)
 	if !started {
-		ends = time.Now().Add(m.order.KeepTrying)
-		_ = huntFact.Set(m.job, huntKey, ends) // a journal that fails stops the next write
+		ends = time.Now().Add(p.spec.KeepTrying)
+		_ = keepTryingFact.Set(p.job, keepTryingKey, ends) // a journal that fails stops the next write
 	}
 	return ends
 }

@@ -16,13 +16,9 @@ const (
 )
 
 // freeName is the pool's name and a hash of the attempt, unlike any name in use.
-func (m *Provisioner) freeName(slot *Slot, taken map[string]*model.Machine) string {
-	limit := longestVMName
-	if m.order.Pool.Kind.Has(model.GrowsByBatch) {
-		limit = longestMachineName
-	}
+func (n named) freeName(slot *Slot, taken map[string]*model.Machine) string {
 	for salt := 0; ; salt++ {
-		name := machineName(m.order.Pool.Name, fmt.Sprint(m.job.ID(), m.order.Pool, slot.Key, len(slot.Past), salt), limit)
+		name := machineName(n.spec.Pool.Name, fmt.Sprint(n.job.ID(), n.spec.Pool, slot.Key, len(slot.Past), salt), n.longestName)
 		if _, used := taken[name]; !used {
 			return name
 		}

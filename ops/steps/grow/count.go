@@ -1,0 +1,352 @@
+package grow
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
+)
+
+// countSupplier raises the pool's count, or its autoscaler's minimum, and gives the machines that then appear to slots.
+type countSupplier struct {
+	*Provisioner
+	polled time.Time // the read for which the owner's operation was last polled
+	// failedPolls counts the polls of that operation that failed after the pool had settled.
+	failedPolls int
+	// failedLowerings counts the writes of a lower minimum that have failed in a row.
+	failedLowerings int
+}
+
+// raise is a write of a higher count, from before it is sent until its operation has ended.
+type raise struct {
+	Request   int             `json:"request"`
+	By        int             `json:"by"`
+	To        int             `json:"to"`
+	Accepted  bool            `json:"accepted,omitempty"`
+	Operation model.Operation `json:"operation,omitempty"`
+	Ended     time.Time       `json:"ended,omitzero"`
+	Fault     *model.Fault    `json:"fault,omitempty"`
+}
+
+const (
+	raiseFact    ops.Fact[raise] = "grow/raise"
+	currentRaise string          = "current"
+	// knownFact lists, by request, the machines that were there before it and not before an earlier one.
+	knownFact ops.Fact[[]string] = "grow/known"
+
+	actionRaise ops.Action = "raise-count"
+)
+
+// counter is a pool's count as its owner has it.
+type counter struct {
+	count       int
+	state, etag string
+}
+
+// Size is how many machines the pool has: its owner's count, or else those in Azure that are not being deleted.
+func Size(pool model.PoolRef, seen *nodepool.Observation) int {
+	if pool.Kind.Has(model.GrowsByCount) {
+		return counterOf(pool, seen).count
+	}
+	size := 0
+	for _, machine := range seen.Machines {
+		if machine.InAzure() && machine.Phase != model.PhaseDeleting {
+			size++
+		}
+	}
+	return size
+}
+
+// Idle reports whether the owner of a counted pool has no operation under way.
+func Idle(pool model.PoolRef, seen *nodepool.Observation) bool {
+	return model.Settled(counterOf(pool, seen).state)
+}
+
+func counterOf(pool model.PoolRef, seen *nodepool.Observation) counter {
+	if agent := seen.State.Agent; agent != nil && pool.Kind.Has(model.RolledByAKS) {
+		return counter{agent.Count, agent.State, agent.ETag}
+	}
+	if set := seen.State.ScaleSet; set != nil {
+		return counter{set.Capacity, set.State, set.ETag}
+	}
+	return counter{}
+}
+
+func (*countSupplier) picksOffering() bool { return false }
+
+func (*countSupplier) release(*Slot, bool) error { return nil }
+
+func (c *countSupplier) settled() bool { return !c.raising() && !c.minimumTooHigh() }
+
+func (c *countSupplier) observe(ctx context.Context, seen *nodepool.Observation) error {
+	if err := c.followRaise(ctx, seen); err != nil {
+		return err
+	}
+	if err := c.lowerMinimum(ctx, seen); err != nil {
+		return err
+	}
+	if c.raising() || c.obstacle(seen, counterOf(c.spec.Pool, seen)) != "" {
+		return nil // while its own writes are under way, a pool's count says nothing about others'
+	}
+	return c.dropOvertaken(seen, c.inStage(Wanted))
+}
+
+func (c *countSupplier) follow(ctx context.Context, slot *Slot, machine *model.Machine, seen *nodepool.Observation) error {
+	switch {
+	case slot.Stage == Cleaning && c.minimumTooHigh() && !c.tasks.Has(cleanTask(slot)):
+		slot.waitsOn = "for the autoscaler's minimum to come down"
+		return nil
+	case slot.underWay() && slot.Stage != Requested && machine == nil && slot.Machine.ID == "":
+		return c.awaitMachine(slot, seen)
+	}
+	return c.followSlot(ctx, slot, machine, seen)
+}
+
+// awaitMachine follows a slot whose count was taken, and for which no machine has appeared.
+func (c *countSupplier) awaitMachine(slot *Slot, seen *nodepool.Observation) error {
+	if !c.raising() && c.matchLost(slot, seen) {
+		return c.failVanished(slot)
+	}
+	slot.waitsOn = "for its owner to make it"
+	if !c.overdue(slot) {
+		return nil
+	}
+	return c.fail(slot, phaseProvision, &model.Fault{Class: model.FaultInvalid, Code: "NeverCreated",
+		Message: "no machine appeared within " + model.Short(c.spec.JoinTimeout)})
+}
+
+func (c *countSupplier) vanished(slot *Slot) error {
+	if !c.raising() {
+		return c.failVanished(slot)
+	}
+	// A scale set that overprovisions takes some of its new instances back.
+	slot.Stage, slot.Machine = Accepted, model.MachineRef{}
+	return c.save(slot)
+}
+
+// obstacle says why a count must not be written on the strength of this read.
+func (c *countSupplier) obstacle(seen *nodepool.Observation, now counter) string {
+	live := 0
+	for _, vm := range seen.State.VMs {
+		if vm.State == model.StateDeleting {
+			return "for the pool's deletes to end"
+		}
+		live++
+	}
+	switch {
+	case !model.Settled(now.state):
+		return "for the pool's operation to end: " + now.state
+	case now.count < live:
+		return fmt.Sprintf("for the pool's count (%d) to agree with its %d machines", now.count, live)
+	}
+	return ""
+}
+
+// request asks the owner for the wanted machines. The count comes from a fresh
+// read and goes with its ETag, so that adding never lowers it.
+func (c *countSupplier) request(ctx context.Context, seen *nodepool.Observation) error {
+	wanted := c.inStage(Wanted)
+	if !c.settled() || len(wanted) == 0 || !c.mayRequest() {
+		return nil
+	}
+	now := counterOf(c.spec.Pool, seen)
+	if obstacle := c.obstacle(seen, now); obstacle != "" {
+		for _, slot := range wanted {
+			slot.waitsOn = obstacle
+		}
+		return nil
+	}
+	if c.spec.Pool.Kind.Has(model.RolledByAKS) && now.state != model.StateSucceeded && !c.spec.ResumeFailed {
+		return c.halt(&model.Fault{Class: model.FaultInvalid, Code: "Pool" + now.state,
+			Message: nodepool.CutShort(now.state), Remedy: "plan again with --resume-failed-upgrade"})
+	}
+	c.requests++
+	r := raise{Request: c.requests, By: len(wanted), To: now.count + len(wanted)}
+	var present []string
+	for _, machine := range c.newcomers(seen) {
+		present = append(present, instance(machine.Ref()))
+	}
+	if len(c.unmatched()) == 0 {
+		if err := knownFact.Set(c.job, strconv.Itoa(r.Request), present); err != nil {
+			return err
+		}
+	}
+	if err := raiseFact.Set(c.job, currentRaise, r); err != nil {
+		return err
+	}
+	for _, slot := range wanted {
+		slot.Stage, slot.Request, slot.Requested, slot.Offering = Requested, r.Request, time.Now(), c.spec.Choices[0].in("")
+	}
+	if err := c.save(wanted...); err != nil {
+		return err
+	}
+	change := model.PoolChange{ETag: now.etag, Count: &r.To}
+	if c.spec.RaiseMinimum {
+		change = model.PoolChange{ETag: now.etag, Min: &r.To}
+		if err := c.noteMinimum(seen.State.Agent.Min, r.To); err != nil {
+			return err
+		}
+	}
+	intent := ops.Intent{Action: actionRaise, Target: c.raiseName(r), Detail: fmt.Sprintf("(from %d to %d)", now.count, r.To)}
+	_, err := c.job.Do(ctx, intent, func(ctx context.Context) (model.Receipt, error) {
+		return c.job.Cloud.ChangePool(ctx, c.spec.Pool, change)
+	})
+	c.watch.Refresh()
+	if model.FaultOf(err) == nil {
+		return err
+	}
+	return nil // followRaise reads the answer from the journal, as it would after a crash
+}
+
+// raising reports whether a higher count has been written, or may have been, and its operation has not ended.
+func (c *countSupplier) raising() bool {
+	_, raising := raiseFact.Get(c.job, currentRaise)
+	return raising
+}
+
+func (c *countSupplier) raiseName(r raise) string {
+	return fmt.Sprintf("%s#%d", c.spec.Pool.Name, r.Request)
+}
+
+func (c *countSupplier) slotsOf(r raise) []*Slot {
+	return slices.DeleteFunc(slices.Clone(c.slots), func(s *Slot) bool { return s.Request != r.Request || !s.underWay() })
+}
+
+// followRaise learns what came of the count that was written, and gives the machines that landed to slots.
+func (c *countSupplier) followRaise(ctx context.Context, seen *nodepool.Observation) error {
+	r, raising := raiseFact.Get(c.job, currentRaise)
+	if raising && !r.Accepted {
+		err := c.resolveRaise(r, seen)
+		if r, _ = raiseFact.Get(c.job, currentRaise); err != nil || !r.Accepted {
+			return err
+		}
+		return c.match(seen) // at once: after a long absence, a slot with no machine would time out in this pass
+	}
+	if err := c.match(seen); err != nil || !raising {
+		return err
+	}
+	switch {
+	case r.Ended.IsZero():
+		return c.pollRaise(ctx, r, seen)
+	case !seen.Read.After(r.Ended):
+		return nil
+	}
+	for _, slot := range c.slotsOf(r) {
+		if r.Fault != nil && slot.Machine.ID == "" {
+			c.matchLost(slot, seen)
+			if err := c.fail(slot, phaseProvision, r.Fault); err != nil {
+				return err
+			}
+		}
+	}
+	return raiseFact.Clear(c.job, currentRaise)
+}
+
+// resolveRaise settles whether the write was taken.
+func (c *countSupplier) resolveRaise(r raise, seen *nodepool.Observation) error {
+	slots := c.slotsOf(r)
+	write, sent := c.job.Written(actionRaise, c.raiseName(r))
+	var fault *model.Fault
+	if write.Outcome != nil {
+		r.Operation, fault = write.Outcome.Operation, write.Outcome.Fault
+	}
+	taken := write.Accepted()
+	if !sent && len(slots) > 0 && len(c.job.Controls(ops.VerbResume))+len(c.job.Controls(ops.VerbCancel)) > 0 {
+		// The journal may have lost the write. Machines that came just after its slots were requested show that.
+		landed := c.landed(seen)
+		write.Time = slots[0].Requested
+		taken = len(landed) >= r.By && landed[0].Created.Sub(write.Time).Abs() < landsWithin
+	}
+	if sent && write.Unclear() {
+		if !seen.Read.After(write.Time) {
+			return nil
+		}
+		count := counterOf(c.spec.Pool, seen).count
+		if agent := seen.State.Agent; c.spec.RaiseMinimum && agent != nil {
+			count = agent.Min
+		}
+		// An eviction lowers the count again, and then only a Node shows that it had risen.
+		taken = count >= r.To || len(c.newcomers(seen))+len(c.unlisted(write.Time, seen)) >= r.By
+		taken = taken && !c.raisedByAnother(write.Time, seen)
+		// A count that rose later would look like someone else's doing, and be added to.
+		if !taken && (mayArrive(fault, write.Time, seen) || len(slots) > 0 && !unanswered(slots[0], seen)) {
+			for _, slot := range slots {
+				slot.waitsOn = "for Azure to say whether it took the count"
+			}
+			return nil
+		}
+	}
+	for _, slot := range slots {
+		var err error
+		switch {
+		case taken:
+			c.countStarted(slot)
+			slot.Stage, slot.Requested = Accepted, write.Time
+		case slot.Dropping:
+			slot.Stage = Dropped
+		case fault == nil:
+			slot.Stage = Wanted
+		case fault.Class == model.FaultBusy || fault.Class == model.FaultThrottled || fault.Class == model.FaultLogin:
+			slot.Stage, slot.waitsOn, c.busyUntil = Wanted, "for the pool: "+fault.Error(), time.Now().Add(busyWait)
+		case fault.Unclear() && slot.Sends+1 < mostSends:
+			slot.Stage, slot.Sends = Wanted, slot.Sends+1
+		case fault.Class == model.FaultConflict && slot.Sends+1 < mostSends:
+			slot.Stage, slot.waitsOn, c.busyUntil = Wanted, "to try again after "+fault.Error(), time.Now().Add(unclearWait<<slot.Sends)
+			slot.Sends++
+		default:
+			err = c.fail(slot, phaseRequest, fault)
+		}
+		if err = cmp.Or(err, c.save(slot)); err != nil {
+			return err
+		}
+	}
+	c.job.Wake()
+	if r.Accepted = taken; taken {
+		return raiseFact.Set(c.job, currentRaise, r)
+	}
+	return raiseFact.Clear(c.job, currentRaise)
+}
+
+// pollRaise asks after the operation once for each read of the pool.
+func (c *countSupplier) pollRaise(ctx context.Context, r raise, seen *nodepool.Observation) error {
+	if !seen.Read.After(c.polled) {
+		return nil
+	}
+	c.polled = seen.Read
+	var state model.OperationState
+	var err error
+	if r.Operation != "" {
+		state, err = c.job.Cloud.Poll(ctx, r.Operation)
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if r.Operation == "" || err != nil { // the pool's own state tells as much, without the cause
+		now := counterOf(c.spec.Pool, seen).state
+		// A failure is worth a few more polls, for its cause.
+		patient := r.Operation != "" && now != model.StateSucceeded && c.failedPolls < mostSends
+		if model.Settled(now) {
+			c.failedPolls++
+		}
+		if state.Done = model.Settled(now) && !patient; now != model.StateSucceeded {
+			state.Fault = &model.Fault{Class: model.FaultInvalid, Code: "Pool" + now, Message: "the operation that adds the machines ended as " + now}
+		}
+	}
+	if !state.Done {
+		if len(c.slotsOf(r)) == 0 { // no step is left to say why the job goes on
+			c.job.Hold(string(actionRaise), ops.Hold{Reason: "waits for the operation that added the machines to end"})
+		}
+		return nil
+	}
+	c.job.Release(string(actionRaise))
+	c.failedPolls = 0
+	r.Ended, r.Fault = time.Now(), state.Fault
+	c.watch.Refresh()
+	return raiseFact.Set(c.job, currentRaise, r)
+}
