@@ -4,9 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
+	"slices"
 	"time"
+
+	"github.com/fleettui/fleettui/ops/journal"
 )
 
 const (
@@ -30,7 +31,7 @@ func (e *Engine) Send(ctx context.Context, id string, control Control) error {
 	case status.State.Final() || status.State == StateFailed && control.Verb == VerbPause:
 		return Refuse("job "+status.ID, fmt.Sprintf("it has %s, so there is nothing to %s", status.State, control.Verb), "")
 	}
-	if _, err := os.Stat(status.Journal); err != nil && status.JournalLost {
+	if status.JournalLost && !e.stored(status.ID) {
 		return Refuse("job "+status.ID, status.Error, "")
 	}
 	if err := e.CheckWritable(status.Plan.Clusters); err != nil {
@@ -63,6 +64,11 @@ func (e *Engine) Send(ctx context.Context, id string, control Control) error {
 	}
 }
 
+func (e *Engine) stored(id string) bool {
+	ids, _ := e.store.IDs() // a journal that cannot be listed cannot be opened either
+	return slices.Contains(ids, id)
+}
+
 func (e *Engine) vet(status Status, control Control, runs bool) error {
 	definition, known := e.definitions[status.Kind]
 	if !known {
@@ -83,19 +89,19 @@ func (e *Engine) deliver(ctx context.Context, id string, control Control, runs b
 		}
 		return true, err
 	}
-	lock, err := e.folder.lock(id)
+	lock, err := e.store.Lock(id)
 	if err != nil {
 		return false, err
 	}
 	if lock == nil {
-		return e.post(ctx, id, control)
+		return e.store.Post(ctx, id, control)
 	}
 	r, err := e.open(id, lock)
 	if err != nil {
-		lock.close()
+		lock.Close()
 		return false, err
 	}
-	if r.journal.history.last.State.Final() {
+	if r.last().State.Final() {
 		r.close()
 		return true, nil
 	}
@@ -106,26 +112,8 @@ func (e *Engine) deliver(ctx context.Context, id string, control Control, runs b
 		return true, e.launch(r)
 	}
 	if err == nil && control.Verb == VerbPause {
-		err = r.journal.commit(Record{Change: &StateChange{State: StatePaused, Operator: control.Operator, Progress: r.journal.history.last.Progress}})
+		err = r.journal.Commit(journal.Record{Change: &journal.StateChange{State: StatePaused, Operator: control.Operator, Progress: r.last().Progress}})
 	}
 	r.close()
 	return true, err
-}
-
-// post leaves a control for another process, and waits until that takes it or lets go of the job.
-func (e *Engine) post(ctx context.Context, id string, control Control) (bool, error) {
-	path, err := e.folder.post(id, control)
-	if err != nil {
-		return false, err
-	}
-	for err == nil && e.folder.owned(id) {
-		if _, statErr := os.Stat(path); errors.Is(statErr, fs.ErrNotExist) {
-			return true, nil
-		}
-		err = Sleep(ctx, deliveryPoll)
-	}
-	if errors.Is(os.Remove(path), fs.ErrNotExist) {
-		return true, nil
-	}
-	return false, err
 }

@@ -1,20 +1,24 @@
 package ops
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"sync"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops/journal"
 )
 
 var errReadOnly = Refuse("", "fleettui is in read-only mode", "start it without --readonly, and without readonly in the config")
 
 // Engine plans and runs jobs, and watches and steers those of other processes
-// that share its state directory. It is safe for concurrent use.
+// that share its journal.Store. It is safe for concurrent use.
 type Engine struct {
 	env         *Env
-	folder      folder
+	store       journal.Store
 	definitions map[Kind]Definition
 	changed     broadcast
 	running     sync.WaitGroup
@@ -26,14 +30,14 @@ type Engine struct {
 	unrecorded map[string]Status // the jobs of ours whose end is not in their journal
 
 	readMu sync.Mutex
-	read   map[string]*history // the journals of jobs that this process does not have
+	read   map[string]*storedJob // the journals of jobs that this process does not have
 }
 
-// NewEngine makes an engine. It touches no file until it is used.
-func NewEngine(env Env, definitions ...Definition) *Engine {
+// NewEngine makes an engine. It does not touch the store until it is used.
+func NewEngine(env Env, store journal.Store, definitions ...Definition) *Engine {
 	e := &Engine{
-		env: &env, folder: folder(filepath.Join(env.StateDir, "jobs")), definitions: map[Kind]Definition{},
-		runs: map[string]*run{}, unrecorded: map[string]Status{}, read: map[string]*history{},
+		env: &env, store: store, definitions: map[Kind]Definition{},
+		runs: map[string]*run{}, unrecorded: map[string]Status{}, read: map[string]*storedJob{},
 	}
 	env.engine = e
 	e.ctx, e.stop = context.WithCancel(context.Background())
@@ -57,17 +61,16 @@ func (e *Engine) Start(plan *Plan) (string, error) {
 		return "", err
 	}
 	// Lock first, so that nobody sees the new job as interrupted.
-	lock, err := e.folder.lock(header.ID)
-	if err != nil {
-		return "", err
+	lock, err := e.store.Lock(header.ID)
+	if lock == nil {
+		return "", cmp.Or(err, fmt.Errorf("job %s exists already; try again", header.ID))
 	}
 	var r *run
-	if err = e.folder.create(header); err == nil {
-		lock.addJournal(e.folder.journal(header.ID)) // nobody probes it while the lock file is held
+	if err = journal.Create(e.store, header); err == nil {
 		r, err = e.open(header.ID, lock)
 	}
 	if err != nil {
-		lock.close()
+		lock.Close()
 		return "", err
 	}
 	return header.ID, e.launch(r)
@@ -79,10 +82,10 @@ func (e *Engine) Submit(plan *Plan) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return header.ID, e.folder.create(header)
+	return header.ID, journal.Create(e.store, header)
 }
 
-func (e *Engine) newHeader(plan *Plan) (*Header, error) {
+func (e *Engine) newHeader(plan *Plan) (*journal.Header, error) {
 	if err := e.CheckWritable(plan.Clusters); err != nil {
 		return nil, err
 	}
@@ -92,19 +95,20 @@ func (e *Engine) newHeader(plan *Plan) (*Header, error) {
 	case plan.Empty() || plan.spec == nil:
 		return nil, errors.New("the plan has nothing to do")
 	}
-	header := &Header{ID: fmt.Sprintf("%s-%s", plan.Kind, Token(6)), Operator: e.env.Operator, Plan: plan, Spec: plan.spec}
+	encoded, err := json.Marshal(plan)
+	header := &journal.Header{ID: fmt.Sprintf("%s-%s", plan.Kind, Token(6)), Operator: e.env.Operator, Plan: encoded, Spec: plan.spec}
 	for _, pool := range plan.Locks {
 		header.Pools = append(header.Pools, pool.String())
 	}
-	return header, nil
+	return header, err
 }
 
 // launch runs a job that has been opened, or closes it if it cannot.
 func (e *Engine) launch(r *run) error {
-	id := r.header.ID
+	id := r.id
 	err := e.ctx.Err()
 	if err == nil {
-		err = r.enter(StateChange{State: StateRunning})
+		err = r.enter(journal.StateChange{State: StateRunning})
 	}
 	if err != nil {
 		r.close()
@@ -155,20 +159,16 @@ func (e *Engine) local(id string) *run {
 }
 
 // open reads the journal of a job whose lock this process has.
-func (e *Engine) open(id string, lock *jobLock) (*run, error) {
-	journal, err := openJournal(e.folder.journal(id))
-	if err != nil {
+func (e *Engine) open(id string, lock journal.Lock) (_ *run, err error) {
+	r := &run{
+		engine: e, ctx: e.ctx, lock: lock, board: newBoard(e.changed.signal), leases: map[leaseKey]*heldLease{},
+		closed: make(chan struct{}), runner: model.Runner{ID: Token(12), Host: thisHost(), Folder: e.store.Location()},
+	}
+	if r.journal, err = journal.NewWriter(e.store, id, lock, decodePlan(&r.plan)); err != nil {
 		return nil, err
 	}
-	header := journal.history.header
-	r := &run{
-		engine: e, ctx: e.ctx, definition: e.definitions[header.Plan.Kind], header: header, lock: lock, journal: journal,
-		board: newBoard(e.changed.signal), undoing: journal.history.cancelling, leases: map[leaseKey]*heldLease{},
-		closed: make(chan struct{}), runner: e.newRunner(),
-	}
-	r.root = &Job{Env: e.env, run: r}
-	if last := journal.history.last.Progress; last != nil {
-		r.board.done = last.Done
-	}
+	status := journal.View(r.journal, func(h *journal.History) Status { return newStatus(h, r.plan, true) })
+	r.id, r.pools, r.undoing, r.board.done = status.ID, status.Pools, status.Undoing, decodeProgress(r.last().Progress).Done
+	r.definition, r.root = e.definitions[r.plan.Kind], &Job{Env: e.env, run: r}
 	return r, nil
 }

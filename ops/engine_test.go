@@ -96,7 +96,7 @@ func TestCancelSurvivesAnInterruption(t *testing.T) {
 
 func TestSecondOperatorIsRefusedAndToldWhoHoldsThePool(t *testing.T) {
 	inBubble(t, func(f fixture) {
-		elsewhere := fixture{f.T, f.world, f.TempDir()}.engine()
+		elsewhere := newFixture(f.T, f.world).engine()
 		racing, err := elsewhere.Plan(f.Context(), createRequest{Count: 1})
 		f.must(err)
 		id := f.start(f.engine(), createRequest{Count: 3})
@@ -231,10 +231,11 @@ func TestForbiddenIsOutwaitedOnlyJustAfterAnOutage(t *testing.T) {
 
 func TestJobStopsBeforeItsNextActionIfTheJournalCannotBeWritten(t *testing.T) {
 	inBubble(t, func(f fixture) {
+		f.journals = fillableStore{f.journals}
 		engine := f.engine()
 		id := f.start(engine, createRequest{Count: 3})
 		f.after(stepTime + time.Second)
-		f.must(engine.local(id).journal.file.Close())
+		fillDisk(engine, id)
 		if status := f.finish(engine, id, StateFailed); !strings.Contains(status.Error, "journal cannot be written") {
 			f.Errorf("it failed with %q", status.Error)
 		}
@@ -246,10 +247,11 @@ func TestJobStopsBeforeItsNextActionIfTheJournalCannotBeWritten(t *testing.T) {
 
 func TestAFailureThatWasNotRecordedGivesWayToWhatAnotherProcessRecords(t *testing.T) {
 	inBubble(t, func(f fixture) {
+		f.journals = fillableStore{f.journals}
 		first, second := f.engine(), f.engine()
 		id := f.start(first, createRequest{Count: 2})
 		f.after(time.Second)
-		f.must(first.local(id).journal.file.Close())
+		fillDisk(first, id)
 		f.finish(first, id, StateFailed)
 		f.send(second, id, VerbResume)
 		f.finish(second, id, StateSucceeded)

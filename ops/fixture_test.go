@@ -13,6 +13,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/store"
+	"github.com/fleettui/fleettui/ops/journal"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -45,6 +46,8 @@ func (w *world) Identity(context.Context) (string, error) { return "admin", nil 
 func (w *world) Lacks(context.Context, ...model.Permission) ([]model.Permission, error) {
 	return nil, nil
 }
+
+func (w *world) WatchFault() error { return nil }
 
 func (w *world) Ping(context.Context) (err error) {
 	w.set(func() { err = w.down })
@@ -137,12 +140,18 @@ func once(run func(context.Context, *Job) error) Definition {
 type fixture struct {
 	*testing.T
 	*world
-	dir string
+	dir      string
+	journals journal.Store
+}
+
+func newFixture(t *testing.T, w *world) fixture {
+	dir := t.TempDir()
+	return fixture{t, w, dir, journal.NewFileStore(dir)}
 }
 
 func inBubble(t *testing.T, test func(fixture)) {
 	synctest.Test(t, func(t *testing.T) {
-		test(fixture{t, &world{leases: map[string]model.Lease{}}, t.TempDir()})
+		test(newFixture(t, &world{leases: map[string]model.Lease{}}))
 	})
 }
 
@@ -151,7 +160,7 @@ func (f fixture) engine(more ...Definition) *Engine {
 	engine := NewEngine(Env{
 		Connect: func(model.ClusterRef) (Cluster, error) { return f.world, nil },
 		Fleet:   store.New(store.Options{}), StateDir: f.dir, Operator: "ops@host",
-	}, append(more, f.counting())...)
+	}, f.journals, append(more, f.counting())...)
 	f.Cleanup(func() { engine.Shutdown() })
 	return engine
 }

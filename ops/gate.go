@@ -25,7 +25,7 @@ func (j *Job) AskGate(ctx context.Context, cluster Cluster, request gate.Request
 
 // Consent adds to a consent the local data that the job's plan gave up. flag is --delete-local-data.
 func (j *Job) Consent(consent gate.Consent, flag bool) gate.Consent {
-	plan := j.run.header.Plan
+	plan := j.run.plan
 	consent.LocalVolumes, consent.AnyLocalData = plan.LocalData.Volumes, flag && (plan.LocalData.Any || plan.Standing)
 	consent.Planned = j.Started()
 	return consent

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops/journal"
 )
 
 const (
@@ -120,10 +121,10 @@ func (j *Job) awaitGone(ctx context.Context, pool model.PoolRef) error {
 }
 
 // Writes lists the writes of this scope and of those within it.
-func (j *Job) Writes() []Write {
-	return readHistory(j.run.journal, func(h *history) (writes []Write) {
-		for _, write := range h.writes {
-			if (&Job{scope: write.scope}).within(j.scope) {
+func (j *Job) Writes() []journal.Write {
+	return journal.View(j.run.journal, func(h *journal.History) (writes []journal.Write) {
+		for _, write := range h.Writes {
+			if (&Job{scope: write.Scope}).within(j.scope) {
 				writes = append(writes, *write)
 			}
 		}
@@ -131,13 +132,9 @@ func (j *Job) Writes() []Write {
 	})
 }
 
-// Touched reports whether this scope may have changed anything. A write that was let in
-// may have, even if it failed: a create can leave a failed machine.
+// Touched reports whether this scope may have changed anything.
 func (j *Job) Touched() bool {
-	turnedAway := []model.FaultClass{model.FaultForbidden, model.FaultLogin, model.FaultThrottled, model.FaultLocked, model.FaultDenied, model.FaultReadOnly}
-	return j.LostWrites() || slices.ContainsFunc(j.Writes(), func(w Write) bool {
-		return w.Outcome == nil || w.Outcome.Fault == nil || !slices.Contains(turnedAway, w.Outcome.Fault.Class)
-	})
+	return j.LostWrites() || slices.ContainsFunc(j.Writes(), journal.Write.MayHaveChanged)
 }
 
 const lostWritesFact Fact[bool] = "lost-writes"
@@ -159,7 +156,7 @@ func (j *Job) Cancelling() bool { return j.run.cancelling() }
 // PoolChanged is the refusal of a job whose plan no longer holds. what says what has changed.
 func (j *Job) PoolChanged(pool model.PoolRef, what string) error {
 	remedy := "run the command again for a new plan"
-	if readHistory(j.run.journal, (*history).touched) {
+	if j.run.root.Touched() {
 		remedy = fmt.Sprintf("end this job with fleettui job cancel %s, then plan again", j.ID())
 	}
 	return Refuse("pool "+pool.String(), "it has changed since the plan, which no longer holds: "+what, remedy)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops/journal"
 )
 
 // Job is a running job's handle on its journal and its pane. It is safe for
@@ -18,7 +19,7 @@ type Job struct {
 }
 
 // ID is the job's ID, which its marks and tags carry.
-func (j *Job) ID() string { return j.run.header.ID }
+func (j *Job) ID() string { return j.run.id }
 
 // Scope is a handle with facts, writes, steps and freezes of its own, for one
 // part of a larger job, such as a pool in a fleet upgrade.
@@ -45,13 +46,13 @@ func (j *Job) within(scope string) bool {
 // Logf adds a line to the job's log.
 func (j *Job) Logf(format string, args ...any) {
 	// A journal that failed stays failed, and so stops the next write.
-	_ = j.run.journal.append(Record{Scope: j.scope, Log: fmt.Sprintf(format, args...)})
+	_ = j.run.journal.Append(journal.Record{Scope: j.scope, Log: fmt.Sprintf(format, args...)})
 	j.run.board.notify()
 }
 
 // Started is when the plan was confirmed.
 func (j *Job) Started() time.Time {
-	return readHistory(j.run.journal, func(h *history) time.Time { return h.started })
+	return journal.View(j.run.journal, func(h *journal.History) time.Time { return h.Started })
 }
 
 // Began is when this attempt began: the start, or the latest resume.
@@ -63,8 +64,8 @@ func (j *Job) Began() time.Time {
 
 // Controls lists what users have asked of this scope with that verb, oldest first.
 func (j *Job) Controls(verb Verb) []Control {
-	return readHistory(j.run.journal, func(h *history) []Control {
-		return slices.DeleteFunc(slices.Clone(h.controls), func(c Control) bool { return c.Verb != verb || !j.within(c.Scope) })
+	return journal.View(j.run.journal, func(h *journal.History) []Control {
+		return slices.DeleteFunc(slices.Clone(h.Controls), func(c Control) bool { return c.Verb != verb || !j.within(c.Scope) })
 	})
 }
 

@@ -1,162 +1,95 @@
 package ops
 
 import (
+	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
-	"sync"
-	"time"
+	"maps"
+
+	"github.com/fleettui/fleettui/ops/journal"
 )
 
-// journal appends to the file of a job that this process has locked. After its
-// first failure it takes nothing more, so that no action goes unrecorded.
-type journal struct {
-	file *os.File
-	info os.FileInfo // of the file as it was opened
+// The stored types that jobs and their callers use. Package journal describes them.
+type (
+	State   = journal.State
+	Verb    = journal.Verb
+	Control = journal.Control
+	Action  = journal.Action
+	Intent  = journal.Intent
+	LogLine = journal.LogLine
+)
 
-	mu      sync.Mutex
-	history *history
-	size    int64
-	written int
-	broken  error
+// The states of a job, and the verbs of its controls.
+const (
+	StateRunning     = journal.StateRunning
+	StatePaused      = journal.StatePaused
+	StateInterrupted = journal.StateInterrupted
+	StateSucceeded   = journal.StateSucceeded
+	StateFailed      = journal.StateFailed
+	StateCancelled   = journal.StateCancelled
 
-	syncMu sync.Mutex
-	synced int
-}
+	VerbPause   = journal.VerbPause
+	VerbResume  = journal.VerbResume
+	VerbCancel  = journal.VerbCancel
+	VerbApprove = journal.VerbApprove
+	VerbSkip    = journal.VerbSkip
+	VerbSet     = journal.VerbSet
+	VerbBypass  = journal.VerbBypass
+)
 
-func openJournal(path string) (*journal, error) {
-	past := newHistory()
-	if err := past.readFile(path); err != nil {
-		return nil, err
-	}
-	// A torn last line goes, or the next record would be glued to it.
-	if err := os.Truncate(path, past.size); err != nil {
-		return nil, unwritable(err)
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, privateFile)
+// Fact names a table of typed values that a job keeps in its journal, by key
+// and within its scope. Declare one as a constant; the name and T's JSON form
+// are a stored format. A value is on disk before any later write is sent.
+type Fact[T any] string
+
+// Set records a value, unless it is the one already there.
+func (f Fact[T]) Set(job *Job, key string, value T) error {
+	encoded, err := json.Marshal(value)
 	if err != nil {
-		return nil, unwritable(err)
-	}
-	info, err := file.Stat()
-	if err != nil {
-		_ = file.Close()
-		return nil, unwritable(err)
-	}
-	return &journal{file: file, info: info, history: past, size: past.size}, nil
-}
-
-// JournalLostError says that a running job's journal is no longer the file that the job has written.
-type JournalLostError struct {
-	Path   string
-	What   string // happened to it
-	Remedy string
-	shared bool // another process may be running the job
-}
-
-func (e *JournalLostError) Error() string {
-	return fmt.Sprintf("its journal %s was %s, so the job stopped before its next write; %s", e.Path, e.What, e.Remedy)
-}
-
-// check fails, for good, once a record would not be found by whoever reads the journal next.
-func (j *journal) check() error {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.checkLocked()
-}
-
-func (j *journal) checkLocked() error {
-	if j.broken != nil {
-		return j.broken
-	}
-	const startOver = "what it did stays done, and its cordons, taints and extra machines stay too. " +
-		"If the whole journal is still somewhere, resume the job with that --state-dir. " +
-		"If not, look at `fleettui get machines`, run `fleettui uncordon --abandoned`, and give the command again"
-	lost := &JournalLostError{Path: j.file.Name(), Remedy: startOver}
-	switch info, err := os.Stat(lost.Path); {
-	case err != nil:
-		lost.What = fmt.Sprintf("deleted or moved (%v)", errors.Unwrap(err))
-	case !os.SameFile(info, j.info):
-		lost.What = "replaced"
-	case info.Size() < j.size:
-		lost.What = "cut short"
-	case info.Size() > j.size:
-		lost.What, lost.shared = "added to by another process", true
-		lost.Remedy = "see how it stands with `fleettui job show`, and resume or cancel it if no other process is running it"
-	default:
-		return nil
-	}
-	j.broken = lost
-	return lost
-}
-
-func unwritable(err error) error {
-	return fmt.Errorf("the journal cannot be written, so the job takes no further action: %w; free some space or mend the folder's permissions, or choose another --state-dir", err)
-}
-
-// append adds a record. It survives the death of the process, but not yet that of the machine.
-func (j *journal) append(record Record) error {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if err := j.checkLocked(); err != nil {
 		return err
 	}
-	record.Time = time.Now().UTC()
-	if record.Intent != nil {
-		record.Intent.Seq = len(j.history.writes) + 1
-	}
-	line, err := json.Marshal(record)
-	if err == nil {
-		_, err = j.file.Write(append(line, '\n'))
-		j.size += int64(len(line)) + 1
-	}
-	if err == nil {
-		err = j.history.apply(record)
-	}
-	if err != nil {
-		j.broken = unwritable(err)
-	}
-	j.written++
-	return j.broken
+	return f.record(job, key, encoded)
 }
 
-// commit appends a record and returns once it is on disk. Callers that arrive together share one sync.
-func (j *journal) commit(record Record) error {
-	if err := j.append(record); err != nil {
-		return err
+// Clear removes a value.
+func (f Fact[T]) Clear(job *Job, key string) error { return f.record(job, key, nil) }
+
+// Get returns a value, and whether there is one.
+func (f Fact[T]) Get(job *Job, key string) (value T, ok bool) {
+	encoded := f.raw(job, key)
+	if encoded == nil {
+		return value, false
 	}
-	mine := j.count()
-	j.syncMu.Lock()
-	defer j.syncMu.Unlock()
-	if j.synced >= mine {
+	return f.decode(job, key, encoded), true
+}
+
+// All returns every value, by key.
+func (f Fact[T]) All(job *Job) map[string]T {
+	table := journal.View(job.run.journal, func(h *journal.History) map[string]json.RawMessage {
+		return maps.Clone(h.Facts(job.scope, string(f)))
+	})
+	values := make(map[string]T, len(table))
+	for key, encoded := range table {
+		values[key] = f.decode(job, key, encoded)
+	}
+	return values
+}
+
+func (f Fact[T]) raw(job *Job, key string) json.RawMessage {
+	return journal.View(job.run.journal, func(h *journal.History) json.RawMessage { return h.Facts(job.scope, string(f))[key] })
+}
+
+func (f Fact[T]) record(job *Job, key string, encoded json.RawMessage) error {
+	if bytes.Equal(f.raw(job, key), encoded) {
 		return nil
 	}
-	covered := j.count()
-	if err := j.file.Sync(); err != nil {
-		return j.fail(unwritable(err))
+	return job.run.journal.Append(journal.Record{Scope: job.scope, Fact: &journal.FactEntry{Name: string(f), Key: key, Value: encoded}})
+}
+
+// decode stops the journal on a value that it cannot read, so that no write rests on a wrong one.
+func (f Fact[T]) decode(job *Job, key string, encoded json.RawMessage) (value T) {
+	if err := json.Unmarshal(encoded, &value); err != nil {
+		_ = job.run.journal.Fail(fmt.Errorf("the journal is corrupt: its %s record for %s is unreadable: %w", string(f), key, err))
 	}
-	j.synced = covered
-	return nil
-}
-
-func (j *journal) count() int {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.written
-}
-
-func (j *journal) fail(err error) error {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if j.broken == nil {
-		j.broken = err
-	}
-	return j.broken
-}
-
-// readHistory reads the history under the journal's lock.
-func readHistory[T any](j *journal, read func(*history) T) T {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return read(j.history)
+	return value
 }

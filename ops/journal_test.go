@@ -6,9 +6,12 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/fleettui/fleettui/ops/statefile"
 )
 
 // interrupted leaves a job that has made the first of three writes.
@@ -25,7 +28,7 @@ func TestTornLastLineIsTolerated(t *testing.T) {
 		job := f.interrupted()
 		whole, err := os.ReadFile(job.Journal)
 		f.must(err)
-		f.must(os.WriteFile(job.Journal, append(whole, `{"time":"2000-01-01T00:00:00Z","intent":{"se`...), privateFile))
+		f.must(os.WriteFile(job.Journal, append(whole, `{"time":"2000-01-01T00:00:00Z","intent":{"se`...), statefile.FileMode))
 		engine := f.engine()
 		f.send(engine, job.ID, VerbResume)
 		f.finish(engine, job.ID, StateSucceeded)
@@ -47,7 +50,7 @@ func TestUnreadableJournalIsReportedAndLeftUntouched(t *testing.T) {
 			whole, err := os.ReadFile(sound.Journal)
 			f.must(err)
 			path, damaged := filepath.Join(filepath.Dir(sound.Journal), "create-broken.jsonl"), damage(whole)
-			f.must(os.WriteFile(path, damaged, privateFile))
+			f.must(os.WriteFile(path, damaged, statefile.FileMode))
 
 			engine := f.engine()
 			listing := engine.Jobs()
@@ -97,7 +100,7 @@ func TestFactsAndClaimsOutliveTheProcessWithinTheirScope(t *testing.T) {
 func TestStateIsReadableByItsOwnerOnly(t *testing.T) {
 	inBubble(t, func(f fixture) {
 		f.interrupted()
-		_, err := StateFile[int]("count.json").Update(f.engine().Env(), func(n *int) { *n++ })
+		_, err := statefile.JSON[int]("count.json").Update(f.dir, func(n *int) { *n++ })
 		f.must(err)
 		f.must(filepath.Walk(f.dir, func(path string, info os.FileInfo, err error) error {
 			if err == nil && path != f.dir && runtime.GOOS != "windows" && info.Mode().Perm()&0o077 != 0 {
@@ -114,15 +117,21 @@ func FuzzJournal(f *testing.F) {
 	f.Add(header + `{"fact":{"name":"claim","key":"k","value":true}}` + "\n" + `{"change":{"state":"failed","error":"\u001b[2J"}}` + "\n")
 	f.Add(header + header)
 	f.Fuzz(func(t *testing.T, text string) {
-		past := newHistory()
-		if past.read(strings.NewReader(text)) != nil {
+		store := newMemoryStore()
+		store.journals["a"] = []byte(text)
+		engine := NewEngine(Env{}, store)
+		status, err := engine.Status("a")
+		if err != nil {
 			return
 		}
-		if whole := strings.LastIndexByte(text, '\n') + 1; past.size != int64(whole) {
-			t.Fatalf("read %d bytes of %d in whole lines", past.size, whole)
+		lock, _ := store.Lock("a")
+		if _, err := engine.open("a", lock); err != nil {
+			t.Fatal(err)
 		}
-		status := past.status("journal", false)
-		if !status.State.known() || status.State == StateRunning {
+		if whole := strings.LastIndexByte(text, '\n') + 1; len(store.journals["a"]) != whole {
+			t.Fatalf("kept %d bytes of %d in whole lines", len(store.journals["a"]), whole)
+		}
+		if !slices.Contains([]State{StatePaused, StateInterrupted, StateSucceeded, StateFailed, StateCancelled}, status.State) {
 			t.Fatalf("a job that nobody runs is %q", status.State)
 		}
 		for _, line := range append(status.Log, LogLine{Text: status.Error + status.Title}) {

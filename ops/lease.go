@@ -126,7 +126,7 @@ func poolTaken(pool model.PoolRef, lease model.Lease) error {
 
 func (j *Job) newLease(name string) model.Lease {
 	return model.Lease{
-		Name: name, Job: j.ID(), Runner: j.run.runner, Operator: j.Operator, Title: j.run.header.Plan.Title,
+		Name: name, Job: j.ID(), Runner: j.run.runner, Operator: j.Operator, Title: j.run.plan.Title,
 		Renewed: time.Now(), Duration: leaseDuration,
 	}
 }

@@ -7,10 +7,11 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/fleettui/fleettui/ops/journal"
 )
 
 const followEvery = 100 * time.Millisecond
@@ -36,7 +37,7 @@ func (e *Engine) Jobs() Listing {
 
 // ids lists the journals, and the jobs of this process, which may have lost theirs.
 func (e *Engine) ids() ([]string, error) {
-	ids, err := e.folder.ids()
+	ids, err := e.store.IDs()
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	ids = slices.AppendSeq(slices.AppendSeq(ids, maps.Keys(e.runs)), maps.Keys(e.unrecorded))
@@ -78,33 +79,42 @@ func (e *Engine) status(id string) (Status, error) {
 	return status, err
 }
 
+// storedJob is what has been read so far of a job that this process does not have.
+type storedJob struct {
+	history *journal.History
+	plan    *Plan
+	status  Status
+}
+
 func (e *Engine) readStatus(id string) (Status, error) {
 	e.readMu.Lock()
 	defer e.readMu.Unlock()
-	past := e.read[id]
-	if past == nil || past.outdated(e.folder.journal(id)) {
-		past = newHistory()
-		e.read[id] = past
+	job := e.read[id]
+	if job == nil {
+		job = &storedJob{}
+		job.history, e.read[id] = journal.NewHistory(decodePlan(&job.plan)), job
 	}
-	path, owned := e.folder.journal(id), false
-	if !past.last.State.Final() {
-		// The lock is probed before the read and after it: a job that ends in between
-		// has written its end, and one that starts in between is not interrupted.
-		owned = e.folder.owned(id)
-		if err := past.readFile(path); err != nil {
-			delete(e.read, id)
-			return Status{}, err
-		}
-		owned = owned || e.folder.owned(id)
+	if job.status.State.Final() {
+		return job.status, nil
 	}
-	status := past.status(path, owned)
-	status.ID = id
-	if past.last.State == StateRunning {
-		_ = readJSON(e.folder.progress(id), &status.Progress) // it may not have shared any yet
-		if !owned {
-			status.Progress.Left, status.Progress.Holds = 0, nil
-		}
+	// The lock is probed before the read and after it: a job that ends in between
+	// has written its end, and one that starts in between is not interrupted.
+	owned := e.store.Locked(id)
+	if err := job.history.Update(e.store, id); err != nil {
+		delete(e.read, id)
+		return Status{}, err
 	}
+	status := newStatus(job.history, job.plan, owned || e.store.Locked(id))
+	status.ID, status.Journal = id, e.store.Name(id)
+	var shared []byte
+	if job.history.Last.State == StateRunning {
+		shared = e.store.Progress(id)
+	}
+	status.Progress = decodeProgress(shared, job.history.Last.Progress)
+	if !status.Owned {
+		status.Progress.Left, status.Progress.Holds = 0, nil
+	}
+	job.status = status
 	return status, nil
 }
 
@@ -162,7 +172,7 @@ func (e *Engine) Prune(maxAge time.Duration, keep int) error {
 			continue
 		}
 		if keep--; keep < 0 && time.Since(job.Changed) > maxAge {
-			errs = append(errs, os.Remove(job.Journal), os.RemoveAll(e.folder.runDir(job.ID)))
+			errs = append(errs, e.store.Remove(job.ID))
 		}
 	}
 	return errors.Join(errs...)

@@ -5,13 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
-	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops/journal"
 )
 
 // shareEvery is how often a job looks for controls from other processes, and shows them its progress.
@@ -28,10 +28,12 @@ type run struct {
 	engine     *Engine
 	ctx        context.Context
 	definition Definition
-	header     *Header
+	id         string
+	plan       *Plan
+	pools      []string // those whose size it changes
 	runner     model.Runner
-	lock       *jobLock
-	journal    *journal
+	lock       journal.Lock
+	journal    *journal.Writer
 	board      *board
 	root       *Job
 	wake       broadcast
@@ -50,7 +52,7 @@ type run struct {
 }
 
 // loop runs attempts until the job ends or the engine shuts down.
-func (r *run) loop() StateChange {
+func (r *run) loop() journal.StateChange {
 	for {
 		woken := r.wake.next()
 		ctx, stop := context.WithCancelCause(r.ctx)
@@ -75,7 +77,7 @@ func (r *run) loop() StateChange {
 }
 
 // verdict says whether the job is over after an attempt, and how. From then on it takes no control.
-func (r *run) verdict(err, cause error, undid bool) (end StateChange, over bool) {
+func (r *run) verdict(err, cause error, undid bool) (end journal.StateChange, over bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch {
@@ -84,7 +86,7 @@ func (r *run) verdict(err, cause error, undid bool) (end StateChange, over bool)
 	case err == nil:
 		end.State = StateSucceeded
 	case r.aborted != nil:
-		end = StateChange{State: StateFailed, Error: r.aborted.Error()}
+		end = journal.StateChange{State: StateFailed, Error: r.aborted.Error()}
 	case r.ctx.Err() != nil && r.paused:
 		end.State = StatePaused
 	case r.ctx.Err() != nil:
@@ -92,8 +94,8 @@ func (r *run) verdict(err, cause error, undid bool) (end StateChange, over bool)
 	case errors.Is(err, errRedirected) || errors.Is(cause, errRedirected) || r.undoing != undid:
 		return end, false
 	default:
-		end = StateChange{State: StateFailed, Error: err.Error()}
-		end.Refused = IsRefusal(err) && !readHistory(r.journal, (*history).touched)
+		end = journal.StateChange{State: StateFailed, Error: err.Error()}
+		end.Refused = IsRefusal(err) && !r.root.Touched()
 	}
 	r.ended = true
 	return end, true
@@ -101,7 +103,7 @@ func (r *run) verdict(err, cause error, undid bool) (end StateChange, over bool)
 
 // rest takes the place of an attempt while the job is paused.
 func (r *run) rest(ctx context.Context, woken <-chan struct{}) error {
-	if err := r.enter(StateChange{State: StatePaused}); err != nil {
+	if err := r.enter(journal.StateChange{State: StatePaused}); err != nil {
 		return err
 	}
 	select {
@@ -112,7 +114,7 @@ func (r *run) rest(ctx context.Context, woken <-chan struct{}) error {
 }
 
 func (r *run) attempt(ctx context.Context, undo bool) error {
-	if err := r.enter(StateChange{State: StateRunning}); err != nil {
+	if err := r.enter(journal.StateChange{State: StateRunning}); err != nil {
 		return err
 	}
 	r.board.edit(func() bool {
@@ -124,8 +126,8 @@ func (r *run) attempt(ctx context.Context, undo bool) error {
 		if err := r.announce(ctx); err != nil {
 			return err
 		}
-		work := func(ctx context.Context) error { return r.definition.run(ctx, r.root, r.header.Spec, undo) }
-		if clusters := r.header.Plan.Clusters; len(clusters) == 1 && len(r.header.Pools) == 0 {
+		work := func(ctx context.Context) error { return r.definition.run(ctx, r.root, r.plan.spec, undo) }
+		if clusters := r.plan.Clusters; len(clusters) == 1 && len(r.pools) == 0 {
 			return r.root.InCluster(ctx, clusters[0], work)
 		}
 		return work(ctx)
@@ -133,7 +135,7 @@ func (r *run) attempt(ctx context.Context, undo bool) error {
 }
 
 // enter records a change of state.
-func (r *run) enter(change StateChange) error {
+func (r *run) enter(change journal.StateChange) error {
 	if change.State == r.state {
 		return nil
 	}
@@ -141,10 +143,10 @@ func (r *run) enter(change StateChange) error {
 	if change.State != StateRunning {
 		progress, _ := r.board.progress()
 		progress.Left, progress.Holds = 0, nil
-		change.Progress = &progress
+		change.Progress, _ = json.Marshal(progress) // only a display depends on it
 	}
 	defer r.board.notify()
-	return r.journal.commit(Record{Change: &change})
+	return r.journal.Commit(journal.Record{Change: &change})
 }
 
 // receive journals a control and acts on it.
@@ -154,7 +156,7 @@ func (r *run) receive(control Control) error {
 	if r.ended {
 		return errRunEnded
 	}
-	if err := r.journal.commit(Record{Control: &control}); err != nil {
+	if err := r.journal.Commit(journal.Record{Control: &control}); err != nil {
 		return err
 	}
 	wasPaused, wasUndoing := r.paused, r.undoing
@@ -199,14 +201,13 @@ func (r *run) protect(work func()) {
 
 // share serves other processes until ctx ends.
 func (r *run) share(ctx context.Context) {
-	folder, shared := r.engine.folder, -1
+	shared := -1
 	for Sleep(ctx, shareEvery) == nil {
-		if err := r.journal.check(); err != nil {
+		if err := r.journal.Check(); err != nil {
 			r.abort(err)
 			return
 		}
-		r.lock.restore()
-		folder.collect(r.header.ID, r.receive)
+		r.lock.Poll(r.receive)
 		r.board.mu.Lock()
 		current := r.board.version == shared
 		r.board.mu.Unlock()
@@ -216,7 +217,7 @@ func (r *run) share(ctx context.Context) {
 		var progress Progress
 		progress, shared = r.board.progress()
 		if data, err := json.Marshal(progress); err == nil {
-			_ = replaceFile(folder.progress(r.header.ID), data, false) // only a display depends on it
+			r.lock.SetProgress(data)
 		}
 	}
 }
@@ -234,30 +235,35 @@ func (r *run) work() error {
 	held := slices.Collect(maps.Keys(r.leases))
 	r.mu.Unlock()
 	// A job that is only stopping keeps others out until its Lease lapses, in case it goes on elsewhere.
-	lost, _ := errors.AsType[*JournalLostError](r.journal.check())
-	goesOn := end.State == StateInterrupted || end.State == StatePaused || lost != nil && lost.shared
+	lost, _ := errors.AsType[*journal.LostError](r.journal.Check())
+	goesOn := end.State == StateInterrupted || end.State == StatePaused || lost != nil && lost.Shared
 	for _, key := range held {
 		r.dropLease(key, !goesOn)
 	}
 	err := r.enter(end)
 	if err == nil {
-		_ = os.Remove(r.engine.folder.progress(r.header.ID))
+		r.lock.SetProgress(nil)
 	}
 	return err
 }
 
 func (r *run) close() {
-	_ = r.journal.file.Close() // every record that matters has been synced
-	r.lock.close()
+	r.lock.Close()
 	close(r.closed)
 }
 
+// last is the newest change of state in the journal.
+func (r *run) last() journal.StateChange {
+	return journal.View(r.journal, func(h *journal.History) journal.StateChange { return h.Last })
+}
+
 func (r *run) status() Status {
-	path := r.engine.folder.journal(r.header.ID)
-	status := readHistory(r.journal, func(h *history) Status { return h.status(path, true) })
-	status.Owned, status.Local = true, true
+	status := journal.View(r.journal, func(h *journal.History) Status { return newStatus(h, r.plan, true) })
+	status.Journal, status.Owned, status.Local = r.engine.store.Name(status.ID), true, true
 	if status.State == StateRunning {
 		status.Progress, _ = r.board.progress()
+	} else {
+		status.Progress = decodeProgress(r.last().Progress)
 	}
 	return status
 }
@@ -267,6 +273,6 @@ func (r *run) failedStatus(err error) Status {
 	status := r.status()
 	status.State, status.Error, status.Changed = StateFailed, model.Clean(err.Error()), time.Now()
 	status.Owned, status.Local, status.Progress.Left, status.Progress.Holds = false, false, 0, nil
-	_, status.JournalLost = errors.AsType[*JournalLostError](err)
+	_, status.JournalLost = errors.AsType[*journal.LostError](err)
 	return status
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -14,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops/journal"
 )
 
 const (
@@ -30,25 +30,10 @@ var thisHost = sync.OnceValue(func() string {
 	return strings.TrimSpace(name + " " + string(boot))
 })
 
-func (e *Engine) newRunner() model.Runner {
-	dir, _ := filepath.Abs(string(e.folder)) // without it, the next runner waits for the Lease to lapse
-	return model.Runner{ID: Token(12), Host: thisHost(), Folder: dir}
-}
-
-// hasEnded reports whether another run of this job is known to be over. Only
-// its file locks prove that: a run that is silent may be frozen, or cut off.
-func (r *run) hasEnded(other model.Runner) bool {
-	if other.Host != r.runner.Host || !filepath.IsAbs(other.Folder) {
-		return false
-	}
-	ours, _ := os.Stat(r.runner.Folder)
-	theirs, _ := os.Stat(other.Folder)
-	return os.SameFile(ours, theirs) || !folder(other.Folder).owned(r.header.ID)
-}
-
 // checkRival refuses if the Lease is that of another run of this job, which may still be at work.
 func (r *run) checkRival(ctx context.Context, cluster Records, lease model.Lease) error {
-	if lease.Job != r.header.ID || lease.Runner == r.runner || !lease.Live(time.Now()) || r.hasEnded(lease.Runner) {
+	if lease.Job != r.id || lease.Runner == r.runner || !lease.Live(time.Now()) ||
+		lease.Runner.Host == r.runner.Host && r.engine.store.Released(lease.Runner.Folder, r.id) {
 		return nil
 	}
 	if lease.Runner.ID == "" {
@@ -64,7 +49,7 @@ func (r *run) checkRival(ctx context.Context, cluster Records, lease model.Lease
 	}
 	where := ""
 	if lease.Runner.Folder != "" {
-		where = ", from the state directory " + filepath.Dir(lease.Runner.Folder)
+		where = ", from the state directory " + journal.FileStore(lease.Runner.Folder).StateDir()
 	}
 	return Refuse("job "+lease.Job, "it is already being run by "+lease.Operator+where,
 		fmt.Sprintf("steer it from there; if that process has died, its Lease lapses within %s", model.Short(lease.Duration)))
@@ -74,7 +59,7 @@ func (r *run) checkRival(ctx context.Context, cluster Records, lease model.Lease
 // A cluster that does not answer at once is asked again when the job takes its Lease there.
 func (r *run) checkSoleRunner(ctx context.Context) error {
 	var asking errgroup.Group
-	for _, ref := range r.header.Plan.Clusters {
+	for _, ref := range r.plan.Clusters {
 		if cluster, err := r.root.Cluster(ref); err == nil {
 			asking.Go(Safely(func() error { return r.checkRivals(ctx, cluster) }))
 		}
@@ -96,8 +81,8 @@ func (r *run) checkRivals(ctx context.Context, cluster Records) error {
 
 // announce takes the job's own Lease, unless a single pool's Lease covers the whole of the job.
 func (r *run) announce(ctx context.Context) error {
-	plan := r.header.Plan
-	if len(r.header.Pools) == 1 && !plan.Standing {
+	plan := r.plan
+	if len(r.pools) == 1 && !plan.Standing {
 		return nil
 	}
 	for _, ref := range plan.Clusters {

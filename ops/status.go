@@ -1,32 +1,13 @@
 package ops
 
 import (
-	"maps"
+	"encoding/json"
 	"slices"
 	"time"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops/journal"
 )
-
-// State is where a job stands.
-type State string
-
-// The states. A failed or interrupted job can be resumed or cancelled.
-const (
-	StateRunning     State = "running"
-	StatePaused      State = "paused"
-	StateInterrupted State = "interrupted"
-	StateSucceeded   State = "succeeded"
-	StateFailed      State = "failed"
-	StateCancelled   State = "cancelled"
-)
-
-// Final reports whether nothing more can happen to the job.
-func (s State) Final() bool { return s == StateSucceeded || s == StateCancelled }
-
-func (s State) known() bool {
-	return s.Final() || s == StateRunning || s == StatePaused || s == StateInterrupted || s == StateFailed
-}
 
 // Status is a job at one moment.
 type Status struct {
@@ -50,7 +31,7 @@ type Status struct {
 	JournalLost bool       `json:"-"`
 	Plan        *Plan      `json:"-"`
 	Log         []LogLine  `json:"-"`
-	Reserved    []model.ID `json:"-"` // resources that it is making or cleaning up, by Key
+	Reserved    []model.ID `json:"-"` // resources that it is making or cleaning up, as ID.Key gives them
 }
 
 // Listing is every job of a state directory, newest first.
@@ -68,25 +49,43 @@ func (l Listing) Find(id string) (Status, bool) {
 	return Status{}, false
 }
 
-func (h *history) status(path string, owned bool) Status {
-	status := Status{
-		ID: h.header.ID, Kind: h.header.Plan.Kind, State: h.last.State,
-		Title: model.Clean(h.header.Plan.Title), Operator: model.Clean(h.header.Operator),
-		Started: h.started, Changed: h.changed, Error: model.Clean(h.last.Error), Refused: h.last.Refused,
-		Pools: h.header.Pools, Journal: path, Plan: h.header.Plan, Log: slices.Clip(h.log),
+// decodePlan makes a journal.PlanReader that stores the plan in into.
+func decodePlan(into **Plan) journal.PlanReader {
+	return func(header *journal.Header) (string, error) {
+		*into = &Plan{spec: header.Spec}
+		err := json.Unmarshal(header.Plan, *into)
+		return CommandLine((*into).Command), err
 	}
-	if h.last.Progress != nil {
-		status.Progress = *h.last.Progress
+}
+
+// newStatus leaves Journal and Progress to the caller.
+func newStatus(h *journal.History, plan *Plan, owned bool) Status {
+	status := Status{
+		ID: h.Header.ID, Kind: plan.Kind, State: h.Last.State,
+		Title: model.Clean(plan.Title), Operator: model.Clean(h.Header.Operator),
+		Started: h.Started, Changed: h.Changed, Error: model.Clean(h.Last.Error), Refused: h.Last.Refused,
+		Pools: h.Header.Pools, Plan: plan, Log: slices.Clip(h.Log),
 	}
 	if status.State.Final() {
 		return status
 	}
-	status.Owned, status.Undoing = owned, h.cancelling
+	status.Owned, status.Undoing = owned, h.Cancelling
 	if status.State == StateRunning && !owned {
 		status.State = StateInterrupted
 	}
-	for key := range maps.Keys(h.facts[factKey{name: string(reservedFact)}]) {
+	for key := range h.Facts("", string(reservedFact)) {
 		status.Reserved = append(status.Reserved, model.ID(key))
 	}
 	return status
+}
+
+// decodeProgress reads the first of its arguments that is there and sound. Only a display depends on it.
+func decodeProgress(encoded ...[]byte) Progress {
+	for _, data := range encoded {
+		var progress Progress
+		if json.Unmarshal(data, &progress) == nil {
+			return progress
+		}
+	}
+	return Progress{}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops/journal"
 )
 
 // writeGrace lets a write in flight get its answer when the job is paused or interrupted.
@@ -77,12 +78,12 @@ func (j *Job) DoAndWait(ctx context.Context, intent Intent, limit time.Duration,
 }
 
 // Written is the latest write of this scope with that action and target.
-func (j *Job) Written(action Action, target string) (Write, bool) {
-	write := readHistory(j.run.journal, func(h *history) Write {
-		if latest := h.latest[writeKey{j.scope, action, target}]; latest != nil {
+func (j *Job) Written(action Action, target string) (journal.Write, bool) {
+	write := journal.View(j.run.journal, func(h *journal.History) journal.Write {
+		if latest := h.Latest(j.scope, action, target); latest != nil {
 			return *latest
 		}
-		return Write{}
+		return journal.Write{}
 	})
 	return write, write.Seq > 0
 }
@@ -123,20 +124,20 @@ func (j *Job) send(ctx context.Context, intent Intent, write WriteFunc, repeatab
 }
 
 func (j *Job) sendOnce(ctx context.Context, intent Intent, write WriteFunc) (model.Receipt, error) {
-	if err := j.engine.CheckWritable(j.run.header.Plan.Clusters); err != nil {
+	if err := j.engine.CheckWritable(j.run.plan.Clusters); err != nil {
 		return model.Receipt{}, err
 	}
-	if err := j.run.journal.commit(Record{Scope: j.scope, Intent: &intent}); err != nil {
+	if err := j.run.journal.Commit(journal.Record{Scope: j.scope, Intent: &intent}); err != nil {
 		return model.Receipt{}, err
 	}
 	graced, cancel := withGrace(ctx)
 	receipt, err := write(model.WithWriteCheck(graced, j.stillMayWrite))
 	cancel()
-	outcome := Outcome{Seq: intent.Seq, Receipt: receipt, Fault: model.FaultOf(err)}
+	outcome := journal.Outcome{Seq: intent.Seq, Receipt: receipt, Fault: model.FaultOf(err)}
 	if err != nil && outcome.Fault == nil {
 		outcome.Fault = &model.Fault{Class: model.FaultUnreachable, Message: err.Error()}
 	}
-	if journalErr := j.run.journal.append(Record{Scope: j.scope, Outcome: &outcome}); journalErr != nil {
+	if journalErr := j.run.journal.Append(journal.Record{Scope: j.scope, Outcome: &outcome}); journalErr != nil {
 		return receipt, journalErr
 	}
 	j.run.board.notify()
@@ -145,7 +146,7 @@ func (j *Job) sendOnce(ctx context.Context, intent Intent, write WriteFunc) (mod
 
 // stillMayWrite is the last look before a request leaves. Its fault is one that proves that nothing was written.
 func (j *Job) stillMayWrite() error {
-	if err := j.run.journal.check(); err != nil {
+	if err := j.run.journal.Check(); err != nil {
 		return &model.Fault{Class: model.FaultInvalid, Message: err.Error()}
 	}
 	if !j.leasesFresh() {

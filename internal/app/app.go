@@ -18,6 +18,7 @@ import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/store"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/journal"
 )
 
 // Options are what the user has chosen. Config, Kubeconfig and StateDir are required.
@@ -99,7 +100,7 @@ func New(options Options) (*App, error) {
 		a.sink = &cloudSink{Store: a.Store, app: a}
 		a.poller = a.newPoller(func() []*model.Pool { return a.Store.Snapshot().Pools() })
 	}
-	a.Engine = ops.NewEngine(env, definitions()...)
+	a.Engine = ops.NewEngine(env, journal.NewFileStore(env.StateDir), definitions()...)
 	a.ctx, a.stop = context.WithCancel(context.Background())
 	return a, nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/journal"
 	"github.com/fleettui/fleettui/ops/present"
 )
 
@@ -84,7 +85,7 @@ func (c *cli) jobSubcommand(use, short string, action jobAction) *cobra.Command 
 func (c *cli) completeJobs(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
 	var ids []string
 	if len(args) == 0 && !c.flags.demo {
-		for _, job := range ops.NewEngine(ops.Env{StateDir: c.stateFolder()}).Jobs().Jobs {
+		for _, job := range ops.NewEngine(ops.Env{}, journal.NewFileStore(c.stateFolder())).Jobs().Jobs {
 			ids = append(ids, cobra.CompletionWithDesc(job.ID, job.Title+", "+string(job.State)))
 		}
 	}

@@ -6,14 +6,15 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/statefile"
 )
 
-const setAsideFile ops.StateFile[[]model.SetAside] = "set-aside.json"
+const setAsideFile statefile.JSON[[]model.SetAside] = "set-aside.json"
 
 // SetAside lists the offerings that failed lately, for any job on this machine,
 // and shows them in the fleet.
 func SetAside(env *ops.Env) ([]model.SetAside, error) {
-	list, err := setAsideFile.Load(env)
+	list, err := setAsideFile.Load(env.StateDir)
 	if err != nil {
 		return nil, err
 	}
@@ -24,7 +25,7 @@ func SetAside(env *ops.Env) ([]model.SetAside, error) {
 
 // PutAside keeps offerings from every job until their time is up.
 func PutAside(env *ops.Env, offerings ...model.SetAside) error {
-	list, err := setAsideFile.Update(env, func(list *[]model.SetAside) {
+	list, err := setAsideFile.Update(env.StateDir, func(list *[]model.SetAside) {
 		for _, added := range offerings {
 			*list = append(slices.DeleteFunc(*list, func(old model.SetAside) bool {
 				return lapsed(old) || old.Offering == added.Offering && old.Subscription == added.Subscription

@@ -15,6 +15,7 @@ import (
 
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/journal"
 )
 
 var record = flag.Bool("record", false, "store a journal for each job that has none in the current format")
@@ -33,7 +34,7 @@ func TestStoredJournalsOpenAndResume(t *testing.T) {
 func (tr trial) checkStored(t *testing.T, kind string) {
 	world := tr.scenario(1, kind, &dice{rand: rand.New(rand.NewPCG(1, 0))})
 	name := tr.name + "-" + kind + ".jsonl"
-	current := filepath.Join("testdata", "journals", "v"+strconv.Itoa(ops.JournalVersion), name)
+	current := filepath.Join("testdata", "journals", "v"+strconv.Itoa(journal.Version), name)
 	if _, err := os.Stat(current); errors.Is(err, fs.ErrNotExist) && *record {
 		rig.Run(t, world, func(t *testing.T, r *rig.Rig) { copyJournal(t, r.Succeed(tr.prepare(t, r)).Journal, current, false) })
 	}
@@ -60,7 +61,7 @@ func (tr trial) checkStored(t *testing.T, kind string) {
 func storedID(t *testing.T, path string) string {
 	data, err := os.ReadFile(path)
 	rig.Must(t, err)
-	var first ops.Record
+	var first journal.Record
 	rig.Must(t, json.NewDecoder(bytes.NewReader(data)).Decode(&first))
 	return first.Header.ID
 }

@@ -9,10 +9,11 @@ import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/orphan"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/statefile"
 )
 
 // sightings dates the NICs and public IPs, which carry no time of their own, by ID.Key.
-const sightings ops.StateFile[map[model.ID]sighting] = "orphans.json"
+const sightings statefile.JSON[map[model.ID]sighting] = "orphans.json"
 
 const (
 	day = 24 * time.Hour
@@ -41,7 +42,7 @@ type ages struct {
 
 func newAges(env *ops.Env) *ages {
 	a := &ages{env: env, news: map[model.ID]sighting{}}
-	a.known = sync.OnceValues(func() (map[model.ID]sighting, error) { return sightings.Load(env) })
+	a.known = sync.OnceValues(func() (map[model.ID]sighting, error) { return sightings.Load(env.StateDir) })
 	a.created.read = func(ctx context.Context, group model.ID) (map[model.ID]time.Time, error) {
 		return ops.RetryBriefly(ctx, func(ctx context.Context) (map[model.ID]time.Time, error) { return env.Cloud.CreationTimes(ctx, group) })
 	}
@@ -84,7 +85,7 @@ func (a *ages) save() error {
 	if len(a.news) == 0 {
 		return nil
 	}
-	_, err := sightings.Update(a.env, func(all *map[model.ID]sighting) {
+	_, err := sightings.Update(a.env.StateDir, func(all *map[model.ID]sighting) {
 		if *all == nil {
 			*all = map[model.ID]sighting{}
 		}

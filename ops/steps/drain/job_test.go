@@ -19,6 +19,7 @@ import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/jobs/drainjob"
+	"github.com/fleettui/fleettui/ops/journal"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 )
 
@@ -302,7 +303,7 @@ func TestAnotherProcessResumesADrain(t *testing.T) {
 		id := l.start(drain.Options{}, node)
 		l.shows(id, "waits on budget")
 		l.engine.Shutdown()
-		l.engine = ops.NewEngine(l.env, drainjob.Definitions()...)
+		l.engine = ops.NewEngine(l.env, journal.NewFileStore(l.env.StateDir), drainjob.Definitions()...)
 		l.ends(id, ops.StateInterrupted)
 		l.send(id, ops.VerbResume, "")
 		l.drained(id, node)
@@ -327,7 +328,7 @@ func TestABypassDoesNotPassToASuccessor(t *testing.T) {
 
 // within runs work as a job, as a rollout would use a Drainer.
 func (l *lab) within(node string, work func(context.Context, *drain.Drainer, model.MachineRef) error) string {
-	l.engine = ops.NewEngine(l.env, ops.Define(ops.Recipe[drainjob.Request, bool]{
+	l.engine = ops.NewEngine(l.env, journal.NewFileStore(l.env.StateDir), ops.Define(ops.Recipe[drainjob.Request, bool]{
 		Plan: func(_ context.Context, _ *ops.Env, _ drainjob.Request, plan *ops.Plan) (bool, error) {
 			plan.Targets = []ops.Target{{Name: node}}
 			return true, nil

@@ -1,4 +1,4 @@
-package ops
+package statefile
 
 import (
 	"encoding/json"
@@ -7,12 +7,14 @@ import (
 	"path/filepath"
 )
 
+// The state directory is for its owner alone.
 const (
-	privateFile   = 0o600
-	privateFolder = 0o700
+	FileMode = 0o600
+	DirMode  = 0o700
 )
 
-func readJSON[T any](path string, into *T) error {
+// ReadJSON decodes a file.
+func ReadJSON[T any](path string, into *T) error {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return err
@@ -20,10 +22,11 @@ func readJSON[T any](path string, into *T) error {
 	return json.Unmarshal(data, into)
 }
 
-// replaceFile writes a private file so that a reader sees the old content or the new.
-func replaceFile(path string, data []byte, durable bool) error {
+// Replace writes a private file so that a reader sees the old content or the new.
+// If durable, the new content also survives a crash of the machine.
+func Replace(path string, data []byte, durable bool) error {
 	dir := filepath.Dir(path)
-	if err := os.MkdirAll(dir, privateFolder); err != nil {
+	if err := os.MkdirAll(dir, DirMode); err != nil {
 		return err
 	}
 	temp, err := os.CreateTemp(dir, ".*.tmp")

@@ -1,4 +1,4 @@
-package ops
+package journal
 
 import (
 	"encoding/json"
@@ -9,8 +9,8 @@ import (
 	"github.com/fleettui/fleettui/model"
 )
 
-// JournalVersion is the format that this build writes, and the newest that it reads.
-const JournalVersion = 1
+// Version is the format that this build writes, and the newest that it reads.
+const Version = 1
 
 // Record is one line of a journal. Exactly one of the fields after Scope is set.
 type Record struct {
@@ -27,11 +27,11 @@ type Record struct {
 	Log     string       `json:"log,omitempty"`
 }
 
-// Header opens a journal.
+// Header is the first record. Package ops defines the forms of Plan and Spec.
 type Header struct {
 	ID       string          `json:"id"`
 	Operator string          `json:"operator"`
-	Plan     *Plan           `json:"plan"`
+	Plan     json.RawMessage `json:"plan"`
 	Pools    []string        `json:"pools,omitempty"` // those whose size it changes, as cluster/pool
 	Spec     json.RawMessage `json:"spec"`
 }
@@ -61,13 +61,33 @@ type FactEntry struct {
 	Value json.RawMessage `json:"value,omitempty"`
 }
 
+// State is where a job stands.
+type State string
+
+// The states. A failed or interrupted job can be resumed or cancelled.
+const (
+	StateRunning     State = "running"
+	StatePaused      State = "paused"
+	StateInterrupted State = "interrupted"
+	StateSucceeded   State = "succeeded"
+	StateFailed      State = "failed"
+	StateCancelled   State = "cancelled"
+)
+
+// Final reports whether nothing more can happen to the job.
+func (s State) Final() bool { return s == StateSucceeded || s == StateCancelled }
+
+func (s State) known() bool {
+	return s.Final() || s == StateRunning || s == StatePaused || s == StateInterrupted || s == StateFailed
+}
+
 // StateChange records that the job started, stopped or ended.
 type StateChange struct {
-	State    State     `json:"state"`
-	Operator string    `json:"operator,omitempty"`
-	Error    string    `json:"error,omitempty"`
-	Refused  bool      `json:"refused,omitempty"`
-	Progress *Progress `json:"progress,omitempty"`
+	State    State           `json:"state"`
+	Operator string          `json:"operator,omitempty"`
+	Error    string          `json:"error,omitempty"`
+	Refused  bool            `json:"refused,omitempty"`
+	Progress json.RawMessage `json:"progress,omitempty"`
 }
 
 // Verb is what a control asks for.
@@ -80,11 +100,11 @@ const (
 	VerbCancel  Verb = "cancel"
 	VerbApprove Verb = "approve" // go on to the next stage
 	VerbSkip    Verb = "skip"    // leave Target, a machine, alone
-	VerbSet     Verb = "set"     // change the bound that Target names, by its flag, to Value
+	VerbSet     Verb = "set"     // change the limit whose flag is Target to Value
 	VerbBypass  Verb = "bypass"  // delete Target, a pod as namespace/name, despite its budget
 )
 
-// Control is a user's word to a job that has started.
+// Control is a user's instruction to a job that has started.
 type Control struct {
 	Verb     Verb      `json:"verb"`
 	Target   string    `json:"target,omitempty"`
@@ -101,12 +121,13 @@ type LogLine struct {
 	Text string    `json:"text"`
 }
 
-// describe puts a record into words, or gives "" for one that only the job reads.
-func (r Record) describe(answered Intent) string {
+// describe words a record for the log, or gives "" for one that only the job reads.
+// answered is the intent of an outcome, and command the command line of a header.
+func (r Record) describe(answered Intent, command string) string {
 	var words []string
 	switch {
 	case r.Header != nil:
-		words = []string{r.Header.Operator, "planned:", CommandLine(r.Header.Plan.Command)}
+		words = []string{r.Header.Operator, "planned:", command}
 	case r.Outcome != nil:
 		words = []string{string(answered.Action), answered.Target, answered.Detail}
 		requestID := r.Outcome.RequestID
