@@ -46,14 +46,14 @@ type app struct {
 	notice  notice
 	dialog  dialog.Dialog
 	// quitting is the last question about quitting, which a second ctrl+c answers.
-	quitting dialog.Dialog
-	prompt   *prompt
-	recall   map[promptKind][]string
+	quitting    dialog.Dialog
+	prompt      *prompt
+	typedBefore map[promptKind][]string
 
-	listed  bool      // the jobs have been listed once
-	touched bool      // the user has pressed a key, so the first view is settled
-	holds   int       // commands whose result the next key must see
-	ahead   []tea.Msg // keys typed meanwhile
+	listed   bool      // the jobs have been listed once
+	touched  bool      // the user has pressed a key, so the first view is settled
+	blocking int       // commands whose result the next key must see
+	queued   []tea.Msg // keys typed meanwhile
 }
 
 // result carries a command's outcome back to the UI loop, which runs it.
@@ -87,7 +87,7 @@ func newApp(ctx context.Context, options Options) (*app, error) {
 	if err := CheckColumns(options.Columns); err != nil {
 		return nil, err
 	}
-	a := &app{ctx: ctx, options: options, keymap: keys, exit: ExitDetach, dark: true, recall: map[promptKind][]string{}}
+	a := &app{ctx: ctx, options: options, keymap: keys, exit: ExitDetach, dark: true, typedBefore: map[promptKind][]string{}}
 	a.fleet, a.now = &page.Fleet{Snapshot: &model.Snapshot{}}, time.Now()
 	a.startAt(views.Overview.Open(page.Scope{}))
 	a.repaint()
@@ -127,9 +127,9 @@ func (a *app) Init() tea.Cmd {
 func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	a.now = time.Now()
 	commands := []tea.Cmd{a.route(msg)}
-	for len(a.ahead) > 0 && a.takesInput() {
-		next := a.ahead[0]
-		a.ahead = a.ahead[1:]
+	for len(a.queued) > 0 && a.takesInput() {
+		next := a.queued[0]
+		a.queued = a.queued[1:]
 		commands = append(commands, a.input(next))
 	}
 	// A page that has just been opened is blank for a moment; the last frame stays until it is not.
@@ -156,10 +156,10 @@ func (a *app) route(msg tea.Msg) tea.Cmd {
 		return msg(a)
 	case tea.KeyPressMsg, tea.PasteMsg, tea.MouseClickMsg, tea.MouseWheelMsg:
 		if press, ok := msg.(tea.KeyPressMsg); ok && press.String() == interruptKey {
-			a.ahead = nil
+			a.queued = nil
 			return a.quit()
 		}
-		a.ahead = append(a.ahead, a.keymap.unmerge(msg)...)
+		a.queued = append(a.queued, a.keymap.splitEscape(msg)...)
 	case tea.WindowSizeMsg:
 		a.width, a.height = msg.Width, msg.Height
 		return a.Reload()
@@ -183,16 +183,16 @@ func (a *app) route(msg tea.Msg) tea.Cmd {
 // takesInput holds keys back while the rows that they would act on are being
 // made: "/web", enter, "r" typed at full speed must drain a filtered row.
 func (a *app) takesInput() bool {
-	return a.width > 0 && a.holds == 0 && (!a.loader.awaited || a.prompt != nil)
+	return a.width > 0 && a.blocking == 0 && (!a.loader.awaited || a.prompt != nil)
 }
 
-// holding is inBackground for work whose result the next key must see.
-func (a *app) holding(work func() result) tea.Cmd {
-	a.holds++
+// blockingInput is inBackground for work whose result the next key must see.
+func (a *app) blockingInput(work func() result) tea.Cmd {
+	a.blocking++
 	return inBackground(func() result {
 		outcome := work()
 		return func(a *app) tea.Cmd {
-			a.holds--
+			a.blocking--
 			return outcome(a)
 		}
 	})

@@ -52,7 +52,7 @@ func (s *stopwatch) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		_, command := s.app.Update(msg)
 		commands = append(commands, command)
 	}
-	if s.fleet.MachineCount > 0 && !s.loader.awaited && len(s.ahead) == 0 {
+	if s.fleet.MachineCount > 0 && !s.loader.awaited && len(s.queued) == 0 {
 		if s.answered = s.asked; s.list() != nil {
 			s.rows.Store(int64(s.list().Len()))
 		}

@@ -31,7 +31,7 @@ func (a *app) copyIDs() tea.Cmd {
 		return a.Copy(a.panes.Focus)
 	}
 	for _, row := range a.selected().Rows {
-		ids = append(ids, model.Clean(cmp.Or(string(row.Id), row.Name)))
+		ids = append(ids, model.Clean(cmp.Or(string(row.ID), row.Name)))
 	}
 	if len(ids) == 0 {
 		return a.Warn("There is no row to copy.")
@@ -46,10 +46,10 @@ func (a *app) copyIDs() tea.Cmd {
 var portals = map[string]string{"usgovernment": "portal.azure.us", "china": "portal.azure.cn"}
 
 func (a *app) copyLink(row page.Subject) tea.Cmd {
-	if row.Id.Type() == "" {
+	if row.ID.Type() == "" {
 		return a.Warn(row.Name + " is no Azure resource, so it has no page in the portal.")
 	}
-	link := url.URL{Scheme: "https", Host: cmp.Or(portals[strings.ToLower(a.options.Cloud)], "portal.azure.com"), Path: "/", Fragment: "resource" + string(row.Id)}
+	link := url.URL{Scheme: "https", Host: cmp.Or(portals[strings.ToLower(a.options.Cloud)], "portal.azure.com"), Path: "/", Fragment: "resource" + string(row.ID)}
 	return a.Copy(link.String())
 }
 

@@ -63,7 +63,7 @@ func (a *app) followJobs(changed <-chan struct{}) tea.Cmd {
 		}
 		next := engine.Changed()
 		listing := engine.Jobs()
-		return func(a *app) tea.Cmd { return tea.Batch(a.takeJobs(listing), a.followJobs(next)) }
+		return func(a *app) tea.Cmd { return tea.Batch(a.setJobs(listing), a.followJobs(next)) }
 	})
 }
 

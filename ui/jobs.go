@@ -30,7 +30,7 @@ func (a *app) Plan(request ops.Request, done func(*ops.Plan, error)) (tea.Cmd, f
 
 func (a *app) Start(plan *ops.Plan, done func(error)) tea.Cmd {
 	engine := a.options.Engine
-	return a.holding(func() result {
+	return a.blockingInput(func() result {
 		id, err := engine.Start(plan)
 		listing := engine.Jobs()
 		return func(a *app) tea.Cmd {
@@ -38,13 +38,13 @@ func (a *app) Start(plan *ops.Plan, done func(error)) tea.Cmd {
 				return nil
 			}
 			a.Tell(fmt.Sprintf("Started job %s. %s moves to its pane.", id, a.Key("next-pane")))
-			return a.takeJobs(listing)
+			return a.setJobs(listing)
 		}
 	})
 }
 
-// takeJobs adopts a listing, and announces what has ended or become blocked since the last.
-func (a *app) takeJobs(listing ops.Listing) tea.Cmd {
+// setJobs adopts a listing, and announces what has ended or become blocked since the last.
+func (a *app) setJobs(listing ops.Listing) tea.Cmd {
 	before := make(map[string]*ops.Status, len(a.jobs.Jobs))
 	for i := range a.jobs.Jobs {
 		before[a.jobs.Jobs[i].ID] = &a.jobs.Jobs[i]

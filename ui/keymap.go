@@ -101,9 +101,9 @@ func (k *keymap) hint(name string) draw.Line {
 // wordKeys edit text by the word.
 var wordKeys = []string{"alt+b", "alt+f", "alt+d", "alt+backspace", "alt+left", "alt+right"}
 
-// unmerge parts esc from a key that came hard on its heels, as over a slow
+// splitEscape parts esc from a key that came hard on its heels, as over a slow
 // link: the two arrive as the same bytes as alt and that key.
-func (k *keymap) unmerge(msg tea.Msg) []tea.Msg {
+func (k *keymap) splitEscape(msg tea.Msg) []tea.Msg {
 	press, _ := msg.(tea.KeyPressMsg)
 	if !press.Mod.Contains(tea.ModAlt) || k.byKey[press.String()] != nil || slices.Contains(wordKeys, press.String()) {
 		return []tea.Msg{msg}

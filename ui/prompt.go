@@ -49,7 +49,7 @@ func (a *app) askFilter(args []string) tea.Cmd {
 }
 
 func (p *prompt) update(a *app, msg tea.Msg) tea.Cmd {
-	before, past := p.input.Value(), a.recall[p.kind]
+	before, past := p.input.Value(), a.typedBefore[p.kind]
 	press, _ := msg.(tea.KeyPressMsg)
 	switch key := press.String(); {
 	case key == "enter":
@@ -92,17 +92,17 @@ func (p *prompt) submit(a *app) tea.Cmd {
 	a.prompt = nil
 	text := strings.TrimSpace(p.input.Value())
 	if text != "" {
-		past := append(slices.DeleteFunc(a.recall[p.kind], func(old string) bool { return old == text }), text)
-		a.recall[p.kind] = past[max(len(past)-recallLimit, 0):]
+		past := append(slices.DeleteFunc(a.typedBefore[p.kind], func(old string) bool { return old == text }), text)
+		a.typedBefore[p.kind] = past[max(len(past)-recallLimit, 0):]
 	}
 	if p.kind == filterPrompt {
-		if now := a.page().Filter(); text == now.Text && now.Problem == nil && !a.loader.busy {
+		if now := a.page().Filter(); text == now.Text && now.Err == nil && !a.loader.busy {
 			return nil
 		}
 		return a.setFilter(text)
 	}
 	// The command waits its turn, as a key does, in case the rows are still being made.
-	a.ahead = slices.Insert(a.ahead, 0, tea.Msg(commandLine(text)))
+	a.queued = slices.Insert(a.queued, 0, tea.Msg(commandLine(text)))
 	return nil
 }
 
@@ -161,7 +161,7 @@ func (p *prompt) lines(a *app) []draw.Line {
 	}
 	line := draw.Text(themes.Accent, " "+string(p.kind)).Join(p.input.Line(a.width-3, ghost))
 	var parts []draw.Line
-	switch problem := a.page().Filter().Problem; {
+	switch problem := a.page().Filter().Err; {
 	case p.kind == filterPrompt && problem != nil:
 		parts = append(parts, icon.Broken.With(problem.Error()))
 	case len(p.matches) > 0:

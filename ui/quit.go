@@ -30,7 +30,7 @@ func (a *app) quit() tea.Cmd {
 	running := runningHere(a.jobs)
 	asked := a.dialog != nil && a.dialog == a.quitting
 	switch {
-	case asked || a.holds > 0 || len(running) > 0 && a.tooSmall():
+	case asked || a.blocking > 0 || len(running) > 0 && a.tooSmall():
 		return a.leave(ExitDetach)
 	case len(running) == 0:
 		return a.leave(ExitQuit)
@@ -56,7 +56,7 @@ const pauseTimeout = 20 * time.Second
 func (a *app) pauseAndQuit() tea.Cmd {
 	ctx, engine := a.ctx, a.options.Engine
 	a.Tell("Pausing…")
-	return a.holding(func() result {
+	return a.blockingInput(func() result {
 		err := pauseAll(ctx, engine)
 		return func(a *app) tea.Cmd {
 			if err != nil {

@@ -18,8 +18,8 @@ const (
 	leastName, leastProse = 34, 23
 )
 
-// columnar is the layout of a table. It formats only the rows in sight.
-type columnar struct {
+// tableLayout is the layout of a table. It formats only the rows in sight.
+type tableLayout struct {
 	top, height int
 	skipped     int // columns scrolled off to the left, in wide mode
 	headings    []draw.Region
@@ -28,9 +28,9 @@ type columnar struct {
 // slot is a column that has found room.
 type slot struct{ index, width int }
 
-func (c *columnar) arrange() func(*Sheet) { return (*Sheet).measure }
+func (c *tableLayout) arrange() func(*Sheet) { return (*Sheet).measure }
 
-func (c *columnar) move(p *List, m draw.Motion) {
+func (c *tableLayout) move(p *List, m draw.Motion) {
 	switch m {
 	case draw.StepLeft:
 		c.skipped = max(c.skipped-1, 0)
@@ -39,13 +39,13 @@ func (c *columnar) move(p *List, m draw.Motion) {
 			c.skipped = min(c.skipped+1, len(p.sheet.columns)-2)
 		}
 	default:
-		p.place(m.From(p.cursor, p.sheet.shown.count(), c.height))
+		p.moveTo(m.From(p.cursor, p.sheet.shown.count(), c.height))
 	}
 }
 
-func (c *columnar) click(p *List, x, y int) bool {
+func (c *tableLayout) click(p *List, x, y int) bool {
 	if y > 0 && y <= c.height && c.top+y-1 < p.sheet.shown.count() {
-		p.place(c.top + y - 1)
+		p.moveTo(c.top + y - 1)
 	}
 	for _, heading := range c.headings {
 		if y == 0 && heading.Holds(x) {
@@ -56,13 +56,13 @@ func (c *columnar) click(p *List, x, y int) bool {
 	return false
 }
 
-func (c *columnar) draw(_ *Fleet, p *List, box *draw.Box, width, height int, focused bool) []draw.Line {
+func (c *tableLayout) draw(_ *Fleet, p *List, box *draw.Box, width, height int, focused bool) []draw.Line {
 	rows, columns := p.sheet.shown, p.sheet.columns
 	c.height = max(height-1, 1)
 	c.top = max(min(c.top, p.cursor, rows.count()-c.height), p.cursor-c.height+1, 0)
-	p.inSight = [2]int{c.top, min(c.top+c.height, rows.count())}
+	p.visible = [2]int{c.top, min(c.top+c.height, rows.count())}
 
-	texts := make([][]draw.Line, p.inSight[1]-c.top)
+	texts := make([][]draw.Line, p.visible[1]-c.top)
 	for i := range texts {
 		texts[i] = make([]draw.Line, len(columns))
 		for column := range columns {
@@ -114,7 +114,7 @@ func (c column) fit(cell draw.Line, width int) draw.Line {
 	return cell.Elide(width).Fit(width)
 }
 
-func (c *columnar) heading(p *List, slots []slot) draw.Line {
+func (c *tableLayout) heading(p *List, slots []slot) draw.Line {
 	line := draw.Line(nil).Gap(gutter)
 	c.headings = c.headings[:0]
 	for n, s := range slots {
@@ -138,7 +138,7 @@ func (c column) heading(order table.Order) draw.Line {
 
 // fit chooses the columns and their widths. Short of room it drops the view's
 // least useful columns, then narrows the widest. Wide mode scrolls instead.
-func (c *columnar) fit(p *List, width int) (slots []slot, unseen bool) {
+func (c *tableLayout) fit(p *List, width int) (slots []slot, unseen bool) {
 	slots = c.candidates(p)
 	if p.wide {
 		slots[0].width = min(slots[0].width, width/2)
@@ -158,7 +158,7 @@ func (c *columnar) fit(p *List, width int) (slots []slot, unseen bool) {
 }
 
 // candidates are the columns worth showing, each at the width that it would like.
-func (c *columnar) candidates(p *List) []slot {
+func (c *tableLayout) candidates(p *List) []slot {
 	var slots []slot
 	for i, column := range p.sheet.columns {
 		scrolledOff := p.wide && i > 0 && i <= c.skipped

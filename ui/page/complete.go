@@ -13,7 +13,7 @@ const sampleRows = 500
 
 // nearbyMachines are those of the rows from the top of the screen on.
 func (p *List) nearbyMachines(yield func(*model.Machine) bool) {
-	for i := p.inSight[0]; i < min(p.inSight[0]+sampleRows, p.sheet.shown.count()); i++ {
+	for i := p.visible[0]; i < min(p.visible[0]+sampleRows, p.sheet.shown.count()); i++ {
 		if m := p.sheet.shown.subject(i).Machine; m != nil && !yield(m) {
 			return
 		}

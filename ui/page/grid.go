@@ -121,20 +121,20 @@ func (g *grid) move(p *List, m draw.Motion) {
 	switch {
 	case g.across == 0:
 	case m == draw.StepLeft:
-		p.place(p.cursor - 1)
+		p.moveTo(p.cursor - 1)
 	case m == draw.StepRight:
-		p.place(p.cursor + 1)
+		p.moveTo(p.cursor + 1)
 	default:
 		line, column, lines := g.locate(p.sheet.groups, p.cursor)
 		_, from, to := g.span(p.sheet.groups, m.From(line, lines, g.height))
-		p.place(min(from+column, to-1))
+		p.moveTo(min(from+column, to-1))
 	}
 }
 
 func (g *grid) click(p *List, x, y int) bool {
 	if g.across > 0 && x >= g.label && y >= 0 && y < g.height {
 		if _, from, to := g.span(p.sheet.groups, g.top+y); from+(x-g.label)/cellWidth < to {
-			p.place(from + (x-g.label)/cellWidth)
+			p.moveTo(from + (x-g.label)/cellWidth)
 		}
 	}
 	return false
@@ -152,7 +152,7 @@ func (g *grid) draw(f *Fleet, p *List, box *draw.Box, width, height int, _ bool)
 	g.top = max(min(g.top, at, total-g.height), at-g.height+1, 0)
 
 	lines := make([]draw.Line, g.height, g.height+1)
-	_, p.inSight[0], _ = g.span(groups, g.top)
+	_, p.visible[0], _ = g.span(groups, g.top)
 	for i := range min(g.height, total-g.top) {
 		of, from, to := g.span(groups, g.top+i)
 		line := draw.Line(nil).Gap(g.label)
@@ -171,7 +171,7 @@ func (g *grid) draw(f *Fleet, p *List, box *draw.Box, width, height int, _ bool)
 				line = line.Add(look.Role, " "+look.Glyph)
 			}
 		}
-		lines[i], p.inSight[1] = line, to
+		lines[i], p.visible[1] = line, to
 	}
 	grouping := "pool"
 	if g.byZone {

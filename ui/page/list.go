@@ -28,7 +28,7 @@ type List struct {
 	cursorKey  string
 	marks      map[string]bool
 	anchor     string // the last row marked
-	inSight    [2]int // the rows of the last frame, from and to
+	visible    [2]int // the rows of the last frame, from and to
 	bannerRows int    // of the last frame
 }
 
@@ -77,21 +77,21 @@ func (p *List) Load(q Query) Work {
 			for gone := range marks {
 				delete(p.marks, gone)
 			}
-			p.adopt(made, !q.Typing && !q.Fleet.syncing)
+			p.setSheet(made, !q.Typing && !q.Fleet.syncing)
 		}
 	}
 }
 
-// adopt shows a new sheet. Until its rows have settled, a cursor that has no row stays on whichever is first.
-func (p *List) adopt(made *Sheet, settled bool) {
-	sameQuestion := p.sheet == nil || p.sheet.question == made.question
+// setSheet shows a new sheet. Until its rows have settled, a cursor that has no row stays on whichever is first.
+func (p *List) setSheet(made *Sheet, settled bool) {
+	sameQuestion := p.sheet == nil || p.sheet.queryKey == made.queryKey
 	made.keepWidths(p.sheet)
-	p.sheet, p.search.Problem = made, made.problem
+	p.sheet, p.search.Err = made, made.filterErr
 	switch at := p.find(p.cursorKey); {
 	case at >= 0:
 		p.cursor = at
 	case p.cursorKey != "" && sameQuestion:
-		p.place(p.cursor) // its row has gone, so it takes the next
+		p.moveTo(p.cursor) // its row has gone, so it takes the next
 	default:
 		p.cursor, p.cursorKey = 0, ""
 		if settled {
@@ -115,7 +115,7 @@ func (p *List) find(key string) int {
 	return -1
 }
 
-func (p *List) place(row int) {
+func (p *List) moveTo(row int) {
 	if count := p.sheet.shown.count(); count > 0 {
 		p.cursor = max(min(row, count-1), 0)
 		p.cursorKey = p.sheet.shown.key(p.cursor)
@@ -123,7 +123,7 @@ func (p *List) place(row int) {
 }
 
 // Pin ties the cursor to the row that it is on.
-func (p *List) Pin() { p.place(p.cursor) }
+func (p *List) Pin() { p.moveTo(p.cursor) }
 
 func (p *List) Move(m draw.Motion) {
 	if p.Ready() {
@@ -169,14 +169,14 @@ func (p *List) Draw(c Console, width, height int, focused bool) (draw.Box, []dra
 		above = p.View.Banner(c, width, height-min(shown+2, height/2))
 	}
 	if shown == 0 {
-		p.inSight = [2]int{}
+		p.visible = [2]int{}
 		return box, append(above, draw.Centered(width, height-len(above), p.whyEmpty(c)...)...)
 	}
 	below := p.preview(c, width, height)
 	room := height - len(above) - len(below)
 	p.bannerRows = len(above)
 	rows := p.layout.draw(c.World().Fleet, p, &box, width, room, focused)
-	if p.inSight[1]-p.inSight[0] < shown {
+	if p.visible[1]-p.visible[0] < shown {
 		box.Foot = draw.Text(themes.Muted, fmt.Sprintf("%d/%d", p.cursor+1, shown))
 	}
 	return box, slices.Concat(above, rows, make([]draw.Line, max(room-len(rows), 0)), below)

@@ -70,15 +70,15 @@ type Page interface {
 
 // Filter is the filter of a page.
 type Filter struct {
-	Text    string
-	Problem error
+	Text string
+	Err  error
 }
 
 func (f Filter) label() draw.Line {
 	switch {
 	case f.Text == "":
 		return nil
-	case f.Problem != nil:
+	case f.Err != nil:
 		return draw.Text(themes.Danger, " /"+f.Text+" ✗")
 	}
 	return draw.Text(themes.Marked, " /"+f.Text)

@@ -33,7 +33,7 @@ func (p *List) PodsInView(f *Fleet) []string {
 		return nil // a screen of these spans dozens of clusters, whose pods would not fit in memory
 	}
 	var clusters []string
-	for i := p.inSight[0]; i < min(p.inSight[1], p.sheet.shown.count()) && len(clusters) < mostWatched; i++ {
+	for i := p.visible[0]; i < min(p.visible[1], p.sheet.shown.count()) && len(clusters) < mostWatched; i++ {
 		if cluster := p.sheet.shown.subject(i).Cluster; !slices.Contains(clusters, cluster) {
 			clusters = append(clusters, cluster)
 		}

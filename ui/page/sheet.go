@@ -29,12 +29,12 @@ type Sheet struct {
 	shown, all rows
 	columns    []column
 	groups     []group // on the map
-	problem    error   // with the filter
+	filterErr  error   // with the filter
 	encode     Encoder
 	// fields are what it can be filtered and sorted by, shown or not. Field finds one by any spelling.
 	fields   []string
 	field    func(name string) (string, error)
-	question string // what the user chose of it
+	queryKey string // what the user chose of it
 }
 
 type column struct {
@@ -67,12 +67,12 @@ type RowSource[R any] struct {
 
 func (s RowSource[R]) Build(q Query) *Sheet {
 	t, all := s.Table, s.List(q)
-	shown, made := all, &Sheet{question: fmt.Sprint(q.filter, q.order, q.faults, q.wide, q.Width, q.Extra)}
+	shown, made := all, &Sheet{queryKey: fmt.Sprint(q.filter, q.order, q.faults, q.wide, q.Width, q.Extra)}
 	switch filter, err := t.Filter(q.filter); {
 	case err != nil && !q.Typing:
-		shown, made.problem = nil, err
+		shown, made.filterErr = nil, err
 	case err != nil:
-		made.problem = err
+		made.filterErr = err
 	case q.filter != "":
 		shown = filter.Apply(all, q.Now)
 	}
@@ -141,7 +141,7 @@ func (s *Sheet) measure() {
 
 // keepWidths stops columns from jumping about as the fleet changes under the same question.
 func (s *Sheet) keepWidths(before *Sheet) {
-	if before != nil && before.question == s.question && len(before.columns) == len(s.columns) {
+	if before != nil && before.queryKey == s.queryKey && len(before.columns) == len(s.columns) {
 		for i, old := range before.columns {
 			s.columns[i].width = max(s.columns[i].width, old.width)
 		}

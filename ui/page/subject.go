@@ -9,7 +9,7 @@ import (
 // Subject is what a row or a page is about, and so what a key acts on.
 type Subject struct {
 	Name    string
-	Id      model.ID
+	ID      model.ID
 	Cluster string
 	Pool    *model.Pool
 	Machine *model.Machine

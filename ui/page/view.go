@@ -43,7 +43,7 @@ type View struct {
 
 // Open makes a list of the view's rows within a scope.
 func (v *View) Open(within Scope) *List {
-	p := &List{View: v, layout: &columnar{}, Scope: within, marks: map[string]bool{}}
+	p := &List{View: v, layout: &tableLayout{}, Scope: within, marks: map[string]bool{}}
 	if v.Grid {
 		p.layout = &grid{}
 	}
@@ -86,7 +86,7 @@ func rowFacts(s *Sheet, row int) draw.Facts {
 			facts.Add(draw.Capitalized(column.name), text)
 		}
 	}
-	facts.Add("Resource", string(s.all.subject(row).Id))
+	facts.Add("Resource", string(s.all.subject(row).ID))
 	return facts
 }
 
@@ -97,8 +97,8 @@ func (p *List) whyEmpty(c Console) []draw.Line {
 	}
 	key, f := c.Key, c.World().Fleet
 	switch {
-	case p.search.Problem != nil:
-		return advice(icon.Broken.With(p.search.Problem.Error()), "%s clears the filter; %s shows its forms.", key("back"), key("help"))
+	case p.search.Err != nil:
+		return advice(icon.Broken.With(p.search.Err.Error()), "%s clears the filter; %s shows its forms.", key("back"), key("help"))
 	case p.search.Text != "" && p.sheet.all.count() > 0:
 		return advice(draw.Plain("No row matches the filter."), "%s clears it.", key("back"))
 	case p.Faults && p.sheet.all.count() > 0:

@@ -26,10 +26,10 @@ type Panes struct {
 	Jobs  []ops.Status
 	Focus string // the ID of the job that has the keyboard
 
-	memory map[string]*paneMemory // by job
+	states map[string]*paneState // by job
 }
 
-type paneMemory struct {
+type paneState struct {
 	ended     time.Time // when this console saw the job end
 	rang      time.Time
 	dismissed ops.State // the pane comes back when the state changes
@@ -37,21 +37,21 @@ type paneMemory struct {
 	tallest int
 }
 
-func (p *Panes) memoryOf(id string) *paneMemory {
-	if p.memory == nil {
-		p.memory = map[string]*paneMemory{}
+func (p *Panes) stateOf(id string) *paneState {
+	if p.states == nil {
+		p.states = map[string]*paneState{}
 	}
-	if p.memory[id] == nil {
-		p.memory[id] = &paneMemory{}
+	if p.states[id] == nil {
+		p.states[id] = &paneState{}
 	}
-	return p.memory[id]
+	return p.states[id]
 }
 
 // Choose picks the jobs to show, the unfinished ones first.
 func (p *Panes) Choose(listing ops.Listing, now time.Time) {
 	var open, over []ops.Status
 	for _, job := range listing.Jobs {
-		memory := p.memoryOf(job.ID)
+		memory := p.stateOf(job.ID)
 		switch ended, seen := memory.ended, !memory.ended.IsZero(); {
 		case memory.dismissed == job.State:
 		case job.State == ops.StateFailed && seen, job.State.Final() && seen && (now.Sub(ended) < Linger || job.ID == p.Focus):
@@ -72,13 +72,13 @@ func (p *Panes) index(id string) int {
 
 // Ended notes that the console has seen a job end, which keeps its pane for a while.
 func (p *Panes) Ended(id string, now time.Time) {
-	memory := p.memoryOf(id)
+	memory := p.stateOf(id)
 	memory.ended, memory.dismissed = now, ""
 }
 
 // Ring reports whether the bell may ring for a blocked job, and if so notes that it did.
 func (p *Panes) Ring(id string, now time.Time) bool {
-	memory := p.memoryOf(id)
+	memory := p.stateOf(id)
 	if now.Sub(memory.rang) <= bellGap {
 		return false
 	}
@@ -99,20 +99,20 @@ func (p *Panes) Next() {
 func (p *Panes) Dismiss() {
 	for _, job := range p.Jobs {
 		if job.State != ops.StateRunning && (p.Focus == "" || p.Focus == job.ID) {
-			p.memoryOf(job.ID).dismissed = job.State
+			p.stateOf(job.ID).dismissed = job.State
 		}
 	}
 }
 
-// paneConsole is what the panes ask of the program around them.
-type paneConsole interface {
+// Console is what the panes ask of the program around them.
+type Console interface {
 	page.Console
 	// JobHints are the keys that suit a job now.
 	JobHints(ops.Status) []draw.Line
 }
 
 // Draw shares at most room rows among the panes of all jobs but one, and says which rows each got.
-func (p *Panes) Draw(c paneConsole, width, room int, except string, hasKeyboard bool) (lines []draw.Line, rows []draw.Region) {
+func (p *Panes) Draw(c Console, width, room int, except string, hasKeyboard bool) (lines []draw.Line, rows []draw.Region) {
 	jobs, inner := p.Jobs, width-draw.BoxMargin
 	if except != "" {
 		jobs = slices.DeleteFunc(slices.Clone(jobs), func(job ops.Status) bool { return job.ID == except })
@@ -144,7 +144,7 @@ func (p *Panes) Draw(c paneConsole, width, room int, except string, hasKeyboard 
 
 // steadyBody is a pane's content. While its job runs, it is never shorter than it has been.
 func (p *Panes) steadyBody(job ops.Status, width int, now time.Time) []draw.Line {
-	memory := p.memoryOf(job.ID)
+	memory := p.stateOf(job.ID)
 	body := paneBody(job, width, memory.tallest, now)
 	if job.State != ops.StateRunning {
 		return body

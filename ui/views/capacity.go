@@ -35,7 +35,7 @@ var roomRows = page.RowSource[*diagnose.Room]{
 		return rooms
 	},
 	Subject: func(r *diagnose.Room) page.Subject {
-		about := page.Subject{Name: r.Name, Id: r.Subnet, Value: r}
+		about := page.Subject{Name: r.Name, ID: r.Subnet, Value: r}
 		if len(r.Clusters) == 1 {
 			about.Cluster = r.Clusters[0]
 		}

@@ -20,7 +20,7 @@ var Machines = &page.View{
 }
 
 func machineSubject(m *model.Machine) page.Subject {
-	return page.Subject{Name: m.Name, Id: m.ID, Cluster: m.Cluster, Machine: m, Value: m}
+	return page.Subject{Name: m.Name, ID: m.ID, Cluster: m.Cluster, Machine: m, Value: m}
 }
 
 func buildMachines(q page.Query) *page.Sheet {

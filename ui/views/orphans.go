@@ -26,7 +26,7 @@ var orphanRows = page.RowSource[*model.Orphan]{
 		return slices.DeleteFunc(slices.Clone(q.Fleet.Orphans), func(o *model.Orphan) bool { return !q.Scope.Holds(o.Cluster, q.Scope.Pool) })
 	},
 	Subject: func(o *model.Orphan) page.Subject {
-		return page.Subject{Name: o.Name, Id: o.ID, Cluster: o.Cluster, Orphan: o, Value: o}
+		return page.Subject{Name: o.Name, ID: o.ID, Cluster: o.Cluster, Orphan: o, Value: o}
 	},
 	Faulty: func(o *model.Orphan) bool { return o.Verdict == model.VerdictOrphan },
 	Styled: map[string]func(*model.Orphan, table.Cell) draw.Line{

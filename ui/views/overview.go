@@ -25,7 +25,7 @@ var clusterRows = page.RowSource[*model.Cluster]{
 	Table: table.Clusters,
 	List:  func(q page.Query) []*model.Cluster { return slices.Clone(q.Fleet.Clusters) },
 	Subject: func(c *model.Cluster) page.Subject {
-		return page.Subject{Name: c.Name, Id: c.ID, Cluster: c.Name, Value: c}
+		return page.Subject{Name: c.Name, ID: c.ID, Cluster: c.Name, Value: c}
 	},
 	Faulty: func(c *model.Cluster) bool {
 		return slices.ContainsFunc(c.Sources, model.Source.Troubled) || slices.ContainsFunc(c.Pools, poolFaulty)

@@ -21,9 +21,9 @@ func poolFaulty(p *model.Pool) bool {
 }
 
 func poolSubject(p *model.Pool) page.Subject {
-	about := page.Subject{Name: p.String(), Id: p.ScaleSet, Cluster: p.Cluster.Name, Pool: p, Value: p}
+	about := page.Subject{Name: p.String(), ID: p.ScaleSet, Cluster: p.Cluster.Name, Pool: p, Value: p}
 	if p.Agent != nil && p.Cluster.ID != "" {
-		about.Id = p.Cluster.ID + "/agentPools/" + model.ID(p.Agent.Name)
+		about.ID = p.Cluster.ID + "/agentPools/" + model.ID(p.Agent.Name)
 	}
 	return about
 }

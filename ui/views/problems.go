@@ -27,7 +27,7 @@ var problemRows = page.RowSource[*diagnose.Problem]{
 	Subject: func(p *diagnose.Problem) page.Subject {
 		about := page.Subject{Name: p.Subject, Cluster: p.Cluster, Problem: p, Value: p}
 		if len(p.Machines) == 1 {
-			about.Id = p.Machines[0].ID
+			about.ID = p.Machines[0].ID
 		}
 		return about
 	},
