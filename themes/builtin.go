@@ -6,8 +6,8 @@ import (
 	"github.com/charmbracelet/x/ansi"
 )
 
-// builtin has its own sixteen-colour palette because rounding the others to
-// sixteen colours can give two meanings the same one.
+// builtin is a built-in theme. It has its own sixteen-colour palette because
+// rounding the others to sixteen colours can give two meanings the same one.
 type builtin struct {
 	name                 string
 	dark, light, sixteen Palette

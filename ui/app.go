@@ -52,7 +52,7 @@ type app struct {
 
 	listed   bool      // the jobs have been listed once
 	touched  bool      // the user has pressed a key, so the first view is settled
-	blocking int       // commands whose result the next key must see
+	blocking int       // how many commands run whose result the next key must see
 	queued   []tea.Msg // keys typed meanwhile
 }
 
@@ -93,6 +93,8 @@ func newApp(ctx context.Context, options Options) (*app, error) {
 	a.repaint()
 	return a, nil
 }
+
+// The exported methods of app, here and elsewhere, implement page.Host, panes.Console and dialog.Host.
 
 func (a *app) World() page.World {
 	return page.World{Fleet: a.fleet, Jobs: a.jobs, Now: a.now, Inspect: a.options.Inspect}

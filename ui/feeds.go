@@ -110,7 +110,7 @@ func (a *app) watchPods() tea.Cmd {
 	if watch == nil || list == nil || a.watcher.busy {
 		return nil
 	}
-	// A page that shows no pods leaves the watches be: listing them again costs more.
+	// A page that shows no pods keeps the current watches, since listing the pods again costs more.
 	clusters := list.PodsInView(a.fleet)
 	if len(clusters) == 0 || slices.Equal(clusters, a.watcher.told) {
 		return nil

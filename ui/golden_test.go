@@ -81,6 +81,10 @@ func TestGoldenScreens(t *testing.T) {
 }
 
 func TestTheKeyReferenceMatchesTheActionTable(t *testing.T) {
+	matchFile(t, "../docs/keys.md", keyReference(t))
+}
+
+func keyReference(t *testing.T) string {
 	k, err := newKeymap(nil)
 	if err != nil {
 		t.Fatal(err)
@@ -103,5 +107,5 @@ func TestTheKeyReferenceMatchesTheActionTable(t *testing.T) {
 	for _, entry := range fixedKeys {
 		fmt.Fprintf(&page, "| %s | %s |\n", code(strings.Split(entry[0], ", ")...), entry[1])
 	}
-	matchFile(t, "../docs/keys.md", page.String())
+	return page.String()
 }

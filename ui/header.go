@@ -81,8 +81,8 @@ func (a *app) counts() draw.Line {
 	var left draw.Line
 	for worded := len(present); worded >= 0 && (left == nil || left.Width()+right.Width()+3 > a.width); worded-- {
 		left = draw.Text(themes.Heading, " "+model.Count(a.fleet.MachineCount, "machine"))
-		for i, look := range present {
-			left = left.Gap(2).Join(look.With(fmt.Sprint(a.fleet.Phases[look.Phase], draw.When(i < worded, " "+look.Words))))
+		for i, symbol := range present {
+			left = left.Gap(2).Join(symbol.With(fmt.Sprint(a.fleet.Phases[symbol.Phase], draw.When(i < worded, " "+symbol.Words))))
 		}
 	}
 	return draw.Spread(left, right, a.width-1)

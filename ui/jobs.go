@@ -89,8 +89,8 @@ func (a *app) offerUnfinished() {
 func (a *app) announceJob(old *ops.Status, job ops.Status) bool {
 	if ended := job.State.Final() || job.State == ops.StateFailed; ended && (old == nil || old.State != job.State) {
 		a.panes.Ended(job.ID, a.now)
-		look := icon.Jobs[job.State]
-		a.announce(look.Role, fmt.Sprintf("%s %s %s", look.Glyph, job.Title, job.State), alarmTime)
+		symbol := icon.Jobs[job.State]
+		a.announce(symbol.Role, fmt.Sprintf("%s %s %s", symbol.Glyph, job.Title, job.State), alarmTime)
 		return true
 	}
 	if old != nil && old.State == ops.StateRunning && job.State == ops.StateInterrupted {

@@ -101,7 +101,7 @@ func (k *keymap) hint(name string) draw.Line {
 // wordKeys edit text by the word.
 var wordKeys = []string{"alt+b", "alt+f", "alt+d", "alt+backspace", "alt+left", "alt+right"}
 
-// splitEscape parts esc from a key that came hard on its heels, as over a slow
+// splitEscape separates esc from a key that came right after it, as over a slow
 // link: the two arrive as the same bytes as alt and that key.
 func (k *keymap) splitEscape(msg tea.Msg) []tea.Msg {
 	press, _ := msg.(tea.KeyPressMsg)

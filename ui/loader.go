@@ -21,7 +21,7 @@ func (a *app) Reload() tea.Cmd { return a.load(true) }
 func (a *app) refresh() tea.Cmd { return a.load(!a.page().Ready()) }
 
 func (a *app) load(asked bool) tea.Cmd {
-	// The user's run does not queue behind a background one; it makes that one void.
+	// The user's run does not queue behind a background one; that one's result is dropped.
 	if l := &a.loader; l.busy && (l.awaited || !asked) {
 		l.stale, l.asked = true, l.asked || asked
 		return nil

@@ -26,7 +26,8 @@ func (n *navigation) startAt(home page.Page) {
 	*n = navigation{stack: []page.Page{home}, history: []page.Page{home}}
 }
 
-// chooseHome follows the number of clusters, which sources reveal one by one, until the first key.
+// chooseHome opens the machines of a lone cluster, else the overview. Clusters arrive
+// one by one, so it chooses again at each snapshot until the user presses a key.
 func (a *app) chooseHome() {
 	home := views.Overview
 	if len(a.fleet.Clusters) == 1 {
@@ -47,7 +48,7 @@ func (a *app) open(p page.Page) tea.Cmd {
 	return command
 }
 
-// show is open without a place in the history.
+// show is like open, but leaves the history alone.
 func (a *app) show(p page.Page) tea.Cmd {
 	before := a.page()
 	if at := slices.IndexFunc(a.stack, func(open page.Page) bool { return open.Name() == p.Name() }); at >= 0 {

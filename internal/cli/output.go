@@ -78,11 +78,11 @@ func (c *cli) printResult(plan *ops.Plan, job *ops.Status) error {
 	return c.printCSV(rows)
 }
 
-var toneStyles = map[present.Tone]ansi.Style{
-	present.ToneHeading: ansi.Style{}.Bold(),
-	present.ToneMuted:   ansi.Style{}.Faint(),
-	present.ToneWarning: ansi.Style{}.ForegroundColor(ansi.Yellow),
-	present.ToneDanger:  ansi.Style{}.ForegroundColor(ansi.Red),
+var toneStyles = map[table.Tone]ansi.Style{
+	table.Heading: ansi.Style{}.Bold(),
+	table.Muted:   ansi.Style{}.Faint(),
+	table.Warning: ansi.Style{}.ForegroundColor(ansi.Yellow),
+	table.Danger:  ansi.Style{}.ForegroundColor(ansi.Red),
 }
 
 func printPlan(out io.Writer, plan *ops.Plan) {

@@ -11,7 +11,7 @@ import (
 
 type room = *diagnose.Room
 
-// Capacity is the table for Snapshot.Rooms.
+// Capacity is the table for diagnose.Rooms.
 var Capacity = &Table[room]{
 	Name: "capacity rows",
 	Key:  func(r room) string { return r.Key },

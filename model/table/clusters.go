@@ -89,7 +89,7 @@ const (
 	unknown        = "unknown"
 )
 
-// clusterState is the one thing most worth knowing of how a cluster stands.
+// clusterState is the most important of a cluster's power, connection and provisioning states.
 func clusterState(c cluster) string {
 	switch aks, nodes := aksOf(c), c.Source(model.FeedNodes).State; {
 	case aks.Stopped:
@@ -125,7 +125,7 @@ func clusterTone(c cluster) Tone {
 
 func nodesLive(c cluster) bool { return c.Source(model.FeedNodes).State == model.SourceLive }
 
-// clusterCounted is false for a cluster that shows no machine, and may only seem to have none.
+// clusterCounted is false if a cluster shows no machine and its sources have not confirmed that.
 func clusterCounted(c cluster) bool {
 	if len(c.Pools) == 0 {
 		return c.AKS != nil || nodesLive(c)

@@ -52,7 +52,7 @@ func yesNo(truth bool) string {
 	return "no"
 }
 
-// onlyYes keeps a column of mostly "no" quiet.
+// onlyYes blanks "no", so that the few rows with "yes" stand out.
 func onlyYes(text string) string { return strings.TrimPrefix(text, "no") }
 
 func toneIf(truth bool, tone Tone) Tone {

@@ -9,7 +9,7 @@ import (
 	"github.com/fleettui/fleettui/model"
 )
 
-// Images sets what each pool runs against the latest. Its rows are Snapshot.Pools.
+// Images compares the image that each pool runs with the latest. Its rows are Snapshot.Pools.
 var Images = &Table[pool]{
 	Name: "images",
 	Key:  poolKey,

@@ -83,7 +83,7 @@ func poolItemOf(p pool) poolItem {
 	}
 }
 
-// The states that are ours, beside Azure's provisioning states.
+// fleettui's own states of a pool, beside Azure's provisioning states.
 const (
 	stateStopped    = "Stopped"
 	stateUndeclared = "Undeclared"

@@ -10,7 +10,7 @@ type problem = *diagnose.Problem
 
 var severityTones = map[diagnose.Severity]Tone{diagnose.Critical: Danger, diagnose.Warning: Warning, diagnose.Notice: Muted}
 
-// Problems is the table for model.Problems.
+// Problems is the table for diagnose.Problems.
 var Problems = &Table[problem]{
 	Name: "problems",
 	Key:  func(p problem) string { return p.Key },

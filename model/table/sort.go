@@ -71,7 +71,7 @@ func (c *Column[R]) textKeys() func(R) sortKey[string] {
 }
 
 // sortValues returns the keys' indexes in order. It ranks only the distinct
-// values, of which most columns have few, and then deals the indexes out to them.
+// values, of which most columns have few, and then places the indexes by a counting sort.
 func sortValues[V comparable](keys []sortKey[V], rank ranking[V]) []int {
 	values, sizes := []V{*new(V)}, []int{0} // by group; the first is for rows with no value
 	groupOf, groups := make([]int, len(keys)), map[V]int{}

@@ -55,7 +55,7 @@ type Column[R any] struct {
 	Tone func(R) Tone
 }
 
-// Tone is what a cell's colour should mean.
+// Tone is what the colour of a cell, or of a line of a plan, should mean.
 type Tone int
 
 // The tones.
@@ -66,6 +66,7 @@ const (
 	Busy
 	Warning
 	Danger
+	Heading
 )
 
 // Cell is a value ready to be shown.

@@ -7,24 +7,13 @@ import (
 	"strings"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/table"
 	"github.com/fleettui/fleettui/ops"
-)
-
-// Tone is the meaning of a line of a plan, for a display to colour.
-type Tone int
-
-// The tones.
-const (
-	TonePlain Tone = iota
-	ToneHeading
-	ToneMuted
-	ToneWarning
-	ToneDanger
 )
 
 // Line is one line of a plan as text, already safe for a terminal.
 type Line struct {
-	Tone   Tone
+	Tone   table.Tone
 	Indent int
 	Text   string
 }
@@ -33,28 +22,28 @@ func (l Line) String() string { return strings.Repeat("  ", l.Indent) + l.Text }
 
 type lines []Line
 
-func (l *lines) add(tone Tone, indent int, text string) {
+func (l *lines) add(tone table.Tone, indent int, text string) {
 	*l = append(*l, Line{tone, indent, model.Clean(text)})
 }
 
 func (l *lines) heading(title string, entries int) {
 	if entries > 0 {
-		l.add(TonePlain, 0, "")
-		l.add(ToneHeading, 0, title)
+		l.add(table.Plain, 0, "")
+		l.add(table.Heading, 0, title)
 	}
 }
 
-func (l *lines) findings(title string, tone Tone, findings []ops.Finding) {
+func (l *lines) findings(title string, tone table.Tone, findings []ops.Finding) {
 	l.heading(title, len(findings))
 	for _, finding := range findings {
 		l.add(tone, 1, ops.Finding{Subject: finding.Subject, Problem: finding.Problem}.String())
 		if finding.Remedy != "" {
-			l.add(TonePlain, 2, "remedy: "+finding.Remedy)
+			l.add(table.Plain, 2, "remedy: "+finding.Remedy)
 		}
 	}
 }
 
-func (l *lines) texts(title string, tone Tone, texts []string) {
+func (l *lines) texts(title string, tone table.Tone, texts []string) {
 	l.heading(title, len(texts))
 	for _, text := range texts {
 		l.add(tone, 1, text)
@@ -66,16 +55,16 @@ func (l *lines) targets(title string, targets []ops.Target) {
 	group := ""
 	for _, target := range targets {
 		if target.Group != group && target.Group != "" {
-			l.add(ToneHeading, 1, target.Group)
+			l.add(table.Heading, 1, target.Group)
 		}
 		group = target.Group
 		indent := 1
 		if group != "" {
 			indent++
 		}
-		l.add(TonePlain, indent, target.Name+"  "+target.Action)
+		l.add(table.Plain, indent, target.Name+"  "+target.Action)
 		for _, detail := range target.Details {
-			l.add(ToneMuted, indent+1, detail)
+			l.add(table.Muted, indent+1, detail)
 		}
 	}
 }
@@ -92,47 +81,47 @@ func PlanFindingsFirst(p *ops.Plan) []Line { return planLines(p, true) }
 
 func planLines(p *ops.Plan, findingsFirst bool) []Line {
 	var l lines
-	l.add(ToneHeading, 0, "Plan: "+p.Title)
+	l.add(table.Heading, 0, "Plan: "+p.Title)
 	if p.Summary != "" {
-		l.add(TonePlain, 0, p.Summary)
+		l.add(table.Plain, 0, p.Summary)
 	}
 	blockers, warnings := p.Blockers, p.Warnings
 	if findingsFirst && len(p.Clusters)+len(p.Identities) > 0 && len(blockers)+len(warnings) > 0 {
 		if p.Refused() {
-			l.findings("Refused", ToneDanger, blockers)
+			l.findings("Refused", table.Danger, blockers)
 			blockers = nil
 		} else {
-			l.findings("Warnings", ToneWarning, warnings)
+			l.findings("Warnings", table.Warning, warnings)
 			warnings = nil
 		}
-		l.add(TonePlain, 0, "")
+		l.add(table.Plain, 0, "")
 	}
 	for _, cluster := range p.Clusters {
 		where := "cluster " + cluster.Name
 		if cluster.Context != "" {
 			where += fmt.Sprintf(" (context %s, %s)", cluster.Context, cluster.Server)
 		}
-		l.add(ToneMuted, 0, where)
+		l.add(table.Muted, 0, where)
 	}
 	if len(p.Identities) > 0 {
-		l.add(ToneMuted, 0, "as "+strings.Join(p.Identities, "; "))
+		l.add(table.Muted, 0, "as "+strings.Join(p.Identities, "; "))
 	}
-	l.findings("Refused", ToneDanger, blockers)
-	l.findings("Warnings", ToneWarning, warnings)
-	l.texts("Cannot be undone", ToneDanger, p.Irreversible)
+	l.findings("Refused", table.Danger, blockers)
+	l.findings("Warnings", table.Warning, warnings)
+	l.texts("Cannot be undone", table.Danger, p.Irreversible)
 	l.heading("Bounds", len(p.Bounds))
 	for _, bound := range p.Bounds {
-		l.add(TonePlain, 1, bound.Name+": "+bound.Value)
+		l.add(table.Plain, 1, bound.Name+": "+bound.Value)
 	}
 	l.heading("Needs", len(p.Needs))
 	for _, need := range p.Needs {
-		tone := TonePlain
+		tone := table.Plain
 		if need.Need > need.Free {
-			tone = ToneDanger
+			tone = table.Danger
 		}
 		l.add(tone, 1, fmt.Sprintf("%s: needs %d, %d free", need.What, need.Need, need.Free))
 	}
-	l.texts("Notes", TonePlain, p.Notes)
+	l.texts("Notes", table.Plain, p.Notes)
 	l.targets("Targets", p.Targets)
 	l.targets("Left alone", p.Left)
 	if p.Empty() && !p.Refused() {

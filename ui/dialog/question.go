@@ -17,6 +17,7 @@ type Question struct {
 	Answers []Answer
 }
 
+// Answer is one key of a Question.
 type Answer struct {
 	Key, Label string
 	Then       func() tea.Cmd // nil only closes

@@ -4,8 +4,10 @@ import (
 	tea "charm.land/bubbletea/v2"
 )
 
+// Motion is a move of the cursor or of a scrolled text.
 type Motion int
 
+// The motions.
 const (
 	Stay Motion = iota
 	LineUp
@@ -29,6 +31,7 @@ func (m Motion) From(row, count, height int) int {
 	return max(min(row, count-1), 0)
 }
 
+// WheelMotion is the motion for a turn of the mouse wheel.
 func WheelMotion(msg tea.MouseWheelMsg) Motion {
 	switch msg.Button {
 	case tea.MouseWheelUp:

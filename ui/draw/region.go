@@ -1,10 +1,12 @@
 package draw
 
+// Region is a named range of rows or of columns, for the mouse. To is past its end.
 type Region struct {
 	Name     string
 	From, To int
 }
 
+// Holds reports whether a position lies in the region.
 func (r Region) Holds(at int) bool { return at >= r.From && at < r.To }
 
 // The smallest terminal that the console draws in.

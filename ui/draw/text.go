@@ -22,6 +22,7 @@ func Listed(values ...string) string {
 	return strings.Join(slices.DeleteFunc(values, func(v string) bool { return v == "" }), ", ")
 }
 
+// Ago is the age of a moment, or "" for the zero time.
 func Ago(moment, now time.Time) string {
 	if moment.IsZero() {
 		return ""
@@ -29,6 +30,7 @@ func Ago(moment, now time.Time) string {
 	return model.Short(now.Sub(moment)) + " ago"
 }
 
+// Section puts a title above lines, if there are any.
 func Section(title string, lines []Line) []Line {
 	if len(lines) == 0 {
 		return nil
@@ -60,6 +62,7 @@ func (f Facts) Lines(width int) []Line {
 	return lines
 }
 
+// Capitalized starts text with a capital, if it starts with an ASCII letter.
 func Capitalized(text string) string {
 	if text == "" || text[0] < 'a' || text[0] > 'z' {
 		return text
@@ -67,6 +70,7 @@ func Capitalized(text string) string {
 	return strings.ToUpper(text[:1]) + text[1:]
 }
 
+// WrapAll wraps each line, with a hanging indent.
 func WrapAll(lines []Line, width int) []Line {
 	wrapped := make([]Line, 0, len(lines))
 	for _, line := range lines {
@@ -75,6 +79,7 @@ func WrapAll(lines []Line, width int) []Line {
 	return wrapped
 }
 
+// SideBySide sets right beside left, starting at a column.
 func SideBySide(left, right []Line, column int) []Line {
 	lines := make([]Line, max(len(left), len(right)))
 	copy(lines, left)

@@ -19,10 +19,13 @@ type Icon struct {
 	Role  themes.Role
 }
 
-func (l Icon) Alone() draw.Line { return draw.Text(l.Role, l.Glyph) }
+// Alone is the glyph by itself.
+func (i Icon) Alone() draw.Line { return draw.Text(i.Role, i.Glyph) }
 
-func (l Icon) With(text string) draw.Line { return draw.Text(l.Role, l.Glyph+" "+text) }
+// With is the glyph before text, both in its colour.
+func (i Icon) With(text string) draw.Line { return draw.Text(i.Role, i.Glyph+" "+text) }
 
+// The icons that several kinds of state share.
 var (
 	Good     = Icon{"●", themes.Good}
 	Pending  = Icon{"◌", themes.Busy}
@@ -35,6 +38,7 @@ var (
 	Unknown  = Icon{"?", themes.Muted}
 )
 
+// Phase is a machine's phase with its icon, and its words in the header and the map's legend.
 type Phase struct {
 	Phase model.Phase
 	Words string
@@ -63,6 +67,7 @@ func OfPhase(phase model.Phase) Icon {
 	return Unknown
 }
 
+// Steps has an icon for each state of a job's step.
 var Steps = map[ops.StepState]Icon{
 	ops.StepPending: Idle, ops.StepActive: Active, ops.StepBlocked: Warning,
 	ops.StepDone: Good, ops.StepFailed: Broken, ops.StepSkipped: {"-", themes.Muted},
@@ -90,6 +95,7 @@ func SourceRole(state model.SourceState) themes.Role {
 	return themes.Danger
 }
 
+// ErrorLines shows each line of an error as broken.
 func ErrorLines(err error) []draw.Line {
 	var lines []draw.Line
 	for text := range strings.Lines(err.Error()) {
@@ -98,6 +104,7 @@ func ErrorLines(err error) []draw.Line {
 	return lines
 }
 
+// SourceState is a source's name, state and age.
 func SourceState(name string, state model.SourceState, updated, now time.Time) draw.Line {
 	line := draw.Plain(name).Elide(24).Gap(1).Add(SourceRole(state), string(state))
 	if !updated.IsZero() {

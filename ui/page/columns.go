@@ -13,8 +13,8 @@ import (
 const (
 	gutter    = 2 // for the cursor and the mark
 	columnGap = 2
-	// A name keeps this much room before other columns are dropped for it. A
-	// sentence, and a name beside one, keep less: the preview has them whole.
+	// Other columns are dropped before a name is cut below leastName cells. In a view
+	// with a column of sentences the limit is leastProse, since its preview has the whole text.
 	leastName, leastProse = 34, 23
 )
 
@@ -25,7 +25,7 @@ type tableLayout struct {
 	headings    []draw.Region
 }
 
-// slot is a column that has found room.
+// slot is a column that is shown, with its width.
 type slot struct{ index, width int }
 
 func (c *tableLayout) arrange() func(*Sheet) { return (*Sheet).measure }

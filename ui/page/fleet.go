@@ -15,13 +15,13 @@ type Fleet struct {
 	*model.Snapshot
 	MachineCount  int
 	Phases        map[model.Phase]int
-	ProvenOrphans int // proven ones
+	ProvenOrphans int
 	Problems      []*diagnose.Problem
 	Origins       []origin
 	syncing       bool // rows are still arriving
 }
 
-// origin is Azure or one cluster, in the state of its worst source and with the age of its oldest.
+// origin is Azure or one cluster in the header, with the state of its worst source and the age of its oldest.
 type origin struct {
 	Name    string
 	Azure   bool
@@ -34,6 +34,7 @@ var SourceRanks = []model.SourceState{
 	model.SourceLive, model.SourceSyncing, model.SourceThrottled, model.SourcePartial, model.SourceForbidden, model.SourceFailed, model.SourceLogin,
 }
 
+// NewFleet reads every machine, so call it off the UI loop.
 func NewFleet(snapshot *model.Snapshot) *Fleet {
 	f := &Fleet{Snapshot: snapshot, Phases: map[model.Phase]int{}, Problems: diagnose.Problems(snapshot)}
 	f.syncing = slices.ContainsFunc(snapshot.Sources, func(s model.Source) bool { return s.State == model.SourceSyncing })
@@ -79,6 +80,7 @@ func (f *Fleet) ClusterNames() []string {
 	return names
 }
 
+// Machine finds a machine by its Key, or returns nil.
 func (f *Fleet) Machine(cluster, key string) *model.Machine {
 	if c := f.Cluster(cluster); c != nil {
 		if at := slices.IndexFunc(c.Machines, func(m *model.Machine) bool { return m.Key == key }); at >= 0 {

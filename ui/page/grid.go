@@ -161,14 +161,14 @@ func (g *grid) draw(f *Fleet, p *List, box *draw.Box, width, height int, _ bool)
 		}
 		line = slices.Grow(line, cellWidth*(to-from))
 		for row := from; row < to; row++ {
-			look := g.icon(rows.subject(row).Machine)
+			symbol := g.icon(rows.subject(row).Machine)
 			switch marked := p.marks[rows.key(row)]; {
 			case row == p.cursor:
-				line = line.Join(draw.Text(themes.Accent, ">").Join(look.Alone()).Selected())
+				line = line.Join(draw.Text(themes.Accent, ">").Join(symbol.Alone()).Selected())
 			case marked:
-				line = line.Add(themes.Marked, "◆").Add(themes.Marked, look.Glyph)
+				line = line.Add(themes.Marked, "◆").Add(themes.Marked, symbol.Glyph)
 			default:
-				line = line.Add(look.Role, " "+look.Glyph)
+				line = line.Add(symbol.Role, " "+symbol.Glyph)
 			}
 		}
 		lines[i], p.visible[1] = line, to
@@ -198,7 +198,7 @@ func (g *grid) icon(m *model.Machine) icon.Icon {
 	case g.coloring == byImage && m.Phase == model.PhaseRunning && len(m.Drift) > 0:
 		return icon.Outdated
 	}
-	// By image too, a machine on its way in or out shows as such: that is what a rollout looks like.
+	// Colouring by image still shows the other phases, so that a rollout can be followed on the map.
 	return icon.OfPhase(m.Phase)
 }
 

@@ -34,7 +34,7 @@ type List struct {
 
 // layout sets a sheet's rows out as a table or as a map.
 type layout interface {
-	// arrange returns what, if anything, the layout adds to the making of a sheet off the UI loop.
+	// arrange returns the layout's share of making a sheet, which runs off the UI loop.
 	arrange() func(*Sheet)
 	draw(f *Fleet, p *List, box *draw.Box, width, height int, focused bool) []draw.Line
 	move(p *List, m draw.Motion)
@@ -82,15 +82,16 @@ func (p *List) Load(q Query) Work {
 	}
 }
 
-// setSheet shows a new sheet. Until its rows have settled, a cursor that has no row stays on whichever is first.
+// setSheet shows a new sheet. While rows still arrive or a filter is being typed, a cursor
+// that the user has not moved stays on the first row, whichever that is.
 func (p *List) setSheet(made *Sheet, settled bool) {
-	sameQuestion := p.sheet == nil || p.sheet.queryKey == made.queryKey
+	sameQuery := p.sheet == nil || p.sheet.queryKey == made.queryKey
 	made.keepWidths(p.sheet)
 	p.sheet, p.search.Err = made, made.filterErr
 	switch at := p.find(p.cursorKey); {
 	case at >= 0:
 		p.cursor = at
-	case p.cursorKey != "" && sameQuestion:
+	case p.cursorKey != "" && sameQuery:
 		p.moveTo(p.cursor) // its row has gone, so it takes the next
 	default:
 		p.cursor, p.cursorKey = 0, ""

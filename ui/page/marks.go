@@ -17,6 +17,7 @@ func markable(row Subject) (byHand, inBulk bool) {
 	return proven || row.Orphan.Unproven || row.Orphan.Verdict == model.VerdictWaiting, proven
 }
 
+// ToggleMark marks or unmarks the row under the cursor.
 func (p *List) ToggleMark(h Host) tea.Cmd {
 	row, ok := p.Current()
 	if !ok {
@@ -33,6 +34,7 @@ func (p *List) ToggleMark(h Host) tea.Cmd {
 	return nil
 }
 
+// MarkRange marks from the last row marked to the cursor.
 func (p *List) MarkRange(h Host) tea.Cmd {
 	from := p.find(p.anchor)
 	if from < 0 || !p.marks[p.anchor] {
@@ -41,6 +43,7 @@ func (p *List) MarkRange(h Host) tea.Cmd {
 	return p.markRows(h, min(from, p.cursor), max(from, p.cursor)+1)
 }
 
+// MarkAll marks the rows that pass the filter; of orphans, only the proven ones.
 func (p *List) MarkAll(h Host) tea.Cmd { return p.markRows(h, 0, p.sheet.shown.count()) }
 
 func (p *List) markRows(h Host, from, to int) tea.Cmd {

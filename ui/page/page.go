@@ -17,7 +17,7 @@ import (
 	"github.com/fleettui/fleettui/ui/draw"
 )
 
-// console is all that a view may ask of the program around it.
+// Console is all that a view may ask of the program around it.
 type Console interface {
 	World() World
 	// Key is what the user presses for the named action, and Hint is that key with its label.
@@ -25,7 +25,7 @@ type Console interface {
 	Hint(action string) draw.Line
 }
 
-// Host is a console that a list's actions can also report to.
+// Host is a Console that a list's actions can also report to.
 type Host interface {
 	Console
 	Tell(text string) tea.Cmd
@@ -44,7 +44,7 @@ type World struct {
 	Inspect func(ctx context.Context, cluster model.ClusterRef, node string) (*drain.Inspection, error)
 }
 
-// work runs off the UI loop. The function that it returns runs on the loop, and may change the page.
+// Work runs off the UI loop. The function that it returns runs on the loop, and may change the page.
 type Work func(context.Context) (apply func())
 
 // Page is what fills the main frame: a table, the map or a text.
@@ -68,7 +68,7 @@ type Page interface {
 	Filter() *Filter
 }
 
-// Filter is the filter of a page.
+// Filter is what the user typed after /, and why it does not parse, if it does not.
 type Filter struct {
 	Text string
 	Err  error

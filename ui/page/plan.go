@@ -7,10 +7,6 @@ import (
 	"github.com/fleettui/fleettui/ui/draw"
 )
 
-var toneRoles = map[present.Tone]themes.Role{
-	present.ToneHeading: themes.Heading, present.ToneMuted: themes.Muted, present.ToneWarning: themes.Warning, present.ToneDanger: themes.Danger,
-}
-
 // PlanLines is a plan in colour, with the command that equals it.
 func PlanLines(plan *ops.Plan) []draw.Line {
 	var lines []draw.Line

@@ -17,10 +17,11 @@ const (
 const (
 	// fewClusters are all watched while a view spans them, so that scrolling or sorting starts no watch.
 	fewClusters = 4
-	// mostWatched bounds memory when a sort deals a different cluster to every row.
+	// mostWatched bounds memory when a sort puts a different cluster on every row.
 	mostWatched = 8
 )
 
+// PodsInView names the clusters whose pods the list needs.
 func (p *List) PodsInView(f *Fleet) []string {
 	switch {
 	case p.View.Pods == NoPods:

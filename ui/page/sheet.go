@@ -21,7 +21,7 @@ type Query struct {
 	faults bool
 	wide   bool
 	Width  int
-	Extra  []string // columns of machines
+	Extra  []string // the user's label: and tag: columns
 }
 
 // Sheet is a view's rows, filtered and sorted. Cells are made only when they are drawn.
@@ -29,12 +29,12 @@ type Sheet struct {
 	shown, all rows
 	columns    []column
 	groups     []group // on the map
-	filterErr  error   // with the filter
+	filterErr  error   // why the filter does not parse
 	encode     Encoder
-	// fields are what it can be filtered and sorted by, shown or not. Field finds one by any spelling.
+	// fields name every column, shown or not. field finds one however the user spells it.
 	fields   []string
 	field    func(name string) (string, error)
-	queryKey string // what the user chose of it
+	queryKey string // differs whenever the user changes the filter, the order or the columns
 }
 
 type column struct {
@@ -55,12 +55,13 @@ type rows interface {
 	reordered(order []int) rows
 }
 
-// RowSource ties a table to the console.
+// RowSource makes a View's rows from a table. Its Build method is the View's Build.
 type RowSource[R any] struct {
 	Table   *table.Table[R]
-	List    func(Query) []R // a new slice
+	List    func(Query) []R // it must return a new slice, which is then sorted
 	Subject func(R) Subject
-	Faulty  func(R) bool
+	// Faulty picks the rows that stay when only faults are shown. If it is nil, none has a fault.
+	Faulty func(R) bool
 	// Styled overrides the look of some columns' cells.
 	Styled map[string]func(R, table.Cell) draw.Line
 }
@@ -77,7 +78,7 @@ func (s RowSource[R]) Build(q Query) *Sheet {
 		shown = filter.Apply(all, q.Now)
 	}
 	if q.faults {
-		shown = slices.DeleteFunc(slices.Clone(shown), func(row R) bool { return !s.Faulty(row) })
+		shown = slices.DeleteFunc(slices.Clone(shown), func(row R) bool { return s.Faulty == nil || !s.Faulty(row) })
 	}
 	_ = t.Sort(shown, q.order, q.Now) // the order's column came from made.field
 	made.fields, made.field = t.Fields(), func(name string) (string, error) {
@@ -139,7 +140,7 @@ func (s *Sheet) measure() {
 	}
 }
 
-// keepWidths stops columns from jumping about as the fleet changes under the same question.
+// keepWidths stops columns from jumping about as the fleet changes under the same query.
 func (s *Sheet) keepWidths(before *Sheet) {
 	if before != nil && before.queryKey == s.queryKey && len(before.columns) == len(s.columns) {
 		for i, old := range before.columns {
@@ -159,7 +160,7 @@ type typedRows[R any] struct {
 	columns []table.Column[R]
 	list    []R
 	now     time.Time
-	bar     int // its width
+	bar     int // the width of a percentage's bar
 }
 
 func (t typedRows[R]) of(list []R) rows {
@@ -185,8 +186,9 @@ func (t *typedRows[R]) reordered(order []int) rows {
 	return t.of(list)
 }
 
-var cellRoles = [...]themes.Role{
+var toneRoles = [...]themes.Role{
 	table.Plain: themes.Text, table.Muted: themes.Muted, table.Good: themes.Good, table.Busy: themes.Busy, table.Warning: themes.Warning, table.Danger: themes.Danger,
+	table.Heading: themes.Heading,
 }
 
 func (t *typedRows[R]) cell(row, column int) draw.Line {
@@ -196,14 +198,14 @@ func (t *typedRows[R]) cell(row, column int) draw.Line {
 		return style(t.list[row], cell)
 	}
 	if !cell.Bar {
-		return draw.Text(cellRoles[cell.Tone], cell.Text)
+		return draw.Text(toneRoles[cell.Tone], cell.Text)
 	}
-	role := cellRoles[cell.Tone]
+	role := toneRoles[cell.Tone]
 	if role == themes.Text {
 		role = themes.Good
 	}
 	// From 100% on, the number takes a cell of the bar.
-	number := draw.Line(nil).Gap(max(4-len(cell.Text), 1)).Add(cellRoles[cell.Tone], cell.Text)
+	number := draw.Line(nil).Gap(max(4-len(cell.Text), 1)).Add(toneRoles[cell.Tone], cell.Text)
 	return draw.Bar(role, cell.Fraction, max(t.bar+4-number.Width(), 1)).Join(number)
 }
 

@@ -30,6 +30,7 @@ func (s Scope) String() string {
 	return s.Cluster + "/" + s.Pool
 }
 
+// Holds reports whether a pool is within the scope.
 func (s Scope) Holds(cluster, pool string) bool {
 	return (s.Cluster == "" || s.Cluster == cluster) && (s.Pool == "" || s.Pool == pool)
 }

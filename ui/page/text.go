@@ -23,12 +23,13 @@ type Text struct {
 	Tabs    []Tab
 	Tab     int
 	Actions []string
-	// Watch, if set, is the page's poll. It may replace a tab's build.
+	// Watch, if set, is the page's poll. It may replace a tab's Build.
 	Watch  func(World) Work
 	search Filter
 	loaded bool
 }
 
+// NewText makes a page of one text. The actions are those for its footer.
 func NewText(title string, about Subject, build func(World, int) []draw.Line, actions ...string) *Text {
 	return &Text{Title: title, About: &about, Tabs: []Tab{{Build: build}}, Actions: actions}
 }

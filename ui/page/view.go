@@ -36,8 +36,8 @@ type View struct {
 	PreviewRows  int
 	PreviewTitle func(Console, Subject) draw.Line
 
-	// Enter and details give the pages that open and describe lead to. Where
-	// either is nil or returns nil, enter falls back on details, and details on the row's columns.
+	// Enter and Details give the pages of the open and describe actions. Where either is
+	// nil or returns nil, Enter falls back on Details, and Details on the row's columns.
 	Enter, Details func(Subject) Page
 }
 

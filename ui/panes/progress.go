@@ -17,10 +17,12 @@ import (
 // paneLog is the least number of log lines in a pane. The job's page has them all.
 const paneLog = 2
 
+// JobTitle is a job's title and state.
 func JobTitle(job ops.Status) draw.Line {
 	return draw.Text(themes.Heading, job.Title).Gap(1).Join(icon.JobState(present.State(job)))
 }
 
+// JobGauges is a running job's use of its bounds, or how long an ended one took.
 func JobGauges(job ops.Status) draw.Line {
 	if job.State.Final() || job.State == ops.StateFailed {
 		return draw.Text(themes.Muted, "took "+present.Took(job))
@@ -120,8 +122,8 @@ func paneBody(job ops.Status, width, least int, now time.Time) []draw.Line {
 func StepLines(steps []ops.Step, job ops.Status, width int, now time.Time) []draw.Line {
 	rows := make([][]draw.Line, len(steps))
 	for i, step := range steps {
-		look, name := icon.Steps[step.State], draw.Plain(step.Target).Elide(max(width/3, 36))
-		rows[i] = []draw.Line{look.Alone().Gap(1).Join(name), draw.Text(look.Role, present.Stage(step)), draw.Plain(step.Detail)}
+		symbol, name := icon.Steps[step.State], draw.Plain(step.Target).Elide(max(width/3, 36))
+		rows[i] = []draw.Line{symbol.Alone().Gap(1).Join(name), draw.Text(symbol.Role, present.Stage(step)), draw.Plain(step.Detail)}
 	}
 	lines := draw.Columns(rows)
 	for i, step := range steps {

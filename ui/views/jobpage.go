@@ -17,6 +17,7 @@ import (
 // pageLog is how much of a log the job's page holds. The journal has it all.
 const pageLog = 2000
 
+// NewJobPage shows a job's steps, log and plan.
 func NewJobPage(about page.Subject) page.Page {
 	id := about.Job.ID
 	tab := func(name string, build func(ops.Status, int, time.Time) []draw.Line) page.Tab {

@@ -188,11 +188,11 @@ func podSections(seen inspected, width int) []draw.Line {
 func conditionLines(node *model.Node, now time.Time) []draw.Line {
 	rows := make([][]draw.Line, len(node.Conditions))
 	for i, condition := range node.Conditions {
-		look := icon.Good
+		symbol := icon.Good
 		if healthy := cmp.Or(draw.When(condition.Type == "Ready", "True"), "False"); condition.Status != healthy {
-			look = icon.Warning
+			symbol = icon.Warning
 		}
-		rows[i] = []draw.Line{look.With(condition.Type), draw.Plain(condition.Status), draw.Text(themes.Muted, draw.Ago(condition.Since, now)),
+		rows[i] = []draw.Line{symbol.With(condition.Type), draw.Plain(condition.Status), draw.Text(themes.Muted, draw.Ago(condition.Since, now)),
 			draw.Text(themes.Muted, cmp.Or(condition.Message, condition.Reason))}
 	}
 	return draw.Columns(rows)
@@ -207,11 +207,11 @@ func eventLines(seen inspected, now time.Time) []draw.Line {
 	}
 	rows := make([][]draw.Line, len(seen.Events))
 	for i, event := range seen.Events {
-		look := icon.Idle
+		symbol := icon.Idle
 		if event.Warning {
-			look = icon.Warning
+			symbol = icon.Warning
 		}
-		rows[i] = []draw.Line{look.With(event.Reason), draw.Text(themes.Muted, draw.Ago(event.Time, now)),
+		rows[i] = []draw.Line{symbol.With(event.Reason), draw.Text(themes.Muted, draw.Ago(event.Time, now)),
 			draw.Plain(event.Message + draw.When(event.Count > 1, fmt.Sprintf(" (%d times)", event.Count)))}
 	}
 	return draw.Columns(rows)

@@ -40,6 +40,7 @@ func poolsInScope(q page.Query) []*model.Pool {
 	return slices.DeleteFunc(q.Fleet.Pools(), func(p *model.Pool) bool { return !q.Scope.Holds(p.Cluster.Name, p.Name) })
 }
 
+// IsBehind reports whether a pool has outdated machines, or tracks the latest image and a newer one exists.
 func IsBehind(p *model.Pool) bool {
 	return p.Outdated > 0 || p.Follows && p.Goal.Image.Before(p.Latest)
 }
