@@ -94,7 +94,10 @@ func TestAJobStopsBeforeItsNextWriteWhenItsJournalIsLost(t *testing.T) {
 			return os.Truncate(journal, int64(bytes.IndexByte(read(t, journal), '\n')+1))
 		}, "cut short"},
 		"appended to": {func(t *testing.T, _, journal string) error {
-			return os.WriteFile(journal, append(read(t, journal), `{"log":"hello"}`+"\n"...), 0o600)
+			file, err := os.OpenFile(journal, os.O_WRONLY|os.O_APPEND, 0)
+			rig.Must(t, err)
+			_, err = file.WriteString(`{"log":"hello"}` + "\n")
+			return errors.Join(err, file.Close())
 		}, "another process"},
 	} {
 		t.Run(name, func(t *testing.T) {
