@@ -51,6 +51,12 @@ const (
 	ModeMachines = "Machines"
 )
 
+// The addresses that AKS gives a node for its pods.
+const (
+	DefaultFlatPods = 30 // from the node subnet, when the pool sets no limit
+	PodAddressBlock = 16 // at a time, from a pod subnet
+)
+
 // AgentPool is a pool as AKS describes it.
 type AgentPool struct {
 	Name       string            `json:"name"`

@@ -72,6 +72,7 @@ type ImagesInUse struct {
 	version string
 }
 
+// Add counts one machine's image and Kubernetes version. Either may be empty.
 func (u *ImagesInUse) Add(image Image, version string) {
 	if image != "" {
 		if u.images == nil {
@@ -107,6 +108,7 @@ func (u *ImagesInUse) newest(of Image) Image {
 	return best
 }
 
+// Goal is GoalOf for the machines that were added.
 func (u *ImagesInUse) Goal(pool PoolRef, state PoolState, record *GoalRecord, latest Image) Goal {
 	agent := cmp.Or(state.Agent, &AgentPool{})
 	if pool.Spec == nil {

@@ -158,6 +158,7 @@ var otherProviders = []string{
 	"aks-nebius", "alicloud", "aws", "digitalocean", "equinixmetal", "gce", "hcloud", "ibm", "kwok", "linode", "metal3", "nutanix", "oci", "openstack", "scaleway", "vsphere",
 }
 
+// IsOtherProvider reports whether a providerID is known to be another cloud's.
 func IsOtherProvider(providerID string) bool {
 	scheme, _ := splitProviderID(providerID)
 	return slices.Contains(otherProviders, strings.ToLower(scheme))
@@ -169,6 +170,7 @@ func GroupOf(key ID) ID {
 	return ID(group)
 }
 
+// AppendID adds an ID, unless it is empty or the list has it in any spelling.
 func AppendID(ids []ID, id ID) []ID {
 	if id == "" || slices.ContainsFunc(ids, id.Is) {
 		return ids

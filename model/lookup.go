@@ -55,6 +55,7 @@ func (s *Snapshot) FindCluster(name string) (*Cluster, error) {
 	return found, nil
 }
 
+// AnswersTo reports whether name is the cluster's name, context, ID or AKS name.
 func (c *Cluster) AnswersTo(name string) bool {
 	return name != "" && (strings.EqualFold(c.Name, name) || c.Context == name || c.ID.Is(ID(name)) ||
 		c.AKS != nil && strings.EqualFold(c.AKS.Name, name))

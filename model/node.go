@@ -2,6 +2,7 @@ package model
 
 import (
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -59,4 +60,18 @@ func (n *Node) NeverReady() bool {
 	const clockSkew = 5 * time.Second
 	ready := n.Condition("Ready")
 	return ready.Type == "" || ready.Status == "False" && ready.Since.Sub(n.Created).Abs() < clockSkew
+}
+
+// Event is a Kubernetes event about a Node.
+type Event struct {
+	Time    time.Time
+	Node    string
+	Warning bool
+	Reason  string
+	Message string
+	Count   int
+}
+
+func (n *Node) isNamed(name string) bool {
+	return name != "" && (strings.EqualFold(name, n.Name) || strings.EqualFold(name, n.Labels["kubernetes.io/hostname"]))
 }

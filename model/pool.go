@@ -60,7 +60,7 @@ type Pool struct {
 	// These say that a Count or Ready of 0 rests on a source that is not live.
 	CountUnknown, ReadyUnknown bool
 
-	// Healthy counts the machines that have no problem, so that a sound pool need not be searched for one.
+	// Healthy counts the machines that have no problem, so that a search for problems can skip the pool.
 	Healthy int
 }
 

@@ -152,6 +152,7 @@ func (vm *VM) Off() bool {
 	return vm.Power == PowerStopped || vm.Power == PowerStopping || vm.Power == PowerDeallocated || vm.Power == PowerDeallocating
 }
 
+// Cites reports whether the VM lists the resource as one of its disks or NICs.
 func (vm *VM) Cites(part ID) bool {
 	return vm.OSDisk.Is(part) || slices.ContainsFunc(vm.NICs, part.Is) || slices.ContainsFunc(vm.DataDisks, part.Is)
 }

@@ -2,6 +2,8 @@ package model
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 	"strings"
 )
 
@@ -79,6 +81,7 @@ func (t Tags) Owners() OwnerTags {
 	return found
 }
 
+// Read adds what the tags say to what is known.
 func (o *OwnerTags) Read(tags Tags) {
 	for key, value := range tags {
 		switch {
@@ -117,4 +120,23 @@ func cutPrefixFold(text, prefix string) (string, bool) {
 func TaggedCluster(tags Tags) string {
 	owner := tags.Owners()
 	return cmp.Or(owner.Cluster, owner.ClusterAPI, owner.Gardener)
+}
+
+// ApplyTags returns have with the declared tags set, and without those that an
+// earlier call set and that are no longer declared.
+func ApplyTags(have, declared Tags) Tags {
+	ours := append(strings.Split(have.Get(TagApplied), ","), TagApplied)
+	names := slices.Sorted(maps.Keys(declared))
+	ours = append(ours, names...)
+	tags := Tags{}
+	for name, value := range have {
+		if !slices.ContainsFunc(ours, func(our string) bool { return strings.EqualFold(our, name) }) {
+			tags[name] = value
+		}
+	}
+	maps.Copy(tags, declared)
+	if len(names) > 0 {
+		tags[TagApplied] = strings.Join(names, ",")
+	}
+	return tags
 }

@@ -100,10 +100,12 @@ func (s Secret) GoString() string { return s.String() }
 // MarshalText keeps the text out of journals and logs.
 func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
+// ContainsFold reports whether the list has the text, ignoring case.
 func ContainsFold(list []string, text string) bool {
 	return slices.ContainsFunc(list, func(item string) bool { return strings.EqualFold(item, text) })
 }
 
+// AppendNew adds an item, unless it is empty or the list has it.
 func AppendNew(list []string, item string) []string {
 	if item == "" || slices.Contains(list, item) {
 		return list

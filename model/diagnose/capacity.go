@@ -90,12 +90,6 @@ func (r *Room) rank() int {
 	return 3
 }
 
-// The addresses that AKS gives a node for its pods.
-const (
-	defaultFlatPods = 30 // from the node subnet, when the pool sets no limit
-	podAddressBlock = 16 // from a pod subnet
-)
-
 func subnetRooms(s *model.Snapshot) []*Room {
 	var rooms []*Room
 	byKey := map[model.ID]*Room{}
@@ -124,7 +118,7 @@ func subnetRooms(s *model.Snapshot) []*Room {
 				use(subnet, pool, addressesPerNode(pool, cluster.AKS))
 			}
 			if pool.Agent != nil && pool.Agent.PodSubnet != "" {
-				use(pool.Agent.PodSubnet, pool, podAddressBlock)
+				use(pool.Agent.PodSubnet, pool, model.PodAddressBlock)
 			}
 		}
 	}
@@ -163,5 +157,5 @@ func addressesPerNode(p *model.Pool, cluster *model.AKSCluster) int {
 	if p.Spec != nil {
 		declared = p.Spec.Template.Build.MaxPods
 	}
-	return 1 + cmp.Or(declared, p.Agent.MaxPods, defaultFlatPods)
+	return 1 + cmp.Or(declared, p.Agent.MaxPods, model.DefaultFlatPods)
 }

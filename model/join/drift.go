@@ -21,6 +21,7 @@ type traits struct {
 	staleModel                    bool
 }
 
+// Of lists why an upgrade would replace the machine. The slice is shared, and must not be changed.
 func (d *Drifter) Of(m *model.Machine) []string {
 	has := traits{image: m.Image, version: m.Version}
 	if m.VM != nil {

@@ -24,7 +24,7 @@ const (
 // identity is what one side, a VM or a Node, says of the machine that it is. Text is lower-cased, and empty is unknown.
 type identity struct {
 	key       model.ID // the VM that it is or names
-	uuid      string   // see canonicalUUID
+	uuid      string   // see CanonicalUUID
 	hosts     []string // short host names; the first is the surest
 	addresses []string
 	created   time.Time
@@ -91,6 +91,7 @@ func identifyNode(entry Keyed[model.Node]) nodeIdentity {
 	return n
 }
 
+// IsVirtual reports whether the Node is a virtual kubelet or a KWOK node, and so has no VM.
 func IsVirtual(node *model.Node) bool {
 	return node.Labels["type"] == "virtual-kubelet" || node.Annotations["kwok.x-k8s.io/node"] != "" ||
 		slices.ContainsFunc(node.Taints, func(t model.Taint) bool { return t.Key == "virtual-kubelet.io/provider" })

@@ -12,7 +12,7 @@ import (
 )
 
 // Pool joins a direct read of a pool to the whole cluster's Nodes and
-// claims, and returns the pool's own machines by name, with their phases and
+// NodeClaims, and returns the pool's own machines by name, with their phases and
 // their drift from goal. Nodes with no VM are among them.
 //
 // An empty state means that Azure was not read, so no machine is NoVM, unless
@@ -37,7 +37,7 @@ func Pool(pool model.PoolRef, state model.PoolState, nodes []*model.Node, claims
 
 	found := Parts{Claims: KeyClaims(claims), Nodes: KeyNodes(nodes)}
 	for _, vm := range state.VMs {
-		found.Vms = append(found.Vms, Keyed[model.VM]{vm.ID.Key(), vm})
+		found.VMs = append(found.VMs, Keyed[model.VM]{vm.ID.Key(), vm})
 	}
 	for _, machine := range state.Machines {
 		found.Listed = append(found.Listed, ListedMachine{Keyed[model.AKSMachine]{machine.VM.Key(), machine}, pool.Name})
@@ -52,7 +52,7 @@ func Pool(pool model.PoolRef, state model.PoolState, nodes []*model.Node, claims
 		}
 		r.Key, r.Cluster, r.Pool, r.Kind = r.FreshKey(pool.Cluster.Name), pool.Cluster.Name, pool.Name, pool.Kind
 		r.Describe()
-		r.Phase, _ = r.DecidePhase(Certainty{Nodes: true, direct: true, VmGone: read && r.MayLackVM()}, now)
+		r.Phase, _ = r.DecidePhase(Certainty{Nodes: true, direct: true, VMGone: read && r.MayLackVM()}, now)
 		r.Drift = drift.Of(&r.Machine)
 		machines = append(machines, new(r.Machine))
 	}
@@ -66,7 +66,7 @@ func ListsAllOf(s model.PoolState, pool model.PoolRef) bool {
 }
 
 // holds reports whether a row of a direct read is the pool's. What Azure lists
-// in a pool is its own, unless another controller has marked it.
+// in a pool is its own, unless another controller has labelled or tagged it.
 func holds(pool model.PoolRef, r *Row, at Place) bool {
 	switch {
 	case at.Name == pool.Name && at.Kind == pool.Kind:
@@ -79,6 +79,7 @@ func holds(pool model.PoolRef, r *Row, at Place) bool {
 	return !at.Kind.Has(model.NodeClaims) && at.Owner != model.OwnerClusterAPI && at.Owner != model.OwnerGardener
 }
 
+// CompareMachines orders machines by name, and then by key.
 func CompareMachines(a, b *model.Machine) int {
 	if order := strings.Compare(a.Name, b.Name); order != 0 {
 		return order

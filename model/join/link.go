@@ -12,10 +12,12 @@ type Keyed[T any] struct {
 	Value *T
 }
 
+// KeyNode keys a Node by the VM that its providerID names.
 func KeyNode(node *model.Node) Keyed[model.Node] {
 	return Keyed[model.Node]{model.ProviderVM(node.ProviderID).Key(), node}
 }
 
+// KeyNodes is KeyNode for each.
 func KeyNodes(nodes []*model.Node) []Keyed[model.Node] {
 	keys := make([]Keyed[model.Node], len(nodes))
 	for i, node := range nodes {
@@ -24,6 +26,7 @@ func KeyNodes(nodes []*model.Node) []Keyed[model.Node] {
 	return keys
 }
 
+// KeyClaims keys each NodeClaim by the VM that its providerID names.
 func KeyClaims(claims []*model.NodeClaim) []Keyed[model.NodeClaim] {
 	keys := make([]Keyed[model.NodeClaim], len(claims))
 	for i, claim := range claims {
@@ -32,6 +35,7 @@ func KeyClaims(claims []*model.NodeClaim) []Keyed[model.NodeClaim] {
 	return keys
 }
 
+// ListedMachine is an entry of an agent pool's machines list.
 type ListedMachine struct {
 	Keyed[model.AKSMachine]
 	AgentPool string
@@ -39,11 +43,11 @@ type ListedMachine struct {
 
 // Parts is what the sources hold of one cluster's machines.
 type Parts struct {
-	Vms    []Keyed[model.VM]
+	VMs    []Keyed[model.VM]
 	Listed []ListedMachine
 	Nodes  []Keyed[model.Node]
 	Claims []Keyed[model.NodeClaim]
-	NicOf  func(*Row) *model.NIC // nil if no NICs are known
+	NICOf  func(*Row) *model.NIC // nil if no NICs are known
 }
 
 // Row is a machine while it is being joined.
@@ -72,9 +76,9 @@ type linker struct {
 // Link puts together the parts that are one machine. The VM's ID decides, and
 // other evidence serves only where a part names no known VM.
 func (p Parts) Link() []Row {
-	size := max(len(p.Vms), len(p.Nodes), len(p.Listed))
-	l := linker{rows: make([]Row, 0, size+size/16), byVM: make(map[model.ID]int, size), nicOf: p.NicOf}
-	for _, vm := range p.Vms {
+	size := max(len(p.VMs), len(p.Nodes), len(p.Listed))
+	l := linker{rows: make([]Row, 0, size+size/16), byVM: make(map[model.ID]int, size), nicOf: p.NICOf}
+	for _, vm := range p.VMs {
 		r := l.at(vm.Key, vm.Value.ID)
 		r.VM = vm.Value
 	}
@@ -144,7 +148,7 @@ func (l *linker) linkListed(listed []ListedMachine) {
 }
 
 func (l *linker) linkNodes(nodes []Keyed[model.Node]) {
-	for _, r := range l.matchNodes(l.seatByID(nodes)) {
+	for _, r := range l.matchNodes(l.assignByID(nodes)) {
 		if i, found := l.byVM[r.VMKey]; found {
 			l.assignNode(i, r.Node)
 			l.rows[i].Ambiguous, l.rows[i].Weighed = l.rows[i].Ambiguous || r.Ambiguous, true
@@ -155,8 +159,8 @@ func (l *linker) linkNodes(nodes []Keyed[model.Node]) {
 	l.placeByHostName()
 }
 
-// seatByID seats the Nodes whose providerID names a known VM, and returns the others.
-func (l *linker) seatByID(nodes []Keyed[model.Node]) (others []Keyed[model.Node]) {
+// assignByID assigns the Nodes whose providerID names a known VM, and returns the others.
+func (l *linker) assignByID(nodes []Keyed[model.Node]) (others []Keyed[model.Node]) {
 	for _, node := range nodes {
 		i, found := l.byVM[node.Key]
 		switch {

@@ -13,15 +13,16 @@ const mostUnmatched = 50
 
 // NodeOf finds a VM's Node among all those of a cluster. With none found, it
 // lists the Ready Nodes that might still be the VM's. It sees one VM, so it may
-// list a Node that JoinPool matches to another.
+// list a Node that Pool matches to another.
 func NodeOf(vm *model.VM, nodes []*model.Node) (own *model.Node, unmatched []*model.Node) {
 	return NodeAmong(vm, KeyNodes(nodes))
 }
 
+// NodeAmong is NodeOf for a caller that asks about many VMs, and so keys the Nodes once.
 func NodeAmong(vm *model.VM, nodes []Keyed[model.Node]) (own *model.Node, unmatched []*model.Node) {
 	l := linker{byVM: map[model.ID]int{}}
 	l.at(vm.ID.Key(), vm.ID).VM = vm
-	l.matchNodes(l.seatByID(nodes))
+	l.matchNodes(l.assignByID(nodes))
 	return l.rows[0].Node, l.rows[0].Unmatched
 }
 
@@ -39,7 +40,7 @@ type pairing struct {
 	likelihood likelihood
 }
 
-// matchNodes seats, by the other evidence, the Nodes whose providerID names no
+// matchNodes assigns, by the other evidence, the Nodes whose providerID names no
 // known VM. It returns rows for the rest, and notes which VMs those might be.
 func (l *linker) matchNodes(entries []Keyed[model.Node]) []Row {
 	var vms []*candidate
@@ -58,10 +59,10 @@ func (l *linker) matchNodes(entries []Keyed[model.Node]) []Row {
 		nodes[i] = new(identifyNode(entry))
 	}
 	pairs := pairUp(vms, nodes)
-	seated := map[*nodeIdentity]bool{}
+	assigned := map[*nodeIdentity]bool{}
 	for level := uuidAgrees; level >= oneAgrees; level-- {
-		for _, p := range unrivalled(pairs, level, seated) {
-			p.vm.matched, seated[p.node] = true, true
+		for _, p := range unrivalled(pairs, level, assigned) {
+			p.vm.matched, assigned[p.node] = true, true
 			l.assignByEvidence(p.vm.row, p.node)
 		}
 	}
@@ -72,7 +73,7 @@ func (l *linker) matchNodes(entries []Keyed[model.Node]) []Row {
 		paired[p.node] = true
 	}
 	vms = slices.DeleteFunc(vms, func(vm *candidate) bool { return l.rows[vm.row].Node != nil })
-	nodes = slices.DeleteFunc(nodes, func(n *nodeIdentity) bool { return seated[n] })
+	nodes = slices.DeleteFunc(nodes, func(n *nodeIdentity) bool { return assigned[n] })
 	slices.SortFunc(nodes, func(a, b *nodeIdentity) int { return strings.Compare(a.node.Name, b.node.Name) })
 	for _, n := range nodes {
 		r := nodeRow(Keyed[model.Node]{n.key, n.node})
@@ -134,7 +135,7 @@ func pairUp(vms []*candidate, nodes []*nodeIdentity) []pairing {
 
 // unrivalled picks the open pairs of one likelihood in which neither side has another as good.
 // Of two Nodes a Ready one is the better, and of two with the VM's UUID the later.
-func unrivalled(pairs []pairing, level likelihood, seated map[*nodeIdentity]bool) []pairing {
+func unrivalled(pairs []pairing, level likelihood, assigned map[*nodeIdentity]bool) []pairing {
 	better := func(a, b *nodeIdentity) bool {
 		if a.ready != b.ready {
 			return a.ready
@@ -144,7 +145,7 @@ func unrivalled(pairs []pairing, level likelihood, seated map[*nodeIdentity]bool
 	vmsOf, nodesOf := map[*nodeIdentity]int{}, map[*candidate][]*nodeIdentity{}
 	var open []pairing
 	for _, p := range pairs {
-		if p.likelihood >= level && !p.vm.matched && !seated[p.node] {
+		if p.likelihood >= level && !p.vm.matched && !assigned[p.node] {
 			vmsOf[p.node]++
 			nodesOf[p.vm] = append(nodesOf[p.vm], p.node)
 			open = append(open, p)
@@ -232,6 +233,7 @@ func (l *linker) setsByPrefix() map[string]model.ID {
 	return sets
 }
 
+// WhyUnmatched words the doubt that Nodes with no VM cast on a VM with no Node.
 func WhyUnmatched(nodes []*model.Node) string {
 	names := make([]string, len(nodes))
 	for i, node := range nodes {

@@ -236,18 +236,18 @@ func TestAResourceIsClaimedByWhatItsOwnerRefersTo(t *testing.T) {
 		return model.Resource{ID: model.ID(matchGroup + "/things/" + name), Name: name}
 	}
 	nic := func(name string) orphan.Candidate { return orphan.Candidate{NIC: &model.NIC{Resource: named(name)}} }
-	claims := orphan.NewReferences()
-	claims.AddNodes([]*model.Node{{Name: "n", SystemUUID: otherUUID}})
-	claims.AddNodeClaims([]*model.NodeClaim{
+	references := orphan.NewReferences()
+	references.AddNodes([]*model.Node{{Name: "n", SystemUUID: otherUUID}})
+	references.AddNodeClaims([]*model.NodeClaim{
 		{Name: "by-id", ProviderID: "azure://" + matchGroup + "/virtualMachines/ODD/"},
 		{Name: "by-machine", AKSMachine: "/subscriptions/s/resourceGroups/g/providers/Microsoft.ContainerService/managedClusters/c/agentPools/aksmanagedap/machines/m1"},
 	})
-	claims.AddManagedMachines("hub", []model.ManagedMachine{{Name: "capi", Infrastructure: "workers-template-x7k2p"}, {Name: "shoot", ProviderID: "azure:///eastus2/garden"}})
-	claims.AddVolumes([]*model.Volume{{Name: "pv", Handle: "https://management.azure.com/" + strings.ToUpper(disk) + "/"}})
-	claims.AddServices([]model.Service{{Name: "web/front", PublicIPs: []string{"Front-IP", "20.1.2.3"}}})
+	references.AddManagedMachines("hub", []model.ManagedMachine{{Name: "capi", Infrastructure: "workers-template-x7k2p"}, {Name: "shoot", ProviderID: "azure:///eastus2/garden"}})
+	references.AddVolumes([]*model.Volume{{Name: "pv", Handle: "https://management.azure.com/" + strings.ToUpper(disk) + "/"}})
+	references.AddServices([]model.Service{{Name: "web/front", PublicIPs: []string{"Front-IP", "20.1.2.3"}}})
 	for _, c := range []struct {
-		suspect orphan.Candidate
-		want    string
+		candidate orphan.Candidate
+		want      string
 	}{
 		{orphan.Candidate{VM: &model.VM{Resource: named("any"), UID: otherUUID}}, "Node n"},
 		{nic("odd-nic"), "NodeClaim by-id"},
@@ -260,6 +260,6 @@ func TestAResourceIsClaimedByWhatItsOwnerRefersTo(t *testing.T) {
 		{orphan.Candidate{IP: &model.PublicIP{Resource: named("other"), Address: "20.1.2.3"}}, "Service web/front"},
 		{nic("aks-aksmanagedap-m2-12345678-vm-nic"), ""},
 	} {
-		modeltest.Equal(t, c.suspect.Resource().Name, claims.On(c.suspect), c.want)
+		modeltest.Equal(t, c.candidate.Resource().Name, references.On(c.candidate), c.want)
 	}
 }

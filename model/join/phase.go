@@ -14,7 +14,7 @@ const JoinTime = 20 * time.Minute
 // Certainty says which absences a phase may rest on.
 type Certainty struct {
 	Nodes  bool // every Node is known
-	VmGone bool // a machine with no part in Azure is known to have none
+	VMGone bool // a machine with no part in Azure is known to have none
 	direct bool // Azure's side is fresh from ARM
 	Joined bool // its Node has been seen Ready
 }
@@ -27,8 +27,8 @@ func (r *Row) DecidePhase(sure Certainty, now time.Time) (model.Phase, time.Time
 	switch {
 	case in(model.StateDeleting):
 		return model.PhaseDeleting, time.Time{}
-	case aks.VMGone, r.Node != nil && !r.InAzure() && sure.VmGone:
-		// To an onlooker this is a step of a removal. The job needs to know that the VM has gone.
+	case aks.VMGone, r.Node != nil && !r.InAzure() && sure.VMGone:
+		// A view shows this as a step of a removal. The job itself needs to know that the VM has gone.
 		if !sure.direct && r.Node != nil && r.Node.MarkedBy(model.MarkTerminating) != "" {
 			return model.PhaseDeleting, time.Time{}
 		}

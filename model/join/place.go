@@ -11,7 +11,7 @@ import (
 const (
 	// ReservedAgentPool holds the machines of AKS's managed Karpenter.
 	ReservedAgentPool = "aksmanagedap"
-	// otherPool holds the machines that no mark places.
+	// otherPool holds the machines that no label or tag places.
 	otherPool = "other"
 )
 
@@ -53,11 +53,13 @@ func AgentPlace(agent *model.AgentPool) Place {
 	return at
 }
 
-func SpecPlace(spec *model.PoolSpec) Place {
-	if spec.Kind == model.KindAKSMachines {
-		return Place{PoolKey{spec.Name, spec.Kind}, model.OwnerAKS, true}
+// SpecPlace is the pool that config declares. What AKS says of an agent pool's kind outranks config.
+func (o *Owners) SpecPlace(spec *model.PoolSpec) Place {
+	key := PoolKey{spec.Name, spec.Kind}
+	if spec.Kind.Has(model.MadeByAKS) {
+		return cmp.Or(o.Agents[spec.Name], Place{key, model.OwnerAKS, true})
 	}
-	return Place{PoolKey{spec.Name, spec.Kind}, model.OwnerFleettui, false}
+	return Place{key, model.OwnerFleettui, false}
 }
 
 func foreignPlace(name, owner string) Place {
@@ -65,7 +67,7 @@ func foreignPlace(name, owner string) Place {
 }
 
 // PlaceOf finds a machine's pool from whichever of its parts are known. The
-// marks of other controllers come first, since AKS's are on their machines too.
+// labels and tags of other controllers come first, since AKS's are on their machines too.
 func (o *Owners) PlaceOf(r *Row) Place {
 	var labels, annotations map[string]string
 	if r.Node != nil {
@@ -138,7 +140,7 @@ func (o *Owners) declaredPlace(r *Row, set model.ID, marked, agent string) (Plac
 		spec := &o.Specs[i]
 		if spec.Kind == model.KindScaleSet && spec.ScaleSet.Is(set) ||
 			spec.Name == marked && r.listedIn == "" && (spec.Kind != model.KindScaleSet || r.ID == "") {
-			return cmp.Or(o.AgentIf(spec), SpecPlace(spec)), true
+			return o.SpecPlace(spec), true
 		}
 	}
 	if marked == "" || r.listedIn != "" {
@@ -154,14 +156,6 @@ func (o *Owners) declaredPlace(r *Row, set model.ID, marked, agent string) (Plac
 		return Place{PoolKey: PoolKey{marked, model.KindScaleSet}, Owner: model.OwnerFleettui}, true
 	}
 	return Place{PoolKey: PoolKey{marked, model.KindVMs}, Owner: model.OwnerFleettui}, true
-}
-
-// AgentIf is the agent pool behind an aks-machines spec. What AKS says of its kind outranks config.
-func (o *Owners) AgentIf(spec *model.PoolSpec) Place {
-	if spec.Kind == model.KindAKSMachines {
-		return o.Agents[spec.Name]
-	}
-	return Place{}
 }
 
 // AKSName matches the names that AKS gives to scale sets, VMs and their Nodes.
@@ -190,6 +184,7 @@ func (o *Owners) aksPlace(r *Row, set model.ID, agent string, tags model.OwnerTa
 	return AgentPlace(&pool), true
 }
 
+// Declares is config's entry for the pool, or nil.
 func (o *Owners) Declares(key PoolKey) *model.PoolSpec {
 	for i := range o.Specs {
 		if spec := &o.Specs[i]; spec.Name == key.Name && spec.Kind == key.Kind {

@@ -39,81 +39,81 @@ func Candidates(r model.Resources) []Candidate {
 }
 
 // Kind says which field is set.
-func (s Candidate) Kind() model.OrphanKind {
+func (c Candidate) Kind() model.OrphanKind {
 	switch {
-	case s.VM != nil:
+	case c.VM != nil:
 		return model.OrphanVM
-	case s.NIC != nil:
+	case c.NIC != nil:
 		return model.OrphanNIC
-	case s.Disk != nil:
+	case c.Disk != nil:
 		return model.OrphanDisk
-	case s.IP != nil:
+	case c.IP != nil:
 		return model.OrphanIP
 	}
 	return model.OrphanNode
 }
 
-// Resource is the suspect in Azure. For a Node it stands for the VM that the Node names.
-func (s Candidate) Resource() model.Resource {
+// Resource is the candidate in Azure. For a Node it stands for the VM that the Node names.
+func (c Candidate) Resource() model.Resource {
 	switch {
-	case s.VM != nil:
-		return s.VM.Resource
-	case s.NIC != nil:
-		return s.NIC.Resource
-	case s.Disk != nil:
-		return s.Disk.Resource
-	case s.IP != nil:
-		return s.IP.Resource
+	case c.VM != nil:
+		return c.VM.Resource
+	case c.NIC != nil:
+		return c.NIC.Resource
+	case c.Disk != nil:
+		return c.Disk.Resource
+	case c.IP != nil:
+		return c.IP.Resource
 	}
-	return model.Resource{ID: model.ProviderVM(s.Node.ProviderID), Name: s.Node.Name, Created: s.Node.Created}
+	return model.Resource{ID: model.ProviderVM(c.Node.ProviderID), Name: c.Node.Name, Created: c.Node.Created}
 }
 
-// AttachedTo is the VM, NIC or other resource that holds the suspect, or "".
-func (s Candidate) AttachedTo() model.ID {
+// AttachedTo is the VM, NIC or other resource that holds the candidate, or "".
+func (c Candidate) AttachedTo() model.ID {
 	switch {
-	case s.NIC != nil:
-		return s.NIC.VM
-	case s.Disk != nil:
-		return s.Disk.VM
-	case s.IP != nil:
-		return s.IP.AttachedTo.Parent()
+	case c.NIC != nil:
+		return c.NIC.VM
+	case c.Disk != nil:
+		return c.Disk.VM
+	case c.IP != nil:
+		return c.IP.AttachedTo.Parent()
 	}
 	return ""
 }
 
-// Parts lists what hangs on the suspect, and can go only after it.
-func (s Candidate) Parts() []model.ID {
+// Parts lists what hangs on the candidate, and can go only after it.
+func (c Candidate) Parts() []model.ID {
 	switch {
-	case s.VM != nil && s.VM.OSDisk != "":
-		return append([]model.ID{s.VM.OSDisk}, s.VM.NICs...)
-	case s.VM != nil:
-		return s.VM.NICs
-	case s.NIC != nil:
-		return s.NIC.PublicIPs
+	case c.VM != nil && c.VM.OSDisk != "":
+		return append([]model.ID{c.VM.OSDisk}, c.VM.NICs...)
+	case c.VM != nil:
+		return c.VM.NICs
+	case c.NIC != nil:
+		return c.NIC.PublicIPs
 	}
 	return nil
 }
 
-// Revision differs once the suspect has been changed, or replaced under its name.
-func (s Candidate) Revision() string {
+// Revision differs once the candidate has been changed, or replaced under its name.
+func (c Candidate) Revision() string {
 	switch {
-	case s.VM != nil:
-		return s.VM.UID
-	case s.Node != nil:
-		return s.Node.UID
-	case s.Disk != nil: // disks have no ETag
-		return s.Disk.Created.Format(time.RFC3339) + " " + s.Disk.Detached.Format(time.RFC3339)
+	case c.VM != nil:
+		return c.VM.UID
+	case c.Node != nil:
+		return c.Node.UID
+	case c.Disk != nil: // disks have no ETag
+		return c.Disk.Created.Format(time.RFC3339) + " " + c.Disk.Detached.Format(time.RFC3339)
 	}
-	return s.Resource().ETag
+	return c.Resource().ETag
 }
 
-// Born is when the suspect itself says that it was made, and how it says so.
-func (s Candidate) Born() (time.Time, string) {
-	resource := s.Resource()
+// Born is when the candidate itself says that it was made, and how it says so.
+func (c Candidate) Born() (time.Time, string) {
+	resource := c.Resource()
 	if tagged, err := time.Parse(time.RFC3339, resource.Tags.Get(model.TagCreated)); err == nil && tagged.After(resource.Created) {
 		return tagged, "by its " + model.TagCreated + " tag"
 	}
-	if s.Node != nil {
+	if c.Node != nil {
 		return resource.Created, "by its creation time"
 	}
 	return resource.Created, "by Azure's creation time"
@@ -141,22 +141,22 @@ func MachinesPoolOf(resource string) string {
 	return ""
 }
 
-// Exclusion says why the suspect is never an orphan whoever made it, or is "".
+// Exclusion says why the candidate is never an orphan whoever made it, or is "".
 // Being attached is not among the reasons, since that can end with its holder.
-func (s Candidate) Exclusion() string {
+func (c Candidate) Exclusion() string {
 	switch {
-	case s.NIC != nil && s.NIC.HeldBy != "":
-		return "it belongs to " + s.NIC.HeldBy
-	case s.IP != nil && s.IP.HeldBy != "":
-		return "it belongs to " + s.IP.HeldBy
-	case s.IP != nil && s.IP.Tags.Get("k8s-azure-service") != "":
-		return "it belongs to Kubernetes Service " + s.IP.Tags.Get("k8s-azure-service")
-	case s.IP != nil && hasTag(s.IP.Tags, "aks-managed-type", "k8s-azure-service"):
+	case c.NIC != nil && c.NIC.HeldBy != "":
+		return "it belongs to " + c.NIC.HeldBy
+	case c.IP != nil && c.IP.HeldBy != "":
+		return "it belongs to " + c.IP.HeldBy
+	case c.IP != nil && c.IP.Tags.Get("k8s-azure-service") != "":
+		return "it belongs to Kubernetes Service " + c.IP.Tags.Get("k8s-azure-service")
+	case c.IP != nil && hasTag(c.IP.Tags, "aks-managed-type", "k8s-azure-service"):
 		return "it belongs to the cluster's load balancer"
-	case s.Disk != nil:
-		return diskExclusion(s.Disk)
-	case s.VM != nil:
-		return vmExclusion(s.VM)
+	case c.Disk != nil:
+		return diskExclusion(c.Disk)
+	case c.VM != nil:
+		return vmExclusion(c.VM)
 	}
 	return ""
 }

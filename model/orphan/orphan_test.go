@@ -36,29 +36,29 @@ func TestOrphanVerdicts(t *testing.T) {
 	}
 	asIs, asIsVM := func(*model.Disk) {}, func(*model.VM) {}
 
-	claims := NewReferences()
-	claims.AddNodes([]*model.Node{
+	references := NewReferences()
+	references.AddNodes([]*model.Node{
 		{Name: "ready", ProviderID: "azure://" + string(nodes.Key()) + "/providers/microsoft.compute/virtualmachines/aks-ready", Conditions: []model.Condition{{Type: "Ready", Status: "True"}}},
 		{Name: "aks-dead"},
 	})
-	claims.AddNodeClaims([]*model.NodeClaim{{Name: "coming"}})
-	claims.AddVolumes([]*model.Volume{{Name: "pv-1", Handle: strings.ToUpper(string(in(nodes, "by-hand", nil).ID))}})
-	claims.AddAKSMachines("apps", []*model.AKSMachine{{Name: "m1", NodeName: "aks-apps-m1-12345678-vm"}})
-	claims.AddLeases([]model.Lease{
+	references.AddNodeClaims([]*model.NodeClaim{{Name: "coming"}})
+	references.AddVolumes([]*model.Volume{{Name: "pv-1", Handle: strings.ToUpper(string(in(nodes, "by-hand", nil).ID))}})
+	references.AddAKSMachines("apps", []*model.AKSMachine{{Name: "m1", NodeName: "aks-apps-m1-12345678-vm"}})
+	references.AddLeases([]model.Lease{
 		{Job: "theirs", Operator: "bob", Renewed: now, Duration: time.Minute},
 		{Job: "lapsed", Renewed: old, Duration: time.Minute},
 	}, now)
-	claims.AddJob("mine", "interrupted", []model.ID{in(nodes, "wanted", nil).ID.Key()})
+	references.AddJob("mine", "interrupted", []model.ID{in(nodes, "wanted", nil).ID.Key()})
 	site := Site{
 		Cluster: model.ClusterRef{Name: "prod"}, Names: []string{"prod"}, NodeGroup: nodes, Groups: []model.ID{nodes}, Subnets: []model.ID{subnet},
 		Rules: []model.OrphanRule{{ResourceGroup: "AWAY", Name: "Worker-*"}, {Tags: model.Tags{"made-by": "terraform"}}, {Name: "*"}},
 	}
 
 	for _, c := range []struct {
-		name    string
-		suspect Candidate
-		verdict model.Verdict
-		says    string
+		name      string
+		candidate Candidate
+		verdict   model.Verdict
+		says      string
 	}{
 		{"Karpenter's", nic(nodes, "aks-a", karpenter), model.VerdictOrphan, "Karpenter"},
 		{"ours", nic(nodes, "a-nic", model.Tags{"FLEETTUI-CLUSTER": "prod", model.TagJob: "lapsed"}), model.VerdictOrphan, "fleettui"},
@@ -103,18 +103,18 @@ func TestOrphanVerdicts(t *testing.T) {
 		{"AKS's VM with our tags", vm("odd", model.Tags{model.TagCluster: "prod"}, asIsVM), model.VerdictProtected, "AKS owns"},
 	} {
 		user := &model.VM{Resource: in(nodes, "user", nil), NICs: []model.ID{in(nodes, "cited", nil).ID.Key()}}
-		got := Case{Candidate: c.suspect, Site: site, References: claims, VMs: []*model.VM{user}}.Judge(30*time.Minute, now)
+		got := Case{Candidate: c.candidate, Site: site, References: references, VMs: []*model.VM{user}}.Judge(30*time.Minute, now)
 		if got.Verdict != c.verdict || !strings.Contains(got.Reason, c.says) || got.Unproven != strings.HasPrefix(got.Reason, "of unproven origin:") {
 			t.Errorf("%s: %s (%s), want %s (%s)", c.name, got.Verdict, got.Reason, c.verdict, c.says)
 		}
-		if blind := (Case{Candidate: c.suspect, Site: site, Doubt: "down"}).Judge(0, now); blind.Verdict == model.VerdictOrphan || blind.Unproven {
-			t.Errorf("%s: deletable with no claims read", c.name)
+		if blind := (Case{Candidate: c.candidate, Site: site, Doubt: "down"}).Judge(0, now); blind.Verdict == model.VerdictOrphan || blind.Unproven {
+			t.Errorf("%s: deletable with no references read", c.name)
 		}
 	}
 
-	claims.AddManagedMachines("mgmt", []model.ManagedMachine{{Name: "m", ProviderID: "azure:///eastus2/live"}})
+	references.AddManagedMachines("mgmt", []model.ManagedMachine{{Name: "m", ProviderID: "azure:///eastus2/live"}})
 	for name, want := range map[string]model.Verdict{"live-nic": model.VerdictProtected, "dead-nic": model.VerdictOrphan} {
-		if got := (Case{Candidate: nic(nodes, name, clusterAPI), Site: site, References: claims}).Judge(0, now); got.Verdict != want {
+		if got := (Case{Candidate: nic(nodes, name, clusterAPI), Site: site, References: references}).Judge(0, now); got.Verdict != want {
 			t.Errorf("with the management cluster read, %s is %s, want %s", name, got.Verdict, want)
 		}
 	}

@@ -19,7 +19,7 @@ type References struct {
 	jobs  map[string]string // what keeps each job alive, in words
 	// JournalsUnreadable means that some job on this machine cannot be asked.
 	JournalsUnreadable bool
-	// Managed means that the management cluster's Machines are among the claims.
+	// Managed means that the management cluster's Machines have been asked.
 	Managed bool
 }
 
@@ -29,40 +29,40 @@ type reference struct {
 }
 
 var (
-	claimsVM    = []model.OrphanKind{model.OrphanVM}
-	claimsAzure = []model.OrphanKind{model.OrphanVM, model.OrphanNIC, model.OrphanDisk, model.OrphanIP}
+	keepsVM    = []model.OrphanKind{model.OrphanVM}
+	keepsAzure = []model.OrphanKind{model.OrphanVM, model.OrphanNIC, model.OrphanDisk, model.OrphanIP}
 )
 
-// NewReferences returns Claims with nobody asked yet.
+// NewReferences returns References with nobody asked yet.
 func NewReferences() *References {
 	return &References{on: map[string][]reference{}, jobs: map[string]string{}}
 }
 
-func (c *References) add(words string, kinds []model.OrphanKind, keys ...string) {
+func (r *References) add(words string, kinds []model.OrphanKind, keys ...string) {
 	for _, key := range keys {
 		key = strings.ToLower(key)
 		if key != "" {
-			c.on[key] = append(c.on[key], reference{words, kinds})
+			r.on[key] = append(r.on[key], reference{words, kinds})
 		}
 	}
 }
 
 // AddNodes adds the cluster's Nodes. One that is not Ready may have outlived
 // its VM, so it does not keep that VM's parts.
-func (c *References) AddNodes(nodes []*model.Node) {
-	c.asked = append(c.asked, model.Count(len(nodes), "Node"))
+func (r *References) AddNodes(nodes []*model.Node) {
+	r.asked = append(r.asked, model.Count(len(nodes), "Node"))
 	for _, node := range nodes {
-		kinds := claimsVM
+		kinds := keepsVM
 		if node.Ready() {
-			kinds = claimsAzure
+			kinds = keepsAzure
 		}
-		c.add("Node "+node.Name, kinds, node.Name, join.ShortHost(node.Name), join.ShortHost(node.Hostname), model.ProviderName(node.ProviderID))
+		r.add("Node "+node.Name, kinds, node.Name, join.ShortHost(node.Name), join.ShortHost(node.Hostname), model.ProviderName(node.ProviderID))
 		for _, volume := range node.Attached { // kubernetes.io/csi/DRIVER^HANDLE
 			_, handle, _ := strings.Cut(volume, "^")
-			c.add("Node "+node.Name, kinds, handleKeys(handle)...)
+			r.add("Node "+node.Name, kinds, handleKeys(handle)...)
 		}
 	}
-	c.nodes = append(c.nodes, join.KeyNodes(nodes)...)
+	r.nodes = append(r.nodes, join.KeyNodes(nodes)...)
 }
 
 // handleKeys are the keys of what a volume's handle refers to, however it is spelled.
@@ -86,28 +86,28 @@ func aksMachineKey(pool, machine string) string {
 	return "machine " + pool + "/" + machine
 }
 
-// AddNodeClaims adds Karpenter's claims, which name a VM before it exists.
-func (c *References) AddNodeClaims(claims []*model.NodeClaim) {
-	c.asked = append(c.asked, model.Count(len(claims), "NodeClaim"))
+// AddNodeClaims adds Karpenter's NodeClaims, which name a VM before it exists.
+func (r *References) AddNodeClaims(claims []*model.NodeClaim) {
+	r.asked = append(r.asked, model.Count(len(claims), "NodeClaim"))
 	for _, nc := range claims {
-		c.add("NodeClaim "+nc.Name, model.OrphanKinds, nc.Name, "aks-"+nc.Name, nc.NodeName, model.ProviderName(nc.ProviderID),
+		r.add("NodeClaim "+nc.Name, model.OrphanKinds, nc.Name, "aks-"+nc.Name, nc.NodeName, model.ProviderName(nc.ProviderID),
 			aksMachineKey(nc.AKSMachine.Parent().Name(), nc.AKSMachine.Name()))
 	}
 }
 
 // AddVolumes adds the cluster's persistent volumes, whose disks may have no tags.
-func (c *References) AddVolumes(volumes []*model.Volume) {
-	c.asked = append(c.asked, model.Count(len(volumes), "persistent volume"))
+func (r *References) AddVolumes(volumes []*model.Volume) {
+	r.asked = append(r.asked, model.Count(len(volumes), "persistent volume"))
 	for _, volume := range volumes {
-		c.add("persistent volume "+volume.Name, model.OrphanKinds, handleKeys(volume.Handle)...)
+		r.add("persistent volume "+volume.Name, model.OrphanKinds, handleKeys(volume.Handle)...)
 	}
 }
 
 // AddManagedMachines adds the Machines of Cluster API or Gardener.
-func (c *References) AddManagedMachines(context string, machines []model.ManagedMachine) {
-	c.asked, c.Managed = append(c.asked, model.Count(len(machines), "Machine")+" in context "+context), true
+func (r *References) AddManagedMachines(context string, machines []model.ManagedMachine) {
+	r.asked, r.Managed = append(r.asked, model.Count(len(machines), "Machine")+" in context "+context), true
 	for _, machine := range machines {
-		c.add("Machine "+machine.Name+" in context "+context, model.OrphanKinds, machine.Name, model.ProviderName(machine.ProviderID),
+		r.add("Machine "+machine.Name+" in context "+context, model.OrphanKinds, machine.Name, model.ProviderName(machine.ProviderID),
 			machine.Infrastructure, windowsName(machine.Infrastructure), machine.NodeName)
 	}
 }
@@ -122,78 +122,78 @@ func windowsName(name string) string {
 }
 
 // AddServices adds the cluster's Services, whose public IPs may be unattached and have no tags.
-func (c *References) AddServices(services []model.Service) {
-	c.asked = append(c.asked, model.Count(len(services), "Service"))
+func (r *References) AddServices(services []model.Service) {
+	r.asked = append(r.asked, model.Count(len(services), "Service"))
 	for _, service := range services {
-		c.add("Service "+service.Name, []model.OrphanKind{model.OrphanIP}, service.PublicIPs...)
+		r.add("Service "+service.Name, []model.OrphanKind{model.OrphanIP}, service.PublicIPs...)
 	}
 }
 
 // AddAKSMachines adds the machines of a Machines-mode pool, which keep their parts even when they have failed.
-func (c *References) AddAKSMachines(pool string, machines []*model.AKSMachine) {
-	c.asked = append(c.asked, model.Count(len(machines), "AKS machine")+" in pool "+pool)
+func (r *References) AddAKSMachines(pool string, machines []*model.AKSMachine) {
+	r.asked = append(r.asked, model.Count(len(machines), "AKS machine")+" in pool "+pool)
 	for _, machine := range machines {
-		c.add("AKS machine "+machine.Name, claimsAzure, model.ProviderName(string(machine.VM)), machine.NodeName, aksMachineKey(pool, machine.Name))
+		r.add("AKS machine "+machine.Name, keepsAzure, model.ProviderName(string(machine.VM)), machine.NodeName, aksMachineKey(pool, machine.Name))
 	}
 }
 
 // AddLeases adds the jobs that any operator is running in the cluster.
-func (c *References) AddLeases(leases []model.Lease, now time.Time) {
-	c.asked = append(c.asked, "jobs here and elsewhere")
+func (r *References) AddLeases(leases []model.Lease, now time.Time) {
+	r.asked = append(r.asked, "jobs here and elsewhere")
 	for _, lease := range leases {
 		if lease.Live(now) {
-			c.jobs[lease.Job] = "job " + lease.Job + ", run by " + lease.Operator + ","
+			r.jobs[lease.Job] = "job " + lease.Job + ", run by " + lease.Operator + ","
 		}
 	}
 }
 
 // AddJob adds a job on this machine that is running or can be resumed.
-func (c *References) AddJob(id, state string, resources []model.ID) {
-	c.jobs[id] = "job " + id + " (" + state + ")"
+func (r *References) AddJob(id, state string, resources []model.ID) {
+	r.jobs[id] = "job " + id + " (" + state + ")"
 	for _, resource := range resources {
-		c.add(c.jobs[id], model.OrphanKinds, string(resource))
+		r.add(r.jobs[id], model.OrphanKinds, string(resource))
 	}
 }
 
 // HasNode reports whether a Node stands for the VM.
-func (c *References) HasNode(vm *model.VM) bool {
-	return c.nodeOf(vm) != ""
+func (r *References) HasNode(vm *model.VM) bool {
+	return r.nodeOf(vm) != ""
 }
 
 // nodeOf names the Node that matches the VM, or is "".
-func (c *References) nodeOf(vm *model.VM) string {
-	if node, _ := join.NodeAmong(vm, c.nodes); node != nil {
+func (r *References) nodeOf(vm *model.VM) string {
+	if node, _ := join.NodeAmong(vm, r.nodes); node != nil {
 		return "Node " + node.Name
 	}
 	return ""
 }
 
-// On names who claims the suspect, or is "".
-func (c *References) On(suspect Candidate) string {
-	resource := suspect.Resource()
+// On names who refers to the candidate, or is "".
+func (r *References) On(candidate Candidate) string {
+	resource := candidate.Resource()
 	keys := append(machineNames(resource.Name), string(resource.ID), resource.Name, resource.ID.Name())
 	if match := join.AKSName.FindStringSubmatch(machineName(resource.Name)); match != nil {
 		keys = append(keys, aksMachineKey(match[1], match[2]))
 	}
 	switch {
-	case suspect.VM != nil:
-		if node := c.nodeOf(suspect.VM); node != "" {
+	case candidate.VM != nil:
+		if node := r.nodeOf(candidate.VM); node != "" {
 			return node
 		}
-		keys = append(keys, suspect.VM.ComputerName, join.ShortHost(suspect.VM.ComputerName))
-	case suspect.IP != nil:
-		keys = append(keys, suspect.IP.Address)
+		keys = append(keys, candidate.VM.ComputerName, join.ShortHost(candidate.VM.ComputerName))
+	case candidate.IP != nil:
+		keys = append(keys, candidate.IP.Address)
 	}
 	keys = append(keys, resource.Tags.Get("karpenter.azure.com_aksmachine_nodeclaim"))
 	for _, key := range keys {
-		for _, claim := range c.on[strings.ToLower(key)] {
-			if slices.Contains(claim.kinds, suspect.Kind()) {
-				return claim.words
+		for _, ref := range r.on[strings.ToLower(key)] {
+			if slices.Contains(ref.kinds, candidate.Kind()) {
+				return ref.words
 			}
 		}
 	}
 	if job := resource.Tags.Get(model.TagJob); job != "" {
-		return c.jobs[job]
+		return r.jobs[job]
 	}
 	return ""
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/fleettui/fleettui/model/join"
 )
 
-// SiteOf is what a sweep knows of a cluster: where its machines are, and what
+// Site is what a sweep knows of a cluster: where its machines are, and what
 // proves that it made a resource. Journals hold it.
 type Site struct {
 	Cluster       model.ClusterRef   `json:"cluster"`
@@ -71,7 +71,7 @@ func clusterIn(tags model.Tags) string {
 	return cmp.Or(tags.Get(model.TagCluster), tags.Get("karpenter.azure.com_cluster"), model.TaggedCluster(tags))
 }
 
-// Tie is how closely a suspect is bound to a site.
+// Tie is how closely a candidate is bound to a site.
 type Tie int
 
 // The ties, the loosest first.
@@ -82,7 +82,7 @@ const (
 	TieProven     // a node provisioner of this cluster made it
 )
 
-// Origin is what shows who made a suspect.
+// Origin is what shows who made a candidate.
 type Origin struct {
 	Tie   Tie
 	Maker string // an owner of pools, or "" if nothing says
@@ -91,13 +91,13 @@ type Origin struct {
 	Stranger string
 }
 
-// Origin weighs a suspect's tags and place.
-func (s Site) Origin(suspect Candidate) Origin {
-	if suspect.Node != nil {
-		return s.nodeOrigin(suspect.Node)
+// Origin weighs a candidate's tags and place.
+func (s Site) Origin(candidate Candidate) Origin {
+	if candidate.Node != nil {
+		return s.nodeOrigin(candidate.Node)
 	}
-	resource := suspect.Resource()
-	placed := slices.ContainsFunc(s.Groups, resource.ID.Within) || suspect.NIC != nil && slices.ContainsFunc(s.Subnets, suspect.NIC.Subnet.Is)
+	resource := candidate.Resource()
+	placed := slices.ContainsFunc(s.Groups, resource.ID.Within) || candidate.NIC != nil && slices.ContainsFunc(s.Subnets, candidate.NIC.Subnet.Is)
 	maker, tag := makerIn(resource.Tags)
 	named := clusterIn(resource.Tags)
 	origin := Origin{Maker: maker, Proof: "no tag or rule in config says who made it"}
@@ -117,7 +117,7 @@ func (s Site) Origin(suspect Candidate) Origin {
 	case maker != "":
 		origin.Proof = "its tags are " + maker + "'s, but name no cluster"
 	}
-	if i := slices.IndexFunc(s.Rules, func(rule model.OrphanRule) bool { return matchesRule(rule, suspect) }); i >= 0 {
+	if i := slices.IndexFunc(s.Rules, func(rule model.OrphanRule) bool { return matchesRule(rule, candidate) }); i >= 0 {
 		origin.Tie, origin.Maker = TieProven, cmp.Or(maker, "config rule")
 		origin.Proof = fmt.Sprintf("made for cluster %s, by orphan rule %d in its config", s.Cluster.Name, i+1)
 	}
@@ -160,13 +160,13 @@ func (s Site) Bar(kind model.OrphanKind, id model.ID, locks []model.Lock) string
 	return ""
 }
 
-// matchesRule reports whether the suspect meets every condition of the rule. A rule
+// matchesRule reports whether the candidate meets every condition of the rule. A rule
 // without tags needs both a place and a name, or it matches nothing.
-func matchesRule(r model.OrphanRule, suspect Candidate) bool {
+func matchesRule(r model.OrphanRule, candidate Candidate) bool {
 	if len(r.Tags) == 0 && (r.Name == "" || r.ResourceGroup == "" && r.Subnet == "") {
 		return false
 	}
-	resource := suspect.Resource()
+	resource := candidate.Resource()
 	for name, want := range r.Tags {
 		if have, tagged := resource.Tags.Lookup(name); !tagged || have != want {
 			return false
@@ -175,5 +175,5 @@ func matchesRule(r model.OrphanRule, suspect Candidate) bool {
 	named, _ := path.Match(strings.ToLower(cmp.Or(r.Name, "*")), strings.ToLower(resource.Name)) // a malformed glob matches nothing
 	return named &&
 		(r.ResourceGroup == "" || strings.EqualFold(r.ResourceGroup, resource.ID.Group()) || resource.ID.Within(model.ID(r.ResourceGroup))) &&
-		(r.Subnet == "" || suspect.NIC != nil && r.Subnet.Is(suspect.NIC.Subnet))
+		(r.Subnet == "" || candidate.NIC != nil && r.Subnet.Is(candidate.NIC.Subnet))
 }

@@ -11,12 +11,12 @@ import (
 	"github.com/fleettui/fleettui/model/join"
 )
 
-// Case is all that is known of one suspect.
+// Case is all that is known of one candidate.
 type Case struct {
 	Candidate
 	Site Site
 
-	// References is nil, and Doubt says why, when something that might claim it could not be read.
+	// References is nil, and Doubt says why, when something that might refer to it could not be read.
 	References *References
 	Doubt      string
 	// VMs are those of a part's resource group, listed directly.
@@ -80,16 +80,16 @@ func (c Case) protection() string {
 	case c.References == nil:
 		return ""
 	}
-	claimant := c.References.On(c.Candidate)
-	if claimant == "" && c.VM == nil && c.Node == nil {
+	user := c.References.On(c.Candidate)
+	if user == "" && c.VM == nil && c.Node == nil {
 		var going model.ID
 		if holder != "" { // once it is free, a VM of that name is a new one
 			going = c.Going[len(c.Going)-1]
 		}
-		claimant = userOf(resource, c.VMs, going)
+		user = userOf(resource, c.VMs, going)
 	}
-	if claimant != "" {
-		return claimant + " claims it"
+	if user != "" {
+		return user + " claims it"
 	}
 	return ""
 }

@@ -55,18 +55,18 @@ func (c *cloudState) init() {
 	c.instanceNICs = map[model.ID]instanceNICs{}
 	c.gone, c.touched = map[model.ID]*tombstone{}, map[scopeKey]struct{}{}
 	c.clusters = newIndex(func(scopeKey) { c.clustersChanged = true }, false, func(k join.Keyed[model.AKSCluster]) []scopeKey { return []scopeKey{scopeKey(k.Key)} })
-	touchVM := func(h scopeKey) {
+	touchVM := func(scope scopeKey) {
 		c.byUUID = nil
-		c.touch(h)
+		c.touch(scope)
 	}
 	c.vms = newIndex(touchVM, true, func(vm join.Keyed[model.VM]) []scopeKey {
-		homes := resourceScopes(vm.Key, vm.Value.Tags)
+		scopes := resourceScopes(vm.Key, vm.Value.Tags)
 		if join.IsInstance(vm.Key) {
-			return append(homes, scopeKey(vm.Key.Parent()))
+			return append(scopes, scopeKey(vm.Key.Parent()))
 		} else if vm.Value.ScaleSet != "" {
-			return append(homes, scopeKey(vm.Value.ScaleSet.Key()))
+			return append(scopes, scopeKey(vm.Value.ScaleSet.Key()))
 		}
-		return homes
+		return scopes
 	})
 	c.scaleSets = newIndex(c.touch, true, func(set join.Keyed[model.ScaleSet]) []scopeKey {
 		return append(resourceScopes(set.Key, set.Value.Tags), scopeKey(set.Key))
@@ -82,14 +82,14 @@ func (c *cloudState) init() {
 }
 
 func resourceScopes(key model.ID, tags model.Tags) []scopeKey {
-	homes := []scopeKey{scopeKey(model.GroupOf(key))}
+	scopes := []scopeKey{scopeKey(model.GroupOf(key))}
 	if name := model.TaggedCluster(tags); name != "" {
-		homes = append(homes, nameScope(name))
+		scopes = append(scopes, nameScope(name))
 	}
-	return homes
+	return scopes
 }
 
-func (c *cloudState) touch(h scopeKey) { c.touched[h] = struct{}{} }
+func (c *cloudState) touch(scope scopeKey) { c.touched[scope] = struct{}{} }
 
 // vmWithUUID is the Key of the VM that a system UUID names, or "".
 func (c *cloudState) vmWithUUID(uuid string) model.ID {
@@ -177,8 +177,8 @@ func (s *Store) AddPage(pass model.Pass, page model.Resources) {
 
 func offerUnlessGone[T any](c *cloudState, to *index[T], pass model.Pass, value *T, resource *model.Resource, uid string, agrees func(a, b *T) bool) {
 	key := resource.ID.Key()
-	if grave := c.gone[key]; grave != nil {
-		if grave.hides(pass, resource.Created, uid) {
+	if tomb := c.gone[key]; tomb != nil {
+		if tomb.hides(pass, resource.Created, uid) {
 			return
 		}
 		delete(c.gone, key)
@@ -224,14 +224,14 @@ func clusterScope(ref model.ClusterRef) scopeKey {
 }
 
 func (c *cloudState) readsOf(pool model.PoolRef) *poolReads {
-	h, key := clusterScope(pool.Cluster), join.PoolKey{pool.Name, pool.Kind}
-	if c.pools[h] == nil {
-		c.pools[h] = map[join.PoolKey]*poolReads{}
+	scope, key := clusterScope(pool.Cluster), join.PoolKey{pool.Name, pool.Kind}
+	if c.pools[scope] == nil {
+		c.pools[scope] = map[join.PoolKey]*poolReads{}
 	}
-	if c.pools[h][key] == nil {
-		c.pools[h][key] = &poolReads{}
+	if c.pools[scope][key] == nil {
+		c.pools[scope][key] = &poolReads{}
 	}
-	return c.pools[h][key]
+	return c.pools[scope][key]
 }
 
 // SetPoolFacts implements CloudSink. Facts with no machines leave the last
@@ -268,7 +268,7 @@ func (c *cloudState) setMachines(pool model.PoolRef, machines []*model.AKSMachin
 		}
 		if len(c.gone) == 0 || !c.goneSince(machine.ID.Key(), read) && (machine.VMGone || !c.goneSince(entry.Key, read)) {
 			list = append(list, entry)
-			if grave := c.gone[entry.Key]; grave != nil && !grave.deleted && !machine.VMGone && machine.State != "" {
+			if tomb := c.gone[entry.Key]; tomb != nil && !tomb.deleted && !machine.VMGone && machine.State != "" {
 				delete(c.gone, entry.Key) // an earlier list missed it
 			}
 		}

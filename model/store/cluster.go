@@ -25,22 +25,22 @@ type clusterState struct {
 	describeAt time.Time // when a Lease runs out
 
 	// These are from the last join.
-	homes   map[scopeKey]struct{}
-	owners  join.Owners
-	weighed bool           // some Node was, or could be, matched by more than its providerID
-	seats   []slot         // beside cluster.Machines
-	byNode  map[string]int // into cluster.Machines
-	drift   []join.Drifter // beside cluster.Pools
+	scopes    map[scopeKey]struct{}
+	owners    join.Owners
+	weighed   bool           // some Node was, or could be, matched by more than its providerID
+	positions []position     // beside cluster.Machines
+	byNode    map[string]int // into cluster.Machines
+	drift     []join.Drifter // beside cluster.Pools
 }
 
-// slot is how the last join linked a machine, and where it put it.
-type slot struct {
+// position is how the last join linked a machine, and where it put it.
+type position struct {
 	join.Linkage
 	pool   int // into cluster.Pools
 	inPool int // into the pool's Machines
 }
 
-// refresh brings the cluster up to date by the cheapest of patch, dress and rejoin that will do.
+// refresh brings the cluster up to date by the cheapest of patch, describe and rejoin that will do.
 func (v *clusterState) refresh(now time.Time) *model.Cluster {
 	w := v.watch
 	rejoin := v.stale || w.rejoin || due(v.rejoinAt, now) || v.touched()
@@ -50,24 +50,24 @@ func (v *clusterState) refresh(now time.Time) *model.Cluster {
 	if rejoin {
 		v.rejoin(now)
 	}
-	if rejoin || w.redress || due(v.describeAt, now) || v.cluster.AKSUnknown != v.aksUnknown() || slices.ContainsFunc(v.cluster.Pools, v.doubtsChanged) {
+	if rejoin || w.metadataChanged || due(v.describeAt, now) || v.cluster.AKSUnknown != v.aksUnknown() || slices.ContainsFunc(v.cluster.Pools, v.doubtsChanged) {
 		v.describe(now)
 	}
-	v.stale, w.rejoin, w.redress = false, false, false
+	v.stale, w.rejoin, w.metadataChanged = false, false, false
 	if len(w.edited) > 0 {
 		w.edited = map[string]struct{}{} // clearing would keep the size of the first list, and cost as much to range over
 	}
 	return v.cluster
 }
 
-// touched reports whether Azure has news in one of the cluster's homes.
+// touched reports whether Azure has news in one of the cluster's scopes.
 func (v *clusterState) touched() bool {
-	few, many := v.homes, v.cloud.touched
+	few, many := v.scopes, v.cloud.touched
 	if len(many) < len(few) {
 		few, many = many, few
 	}
-	for h := range few {
-		if _, both := many[h]; both {
+	for scope := range few {
+		if _, both := many[scope]; both {
 			return true
 		}
 	}
@@ -84,7 +84,7 @@ func (v *clusterState) patch(now time.Time) bool {
 		if !found {
 			return false
 		}
-		old, at := next.Machines[i], v.seats[i]
+		old, at := next.Machines[i], v.positions[i]
 		r := join.Row{*old, at.Linkage}
 		if node := v.watch.nodes[name].Value; node != old.Node {
 			if old.Ambiguous || v.rematches(at, old.Node, node) {
@@ -115,7 +115,7 @@ func (v *clusterState) patch(now time.Time) bool {
 }
 
 // rematches reports whether a change to a Node could change which VM it or another is matched to.
-func (v *clusterState) rematches(at slot, old, node *model.Node) bool {
+func (v *clusterState) rematches(at position, old, node *model.Node) bool {
 	if old.Ready() != node.Ready() {
 		return v.weighed
 	}
@@ -124,12 +124,12 @@ func (v *clusterState) rematches(at slot, old, node *model.Node) bool {
 
 // finish gives a described and placed machine its phase, drift and load.
 func (v *clusterState) finish(r *join.Row, drift *join.Drifter, now time.Time) {
-	sure := join.Certainty{Nodes: v.watch.live(model.FeedNodes), Joined: v.watch.fallen[r.Name]}
+	sure := join.Certainty{Nodes: v.watch.live(model.FeedNodes), Joined: v.watch.wasReady[r.Name]}
 	r.Unlisted = false
 	if r.Node != nil && !r.InAzure() && !r.Shadowed {
 		r.Unlisted = r.VMKey != "" && !v.cloud.lastPass(r.VMKey).IsZero()
-		v.homes[unknownVMScope] = struct{}{}
-		sure.VmGone = sure.Nodes && r.MayLackVM() && (r.Outlived || v.vmGone(r))
+		v.scopes[unknownVMScope] = struct{}{}
+		sure.VMGone = sure.Nodes && r.MayLackVM() && (r.Outlived || v.vmGone(r))
 	}
 	var changes time.Time
 	r.Phase, changes = r.DecidePhase(sure, now)
@@ -146,7 +146,7 @@ func (v *clusterState) finish(r *join.Row, drift *join.Drifter, now time.Time) {
 func (v *clusterState) vmGone(r *join.Row) bool {
 	c := v.cloud
 	registered := r.Node.Created.Add(time.Second) // the API server drops the fraction
-	if grave := c.gone[r.VMKey]; grave != nil && !r.Node.Created.After(grave.at) || c.orphanNodes[model.ID(v.ref.Name+"/"+r.Node.Name)] {
+	if tomb := c.gone[r.VMKey]; tomb != nil && !r.Node.Created.After(tomb.at) || c.orphanNodes[model.ID(v.ref.Name+"/"+r.Node.Name)] {
 		return true
 	}
 	reads := v.reads(join.PoolKey{r.Pool, r.Kind})

@@ -11,7 +11,7 @@ import (
 	"github.com/fleettui/fleettui/model/join"
 )
 
-// A home is a key under which a cluster looks for resources: the Key of a
+// scopeKey is a key under which a cluster looks for resources: the Key of a
 // resource group, a scale set or a cluster, or a cluster's name.
 type scopeKey string
 
@@ -36,99 +36,99 @@ type indexEntry[T any] struct {
 // index holds the resources of one type.
 type index[T any] struct {
 	rows map[model.ID]*indexEntry[T]
-	// homes says where a resource is looked for. Those homes are touched when it changes.
-	homes func(join.Keyed[T]) []scopeKey
-	index map[scopeKey]map[model.ID]*indexEntry[T] // nil for a type that is looked up by ID alone
-	touch func(scopeKey)
+	// scopes says where a resource is looked for. Each is touched when it changes.
+	scopes func(join.Keyed[T]) []scopeKey
+	index  map[scopeKey]map[model.ID]*indexEntry[T] // nil for a type that is looked up by ID alone
+	touch  func(scopeKey)
 }
 
-func newIndex[T any](touch func(scopeKey), indexed bool, homes func(join.Keyed[T]) []scopeKey) index[T] {
-	s := index[T]{rows: map[model.ID]*indexEntry[T]{}, homes: homes, touch: touch}
+func newIndex[T any](touch func(scopeKey), indexed bool, scopes func(join.Keyed[T]) []scopeKey) index[T] {
+	s := index[T]{rows: map[model.ID]*indexEntry[T]{}, scopes: scopes, touch: touch}
 	if indexed {
 		s.index = map[scopeKey]map[model.ID]*indexEntry[T]{}
 	}
 	return s
 }
 
-func (s *index[T]) get(key model.ID) *T {
-	if row := s.rows[key]; row != nil {
+func (x *index[T]) get(key model.ID) *T {
+	if row := x.rows[key]; row != nil {
 		return row.Value
 	}
 	return nil
 }
 
 // put stores a value. One equal to the old is dropped, so a pass that brings no news changes nothing.
-func (s *index[T]) put(key model.ID, value *T, feed model.Feed) *indexEntry[T] {
-	row := s.rows[key]
+func (x *index[T]) put(key model.ID, value *T, feed model.Feed) *indexEntry[T] {
+	row := x.rows[key]
 	switch {
 	case row == nil:
 		row = &indexEntry[T]{Keyed: join.Keyed[T]{Key: key}}
-		s.rows[key] = row
+		x.rows[key] = row
 	case reflect.DeepEqual(row.Value, value):
 		return row
 	default:
-		s.unfile(row)
+		x.unindex(row)
 	}
 	row.Value, row.feed = value, feed
-	for _, h := range s.homes(row.Keyed) {
-		s.touch(h)
-		if s.index != nil {
-			if s.index[h] == nil {
-				s.index[h] = map[model.ID]*indexEntry[T]{}
+	for _, scope := range x.scopes(row.Keyed) {
+		x.touch(scope)
+		if x.index != nil {
+			if x.index[scope] == nil {
+				x.index[scope] = map[model.ID]*indexEntry[T]{}
 			}
-			s.index[h][row.Key] = row
+			x.index[scope][row.Key] = row
 		}
 	}
 	return row
 }
 
-func (s *index[T]) unfile(row *indexEntry[T]) {
-	for _, h := range s.homes(row.Keyed) {
-		s.touch(h)
-		delete(s.index[h], row.Key)
-		if len(s.index[h]) == 0 {
-			delete(s.index, h)
+func (x *index[T]) unindex(row *indexEntry[T]) {
+	for _, scope := range x.scopes(row.Keyed) {
+		x.touch(scope)
+		delete(x.index[scope], row.Key)
+		if len(x.index[scope]) == 0 {
+			delete(x.index, scope)
 		}
 	}
 }
 
-func (s *index[T]) drop(key model.ID) {
-	if row := s.rows[key]; row != nil {
-		s.unfile(row)
-		delete(s.rows, key)
+func (x *index[T]) drop(key model.ID) {
+	if row := x.rows[key]; row != nil {
+		x.unindex(row)
+		delete(x.rows, key)
 	}
 }
 
 // offer stores a row of the graph, unless ARM has lately said otherwise.
-func (s *index[T]) offer(pass model.Pass, key model.ID, value *T, agrees func(learned, graph *T) bool) {
-	row := s.rows[key]
+func (x *index[T]) offer(pass model.Pass, key model.ID, value *T, agrees func(learned, graph *T) bool) {
+	row := x.rows[key]
 	if row == nil || !overlaid(row.learned, pass) || agrees(row.Value, value) {
-		row = s.put(key, value, pass.Feed)
+		row = x.put(key, value, pass.Feed)
 		row.learned = time.Time{}
 	}
 	row.seen = pass.Started
 }
 
 // learn stores a value from ARM, unless a later read has been stored.
-func (s *index[T]) learn(key model.ID, value *T, feed model.Feed, read time.Time) {
-	if row := s.rows[key]; row == nil || !row.learned.After(read) {
-		s.put(key, value, feed).learned = read
+func (x *index[T]) learn(key model.ID, value *T, feed model.Feed, read time.Time) {
+	if row := x.rows[key]; row == nil || !row.learned.After(read) {
+		x.put(key, value, feed).learned = read
 	}
 }
 
 // sweep drops the rows in a pass's scope that it did not bring.
-func (s *index[T]) sweep(pass model.Pass) {
-	for key, row := range s.rows {
+func (x *index[T]) sweep(pass model.Pass) {
+	for key, row := range x.rows {
 		if row.feed == pass.Feed && row.seen.Before(pass.Started) && !overlaid(row.learned, pass) && inScope(pass.Subscriptions, key) {
-			s.drop(key)
+			x.drop(key)
 		}
 	}
 }
 
-func (s *index[T]) all() []*T {
-	values := make([]*T, 0, len(s.rows))
-	for _, key := range slices.Sorted(maps.Keys(s.rows)) {
-		values = append(values, s.rows[key].Value)
+func (x *index[T]) all() []*T {
+	values := make([]*T, 0, len(x.rows))
+	for _, key := range slices.Sorted(maps.Keys(x.rows)) {
+		values = append(values, x.rows[key].Value)
 	}
 	return values
 }

@@ -12,27 +12,27 @@ import (
 
 // watchState is what is known through one context, and what of it is news.
 type watchState struct {
-	sources []model.Source // by feed
-	nodes   map[string]join.Keyed[model.Node]
-	loads   map[string]model.Load
-	fallen  map[string]bool // the Nodes that were seen to stop being Ready
-	budgets []*model.PDB
-	claims  []join.Keyed[model.NodeClaim]
-	leases  []model.Lease
-	records map[string]*model.GoalRecord
+	sources  []model.Source // by feed
+	nodes    map[string]join.Keyed[model.Node]
+	loads    map[string]model.Load
+	wasReady map[string]bool // the Nodes that were seen to stop being Ready
+	budgets  []*model.PDB
+	claims   []join.Keyed[model.NodeClaim]
+	leases   []model.Lease
+	records  map[string]*model.GoalRecord
 	// nodeGroup is the resource group of the AKS nodes, which identifies a
 	// cluster whose API server goes by a name that AKS does not know.
 	nodeGroup model.ID
 
-	rejoin  bool                // machines may have come, gone or moved
-	redress bool                // something other than the machines has changed
-	edited  map[string]struct{} // the Nodes that changed in place
+	rejoin          bool                // machines may have come, gone or moved
+	metadataChanged bool                // something other than the machines has changed
+	edited          map[string]struct{} // the Nodes that changed in place
 }
 
 func (s *Store) watch(context string) *watchState {
 	w := s.watched[context]
 	if w == nil {
-		w = &watchState{nodes: map[string]join.Keyed[model.Node]{}, loads: map[string]model.Load{}, fallen: map[string]bool{}, edited: map[string]struct{}{}}
+		w = &watchState{nodes: map[string]join.Keyed[model.Node]{}, loads: map[string]model.Load{}, wasReady: map[string]bool{}, edited: map[string]struct{}{}}
 		s.watched[context] = w
 	}
 	return w
@@ -54,7 +54,7 @@ func (w *watchState) setSource(source model.Source) {
 // dropSource leaves the old slice as it is, for the snapshots that hold it.
 func (w *watchState) dropSource(feed model.Feed) {
 	w.sources = slices.DeleteFunc(slices.Clone(w.sources), func(s model.Source) bool { return s.Feed == feed })
-	w.redress = true
+	w.metadataChanged = true
 }
 
 func compareSources(a, b model.Source) int {
@@ -71,11 +71,11 @@ func (s *Store) PutNodes(context string, nodes ...*model.Node) {
 				w.nodes[node.Name] = join.Keyed[model.Node]{old.Key, node}
 				w.edited[node.Name] = struct{}{}
 				if old.Value.Ready() && !node.Ready() {
-					w.fallen[node.Name] = true
+					w.wasReady[node.Name] = true
 				}
 				continue
 			}
-			delete(w.fallen, node.Name)
+			delete(w.wasReady, node.Name)
 			entry := join.KeyNode(node)
 			w.nodes[node.Name], w.rejoin = entry, true
 			if w.nodeGroup == "" && entry.Key != "" && node.Labels[model.LabelAgentPool] != "" && node.Labels["kubernetes.azure.com/managed"] != "false" {
@@ -93,7 +93,7 @@ func (s *Store) DropNodes(context string, names ...string) {
 		for _, name := range names {
 			delete(w.nodes, name)
 			delete(w.edited, name)
-			delete(w.fallen, name)
+			delete(w.wasReady, name)
 			w.rejoin = true
 		}
 	})
@@ -131,7 +131,7 @@ func (s *Store) SetBudgets(context string, budgets []*model.PDB) {
 	budgets = slices.Clone(budgets)
 	s.post(func() {
 		w := s.watch(context)
-		w.budgets, w.redress = budgets, true
+		w.budgets, w.metadataChanged = budgets, true
 	})
 }
 
@@ -150,7 +150,7 @@ func (s *Store) SetLeases(context string, leases []model.Lease) {
 	leases = slices.Clone(leases)
 	s.post(func() {
 		w := s.watch(context)
-		w.leases, w.redress = leases, true
+		w.leases, w.metadataChanged = leases, true
 	})
 }
 

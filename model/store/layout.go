@@ -29,7 +29,7 @@ func (s *Store) newLayout() *layout {
 	return l
 }
 
-// layOut makes a view for each cluster in view. A view that goes on keeps its machines' keys.
+// layOut makes a clusterState for each cluster in view. One that goes on keeps its machines' keys.
 func (s *Store) layOut() {
 	s.relayout, s.cloud.clustersChanged = false, false
 	l := s.newLayout()
@@ -38,14 +38,14 @@ func (s *Store) layOut() {
 	l.addContexts()
 	l.separateNames()
 
-	names, before := map[scopeKey]bool{}, s.views
+	names, before := map[scopeKey]bool{}, s.clusters
 	for _, cluster := range l.clusters {
 		names[nameScope(cluster.Name)] = true
 		if cluster.AKS != nil {
 			names[scopeKey(cluster.AKS.NodeGroup().Key())] = true
 		}
 	}
-	s.views = nil
+	s.clusters = nil
 	for _, cluster := range l.clusters {
 		if len(s.options.Only) > 0 && !slices.ContainsFunc(s.options.Only, cluster.AnswersTo) {
 			continue
@@ -57,9 +57,9 @@ func (s *Store) layOut() {
 		}
 		v.stale = v.stale || v.ref != cluster.ClusterRef || v.aks != cluster.AKS || v.spec != cluster.Spec || len(names) != len(v.names)
 		v.ref, v.aks, v.spec, v.names, v.watch = cluster.ClusterRef, cluster.AKS, cluster.Spec, names, s.watch(cluster.Context)
-		s.views = append(s.views, v)
+		s.clusters = append(s.clusters, v)
 	}
-	slices.SortFunc(s.views, func(a, b *clusterState) int { return strings.Compare(a.ref.Name, b.ref.Name) })
+	slices.SortFunc(s.clusters, func(a, b *clusterState) int { return strings.Compare(a.ref.Name, b.ref.Name) })
 }
 
 func rank(c model.Context) int {

@@ -32,13 +32,13 @@ func (t *tombstone) hides(pass model.Pass, created time.Time, uid string) bool {
 
 // addTombstone drops a resource that is known to be gone, and leaves a tombstone for it.
 func (c *cloudState) addTombstone(key model.ID, at time.Time, deleted bool) {
-	grave := &tombstone{at: at, seen: at, deleted: deleted}
+	tomb := &tombstone{at: at, seen: at, deleted: deleted}
 	if vm := c.vms.get(key); vm != nil {
-		grave.uid = vm.UID
+		tomb.uid = vm.UID
 	} else if old := c.gone[key]; old != nil {
-		grave.uid, grave.deleted = old.uid, deleted || old.deleted
+		tomb.uid, tomb.deleted = old.uid, deleted || old.deleted
 	}
-	c.gone[key] = grave
+	c.gone[key] = tomb
 	c.vms.drop(key)
 	c.nics.drop(key)
 	c.disks.drop(key)
@@ -48,8 +48,8 @@ func (c *cloudState) addTombstone(key model.ID, at time.Time, deleted bool) {
 
 // goneSince reports whether a resource was deleted after a read began, which the read may not show.
 func (c *cloudState) goneSince(key model.ID, read time.Time) bool {
-	grave := c.gone[key]
-	return grave != nil && !read.After(grave.at)
+	tomb := c.gone[key]
+	return tomb != nil && !read.After(tomb.at)
 }
 
 func (c *cloudState) pruneTombstones(pass model.Pass) {
@@ -67,13 +67,13 @@ func (s *Store) Forget(ids ...model.ID) {
 	}
 	s.post(func() {
 		c := &s.cloud
-		for h, pools := range c.pools {
+		for scope, pools := range c.pools {
 			for _, reads := range pools {
 				reads.machines = slices.DeleteFunc(reads.machines, func(machine join.Keyed[model.AKSMachine]) bool {
 					if !keys[machine.Key] && !keys[machine.Value.ID.Key()] {
 						return false
 					}
-					c.touch(h)
+					c.touch(scope)
 					if machine.Key != "" {
 						c.addTombstone(machine.Key, now, true)
 					}
@@ -150,7 +150,7 @@ func (s *Store) SetVM(id model.ID, vm *model.VM, read time.Time) {
 	})
 }
 
-// tombstoneMissing buries the pool's machines that are shown, and that a whole read of it lacks.
+// tombstoneMissing leaves a tombstone for each of the pool's machines that is shown, and that a whole read of it lacks.
 func (c *cloudState) tombstoneMissing(shown *model.Snapshot, ref model.PoolRef, present map[model.ID]bool, read time.Time) {
 	pool := shown.PoolOf(&model.Machine{Cluster: ref.Cluster.Name, Pool: ref.Name, Kind: ref.Kind})
 	if pool == nil {
@@ -167,12 +167,12 @@ func (c *cloudState) tombstoneMissing(shown *model.Snapshot, ref model.PoolRef, 
 
 // retireAgents drops the direct reads of agent pools that the graph has caught up with.
 func (c *cloudState) retireAgents(pass model.Pass, cluster *model.AKSCluster) {
-	h := scopeKey(cluster.ID.Key())
-	for _, reads := range c.pools[h] {
+	scope := scopeKey(cluster.ID.Key())
+	for _, reads := range c.pools[scope] {
 		if learned := reads.agent; learned != nil && (!overlaid(reads.agentRead, pass) ||
 			slices.ContainsFunc(cluster.Pools, func(shown model.AgentPool) bool { return agentsAgree(learned, &shown) })) {
 			reads.agent = nil
-			c.touch(h)
+			c.touch(scope)
 		}
 	}
 }

@@ -98,7 +98,7 @@ func TestAReadSaysNothingOfMachinesMadeSince(t *testing.T) {
 	modeltest.Equal(t, "phase", modeltest.Phases(store.Snapshot().Machines()), "Running")
 }
 
-func TestAnEmptyStateBuriesNothing(t *testing.T) {
+func TestAnEmptyStateLeavesNoTombstone(t *testing.T) {
 	fleet, _, _ := modeltest.OnePool(model.KindAKSScaleSet, 1)
 	store := fleet.Store()
 	store.Learn(store.Snapshot().Pools()[0].PoolRef, model.PoolState{}, time.Now())

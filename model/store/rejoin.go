@@ -14,9 +14,9 @@ import (
 // poolDraft is a pool while its cluster is being joined.
 type poolDraft struct {
 	model.Pool
-	index   int  // among the cluster's pools
-	agented bool // it is one of AKS's agent pools
-	used    model.ImagesInUse
+	index       int // among the cluster's pools
+	isAgentPool bool
+	used        model.ImagesInUse
 }
 
 // joining is one join of a cluster.
@@ -31,7 +31,7 @@ type joining struct {
 func (v *clusterState) rejoin(now time.Time) {
 	j := joining{clusterState: v, pools: map[join.PoolKey]*poolDraft{}, sets: map[model.ID]*model.ScaleSet{}}
 	v.rejoinAt = time.Time{}
-	v.homes = map[scopeKey]struct{}{everyScope: {}, clusterScope(v.ref): {}, nameScope(v.ref.Name): {}}
+	v.scopes = map[scopeKey]struct{}{everyScope: {}, clusterScope(v.ref): {}, nameScope(v.ref.Name): {}}
 	j.addKnownPools()
 
 	rows := j.gather().Link()
@@ -58,14 +58,14 @@ func (v *clusterState) rejoin(now time.Time) {
 	slices.SortFunc(order, func(a, b int) int { return join.CompareMachines(&rows[a].Machine, &rows[b].Machine) })
 
 	cluster := &model.Cluster{ClusterRef: v.ref, AKS: v.aks, Spec: v.spec, Machines: make([]*model.Machine, len(rows)), Pools: make([]*model.Pool, len(pools))}
-	v.seats, v.byNode = make([]slot, len(rows)), make(map[string]int, len(v.watch.nodes))
+	v.positions, v.byNode = make([]position, len(rows)), make(map[string]int, len(v.watch.nodes))
 	for at, i := range order {
 		m, r, pool := unchanged[i], &rows[i], drafts[i]
 		if m == nil {
 			m = new(r.Machine) // in the order of their names, in which filters read them
 		}
 		cluster.Machines[at] = m
-		v.seats[at] = slot{r.Linkage, pool.index, len(pool.Machines)}
+		v.positions[at] = position{r.Linkage, pool.index, len(pool.Machines)}
 		if m.Node != nil {
 			v.byNode[m.Node.Name] = at
 		}
@@ -98,7 +98,7 @@ func anyWeighed(rows []join.Row) bool {
 func (j *joining) pool(at join.Place) *poolDraft {
 	pool := j.pools[at.PoolKey]
 	if pool == nil {
-		pool = &poolDraft{Pool: model.Pool{PoolRef: model.PoolRef{Cluster: j.ref, Name: at.Name, Kind: at.Kind, Owner: at.Owner}}, agented: at.Agent}
+		pool = &poolDraft{Pool: model.Pool{PoolRef: model.PoolRef{Cluster: j.ref, Name: at.Name, Kind: at.Kind, Owner: at.Owner}}, isAgentPool: at.Agent}
 		j.pools[at.PoolKey] = pool
 	}
 	return pool
@@ -131,23 +131,22 @@ func (j *joining) addKnownPools() {
 	if j.spec != nil {
 		j.owners.Specs = j.spec.Pools
 		for i := range j.spec.Pools {
-			spec := &j.spec.Pools[i]
-			j.pool(cmp.Or(j.owners.AgentIf(spec), join.SpecPlace(spec)))
+			j.pool(j.owners.SpecPlace(&j.spec.Pools[i]))
 		}
 	}
 }
 
-// gather collects the cluster's parts, and notes the homes in which a change concerns it.
+// gather collects the cluster's parts, and notes the scopes in which a change concerns it.
 func (j *joining) gather() join.Parts {
 	c, w := j.cloud, j.watch
-	found := join.Parts{Claims: w.claims, NicOf: c.nicOf, Nodes: slices.AppendSeq(make([]join.Keyed[model.Node], 0, len(w.nodes)), maps.Values(w.nodes))}
+	found := join.Parts{Claims: w.claims, NICOf: c.nicOf, Nodes: slices.AppendSeq(make([]join.Keyed[model.Node], 0, len(w.nodes)), maps.Values(w.nodes))}
 	for key := range j.pools {
 		for _, machine := range j.reads(key).machines {
 			found.Listed = append(found.Listed, join.ListedMachine{machine, key.Name})
 		}
 	}
 
-	// Every VM in these homes is the cluster's.
+	// Every VM in these scopes is the cluster's.
 	own := map[scopeKey]bool{nameScope(j.ref.Name): true}
 	var nodeGroup model.ID
 	if j.aks != nil {
@@ -162,20 +161,20 @@ func (j *joining) gather() join.Parts {
 	for _, node := range found.Nodes {
 		if node.Key == "" && node.Value.SystemUUID != "" {
 			if node.Key = c.vmWithUUID(node.Value.SystemUUID); node.Key == "" {
-				j.homes[unknownVMScope] = struct{}{}
+				j.scopes[unknownVMScope] = struct{}{}
 			}
 		}
 		if node.Key == "" || inGroup(node.Key, nodeGroup) {
 			continue
 		}
-		j.homes[scopeKey(model.GroupOf(node.Key))] = struct{}{}
+		j.scopes[scopeKey(model.GroupOf(node.Key))] = struct{}{}
 		if join.IsInstance(node.Key) {
 			own[scopeKey(node.Key.Parent())] = true
 		}
 		if vm := c.vms.rows[node.Key]; vm != nil {
 			outside[vm.Key] = vm
-			for _, h := range c.vms.homes(vm.Keyed)[1:] {
-				own[h] = own[h] || !j.names[h]
+			for _, scope := range c.vms.scopes(vm.Keyed)[1:] {
+				own[scope] = own[scope] || !j.names[scope]
 			}
 		}
 	}
@@ -183,24 +182,24 @@ func (j *joining) gather() join.Parts {
 		own[scopeKey(key)] = true
 	}
 
-	found.Vms = make([]join.Keyed[model.VM], 0, len(c.vms.index[scopeKey(nodeGroup)])+len(outside))
-	for h, whole := range own {
+	found.VMs = make([]join.Keyed[model.VM], 0, len(c.vms.index[scopeKey(nodeGroup)])+len(outside))
+	for scope, whole := range own {
 		if !whole {
 			continue
 		}
-		j.homes[h] = struct{}{}
-		for key, vm := range c.vms.index[h] {
+		j.scopes[scope] = struct{}{}
+		for key, vm := range c.vms.index[scope] {
 			switch {
-			case h == scopeKey(nodeGroup):
-				found.Vms = append(found.Vms, vm.Keyed)
+			case scope == scopeKey(nodeGroup):
+				found.VMs = append(found.VMs, vm.Keyed)
 			case !inGroup(key, nodeGroup) && !j.inOtherCluster(key):
 				outside[key] = vm
 			}
 		}
 	}
 	for key, vm := range outside {
-		j.homes[scopeKey(model.GroupOf(key))] = struct{}{}
-		found.Vms = append(found.Vms, vm.Keyed)
+		j.scopes[scopeKey(model.GroupOf(key))] = struct{}{}
+		found.VMs = append(found.VMs, vm.Keyed)
 	}
 	return found
 }
@@ -265,10 +264,10 @@ func (j *joining) settlePools() []*poolDraft {
 func (j *joining) locate(pool *poolDraft, reads *poolReads) {
 	if j.aks != nil {
 		pool.Location = j.aks.Location
-		if pool.agented || pool.Kind.Has(model.NodeClaims) {
+		if pool.isAgentPool || pool.Kind.Has(model.NodeClaims) {
 			pool.Group = j.aks.NodeGroup()
 		}
-		if i := slices.IndexFunc(j.aks.Pools, func(a model.AgentPool) bool { return a.Name == pool.Name }); i >= 0 && pool.agented {
+		if i := slices.IndexFunc(j.aks.Pools, func(a model.AgentPool) bool { return a.Name == pool.Name }); i >= 0 && pool.isAgentPool {
 			pool.Agent = cmp.Or(reads.agent, &j.aks.Pools[i])
 			pool.addSubnet(pool.Agent.Subnet)
 			for _, set := range j.cloud.scaleSets.index[scopeKey(pool.Group.Key())] {

@@ -31,7 +31,7 @@ type Store struct {
 	cloud    cloudState
 	contexts []model.Context
 	watched  map[string]*watchState // by context
-	views    []*clusterState        // by cluster name
+	clusters []*clusterState        // by cluster name
 	relayout bool
 
 	identity string
@@ -128,11 +128,11 @@ func (s *Store) refresh(now time.Time) *model.Snapshot {
 
 	next := &model.Snapshot{
 		Taken: now, Identity: s.identity, NoAzure: s.options.NoAzure,
-		Clusters: make([]*model.Cluster, len(s.views)), Sources: slices.Clone(s.cloud.sources),
+		Clusters: make([]*model.Cluster, len(s.clusters)), Sources: slices.Clone(s.cloud.sources),
 		Orphans: s.orphans, Capacity: s.capacity,
 	}
 	s.expires = time.Time{}
-	for i, v := range s.views {
+	for i, v := range s.clusters {
 		next.Clusters[i] = v.refresh(now)
 		next.Sources = append(next.Sources, next.Clusters[i].Sources...)
 		s.expires = model.Sooner(s.expires, model.Sooner(v.rejoinAt, v.describeAt))

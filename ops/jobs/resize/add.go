@@ -39,7 +39,7 @@ func add(ctx context.Context, job *ops.Job, cluster ops.Cluster, s spec, undoing
 	if s.exact {
 		provisioner.Overtaken = func(seen *nodepool.Observation) bool { return s.overtaken(provisioner, seen) }
 	}
-	if err := wish(job, provisioner, seen, s.Add, undoing); err != nil {
+	if err := requestMachines(job, provisioner, seen, s.Add, undoing); err != nil {
 		return err
 	}
 	var ready int
@@ -90,8 +90,8 @@ func result(provisioner *grow.Provisioner, ready, total int) string {
 	return strings.Join(append([]string{fmt.Sprintf("%d of %s are Ready", ready, model.Count(total, "machine"))}, provisioner.Failures()...), "; ")
 }
 
-// wish gives the Provisioner one wish for each machine, and takes them back for a cancel.
-func wish(job *ops.Job, provisioner *grow.Provisioner, seen *nodepool.Observation, count int, undoing bool) error {
+// requestMachines gives the Provisioner one request for each machine, and takes them back for a cancel.
+func requestMachines(job *ops.Job, provisioner *grow.Provisioner, seen *nodepool.Observation, count int, undoing bool) error {
 	_, again := shortFact.Get(job, "")
 	for i := range count {
 		key := strconv.Itoa(i)

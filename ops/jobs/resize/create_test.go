@@ -156,15 +156,15 @@ func TestSpotFallsBackToOnDemand(t *testing.T) {
 }
 
 func TestKeepTryingHuntsUntilItsDeadline(t *testing.T) {
-	hunt := create(4, grow.Options{KeepTrying: 5 * time.Minute})
+	keepTrying := create(4, grow.Options{KeepTrying: 5 * time.Minute})
 	eachKind(t, namedKinds, fleet{top: `stockouts: [{size: Standard_D4s_v5}]`}, func(t *testing.T, r *rig.Rig) {
 		began := time.Now()
-		status := r.Expect(r.Do(hunt), ops.StateFailed)
+		status := r.Expect(r.Do(keepTrying), ops.StateFailed)
 		if took := time.Since(began); took < 5*time.Minute || took > 6*time.Minute {
 			t.Errorf("it gave up after %s: %s", took, status.Error)
 		}
 		expectSize(t, r, 3)
-		rig.Must(t, r.Plan(hunt).Err()) // though every offering is set aside
+		rig.Must(t, r.Plan(keepTrying).Err()) // though every offering is set aside
 
 		id := status.ID
 		r.Send(id, ops.Control{Verb: ops.VerbResume})

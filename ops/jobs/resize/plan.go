@@ -64,7 +64,7 @@ func (p *planner) add(ctx context.Context, want int, options grow.Options) (spec
 	if err != nil {
 		return s, err
 	}
-	order, err := grow.NewSpec(ctx, p.Survey, p.plan, goal, options)
+	growth, err := grow.NewSpec(ctx, p.Survey, p.plan, goal, options)
 	if err != nil {
 		return s, err
 	}
@@ -72,15 +72,15 @@ func (p *planner) add(ctx context.Context, want int, options grow.Options) (spec
 		p.plan.Warn(p.Subject(), "job "+unfinished.Job+" did not finish, so new machines may get its image and version",
 			"if those are why it stopped, first run: fleettui job cancel "+unfinished.Job)
 	}
-	order.SlowStart = true
-	room, err := order.Fit(ctx, p.Env, p.plan, want)
+	growth.SlowStart = true
+	room, err := growth.Fit(ctx, p.Env, p.plan, want)
 	if err != nil {
 		return s, err
 	}
 	if most, limit := p.ceiling(); s.From+room.Fit > most {
 		room = grow.Room{Fit: max(most-s.From, 0), Limit: limit}
 	}
-	s.Add, s.Order = want, &order
+	s.Add, s.Order = want, &growth
 	fits := fmt.Sprintf("%d of %d fit (%s)", room.Fit, want, room.Limit)
 	switch {
 	case room.Fit == want:
@@ -92,11 +92,11 @@ func (p *planner) add(ctx context.Context, want int, options grow.Options) (spec
 	default:
 		p.plan.Block(p.Subject(), fits, fmt.Sprintf("add --partial to make %d, or raise that limit", room.Fit))
 	}
-	if order.RaiseMinimum && s.From < p.Agent().Min {
+	if growth.RaiseMinimum && s.From < p.Agent().Min {
 		p.plan.Block(p.Subject(), fmt.Sprintf("its count of %d is below the autoscaler's minimum of %d, so a new minimum would not add the number asked for", s.From, p.Agent().Min),
 			"lower the minimum to the count with az aks nodepool update --update-cluster-autoscaler")
 	}
-	p.describeAdd(s, order)
+	p.describeAdd(s, growth)
 	return s, nil
 }
 
@@ -111,30 +111,30 @@ func (p *planner) ceiling() (int, string) {
 	return mostMachines, fmt.Sprintf("a cluster holds at most %d nodes", mostMachines)
 }
 
-func (p *planner) describeAdd(s spec, order grow.Spec) {
+func (p *planner) describeAdd(s spec, growth grow.Spec) {
 	plan := p.plan
 	plan.Summary = fmt.Sprintf("Add %s to %s (%s), from %d to %d.", model.Count(s.Add, "machine"), s.Pool, s.Pool.Kind, s.From, s.From+s.Add)
 	target := ops.Target{Name: s.Pool.String(), Action: "add " + model.Count(s.Add, "machine")}
-	for i, choice := range order.Choices {
+	for i, choice := range growth.Choices {
 		prefix := "else "
 		if i == 0 {
 			prefix = ""
 		}
 		target.Details = append(target.Details, prefix+choice.String())
 	}
-	if image := order.Template.Image; image != "" {
+	if image := growth.Template.Image; image != "" {
 		target.Details = append(target.Details, "image "+image.Short())
 	}
-	if version := order.Template.Version; version != "" {
+	if version := growth.Template.Version; version != "" {
 		target.Details = append(target.Details, "Kubernetes "+version)
 	}
 	plan.Targets = append(plan.Targets, target)
 	plan.Bound("machines to add", strconv.Itoa(s.Add))
-	plan.Bound("time for each to become Ready", model.Short(order.JoinTimeout))
-	if order.KeepTrying > 0 {
-		plan.Bound("time to keep trying for stock", model.Short(order.KeepTrying))
+	plan.Bound("time for each to become Ready", model.Short(growth.JoinTimeout))
+	if growth.KeepTrying > 0 {
+		plan.Bound("time to keep trying for stock", model.Short(growth.KeepTrying))
 	}
-	if order.RaiseMinimum {
+	if growth.RaiseMinimum {
 		plan.Notef("The autoscaler adds the machines. Azure picks each one's name and zone.")
 	} else if s.Pool.Kind.Has(model.GrowsByCount) {
 		plan.Notef("The count is raised in one write. Azure picks each machine's name and zone.")

@@ -30,7 +30,7 @@ type sighting struct {
 	Asked    bool      `json:"asked,omitempty"`  // ARM has answered, with a time or without
 }
 
-// ages finds out how old suspects are, and asks ARM about each only once.
+// ages finds out how old candidates are, and asks ARM about each only once.
 type ages struct {
 	env     *ops.Env
 	created sharedBy[model.ID, map[model.ID]time.Time]
@@ -49,16 +49,16 @@ func newAges(env *ops.Env) *ages {
 	return a
 }
 
-// of dates a suspect that has been read directly, and says how.
-func (a *ages) of(ctx context.Context, suspect orphan.Candidate) (since time.Time, how string) {
-	if since, how = suspect.Born(); !since.IsZero() {
+// of dates a candidate that has been read directly, and says how.
+func (a *ages) of(ctx context.Context, candidate orphan.Candidate) (since time.Time, how string) {
+	if since, how = candidate.Born(); !since.IsZero() {
 		return since, how
 	}
-	now, key := time.Now().UTC(), suspect.Resource().ID.Key()
+	now, key := time.Now().UTC(), candidate.Resource().ID.Key()
 	known, _ := a.known() // save reports a file that cannot be read
 	seen := known[key]
-	if seen.First.IsZero() || seen.Revision != suspect.Revision() {
-		seen = sighting{Revision: suspect.Revision(), First: now}
+	if seen.First.IsZero() || seen.Revision != candidate.Revision() {
+		seen = sighting{Revision: candidate.Revision(), First: now}
 	}
 	how = "since fleettui first saw it"
 	if !seen.Asked {

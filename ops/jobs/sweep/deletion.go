@@ -37,7 +37,7 @@ const triesSoFar ops.Fact[tries] = "tries"
 type deletion struct {
 	target
 	sweeper *sweeper
-	crew    *crew
+	siteRun *siteRun
 
 	tries    tries
 	setbacks int
@@ -87,7 +87,7 @@ func (d *deletion) end(outcome outcome, reason string) {
 }
 
 func (d *deletion) show(state ops.StepState, stage, detail string, until time.Time) {
-	d.crew.job.Step(ops.Step{Target: d.label(), Key: string(d.ID), State: state, Stage: stage, Detail: detail, Until: until})
+	d.siteRun.job.Step(ops.Step{Target: d.label(), Key: string(d.ID), State: state, Stage: stage, Detail: detail, Until: until})
 }
 
 func (d *deletion) remember() error {
@@ -120,8 +120,8 @@ func (r *refusal) Error() string { return r.fault.Error() }
 // checkAndSend reports whether Azure is now deleting the target.
 func (d *deletion) checkAndSend(ctx context.Context) (receipt model.Receipt, going bool, err error) {
 	select {
-	case d.crew.turns <- struct{}{}:
-		defer func() { <-d.crew.turns }()
+	case d.siteRun.turns <- struct{}{}:
+		defer func() { <-d.siteRun.turns }()
 	case <-ctx.Done():
 		return receipt, false, context.Cause(ctx)
 	}
@@ -129,7 +129,7 @@ func (d *deletion) checkAndSend(ctx context.Context) (receipt model.Receipt, goi
 		d.end(outcomeBarred, barred)
 		return receipt, false, nil
 	}
-	if err := d.crew.job.Thawed(ctx); err != nil {
+	if err := d.siteRun.job.Thawed(ctx); err != nil {
 		return receipt, false, err
 	}
 
@@ -170,7 +170,7 @@ func (d *deletion) send(ctx context.Context, now orphan.Candidate) (receipt mode
 	}
 	d.show(ops.StepActive, "deleting", "", time.Time{})
 	intent := ops.Intent{Action: ops.Action("delete-" + d.Kind), Target: string(d.ID), Detail: d.reason}
-	receipt, err = d.crew.job.DoChecked(ctx, intent, func(ctx context.Context) (model.Receipt, error) { return d.delete(ctx, now, pass) })
+	receipt, err = d.siteRun.job.DoChecked(ctx, intent, func(ctx context.Context) (model.Receipt, error) { return d.delete(ctx, now, pass) })
 	fault := model.FaultOf(err)
 	if errors.Is(err, ops.ErrWaited) || fault != nil && !fault.Unclear() {
 		d.tries.Sent = earlier // this one took no effect
@@ -194,12 +194,12 @@ func (d *deletion) delete(ctx context.Context, now orphan.Candidate, pass gate.P
 	ctx, cancel := context.WithTimeout(ctx, checkTrusted)
 	defer cancel()
 	if now.VM != nil {
-		return d.crew.job.Cloud.DeleteVM(ctx, pass)
+		return d.siteRun.job.Cloud.DeleteVM(ctx, pass)
 	}
 	if now.Node == nil {
-		return d.crew.job.Cloud.Delete(ctx, d.ID, now.Resource().ETag)
+		return d.siteRun.job.Cloud.Delete(ctx, d.ID, now.Resource().ETag)
 	}
-	cluster, err := d.crew.job.Cluster(d.crew.site.Cluster)
+	cluster, err := d.siteRun.job.Cluster(d.siteRun.site.Cluster)
 	if err != nil {
 		return model.Receipt{}, err
 	}
@@ -210,7 +210,7 @@ func (d *deletion) delete(ctx context.Context, now orphan.Candidate, pass gate.P
 func (d *deletion) awaitGone(ctx context.Context, receipt model.Receipt) error {
 	d.show(ops.StepActive, "deleting", "", time.Time{})
 	for began := time.Now(); time.Since(began) < deletePatience; {
-		listed, err := d.sweeper.listings.of(shelfOf(d.ID)).after(ctx, time.Now())
+		listed, err := d.sweeper.listings.of(listKeyOf(d.ID)).after(ctx, time.Now())
 		if err != nil {
 			return err
 		}
@@ -223,7 +223,7 @@ func (d *deletion) awaitGone(ctx context.Context, receipt model.Receipt) error {
 			if receipt.Operation == "" {
 				return ops.Sleep(ctx, time.Second) // another delete has ended, and the next check says how
 			}
-			err := d.crew.job.Await(ctx, receipt.Operation)
+			err := d.siteRun.job.Await(ctx, receipt.Operation)
 			if fault := model.FaultOf(err); fault != nil && !gone(err) {
 				return &refusal{fault}
 			}
@@ -245,7 +245,7 @@ func (d *deletion) react(ctx context.Context, fault *model.Fault) error {
 	case model.FaultInUse:
 		d.end(outcomeSkipped, "Azure says that it is in use: "+fault.Message)
 	case model.FaultLocked:
-		locks, _ := d.crew.job.Cloud.Locks(ctx, groupOf(d.ID)) // unread, the lock is taken to cover the group
+		locks, _ := d.siteRun.job.Cloud.Locks(ctx, groupOf(d.ID)) // unread, the lock is taken to cover the group
 		if !slices.ContainsFunc(locks, func(lock model.Lock) bool { return lock.Scope.Is(d.ID) }) {
 			d.sweeper.bar(d.ID, "resource group "+d.ID.Group()+" refuses deletes ("+fault.Code+"); "+fault.Remedy)
 		}

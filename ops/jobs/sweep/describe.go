@@ -18,7 +18,7 @@ func describe(p *ops.Plan, s spec, c choice) {
 	p.Deletes, p.Summary = len(c.taken), "Nothing is known to be an orphan."
 	switch {
 	case len(c.taken) > 0:
-		p.Summary = "Delete " + census(s.Targets) + freeing(s.Targets, ", freeing ") + "."
+		p.Summary = "Delete " + countKinds(s.Targets) + freeing(s.Targets, ", freeing ") + "."
 	case len(c.barred) > 0:
 		p.Summary = "None of the " + model.Count(len(c.barred), "orphan") + " can be deleted."
 	}
@@ -138,8 +138,8 @@ func reportObstacles(p *ops.Plan, snapshot *model.Snapshot, s scope, c choice) {
 	}
 }
 
-// census counts targets by kind: "2 VMs, 14 NICs".
-func census(targets []target) string {
+// countKinds counts targets by kind: "2 VMs, 14 NICs".
+func countKinds(targets []target) string {
 	counts := map[model.OrphanKind]int{}
 	for _, t := range targets {
 		counts[t.Kind]++

@@ -20,13 +20,13 @@ func machineOf(vm *model.VM) *model.Machine {
 
 // askGate skips a VM that the gate holds.
 func (d *deletion) askGate(ctx context.Context, vm *model.VM) (gate.Pass, error) {
-	cluster, err := d.crew.job.Cluster(d.crew.site.Cluster)
+	cluster, err := d.siteRun.job.Cluster(d.siteRun.site.Cluster)
 	if err != nil {
 		return gate.Pass{}, err
 	}
 	machine := machineOf(vm)
-	pass, holds, err := d.crew.job.AskGate(ctx, cluster, gate.Request{
-		Machines: []*model.Machine{machine}, Consent: d.crew.job.Consent(gate.Consent{}, d.sweeper.spec.DeleteLocalData),
+	pass, holds, err := d.siteRun.job.AskGate(ctx, cluster, gate.Request{
+		Machines: []*model.Machine{machine}, Consent: d.siteRun.job.Consent(gate.Consent{}, d.sweeper.spec.DeleteLocalData),
 	})
 	if hold := holds[machine]; hold != nil {
 		d.sweeper.job.Logf("skipped %s: %v", d.label(), hold)
@@ -39,8 +39,8 @@ func (d *deletion) askGate(ctx context.Context, vm *model.VM) (gate.Pass, error)
 func checkLosses(ctx context.Context, env *ops.Env, s spec, taken []finding, p *ops.Plan) error {
 	for _, site := range s.Sites {
 		var machines []*model.Machine
-		for _, f := range slices.DeleteFunc(slices.Clone(taken), func(f finding) bool { return f.suspect.VM == nil || f.Cluster != site.Cluster.Name }) {
-			machines = append(machines, machineOf(f.suspect.VM))
+		for _, f := range slices.DeleteFunc(slices.Clone(taken), func(f finding) bool { return f.candidate.VM == nil || f.Cluster != site.Cluster.Name }) {
+			machines = append(machines, machineOf(f.candidate.VM))
 		}
 		if len(machines) == 0 {
 			continue

@@ -7,11 +7,11 @@ import (
 	"github.com/fleettui/fleettui/model/orphan"
 )
 
-// nominator sorts suspects among the sites that they are tied to.
+// nominator sorts candidates among the sites that they are tied to.
 type nominator struct {
 	scope
 	snapshot *model.Snapshot
-	// known holds every site that a suspect could belong to, so that one of a
+	// known holds every site that a candidate could belong to, so that one of a
 	// cluster outside the scope is not taken for a neighbour's.
 	known      []orphan.Site
 	nodeGroups []model.ID
@@ -37,34 +37,34 @@ func newNominator(s scope, snapshot *model.Snapshot, clusters []*model.AKSCluste
 	return n
 }
 
-// sort gives each site's suspects, by cluster name.
-func (n *nominator) sort(suspects []orphan.Candidate) map[string][]orphan.Candidate {
+// sort gives each site's candidates, by cluster name.
+func (n *nominator) sort(candidates []orphan.Candidate) map[string][]orphan.Candidate {
 	sorted := map[string][]orphan.Candidate{}
-	for _, suspect := range suspects {
-		if !n.covers(suspect.Kind()) || suspect.AttachedTo() != "" || suspect.VM != nil && n.joined[suspect.VM.ID] {
+	for _, candidate := range candidates {
+		if !n.covers(candidate.Kind()) || candidate.AttachedTo() != "" || candidate.VM != nil && n.joined[candidate.VM.ID] {
 			continue
 		}
-		if site, tied := n.siteOf(suspect); tied {
-			sorted[site.Cluster.Name] = append(sorted[site.Cluster.Name], suspect)
+		if site, tied := n.siteOf(candidate); tied {
+			sorted[site.Cluster.Name] = append(sorted[site.Cluster.Name], candidate)
 		}
 	}
 	return sorted
 }
 
-func (n *nominator) siteOf(suspect orphan.Candidate) (best orphan.Site, tied bool) {
-	id, closest := suspect.Resource().ID, orphan.TieNone
+func (n *nominator) siteOf(candidate orphan.Candidate) (best orphan.Site, tied bool) {
+	id, closest := candidate.Resource().ID, orphan.TieNone
 	inNodeGroup := slices.ContainsFunc(n.nodeGroups, id.Within)
 	for _, site := range n.known {
 		// What lies in a node resource group is that cluster's, whoever shares its subnet.
 		if inNodeGroup && !id.Within(site.NodeGroup) {
 			continue
 		}
-		if tie := site.Origin(suspect).Tie; tie > closest {
+		if tie := site.Origin(candidate).Tie; tie > closest {
 			best, closest = site, tie
 		}
 	}
 	// A resource group may hold many VMs that were never meant to be nodes.
-	stray := suspect.VM != nil && closest != orphan.TieProven && !inNodeGroup
+	stray := candidate.VM != nil && closest != orphan.TieProven && !inNodeGroup
 	return best, closest != orphan.TieNone && !stray
 }
 
@@ -74,13 +74,13 @@ func (n *nominator) nodes(name string) []orphan.Candidate {
 	if cluster == nil || !n.covers(model.OrphanNode) || len(troubled(n.snapshot, model.FeedVMs, model.FeedInstances)) > 0 {
 		return nil
 	}
-	var suspects []orphan.Candidate
+	var candidates []orphan.Candidate
 	for _, machine := range cluster.Machines {
 		if machine.Node != nil && machine.VM == nil && !machine.Ambiguous && model.ProviderVM(machine.Node.ProviderID) != "" {
-			suspects = append(suspects, orphan.Candidate{Node: machine.Node})
+			candidates = append(candidates, orphan.Candidate{Node: machine.Node})
 		}
 	}
-	return suspects
+	return candidates
 }
 
 // troubled lists those of Azure's feeds that are not live.

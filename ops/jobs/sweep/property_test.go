@@ -25,7 +25,7 @@ import (
 var seeds = flag.Uint64("seeds", 8, "how many random fleets the sweep's property test builds")
 
 const (
-	// minAge parts the old from the young, however long a trial runs.
+	// minAge parts the old from the young, however long a test runs.
 	minAge = 24 * time.Hour
 	old    = 3 * minAge
 )
@@ -53,9 +53,9 @@ func randomFleet(random *rand.Rand) scenario.Scenario {
 	}
 }
 
-// trial is one random fleet, and what must become of each thing in it. It is built
+// fleetCase is a random fleet, and what must become of each thing in it. It is built
 // from the simulator's truth, and owes nothing to the verdicts.
-type trial struct {
+type fleetCase struct {
 	t      *testing.T
 	r      *rig.Rig
 	random *rand.Rand
@@ -64,7 +64,7 @@ type trial struct {
 	parts  map[string][]string // of each VM
 }
 
-func (x *trial) furnish() {
+func (x *fleetCase) furnish() {
 	w := x.r.World
 	volume, untagged := leftover(disks+"pvc-1", osDisk()), leftover(disks+"someones", osDisk())
 	volume["tags"].(fields)["kubernetes.io-created-for-pv-name"] = "pv-1"
@@ -102,7 +102,7 @@ func (x *trial) furnish() {
 }
 
 // meddle does what others might do in mid-sweep. What it brings to life must then stay.
-func (x *trial) meddle() {
+func (x *fleetCase) meddle() {
 	w, pause := x.r.World, time.Duration(1+x.random.IntN(20))*time.Second
 	leaks := slices.DeleteFunc(slices.Concat(w.NICs(), w.Disks(), w.PublicIPs()), func(p arm.Part) bool { return p.AttachedTo != "" || !x.doomed[p.ID] })
 	switch x.random.IntN(6) {
@@ -134,7 +134,7 @@ func (x *trial) meddle() {
 }
 
 // wrong lists the things whose fate is not the one they should have: those doomed, or those not.
-func (x *trial) wrong(doomed bool) []string {
+func (x *fleetCase) wrong(doomed bool) []string {
 	nodes := nodeNames(x.t, x.r)
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(x.doomed)), func(id string) bool {
 		return x.doomed[id] != doomed || (slices.Contains(nodes, id) || x.r.World.Exists(id)) != doomed
@@ -145,7 +145,7 @@ func (x *trial) wrong(doomed bool) []string {
 func try(t *testing.T, seed uint64, wrap func(ops.Cloud, *store.Store) ops.Cloud) (lost, left []string) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	rig.RunScenario(t, randomFleet(random), func(t *testing.T, r *rig.Rig) {
-		x := &trial{t: t, r: r, random: random, doomed: map[string]bool{}, parts: map[string][]string{}}
+		x := &fleetCase{t: t, r: r, random: random, doomed: map[string]bool{}, parts: map[string][]string{}}
 		x.furnish()
 		time.Sleep(time.Minute)
 		env := r.App.Engine.Env()
@@ -195,9 +195,9 @@ type graphOnly struct {
 }
 
 func (g graphOnly) find(id model.ID) (orphan.Candidate, error) {
-	for _, suspect := range orphan.Candidates(g.store.Resources()) {
-		if suspect.Resource().ID.Is(id) {
-			return suspect, nil
+	for _, candidate := range orphan.Candidates(g.store.Resources()) {
+		if candidate.Resource().ID.Is(id) {
+			return candidate, nil
 		}
 	}
 	return orphan.Candidate{}, &model.Fault{Class: model.FaultNotFound}

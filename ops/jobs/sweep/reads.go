@@ -9,46 +9,46 @@ import (
 	"github.com/fleettui/fleettui/ops"
 )
 
-// readSuspect reads one Azure resource directly.
-func readSuspect(ctx context.Context, cloud ops.Cloud, id model.ID) (suspect orphan.Candidate, err error) {
+// readCandidate reads one Azure resource directly.
+func readCandidate(ctx context.Context, cloud ops.Cloud, id model.ID) (candidate orphan.Candidate, err error) {
 	switch id.Type() {
 	case model.TypeNIC:
-		suspect.NIC, err = cloud.ReadNIC(ctx, id)
+		candidate.NIC, err = cloud.ReadNIC(ctx, id)
 	case model.TypeDisk:
-		suspect.Disk, err = cloud.ReadDisk(ctx, id)
+		candidate.Disk, err = cloud.ReadDisk(ctx, id)
 	case model.TypePublicIP:
-		suspect.IP, err = cloud.ReadPublicIP(ctx, id)
+		candidate.IP, err = cloud.ReadPublicIP(ctx, id)
 	default:
-		suspect.VM, err = cloud.ReadVM(ctx, id)
+		candidate.VM, err = cloud.ReadVM(ctx, id)
 	}
-	return suspect, err
+	return candidate, err
 }
 
-// shelf is the resources of one type in one group.
-type shelf struct {
+// listKey names the resources of one type in one group.
+type listKey struct {
 	group        model.ID
 	resourceType string
 }
 
-func shelfOf(id model.ID) shelf { return shelf{groupOf(id).Key(), id.Type()} }
+func listKeyOf(id model.ID) listKey { return listKey{groupOf(id).Key(), id.Type()} }
 
-func vmsBeside(id model.ID) shelf { return shelf{groupOf(id).Key(), model.TypeVM} }
+func vmsBeside(id model.ID) listKey { return listKey{groupOf(id).Key(), model.TypeVM} }
 
-// listing is a shelf as ARM has it.
+// listing is those resources as ARM has them.
 type listing struct {
 	byKey map[model.ID]orphan.Candidate
 	vms   []*model.VM
 }
 
-// list reads a shelf directly. One list costs far less of the rate limit than a read of each resource.
-func list(ctx context.Context, cloud ops.Cloud, at shelf) (listing, error) {
+// list reads them directly. One list costs far less of the rate limit than a read of each resource.
+func list(ctx context.Context, cloud ops.Cloud, at listKey) (listing, error) {
 	resources, err := cloud.ListGroup(ctx, at.group, at.resourceType)
 	if err != nil && !gone(err) {
 		return listing{}, fmt.Errorf("cannot list resource group %s: %w", at.group.Name(), err)
 	}
 	found := listing{byKey: map[model.ID]orphan.Candidate{}, vms: resources.VMs}
-	for _, suspect := range orphan.Candidates(resources) {
-		found.byKey[suspect.Resource().ID.Key()] = suspect
+	for _, candidate := range orphan.Candidates(resources) {
+		found.byKey[candidate.Resource().ID.Key()] = candidate
 	}
 	return found, nil
 }

@@ -10,23 +10,23 @@ import (
 )
 
 const (
-	// claimsShared is how old a reading of the claims may be when a part's check takes it.
-	claimsShared = time.Second
-	frozenRetry  = 3 * time.Second
+	// referencesShared is how old a reading of the references may be when a part's check takes it.
+	referencesShared = time.Second
+	frozenRetry      = 3 * time.Second
 )
 
-// recheck reads the target and its claims directly and judges it again. The error is errCleared if
+// recheck reads the target and its references directly and judges it again. The error is errCleared if
 // it is gone. A target that is no longer what was planned comes back with a reason to skip it.
 func (d *deletion) recheck(ctx context.Context) (now orphan.Candidate, skip string, err error) {
 	// Azure itself refuses to delete a part that is in use. Nothing guards a VM
-	// whose Node has just joined, so its claims are read last, and for it alone.
+	// whose Node has just joined, so its references are read last, and for it alone.
 	moment := func() time.Time {
 		if isPart(d.Kind) {
-			return time.Now().Add(-claimsShared)
+			return time.Now().Add(-referencesShared)
 		}
 		return time.Now()
 	}
-	c := orphan.Case{Site: d.crew.site, Since: d.Since, Dated: d.Dated}
+	c := orphan.Case{Site: d.siteRun.site, Since: d.Since, Dated: d.Dated}
 	if d.After != "" {
 		c.Going = []model.ID{d.After}
 	}
@@ -40,7 +40,7 @@ func (d *deletion) recheck(ctx context.Context) (now orphan.Candidate, skip stri
 	if c.Candidate, skip, err = d.read(ctx); err != nil || skip != "" {
 		return c.Candidate, skip, err
 	}
-	if c.References, err = d.crew.claims.after(ctx, moment()); err != nil {
+	if c.References, err = d.siteRun.references.after(ctx, moment()); err != nil {
 		return now, "", d.freeze(ctx, err)
 	}
 
@@ -70,9 +70,9 @@ func later(a, b time.Time) time.Time {
 }
 
 func (d *deletion) read(ctx context.Context) (now orphan.Candidate, skip string, err error) {
-	job, id := d.crew.job, d.ID
+	job, id := d.siteRun.job, d.ID
 	if d.Kind == model.OrphanNode {
-		cluster, err := job.Cluster(d.crew.site.Cluster)
+		cluster, err := job.Cluster(d.siteRun.site.Cluster)
 		if err != nil {
 			return now, "", err
 		}
@@ -85,7 +85,7 @@ func (d *deletion) read(ctx context.Context) (now orphan.Candidate, skip string,
 			return now, "it no longer names a VM", nil
 		}
 	}
-	found, err := ops.Retry(ctx, job, func(ctx context.Context) (orphan.Candidate, error) { return readSuspect(ctx, job.Cloud, id) })
+	found, err := ops.Retry(ctx, job, func(ctx context.Context) (orphan.Candidate, error) { return readCandidate(ctx, job.Cloud, id) })
 	switch {
 	case now.Node != nil && err == nil:
 		return now, "its VM exists", nil
@@ -101,17 +101,17 @@ func (d *deletion) read(ctx context.Context) (now orphan.Candidate, skip string,
 // the check starts over. A refusal to answer is returned as it is.
 func (d *deletion) freeze(ctx context.Context, cause error) error {
 	const hold = "claims"
-	defer d.crew.job.Release(hold)
+	defer d.siteRun.job.Release(hold)
 	for cause != nil {
 		fault := model.FaultOf(cause)
 		if fault == nil || !fault.Unclear() && fault.Class != model.FaultLogin && fault.Class != model.FaultThrottled {
 			return cause
 		}
-		d.crew.job.Hold(hold, ops.Hold{Frozen: true, Reason: cause.Error() + "; the sweep goes on when it answers"})
+		d.siteRun.job.Hold(hold, ops.Hold{Frozen: true, Reason: cause.Error() + "; the sweep goes on when it answers"})
 		if err := ops.Sleep(ctx, max(frozenRetry, fault.RetryAfter)); err != nil {
 			return err
 		}
-		_, cause = d.crew.claims.after(ctx, time.Now().Add(-claimsShared))
+		_, cause = d.siteRun.references.after(ctx, time.Now().Add(-referencesShared))
 	}
 	return ops.ErrWaited
 }

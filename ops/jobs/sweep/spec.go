@@ -35,7 +35,7 @@ type target struct {
 
 func (f finding) target() target {
 	t := target{
-		ID: f.ID, Name: f.Name, Kind: f.Kind, Cluster: f.Cluster, Revision: f.suspect.Revision(), Unproven: f.Unproven,
+		ID: f.ID, Name: f.Name, Kind: f.Kind, Cluster: f.Cluster, Revision: f.candidate.Revision(), Unproven: f.Unproven,
 		Since: f.Since, Dated: f.dated, Addresses: f.Addresses, Evidence: f.Evidence,
 	}
 	if len(f.going) > 0 {

@@ -48,9 +48,9 @@ const (
 // finding is a verdict, with what the sweep needs to act on it.
 type finding struct {
 	*model.Orphan
-	suspect orphan.Candidate
-	going   []model.ID // as in model.Case
-	dated   string     // how its age is known
+	candidate orphan.Candidate
+	going     []model.ID // as in orphan.Case
+	dated     string     // how its age is known
 }
 
 // surveyor makes one survey, and reads nothing twice.
@@ -60,7 +60,7 @@ type surveyor struct {
 	depth    depth
 	snapshot *model.Snapshot
 	ages     *ages
-	listings sharedBy[shelf, listing]
+	listings sharedBy[listKey, listing]
 	locks    sharedBy[model.ID, []model.Lock]
 	denied   sync.Map // the error of each group whose VMs cannot be read
 	// picked lists the resources of unproven origin whose parts go with them.
@@ -69,7 +69,7 @@ type surveyor struct {
 
 func newSurveyor(env *ops.Env, s scope, depth depth) *surveyor {
 	v := &surveyor{scope: s, env: env, depth: depth, snapshot: env.Fleet.Snapshot(), ages: newAges(env)}
-	v.listings.read = func(ctx context.Context, at shelf) (listing, error) {
+	v.listings.read = func(ctx context.Context, at listKey) (listing, error) {
 		return ops.RetryBriefly(ctx, func(ctx context.Context) (listing, error) { return list(ctx, env.Cloud, at) })
 	}
 	v.locks.read = env.Cloud.Locks
@@ -85,9 +85,9 @@ func (v *surveyor) survey(ctx context.Context) ([]finding, error) {
 	var sites errgroup.Group
 	sites.SetLimit(readsAtOnce)
 	for i, site := range v.Sites {
-		suspects := append(nominees[site.Cluster.Name], nominator.nodes(site.Cluster.Name)...)
+		candidates := append(nominees[site.Cluster.Name], nominator.nodes(site.Cluster.Name)...)
 		sites.Go(ops.Safely(func() (err error) {
-			bySite[i], err = v.surveySite(ctx, site, suspects)
+			bySite[i], err = v.surveySite(ctx, site, candidates)
 			return err
 		}))
 	}
@@ -109,19 +109,19 @@ func (v *surveyor) survey(ctx context.Context) ([]finding, error) {
 }
 
 // searchGroups adds the parts that ARM lists in the sites' groups, if the survey goes so deep.
-func (v *surveyor) searchGroups(ctx context.Context, suspects []orphan.Candidate) []orphan.Candidate {
+func (v *surveyor) searchGroups(ctx context.Context, candidates []orphan.Candidate) []orphan.Candidate {
 	if v.depth != search {
-		return suspects
+		return candidates
 	}
 	byKey := map[model.ID]orphan.Candidate{}
-	for _, suspect := range suspects {
-		byKey[suspect.Resource().ID.Key()] = suspect
+	for _, candidate := range candidates {
+		byKey[candidate.Resource().ID.Key()] = candidate
 	}
 	for _, site := range v.Sites {
 		for _, group := range site.Groups {
 			for _, kind := range v.Kinds {
 				if isPart(kind) {
-					listed, _ := v.listings.of(shelf{group.Key(), resourceTypes[kind]}).once(ctx) // the graph's rows stand in
+					listed, _ := v.listings.of(listKey{group.Key(), resourceTypes[kind]}).once(ctx) // the graph's rows stand in
 					maps.Copy(byKey, listed.byKey)
 				}
 			}
@@ -130,21 +130,21 @@ func (v *surveyor) searchGroups(ctx context.Context, suspects []orphan.Candidate
 	return slices.Collect(maps.Values(byKey))
 }
 
-// surveySite judges a site's suspects, and then the parts that only its orphans hold.
-func (v *surveyor) surveySite(ctx context.Context, site orphan.Site, suspects []orphan.Candidate) ([]finding, error) {
-	reader := &claimsReader{env: v.env, site: site}
-	if v.depth == glance && len(suspects) > 0 {
+// surveySite judges a site's candidates, and then the parts that only its orphans hold.
+func (v *surveyor) surveySite(ctx context.Context, site orphan.Site, candidates []orphan.Candidate) ([]finding, error) {
+	reader := &referenceReader{env: v.env, site: site}
+	if v.depth == glance && len(candidates) > 0 {
 		reader.nodes = watchedNodes(v.snapshot.Cluster(site.Cluster.Name))
 	}
 	var cases []orphan.Case
-	for _, suspect := range suspects {
-		cases = append(cases, orphan.Case{Candidate: suspect, Site: site})
-		reader.concern(suspect.Kind(), suspect.Resource().Name)
-		if suspect.VM != nil && v.covers(model.OrphanDisk) {
+	for _, candidate := range candidates {
+		cases = append(cases, orphan.Case{Candidate: candidate, Site: site})
+		reader.concern(candidate.Kind(), candidate.Resource().Name)
+		if candidate.VM != nil && v.covers(model.OrphanDisk) {
 			reader.concern(model.OrphanDisk, "")
 		}
 	}
-	claims := newShared(reader.read)
+	references := newShared(reader.read)
 
 	var findings []finding
 	for len(cases) > 0 {
@@ -153,7 +153,7 @@ func (v *surveyor) surveySite(ctx context.Context, site orphan.Site, suspects []
 		reads.SetLimit(readsAtOnce)
 		for i, c := range cases {
 			reads.Go(ops.Safely(func() error {
-				judged[i] = v.examine(ctx, c, claims)
+				judged[i] = v.examine(ctx, c, references)
 				return nil
 			}))
 		}
@@ -175,12 +175,12 @@ func (v *surveyor) partsOf(ctx context.Context, site orphan.Site, holder finding
 		return nil
 	}
 	var cases []orphan.Case
-	for _, id := range holder.suspect.Parts() {
+	for _, id := range holder.candidate.Parts() {
 		wanted := slices.ContainsFunc(v.Kinds, func(kind model.OrphanKind) bool { return resourceTypes[kind] == id.Type() })
 		if !wanted || slices.ContainsFunc(known, func(f finding) bool { return f.ID.Is(id) }) {
 			continue
 		}
-		listed, _ := v.listings.of(shelfOf(id)).once(ctx) // a later sweep will find it unattached
+		listed, _ := v.listings.of(listKeyOf(id)).once(ctx) // a later sweep will find it unattached
 		if part, found := listed.byKey[id.Key()]; found {
 			cases = append(cases, orphan.Case{Candidate: part, Site: site, Going: append([]model.ID{holder.ID}, holder.going...)})
 		}
@@ -188,17 +188,17 @@ func (v *surveyor) partsOf(ctx context.Context, site orphan.Site, holder finding
 	return cases
 }
 
-// errCleared says that a direct read has found the suspect gone, or in plain use.
-var errCleared = errors.New("it is no suspect after all")
+// errCleared says that a direct read has found the candidate gone, or in plain use.
+var errCleared = errors.New("it is no candidate after all")
 
-// examine makes a suspect's case and judges it. The finding is empty if the graph was wrong to nominate it.
-func (v *surveyor) examine(ctx context.Context, c orphan.Case, claims *shared[*orphan.References]) finding {
+// examine makes a candidate's case and judges it. The finding is empty if the graph was wrong to nominate it.
+func (v *surveyor) examine(ctx context.Context, c orphan.Case, references *shared[*orphan.References]) finding {
 	if c.VM != nil && c.Exclusion() != "" && !watched(v.snapshot.Cluster(c.Site.Cluster.Name)) {
 		return finding{} // it is not known to lack a Node, and could not be swept if it did
 	}
 	var err error
 	if c.Exclusion() == "" {
-		err = v.investigate(ctx, &c, claims)
+		err = v.investigate(ctx, &c, references)
 	}
 	if errors.Is(err, errCleared) {
 		return finding{}
@@ -206,7 +206,7 @@ func (v *surveyor) examine(ctx context.Context, c orphan.Case, claims *shared[*o
 	if err != nil {
 		c.References, c.Doubt = nil, model.Clean(err.Error())
 	}
-	f := finding{Orphan: c.Judge(v.MinAge, time.Now()), suspect: c.Candidate, going: c.Going, dated: c.Dated}
+	f := finding{Orphan: c.Judge(v.MinAge, time.Now()), candidate: c.Candidate, going: c.Going, dated: c.Dated}
 	if f.Verdict == model.VerdictUnknown && !errors.Is(err, errNoContext) {
 		f.Failure = c.Doubt
 	}
@@ -217,7 +217,7 @@ func (v *surveyor) examine(ctx context.Context, c orphan.Case, claims *shared[*o
 }
 
 // investigate fills in the case from direct reads.
-func (v *surveyor) investigate(ctx context.Context, c *orphan.Case, claims *shared[*orphan.References]) (err error) {
+func (v *surveyor) investigate(ctx context.Context, c *orphan.Case, references *shared[*orphan.References]) (err error) {
 	id := c.Resource().ID
 	if c.Node != nil {
 		switch _, err := v.readVM(ctx, id); {
@@ -227,7 +227,7 @@ func (v *surveyor) investigate(ctx context.Context, c *orphan.Case, claims *shar
 			return err
 		}
 	}
-	if c.References, err = claims.once(ctx); err != nil {
+	if c.References, err = references.once(ctx); err != nil {
 		return err
 	}
 	switch {
@@ -252,7 +252,7 @@ func (v *surveyor) investigate(ctx context.Context, c *orphan.Case, claims *shar
 
 func (v *surveyor) readPart(ctx context.Context, c *orphan.Case) error {
 	id := c.Resource().ID
-	listed, err := v.listings.of(shelfOf(id)).once(ctx)
+	listed, err := v.listings.of(listKeyOf(id)).once(ctx)
 	if err != nil {
 		return err
 	}

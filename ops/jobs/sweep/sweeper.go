@@ -21,9 +21,9 @@ type sweeper struct {
 	job      *ops.Job
 	spec     spec
 	pass     pass
-	crews    map[string]*crew
+	siteRuns map[string]*siteRun
 	ended    map[model.ID]chan struct{}
-	listings sharedBy[shelf, listing]
+	listings sharedBy[listKey, listing]
 
 	mu       sync.Mutex
 	done     int
@@ -31,24 +31,24 @@ type sweeper struct {
 	barred   map[model.ID]string // by group
 }
 
-// crew is what the targets of one cluster share.
-type crew struct {
-	job    *ops.Job // scoped, so that one cluster's freeze leaves the others at work
-	site   orphan.Site
-	reader *claimsReader
-	claims *shared[*orphan.References]
-	turns  chan struct{}
+// siteRun is what the targets of one cluster share.
+type siteRun struct {
+	job        *ops.Job // scoped, so that one cluster's freeze leaves the others at work
+	site       orphan.Site
+	reader     *referenceReader
+	references *shared[*orphan.References]
+	turns      chan struct{}
 
-	refused time.Time // since when the claims have been forbidden
+	refused time.Time // since when the read of the references has been forbidden
 }
 
-// readClaims takes a refusal for an outage at first: an API server that has
+// readReferences takes a refusal for an outage at first: an API server that has
 // just started forbids everything until it has loaded its roles.
-func (c *crew) readClaims(ctx context.Context) (*orphan.References, error) {
-	claims, err := c.reader.read(ctx)
+func (c *siteRun) readReferences(ctx context.Context) (*orphan.References, error) {
+	references, err := c.reader.read(ctx)
 	if model.ClassOf(err) != model.FaultForbidden {
 		c.refused = time.Time{}
-		return claims, err
+		return references, err
 	}
 	if c.refused.IsZero() {
 		c.refused = time.Now()
@@ -61,10 +61,10 @@ func (c *crew) readClaims(ctx context.Context) (*orphan.References, error) {
 
 func newSweeper(job *ops.Job, s spec, current pass) *sweeper {
 	w := &sweeper{
-		job: job, spec: s, pass: current, crews: map[string]*crew{}, ended: map[model.ID]chan struct{}{},
+		job: job, spec: s, pass: current, siteRuns: map[string]*siteRun{}, ended: map[model.ID]chan struct{}{},
 		barred: map[model.ID]string{},
 	}
-	w.listings.read = func(ctx context.Context, at shelf) (listing, error) {
+	w.listings.read = func(ctx context.Context, at listKey) (listing, error) {
 		return ops.Retry(ctx, job, func(ctx context.Context) (listing, error) { return list(ctx, job.Cloud, at) })
 	}
 	// A large group's list has many pages, so it is read less often.
@@ -72,13 +72,13 @@ func newSweeper(job *ops.Job, s spec, current pass) *sweeper {
 		return 300*time.Millisecond + time.Duration(len(l.byKey))*time.Millisecond
 	}
 	for _, site := range s.Sites {
-		c := &crew{job: job.Scope(site.Cluster.Name), site: site, turns: make(chan struct{}, checksAtOnce)}
-		c.reader = &claimsReader{env: job.Env, site: site}
-		c.claims = newShared(c.readClaims)
-		w.crews[site.Cluster.Name] = c
+		c := &siteRun{job: job.Scope(site.Cluster.Name), site: site, turns: make(chan struct{}, checksAtOnce)}
+		c.reader = &referenceReader{env: job.Env, site: site}
+		c.references = newShared(c.readReferences)
+		w.siteRuns[site.Cluster.Name] = c
 	}
 	for _, t := range current.Targets {
-		w.crews[t.Cluster].reader.concern(t.Kind, t.Name)
+		w.siteRuns[t.Cluster].reader.concern(t.Kind, t.Name)
 		w.ended[t.ID] = make(chan struct{})
 	}
 	return w
@@ -89,11 +89,11 @@ func (w *sweeper) sweep(ctx context.Context) ([]result, error) {
 	if len(w.pass.Targets) == 0 {
 		return nil, nil
 	}
-	for _, c := range w.crews {
+	for _, c := range w.siteRuns {
 		c.job.DropSteps("")
 	}
 	for _, t := range w.pass.Targets {
-		w.crews[t.Cluster].job.Step(ops.Step{Target: t.label(), Key: string(t.ID), State: ops.StepPending})
+		w.siteRuns[t.Cluster].job.Step(ops.Step{Target: t.label(), Key: string(t.ID), State: ops.StepPending})
 	}
 	w.count(0)
 	targets, ctx := errgroup.WithContext(ctx)
@@ -108,7 +108,7 @@ func (w *sweeper) settle(ctx context.Context, t target) error {
 	r, recorded := results.Get(w.job, w.pass.key(t.ID))
 	if !recorded || !r.settled() {
 		var err error
-		if r, err = (&deletion{sweeper: w, crew: w.crews[t.Cluster], target: t}).run(ctx); err != nil {
+		if r, err = (&deletion{sweeper: w, siteRun: w.siteRuns[t.Cluster], target: t}).run(ctx); err != nil {
 			return err
 		}
 		r.Time = time.Now()
@@ -119,7 +119,7 @@ func (w *sweeper) settle(ctx context.Context, t target) error {
 	if r.Outcome == outcomeDeleted || r.Outcome == outcomeGone {
 		w.job.Fleet.Forget(t.ID)
 	}
-	w.crews[t.Cluster].job.Step(r.step())
+	w.siteRuns[t.Cluster].job.Step(r.step())
 	if !r.settled() {
 		w.mu.Lock()
 		w.failures = append(w.failures, r)
@@ -136,7 +136,7 @@ func (w *sweeper) count(more int) {
 	defer w.mu.Unlock()
 	w.done += more
 	w.job.Count(w.done, len(w.pass.Targets))
-	for _, c := range w.crews {
+	for _, c := range w.siteRuns {
 		c.job.Count(0, 0)
 	}
 }

@@ -89,12 +89,12 @@ func (p *planner) checkRoom(ctx context.Context) error {
 	if extra <= 0 {
 		return nil
 	}
-	// The order serves only to size the surge. AKS makes that itself, on autoscaled pools too.
-	order, err := grow.NewSpec(ctx, p.Survey, &ops.Plan{}, p.spec.Goal, grow.Options{})
+	// The grow.Spec serves only to size the surge. AKS makes that itself, on autoscaled pools too.
+	growth, err := grow.NewSpec(ctx, p.Survey, &ops.Plan{}, p.spec.Goal, grow.Options{})
 	if err != nil {
 		return err
 	}
-	return rollout.CheckRoom(ctx, p.Env, p.plan, &order, extra, 0)
+	return rollout.CheckRoom(ctx, p.Env, p.plan, &growth, extra, 0)
 }
 
 func (p *planner) describe(ctx context.Context) error {

@@ -81,20 +81,20 @@ func (d *Drainer) awaitReady(ctx context.Context, machine model.MachineRef, work
 		return err
 	}
 	var clock stopwatch
-	stirred := map[string]time.Duration{} // when each workload last had a pod on the way
+	lastActive := map[string]time.Duration{} // when each workload last had a pod on the way
 	for {
 		clock.lap(d.job, time.Now())
 		judge := newJudge(d.rules, d.cluster)
 		var waiting []string
 		workloads = slices.DeleteFunc(workloads, func(w Workload) bool {
-			ready, coming := w.census(judge.podsIn(w.Namespace), func(pod *model.Pod) bool { return pod.Node == emptied })
+			ready, coming := w.countReady(judge.podsIn(w.Namespace), func(pod *model.Pod) bool { return pod.Node == emptied })
 			if len(coming) > 0 {
-				stirred[w.UID] = clock.elapsed
+				lastActive[w.UID] = clock.elapsed
 			}
 			switch {
 			case ready >= w.Ready:
 				return true
-			case clock.elapsed-stirred[w.UID] >= shrunkAfter:
+			case clock.elapsed-lastActive[w.UID] >= shrunkAfter:
 				d.job.Logf("%s has %d of its %d pods and has started no other for %s, so it counts as scaled down", w, ready, w.Ready, model.Short(shrunkAfter))
 				return true
 			}
@@ -119,8 +119,8 @@ func (d *Drainer) awaitReady(ctx context.Context, machine model.MachineRef, work
 	}
 }
 
-// census counts the workload's Ready pods, and names those on their way to being so.
-func (w Workload) census(pods []*model.Pod, evicted func(*model.Pod) bool) (ready int, coming []string) {
+// countReady counts the workload's Ready pods, and names those on their way to being so.
+func (w Workload) countReady(pods []*model.Pod, evicted func(*model.Pod) bool) (ready int, coming []string) {
 	for _, pod := range pods {
 		switch {
 		case !w.owns(pod) || pod.Finished():

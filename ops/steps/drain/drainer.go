@@ -52,15 +52,10 @@ func (d *Drainer) Skipped(machine model.MachineRef) bool {
 	return d.job.Asked(ops.VerbSkip, machine.Name)
 }
 
-// Drain cordons a machine's Node and empties it, and leaves its marks in place
-// however it ends. With no Node there is nothing to do. The time limit starts
-// afresh with each call, and stands still while the job is frozen.
-func (d *Drainer) Drain(ctx context.Context, machine model.MachineRef) (Result, error) {
-	return d.DrainMarked(ctx, machine)
-}
-
-// DrainMarked is Drain with further marks, which go on in the same write as the cordon.
-func (d *Drainer) DrainMarked(ctx context.Context, machine model.MachineRef, marks ...model.Mark) (Result, error) {
+// Drain cordons a machine's Node, with any further marks in the same write, and empties it.
+// It leaves its marks in place however it ends. With no Node there is nothing to do. The
+// time limit starts afresh with each call, and stands still while the job is frozen.
+func (d *Drainer) Drain(ctx context.Context, machine model.MachineRef, marks ...model.Mark) (Result, error) {
 	if d.Skipped(machine) {
 		return Result{}, ErrSkipped
 	}

@@ -101,14 +101,14 @@ func (n *nodeDrain) waitsForPeers(judge *judge, m *move, now time.Time) bool {
 		return false
 	}
 	workload := n.result.Displaced[at]
-	ready, coming := workload.census(judge.podsIn(workload.Namespace), func(pod *model.Pod) bool {
+	ready, coming := workload.countReady(judge.podsIn(workload.Namespace), func(pod *model.Pod) bool {
 		peer := n.byUID[pod.UID]
 		return peer != nil && (peer.asking || peer.stage != stageWaiting)
 	})
-	if len(coming) > 0 || m.stirred.IsZero() {
-		m.stirred = now
+	if len(coming) > 0 || m.lastActive.IsZero() {
+		m.lastActive = now
 	}
-	if workload.Ready-ready < max(1, workload.Ready/4) || now.Sub(m.stirred) >= shrunkAfter {
+	if workload.Ready-ready < max(1, workload.Ready/4) || now.Sub(m.lastActive) >= shrunkAfter {
 		return false
 	}
 	m.detail, m.blocked = "has no budget, so it waits for its peers: "+workload.describe(ready, coming), now.Sub(m.since) >= 5*patience
@@ -135,7 +135,7 @@ func (n *nodeDrain) send(ctx context.Context, m *move, verdict PodVerdict, bypas
 	if len(verdict.budgets) > 0 {
 		budget = verdict.budgets[0].Ref()
 	}
-	if n.inFlight >= maxInFlight || !n.claimBudget(budget) {
+	if n.inFlight >= maxInFlight || !n.takeBudget(budget) {
 		return false
 	}
 	m.asking, n.asked[budget] = true, n.clock.elapsed
@@ -158,8 +158,8 @@ func (n *nodeDrain) send(ctx context.Context, m *move, verdict PodVerdict, bypas
 	return true
 }
 
-// claimBudget takes the budget's turn. Pods with no budget, "", never wait for one.
-func (d *Drainer) claimBudget(budget string) bool {
+// takeBudget takes the budget's turn. Pods with no budget, "", never wait for one.
+func (d *Drainer) takeBudget(budget string) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.asking[budget] {

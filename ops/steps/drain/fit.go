@@ -50,17 +50,17 @@ func (r *Report) warnOfFit(plan *ops.Plan) {
 	moving := slices.DeleteFunc(slices.Clone(r.all), func(v *PodVerdict) bool { return !v.moves() })
 	slices.SortStableFunc(moving, func(a, b *PodVerdict) int { return largestFirst(a.Pod, b.Pod) })
 	var reasons []string
-	homeless := map[string][]string{}
+	unplaced := map[string][]string{}
 	for _, v := range moving {
 		if why := r.place(v.Pod, rooms); why != "" {
-			if homeless[why] == nil {
+			if unplaced[why] == nil {
 				reasons = append(reasons, why)
 			}
-			homeless[why] = append(homeless[why], v.Pod.Ref())
+			unplaced[why] = append(unplaced[why], v.Pod.Ref())
 		}
 	}
 	for _, why := range reasons {
-		plan.Warn(Some(homeless[why]), "will not fit on the other nodes: "+why, "add a machine that suits first, unless an autoscaler will")
+		plan.Warn(Some(unplaced[why]), "will not fit on the other nodes: "+why, "add a machine that suits first, unless an autoscaler will")
 	}
 }
 

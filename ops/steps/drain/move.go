@@ -45,7 +45,7 @@ type move struct {
 	unconsented bool      // it needs a consent that the job was not given
 	bounced     bool      // its workload keeps landing back here
 	asking      bool      // an eviction is in flight
-	stirred     time.Time // when its workload last had a pod on the way
+	lastActive  time.Time // when its workload last had a pod on the way
 	refusal     *model.Fault
 	backoff     time.Duration
 	retryAt     time.Time

@@ -2,7 +2,6 @@ package drain
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/fleettui/fleettui/model"
@@ -73,16 +72,14 @@ func (r *Report) warnOfProtections(plan *ops.Plan) {
 }
 
 func (r *Report) warnOfLastReplicas(plan *ops.Plan) {
-	homes := map[string]map[string]string{}
+	nodeOf := map[string]map[string]string{}
 	for _, node := range r.nodes {
 		var workloads []string
 		for _, v := range r.verdicts[node.Name] {
-			if !v.moves() || v.Pod.Owner.Kind == "Job" || memo(homes, v.Pod.Namespace, r.soleHomes)[v.Pod.Owner.UID] != node.Name {
+			if !v.moves() || v.Pod.Owner.Kind == "Job" || memo(nodeOf, v.Pod.Namespace, r.soleNodes)[v.Pod.Owner.UID] != node.Name {
 				continue
 			}
-			if name := workloadOf(v.Pod).String(); !slices.Contains(workloads, name) {
-				workloads = append(workloads, name)
-			}
+			workloads = model.AppendNew(workloads, workloadOf(v.Pod).String())
 		}
 		if len(workloads) > 0 {
 			plan.Warn(node.Name, "holds every replica of "+Some(workloads), "add a replica on another node first to keep it serving")
@@ -90,18 +87,18 @@ func (r *Report) warnOfLastReplicas(plan *ops.Plan) {
 	}
 }
 
-// soleHomes gives, by owner, the one node that runs its pods, or "" if several do.
-func (r *Report) soleHomes(namespace string) map[string]string {
-	homes := map[string]string{}
+// soleNodes gives, by owner, the one node that runs its pods, or "" if several do.
+func (r *Report) soleNodes(namespace string) map[string]string {
+	nodeOf := map[string]string{}
 	for _, pod := range r.judge.podsIn(namespace) {
 		if pod.Owner == nil || pod.Node == "" || pod.Finished() || pod.Terminating() {
 			continue
 		}
-		if home, seen := homes[pod.Owner.UID]; !seen {
-			homes[pod.Owner.UID] = pod.Node
-		} else if home != pod.Node {
-			homes[pod.Owner.UID] = ""
+		if node, seen := nodeOf[pod.Owner.UID]; !seen {
+			nodeOf[pod.Owner.UID] = pod.Node
+		} else if node != pod.Node {
+			nodeOf[pod.Owner.UID] = ""
 		}
 	}
-	return homes
+	return nodeOf
 }

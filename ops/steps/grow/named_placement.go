@@ -7,18 +7,11 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/model"
-	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/nodepool"
 )
 
 // longestProbePause is the time between tries at an offering that is set aside.
 const longestProbePause = time.Minute
-
-// keepTryingFact holds, under keepTryingKey, when --keep-trying runs out.
-const (
-	keepTryingFact ops.Fact[time.Time] = "grow/hunt"
-	keepTryingKey  string              = "ends"
-)
 
 type place struct{ region, zone string }
 
@@ -130,17 +123,4 @@ func (n named) mayProbe(offering model.Offering) bool {
 	return !slices.ContainsFunc(n.slots, func(s *Slot) bool {
 		return s.Offering == offering && (s.Stage == Requested || s.Stage == Accepted || s.Stage == Cleaning)
 	})
-}
-
-func (p *Provisioner) keepsTrying() bool {
-	return p.spec.KeepTrying > 0 && time.Now().Before(p.tryingEnds())
-}
-
-func (p *Provisioner) tryingEnds() time.Time {
-	ends, started := keepTryingFact.Get(p.job, keepTryingKey)
-	if !started {
-		ends = time.Now().Add(p.spec.KeepTrying)
-		_ = keepTryingFact.Set(p.job, keepTryingKey, ends) // a journal that fails stops the next write
-	}
-	return ends
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/nodepool"
 )
 
@@ -129,4 +130,23 @@ func (p *Provisioner) lift(offering model.Offering) error {
 		return nil
 	}
 	return nodepool.PutAside(p.job.Env, lifted...)
+}
+
+// keepTryingFact holds, under keepTryingKey, when --keep-trying runs out.
+const (
+	keepTryingFact ops.Fact[time.Time] = "grow/hunt"
+	keepTryingKey  string              = "ends"
+)
+
+func (p *Provisioner) keepsTrying() bool {
+	return p.spec.KeepTrying > 0 && time.Now().Before(p.tryingEnds())
+}
+
+func (p *Provisioner) tryingEnds() time.Time {
+	ends, started := keepTryingFact.Get(p.job, keepTryingKey)
+	if !started {
+		ends = time.Now().Add(p.spec.KeepTrying)
+		_ = keepTryingFact.Set(p.job, keepTryingKey, ends) // a journal that fails stops the next write
+	}
+	return ends
 }

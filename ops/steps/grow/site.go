@@ -12,9 +12,6 @@ import (
 	"github.com/fleettui/fleettui/ops/nodepool"
 )
 
-// defaultFlatPods is AKS's pod limit when pods take addresses from the node subnet.
-const defaultFlatPods = 30
-
 // site is what a plan has read of the place where new machines go.
 type site struct {
 	*nodepool.Survey
@@ -74,10 +71,9 @@ func (s *site) addresses(ctx context.Context, template model.Template, region st
 	case subnet == "":
 		return nil, nil
 	case podSubnet != "":
-		const firstBlock = 16 // a node takes pod addresses in blocks
-		return []Addresses{{subnet, 1}, {podSubnet, firstBlock}}, nil
+		return []Addresses{{subnet, 1}, {podSubnet, model.PodAddressBlock}}, nil
 	case s.aks != nil && s.aks.PodsUseNodeSubnet:
-		return []Addresses{{subnet, 1 + cmp.Or(maxPods, defaultFlatPods)}}, nil
+		return []Addresses{{subnet, 1 + cmp.Or(maxPods, model.DefaultFlatPods)}}, nil
 	}
 	return []Addresses{{subnet, 1}}, nil
 }

@@ -167,7 +167,7 @@ func (r *Remover) awaitGone(ctx context.Context, machine model.MachineRef) error
 	return <-own.done
 }
 
-// awaitRound sleeps until the next poll, or until a new request has had company to gather.
+// awaitRound sleeps until the next poll, or until others have had gatherTime to join a new request.
 func (r *Remover) awaitRound(ctx context.Context) error {
 	select {
 	case <-ctx.Done():

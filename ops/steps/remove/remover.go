@@ -124,7 +124,7 @@ func (r *Remover) Drain(ctx context.Context, machine model.MachineRef) (drain.Re
 	if err != nil || !runs {
 		return drain.Result{}, err
 	}
-	result, err := r.drainer.DrainMarked(ctx, r.withNode(machine), model.MarkTerminating)
+	result, err := r.drainer.Drain(ctx, r.withNode(machine), model.MarkTerminating)
 	if err != nil {
 		return result, err
 	}
@@ -179,7 +179,7 @@ func (r *Remover) observe(ctx context.Context) (*nodepool.Observation, error) {
 
 // find is what its owner still holds of the frozen machine, or nil.
 func find(seen *nodepool.Observation, machine model.MachineRef) *model.Machine {
-	// A Node that was frozen with nothing behind it has no claim on a VM that takes its ID later.
+	// A Node that was frozen with nothing behind it does not stand for a VM that takes its ID later.
 	if machine.NodeUID != "" && machine.UID == "" && machine.AKSName == "" && machine.Claim == "" {
 		return nil
 	}

@@ -189,8 +189,8 @@ func (r *Remover) finish(ctx context.Context, machine model.MachineRef) error {
 	return nil
 }
 
-// Undo gives back the machines that can still be kept, and sees through the deletes
-// that Azure has begun. It sends no new one, and returns how many machines it has deleted.
+// Undo gives back the machines that can still be kept, and waits for the deletes
+// already sent to Azure. It sends no new one, and returns how many machines it has deleted.
 func (s *Shrink) Undo(ctx context.Context) (removed int, err error) {
 	s.check = nil
 	errs := make([]error, len(s.machines))

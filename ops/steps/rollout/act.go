@@ -19,8 +19,8 @@ func (r *runner) act(v *poolState, decision pace.Decision) error {
 		r.job.Logf("%s", r.left[name])
 		r.job.Wake()
 	}
-	for _, wish := range decision.Create {
-		if err := r.provisioner.Want(r.wish(v, wish)); err != nil {
+	for _, request := range decision.Create {
+		if err := r.provisioner.Want(r.request(v, request)); err != nil {
 			return err
 		}
 	}
@@ -46,15 +46,15 @@ func (r *runner) act(v *poolState, decision pace.Decision) error {
 	return r.driveRetirements()
 }
 
-func (r *runner) wish(v *poolState, wanted pace.MachineRequest) grow.MachineRequest {
-	wish := grow.MachineRequest{Key: wanted.For + keySeparator + strconv.Itoa(len(r.provisioner.Slots())+1), Zone: wanted.Zone}
+func (r *runner) request(v *poolState, wanted pace.MachineRequest) grow.MachineRequest {
+	request := grow.MachineRequest{Key: wanted.For + keySeparator + strconv.Itoa(len(r.provisioner.Slots())+1), Zone: wanted.Zone}
 	if old := v.olds[wanted.For]; old != nil {
-		wish.Size = old.Size
+		request.Size = old.Size
 		if wanted.Zone == old.Zone {
-			wish.Region = old.Region
+			request.Region = old.Region
 		}
 	}
-	return wish
+	return request
 }
 
 // noteFailed counts a slot's failure once. A zone that is out of stock is no fault of the goal's.
@@ -65,7 +65,7 @@ func (r *runner) noteFailed(slot grow.Slot) {
 	r.noted[slot.Key] = true
 	if slot.Fault.Class == model.FaultCapacity && slot.Zone != "" {
 		r.job.Logf("zone %s has no capacity: %v", slot.Zone, slot.Fault)
-		r.dry[slot.Zone] = true
+		r.outOfStock[slot.Zone] = true
 		return
 	}
 	r.noteFailure("a new machine failed: "+slot.Fault.Error(), true)

@@ -64,23 +64,23 @@ func (p *planner) checkSupply(ctx context.Context) (err error) {
 	if set := p.Seen.State.ScaleSet; set != nil && set.Overprovision && p.Pool.Kind.Has(model.ScaleSetModel) {
 		p.plan.Block(p.Subject(), "its scale set overprovisions, which would take it past the surge bound", "turn that off with az vmss update --set overprovision=false")
 	}
-	order, err := grow.NewSpec(ctx, p.Survey, p.plan, p.spec.Goal,
+	growth, err := grow.NewSpec(ctx, p.Survey, p.plan, p.spec.Goal,
 		grow.Options{JoinTimeout: p.spec.Limits.JoinTimeout, ResumeFailed: p.Rollout.ResumeFailed})
 	if err != nil {
 		return err
 	}
-	p.spec.Order = &order
+	p.spec.Order = &growth
 	spare := p.spec.Desired - p.Seen.InAzure()
-	return CheckRoom(ctx, p.Env, p.plan, &order, min(p.bounds.Surge+spare, p.lacking()), spare)
+	return CheckRoom(ctx, p.Env, p.plan, &growth, min(p.bounds.Surge+spare, p.lacking()), spare)
 }
 
 // CheckRoom blocks a plan whose extra machines do not fit in quota and subnets,
 // and offers the surge that would. Of the extra machines, short only make up the pool's count.
-func CheckRoom(ctx context.Context, env *ops.Env, plan *ops.Plan, order *grow.Spec, extra, short int) error {
+func CheckRoom(ctx context.Context, env *ops.Env, plan *ops.Plan, growth *grow.Spec, extra, short int) error {
 	if extra <= 0 {
 		return nil
 	}
-	room, err := order.Fit(ctx, env, plan, extra)
+	room, err := growth.Fit(ctx, env, plan, extra)
 	if err != nil || room.Fit >= extra {
 		return err
 	}
@@ -90,7 +90,7 @@ func CheckRoom(ctx context.Context, env *ops.Env, plan *ops.Plan, order *grow.Sp
 	} else if room.Fit == short {
 		remedy = "use no surge, with --max-surge 0 --max-unavailable 1, or make room"
 	}
-	plan.Block("pool "+order.Pool.String(), fmt.Sprintf("the surge needs room for %s, and %d would fit (%s)", model.Count(extra, "machine"), room.Fit, room.Limit), remedy)
+	plan.Block("pool "+growth.Pool.String(), fmt.Sprintf("the surge needs room for %s, and %d would fit (%s)", model.Count(extra, "machine"), room.Fit, room.Limit), remedy)
 	return nil
 }
 

@@ -17,7 +17,7 @@ import (
 const nodePoolAge = 5 * time.Second
 
 // doNotDisrupt says what asks Karpenter to leave the node alone, or "". Deleting
-// a NodeClaim overrides that mark and the NodePool's budgets, so we keep both ourselves.
+// a NodeClaim overrides that annotation and the NodePool's budgets, so we keep both ourselves.
 func doNotDisrupt(cache ops.Cache, node *model.Node) string {
 	if node == nil {
 		return ""

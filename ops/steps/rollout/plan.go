@@ -30,8 +30,8 @@ type Request struct {
 }
 
 // Plan freezes a rollout and describes it. It adds no target if there is nothing to do.
-func Plan(ctx context.Context, plan *ops.Plan, order Request) (Spec, error) {
-	p := &planner{Request: order, plan: plan, why: map[*model.Machine]string{}}
+func Plan(ctx context.Context, plan *ops.Plan, request Request) (Spec, error) {
+	p := &planner{Request: request, plan: plan, why: map[*model.Machine]string{}}
 	p.spec = Spec{Pool: p.Pool, Drain: p.Drain, Supply: supplyOf(p.Survey), Min: model.MinOf(p.Pool, p.Seen.State)}
 	p.spec.Baseline = nodepool.NewBaseline(p.Seen, p.Record)
 	plan.AddCluster(p.Pool.Cluster)
@@ -161,9 +161,7 @@ func (p *planner) count() {
 		p.spec.Olds = append(p.spec.Olds, machine.Ref())
 		if node := machine.Node; node != nil {
 			for _, job := range node.Holders(model.MarkSteer) {
-				if !slices.Contains(p.spec.EarlierJobs, job) {
-					p.spec.EarlierJobs = append(p.spec.EarlierJobs, job)
-				}
+				p.spec.EarlierJobs = model.AppendNew(p.spec.EarlierJobs, job)
 			}
 			if node.Allocatable.GPUs > p.spec.GPUs[machine.Size] {
 				p.spec.GPUs[machine.Size] = node.Allocatable.GPUs

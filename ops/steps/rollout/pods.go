@@ -26,7 +26,7 @@ type nodePods struct {
 	unguarded map[string]int
 }
 
-// podIndex keeps the cargo of each old node.
+// podIndex keeps the nodePods of each old node.
 type podIndex struct {
 	job     *ops.Job
 	cluster ops.Cluster
@@ -43,78 +43,78 @@ func newPodIndex(job *ops.Job, cluster ops.Cluster) *podIndex {
 	return &podIndex{job: job, cluster: cluster, nodes: map[string]nodePods{}, slack: map[string]int{}, slackRead: map[string]time.Time{}}
 }
 
-func (m *podIndex) of(ctx context.Context, node *model.Node) (nodePods, error) {
+func (x *podIndex) of(ctx context.Context, node *model.Node) (nodePods, error) {
 	if node == nil {
 		return nodePods{}, nil
 	}
-	load := m.cluster.CachedLoad(node.Name)
-	if known := m.nodes[node.Name]; known.load == load && time.Since(known.read) < nodePodsAge {
+	load := x.cluster.CachedLoad(node.Name)
+	if known := x.nodes[node.Name]; known.load == load && time.Since(known.read) < nodePodsAge {
 		return known, nil
 	}
 	fresh := nodePods{read: time.Now(), load: load, unguarded: map[string]int{}}
-	for _, pod := range m.cluster.CachedPodsOn(node.Name) {
+	for _, pod := range x.cluster.CachedPodsOn(node.Name) {
 		if pod.Owner == nil || pod.Daemon() || pod.Mirror || pod.Finished() {
 			continue
 		}
-		tied, err := m.tied(ctx, pod)
+		tied, err := x.tied(ctx, pod)
 		if err != nil {
 			return fresh, err
 		}
 		if tied && (fresh.tiedBy == "" || pod.Ref() < fresh.tiedBy) {
 			fresh.tiedBy = pod.Ref()
 		}
-		guarded := slices.ContainsFunc(m.cluster.CachedBudgets(pod.Namespace), func(b *model.PDB) bool { return b.Covers(pod) })
+		guarded := slices.ContainsFunc(x.cluster.CachedBudgets(pod.Namespace), func(b *model.PDB) bool { return b.Covers(pod) })
 		if !guarded && pod.Owner.Kind != "Job" {
 			fresh.unguarded[pod.Owner.UID]++
-			m.measure(pod.Namespace)
+			x.measure(pod.Namespace)
 		}
 	}
-	m.nodes[node.Name] = fresh
+	x.nodes[node.Name] = fresh
 	return fresh, nil
 }
 
-func (m *podIndex) measure(namespace string) {
-	if time.Since(m.slackRead[namespace]) < nodePodsAge {
+func (x *podIndex) measure(namespace string) {
+	if time.Since(x.slackRead[namespace]) < nodePodsAge {
 		return
 	}
-	m.slackRead[namespace] = time.Now()
+	x.slackRead[namespace] = time.Now()
 	replicas := map[string]int{}
-	for _, pod := range m.cluster.CachedPodsIn(namespace) {
+	for _, pod := range x.cluster.CachedPodsIn(namespace) {
 		if pod.Owner != nil && !pod.Finished() && !pod.Terminating() {
 			replicas[pod.Owner.UID]++
 		}
 	}
 	for workload, count := range replicas {
-		m.slack[workload] = count / 4
+		x.slack[workload] = count / 4
 	}
 }
 
-func (m *podIndex) tied(ctx context.Context, pod *model.Pod) (bool, error) {
+func (x *podIndex) tied(ctx context.Context, pod *model.Pod) (bool, error) {
 	if pod.Placement != nil && oneZone(pod.Placement.AnyOf) {
 		return true, nil
 	}
 	for _, name := range pod.Claims {
 		claim := pod.Namespace + "/" + name
-		if _, known := m.zonal[claim]; !known && time.Since(m.volumesRead) >= nodePodsAge {
-			if err := m.readVolumes(ctx); err != nil {
+		if _, known := x.zonal[claim]; !known && time.Since(x.volumesRead) >= nodePodsAge {
+			if err := x.readVolumes(ctx); err != nil {
 				return false, err
 			}
 		}
-		if zonal, known := m.zonal[claim]; zonal || !known { // a disk that is not known may be zonal
+		if zonal, known := x.zonal[claim]; zonal || !known { // a disk that is not known may be zonal
 			return true, nil
 		}
 	}
 	return false, nil
 }
 
-func (m *podIndex) readVolumes(ctx context.Context) error {
-	volumes, err := ops.Retry(ctx, m.job, m.cluster.ListVolumes)
+func (x *podIndex) readVolumes(ctx context.Context) error {
+	volumes, err := ops.Retry(ctx, x.job, x.cluster.ListVolumes)
 	if err != nil {
 		return fmt.Errorf("reading the cluster's volumes: %w", err)
 	}
-	m.zonal, m.volumesRead = make(map[string]bool, len(volumes)), time.Now()
+	x.zonal, x.volumesRead = make(map[string]bool, len(volumes)), time.Now()
 	for _, volume := range volumes {
-		m.zonal[volume.Claim] = oneZone(volume.AnyOf)
+		x.zonal[volume.Claim] = oneZone(volume.AnyOf)
 	}
 	return nil
 }

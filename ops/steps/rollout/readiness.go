@@ -31,31 +31,31 @@ func serving(machine *model.Machine) bool {
 	return machine != nil && machine.Phase == model.PhaseRunning
 }
 
-// checkReadiness moves a new machine's trial on. It says what the machine waits for, as "for ...", or ""
+// checkReadiness moves a new machine's readinessCheck on. It says what the machine waits for, as "for ...", or ""
 // once it has passed, and whether it has waited too long.
 func (r *runner) checkReadiness(ctx context.Context, key string, machine *model.Machine) (waitsFor string, overdue bool, err error) {
 	if r.passed[key] {
 		waitsFor, overdue = r.recheck(key, machine)
 		return waitsFor, overdue, nil
 	}
-	now, t := time.Now(), r.checks[key]
-	if t.began.IsZero() || r.job.Frozen() {
-		t = readinessCheck{began: now}
+	now, check := time.Now(), r.checks[key]
+	if check.began.IsZero() || r.job.Frozen() {
+		check = readinessCheck{began: now}
 	}
 	if waitsFor, err = r.lacks(ctx, machine); err != nil {
 		return "", false, err
 	}
 	switch {
 	case waitsFor != "":
-		t.fit, overdue = time.Time{}, now.Sub(t.began) >= r.limits.JoinTimeout
-	case t.fit.IsZero():
-		t.fit = now
+		check.fit, overdue = time.Time{}, now.Sub(check.began) >= r.limits.JoinTimeout
+	case check.fit.IsZero():
+		check.fit = now
 	}
-	r.checks[key] = t
+	r.checks[key] = check
 	if waitsFor != "" {
 		return waitsFor, overdue, nil
 	}
-	if due := t.fit.Add(r.limits.MinReady); now.Before(due) {
+	if due := check.fit.Add(r.limits.MinReady); now.Before(due) {
 		r.wakeAt(due)
 		return "for its Node to stay Ready for " + model.Short(r.limits.MinReady), false, nil
 	}
@@ -63,7 +63,7 @@ func (r *runner) checkReadiness(ctx context.Context, key string, machine *model.
 	return "", false, passedFact.Set(r.job, key, true)
 }
 
-// recheck is try for a machine that has passed. A cancel does not wait for it to recover.
+// recheck is checkReadiness for a machine that has passed. A cancel does not wait for it to recover.
 func (r *runner) recheck(key string, machine *model.Machine) (waitsFor string, overdue bool) {
 	const again = "for its Node to be Ready again"
 	switch {
@@ -74,13 +74,13 @@ func (r *runner) recheck(key string, machine *model.Machine) (waitsFor string, o
 		delete(r.checks, key)
 		return again, false
 	}
-	t := r.checks[key]
-	if t.lapsed.IsZero() {
-		t.lapsed = time.Now()
-		r.checks[key] = t
+	check := r.checks[key]
+	if check.lapsed.IsZero() {
+		check.lapsed = time.Now()
+		r.checks[key] = check
 		r.job.Logf("new machine %s is NotReady", machine.Name)
 	}
-	return again, r.undoing || time.Since(t.lapsed) >= min(recoverWithin, r.limits.JoinTimeout, r.limits.Deadline/2)
+	return again, r.undoing || time.Since(check.lapsed) >= min(recoverWithin, r.limits.JoinTimeout, r.limits.Deadline/2)
 }
 
 func (r *runner) lacks(ctx context.Context, machine *model.Machine) (string, error) {

@@ -84,8 +84,8 @@ func isSuperseded(job *ops.Job, goal *model.GoalRecord) bool {
 	return recorded && !closing && (goal.Rollout == nil || goal.Rollout.Job != job.ID())
 }
 
-// standDown withdraws the wishes that Azure has not accepted.
-func (r *runner) standDown() error {
+// withdrawRequests withdraws the requests that Azure has not accepted.
+func (r *runner) withdrawRequests() error {
 	for _, slot := range r.provisioner.Slots() {
 		if slot.Stage != grow.Wanted && slot.Stage != grow.Cleaning && (slot.Stage != grow.Requested || r.spec.Supply != pace.ByName) {
 			continue

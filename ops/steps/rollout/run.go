@@ -76,7 +76,7 @@ type runner struct {
 
 	// These last for the attempt, so a resume tries again what was given up.
 	left       map[string]string // why each old machine was left alone
-	dry        map[string]bool   // the zones that are out of stock
+	outOfStock map[string]bool   // by zone
 	noted      map[string]bool   // the slots whose failure has been counted
 	failures   int
 	halt       error     // why the job stops, once what failed is cleaned up
@@ -134,7 +134,7 @@ func run(ctx context.Context, job *ops.Job, spec Spec, undoing bool) error {
 		return err
 	}
 	if r.superseded {
-		err = r.standDown()
+		err = r.withdrawRequests()
 	} else {
 		err = r.clearEarlierMarks(ctx, seen)
 	}
@@ -153,7 +153,7 @@ func newRunner(ctx context.Context, job *ops.Job, spec Spec, cluster ops.Cluster
 		job: job, spec: spec, undoing: undoing, cluster: cluster, watch: watch, tasks: job.Tasks(ctx),
 		drainer: drain.New(job, cluster, spec.Drain), pods: newPodIndex(job, cluster), alarm: time.AfterFunc(0, job.Wake),
 		limits: spec.Limits, retirements: retirementFact.All(job), passed: passedFact.All(job), progressed: time.Now(),
-		skipped: map[string]bool{}, left: map[string]string{}, dry: map[string]bool{}, noted: map[string]bool{},
+		skipped: map[string]bool{}, left: map[string]string{}, outOfStock: map[string]bool{}, noted: map[string]bool{},
 		others: map[string]bool{}, marked: map[string]bool{}, checks: map[string]readinessCheck{},
 	}
 	r.drainer.Show, r.drainer.Gentle = r.showDrain, !spec.Limits.Recreate
@@ -257,11 +257,11 @@ func (r *runner) pass(ctx context.Context, seen *nodepool.Observation) (done boo
 // guard reports whether the rollout must stand still, and shows why.
 func (r *runner) guard(v *poolState) bool {
 	most := v.Desired + v.Surge
-	r.overshot = r.spec.Supply != pace.ByOwner && !r.undoing && len(v.strangers) > 0 && v.seen.InAzure() > most
+	r.overshot = r.spec.Supply != pace.ByOwner && !r.undoing && len(v.outsiders) > 0 && v.seen.InAzure() > most
 	if r.overshot {
 		r.job.Hold(holdOvershoot, ops.Hold{Frozen: true, Reason: fmt.Sprintf(
 			"pool %s has %d machines and its bound is %d: someone else added %s; the job goes on when the pool is back within the bound, or max-surge is set higher",
-			r.spec.Pool, v.seen.InAzure(), most, model.List(v.strangers, 3))})
+			r.spec.Pool, v.seen.InAzure(), most, model.List(v.outsiders, 3))})
 	} else {
 		r.job.Release(holdOvershoot)
 	}

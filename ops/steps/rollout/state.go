@@ -23,21 +23,21 @@ type poolState struct {
 	oldOf     map[*model.Machine]string
 	news      map[string]newMachine // by key
 	ours      map[*model.Machine]bool
-	strangers []string // machines that neither the plan nor the job accounts for
+	outsiders []string // machines that neither the plan nor the job accounts for
 	unlisted  int      // new machines that are wanted or requested, and not yet matched to one in Azure
-	unclaimed int      // those of them that have been requested
+	unmatched int      // those of them that have been requested
 	allowance allowance
 }
 
 // newMachine is a new machine that the rollout counts on.
 type newMachine struct {
 	machine *model.Machine // nil until Azure lists it
-	making  bool           // the Maker is not yet done with it
+	making  bool           // the Provisioner is not yet done with it
 	stage   string
 	detail  string
 }
 
-// A wish's key is the name of the machine that it is for, and a number.
+// keySeparator splits a request's key into the name of the machine that it is for, and a number.
 const keySeparator = "#"
 
 func (v *poolState) find(ref model.MachineRef) *model.Machine {
@@ -55,7 +55,7 @@ func (r *runner) read(ctx context.Context, seen *nodepool.Observation) (*poolSta
 	v := &poolState{
 		State: pace.State{
 			Bounds: r.spec.bounds(r.limits), Supply: r.spec.Supply, Serving: map[string]int{}, Occupied: seen.InAzure(),
-			Dry: r.dry, Slack: r.pods.slack, Fill: !r.undoing,
+			OutOfStock: r.outOfStock, Slack: r.pods.slack, Fill: !r.undoing,
 		},
 		seen: seen, byName: make(map[string]*model.Machine, len(seen.Machines)), olds: map[string]*model.Machine{},
 		oldOf: map[*model.Machine]string{}, news: map[string]newMachine{}, ours: map[*model.Machine]bool{},
@@ -74,11 +74,11 @@ func (r *runner) read(ctx context.Context, seen *nodepool.Observation) (*poolSta
 			continue
 		}
 		if _, old := v.oldOf[machine]; !old && !r.others[machine.Name] {
-			if v.unclaimed > 0 { // it is likely ours, and must not count as available before it has passed
-				v.unclaimed--
+			if v.unmatched > 0 { // it is likely ours, and must not count as available before it has passed
+				v.unmatched--
 				continue
 			}
-			v.strangers = append(v.strangers, machine.Name)
+			v.outsiders = append(v.outsiders, machine.Name)
 		}
 		if machine.Phase != model.PhaseDeleting {
 			v.Others++
@@ -87,7 +87,7 @@ func (r *runner) read(ctx context.Context, seen *nodepool.Observation) (*poolSta
 			v.Serving[machine.Zone]++
 		}
 	}
-	if replacements := len(v.strangers); r.spec.Supply != pace.ByOwner {
+	if replacements := len(v.outsiders); r.spec.Supply != pace.ByOwner {
 		// A machine that someone else replaced must not hold one of this job's as its replacement.
 		v.Olds = slices.DeleteFunc(v.Olds, func(old pace.Old) bool {
 			going := r.retirements[old.Name]
@@ -142,11 +142,11 @@ func (r *runner) readOlds(ctx context.Context, v *poolState) error {
 		case r.leaves(ref):
 			continue
 		default:
-			cargo, err := r.pods.of(ctx, machine.Node)
+			pods, err := r.pods.of(ctx, machine.Node)
 			if err != nil {
 				return err
 			}
-			old.Available, old.Tied, old.Pods = serving(machine), cargo.tiedBy != "" && ref.Zone != "", cargo.unguarded
+			old.Available, old.Tied, old.Pods = serving(machine), pods.tiedBy != "" && ref.Zone != "", pods.unguarded
 			old.Held = r.spec.Pool.Kind.Has(model.NodePoolRules) && doNotDisrupt(r.cluster, machine.Node) != ""
 		}
 		v.Olds, v.ours[machine] = append(v.Olds, old), true
@@ -173,12 +173,12 @@ func (r *runner) readNews(ctx context.Context, v *poolState) error {
 	}
 	v.Occupied += r.provisioner.Unseen(v.seen)
 	for _, slot := range r.provisioner.Slots() {
-		wished, _, _ := strings.Cut(slot.Key, keySeparator)
-		entry := pace.New{Key: slot.Key, For: wished, Zone: cmp.Or(slot.Machine.Zone, slot.Offering.Zone, slot.Zone)}
+		askedFor, _, _ := strings.Cut(slot.Key, keySeparator)
+		entry := pace.New{Key: slot.Key, For: askedFor, Zone: cmp.Or(slot.Machine.Zone, slot.Offering.Zone, slot.Zone)}
 		if !slot.Over() && slot.Machine.ID == "" {
 			v.unlisted++
 			if slot.Stage != grow.Wanted && v.find(slot.Machine) == nil {
-				v.unclaimed++
+				v.unmatched++
 			}
 		}
 		switch {

@@ -12,13 +12,13 @@ func Decide(s State) Decision {
 	if s.Supply == ByOwner {
 		d.retireForOwner()
 	} else {
-		d.strandDry()
+		d.strandOutOfStock()
 		d.create()
 		d.retire()
 		d.trim()
 		d.strandStuck()
 	}
-	owed := s.Supply != ByOwner && d.need > 0 && (s.Fill || len(d.bare) > 0)
+	owed := s.Supply != ByOwner && d.need > 0 && (s.Fill || len(d.uncovered) > 0)
 	d.Done = d.waiting == 0 && d.idle() && !owed
 	return d.Decision
 }
@@ -63,7 +63,7 @@ func newDecider(s State) *decider {
 			d.coming++
 		}
 	}
-	d.excused = d.excuse(len(d.bare) - len(d.spare) - d.need)
+	d.excused = d.excuse(len(d.uncovered) - len(d.spare) - d.need)
 	return d
 }
 
@@ -81,16 +81,16 @@ func (d *decider) idle() bool {
 
 // canaries is how many more new machines may be asked for before the canaries have passed.
 func (d *decider) canaries() int {
-	if d.Proven >= d.Canary || d.coming == 0 && len(d.Create) == 0 && len(d.bare) == 0 {
+	if d.Proven >= d.Canary || d.coming == 0 && len(d.Create) == 0 && len(d.uncovered) == 0 {
 		return math.MaxInt32
 	}
 	return max(d.Canary-d.Proven-d.coming-len(d.Create), 0)
 }
 
-// strandDry gives up on the tied machines whose zone is out of stock.
-func (d *decider) strandDry() {
-	d.bare = slices.DeleteFunc(d.bare, func(old Old) bool {
-		strand := !old.anyZone() && d.Dry[old.Zone]
+// strandOutOfStock gives up on the tied machines whose zone is out of stock.
+func (d *decider) strandOutOfStock() {
+	d.uncovered = slices.DeleteFunc(d.uncovered, func(old Old) bool {
+		strand := !old.anyZone() && d.OutOfStock[old.Zone]
 		if strand {
 			d.Strand = append(d.Strand, old.Name)
 			d.need--
@@ -104,15 +104,15 @@ func (d *decider) create() {
 		return
 	}
 	room := func() bool { return d.Occupied+len(d.Create) < d.Desired+d.Surge && d.canaries() > 0 }
-	for _, old := range d.bare {
+	for _, old := range d.uncovered {
 		if !room() || d.Closed && old.Stage == Waiting {
 			return
 		}
-		wish := MachineRequest{For: old.Name}
-		if d.Supply == ByName && !d.Dry[old.Zone] {
-			wish.Zone = old.Zone
+		request := MachineRequest{For: old.Name}
+		if d.Supply == ByName && !d.OutOfStock[old.Zone] {
+			request.Zone = old.Zone
 		}
-		d.Create = append(d.Create, wish)
+		d.Create = append(d.Create, request)
 	}
 	for d.Fill && !d.Closed && len(d.Create) < d.need && room() {
 		d.Create = append(d.Create, MachineRequest{})

@@ -23,8 +23,8 @@ func newScene() *scene {
 
 func (s *scene) old(name string) *pace.Old { return &s.Olds[name[0]-'a'] }
 
-func (s *scene) add(key, wishedFor, zone string, passed bool) {
-	s.News = append(s.News, pace.New{Key: key, For: wishedFor, Zone: zone, Passed: passed})
+func (s *scene) add(key, askedFor, zone string, passed bool) {
+	s.News = append(s.News, pace.New{Key: key, For: askedFor, Zone: zone, Passed: passed})
 	s.Occupied++
 }
 
@@ -59,8 +59,8 @@ func (s *scene) keepLast(available bool) {
 
 func steps(d pace.Decision) string {
 	var words []string
-	for _, wish := range d.Create {
-		words = append(words, "create "+wish.For+"@"+wish.Zone)
+	for _, request := range d.Create {
+		words = append(words, "create "+request.For+"@"+request.Zone)
 	}
 	for _, retirement := range d.Retire {
 		words = append(words, strings.TrimSuffix("retire "+retirement.Name+" for "+retirement.Cover, " for "))
@@ -155,9 +155,9 @@ func TestDecide(t *testing.T) {
 		}, "create a@", ""},
 		{"a tied machine does not spend the unavailable bound", func(s *scene) { s.Unavailable, s.old("a").Tied = 1, true }, "create a@1, retire b", ""},
 		{"a zone with no capacity strands a tied machine", func(s *scene) {
-			s.Dry, s.old("a").Tied = map[string]bool{"1": true}, true
+			s.OutOfStock, s.old("a").Tied = map[string]bool{"1": true}, true
 		}, "create b@2, strand a", ""},
-		{"and moves one that is not tied", func(s *scene) { s.Dry = map[string]bool{"1": true} }, "create a@", ""},
+		{"and moves one that is not tied", func(s *scene) { s.OutOfStock = map[string]bool{"1": true} }, "create a@", ""},
 		{"a skipped machine's replacement serves another", func(s *scene) {
 			s.keepLast(true)
 			s.add("n", "c", "3", true)

@@ -5,8 +5,8 @@ import "slices"
 // pairing says which new machine stands in for which old one.
 type pairing struct {
 	covers map[string]New
-	// bare lists the old machines that have none: first those that have left, then those that wait.
-	bare []Old
+	// uncovered lists the old machines that have none: first those that have left, then those that wait.
+	uncovered []Old
 	// spare lists the new machines that stand in for none, those that passed first.
 	spare []New
 }
@@ -40,10 +40,10 @@ func pair(s State) pairing {
 			p.covers[old.Name] = cover
 			delete(free, old.Cover)
 		default:
-			p.bare = append(p.bare, old)
+			p.uncovered = append(p.uncovered, old)
 		}
 	}
-	p.bare = append(p.bare, waiting...)
+	p.uncovered = append(p.uncovered, waiting...)
 	for _, passed := range []bool{true, false} {
 		for _, machine := range s.News {
 			if _, unused := free[machine.Key]; unused && machine.Passed == passed {
@@ -53,10 +53,10 @@ func pair(s State) pairing {
 	}
 	for _, fits := range pairingRules {
 		p.spare = slices.DeleteFunc(p.spare, func(machine New) bool {
-			at := slices.IndexFunc(p.bare, func(old Old) bool { return fits(machine, old) })
+			at := slices.IndexFunc(p.uncovered, func(old Old) bool { return fits(machine, old) })
 			if at >= 0 {
-				p.covers[p.bare[at].Name] = machine
-				p.bare = slices.Delete(p.bare, at, at+1)
+				p.covers[p.uncovered[at].Name] = machine
+				p.uncovered = slices.Delete(p.uncovered, at, at+1)
 			}
 			return at >= 0
 		})
@@ -64,12 +64,12 @@ func pair(s State) pairing {
 	return p
 }
 
-// excuse takes out of bare the old machines that need no replacement, because
+// excuse takes out of uncovered the old machines that need no replacement, because
 // the pool has more than it should. It spares tied machines for as long as it can.
 func (p *pairing) excuse(count int) map[string]bool {
 	excused := map[string]bool{}
 	for _, tied := range []bool{false, true} {
-		p.bare = slices.DeleteFunc(p.bare, func(old Old) bool {
+		p.uncovered = slices.DeleteFunc(p.uncovered, func(old Old) bool {
 			if len(excused) < count && old.anyZone() != tied {
 				excused[old.Name] = true
 			}

@@ -49,22 +49,22 @@ func (w *world) keep(name string) {
 	w.Olds = slices.DeleteFunc(w.Olds, func(o pace.Old) bool { return o.Name == name })
 }
 
-func (w *world) create(wish pace.MachineRequest) {
+func (w *world) create(request pace.MachineRequest) {
 	w.made++
 	w.Occupied++
 	key := fmt.Sprint("new", w.made)
-	w.News = append(w.News, pace.New{Key: key, For: wish.For, Zone: wish.Zone})
+	w.News = append(w.News, pace.New{Key: key, For: request.For, Zone: request.Zone})
 	w.pending = append(w.pending, func() {
 		at := slices.IndexFunc(w.News, func(n pace.New) bool { return n.Key == key })
 		switch {
 		case at < 0:
 		case w.mishap():
-			if wish.Zone != "" && rapid.Bool().Draw(w.t, "stock-out") {
-				w.Dry[wish.Zone] = true
+			if request.Zone != "" && rapid.Bool().Draw(w.t, "stock-out") {
+				w.OutOfStock[request.Zone] = true
 			}
 			w.discard(key)
 		default:
-			if wish.Zone == "" {
+			if request.Zone == "" {
 				w.News[at].Zone = w.zone()
 			}
 			w.News[at].Passed = true
@@ -103,7 +103,7 @@ func drawWorld(t *rapid.T) *world {
 			Canary: rapid.IntRange(0, 3).Draw(t, "canary"),
 		},
 		Supply:   rapid.SampledFrom([]pace.Supply{pace.ByName, pace.ByCount}).Draw(t, "supply"),
-		Occupied: size, Fill: true, Dry: map[string]bool{}, Serving: map[string]int{},
+		Occupied: size, Fill: true, OutOfStock: map[string]bool{}, Serving: map[string]int{},
 	}}
 	if w.Surge == 0 {
 		w.Unavailable = max(w.Unavailable, 1)
@@ -161,8 +161,8 @@ func TestNoRolloutBreaksABoundAndEachEnds(t *testing.T) {
 }
 
 func (w *world) take(decision pace.Decision) {
-	for _, wish := range decision.Create {
-		w.create(wish)
+	for _, request := range decision.Create {
+		w.create(request)
 		if w.Occupied > w.Desired+w.Surge {
 			w.t.Fatalf("%d machines in Azure", w.Occupied)
 		}

@@ -80,8 +80,8 @@ type State struct {
 	// Proven counts the canaries that have passed.
 	Proven int
 
-	// Dry holds the zones that have no capacity.
-	Dry map[string]bool
+	// OutOfStock holds the zones that have no capacity.
+	OutOfStock map[string]bool
 	// Slack is how many pods of each workload may be displaced at once. One machine's always may.
 	Slack map[string]int
 	// Allowance is how many more machines the owner lets go now. Only ByOwner has one.

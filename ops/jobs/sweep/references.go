@@ -12,13 +12,13 @@ import (
 	"github.com/fleettui/fleettui/ops"
 )
 
-// claimsTimeout keeps one cluster that hangs from holding up a survey of the rest.
-const claimsTimeout = 25 * time.Second
+// referencesTimeout keeps one cluster that hangs from holding up a survey of the rest.
+const referencesTimeout = 25 * time.Second
 
 var errNoContext = errors.New("it has no kubeconfig context")
 
-// claimsReader asks everyone who might claim some of a site's suspects.
-type claimsReader struct {
+// referenceReader asks everyone who might refer to some of a site's candidates.
+type referenceReader struct {
 	env  *ops.Env
 	site orphan.Site
 	// nodes stands in for a list of the Nodes, in a survey that only informs.
@@ -28,8 +28,8 @@ type claimsReader struct {
 	pools    []string
 }
 
-// concern widens the reading to those who might claim the suspect.
-func (r *claimsReader) concern(kind model.OrphanKind, name string) {
+// concern widens the reading to those who might refer to the candidate.
+func (r *referenceReader) concern(kind model.OrphanKind, name string) {
 	r.volumes = r.volumes || kind == model.OrphanDisk
 	r.services = r.services || kind == model.OrphanIP
 	var pools []string
@@ -45,31 +45,31 @@ func (r *claimsReader) concern(kind model.OrphanKind, name string) {
 	}
 }
 
-func (r *claimsReader) read(ctx context.Context) (*orphan.References, error) {
-	bounded, cancel := context.WithTimeout(ctx, claimsTimeout)
+func (r *referenceReader) read(ctx context.Context) (*orphan.References, error) {
+	bounded, cancel := context.WithTimeout(ctx, referencesTimeout)
 	defer cancel()
-	claims := orphan.NewReferences()
-	err := r.askCluster(bounded, claims)
+	references := orphan.NewReferences()
+	err := r.askCluster(bounded, references)
 	if err != nil && bounded.Err() != nil && ctx.Err() == nil {
-		err = &model.Fault{Class: model.FaultUnreachable, Message: "no answer in " + model.Short(claimsTimeout)}
+		err = &model.Fault{Class: model.FaultUnreachable, Message: "no answer in " + model.Short(referencesTimeout)}
 	}
 	if err == nil {
-		err = r.askAKS(ctx, claims)
+		err = r.askAKS(ctx, references)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the claims of cluster %s: %w", r.site.Cluster.Name, err)
 	}
 	jobs := r.env.Jobs()
-	claims.JournalsUnreadable = len(jobs.Unreadable) > 0
+	references.JournalsUnreadable = len(jobs.Unreadable) > 0
 	for _, job := range jobs.Jobs {
 		if !job.State.Final() {
-			claims.AddJob(job.ID, string(job.State), job.Reserved)
+			references.AddJob(job.ID, string(job.State), job.Reserved)
 		}
 	}
-	return claims, nil
+	return references, nil
 }
 
-func (r *claimsReader) askCluster(ctx context.Context, claims *orphan.References) error {
+func (r *referenceReader) askCluster(ctx context.Context, references *orphan.References) error {
 	if r.site.Cluster.Context == "" {
 		return errNoContext
 	}
@@ -83,24 +83,24 @@ func (r *claimsReader) askCluster(ctx context.Context, claims *orphan.References
 			return err
 		}
 	}
-	claims.AddNodes(nodes)
+	references.AddNodes(nodes)
 	nodeClaims, err := ops.RetryBriefly(ctx, cluster.ListNodeClaims)
 	if err != nil {
 		return err
 	}
-	claims.AddNodeClaims(nodeClaims)
+	references.AddNodeClaims(nodeClaims)
 	if r.volumes {
 		volumes, err := ops.RetryBriefly(ctx, cluster.ListVolumes)
 		if err != nil {
 			return err
 		}
-		claims.AddVolumes(volumes)
+		references.AddVolumes(volumes)
 	}
 	if r.services {
 		// A role need not allow this list. The tags that the cloud provider puts on a Service's IP then stand in.
 		switch services, err := ops.RetryBriefly(ctx, cluster.ListServices); {
 		case err == nil:
-			claims.AddServices(services)
+			references.AddServices(services)
 		case model.ClassOf(err) != model.FaultForbidden && !gone(err):
 			return err
 		}
@@ -109,11 +109,11 @@ func (r *claimsReader) askCluster(ctx context.Context, claims *orphan.References
 	if err != nil {
 		return err
 	}
-	claims.AddLeases(leases, time.Now())
-	return r.askManagement(ctx, claims)
+	references.AddLeases(leases, time.Now())
+	return r.askManagement(ctx, references)
 }
 
-func (r *claimsReader) askManagement(ctx context.Context, claims *orphan.References) error {
+func (r *referenceReader) askManagement(ctx context.Context, references *orphan.References) error {
 	name := r.site.Management
 	if name == "" {
 		return nil
@@ -126,18 +126,18 @@ func (r *claimsReader) askManagement(ctx context.Context, claims *orphan.Referen
 	if err != nil {
 		return fmt.Errorf("management context %s: %w", name, err)
 	}
-	claims.AddManagedMachines(name, machines)
+	references.AddManagedMachines(name, machines)
 	return nil
 }
 
-func (r *claimsReader) askAKS(ctx context.Context, claims *orphan.References) error {
+func (r *referenceReader) askAKS(ctx context.Context, references *orphan.References) error {
 	for _, name := range r.pools {
 		pool := model.PoolRef{Cluster: r.site.Cluster, Name: name, Kind: model.KindAKSMachines}
 		state, err := ops.RetryBriefly(ctx, func(ctx context.Context) (model.PoolState, error) { return r.env.Cloud.ReadPool(ctx, pool) })
 		if err != nil && !gone(err) {
 			return fmt.Errorf("the machines of pool %s: %w", name, err)
 		}
-		claims.AddAKSMachines(name, state.Machines)
+		references.AddAKSMachines(name, state.Machines)
 	}
 	return nil
 }

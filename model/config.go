@@ -1,10 +1,12 @@
 package model
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 )
@@ -161,21 +163,74 @@ func applyPairs(have map[string]string, before []string, want map[string]string)
 	return slices.Sorted(maps.Keys(want))
 }
 
-// ApplyTags returns have with the declared tags set, and without those that an
-// earlier call set and that are no longer declared.
-func ApplyTags(have, declared Tags) Tags {
-	ours := append(strings.Split(have.Get(TagApplied), ","), TagApplied)
-	names := slices.Sorted(maps.Keys(declared))
-	ours = append(ours, names...)
-	tags := Tags{}
-	for name, value := range have {
-		if !slices.ContainsFunc(ours, func(our string) bool { return strings.EqualFold(our, name) }) {
-			tags[name] = value
-		}
+// ReadOnlyCluster is a cluster that the config makes read-only, with every known way to reach it.
+type ReadOnlyCluster struct {
+	Name     string // its entry's
+	ID       ID
+	Contexts []string
+	Servers  []string // as ServerKey spells them
+	// Scopes hold its Azure resources: the AKS cluster, its node resource group and its declared pools.
+	Scopes []ID
+
+	Located bool // Azure lists it, or the kubeconfig has its context
+}
+
+// ReadOnlyClusters is what the config protects.
+type ReadOnlyClusters struct {
+	Entries  []ReadOnlyCluster
+	Writable []string // the contexts of the config's other entries
+}
+
+// ServerKey is one spelling for the URLs of an API server. The path stays, since a proxy serves many clusters by it.
+func ServerKey(server string) string {
+	if !strings.Contains(server, "://") {
+		server = "https://" + server
 	}
-	maps.Copy(tags, declared)
-	if len(names) > 0 {
-		tags[TagApplied] = strings.Join(names, ",")
+	u, err := url.Parse(server)
+	if err != nil {
+		return server
 	}
-	return tags
+	host := strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")
+	if host == "localhost" {
+		host = "127.0.0.1"
+	}
+	return host + ":" + cmp.Or(u.Port(), "443") + strings.TrimRight(u.Path, "/")
+}
+
+// Any reports whether some cluster is read-only.
+func (r ReadOnlyClusters) Any() bool { return len(r.Entries) > 0 }
+
+// Cluster names the read-only entry that is this cluster under any name, or is "".
+func (r ReadOnlyClusters) Cluster(ref ClusterRef) string {
+	return r.find(func(c ReadOnlyCluster) bool {
+		return strings.EqualFold(c.Name, ref.Name) || c.ID.Is(ref.ID) || slices.Contains(c.Contexts, ref.Context) ||
+			ref.Server != "" && slices.Contains(c.Servers, ServerKey(ref.Server)) ||
+			c.ID == "" && !c.Located && strings.EqualFold(c.Name, ref.ID.Name())
+	})
+}
+
+// Unlocated names a read-only entry that might be this cluster, or is "": the entry
+// was found neither in Azure nor in the kubeconfig, and only a context names the cluster.
+func (r ReadOnlyClusters) Unlocated(ref ClusterRef) string {
+	if ref.ID != "" || slices.Contains(r.Writable, ref.Context) {
+		return ""
+	}
+	return r.find(func(c ReadOnlyCluster) bool { return !c.Located })
+}
+
+// Resource names the read-only entry that an Azure resource belongs to, or is "".
+func (r ReadOnlyClusters) Resource(id ID) string {
+	return r.find(func(c ReadOnlyCluster) bool { return slices.ContainsFunc(c.Scopes, id.Within) })
+}
+
+func (r ReadOnlyClusters) find(matches func(ReadOnlyCluster) bool) string {
+	if at := slices.IndexFunc(r.Entries, matches); at >= 0 {
+		return r.Entries[at].Name
+	}
+	return ""
+}
+
+// ReadOnlyFault is a transport's refusal of a write to the cluster of that entry.
+func ReadOnlyFault(entry string) *Fault {
+	return &Fault{Class: FaultReadOnly, Message: "the config makes cluster " + entry + " read-only", Remedy: "remove readonly from its entry to change it"}
 }

@@ -1,0 +1,145 @@
+package model
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// Owner is the controller of a pod.
+type Owner struct {
+	Kind string
+	Name string
+	UID  string
+}
+
+// Pod is a Kubernetes pod, trimmed. Replicas share their Labels, Owner and Placement.
+type Pod struct {
+	Namespace   string
+	Name        string
+	UID         string
+	Node        string
+	Phase       string
+	Created     time.Time
+	Deleted     time.Time // the deletion timestamp, which includes the grace period
+	Labels      map[string]string
+	Owner       *Owner
+	Placement   *Placement
+	Requests    Amounts
+	Claims      []string // PersistentVolumeClaims, generic ephemeral ones too
+	Finalizers  []string
+	Priority    int32
+	Ready       bool
+	Mirror      bool
+	EmptyDir    bool
+	Protections []Protection // expired ones too: see ProtectedBy
+}
+
+// Ref is namespace/name.
+func (p *Pod) Ref() string { return p.Namespace + "/" + p.Name }
+
+// Finished reports whether the pod has run to its end.
+func (p *Pod) Finished() bool { return p.Phase == "Succeeded" || p.Phase == "Failed" }
+
+// Terminating reports whether the pod has been told to go.
+func (p *Pod) Terminating() bool { return !p.Deleted.IsZero() }
+
+// Daemon reports whether a DaemonSet controls the pod.
+func (p *Pod) Daemon() bool { return p.Owner != nil && p.Owner.Kind == "DaemonSet" }
+
+// Placement holds a pod's hard constraints on where it runs.
+type Placement struct {
+	// AnyOf joins the node selector and the required node affinity: a node fits
+	// if one term matches its labels. Empty fits every node.
+	AnyOf       []labels.Selector
+	Tolerations []Toleration
+}
+
+// DaemonSet says on which nodes a DaemonSet wants a pod.
+type DaemonSet struct {
+	Namespace string
+	Name      string
+	UID       string
+	Placement Placement
+}
+
+// PDB is a PodDisruptionBudget.
+type PDB struct {
+	Namespace      string
+	Name           string
+	Selector       labels.Selector // nil selects no pod; empty selects the whole namespace
+	MinAvailable   string
+	MaxUnavailable string
+	AlwaysAllow    bool // unhealthyPodEvictionPolicy
+	Allowed        int
+	Healthy        int
+	Desired        int
+	Expected       int
+	Stale          bool   // the status is behind the spec
+	Failure        string // why the disruption controller could not compute the status
+}
+
+// Ref is namespace/name.
+func (b *PDB) Ref() string { return b.Namespace + "/" + b.Name }
+
+// Covers reports whether the budget selects the pod.
+func (b *PDB) Covers(pod *Pod) bool {
+	return b.Namespace == pod.Namespace && b.Selector != nil && b.Selector.Matches(labels.Set(pod.Labels))
+}
+
+// Volume is a PersistentVolume.
+type Volume struct {
+	Name         string
+	Created      time.Time
+	Claim        string            // namespace/name
+	Driver       string            // CSI
+	Handle       string            // for an Azure disk, its ID
+	Local        bool              // a local or hostPath volume
+	SingleAttach bool              // no ReadWriteMany or ReadOnlyMany
+	AnyOf        []labels.Selector // its node affinity
+}
+
+// String names the volume with its claim.
+func (v *Volume) String() string {
+	if v.Claim == "" {
+		return v.Name + " (unclaimed)"
+	}
+	return v.Name + " (claim " + v.Claim + ")"
+}
+
+// UsedBy reports whether the pod mounts the volume's claim.
+func (v *Volume) UsedBy(pod *Pod) bool {
+	return slices.ContainsFunc(pod.Claims, func(claim string) bool { return pod.Namespace+"/"+claim == v.Claim })
+}
+
+// PinnedTo reports whether the volume's data is on the node, and so is lost with its machine.
+// Each driver has its own topology key, so a label counts if it holds the node's name, or if
+// none of the cluster's other nodes has it. others may include the node.
+func (v *Volume) PinnedTo(node *Node, others []*Node) bool {
+	return slices.ContainsFunc(v.AnyOf, func(term labels.Selector) bool {
+		matches := term.Matches(labels.Set(node.Labels))
+		return matches && v.Local || slices.ContainsFunc(ValueRequirements(term), func(r labels.Requirement) bool {
+			if isSharedLabel(r.Key()) {
+				return false
+			}
+			return slices.ContainsFunc(r.ValuesUnsorted(), node.isNamed) ||
+				matches && !slices.ContainsFunc(others, func(other *Node) bool { return other.Name != node.Name && r.Matches(labels.Set(other.Labels)) })
+		})
+	})
+}
+
+// isSharedLabel reports whether a label names a place or a class of machines, even where only one node has it.
+func isSharedLabel(key string) bool {
+	name := key[strings.LastIndexByte(key, '/')+1:]
+	return slices.Contains([]string{"zone", "region", "os", "arch", "instance-type", "agentpool", "nodepool"}, name)
+}
+
+// Attachment is a VolumeAttachment.
+type Attachment struct {
+	Volume   string
+	Node     string
+	Attached bool
+	Error    string
+}
