@@ -10,19 +10,16 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fleettui/fleettui/kube/apiclient"
 	"github.com/fleettui/fleettui/model"
 )
 
-const (
-	identityReviewPath = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
-	accessReviewPath   = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
-	parallelReviews    = 8
-)
+const parallelReviews = 8
 
 // Identity names the user that the API server sees. A server that will not say gives the context's name.
 func (c *Cluster) Identity(ctx context.Context) (string, error) {
 	review := &authenticationv1.SelfSubjectReview{TypeMeta: metav1.TypeMeta{APIVersion: "authentication.k8s.io/v1", Kind: "SelfSubjectReview"}}
-	err := c.call(ctx, request{method: http.MethodPost, path: identityReviewPath, body: review}, review)
+	err := c.send(ctx, http.MethodPost, apiclient.IdentityReviewPath, review, review)
 	if isNotFound(err) || model.ClassOf(err) == model.FaultForbidden {
 		return "the user of context " + c.context, nil
 	}
@@ -66,6 +63,6 @@ func (c *Cluster) allows(ctx context.Context, permission model.Permission) (bool
 			Verb: permission.Verb, Group: permission.Group, Resource: resource, Subresource: subresource, Namespace: permission.Namespace,
 		}},
 	}
-	err := c.call(ctx, request{method: http.MethodPost, path: accessReviewPath, body: review}, review)
+	err := c.send(ctx, http.MethodPost, apiclient.AccessReviewPath, review, review)
 	return review.Status.Allowed, err
 }

@@ -9,14 +9,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/fleettui/fleettui/kube/watch"
 	"github.com/fleettui/fleettui/model"
 )
 
-var allBudgets = collection[policyv1.PodDisruptionBudget]{path: "/apis/policy/v1/poddisruptionbudgets"}
+var allBudgets = watch.Collection[policyv1.PodDisruptionBudget]{Path: "/apis/policy/v1/poddisruptionbudgets"}
 
 // ListBudgets lists the PodDisruptionBudgets of every namespace.
 func (c *Cluster) ListBudgets(ctx context.Context) ([]*model.PDB, error) {
-	return list(ctx, c, allBudgets, trimBudget)
+	return watch.List(ctx, c.api, allBudgets, trimBudget)
 }
 
 func trimBudget(object *policyv1.PodDisruptionBudget) *model.PDB {

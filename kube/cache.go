@@ -9,7 +9,7 @@ import (
 	"github.com/fleettui/fleettui/model"
 )
 
-// cache indexes what the mirrors hold, for jobs to read.
+// cache indexes what the watches hold, for jobs to read.
 type cache struct {
 	mu          sync.RWMutex
 	nodes       map[string]*model.Node
@@ -72,7 +72,10 @@ func (c *cache) wake() {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	for changes := range c.subscribers {
-		poke(changes)
+		select {
+		case changes <- struct{}{}:
+		default:
+		}
 	}
 }
 

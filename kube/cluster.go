@@ -4,23 +4,16 @@ import (
 	"cmp"
 	"log/slog"
 	"net/http"
-	"net/url"
+	"sync"
 
-	"golang.org/x/time/rate"
-	"k8s.io/client-go/rest"
-
+	"github.com/fleettui/fleettui/kube/apiclient"
+	"github.com/fleettui/fleettui/kube/auth"
 	"github.com/fleettui/fleettui/model"
 )
 
 // DefaultNamespace holds the Leases and goal records unless Options names another.
 // A goal record picks the image of new nodes, so it belongs where few may write.
 const DefaultNamespace = "kube-system"
-
-// The API server's own priority and fairness is the real limit. This one only stops a runaway loop.
-const (
-	requestsPerSecond = 500
-	requestBurst      = 1000
-)
 
 // Options are the choices for one Cluster. The zero value is usable.
 type Options struct {
@@ -41,21 +34,15 @@ type Options struct {
 // Cluster is one API server, reached as one user.
 type Cluster struct {
 	context   string
-	server    *url.URL
 	namespace string
 	sink      model.ClusterSink
-	log       *slog.Logger
 
-	transport http.RoundTripper
-	proxy     string // the host of the proxy in between, if any
-	hasPlugin bool   // a login plugin gives the credential
-	hangUp    func() // closes every connection
-	signOut   func() // lets go of the login plugin
-	limiter   *rate.Limiter
-
-	life  *lifetime
+	api   *apiclient.Client
+	login *auth.Login // nil if the context has no login plugin
 	cache *cache
-	feeds *feeds
+	feeds feeds
+	// heldLeases has each Lease as HoldLease last wrote it, by its name.
+	heldLeases sync.Map
 }
 
 // Connect prepares the cluster of a context. It sends nothing and runs no login plugin.
@@ -64,40 +51,35 @@ func (c *Config) Connect(contextName string, options Options) (*Cluster, error) 
 	if err != nil {
 		return nil, err
 	}
-	server, _, err := rest.DefaultServerUrlFor(config)
-	if err != nil {
-		return nil, unusableContext(contextName, err)
-	}
 	cluster := &Cluster{
 		context:   contextName,
-		server:    server,
 		namespace: cmp.Or(options.Namespace, DefaultNamespace),
 		sink:      cmp.Or[model.ClusterSink](options.Sink, discard{}),
-		log:       cmp.Or(options.Log, slog.New(slog.DiscardHandler)).With("context", contextName),
-		limiter:   rate.NewLimiter(requestsPerSecond, requestBurst),
-		life:      newLifetime(),
-		signOut:   func() {},
+		cache:     newCache(),
 	}
-	var plugin *loginPlugin
+	apiOptions := apiclient.Options{
+		Context: contextName, Transport: options.Transport, ReadOnly: options.ReadOnly, ReadOnlyEntry: options.ReadOnlyEntry,
+		Log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)).With("context", contextName),
+	}
 	if config.ExecProvider != nil {
-		if plugin, cluster.signOut, err = c.plugins.acquire(config); err != nil {
+		if cluster.login, err = c.plugins.Login(config); err != nil {
 			return nil, unusableContext(contextName, err)
 		}
+		apiOptions.Login = cluster.login
 	}
-	if err := cluster.buildTransport(config, plugin, options); err != nil {
-		cluster.Close()
+	if cluster.api, err = apiclient.New(config, apiOptions); err != nil {
+		cluster.login.Close()
 		return nil, unusableContext(contextName, err)
 	}
-	cluster.cache = newCache()
 	cluster.feeds = newFeeds(cluster)
 	return cluster, nil
 }
 
 // Close stops the watches and any login plugin, and waits for them.
 func (c *Cluster) Close() {
-	c.life.end()
-	c.signOut()
-	c.hangUp()
+	c.feeds.Close()
+	c.login.Close()
+	c.api.CloseConnections()
 }
 
 // discard is the sink of a cluster that was given none.

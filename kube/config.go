@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/fleettui/fleettui/kube/auth"
 	"github.com/fleettui/fleettui/model"
 )
 
@@ -21,7 +22,7 @@ import (
 type Config struct {
 	raw     *clientcmdapi.Config
 	rules   *clientcmd.ClientConfigLoadingRules
-	plugins plugins
+	plugins auth.Plugins
 }
 
 // Context is a kubeconfig context.
@@ -32,7 +33,8 @@ type Context struct {
 }
 
 // LoadConfig reads the file at path, or if path is empty those in KUBECONFIG,
-// or else ~/.kube/config. Only a file named by path has to exist.
+// or else ~/.kube/config. Only a file named by path has to exist. In a pod
+// with none of those, the one context is that of the pod's service account.
 func LoadConfig(path string) (*Config, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = path
@@ -48,8 +50,24 @@ func LoadConfig(path string) (*Config, error) {
 		}
 	case err != nil:
 		return nil, malformedConfig(err)
+	case path == "" && len(raw.Contexts) == 0:
+		addInClusterContext(raw)
 	}
 	return &Config{raw: raw, rules: rules}, nil
+}
+
+// inClusterConfig is a variable because the paths of the service account's files are fixed, and tests must not read them.
+var inClusterConfig = rest.InClusterConfig
+
+func addInClusterContext(raw *clientcmdapi.Config) {
+	const name = "in-cluster"
+	config, err := inClusterConfig()
+	if err != nil {
+		return // not in a pod, or in one with no token
+	}
+	raw.Clusters[name] = &clientcmdapi.Cluster{Server: config.Host, CertificateAuthority: config.CAFile}
+	raw.AuthInfos[name] = &clientcmdapi.AuthInfo{TokenFile: config.BearerTokenFile} // the kubelet renews the file
+	raw.Contexts[name], raw.CurrentContext = &clientcmdapi.Context{Cluster: name, AuthInfo: name}, name
 }
 
 // ParseConfig reads a kubeconfig from memory.

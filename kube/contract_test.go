@@ -30,6 +30,7 @@ var contract = []struct {
 	{"a replaced node is left alone", replacedNodeIsLeftAlone},
 	{"eviction tells its refusals apart", evictionRefusals},
 	{"a lease has one holder", leaseHasOneHolder},
+	{"a deleted lease is taken afresh", deletedLeaseIsTakenAfresh},
 	{"goal records are shared", goalRecordsAreShared},
 	{"claims are none until Karpenter is there", claimsFollowKarpenter},
 	{"the first token under an ID stands", firstTokenStands},
@@ -176,6 +177,15 @@ func leaseHasOneHolder(l *lab) {
 		l.ok(l.cluster.ReleaseLease(l.ctx, model.Lease{Name: pool, Job: "second"}))
 	}
 	equal(l, "leases left", len(must(l.cluster.ListLeases(l.ctx))), 1)
+}
+
+func deletedLeaseIsTakenAfresh(l *lab) {
+	lease := model.Lease{Name: "pool-deleted", Job: "job", Duration: time.Hour}
+	first := must(l.cluster.HoldLease(l.ctx, lease))
+	l.ok(l.client.CoordinationV1().Leases(kube.DefaultNamespace).Delete(l.ctx, "fleettui-pool-deleted", metav1.DeleteOptions{}))
+	l.eventually("time has passed", func() bool { return time.Since(first.Acquired) > time.Millisecond })
+	equal(l, "acquired anew", must(l.cluster.HoldLease(l.ctx, lease)).Acquired.After(first.Acquired), true)
+	l.ok(l.cluster.ReleaseLease(l.ctx, lease))
 }
 
 func goalRecordsAreShared(l *lab) {

@@ -6,16 +6,18 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fleettui/fleettui/kube/trim"
+	"github.com/fleettui/fleettui/kube/watch"
 	"github.com/fleettui/fleettui/model"
 )
 
 // ListDaemonSets lists the DaemonSets of every namespace.
 func (c *Cluster) ListDaemonSets(ctx context.Context) ([]*model.DaemonSet, error) {
-	return list(ctx, c, collection[appsv1.DaemonSet]{path: "/apis/apps/v1/daemonsets"}, trimDaemonSet)
+	return watch.List(ctx, c.api, watch.Collection[appsv1.DaemonSet]{Path: "/apis/apps/v1/daemonsets"}, trimDaemonSet)
 }
 
 func trimDaemonSet(set *appsv1.DaemonSet) *model.DaemonSet {
-	placement := trimPlacement(&set.Spec.Template.Spec, true)
+	placement := trim.Placement(&set.Spec.Template.Spec, true)
 	placement.Tolerations = append(placement.Tolerations, daemonTolerations...)
 	if set.Spec.Template.Spec.HostNetwork {
 		placement.Tolerations = append(placement.Tolerations, model.Toleration{Key: corev1.TaintNodeNetworkUnavailable, Exists: true, Effect: model.NoSchedule})

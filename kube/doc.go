@@ -1,18 +1,16 @@
 // Package kube reads, watches and changes Kubernetes clusters.
 //
-// A Config is read once and gives one Cluster per context. A Cluster sends
-// each call once, returns model values and classed faults, and keeps trimmed
-// copies of what it watches.
+// A Config is read once and gives one Cluster per context. A Cluster returns
+// model values and *model.Fault errors, and never sends a write twice. Its
+// direct reads and writes have a file for each resource. Its Cached methods
+// read what the watches hold: feeds.go starts those, and reflectors.go passes
+// their changes to the cache and the sink.
 //
-// Kubeconfig parsing, TLS, authentication and the API types are client-go's.
-// Its REST client and informers are not used: the first retries behind the
-// caller's back, and the second holds a whole list in memory before trimming it.
+// The packages below it are:
 //
-// Reads are either direct, through request.go and list.go, or from the cache. The cache is
-// filled in four layers:
-//
-//   - A mirror (mirror.go) lists and watches one collection, and keeps a trimmed copy of it.
-//   - publish.go has the mirror of each collection, and passes its changes to the cache and the sink.
-//   - A watcher (watcher.go) keeps one mirror running through failures, and reports its state.
-//   - feeds (feeds.go) starts and stops the watchers, and health.go tells them when the server is down.
+//   - apiclient: client-go's REST client, with time limits, fault classes and the read-only guard
+//   - auth: the runner of a kubeconfig's login plugin
+//   - watch: list-and-watch, and the state of each source
+//   - wire: decoding of lists and watch events, item by item
+//   - trim: the model's small copies of Nodes and pods
 package kube

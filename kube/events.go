@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	selectors "k8s.io/apimachinery/pkg/fields"
 
+	"github.com/fleettui/fleettui/kube/watch"
 	"github.com/fleettui/fleettui/model"
 )
 
@@ -17,7 +18,7 @@ func (c *Cluster) NodeEvents(ctx context.Context, name string) ([]model.Event, e
 	if name != "" {
 		selector = selectors.AndSelectors(selector, selectors.OneTermEqualSelector("involvedObject.name", name))
 	}
-	events, err := list(ctx, c, collection[corev1.Event]{path: coreAPI + "/events", fieldSelector: selector.String()}, trimEvent)
+	events, err := watch.List(ctx, c.api, watch.Collection[corev1.Event]{Path: coreAPI + "/events", FieldSelector: selector.String()}, trimEvent)
 	slices.SortStableFunc(events, func(a, b model.Event) int { return a.Time.Compare(b.Time) })
 	return events, err
 }

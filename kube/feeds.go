@@ -1,182 +1,108 @@
 package kube
 
 import (
+	"cmp"
 	"context"
-	"slices"
-	"sync"
-	"time"
 
+	"github.com/fleettui/fleettui/kube/watch"
 	"github.com/fleettui/fleettui/model"
 )
 
-// linger keeps a watch open after its last user leaves, since a job follows its
-// plan, and a user comes back to a view, sooner than the pods could be listed again.
-const linger = 15 * time.Second
-
-// feeds starts and stops a cluster's watchers.
+// feeds holds a cluster's watches. Pods and attachments stop when their last holder leaves, and the rest run until Close.
 type feeds struct {
-	cluster *Cluster
-
-	mu          sync.Mutex
-	running     []*watcher
-	nodes       *watcher
-	budgets     *watcher
-	following   bool
-	pods        onDemand
-	attachments onDemand
+	*watch.Group
+	nodes, budgets, nodeClaims, leases, goals, pods, attachments *watch.Watch
 }
 
-// onDemand is a watcher that runs only while it is held.
-type onDemand struct {
-	start   func(previous *watcher) *watcher
-	watcher *watcher // the latest, which may have stopped
-	holders int
-	idle    *time.Timer
-}
-
-func newFeeds(c *Cluster) *feeds {
-	f := &feeds{cluster: c}
-	f.pods.start = func(previous *watcher) *watcher {
-		return f.start(model.FeedPods, c.podMirror(), previous, func() {
+func newFeeds(c *Cluster) feeds {
+	setSource := func(source model.Source) {
+		source.Context = c.context
+		c.sink.SetSource(source)
+	}
+	return feeds{
+		Group:       watch.NewGroup(c.api, setSource, c.cache.wake),
+		nodes:       &watch.Watch{Feed: model.FeedNodes, New: c.nodeReflector},
+		budgets:     &watch.Watch{Feed: model.FeedBudgets, New: c.budgetReflector},
+		nodeClaims:  &watch.Watch{Feed: model.FeedClaims, New: c.nodeClaimReflector},
+		leases:      &watch.Watch{Feed: model.FeedRecords, New: c.leaseReflector},
+		goals:       &watch.Watch{Feed: model.FeedRecords, New: c.goalReflector},
+		attachments: &watch.Watch{New: c.attachmentReflector, Stopped: c.cache.forgetAttachments},
+		pods: &watch.Watch{Feed: model.FeedPods, New: c.podReflector, Stopped: func() {
 			c.cache.forgetPods()
 			c.sink.StopPods(c.context)
-		})
+		}},
 	}
-	f.attachments.start = func(previous *watcher) *watcher {
-		return f.start("", c.attachmentMirror(), previous, c.cache.forgetAttachments)
-	}
-	return f
 }
 
 // Follow watches nodes, budgets, NodeClaims, Leases and goal records until Close. Further calls do nothing.
 func (c *Cluster) Follow() {
 	f := c.feeds
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.startCore()
-	if !f.following {
-		f.following = true
-		f.start(model.FeedClaims, c.claimMirror(), nil, nil)
-		f.start(model.FeedRecords, c.leaseMirror(), nil, nil)
-		f.start(model.FeedRecords, c.goalMirror(), nil, nil)
-	}
-}
-
-func (f *feeds) startCore() {
-	if f.nodes == nil {
-		f.nodes = f.start(model.FeedNodes, f.cluster.nodeMirror(), nil, nil)
-		f.budgets = f.start(model.FeedBudgets, f.cluster.budgetMirror(), nil, nil)
-	}
+	f.Hold(f.nodes, f.budgets, f.nodeClaims, f.leases, f.goals)
 }
 
 // HoldPods keeps pods watched until shortly after every holder has called its release.
 func (c *Cluster) HoldPods() (release func()) {
 	f := c.feeds
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.startCore()
-	return f.hold(&f.pods)
-}
-
-// hold starts the watcher if it is not running. The caller holds the lock.
-func (f *feeds) hold(d *onDemand) (release func()) {
-	if d.idle != nil {
-		d.idle.Stop()
-	}
-	if d.holders++; !slices.Contains(f.running, d.watcher) {
-		d.watcher = d.start(d.watcher)
-	}
-	return sync.OnceFunc(func() {
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		if d.holders--; d.holders == 0 && f.cluster.life.ctx.Err() == nil {
-			d.idle = time.AfterFunc(linger, func() { f.stopIfIdle(d) })
-		}
-	})
-}
-
-func (f *feeds) stopIfIdle(d *onDemand) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if d.holders == 0 {
-		d.watcher.stop()
-		f.running = slices.DeleteFunc(f.running, func(w *watcher) bool { return w == d.watcher })
-	}
+	f.Hold(f.nodes, f.budgets)
+	return f.Hold(f.pods)
 }
 
 // Watch keeps nodes, pods, budgets and volume attachments watched until ctx ends. It returns
 // once they are synced, or with the fault that prevents it. The channel holds a value
 // whenever something has changed since it was last emptied.
 func (c *Cluster) Watch(ctx context.Context) (<-chan struct{}, error) {
-	changes, unsubscribe := c.cache.subscribe()
 	f := c.feeds
-	f.mu.Lock()
-	f.startCore()
-	releasePods, releaseAttachments := f.hold(&f.pods), f.hold(&f.attachments)
-	// An earlier failure says nothing of now, so each watcher gets a fresh try.
-	failuresBefore := map[*watcher]int{}
-	for _, w := range []*watcher{f.nodes, f.budgets, f.pods.watcher, f.attachments.watcher} {
-		if failuresBefore[w] = w.failures; w.fault != nil {
-			poke(w.retry)
-		}
-	}
-	f.mu.Unlock()
+	changes, unsubscribe := c.cache.subscribe()
+	f.Hold(f.nodes, f.budgets)
+	releaseWatches := f.Hold(f.pods, f.attachments)
 	release := func() {
 		unsubscribe()
-		releasePods()
-		releaseAttachments()
+		releaseWatches()
 	}
-
-	for {
-		synced, err := f.synced(failuresBefore)
-		if synced {
-			context.AfterFunc(ctx, release)
-			return changes, nil
-		}
-		if err == nil {
-			select {
-			case <-changes:
-				continue
-			case <-ctx.Done():
-				err = ctx.Err()
-			case <-c.life.ctx.Done():
-				err = c.life.ctx.Err()
-			}
-		}
+	if err := f.awaitSync(ctx, changes); err != nil {
 		release()
 		return nil, err
 	}
+	context.AfterFunc(ctx, release)
+	return changes, nil
 }
 
-// synced reports whether the watchers are live, or else a failure since they had that many.
-// A job can do without the attachments, so their failure ends the wait too.
-func (f *feeds) synced(failuresBefore map[*watcher]int) (bool, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	all := true
-	for _, w := range f.running {
-		before, wanted := failuresBefore[w]
-		switch {
-		case !wanted, w.state == model.SourceLive:
-		case w.fault == nil || w.failures == before:
-			all = false
-		case w != f.attachments.watcher:
-			return false, w.fault
+// awaitSync waits until a job's watches are live, or one fails. A job can do without the attachments.
+func (f feeds) awaitSync(ctx context.Context, changes <-chan struct{}) error {
+	watches := []*watch.Watch{f.nodes, f.budgets, f.pods, f.attachments}
+	// An earlier failure says nothing of now, so each watch gets a fresh try.
+	failuresBefore := map[*watch.Watch]int{}
+	for _, w := range watches {
+		failuresBefore[w] = f.RetryNow(w)
+	}
+	for {
+		synced := true
+		for _, w := range watches {
+			switch status := f.Status(w); {
+			case status.Live:
+			case status.Fault == nil || status.Failures == failuresBefore[w]:
+				synced = false
+			case w != f.attachments:
+				return status.Fault
+			}
+		}
+		if synced {
+			return nil
+		}
+		select {
+		case <-changes:
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-f.Done():
+			return context.Canceled
 		}
 	}
-	return all, nil
 }
 
 // attachmentsFault is nil while the cached attachments can be relied on.
-func (f *feeds) attachmentsFault() error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	w := f.attachments.watcher
-	switch running := slices.Contains(f.running, w); {
-	case running && w.state == model.SourceLive:
-		return nil
-	case running && w.fault != nil:
-		return w.fault
+func (f feeds) attachmentsFault() error {
+	if status := f.Status(f.attachments); status.Live || status.Fault != nil {
+		return status.Fault
 	}
 	return &model.Fault{Class: model.FaultTransient, Message: "volume attachments are not synced"}
 }
@@ -186,13 +112,8 @@ func (c *Cluster) WatchFault() error {
 	c.cache.mu.RLock()
 	held := len(c.cache.subscribers) > 0
 	c.cache.mu.RUnlock()
-	f := c.feeds
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for _, w := range []*watcher{f.nodes, f.pods.watcher, f.budgets} {
-		if held && w != nil && w.fault != nil {
-			return w.fault
-		}
+	if f := c.feeds; held {
+		return cmp.Or(f.Status(f.nodes).Fault, f.Status(f.pods).Fault, f.Status(f.budgets).Fault)
 	}
 	return nil
 }

@@ -8,13 +8,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fleettui/fleettui/kube/watch"
 	"github.com/fleettui/fleettui/model"
 )
 
-func (c *Cluster) ourGoals() collection[corev1.ConfigMap] {
-	return collection[corev1.ConfigMap]{
-		path:          namespaced(coreAPI, c.namespace, "configmaps"),
-		labelSelector: labelManagedBy + "=" + managerName,
+func (c *Cluster) ourGoals() watch.Collection[corev1.ConfigMap] {
+	return watch.Collection[corev1.ConfigMap]{
+		Path:          namespaced(coreAPI, c.namespace, "configmaps"),
+		LabelSelector: labelManagedBy + "=" + managerName,
 	}
 }
 
@@ -36,7 +37,7 @@ func parseGoal(object *corev1.ConfigMap) (*model.GoalRecord, error) {
 
 func (c *Cluster) readGoal(ctx context.Context, pool string) (*corev1.ConfigMap, *model.GoalRecord, error) {
 	name := objectName(model.PoolLease(pool))
-	object, err := get[corev1.ConfigMap](ctx, c, named(c.ourGoals().path, name))
+	object, err := get[corev1.ConfigMap](ctx, c, named(c.ourGoals().Path, name))
 	if isNotFound(err) {
 		return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}, Data: map[string]string{goalKey: "{}"}}, &model.GoalRecord{}, nil
 	}
@@ -55,7 +56,7 @@ func (c *Cluster) ReadGoal(ctx context.Context, pool string) (*model.GoalRecord,
 
 // EditGoal changes the record, starting over on a conflict. No change sends no write.
 func (c *Cluster) EditGoal(ctx context.Context, pool string, edit func(*model.GoalRecord)) error {
-	return untilSettled(func() error {
+	return retryOnConflict(func() error {
 		object, record, err := c.readGoal(ctx, pool)
 		if err != nil {
 			return err
@@ -68,6 +69,6 @@ func (c *Cluster) EditGoal(ctx context.Context, pool string, edit func(*model.Go
 		object.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}
 		stamp(&object.ObjectMeta, map[string]string{annotationPool: pool})
 		object.Data[goalKey] = string(encoded)
-		return c.save(ctx, c.ourGoals().path, object)
+		return c.save(ctx, c.ourGoals().Path, object, nil)
 	})
 }

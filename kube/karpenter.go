@@ -7,12 +7,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleettui/fleettui/gate"
+	"github.com/fleettui/fleettui/kube/watch"
 	"github.com/fleettui/fleettui/model"
 )
 
 const karpenterAPI = "/apis/karpenter.sh/v1"
 
-var allClaims = collection[nodeClaim]{path: karpenterAPI + "/nodeclaims"}
+var allNodeClaims = watch.Collection[nodeClaim]{Path: karpenterAPI + "/nodeclaims"}
 
 // nodeClaim is the part of Karpenter's NodeClaim that is read.
 type nodeClaim struct {
@@ -25,7 +26,7 @@ type nodeClaim struct {
 	} `json:"status"`
 }
 
-func trimClaim(object *nodeClaim) *model.NodeClaim {
+func trimNodeClaim(object *nodeClaim) *model.NodeClaim {
 	claim := &model.NodeClaim{
 		Name:       object.Name,
 		UID:        string(object.UID),
@@ -50,8 +51,8 @@ func trimClaim(object *nodeClaim) *model.NodeClaim {
 
 // ListNodeClaims lists Karpenter's claims. A cluster without Karpenter has none.
 func (c *Cluster) ListNodeClaims(ctx context.Context) ([]*model.NodeClaim, error) {
-	claims, err := list(ctx, c, allClaims, trimClaim)
-	if !c.served(ctx, karpenterAPI, err) {
+	claims, err := watch.List(ctx, c.api, allNodeClaims, trimNodeClaim)
+	if !c.api.Serves(ctx, karpenterAPI, err) {
 		return nil, nil
 	}
 	return claims, err
@@ -66,7 +67,7 @@ func (c *Cluster) DeleteNodeClaims(ctx context.Context, pass gate.Pass) error {
 		if machine.Claim == nil {
 			continue // Karpenter's own collector deletes such a VM
 		}
-		if err := c.remove(ctx, named(allClaims.path, machine.Claim.Name), machine.Claim.UID); err != nil {
+		if err := c.remove(ctx, named(allNodeClaims.Path, machine.Claim.Name), machine.Claim.UID); err != nil {
 			return err
 		}
 	}

@@ -13,13 +13,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/fleettui/fleettui/kube/watch"
 	"github.com/fleettui/fleettui/model"
 )
 
-func (c *Cluster) ourLeases() collection[coordinationv1.Lease] {
-	return collection[coordinationv1.Lease]{
-		path:          namespaced("/apis/coordination.k8s.io/v1", c.namespace, "leases"),
-		labelSelector: labelManagedBy + "=" + managerName,
+func (c *Cluster) ourLeases() watch.Collection[coordinationv1.Lease] {
+	return watch.Collection[coordinationv1.Lease]{
+		Path:          namespaced("/apis/coordination.k8s.io/v1", c.namespace, "leases"),
+		LabelSelector: labelManagedBy + "=" + managerName,
 	}
 }
 
@@ -55,20 +56,17 @@ func trimLease(object *coordinationv1.Lease) model.Lease {
 
 // ListLeases lists every operator's Leases, lapsed ones too.
 func (c *Cluster) ListLeases(ctx context.Context) ([]model.Lease, error) {
-	return list(ctx, c, c.ourLeases(), trimLease)
+	return watch.List(ctx, c.api, c.ourLeases(), trimLease)
 }
 
 // HoldLease takes or renews the Lease if it is absent, or Yields.
 // It returns the Lease as it then stands, and sets its times itself: Acquired when
 // it takes the Lease, and not on a renewal.
 func (c *Cluster) HoldLease(ctx context.Context, lease model.Lease) (model.Lease, error) {
-	path, name := c.ourLeases().path, objectName(lease.Name)
 	var held model.Lease
-	err := untilSettled(func() error {
-		object, err := get[coordinationv1.Lease](ctx, c, named(path, name))
-		if isNotFound(err) {
-			object = &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: name}}
-		} else if err != nil {
+	err := retryOnConflict(func() error {
+		object, err := c.leaseToHold(ctx, lease)
+		if err != nil {
 			return err
 		}
 		now := metav1.NewMicroTime(time.Now().Truncate(time.Microsecond))
@@ -90,7 +88,11 @@ func (c *Cluster) HoldLease(ctx context.Context, lease model.Lease) (model.Lease
 		object.Spec.RenewTime = &now
 		object.Spec.LeaseDurationSeconds = new(int32(math.Ceil(lease.Duration.Seconds())))
 		held = trimLease(object)
-		return c.save(ctx, path, object)
+		saved := &coordinationv1.Lease{}
+		if err = c.save(ctx, c.ourLeases().Path, object, saved); err == nil {
+			c.heldLeases.Store(lease.Name, saved)
+		}
+		return err
 	})
 	if err != nil {
 		return model.Lease{}, err
@@ -98,17 +100,33 @@ func (c *Cluster) HoldLease(ctx context.Context, lease model.Lease) (model.Lease
 	return held, nil
 }
 
+// leaseToHold returns the Lease's object, or a new one. As in client-go's leader election, a renewal
+// skips the read, so that it keeps up on a slow server: its write conflicts if the Lease has changed.
+func (c *Cluster) leaseToHold(ctx context.Context, lease model.Lease) (*coordinationv1.Lease, error) {
+	last, _ := c.heldLeases.LoadAndDelete(lease.Name)
+	if object, ok := last.(*coordinationv1.Lease); ok && trimLease(object).SameHolder(lease) {
+		return object, nil
+	}
+	name := objectName(lease.Name)
+	object, err := get[coordinationv1.Lease](ctx, c, named(c.ourLeases().Path, name))
+	if isNotFound(err) {
+		return &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: name}}, nil
+	}
+	return object, err
+}
+
 // ReleaseLease deletes the Lease if that run holds it.
 func (c *Cluster) ReleaseLease(ctx context.Context, lease model.Lease) error {
-	path := named(c.ourLeases().path, objectName(lease.Name))
-	err := untilSettled(func() error {
+	c.heldLeases.Delete(lease.Name)
+	path := named(c.ourLeases().Path, objectName(lease.Name))
+	err := retryOnConflict(func() error {
 		object, err := get[coordinationv1.Lease](ctx, c, path)
 		if err != nil || !trimLease(object).SameHolder(lease) {
 			return err
 		}
 		options := deleteOptions(string(object.UID))
 		options.Preconditions.ResourceVersion = &object.ResourceVersion
-		return c.call(ctx, request{method: http.MethodDelete, path: path, body: options}, nil)
+		return c.send(ctx, http.MethodDelete, path, options, nil)
 	})
 	if isNotFound(err) {
 		return nil

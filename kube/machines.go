@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fleettui/fleettui/kube/watch"
 	"github.com/fleettui/fleettui/model"
 )
 
@@ -35,13 +36,13 @@ func (c *Cluster) ListManagedMachines(ctx context.Context) ([]model.ManagedMachi
 	found := false
 	for _, versions := range machineAPIs {
 		for _, api := range versions {
-			machines, err := list(ctx, c, collection[managedMachine]{path: api + "/machines"}, func(m *managedMachine) model.ManagedMachine {
+			machines, err := watch.List(ctx, c.api, watch.Collection[managedMachine]{Path: api + "/machines"}, func(m *managedMachine) model.ManagedMachine {
 				return model.ManagedMachine{
 					Name: m.Name, ProviderID: m.Spec.ProviderID, Infrastructure: m.Spec.InfrastructureRef.Name,
 					NodeName: cmp.Or(m.Status.NodeRef.Name, m.Labels["node"]), // the label is Gardener's
 				}
 			})
-			if !c.served(ctx, api, err) {
+			if !c.api.Serves(ctx, api, err) {
 				continue
 			}
 			if err != nil {

@@ -5,23 +5,29 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/url"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fleettui/fleettui/kube/apiclient"
+	"github.com/fleettui/fleettui/kube/trim"
+	"github.com/fleettui/fleettui/kube/watch"
 	"github.com/fleettui/fleettui/model"
 )
 
-const (
-	coreAPI   = "/api/v1"
-	nodesPath = coreAPI + "/nodes"
-)
+const nodesPath = coreAPI + "/nodes"
 
-var allNodes = collection[corev1.Node]{path: nodesPath, keep: nodeFields}
+var allNodes = watch.Collection[corev1.Node]{Path: nodesPath, Keep: trim.NodeFields}
+
+// Ping checks that the API server and its storage answer this user. It waits for a server that is only slow.
+func (c *Cluster) Ping(ctx context.Context) error {
+	return c.api.Do(ctx, apiclient.Request{Method: http.MethodGet, Path: nodesPath, Query: url.Values{"limit": {"1"}}, NoRetry: true}, nil)
+}
 
 // ListNodes lists the nodes by name.
 func (c *Cluster) ListNodes(ctx context.Context) ([]*model.Node, error) {
-	return list(ctx, c, allNodes, newSharer().node)
+	return watch.List(ctx, c.api, allNodes, trim.NewInterner().Node)
 }
 
 // ReadNode reads one node.
@@ -30,7 +36,7 @@ func (c *Cluster) ReadNode(ctx context.Context, name string) (*model.Node, error
 	if err != nil {
 		return nil, err
 	}
-	return newSharer().node(node), nil
+	return trim.NewInterner().Node(node), nil
 }
 
 func (c *Cluster) readNode(ctx context.Context, name, uid string) (*corev1.Node, error) {
@@ -56,7 +62,7 @@ type nodePatch struct {
 
 // EditNode reads the node, calls edit, and patches what changed, starting over on a conflict.
 func (c *Cluster) EditNode(ctx context.Context, name, uid string, edit func(*model.NodeEdit)) error {
-	return untilSettled(func() error {
+	return retryOnConflict(func() error {
 		node, err := c.readNode(ctx, name, uid)
 		if err != nil {
 			return err
@@ -65,7 +71,7 @@ func (c *Cluster) EditNode(ctx context.Context, name, uid string, edit func(*mod
 			Unschedulable: node.Spec.Unschedulable,
 			Labels:        map[string]string{},
 			Annotations:   map[string]string{},
-			Taints:        trimTaints(node.Spec.Taints),
+			Taints:        trim.Taints(node.Spec.Taints),
 			Overridden:    overriddenMarks(node),
 		}
 		maps.Copy(edited.Labels, node.Labels)
@@ -75,7 +81,7 @@ func (c *Cluster) EditNode(ctx context.Context, name, uid string, edit func(*mod
 		if !changed {
 			return nil
 		}
-		return c.call(ctx, request{method: http.MethodPatch, path: named(nodesPath, name), body: patch}, nil)
+		return c.send(ctx, http.MethodPatch, named(nodesPath, name), patch, nil)
 	})
 }
 
@@ -86,7 +92,7 @@ func patchFor(node *corev1.Node, edited model.NodeEdit) (patch nodePatch, change
 	if edited.Unschedulable != node.Spec.Unschedulable {
 		patch.Spec.Unschedulable = &edited.Unschedulable
 	}
-	if before := trimTaints(node.Spec.Taints); !slices.Equal(before, edited.Taints) {
+	if before := trim.Taints(node.Spec.Taints); !slices.Equal(before, edited.Taints) {
 		taints := make([]corev1.Taint, len(edited.Taints))
 		for i, taint := range edited.Taints {
 			taints[i] = corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: corev1.TaintEffect(taint.Effect)}

@@ -9,16 +9,18 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	selectors "k8s.io/apimachinery/pkg/fields"
 
+	"github.com/fleettui/fleettui/kube/trim"
+	"github.com/fleettui/fleettui/kube/watch"
 	"github.com/fleettui/fleettui/model"
 )
 
-var allPods = collection[corev1.Pod]{path: coreAPI + "/pods", keep: podFields}
+var allPods = watch.Collection[corev1.Pod]{Path: coreAPI + "/pods", Keep: trim.PodFields}
 
 // ListPodsOn lists the pods bound to a node, finished ones too.
 func (c *Cluster) ListPodsOn(ctx context.Context, node string) ([]*model.Pod, error) {
 	from := allPods
-	from.fieldSelector = selectors.OneTermEqualSelector("spec.nodeName", node).String()
-	return list(ctx, c, from, newSharer().pod)
+	from.FieldSelector = selectors.OneTermEqualSelector("spec.nodeName", node).String()
+	return watch.List(ctx, c.api, from, trim.NewInterner().Pod)
 }
 
 // Evict asks once, with the pod's UID as a precondition. A negative grace is the pod's own.
@@ -28,12 +30,12 @@ func (c *Cluster) Evict(ctx context.Context, pod *model.Pod, graceSeconds int) e
 		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
 		DeleteOptions: podDeleteOptions(pod, graceSeconds),
 	}
-	return replacedIsGone(c.call(ctx, request{method: http.MethodPost, path: podPath(pod) + "/eviction", body: eviction}, nil))
+	return replacedIsGone(c.send(ctx, http.MethodPost, podPath(pod)+"/eviction", eviction, nil))
 }
 
 // DeletePod is Evict without regard for budgets.
 func (c *Cluster) DeletePod(ctx context.Context, pod *model.Pod, graceSeconds int) error {
-	return replacedIsGone(c.call(ctx, request{method: http.MethodDelete, path: podPath(pod), body: podDeleteOptions(pod, graceSeconds)}, nil))
+	return replacedIsGone(c.send(ctx, http.MethodDelete, podPath(pod), podDeleteOptions(pod, graceSeconds), nil))
 }
 
 func podPath(pod *model.Pod) string {

@@ -42,7 +42,7 @@ func objectName(name string) string {
 	return fmt.Sprintf("%s.%x", valid, sum[:8])
 }
 
-// stamp marks an object as ours, keeping what others have put on it.
+// stamp labels an object as ours, keeping what others have put on it.
 func stamp(meta *metav1.ObjectMeta, annotations map[string]string) {
 	metav1.SetMetaDataLabel(meta, labelManagedBy, managerName)
 	metav1.SetMetaDataAnnotation(meta, annotationFormat, recordFormat)
@@ -52,15 +52,16 @@ func stamp(meta *metav1.ObjectMeta, annotations map[string]string) {
 }
 
 // save creates the object, or replaces it at the resource version at which it was read.
-func (c *Cluster) save(ctx context.Context, collectionPath string, object metav1.Object) error {
+// What the server stored is decoded into saved, unless that is nil.
+func (c *Cluster) save(ctx context.Context, collectionPath string, object metav1.Object, saved any) error {
 	if object.GetResourceVersion() == "" {
-		err := c.call(ctx, request{method: http.MethodPost, path: collectionPath, body: object}, nil)
+		err := c.send(ctx, http.MethodPost, collectionPath, object, saved)
 		if isNotFound(err) {
 			return &model.Fault{Class: model.FaultInvalid, Message: model.FaultOf(err).Message, Remedy: "create the namespace, or name another in the config"}
 		}
 		return err
 	}
-	err := c.call(ctx, request{method: http.MethodPut, path: named(collectionPath, object.GetName()), body: object}, nil)
+	err := c.send(ctx, http.MethodPut, named(collectionPath, object.GetName()), object, saved)
 	if isNotFound(err) {
 		return &model.Fault{Class: model.FaultConflict, Message: object.GetName() + " was deleted while it was being changed"}
 	}

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fleettui/fleettui/kube/watch"
 	"github.com/fleettui/fleettui/model"
 )
 
@@ -14,7 +15,7 @@ var publicIPAnnotations = []string{"azure-pip-name", "azure-pip-name-ipv6", "azu
 
 // ListServices lists the Services, with the public IPs that each refers to.
 func (c *Cluster) ListServices(ctx context.Context) ([]model.Service, error) {
-	return list(ctx, c, collection[corev1.Service]{path: coreAPI + "/services"}, trimService)
+	return watch.List(ctx, c.api, watch.Collection[corev1.Service]{Path: coreAPI + "/services"}, trimService)
 }
 
 func trimService(object *corev1.Service) model.Service {

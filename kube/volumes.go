@@ -9,12 +9,14 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/fleettui/fleettui/kube/trim"
+	"github.com/fleettui/fleettui/kube/watch"
 	"github.com/fleettui/fleettui/model"
 )
 
 // ListVolumes lists the PersistentVolumes.
 func (c *Cluster) ListVolumes(ctx context.Context) ([]*model.Volume, error) {
-	return list(ctx, c, collection[corev1.PersistentVolume]{path: coreAPI + "/persistentvolumes"}, trimVolume)
+	return watch.List(ctx, c.api, watch.Collection[corev1.PersistentVolume]{Path: coreAPI + "/persistentvolumes"}, trimVolume)
 }
 
 func trimVolume(object *corev1.PersistentVolume) *model.Volume {
@@ -35,7 +37,7 @@ func trimVolume(object *corev1.PersistentVolume) *model.Volume {
 		volume.Driver, volume.Handle = "disk.csi.azure.com", spec.AzureDisk.DataDiskURI
 	}
 	if spec.NodeAffinity != nil {
-		volume.AnyOf = trimTerms(spec.NodeAffinity.Required, true)
+		volume.AnyOf = trim.Terms(spec.NodeAffinity.Required, true)
 	}
 	return volume
 }

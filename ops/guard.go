@@ -28,9 +28,7 @@ func (j *Job) guard(ctx context.Context, name string, cluster Cluster) {
 	defer j.Release(cause)
 	answered := time.Now()
 	for Sleep(ctx, pingEvery) == nil {
-		pingCtx, cancel := context.WithTimeout(ctx, pingEvery)
-		err := cluster.Ping(pingCtx)
-		cancel()
+		err := cluster.Ping(ctx) // it has its own time limit, which tells a slow server from a dead one
 		if model.ClassOf(err) == model.FaultUnreachable {
 			j.run.noteOutage()
 		}

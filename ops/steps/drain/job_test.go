@@ -380,3 +380,26 @@ func TestTheWaitForDisplacedPods(t *testing.T) {
 		})
 	})
 }
+
+func TestASlowAPIServerDrainsWithoutFreezing(t *testing.T) {
+	inMemory(t, func(l *lab) {
+		node := l.loaded(workload.Spec{Name: "web", Replicas: 2})
+		l.server.SetHook(func(request kubeapi.Request) error {
+			wait := 12 * time.Second // in the server's queue
+			if request.Subresource == "eviction" {
+				wait += 30 * time.Second // behind webhooks that hang
+			}
+			if request.Path != "/livez" {
+				_ = ops.Sleep(l.ctx, wait)
+			}
+			return nil
+		})
+		id := l.start(drain.Options{Timeout: 10 * time.Minute}, node)
+		l.until("the node is empty", func() bool {
+			frozen := must(l.engine.Status(id)).Progress.Frozen()
+			l.expect(frozen == "", "it froze: %s", frozen)
+			return len(l.cluster.CachedPodsOn(node)) == 0
+		})
+		l.ends(id, ops.StateSucceeded)
+	})
+}

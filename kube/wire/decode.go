@@ -1,4 +1,6 @@
-package kube
+// Package wire decodes the API server's replies, in protobuf or JSON. Unlike client-go's
+// serializers, it reads a list item by item, and can skip the protobuf fields that are not wanted.
+package wire
 
 import (
 	"bufio"
@@ -33,7 +35,7 @@ type protoMessage interface{ Unmarshal([]byte) error }
 
 // decoder decodes protobuf messages, reusing its scratch space.
 type decoder struct {
-	keep    fields
+	keep    Fields
 	scratch []byte
 }
 
@@ -52,8 +54,8 @@ func (d *decoder) message(data []byte, into any) error {
 	return message.Unmarshal(d.scratch)
 }
 
-// decode reads one whole object, in either encoding.
-func decode(data []byte, into any, keep fields) error {
+// Decode reads one whole object, in either encoding.
+func Decode(data []byte, into any, keep Fields) error {
 	envelope, isProtobuf := bytes.CutPrefix(data, protobufPrefix)
 	if !isProtobuf {
 		return json.Unmarshal(data, into)
@@ -73,9 +75,9 @@ func decode(data []byte, into any, keep fields) error {
 	return errMalformed
 }
 
-// decodeList hands over the items of a list as they arrive, so that a page is never in memory whole.
+// DecodeList hands over the items of a list as they arrive, so that a page is never in memory whole.
 // each may keep the parts of an item, and not the item itself.
-func decodeList[W any](body io.Reader, keep fields, each func(*W)) (metav1.ListMeta, error) {
+func DecodeList[W any](body io.Reader, keep Fields, each func(*W)) (metav1.ListMeta, error) {
 	reader := bufio.NewReaderSize(body, 32<<10)
 	if prefix, _ := reader.Peek(len(protobufPrefix)); !bytes.Equal(prefix, protobufPrefix) {
 		return decodeJSONList(reader, each)
@@ -172,14 +174,18 @@ func decodeJSONList[W any](reader io.Reader, each func(*W)) (metav1.ListMeta, er
 	return *list.Metadata, nil
 }
 
-// eventReader reads the events of a watch, in either encoding.
-type eventReader struct {
+// EventReader reads the events of a watch, in either encoding.
+type EventReader struct {
 	reader *bufio.Reader
 	json   *json.Decoder
 	frame  []byte
 }
 
-func (r *eventReader) next() (watch.EventType, []byte, error) {
+// NewEventReader reads the body of a watch's reply.
+func NewEventReader(body io.Reader) *EventReader { return &EventReader{reader: bufio.NewReader(body)} }
+
+// Next returns an event's type and its object, which Decode reads and which is valid until the next call.
+func (r *EventReader) Next() (watch.EventType, []byte, error) {
 	if r.json == nil {
 		// A protobuf frame starts with its length, and none is long enough to start with a brace.
 		if first, _ := r.reader.Peek(1); string(first) == "{" {

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/util/cert"
 
+	"github.com/fleettui/fleettui/kube/watch"
 	"github.com/fleettui/fleettui/model"
 )
 
@@ -25,7 +26,7 @@ var secretsPath = namespaced(coreAPI, metav1.NamespaceSystem, "secrets")
 // JoinInfo reads what a kubeadm join needs, and names what the cluster lacks of it.
 // A prerequisite that the user may not read is not reported as missing.
 func (c *Cluster) JoinInfo(ctx context.Context) (model.JoinInfo, error) {
-	info := model.JoinInfo{Server: c.server.String()}
+	info := model.JoinInfo{Server: c.api.Server.String()}
 	published, err := get[corev1.ConfigMap](ctx, c, named(namespaced(coreAPI, metav1.NamespacePublic, "configmaps"), "cluster-info"))
 	switch {
 	case isNotFound(err):
@@ -45,8 +46,8 @@ func (c *Cluster) JoinInfo(ctx context.Context) (model.JoinInfo, error) {
 		}
 	}
 
-	bindings := collection[rbacv1.ClusterRoleBinding]{path: "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings"}
-	switch admits, err := list(ctx, c, bindings, admitsBootstrappers); {
+	bindings := watch.Collection[rbacv1.ClusterRoleBinding]{Path: "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings"}
+	switch admits, err := watch.List(ctx, c.api, bindings, admitsBootstrappers); {
 	case err == nil && !slices.Contains(admits, true):
 		info.Missing = append(info.Missing, "a ClusterRoleBinding for the group "+bootstrapGroup)
 	case err != nil && model.ClassOf(err) != model.FaultForbidden && !isNotFound(err):
@@ -96,7 +97,7 @@ func (c *Cluster) EnsureToken(ctx context.Context, token model.BootstrapToken) (
 		},
 	}
 	stamp(&secret.ObjectMeta, map[string]string{annotationName: token.For})
-	err := c.call(ctx, request{method: http.MethodPost, path: secretsPath, body: secret}, nil)
+	err := c.send(ctx, http.MethodPost, secretsPath, secret, nil)
 	if model.ClassOf(err) == model.FaultConflict {
 		secret, err = get[corev1.Secret](ctx, c, named(secretsPath, secret.Name))
 	}

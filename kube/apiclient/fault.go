@@ -1,4 +1,4 @@
-package kube
+package apiclient
 
 import (
 	"cmp"
@@ -6,8 +6,8 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -22,8 +22,24 @@ import (
 
 const unreachableRemedy = "check the network or VPN, and that the cluster is running"
 
+// classify turns an error of client-go's into a fault.
+func (c *Client) classify(ctx context.Context, call *call, err error) error {
+	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		return c.replyFault(call, refusal)
+	}
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapped.Err
+	}
+	if fault := model.FaultOf(err); fault != nil && fault.Class == model.FaultLogin && fault.Remedy == "" {
+		ours := *fault // other contexts share the plugin's
+		ours.Remedy = c.loginRemedy()
+		return &ours
+	}
+	return c.connectionFault(ctx, err)
+}
+
 // connectionFault classes an error that came with no reply. The caller's own cancellation passes through.
-func (c *Cluster) connectionFault(ctx context.Context, err error) error {
+func (c *Client) connectionFault(ctx context.Context, err error) error {
 	if fault := cmp.Or(model.FaultOf(err), model.FaultOf(context.Cause(ctx))); fault != nil {
 		return fault
 	}
@@ -32,11 +48,11 @@ func (c *Cluster) connectionFault(ctx context.Context, err error) error {
 	}
 	fault := &model.Fault{
 		Class:   model.FaultUnreachable,
-		Message: fmt.Sprintf("cannot reach the API server %s: %v", c.server.Host, err),
+		Message: fmt.Sprintf("cannot reach the API server %s: %v", c.Server.Host, err),
 		Remedy:  unreachableRemedy,
 	}
 	if c.proxy != "" {
-		fault.Message = fmt.Sprintf("cannot reach the API server %s through the proxy %s: %v", c.server.Host, c.proxy, err)
+		fault.Message = fmt.Sprintf("cannot reach the API server %s through the proxy %s: %v", c.Server.Host, c.proxy, err)
 		fault.Remedy = "check the kubeconfig's proxy-url, or HTTPS_PROXY and NO_PROXY, and that the cluster is running"
 	}
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
@@ -45,37 +61,38 @@ func (c *Cluster) connectionFault(ctx context.Context, err error) error {
 	return fault
 }
 
-// unreadable classes an error in decoding a reply.
-func (c *Cluster) unreadable(err error) error {
-	if err == nil {
-		return nil
+// DecodeFault classes an error in decoding a reply. One in reading it passes through.
+func (c *Client) DecodeFault(ctx context.Context, err error) error {
+	if err == nil || model.FaultOf(err) != nil || ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		return err
 	}
 	return &model.Fault{
 		Class:   model.FaultTransient,
-		Message: fmt.Sprintf("cannot read the reply of %s: %v", c.server.Host, err),
+		Message: fmt.Sprintf("cannot read the reply of %s: %v", c.Server.Host, err),
 		Remedy:  "check that the context names a Kubernetes API server",
 	}
 }
 
-func (c *Cluster) replyFault(path string, response *http.Response) *model.Fault {
-	const maxBody, maxQuote = 64 << 10, 200
-	body, _ := io.ReadAll(io.LimitReader(response.Body, maxBody)) // the status code alone will do
-	var status metav1.Status
-	isStatus := decode(body, &status, nil) == nil && status.Status == metav1.StatusFailure
-	if !isStatus && fromGateway(path, response.StatusCode) {
-		return &model.Fault{
-			Class:   model.FaultUnreachable,
-			Message: fmt.Sprintf("%s answered %d %s, and not as an API server does", c.server.Host, response.StatusCode, http.StatusText(response.StatusCode)),
-			Remedy:  "check the context's server, and any gateway in front of it",
+func (c *Client) replyFault(call *call, refusal *apierrors.StatusError) *model.Fault {
+	const maxQuote = 200
+	status := refusal.ErrStatus
+	if body, notStatus := apierrors.StatusCause(refusal, metav1.CauseTypeUnexpectedServerResponse); notStatus {
+		if fromGateway(call.Path, call.status) {
+			return &model.Fault{
+				Class:   model.FaultUnreachable,
+				Message: fmt.Sprintf("%s answered %d %s, and not as an API server does", c.Server.Host, call.status, http.StatusText(call.status)),
+				Remedy:  "check the context's server, and any gateway in front of it",
+			}
+		}
+		status.Message = ""
+		if body.Message != "unknown" { // client-go's word for a body that is not text
+			status.Message = body.Message[:min(len(body.Message), maxQuote)]
 		}
 	}
-	if status.Message == "" {
-		status.Message = cmp.Or(strings.TrimSpace(string(body[:min(len(body), maxQuote)])), http.StatusText(response.StatusCode))
-	}
-	status.Code = int32(response.StatusCode)
-	fault := c.statusFault(&status)
-	fault.RequestID = response.Header.Get("Audit-Id")
-	if seconds, err := strconv.Atoi(response.Header.Get("Retry-After")); err == nil {
+	status.Code, status.Message = int32(call.status), cmp.Or(status.Message, http.StatusText(call.status))
+	fault := c.StatusFault(&status)
+	fault.RequestID = call.header.Get("Audit-Id")
+	if seconds, err := strconv.Atoi(call.header.Get("Retry-After")); err == nil {
 		fault.RetryAfter = time.Duration(seconds) * time.Second
 	}
 	return fault
@@ -85,12 +102,12 @@ func (c *Cluster) replyFault(path string, response *http.Response) *model.Fault 
 // server. Taken at its word, such a 404 would say that a node or a pod is gone. The API server
 // itself sends one only for an API that it lacks, and it never lacks the core API.
 func fromGateway(path string, code int) bool {
-	return code/100 == 3 || code == http.StatusNotFound && strings.HasPrefix(path, coreAPI+"/")
+	return code/100 == 3 || code == http.StatusNotFound && strings.HasPrefix(path, CoreAPI+"/")
 }
 
-// statusFault classes a refusal. The status code is not enough: budgets, webhooks
+// StatusFault classes a refusal. The status code is not enough: budgets, webhooks
 // and throttling all use 429, and overlapping budgets look like a server error.
-func (c *Cluster) statusFault(status *metav1.Status) *model.Fault {
+func (c *Client) StatusFault(status *metav1.Status) *model.Fault {
 	fault := &model.Fault{Status: int(status.Code), Message: status.Message}
 	details := cmp.Or(status.Details, &metav1.StatusDetails{})
 	fault.RetryAfter = time.Duration(details.RetryAfterSeconds) * time.Second
@@ -119,7 +136,7 @@ func (c *Cluster) statusFault(status *metav1.Status) *model.Fault {
 	return fault
 }
 
-func (c *Cluster) classOfStatus(code int) (class model.FaultClass, remedy string) {
+func (c *Client) classOfStatus(code int) (class model.FaultClass, remedy string) {
 	switch {
 	case code == http.StatusUnauthorized:
 		return model.FaultLogin, c.loginRemedy()
@@ -135,4 +152,11 @@ func (c *Cluster) classOfStatus(code int) (class model.FaultClass, remedy string
 		return model.FaultTransient, "try again, and check the cluster's health if it persists"
 	}
 	return model.FaultInvalid, ""
+}
+
+func (c *Client) loginRemedy() string {
+	if c.options.Login == nil {
+		return fmt.Sprintf("renew the credential of context %s, as with `az aks get-credentials`, and start fleettui again", c.options.Context)
+	}
+	return fmt.Sprintf("sign in from another terminal with `kubectl --context %s get nodes`", c.options.Context)
 }

@@ -1,9 +1,9 @@
-package kube
+package apiclient
 
 import (
+	"crypto/tls"
 	"net"
 	"net/http"
-	"strings"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -15,50 +15,53 @@ import (
 
 const dialTimeout = 10 * time.Second
 
-func (c *Cluster) buildTransport(config *rest.Config, plugin *loginPlugin, options Options) error {
-	dialer := connrotation.NewDialer((&net.Dialer{Timeout: dialTimeout, KeepAlive: 30 * time.Second}).DialContext)
-	c.hangUp = dialer.CloseAll
+// Login supplies the credential of a login plugin.
+type Login interface {
+	Wrap(next http.RoundTripper) http.RoundTripper
+	Certificate() (*tls.Certificate, error)
+}
 
+// newTransport stacks, from the top: credentials, the write guard, time limits and the network.
+// The guard is below the credentials since a login can take a minute, and its check must be the last.
+func (c *Client) newTransport(config *rest.Config) (http.RoundTripper, error) {
+	dialer := connrotation.NewDialer((&net.Dialer{Timeout: dialTimeout, KeepAlive: 30 * time.Second}).DialContext)
+	c.CloseConnections = dialer.CloseAll
+
+	config = rest.CopyConfig(config)
 	config.ExecProvider = nil // or client-go would run the plugin itself
 	config.UserAgent = "fleettui"
 	settings, err := config.TransportConfig()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	// As in kubectl, a credential in the kubeconfig itself comes before a plugin's.
-	c.hasPlugin = plugin != nil && !settings.HasTokenAuth() && !settings.HasBasicAuth() && !settings.HasCertAuth()
-	if c.hasPlugin {
-		login := &login{cluster: c, plugin: plugin}
-		settings.Wrap(login.wrap)
-		settings.TLS.GetCertHolder = &transport.GetCertHolder{GetCert: login.certificate}
+	if settings.HasTokenAuth() || settings.HasBasicAuth() || settings.HasCertAuth() {
+		c.options.Login = nil
+	}
+	if login := c.options.Login; login != nil {
+		settings.Wrap(login.Wrap)
+		settings.TLS.GetCertHolder = &transport.GetCertHolder{GetCert: login.Certificate}
 	}
 
-	base := options.Transport
+	base := c.options.Transport
 	if base == nil {
 		network, err := newNetwork(settings, dialer)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		base, c.proxy = network, network.proxyTo(c.server)
+		base, c.proxy = network, network.proxyTo(c.Server)
 	}
-	if c.transport, err = transport.HTTPWrappersForConfig(settings, base); err != nil {
-		return err
-	}
-	c.transport = guardWrites(c.transport, options)
-	return nil
+	return transport.HTTPWrappersForConfig(settings, c.guardWrites(c.limitTime(base)))
 }
 
 type roundTripFunc func(*http.Request) (*http.Response, error)
 
 func (f roundTripFunc) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
 
-// guardWrites passes every read. A review of the user's own identity or access is a POST that stores nothing.
-func guardWrites(next http.RoundTripper, options Options) http.RoundTripper {
+func (c *Client) guardWrites(next http.RoundTripper) http.RoundTripper {
 	return roundTripFunc(func(request *http.Request) (*http.Response, error) {
-		path := request.URL.Path
-		review := request.Method == http.MethodPost && (strings.HasSuffix(path, identityReviewPath) || strings.HasSuffix(path, accessReviewPath))
-		if request.Method != http.MethodGet && !review {
-			if err := checkWrite(request, options); err != nil {
+		if isWrite(request.Method, request.URL.Path) {
+			if err := checkWrite(request, c.options); err != nil {
 				return nil, err
 			}
 		}

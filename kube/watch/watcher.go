@@ -1,4 +1,4 @@
-package kube
+package watch
 
 import (
 	"context"
@@ -14,19 +14,14 @@ const (
 	// A missing permission should not flood the audit log. The wait grows to this only
 	// step by step, since a server that has just started forbids everything for a moment.
 	maxForbiddenBackoff = time.Minute
-	// A watch that ends sooner than briefWatch is not reopened at once more than one time running.
+	// A watch that ends sooner than briefWatch is reopened at once the first time, and after a backoff from then on.
 	briefWatch = time.Second
 )
 
 // errRetryNow interrupts an attempt that may be stuck on a server that has since come back.
 var errRetryNow = errors.New("retry now")
 
-// follower is a mirror of any type.
-type follower interface {
-	follow(ctx context.Context, report func(model.SourceState)) error
-}
-
-// watcher keeps one mirror following its collection. The lock of feeds guards its state.
+// watcher keeps one Reflector running. The group's lock guards its state.
 type watcher struct {
 	feed  model.Feed // "" is not shown as a source
 	retry chan struct{}
@@ -41,39 +36,39 @@ type watcher struct {
 	interrupt context.CancelCauseFunc
 }
 
-// start runs a mirror, once the watcher that it succeeds has ended. The caller holds the lock.
-func (f *feeds) start(feed model.Feed, mirror follower, previous *watcher, cleanUp func()) *watcher {
-	life := f.cluster.life
-	ctx, stop := context.WithCancel(life.ctx)
+// start runs a new Reflector, once the last of that watch has ended. The caller holds the lock.
+func (g *Group) start(watch *Watch) {
+	ctx, stop := context.WithCancel(g.ctx)
 	w := &watcher{
-		feed: feed, retry: make(chan struct{}, 1), stop: stop, done: make(chan struct{}),
+		feed: watch.Feed, retry: make(chan struct{}, 1), stop: stop, done: make(chan struct{}),
 		state: model.SourceSyncing, interrupt: func(error) {},
 	}
-	if len(f.running) == 0 {
-		life.spawn(f.checkHealth)
+	previous := watch.watcher
+	watch.watcher, g.running = w, append(g.running, w)
+	if !g.probing {
+		g.probing = true
+		g.goroutines.Go(g.checkHealth)
 	}
-	f.running = append(f.running, w)
-	life.spawn(func() {
+	g.goroutines.Go(func() {
 		defer close(w.done)
 		if previous != nil {
 			<-previous.done
 		}
-		f.update(w, func() {}) // shows it as syncing
-		f.run(ctx, w, mirror)
-		if cleanUp != nil && life.ctx.Err() == nil {
-			cleanUp()
+		g.update(w, func() {}) // shows it as syncing
+		g.run(ctx, w, watch.New())
+		if watch.Stopped != nil && g.ctx.Err() == nil {
+			watch.Stopped()
 		}
 	})
-	return w
 }
 
-// run follows until ctx ends, and waits longer after each failure in a row.
-func (f *feeds) run(ctx context.Context, w *watcher, mirror follower) {
+// run lists and watches until ctx ends, and waits longer after each failure in a row.
+func (g *Group) run(ctx context.Context, w *watcher, reflector ListWatcher) {
 	var backoff time.Duration
 	var lastClass model.FaultClass
 	for {
 		started := time.Now()
-		err := f.attempt(ctx, w, mirror)
+		err := g.attempt(ctx, w, reflector)
 		if ctx.Err() != nil {
 			return
 		}
@@ -92,7 +87,7 @@ func (f *feeds) run(ctx context.Context, w *watcher, mirror follower) {
 		backoff, lastClass = min(max(2*backoff, firstBackoff), longest), class
 		if fault := model.FaultOf(err); fault != nil {
 			delay = max(backoff, fault.RetryAfter)
-			f.update(w, func() {
+			g.update(w, func() {
 				w.state, w.fault, w.retryAt = model.StateAfter(fault), fault, time.Now().Add(delay)
 				w.failures++
 			})
@@ -106,15 +101,15 @@ func (f *feeds) run(ctx context.Context, w *watcher, mirror follower) {
 	}
 }
 
-// attempt follows once. The health check can interrupt it, and its reason is then the error.
-func (f *feeds) attempt(ctx context.Context, w *watcher, mirror follower) error {
+// attempt lists and watches once. The health check can interrupt it, and its reason is then the error.
+func (g *Group) attempt(ctx context.Context, w *watcher, reflector ListWatcher) error {
 	ctx, interrupt := context.WithCancelCause(ctx)
 	defer interrupt(nil)
-	f.mu.Lock()
+	g.mu.Lock()
 	w.interrupt = interrupt
-	f.mu.Unlock()
-	err := mirror.follow(ctx, func(state model.SourceState) {
-		f.update(w, func() { w.state, w.fault, w.updated, w.retryAt = state, nil, time.Now(), time.Time{} })
+	g.mu.Unlock()
+	err := reflector.ListAndWatch(ctx, g.api, func(state model.SourceState) {
+		g.update(w, func() { w.state, w.fault, w.updated, w.retryAt = state, nil, time.Now(), time.Time{} })
 	})
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -122,18 +117,18 @@ func (f *feeds) attempt(ctx context.Context, w *watcher, mirror follower) error 
 	return err
 }
 
-func (f *feeds) update(w *watcher, change func()) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
+func (g *Group) update(w *watcher, change func()) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	change()
-	f.publish(w.feed)
-	f.cluster.cache.wake()
+	g.publish(w.feed)
+	g.changed()
 }
 
-// publish tells the sink the worst state among a feed's watchers. The caller holds the lock.
-func (f *feeds) publish(feed model.Feed) {
+// publish reports the worst state among a feed's watchers. The caller holds the lock.
+func (g *Group) publish(feed model.Feed) {
 	var worst *watcher
-	for _, w := range f.running {
+	for _, w := range g.running {
 		if w.feed == feed && (worst == nil || worst.fault == nil && w.state != model.SourceLive) {
 			worst = w
 		}
@@ -141,17 +136,16 @@ func (f *feeds) publish(feed model.Feed) {
 	if feed == "" || worst == nil {
 		return
 	}
-	source := model.Source{Feed: feed, Context: f.cluster.context, State: worst.state, Updated: worst.updated, RetryAt: worst.retryAt}
+	source := model.Source{Feed: feed, State: worst.state, Updated: worst.updated, RetryAt: worst.retryAt}
 	if worst.fault != nil {
 		source.Error = worst.fault.Error()
 	}
-	f.cluster.sink.SetSource(source)
+	g.setSource(source)
 }
 
-// poke leaves a value in a channel of capacity one, unless it has one.
-func poke(channel chan struct{}) {
+func (w *watcher) skipBackoff() {
 	select {
-	case channel <- struct{}{}:
+	case w.retry <- struct{}{}:
 	default:
 	}
 }

@@ -1,4 +1,4 @@
-package kube
+package trim
 
 import (
 	"fmt"
@@ -13,8 +13,8 @@ import (
 // together, and forgetting everything now and then costs little sharing.
 const memoLimit = 1 << 14
 
-// sharer makes equal values one value. One goroutine uses it.
-type sharer struct {
+// Interner trims objects so that their equal parts share memory. One goroutine uses it.
+type Interner struct {
 	seed       maphash.Seed
 	texts      map[string]string
 	labelSets  map[uint64]map[string]string
@@ -23,8 +23,9 @@ type sharer struct {
 	placement  *model.Placement // the last, which the next pod most often has too
 }
 
-func newSharer() *sharer {
-	return &sharer{
+// NewInterner returns an Interner that has seen nothing.
+func NewInterner() *Interner {
+	return &Interner{
 		seed:       maphash.MakeSeed(),
 		texts:      map[string]string{},
 		labelSets:  map[uint64]map[string]string{},
@@ -41,49 +42,49 @@ func remember[K comparable, V any](memo map[K]V, key K, value V) V {
 	return value
 }
 
-func (s *sharer) text(text string) string {
-	if known, ok := s.texts[text]; ok {
+func (in *Interner) text(text string) string {
+	if known, ok := in.texts[text]; ok {
 		return known
 	}
-	return remember(s.texts, text, text)
+	return remember(in.texts, text, text)
 }
 
-func (s *sharer) textMap(pairs map[string]string) map[string]string {
+func (in *Interner) textMap(pairs map[string]string) map[string]string {
 	if len(pairs) == 0 {
 		return nil
 	}
 	shared := make(map[string]string, len(pairs))
 	for key, value := range pairs {
-		shared[s.text(key)] = s.text(value)
+		shared[in.text(key)] = in.text(value)
 	}
 	return shared
 }
 
-func (s *sharer) labels(labels map[string]string) map[string]string {
+func (in *Interner) labels(labels map[string]string) map[string]string {
 	var hash uint64
 	for key, value := range labels {
-		hash += maphash.Comparable(s.seed, [2]string{key, value})
+		hash += maphash.Comparable(in.seed, [2]string{key, value})
 	}
-	if known := s.labelSets[hash]; maps.Equal(known, labels) {
+	if known := in.labelSets[hash]; maps.Equal(known, labels) {
 		return known
 	}
-	return remember(s.labelSets, hash, s.textMap(labels))
+	return remember(in.labelSets, hash, in.textMap(labels))
 }
 
-func (s *sharer) owner(owner model.Owner) *model.Owner {
-	if known := s.owners[owner]; known != nil {
+func (in *Interner) owner(owner model.Owner) *model.Owner {
+	if known := in.owners[owner]; known != nil {
 		return known
 	}
-	return remember(s.owners, owner, new(owner))
+	return remember(in.owners, owner, new(owner))
 }
 
-func (s *sharer) place(placement *model.Placement) *model.Placement {
-	if reflect.DeepEqual(s.placement, placement) {
-		return s.placement
+func (in *Interner) place(placement *model.Placement) *model.Placement {
+	if reflect.DeepEqual(in.placement, placement) {
+		return in.placement
 	}
 	key := fmt.Sprintf("%#v", *placement)
-	if s.placement = s.placements[key]; s.placement == nil {
-		s.placement = remember(s.placements, key, placement)
+	if in.placement = in.placements[key]; in.placement == nil {
+		in.placement = remember(in.placements, key, placement)
 	}
-	return s.placement
+	return in.placement
 }

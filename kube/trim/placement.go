@@ -1,4 +1,4 @@
-package kube
+package trim
 
 import (
 	corev1 "k8s.io/api/core/v1"
@@ -8,10 +8,11 @@ import (
 	"github.com/fleettui/fleettui/model"
 )
 
-func trimPlacement(spec *corev1.PodSpec, withNames bool) *model.Placement {
+// Placement reads where a pod may run. withNames keeps the terms that name a node.
+func Placement(spec *corev1.PodSpec, withNames bool) *model.Placement {
 	placement := &model.Placement{}
 	if spec.Affinity != nil && spec.Affinity.NodeAffinity != nil {
-		placement.AnyOf = trimTerms(spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution, withNames)
+		placement.AnyOf = Terms(spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution, withNames)
 	}
 	if len(spec.NodeSelector) > 0 {
 		if len(placement.AnyOf) == 0 {
@@ -36,9 +37,9 @@ var nodeOperators = map[corev1.NodeSelectorOperator]selection.Operator{
 	corev1.NodeSelectorOpGt: selection.GreaterThan, corev1.NodeSelectorOpLt: selection.LessThan,
 }
 
-// trimTerms reads a term on the node's name as one on its hostname label, which the kubelet sets to the same.
+// Terms reads a term on the node's name as one on its hostname label, which the kubelet sets to the same.
 // component-helpers' nodeaffinity does not serve here: it hides the requirements, which tell where a volume is pinned.
-func trimTerms(selector *corev1.NodeSelector, withNames bool) []labels.Selector {
+func Terms(selector *corev1.NodeSelector, withNames bool) []labels.Selector {
 	if selector == nil {
 		return nil
 	}

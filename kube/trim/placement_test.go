@@ -1,10 +1,9 @@
-package kube
+package trim
 
 import (
 	"strings"
 	"testing"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
@@ -24,19 +23,8 @@ func TestPlacementAgreesWithTheScheduler(t *testing.T) {
 	} {
 		pod := fromYAML[corev1.Pod](t, "spec: {affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: "+terms+"}}}}")
 		want, err := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node)
-		if got := model.MatchesAny(newSharer().pod(pod).Placement.AnyOf, node.Labels); got != want || err != nil {
+		if got := model.MatchesAny(NewInterner().Pod(pod).Placement.AnyOf, node.Labels); got != want || err != nil {
 			t.Errorf("%s: got %v, want %v, %v", terms, got, want, err)
-		}
-	}
-}
-
-func TestOnlyADaemonOnTheHostsNetworkToleratesNoNetwork(t *testing.T) {
-	taint := model.Taint{Key: corev1.TaintNodeNetworkUnavailable, Effect: model.NoSchedule}
-	for _, hostNetwork := range []bool{false, true} {
-		set := &appsv1.DaemonSet{}
-		set.Spec.Template.Spec.HostNetwork = hostNetwork
-		if got := trimDaemonSet(set).Placement.Tolerates(taint); got != hostNetwork {
-			t.Errorf("with hostNetwork %v, it tolerates the taint: %v", hostNetwork, got)
 		}
 	}
 }
@@ -44,7 +32,7 @@ func TestOnlyADaemonOnTheHostsNetworkToleratesNoNetwork(t *testing.T) {
 func TestAVolumeIsPinnedByANameTooLongForALabel(t *testing.T) {
 	node := &model.Node{Name: strings.Repeat("n", 70)}
 	affinity := fromYAML[corev1.NodeSelector](t, "nodeSelectorTerms: [{matchFields: [{key: metadata.name, operator: In, values: ["+node.Name+"]}]}]")
-	if volume := (&model.Volume{AnyOf: trimTerms(affinity, true)}); !volume.PinnedTo(node, nil) {
+	if volume := (&model.Volume{AnyOf: Terms(affinity, true)}); !volume.PinnedTo(node, nil) {
 		t.Errorf("%v does not pin it", volume.AnyOf)
 	}
 }

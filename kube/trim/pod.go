@@ -1,4 +1,4 @@
-package kube
+package trim
 
 import (
 	"slices"
@@ -11,17 +11,18 @@ import (
 	"github.com/fleettui/fleettui/model"
 )
 
-func (s *sharer) pod(object *corev1.Pod) *model.Pod {
+// Pod trims a pod.
+func (in *Interner) Pod(object *corev1.Pod) *model.Pod {
 	spec := &object.Spec
 	_, mirror := object.Annotations[corev1.MirrorPodAnnotationKey]
 	pod := &model.Pod{
-		Namespace:   s.text(object.Namespace),
+		Namespace:   in.text(object.Namespace),
 		Name:        object.Name,
 		UID:         string(object.UID),
-		Node:        s.text(spec.NodeName),
-		Phase:       s.text(string(object.Status.Phase)),
+		Node:        in.text(spec.NodeName),
+		Phase:       in.text(string(object.Status.Phase)),
 		Created:     object.CreationTimestamp.Time,
-		Labels:      s.labels(object.Labels),
+		Labels:      in.labels(object.Labels),
 		Requests:    amounts(resourcehelper.PodRequests(object, resourcehelper.PodResourcesOptions{})),
 		Finalizers:  object.Finalizers,
 		Priority:    ptr.Deref(spec.Priority, 0),
@@ -35,10 +36,10 @@ func (s *sharer) pod(object *corev1.Pod) *model.Pod {
 		pod.Deleted = object.DeletionTimestamp.Time
 	}
 	if owner := metav1.GetControllerOfNoCopy(object); owner != nil {
-		pod.Owner = s.owner(model.Owner{Kind: owner.Kind, Name: owner.Name, UID: string(owner.UID)})
+		pod.Owner = in.owner(model.Owner{Kind: owner.Kind, Name: owner.Name, UID: string(owner.UID)})
 	}
 	// A DaemonSet pins each pod to its node by name, which would leave nothing to share.
-	pod.Placement = s.place(trimPlacement(spec, !pod.Daemon()))
+	pod.Placement = in.place(Placement(spec, !pod.Daemon()))
 	for i := range spec.Volumes {
 		switch volume := &spec.Volumes[i]; {
 		case volume.EmptyDir != nil:

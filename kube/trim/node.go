@@ -1,4 +1,4 @@
-package kube
+package trim
 
 import (
 	"strings"
@@ -8,7 +8,8 @@ import (
 	"github.com/fleettui/fleettui/model"
 )
 
-func (s *sharer) node(object *corev1.Node) *model.Node {
+// Node trims a Node.
+func (in *Interner) Node(object *corev1.Node) *model.Node {
 	node := &model.Node{
 		Name:          object.Name,
 		UID:           string(object.UID),
@@ -16,20 +17,20 @@ func (s *sharer) node(object *corev1.Node) *model.Node {
 		Created:       object.CreationTimestamp.Time,
 		Deleting:      object.DeletionTimestamp != nil,
 		Unschedulable: object.Spec.Unschedulable,
-		Labels:        s.textMap(object.Labels),
-		Annotations:   s.textMap(object.Annotations),
-		Taints:        trimTaints(object.Spec.Taints),
+		Labels:        in.textMap(object.Labels),
+		Annotations:   in.textMap(object.Annotations),
+		Taints:        Taints(object.Spec.Taints),
 		Conditions:    make([]model.Condition, len(object.Status.Conditions)),
 		Allocatable:   amounts(object.Status.Allocatable),
 		MaxPods:       int(object.Status.Allocatable.Pods().Value()),
-		Version:       s.text(strings.TrimPrefix(object.Status.NodeInfo.KubeletVersion, "v")),
+		Version:       in.text(strings.TrimPrefix(object.Status.NodeInfo.KubeletVersion, "v")),
 		SystemUUID:    object.Status.NodeInfo.SystemUUID,
-		OSImage:       s.text(object.Status.NodeInfo.OSImage),
+		OSImage:       in.text(object.Status.NodeInfo.OSImage),
 	}
 	for i, c := range object.Status.Conditions {
 		node.Conditions[i] = model.Condition{
-			Type: s.text(string(c.Type)), Status: s.text(string(c.Status)),
-			Reason: s.text(c.Reason), Message: s.text(c.Message), Since: c.LastTransitionTime.Time,
+			Type: in.text(string(c.Type)), Status: in.text(string(c.Status)),
+			Reason: in.text(c.Reason), Message: in.text(c.Message), Since: c.LastTransitionTime.Time,
 		}
 	}
 	for _, address := range object.Status.Addresses {

@@ -1,4 +1,6 @@
-package kube
+// Package trim turns Nodes and pods into the model's values, which hold only what
+// fleettui reads. Replicas share their labels, owner and placement.
+package trim
 
 import (
 	corev1 "k8s.io/api/core/v1"
@@ -17,14 +19,11 @@ func amounts(resources corev1.ResourceList) model.Amounts {
 	return total
 }
 
-func trimTaint(taint corev1.Taint) model.Taint {
-	return model.Taint{Key: taint.Key, Value: taint.Value, Effect: string(taint.Effect)}
-}
-
-func trimTaints(taints []corev1.Taint) []model.Taint {
+// Taints leaves out the time at which each was added.
+func Taints(taints []corev1.Taint) []model.Taint {
 	var trimmed []model.Taint
 	for _, taint := range taints {
-		trimmed = append(trimmed, trimTaint(taint))
+		trimmed = append(trimmed, model.Taint{Key: taint.Key, Value: taint.Value, Effect: string(taint.Effect)})
 	}
 	return trimmed
 }

@@ -1,35 +1,42 @@
-package kube
+// Package auth runs a kubeconfig's login plugin, such as kubelogin. client-go's own
+// runner cannot be interrupted, and gives the plugin our terminal.
+package auth
 
 import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"fmt"
 	"net/http"
 	"sync"
-
-	"github.com/fleettui/fleettui/model"
 )
 
-// login is the credential that one cluster has from a plugin. It keeps a good one
+// Login is the credential that one cluster has from a plugin. It keeps a good one
 // while the plugin runs again for another cluster, whose server has refused it.
-type login struct {
-	cluster *Cluster
-	plugin  *loginPlugin
+type Login struct {
+	plugin  *plugin
+	release func()
 
 	mu      sync.Mutex
 	held    *loginRun
 	refused *loginRun
 }
 
-func (l *login) wrap(next http.RoundTripper) http.RoundTripper {
+// Close ends the plugin's run, if no other login shares it. A nil Login has none.
+func (l *Login) Close() {
+	if l != nil {
+		l.release()
+	}
+}
+
+type roundTripFunc func(*http.Request) (*http.Response, error)
+
+func (f roundTripFunc) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
+
+// Wrap has each request wait for a credential, and carry its token.
+func (l *Login) Wrap(next http.RoundTripper) http.RoundTripper {
 	return roundTripFunc(func(request *http.Request) (*http.Response, error) {
 		run, err := l.credential(request.Context())
-		if fault := model.FaultOf(err); fault != nil {
-			ours := *fault
-			ours.Remedy = cmp.Or(fault.Remedy, l.cluster.loginRemedy())
-			return nil, &ours
-		} else if err != nil {
+		if err != nil {
 			return nil, err
 		}
 		if run.token != "" {
@@ -47,7 +54,7 @@ func (l *login) wrap(next http.RoundTripper) http.RoundTripper {
 }
 
 // credential is the one held, or else the plugin's next.
-func (l *login) credential(ctx context.Context) (*loginRun, error) {
+func (l *Login) credential(ctx context.Context) (*loginRun, error) {
 	l.mu.Lock()
 	held, refused := l.held, l.refused
 	l.mu.Unlock()
@@ -64,15 +71,9 @@ func (l *login) credential(ctx context.Context) (*loginRun, error) {
 	return run, nil
 }
 
-func (l *login) certificate() (*tls.Certificate, error) {
+// Certificate is the client certificate of the credential held, or nil.
+func (l *Login) Certificate() (*tls.Certificate, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return cmp.Or(l.held, &loginRun{}).cert, nil
-}
-
-func (c *Cluster) loginRemedy() string {
-	if !c.hasPlugin {
-		return fmt.Sprintf("renew the credential of context %s, as with `az aks get-credentials`, and start fleettui again", c.context)
-	}
-	return fmt.Sprintf("sign in from another terminal with `kubectl --context %s get nodes`", c.context)
 }

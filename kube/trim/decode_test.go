@@ -1,4 +1,4 @@
-package kube
+package trim
 
 import (
 	"bytes"
@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
+	"github.com/fleettui/fleettui/kube/wire"
 	"github.com/fleettui/fleettui/model"
 )
 
@@ -90,19 +91,19 @@ func onWire(t testing.TB, object interface{ Marshal() ([]byte, error) }) []byte 
 	if err != nil {
 		t.Fatal(err)
 	}
-	return append(bytes.Clone(protobufPrefix), envelope...)
+	return append([]byte("k8s\x00"), envelope...)
 }
 
-func checkPruning[W, T any](t *testing.T, data []byte, keep fields, trim func(*sharer, *W) *T) (*W, *T) {
+func checkPruning[W, T any](t *testing.T, data []byte, keep wire.Fields, trim func(*Interner, *W) *T) (*W, *T) {
 	t.Helper()
 	var whole, pruned W
-	if err := decode(data, &whole, nil); err != nil {
+	if err := wire.Decode(data, &whole, nil); err != nil {
 		t.Fatal(err)
 	}
-	if err := decode(data, &pruned, keep); err != nil {
+	if err := wire.Decode(data, &pruned, keep); err != nil {
 		t.Fatal(err)
 	}
-	got, want := trim(newSharer(), &pruned), trim(newSharer(), &whole)
+	got, want := trim(NewInterner(), &pruned), trim(NewInterner(), &whole)
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("pruned: %+v\nwhole:  %+v", got, want)
 	}
@@ -115,8 +116,8 @@ func checkPruning[W, T any](t *testing.T, data []byte, keep fields, trim func(*s
 }
 
 func TestPruningLosesNothingThatIsKept(t *testing.T) {
-	node, _ := checkPruning(t, onWire(t, fromYAML[corev1.Node](t, richNode)), nodeFields, (*sharer).node)
-	pruned, pod := checkPruning(t, onWire(t, fromYAML[corev1.Pod](t, richPod)), podFields, (*sharer).pod)
+	node, _ := checkPruning(t, onWire(t, fromYAML[corev1.Node](t, richNode)), NodeFields, (*Interner).Node)
+	pruned, pod := checkPruning(t, onWire(t, fromYAML[corev1.Pod](t, richPod)), PodFields, (*Interner).Pod)
 	if node.Status.Images != nil || pruned.ManagedFields != nil || pruned.Spec.Containers[0].Env != nil || pruned.Status.ContainerStatuses != nil {
 		t.Error("fields that are not kept were decoded")
 	}
@@ -144,14 +145,14 @@ func TestATornListIsNeverTakenForAWholeOne(t *testing.T) {
 	for _, data := range [][]byte{onWire(t, list), asJSON} {
 		for cut := range len(data) + 1 {
 			count := 0
-			meta, err := decodeList(bytes.NewReader(data[:cut]), podFields, func(*corev1.Pod) { count++ })
+			meta, err := wire.DecodeList(bytes.NewReader(data[:cut]), PodFields, func(*corev1.Pod) { count++ })
 			if whole := count == 2 && meta.Continue == "next"; err == nil && !whole || err != nil && cut == len(data) {
 				t.Fatalf("%d of %d bytes gave %d pods and %v", cut, len(data), count, err)
 			}
 		}
 	}
 	for _, notList := range []string{"{}", "null", "<html>"} {
-		if _, err := decodeList(strings.NewReader(notList), nil, func(*corev1.Pod) {}); err == nil {
+		if _, err := wire.DecodeList(strings.NewReader(notList), nil, func(*corev1.Pod) {}); err == nil {
 			t.Errorf("%s was read as an empty list", notList)
 		}
 	}
@@ -160,8 +161,8 @@ func TestATornListIsNeverTakenForAWholeOne(t *testing.T) {
 func FuzzDecodeList(f *testing.F) {
 	f.Add(onWire(f, podList(f, 1)))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		_, _ = decodeList(bytes.NewReader(data), podFields, func(object *corev1.Pod) {
-			if pod := newSharer().pod(object); pod.Name != object.Name {
+		_, _ = wire.DecodeList(bytes.NewReader(data), PodFields, func(object *corev1.Pod) {
+			if pod := NewInterner().Pod(object); pod.Name != object.Name {
 				t.Errorf("name = %q, want %q", pod.Name, object.Name)
 			}
 		})
@@ -170,10 +171,10 @@ func FuzzDecodeList(f *testing.F) {
 
 func BenchmarkDecodeAndTrimPods(b *testing.B) {
 	data := onWire(b, podList(b, 1000))
-	shared := newSharer()
+	shared := NewInterner()
 	b.ReportAllocs()
 	for b.Loop() {
-		if _, err := decodeList(bytes.NewReader(data), podFields, func(pod *corev1.Pod) { shared.pod(pod) }); err != nil {
+		if _, err := wire.DecodeList(bytes.NewReader(data), PodFields, func(pod *corev1.Pod) { shared.Pod(pod) }); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -1,0 +1,166 @@
+package kube
+
+import (
+	"cmp"
+	"slices"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+
+	"github.com/fleettui/fleettui/kube/trim"
+	"github.com/fleettui/fleettui/kube/watch"
+	"github.com/fleettui/fleettui/model"
+)
+
+func (c *Cluster) nodeReflector() watch.ListWatcher {
+	var put []*model.Node
+	var dropped []string
+	from := allNodes
+	from.FirstPage = 100 // a screenful, at once
+	return &watch.Reflector[corev1.Node, model.Node]{
+		From: from,
+		Trim: trim.NewInterner().Node,
+		Changed: func(before, after *model.Node) {
+			c.cache.mu.Lock()
+			defer c.cache.mu.Unlock()
+			if after == nil {
+				delete(c.cache.nodes, before.Name)
+				dropped = append(dropped, before.Name)
+			} else {
+				c.cache.nodes[after.Name] = after
+				put = append(put, after)
+			}
+		},
+		Flush: func(bool) {
+			if len(put) > 0 {
+				c.sink.PutNodes(c.context, put...)
+			}
+			if len(dropped) > 0 {
+				c.sink.DropNodes(c.context, dropped...)
+			}
+			put, dropped = nil, nil
+			c.cache.wake()
+		},
+	}
+}
+
+func (c *Cluster) podReflector() watch.ListWatcher {
+	touched := map[string]model.Load{}
+	touch := func(pod *model.Pod) {
+		if pod != nil && pod.Node != "" {
+			touched[pod.Node] = model.Load{}
+		}
+	}
+	return &watch.Reflector[corev1.Pod, model.Pod]{
+		From: allPods,
+		Trim: trim.NewInterner().Pod,
+		Changed: func(before, after *model.Pod) {
+			c.cache.replacePod(before, after)
+			if before == nil || after == nil || before.Node != after.Node || before.Requests != after.Requests || before.Finished() != after.Finished() {
+				touch(before)
+				touch(after)
+			}
+		},
+		Flush: func(complete bool) {
+			if !complete {
+				return
+			}
+			if len(touched) > 0 {
+				for node := range touched {
+					touched[node] = c.CachedLoad(node)
+				}
+				c.sink.SetLoads(c.context, touched)
+				touched = map[string]model.Load{}
+			}
+			c.cache.wake()
+		},
+	}
+}
+
+func (c *Cluster) budgetReflector() watch.ListWatcher {
+	r := wholeReflector(allBudgets, trimBudget,
+		func(budgets []*model.PDB) {
+			slices.SortFunc(budgets, compareBudgets)
+			c.sink.SetBudgets(c.context, budgets)
+			c.cache.wake()
+		})
+	r.Changed = reindex(c.cache, func() index[*model.PDB] { return c.cache.budgets }, func(b *model.PDB) string { return b.Namespace })
+	return r
+}
+
+func (c *Cluster) attachmentReflector() watch.ListWatcher {
+	return &watch.Reflector[storagev1.VolumeAttachment, model.Attachment]{
+		From:    watch.Collection[storagev1.VolumeAttachment]{Path: "/apis/storage.k8s.io/v1/volumeattachments"},
+		Trim:    trimAttachment,
+		Changed: reindex(c.cache, func() index[*model.Attachment] { return c.cache.attachments }, func(a *model.Attachment) string { return a.Volume }),
+		Flush:   func(bool) { c.cache.wake() },
+	}
+}
+
+func (c *Cluster) nodeClaimReflector() watch.ListWatcher {
+	r := wholeReflector(allNodeClaims, trimNodeClaim, func(claims []*model.NodeClaim) {
+		slices.SortFunc(claims, func(a, b *model.NodeClaim) int { return cmp.Compare(a.Name, b.Name) })
+		c.sink.SetClaims(c.context, claims)
+	})
+	r.OptionalAPI = karpenterAPI
+	return r
+}
+
+func (c *Cluster) leaseReflector() watch.ListWatcher {
+	convert := func(object *coordinationv1.Lease) *model.Lease { return new(trimLease(object)) }
+	return wholeReflector(c.ourLeases(), convert, func(found []*model.Lease) {
+		leases := make([]model.Lease, len(found))
+		for i, lease := range found {
+			leases[i] = *lease
+		}
+		slices.SortFunc(leases, func(a, b model.Lease) int { return cmp.Compare(a.Name, b.Name) })
+		c.sink.SetLeases(c.context, leases)
+	})
+}
+
+func (c *Cluster) goalReflector() watch.ListWatcher {
+	type poolGoal struct {
+		pool   string
+		record *model.GoalRecord
+	}
+	convert := func(object *corev1.ConfigMap) *poolGoal {
+		// A job reads the record directly, and refuses one that it cannot understand.
+		record, _ := parseGoal(object)
+		return &poolGoal{object.Annotations[annotationPool], record}
+	}
+	return wholeReflector(c.ourGoals(), convert, func(goals []*poolGoal) {
+		byPool := map[string]*model.GoalRecord{}
+		for _, goal := range goals {
+			if goal.record != nil {
+				byPool[goal.pool] = goal.record
+			}
+		}
+		c.sink.SetRecords(c.context, byPool)
+	})
+}
+
+// wholeReflector publishes all of a small collection on each change.
+func wholeReflector[W, T any](from watch.Collection[W], convert func(*W) *T, publish func([]*T)) *watch.Reflector[W, T] {
+	r := &watch.Reflector[W, T]{From: from, Trim: convert}
+	r.Flush = func(complete bool) {
+		if complete {
+			publish(r.Values())
+		}
+	}
+	return r
+}
+
+// reindex keeps one of the cache's indexes up to date. of finds it each time, since it may be replaced.
+func reindex[T any](c *cache, of func() index[*T], key func(*T) string) func(before, after *T) {
+	return func(before, after *T) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if before != nil {
+			of().remove(key(before), before)
+		}
+		if after != nil {
+			of().add(key(after), after)
+		}
+	}
+}
