@@ -10,14 +10,15 @@ import (
 	aks "github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v9"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/maintenance"
 )
 
 // Maintenance lists a cluster's maintenance configurations.
-func (c *Client) Maintenance(ctx context.Context, cluster model.ID) ([]model.Maintenance, error) {
+func (c *Client) Maintenance(ctx context.Context, cluster model.ID) ([]maintenance.Schedule, error) {
 	if err := checkID(cluster, model.TypeCluster); err != nil {
 		return nil, err
 	}
-	var all []model.Maintenance
+	var all []maintenance.Schedule
 	pager := sdk(c, aks.NewMaintenanceConfigurationsClient, cluster.Subscription()).NewListByManagedClusterPager(cluster.Group(), cluster.Name(), nil)
 	err := eachPage(ctx, pager, func(page aks.MaintenanceConfigurationsClientListByManagedClusterResponse) {
 		for _, configuration := range present(page.Value) {
@@ -30,16 +31,16 @@ func (c *Client) Maintenance(ctx context.Context, cluster model.ID) ([]model.Mai
 	return all, nil
 }
 
-func maintenanceOf(in *aks.MaintenanceConfiguration) model.Maintenance {
+func maintenanceOf(in *aks.MaintenanceConfiguration) maintenance.Schedule {
 	p := value(in.Properties)
-	m := model.Maintenance{Name: text(in.Name)}
+	m := maintenance.Schedule{Name: text(in.Name)}
 	for _, day := range present(p.TimeInWeek) {
 		for _, hour := range present(day.HourSlots) {
-			m.Hours = append(m.Hours, model.WeekHour{Day: weekdayOf(day.Day), Hour: number(hour)})
+			m.Hours = append(m.Hours, maintenance.WeekHour{Day: weekdayOf(day.Day), Hour: number(hour)})
 		}
 	}
 	for _, span := range present(p.NotAllowedTime) {
-		m.Blocked = append(m.Blocked, model.Span{Start: value(span.Start).UTC(), End: value(span.End).UTC()})
+		m.Blocked = append(m.Blocked, maintenance.Span{Start: value(span.Start).UTC(), End: value(span.End).UTC()})
 	}
 	window := p.MaintenanceWindow
 	if window == nil {
@@ -53,17 +54,17 @@ func maintenanceOf(in *aks.MaintenanceConfiguration) model.Maintenance {
 		m.StartDate = window.StartDate.Add(-m.Offset)
 	}
 	for _, span := range present(window.NotAllowedDates) {
-		m.Blocked = append(m.Blocked, model.Span{Start: value(span.Start).Add(-m.Offset), End: value(span.End).Add(24*time.Hour - m.Offset)})
+		m.Blocked = append(m.Blocked, maintenance.Span{Start: value(span.Start).Add(-m.Offset), End: value(span.End).Add(24*time.Hour - m.Offset)})
 	}
 	switch s := value(window.Schedule); {
 	case s.Daily != nil:
-		m.Every, m.Interval = model.Daily, number(s.Daily.IntervalDays)
+		m.Every, m.Interval = maintenance.Daily, number(s.Daily.IntervalDays)
 	case s.Weekly != nil:
-		m.Every, m.Interval, m.Weekday = model.Weekly, number(s.Weekly.IntervalWeeks), weekdayOf(s.Weekly.DayOfWeek)
+		m.Every, m.Interval, m.Weekday = maintenance.Weekly, number(s.Weekly.IntervalWeeks), weekdayOf(s.Weekly.DayOfWeek)
 	case s.AbsoluteMonthly != nil:
-		m.Every, m.Interval, m.DayOfMonth = model.AbsoluteMonthly, number(s.AbsoluteMonthly.IntervalMonths), number(s.AbsoluteMonthly.DayOfMonth)
+		m.Every, m.Interval, m.DayOfMonth = maintenance.AbsoluteMonthly, number(s.AbsoluteMonthly.IntervalMonths), number(s.AbsoluteMonthly.DayOfMonth)
 	case s.RelativeMonthly != nil:
-		m.Every, m.Interval, m.Weekday = model.RelativeMonthly, number(s.RelativeMonthly.IntervalMonths), weekdayOf(s.RelativeMonthly.DayOfWeek)
+		m.Every, m.Interval, m.Weekday = maintenance.RelativeMonthly, number(s.RelativeMonthly.IntervalMonths), weekdayOf(s.RelativeMonthly.DayOfWeek)
 		m.Week = cmp.Or(slices.Index([]string{"First", "Second", "Third", "Fourth"}, text(s.RelativeMonthly.WeekIndex))+1, -1)
 	}
 	return m

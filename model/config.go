@@ -9,6 +9,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/fleettui/fleettui/model/maintenance"
 )
 
 // ClusterSpec is a cluster as config declares it. Every field but Name may be empty.
@@ -19,7 +21,7 @@ type ClusterSpec struct {
 	ManagementContext string
 	ReadOnly          bool
 	Pools             []PoolSpec
-	Windows           []Maintenance
+	Windows           []maintenance.Schedule
 	OrphanRules       []OrphanRule
 }
 

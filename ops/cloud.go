@@ -6,6 +6,7 @@ import (
 
 	"github.com/fleettui/fleettui/gate"
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/maintenance"
 )
 
 // Cloud is ARM, read and written directly and never through Resource Graph.
@@ -74,7 +75,7 @@ type Catalog interface {
 	UpgradeProfile(ctx context.Context, pool model.PoolRef) (model.UpgradeProfile, error)
 	// ImageVersions lists the versions of a gallery or marketplace image that may count as latest, oldest first.
 	ImageVersions(ctx context.Context, region model.Region, family model.Image) ([]model.Image, error)
-	Maintenance(ctx context.Context, cluster model.ID) ([]model.Maintenance, error)
+	Maintenance(ctx context.Context, cluster model.ID) ([]maintenance.Schedule, error)
 }
 
 // Parts reads and deletes single resources.

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+
+	"github.com/fleettui/fleettui/model"
 )
 
 // UsageError is a request that makes no sense as it stands.
@@ -51,4 +53,13 @@ func Refusing(err error) error {
 		return err
 	}
 	return Refuse("", err.Error(), "")
+}
+
+// CheckKind refuses a job that the pool does not allow, and says how it is done instead.
+func CheckKind(pool model.PoolRef, job Kind) error {
+	if pool.Allows(model.PoolAction(job)) {
+		return nil
+	}
+	denial := pool.Denial(model.PoolAction(job))
+	return Refuse("pool "+pool.String(), denial.Reason, denial.Remedy)
 }

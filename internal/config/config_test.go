@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/maintenance"
 	"github.com/fleettui/fleettui/model/modeltest"
 	"github.com/fleettui/fleettui/ops/jobs/repair"
 )
@@ -144,7 +145,7 @@ func TestWindows(t *testing.T) {
 		"every: month, week: last, day: friday, start: 00:00, duration: 1d":    {"2026-12-25T12:00:00Z": true, "2026-12-18T12:00:00Z": false},
 		"every: month, dayOfMonth: 15, start: 00:00, duration: 1d":             {"2026-12-15T12:00:00Z": true, "2026-12-16T12:00:00Z": false},
 	} {
-		windows := model.Windows(parse(t, inCluster("windows: [{"+window+"}]")).Specs()[0].Windows)
+		windows := maintenance.Windows(parse(t, inCluster("windows: [{"+window+"}]")).Specs()[0].Windows)
 		for text, want := range open {
 			if at, _ := time.Parse(time.RFC3339, text); windows.Open(at) != want {
 				t.Errorf("%s: at %s, want open to be %v", window, text, want)

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/internal/yamlfile"
-	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/maintenance"
 )
 
 // Window is a recurring maintenance window.
@@ -46,8 +46,8 @@ var (
 	weeks    = map[string]int{"first": 1, "second": 2, "third": 3, "fourth": 4, "last": -1}
 )
 
-func (c checker) window(at string, w Window) model.Maintenance {
-	m := model.Maintenance{
+func (c checker) window(at string, w Window) maintenance.Schedule {
+	m := maintenance.Schedule{
 		Name:       "config",
 		Interval:   max(c.within(at+".interval", w.Interval, 1, 52), 1),
 		Weekday:    time.Weekday(max(slices.Index(weekdays, c.choice(at+".day", w.Day, weekdays...)), 0)),
@@ -81,23 +81,23 @@ func (c checker) window(at string, w Window) model.Maintenance {
 		if !last.IsZero() && last.Before(first) {
 			c.Refuse(at+".to", "%s is before %s; swap them", dates.To, dates.From)
 		}
-		m.Blocked = append(m.Blocked, model.Span{Start: first, End: last.AddDate(0, 0, 1)})
+		m.Blocked = append(m.Blocked, maintenance.Span{Start: first, End: last.AddDate(0, 0, 1)})
 	}
 	return m
 }
 
-func (c checker) recurrence(at string, w Window) model.Recurrence {
+func (c checker) recurrence(at string, w Window) maintenance.Recurrence {
 	c.need(at+".every", w.Every != "", "day, week or month")
 	day, week, date := w.Day != "", w.Week != "", w.DayOfMonth != 0
 	switch every := c.choice(at+".every", w.Every, "day", "week", "month"); {
 	case every == "day" && !day && !week && !date:
-		return model.Daily
+		return maintenance.Daily
 	case every == "week" && day && !week && !date:
-		return model.Weekly
+		return maintenance.Weekly
 	case every == "month" && day && week && !date:
-		return model.RelativeMonthly
+		return maintenance.RelativeMonthly
 	case every == "month" && !day && !week && date:
-		return model.AbsoluteMonthly
+		return maintenance.AbsoluteMonthly
 	case every != "":
 		c.Refuse(at, "every: %s takes %s", every, map[string]string{
 			"day":   "no day, week or dayOfMonth",

@@ -2,6 +2,7 @@ package aksroll
 
 import (
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/maintenance"
 )
 
 // Mode is what AKS is asked for.
@@ -33,9 +34,9 @@ type Spec struct {
 	// Settings holds those for the upgrade as Value, and the pool's own as Config. A spot pool takes none.
 	Settings *model.Override[model.UpgradeSettings] `json:"settings,omitempty"`
 
-	DeleteLocalData bool          `json:"deleteLocalData,omitempty"`
-	ResumeFailed    bool          `json:"resumeFailed,omitempty"`
-	Windows         model.Windows `json:"windows,omitempty"`
+	DeleteLocalData bool                `json:"deleteLocalData,omitempty"`
+	ResumeFailed    bool                `json:"resumeFailed,omitempty"`
+	Windows         maintenance.Windows `json:"windows,omitempty"`
 	// Quiet leaves the job's summary to a caller that upgrades several pools.
 	Quiet bool `json:"quiet,omitempty"`
 }

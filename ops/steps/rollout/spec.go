@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/maintenance"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/drain"
@@ -29,9 +30,9 @@ type Spec struct {
 	// GPUs is how many the old nodes of each size offer, and so what a new one must.
 	GPUs map[string]int64 `json:"gpus,omitempty"`
 
-	Limits  Limits        `json:"limits"`
-	Drain   drain.Options `json:"drain"`
-	Windows model.Windows `json:"windows,omitempty"` // none: always open
+	Limits  Limits              `json:"limits"`
+	Drain   drain.Options       `json:"drain"`
+	Windows maintenance.Windows `json:"windows,omitempty"` // none: always open
 
 	// Quiet leaves the job's summary to a caller that runs several rollouts.
 	Quiet bool `json:"quiet,omitempty"`

@@ -5,12 +5,13 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/maintenance"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/nodepool"
 )
 
 // PlanWindows gives the maintenance windows for --in-window, and tells the plan of them.
-func PlanWindows(ctx context.Context, survey *nodepool.Survey, plan *ops.Plan, newVersion bool) (model.Windows, error) {
+func PlanWindows(ctx context.Context, survey *nodepool.Survey, plan *ops.Plan, newVersion bool) (maintenance.Windows, error) {
 	windows, err := survey.ReadWindows(ctx, newVersion)
 	if err != nil {
 		return nil, err
@@ -32,7 +33,7 @@ func PlanWindows(ctx context.Context, survey *nodepool.Survey, plan *ops.Plan, n
 const windowTime = "Mon 2 Jan 15:04 MST"
 
 // Closed reports whether the windows keep new work from starting, and shows that in the job's pane.
-func Closed(job *ops.Job, windows model.Windows) bool {
+func Closed(job *ops.Job, windows maintenance.Windows) bool {
 	now := time.Now()
 	next, opens := windows.Next(now)
 	switch {

@@ -1,4 +1,5 @@
-package model
+// Package maintenance says when a maintenance window is open, by the schedules of AKS or of the config.
+package maintenance
 
 import (
 	"cmp"
@@ -22,17 +23,17 @@ const (
 )
 
 // Windows is open whenever one of its schedules is. With none it is never open.
-type Windows []Maintenance
+type Windows []Schedule
 
 // AKSWindows picks the configuration that governs a change of Kubernetes
 // version, or of node image alone: its own if the cluster has it, else the default.
-func AKSWindows(all []Maintenance, newVersion bool) Windows {
+func AKSWindows(all []Schedule, newVersion bool) Windows {
 	own := WindowNodeOS
 	if newVersion {
 		own = WindowKubernetes
 	}
 	for _, name := range []string{own, WindowDefault} {
-		if at := slices.IndexFunc(all, func(m Maintenance) bool { return strings.EqualFold(m.Name, name) }); at >= 0 {
+		if at := slices.IndexFunc(all, func(m Schedule) bool { return strings.EqualFold(m.Name, name) }); at >= 0 {
 			return Windows{all[at]}
 		}
 	}
@@ -55,7 +56,7 @@ func (w Windows) Next(now time.Time) (next time.Time, opens bool) {
 	return next, opens
 }
 
-func (m Maintenance) next(now time.Time) (time.Time, bool) {
+func (m Schedule) next(now time.Time) (time.Time, bool) {
 	if m.Every == "" && len(m.Hours) == 0 {
 		// The older form may list only what is blocked.
 		return m.unblocked(now), len(m.Blocked) > 0
@@ -74,7 +75,7 @@ func (m Maintenance) next(now time.Time) (time.Time, bool) {
 }
 
 // unblocked is the first time from at on that no blocked span covers.
-func (m Maintenance) unblocked(at time.Time) time.Time {
+func (m Schedule) unblocked(at time.Time) time.Time {
 	for {
 		i := slices.IndexFunc(m.Blocked, func(s Span) bool { return !at.Before(s.Start) && at.Before(s.End) })
 		if i < 0 {
@@ -85,7 +86,7 @@ func (m Maintenance) unblocked(at time.Time) time.Time {
 }
 
 // openings yields the scheduled spans in order, starting early enough to include one that is under way.
-func (m Maintenance) openings(now time.Time) iter.Seq[Span] {
+func (m Schedule) openings(now time.Time) iter.Seq[Span] {
 	return func(yield func(Span) bool) {
 		if m.Every == "" {
 			m.hourlyOpenings(now, yield)
@@ -109,7 +110,7 @@ func (m Maintenance) openings(now time.Time) iter.Seq[Span] {
 	}
 }
 
-func (m Maintenance) hourlyOpenings(now time.Time, yield func(Span) bool) {
+func (m Schedule) hourlyOpenings(now time.Time, yield func(Span) bool) {
 	hour := now.UTC().Truncate(time.Hour)
 	for range windowHorizon * 24 {
 		if slices.Contains(m.Hours, WeekHour{hour.Weekday(), hour.Hour()}) && !yield(Span{hour, hour.Add(time.Hour)}) {
@@ -120,11 +121,11 @@ func (m Maintenance) hourlyOpenings(now time.Time, yield func(Span) bool) {
 }
 
 // date is the calendar day at the schedule's offset, as midnight UTC.
-func (m Maintenance) date(at time.Time) time.Time { return at.UTC().Add(m.Offset).Truncate(oneDay) }
+func (m Schedule) date(at time.Time) time.Time { return at.UTC().Add(m.Offset).Truncate(oneDay) }
 
 // fallsOn counts intervals from the first date. A month that lacks the chosen
 // day has no opening: AKS does not say what it does then, and closed is the safe guess.
-func (m Maintenance) fallsOn(date, first time.Time) bool {
+func (m Schedule) fallsOn(date, first time.Time) bool {
 	interval := cmp.Or(m.Interval, 1)
 	days := int((date.Unix() - first.Unix()) / int64(oneDay/time.Second))
 	months := (date.Year()-first.Year())*12 + int(date.Month()-first.Month())
@@ -143,8 +144,8 @@ func (m Maintenance) fallsOn(date, first time.Time) bool {
 	return false
 }
 
-// Maintenance is one maintenance configuration of a cluster, or a window from config.
-type Maintenance struct {
+// Schedule is one maintenance configuration of a cluster, or a window from config.
+type Schedule struct {
 	Name string `json:"name"`
 
 	Every      Recurrence    `json:"every,omitempty"`
