@@ -2,19 +2,16 @@ package azure
 
 import (
 	"context"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/fleettui/fleettui/model"
-	"github.com/fleettui/fleettui/model/diagnose"
 )
 
 const (
 	// instanceNICVersion is the only one in which Azure serves the NICs of a Uniform scale set.
 	instanceNICVersion = "2018-10-01"
-	// addressesEvery spaces the reads for a VM that even its addresses do not match to a Node.
+	// addressesEvery is the least time between two reads of the addresses of a VM that still matches no Node.
 	addressesEvery = 30 * time.Second
 )
 
@@ -76,7 +73,7 @@ func (c *Client) WithAddresses(ctx context.Context, vms []*model.VM) ([]*model.V
 				continue
 			}
 			listed[scope.Key()] = true
-			nics, err := c.listNICsIn(ctx, scope)
+			nics, err := c.ListNICs(ctx, scope)
 			if class := model.ClassOf(err); err != nil && class != model.FaultForbidden && class != model.FaultNotFound {
 				return nil, err
 			}
@@ -102,7 +99,8 @@ func nicScopes(vm *model.VM) []model.ID {
 	return groups
 }
 
-func (c *Client) listNICsIn(ctx context.Context, scope model.ID) ([]*model.NIC, error) {
+// ListNICs lists the NICs of a resource group or a Uniform scale set.
+func (c *Client) ListNICs(ctx context.Context, scope model.ID) ([]*model.NIC, error) {
 	if scope.Type() != model.TypeScaleSet {
 		found, err := c.ListGroup(ctx, scope, model.TypeNIC)
 		return found.NICs, err
@@ -113,26 +111,4 @@ func (c *Client) listNICsIn(ctx context.Context, scope model.ID) ([]*model.NIC, 
 		nics[i] = document.nic()
 	}
 	return nics, err
-}
-
-// instanceNICs reads the NICs, which the graph's feed lacks, of the Uniform scale sets that have an unmatched machine.
-// It never fails the feed: without an answer the machines stay unmatched.
-func (p *Poller) instanceNICs(pools []*model.Pool) []subject {
-	var subjects []subject
-	for _, pool := range pools {
-		machines := diagnose.UnmatchedIn(pool)
-		i := slices.IndexFunc(machines, func(m *model.Machine) bool { return m.ID.Type() == model.TypeInstance })
-		if i < 0 {
-			continue
-		}
-		set := machines[i].ID.Parent()
-		subjects = append(subjects, subject{name: "NICs of " + strings.ToLower(string(set)), every: addressesEvery, read: func(ctx context.Context) error {
-			read := time.Now()
-			if nics, err := p.client.listNICsIn(ctx, set); err == nil {
-				p.sink.SetInstanceNICs(set, nics, read)
-			}
-			return nil
-		}})
-	}
-	return subjects
 }

@@ -7,6 +7,7 @@ import (
 
 	aks "github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v9"
 
+	"github.com/fleettui/fleettui/azure/armerror"
 	"github.com/fleettui/fleettui/model"
 )
 
@@ -17,18 +18,19 @@ func (c *Client) ReadCluster(ctx context.Context, id model.ID) (*model.AKSCluste
 	}
 	reply, err := sdk(c, aks.NewManagedClustersClient, id.Subscription()).Get(ctx, id.Group(), id.Name(), nil)
 	if err != nil {
-		return nil, classed(err)
+		return nil, armerror.Classify(err)
 	}
-	return clusterOf(&reply.ManagedCluster)
+	return ClusterOf(&reply.ManagedCluster)
 }
 
-func clusterOf(in *aks.ManagedCluster) (*model.AKSCluster, error) {
+// ClusterOf converts a managed cluster, with its pools.
+func ClusterOf(in *aks.ManagedCluster) (*model.AKSCluster, error) {
 	p := value(in.Properties)
 	network, upgrades := value(p.NetworkProfile), value(p.AutoUpgradeProfile)
 	cluster := &model.AKSCluster{
 		ID:                idOf(in.ID),
 		Name:              text(in.Name),
-		Location:          region(value(in.Location)),
+		Location:          RegionName(value(in.Location)),
 		NodeResourceGroup: text(p.NodeResourceGroup),
 		Version:           cmp.Or(text(p.CurrentKubernetesVersion), text(p.KubernetesVersion)),
 		State:             text(p.ProvisioningState),
@@ -38,7 +40,7 @@ func clusterOf(in *aks.ManagedCluster) (*model.AKSCluster, error) {
 		LongTermSupport:   text(p.SupportPlan) == "AKSLongTermSupport",
 		UpgradeChannel:    text(upgrades.UpgradeChannel),
 		NodeOSChannel:     text(upgrades.NodeOSUpgradeChannel),
-		Tags:              tagsOf(in.Tags),
+		Tags:              TagsOf(in.Tags),
 	}
 	for _, host := range texts([]*string{p.Fqdn, p.PrivateFQDN, p.AzurePortalFQDN}) {
 		if host != "" {
@@ -53,7 +55,7 @@ func clusterOf(in *aks.ManagedCluster) (*model.AKSCluster, error) {
 			err = properties.UnmarshalJSON(encoded)
 		}
 		if err != nil {
-			return nil, classed(err)
+			return nil, armerror.Classify(err)
 		}
 		cluster.Pools = append(cluster.Pools, *agentPoolOf(text(profile.Name), properties))
 	}
@@ -71,7 +73,7 @@ func agentPoolOf(name string, p aks.ManagedClusterAgentPoolProfileProperties) *m
 		Count:       number(p.Count),
 		Size:        text(p.VMSize),
 		Zones:       texts(p.AvailabilityZones),
-		Spot:        isSpot(text(p.ScaleSetPriority)),
+		Spot:        IsSpot(text(p.ScaleSetPriority)),
 		Autoscaled:  value(p.EnableAutoScaling),
 		Min:         number(p.MinCount),
 		Max:         number(p.MaxCount),
@@ -81,8 +83,8 @@ func agentPoolOf(name string, p aks.ManagedClusterAgentPoolProfileProperties) *m
 		MaxPods:     number(p.MaxPods),
 		Subnet:      idOf(p.VnetSubnetID),
 		PodSubnet:   idOf(p.PodSubnetID),
-		Labels:      tagsOf(p.NodeLabels),
-		Tags:        tagsOf(p.Tags),
+		Labels:      TagsOf(p.NodeLabels),
+		Tags:        TagsOf(p.Tags),
 		ETag:        value(p.ETag),
 		BlueGreen:   strings.EqualFold(text(p.UpgradeStrategy), string(aks.UpgradeStrategyBlueGreen)),
 		Deallocates: strings.EqualFold(text(p.ScaleDownMode), string(aks.ScaleDownModeDeallocate)),
@@ -138,15 +140,15 @@ func (c *Client) agentPools(pool model.PoolRef) *aks.AgentPoolsClient {
 // checkAKS refuses a pool whose cluster has no usable ID.
 func checkAKS(pool model.PoolRef) error {
 	if pool.Cluster.ID == "" {
-		return invalid("cluster "+pool.Cluster.Name+" is not matched to an AKS cluster", "log in to its subscription, or give its id in config")
+		return armerror.Invalid("cluster "+pool.Cluster.Name+" is not matched to an AKS cluster", "log in to its subscription, or give its id in config")
 	}
 	return checkID(pool.Cluster.ID, model.TypeCluster)
 }
 
-func problemOf(detail aks.ErrorDetail) problem {
-	p := problem{Code: value(detail.Code), Message: value(detail.Message)}
+func errorBodyOf(detail aks.ErrorDetail) armerror.Body {
+	p := armerror.Body{Code: value(detail.Code), Message: value(detail.Message)}
 	for _, inner := range present(detail.Details) {
-		p.Details = append(p.Details, problemOf(*inner))
+		p.Details = append(p.Details, errorBodyOf(*inner))
 	}
 	return p
 }

@@ -6,9 +6,11 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 
 	aks "github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v9"
 
+	"github.com/fleettui/fleettui/azure/pipeline"
 	"github.com/fleettui/fleettui/model"
 )
 
@@ -16,13 +18,14 @@ func (c *Client) machines(pool model.PoolRef) *aks.MachinesClient {
 	return sdk(c, aks.NewMachinesClient, pool.Cluster.ID.Subscription())
 }
 
-func (c *Client) listMachines(ctx context.Context, pool model.PoolRef) ([]*model.AKSMachine, error) {
+// ListMachines reads AKS's list of a pool's machines.
+func (c *Client) ListMachines(ctx context.Context, pool model.PoolRef) ([]*model.AKSMachine, error) {
 	if err := checkAKS(pool); err != nil {
 		return nil, err
 	}
 	if pool.Kind.Has(model.MachineResources) {
 		// Without it, a machine whose VM was evicted still reads as running.
-		ctx = withQuery(ctx, url.Values{"$expand": {"instanceView"}})
+		ctx = pipeline.WithQuery(ctx, url.Values{"$expand": {"instanceView"}})
 	}
 	var machines []*model.AKSMachine
 	pager := c.machines(pool).NewListPager(pool.Cluster.ID.Group(), pool.Cluster.ID.Name(), pool.Name, nil)
@@ -47,20 +50,20 @@ func machineOf(in *aks.Machine) *model.AKSMachine {
 		NodeName: text(kubernetes.NodeName),
 		Size:     text(value(p.Hardware).VMSize),
 		Zone:     text(first(in.Zones)),
-		Spot:     isSpot(text(p.Priority)),
+		Spot:     IsSpot(text(p.Priority)),
 		Image:    model.Image(text(p.NodeImageVersion)),
 		Version:  cmp.Or(text(kubernetes.CurrentOrchestratorVersion), text(kubernetes.OrchestratorVersion)),
 		State:    text(p.ProvisioningState),
 		VMGone:   value(status.VMState) == aks.VMStateDeleted,
 		Created:  value(status.CreationTimestamp).UTC(),
-		Tags:     tagsOf(p.Tags),
+		Tags:     TagsOf(p.Tags),
 		ETag:     value(p.ETag),
 	}
 	if value(status.DriftAction) == aks.DriftActionRecreate {
 		machine.Drift = cmp.Or(text(status.DriftReason), "AKS asks for it to be recreated")
 	}
 	if status.ProvisioningError != nil || machine.State == model.StateFailed {
-		machine.Fault = problemOf(value(status.ProvisioningError)).fault(0)
+		machine.Fault = errorBodyOf(value(status.ProvisioningError)).Fault(0)
 	}
 	return machine
 }
@@ -85,7 +88,7 @@ func (c *Client) machineNames(ctx context.Context, pool model.PoolRef, machines 
 	if len(machines) == 1 && machines[0].AKSName != "" {
 		return listOf(machines[0].AKSName), checkAKS(pool)
 	}
-	listed, err := c.listMachines(ctx, pool)
+	listed, err := c.ListMachines(ctx, pool)
 	var names []*string
 	for _, have := range listed {
 		if slices.ContainsFunc(machines, func(ref model.MachineRef) bool { return refersTo(ref, have) }) {
@@ -103,4 +106,45 @@ func refersTo(ref model.MachineRef, machine *model.AKSMachine) bool {
 		return ref.ID.Is(machine.VM)
 	}
 	return strings.EqualFold(ref.Name, machine.Name) || ref.Name != "" && strings.EqualFold(ref.Name, machine.NodeName)
+}
+
+// machineLists caches the machines lists of the pools that AKS rolls. Such a list only gives
+// AKS's name for each VM, which never changes, and it costs two calls or more of the one
+// a second that AKS allows a subscription.
+type machineLists struct {
+	mu     sync.Mutex
+	byPool map[model.ID][]*model.AKSMachine
+}
+
+func poolKey(pool model.PoolRef) model.ID { return pool.Cluster.ID.Key() + model.ID("/"+pool.Name) }
+
+func (l *machineLists) of(pool model.PoolRef) []*model.AKSMachine {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.byPool[poolKey(pool)]
+}
+
+func (l *machineLists) set(pool model.PoolRef, machines []*model.AKSMachine) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.byPool == nil {
+		l.byPool = map[model.ID][]*model.AKSMachine{}
+	}
+	l.byPool[poolKey(pool)] = slices.Clone(machines)
+}
+
+// machinesOf picks each VM's machine from a cached list, and reports whether every VM has one.
+func machinesOf(vms []*model.VM, listed []*model.AKSMachine) (machines []*model.AKSMachine, complete bool) {
+	byVM := make(map[model.ID]*model.AKSMachine, len(listed))
+	for _, machine := range listed {
+		byVM[machine.VM.Key()] = machine
+	}
+	for _, vm := range vms {
+		machine := byVM[vm.ID.Key()]
+		if machine == nil {
+			return nil, false
+		}
+		machines = append(machines, machine)
+	}
+	return machines, true
 }

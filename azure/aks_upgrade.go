@@ -6,6 +6,7 @@ import (
 
 	aks "github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v9"
 
+	"github.com/fleettui/fleettui/azure/armerror"
 	"github.com/fleettui/fleettui/model"
 )
 
@@ -55,9 +56,9 @@ func (c *Client) LastOperation(ctx context.Context, pool model.PoolRef) (model.O
 		return model.OperationState{}, err
 	}
 	if newest == nil {
-		return model.OperationState{}, notFound("AKS lists no operation on pool " + pool.String())
+		return model.OperationState{}, armerror.NotFound("AKS lists no operation on pool " + pool.String())
 	}
-	return operationStatus{Status: value(newest.Status), Error: problemOf(value(newest.Error))}.state(), nil
+	return operationStatus{Status: value(newest.Status), Error: errorBodyOf(value(newest.Error))}.state(), nil
 }
 
 func newer(a, b *aks.OperationStatusResult) bool {
@@ -72,7 +73,7 @@ func (c *Client) UpgradeProfile(ctx context.Context, pool model.PoolRef) (model.
 	}
 	reply, err := c.agentPools(pool).GetUpgradeProfile(ctx, pool.Cluster.ID.Group(), pool.Cluster.ID.Name(), pool.Name, nil)
 	if err != nil {
-		return model.UpgradeProfile{}, classed(err)
+		return model.UpgradeProfile{}, armerror.Classify(err)
 	}
 	p := value(reply.Properties)
 	profile := model.UpgradeProfile{LatestImage: model.Image(text(p.LatestNodeImageVersion))}

@@ -34,7 +34,7 @@ func TestACloudThatLagsIsSpokenToAtItsOwnVersions(t *testing.T) {
 
 		// Machine PUTs have only previews, and this cloud has none.
 		_, err := w.client.PutMachines(w.ctx, w.ref("apps"), model.MachineBatch{Size: "Standard_D4s_v5", Machines: []model.BatchMachine{{Name: "a"}}})
-		equal(t, "remedy", wantFault(t, err, model.FaultInvalid).Remedy, unservedRemedy)
+		equal(t, "remedy", wantFault(t, err, model.FaultInvalid).Remedy, "this cloud or region lacks the API; check the region, and look for a newer fleettui")
 	})
 }
 

@@ -14,9 +14,11 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/cloud"
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 
+	"github.com/fleettui/fleettui/azure/auth"
+	"github.com/fleettui/fleettui/azure/pipeline"
+	"github.com/fleettui/fleettui/azure/ratelimit"
 	"github.com/fleettui/fleettui/model"
 )
 
@@ -38,21 +40,21 @@ type Options struct {
 
 // Client is Azure Resource Manager for one login. It is safe for concurrent use.
 type Client struct {
-	endpoint  string
-	login     *login // nil when no credential is sent
-	options   *arm.ClientOptions
-	pipeline  runtime.Pipeline
-	rosters   rosters
-	addresses addressCache
+	endpoint     string
+	login        *auth.Login // nil when no credential is sent
+	options      *arm.ClientOptions
+	pipeline     runtime.Pipeline
+	machineLists machineLists
+	addresses    addressCache
 }
 
 // New checks the options and returns a Client. It does no I/O.
 func New(options Options) (*Client, error) {
-	target, err := cloudNamed(options.Cloud)
+	target, err := auth.CloudNamed(options.Cloud)
 	if err != nil {
 		return nil, err
 	}
-	config := target.config
+	config := target.Config
 	manager := config.Services[cloud.ResourceManager]
 	endpoint, err := parseEndpoint(cmp.Or(options.Endpoint, manager.Endpoint))
 	if err != nil {
@@ -63,28 +65,18 @@ func New(options Options) (*Client, error) {
 
 	c := &Client{endpoint: manager.Endpoint}
 	if options.Credential != "none" {
-		if c.login, err = newLogin(options, target); err != nil {
+		if c.login, err = auth.NewLogin(target, options.Credential, options.Tenant, options.ClientID); err != nil {
 			return nil, err
 		}
 	} else if !loopback(endpoint) {
 		return nil, fmt.Errorf("azure.credential none is for a simulator on loopback, and %s is not; remove the setting", endpoint.Host)
 	}
 
-	guard := guard{endpoint: endpoint, readOnly: options.ReadOnly, readOnlyEntry: options.ReadOnlyEntry}
-	c.options = &arm.ClientOptions{
-		// Registering a provider is a write that nobody planned.
-		DisableRPRegistration: true,
-		ClientOptions: policy.ClientOptions{
-			Cloud:     config,
-			Telemetry: policy.TelemetryOptions{ApplicationID: "fleettui"},
-			// A replayed write can report as failed what the first try started.
-			Retry:     policy.RetryOptions{MaxRetries: -1},
-			Transport: newTransport(guard, options.Transport, options.Log),
-			PerCallPolicies: []policy.Policy{&autoscaleForm{}, &sender{
-				guard: guard, login: c.login, limits: newLimiter(target.name != publicCloud), onThrottle: options.OnThrottle,
-			}},
-		},
-	}
+	c.options = pipeline.ClientOptions(pipeline.Options{
+		Endpoint: endpoint, Login: c.login, Limiter: ratelimit.New(target.Name != auth.PublicCloud),
+		ReadOnly: options.ReadOnly, ReadOnlyEntry: options.ReadOnlyEntry,
+		Transport: options.Transport, Log: options.Log, OnThrottle: options.OnThrottle,
+	}, config)
 	core, err := arm.NewClient("fleettui", "v1.0.0", nil, c.options)
 	if err != nil {
 		return nil, fmt.Errorf("set up the Azure client: %w", err)
@@ -117,11 +109,11 @@ func (c *Client) Identity(ctx context.Context) (string, error) {
 	if c.login == nil {
 		return "simulated user", nil
 	}
-	token, err := c.login.token(ctx)
+	token, err := c.login.Token(ctx)
 	if err != nil {
 		return "", err
 	}
-	return principal(token), nil
+	return auth.Principal(token), nil
 }
 
 // sdk makes one of the SDK's clients. They share our pipeline, which signs

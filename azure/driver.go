@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/fleettui/fleettui/azure/armerror"
+	"github.com/fleettui/fleettui/azure/pipeline"
 	"github.com/fleettui/fleettui/gate"
 	"github.com/fleettui/fleettui/model"
 )
@@ -65,34 +67,31 @@ func (c *Client) removePassed(ctx context.Context, d driver, pass gate.Pass) (mo
 	if len(machines) == 0 {
 		return model.Receipt{}, nil
 	}
-	return d.remove(context.WithValue(ctx, passKey{}, pass), pass.Pool(), machines)
+	return d.remove(pipeline.WithPass(ctx, pass), pass.Pool(), machines)
 }
-
-// passKey carries a delete's gate.Pass to the sender, which confirms it once the request's turn has come.
-type passKey struct{}
 
 // RetagMachine sets the whole of a machine's tags. It writes nothing where they are already right.
 func (c *Client) RetagMachine(ctx context.Context, pool model.PoolRef, machine model.MachineRef, tags func(model.Tags) model.Tags) (model.Receipt, error) {
 	return c.driver(pool).retag(ctx, pool, machine, tags)
 }
 
-// refuser is the base of every driver: what a kind of pool does not override, it cannot do.
-type refuser struct{}
+// unsupported is embedded in a driver, and refuses each write that the driver does not implement.
+type unsupported struct{}
 
-func (refuser) change(_ context.Context, pool model.PoolRef, _ model.PoolChange) (model.Receipt, error) {
+func (unsupported) change(_ context.Context, pool model.PoolRef, _ model.PoolChange) (model.Receipt, error) {
 	return model.Receipt{}, cannot(pool, "be given a count, version or image in Azure")
 }
 
-func (refuser) remove(_ context.Context, pool model.PoolRef, _ []model.MachineRef) (model.Receipt, error) {
+func (unsupported) remove(_ context.Context, pool model.PoolRef, _ []model.MachineRef) (model.Receipt, error) {
 	return model.Receipt{}, cannot(pool, "have its machines deleted in Azure")
 }
 
-func (refuser) retag(_ context.Context, pool model.PoolRef, _ model.MachineRef, _ retagger) (model.Receipt, error) {
+func (unsupported) retag(_ context.Context, pool model.PoolRef, _ model.MachineRef, _ retagger) (model.Receipt, error) {
 	return model.Receipt{}, cannot(pool, "have its machines retagged")
 }
 
 func cannot(pool model.PoolRef, what string) error {
-	return invalid("the "+string(pool.Kind)+" pool "+pool.String()+" cannot "+what, "change it through "+cmp.Or(pool.Owner, "its owner"))
+	return armerror.Invalid("the "+string(pool.Kind)+" pool "+pool.String()+" cannot "+what, "change it through "+cmp.Or(pool.Owner, "its owner"))
 }
 
 // checkGrows refuses a lower count, by which Azure would delete machines that never passed the gate.
@@ -100,7 +99,7 @@ func checkGrows(pool model.PoolRef, change model.PoolChange, count int) error {
 	if change.Count == nil || *change.Count >= count {
 		return nil
 	}
-	return &model.Fault{Class: model.FaultConflict, Message: fmt.Sprintf("pool %s has a count of %d, which is never lowered to %d but by deleting machines", pool, count, *change.Count), Remedy: staleRemedy}
+	return armerror.Stale(fmt.Sprintf("pool %s has a count of %d, which is never lowered to %d but by deleting machines", pool, count, *change.Count))
 }
 
 // checkETag refuses a change that was decided on an older read.
@@ -108,12 +107,12 @@ func checkETag(pool model.PoolRef, decidedOn, current string) error {
 	if decidedOn == "" || decidedOn == current {
 		return nil
 	}
-	return &model.Fault{Class: model.FaultConflict, Message: "pool " + pool.String() + " has changed since it was read", Remedy: staleRemedy}
+	return armerror.Stale("pool " + pool.String() + " has changed since it was read")
 }
 
 // othersDriver reads what it can of the pools that other controllers own.
 type othersDriver struct {
-	refuser
+	unsupported
 	client *Client
 }
 

@@ -9,12 +9,13 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 	aks "github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v9"
 
+	"github.com/fleettui/fleettui/azure/armerror"
 	"github.com/fleettui/fleettui/model"
 )
 
 // agentPoolDriver serves the pools whose machines AKS makes: aks-scaleset and aks-vms.
 type agentPoolDriver struct {
-	refuser
+	unsupported
 	client *Client
 }
 
@@ -23,7 +24,7 @@ func (d agentPoolDriver) get(ctx context.Context, pool model.PoolRef) (aks.Manag
 		return aks.ManagedClusterAgentPoolProfileProperties{}, err
 	}
 	reply, err := d.client.agentPools(pool).Get(ctx, pool.Cluster.ID.Group(), pool.Cluster.ID.Name(), pool.Name, nil)
-	return value(reply.Properties), classed(err)
+	return value(reply.Properties), armerror.Classify(err)
 }
 
 func (d agentPoolDriver) read(ctx context.Context, pool model.PoolRef) (model.PoolState, error) {
@@ -31,29 +32,29 @@ func (d agentPoolDriver) read(ctx context.Context, pool model.PoolRef) (model.Po
 	if err != nil {
 		return model.PoolState{}, err
 	}
-	machines := d.client.rosters.of(pool)
-	remembered := len(machines) > 0
-	if !remembered {
-		if machines, err = d.client.listMachines(ctx, pool); err != nil {
+	machines := d.client.machineLists.of(pool)
+	cached := len(machines) > 0
+	if !cached {
+		if machines, err = d.client.ListMachines(ctx, pool); err != nil {
 			return model.PoolState{}, err
 		}
 	}
 	state, err := d.readCompute(ctx, pool, value(first(machines)).VM)
 	if err != nil {
-		d.client.rosters.set(pool, nil) // the pool may have been made again, with another scale set
+		d.client.machineLists.set(pool, nil) // the pool may have been made again, with another scale set
 		return model.PoolState{}, err
 	}
-	if known, complete := machinesOf(state.VMs, machines); remembered && complete {
+	if known, complete := machinesOf(state.VMs, machines); cached && complete {
 		machines = known
-	} else if remembered {
-		machines, err = d.client.listMachines(ctx, pool)
+	} else if cached {
+		machines, err = d.client.ListMachines(ctx, pool)
 	}
-	d.client.rosters.set(pool, machines)
+	d.client.machineLists.set(pool, machines)
 	state.Agent, state.Machines = agentPoolOf(pool.Name, properties), machines
 	return state, err
 }
 
-// readCompute finds the pool's VMs. Any one of them stands in for what the reference lacks.
+// readCompute finds the pool's VMs. The ID of any one of them, in sample, gives the scale set or group where the pool's reference lacks it.
 func (d agentPoolDriver) readCompute(ctx context.Context, pool model.PoolRef, sample model.ID) (model.PoolState, error) {
 	set, group := pool.ScaleSet, pool.Group
 	if sample.Type() == model.TypeInstance {
@@ -73,7 +74,7 @@ func (d agentPoolDriver) readCompute(ctx context.Context, pool model.PoolRef, sa
 	}
 	err := eachPage(ctx, d.client.scaleSets(group).NewListPager(group.Group(), nil), func(page armcompute.VirtualMachineScaleSetsClientListResponse) {
 		for _, candidate := range present(page.Value) {
-			if inAgentPool(tagsOf(candidate.Tags), pool) {
+			if inAgentPool(TagsOf(candidate.Tags), pool) {
 				set = idOf(candidate.ID)
 			}
 		}
@@ -122,9 +123,9 @@ func resize(p *aks.ManagedClusterAgentPoolProfileProperties, pool model.PoolRef,
 	scale := value(value(p.VirtualMachinesProfile).Scale)
 	switch {
 	case change.Min != nil && !now.Autoscaled:
-		return invalid("pool "+pool.String()+" has no autoscaler, and so no minimum", "set its count")
+		return armerror.Invalid("pool "+pool.String()+" has no autoscaler, and so no minimum", "set its count")
 	case change.Min != nil && *change.Min > now.Max:
-		return invalid(fmt.Sprintf("a minimum of %d is above the maximum of pool %s, %d", *change.Min, pool, now.Max), "raise the maximum with `az aks nodepool update`")
+		return armerror.Invalid(fmt.Sprintf("a minimum of %d is above the maximum of pool %s, %d", *change.Min, pool, now.Max), "raise the maximum with `az aks nodepool update`")
 	case change.Min != nil && len(scale.Autoscale) > 0:
 		left := *change.Min - now.Min
 		for _, auto := range present(scale.Autoscale) {
@@ -136,7 +137,7 @@ func resize(p *aks.ManagedClusterAgentPoolProfileProperties, pool model.PoolRef,
 		p.MinCount = new(int32(*change.Min))
 	case change.Count == nil:
 	case now.Autoscaled:
-		return invalid("the autoscaler sets the count of pool "+pool.String(), "raise its minimum with --raise-min")
+		return armerror.Invalid("the autoscaler sets the count of pool "+pool.String(), "raise its minimum with --raise-min")
 	case *change.Count < now.Count:
 		return checkGrows(pool, change, now.Count)
 	case len(present(scale.Manual)) > 0:

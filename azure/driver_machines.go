@@ -6,17 +6,18 @@ import (
 
 	aks "github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v9"
 
+	"github.com/fleettui/fleettui/azure/armerror"
 	"github.com/fleettui/fleettui/model"
 )
 
 // machinesDriver serves aks-machines pools, whose machines we put one by one or in batches.
 type machinesDriver struct {
-	refuser
+	unsupported
 	client *Client
 }
 
 func (d machinesDriver) read(ctx context.Context, pool model.PoolRef) (model.PoolState, error) {
-	machines, err := d.client.listMachines(ctx, pool)
+	machines, err := d.client.ListMachines(ctx, pool)
 	return model.PoolState{Machines: machines}, err
 }
 
@@ -31,7 +32,7 @@ func (d machinesDriver) retag(ctx context.Context, pool model.PoolRef, machine m
 	cluster, name := pool.Cluster.ID, cmp.Or(machine.AKSName, machine.Name)
 	reply, err := d.client.machines(pool).Get(ctx, cluster.Group(), cluster.Name(), pool.Name, name, nil)
 	if err != nil {
-		return model.Receipt{}, classed(err)
+		return model.Receipt{}, armerror.Classify(err)
 	}
 	p := value(reply.Properties)
 	etag, changed := p.ETag, false

@@ -7,6 +7,7 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 
+	"github.com/fleettui/fleettui/azure/armerror"
 	"github.com/fleettui/fleettui/model"
 )
 
@@ -22,7 +23,7 @@ func (c *Client) getScaleSet(ctx context.Context, id model.ID) (*armcompute.Virt
 		return nil, err
 	}
 	reply, err := c.scaleSets(id).Get(ctx, id.Group(), id.Name(), nil)
-	return &reply.VirtualMachineScaleSet, classed(err)
+	return &reply.VirtualMachineScaleSet, armerror.Classify(err)
 }
 
 func (c *Client) readScaleSet(ctx context.Context, id model.ID) (model.PoolState, error) {
@@ -137,18 +138,18 @@ func scaleSetOf(in *armcompute.VirtualMachineScaleSet) *model.ScaleSet {
 	nic := value(value(first(value(profile.NetworkProfile).NetworkInterfaceConfigurations)).Properties)
 	set := &model.ScaleSet{
 		Resource: model.Resource{
-			ID: idOf(in.ID), Name: text(in.Name), Location: region(value(in.Location)), State: text(p.ProvisioningState),
-			Created: value(p.TimeCreated).UTC(), Tags: tagsOf(in.Tags), ETag: value(in.Etag),
+			ID: idOf(in.ID), Name: text(in.Name), Location: RegionName(value(in.Location)), State: text(p.ProvisioningState),
+			Created: value(p.TimeCreated).UTC(), Tags: TagsOf(in.Tags), ETag: value(in.Etag),
 		},
 		Capacity:      int(value(value(in.SKU).Capacity)),
 		Size:          text(value(in.SKU).Name),
 		Zones:         texts(in.Zones),
-		Spot:          isSpot(text(profile.Priority)),
+		Spot:          IsSpot(text(profile.Priority)),
 		Flexible:      strings.EqualFold(text(p.OrchestrationMode), "Flexible"),
 		Overprovision: value(p.Overprovision),
 		UpgradeMode:   text(value(p.UpgradePolicy).Mode),
 		Subnet:        idOf(value(value(value(first(nic.IPConfigurations)).Properties).Subnet).ID),
 	}
-	set.Image = imageOf(value(value(profile.StorageProfile).ImageReference), set.Tags)
+	set.Image = ImageOf(value(value(profile.StorageProfile).ImageReference), set.Tags)
 	return set
 }

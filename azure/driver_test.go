@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resourcegraph/armresourcegraph"
+
 	"github.com/fleettui/fleettui/internal/sim/arm"
 	"github.com/fleettui/fleettui/internal/sim/scenario"
 	"github.com/fleettui/fleettui/internal/testing/gatetest"
@@ -274,7 +276,7 @@ func TestReadOnlySendsNoWriteOfAnyKind(t *testing.T) {
 		for _, err := range writes {
 			wantFault(t, err, model.FaultReadOnly)
 		}
-		w.check(NewPoller(c, newSink(), PollerOptions{}).Once(w.ctx, model.FeedVMs))
+		w.check(c.QueryGraph(w.ctx, armresourcegraph.QueryRequest{Query: new("Resources | project id")}, new(any)))
 		equal(t, "a write arrived", slices.ContainsFunc(w.Requests(), arm.Request.Write), false)
 	})
 }

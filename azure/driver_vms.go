@@ -3,18 +3,19 @@ package azure
 import (
 	"context"
 
+	"github.com/fleettui/fleettui/azure/armerror"
 	"github.com/fleettui/fleettui/model"
 )
 
 // vmsDriver serves pools of standalone VMs, which our tags hold together.
 type vmsDriver struct {
-	refuser
+	unsupported
 	client *Client
 }
 
 func (d vmsDriver) read(ctx context.Context, pool model.PoolRef) (model.PoolState, error) {
 	if pool.Group == "" {
-		return model.PoolState{}, invalid("pool "+pool.String()+" has no resource group", "declare the pool in config")
+		return model.PoolState{}, armerror.Invalid("pool "+pool.String()+" has no resource group", "declare the pool in config")
 	}
 	vms, err := d.client.readVMs(ctx, pool.Group, pool.Holds)
 	return model.PoolState{VMs: vms}, err
@@ -22,7 +23,7 @@ func (d vmsDriver) read(ctx context.Context, pool model.PoolRef) (model.PoolStat
 
 func (d vmsDriver) remove(ctx context.Context, pool model.PoolRef, machines []model.MachineRef) (model.Receipt, error) {
 	if len(machines) > 1 {
-		return model.Receipt{}, invalid("pool "+pool.String()+" deletes one VM at a time", "send one machine a call")
+		return model.Receipt{}, armerror.Invalid("pool "+pool.String()+" deletes one VM at a time", "send one machine a call")
 	}
 	machine := machines[0]
 	if err := checkID(machine.ID, model.TypeVM); err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 
+	"github.com/fleettui/fleettui/azure/armerror"
 	"github.com/fleettui/fleettui/model"
 )
 
@@ -18,7 +19,8 @@ var (
 	aksCommunity = regexp.MustCompile(`(?i)^/CommunityGalleries/(AKS[a-z]+)-[0-9a-f-]{36}/images/([^/]+)/versions/([^/]+)$`)
 )
 
-func imageOf(reference armcompute.ImageReference, tags model.Tags) model.Image {
+// ImageOf names an image as AKS does where it is one of AKS's, and otherwise by its ID or URN.
+func ImageOf(reference armcompute.ImageReference, tags model.Tags) model.Image {
 	image := model.Image(cmp.Or(text(reference.ID), text(reference.CommunityGalleryImageID), text(reference.SharedGalleryImageID)))
 	if image == "" && value(reference.Publisher) != "" {
 		image = model.Image(text(reference.Publisher) + ":" + text(reference.Offer) + ":" + text(reference.SKU) + ":" + cmp.Or(text(reference.Version), "latest"))
@@ -53,14 +55,14 @@ func referenceTo(image model.Image) (*armcompute.ImageReference, error) {
 		}
 	case model.ImageAKS:
 	}
-	return nil, invalid("a VM cannot be made from the image "+quoted(image), imageForms)
+	return nil, armerror.Invalid("a VM cannot be made from the image "+quoted(image), imageForms)
 }
 
 const imageForms = "give a gallery ID, a community gallery ID or PUBLISHER:OFFER:SKU:VERSION"
 
 // ImageVersions lists the versions of a gallery or marketplace image that may count as latest, oldest first.
 func (c *Client) ImageVersions(ctx context.Context, in model.Region, family model.Image) ([]model.Image, error) {
-	family, in.Location = family.Family(), region(in.Location)
+	family, in.Location = family.Family(), RegionName(in.Location)
 	var versions []string
 	var err error
 	switch family.Source() {
@@ -71,7 +73,7 @@ func (c *Client) ImageVersions(ctx context.Context, in model.Region, family mode
 	case model.ImageMarketplace:
 		versions, err = c.marketplaceVersions(ctx, in, family)
 	case model.ImageAKS:
-		err = invalid("Azure lists no versions of "+quoted(family), imageForms)
+		err = armerror.Invalid("Azure lists no versions of "+quoted(family), imageForms)
 	}
 	if err != nil {
 		return nil, err
@@ -108,13 +110,13 @@ func mayBeLatest(p armcompute.GalleryImageVersionProperties, location string) bo
 		return false
 	}
 	return len(publishing.TargetRegions) == 0 || location == "" || slices.ContainsFunc(present(publishing.TargetRegions), func(target *armcompute.TargetRegion) bool {
-		return region(value(target.Name)) == location && !value(target.ExcludeFromLatest)
+		return RegionName(value(target.Name)) == location && !value(target.ExcludeFromLatest)
 	})
 }
 
 func (c *Client) communityVersions(ctx context.Context, in model.Region, image model.ID) ([]string, error) {
 	if strings.Count(string(image), "/") != 4 {
-		return nil, invalid(quoted(image)+" is not a community gallery image", "write it as /CommunityGalleries/GALLERY/Images/IMAGE")
+		return nil, armerror.Invalid(quoted(image)+" is not a community gallery image", "write it as /CommunityGalleries/GALLERY/Images/IMAGE")
 	}
 	var versions []string
 	pager := sdk(c, armcompute.NewCommunityGalleryImageVersionsClient, in.Subscription).NewListPager(in.Location, image.Parent().Name(), image.Name(), nil)
@@ -138,5 +140,5 @@ func (c *Client) marketplaceVersions(ctx context.Context, in model.Region, famil
 	for _, version := range present(reply.VirtualMachineImageResourceArray) {
 		versions = append(versions, text(version.Name))
 	}
-	return versions, classed(err)
+	return versions, armerror.Classify(err)
 }

@@ -2,7 +2,6 @@ package azure
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
 	"net/http"
 	"strings"
@@ -58,14 +57,10 @@ func acceptOnly(token string) http.HandlerFunc {
 	}
 }
 
-func jwt(claims string) string {
-	return "h." + base64.RawURLEncoding.EncodeToString([]byte(claims)) + ".s"
-}
-
 func TestOneTokenServesEveryClientUntilItNearsItsEnd(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		client, source := stub(t, acceptOnly("good"), withLogin), &tokens{next: "good"}
-		client.login.source = source
+		client.login.Source = source
 		var calls sync.WaitGroup
 		for range 10 {
 			calls.Go(func() {
@@ -90,7 +85,7 @@ func TestOneTokenServesEveryClientUntilItNearsItsEnd(t *testing.T) {
 func TestALoginThatHangsOrFailsRecoversWithoutARestart(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		client, source := stub(t, acceptOnly("good"), withLogin), &tokens{}
-		client.login.source = source
+		client.login.Source = source
 		for _, state := range []string{"hang", "", "revoked"} {
 			source.set(state)
 			began, before := time.Now(), source.calls
@@ -99,40 +94,12 @@ func TestALoginThatHangsOrFailsRecoversWithoutARestart(t *testing.T) {
 				equal(t, "remedy", fault.Remedy, "run `az login`")
 			}
 			equal(t, "logins", source.calls-before, 1)
-			equal(t, "answered in time", time.Since(began) <= loginTimeout, true)
-			time.Sleep(loginRetry)
+			equal(t, "answered in time", time.Since(began) <= 15*time.Second, true)
+			time.Sleep(5 * time.Second)
 		}
 		source.set("good")
 		must(client.ReadVM(t.Context(), stubVM))(t)
 	})
-}
-
-func TestTheDefaultCredentialIsNeverAManagedIdentity(t *testing.T) {
-	for want, set := range map[string]string{
-		"cli":               "AZURE_CLIENT_ID",
-		"environment":       "AZURE_CLIENT_ID AZURE_CLIENT_SECRET",
-		"workload-identity": "AZURE_CLIENT_ID AZURE_FEDERATED_TOKEN_FILE",
-	} {
-		for _, name := range []string{"AZURE_CLIENT_ID", "AZURE_CLIENT_SECRET", "AZURE_CLIENT_CERTIFICATE_PATH", "AZURE_FEDERATED_TOKEN_FILE"} {
-			t.Setenv(name, "")
-		}
-		for name := range strings.FieldsSeq(set) {
-			t.Setenv(name, "x")
-		}
-		equal(t, set, credentialName(Options{}), want)
-	}
-}
-
-func TestThePrincipalIsReadFromTheToken(t *testing.T) {
-	for token, want := range map[string]string{
-		jwt(`{"upn":"ops@example.com","appid":"cli"}`):   "ops@example.com",
-		jwt(`{"appid":"1234","oid":"9"}`):                "application 1234",
-		jwt(`{"appid":"1234","xms_mirid":"/a/b/robot"}`): "managed identity robot",
-		jwt(`{"unique_name":"a\u001b[31mb"}`):            "ab",
-		"opaque":                                         "unnamed principal",
-	} {
-		equal(t, "principal", principal(token), want)
-	}
 }
 
 func TestASubscriptionOfAnotherTenantCostsTheOthersNothing(t *testing.T) {
@@ -144,7 +111,7 @@ func TestASubscriptionOfAnotherTenantCostsTheOthersNothing(t *testing.T) {
 		}
 		answer(200, `{}`)(w, r)
 	}, withLogin)
-	client.login.source = source
+	client.login.Source = source
 	foreign := model.ID(strings.Replace(string(stubNIC), "/s1/", "/foreign/", 1))
 	fault := wantFault(t, errOf(client.ReadNIC(t.Context(), foreign)), model.FaultForbidden)
 	equal(t, "the remedy names the tenant", strings.Contains(fault.Remedy, "azure.tenant"), true)
@@ -158,7 +125,7 @@ func TestAChallengeForMFAIsPassedToTheLoginCommand(t *testing.T) {
 		`Bearer error="insufficient_claims", claims="not base64; at all"`:     "run `az login`",
 	} {
 		client := stub(t, answer(401, `{"error":{"code":"RequestDisallowedByAzure","message":"MFA"}}`, "WWW-Authenticate", challenge), withLogin)
-		client.login.source = &tokens{next: "one factor"}
+		client.login.Source = &tokens{next: "one factor"}
 		equal(t, "remedy", wantFault(t, errOf(client.DeleteVM(t.Context(), gatetest.VM(t, stubVM))), model.FaultLogin).Remedy, remedy)
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 
+	"github.com/fleettui/fleettui/azure/armerror"
 	"github.com/fleettui/fleettui/model"
 )
 
@@ -26,11 +27,12 @@ type nicDocument struct {
 		ProvisioningState, WorkloadType                     string
 		VirtualMachine, PrivateEndpoint, PrivateLinkService reference
 		HostedWorkloads, TapConfigurations                  []json.RawMessage
-		IPConfigurations                                    []ipConfiguration
+		IPConfigurations                                    []IPConfiguration
 	}
 }
 
-type ipConfiguration struct {
+// IPConfiguration is an entry of a NIC's ipConfigurations.
+type IPConfiguration struct {
 	Properties struct {
 		PrivateIPAddress        string
 		Subnet, PublicIPAddress reference
@@ -41,20 +43,21 @@ func (d nicDocument) nic() *model.NIC {
 	p := d.Properties
 	nic := &model.NIC{
 		Resource: model.Resource{
-			ID: idOf(&d.ID), Name: text(&d.Name), Location: region(d.Location), State: text(&p.ProvisioningState),
-			Tags: tagsOf(d.Tags), ETag: d.ETag,
+			ID: idOf(&d.ID), Name: text(&d.Name), Location: RegionName(d.Location), State: text(&p.ProvisioningState),
+			Tags: TagsOf(d.Tags), ETag: d.ETag,
 		},
 		VM: p.VirtualMachine.id(),
-		HeldBy: nicHolders{
+		HeldBy: NICHolders{
 			Endpoint: p.PrivateEndpoint.ID, LinkService: p.PrivateLinkService.ID, Manager: d.ManagedBy, WorkloadType: p.WorkloadType,
 			Workloads: len(p.HostedWorkloads), Taps: len(p.TapConfigurations),
-		}.words(),
+		}.Describe(),
 	}
-	addConfigurations(nic, p.IPConfigurations)
+	AddConfigurations(nic, p.IPConfigurations)
 	return nic
 }
 
-func addConfigurations(nic *model.NIC, configurations []ipConfiguration) {
+// AddConfigurations gives a NIC its subnet and its private and public addresses.
+func AddConfigurations(nic *model.NIC, configurations []IPConfiguration) {
 	for _, configuration := range configurations {
 		p := configuration.Properties
 		if nic.Subnet == "" {
@@ -69,13 +72,14 @@ func addConfigurations(nic *model.NIC, configurations []ipConfiguration) {
 	}
 }
 
-// nicHolders are the things other than a VM that can use a NIC.
-type nicHolders struct {
+// NICHolders are the things other than a VM that can use a NIC.
+type NICHolders struct {
 	Endpoint, LinkService, Manager, WorkloadType string
 	Workloads, Taps                              int
 }
 
-func (h nicHolders) words() string {
+// Describe names what uses the NIC, or is "".
+func (h NICHolders) Describe() string {
 	switch {
 	case h.Endpoint != "":
 		return named("private endpoint", h.Endpoint)
@@ -93,10 +97,11 @@ func (h nicHolders) words() string {
 	return ""
 }
 
-// ipHolders are the things other than an IP configuration that can use a public IP.
-type ipHolders struct{ Gateway, Prefix, Linked, Service string }
+// IPHolders are the things other than an IP configuration that can use a public IP.
+type IPHolders struct{ Gateway, Prefix, Linked, Service string }
 
-func (h ipHolders) words() string {
+// Describe names what uses the address, or is "".
+func (h IPHolders) Describe() string {
 	switch {
 	case h.Gateway != "":
 		return named("NAT gateway", h.Gateway)
@@ -131,7 +136,7 @@ func (c *Client) ReadPublicIP(ctx context.Context, id model.ID) (*model.PublicIP
 	}
 	reply, err := sdk(c, armnetwork.NewPublicIPAddressesClient, id.Subscription()).Get(ctx, id.Group(), id.Name(), nil)
 	if err != nil {
-		return nil, classed(err)
+		return nil, armerror.Classify(err)
 	}
 	return publicIPOf(&reply.PublicIPAddress), nil
 }
@@ -140,15 +145,15 @@ func publicIPOf(in *armnetwork.PublicIPAddress) *model.PublicIP {
 	p := value(in.Properties)
 	return &model.PublicIP{
 		Resource: model.Resource{
-			ID: idOf(in.ID), Name: text(in.Name), Location: region(value(in.Location)), State: text(p.ProvisioningState),
-			Tags: tagsOf(in.Tags), ETag: value(in.Etag),
+			ID: idOf(in.ID), Name: text(in.Name), Location: RegionName(value(in.Location)), State: text(p.ProvisioningState),
+			Tags: TagsOf(in.Tags), ETag: value(in.Etag),
 		},
 		Address:    text(p.IPAddress),
 		AttachedTo: idOf(value(p.IPConfiguration).ID),
-		HeldBy: ipHolders{
+		HeldBy: IPHolders{
 			Gateway: value(value(p.NatGateway).ID), Prefix: value(value(p.PublicIPPrefix).ID),
 			Linked: value(value(p.LinkedPublicIPAddress).ID), Service: value(value(p.ServicePublicIPAddress).ID),
-		}.words(),
+		}.Describe(),
 	}
 }
 
@@ -157,7 +162,7 @@ func (c *Client) SubnetUsage(ctx context.Context, subnet model.ID) (model.Subnet
 	if err := checkID(subnet, model.TypeSubnet); err != nil {
 		return model.SubnetUsage{}, err
 	}
-	usages, err := c.networkUsage(ctx, subnet.Parent())
+	usages, err := c.NetworkUsage(ctx, subnet.Parent())
 	if err != nil {
 		return model.SubnetUsage{}, err
 	}
@@ -166,10 +171,11 @@ func (c *Client) SubnetUsage(ctx context.Context, subnet model.ID) (model.Subnet
 			return usage, nil
 		}
 	}
-	return model.SubnetUsage{}, notFound("network " + subnet.Parent().Name() + " reports no subnet " + subnet.Name())
+	return model.SubnetUsage{}, armerror.NotFound("network " + subnet.Parent().Name() + " reports no subnet " + subnet.Name())
 }
 
-func (c *Client) networkUsage(ctx context.Context, network model.ID) ([]model.SubnetUsage, error) {
+// NetworkUsage says how many addresses are taken in each subnet of a virtual network.
+func (c *Client) NetworkUsage(ctx context.Context, network model.ID) ([]model.SubnetUsage, error) {
 	var usages []model.SubnetUsage
 	pager := sdk(c, armnetwork.NewVirtualNetworksClient, network.Subscription()).NewListUsagePager(network.Group(), network.Name(), nil)
 	err := eachPage(ctx, pager, func(page armnetwork.VirtualNetworksClientListUsageResponse) {
@@ -202,5 +208,5 @@ func (c *Client) NodeSubnet(ctx context.Context, cluster *model.AKSCluster) (mod
 			return subnet, nil
 		}
 	}
-	return "", notFound("resource group " + cluster.NodeResourceGroup + " holds no subnet that AKS made")
+	return "", armerror.NotFound("resource group " + cluster.NodeResourceGroup + " holds no subnet that AKS made")
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 
+	"github.com/fleettui/fleettui/azure/armerror"
+	"github.com/fleettui/fleettui/azure/pipeline"
 	"github.com/fleettui/fleettui/model"
 )
 
@@ -27,19 +29,19 @@ type starter func(context.Context) (any, error)
 // write starts a change, and reads the receipt from the first reply. The SDK's pollers are not
 // used: their tokens are tied to a Go type, and they cannot tell a failed poll from a failed operation.
 func write(ctx context.Context, start starter) (model.Receipt, error) {
-	receipt, err := writeUnclassed(ctx, start)
-	return receipt, classed(err)
+	receipt, err := writeUnclassified(ctx, start)
+	return receipt, armerror.Classify(err)
 }
 
-// writeUnclassed is write, with Azure's whole refusal as its error.
-func writeUnclassed(ctx context.Context, start starter) (model.Receipt, error) {
+// writeUnclassified is write, with Azure's whole refusal as its error.
+func writeUnclassified(ctx context.Context, start starter) (model.Receipt, error) {
 	var response *http.Response
 	_, err := start(policy.WithCaptureResponse(ctx, &response))
 	if response == nil {
 		return model.Receipt{}, err
 	}
 	// Azure accepted it, whatever the SDK makes of the reply.
-	return model.Receipt{RequestID: requestID(response), Operation: operationOf(response)}, nil
+	return model.Receipt{RequestID: pipeline.RequestID(response), Operation: operationOf(response)}, nil
 }
 
 // operationOf picks what to poll, in the SDK's order. It is "" for a change that is already over.
@@ -82,7 +84,7 @@ func (c *Client) Poll(ctx context.Context, operation model.Operation) (model.Ope
 	if link, ok := strings.CutPrefix(string(operation), byLocation); ok {
 		return c.pollLocation(ctx, link)
 	}
-	return model.OperationState{}, invalid("the operation's token is not one of ours", "check the job's journal")
+	return model.OperationState{}, armerror.Invalid("the operation's token is not one of ours", "check the job's journal")
 }
 
 func (c *Client) pollStatus(ctx context.Context, link string) (model.OperationState, error) {
@@ -92,11 +94,11 @@ func (c *Client) pollStatus(ctx context.Context, link string) (model.OperationSt
 		return model.OperationState{}, err
 	}
 	if status.Status == "" {
-		return model.OperationState{}, classed(errors.New("an operation has no status"))
+		return model.OperationState{}, armerror.Classify(errors.New("an operation has no status"))
 	}
 	state := status.state()
 	if state.Fault != nil {
-		state.Fault.RequestID = requestID(response)
+		state.Fault.RequestID = pipeline.RequestID(response)
 	}
 	return state, nil
 }
@@ -116,7 +118,7 @@ func (c *Client) pollLocation(ctx context.Context, link string) (model.Operation
 
 type operationStatus struct {
 	Status string
-	Error  problem
+	Error  armerror.Body
 }
 
 func (s operationStatus) state() model.OperationState {
@@ -125,18 +127,18 @@ func (s operationStatus) state() model.OperationState {
 	case "succeeded":
 		state.Done, state.Status = true, model.StateSucceeded
 	case "failed":
-		state.Done, state.Status, state.Fault = true, model.StateFailed, s.Error.fault(0)
+		state.Done, state.Status, state.Fault = true, model.StateFailed, s.Error.Fault(0)
 	case "canceled", "cancelled":
 		s.Error.Code = cmp.Or(s.Error.Code, model.StateCanceled)
-		state.Done, state.Status, state.Fault = true, model.StateCanceled, s.Error.fault(0)
+		state.Done, state.Status, state.Fault = true, model.StateCanceled, s.Error.Fault(0)
 	}
 	return state
 }
 
-// finish waits for a short operation that stands in the way of the next write.
-func (c *Client) finish(ctx context.Context, receipt model.Receipt) error {
-	const every, patience = 3 * time.Second, 3 * time.Minute
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
+// awaitOperation waits for a short operation that must end before the next write.
+func (c *Client) awaitOperation(ctx context.Context, receipt model.Receipt) error {
+	const every, timeout = 3 * time.Second, 3 * time.Minute
+	for deadline := time.Now().Add(timeout); time.Now().Before(deadline); {
 		switch state, err := c.Poll(ctx, receipt.Operation); {
 		case err != nil:
 			return err
@@ -145,18 +147,11 @@ func (c *Client) finish(ctx context.Context, receipt model.Receipt) error {
 		case state.Done:
 			return nil
 		}
-		if err := sleep(ctx, every); err != nil {
-			return err
+		select {
+		case <-time.After(every):
+		case <-ctx.Done():
+			return ctx.Err()
 		}
 	}
-	return &model.Fault{Class: model.FaultBusy, Message: "an update is still running after " + model.Short(patience), Remedy: remedies[model.FaultBusy]}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return armerror.NewFault(model.FaultBusy, "an update is still running after "+model.Short(timeout))
 }

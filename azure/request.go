@@ -3,14 +3,18 @@ package azure
 import (
 	"context"
 	"encoding/json"
-	"maps"
+	"errors"
 	"net/http"
 	"net/url"
 	"strings"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resourcegraph/armresourcegraph"
+
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 
+	"github.com/fleettui/fleettui/azure/armerror"
+	"github.com/fleettui/fleettui/azure/ratelimit"
 	"github.com/fleettui/fleettui/model"
 )
 
@@ -22,21 +26,21 @@ func (c *Client) link(path model.ID, apiVersion string) string {
 func (c *Client) send(ctx context.Context, method, link string, body any) (status int, reply []byte, err error) {
 	request, err := runtime.NewRequest(ctx, method, link)
 	if err != nil {
-		return 0, nil, invalid("the request has no valid URL", "check the resource ID")
+		return 0, nil, armerror.Invalid("the request has no valid URL", "check the resource ID")
 	}
 	request.Raw().Header.Set("Accept", "application/json")
 	if body != nil {
 		if err := runtime.MarshalAsJSON(request, body); err != nil {
-			return 0, nil, classed(err)
+			return 0, nil, armerror.Classify(err)
 		}
 	}
 	response, err := c.pipeline.Do(request)
 	if err != nil {
-		return 0, nil, classed(err)
+		return 0, nil, armerror.Classify(err)
 	}
 	defer func() { _ = response.Body.Close() }()
 	reply, err = runtime.Payload(response)
-	return response.StatusCode, reply, classed(err)
+	return response.StatusCode, reply, armerror.Classify(err)
 }
 
 func (c *Client) get(ctx context.Context, link string, into any) error {
@@ -44,7 +48,16 @@ func (c *Client) get(ctx context.Context, link string, into any) error {
 	if err != nil {
 		return err
 	}
-	return classed(json.Unmarshal(reply, into))
+	return armerror.Classify(json.Unmarshal(reply, into))
+}
+
+// QueryGraph sends one Resource Graph query, and decodes the reply into page.
+func (c *Client) QueryGraph(ctx context.Context, query armresourcegraph.QueryRequest, page any) error {
+	_, reply, err := c.send(ctx, http.MethodPost, c.link(ratelimit.GraphPath, "2024-04-01"), query)
+	if err != nil {
+		return err
+	}
+	return armerror.Classify(json.Unmarshal(reply, page))
 }
 
 // withHeader adds a header that the SDK has no option for, unless it is empty.
@@ -57,24 +70,67 @@ func withHeader(ctx context.Context, name, value string) context.Context {
 	return policy.WithHTTPHeader(ctx, header)
 }
 
-type queryKey struct{}
-
-// withQuery adds query parameters that the SDK has no option for.
-func withQuery(ctx context.Context, query url.Values) context.Context {
-	return context.WithValue(ctx, queryKey{}, query)
-}
-
-func setQuery(link *url.URL, values url.Values) {
-	query := link.Query()
-	maps.Copy(query, values)
-	link.RawQuery = strings.ReplaceAll(query.Encode(), "+", "%20") // as the SDK spells a space
-}
-
 // checkID keeps a malformed ID, or one of another type, out of a URL.
 func checkID(id model.ID, wantType string) error {
 	if _, err := model.ParseID(string(id), wantType); err != nil {
 		message, remedy, _ := strings.Cut(model.Clean(err.Error()), "; ")
-		return invalid(message, remedy)
+		return armerror.Invalid(message, remedy)
 	}
 	return nil
+}
+
+// MaxPages ends a list whose links go round in a circle.
+const MaxPages = 2000
+
+// eachPage reads a list to its end.
+func eachPage[T any](ctx context.Context, pager *runtime.Pager[T], take func(T)) error {
+	return pagesUntil(ctx, pager, func(page T) bool {
+		take(page)
+		return false
+	})
+}
+
+// pagesUntil reads a list until take has seen enough.
+func pagesUntil[T any](ctx context.Context, pager *runtime.Pager[T], take func(T) (enough bool)) error {
+	for pages := 0; pager.More(); pages++ {
+		if pages == MaxPages {
+			return armerror.Classify(errors.New("a list has no last page"))
+		}
+		page, err := pager.NextPage(ctx)
+		if err != nil {
+			return armerror.Classify(err)
+		}
+		if take(page) {
+			break
+		}
+	}
+	return nil
+}
+
+// list reads every page of a list that the SDK's clients do not serve.
+func list[T any](ctx context.Context, c *Client, link string) ([]T, error) {
+	type page struct {
+		Value    []T
+		NextLink string
+	}
+	pager := runtime.NewPager(runtime.PagingHandler[page]{
+		More: func(last page) bool { return last.NextLink != "" },
+		Fetcher: func(ctx context.Context, last *page) (next page, err error) {
+			if last != nil {
+				// A link may be relative, and its query may hold bare spaces.
+				request, err := runtime.NewRequestForNextLink(ctx, http.MethodGet, c.endpoint, last.NextLink)
+				if err != nil {
+					return next, err
+				}
+				link = request.Raw().URL.String()
+			}
+			err = c.get(ctx, link, &next)
+			return next, err
+		},
+	})
+	var all []T
+	if err := eachPage(ctx, pager, func(p page) { all = append(all, p.Value...) }); err != nil {
+		return nil, err
+	}
+	return all, nil
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fleettui/fleettui/azure/ratelimit"
+
 	"github.com/fleettui/fleettui/internal/sim/scenario"
 	"github.com/fleettui/fleettui/model"
 )
@@ -23,7 +25,7 @@ func (w *world) checkRoles() {
 	operator := Permissions{role("operator"), role("self-managed")}
 	for _, request := range w.Requests() {
 		// These two need no role, and show what the login can read.
-		if request.Path == "/subscriptions" || strings.EqualFold(request.Path, graphPath) {
+		if request.Path == "/subscriptions" || strings.EqualFold(request.Path, ratelimit.GraphPath) {
 			continue
 		}
 		roles := viewer

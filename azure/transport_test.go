@@ -6,11 +6,12 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
-	"net/url"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/fleettui/fleettui/azure/ratelimit"
 
 	"github.com/fleettui/fleettui/internal/testing/gatetest"
 	"github.com/fleettui/fleettui/model"
@@ -47,15 +48,12 @@ func TestLinksAreFollowedOnlyOnTheEndpoint(t *testing.T) {
 	wantFault(t, errOf(client.Poll(t.Context(), byStatus+elsewhere)), model.FaultInvalid)
 	wantFault(t, errOf(client.ReadVM(t.Context(), stubVM)), model.FaultInvalid)
 	equal(t, "hosts asked", strings.Join(hosts, " "), "127.0.0.1:1 127.0.0.1:1 127.0.0.1:1")
-
-	withPort, without := must(url.Parse("https://ARM.example.test:443/x"))(t), must(url.Parse("https://arm.example.test"))(t)
-	equal(t, "origin with the default port", origin(withPort), origin(without))
 }
 
 func TestTheTransportItselfRefusesWritesWhenReadOnly(t *testing.T) {
 	client := stub(t, func(http.ResponseWriter, *http.Request) { t.Error("a write got through") }, func(o *Options) { o.ReadOnly = true })
 	for _, method := range []string{http.MethodPut, http.MethodPatch, http.MethodPost, http.MethodDelete} {
-		request := must(http.NewRequestWithContext(t.Context(), method, stubEndpoint+string(stubVM)+graphPath, nil))(t)
+		request := must(http.NewRequestWithContext(t.Context(), method, stubEndpoint+string(stubVM)+ratelimit.GraphPath, nil))(t)
 		wantFault(t, errOf(client.options.Transport.Do(request)), model.FaultReadOnly) //nolint:bodyclose // there is no reply
 	}
 }
@@ -65,7 +63,7 @@ func TestAHungRequestEndsAsUnreachable(t *testing.T) {
 		client := stub(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 		began := time.Now()
 		wantFault(t, errOf(client.DeleteVM(t.Context(), gatetest.VM(t, stubVM))), model.FaultUnreachable)
-		equal(t, "wait", time.Since(began), tryTimeout)
+		equal(t, "wait", time.Since(began), time.Minute)
 
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
@@ -90,7 +88,7 @@ func TestTheLogHoldsNoSecret(t *testing.T) {
 			o.Log = slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 		},
 		withLogin)
-	client.login.source = &tokens{next: "hunter2"}
+	client.login.Source = &tokens{next: "hunter2"}
 	vm := model.NewVM{Group: stubGroup, Name: "vm1", UserData: "hunter2", Template: model.Template{Image: "a:b:c:1"}}
 	receipt := must(client.PutVM(t.Context(), vm))(t)
 	must(client.Poll(t.Context(), receipt.Operation))(t)
@@ -116,4 +114,10 @@ func TestANextLinkMayBeRelativeAndHoldSpaces(t *testing.T) {
 		answer(200, `{"value":[{"subscriptionId":"s1"}],"nextLink":"/subscriptions?skip=a b"}`)(w, r)
 	})
 	equal(t, "subscriptions", len(must(client.Subscriptions(t.Context()))(t)), 2)
+}
+
+func TestEachCloudHasItsEndpoint(t *testing.T) {
+	for name, domain := range map[string]string{"": "azure.com", "usgovernment": "usgovcloudapi.net", "China": "chinacloudapi.cn"} {
+		equal(t, "endpoint", must(New(Options{Cloud: name, Credential: "cli"}))(t).endpoint, "https://management."+domain)
+	}
 }

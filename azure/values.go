@@ -3,7 +3,6 @@ package azure
 import (
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/fleettui/fleettui/model"
 )
@@ -69,8 +68,8 @@ func listOf(item string) []*string {
 	return []*string{&item}
 }
 
-// tagsOf cleans tags for display. Use rawTags for those that are written back.
-func tagsOf(pointers map[string]*string) model.Tags {
+// TagsOf cleans tags for display. Use rawTags for those that are written back.
+func TagsOf(pointers map[string]*string) model.Tags {
 	if len(pointers) == 0 {
 		return nil
 	}
@@ -101,14 +100,9 @@ func mapOf(plain map[string]string) map[string]*string {
 	return pointers
 }
 
-// region spells a location as IDs and labels do. Some replies say "East US 2".
-func region(location string) string {
+// RegionName spells a location as IDs and labels do. Some replies say "East US 2".
+func RegionName(location string) string {
 	return strings.ToLower(strings.ReplaceAll(model.Clean(location), " ", ""))
-}
-
-func parseTime(text string) time.Time {
-	parsed, _ := time.Parse(time.RFC3339, text) // the zero time stands for unknown
-	return parsed.UTC()
 }
 
 func quoted[T ~string](text T) string { return strconv.Quote(string(text)) }

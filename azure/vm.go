@@ -9,6 +9,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/fleettui/fleettui/azure/armerror"
 	"github.com/fleettui/fleettui/model"
 )
 
@@ -27,7 +28,7 @@ func (c *Client) getVM(ctx context.Context, id model.ID) (*model.VM, error) {
 		reply, err := sdk(c, armcompute.NewVirtualMachineScaleSetVMsClient, id.Subscription()).
 			Get(ctx, id.Group(), id.Parent().Name(), id.Name(), &armcompute.VirtualMachineScaleSetVMsClientGetOptions{Expand: view})
 		if err != nil {
-			return nil, classed(err)
+			return nil, armerror.Classify(err)
 		}
 		return instanceOf(&reply.VirtualMachineScaleSetVM), nil
 	}
@@ -36,7 +37,7 @@ func (c *Client) getVM(ctx context.Context, id model.ID) (*model.VM, error) {
 	}
 	reply, err := c.vms(id).Get(ctx, id.Group(), id.Name(), &armcompute.VirtualMachinesClientGetOptions{Expand: view})
 	if err != nil {
-		return nil, classed(err)
+		return nil, armerror.Classify(err)
 	}
 	return vmOf(&reply.VirtualMachine), nil
 }
@@ -103,59 +104,55 @@ func vmOf(in *armcompute.VirtualMachine) *model.VM {
 	p := value(in.Properties)
 	vm := &model.VM{
 		Resource: model.Resource{
-			ID: idOf(in.ID), Name: text(in.Name), Location: region(value(in.Location)), State: text(p.ProvisioningState),
-			Created: value(p.TimeCreated).UTC(), Tags: tagsOf(in.Tags), ETag: value(in.Etag),
+			ID: idOf(in.ID), Name: text(in.Name), Location: RegionName(value(in.Location)), State: text(p.ProvisioningState),
+			Created: value(p.TimeCreated).UTC(), Tags: TagsOf(in.Tags), ETag: value(in.Etag),
 		},
 		UID:          text(p.VMID),
 		ComputerName: text(value(p.OSProfile).ComputerName),
 		ScaleSet:     idOf(value(p.VirtualMachineScaleSet).ID),
 		Size:         text(value(p.HardwareProfile).VMSize),
 		Zone:         text(first(in.Zones)),
-		Spot:         isSpot(text(p.Priority)),
+		Spot:         IsSpot(text(p.Priority)),
 	}
-	setParts(vm, value(p.StorageProfile), value(p.NetworkProfile))
+	storage := value(p.StorageProfile)
+	vm.Image = ImageOf(value(storage.ImageReference), vm.Tags)
+	vm.OSDisk = idOf(value(value(storage.OSDisk).ManagedDisk).ID)
+	for _, disk := range present(storage.DataDisks) {
+		vm.DataDisks = append(vm.DataDisks, idOf(value(disk.ManagedDisk).ID))
+	}
+	for _, nic := range present(value(p.NetworkProfile).NetworkInterfaces) {
+		vm.NICs = append(vm.NICs, idOf(nic.ID))
+	}
 	setStatuses(vm, value(p.InstanceView).Statuses)
 	return vm
 }
 
+// instanceOf converts a scale set's instance, which has a VM's fields under another type.
 func instanceOf(in *armcompute.VirtualMachineScaleSetVM) *model.VM {
 	p := value(in.Properties)
-	vm := &model.VM{
-		Resource: model.Resource{
-			ID: idOf(in.ID), Name: text(in.Name), Location: region(value(in.Location)), State: text(p.ProvisioningState),
-			Created: value(p.TimeCreated).UTC(), Tags: tagsOf(in.Tags), ETag: value(in.Etag),
+	vm := vmOf(&armcompute.VirtualMachine{
+		ID: in.ID, Name: in.Name, Location: in.Location, Zones: in.Zones, Tags: in.Tags, Etag: in.Etag,
+		Properties: &armcompute.VirtualMachineProperties{
+			ProvisioningState: p.ProvisioningState, TimeCreated: p.TimeCreated, VMID: p.VMID,
+			OSProfile: p.OSProfile, HardwareProfile: p.HardwareProfile, StorageProfile: p.StorageProfile, NetworkProfile: p.NetworkProfile,
 		},
-		UID:          text(p.VMID),
-		ComputerName: text(value(p.OSProfile).ComputerName),
-		ScaleSet:     idOf(in.ID).Parent(),
-		Size:         cmp.Or(text(value(p.HardwareProfile).VMSize), text(value(in.SKU).Name)),
-		Zone:         text(first(in.Zones)),
-		StaleModel:   p.LatestModelApplied != nil && !*p.LatestModelApplied,
-	}
+	})
+	vm.ScaleSet = vm.ID.Parent()
+	vm.Size = cmp.Or(vm.Size, text(value(in.SKU).Name))
+	vm.StaleModel = p.LatestModelApplied != nil && !*p.LatestModelApplied
 	switch policy := value(p.ProtectionPolicy); {
 	case value(policy.ProtectFromScaleSetActions):
 		vm.Protection = "protectFromScaleSetActions"
 	case value(policy.ProtectFromScaleIn):
 		vm.Protection = "protectFromScaleIn"
 	}
-	setParts(vm, value(p.StorageProfile), value(p.NetworkProfile))
 	setStatuses(vm, value(p.InstanceView).Statuses)
 	return vm
 }
 
-func isSpot(priority string) bool {
+// IsSpot reports whether a priority is Spot, or Low, its older name.
+func IsSpot(priority string) bool {
 	return strings.EqualFold(priority, "Spot") || strings.EqualFold(priority, "Low")
-}
-
-func setParts(vm *model.VM, storage armcompute.StorageProfile, network armcompute.NetworkProfile) {
-	vm.Image = imageOf(value(storage.ImageReference), vm.Tags)
-	vm.OSDisk = idOf(value(value(storage.OSDisk).ManagedDisk).ID)
-	for _, disk := range present(storage.DataDisks) {
-		vm.DataDisks = append(vm.DataDisks, idOf(value(disk.ManagedDisk).ID))
-	}
-	for _, nic := range present(network.NetworkInterfaces) {
-		vm.NICs = append(vm.NICs, idOf(nic.ID))
-	}
 }
 
 // setStatuses reads codes such as PowerState/running and ProvisioningState/failed/AllocationFailed.
@@ -166,7 +163,7 @@ func setStatuses(vm *model.VM, statuses []*armcompute.InstanceViewStatus) {
 		case len(code) == 2 && strings.EqualFold(code[0], "PowerState"):
 			vm.Power = strings.ToLower(code[1])
 		case len(code) >= 2 && strings.EqualFold(code[0], "ProvisioningState") && strings.EqualFold(code[1], "failed"):
-			vm.Fault = problem{Code: first(code[2:]), Message: cmp.Or(value(status.Message), value(status.DisplayStatus))}.fault(0)
+			vm.Fault = armerror.Body{Code: first(code[2:]), Message: cmp.Or(value(status.Message), value(status.DisplayStatus))}.Fault(0)
 		}
 	}
 }

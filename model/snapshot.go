@@ -13,6 +13,7 @@ type Snapshot struct {
 	NoAzure  bool
 	Clusters []*Cluster // by name
 	Sources  []Source   // Azure's, then each cluster's
+	Details  []Source   // of the feeds that only add detail, which are in no list of Sources
 	Orphans  []*Orphan
 	Capacity Capacity
 	SetAside []SetAside

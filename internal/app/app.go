@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/fleettui/fleettui/azure"
+	"github.com/fleettui/fleettui/azure/graph"
 	"github.com/fleettui/fleettui/internal/config"
 	"github.com/fleettui/fleettui/kube"
 	"github.com/fleettui/fleettui/model"
@@ -57,7 +58,7 @@ type App struct {
 	stop       context.CancelFunc
 	background sync.WaitGroup
 	sink       *cloudSink
-	poller     *azure.Poller
+	poller     *graph.Poller
 	polling    sync.Once
 	living     sync.Once
 	surveyNow  chan struct{}
@@ -120,8 +121,8 @@ func newAzure(options Options, store *store.Store) (*azure.Client, error) {
 	return azure.New(client)
 }
 
-func (a *App) newPoller(pools func() []*model.Pool) *azure.Poller {
-	return azure.NewPoller(a.Azure, a.sink, azure.PollerOptions{
+func (a *App) newPoller(pools func() []*model.Pool) *graph.Poller {
+	return graph.NewPoller(a.Azure, a.sink, graph.Options{
 		Subscriptions: a.options.Subscriptions, Interval: a.options.Config.Azure.PollInterval, Pools: pools,
 	})
 }

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	choresEvery = 15 * time.Second
+	localEvery  = 15 * time.Second
 	surveyEvery = 30 * time.Second
 )
 
@@ -24,7 +24,7 @@ func (a *App) Live() {
 	a.living.Do(func() {
 		a.follow(everyCluster)
 		a.poll()
-		a.spawn(a.chores)
+		a.spawn(a.refreshLocal)
 		if a.Azure != nil {
 			a.spawn(a.surveys)
 		}
@@ -78,8 +78,8 @@ func (a *App) surveys(ctx context.Context) {
 	}
 }
 
-// chores picks up what no feed brings: the login's name, and the offerings that other processes have set aside.
-func (a *App) chores(ctx context.Context) {
+// refreshLocal reads what no feed brings: the login's name, and the offerings that other processes have set aside.
+func (a *App) refreshLocal(ctx context.Context) {
 	a.Prune()
 	known := ""
 	for {
@@ -90,7 +90,7 @@ func (a *App) chores(ctx context.Context) {
 				a.Store.SetIdentity(identity)
 			}
 		}
-		if ops.Sleep(ctx, choresEvery) != nil {
+		if ops.Sleep(ctx, localEvery) != nil {
 			return
 		}
 	}
@@ -112,7 +112,7 @@ func (a *App) Prune() {
 	}
 }
 
-// cloudSink passes Azure's news to the store, and starts the watches of the clusters that it brings.
+// cloudSink is the store, and also starts the watches of each cluster that Resource Graph finds.
 type cloudSink struct {
 	*store.Store
 	app *App

@@ -5,7 +5,10 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
+
+	"github.com/fleettui/fleettui/azure/ratelimit"
 
 	"github.com/fleettui/fleettui/model"
 )
@@ -16,12 +19,12 @@ const (
 	// stragglerGrace is how long a command that has found its targets waits for
 	// the other sources, which could only show that a name is ambiguous.
 	stragglerGrace = 2 * time.Second
-	// settlePause keeps the join from running for every page that arrives.
+	// settlePause is the least time between two snapshots, each of which joins the fleet again.
 	settlePause = 10 * time.Millisecond
 )
 
 // Load reads the feeds of every cluster in view, and returns once each has been read or has
-// failed. It returns their sources; its error is ctx's, or an unknown name among the options.
+// failed. It returns the sources of all but the detail feeds; its error is ctx's, or an unknown name among the options.
 func (a *App) Load(ctx context.Context, feeds ...model.Feed) ([]model.Source, error) {
 	a.loadSetAside()
 	a.follow(everyCluster)
@@ -38,23 +41,40 @@ func (a *App) Load(ctx context.Context, feeds ...model.Feed) ([]model.Source, er
 	return sourcesOf(a.Store.Snapshot(), feeds), cmp.Or(context.Cause(ctx), a.checkView())
 }
 
-// readGraph reads those of the feeds that come from Resource Graph. Failures show in their sources.
+// readGraph reads the needed feeds that come from Resource Graph.
 func (a *App) readGraph(ctx context.Context, feeds []model.Feed) {
+	a.read(ctx, neededFrom(model.FromGraph, feeds), nil)
+}
+
+// readDirect is the last stage of a load. It reads the needed feeds that come from ARM, for
+// the given pools. The detail feeds are read beside them, and cut short after model.DetailWait.
+func (a *App) readDirect(ctx context.Context, feeds []model.Feed, pools func() []*model.Pool) {
+	var reading sync.WaitGroup
+	defer reading.Wait()
+	if details := slices.DeleteFunc(slices.Clone(feeds), func(feed model.Feed) bool { return !feed.Spec().Detail }); len(details) > 0 {
+		reading.Go(func() {
+			ctx, cancel := context.WithTimeout(ratelimit.Background(ctx), model.DetailWait)
+			defer cancel()
+			a.read(ctx, details, pools)
+			a.await(ctx, model.DetailWait, func(snapshot *model.Snapshot) bool {
+				return !slices.ContainsFunc(snapshot.Details, func(s model.Source) bool { return s.State == model.SourceSyncing && slices.Contains(details, s.Feed) })
+			})
+		})
+	}
+	a.read(ctx, neededFrom(model.FromARM, feeds), pools)
+}
+
+// read reads feeds from Azure once. Failures show in their sources.
+func (a *App) read(ctx context.Context, feeds []model.Feed, pools func() []*model.Pool) {
 	if a.Azure != nil {
 		ctx, cancel := context.WithTimeout(ctx, loadLimit)
 		defer cancel()
-		_ = a.newPoller(nil).Once(ctx, feeds...)
+		_ = a.newPoller(pools).Once(ctx, feeds...)
 	}
 }
 
-// readDirect reads those of the feeds that come from ARM, for the given pools.
-func (a *App) readDirect(ctx context.Context, feeds []model.Feed, pools func() []*model.Pool) {
-	if a.Azure != nil {
-		ctx, cancel := context.WithTimeout(ctx, loadLimit)
-		defer cancel()
-		direct := slices.DeleteFunc(slices.Clone(feeds), func(feed model.Feed) bool { return !feed.NeededFrom(model.FromARM) })
-		_ = a.newPoller(pools).Once(ctx, direct...)
-	}
+func neededFrom(origin model.FeedOrigin, feeds []model.Feed) []model.Feed {
+	return slices.DeleteFunc(slices.Clone(feeds), func(feed model.Feed) bool { return !feed.NeededFrom(origin) })
 }
 
 // await returns when the snapshot is ready, the limit has passed or ctx has ended.

@@ -106,7 +106,8 @@ func printList[R any](ctx context.Context, c *cli, flags *getFlags, base *table.
 	if err := columns.Sort(rows, order, now); err != nil {
 		return err
 	}
-	return cmp.Or(columns.Encode(c.out, c.flags.output.Format, rows, found.sources, now), sourcesError(found.sources))
+	shown := slices.Concat(found.sources, s.app.Store.Snapshot().Details)
+	return cmp.Or(columns.Encode(c.out, c.flags.output.Format, rows, shown, now), sourcesError(found.sources))
 }
 
 // fromFleet reads the feeds, and surveys orphans if they include all that a survey takes.

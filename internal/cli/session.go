@@ -14,7 +14,7 @@ import (
 
 	"github.com/adrg/xdg"
 
-	"github.com/fleettui/fleettui/azure"
+	"github.com/fleettui/fleettui/azure/auth"
 	"github.com/fleettui/fleettui/internal/app"
 	"github.com/fleettui/fleettui/internal/config"
 	"github.com/fleettui/fleettui/internal/metrics"
@@ -113,7 +113,7 @@ func (s *session) readFiles() (err error) {
 	case err != nil:
 		return badInput(err)
 	}
-	s.config.Azure.Cloud = azure.ActiveCloud(app.AzureOptions(s.config))
+	s.config.Azure.Cloud = auth.ActiveCloud(s.config.Azure.Cloud, s.config.Azure.Credential)
 	s.kubeconfig, err = kube.LoadConfig(cmp.Or(s.flags.kubeconfig, s.config.Kubeconfig))
 	return badInput(err)
 }

@@ -190,20 +190,12 @@ func offerUnlessGone[T any](c *cloudState, to *index[T], pass model.Pass, value 
 func (s *Store) EndPass(pass model.Pass) {
 	s.post(func() {
 		c := &s.cloud
-		switch pass.Feed {
-		case model.FeedClusters:
-			c.clusters.sweep(pass)
-		case model.FeedVMs, model.FeedInstances:
-			c.vms.sweep(pass)
+		// Each index drops only the rows that came from the pass's feed.
+		for _, sweep := range []func(model.Pass){c.clusters.sweep, c.vms.sweep, c.scaleSets.sweep, c.nics.sweep, c.disks.sweep, c.ips.sweep} {
+			sweep(pass)
+		}
+		if pass.Feed == model.FeedVMs || pass.Feed == model.FeedInstances {
 			c.touch(unknownVMScope)
-		case model.FeedScaleSets:
-			c.scaleSets.sweep(pass)
-		case model.FeedNICs:
-			c.nics.sweep(pass)
-		case model.FeedDisks:
-			c.disks.sweep(pass)
-		case model.FeedPublicIPs:
-			c.ips.sweep(pass)
 		}
 		if len(pass.Subscriptions) == 0 {
 			c.passed[passScope{feed: pass.Feed}] = pass.Started

@@ -35,6 +35,7 @@ type Store struct {
 	relayout bool
 
 	identity string
+	details  []model.Source
 	orphans  []*model.Orphan
 	capacity model.Capacity
 	setAside []model.SetAside
@@ -129,7 +130,7 @@ func (s *Store) refresh(now time.Time) *model.Snapshot {
 	next := &model.Snapshot{
 		Taken: now, Identity: s.identity, NoAzure: s.options.NoAzure,
 		Clusters: make([]*model.Cluster, len(s.clusters)), Sources: slices.Clone(s.cloud.sources),
-		Orphans: s.orphans, Capacity: s.capacity,
+		Details: s.details, Orphans: s.orphans, Capacity: s.capacity,
 	}
 	s.expires = time.Time{}
 	for i, v := range s.clusters {
@@ -211,9 +212,14 @@ func (s *Store) setOrphans(orphans []*model.Orphan) {
 func (s *Store) SetSource(source model.Source) {
 	source.Subscriptions = slices.Clone(source.Subscriptions)
 	s.post(func() {
-		if source.Context == "" {
+		switch {
+		case source.Feed.Spec().Detail:
+			others := slices.DeleteFunc(slices.Clone(s.details), func(old model.Source) bool { return old.Name() == source.Name() })
+			s.details = append(others, source)
+			slices.SortFunc(s.details, compareSources)
+		case source.Context == "":
 			s.cloud.setSource(source)
-		} else {
+		default:
 			s.watch(source.Context).setSource(source)
 		}
 	})

@@ -1,0 +1,29 @@
+package graph
+
+import (
+	"encoding/json"
+
+	"github.com/fleettui/fleettui/model"
+)
+
+func init() {
+	queries[model.FeedDisks] = query{kql("Resources", model.TypeDisk, " and isempty(managedBy) and tostring(properties.diskState) =~ 'Unattached'",
+		column("created", "timeCreated"),
+		column("diskState", "diskState"),
+		column("os", "osType"),
+		column("detached", "LastOwnershipUpdateTime"),
+		"sizeGb = toint(properties.diskSizeGB)",
+	), decodeDisks}
+}
+
+func decodeDisks(page json.RawMessage, shared *interner) (model.Resources, error) {
+	type diskRow struct {
+		row
+		DiskState, OS, Detached string
+		SizeGB                  int
+	}
+	disks, err := decodeRows(page, func(r *diskRow) *model.Disk {
+		return &model.Disk{Resource: r.resource(shared), DiskState: intern(r.DiskState), OS: intern(r.OS), SizeGB: r.SizeGB, Detached: parseTime(r.Detached)}
+	})
+	return model.Resources{Disks: disks}, err
+}

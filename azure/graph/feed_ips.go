@@ -1,0 +1,31 @@
+package graph
+
+import (
+	"encoding/json"
+
+	"github.com/fleettui/fleettui/azure"
+	"github.com/fleettui/fleettui/model"
+)
+
+func init() {
+	queries[model.FeedPublicIPs] = query{kql("Resources", model.TypePublicIP, "",
+		column("address", "ipAddress"),
+		column("attachedTo", "ipConfiguration.id"),
+		column("gateway", "natGateway.id"),
+		column("prefix", "publicIPPrefix.id"),
+		column("linked", "linkedPublicIPAddress.id"),
+		column("service", "servicePublicIPAddress.id"),
+	), decodePublicIPs}
+}
+
+func decodePublicIPs(page json.RawMessage, shared *interner) (model.Resources, error) {
+	type ipRow struct {
+		row
+		azure.IPHolders
+		Address, AttachedTo string
+	}
+	ips, err := decodeRows(page, func(r *ipRow) *model.PublicIP {
+		return &model.PublicIP{Resource: r.resource(shared), Address: model.Clean(r.Address), AttachedTo: cleanID(r.AttachedTo), HeldBy: r.Describe()}
+	})
+	return model.Resources{PublicIPs: ips}, err
+}

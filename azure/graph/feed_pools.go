@@ -1,0 +1,155 @@
+package graph
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/fleettui/fleettui/azure"
+	"github.com/fleettui/fleettui/model"
+)
+
+// imagesEvery is slow, since images come out weekly and AKS allows one read a second.
+const imagesEvery = 10 * time.Minute
+
+func init() { directFeeds[model.FeedPools] = poolsFeed }
+
+// poolsFeed reads what the graph lacks: the machines of aks-machines pools, each pool's latest
+// image, the VMs that only a Node names, and the NICs of instances that match no Node.
+func poolsFeed(p *Poller) readLister {
+	latest := &latestImages{client: p.client, known: map[string]latestImage{}}
+	return func(pools []*model.Pool) []directRead {
+		var reads []directRead
+		for _, pool := range pools {
+			if !hasFacts(pool) {
+				continue
+			}
+			s := directRead{name: "pool " + pool.String(), every: imagesEvery}
+			if pool.Kind.Has(model.MachineResources) {
+				s.every = p.interval(model.FeedPools)
+			}
+			s.read = func(ctx context.Context) error { return p.readPoolFacts(ctx, pool, latest) }
+			reads = append(reads, s)
+		}
+		return slices.Concat(reads, p.unlistedVMs(pools), p.instanceNICs(pools))
+	}
+}
+
+// hasFacts reports whether there is anyone to ask about the pool: its AKS cluster, or the source of its declared image.
+func hasFacts(pool *model.Pool) bool {
+	if pool.Kind.Has(model.MadeByAKS) {
+		return pool.Cluster.ID != ""
+	}
+	return pool.Kind.Has(model.Declared) && imageFamily(pool) != ""
+}
+
+func (p *Poller) readPoolFacts(ctx context.Context, pool *model.Pool, latest *latestImages) error {
+	facts := model.PoolFacts{Read: time.Now()}
+	var err error
+	if pool.Kind.Has(model.MachineResources) {
+		facts.Machines, err = p.client.ListMachines(ctx, pool.PoolRef)
+		if err != nil {
+			return err
+		}
+	}
+	image, err := latest.of(ctx, pool)
+	facts.Latest, facts.ImageProblem = image.image, image.problem
+	if ctx.Err() == nil {
+		p.sink.SetPoolFacts(pool.PoolRef, facts)
+	}
+	return err
+}
+
+type latestImage struct {
+	image   model.Image
+	problem string
+	read    time.Time
+}
+
+// latestImages caches each pool's latest image, so that it is not read each time that the pool's machines are listed.
+type latestImages struct {
+	client *azure.Client
+	mu     sync.Mutex
+	known  map[string]latestImage
+}
+
+// of returns an error only where trying again soon may help. Any other failure is shown on the pool, and leaves the feed live.
+func (l *latestImages) of(ctx context.Context, pool *model.Pool) (latestImage, error) {
+	key := pool.String() + " " + string(imageFamily(pool))
+	l.mu.Lock()
+	latest := l.known[key]
+	l.mu.Unlock()
+	if pool.Kind.Has(model.MachineResources) && time.Since(latest.read) < imagesEvery {
+		return latest, nil
+	}
+	image, err := readLatestImage(ctx, l.client, pool)
+	switch class := model.ClassOf(err); {
+	case err == nil && image == "":
+		latest = latestImage{problem: "Azure offers no version of the pool's image in all of its regions", read: time.Now()}
+	case err == nil:
+		latest = latestImage{image: image, read: time.Now()}
+	case class == model.FaultNotFound || class == model.FaultInvalid || class == model.FaultForbidden:
+		latest = latestImage{problem: err.Error(), read: time.Now()}
+	case latest.image == "":
+		return latestImage{problem: err.Error()}, err
+	default:
+		return latest, err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.known[key] = latest
+	return latest, nil
+}
+
+// latestImage is what AKS offers, or else the newest version that every region of the pool has.
+func readLatestImage(ctx context.Context, c *azure.Client, pool *model.Pool) (model.Image, error) {
+	if pool.Kind.Has(model.MadeByAKS) {
+		profile, err := c.UpgradeProfile(ctx, pool.PoolRef)
+		return profile.LatestImage, err
+	}
+	regions := regionsOf(pool)
+	if len(regions) == 0 {
+		regions = []model.Region{{}} // a gallery can be listed without one
+	}
+	var everywhere []model.Image
+	for i, in := range regions {
+		versions, err := c.ImageVersions(ctx, in, imageFamily(pool))
+		if err != nil {
+			return "", err
+		}
+		if i > 0 {
+			versions = slices.DeleteFunc(versions, func(version model.Image) bool { return !slices.Contains(everywhere, version) })
+		}
+		everywhere = versions
+	}
+	if len(everywhere) == 0 {
+		return "", nil
+	}
+	return everywhere[len(everywhere)-1], nil
+}
+
+func imageFamily(pool *model.Pool) model.Image {
+	return cmp.Or(pool.Goal.Image, templateOf(pool).Image).Family()
+}
+
+// regionsOf lists where the pool may make machines, the first choice first.
+func regionsOf(pool *model.Pool) []model.Region {
+	subscription := cmp.Or(pool.Group, pool.ScaleSet, pool.Cluster.ID).Subscription()
+	var regions []model.Region
+	for _, r := range templateOf(pool).Regions {
+		if r.Region != "" && subscription != "" {
+			regions = append(regions, model.Region{Subscription: subscription, Location: azure.RegionName(r.Region)})
+		}
+	}
+	if len(regions) == 0 && subscription != "" && pool.Location != "" {
+		regions = append(regions, model.Region{Subscription: subscription, Location: azure.RegionName(pool.Location)})
+	}
+	return regions
+}
+
+// templateOf is empty for a pool that config does not declare.
+func templateOf(pool *model.Pool) model.Template {
+	return cmp.Or(pool.Spec, &model.PoolSpec{}).Template
+}

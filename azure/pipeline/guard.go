@@ -1,0 +1,54 @@
+package pipeline
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"path"
+	"strings"
+
+	"github.com/fleettui/fleettui/azure/ratelimit"
+	"github.com/fleettui/fleettui/model"
+)
+
+// guard refuses requests to any host but the endpoint, and writes that are not allowed.
+type guard struct {
+	endpoint      *url.URL
+	readOnly      bool
+	readOnlyEntry func(model.ID) string
+}
+
+func (g guard) check(request *http.Request) error {
+	// Next-page links and operation URLs come from replies and journals, and would get our token.
+	if origin(request.URL) != origin(g.endpoint) {
+		return &model.Fault{
+			Class:   model.FaultInvalid,
+			Message: "a link leads to " + model.Clean(request.URL.Host) + ", which is not the Azure endpoint " + g.endpoint.Host,
+			Remedy:  "check azure.cloud and azure.endpoint",
+		}
+	}
+	if isRead(request) {
+		return nil
+	}
+	if g.readOnly {
+		return &model.Fault{Class: model.FaultReadOnly, Message: "read-only mode allows no change in Azure", Remedy: "start fleettui without --readonly"}
+	}
+	if g.readOnlyEntry != nil {
+		if entry := g.readOnlyEntry(model.ID(path.Clean(request.URL.Path))); entry != "" {
+			return model.ReadOnlyFault(entry)
+		}
+	}
+	return model.CheckWrite(request.Context())
+}
+
+func origin(u *url.URL) string {
+	port := u.Port()
+	if port == "" && u.Scheme == "https" {
+		port = "443"
+	}
+	return u.Scheme + "://" + strings.ToLower(u.Hostname()) + ":" + cmp.Or(port, "80")
+}
+
+func isRead(request *http.Request) bool {
+	return request.Method == http.MethodGet || request.Method == http.MethodPost && strings.EqualFold(request.URL.Path, ratelimit.GraphPath)
+}

@@ -1,0 +1,116 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
+
+	"github.com/fleettui/fleettui/azure/armerror"
+	"github.com/fleettui/fleettui/azure/auth"
+	"github.com/fleettui/fleettui/azure/ratelimit"
+	"github.com/fleettui/fleettui/gate"
+	"github.com/fleettui/fleettui/model"
+)
+
+// sender is the pipeline policy that signs a request, paces it and classifies its failure.
+type sender struct {
+	guard      guard
+	login      *auth.Login
+	limits     *ratelimit.Limiter
+	versions   apiVersions
+	onThrottle func(bucket string)
+}
+
+// Do repeats a request only when its api-version was refused, which proves that it did nothing.
+func (s *sender) Do(request *policy.Request) (*http.Response, error) {
+	raw := request.Raw()
+	// The transport checks too. Checking here saves a refused request the login and the wait for the rate limits.
+	if err := s.guard.check(raw); err != nil {
+		return nil, err
+	}
+	if extra, ok := raw.Context().Value(queryKey{}).(url.Values); ok {
+		setQuery(raw.URL, extra)
+	}
+	for key := versionKeyOf(raw.URL); ; {
+		s.versions.apply(key, raw.URL)
+		response, err := s.try(request)
+		refused, answered := errors.AsType[*armerror.Refusal](err)
+		if !answered || refused.Class != model.FaultInvalid || !s.versions.fallBack(key, raw.URL.Query().Get("api-version"), refused.Body) {
+			return response, err
+		}
+	}
+}
+
+func (s *sender) try(request *policy.Request) (*http.Response, error) {
+	raw := request.Raw()
+	ctx := raw.Context()
+	// The login goes first, so that a slow one does not release many paced requests at once.
+	var token string
+	if s.login != nil {
+		var err error
+		if token, err = s.login.Token(ctx); err != nil {
+			return nil, err
+		}
+		raw.Header.Set("Authorization", "Bearer "+token)
+	}
+	route := s.limits.Route(raw)
+	if err := s.limits.Wait(ctx, route); err != nil {
+		return nil, err
+	}
+
+	if pass, gated := ctx.Value(passKey{}).(gate.Pass); gated && !isRead(raw) {
+		if err := pass.Confirm(ctx); err != nil {
+			return nil, err
+		}
+	}
+	sent := time.Now()
+	response, err := request.Next()
+	if err != nil {
+		return nil, err
+	}
+	s.limits.Observe(route, response.Header, sent)
+	if response.StatusCode < http.StatusMultipleChoices {
+		return response, nil
+	}
+	body, _ := runtime.Payload(response) // the transport has it in memory
+	refused := &armerror.Refusal{Body: armerror.Parse(body)}
+	refused.Fault = refused.Body.Fault(response.StatusCode)
+	refused.RequestID, refused.RetryAfter = RequestID(response), ratelimit.RetryAfter(response.Header, refused.Fault)
+	switch {
+	case refused.Class == model.FaultThrottled:
+		bucket := s.limits.Throttle(route, refused.Fault, response.Header)
+		if s.onThrottle != nil {
+			s.onThrottle(bucket)
+		}
+	case refused.Class == model.FaultLogin && s.login != nil:
+		refused.Remedy = s.login.Reject(token, response.Header)
+	}
+	return nil, refused
+}
+
+type queryKey struct{}
+
+// WithQuery adds query parameters that the SDK has no option for.
+func WithQuery(ctx context.Context, query url.Values) context.Context {
+	return context.WithValue(ctx, queryKey{}, query)
+}
+
+func setQuery(link *url.URL, values url.Values) {
+	query := link.Query()
+	maps.Copy(query, values)
+	link.RawQuery = strings.ReplaceAll(query.Encode(), "+", "%20") // as the SDK spells a space
+}
+
+type passKey struct{}
+
+// WithPass has a delete's gate.Pass confirmed after its wait for the rate limits, just before it is sent.
+func WithPass(ctx context.Context, pass gate.Pass) context.Context {
+	return context.WithValue(ctx, passKey{}, pass)
+}

@@ -1,0 +1,121 @@
+package azure
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
+
+	"github.com/fleettui/fleettui/azure/armerror"
+	"github.com/fleettui/fleettui/model"
+)
+
+// ListGroup lists a group's VMs, NICs, disks or public IPs.
+func (c *Client) ListGroup(ctx context.Context, group model.ID, resourceType string) (model.Resources, error) {
+	var all model.Resources
+	var err error
+	switch resourceType {
+	case model.TypeVM:
+		all.VMs, err = c.listVMs(ctx, group, nil)
+	case model.TypeNIC:
+		var documents []nicDocument
+		documents, err = list[nicDocument](ctx, c, c.link(group+"/providers/Microsoft.Network/networkInterfaces", networkVersion))
+		for _, document := range documents {
+			all.NICs = append(all.NICs, document.nic())
+		}
+	case model.TypeDisk:
+		pager := sdk(c, armcompute.NewDisksClient, group.Subscription()).NewListByResourceGroupPager(group.Group(), nil)
+		err = eachPage(ctx, pager, func(page armcompute.DisksClientListByResourceGroupResponse) {
+			for _, disk := range present(page.Value) {
+				all.Disks = append(all.Disks, diskOf(disk))
+			}
+		})
+	case model.TypePublicIP:
+		pager := sdk(c, armnetwork.NewPublicIPAddressesClient, group.Subscription()).NewListPager(group.Group(), nil)
+		err = eachPage(ctx, pager, func(page armnetwork.PublicIPAddressesClientListResponse) {
+			for _, ip := range present(page.Value) {
+				all.PublicIPs = append(all.PublicIPs, publicIPOf(ip))
+			}
+		})
+	default:
+		err = armerror.Invalid("cannot list "+quoted(resourceType), "list VMs, NICs, disks or public IPs")
+	}
+	if err != nil {
+		return model.Resources{}, err
+	}
+	return all, nil
+}
+
+// CreationTimes gives ARM's creation time for the resources of a group, by ID.Key.
+func (c *Client) CreationTimes(ctx context.Context, group model.ID) (map[model.ID]time.Time, error) {
+	times := map[model.ID]time.Time{}
+	pager := sdk(c, armresources.NewClient, group.Subscription()).
+		NewListByResourceGroupPager(group.Group(), &armresources.ClientListByResourceGroupOptions{Expand: new("createdTime")})
+	err := eachPage(ctx, pager, func(page armresources.ClientListByResourceGroupResponse) {
+		for _, resource := range present(page.Value) {
+			if resource.CreatedTime != nil {
+				times[idOf(resource.ID).Key()] = resource.CreatedTime.UTC()
+			}
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return times, nil
+}
+
+// Delete deletes a NIC, disk or public IP. Only NICs and public IPs take an ETag.
+func (c *Client) Delete(ctx context.Context, id model.ID, etag string) (model.Receipt, error) {
+	if err := checkID(id, cmp.Or(id.Type(), "resource")); err != nil {
+		return model.Receipt{}, err
+	}
+	subscription, group, name := id.Subscription(), id.Group(), id.Name()
+	return goneIsDone(write(ctx, func(ctx context.Context) (any, error) {
+		switch id.Type() {
+		case model.TypeDisk:
+			return sdk(c, armcompute.NewDisksClient, subscription).BeginDelete(ctx, group, name, nil)
+		case model.TypeNIC:
+			return sdk(c, armnetwork.NewInterfacesClient, subscription).BeginDelete(withHeader(ctx, "If-Match", etag), group, name, nil)
+		case model.TypePublicIP:
+			return sdk(c, armnetwork.NewPublicIPAddressesClient, subscription).BeginDelete(withHeader(ctx, "If-Match", etag), group, name, nil)
+		}
+		return nil, armerror.Invalid("will not delete a "+id.Type(), "give the ID of a NIC, disk or public IP")
+	}))
+}
+
+func goneIsDone(receipt model.Receipt, err error) (model.Receipt, error) {
+	if model.ClassOf(err) == model.FaultNotFound {
+		return model.Receipt{RequestID: model.FaultOf(err).RequestID}, nil
+	}
+	return receipt, err
+}
+
+// ReadDisk reads a managed disk.
+func (c *Client) ReadDisk(ctx context.Context, id model.ID) (*model.Disk, error) {
+	if err := checkID(id, model.TypeDisk); err != nil {
+		return nil, err
+	}
+	reply, err := sdk(c, armcompute.NewDisksClient, id.Subscription()).Get(ctx, id.Group(), id.Name(), nil)
+	if err != nil {
+		return nil, armerror.Classify(err)
+	}
+	return diskOf(&reply.Disk), nil
+}
+
+func diskOf(in *armcompute.Disk) *model.Disk {
+	p := value(in.Properties)
+	return &model.Disk{
+		Resource: model.Resource{
+			ID: idOf(in.ID), Name: text(in.Name), Location: RegionName(value(in.Location)), State: text(p.ProvisioningState),
+			Created: value(p.TimeCreated).UTC(), Tags: TagsOf(in.Tags),
+		},
+		VM:        cmp.Or(idOf(in.ManagedBy), idOf(first(in.ManagedByExtended))),
+		DiskState: text(p.DiskState),
+		OS:        text(p.OSType),
+		SizeGB:    number(p.DiskSizeGB),
+		Detached:  value(p.LastOwnershipUpdateTime).UTC(),
+	}
+}
