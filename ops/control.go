@@ -70,14 +70,14 @@ func (e *Engine) stored(id string) bool {
 }
 
 func (e *Engine) vet(status Status, control Control, runs bool) error {
-	definition, known := e.definitions[status.Kind]
+	definition, known := e.definitions.Find(status.Kind)
 	if !known {
 		return Refuse("job "+status.ID, fmt.Sprintf("this fleettui has no %s job", status.Kind), "use the newer one that started it")
 	}
 	if runs {
 		return nil
 	}
-	return definition.accept(status.Plan.spec, control)
+	return definition.vet(status.Plan.spec, control)
 }
 
 // deliver tries once. It does not deliver when the job changes hands meanwhile.

@@ -4,48 +4,110 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops/option"
 )
+
+// TargetType is what the arguments of a job's command name.
+type TargetType int
+
+// The target types.
+const (
+	OnMachines TargetType = iota
+	OnePool
+	OnPools
+	OnClusters // the command takes them from the global --cluster
+)
+
+// Argument stands for the targets' names in a usage line.
+func (t TargetType) Argument() string {
+	return [...]string{OnMachines: "MACHINE...", OnePool: "POOL", OnPools: "POOL...", OnClusters: "CLUSTER..."}[t]
+}
+
+// Info is what the commands, the console and doctor need to know of a job.
+type Info struct {
+	Summary string // one line, for the command's help
+	Example string // a command line, without the program's name
+	// Key starts the job in the console. KeyLabel replaces its kind in the footer, and KeyHelp its Summary.
+	Key, KeyLabel, KeyHelp string
+
+	Target TargetType
+	// AllFlag names a switch with which the job needs no arguments.
+	AllFlag string
+	// Feeds are read before a command plans or resumes the job. The default is model.MachineFeeds.
+	Feeds []model.Feed
+	// NodesOnly says that the job can do without Azure, so its plan hardly waits for it.
+	NodesOnly bool
+
+	Access []Access
+	// Grants lists what the job takes in Azure. Only doctor checks it.
+	Grants func(*model.Cluster) []Grant
+}
 
 // Recipe is a kind of job: R is its request, and S its spec, the frozen
 // decisions of the plan. The journal keeps S as JSON, so it is a stored format.
 type Recipe[R Request, S any] struct {
-	// Plan fills in the plan and returns the spec. A Refusal or a model.Fault that
-	// it returns becomes a blocker; any other error is the user's to correct.
+	Info
+	// Bind ties the job's arguments and options to the fields of a request. When the
+	// console opens a form on pools, it passes them, and Bind may suggest answers.
+	Bind func(request *R, pools []*model.Pool) Params
+	// Plan fills in the plan and returns the spec. Each option has passed its parser. A Refusal
+	// or a model.Fault that it returns becomes a blocker; any other error is the user's to correct.
 	Plan func(ctx context.Context, env *Env, request R, plan *Plan) (S, error)
 	// Run brings the job to its end from whatever state it finds. When ctx ends it
 	// must return soon, with its goroutines stopped and nothing undone.
 	Run func(ctx context.Context, job *Job, spec S) error
 	// Undo is Run for a cancelled job: it takes back what can be taken back.
 	Undo func(ctx context.Context, job *Job, spec S) error
-	// Accept vets each control but resume and cancel. If nil, only pause is accepted.
+	// Accept vets each control but resume and cancel. If nil, only pause and set are
+	// accepted. A set must also name a settable option, and pass its parser.
 	Accept func(spec S, control Control) error
 }
 
-// Definition is a Recipe that the engine can hold beside others.
+// Definition is a Recipe without its type parameters, so that it can be held beside others.
 type Definition struct {
-	kind   Kind
-	plan   func(context.Context, *Env, Request, *Plan) error
-	run    func(ctx context.Context, job *Job, spec json.RawMessage, undo bool) error
-	accept func(json.RawMessage, Control) error
+	Kind Kind
+	Info
+	// Settings names the options that `job set` changes.
+	Settings []string
+
+	defaults Request
+	bind     func(Request, []*model.Pool) Draft
+	plan     func(context.Context, *Env, Request, *Plan) error
+	run      func(ctx context.Context, job *Job, spec json.RawMessage, undo bool) error
+	accept   func(json.RawMessage, Control) error
 }
 
 // Define makes a Definition.
 func Define[R Request, S any](recipe Recipe[R, S]) Definition {
 	var zero R
+	if recipe.Feeds == nil {
+		recipe.Feeds = model.MachineFeeds
+	}
 	decode := func(raw json.RawMessage) (spec S, err error) {
 		if err = json.Unmarshal(raw, &spec); err != nil {
 			err = fmt.Errorf("the journal's %s spec is unreadable: %w", zero.Kind(), err)
 		}
 		return spec, err
 	}
-	return Definition{
-		kind: zero.Kind(),
-		plan: func(ctx context.Context, env *Env, request Request, plan *Plan) error {
-			typed, ok := request.(R)
-			if !ok {
-				return fmt.Errorf("a %s request must be a %T, not a %T", zero.Kind(), zero, request)
+	d := Definition{
+		Kind: zero.Kind(), Info: recipe.Info, defaults: zero,
+		bind: func(from Request, pools []*model.Pool) Draft {
+			var request R
+			if from != nil {
+				request = from.(R)
 			}
-			spec, err := recipe.Plan(ctx, env, typed, plan)
+			params := Params{Names: option.WholeStrings(new([]string))}
+			if recipe.Bind != nil {
+				params = recipe.Bind(&request, pools)
+			}
+			return Draft{Params: params, target: recipe.Target, Request: func() Request { return request }}
+		},
+		plan: func(ctx context.Context, env *Env, request Request, plan *Plan) error {
+			spec, err := recipe.Plan(ctx, env, request.(R), plan)
 			if err == nil {
 				plan.spec, err = json.Marshal(spec)
 			}
@@ -70,10 +132,76 @@ func Define[R Request, S any](recipe Recipe[R, S]) Definition {
 				return err
 			case recipe.Accept != nil:
 				return recipe.Accept(spec, control)
-			case control.Verb == VerbPause:
+			case control.Verb == VerbPause || control.Verb == VerbSet:
 				return nil
 			}
 			return Usagef("a %s job has nothing to %s", zero.Kind(), control.Verb)
 		},
 	}
+	d.Settings = d.bind(nil, nil).Options.Settings()
+	return d
+}
+
+// WithDefaults gives the job a request from the config, whose options stand in for those that a user leaves out.
+func (d Definition) WithDefaults(defaults Request) Definition {
+	d.defaults = defaults
+	return d
+}
+
+// Draft binds a copy of the request, or an empty one for nil. The console passes the pools that its form is about.
+func (d Definition) Draft(request Request, pools ...*model.Pool) Draft {
+	draft := d.bind(request, pools)
+	for i, configured := range d.bind(d.defaults, nil).Options {
+		if text := configured.Value.String(); text != "" {
+			draft.Options[i].Placeholder = text
+		}
+	}
+	return draft
+}
+
+// complete fills in the config's defaults, and puts every option through its parser.
+func (d Definition) complete(request Request) (Draft, error) {
+	draft, defaults := d.bind(request, nil), d.bind(d.defaults, nil)
+	for i, o := range draft.Options {
+		texts := o.Value.Texts()
+		if len(texts) == 0 {
+			texts = defaults.Options[i].Value.Texts()
+		}
+		if err := o.Value.Replace(texts...); err != nil {
+			return draft, Usagef("--%s: %v", o.Flag(), err)
+		}
+	}
+	return draft, draft.CheckRequired()
+}
+
+// vet checks a control against the job's spec, and a set against its options too.
+func (d Definition) vet(spec json.RawMessage, control Control) error {
+	if err := d.accept(spec, control); err != nil || control.Verb != VerbSet {
+		return err
+	}
+	value := d.Draft(nil).Options.Setting(control.Target)
+	switch {
+	case len(d.Settings) == 0:
+		return Usagef("a %s job has nothing to set", d.Kind)
+	case value == nil:
+		return Usagef("this job has no bound %q; it has %s", control.Target, strings.Join(d.Settings, ", "))
+	}
+	if err := value.Replace(control.Value); err != nil {
+		return Usagef("%s: %v", control.Target, err)
+	}
+	if len(value.Texts()) == 0 {
+		return Usagef("%s: %q asks for the default; give the value itself", control.Target, control.Value)
+	}
+	return nil
+}
+
+// Definitions are the kinds of job that a program has.
+type Definitions []Definition
+
+// Find gives the definition of a kind.
+func (all Definitions) Find(kind Kind) (Definition, bool) {
+	if at := slices.IndexFunc(all, func(d Definition) bool { return d.Kind == kind }); at >= 0 {
+		return all[at], true
+	}
+	return Definition{}, false
 }

@@ -19,7 +19,7 @@ var errReadOnly = Refuse("", "fleettui is in read-only mode", "start it without 
 type Engine struct {
 	env         *Env
 	store       journal.Store
-	definitions map[Kind]Definition
+	definitions Definitions
 	changed     broadcast
 	running     sync.WaitGroup
 	ctx         context.Context
@@ -36,16 +36,16 @@ type Engine struct {
 // NewEngine makes an engine. It does not touch the store until it is used.
 func NewEngine(env Env, store journal.Store, definitions ...Definition) *Engine {
 	e := &Engine{
-		env: &env, store: store, definitions: map[Kind]Definition{},
+		env: &env, store: store, definitions: definitions,
 		runs: map[string]*run{}, unrecorded: map[string]Status{}, read: map[string]*storedJob{},
 	}
 	env.engine = e
 	e.ctx, e.stop = context.WithCancel(context.Background())
-	for _, definition := range definitions {
-		e.definitions[definition.kind] = definition
-	}
 	return e
 }
+
+// Definitions are the kinds of job that the engine has.
+func (e *Engine) Definitions() Definitions { return e.definitions }
 
 // Env is the engine's world, for the reads that are no job.
 func (e *Engine) Env() *Env { return e.env }
@@ -169,6 +169,7 @@ func (e *Engine) open(id string, lock journal.Lock) (_ *run, err error) {
 	}
 	status := journal.View(r.journal, func(h *journal.History) Status { return newStatus(h, r.plan, true) })
 	r.id, r.pools, r.undoing, r.board.done = status.ID, status.Pools, status.Undoing, decodeProgress(r.last().Progress).Done
-	r.definition, r.root = e.definitions[r.plan.Kind], &Job{Env: e.env, run: r}
+	r.definition, _ = e.definitions.Find(r.plan.Kind) // Send refuses a kind that is not there
+	r.root = &Job{Env: e.env, run: r}
 	return r, nil
 }

@@ -378,27 +378,3 @@ func TestOutsideTextLosesItsEscapes(t *testing.T) {
 		}
 	})
 }
-
-// barred is a cluster whose user may not write ConfigMaps.
-type barred struct{ *world }
-
-func (barred) Lacks(_ context.Context, asked ...model.Permission) ([]model.Permission, error) {
-	return slices.DeleteFunc(asked, func(p model.Permission) bool { return p.Resource != "configmaps" || p.Verb == "get" }), nil
-}
-
-func TestOnlyJobsThatRecordAGoalNeedConfigMaps(t *testing.T) {
-	for _, test := range []struct {
-		kind    Kind
-		pool    model.PoolRef
-		refused bool
-	}{
-		{KindScale, model.PoolRef{Kind: model.KindVMs, Spec: &model.PoolSpec{}}, true},
-		{KindScale, model.PoolRef{Kind: model.KindAKSScaleSet}, false},
-		{KindReplace, model.PoolRef{Kind: model.KindAKSScaleSet}, true},
-		{KindUpgrade, model.PoolRef{Kind: model.KindKarpenter}, false},
-	} {
-		if err := checkRecordable(t.Context(), barred{}, test.kind, test.pool); IsRefusal(err) != test.refused {
-			t.Errorf("%s of a %s pool: got %v", test.kind, test.pool.Kind, err)
-		}
-	}
-}

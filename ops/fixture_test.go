@@ -217,14 +217,14 @@ func (f fixture) expectWrites(want ...string) {
 }
 
 type createRequest struct {
-	Pool  string `flag:""`
-	Count int    `flag:"count"`
+	Pool  string
+	Count int
 }
 
 func (createRequest) Kind() Kind { return "create" }
 
 type syncRequest struct {
-	Pool string `flag:""`
+	Pool string
 }
 
 func (syncRequest) Kind() Kind { return "sync" }

@@ -74,16 +74,6 @@ func (j *Job) Asked(verb Verb, target string) bool {
 	return slices.ContainsFunc(j.Controls(verb), func(c Control) bool { return c.Target == target })
 }
 
-// Setting is the latest value that a user set for a bound, by its flag's name.
-func (j *Job) Setting(name string) (string, bool) {
-	for _, control := range slices.Backward(j.Controls(VerbSet)) {
-		if control.Target == name {
-			return control.Value, true
-		}
-	}
-	return "", false
-}
-
 // Woken is closed by the next control, thaw or Wake. Take it before reading state.
 func (j *Job) Woken() <-chan struct{} { return j.run.wake.next() }
 

@@ -17,12 +17,16 @@ const identityTimeout = 10 * time.Second
 // Plan works out what a request would do, and writes nothing. What stands in
 // the way is in the plan's blockers; an error is a mistake in the request.
 func (e *Engine) Plan(ctx context.Context, request Request) (*Plan, error) {
-	definition, known := e.definitions[request.Kind()]
+	definition, known := e.definitions.Find(request.Kind())
 	if !known {
 		return nil, Usagef("there is no %s job", request.Kind())
 	}
-	plan := &Plan{Kind: request.Kind(), Title: string(request.Kind()), Command: Args(request), Targets: []Target{}}
-	err := Safely(func() error { return definition.plan(ctx, e.env, request, plan) })()
+	draft, err := definition.complete(request)
+	if err != nil {
+		return nil, err
+	}
+	plan := &Plan{Kind: request.Kind(), Title: string(request.Kind()), Command: draft.Args(), Targets: []Target{}}
+	err = Safely(func() error { return definition.plan(ctx, e.env, draft.Request(), plan) })()
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
@@ -32,7 +36,10 @@ func (e *Engine) Plan(ctx context.Context, request Request) (*Plan, error) {
 	if !plan.Empty() || plan.Refused() {
 		plan.BlockOn(e.CheckWritable(plan.Clusters))
 		for _, pool := range plan.Locks {
-			plan.BlockOn(e.checkFree(ctx, plan.Kind, pool))
+			plan.BlockOn(e.checkFree(ctx, pool))
+		}
+		for _, cluster := range plan.Clusters {
+			plan.BlockOn(e.checkAccess(ctx, definition.Access, cluster, plan.Locks))
 		}
 	}
 	plan.Identities = e.identities(ctx, plan)
@@ -72,7 +79,7 @@ func (e *Engine) CheckWritable(clusters []model.ClusterRef) error {
 }
 
 // checkFree refuses a pool that another job has, or has left half changed.
-func (e *Engine) checkFree(ctx context.Context, kind Kind, pool model.PoolRef) error {
+func (e *Engine) checkFree(ctx context.Context, pool model.PoolRef) error {
 	for _, job := range e.Jobs().Jobs {
 		if !job.Owned && !job.State.Final() && job.State != StateFailed && slices.Contains(job.Pools, pool.String()) {
 			return Refuse("pool "+pool.String(), fmt.Sprintf("job %s (%s), run by %s, is %s part-way through it", job.ID, job.Title, job.Operator, job.State),
@@ -92,30 +99,7 @@ func (e *Engine) checkFree(ctx context.Context, kind Kind, pool model.PoolRef) e
 			return poolTaken(pool, lease)
 		}
 	}
-	return checkRecordable(ctx, cluster, kind, pool)
-}
-
-// checkRecordable refuses a user who could not take the pool's Lease, or record its goal.
-func checkRecordable(ctx context.Context, cluster Cluster, kind Kind, pool model.PoolRef) error {
-	// Every job records the count of a declared pool. A rollout also records its course in other pools.
-	rolls := kind == KindUpgrade || kind == KindReplace || kind == KindRepair
-	records := pool.Spec != nil || rolls && !pool.Kind.Has(model.NodePoolRules)
-	var needed []model.Permission
-	for _, verb := range []string{"get", "create", "update", "delete"} {
-		needed = append(needed, model.Permission{Verb: verb, Group: "coordination.k8s.io", Resource: "leases"})
-		if records && verb != "delete" {
-			needed = append(needed, model.Permission{Verb: verb, Resource: "configmaps"})
-		}
-	}
-	lacking, _ := cluster.Lacks(ctx, needed...) // if that cannot be asked, the job's first write tells
-	if len(lacking) == 0 {
-		return nil
-	}
-	names := make([]string, len(lacking))
-	for i, permission := range lacking {
-		names[i] = permission.String()
-	}
-	return Refuse("missing permission", strings.Join(names, ", "), "have it granted; examples/rbac/operator.yaml has the roles")
+	return nil
 }
 
 func (e *Engine) identities(ctx context.Context, plan *Plan) []string {

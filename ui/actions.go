@@ -40,9 +40,9 @@ func does(do func(*app) tea.Cmd) handler {
 	return func(a *app, _ []string) tea.Cmd { return do(a) }
 }
 
-func actionTable() []actionGroup {
+func actionTable(jobs ops.Definitions) []actionGroup {
 	return []actionGroup{
-		{"Changes", changeActions()},
+		{"Changes", changeActions(jobs)},
 		{"Jobs", jobActions()},
 		{"Views", viewActions()},
 		{"Rows", rowActions()},
@@ -52,30 +52,11 @@ func actionTable() []actionGroup {
 	}
 }
 
-func changeActions() []*action {
-	machines := func(name, key, help string, ask machineForm) *action {
-		return &action{name: name, keys: keys(key), usage: "[MACHINE...]", help: help, changes: true, run: changeMachines(ask), suggest: machineNames}
+func changeActions(jobs ops.Definitions) (actions []*action) {
+	for _, job := range jobs {
+		actions = append(actions, changeAction(job))
 	}
-	pool := func(name, key, label, help string, ask poolForm) *action {
-		return &action{name: name, keys: keys(key), label: label, usage: "[POOL]", help: help, changes: true, run: changePool(ask), suggest: poolNames}
-	}
-	return []*action{
-		machines("cordon", "c", "Stop new pods landing on machines", cordonForm),
-		{name: "uncordon", keys: keys("u"), usage: "[MACHINE...|--abandoned]", help: "Let pods land again, or clear abandoned marks",
-			changes: true, run: (*app).uncordon, suggest: also("--abandoned", machineNames)},
-		machines("drain", "r", "Evict the pods of machines", drainForm),
-		machines("replace", "R", "Swap machines for new ones", replaceForm),
-		{name: "delete", keys: keys("ctrl+d"), usage: "[MACHINE...]", help: "Drain and delete machines, or sweep one orphan",
-			changes: true, run: (*app).delete, suggest: machineNames},
-		pool("create", "+", "add", "Add machines to a pool", createForm),
-		pool("scale", "=", "", "Bring a pool to a count", scaleForm),
-		{name: "upgrade", keys: keys("U"), usage: "[POOL...|--all]", help: "Roll pools or clusters to a new image or version",
-			changes: true, run: (*app).upgrade, suggest: also("--all", poolNames)},
-		pool("repair", "F", "", "Replace a pool's unhealthy machines", repairForm),
-		pool("sync", "T", "", "Update a pool's labels, taints and tags in place", syncForm),
-		{name: "sweep", keys: keys("x"), usage: "[CLUSTER...]", help: "Delete orphans, from any view", changes: true, run: (*app).sweep, suggest: clusterNames},
-		{name: "fix", keys: keys("f"), help: "Start the remedy of a problem", run: does((*app).fix)},
-	}
+	return append(actions, &action{name: "fix", keys: keys("f"), help: "Start the remedy of a problem", run: does((*app).fix)})
 }
 
 func jobActions() []*action {

@@ -80,7 +80,7 @@ func inBackground(work func() result) tea.Cmd {
 }
 
 func newApp(ctx context.Context, options Options) (*app, error) {
-	keys, err := newKeymap(options.Keys)
+	keys, err := newKeymap(options.Engine.Definitions(), options.Keys)
 	if err != nil {
 		return nil, err
 	}

@@ -337,11 +337,11 @@ func TestRebinding(t *testing.T) {
 		`"c" is the key of both cordon and drain`: {"drain": {"c"}},
 		"ctrl+c always quits":                     {"drain": {"ctrl+c"}},
 	} {
-		if err := CheckKeys(bindings); err == nil || !strings.Contains(err.Error(), want) {
+		if err := CheckKeys(testJobs, bindings); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%v: got %v, want %q", bindings, err, want)
 		}
 	}
-	if err := CheckKeys(map[string][]string{"drain": {"c"}, "cordon": {"r", "f2", "alt+c"}}); err != nil {
+	if err := CheckKeys(testJobs, map[string][]string{"drain": {"c"}, "cordon": {"r", "f2", "alt+c"}}); err != nil {
 		t.Errorf("swapping two keys: %v", err)
 	}
 }

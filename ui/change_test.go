@@ -8,6 +8,9 @@ import (
 	"testing"
 	"time"
 
+	wiring "github.com/fleettui/fleettui/internal/app"
+	"github.com/fleettui/fleettui/internal/config"
+	"github.com/fleettui/fleettui/internal/testing/toyjob"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 )
@@ -42,6 +45,9 @@ func TestEachKeyLeadsToItsPlanWithTheDefaults(t *testing.T) {
 		{[]string{":create apps --zone 1 --zone 3 --spot", "enter"}, "create prod/apps --count=1 --zone=1 --zone=3 --spot"},
 		{[]string{":drain apps-1 --force=true --wait-blocked=false", "enter"}, "drain prod/apps-1 --force"},
 		{[]string{":drain apps-1 --timeout 0", "enter"}, "drain prod/apps-1 --timeout=0"},
+		{[]string{":drain apps-1 --grace-period=-1 --ignore-daemonsets", "enter"}, "drain prod/apps-1"},
+		{[]string{":drain --force apps-1 --pod-selector app=a,tier!=b", "enter"}, "drain prod/apps-1 --force --pod-selector=app=a,tier!=b"},
+		{[]string{":sweep --kinds disk --only " + leak("leak-2"), "enter"}, "sweep --kinds=disk --only=" + leak("leak-2")},
 		{[]string{"x"}, "sweep --kinds=nic --cluster=prod"},
 		{[]string{"j", "x"}, "sweep --kinds=nic"},
 		{[]string{"?", "x"}, "sweep --kinds=nic"},
@@ -251,5 +257,32 @@ func TestReadOnlyModeSendsNoWriteOfAnyKind(t *testing.T) {
 		if c.sent(); len(c.engine.requests) > 0 || c.app.dialog != nil {
 			c.Errorf("planned %v:\n%s", c.engine.requests, c.screen())
 		}
+	})
+}
+
+func TestADefinitionIsAllThatTheConsoleNeeds(t *testing.T) {
+	story(t, func(s *setup) { oneCluster(s); s.definitions = append(slices.Clone(testJobs), toyjob.Definition()) }, func(c *console) {
+		c.press(":idle", "enter")
+		c.sees("Idle prod/apps", "> Wait for", "1h", "--for", "How long the job does nothing.")
+		c.press("soon", "enter")
+		c.sees(`"soon" will not do`)
+		c.press("esc", ":idle gpu --for 5m", "enter")
+		c.sees("Idle prod/gpu", "5m ")
+		c.toPlan()
+		c.planned("idle prod/gpu --for=5m0s")
+		c.press("y", "b", "enter", "2m", "enter")
+		c.sent("idle-new set for 2m")
+	})
+}
+
+func TestTheRepairFormShowsTheConfigsDefaults(t *testing.T) {
+	settings := config.Default()
+	settings.Repair.UnhealthyFor, settings.Repair.MaxUnhealthy = new(25*time.Minute), "15%"
+	story(t, func(s *setup) { oneCluster(s); s.definitions = wiring.Jobs(settings) }, func(c *console) {
+		c.press("F")
+		c.sees("25m")
+		c.press("esc", ":repair --watch", "enter")
+		c.sees("Keep watching", "15%")
+		c.misses(" 10m", "40%")
 	})
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/option"
 	"github.com/fleettui/fleettui/ops/present"
 	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/dialog"
@@ -21,7 +22,7 @@ import (
 )
 
 // jobControls names the actions that suit a job now, those that unblock it first.
-func jobControls(job ops.Status) []string {
+func (a *app) jobControls(job ops.Status) []string {
 	switch {
 	case job.State.Final():
 		return nil
@@ -40,7 +41,7 @@ func jobControls(job ops.Status) []string {
 		}
 	}
 	names = append(names, "pause", "cancel")
-	if len(boundsOf(job.Kind)) > 0 {
+	if len(a.boundsOf(job.Kind)) > 0 {
 		names = append(names, "bounds")
 	}
 	return names
@@ -57,15 +58,9 @@ func offered(job ops.Status, verb ops.Verb) []ops.Step {
 }
 
 // boundsOf lists, by their flags, the bounds that can change while a job runs.
-func boundsOf(kind ops.Kind) []string {
-	draining := []string{"max-draining", "drain-timeout"}
-	switch kind {
-	case ops.KindUpgrade, ops.KindReplace, ops.KindRepair:
-		return append([]string{"max-surge", "max-unavailable", "min-ready", "max-failures", "progress-deadline"}, draining...)
-	case ops.KindDrain, ops.KindDelete, ops.KindScale:
-		return draining
-	}
-	return nil
+func (a *app) boundsOf(kind ops.Kind) []string {
+	job, _ := a.options.Engine.Definitions().Find(kind)
+	return job.Settings
 }
 
 // jobInFocus is the job of the focused pane, of the row under the cursor, or of the page.
@@ -95,7 +90,7 @@ func controlJob(name string, run func(*app, ops.Status) tea.Cmd) handler {
 		if row, ok := a.page().Current(); ok && row.Job != nil {
 			return a.Warn("This cannot be steered from here: " + row.Job.Detail)
 		}
-		suited := slices.DeleteFunc(slices.Clone(a.panes.Jobs), func(job ops.Status) bool { return !slices.Contains(jobControls(job), name) })
+		suited := slices.DeleteFunc(slices.Clone(a.panes.Jobs), func(job ops.Status) bool { return !slices.Contains(a.jobControls(job), name) })
 		switch len(suited) {
 		case 0:
 			return a.Warn(fmt.Sprintf("No job in sight takes %q now. %s lists all jobs.", name, a.Key(views.Jobs.Name)))
@@ -172,7 +167,10 @@ func (a *app) askSkip(job ops.Status) tea.Cmd {
 		control.Target = targets[0]
 	}
 	a.dialog = &dialog.Form{Title: "Skip a machine of " + job.Title, Verb: "skip", Text: text,
-		Form: form.New(form.Text("Machine", &control.Target).Required().Suggest(targets...).Help("The job leaves this machine as it is, and goes on with the rest.")),
+		Form: form.New(option.Option{
+			Label: "Machine", Value: option.Text(&control.Target), Common: true, Required: true, Suggest: targets,
+			Hint: "The job leaves this machine as it is, and goes on with the rest.",
+		}),
 		Done: func() tea.Cmd { return a.send(job, control) },
 	}
 	return nil
@@ -206,22 +204,25 @@ func (a *app) askBypass(job ops.Status) tea.Cmd {
 	}
 	a.dialog = &dialog.Form{Title: "Bypass one pod's budget", Verb: "delete the pod",
 		Text: append(text, draw.Text(themes.Danger, present.Bypass("that you name"))),
-		Form: form.New(form.Checked("Pod", &typed, names).Required().Help("Type the pod's name to confirm. The journal records the bypass.")),
+		Form: form.New(option.Option{
+			Label: "Pod", Value: option.Checked(&typed, names), Common: true, Required: true,
+			Hint: "Type the pod's name to confirm. The journal records the bypass.",
+		}),
 		Done: func() tea.Cmd { return a.send(job, control) },
 	}
 	return nil
 }
 
 func (a *app) askBound(job ops.Status) tea.Cmd {
-	bounds := boundsOf(job.Kind)
+	bounds := a.boundsOf(job.Kind)
 	if len(bounds) == 0 {
 		return a.Warn(fmt.Sprintf("A %s job has no bound to change.", job.Kind))
 	}
-	control := ops.Control{Verb: ops.VerbSet}
+	control := ops.Control{Verb: ops.VerbSet, Target: bounds[0]}
 	a.dialog = &dialog.Form{Title: "Change a bound of " + job.Title, Verb: "set", Text: []draw.Line{panes.JobGauges(job)},
 		Form: form.New(
-			form.Choice("Bound", &control.Target, bounds...).Help("The new bound holds from the job's next step."),
-			form.Text("Value", &control.Value).Required().Help("A number, a percentage such as 25%, or for a timeout a time such as 30m."),
+			option.Option{Label: "Bound", Value: option.Text(&control.Target), Common: true, Suggest: bounds, Closed: true, Hint: "The new bound holds from the job's next step."},
+			option.Option{Label: "Value", Value: option.Text(&control.Value), Common: true, Required: true, Hint: "A number, a percentage such as 25%, or for a timeout a time such as 30m."},
 		),
 		Done: func() tea.Cmd { return a.send(job, control) },
 	}

@@ -67,9 +67,9 @@ func (a *app) footer(width int) draw.Line {
 	}
 	names := a.page().Hints()
 	if job, ok := a.jobInFocus(); ok {
-		names = append(jobControls(job), names...)
+		names = append(a.jobControls(job), names...)
 		if a.panes.Focus != "" {
-			names = append(jobControls(job), "open", "next-pane", "dismiss", "back")
+			names = append(a.jobControls(job), "open", "next-pane", "dismiss", "back")
 		}
 	}
 	help := a.Hint("help")

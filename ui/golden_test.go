@@ -85,7 +85,7 @@ func TestTheKeyReferenceMatchesTheActionTable(t *testing.T) {
 }
 
 func keyReference(t *testing.T) string {
-	k, err := newKeymap(nil)
+	k, err := newKeymap(testJobs, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -17,6 +17,8 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
+	wiring "github.com/fleettui/fleettui/internal/app"
+	"github.com/fleettui/fleettui/internal/config"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ui/draw"
@@ -70,6 +72,21 @@ type fakeEngine struct {
 	// shape, if set, finishes each plan.
 	shape   func(context.Context, *ops.Plan) error
 	sendErr error
+	jobs    ops.Definitions // nil is testJobs
+}
+
+var testJobs = wiring.Jobs(config.Default())
+
+func (e *fakeEngine) Definitions() ops.Definitions {
+	if e.jobs == nil {
+		return testJobs
+	}
+	return e.jobs
+}
+
+func (e *fakeEngine) args(request ops.Request) []string {
+	job, _ := e.Definitions().Find(request.Kind())
+	return job.Draft(request).Args()
 }
 
 func (e *fakeEngine) Plan(ctx context.Context, request ops.Request) (*ops.Plan, error) {
@@ -77,7 +94,7 @@ func (e *fakeEngine) Plan(ctx context.Context, request ops.Request) (*ops.Plan, 
 	e.requests = append(e.requests, request)
 	shape := e.shape
 	e.mu.Unlock()
-	plan := &ops.Plan{Kind: request.Kind(), Title: string(request.Kind()), Command: ops.Args(request)}
+	plan := &ops.Plan{Kind: request.Kind(), Title: string(request.Kind()), Command: e.args(request)}
 	for _, arg := range plan.Command[1:] {
 		plan.Targets = append(plan.Targets, ops.Target{Name: arg, Action: string(plan.Kind)})
 	}
@@ -152,8 +169,9 @@ type console struct {
 // setup is what a story starts from.
 type setup struct {
 	Options
-	fleet *model.Snapshot
-	jobs  ops.Listing
+	fleet       *model.Snapshot
+	jobs        ops.Listing
+	definitions ops.Definitions
 }
 
 // story runs a console of 80x24 on the test fleet, as prepare leaves it.
@@ -165,7 +183,7 @@ func story(t *testing.T, prepare func(*setup), play func(c *console)) {
 		if prepare != nil {
 			prepare(&s)
 		}
-		c := &console{T: t, store: newFakeStore(s.fleet), engine: &fakeEngine{listing: s.jobs}, messages: make(chan tea.Msg, 1000)}
+		c := &console{T: t, store: newFakeStore(s.fleet), engine: &fakeEngine{listing: s.jobs, jobs: s.definitions}, messages: make(chan tea.Msg, 1000)}
 		s.Store, s.Engine = c.store, c.engine
 		var err error
 		if c.app, err = newApp(t.Context(), s.Options); err != nil {
@@ -312,7 +330,7 @@ func (c *console) planned(command string) {
 	if len(c.engine.requests) == 0 {
 		c.Fatalf("nothing was planned; want %q:\n%s", command, c.screen())
 	}
-	if got := strings.Join(ops.Args(c.engine.requests[len(c.engine.requests)-1]), " "); got != command {
+	if got := strings.Join(c.engine.args(c.engine.requests[len(c.engine.requests)-1]), " "); got != command {
 		c.Fatalf("planned %q\n   want %q", got, command)
 	}
 }

@@ -128,7 +128,7 @@ func (a *app) jobOnPage() string {
 }
 
 func (a *app) JobHints(job ops.Status) []draw.Line {
-	names := jobControls(job)
+	names := a.jobControls(job)
 	if job.State != ops.StateRunning {
 		names = append(names, "dismiss")
 	}

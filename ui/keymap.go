@@ -12,6 +12,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ui/draw"
 )
 
@@ -26,8 +27,8 @@ type keymap struct {
 }
 
 // CheckKeys reports every mistake in a user's key bindings.
-func CheckKeys(bindings map[string][]string) error {
-	_, err := newKeymap(bindings)
+func CheckKeys(jobs ops.Definitions, bindings map[string][]string) error {
+	_, err := newKeymap(jobs, bindings)
 	return err
 }
 
@@ -35,8 +36,8 @@ func CheckKeys(bindings map[string][]string) error {
 var keyName = regexp.MustCompile(`^(?:(?:alt\+)?[^\s\p{C}]|ctrl\+(?:alt\+)?[a-z@\\\]^_]|` +
 	`(?:ctrl\+)?(?:alt\+)?(?:shift\+)?(?:enter|tab|esc|space|backspace|delete|insert|up|down|left|right|home|end|pgup|pgdown|f[1-9]|f1[0-2]))$`)
 
-func newKeymap(bindings map[string][]string) (*keymap, error) {
-	k := &keymap{groups: actionTable(), byKey: map[string]*action{}, byName: map[string]*action{}}
+func newKeymap(jobs ops.Definitions, bindings map[string][]string) (*keymap, error) {
+	k := &keymap{groups: actionTable(jobs), byKey: map[string]*action{}, byName: map[string]*action{}}
 	for _, action := range k.actions() {
 		for _, name := range append([]string{action.name}, action.aliases...) {
 			k.byName[name] = action

@@ -33,6 +33,7 @@ type Store interface {
 
 // Engine plans, starts and steers jobs. It is an *ops.Engine.
 type Engine interface {
+	Definitions() ops.Definitions
 	Plan(context.Context, ops.Request) (*ops.Plan, error)
 	Start(*ops.Plan) (string, error)
 	Send(ctx context.Context, id string, control ops.Control) error

@@ -8,64 +8,80 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops/jobs/sweep"
+	"github.com/fleettui/fleettui/ui/dialog"
 	"github.com/fleettui/fleettui/ui/icon"
 	"github.com/fleettui/fleettui/ui/page"
 )
 
-func (a *app) sweep(args []string) tea.Cmd {
-	names, flags := splitArgs(args)
-	request, on := &sweep.Request{Kinds: []string{string(model.OrphanNIC)}, Clusters: names}, page.Selection{}
-	if len(names) == 0 {
+// sweep fills in what the typed request leaves out from the selected rows.
+func (a *app) sweep(typed sweep.Request, names []string) tea.Cmd {
+	note := "This takes every proven orphan of the kinds and clusters below."
+	clusters, on := names, page.Selection{}
+	if len(names)+len(typed.Only) == 0 {
 		on = a.selected()
 	}
 	if len(on.Rows) > 0 && on.Rows[0].Orphan != nil {
 		if on.Marked != nil {
-			return a.sweepPicked(on, flags)
+			return a.sweepPicked(typed, on)
 		}
 		row := on.Rows[0].Orphan
-		request.Kinds = []string{string(row.Kind)}
 		if row.Cluster != "" {
-			request.Clusters = []string{row.Cluster}
+			clusters = []string{row.Cluster}
 		}
-		return a.propose(sweepForm(request, "Nothing is marked, so this takes every proven orphan of this row's kind and cluster."), on, flags)
+		return a.propose(a.sweepChange(typed, []string{string(row.Kind)}, clusters, "Nothing is marked, so this takes every proven orphan of this row's kind and cluster."), on)
 	}
 	for _, row := range on.Rows {
-		if row.Cluster != "" && !slices.Contains(request.Clusters, row.Cluster) {
-			request.Clusters = append(request.Clusters, row.Cluster)
+		if row.Cluster != "" && !slices.Contains(clusters, row.Cluster) {
+			clusters = append(clusters, row.Cluster)
 		}
 	}
 	// The cursor's cluster is only a hint: with nothing to sweep there, the user means the fleet.
 	leaked := func(o *model.Orphan) bool {
-		return o.Verdict == model.VerdictOrphan && o.Kind == model.OrphanNIC && slices.Contains(request.Clusters, o.Cluster)
+		return o.Verdict == model.VerdictOrphan && o.Kind == model.OrphanNIC && slices.Contains(clusters, o.Cluster)
 	}
 	if on.Marked == nil && len(names) == 0 && !slices.ContainsFunc(a.fleet.Orphans, leaked) {
-		request.Clusters = nil
+		clusters = nil
 	}
-	return a.propose(sweepForm(request, "This takes every proven orphan of the kinds and clusters below."), on, flags)
+	if len(typed.Only) > 0 {
+		note = "Only " + model.List(typed.Only, 3)
+	}
+	return a.propose(a.sweepChange(typed, []string{string(model.OrphanNIC)}, clusters, note), on)
+}
+
+// sweepChange makes the form, with those kinds and clusters unless the request has its own.
+func (a *app) sweepChange(request sweep.Request, kinds, clusters []string, note string) *dialog.Change {
+	if len(request.Kinds) == 0 {
+		request.Kinds = kinds
+	}
+	if len(request.Clusters) == 0 {
+		request.Clusters = clusters
+	}
+	job, _ := a.options.Engine.Definitions().Find(request.Kind())
+	return newChange(job, request, nil).Note("%s", note)
 }
 
 // sweepPicked sweeps the selected orphans and no others.
-func (a *app) sweepPicked(on page.Selection, flags []string) tea.Cmd {
-	request, names := &sweep.Request{}, []string{}
+func (a *app) sweepPicked(request sweep.Request, on page.Selection) tea.Cmd {
+	var names, kinds, clusters []string
 	for _, row := range on.Rows {
 		o := row.Orphan
 		request.Only, names = append(request.Only, string(o.ID)), append(names, o.Name)
 		if o.Unproven {
 			request.Unproven = append(request.Unproven, string(o.ID))
 		}
-		if !slices.Contains(request.Kinds, string(o.Kind)) {
-			request.Kinds = append(request.Kinds, string(o.Kind))
+		if !slices.Contains(kinds, string(o.Kind)) {
+			kinds = append(kinds, string(o.Kind))
 		}
-		if !slices.Contains(request.Clusters, o.Cluster) {
-			request.Clusters = append(request.Clusters, o.Cluster)
+		if !slices.Contains(clusters, o.Cluster) {
+			clusters = append(clusters, o.Cluster)
 		}
 	}
-	if slices.Contains(request.Clusters, "") {
-		request.Clusters = nil
+	if slices.Contains(clusters, "") {
+		clusters = nil
 	}
-	c := sweepForm(request, fmt.Sprintf("Only %s: %s", model.Count(len(names), "row"), model.List(names, 3)))
+	c := a.sweepChange(request, kinds, clusters, fmt.Sprintf("Only %s: %s", model.Count(len(names), "row"), model.List(names, 3)))
 	if count := len(request.Unproven); count > 0 {
 		c.Notes = append(c.Notes, icon.Warning.With(fmt.Sprintf("%d of unproven origin, which you will confirm separately.", count)))
 	}
-	return a.propose(c, on, flags)
+	return a.propose(c, on)
 }

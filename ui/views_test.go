@@ -46,13 +46,13 @@ func TestOneRowOfTheTableMakesAView(t *testing.T) {
 	if row := "| `0` | `toys [CLUSTER[/POOL]] [/FILTER]` (also `teddies`) | A toy for each cluster |"; !strings.Contains(keyReference(t), row) {
 		t.Errorf("the key reference lacks %s", row)
 	}
-	if err := CheckKeys(map[string][]string{"toys": {"f2"}}); err != nil {
+	if err := CheckKeys(testJobs, map[string][]string{"toys": {"f2"}}); err != nil {
 		t.Errorf("rebinding its key: %v", err)
 	}
 }
 
 func TestViewsTakeNoOtherActionsNameAndHintAtRealActions(t *testing.T) {
-	k, err := newKeymap(nil)
+	k, err := newKeymap(testJobs, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

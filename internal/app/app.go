@@ -39,6 +39,7 @@ type Options struct {
 	Transport http.RoundTripper // in place of the network, for Azure and every cluster
 	Log       *slog.Logger
 	Metrics   Metrics
+	MoreJobs  ops.Definitions // beside those of Jobs
 }
 
 // Metrics counts what jobs and the Azure client do.
@@ -101,7 +102,7 @@ func New(options Options) (*App, error) {
 		a.sink = &cloudSink{Store: a.Store, app: a}
 		a.poller = a.newPoller(func() []*model.Pool { return a.Store.Snapshot().Pools() })
 	}
-	a.Engine = ops.NewEngine(env, journal.NewFileStore(env.StateDir), definitions()...)
+	a.Engine = ops.NewEngine(env, journal.NewFileStore(env.StateDir), append(Jobs(options.Config), options.MoreJobs...)...)
 	a.ctx, a.stop = context.WithCancel(context.Background())
 	return a, nil
 }

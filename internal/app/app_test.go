@@ -65,7 +65,7 @@ func TestADeadClusterHoldsUpNoCommandOnAnother(t *testing.T) {
 			r.Restart()
 			began := time.Now()
 			if plan := r.Plan(tc.request); plan.Refused() || plan.Empty() || time.Since(began) > tc.limit {
-				t.Errorf("%q after %s:\n%s", ops.Args(tc.request), time.Since(began), rig.PlanText(plan))
+				t.Errorf("%q after %s:\n%s", plan.Command, time.Since(began), rig.PlanText(plan))
 			}
 		}
 		if plan := r.Plan(resize.CreateRequest{Pool: "edge/cache", Count: 1}); !strings.Contains(rig.PlanText(plan), "did not answer") || !plan.Refused() {

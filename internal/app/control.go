@@ -53,20 +53,17 @@ func (a *App) loadJob(ctx context.Context, plan *ops.Plan, cancelling bool) erro
 			return ops.Refusing(err)
 		}
 	}
+	job, _ := a.Engine.Definitions().Find(plan.Kind) // the engine refuses a kind that it lacks
 	ours := func(cluster *model.Cluster) bool {
-		return plan.Kind == ops.KindSweep || slices.ContainsFunc(plan.Clusters, func(ref model.ClusterRef) bool { return ref.Context == cluster.Context })
+		return job.Target == ops.OnClusters || slices.ContainsFunc(plan.Clusters, func(ref model.ClusterRef) bool { return ref.Context == cluster.Context })
 	}
 	a.follow(ours)
 	// A cancel reads what it needs directly, and shows what it waits on.
 	if !plan.UsesAzure || cancelling {
 		return nil
 	}
-	feeds := model.MachineFeeds
-	if plan.Kind == ops.KindSweep {
-		feeds = model.OrphanFeeds
-	}
-	a.readGraph(ctx, feeds)
-	a.await(ctx, stragglerGrace, allAnswered(ours, feeds))
+	a.readGraph(ctx, job.Feeds)
+	a.await(ctx, stragglerGrace, allAnswered(ours, job.Feeds))
 	if plan.Standing {
 		a.poll()
 	}

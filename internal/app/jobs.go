@@ -1,8 +1,7 @@
 package app
 
 import (
-	"slices"
-
+	"github.com/fleettui/fleettui/internal/config"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/jobs/cordon"
 	"github.com/fleettui/fleettui/ops/jobs/deletejob"
@@ -14,16 +13,21 @@ import (
 	"github.com/fleettui/fleettui/ops/jobs/upgrade"
 )
 
-// definitions lists every kind of job, a line to a package.
-func definitions() []ops.Definition {
-	return slices.Concat(
-		cordon.Definitions(),
-		drainjob.Definitions(),
-		deletejob.Definitions(),
-		sweep.Definitions(),
-		resize.Definitions(),
-		upgrade.Definitions(),
-		repair.Definitions(),
-		syncjob.Definitions(),
-	)
+// Jobs lists every kind of job, in the order of the console's help.
+func Jobs(c *config.Config) ops.Definitions {
+	return ops.Definitions{
+		cordon.Definition(),
+		cordon.UncordonDefinition(),
+		drainjob.Definition(),
+		upgrade.ReplaceDefinition(),
+		deletejob.Definition(),
+		resize.CreateDefinition(),
+		resize.ScaleDefinition(),
+		upgrade.Definition(),
+		repair.Definition().WithDefaults(repair.Request{
+			UnhealthyFor: c.Repair.UnhealthyFor, Conditions: c.Repair.Conditions, MaxUnhealthy: c.Repair.MaxUnhealthy, AKSGrace: c.Repair.AKSGrace,
+		}),
+		syncjob.Definition(),
+		sweep.Definition(),
+	}
 }

@@ -3,27 +3,25 @@ package app
 import (
 	"context"
 
-	"github.com/fleettui/fleettui/internal/config"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
-	"github.com/fleettui/fleettui/ops/jobs/repair"
 )
 
-// Plan reads as much of the fleet as the request needs, and plans it.
+// Plan reads as much of the fleet as the request needs, and plans it. The console,
+// which keeps the store live, plans with the Engine alone.
 func (a *App) Plan(ctx context.Context, request ops.Request) (*ops.Plan, error) {
 	var err error
-	switch t := targetsOf(request); {
-	case len(t.machines)+len(t.pools) > 0:
-		err = a.loadTargets(ctx, t)
-	case request.Kind() == ops.KindSweep:
-		_, err = a.Load(ctx, model.OrphanFeeds...)
-	default:
-		_, err = a.Load(ctx, model.MachineFeeds...)
+	if job, known := a.Engine.Definitions().Find(request.Kind()); known {
+		if t := targetsOf(job, request); len(t.machines)+len(t.pools) > 0 {
+			err = a.loadTargets(ctx, t)
+		} else {
+			_, err = a.Load(ctx, job.Feeds...)
+		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	return a.Console().Plan(ctx, request)
+	return a.Engine.Plan(ctx, request)
 }
 
 // loadTargets waits for the clusters that hold the targets, and only briefly for any other.
@@ -33,7 +31,7 @@ func (a *App) loadTargets(ctx context.Context, t targets) error {
 	defer graphRead()
 	a.spawn(func(context.Context) {
 		defer graphRead()
-		a.readGraph(graphCtx, model.MachineFeeds)
+		a.readGraph(graphCtx, t.feeds)
 	})
 
 	if t.nodesOnly {
@@ -43,31 +41,13 @@ func (a *App) loadTargets(ctx context.Context, t targets) error {
 	} else {
 		<-graphCtx.Done()
 	}
-	allSettled := allAnswered(t.mayHold, model.MachineFeeds)
+	allSettled := allAnswered(t.mayHold, t.feeds)
 	a.await(ctx, loadLimit, func(snapshot *model.Snapshot) bool { return allSettled(snapshot) || t.ready(snapshot) })
 	a.await(ctx, stragglerGrace, allSettled)
 
-	a.readDirect(ctx, model.MachineFeeds, func() []*model.Pool { return t.poolsToRead(a.Store.Snapshot()) })
+	a.readDirect(ctx, t.feeds, func() []*model.Pool { return t.poolsToRead(a.Store.Snapshot()) })
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	return a.checkView()
-}
-
-// Console is the engine for a user interface that keeps the store live, and so loads nothing before a plan.
-type Console struct {
-	*ops.Engine
-	config *config.Config
-}
-
-// Console is the App's engine, with the config's defaults.
-func (a *App) Console() Console { return Console{a.Engine, a.options.Config} }
-
-// Plan plans a request against the fleet as the store has it.
-func (c Console) Plan(ctx context.Context, request ops.Request) (*ops.Plan, error) {
-	if r, ok := request.(repair.Request); ok {
-		c.config.Repair.Fill(&r)
-		request = r
-	}
-	return c.Engine.Plan(ctx, request)
 }

@@ -6,46 +6,25 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
-	"github.com/fleettui/fleettui/ops/jobs/cordon"
-	"github.com/fleettui/fleettui/ops/jobs/deletejob"
-	"github.com/fleettui/fleettui/ops/jobs/drainjob"
-	"github.com/fleettui/fleettui/ops/jobs/repair"
-	"github.com/fleettui/fleettui/ops/jobs/resize"
-	"github.com/fleettui/fleettui/ops/jobs/syncjob"
-	"github.com/fleettui/fleettui/ops/jobs/upgrade"
 )
 
-// targets are the names in a request.
+// targets are the names in a request, and what its job must read of them.
 type targets struct {
 	machines  []string
 	pools     []string
+	feeds     []model.Feed
 	nodesOnly bool // the job can do without Azure
 }
 
-func targetsOf(request ops.Request) targets {
-	switch r := request.(type) {
-	case cordon.Request:
-		return targets{machines: r.Machines, nodesOnly: true}
-	case cordon.UncordonRequest:
-		return targets{machines: r.Machines, nodesOnly: true}
-	case drainjob.Request:
-		return targets{machines: r.Machines, nodesOnly: true}
-	case deletejob.Request:
-		return targets{machines: r.Machines}
-	case upgrade.ReplaceRequest:
-		return targets{machines: r.Machines}
-	case resize.CreateRequest:
-		return targets{pools: []string{r.Pool}}
-	case resize.ScaleRequest:
-		return targets{pools: []string{r.Pool}}
-	case repair.Request:
-		return targets{pools: []string{r.Pool}}
-	case syncjob.Request:
-		return targets{pools: []string{r.Pool}}
-	case upgrade.Request:
-		return targets{pools: r.Pools}
+func targetsOf(job ops.Definition, request ops.Request) targets {
+	t := targets{feeds: job.Feeds, nodesOnly: job.NodesOnly}
+	switch names := job.Draft(request).Names.Texts(); job.Target {
+	case ops.OnMachines:
+		t.machines = names
+	case ops.OnePool, ops.OnPools:
+		t.pools = names
 	}
-	return targets{}
+	return t
 }
 
 // mayHold reports whether one of the names could be in the cluster.
@@ -83,7 +62,7 @@ func (t targets) find(snapshot *model.Snapshot) (pools []*model.Pool, all bool) 
 func (t targets) ready(snapshot *model.Snapshot) bool {
 	pools, all := t.find(snapshot)
 	return all && !slices.ContainsFunc(pools, func(pool *model.Pool) bool {
-		return !answered(snapshot.Cluster(pool.Cluster.Name), model.MachineFeeds)
+		return !answered(snapshot.Cluster(pool.Cluster.Name), t.feeds)
 	})
 }
 

@@ -8,41 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fleettui/fleettui/internal/app"
+	"github.com/fleettui/fleettui/internal/config"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
-	"github.com/fleettui/fleettui/ops/jobs/cordon"
-	"github.com/fleettui/fleettui/ops/jobs/deletejob"
-	"github.com/fleettui/fleettui/ops/jobs/drainjob"
-	"github.com/fleettui/fleettui/ops/jobs/repair"
-	"github.com/fleettui/fleettui/ops/jobs/resize"
-	"github.com/fleettui/fleettui/ops/jobs/sweep"
-	"github.com/fleettui/fleettui/ops/jobs/syncjob"
-	"github.com/fleettui/fleettui/ops/jobs/upgrade"
+	"github.com/fleettui/fleettui/ops/option"
 	"github.com/fleettui/fleettui/ops/present"
 )
-
-// change describes the command for one kind of request.
-type change struct {
-	zero     ops.Request
-	argument string // in brackets when a flag can take its place
-	required string // a flag
-	short    string
-	example  string
-}
-
-var changes = []change{
-	{cordon.Request{}, "MACHINE...", "", "Stop new pods landing on machines", "cordon prod/apps-k2m9x"},
-	{cordon.UncordonRequest{}, "[MACHINE...]", "", "Let pods onto machines again", "uncordon --abandoned"},
-	{drainjob.Request{}, "MACHINE...", "", "Move the pods off machines, and leave them cordoned", "drain apps-k2m9x --delete-emptydir-data --timeout 10m"},
-	{resize.CreateRequest{}, "POOL", "count", "Add machines to a pool", "create prod/gpu --count 20 --zone 1 --zone 3 --partial"},
-	{resize.ScaleRequest{}, "POOL", "to", "Bring a pool to a count", "scale prod/apps --to 30"},
-	{deletejob.Request{}, "MACHINE...", "", "Drain machines and remove them", "delete prod/apps-k2m9x"},
-	{upgrade.ReplaceRequest{}, "MACHINE...", "", "Swap machines for new ones, draining the old", "replace apps-k2m9x apps-t7w4c"},
-	{upgrade.Request{}, "[POOL...]", "", "Roll pools to a new image, version or template", "upgrade --all --stages 1,3,rest --soak 30m"},
-	{sweep.Request{}, "", "", "Delete NICs, disks, addresses, VMs and Nodes that belong to nothing", "sweep --kinds nic,disk --dry-run"},
-	{repair.Request{}, "POOL", "", "Replace a pool's unhealthy machines", "repair prod/apps --watch --detach"},
-	{syncjob.Request{}, "POOL", "", "Bring a pool's labels, annotations, taints and tags to its machines in place", "sync prod/apps"},
-}
 
 // changeFlags are those that every change takes.
 type changeFlags struct {
@@ -51,40 +23,56 @@ type changeFlags struct {
 
 const detachHelp = "run the job in a background process, and return at once"
 
+// jobs are the kinds of job, without the defaults of the config, which is read later.
+func (c *cli) jobs() ops.Definitions { return append(app.Jobs(config.Default()), c.moreJobs...) }
+
 func (c *cli) changeCommands() []*cobra.Command {
 	var commands []*cobra.Command
-	for _, change := range changes {
-		commands = append(commands, change.command(&c.flags, c.change))
+	for _, job := range c.jobs() {
+		commands = append(commands, changeCommand(job, &c.flags, c.change))
 	}
 	return commands
 }
 
-func (ch change) command(global *globalFlags, run func(context.Context, ops.Request, changeFlags) error) *cobra.Command {
-	command := &cobra.Command{
-		Use:               strings.TrimSpace(string(ch.zero.Kind()) + " " + ch.argument),
-		Short:             ch.short,
-		Example:           "  fleettui " + ch.example,
-		ValidArgsFunction: cobra.NoFileCompletions,
+// changeCommand is the command that plans and starts a job.
+func changeCommand(job ops.Definition, global *globalFlags, run func(context.Context, ops.Request, changeFlags) error) *cobra.Command {
+	argument := job.Target.Argument()
+	switch {
+	case job.Target == ops.OnClusters:
+		argument = ""
+	case job.AllFlag != "":
+		argument = "[" + argument + "]"
 	}
-	command.Args = func(command *cobra.Command, args []string) error {
-		if ch.required != "" && !command.Flags().Changed(ch.required) {
-			return errors.New(command.Name() + " needs --" + ch.required)
-		}
-		if strings.HasPrefix(ch.argument, "[") {
-			return nil
-		}
-		return takes(strings.Fields(ch.argument)...)(command, args)
+	draft := job.Draft(nil)
+	var how changeFlags
+	command := &cobra.Command{
+		Use:               strings.TrimSpace(string(job.Kind) + " " + argument),
+		Short:             job.Summary,
+		Example:           "  fleettui " + job.Example,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		Args: func(command *cobra.Command, args []string) error {
+			if err := draft.CheckRequired(); err != nil || job.AllFlag != "" {
+				return err
+			}
+			return takes(strings.Fields(argument)...)(command, args)
+		},
+		RunE: func(command *cobra.Command, names []string) error {
+			if job.Target == ops.OnClusters {
+				names = global.clusters
+			}
+			if err := draft.Names.Replace(names...); err != nil {
+				return ops.Usagef("the name %v", err)
+			}
+			return run(command.Context(), draft.Request(), how)
+		},
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
-	bound := bindRequest(flags, ch.zero)
-	var how changeFlags
+	// The command inherits --cluster, which also narrows what is read.
+	flags.AddFlagSet(slices.DeleteFunc(slices.Clone(draft.Options), func(o option.Option) bool { return o.Name == "cluster" }).Flags())
 	flags.BoolVar(&how.dryRun, "dry-run", false, "print the plan, and change nothing")
 	flags.BoolVarP(&how.yes, "yes", "y", false, "start without asking")
 	flags.BoolVar(&how.detach, "detach", false, detachHelp)
-	command.RunE = func(command *cobra.Command, args []string) error {
-		return run(command.Context(), bound.request(args, global.clusters), how)
-	}
 	return command
 }
 

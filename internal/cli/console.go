@@ -48,12 +48,12 @@ func (s *session) consoleOptions() (ui.Options, error) {
 	if s.flags.theme == "" {
 		theme, err = loadTheme(s.config.Theme)
 	}
-	if err = errors.Join(err, ui.CheckKeys(s.config.Keys), ui.CheckColumns(s.config.Columns)); err != nil {
+	if err = errors.Join(err, ui.CheckKeys(s.jobs(), s.config.Keys), ui.CheckColumns(s.config.Columns)); err != nil {
 		return ui.Options{}, badInput(err)
 	}
 	return ui.Options{
 		Store:  s.app.Store,
-		Engine: s.app.Console(),
+		Engine: s.app.Engine,
 		Inspect: func(ctx context.Context, cluster model.ClusterRef, node string) (*drain.Inspection, error) {
 			return drain.Inspect(ctx, s.app.Engine.Env(), cluster, node)
 		},

@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"errors"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,6 +10,7 @@ import (
 	"github.com/fleettui/fleettui/kube"
 	"github.com/fleettui/fleettui/model/table"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/option"
 	"github.com/fleettui/fleettui/themes"
 )
 
@@ -38,9 +37,9 @@ func (f *globalFlags) bind(root *cobra.Command) {
 	flags.BoolVar(&f.demo, "demo", false, "use a simulated fleet, and none of your files")
 	flags.StringVar(&f.config, "config", "", "the config `file` (default config.yaml in the fleettui config folder)")
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "the kubeconfig `file` (default $KUBECONFIG, else ~/.kube/config)")
-	flags.Var(listValue{list: &f.contexts, whole: true}, "context", "use only the cluster of this kubeconfig `context`; repeats")
-	flags.Var(listValue{list: &f.clusters}, "cluster", "use only the cluster of this `name`; repeats")
-	flags.Var(listValue{list: &f.subscriptions}, "subscription", "read only the Azure subscription with this `ID`; repeats")
+	flags.Var(option.WholeStrings(&f.contexts), "context", "use only the cluster of this kubeconfig `context`; repeats")
+	flags.Var(option.Strings(&f.clusters), "cluster", "use only the cluster of this `name`; repeats")
+	flags.Var(option.Strings(&f.subscriptions), "subscription", "read only the Azure subscription with this `ID`; repeats")
 	flags.BoolVar(&f.noAzure, "no-azure", false, "read Kubernetes alone")
 	flags.BoolVar(&f.readOnly, "readonly", false, "refuse every change")
 	flags.StringVar(&f.stateDir, "state-dir", "", "the `folder` for job journals and logs (default fleettui in the XDG state folder)")
@@ -96,25 +95,3 @@ func (f *globalFlags) fleetArgs() []string {
 	}
 	return args
 }
-
-// listValue is a flag that repeats. Unless whole is set, it also splits at commas.
-type listValue struct {
-	list  *[]string
-	whole bool
-}
-
-func (v listValue) Set(text string) error {
-	values := []string{text}
-	if !v.whole {
-		values = strings.Split(text, ",")
-	}
-	// An empty list means everything, which an unset shell variable must not ask for.
-	if slices.Contains(values, "") {
-		return errors.New("it is empty")
-	}
-	*v.list = append(*v.list, values...)
-	return nil
-}
-
-func (v listValue) String() string { return strings.Join(*v.list, ",") }
-func (v listValue) Type() string   { return "list" }

@@ -15,6 +15,7 @@ import (
 	"github.com/fleettui/fleettui/model/diagnose"
 	"github.com/fleettui/fleettui/model/table"
 	"github.com/fleettui/fleettui/ops/jobs/sweep"
+	"github.com/fleettui/fleettui/ops/option"
 	"github.com/fleettui/fleettui/ops/present"
 )
 
@@ -42,9 +43,9 @@ func (c *cli) getCommand() *cobra.Command {
 		Example: "  fleettui get machines --filter 'phase=NotReady zone=2' --sort -age\n  fleettui get orphans -o csv",
 	}
 	var flags getFlags
-	get.PersistentFlags().Var(listValue{list: &flags.filters, whole: true}, "filter", "print only the rows that match this `filter`; repeats")
+	get.PersistentFlags().Var(option.WholeStrings(&flags.filters), "filter", "print only the rows that match this `filter`; repeats")
 	get.PersistentFlags().StringVar(&flags.sort, "sort", "", "sort by this `column`; a leading - reverses the order")
-	get.PersistentFlags().Var(listValue{list: &flags.columns}, "column", "add a `column`: label:KEY, tag:NAME, or one of the wide view; repeats")
+	get.PersistentFlags().Var(option.Strings(&flags.columns), "column", "add a `column`: label:KEY, tag:NAME, or one of the wide view; repeats")
 
 	get.AddCommand(
 		list(c, &flags, "clusters", "List clusters", table.Clusters, fromFleet(model.PodFeeds, func(s *model.Snapshot) []*model.Cluster { return s.Clusters })),

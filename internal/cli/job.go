@@ -10,6 +10,7 @@ import (
 
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/journal"
+	"github.com/fleettui/fleettui/ops/option"
 	"github.com/fleettui/fleettui/ops/present"
 )
 
@@ -46,7 +47,12 @@ func (c *cli) jobCommand() *cobra.Command {
 	bypass.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask for the pod's name to be typed")
 	set := c.jobSubcommand("set ID BOUND=VALUE...", "Change the bounds of a job while it runs", setBounds)
 	set.Example = "  fleettui job set upgrade-k2m9xq max-surge=5 max-draining=2"
-	set.Long = "A bound has the name of its flag: max-surge, max-unavailable, max-draining, min-ready, max-failures, progress-deadline or drain-timeout."
+	var options option.List
+	for _, definition := range c.jobs() {
+		options = append(options, definition.Draft(nil).Options...)
+	}
+	bounds := options.Settings()
+	set.Long = fmt.Sprintf("A bound has the name of its flag: %s or %s.", strings.Join(bounds[:len(bounds)-1], ", "), bounds[len(bounds)-1])
 
 	job.AddCommand(
 		c.jobSubcommand("show ID", "Show a job's plan, state and steps", showJob), logs,

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/fleettui/fleettui/ops"
 )
 
 // cli is one run of the program.
@@ -14,6 +16,7 @@ type cli struct {
 	in          io.Reader
 	out, errOut io.Writer
 	transport   http.RoundTripper // nil is the network
+	moreJobs    ops.Definitions   // beside those of app.Jobs
 
 	flags  globalFlags
 	parsed bool // cobra has accepted the command line

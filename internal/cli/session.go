@@ -55,7 +55,7 @@ func (s *session) wire(ctx context.Context) error {
 	}
 	options := app.Options{
 		Contexts: flags.contexts, Clusters: flags.clusters, Subscriptions: flags.subscriptions,
-		NoAzure: flags.noAzure, ReadOnly: flags.readOnly, Transport: s.transport, Metrics: s.metrics,
+		NoAzure: flags.noAzure, ReadOnly: flags.readOnly, Transport: s.transport, Metrics: s.metrics, MoreJobs: s.moreJobs,
 	}
 	var err error
 	if flags.theme != "" { // every command refuses a bad one, though only the console uses it

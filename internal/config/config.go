@@ -4,13 +4,11 @@
 package config
 
 import (
-	"cmp"
 	"path/filepath"
 	"time"
 
 	"github.com/fleettui/fleettui/internal/yamlfile"
 	"github.com/fleettui/fleettui/model"
-	"github.com/fleettui/fleettui/ops/jobs/repair"
 )
 
 // Config is fleettui's config file. Every key is optional.
@@ -74,16 +72,6 @@ type Repair struct {
 	MaxUnhealthy string `yaml:"maxUnhealthy" loose:"true"`
 	// The time left to AKS's own node auto-repair.
 	AKSGrace *time.Duration `yaml:"aksGrace"`
-}
-
-// Fill gives a request the defaults for what it leaves unset.
-func (r Repair) Fill(request *repair.Request) {
-	request.UnhealthyFor = cmp.Or(request.UnhealthyFor, r.UnhealthyFor)
-	request.MaxUnhealthy = cmp.Or(request.MaxUnhealthy, r.MaxUnhealthy)
-	request.AKSGrace = cmp.Or(request.AKSGrace, r.AKSGrace)
-	if len(request.Conditions) == 0 {
-		request.Conditions = r.Conditions
-	}
 }
 
 // Jobs says how long the journals of succeeded and cancelled jobs are kept.

@@ -13,7 +13,6 @@ import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/maintenance"
 	"github.com/fleettui/fleettui/model/modeltest"
-	"github.com/fleettui/fleettui/ops/jobs/repair"
 )
 
 const group = "/subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/g"
@@ -152,12 +151,6 @@ func TestWindows(t *testing.T) {
 			}
 		}
 	}
-}
-
-func TestFlagsOverrideRepairDefaults(t *testing.T) {
-	request := repair.Request{MaxUnhealthy: "1"}
-	parse(t, "repair: {unhealthyFor: 0s, maxUnhealthy: 20%, conditions: [A]}").Repair.Fill(&request)
-	same(t, request, repair.Request{MaxUnhealthy: "1", UnhealthyFor: new(time.Duration(0)), Conditions: []string{"A"}})
 }
 
 func TestMistakes(t *testing.T) {

@@ -9,49 +9,37 @@ import (
 	"github.com/fleettui/fleettui/internal/app"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/steps/drain"
 )
 
-// action is something that a user does, with what it takes in the cluster.
-type action struct {
-	name  string
-	role  string // the file under examples/rbac that grants it
-	needs []model.Permission
-}
-
-func allow(group, resource string, verbs ...string) []model.Permission {
-	var permissions []model.Permission
-	for _, verb := range verbs {
-		permissions = append(permissions, model.Permission{Verb: verb, Group: group, Resource: resource})
+// accessIn lists viewing first, then what the jobs take. Each action names only what it adds to those before it.
+func accessIn(cluster *model.Cluster, jobs ops.Definitions) (actions []ops.Access) {
+	wanted := []ops.Access{
+		{Action: "view", Role: "viewer", Permissions: slices.Concat(ops.Allow("", "nodes", "get"), drain.WatchPermissions)},
+		{Action: "view", Permissions: ops.Allow("karpenter.sh", "nodeclaims", "list", "watch"), For: func(pool model.PoolRef) bool { return pool.Kind.Has(model.NodeClaims) }},
+		{Action: "see events, volumes, goals and others' jobs", Role: "viewer", Permissions: slices.Concat(
+			ops.Allow("", "events", "list"), ops.Allow("", "persistentvolumes", "list"), ops.Allow("storage.k8s.io", "volumeattachments", "list", "watch"),
+			ops.Allow("coordination.k8s.io", "leases", "list", "watch"), ops.Allow("", "configmaps", "get", "list", "watch"))},
 	}
-	return permissions
-}
-
-// actionsIn lists viewing first. Each later action names only what it adds to those before it.
-func actionsIn(cluster *model.Cluster) []action {
-	has := func(wanted func(*model.Pool) bool) bool { return slices.ContainsFunc(cluster.Pools, wanted) }
-	view := slices.Concat(allow("", "nodes", "get", "list", "watch"), allow("", "pods", "list", "watch"), allow("policy", "poddisruptionbudgets", "list", "watch"))
-	resize := slices.Concat(allow("", "nodes", "delete"), allow("coordination.k8s.io", "leases", "get", "create", "update", "delete"),
-		allow("", "configmaps", "create", "update"), allow("apps", "daemonsets", "list"))
-	if has(func(pool *model.Pool) bool { return pool.Kind.Has(model.NodeClaims) }) {
-		view = append(view, allow("karpenter.sh", "nodeclaims", "list", "watch")...)
-		resize = slices.Concat(resize, allow("karpenter.sh", "nodeclaims", "delete"), allow("karpenter.sh", "nodepools", "get"))
+	for _, job := range jobs {
+		wanted = append(wanted, job.Access...)
 	}
-	actions := []action{
-		{"view", "viewer", view},
-		{"see events, volumes, goals and others' jobs", "viewer", slices.Concat(
-			allow("", "events", "list"), allow("", "persistentvolumes", "list"), allow("storage.k8s.io", "volumeattachments", "list", "watch"),
-			allow("coordination.k8s.io", "leases", "list", "watch"), allow("", "configmaps", "get", "list", "watch"))},
-		{"cordon", "operator", allow("", "nodes", "patch")},
-		{"drain", "operator", allow("", "pods/eviction", "create")},
-		{"bypass budgets", "operator", allow("", "pods", "delete")},
-		{"add, remove and upgrade", "operator", resize},
+	pools := []model.PoolRef{{}} // stands for the pools that are not in view
+	for _, pool := range cluster.Pools {
+		pools = append(pools, pool.PoolRef)
 	}
-	if has(func(pool *model.Pool) bool { return pool.Kind.Has(model.GrowsByVM) }) {
-		tokens := allow("", "secrets", "get", "create", "delete")
-		for i := range tokens {
-			tokens[i].Namespace = "kube-system"
+	named := map[model.Permission]bool{}
+	for _, access := range wanted {
+		for _, permission := range access.Permissions {
+			if named[permission] || !access.Applies(pools) {
+				continue
+			}
+			at := slices.IndexFunc(actions, func(a ops.Access) bool { return a.Action == access.Action })
+			if at < 0 {
+				at, actions = len(actions), append(actions, ops.Access{Action: access.Action, Role: access.Role})
+			}
+			named[permission], actions[at].Permissions = true, append(actions[at].Permissions, permission)
 		}
-		actions = append(actions, action{"join standalone VMs", "join", tokens})
 	}
 	return actions
 }
@@ -68,32 +56,28 @@ func (c *checks) kubernetes(ctx context.Context, a *app.App, view *model.Cluster
 		return
 	}
 	c.add(OK, name, user+" at "+view.Server, "")
-	c.permissions(ctx, cluster, view)
+	c.permissions(ctx, cluster, view, a.Engine.Definitions())
 }
 
-func (c *checks) permissions(ctx context.Context, cluster ops.Cluster, view *model.Cluster) {
+func (c *checks) permissions(ctx context.Context, cluster ops.Cluster, view *model.Cluster, jobs ops.Definitions) {
 	name := "permissions in " + view.Name
 	var allowed []string
-	for i, action := range actionsIn(view) {
-		lacking, err := cluster.Lacks(ctx, action.needs...)
+	for i, action := range accessIn(view, jobs) {
+		lacking, err := cluster.Lacks(ctx, action.Permissions...)
 		if err != nil {
 			c.fault(Warning, name, err)
 			return
 		}
 		if len(lacking) == 0 {
-			allowed = append(allowed, action.name)
+			allowed = append(allowed, action.Action)
 			continue
 		}
 		result := Warning
 		if i == 0 {
 			result = Failure
 		}
-		var names []string
-		for _, permission := range lacking {
-			names = append(names, permission.String())
-		}
-		c.add(result, name, "to "+action.name+", the user needs: "+strings.Join(names, ", "),
-			fmt.Sprintf("have an administrator run `kubectl --context %s apply -f examples/rbac/%s.yaml`, and bind its roles to the user", view.Context, action.role))
+		c.add(result, name, "to "+action.Action+", the user needs: "+ops.JoinPermissions(lacking),
+			fmt.Sprintf("have an administrator run `kubectl --context %s apply -f examples/rbac/%s.yaml`, and bind its roles to the user", view.Context, action.Role))
 	}
 	if len(allowed) > 0 {
 		c.add(OK, name, strings.Join(allowed, "; "), "")

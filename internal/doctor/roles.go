@@ -8,75 +8,51 @@ import (
 
 	"github.com/fleettui/fleettui/azure"
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
 )
 
-// grant is something that a user does, with what it takes in Azure and the shipped roles that give it.
-type grant struct {
-	name    string
-	scope   model.ID
-	roles   []role
-	actions []string
-}
-
-// role is one of examples/roles.
-type role struct{ file, name string }
-
-var (
-	operator    = role{"operator.json", "fleettui operator"}
-	selfManaged = role{"self-managed.json", "fleettui self-managed pools"}
-)
-
-func (g grant) remedy() string {
+func remedyFor(g ops.Grant) string {
 	var files, commands []string
-	for _, role := range g.roles {
-		files = append(files, "examples/roles/"+role.file)
-		commands = append(commands, fmt.Sprintf("az role assignment create --assignee USER --role %q --scope %s", role.name, g.scope))
+	for _, role := range g.Roles {
+		files = append(files, "examples/roles/"+role.File)
+		commands = append(commands, fmt.Sprintf("az role assignment create --assignee USER --role %q --scope %s", role.Name, g.Scope))
 	}
 	return strings.Join(commands, " && ") + " (first define " + strings.Join(files, " and ") + ", as docs/access.md shows)"
 }
 
-func grantsIn(cluster *model.Cluster) []grant {
-	const (
-		agentPools = "Microsoft.ContainerService/managedClusters/agentPools/"
-		scaleSets  = "Microsoft.Compute/virtualMachineScaleSets/"
-		vms        = "Microsoft.Compute/virtualMachines/"
-		nics       = "Microsoft.Network/networkInterfaces/"
-	)
-	var grants []grant
-	if cluster.AKS != nil {
-		actions := []string{agentPools + "write", agentPools + "deleteMachines/action", agentPools + "upgradeNodeImageVersion/action", agentPools + "abort/action"}
-		if slices.ContainsFunc(cluster.Pools, func(pool *model.Pool) bool { return pool.Kind.Has(model.GrowsByBatch) }) {
-			actions = append(actions, agentPools+"machines/write")
+// grantsIn lists what the jobs take in Azure, with that which needs the role for self-managed pools last.
+func grantsIn(cluster *model.Cluster, jobs ops.Definitions) []ops.Grant {
+	var usual, selfManaged []ops.Grant
+	for _, job := range jobs {
+		if job.Grants == nil {
+			continue
 		}
-		grants = append(grants,
-			grant{"change AKS pools", cluster.ID, []role{operator}, actions},
-			grant{"sweep", cluster.AKS.NodeGroup(), []role{operator}, []string{nics + "delete", vms + "delete", "Microsoft.Compute/disks/delete", "Microsoft.Network/publicIPAddresses/delete"}})
-	}
-	for _, pool := range cluster.Pools {
-		switch {
-		case pool.Spec == nil:
-		case pool.Kind.Has(model.GrowsByVM):
-			grants = append(grants, grant{"change pool " + pool.Name, pool.Spec.Group, []role{operator, selfManaged}, []string{vms + "write", vms + "delete", nics + "write", nics + "delete"}})
-		case pool.Kind.Has(model.ScaleSetModel):
-			grants = append(grants, grant{"change pool " + pool.Name, pool.Spec.ScaleSet, []role{selfManaged}, []string{scaleSets + "write", scaleSets + "delete/action"}})
+		for _, grant := range job.Grants(cluster) {
+			list := &usual
+			if slices.Contains(grant.Roles, ops.SelfManagedRole) {
+				list = &selfManaged
+			}
+			if !slices.ContainsFunc(*list, func(g ops.Grant) bool { return g.Action == grant.Action }) {
+				*list = append(*list, grant)
+			}
 		}
 	}
-	return grants
+	return append(usual, selfManaged...)
 }
 
-func (c *checks) azureAccess(ctx context.Context, client *azure.Client, cluster *model.Cluster) {
+func (c *checks) azureAccess(ctx context.Context, client *azure.Client, cluster *model.Cluster, jobs ops.Definitions) {
 	name := "Azure roles for " + cluster.Name
 	var allowed []string
-	for _, grant := range grantsIn(cluster) {
-		permissions, err := client.Permissions(ctx, grant.scope)
-		lacking := slices.DeleteFunc(grant.actions, permissions.Allow)
+	for _, grant := range grantsIn(cluster, jobs) {
+		permissions, err := client.Permissions(ctx, grant.Scope)
+		lacking := slices.DeleteFunc(grant.Actions, permissions.Allow)
 		switch {
 		case err != nil && model.ClassOf(err) != model.FaultForbidden:
 			c.fault(Warning, name, err)
 		case len(lacking) > 0:
-			c.add(Warning, name, "to "+grant.name+", the login needs: "+strings.Join(lacking, ", "), grant.remedy())
+			c.add(Warning, name, "to "+grant.Action+", the login needs: "+strings.Join(lacking, ", "), remedyFor(grant))
 		default:
-			allowed = append(allowed, grant.name)
+			allowed = append(allowed, grant.Action)
 		}
 	}
 	if len(allowed) > 0 {

@@ -29,10 +29,10 @@ const (
 
 // Change leads from a form, through its plan and the confirmations, to a job.
 type Change struct {
-	title   string
-	Notes   []draw.Line // above the fields
-	Form    *form.Form
-	request func() ops.Request
+	title string
+	Notes []draw.Line // above the fields
+	Form  *form.Form
+	draft ops.Draft
 	// Hidden names the marked rows that the filter hides.
 	Hidden []string
 	// Marked is the list whose marks it acts on. They are cleared when the job starts.
@@ -53,9 +53,9 @@ type Change struct {
 
 func hasNonDigit(text string) bool { return strings.Trim(text, "0123456789") != "" }
 
-// NewChange binds fields to a request, which the form fills in.
-func NewChange[R ops.Request](title string, request *R, fields ...*form.Field) *Change {
-	return &Change{title: title, Form: form.New(fields...), request: func() ops.Request { return *request }}
+// NewChange makes the form that fills in a draft.
+func NewChange(title string, draft ops.Draft) *Change {
+	return &Change{title: title, Form: form.New(draft.Options...), draft: draft}
 }
 
 func (c *Change) Note(format string, args ...any) *Change {
@@ -75,7 +75,7 @@ func (c *Change) makePlan(h Host) (command tea.Cmd) {
 	c.attempt, c.began = c.attempt+1, time.Now()
 	c.stage, c.plan, c.failure, c.gates = planning, nil, nil, nil
 	attempt := c.attempt
-	command, c.abandon = h.Plan(c.request(), func(plan *ops.Plan, err error) {
+	command, c.abandon = h.Plan(c.draft.Request(), func(plan *ops.Plan, err error) {
 		if attempt == c.attempt && c.stage == planning {
 			c.review(plan, err)
 		}
@@ -101,7 +101,7 @@ func (c *Change) Update(h Host, msg tea.Msg) tea.Cmd {
 		if c.stage == asking && c.Form.Commit() != nil {
 			return nil
 		}
-		return h.Copy(ops.CommandLine(ops.Args(c.request())))
+		return h.Copy(ops.CommandLine(c.draft.Args()))
 	case c.stage == asking:
 		if isTyping(msg) && c.Form.Update(msg) {
 			return c.makePlan(h)

@@ -6,18 +6,18 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/fleettui/fleettui/ops/option"
 	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/draw"
 )
 
 // Form is a list of fields, one of which has the keyboard.
 type Form struct {
-	fields   []*Field // the rare ones last
+	fields   []*field // the rare ones last
 	common   int
 	expanded bool
 	focus    int
@@ -26,24 +26,27 @@ type Form struct {
 	problem   error
 }
 
-// New makes a form.
-func New(fields ...*Field) *Form {
+// New makes a form of the options that have a label.
+func New(options ...option.Option) *Form {
 	f := &Form{untouched: true}
-	for _, rare := range []bool{false, true} {
+	for _, common := range []bool{true, false} {
 		f.common = len(f.fields)
-		for _, field := range fields {
-			if field.rare == rare {
-				f.fields = append(f.fields, field)
+		for _, o := range option.List(options).ByRow() {
+			if o.Label != "" && o.Common == common {
+				f.fields = append(f.fields, newField(o))
 			}
 		}
 	}
 	return f
 }
 
+// Reveal expands the form if it hides the field of that flag.
+func (f *Form) Reveal(flag string) { f.expanded = f.expanded || f.find(flag) >= f.common }
+
 // Empty reports whether there is nothing to ask.
 func (f *Form) Empty() bool { return len(f.fields) == 0 }
 
-func (f *Form) shown() []*Field {
+func (f *Form) shown() []*field {
 	if f.expanded || f.common == 0 {
 		return f.fields
 	}
@@ -75,15 +78,15 @@ func (f *Form) Update(msg tea.Msg) bool {
 		} else {
 			f.moveTo(min(f.focus, len(f.shown())-1))
 		}
-	case len(field.choices) > 0 && (field.closed || f.untouched) && (key == "left" || key == "right" || key == "space"):
+	case len(field.Suggest) > 0 && (field.Closed || f.untouched) && (key == "left" || key == "right" || key == "space"):
 		if key == "left" {
 			field.step(-1)
 		} else {
 			field.step(1)
 		}
-	case field.closed:
-		if at := slices.IndexFunc(field.choices, func(c string) bool { return strings.HasPrefix(c, key) }); at >= 0 && press.Text != "" {
-			field.input.Set(field.choices[at])
+	case field.Closed:
+		if at := slices.IndexFunc(field.Suggest, func(c string) bool { return strings.HasPrefix(c, key) }); at >= 0 && press.Text != "" {
+			field.input.Set(field.Suggest[at])
 		}
 	default:
 		if _, pasted := msg.(tea.PasteMsg); f.untouched && (pasted || press.Text != "") {
@@ -111,66 +114,14 @@ func (f *Form) Commit() error {
 		if err := field.commit(); err != nil {
 			f.moveTo(i)
 			f.problem = err
-			return fmt.Errorf("%s: %w", field.label, err)
+			return fmt.Errorf("%s: %w", field.Label, err)
 		}
 	}
 	return nil
 }
 
-// Fill answers fields from command-line words such as --count=3, --zone 2 and
-// --spot. It returns the words that are no flags.
-func (f *Form) Fill(words []string) ([]string, error) {
-	var rest []string
-	filled := map[*Field]bool{}
-	for i := 0; i < len(words); i++ {
-		flag, isFlag := strings.CutPrefix(words[i], "--")
-		if !isFlag {
-			rest = append(rest, words[i])
-			continue
-		}
-		flag, value, hasValue := strings.Cut(flag, "=")
-		at := f.find(flag)
-		if at < 0 {
-			return nil, fmt.Errorf("there is no flag --%s here; leave it out, and choose in the form", flag)
-		}
-		field := f.fields[at]
-		switch {
-		case field.toggle:
-			on, err := parseSwitch(value, hasValue)
-			if err != nil {
-				return nil, fmt.Errorf("--%s: %w", flag, err)
-			}
-			value, filled[field] = yesOrNo(on), false
-		case hasValue:
-		case i+1 == len(words):
-			return nil, fmt.Errorf("--%s needs a value", flag)
-		default:
-			i++
-			value = words[i]
-		}
-		if filled[field] {
-			value = field.input.Value() + ", " + value
-		}
-		field.input.Set(value)
-		filled[field], f.expanded = true, f.expanded || field.rare
-	}
-	return rest, nil
-}
-
-// parseSwitch reads the value of a flag that needs none, as the command line does.
-func parseSwitch(value string, hasValue bool) (bool, error) {
-	if !hasValue || value == yes || value == no {
-		return value != no, nil
-	}
-	on, err := strconv.ParseBool(value)
-	if err != nil {
-		return false, fmt.Errorf("%q will not do; give true or false", value)
-	}
-	return on, nil
-}
-
 func (f *Form) find(flag string) int {
-	return slices.IndexFunc(f.fields, func(field *Field) bool { return flag != "" && field.flag == flag })
+	return slices.IndexFunc(f.fields, func(field *field) bool { return flag != "" && field.Flag() == flag })
 }
 
 var flagInText = regexp.MustCompile(`--([a-z][a-z-]*)`)
@@ -196,7 +147,7 @@ func (f *Form) Height() int { return len(f.shown()) + 1 + helpRows }
 func (f *Form) Lines(width, height int) []draw.Line {
 	shown, labelWidth := f.shown(), 0
 	for _, field := range shown {
-		labelWidth = max(labelWidth, draw.Width(field.label))
+		labelWidth = max(labelWidth, draw.Width(field.Label))
 	}
 	room := max(height-1-helpRows, 1)
 	first := max(min(f.focus-room/2, len(shown)-room), 0)
@@ -209,29 +160,29 @@ func (f *Form) Lines(width, height int) []draw.Line {
 	if last < len(shown) {
 		more = draw.Text(themes.Muted, fmt.Sprintf("  ↓ %d more", len(shown)-last))
 	}
-	note := draw.Text(themes.Muted, shown[f.focus].help)
+	note := draw.Text(themes.Muted, shown[f.focus].Hint)
 	if f.problem != nil {
 		note = draw.Text(themes.Danger, "✗ "+f.problem.Error())
 	}
 	return append(append(lines, more), note.Wrap(width, 0)...)
 }
 
-func (f *Form) row(field *Field, focused bool, labelWidth, width int) draw.Line {
-	label, value := draw.Plain("  "+field.label), draw.Plain(field.input.Value())
+func (f *Form) row(field *field, focused bool, labelWidth, width int) draw.Line {
+	label, value := draw.Plain("  "+field.Label), draw.Plain(field.input.Value())
 	var flag draw.Line
-	if field.flag != "" {
-		flag = draw.Text(themes.Muted, "--"+field.flag)
+	if field.Flag() != "" {
+		flag = draw.Text(themes.Muted, "--"+field.Flag())
 	}
 	if len(value) == 0 {
-		value = draw.Text(themes.Muted, field.fallback)
+		value = draw.Text(themes.Muted, field.Placeholder)
 	}
 	if focused {
-		label = draw.Text(themes.Accent, "> "+field.label)
+		label = draw.Text(themes.Accent, "> "+field.Label)
 		switch {
-		case field.closed:
+		case field.Closed:
 			value = draw.Text(themes.Key, "‹ ").Join(value).Add(themes.Key, " ›")
 		case field.input.Value() == "":
-			value = field.input.Line(width, field.fallback)
+			value = field.input.Line(width, field.Placeholder)
 		case f.untouched:
 			value = value.As(themes.Badge)
 		default:
@@ -247,9 +198,9 @@ func (f *Form) Hints(last string) []draw.Line {
 		last = "next"
 	}
 	hints := []draw.Line{draw.Hint("enter", last), draw.Hint("esc", "cancel")}
-	if field := f.fields[f.focus]; field.closed {
+	if field := f.fields[f.focus]; field.Closed {
 		hints = append(hints, draw.Hint("space", "change"))
-	} else if len(field.choices) > 0 && f.untouched {
+	} else if len(field.Suggest) > 0 && f.untouched {
 		hints = append(hints, draw.Hint("→", "suggest"))
 	}
 	switch rare := len(f.fields) - f.common; {

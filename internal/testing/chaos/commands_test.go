@@ -105,7 +105,8 @@ func (s *shift) launch(operator string, request ops.Request, ask judge.Ask, prom
 	name := fmt.Sprintf("%s%d", operator, len(s.jobs)+1)
 	j := &job{name: name, operator: operator, request: request, ask: ask, judged: s.judge.Plan(name, ask), planning: true, processes: map[*rig.Process]bool{}}
 	s.jobs = append(s.jobs, j)
-	s.judge.Notef("%s: %s", name, strings.Join(slices.DeleteFunc(ops.Args(request), isConstantFlag), " "))
+	definition, _ := s.rig.App.Engine.Definitions().Find(request.Kind())
+	s.judge.Notef("%s: %s", name, strings.Join(slices.DeleteFunc(definition.Draft(request).Args(), isConstantFlag), " "))
 	s.command(j, false, func(process *rig.Process) {
 		started := s.confirm(j, process, prompt)
 		j.edit(func() { j.planning = false })

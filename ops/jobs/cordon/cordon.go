@@ -14,20 +14,6 @@ import (
 	"github.com/fleettui/fleettui/ops/steps/drain"
 )
 
-// Definitions lists the cordon and uncordon jobs.
-func Definitions() []ops.Definition {
-	return []ops.Definition{
-		ops.Define(ops.Recipe[Request, cordonSpec]{
-			Plan: planCordon,
-			Run:  runCordon,
-			Undo: func(ctx context.Context, job *ops.Job, s cordonSpec) error {
-				return drain.ReleaseAll(ctx, job, s.Groups)
-			},
-		}),
-		ops.Define(ops.Recipe[UncordonRequest, uncordonSpec]{Plan: planUncordon, Run: runUncordon}),
-	}
-}
-
 type cordonSpec struct {
 	Groups []drain.Group `json:"groups"`
 }
@@ -57,7 +43,7 @@ func planCordon(ctx context.Context, env *ops.Env, request Request, plan *ops.Pl
 			plan.Targets, nodes = append(plan.Targets, target), append(nodes, node)
 		}
 		if len(nodes) > 0 {
-			drain.Require(ctx, picked.Cluster, plan, drain.MarkPermissions()...)
+			drain.Require(ctx, picked.Cluster, plan, drain.MarkAccess.Permissions...)
 			s.Groups = append(s.Groups, picked.Freeze(nodes))
 		}
 	}

@@ -15,14 +15,6 @@ import (
 	"github.com/fleettui/fleettui/ops/steps/remove"
 )
 
-// Definitions lists the delete job.
-func Definitions() []ops.Definition {
-	return []ops.Definition{ops.Define(ops.Recipe[Request, spec]{
-		Plan: plan, Run: run, Undo: undo,
-		Accept: func(s spec, control ops.Control) error { return drain.Accept(control, s.machines()) },
-	})}
-}
-
 type spec struct {
 	Pools   []part        `json:"pools"`
 	Options drain.Options `json:"options"`
@@ -50,9 +42,6 @@ func (s spec) machines() []model.MachineRef {
 
 func plan(ctx context.Context, env *ops.Env, request Request, plan *ops.Plan) (spec, error) {
 	s := spec{Options: request.Drain}
-	if err := drain.Validate(request.Drain); err != nil {
-		return s, err
-	}
 	picks, err := nodepool.PickMachines(env, request.Machines)
 	if err != nil {
 		return s, err

@@ -11,16 +11,6 @@ import (
 	"github.com/fleettui/fleettui/ops/steps/drain"
 )
 
-// Definitions lists the drain job.
-func Definitions() []ops.Definition {
-	return []ops.Definition{ops.Define(ops.Recipe[Request, spec]{
-		Plan:   plan,
-		Run:    run,
-		Undo:   func(ctx context.Context, job *ops.Job, s spec) error { return drain.ReleaseAll(ctx, job, s.Groups) },
-		Accept: func(s spec, control ops.Control) error { return drain.Accept(control, drain.MachinesOf(s.Groups)) },
-	})}
-}
-
 type spec struct {
 	Groups  []drain.Group `json:"groups"`
 	Options drain.Options `json:"options"`
@@ -31,9 +21,6 @@ const drainedFact ops.Fact[drain.Result] = "drained"
 
 func plan(ctx context.Context, env *ops.Env, request Request, plan *ops.Plan) (spec, error) {
 	s := spec{Options: request.Drain}
-	if err := drain.Validate(request.Drain); err != nil {
-		return s, err
-	}
 	picks, err := drain.PickNodes(ctx, env, plan, request.Machines)
 	if err != nil {
 		return s, err

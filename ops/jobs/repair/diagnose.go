@@ -12,14 +12,14 @@ import (
 	"github.com/fleettui/fleettui/ops/steps/rollout"
 )
 
-// The defaults of ops.RepairRequest.
+// The defaults of Request.
 const (
 	DefaultUnhealthyFor = 10 * time.Minute
 	// DefaultAKSGrace is AKS's 10 minutes to find a node NotReady, and the hour
 	// that its rounds of reboot, reimage and redeploy may then take.
 	DefaultAKSGrace = 70 * time.Minute
 	// DefaultMaxUnhealthy always allows one machine, however small the pool.
-	DefaultMaxUnhealthy rollout.Share = "40%"
+	DefaultMaxUnhealthy = "40%"
 )
 
 // conditionNotReady stands for a Ready condition that is not True.
@@ -32,34 +32,30 @@ type policy struct {
 	Conditions   []string      `json:"conditions"`
 	UnhealthyFor time.Duration `json:"unhealthyFor"`
 	AKSGrace     time.Duration `json:"aksGrace,omitempty"`
-	MaxUnhealthy rollout.Share `json:"maxUnhealthy,omitempty"`
+	MaxUnhealthy string        `json:"maxUnhealthy,omitempty"`
 }
 
-func newPolicy(request Request) (p policy, err error) {
-	p = policy{
+func newPolicy(request Request) (policy, error) {
+	p := policy{
+		MaxUnhealthy: request.MaxUnhealthy,
 		Conditions:   request.Conditions,
 		UnhealthyFor: *cmp.Or(request.UnhealthyFor, new(DefaultUnhealthyFor)),
 		AKSGrace:     *cmp.Or(request.AKSGrace, new(DefaultAKSGrace)),
 	}
 	switch {
-	case p.UnhealthyFor < 0 || p.AKSGrace < 0:
-		return p, ops.Usagef("--unhealthy-for and --aks-grace cannot be negative; give a duration such as 10m")
-	case slices.Contains(p.Conditions, "Ready") || slices.Contains(p.Conditions, ""):
+	case slices.Contains(p.Conditions, "Ready"):
 		return p, ops.Usagef("--condition names a Node condition that is unhealthy when True, such as DiskPressure; for a node that is not Ready, write %s", conditionNotReady)
 	case len(p.Conditions) == 0:
 		p.Conditions = defaultConditions
 	}
-	if request.MaxUnhealthy != "" {
-		p.MaxUnhealthy, err = rollout.ParseShare("max-unhealthy", request.MaxUnhealthy)
-	}
-	return p, err
+	return p, nil
 }
 
 func (p policy) mostUnhealthy(machines int) int {
 	if p.MaxUnhealthy == "" {
-		return max(DefaultMaxUnhealthy.Down(machines), 1)
+		return max(rollout.RoundDown(DefaultMaxUnhealthy, machines), 1)
 	}
-	return p.MaxUnhealthy.Down(machines)
+	return rollout.RoundDown(p.MaxUnhealthy, machines)
 }
 
 // ailment is what is wrong with one machine.

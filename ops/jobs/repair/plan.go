@@ -31,8 +31,7 @@ func checkOneAtATime(request Request) error {
 	if !slices.Contains(single, request.Rollout.MaxSurge) || !slices.Contains(single, request.Rollout.MaxUnavailable) || request.Rollout.Recreate || request.Drain.MaxDraining > 1 {
 		return ops.Usagef("repair replaces one machine at a time, so --max-surge, --max-unavailable and --max-draining take 1 at most, and --recreate does not apply; for more at once, use fleettui replace")
 	}
-	_, err := rollout.NewLimits(request.Rollout, request.Drain)
-	return err
+	return nil
 }
 
 func planRepair(ctx context.Context, env *ops.Env, request Request, plan *ops.Plan) (s repairSpec, err error) {

@@ -222,7 +222,7 @@ func TestMistakesInARequestAreUsageErrors(t *testing.T) {
 		} {
 			_, err := r.TryPlan(request)
 			if _, usage := errors.AsType[*ops.UsageError](err); !usage {
-				t.Errorf("%v gave %v", ops.Args(request), err)
+				t.Errorf("%+v gave %v", request, err)
 			}
 		}
 	})

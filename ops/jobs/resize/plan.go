@@ -43,11 +43,8 @@ func (p *planner) newSpec() spec {
 }
 
 func planCreate(ctx context.Context, env *ops.Env, request CreateRequest, plan *ops.Plan) (spec, error) {
-	if request.Count < 1 || request.Count > mostMachines {
+	if request.Count > mostMachines {
 		return spec{}, ops.Usagef("--count is %d; give the number of machines to add, from 1 to %d", request.Count, mostMachines)
-	}
-	if err := grow.Validate(request.Grow); err != nil {
-		return spec{}, err
 	}
 	p, err := newPlanner(ctx, env, plan, request.Pool)
 	if err != nil {

@@ -32,16 +32,6 @@ type spec struct {
 	Drain  drain.Options      `json:"drain,omitzero"`
 }
 
-// Definitions lists the package's jobs.
-func Definitions() []ops.Definition {
-	pool := func(s spec) model.PoolRef { return s.Pool }
-	run, undo := nodepool.Wrap(pool, run), nodepool.Wrap(pool, undo)
-	return []ops.Definition{
-		ops.Define(ops.Recipe[CreateRequest, spec]{Plan: planCreate, Run: run, Undo: undo}),
-		ops.Define(ops.Recipe[ScaleRequest, spec]{Plan: planScale, Run: nodepool.Wrap(pool, runScale), Undo: undo, Accept: accept}),
-	}
-}
-
 func accept(s spec, control ops.Control) error { return drain.Accept(control, s.Remove) }
 
 func run(ctx context.Context, job *ops.Job, s spec) error  { return work(ctx, job, s, false) }

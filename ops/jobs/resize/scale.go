@@ -10,20 +10,16 @@ import (
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/drain"
-	"github.com/fleettui/fleettui/ops/steps/grow"
 	"github.com/fleettui/fleettui/ops/steps/remove"
 )
 
 func planScale(ctx context.Context, env *ops.Env, request ScaleRequest, plan *ops.Plan) (spec, error) {
 	policy := deletePolicy(cmp.Or(request.DeletePolicy, string(policyOldest)))
 	switch {
-	case request.To == nil || *request.To < 0 || *request.To > mostMachines:
+	case *request.To > mostMachines:
 		return spec{}, ops.Usagef("give --to the number of machines that the pool should have, from 0 to %d", mostMachines)
 	case !slices.Contains([]deletePolicy{policyOldest, policyNewest, policyRandom}, policy):
 		return spec{}, ops.Usagef("--delete-policy is %q; use oldest, newest or random", policy)
-	}
-	if err := cmp.Or(grow.Validate(request.Grow), drain.Validate(request.Drain)); err != nil {
-		return spec{}, err
 	}
 	p, err := newPlanner(ctx, env, plan, request.Pool)
 	if err != nil {

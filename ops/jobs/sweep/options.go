@@ -32,9 +32,6 @@ func (o Options) resolve(snapshot *model.Snapshot) (scope, error) {
 	if o.MinAge != nil {
 		s.MinAge = *o.MinAge
 	}
-	if s.MinAge < 0 {
-		return s, ops.Usagef("--min-age cannot be negative; give a duration such as 30m")
-	}
 	var asked []model.OrphanKind
 	for _, name := range o.Kinds {
 		kind := model.OrphanKind(strings.ToLower(strings.TrimSpace(name)))

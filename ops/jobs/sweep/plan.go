@@ -9,12 +9,8 @@ import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/orphan"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/steps/remove"
 )
-
-// Definitions lists the sweep job.
-func Definitions() []ops.Definition {
-	return []ops.Definition{ops.Define(ops.Recipe[Request, spec]{Plan: plan, Run: run, Undo: stop})}
-}
 
 // answersTo reports whether a user's word names the finding.
 func (f finding) answersTo(word string) bool {
@@ -25,8 +21,6 @@ const shortestEvery = time.Second
 
 func validate(request Request) error {
 	switch {
-	case request.MaxDelete < 0:
-		return ops.Usagef("--max-delete cannot be negative; give the most resources that one pass may delete")
 	case request.Every != 0 && request.Every < shortestEvery:
 		return ops.Usagef("--every must be at least %s; give a duration such as 15m", shortestEvery)
 	case request.Every != 0 && len(request.Only)+len(request.Unproven) > 0:
@@ -152,7 +146,7 @@ func checkNodeRights(ctx context.Context, env *ops.Env, s spec, p *ops.Plan) err
 		if err != nil {
 			return err
 		}
-		lacking, err := cluster.Lacks(ctx, model.Permission{Verb: "delete", Resource: "nodes"})
+		lacking, err := cluster.Lacks(ctx, remove.NodeAccess.Permissions...)
 		if err != nil {
 			return err
 		}

@@ -43,13 +43,10 @@ func validate(request *Request) error {
 		return ops.Usagef("--kubernetes-version %q is not a version; write it as 1.33 or 1.33.2", request.Version)
 	case request.Image != model.Clean(request.Image) || strings.ContainsAny(request.Image, " ?#%\\") || strings.Contains(request.Image, ".."):
 		return ops.Usagef("--image %q is not an image; give a version, latest, or the image's whole name or ID", request.Image)
-	case request.Soak < 0:
-		return ops.Usagef("--soak cannot be negative; give a duration such as 30m")
 	case request.Stages == "" && (request.Soak > 0 || request.Approve):
 		return ops.Usagef("--soak and --approve act between stages; add --stages, such as --stages 1,rest")
 	}
-	_, err := rollout.NewLimits(request.Rollout, request.Drain)
-	return err
+	return request.Rollout.Check()
 }
 
 func planUpgrade(ctx context.Context, env *ops.Env, request Request, plan *ops.Plan) (spec, error) {

@@ -13,7 +13,7 @@ import (
 )
 
 func planReplace(ctx context.Context, env *ops.Env, request ReplaceRequest, plan *ops.Plan) (spec, error) {
-	if _, err := rollout.NewLimits(request.Rollout, request.Drain); err != nil {
+	if err := request.Rollout.Check(); err != nil {
 		return spec{}, err
 	}
 	picks, err := nodepool.PickMachines(env, request.Machines)

@@ -14,14 +14,6 @@ import (
 	"github.com/fleettui/fleettui/ops/steps/rollout"
 )
 
-// Definitions lists the upgrade and replace jobs.
-func Definitions() []ops.Definition {
-	return []ops.Definition{
-		ops.Define(ops.Recipe[Request, spec]{Plan: planUpgrade, Run: run, Undo: undo, Accept: accept}),
-		ops.Define(ops.Recipe[ReplaceRequest, spec]{Plan: planReplace, Run: run, Undo: undo, Accept: accept}),
-	}
-}
-
 type spec struct {
 	Parts   []part        `json:"parts"` // by stage, then by cluster
 	Soak    time.Duration `json:"soak,omitempty"`

@@ -22,12 +22,9 @@ func (p *planner) chooseSettings(context.Context) error {
 		p.plan.Warn(p.Subject(), "AKS upgrades spot nodes with no surge and no drain: it cordons each and sends an eviction notice", "")
 		return nil
 	}
-	limits, err := rollout.NewLimits(options, p.request.Drain)
-	if err != nil {
-		return err
-	}
+	limits := rollout.NewLimits(options, p.request.Drain)
 	// AKS rounds both up, so it is given whole numbers.
-	surge, unavailable := min(limits.Surge.Up(count), count), min(limits.Unavailable.Down(count), count)
+	surge, unavailable := min(rollout.RoundUp(limits.Surge, count), count), min(rollout.RoundDown(limits.Unavailable, count), count)
 	switch {
 	case surge+unavailable == 0:
 		return rollout.BothZero(p.spec.Pool, limits, count)
@@ -53,7 +50,7 @@ func (p *planner) settingsFor(surge, unavailable int) *model.Override[model.Upgr
 	if record := p.Record.Rollout; record != nil && record.Settings != nil && record.Settings.Value == own {
 		settings.Config = record.Settings.Config // an earlier upgrade did not get to put them back
 	}
-	if own.MaxSurge == "" || rollout.Share(own.MaxSurge).Up(count) != surge || rollout.Share(own.MaxUnavailable).Up(count) != unavailable {
+	if own.MaxSurge == "" || rollout.RoundUp(own.MaxSurge, count) != surge || rollout.RoundUp(own.MaxUnavailable, count) != unavailable {
 		settings.Value.MaxSurge = strconv.Itoa(surge)
 		if p.agent.Mode != model.ModeSystem {
 			settings.Value.MaxUnavailable = strconv.Itoa(unavailable)

@@ -35,7 +35,7 @@ type Outcome struct {
 // BoundBatch adds a batch's bound to its plan.
 func BoundBatch(plan *ops.Plan, options Options, machines int) {
 	if machines > 1 {
-		plan.Bound(settingMaxDraining, strconv.Itoa(newRules(options).MaxDraining))
+		plan.Bound("max-draining", strconv.Itoa(newRules(options).MaxDraining))
 		plan.Notef("All the machines are cordoned first, so that no pod moves onto one that is next.")
 	}
 }

@@ -39,7 +39,7 @@ type Drainer struct {
 	asking map[string]bool
 }
 
-// New makes a Drainer from options that have passed Validate.
+// New makes a Drainer.
 func New(job *ops.Job, cluster ops.Cluster, options Options) *Drainer {
 	return &Drainer{Show: job.Step, Consent: job.Consent(Consent(options), options.DeleteLocalData), job: job, cluster: cluster, rules: newRules(options), asking: map[string]bool{}}
 }

@@ -303,7 +303,7 @@ func TestAnotherProcessResumesADrain(t *testing.T) {
 		id := l.start(drain.Options{}, node)
 		l.shows(id, "waits on budget")
 		l.engine.Shutdown()
-		l.engine = ops.NewEngine(l.env, journal.NewFileStore(l.env.StateDir), drainjob.Definitions()...)
+		l.engine = ops.NewEngine(l.env, journal.NewFileStore(l.env.StateDir), drainjob.Definition())
 		l.ends(id, ops.StateInterrupted)
 		l.send(id, ops.VerbResume, "")
 		l.drained(id, node)

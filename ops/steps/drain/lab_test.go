@@ -74,7 +74,7 @@ func newLab(t *testing.T, name string, user *rest.Config, admin kubernetes.Inter
 	l.cluster = must(config.Connect("lab", kube.Options{Sink: l.store, Transport: l}))
 	l.cluster.Follow()
 	l.env = ops.Env{Connect: func(model.ClusterRef) (ops.Cluster, error) { return l.cluster, nil }, Fleet: l.store, StateDir: t.TempDir(), Operator: "ana@desk"}
-	l.engine = ops.NewEngine(l.env, journal.NewFileStore(l.env.StateDir), drainjob.Definitions()...)
+	l.engine = ops.NewEngine(l.env, journal.NewFileStore(l.env.StateDir), drainjob.Definition())
 	t.Cleanup(func() {
 		l.engine.Shutdown()
 		l.cluster.Close()

@@ -2,14 +2,18 @@ package drain
 
 import (
 	"cmp"
+	"fmt"
+	"strconv"
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/option"
 )
 
-// The defaults of ops.DrainOptions.
+// The defaults of Options.
 const (
 	DefaultTimeout         = 30 * time.Minute
 	DefaultDetachTimeout   = 5 * time.Minute
@@ -18,26 +22,86 @@ const (
 	DefaultMaxDraining     = 1
 )
 
-// Validate rejects options that make no sense.
-func Validate(options Options) error {
-	if _, err := labels.Parse(options.PodSelector); err != nil {
-		return ops.Usagef("--pod-selector %q is not a label selector: %v; write it as app=web,tier!=db", options.PodSelector, err)
+// Options are the choices of every job that drains. Journals hold them.
+type Options struct {
+	DeleteEmptyDirData bool   `json:"deleteEmptyDirData,omitempty"`
+	DeleteLocalData    bool   `json:"deleteLocalData,omitempty"` // not on drain, which keeps the machine
+	Force              bool   `json:"force,omitempty"`
+	GracePeriod        *int   `json:"gracePeriod,omitempty"` // seconds; nil is each pod's own
+	DisableEviction    bool   `json:"disableEviction,omitempty"`
+	PodSelector        string `json:"podSelector,omitempty"`
+	WaitBlocked        bool   `json:"waitBlocked,omitempty"`
+
+	// Timeout limits the drain of each node. It may be ops.NoLimit.
+	Timeout         time.Duration `json:"timeout,omitempty"`
+	MaxVolumePods   int           `json:"maxVolumePods,omitempty"`
+	DetachTimeout   time.Duration `json:"detachTimeout,omitempty"`
+	ReattachTimeout time.Duration `json:"reattachTimeout,omitempty"`
+	MaxDraining     int           `json:"maxDraining,omitempty"`
+}
+
+// Use says how a job uses its drains, which its flags and its form reflect.
+type Use struct {
+	Stays   bool // the machines outlive the drain, as with kubectl drain
+	Main    bool // draining is most of the job, so its form asks about data loss up front
+	Several bool // the user named several machines
+}
+
+// Bind ties the options to their flags and form fields.
+func (o *Options) Bind(use Use) option.List {
+	var atOnce string
+	if use.Several {
+		atOnce = strconv.Itoa(DefaultMaxDraining)
 	}
-	for _, limit := range []struct {
-		name  string
-		value int64
-	}{
-		{"the drain's time-out", int64(options.Timeout)},
-		{"--detach-timeout", int64(options.DetachTimeout)},
-		{"--reattach-timeout", int64(options.ReattachTimeout)},
-		{"--max-volume-pods", int64(options.MaxVolumePods)},
-		{"--max-draining", int64(options.MaxDraining)},
-	} {
-		if limit.value < 0 {
-			return ops.Usagef("%s is negative; give a positive value, or leave it out for the default", limit.name)
-		}
+	options := option.List{
+		{Name: "ignore-daemonsets", Value: option.Bool(new(bool)), Help: "accepted as in kubectl; DaemonSet pods are always left"},
+		{Name: "delete-emptydir-data", Value: option.Bool(&o.DeleteEmptyDirData), Help: "evict pods with emptyDir volumes, and lose that data",
+			Label: "Delete emptyDir data", Row: 40, Common: use.Main, Hint: "Evict pods with emptyDir volumes too. Their data is lost."},
+	}
+	if !use.Stays {
+		options = append(options, DeleteLocalDataOption(&o.DeleteLocalData))
+	}
+	return append(options, option.List{
+		{Name: "force", Value: option.Bool(&o.Force), Help: "evict pods that no controller will make again",
+			Label: "Evict bare pods", Row: 40, Common: use.Main, Hint: "Evict pods that have no controller too. Nothing recreates them."},
+		{Name: "grace-period", Value: option.OptionalInt(&o.GracePeriod, -1), Default: "the pod's own", Help: "`seconds` that each pod gets to stop",
+			Label: "Grace period", Row: 43, Placeholder: "each pod's own", Hint: "The seconds that each pod gets to stop."},
+		{Name: "disable-eviction", Value: option.Bool(&o.DisableEviction), Help: "delete pods, without regard for their disruption budgets",
+			Label: "Bypass all budgets", Row: 45, Hint: "Delete pods instead of evicting them. Services may go down."},
+		{Name: "pod-selector", Value: option.Checked(&o.PodSelector, checkSelector), Help: "drain only the pods that match this label `selector`",
+			Label: "Only these pods", Row: 44, Placeholder: "all", Hint: "A label selector, such as app=web."},
+		{Name: "wait-blocked", Value: option.Bool(&o.WaitBlocked), Help: "start even though a disruption budget cannot pass, and wait for it",
+			Label: "Wait on budgets", Row: 42, Hint: "Start even though a disruption budget cannot pass now, and wait for it."},
+		{Name: "drain-timeout", Value: option.Timeout(&o.Timeout, ops.NoLimit), Alias: "timeout", FlagIsAlias: use.Stays, Default: model.Short(DefaultTimeout), Settable: true,
+			Help:  "the `time` allowed for each node's drain, or 0 for no limit",
+			Label: "Drain timeout", Row: 42, Hint: "The limit on the drain of each machine, or 0 for none."},
+		{Name: "max-volume-pods", Value: option.Int(&o.MaxVolumePods), Default: strconv.Itoa(DefaultMaxVolumePods), Help: "the `number` of pods with single-attach volumes that move at once",
+			Label: "Volume pods at once", Row: 46, Hint: "How many pods with single-attach volumes move at the same time."},
+		{Name: "detach-timeout", Value: option.Duration(&o.DetachTimeout), Default: model.Short(DefaultDetachTimeout), Help: "the `time` allowed for a volume to detach",
+			Label: "Detach timeout", Row: 46, Hint: "A volume that is still attached after this fails the drain."},
+		{Name: "reattach-timeout", Value: option.Duration(&o.ReattachTimeout), Default: model.Short(DefaultReattachTimeout), Help: "the `time` to wait for a volume to attach elsewhere",
+			Label: "Reattach timeout", Row: 46, Hint: "How long to wait for a volume to attach elsewhere."},
+		{Name: "max-draining", Value: option.Int(&o.MaxDraining), Settable: true, Help: "the `number` of nodes that drain at once (default 1; in a rollout, as many as its bounds allow)",
+			Label: "Drain at once", Row: 41, Common: use.Several, Placeholder: atOnce, Hint: "How many machines may drain at the same time."},
+	}...)
+}
+
+// DeleteLocalDataOption is the consent to lose the PersistentVolumes that are pinned to a machine.
+func DeleteLocalDataOption(field *bool) option.Option {
+	return option.Option{Name: "delete-local-data", Value: option.Bool(field), Help: "delete or reimage machines that have PersistentVolumes pinned to them, and lose that data",
+		Label: "Delete local volumes", Row: 49, Hint: "Take machines that have PersistentVolumes pinned to them too. That data is lost."}
+}
+
+func checkSelector(text string) error {
+	if _, err := labels.Parse(text); err != nil {
+		return fmt.Errorf("give a label selector, such as app=web,tier!=db (%w)", err)
 	}
 	return nil
+}
+
+// Adjusted is the options as `job set` has changed them since the plan.
+func (o Options) Adjusted(job *ops.Job) Options {
+	return ops.Adjusted(job, o, func(o *Options) option.List { return o.Bind(Use{}) })
 }
 
 // rules are options with their defaults filled in.
@@ -54,7 +118,7 @@ func newRules(options Options) rules {
 	options.MaxDraining = cmp.Or(options.MaxDraining, DefaultMaxDraining)
 	selector, err := labels.Parse(options.PodSelector)
 	if err != nil {
-		selector = labels.Everything() // Validate keeps such a selector out of every spec
+		selector = labels.Everything() // the option's parser keeps such a selector out of every spec
 	}
 	return rules{options, selector}
 }

@@ -48,7 +48,7 @@ type shape struct {
 func NewPacking(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, fresh []*model.Node, volumes []*model.Volume) (*Packing, error) {
 	if _, err := cluster.Watch(ctx); err != nil {
 		if model.ClassOf(err) == model.FaultForbidden {
-			Require(ctx, cluster, plan, watchPermissions()...)
+			Require(ctx, cluster, plan, WatchPermissions...)
 		}
 		return nil, fmt.Errorf("watching the cluster's nodes, pods and budgets: %w", err)
 	}

@@ -25,9 +25,6 @@ type Check struct {
 // Preflight adds to a plan what draining the nodes would meet. The caller adds
 // the targets, with the report's Details.
 func Preflight(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, nodes []*model.Node, check Check) (*Report, error) {
-	if err := Validate(check.Options); err != nil {
-		return nil, err
-	}
 	r := newRules(check.Options)
 	if check.Advisory {
 		r = newRules(Options{Force: true, DeleteEmptyDirData: true})
@@ -39,7 +36,7 @@ func Preflight(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, nodes [
 	defer stopWatching()
 	if _, err := cluster.Watch(ctx); err != nil {
 		if model.ClassOf(err) == model.FaultForbidden {
-			Require(ctx, cluster, plan, watchPermissions()...)
+			Require(ctx, cluster, plan, WatchPermissions...)
 		}
 		return nil, fmt.Errorf("watching the cluster's nodes, pods and budgets: %w", err)
 	}
@@ -78,28 +75,22 @@ func Require(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, permissio
 	}
 }
 
-func watchPermissions() []model.Permission {
-	var permissions []model.Permission
-	for _, verb := range []string{"list", "watch"} {
-		permissions = append(permissions,
-			model.Permission{Verb: verb, Resource: "nodes"},
-			model.Permission{Verb: verb, Resource: "pods"},
-			model.Permission{Verb: verb, Group: "policy", Resource: "poddisruptionbudgets"})
-	}
-	return permissions
-}
+// WatchPermissions are those that following a cluster's nodes, pods and PodDisruptionBudgets takes.
+var WatchPermissions = slices.Concat(ops.Allow("", "nodes", "list", "watch"), ops.Allow("", "pods", "list", "watch"), ops.Allow("policy", "poddisruptionbudgets", "list", "watch"))
 
-// MarkPermissions are those that setting a mark on a Node takes.
-func MarkPermissions() []model.Permission {
-	return []model.Permission{{Verb: "get", Resource: "nodes"}, {Verb: "patch", Resource: "nodes"}}
-}
+// What cordons and drains take. A plan asks only for what its nodes and pods call for.
+var (
+	MarkAccess   = ops.Access{Action: "cordon", Role: "operator", Permissions: ops.Allow("", "nodes", "get", "patch"), ByStep: true}
+	evictAccess  = ops.Access{Action: "drain", Role: "operator", Permissions: ops.Allow("", "pods/eviction", "create"), ByStep: true}
+	bypassAccess = ops.Access{Action: "bypass budgets", Role: "operator", Permissions: ops.Allow("", "pods", "delete"), ByStep: true}
+	Access       = []ops.Access{MarkAccess, evictAccess, bypassAccess}
+)
 
 // requirePermissions asks about single namespaces only if the user may not evict everywhere.
 func (r *Report) requirePermissions(ctx context.Context, cluster ops.Cluster, plan *ops.Plan) {
-	needed := MarkPermissions()
-	evict := model.Permission{Verb: "create", Resource: "pods/eviction"}
+	needed, evict := slices.Clone(MarkAccess.Permissions), evictAccess.Permissions[0]
 	if r.judge.rules.DisableEviction {
-		evict = model.Permission{Verb: "delete", Resource: "pods"}
+		evict = bypassAccess.Permissions[0]
 	}
 	if missing, _ := cluster.Lacks(ctx, evict); len(missing) > 0 { // Require reports a check that fails
 		for _, v := range r.all {

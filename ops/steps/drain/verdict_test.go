@@ -1,6 +1,8 @@
 package drain
 
 import (
+	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -10,6 +12,7 @@ import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/modeltest"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/option"
 )
 
 // still is a cluster that does not change.
@@ -187,7 +190,7 @@ func TestWhenANodeCountsAsDead(t *testing.T) {
 
 func TestBadOptionsAndControls(t *testing.T) {
 	for _, options := range []Options{{PodSelector: "a in b"}, {Timeout: -1}, {MaxDraining: -1}, {MaxVolumePods: -2}, {DetachTimeout: -1}} {
-		if Validate(options) == nil {
+		if !slices.ContainsFunc(options.Bind(Use{}), func(o option.Option) bool { return o.Value.Replace(o.Value.Texts()...) != nil }) {
 			t.Errorf("%+v was accepted", options)
 		}
 	}
@@ -204,7 +207,14 @@ func TestBadOptionsAndControls(t *testing.T) {
 		{Verb: ops.VerbSet, Target: "drain-timeout", Value: "1"}:  false,
 		{Verb: ops.VerbSet, Target: "max-surge", Value: "1"}:      false,
 	} {
-		if err := Accept(control, []model.MachineRef{{Name: "a"}}); (err == nil) != valid {
+		err := Accept(control, []model.MachineRef{{Name: "a"}})
+		if control.Verb == ops.VerbSet && err == nil {
+			err = errors.ErrUnsupported
+			if value := new(Options).Bind(Use{}).Setting(control.Target); value != nil {
+				err = value.Set(control.Value)
+			}
+		}
+		if (err == nil) != valid {
 			t.Errorf("%+v: got %v", control, err)
 		}
 	}

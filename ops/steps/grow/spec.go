@@ -46,9 +46,6 @@ func NewSpec(ctx context.Context, survey *nodepool.Survey, plan *ops.Plan, goal 
 		Pool: pool, JoinTimeout: cmp.Or(options.JoinTimeout, DefaultJoinTimeout),
 		KeepTrying: options.KeepTrying, ResumeFailed: options.ResumeFailed,
 	}
-	if err := Validate(options); err != nil {
-		return spec, err
-	}
 	if pool.Spec != nil {
 		spec.Template = pool.Spec.Template
 	}
@@ -70,14 +67,6 @@ func NewSpec(ctx context.Context, survey *nodepool.Survey, plan *ops.Plan, goal 
 		}
 	}
 	return spec, spec.checkSetAside(survey.Env, plan)
-}
-
-// Validate finds the mistakes in options that need no read.
-func Validate(options Options) error {
-	if options.JoinTimeout < 0 || options.KeepTrying < 0 {
-		return ops.Usagef("--join-timeout and --keep-trying cannot be negative; give a duration such as 20m")
-	}
-	return nil
 }
 
 // checkOwner applies the rules of the pool's owner.

@@ -15,6 +15,16 @@ import (
 	"github.com/fleettui/fleettui/ops/steps/drain"
 )
 
+// JoinAccess is what it takes to make the bootstrap tokens by which standalone VMs join.
+var JoinAccess = ops.Access{
+	Action: "join standalone VMs", Role: "join", ByStep: true, For: func(pool model.PoolRef) bool { return pool.Kind.Has(model.GrowsByVM) },
+	Permissions: []model.Permission{
+		{Verb: "get", Resource: "secrets", Namespace: "kube-system"},
+		{Verb: "create", Resource: "secrets", Namespace: "kube-system"},
+		{Verb: "delete", Resource: "secrets", Namespace: "kube-system"},
+	},
+}
+
 const (
 	defaultMaxPods = 110
 	// mostUserData is Azure's limit, before base64.
@@ -83,11 +93,7 @@ func (s *Spec) checkJoin(ctx context.Context, cluster ops.Cluster, plan *ops.Pla
 	for _, missing := range join.Missing {
 		plan.Block("cluster "+s.Pool.Cluster.Name, "a join by bootstrap token needs "+missing, "docs/create.md lists the prerequisites")
 	}
-	var needed []model.Permission
-	for _, verb := range []string{"create", "get", "delete"} {
-		needed = append(needed, model.Permission{Verb: verb, Resource: "secrets", Namespace: "kube-system"})
-	}
-	drain.Require(ctx, cluster, plan, needed...)
+	drain.Require(ctx, cluster, plan, JoinAccess.Permissions...)
 	sample := model.NewVM{Group: s.Pool.Group, Name: s.Pool.Name, Offering: s.Choices[0].in(s.Choices[0].Zones[0])}
 	values := s.joinValues(sample, join, model.BootstrapToken{ID: ops.Token(tokenIDLength), Secret: model.Secret(ops.Token(tokenSecretLength))})
 	text, err := render(s.Template.Build.CloudInit, values)

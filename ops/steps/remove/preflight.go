@@ -3,11 +3,22 @@ package remove
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/drain"
+)
+
+// What removing machines takes. Access includes their drains and their pool's Lease.
+var (
+	NodeAccess  = ops.Access{Action: ops.ChangePools, Role: "operator", Permissions: ops.Allow("", "nodes", "delete"), ByStep: true}
+	claimAccess = ops.Access{
+		Action: ops.ChangePools, Role: "operator", Permissions: ops.Allow("karpenter.sh", "nodeclaims", "delete"), ByStep: true,
+		For: func(pool model.PoolRef) bool { return pool.Kind.Has(model.NodeClaims) },
+	}
+	Access = slices.Concat(drain.Access, []ops.Access{NodeAccess, claimAccess}, ops.PoolAccess)
 )
 
 // Check adds to a plan what stands in the way of removing machines: the verdicts of
@@ -32,11 +43,10 @@ func Check(ctx context.Context, survey *nodepool.Survey, plan *ops.Plan, machine
 		return nil, err
 	}
 	survey.WarnOfAzureProtections(ctx, plan, machines)
-	permissions := []model.Permission{{Verb: "delete", Resource: "nodes"}}
-	if survey.Pool.Kind.Has(model.NodeClaims) {
-		permissions = append(permissions, model.Permission{Verb: "delete", Group: "karpenter.sh", Resource: "nodeclaims"})
+	drain.Require(ctx, survey.Cluster, plan, NodeAccess.Permissions...)
+	if claimAccess.For(survey.Pool) {
+		drain.Require(ctx, survey.Cluster, plan, claimAccess.Permissions...)
 	}
-	drain.Require(ctx, survey.Cluster, plan, permissions...)
 	return report, nil
 }
 

@@ -14,12 +14,12 @@ import (
 func (p *planner) checkBounds(ctx context.Context) error {
 	limits, bounds := p.spec.Limits, p.bounds
 	switch {
-	case p.Autoscaled() && (bounds.Unavailable == 0 || Share(p.Rollout.MaxSurge).Up(1) > 0):
+	case p.Autoscaled() && (bounds.Unavailable == 0 || RoundUp(p.Rollout.MaxSurge, 1) > 0):
 		return CannotSurge(p.spec.Pool)
 	case p.Autoscaled() && p.spec.Desired <= p.spec.Min:
 		return ops.Refuse(p.Subject(), fmt.Sprintf("it is at its minimum of %d, so no machine can go", p.spec.Min),
 			"lower the minimum with az aks nodepool update --update-cluster-autoscaler")
-	case p.spec.Supply != pace.ByOwner && bounds.Unavailable < min(limits.Unavailable.Down(bounds.Desired), bounds.Desired):
+	case p.spec.Supply != pace.ByOwner && bounds.Unavailable < min(RoundDown(limits.Unavailable, bounds.Desired), bounds.Desired):
 		return ops.Refuse(p.Subject(), fmt.Sprintf("it may not go below %s", model.Count(p.spec.Min, "machine")),
 			fmt.Sprintf("use --max-surge, with --max-unavailable %d at most", bounds.Unavailable))
 	case bounds.Surge+bounds.Unavailable == 0 && bounds.Desired > 0:

@@ -35,7 +35,7 @@ func disruptionLimit(pool *model.NodePool, nodes int, now time.Time) (limit int,
 	limit = math.MaxInt32
 	for _, budget := range budgets {
 		applies := len(budget.Reasons) == 0 || slices.Contains(budget.Reasons, "Drifted")
-		if allowed := Share(budget.Nodes).Up(nodes); applies && active(budget, now) && (allowed < limit || allowed == limit && budget.Schedule == "") {
+		if allowed := RoundUp(budget.Nodes, nodes); applies && active(budget, now) && (allowed < limit || allowed == limit && budget.Schedule == "") {
 			limit, scheduled = allowed, budget.Schedule != ""
 		}
 	}

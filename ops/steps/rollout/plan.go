@@ -36,10 +36,7 @@ func Plan(ctx context.Context, plan *ops.Plan, request Request) (Spec, error) {
 	p.spec.Baseline = nodepool.NewBaseline(p.Seen, p.Record)
 	plan.AddCluster(p.Pool.Cluster)
 	plan.UsesAzure = true
-	var err error
-	if p.spec.Limits, err = NewLimits(p.Rollout, p.Drain); err != nil {
-		return p.spec, err
-	}
+	p.spec.Limits = NewLimits(p.Rollout, p.Drain)
 	if err := p.pick(ctx); err != nil {
 		return p.spec, err
 	}

@@ -13,15 +13,15 @@ import (
 
 func TestSurgeRoundsUpAndUnavailableDown(t *testing.T) {
 	for _, c := range []struct {
-		share          Share
+		share          string
 		pool, up, down int
 	}{{"10%", 1, 1, 0}, {"10%", 10, 1, 1}, {"10%", 11, 2, 1}, {"25%", 3, 1, 0}, {"0%", 9, 0, 0}, {"100%", 7, 7, 7}, {"3", 100, 3, 3}} {
-		if up, down := c.share.Up(c.pool), c.share.Down(c.pool); up != c.up || down != c.down {
+		if up, down := RoundUp(c.share, c.pool), RoundDown(c.share, c.pool); up != c.up || down != c.down {
 			t.Errorf("%s of %d rounds to %d and %d, want %d and %d", c.share, c.pool, up, down, c.up, c.down)
 		}
 	}
-	for _, text := range []string{"", "%", "-1", "+1", "1.5", "101%", "1 %", "99999999999"} {
-		if _, err := ParseShare("max-surge", text); err == nil {
+	for _, text := range []string{"%", "-1", "+1", "1.5", "101%", "1 %", "99999999999"} {
+		if new(Options).Bind().Setting("max-surge").Set(text) == nil {
 			t.Errorf("%q was accepted", text)
 		}
 	}

@@ -41,7 +41,7 @@ type Spec struct {
 // bounds turns the limits into whole numbers that the pool's owner allows.
 func (s *Spec) bounds(limits Limits) pace.Bounds {
 	bounds := pace.Bounds{
-		Desired: s.Desired, Surge: limits.Surge.Up(s.Desired), Unavailable: limits.Unavailable.Down(s.Desired),
+		Desired: s.Desired, Surge: RoundUp(limits.Surge, s.Desired), Unavailable: RoundDown(limits.Unavailable, s.Desired),
 		Canary: limits.Canary, Recreate: limits.Recreate,
 	}
 	if s.Supply != pace.ByOwner {
@@ -60,11 +60,8 @@ func (s *Spec) bounds(limits Limits) pace.Bounds {
 
 // Accept vets a control for a job that runs these rollouts.
 func Accept(control ops.Control, specs ...Spec) error {
-	if control.Verb == ops.VerbSet && control.Target != "drain-timeout" {
-		if len(specs) == 1 && control.Target == "max-surge" && specs[0].Supply == pace.ByOwner && !specs[0].Pool.Kind.Has(model.GrowsOnDemand) {
-			return CannotSurge(specs[0].Pool)
-		}
-		return new(Limits).set(control.Target, control.Value)
+	if control.Verb == ops.VerbSet && control.Target == "max-surge" && len(specs) == 1 && control.Target == "max-surge" && specs[0].Supply == pace.ByOwner && !specs[0].Pool.Kind.Has(model.GrowsOnDemand) {
+		return CannotSurge(specs[0].Pool)
 	}
 	var machines []model.MachineRef
 	for _, spec := range specs {

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 	"pgregory.net/rapid"
 
 	"github.com/fleettui/fleettui/ops"
@@ -27,8 +26,8 @@ func parseRequest(args []string) (request ops.Request, err error) {
 	root.SetOut(io.Discard)
 	root.SetErr(io.Discard)
 	global.bind(root)
-	for _, change := range changes {
-		root.AddCommand(change.command(&global, func(_ context.Context, parsed ops.Request, _ changeFlags) error {
+	for _, job := range new(cli).jobs() {
+		root.AddCommand(changeCommand(job, &global, func(_ context.Context, parsed ops.Request, _ changeFlags) error {
 			request = parsed
 			return nil
 		}))
@@ -37,16 +36,21 @@ func parseRequest(args []string) (request ops.Request, err error) {
 	return request, root.Execute()
 }
 
-// fillRequest gives the required fields a value, and each other field a value or none.
-func fillRequest(t *rapid.T, options reflect.Value, required string) {
+func argsOf(request ops.Request) []string {
+	job, _ := new(cli).jobs().Find(request.Kind())
+	return job.Draft(request).Args()
+}
+
+// fillRequest gives the targets and the required options a value, and each other field a value or none.
+// It walks the fields, so that one without an option is noticed.
+func fillRequest(t *rapid.T, options reflect.Value) {
 	word := rapid.StringMatching(`[a-z/][a-z0-9/=%.' -]{0,8}`)
 	for field, value := range options.Fields() {
-		tag, tagged := field.Tag.Lookup("flag")
-		if !tagged {
-			fillRequest(t, value, required)
+		if value.Kind() == reflect.Struct {
+			fillRequest(t, value)
 			continue
 		}
-		if tag != "" && tag != required && rapid.Bool().Draw(t, "omit "+tag) {
+		if !slices.Contains([]string{"Machines", "Pool", "Count", "To"}, field.Name) && rapid.Bool().Draw(t, "omit "+field.Name) {
 			continue
 		}
 		least := 1
@@ -58,23 +62,32 @@ func fillRequest(t *rapid.T, options reflect.Value, required string) {
 		case bool:
 			value.SetBool(true)
 		case string:
-			value.SetString(word.Draw(t, tag))
+			text := word
+			if strings.HasPrefix(field.Name, "Max") {
+				text = rapid.StringMatching(`[0-9]{1,2}%?`)
+			} else if field.Name == "PodSelector" {
+				text = rapid.StringMatching(`[a-z]{1,3} in \([a-z],[a-z]\)`)
+			}
+			value.SetString(text.Draw(t, field.Name))
 		case []string:
-			value.Set(reflect.ValueOf(rapid.SliceOfN(word, 1, 3).Draw(t, tag)))
+			value.Set(reflect.ValueOf(rapid.SliceOfN(word, 1, 3).Draw(t, field.Name)))
 		case int, time.Duration:
-			value.SetInt(int64(rapid.IntRange(least, 1<<30).Draw(t, tag)))
+			value.SetInt(int64(rapid.IntRange(least, 1<<30).Draw(t, field.Name)))
 		}
 	}
 }
 
 func TestEveryRequestSurvivesItsOwnCommandLine(t *testing.T) {
-	for _, change := range changes {
-		t.Run(string(change.zero.Kind()), rapid.MakeCheck(func(t *rapid.T) {
-			value := reflect.New(reflect.TypeOf(change.zero)).Elem()
-			fillRequest(t, value, change.required)
+	for _, job := range new(cli).jobs() {
+		t.Run(string(job.Kind), rapid.MakeCheck(func(t *rapid.T) {
+			value := reflect.New(reflect.TypeOf(job.Draft(nil).Request())).Elem()
+			fillRequest(t, value)
+			if request, ok := value.Addr().Interface().(*drainjob.Request); ok {
+				request.Drain.DeleteLocalData = false // a drain keeps the machine, so it has no such flag
+			}
 			want := value.Interface().(ops.Request)
-			if got, err := parseRequest(ops.Args(want)); err != nil || !reflect.DeepEqual(got, want) {
-				t.Fatalf("%q gave %+v, %v; want %+v", ops.Args(want), got, err, want)
+			if got, err := parseRequest(argsOf(want)); err != nil || !reflect.DeepEqual(got, want) {
+				t.Fatalf("%q gave %+v, %v; want %+v", argsOf(want), got, err, want)
 			}
 		}))
 	}
@@ -93,20 +106,14 @@ func TestKubectlsDrainFlagsAreUnderstood(t *testing.T) {
 }
 
 func TestEveryFlagHasHelpAndEveryExampleParses(t *testing.T) {
-	var used []string
-	for _, change := range changes {
-		change.command(&globalFlags{}, nil).Flags().VisitAll(func(flag *pflag.Flag) {
-			if used = append(used, flag.Name); flag.Usage == "" {
-				t.Errorf("%s --%s has no help", change.zero.Kind(), flag.Name)
+	for _, job := range new(cli).jobs() {
+		for _, o := range job.Draft(nil).Options {
+			if o.Help == "" || o.Label != "" && o.Hint == "" {
+				t.Errorf("%s --%s has no help", job.Kind, o.Name)
 			}
-		})
-		if _, err := parseRequest(strings.Fields(change.example)); err != nil {
-			t.Errorf("%s: %v", change.example, err)
 		}
-	}
-	for name := range flagHelp {
-		if !slices.Contains(used, name) {
-			t.Errorf("there is help for --%s, which no command has", name)
+		if _, err := parseRequest(strings.Fields(job.Example)); err != nil {
+			t.Errorf("%s: %v", job.Example, err)
 		}
 	}
 }
@@ -122,7 +129,7 @@ func TestArgsGiveTheEqualCommand(t *testing.T) {
 		`fleettui sync 'it'\''s; rm'`:                       syncjob.Request{Pool: "it's; rm"},
 	}
 	for want, request := range tests {
-		if got := ops.CommandLine(ops.Args(request)); got != want {
+		if got := ops.CommandLine(argsOf(request)); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}

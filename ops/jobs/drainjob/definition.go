@@ -1,0 +1,36 @@
+package drainjob
+
+import (
+	"context"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/option"
+	"github.com/fleettui/fleettui/ops/steps/drain"
+)
+
+// Request empties machines and leaves them cordoned.
+type Request struct {
+	Machines []string
+	Drain    drain.Options
+}
+
+// Kind implements ops.Request.
+func (Request) Kind() ops.Kind { return ops.KindDrain }
+
+// Definition describes the drain job.
+func Definition() ops.Definition {
+	return ops.Define(ops.Recipe[Request, spec]{
+		Info: ops.Info{
+			Summary: "Move the pods off machines, and leave them cordoned", Example: "drain apps-k2m9x --delete-emptydir-data --timeout 10m",
+			Key: "r", KeyHelp: "Evict the pods of machines",
+			Target: ops.OnMachines, NodesOnly: true, Access: drain.Access,
+		},
+		Bind: func(r *Request, _ []*model.Pool) ops.Params {
+			return ops.Params{Names: option.WholeStrings(&r.Machines), Options: r.Drain.Bind(drain.Use{Stays: true, Main: true, Several: len(r.Machines) > 1})}
+		},
+		Plan: plan, Run: run,
+		Undo:   func(ctx context.Context, job *ops.Job, s spec) error { return drain.ReleaseAll(ctx, job, s.Groups) },
+		Accept: func(s spec, control ops.Control) error { return drain.Accept(control, drain.MachinesOf(s.Groups)) },
+	})
+}

@@ -1,0 +1,93 @@
+package upgrade
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/option"
+	"github.com/fleettui/fleettui/ops/steps/drain"
+	"github.com/fleettui/fleettui/ops/steps/rollout"
+)
+
+// Request rolls pools to a new image, version or template.
+type Request struct {
+	Pools    []string
+	All      bool
+	Image    string
+	Version  string
+	Rollback bool
+	Stages   string
+	Soak     time.Duration // between stages
+	Approve  bool          // wait for an approval between stages
+	// AllowShrink consents to ending with fewer machines, in a pool that has more than its count.
+	AllowShrink bool
+	Rollout     rollout.Options
+	Drain       drain.Options
+}
+
+// Kind implements ops.Request.
+func (Request) Kind() ops.Kind { return ops.KindUpgrade }
+
+// ReplaceRequest swaps machines for new ones.
+type ReplaceRequest struct {
+	Machines []string
+	Rollout  rollout.Options
+	Drain    drain.Options
+}
+
+// Kind implements ops.Request.
+func (ReplaceRequest) Kind() ops.Kind { return ops.KindReplace }
+
+// Definition describes the upgrade job.
+func Definition() ops.Definition {
+	return ops.Define(ops.Recipe[Request, spec]{
+		Info: ops.Info{
+			Summary: "Roll pools to a new image, version or template", Example: "upgrade --all --stages 1,3,rest --soak 30m",
+			Key: "U", KeyHelp: "Roll pools or clusters to a new image or version",
+			Target: ops.OnPools, AllFlag: "all", Access: rollout.Access, Grants: ops.PoolGrants,
+		},
+		Bind: (*Request).bind, Plan: planUpgrade, Run: run, Undo: undo, Accept: accept,
+	})
+}
+
+func (r *Request) bind(pools []*model.Pool) ops.Params {
+	staged := len(pools) == 0 || slices.ContainsFunc(pools, func(pool *model.Pool) bool { return pool.Cluster.Name != pools[0].Cluster.Name })
+	params := ops.Params{Names: option.WholeStrings(&r.Pools), Options: slices.Concat(option.List{
+		{Name: "all", Value: option.Bool(&r.All), Help: "upgrade every pool in view that is out of date"},
+		{Name: "image", Value: option.Text(&r.Image), Default: "the latest", Help: "the `image` to move to",
+			Label: "Image", Row: 22, Placeholder: "the pool's goal", Hint: "A version or a whole image. Pools that AKS rolls always take its latest."},
+		{Name: "kubernetes-version", Value: option.Text(&r.Version), Help: "the Kubernetes `version` to move to",
+			Label: "Kubernetes version", Row: 22, Placeholder: "unchanged", Hint: "Move the nodes to this version too."},
+		{Name: "rollback", Value: option.Bool(&r.Rollback), Help: "return to the goal before the last upgrade",
+			Label: "Roll back", Row: 22, Hint: "Return to the goal before the last upgrade."},
+		{Name: "stages", Value: option.Text(&r.Stages), Help: "how many clusters go in each stage, as a `list` such as 1,3,rest",
+			Label: "Stages", Row: 20, Common: staged, Suggest: []string{"1,rest", "1,3,rest"}, Hint: "Group the clusters, as in 1,3,rest. A stage starts when the one before it has succeeded."},
+		{Name: "soak", Value: option.Duration(&r.Soak), Help: "the `time` to wait between stages",
+			Label: "Soak between stages", Row: 21, Hint: "Wait this long after each stage."},
+		{Name: "approve", Value: option.Bool(&r.Approve), Help: "wait between stages until the job is approved",
+			Label: "Approve each stage", Row: 20, Common: staged, Hint: "Wait for your word between stages."},
+		{Name: "allow-shrink", Value: option.Bool(&r.AllowShrink), Help: "let a pool that has more machines than its count end at that count",
+			Label: "Allow shrink", Row: 22, Hint: "Let a pool that has more machines than its count end at that count."},
+	}, r.Rollout.Bind(), r.Drain.Bind(drain.Use{}))}
+	if len(pools) == 1 && pools[0].Latest != "" {
+		params.Note = fmt.Sprintf("%d out of date; the latest image is %s.", pools[0].Outdated, pools[0].Latest.Short())
+	}
+	return params
+}
+
+// ReplaceDefinition describes the replace job.
+func ReplaceDefinition() ops.Definition {
+	return ops.Define(ops.Recipe[ReplaceRequest, spec]{
+		Info: ops.Info{
+			Summary: "Swap machines for new ones, draining the old", Example: "replace apps-k2m9x apps-t7w4c", Key: "R", KeyHelp: "Swap machines for new ones",
+			Target: ops.OnMachines, Access: rollout.Access, Grants: ops.PoolGrants,
+		},
+		Bind: func(r *ReplaceRequest, _ []*model.Pool) ops.Params {
+			return ops.Params{Names: option.WholeStrings(&r.Machines), Options: slices.Concat(r.Rollout.Bind(), r.Drain.Bind(drain.Use{}))}
+		},
+		Plan: planReplace, Run: run, Undo: undo, Accept: accept,
+	})
+}

@@ -1,0 +1,147 @@
+package ui
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/spf13/pflag"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/deletejob"
+	"github.com/fleettui/fleettui/ops/jobs/sweep"
+	"github.com/fleettui/fleettui/ui/dialog"
+	"github.com/fleettui/fleettui/ui/draw"
+	"github.com/fleettui/fleettui/ui/page"
+)
+
+// changeAction is the key and the prompt command that open a job's form.
+func changeAction(job ops.Definition) *action {
+	usage, suggest := job.Target.Argument(), poolNames
+	switch job.Target {
+	case ops.OnMachines:
+		suggest = machineNames
+	case ops.OnClusters:
+		suggest = clusterNames
+	}
+	if job.AllFlag != "" {
+		usage, suggest = usage+"|--"+job.AllFlag, also("--"+job.AllFlag, suggest)
+	}
+	change := &action{
+		name: string(job.Kind), label: job.KeyLabel, usage: "[" + usage + "]", help: cmp.Or(job.KeyHelp, job.Summary), changes: true, suggest: suggest,
+		run: func(a *app, args []string) tea.Cmd { return a.startChange(job, args) },
+	}
+	if job.Key != "" {
+		change.keys = keys(job.Key)
+	}
+	return change
+}
+
+// startChange reads the arguments as the job's command does, and opens its form with them filled in.
+func (a *app) startChange(job ops.Definition, args []string) tea.Cmd {
+	draft := job.Draft(nil)
+	flags := draft.Options.Flags()
+	err := flags.Parse(args)
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		err = fmt.Errorf("there is no flag --%s here; leave it out, and choose in the form", unknown.GetSpecifiedName())
+	}
+	if err != nil {
+		return a.Fail(err)
+	}
+	cmd := a.openChange(job, draft, flags)
+	if c, ok := a.dialog.(*dialog.Change); ok {
+		flags.Visit(func(typed *pflag.Flag) { c.Form.Reveal(typed.Name) })
+	}
+	return cmd
+}
+
+// openChange opens the form on the named targets, else on the selected ones.
+func (a *app) openChange(job ops.Definition, draft ops.Draft, flags *pflag.FlagSet) tea.Cmd {
+	// These two also act on rows that are no job's targets.
+	switch request := draft.Request().(type) {
+	case sweep.Request:
+		return a.sweep(request, flags.Args())
+	case deletejob.Request:
+		if on := a.selected(); flags.NArg()+flags.NFlag() == 0 && len(on.Rows) > 0 {
+			switch row := on.Rows[0]; {
+			case row.Orphan != nil:
+				return a.sweepPicked(sweep.Request{}, on)
+			case row.Machine == nil && row.Pool != nil:
+				return a.Warn(fmt.Sprintf("Delete takes machines. Open the pool and mark them, or scale it with %s.", a.Key("scale")))
+			}
+		}
+	}
+
+	var err error
+	all, _ := flags.GetBool(job.AllFlag) // false for a job that has no such flag
+	names, pools, on := flags.Args(), []*model.Pool(nil), page.Selection{}
+	switch {
+	case all && job.Target == ops.OnPools && len(names) > 0:
+		return a.Warn("Give pools or --" + job.AllFlag + ", not both.")
+	case all || job.Target == ops.OnClusters:
+	case job.Target == ops.OnMachines:
+		names, on, err = a.machinesMeant(names)
+	default:
+		pools, on, err = a.poolsFor(job, names)
+		names = nil
+		for _, pool := range pools {
+			names = append(names, pool.String())
+		}
+	}
+	if job.Target == ops.OnePool && len(pools) > 1 {
+		return a.Warn(fmt.Sprintf("That takes one pool, and you chose %d. %s clears the marks.", len(pools), a.Key("back")))
+	}
+	if err = cmp.Or(err, draft.Names.Replace(names...)); err != nil {
+		return a.Refuse(err)
+	}
+	return a.propose(newChange(job, draft.Request(), pools), on)
+}
+
+// newChange makes the form for a request, headed by its targets.
+func newChange(job ops.Definition, request ops.Request, pools []*model.Pool) *dialog.Change {
+	draft := job.Draft(request, pools...)
+	var subject, note string
+	switch names := draft.Names.Texts(); {
+	case job.Target == ops.OnClusters:
+	case len(pools) == 1:
+		subject, note = " "+names[0], poolNote(pools[0])
+	case len(pools) > 1:
+		clusters := map[string]bool{}
+		for _, pool := range pools {
+			clusters[pool.Cluster.Name] = true
+		}
+		subject, note = fmt.Sprintf(" %s in %s", model.Count(len(pools), "pool"), model.Count(len(clusters), "cluster")), model.List(names, 6)
+	case job.Target == ops.OnPools:
+		subject = " every pool"
+	case len(names) == 1:
+		subject = " " + names[0]
+	case len(names) > 1:
+		subject, note = " "+model.Count(len(names), "machine"), model.List(names, 4)
+	}
+	c := dialog.NewChange(cmp.Or(draft.Title, draw.Capitalized(string(job.Kind))+subject), draft)
+	for _, text := range slices.DeleteFunc([]string{note, draft.Note}, func(text string) bool { return text == "" }) {
+		c.Note("%s", text)
+	}
+	return c
+}
+
+func poolNote(pool *model.Pool) string {
+	has := model.Count(pool.Count, "machine")
+	switch {
+	case pool.CountUnknown:
+		has = "not been counted"
+	case !pool.ReadyUnknown:
+		has += fmt.Sprintf(", %d ready", pool.Ready)
+	}
+	return fmt.Sprintf("%s has %s; %s, run by %s.", pool.Name, has, pool.Kind, pool.Owner)
+}
+
+// propose opens a change on a selection.
+func (a *app) propose(c *dialog.Change, on page.Selection) tea.Cmd {
+	c.Hidden, c.Marked = on.Hidden, on.Marked
+	a.dialog, a.notice = c, notice{}
+	return c.Begin(a)
+}
