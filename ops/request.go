@@ -9,23 +9,8 @@ import (
 	"github.com/fleettui/fleettui/ops/option"
 )
 
-// Kind names a kind of job. It is also its command.
+// Kind names a kind of job. It is also its command, and journals hold it.
 type Kind string
-
-// The kinds of job.
-const (
-	KindCordon   Kind = "cordon"
-	KindUncordon Kind = "uncordon"
-	KindDrain    Kind = "drain"
-	KindDelete   Kind = "delete"
-	KindCreate   Kind = "create"
-	KindScale    Kind = "scale"
-	KindUpgrade  Kind = "upgrade"
-	KindReplace  Kind = "replace"
-	KindSweep    Kind = "sweep"
-	KindRepair   Kind = "repair"
-	KindSync     Kind = "sync"
-)
 
 // Request is a change that a user asks for, by key or by command. Machines and
 // pools are named as on the command line. A field's zero value means its default.

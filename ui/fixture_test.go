@@ -141,7 +141,7 @@ func blockedUpgrade() ops.Status {
 		{Target: "apps-3", State: ops.StepPending},
 	}
 	return ops.Status{
-		ID: "upgrade-k2m9x", Kind: ops.KindUpgrade, Title: "upgrade prod/apps", State: ops.StateRunning, Owned: true, Local: true,
+		ID: "upgrade-k2m9x", Kind: "upgrade", Title: "upgrade prod/apps", State: ops.StateRunning, Owned: true, Local: true,
 		Operator: "ops@desk", Started: before(9 * time.Minute), Journal: "/state/jobs/upgrade-k2m9x.jsonl", Pools: []string{"prod/apps"},
 		Plan:     &ops.Plan{Title: "upgrade prod/apps", Command: []string{"upgrade", "prod/apps"}, Targets: []ops.Target{{Name: "apps-0", Action: "replace"}}},
 		Log:      []ops.LogLine{{Seq: 1, Time: before(3 * time.Minute), Text: "cordon apps-1"}},
@@ -151,7 +151,7 @@ func blockedUpgrade() ops.Status {
 
 func runningCreate() ops.Status {
 	return ops.Status{
-		ID: "create-t7w4c", Kind: ops.KindCreate, Title: "create prod/gpu", State: ops.StateRunning, Owned: true, Local: true,
+		ID: "create-t7w4c", Kind: "create", Title: "create prod/gpu", State: ops.StateRunning, Owned: true, Local: true,
 		Operator: "ops@desk", Started: before(time.Minute), Plan: &ops.Plan{Title: "create prod/gpu"},
 		Progress: ops.Progress{
 			Done: 60, Total: 200, Left: 14 * time.Minute, Holds: []ops.Hold{{Reason: "Azure is throttling writes", Until: time.Now().Add(25 * time.Second)}},
@@ -163,7 +163,7 @@ func runningCreate() ops.Status {
 func withUpgrade(s *setup) { s.jobs.Jobs = []ops.Status{blockedUpgrade()} }
 
 func withJobs(s *setup) {
-	done := ops.Status{ID: "sweep-b8n3q", Kind: ops.KindSweep, Title: "sweep prod", State: ops.StateSucceeded, Operator: "ops@desk",
+	done := ops.Status{ID: "sweep-b8n3q", Kind: "sweep", Title: "sweep prod", State: ops.StateSucceeded, Operator: "ops@desk",
 		Started: before(3 * time.Hour), Changed: before(170 * time.Minute), Plan: &ops.Plan{}, Progress: ops.Progress{Done: 9, Total: 9}}
 	s.jobs = ops.Listing{Jobs: []ops.Status{runningCreate(), blockedUpgrade(), done}, Unreadable: []error{errors.New("journal drain-old.jsonl is corrupt at line 3")}}
 }

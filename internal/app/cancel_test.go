@@ -100,7 +100,7 @@ func TestAJobWhoseClusterIsDeletedFailsAndCanBeCancelled(t *testing.T) {
 		r.World.BreakAPIServer("prod")
 		rig.Must(t, r.World.AddFault(scenario.Fault{Path: "/managedClusters/", Status: 404, Code: "ResourceNotFound"}))
 		r.Patience = 2 * time.Minute
-		if request.Kind() != ops.KindSweep { // which has nothing to delete, and so asks nothing
+		if request.Kind() != "sweep" { // which has nothing to delete, and so asks nothing
 			rig.Says(t, r.Expect(r.Wait(id), ops.StateFailed).Error, "cluster prod no longer exists")
 		}
 		r.Restart()

@@ -83,7 +83,7 @@ func TestStdoutCarriesOnlyTheChosenFormat(t *testing.T) {
 		if refused := rig.Decode[printed](fleettui(t, r, "drain", r.Machines("edge/db")[0], "-ojson").Exits(exitRefused)); len(refused.Blockers) == 0 {
 			t.Errorf("refused plan = %+v", refused)
 		}
-		if ran := rig.Decode[printed](fleettui(t, r, "drain", machine, "--yes", "-ojson").Exits(exitDone, "Plan: drain")); ran.Kind != ops.KindDrain || ran.Job.State != ops.StateSucceeded {
+		if ran := rig.Decode[printed](fleettui(t, r, "drain", machine, "--yes", "-ojson").Exits(exitDone, "Plan: drain")); ran.Kind != "drain" || ran.Job.State != ops.StateSucceeded {
 			t.Errorf("result = %+v", ran)
 		}
 		for _, how := range []string{"--dry-run", "--yes"} {

@@ -29,8 +29,8 @@ func TestEveryDocumentedMetricIsServed(t *testing.T) {
 	}
 	frozen := ops.Progress{Holds: []ops.Hold{{Reason: "unreachable", Frozen: true}}}
 	jobs := ops.Listing{Jobs: []ops.Status{
-		{Kind: ops.KindUpgrade, State: ops.StateRunning, Progress: frozen},
-		{Kind: ops.KindUpgrade, State: ops.StateInterrupted, Progress: frozen},
+		{Kind: "upgrade", State: ops.StateRunning, Progress: frozen},
+		{Kind: "upgrade", State: ops.StateInterrupted, Progress: frozen},
 	}}
 
 	reply := httptest.NewRecorder()

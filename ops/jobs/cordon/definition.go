@@ -16,7 +16,7 @@ type Request struct {
 }
 
 // Kind implements ops.Request.
-func (Request) Kind() ops.Kind { return ops.KindCordon }
+func (Request) Kind() ops.Kind { return "cordon" }
 
 // UncordonRequest lets pods onto machines again, or clears the marks of jobs that are gone.
 type UncordonRequest struct {
@@ -25,7 +25,7 @@ type UncordonRequest struct {
 }
 
 // Kind implements ops.Request.
-func (UncordonRequest) Kind() ops.Kind { return ops.KindUncordon }
+func (UncordonRequest) Kind() ops.Kind { return "uncordon" }
 
 // Definition describes the cordon job.
 func Definition() ops.Definition {

@@ -15,7 +15,7 @@ type Request struct {
 }
 
 // Kind implements ops.Request.
-func (Request) Kind() ops.Kind { return ops.KindDelete }
+func (Request) Kind() ops.Kind { return "delete" }
 
 // Definition describes the delete job.
 func Definition() ops.Definition {

@@ -16,7 +16,7 @@ type Request struct {
 }
 
 // Kind implements ops.Request.
-func (Request) Kind() ops.Kind { return ops.KindDrain }
+func (Request) Kind() ops.Kind { return "drain" }
 
 // Definition describes the drain job.
 func Definition() ops.Definition {

@@ -26,7 +26,7 @@ type Request struct {
 }
 
 // Kind implements ops.Request.
-func (Request) Kind() ops.Kind { return ops.KindRepair }
+func (Request) Kind() ops.Kind { return "repair" }
 
 // Definition describes the repair job.
 func Definition() ops.Definition {

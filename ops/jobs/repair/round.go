@@ -106,7 +106,7 @@ func (r *repairer) beginRound(ctx context.Context, survey *nodepool.Survey, heal
 	}
 	var plan ops.Plan
 	spec, err := ops.Retry(ctx, r.job, func(ctx context.Context) (rollout.Spec, error) {
-		plan = ops.Plan{Kind: ops.KindRepair}
+		plan = ops.Plan{Kind: Request{}.Kind()}
 		return rollout.Plan(ctx, &plan, order)
 	})
 	if err != nil && !plan.BlockOn(err) {

@@ -21,7 +21,7 @@ type CreateRequest struct {
 }
 
 // Kind implements ops.Request.
-func (CreateRequest) Kind() ops.Kind { return ops.KindCreate }
+func (CreateRequest) Kind() ops.Kind { return "create" }
 
 // ScaleRequest brings a pool to a count.
 type ScaleRequest struct {
@@ -33,7 +33,7 @@ type ScaleRequest struct {
 }
 
 // Kind implements ops.Request.
-func (ScaleRequest) Kind() ops.Kind { return ops.KindScale }
+func (ScaleRequest) Kind() ops.Kind { return "scale" }
 
 func poolOf(s spec) model.PoolRef { return s.Pool }
 

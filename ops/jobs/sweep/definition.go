@@ -24,7 +24,7 @@ type Request struct {
 }
 
 // Kind implements ops.Request.
-func (Request) Kind() ops.Kind { return ops.KindSweep }
+func (Request) Kind() ops.Kind { return "sweep" }
 
 // Definition describes the sweep job.
 func Definition() ops.Definition {

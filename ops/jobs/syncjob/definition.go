@@ -19,7 +19,7 @@ type Request struct {
 }
 
 // Kind implements ops.Request.
-func (Request) Kind() ops.Kind { return ops.KindSync }
+func (Request) Kind() ops.Kind { return "sync" }
 
 // Definition describes the sync job.
 func Definition() ops.Definition {

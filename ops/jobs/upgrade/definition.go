@@ -29,7 +29,7 @@ type Request struct {
 }
 
 // Kind implements ops.Request.
-func (Request) Kind() ops.Kind { return ops.KindUpgrade }
+func (Request) Kind() ops.Kind { return "upgrade" }
 
 // ReplaceRequest swaps machines for new ones.
 type ReplaceRequest struct {
@@ -39,7 +39,7 @@ type ReplaceRequest struct {
 }
 
 // Kind implements ops.Request.
-func (ReplaceRequest) Kind() ops.Kind { return ops.KindReplace }
+func (ReplaceRequest) Kind() ops.Kind { return "replace" }
 
 // Definition describes the upgrade job.
 func Definition() ops.Definition {

@@ -142,7 +142,7 @@ func allPools(snapshot *model.Snapshot, plan *ops.Plan) (pools []*model.Pool) {
 
 // whyNot says why --all leaves a pool out.
 func whyNot(cluster *model.Cluster, pool *model.Pool) string {
-	switch refusal, refused := errors.AsType[*ops.Refusal](ops.CheckKind(pool.PoolRef, ops.KindUpgrade)); {
+	switch refusal, refused := errors.AsType[*ops.Refusal](ops.CheckKind(pool.PoolRef, Request{}.Kind())); {
 	case refused:
 		return refusal.Problem
 	case cluster.Spec != nil && cluster.Spec.ReadOnly:
@@ -154,7 +154,7 @@ func whyNot(cluster *model.Cluster, pool *model.Pool) string {
 }
 
 func (d *draft) upgrade(ctx context.Context, env *ops.Env, request Request) error {
-	if err := ops.CheckKind(d.pool.PoolRef, ops.KindUpgrade); err != nil {
+	if err := ops.CheckKind(d.pool.PoolRef, Request{}.Kind()); err != nil {
 		return err
 	}
 	survey, err := nodepool.Inspect(ctx, env, d.pool.PoolRef, d.pool.Goal)
