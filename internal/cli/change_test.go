@@ -12,6 +12,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/fleettui/fleettui/internal/process"
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
@@ -118,7 +119,7 @@ func TestAnInterruptedJobResumesByThePrintedCommand(t *testing.T) {
 		defer interrupt(nil)
 		id, ended := inBackground(ctx, t, r, "delete", machine, "--yes")
 		time.Sleep(time.Second)
-		interrupt(errInterrupted)
+		interrupt(process.ErrInterrupted)
 		stopped := (<-ended).Exits(exitInterrupted, "fleettui job cancel "+id)
 		fleettui(t, r, "get", "jobs").Exits(exitDone, id, "interrupted")
 		fleettui(t, r, "job", "resume", id, "--readonly").Exits(exitRefused, "read-only")

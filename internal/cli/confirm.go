@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleettui/fleettui/internal/process"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops/present"
 )
@@ -24,7 +25,7 @@ func question(c present.Confirmation) (prompt string, answers []string) {
 
 // confirm refuses unless a person at a terminal agrees to every confirmation.
 func (c *cli) confirm(ctx context.Context, confirmations ...present.Confirmation) error {
-	if !isTerminal(c.in) {
+	if !process.IsTerminal(c.in) {
 		return exitf(exitRefused, "refused, and nothing was changed: there is no terminal to confirm on; add --yes to go ahead")
 	}
 	lines := bufio.NewReader(c.in)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/fleettui/fleettui/internal/process"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/steps/drain"
@@ -21,7 +22,7 @@ func (c *cli) console(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !isTerminal(c.in) || !isTerminal(c.out) {
+	if !process.IsTerminal(c.in) || !process.IsTerminal(c.out) {
 		return ops.Usagef("the console needs a terminal; in a script use a command such as `fleettui get machines`, and over SSH use ssh -t")
 	}
 	if err := cmp.Or(s.needFleet(), s.app.FindClusters(ctx), s.serveMetrics()); err != nil {
@@ -29,7 +30,7 @@ func (c *cli) console(ctx context.Context) error {
 	}
 	s.app.Live()
 
-	release := guardTerminal()
+	release := process.GuardTerminal()
 	exit, err := ui.Run(ctx, options)
 	release()
 	ids := s.app.Engine.Shutdown()

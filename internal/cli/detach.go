@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/fleettui/fleettui/internal/process"
 	"github.com/fleettui/fleettui/ops"
 )
 
@@ -45,13 +46,13 @@ func (s *session) detachJob(id string) error {
 // detach starts one background process for jobs that no process has, and returns once it has taken them.
 func (s *session) detach(ids []string) error {
 	before := s.app.Engine.Jobs()
-	process, logPath, err := s.startBackground(ids)
+	child, logPath, err := s.startBackground(ids)
 	if err != nil {
 		return fmt.Errorf("the background process did not start: %w%s", err, s.nextSteps(ids[0]))
 	}
 	exited := make(chan struct{})
 	go func() {
-		_ = process.Wait() // the journals tell how far it got
+		_ = child.Wait() // the journals tell how far it got
 		close(exited)
 	}()
 	waiting := func(id string) bool {
@@ -71,12 +72,12 @@ func (s *session) detach(ids []string) error {
 		}
 	}
 	for _, id := range ids {
-		fmt.Fprintf(s.commentary(), "Job %s goes on in the background (process %d). Follow it with: %s\n", id, process.Process.Pid, s.commandLine("job", "logs", "--follow", id))
+		fmt.Fprintf(s.commentary(), "Job %s goes on in the background (process %d). Follow it with: %s\n", id, child.Process.Pid, s.commandLine("job", "logs", "--follow", id))
 	}
 	return nil
 }
 
-func (s *session) startBackground(ids []string) (process *exec.Cmd, logPath string, err error) {
+func (s *session) startBackground(ids []string) (child *exec.Cmd, logPath string, err error) {
 	program, err := os.Executable()
 	if err != nil {
 		return nil, "", err
@@ -95,10 +96,10 @@ func (s *session) startBackground(ids []string) (process *exec.Cmd, logPath stri
 	if s.flags.debug {
 		args = append(args, "--debug")
 	}
-	process = exec.Command(program, args...)
-	process.Stdout, process.Stderr = log, log
-	process.SysProcAttr = ownSession()
-	return process, log.Name(), process.Start()
+	child = exec.Command(program, args...)
+	child.Stdout, child.Stderr = log, log
+	child.SysProcAttr = process.OwnSession()
+	return child, log.Name(), child.Start()
 }
 
 // runJobs is the background process.

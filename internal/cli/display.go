@@ -9,6 +9,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
+	"github.com/fleettui/fleettui/internal/process"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/present"
 )
@@ -22,7 +23,7 @@ type display interface {
 func (c *cli) newDisplay(logged int) display {
 	out := c.commentary()
 	fmt.Fprintln(out)
-	if takesEscapes(out) {
+	if process.TakesEscapes(out) {
 		return &liveDisplay{cli: c, out: out}
 	}
 	return &lineDisplay{cli: c, out: out, logged: logged, steps: map[stepKey]string{}}
@@ -104,7 +105,7 @@ type liveDisplay struct {
 }
 
 func (d *liveDisplay) show(status ops.Status) {
-	fd, _ := terminalOf(d.out)
+	fd, _ := process.TerminalOf(d.out)
 	width, height, err := term.GetSize(fd)
 	if err != nil || width == 0 {
 		width, height = 80, 24

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/fleettui/fleettui/internal/doctor"
+	"github.com/fleettui/fleettui/internal/process"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 )
@@ -34,7 +35,7 @@ func (c *cli) doctor(ctx context.Context) error {
 	if len(subject.Subscriptions) == 0 {
 		subject.Subscriptions = s.config.Azure.Subscriptions
 	}
-	if fd, ok := terminalOf(c.out); ok {
+	if fd, ok := process.TerminalOf(c.out); ok {
 		subject.Terminal = doctor.Terminal{Present: true, Type: os.Getenv("TERM")}
 		subject.Terminal.Columns, subject.Terminal.Rows, _ = term.GetSize(fd) // an unknown size shows as too small
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/fleettui/fleettui/internal/process"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 )
@@ -16,7 +17,7 @@ const (
 	exitFailed      = 1
 	exitUsage       = 2
 	exitRefused     = 3
-	exitInterrupted = 130
+	exitInterrupted = process.ExitInterrupted
 )
 
 // exitError ends the program with a code that the error alone would not give.
@@ -49,7 +50,7 @@ func exitCode(err error) int {
 	switch {
 	case err == nil:
 		return exitDone
-	case errors.Is(err, errInterrupted), errors.Is(err, errHungUp):
+	case errors.Is(err, process.ErrInterrupted), errors.Is(err, process.ErrHungUp):
 		return exitInterrupted
 	case usage, unknownName:
 		return exitUsage

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/fleettui/fleettui/internal/process"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 )
@@ -70,7 +71,7 @@ func (s *session) afterSignal(cause error, ids []string) error {
 		return cause
 	case s.flags.demo:
 		return fmt.Errorf("%w; the demo's jobs end with the process", cause)
-	case errors.Is(cause, errHungUp):
+	case errors.Is(cause, process.ErrHungUp):
 		return errors.Join(cause, s.detach(ids))
 	}
 	text := ""

@@ -9,6 +9,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/fleettui/fleettui/internal/process"
 	"github.com/fleettui/fleettui/model/table"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/present"
@@ -86,7 +87,7 @@ var toneStyles = map[table.Tone]ansi.Style{
 }
 
 func printPlan(out io.Writer, plan *ops.Plan) {
-	coloured := takesEscapes(out) && os.Getenv("NO_COLOR") == ""
+	coloured := process.TakesEscapes(out) && os.Getenv("NO_COLOR") == ""
 	for _, line := range present.Plan(plan) {
 		if style, styled := toneStyles[line.Tone]; styled && coloured {
 			line.Text = style.Styled(line.Text)

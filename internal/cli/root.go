@@ -1,13 +1,16 @@
+// Package cli holds fleettui's commands and flags, and starts the console.
 package cli
 
 import (
 	"context"
 	"io"
 	"net/http"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/fleettui/fleettui/internal/process"
 	"github.com/fleettui/fleettui/ops"
 )
 
@@ -30,6 +33,13 @@ const (
 	groupChange = "change"
 	groupSetUp  = "set-up"
 )
+
+// Main runs the process's command line, and returns its exit code.
+func Main(release string) int {
+	version = release
+	c := &cli{in: os.Stdin, out: os.Stdout, errOut: os.Stderr}
+	return c.run(process.WithSignals(context.Background()), os.Args[1:])
+}
 
 func (c *cli) run(ctx context.Context, args []string) int {
 	root := c.rootCommand()

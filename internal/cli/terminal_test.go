@@ -17,6 +17,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
+	"github.com/fleettui/fleettui/internal/process"
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/internal/testing/termtest"
 )
@@ -123,7 +124,7 @@ func TestConsoleServesMetricsAndLeavesTheTerminalAsItWas(t *testing.T) {
 
 // crashInConsole sets the terminal up as the console does, and panics where no deferred call of ours can run.
 func crashInConsole() {
-	release := guardTerminal()
+	release := process.GuardTerminal()
 	defer release()
 	if _, err := term.MakeRaw(0); err != nil {
 		panic(err)

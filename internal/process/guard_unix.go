@@ -1,6 +1,6 @@
 //go:build unix
 
-package cli
+package process
 
 import (
 	"bufio"
@@ -27,9 +27,9 @@ const leaveConsole = ansi.ResetModeMouseButtonEvent + ansi.ResetModeMouseAnyEven
 	ansi.ResetModeBracketedPaste + ansi.ResetModifyOtherKeys + "\x1b[<u" + // and pop the keyboard protocol
 	ansi.ResetModeAltScreenSaveCursor + ansi.ShowCursor + ansi.ResetStyle
 
-// guardTerminal restores the terminal if the process dies before release is called. A panic
+// GuardTerminal restores the terminal if the process dies before release is called. A panic
 // in another goroutine, or a fatal error, runs no code of ours, so a small shell stands by.
-func guardTerminal() (release func()) {
+func GuardTerminal() (release func()) {
 	crashes, crashOutput, err := os.Pipe()
 	if err != nil {
 		return func() {}

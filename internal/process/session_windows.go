@@ -1,4 +1,4 @@
-package cli
+package process
 
 import (
 	"syscall"
@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// ownSession frees a process from our console and its events.
-func ownSession() *syscall.SysProcAttr {
+// OwnSession frees a process from our console and its events.
+func OwnSession() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{CreationFlags: windows.CREATE_NO_WINDOW | windows.CREATE_NEW_PROCESS_GROUP}
 }
