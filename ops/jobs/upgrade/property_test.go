@@ -17,16 +17,16 @@ import (
 
 var rollouts = flag.Int("rollouts", 8, "how many random rollouts to run through the simulator")
 
-// trial is a pool with its troubles, and the bounds to roll it within.
-type trial struct {
+// rolloutCase is a pool with its troubles, and the bounds to roll it within.
+type rolloutCase struct {
 	world                     string
 	count, surge, unavailable int
 	canary                    int
 	crashAt                   int
 }
 
-var trials = rapid.Custom(func(t *rapid.T) trial {
-	c := trial{
+var trials = rapid.Custom(func(t *rapid.T) rolloutCase {
+	c := rolloutCase{
 		count: rapid.IntRange(1, 6).Draw(t, "count"), surge: rapid.IntRange(0, 3).Draw(t, "surge"),
 		unavailable: rapid.IntRange(0, 2).Draw(t, "unavailable"), canary: rapid.IntRange(0, 2).Draw(t, "canary"),
 		crashAt: rapid.IntRange(0, 40).Draw(t, "crash at"),

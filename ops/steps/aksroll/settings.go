@@ -22,12 +22,12 @@ func (p *planner) chooseSettings(context.Context) error {
 		p.plan.Warn(p.Subject(), "AKS upgrades spot nodes with no surge and no drain: it cordons each and sends an eviction notice", "")
 		return nil
 	}
-	limits := rollout.NewLimits(options, p.request.Drain)
+	bounds := rollout.NewBounds(options, p.request.Drain)
 	// AKS rounds both up, so it is given whole numbers.
-	surge, unavailable := min(rollout.RoundUp(limits.Surge, count), count), min(rollout.RoundDown(limits.Unavailable, count), count)
+	surge, unavailable := min(rollout.RoundUp(bounds.Surge, count), count), min(rollout.RoundDown(bounds.Unavailable, count), count)
 	switch {
 	case surge+unavailable == 0:
-		return rollout.BothZero(p.spec.Pool, limits, count)
+		return rollout.BothZero(p.spec.Pool, bounds, count)
 	case unavailable > 0 && p.agent.Mode == model.ModeSystem:
 		return ops.Refuse(p.Subject(), "AKS allows no --max-unavailable on a System pool", "use --max-surge")
 	case count+surge > largestPool:
@@ -38,7 +38,7 @@ func (p *planner) chooseSettings(context.Context) error {
 	}
 	settings := p.settingsFor(surge, unavailable)
 	p.spec.Surge, p.spec.Unavailable, p.spec.Settings = surge, unavailable, settings
-	limits.Describe(p.plan, count, surge, unavailable)
+	bounds.Describe(p.plan, count, surge, unavailable)
 	p.plan.Bound("drain time-out", model.Short(time.Duration(cmp.Or(settings.Value.DrainTimeoutMinutes, defaultDrainMinutes))*time.Minute)+" a node")
 	return nil
 }

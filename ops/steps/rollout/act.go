@@ -73,12 +73,12 @@ func (r *runner) noteFailed(slot grow.Slot) {
 
 func (r *runner) noteFailure(what string, ofNew bool) {
 	r.failures++
-	r.job.Logf("failure %d, of %d allowed: %s", r.failures, r.limits.MaxFailures, what)
+	r.job.Logf("failure %d, of %d allowed: %s", r.failures, r.bounds.MaxFailures, what)
 	switch {
 	case r.halt != nil:
-	case ofNew && len(r.passed) < r.limits.Canary && !r.undoing:
+	case ofNew && len(r.passed) < r.bounds.Canary && !r.undoing:
 		r.halt = errors.New("the canary failed: " + what)
-	case r.failures > r.limits.MaxFailures:
-		r.halt = fmt.Errorf("%s, which is more than --max-failures %d; the last: %s", model.Count(r.failures, "failure"), r.limits.MaxFailures, what)
+	case r.failures > r.bounds.MaxFailures:
+		r.halt = fmt.Errorf("%s, which is more than --max-failures %d; the last: %s", model.Count(r.failures, "failure"), r.bounds.MaxFailures, what)
 	}
 }

@@ -12,18 +12,18 @@ import (
 )
 
 func (p *planner) checkBounds(ctx context.Context) error {
-	limits, bounds := p.spec.Limits, p.bounds
+	bounds, counts := p.spec.Bounds, p.counts
 	switch {
-	case p.Autoscaled() && (bounds.Unavailable == 0 || RoundUp(p.Rollout.MaxSurge, 1) > 0):
+	case p.Autoscaled() && (counts.Unavailable == 0 || RoundUp(p.Rollout.MaxSurge, 1) > 0):
 		return CannotSurge(p.spec.Pool)
 	case p.Autoscaled() && p.spec.Desired <= p.spec.Min:
 		return ops.Refuse(p.Subject(), fmt.Sprintf("it is at its minimum of %d, so no machine can go", p.spec.Min),
 			"lower the minimum with az aks nodepool update --update-cluster-autoscaler")
-	case p.spec.Supply != pace.ByOwner && bounds.Unavailable < min(RoundDown(limits.Unavailable, bounds.Desired), bounds.Desired):
+	case p.spec.Supply != pace.ByOwner && counts.Unavailable < min(RoundDown(bounds.Unavailable, counts.Desired), counts.Desired):
 		return ops.Refuse(p.Subject(), fmt.Sprintf("it may not go below %s", model.Count(p.spec.Min, "machine")),
-			fmt.Sprintf("use --max-surge, with --max-unavailable %d at most", bounds.Unavailable))
-	case bounds.Surge+bounds.Unavailable == 0 && bounds.Desired > 0:
-		return BothZero(p.spec.Pool, limits, bounds.Desired)
+			fmt.Sprintf("use --max-surge, with --max-unavailable %d at most", counts.Unavailable))
+	case counts.Surge+counts.Unavailable == 0 && counts.Desired > 0:
+		return BothZero(p.spec.Pool, bounds, counts.Desired)
 	}
 	if err := p.CheckIdle(ctx); err != nil {
 		return err
@@ -34,18 +34,18 @@ func (p *planner) checkBounds(ctx context.Context) error {
 			down = append(down, fmt.Sprintf("%s (%s)", machine.Name, machine.Phase))
 		}
 	}
-	if p.spec.Supply != pace.ByOwner && len(down) > bounds.Unavailable && slices.ContainsFunc(p.olds, serving) {
+	if p.spec.Supply != pace.ByOwner && len(down) > counts.Unavailable && slices.ContainsFunc(p.olds, serving) {
 		p.plan.Block(p.Subject(), fmt.Sprintf("%s would stay unavailable, which is more than --max-unavailable %d allows: %s",
-			model.Count(len(down), "machine"), bounds.Unavailable, model.List(down, 3)),
+			model.Count(len(down), "machine"), counts.Unavailable, model.List(down, 3)),
 			fmt.Sprintf("replace or repair what is down first, or use --max-unavailable %d", len(down)))
 	}
 	return nil
 }
 
 // BothZero refuses bounds under which no machine could be replaced.
-func BothZero(pool model.PoolRef, limits Limits, desired int) error {
+func BothZero(pool model.PoolRef, bounds Bounds, desired int) error {
 	return ops.Refuse("pool "+pool.String(),
-		fmt.Sprintf("--max-surge %s and --max-unavailable %s are both zero for %s, so none could be replaced", limits.Surge, limits.Unavailable, model.Count(desired, "machine")),
+		fmt.Sprintf("--max-surge %s and --max-unavailable %s are both zero for %s, so none could be replaced", bounds.Surge, bounds.Unavailable, model.Count(desired, "machine")),
 		"raise one of them")
 }
 
@@ -65,13 +65,13 @@ func (p *planner) checkSupply(ctx context.Context) (err error) {
 		p.plan.Block(p.Subject(), "its scale set overprovisions, which would take it past the surge bound", "turn that off with az vmss update --set overprovision=false")
 	}
 	growth, err := grow.NewSpec(ctx, p.Survey, p.plan, p.spec.Goal,
-		grow.Options{JoinTimeout: p.spec.Limits.JoinTimeout, ResumeFailed: p.Rollout.ResumeFailed})
+		grow.Options{JoinTimeout: p.spec.Bounds.JoinTimeout, ResumeFailed: p.Rollout.ResumeFailed})
 	if err != nil {
 		return err
 	}
 	p.spec.Order = &growth
 	spare := p.spec.Desired - p.Seen.InAzure()
-	return CheckRoom(ctx, p.Env, p.plan, &growth, min(p.bounds.Surge+spare, p.lacking()), spare)
+	return CheckRoom(ctx, p.Env, p.plan, &growth, min(p.counts.Surge+spare, p.lacking()), spare)
 }
 
 // CheckRoom blocks a plan whose extra machines do not fit in quota and subnets,

@@ -14,7 +14,7 @@ import (
 
 func (p *planner) describe(ctx context.Context) error {
 	p.describeBounds()
-	report, err := remove.Check(ctx, p.Survey, p.plan, p.olds, drain.Check{Options: p.Drain, Replaced: p.bounds.Surge > 0 || p.spec.Supply == pace.ByOwner})
+	report, err := remove.Check(ctx, p.Survey, p.plan, p.olds, drain.Check{Options: p.Drain, Replaced: p.counts.Surge > 0 || p.spec.Supply == pace.ByOwner})
 	if err != nil {
 		return err
 	}
@@ -45,22 +45,22 @@ func (p *planner) describe(ctx context.Context) error {
 }
 
 func (p *planner) describeBounds() {
-	plan, limits, bounds := p.plan, p.spec.Limits, p.bounds
+	plan, bounds, counts := p.plan, p.spec.Bounds, p.counts
 	if p.spec.Supply == pace.ByOwner {
-		plan.Bound("machines at a time", strconv.Itoa(bounds.Unavailable))
+		plan.Bound("machines at a time", strconv.Itoa(counts.Unavailable))
 		plan.Notef("fleettui makes no machine in %s: its owner adds them for the pods that are displaced.", p.Pool)
 	} else {
-		limits.Describe(plan, bounds.Desired, bounds.Surge, bounds.Unavailable)
-		plan.Bound("min ready", model.Short(limits.MinReady))
+		bounds.Describe(plan, counts.Desired, counts.Surge, counts.Unavailable)
+		plan.Bound("min ready", model.Short(bounds.MinReady))
 	}
-	plan.Bound("max draining", strconv.Itoa(bounds.Draining))
-	plan.Bound("canary", strconv.Itoa(min(bounds.Canary, max(p.lacking()+len(p.adopted), 0))))
-	plan.Bound("max failures", strconv.Itoa(limits.MaxFailures))
-	plan.Bound("progress deadline", model.Short(limits.Deadline))
+	plan.Bound("max draining", strconv.Itoa(counts.Draining))
+	plan.Bound("canary", strconv.Itoa(min(counts.Canary, max(p.lacking()+len(p.adopted), 0))))
+	plan.Bound("max failures", strconv.Itoa(bounds.MaxFailures))
+	plan.Bound("progress deadline", model.Short(bounds.Deadline))
 	switch {
-	case limits.Recreate:
+	case bounds.Recreate:
 		plan.Warn(p.Subject(), "--recreate removes every old machine before the first new one is made", "")
-	case bounds.Surge == 0 && p.spec.Supply != pace.ByOwner:
+	case counts.Surge == 0 && p.spec.Supply != pace.ByOwner:
 		plan.Warn(p.Subject(), "with no surge, each machine goes before its replacement is known to be in stock", "")
 	}
 }

@@ -36,7 +36,7 @@ func Plan(ctx context.Context, plan *ops.Plan, request Request) (Spec, error) {
 	p.spec.Baseline = nodepool.NewBaseline(p.Seen, p.Record)
 	plan.AddCluster(p.Pool.Cluster)
 	plan.UsesAzure = true
-	p.spec.Limits = NewLimits(p.Rollout, p.Drain)
+	p.spec.Bounds = NewBounds(p.Rollout, p.Drain)
 	if err := p.pick(ctx); err != nil {
 		return p.spec, err
 	}
@@ -57,7 +57,7 @@ type planner struct {
 	Request
 	plan   *ops.Plan
 	spec   Spec
-	bounds pace.Bounds
+	counts pace.Counts
 
 	olds, adopted, others []*model.Machine
 	why                   map[*model.Machine]string
@@ -171,7 +171,7 @@ func (p *planner) count() {
 	for _, machine := range p.others {
 		p.spec.Others = append(p.spec.Others, machine.Name)
 	}
-	p.bounds = p.spec.bounds(p.spec.Limits)
+	p.counts = p.spec.counts(p.spec.Bounds)
 }
 
 // lacking is how many machines the rollout has to make.

@@ -47,7 +47,7 @@ func (r *runner) checkReadiness(ctx context.Context, key string, machine *model.
 	}
 	switch {
 	case waitsFor != "":
-		check.fit, overdue = time.Time{}, now.Sub(check.began) >= r.limits.JoinTimeout
+		check.fit, overdue = time.Time{}, now.Sub(check.began) >= r.bounds.JoinTimeout
 	case check.fit.IsZero():
 		check.fit = now
 	}
@@ -55,9 +55,9 @@ func (r *runner) checkReadiness(ctx context.Context, key string, machine *model.
 	if waitsFor != "" {
 		return waitsFor, overdue, nil
 	}
-	if due := check.fit.Add(r.limits.MinReady); now.Before(due) {
+	if due := check.fit.Add(r.bounds.MinReady); now.Before(due) {
 		r.wakeAt(due)
-		return "for its Node to stay Ready for " + model.Short(r.limits.MinReady), false, nil
+		return "for its Node to stay Ready for " + model.Short(r.bounds.MinReady), false, nil
 	}
 	r.passed[key], r.progressed = true, now
 	return "", false, passedFact.Set(r.job, key, true)
@@ -80,7 +80,7 @@ func (r *runner) recheck(key string, machine *model.Machine) (waitsFor string, o
 		r.checks[key] = check
 		r.job.Logf("new machine %s is NotReady", machine.Name)
 	}
-	return again, r.undoing || time.Since(check.lapsed) >= min(recoverWithin, r.limits.JoinTimeout, r.limits.Deadline/2)
+	return again, r.undoing || time.Since(check.lapsed) >= min(recoverWithin, r.bounds.JoinTimeout, r.bounds.Deadline/2)
 }
 
 func (r *runner) lacks(ctx context.Context, machine *model.Machine) (string, error) {

@@ -102,7 +102,7 @@ func (r *runner) drive(key string) error {
 			if unwanted && going.Stage != stageDeleting {
 				r.tasks.Stop(key)
 			}
-			limit := r.limits.Deadline
+			limit := r.bounds.Deadline
 			done, result := r.tasks.Drive(key, func(ctx context.Context) error { return r.work(ctx, going, limit) })
 			if !done {
 				return nil
@@ -122,7 +122,7 @@ func (r *runner) unwanted(going retirement) bool {
 		return false
 	case going.Stage == stageDeleting:
 		return r.leaves(going.Machine) && !r.remover.Committed(going.Machine)
-	case going.Stage == stageRefilling && r.limits.Recreate:
+	case going.Stage == stageRefilling && r.bounds.Recreate:
 		return true
 	}
 	return r.leaves(going.Machine)

@@ -69,7 +69,7 @@ type runner struct {
 	tasks       *ops.Tasks
 
 	// These mirror the journal.
-	limits      Limits
+	bounds      Bounds
 	retirements map[string]retirement
 	passed      map[string]bool
 	skipped     map[string]bool
@@ -152,11 +152,11 @@ func newRunner(ctx context.Context, job *ops.Job, spec Spec, cluster ops.Cluster
 	r := &runner{
 		job: job, spec: spec, undoing: undoing, cluster: cluster, watch: watch, tasks: job.Tasks(ctx),
 		drainer: drain.New(job, cluster, spec.Drain), pods: newPodIndex(job, cluster), alarm: time.AfterFunc(0, job.Wake),
-		limits: spec.Limits, retirements: retirementFact.All(job), passed: passedFact.All(job), progressed: time.Now(),
+		bounds: spec.Bounds, retirements: retirementFact.All(job), passed: passedFact.All(job), progressed: time.Now(),
 		skipped: map[string]bool{}, left: map[string]string{}, outOfStock: map[string]bool{}, noted: map[string]bool{},
 		others: map[string]bool{}, marked: map[string]bool{}, checks: map[string]readinessCheck{},
 	}
-	r.drainer.Show, r.drainer.Gentle = r.showDrain, !spec.Limits.Recreate
+	r.drainer.Show, r.drainer.Gentle = r.showDrain, !spec.Bounds.Recreate
 	r.remover = remove.New(job, cluster, spec.Pool, r.drainer)
 	r.remover.OnRead = watch.Share
 	for _, name := range spec.Others {
@@ -206,7 +206,7 @@ func (r *runner) loop(ctx context.Context, seen *nodepool.Observation) (*nodepoo
 }
 
 func (r *runner) pass(ctx context.Context, seen *nodepool.Observation) (done bool, err error) {
-	r.limits = r.spec.Limits.current(r.job)
+	r.bounds = r.spec.Bounds.current(r.job)
 	for _, control := range r.job.Controls(ops.VerbSkip) {
 		r.skipped[control.Target] = true
 	}
@@ -234,7 +234,7 @@ func (r *runner) pass(ctx context.Context, seen *nodepool.Observation) (done boo
 	if v.Closed || v.allowance.timed {
 		r.progressed = time.Now()
 	}
-	stalled := time.Since(r.progressed) >= r.limits.Deadline+r.limits.MinReady
+	stalled := time.Since(r.progressed) >= r.bounds.Deadline+r.bounds.MinReady
 	switch {
 	case r.halt != nil && (v.Clearing == 0 || stalled):
 		return false, r.halt
@@ -243,7 +243,7 @@ func (r *runner) pass(ctx context.Context, seen *nodepool.Observation) (done boo
 	case decision.Done && (r.provisioner == nil || r.provisioner.Settled()):
 		return true, nil
 	case stalled && len(decision.Create)+len(decision.Retire)+len(decision.Trim)+len(decision.Strand) == 0:
-		return false, fmt.Errorf("nothing has moved for %s, the progress deadline", model.Short(r.limits.Deadline))
+		return false, fmt.Errorf("nothing has moved for %s, the progress deadline", model.Short(r.bounds.Deadline))
 	}
 	if err := r.recordSize(ctx, v); err != nil {
 		return false, err

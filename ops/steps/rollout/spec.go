@@ -30,7 +30,7 @@ type Spec struct {
 	// GPUs is how many the old nodes of each size offer, and so what a new one must.
 	GPUs map[string]int64 `json:"gpus,omitempty"`
 
-	Limits  Limits              `json:"limits"`
+	Bounds  Bounds              `json:"limits"`
 	Drain   drain.Options       `json:"drain"`
 	Windows maintenance.Windows `json:"windows,omitempty"` // none: always open
 
@@ -38,24 +38,24 @@ type Spec struct {
 	Quiet bool `json:"quiet,omitempty"`
 }
 
-// bounds turns the limits into whole numbers that the pool's owner allows.
-func (s *Spec) bounds(limits Limits) pace.Bounds {
-	bounds := pace.Bounds{
-		Desired: s.Desired, Surge: RoundUp(limits.Surge, s.Desired), Unavailable: RoundDown(limits.Unavailable, s.Desired),
-		Canary: limits.Canary, Recreate: limits.Recreate,
+// counts turns the bounds into whole numbers that the pool's owner allows.
+func (s *Spec) counts(bounds Bounds) pace.Counts {
+	counts := pace.Counts{
+		Desired: s.Desired, Surge: RoundUp(bounds.Surge, s.Desired), Unavailable: RoundDown(bounds.Unavailable, s.Desired),
+		Canary: bounds.Canary, Recreate: bounds.Recreate,
 	}
 	if s.Supply != pace.ByOwner {
-		bounds.Unavailable = min(bounds.Unavailable, max(s.Desired-s.Min, 0))
+		counts.Unavailable = min(counts.Unavailable, max(s.Desired-s.Min, 0))
 	} else {
-		if s.Pool.Kind.Has(model.GrowsOnDemand) && bounds.Unavailable == 0 {
-			bounds.Unavailable = bounds.Surge // Karpenter launches capacity beside each drain
+		if s.Pool.Kind.Has(model.GrowsOnDemand) && counts.Unavailable == 0 {
+			counts.Unavailable = counts.Surge // Karpenter launches capacity beside each drain
 		}
-		bounds.Surge = 0
+		counts.Surge = 0
 	}
-	if bounds.Draining = limits.Draining; bounds.Draining == 0 {
-		bounds.Draining = max(bounds.Surge+bounds.Unavailable, 1)
+	if counts.Draining = bounds.Draining; counts.Draining == 0 {
+		counts.Draining = max(counts.Surge+counts.Unavailable, 1)
 	}
-	return bounds
+	return counts
 }
 
 // Accept vets a control for a job that runs these rollouts.

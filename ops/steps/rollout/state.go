@@ -54,7 +54,7 @@ func (v *poolState) find(ref model.MachineRef) *model.Machine {
 func (r *runner) read(ctx context.Context, seen *nodepool.Observation) (*poolState, error) {
 	v := &poolState{
 		State: pace.State{
-			Bounds: r.spec.bounds(r.limits), Supply: r.spec.Supply, Serving: map[string]int{}, Occupied: seen.InAzure(),
+			Counts: r.spec.counts(r.bounds), Supply: r.spec.Supply, Serving: map[string]int{}, Occupied: seen.InAzure(),
 			OutOfStock: r.outOfStock, Slack: r.pods.slack, Fill: !r.undoing,
 		},
 		seen: seen, byName: make(map[string]*model.Machine, len(seen.Machines)), olds: map[string]*model.Machine{},
@@ -234,7 +234,7 @@ func (r *runner) readNew(ctx context.Context, v *poolState, entry pace.New, ref 
 		return err
 	}
 	if overdue {
-		what := fmt.Sprintf("after %s, new machine %s still waited %s", model.Short(r.limits.JoinTimeout), machine.Name, waitsFor)
+		what := fmt.Sprintf("after %s, new machine %s still waited %s", model.Short(r.bounds.JoinTimeout), machine.Name, waitsFor)
 		if r.passed[entry.Key] {
 			what = fmt.Sprintf("new machine %s passed its checks, and then went NotReady", machine.Name)
 		}

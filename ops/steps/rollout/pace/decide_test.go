@@ -13,7 +13,7 @@ type scene struct{ pace.State }
 
 func newScene() *scene {
 	s := &scene{pace.State{
-		Bounds: pace.Bounds{Desired: 3, Surge: 1, Draining: 9}, Supply: pace.ByName, Occupied: 3, Fill: true, Allowance: 9,
+		Counts: pace.Counts{Desired: 3, Surge: 1, Draining: 9}, Supply: pace.ByName, Occupied: 3, Fill: true, Allowance: 9,
 	}}
 	for i, name := range []string{"a", "b", "c"} {
 		s.Olds = append(s.Olds, pace.Old{Name: name, Zone: fmt.Sprint(i + 1), Available: true})

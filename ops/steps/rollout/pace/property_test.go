@@ -97,7 +97,7 @@ func (w *world) retire(retirement pace.Retirement) {
 func drawWorld(t *rapid.T) *world {
 	size := rapid.IntRange(1, 30).Draw(t, "size")
 	w := &world{t: t, mishaps: rapid.IntRange(0, 5).Draw(t, "mishaps"), State: pace.State{
-		Bounds: pace.Bounds{
+		Counts: pace.Counts{
 			Desired: max(size+rapid.IntRange(-2, 2).Draw(t, "off by"), 1), Surge: rapid.IntRange(0, 6).Draw(t, "surge"),
 			Unavailable: rapid.IntRange(0, 4).Draw(t, "unavailable"), Draining: rapid.IntRange(1, 8).Draw(t, "draining"),
 			Canary: rapid.IntRange(0, 3).Draw(t, "canary"),

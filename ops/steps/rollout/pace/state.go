@@ -16,8 +16,8 @@ const (
 	ByOwner Supply = "owner"
 )
 
-// Bounds are a rollout's limits, as whole numbers.
-type Bounds struct {
+// Counts are a rollout's bounds, as whole numbers of machines.
+type Counts struct {
 	Desired     int
 	Surge       int
 	Unavailable int
@@ -64,7 +64,7 @@ type New struct {
 
 // State is all that a decision rests on.
 type State struct {
-	Bounds
+	Counts
 	Supply Supply
 
 	Olds []Old // in the order in which they should go

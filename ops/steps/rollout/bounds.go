@@ -15,8 +15,8 @@ import (
 	"github.com/fleettui/fleettui/ops/steps/grow"
 )
 
-// Limits are a rollout's options with their defaults filled in.
-type Limits struct {
+// Bounds are a rollout's options with their defaults filled in.
+type Bounds struct {
 	Surge       string        `json:"surge"` // a number or a percentage
 	Unavailable string        `json:"unavailable"`
 	Draining    int           `json:"draining,omitempty"` // 0: as many as there are slots
@@ -28,33 +28,33 @@ type Limits struct {
 	JoinTimeout time.Duration `json:"joinTimeout"`
 }
 
-// NewLimits fills in the defaults.
-func NewLimits(options Options, draining drain.Options) Limits {
-	limits := Limits{
+// NewBounds fills in the defaults.
+func NewBounds(options Options, draining drain.Options) Bounds {
+	bounds := Bounds{
 		Surge: DefaultSurge, Unavailable: DefaultUnavailable, MinReady: DefaultMinReady, MaxFailures: DefaultMaxFailures, Deadline: DefaultProgressDeadline,
 		Recreate: options.Recreate, Canary: *cmp.Or(options.Canary, new(DefaultCanary)), JoinTimeout: cmp.Or(options.JoinTimeout, grow.DefaultJoinTimeout),
 	}.with(options, draining)
 	if options.Recreate {
-		limits.Surge, limits.Unavailable, limits.Canary = "0", "100%", 0
+		bounds.Surge, bounds.Unavailable, bounds.Canary = "0", "100%", 0
 	}
-	return limits
+	return bounds
 }
 
 // with takes the settable options that are given.
-func (l Limits) with(options Options, draining drain.Options) Limits {
+func (l Bounds) with(options Options, draining drain.Options) Bounds {
 	l.Surge, l.Unavailable = cmp.Or(options.MaxSurge, l.Surge), cmp.Or(options.MaxUnavailable, l.Unavailable)
 	l.MinReady, l.MaxFailures = *cmp.Or(options.MinReady, &l.MinReady), *cmp.Or(options.MaxFailures, &l.MaxFailures)
 	l.Deadline, l.Draining = cmp.Or(options.ProgressDeadline, l.Deadline), cmp.Or(draining.MaxDraining, l.Draining)
 	return l
 }
 
-// current is the limits as `job set` has changed them since the plan.
-func (l Limits) current(job *ops.Job) Limits {
+// current is the bounds as `job set` has changed them since the plan.
+func (l Bounds) current(job *ops.Job) Bounds {
 	return l.with(ops.Adjusted(job, Options{}, (*Options).Bind), drain.Options{}.Adjusted(job))
 }
 
-// Describe adds to a plan the whole numbers that the surge and the unavailable limit come to.
-func (l Limits) Describe(plan *ops.Plan, desired, surge, unavailable int) {
+// Describe adds to a plan the whole numbers that the surge and the unavailable bound come to.
+func (l Bounds) Describe(plan *ops.Plan, desired, surge, unavailable int) {
 	plan.Bound("max surge", fmt.Sprintf("%s: at most %s in Azure", describeShare(l.Surge, surge), model.Count(desired+surge, "machine")))
 	plan.Bound("max unavailable", fmt.Sprintf("%s: at least %d available", describeShare(l.Unavailable, unavailable), desired-unavailable))
 }
