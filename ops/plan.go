@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,7 +14,7 @@ import (
 type Plan struct {
 	Kind       Kind               `json:"kind"`
 	Title      string             `json:"title"`      // such as "upgrade prod/apps"
-	Command    []string           `json:"command"`    // the equal command's arguments; set by the engine
+	Command    []string           `json:"command"`    // the arguments that would plan it again; set by the engine
 	Identities []string           `json:"identities"` // set by the engine, from Clusters and UsesAzure
 	Clusters   []model.ClusterRef `json:"clusters"`
 	UsesAzure  bool               `json:"usesAzure"`
@@ -37,7 +38,7 @@ type Plan struct {
 	Consents []Consent `json:"consents,omitempty"`
 	// LocalData is what the user has agreed to lose with the machines.
 	LocalData LocalData `json:"localData,omitzero"`
-	// Standing marks a job that goes on looking, and so starts even with no target.
+	// Standing marks a job that runs until it is stopped, such as repair --watch. It starts even with no target.
 	Standing bool `json:"standing,omitempty"`
 
 	spec json.RawMessage
@@ -64,7 +65,7 @@ type Bound struct {
 	Value string `json:"value"`
 }
 
-// Need is what the job takes of something scarce.
+// Need is what the job takes of a quota, or of a subnet's addresses.
 type Need struct {
 	What string `json:"what"`
 	Need int    `json:"need"`
@@ -96,11 +97,7 @@ type Consent struct {
 }
 
 // AddCluster records that the job acts on a cluster.
-func (p *Plan) AddCluster(ref model.ClusterRef) {
-	if !slices.Contains(p.Clusters, ref) {
-		p.Clusters = append(p.Clusters, ref)
-	}
-}
+func (p *Plan) AddCluster(ref model.ClusterRef) { p.Clusters = appendNew(p.Clusters, ref) }
 
 // Block adds a reason why the job must not start.
 func (p *Plan) Block(subject, problem, remedy string) {
@@ -120,11 +117,39 @@ func (p *Plan) Notef(format string, args ...any) {
 // Bound adds a limit.
 func (p *Plan) Bound(name, value string) { p.Bounds = appendNew(p.Bounds, Bound{name, value}) }
 
-func appendNew[T comparable](list []T, item T) []T {
-	if slices.Contains(list, item) {
-		return list
+// Merge adds the plan of one part of a job to the job's. What names the job as a whole,
+// such as its title and summary, is taken from the part only if the job has none.
+func (p *Plan) Merge(part *Plan) {
+	p.Kind, p.Title, p.Summary = cmp.Or(p.Kind, part.Kind), cmp.Or(p.Title, part.Title), cmp.Or(p.Summary, part.Summary)
+	if p.Command == nil {
+		p.Command = part.Command
 	}
-	return append(list, item)
+	p.Identities = appendNew(p.Identities, part.Identities...)
+	p.Clusters = appendNew(p.Clusters, part.Clusters...)
+	p.UsesAzure = p.UsesAzure || part.UsesAzure
+	p.Locks = appendNew(p.Locks, part.Locks...)
+	p.Targets = append(p.Targets, part.Targets...)
+	p.Bounds = appendNew(p.Bounds, part.Bounds...)
+	p.Needs = append(p.Needs, part.Needs...)
+	p.Blockers = appendNew(p.Blockers, part.Blockers...)
+	p.Warnings = appendNew(p.Warnings, part.Warnings...)
+	p.Notes = appendNew(p.Notes, part.Notes...)
+	p.Left = append(p.Left, part.Left...)
+	p.Irreversible = append(p.Irreversible, part.Irreversible...)
+	p.Deletes += part.Deletes
+	p.Consents = appendNew(p.Consents, part.Consents...)
+	p.LocalData.Volumes = append(p.LocalData.Volumes, part.LocalData.Volumes...)
+	p.LocalData.Any = p.LocalData.Any || part.LocalData.Any
+	p.Standing = p.Standing || part.Standing
+}
+
+func appendNew[T comparable](list []T, items ...T) []T {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
 }
 
 // Refused reports whether something blocks the plan.

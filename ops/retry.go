@@ -109,13 +109,18 @@ func (j *Job) showIfSlow(call func() error) error {
 	return call()
 }
 
+// Poll asks how an Azure operation stands, with Retry.
+func (j *Job) Poll(ctx context.Context, operation model.Operation) (model.OperationState, error) {
+	return Retry(ctx, j, func(ctx context.Context) (model.OperationState, error) { return j.Cloud.Poll(ctx, operation) })
+}
+
 // Await follows an Azure operation to its end, and returns the fault that it ended with.
 func (j *Job) Await(ctx context.Context, operation model.Operation) error {
 	for wait := 2 * firstBackoff; operation != ""; wait = min(wait*3/2, longestPoll) {
 		if err := Sleep(ctx, wait); err != nil {
 			return err
 		}
-		state, err := Retry(ctx, j, func(ctx context.Context) (model.OperationState, error) { return j.Cloud.Poll(ctx, operation) })
+		state, err := j.Poll(ctx, operation)
 		switch {
 		case err != nil:
 			return fmt.Errorf("following the operation: %w", err)

@@ -37,14 +37,14 @@ const (
 
 const (
 	actionSetModel ops.Action = "set-image"
-	// setModelPatience is how long that write waits for another operation on the scale set.
-	setModelPatience = 15 * time.Minute
+	// setModelTimeout is how long that write waits for another operation on the scale set.
+	setModelTimeout = 15 * time.Minute
 )
 
-// setGoal records the pool's new goal, before any machine is made to it.
-func setGoal(ctx context.Context, job *ops.Job, p part) error {
-	pool, change := p.Pool, p.Goal
-	if stage, _ := goalFact.Get(job, ""); stage == goalWritten {
+// set records the pool's new goal, before any machine is made to it. A nil change sets nothing.
+// next is the rollout that follows, if any.
+func (change *goalChange) set(ctx context.Context, job *ops.Job, pool model.PoolRef, next *rollout.Spec) error {
+	if stage, _ := goalFact.Get(job, ""); change == nil || stage == goalWritten {
 		return nil
 	}
 	ctx, unbind := context.WithCancel(ctx)
@@ -53,7 +53,7 @@ func setGoal(ctx context.Context, job *ops.Job, p part) error {
 	if err != nil {
 		return err
 	}
-	if err := checkPlan(ctx, job, cluster, p); err != nil {
+	if err := change.checkPlan(ctx, job, cluster, pool, next); err != nil {
 		return err
 	}
 	if err := goalFact.Set(job, "", goalSent); err != nil {
@@ -68,26 +68,26 @@ func setGoal(ctx context.Context, job *ops.Job, p part) error {
 }
 
 // checkPlan refuses to set the goal of a pool that has changed since the plan.
-func checkPlan(ctx context.Context, job *ops.Job, cluster ops.Cluster, p part) error {
-	record, err := nodepool.ReadGoal(ctx, job, cluster, p.Pool)
+func (change *goalChange) checkPlan(ctx context.Context, job *ops.Job, cluster ops.Records, pool model.PoolRef, next *rollout.Spec) error {
+	record, err := nodepool.ReadGoal(ctx, job, cluster, pool)
 	if err != nil {
 		return err
 	}
-	from, to, config := p.Goal.From, p.Goal.To, p.Pool.Spec.Template
+	from, to, config := change.From, change.To, pool.Spec.Template
 	baseline := nodepool.Baseline{Image: from.Image, Version: from.Version}
-	if what := baseline.Redirected(p.Pool, record, model.Goal{Image: to.Image.Over(config.Image), Version: to.Version.Over(config.Version)}); what != "" && record.Upgrade != job.ID() {
-		return job.PoolChanged(p.Pool, what)
+	if what := baseline.Redirected(pool, record, model.Goal{Image: to.Image.Over(config.Image), Version: to.Version.Over(config.Version)}); what != "" && record.Upgrade != job.ID() {
+		return job.PoolChanged(pool, what)
 	}
-	if p.Rollout == nil {
+	if next == nil {
 		return nil
 	}
-	return rollout.Check(ctx, job, *p.Rollout)
+	return rollout.Check(ctx, job, *next)
 }
 
-// restoreGoal takes the goal back, unless a later upgrade has set its own. Once
+// restore takes the goal back, unless a later upgrade has set its own. Once
 // machines may have been made to it, it keeps what a rollback needs.
-func restoreGoal(ctx context.Context, job *ops.Job, pool model.PoolRef, change *goalChange) error {
-	if _, sent := goalFact.Get(job, ""); !sent && !job.LostWrites() {
+func (change *goalChange) restore(ctx context.Context, job *ops.Job, pool model.PoolRef) error {
+	if _, sent := goalFact.Get(job, ""); change == nil || !sent && !job.LostWrites() {
 		return nil
 	}
 	ctx, unbind := context.WithCancel(ctx)
@@ -100,7 +100,7 @@ func restoreGoal(ctx context.Context, job *ops.Job, pool model.PoolRef, change *
 	if err != nil {
 		return err
 	}
-	// Being the last to write covers a restore that was cut short, and a record with no Upgrade.
+	// Upgrade does not name this job after a restore that was cut short, or in a record from an older version.
 	wroteLast := record.Job == job.ID()
 	if wroteLast || record.Upgrade == job.ID() {
 		state := change.From
@@ -114,7 +114,7 @@ func restoreGoal(ctx context.Context, job *ops.Job, pool model.PoolRef, change *
 	return goalFact.Clear(job, "")
 }
 
-func writeGoal(ctx context.Context, job *ops.Job, cluster ops.Cluster, pool model.PoolRef, from, to goalState) error {
+func writeGoal(ctx context.Context, job *ops.Job, cluster ops.Records, pool model.PoolRef, from, to goalState) error {
 	err := job.EditGoal(ctx, cluster, pool.Name, "", func(record *model.GoalRecord) {
 		record.Image, record.Version, record.Previous, record.Upgrade = to.Image, to.Version, to.Previous, to.Upgrade
 	})
@@ -125,7 +125,7 @@ func writeGoal(ctx context.Context, job *ops.Job, cluster ops.Cluster, pool mode
 		return nil
 	}
 	intent := ops.Intent{Action: actionSetModel, Target: pool.ScaleSet.Name(), Detail: "to " + to.Model.Short()}
-	err = job.DoAndWait(ctx, intent, setModelPatience, func(ctx context.Context) (model.Receipt, error) {
+	err = job.DoAndWait(ctx, intent, setModelTimeout, func(ctx context.Context) (model.Receipt, error) {
 		return job.Cloud.ChangePool(ctx, pool, model.PoolChange{Image: to.Model})
 	})
 	if err != nil {

@@ -12,56 +12,51 @@ import (
 )
 
 // merge adds the drafts to the job's plan, and returns the parts that have work.
-func merge(plan *ops.Plan, drafts []*draft, staged bool) []part {
-	var parts []part
+func merge(plan *ops.Plan, drafts []*draft, inStages bool) []partSpec {
+	var parts []partSpec
 	several := len(slices.DeleteFunc(slices.Clone(drafts), (*draft).idle)) > 1
 	for _, d := range drafts {
-		for _, finding := range d.plan.Blockers {
-			plan.Block(finding.Subject, finding.Problem, finding.Remedy)
+		own := d.plan
+		own.Bounds, own.Clusters = nil, nil // mergeBounds compares the bounds first
+		if d.unread == nil && (len(drafts) == 1 || !d.idle() || own.Refused()) {
+			own.AddCluster(d.pool.Cluster)
 		}
-		for _, finding := range d.plan.Warnings {
-			plan.Warn(finding.Subject, finding.Problem, finding.Remedy)
-		}
-		for _, note := range d.plan.Notes {
-			plan.Notef("%s", note)
-		}
-		plan.LocalData = ops.LocalData{Volumes: append(plan.LocalData.Volumes, d.plan.LocalData.Volumes...), Any: plan.LocalData.Any || d.plan.LocalData.Any}
-		plan.Left, plan.Irreversible = append(plan.Left, d.plan.Left...), append(plan.Irreversible, d.plan.Irreversible...)
-		if d.unread == nil && (len(drafts) == 1 || !d.idle() || d.plan.Refused()) {
-			plan.AddCluster(d.pool.Cluster)
-		}
-		for _, need := range d.plan.Needs {
-			if several {
-				need.What += ", for " + d.pool.String()
-			}
-			plan.Needs = append(plan.Needs, need)
+		if several {
+			d.label(&own, inStages)
 		}
 		if d.idle() {
-			if len(drafts) > 1 && d.unread == nil && !d.plan.Refused() {
-				plan.Left = append(plan.Left, ops.Target{Name: d.pool.String(), Action: "leave", Details: []string{"up to date"}})
-			}
-			continue
+			own.Locks = nil
+		} else {
+			parts = append(parts, d.part)
 		}
-		plan.Locks = append(plan.Locks, d.plan.Locks...)
-		for _, target := range d.plan.Targets {
-			if several {
-				target.Group = strings.TrimSuffix(d.pool.String()+", to "+d.goal, ", to ")
-			}
-			if several && staged {
-				target.Group = "stage " + strconv.Itoa(d.part.Stage+1) + ": " + target.Group
-			}
-			plan.Targets = append(plan.Targets, target)
+		if d.idle() && len(drafts) > 1 && d.unread == nil && !own.Refused() {
+			own.Left = append(own.Left, ops.Target{Name: d.pool.String(), Action: "leave", Details: []string{"up to date"}})
 		}
-		if d.part.AKS != nil {
-			d.part.AKS.Quiet = several
-		} else if d.part.Rollout != nil {
-			d.part.Rollout.Quiet = several
-		}
-		parts = append(parts, d.part)
+		plan.Merge(&own)
 	}
 	mergeBounds(plan, drafts)
 	checkSharedNeeds(plan, drafts)
 	return parts
+}
+
+// label makes a draft one of several: own, a copy of its plan, names the pool, and its step leaves the summary to the job.
+func (d *draft) label(own *ops.Plan, inStages bool) {
+	group := strings.TrimSuffix(d.pool.String()+", to "+d.goal, ", to ")
+	if inStages {
+		group = "stage " + strconv.Itoa(d.part.Stage+1) + ": " + group
+	}
+	own.Targets, own.Needs = slices.Clone(own.Targets), slices.Clone(own.Needs)
+	for i := range own.Targets {
+		own.Targets[i].Group = group
+	}
+	for i := range own.Needs {
+		own.Needs[i].What += ", for " + d.pool.String()
+	}
+	if d.part.AKS != nil {
+		d.part.AKS.Quiet = true
+	} else if d.part.Rollout != nil {
+		d.part.Rollout.Quiet = true
+	}
 }
 
 // mergeBounds gives a bound once if all the pools that have it agree, and else for each pool.

@@ -25,7 +25,7 @@ var kubernetesVersion = regexp.MustCompile(`^\d+\.\d+(\.\d+)?$`)
 type draft struct {
 	pool   *model.Pool
 	plan   ops.Plan
-	part   part
+	part   partSpec
 	goal   string // in words
 	unread error  // why the pool could not be read
 }
@@ -71,7 +71,7 @@ func planUpgrade(ctx context.Context, env *ops.Env, request Request, plan *ops.P
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(plansAtOnce)
 	for i, pool := range pools {
-		d := &draft{pool: pool, part: part{Pool: pool.PoolRef}}
+		d := &draft{pool: pool, part: partSpec{Pool: pool.PoolRef}}
 		drafts[i] = d
 		group.Go(ops.Safely(func() error {
 			if err := d.upgrade(groupCtx, env, request); err != nil && !d.plan.BlockOn(err) {

@@ -24,7 +24,7 @@ func planReplace(ctx context.Context, env *ops.Env, request ReplaceRequest, plan
 	plan.UsesAzure = true
 	var drafts []*draft
 	for _, pick := range picks {
-		d := &draft{pool: pick.Pool, part: part{Pool: pick.Pool.PoolRef}}
+		d := &draft{pool: pick.Pool, part: partSpec{Pool: pick.Pool.PoolRef}}
 		if err := d.replace(ctx, env, request, pick.Machines); err != nil && !d.plan.BlockOn(err) {
 			return spec{}, err
 		}

@@ -44,17 +44,17 @@ func (u unknown) name() string {
 }
 
 // checkUnknown fails the job for what the plan could not read, unless that now shows as up to date.
-func (f *fleet) checkUnknown() error {
-	defer f.show()
-	snapshot := f.job.Fleet.Snapshot()
+func (r *runner) checkUnknown() error {
+	defer r.show()
+	snapshot := r.job.Fleet.Snapshot()
 	var names []string
-	for _, u := range f.spec.Unknown {
+	for _, u := range r.spec.Unknown {
 		cluster := snapshot.Cluster(u.Cluster)
 		behind := func(pool *model.Pool) bool {
 			return (u.Pool == "" || pool.String() == u.Pool) && (pool.Outdated > 0 || pool.Follows && pool.Latest == "")
 		}
 		if cluster != nil && cluster.Source(model.FeedNodes).State == model.SourceLive && !slices.ContainsFunc(cluster.Pools, behind) {
-			f.states[u.name()] = "up to date"
+			r.states[u.name()] = "up to date"
 		} else {
 			names = append(names, u.name())
 		}

@@ -4,31 +4,21 @@
 package upgrade
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
-	"github.com/fleettui/fleettui/ops/steps/aksroll"
 	"github.com/fleettui/fleettui/ops/steps/drain"
-	"github.com/fleettui/fleettui/ops/steps/rollout"
 )
 
 type spec struct {
-	Parts   []part        `json:"parts"` // by stage, then by cluster
+	Parts   []partSpec    `json:"parts"` // by stage, then by cluster
 	Soak    time.Duration `json:"soak,omitempty"`
 	Approve bool          `json:"approve,omitempty"`
 	// Unknown lists what could not be read when the plan was made, and so is not known to be done.
 	Unknown []unknown `json:"unknown,omitempty"`
-}
-
-// part is the work on one pool. Rollout and AKS exclude each other.
-type part struct {
-	Pool    model.PoolRef `json:"pool"`
-	Stage   int           `json:"stage"`
-	Goal    *goalChange   `json:"goal,omitempty"`
-	Rollout *rollout.Spec `json:"rollout,omitempty"`
-	AKS     *aksroll.Spec `json:"aks,omitempty"`
 }
 
 // unknown is a pool, or with no Pool a whole cluster, that could not be read.
@@ -40,30 +30,9 @@ type unknown struct {
 
 func (s spec) countMachines() (count int) {
 	for _, p := range s.Parts {
-		count += len(p.machines())
+		count += len(p.part().machines())
 	}
 	return count
-}
-
-func (p part) machines() []model.MachineRef {
-	switch {
-	case p.AKS != nil:
-		return p.AKS.Machines
-	case p.Rollout != nil:
-		return p.Rollout.Olds
-	}
-	return nil
-}
-
-// untouched names the machines that were in the pool at the plan, and that the job leaves as they are.
-func (p part) untouched() []string {
-	switch {
-	case p.AKS != nil:
-		return p.AKS.Others
-	case p.Rollout != nil:
-		return p.Rollout.Others
-	}
-	return nil
 }
 
 func accept(s spec, control ops.Control) error {
@@ -75,17 +44,26 @@ func accept(s spec, control ops.Control) error {
 	case control.Verb == ops.VerbBypass:
 		return drain.Accept(control, nil)
 	}
-	var own []rollout.Spec
-	for _, p := range s.Parts {
-		if p.Rollout != nil {
-			own = append(own, *p.Rollout)
-		}
-	}
-	for _, p := range s.Parts {
+	// Every part must take a pause, and a part that has the named machine must take its control.
+	// Otherwise one part is enough, and a mistake in the control says more than a part's refusal.
+	var taken bool
+	var mistake, refusal error
+	for _, stored := range s.Parts {
+		p := stored.part()
 		named := slices.ContainsFunc(p.machines(), func(ref model.MachineRef) bool { return ref.Name == control.Target })
-		if p.AKS != nil && (control.Verb == ops.VerbPause || named || len(own) == 0) {
-			return aksroll.Accept(*p.AKS, control)
+		switch err := p.accept(control); {
+		case err == nil:
+			taken = true
+		case named || control.Verb == ops.VerbPause:
+			return err
+		case ops.IsRefusal(err):
+			refusal = cmp.Or(refusal, err)
+		default:
+			mistake = cmp.Or(mistake, err)
 		}
 	}
-	return rollout.Accept(control, own...)
+	if taken {
+		return nil
+	}
+	return cmp.Or(mistake, refusal)
 }

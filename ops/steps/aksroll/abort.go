@@ -11,17 +11,17 @@ import (
 	"github.com/fleettui/fleettui/ops/nodepool"
 )
 
-// oursFor is how long after a start with no answer an upgrade to the job's goal is taken for the job's own.
+// oursFor applies when the request to start got no answer: for this long, an upgrade to the job's goal counts as the job's own.
 const oursFor = 24 * time.Hour
 
 // abort stops what the job started, and puts the settings back if that restarts nothing.
 func (r *runner) abort(ctx context.Context, seen *nodepool.Observation) (done bool, err error) {
 	over := true
-	switch r.course.Pending {
+	switch r.state.Pending {
 	case "":
 	case actionStart, actionResume:
 		if over, err = r.stop(ctx, seen); over && err == nil {
-			r.course.Pending = ""
+			r.state.Pending = ""
 			err = r.save()
 		}
 	default:
@@ -34,7 +34,7 @@ func (r *runner) abort(ctx context.Context, seen *nodepool.Observation) (done bo
 	}
 	agent := seen.State.Agent
 	if agent.State == model.StateSucceeded {
-		if !r.free(seen) {
+		if !r.mayWrite(seen) {
 			return false, nil
 		}
 		return r.restore(ctx, agent)
@@ -54,8 +54,8 @@ func (r *runner) stop(ctx context.Context, seen *nodepool.Observation) (over boo
 	}
 	if ours, err := r.ours(ctx, seen.State.Agent); !ours || err != nil {
 		r.watch.Refresh()
-		stale := !r.disowned // the job's own may have ended since this read
-		r.disowned = true
+		stale := !r.foreign // the job's own may have ended since this read
+		r.foreign = true
 		return !stale, err
 	}
 	_, err = r.job.DoIdempotent(ctx, ops.Intent{Action: actionAbort, Target: r.spec.Pool.Name}, func(ctx context.Context) (model.Receipt, error) {
@@ -71,14 +71,12 @@ func (r *runner) stop(ctx context.Context, seen *nodepool.Observation) (over boo
 
 // ours reports whether the upgrade under way is the one that the pending write began.
 func (r *runner) ours(ctx context.Context, agent *model.AgentPool) (bool, error) {
-	write, sent := r.job.Written(r.course.Pending, r.target())
+	write, sent := r.job.Written(r.state.Pending, r.target())
 	if !sent || !write.Accepted() && !write.Unclear() {
 		return false, nil
 	}
 	if write.Accepted() && write.Outcome.Operation != "" {
-		state, err := ops.Retry(ctx, r.job, func(ctx context.Context) (model.OperationState, error) {
-			return r.job.Cloud.Poll(ctx, write.Outcome.Operation)
-		})
+		state, err := r.job.Poll(ctx, write.Outcome.Operation)
 		if model.FaultOf(err) == nil {
 			return err == nil && !state.Done, err
 		}

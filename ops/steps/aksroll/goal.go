@@ -94,6 +94,6 @@ func (p *planner) chooseRollback(ctx context.Context, recent []model.UsedVersion
 				"turn it off with az aks update --auto-upgrade-channel none --node-os-upgrade-channel None")
 		}
 	}
-	p.spec.Mode, p.spec.Goal = Back, model.Goal{Image: recent[at].Image, Version: recent[at].Version}
+	p.spec.Mode, p.spec.Goal = ToPrevious, model.Goal{Image: recent[at].Image, Version: recent[at].Version}
 	return nil
 }

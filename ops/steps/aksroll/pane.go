@@ -17,7 +17,7 @@ const labelUpgradeStatus = "kubernetes.azure.com/upgrade-status"
 // reimage keeps a machine's name, so names are what it follows.
 type pane struct {
 	job     *ops.Job
-	cluster ops.Cluster
+	cluster ops.Cache
 	spec    *Spec
 
 	known     map[string]bool // the machines that are not surge
@@ -27,7 +27,7 @@ type pane struct {
 	lastBlock string
 }
 
-func newPane(job *ops.Job, cluster ops.Cluster, spec *Spec) *pane {
+func newPane(job *ops.Job, cluster ops.Cache, spec *Spec) *pane {
 	p := &pane{job: job, cluster: cluster, spec: spec, known: map[string]bool{}, holding: map[string]string{}}
 	for _, name := range spec.Others {
 		p.known[name] = true

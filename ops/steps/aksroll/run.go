@@ -34,8 +34,8 @@ const (
 	holdBusy = "busy"
 )
 
-// course is where an upgrade stands.
-type course struct {
+// runState is how far the job has come, as its journal holds it.
+type runState struct {
 	Writes int `json:"writes"`
 	// Pending is the write whose operation has not been seen to end.
 	Pending ops.Action `json:"pending,omitempty"`
@@ -43,12 +43,13 @@ type course struct {
 	Rolled time.Time `json:"rolled,omitzero"`
 	// Halted is when the job stopped because that upgrade had failed, or fell short.
 	Halted time.Time `json:"halted,omitzero"`
-	// Spent means that the plan's consent to resume a failed upgrade has been used.
-	Spent    bool `json:"spent,omitempty"`
+	// ConsentUsed means that the plan's consent to resume a failed upgrade has been used.
+	ConsentUsed bool `json:"spent,omitempty"`
+	// Recorded means that the goal record holds the pool's own upgrade settings.
 	Recorded bool `json:"recorded,omitempty"`
 }
 
-const courseFact ops.Fact[course] = "aks/course"
+const stateFact ops.Fact[runState] = "aks/course"
 
 // Accept vets a control for a job in which AKS rolls the pool.
 func Accept(spec Spec, control ops.Control) error {
@@ -71,7 +72,7 @@ func Run(ctx context.Context, job *ops.Job, spec Spec) error {
 
 // Undo aborts the upgrade if AKS is still rolling it.
 func Undo(ctx context.Context, job *ops.Job, spec Spec) error {
-	if _, begun := courseFact.Get(job, ""); !begun {
+	if _, begun := stateFact.Get(job, ""); !begun {
 		return nil
 	}
 	return run(ctx, job, spec, (*runner).abort)
@@ -82,16 +83,16 @@ type runner struct {
 	spec    Spec
 	cluster ops.Cluster
 	watch   *nodepool.Watch
-	course  course
+	state   runState
 	pane    *pane
 
-	polled   time.Time // the read for which the operation was last polled
-	ended    time.Time // when the pending write's operation was seen to end
-	fault    *model.Fault
-	sends    map[ops.Action]int
-	retryAt  time.Time
-	aborted  bool
-	disowned bool // the upgrade under way was found to be someone else's
+	polled  time.Time // the read for which the operation was last polled
+	ended   time.Time // when the pending write's operation was seen to end
+	fault   *model.Fault
+	sends   map[ops.Action]int
+	retryAt time.Time
+	aborted bool
+	foreign bool // the upgrade under way was found to be someone else's
 }
 
 func run(ctx context.Context, job *ops.Job, spec Spec, step func(*runner, context.Context, *nodepool.Observation) (bool, error)) error {
@@ -107,7 +108,7 @@ func run(ctx context.Context, job *ops.Job, spec Spec, step func(*runner, contex
 	}
 	defer job.Release(holdBusy)
 	r := &runner{job: job, spec: spec, cluster: cluster, watch: watch, pane: newPane(job, cluster, &spec), sends: map[ops.Action]int{}}
-	r.course, _ = courseFact.Get(job, "")
+	r.state, _ = stateFact.Get(job, "")
 	for {
 		seen, err := watch.Next(ctx)
 		if err != nil {
@@ -124,13 +125,13 @@ func run(ctx context.Context, job *ops.Job, spec Spec, step func(*runner, contex
 	}
 }
 
-func (r *runner) save() error { return courseFact.Set(r.job, "", r.course) }
+func (r *runner) save() error { return stateFact.Set(r.job, "", r.state) }
 
-func (r *runner) target() string { return r.spec.Pool.Name + "#" + strconv.Itoa(r.course.Writes) }
+func (r *runner) target() string { return r.spec.Pool.Name + "#" + strconv.Itoa(r.state.Writes) }
 
 // advance takes the next step toward the goal.
 func (r *runner) advance(ctx context.Context, seen *nodepool.Observation) (done bool, err error) {
-	if r.course.Pending != "" {
+	if r.state.Pending != "" {
 		if err := r.bypass(ctx, seen); err != nil {
 			return false, err
 		}
@@ -141,7 +142,7 @@ func (r *runner) advance(ctx context.Context, seen *nodepool.Observation) (done 
 			return false, err
 		}
 	}
-	if !r.free(seen) {
+	if !r.mayWrite(seen) {
 		return false, nil
 	}
 	agent := seen.State.Agent
@@ -152,21 +153,21 @@ func (r *runner) advance(ctx context.Context, seen *nodepool.Observation) (done 
 			"cancel this job, and upgrade again with --resume-failed-upgrade to accept that")
 	case agent.State == model.StateSucceeded && len(behind) == 0:
 		return r.restore(ctx, agent)
-	case r.course.Rolled.IsZero() || r.resumed():
+	case r.state.Rolled.IsZero() || r.resumed():
 		if passed, err := r.askGate(ctx, seen, behind); !passed {
 			return false, err
 		}
 		return false, r.start(ctx, agent)
-	case time.Since(r.course.Rolled) >= arriveWithin:
-		r.course.Halted = time.Now()
+	case time.Since(r.state.Rolled) >= arriveWithin:
+		r.state.Halted = time.Now()
 		return false, errors.Join(fmt.Errorf("AKS reports that the upgrade of pool %s succeeded, yet %s, such as %s, did not reach the goal; resume the job to ask again",
 			r.spec.Pool, model.Count(len(behind), "machine"), behind[0].Name), r.save())
 	}
 	return false, nil
 }
 
-// free reports whether a write may be sent on the strength of this read.
-func (r *runner) free(seen *nodepool.Observation) bool {
+// mayWrite reports whether the pool is idle, by a read that is newer than the last write and any back-off.
+func (r *runner) mayWrite(seen *nodepool.Observation) bool {
 	if state := seen.State.Agent.State; !model.Settled(state) {
 		r.job.Hold(holdBusy, ops.Hold{Reason: fmt.Sprintf("AKS is busy with pool %s (%s)", r.spec.Pool, state)})
 		return false
@@ -180,11 +181,11 @@ func (r *runner) free(seen *nodepool.Observation) bool {
 
 // consented reports whether a write may resume a failed upgrade: the plan said
 // so, or the user resumed the job after it had said what that would do.
-func (r *runner) consented() bool { return r.spec.ResumeFailed && !r.course.Spent || r.resumed() }
+func (r *runner) consented() bool { return r.spec.ResumeFailed && !r.state.ConsentUsed || r.resumed() }
 
 func (r *runner) resumed() bool {
-	return !r.course.Halted.IsZero() &&
-		slices.ContainsFunc(r.job.Controls(ops.VerbResume), func(c ops.Control) bool { return !c.Time.Before(r.course.Halted) })
+	return !r.state.Halted.IsZero() &&
+		slices.ContainsFunc(r.job.Controls(ops.VerbResume), func(c ops.Control) bool { return !c.Time.Before(r.state.Halted) })
 }
 
 func (r *runner) start(ctx context.Context, agent *model.AgentPool) error {
@@ -196,14 +197,14 @@ func (r *runner) start(ctx context.Context, agent *model.AgentPool) error {
 		change.Upgrade = &settings.Value
 	}
 	failed := agent.State != model.StateSucceeded
-	if r.spec.Mode != ToImage && (agent.Version != r.spec.Goal.Version || r.spec.Mode == Back && !agent.Image.Is(r.spec.Goal.Image)) {
+	if r.spec.Mode != ToImage && (agent.Version != r.spec.Goal.Version || r.spec.Mode == ToPrevious && !agent.Image.Is(r.spec.Goal.Image)) {
 		change.Version = r.spec.Goal.Version
-		if r.spec.Mode == Back {
+		if r.spec.Mode == ToPrevious {
 			change.Image = r.spec.Goal.Image
 		}
 	}
 	// A resumed upgrade keeps its target, whatever has come out since.
-	if r.spec.Mode != Back && (!failed || change.Version != "") {
+	if r.spec.Mode != ToPrevious && (!failed || change.Version != "") {
 		if err := r.checkLatest(ctx); err != nil {
 			return err
 		}
@@ -234,7 +235,7 @@ func (r *runner) changed(agent *model.AgentPool) string {
 	switch {
 	case spec.Mode != ToImage && spec.From != "" && agent.Version != spec.From && !model.VersionMatches(agent.Version, spec.Goal.Version):
 		return "someone else set its Kubernetes version to " + agent.Version
-	case r.course.Writes > 0:
+	case r.state.Writes > 0:
 	case settings != nil && agent.Upgrade != settings.Value && agent.Upgrade != settings.Config && agent.Upgrade != spec.Found && spec.From != "":
 		return "someone else changed its upgrade settings"
 	case agent.Count < spec.Count && spec.Unavailable >= agent.Count:

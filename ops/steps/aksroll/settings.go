@@ -69,7 +69,7 @@ func (p *planner) settingsFor(surge, unavailable int) *model.Override[model.Upgr
 // recordSettings keeps the pool's own settings where a later job finds them, should this one not get to put them back.
 func (r *runner) recordSettings(ctx context.Context) error {
 	settings := r.spec.Settings
-	if settings == nil || settings.Value == settings.Config || r.course.Recorded {
+	if settings == nil || settings.Value == settings.Config || r.state.Recorded {
 		return nil
 	}
 	if err := r.save(); err != nil { // from here on a cancel has something to undo
@@ -81,7 +81,7 @@ func (r *runner) recordSettings(ctx context.Context) error {
 		}
 		goal.Rollout.Settings = settings
 	})
-	r.course.Recorded = err == nil
+	r.state.Recorded = err == nil
 	return errors.Join(err, r.save())
 }
 

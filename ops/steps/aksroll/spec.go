@@ -10,9 +10,9 @@ type Mode string
 
 // The modes.
 const (
-	ToImage   Mode = "image"
-	ToVersion Mode = "version"
-	Back      Mode = "rollback"
+	ToImage    Mode = "image"
+	ToVersion  Mode = "version"
+	ToPrevious Mode = "rollback"
 )
 
 // Spec is what a plan decides. Journals hold it.
@@ -47,7 +47,7 @@ func (s *Spec) behind(machine *model.Machine) bool {
 	switch {
 	case s.Mode != ToImage && machine.Version != "" && !model.VersionMatches(machine.Version, s.Goal.Version):
 		return true
-	case s.Mode == Back:
+	case s.Mode == ToPrevious:
 		return machine.Image != "" && !machine.Image.Is(s.Goal.Image)
 	}
 	return machine.Image.Before(s.Goal.Image)

@@ -14,10 +14,10 @@ import (
 // send sends a write once. follow learns its fate from the journal, as it would after a crash.
 func (r *runner) send(ctx context.Context, action ops.Action, detail string, write ops.WriteFunc) error {
 	if r.job.Frozen() {
-		return nil // the read will be out of date by the thaw
+		return nil // the read that decided it will be stale once the freeze ends
 	}
-	r.course.Writes++
-	r.course.Pending, r.ended, r.fault = action, time.Time{}, nil
+	r.state.Writes++
+	r.state.Pending, r.ended, r.fault = action, time.Time{}, nil
 	if err := r.save(); err != nil {
 		return err
 	}
@@ -32,7 +32,7 @@ func (r *runner) send(ctx context.Context, action ops.Action, detail string, wri
 
 // follow reports whether the pending write is over, by a read that began after its end.
 func (r *runner) follow(ctx context.Context, seen *nodepool.Observation) (bool, error) {
-	write, sent := r.job.Written(r.course.Pending, r.target())
+	write, sent := r.job.Written(r.state.Pending, r.target())
 	switch {
 	case !sent || !write.Accepted() && !write.Unclear():
 		return true, nil
@@ -46,9 +46,7 @@ func (r *runner) follow(ctx context.Context, seen *nodepool.Observation) (bool, 
 		return false, nil
 	}
 	r.polled = seen.Read
-	state, err := ops.Retry(ctx, r.job, func(ctx context.Context) (model.OperationState, error) {
-		return r.job.Cloud.Poll(ctx, write.Outcome.Operation)
-	})
+	state, err := r.job.Poll(ctx, write.Outcome.Operation)
 	if err != nil && model.FaultOf(err) == nil {
 		return false, err
 	}
@@ -61,19 +59,19 @@ func (r *runner) follow(ctx context.Context, seen *nodepool.Observation) (bool, 
 
 // conclude takes the result of the pending write.
 func (r *runner) conclude(seen *nodepool.Observation) error {
-	action, state := r.course.Pending, seen.State.Agent.State
+	action, state := r.state.Pending, seen.State.Agent.State
 	write, sent := r.job.Written(action, r.target())
-	r.course.Pending = ""
+	r.state.Pending = ""
 	var err error
 	switch {
 	case !sent:
 	case state != model.StateSucceeded && (write.Accepted() || write.Unclear()):
-		r.course.Spent, r.course.Halted = true, time.Now()
+		r.state.ConsentUsed, r.state.Halted = true, time.Now()
 		err = r.failure(seen)
 	case write.Accepted():
-		r.course.Spent, r.course.Halted, r.course.Rolled = true, time.Time{}, time.Time{}
+		r.state.ConsentUsed, r.state.Halted, r.state.Rolled = true, time.Time{}, time.Time{}
 		if action == actionStart {
-			r.course.Rolled = time.Now()
+			r.state.Rolled = time.Now()
 		}
 	case write.Unclear():
 		if r.sends[action]++; r.sends[action] >= mostSends {
