@@ -14,7 +14,7 @@ type stepKey struct{ scope, parent, target string }
 
 type holdKey struct{ scope, cause string }
 
-type tally struct{ done, total int }
+type count struct{ done, total int }
 
 // board collects what a running job reports of itself.
 type board struct {
@@ -24,14 +24,14 @@ type board struct {
 	version  int
 	steps    map[stepKey]Step
 	order    []stepKey
-	tallies  map[string]tally
+	counts   map[string]count
 	gauges   map[string][]Gauge
 	holds    map[holdKey]Hold
 	summary  string
 	table    *Table
 	report   *Table
 	began    time.Time
-	baseline int       // what was done before this attempt
+	baseline int       // how much earlier attempts had done
 	done     int       // as last counted
 	advanced time.Time // when that last rose
 }
@@ -41,7 +41,7 @@ const replayWindow = 200 * time.Millisecond
 
 func newBoard(notify func()) *board {
 	return &board{
-		notify: notify, steps: map[stepKey]Step{}, tallies: map[string]tally{},
+		notify: notify, steps: map[stepKey]Step{}, counts: map[string]count{},
 		gauges: map[string][]Gauge{}, holds: map[holdKey]Hold{},
 	}
 }
@@ -76,14 +76,14 @@ func (b *board) progress() (Progress, int) {
 		}
 		step := b.steps[key]
 		progress.Steps = append(append(progress.Steps, step), children[stepKey{scope: key.scope, target: step.Target}]...)
-		if _, counted := b.tallies[key.scope]; !counted {
+		if _, counted := b.counts[key.scope]; !counted {
 			progress.Total++
 			if step.State.Over() {
 				progress.Done++
 			}
 		}
 	}
-	for _, t := range b.tallies {
+	for _, t := range b.counts {
 		progress.Done, progress.Total = progress.Done+t.done, progress.Total+t.total
 	}
 	for _, scope := range slices.Sorted(maps.Keys(b.gauges)) {
@@ -166,9 +166,9 @@ func (j *Job) DropSteps(parent string) {
 func (j *Job) Count(done, total int) {
 	b := j.run.board
 	b.edit(func() bool {
-		old, counted := b.tallies[j.scope]
-		b.tallies[j.scope] = tally{done, total}
-		return !counted || old != tally{done, total}
+		old, counted := b.counts[j.scope]
+		b.counts[j.scope] = count{done, total}
+		return !counted || old != count{done, total}
 	})
 }
 

@@ -5,6 +5,6 @@
 // intent through Job.Do and then writes. Run is called afresh after every
 // pause, failure or crash, so resuming is the ordinary path.
 //
-// Each kind of job has a sub-package. They reach Azure and the clusters only
-// through the interfaces here.
+// The kinds of job are under jobs, and the steps that they share under steps. They reach
+// Azure and the clusters only through Cloud and Cluster. Package journal stores the records.
 package ops

@@ -47,7 +47,7 @@ func NewEngine(env Env, store journal.Store, definitions ...Definition) *Engine 
 // Definitions are the kinds of job that the engine has.
 func (e *Engine) Definitions() Definitions { return e.definitions }
 
-// Env is the engine's world, for the reads that are no job.
+// Env is the engine's Env, for reads outside any job.
 func (e *Engine) Env() *Env { return e.env }
 
 // Changed is closed at the next change to a job that this process runs. Take it

@@ -7,7 +7,7 @@ import (
 	"github.com/fleettui/fleettui/model"
 )
 
-// Env is the world that plans and jobs act in.
+// Env holds what plans and jobs depend on: Azure, the clusters and the live model.
 type Env struct {
 	Cloud Cloud // nil with --no-azure
 	// Connect gives the cluster behind a context. It fails if ref.Server is set
@@ -22,7 +22,7 @@ type Env struct {
 	engine *Engine
 }
 
-// Fleet is the live model. It nominates targets, and never decides their fate.
+// Fleet is the live model. It may be stale, so plans use it to find targets and then read those directly.
 type Fleet interface {
 	Snapshot() *model.Snapshot
 	// Resources is everything known of Azure, whether or not a machine uses it.

@@ -8,7 +8,7 @@ import (
 	"github.com/fleettui/fleettui/model"
 )
 
-// UsageError is a request that makes no sense as it stands.
+// UsageError is a mistake in a request.
 type UsageError struct{ Message string }
 
 func (e *UsageError) Error() string { return e.Message }
@@ -18,7 +18,7 @@ func Usagef(format string, args ...any) error {
 	return &UsageError{Message: fmt.Sprintf(format, args...)}
 }
 
-// Refusal is a preflight or a safety rule saying no, before anything was changed.
+// Refusal is the error of a preflight check or a safety rule.
 type Refusal struct{ Finding }
 
 func (r *Refusal) Error() string { return r.String() }

@@ -4,17 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/fleettui/fleettui/model"
-	"github.com/fleettui/fleettui/ops/journal"
 )
 
 const (
-	// goneTimeout bounds each call that is made on the chance that something was deleted.
+	// goneTimeout bounds CheckExists.
 	goneTimeout = 10 * time.Second
 	// longestGoneCheck keeps the checks during an outage within a scale set's 10 lists a minute.
 	longestGoneCheck = 30 * time.Second
@@ -55,7 +53,8 @@ func (e *Env) CheckExists(ctx context.Context, pool model.PoolRef) error {
 	return nil
 }
 
-// provesGone leaves out a gateway's 404, which has no code, and that of a login in the wrong tenant.
+// provesGone accepts only ARM's own NotFound codes. A gateway's 404 has no code, and a login
+// to the wrong tenant gets SubscriptionNotFound.
 func provesGone(err error) bool {
 	fault := model.FaultOf(err)
 	return fault != nil && fault.Class == model.FaultNotFound && strings.HasSuffix(fault.Code, "NotFound") && fault.Code != "SubscriptionNotFound"
@@ -66,8 +65,8 @@ func (j *Job) InCluster(ctx context.Context, ref model.ClusterRef, work func(con
 	return j.UntilGone(ctx, model.PoolRef{Cluster: ref}, work, nil)
 }
 
-// UntilGone runs this scope's work on a pool, or on a cluster if the pool has no name, and sees that
-// it can end. If either is deleted, the work fails with a *GoneError, and a cancel succeeds, after
+// UntilGone runs this scope's work on a pool, or on a cluster if the pool has no name, and ends
+// it if that is deleted. The work then fails with a *GoneError, and a cancel succeeds, after
 // calling clearPool if the cluster is left. So does the cancel of a scope that has changed nothing.
 func (j *Job) UntilGone(ctx context.Context, pool model.PoolRef, work, clearPool func(context.Context) error) error {
 	undoing := j.Cancelling()
@@ -105,10 +104,10 @@ func (j *Job) UntilGone(ctx context.Context, pool model.PoolRef, work, clearPool
 	return context.Cause(ctx)
 }
 
-// awaitGone asks Azure while a server does not answer: the API server of a deleted cluster never will.
+// awaitGone asks Azure whether the pool exists during an outage, since the API server of a deleted cluster never answers again.
 func (j *Job) awaitGone(ctx context.Context, pool model.PoolRef) error {
 	for wait := time.Second; Sleep(ctx, wait) == nil; {
-		if !j.run.justRestarted() {
+		if !j.run.recentOutage() {
 			wait = time.Second
 			continue
 		}
@@ -118,46 +117,4 @@ func (j *Job) awaitGone(ctx context.Context, pool model.PoolRef) error {
 		wait = min(4*wait, longestGoneCheck)
 	}
 	return nil
-}
-
-// Writes lists the writes of this scope and of those within it.
-func (j *Job) Writes() []journal.Write {
-	return journal.View(j.run.journal, func(h *journal.History) (writes []journal.Write) {
-		for _, write := range h.Writes {
-			if (&Job{scope: write.Scope}).within(j.scope) {
-				writes = append(writes, *write)
-			}
-		}
-		return writes
-	})
-}
-
-// Touched reports whether this scope may have changed anything.
-func (j *Job) Touched() bool {
-	return j.LostWrites() || slices.ContainsFunc(j.Writes(), journal.Write.MayHaveChanged)
-}
-
-const lostWritesFact Fact[bool] = "lost-writes"
-
-// LostWrites reports whether the pool's goal record shows a write of this scope that its journal lacks.
-func (j *Job) LostWrites() bool {
-	lost, _ := lostWritesFact.Get(j, "")
-	return lost
-}
-
-// NoteLostWrites records what LostWrites reports.
-func (j *Job) NoteLostWrites() {
-	_ = lostWritesFact.Set(j, "", true) // a journal that failed stops the next write
-}
-
-// Cancelling reports whether a user has cancelled the job.
-func (j *Job) Cancelling() bool { return j.run.cancelling() }
-
-// PoolChanged is the refusal of a job whose plan no longer holds. what says what has changed.
-func (j *Job) PoolChanged(pool model.PoolRef, what string) error {
-	remedy := "run the command again for a new plan"
-	if j.run.root.Touched() {
-		remedy = fmt.Sprintf("end this job with fleettui job cancel %s, then plan again", j.ID())
-	}
-	return Refuse("pool "+pool.String(), "it has changed since the plan, which no longer holds: "+what, remedy)
 }

@@ -2,7 +2,9 @@ package ops
 
 import (
 	"context"
+	"fmt"
 	"strings"
+	"time"
 
 	"github.com/fleettui/fleettui/model"
 )
@@ -45,7 +47,7 @@ func (j *Job) Release(cause string) {
 // Frozen reports whether this scope's writes are held back. Deadlines should not run meanwhile.
 func (j *Job) Frozen() bool { return j.frozen(false) }
 
-// frozen can leave out the freezes of retry loops; see thawed.
+// frozen can leave out the freezes of retry loops; see awaitUnfrozen.
 func (j *Job) frozen(exceptRetries bool) bool {
 	b := j.run.board
 	b.mu.Lock()
@@ -58,12 +60,12 @@ func (j *Job) frozen(exceptRetries bool) bool {
 	return false
 }
 
-// Thawed returns once this scope may write.
-func (j *Job) Thawed(ctx context.Context) error { return j.thawed(ctx, false) }
+// AwaitUnfrozen returns once this scope may write.
+func (j *Job) AwaitUnfrozen(ctx context.Context) error { return j.awaitUnfrozen(ctx, false) }
 
-// thawed lets a call that is being retried pass the freezes of retry loops:
+// awaitUnfrozen lets a call that is being retried pass the freezes of retry loops:
 // only by trying again can it find that they are over.
-func (j *Job) thawed(ctx context.Context, retrying bool) error {
+func (j *Job) awaitUnfrozen(ctx context.Context, retrying bool) error {
 	for {
 		woken := j.Woken()
 		if ctx.Err() != nil {
@@ -77,4 +79,54 @@ func (j *Job) thawed(ctx context.Context, retrying bool) error {
 		case <-woken:
 		}
 	}
+}
+
+const pingEvery = 5 * time.Second
+
+// Bind connects to a cluster and, until ctx ends, freezes this scope whenever
+// the API server has not answered for FreezeAfter, the login has expired, or the job's watch is down.
+func (j *Job) Bind(ctx context.Context, ref model.ClusterRef) (Cluster, error) {
+	cluster, err := j.Cluster(ref)
+	if err != nil {
+		return nil, err
+	}
+	j.run.helpers.Go(func() {
+		j.run.protect(func() { j.monitorCluster(ctx, ref.Name, cluster) })
+	})
+	return cluster, nil
+}
+
+func (j *Job) monitorCluster(ctx context.Context, name string, cluster Cluster) {
+	cause := "cluster " + name + " " + Token(8)
+	defer j.Release(cause)
+	answered := time.Now()
+	for Sleep(ctx, pingEvery) == nil {
+		err := cluster.Ping(ctx) // it has its own time limit, which tells a slow server from a dead one
+		if model.ClassOf(err) == model.FaultUnreachable {
+			j.run.noteOutage()
+		}
+		switch class := model.ClassOf(err); {
+		case ctx.Err() != nil:
+		case err == nil || class == model.FaultForbidden || class == model.FaultThrottled:
+			answered = time.Now()
+			if fault := cluster.WatchFault(); fault != nil {
+				j.Hold(cause, Hold{Frozen: true, Reason: fmt.Sprintf("the watch of cluster %s is down, and the job goes on when it is back: %v", name, fault)})
+			} else {
+				j.Release(cause)
+			}
+		case class == model.FaultLogin:
+			j.Hold(cause, Hold{Frozen: true, Reason: fmt.Sprintf("login needed for cluster %s: %v", name, err)})
+		case time.Since(answered) >= FreezeAfter:
+			j.Hold(cause, Hold{Frozen: true, Reason: fmt.Sprintf("the API server of %s is unreachable; the job goes on when it answers", name)})
+		}
+	}
+}
+
+func (r *run) noteOutage() { r.outage.Store(new(time.Now())) }
+
+// recentOutage reports whether a server failed to answer within FreezeAfter. An API server
+// that has just restarted forbids everything until it has loaded its RBAC roles.
+func (r *run) recentOutage() bool {
+	outage := r.outage.Load()
+	return outage != nil && time.Since(*outage) < FreezeAfter
 }

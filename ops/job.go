@@ -1,12 +1,12 @@
 package ops
 
 import (
+	"crypto/rand"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops/journal"
 )
 
@@ -62,6 +62,13 @@ func (j *Job) Began() time.Time {
 	return j.run.board.began
 }
 
+// Cancelling reports whether a user has cancelled the job.
+func (j *Job) Cancelling() bool {
+	j.run.mu.Lock()
+	defer j.run.mu.Unlock()
+	return j.run.undoing
+}
+
 // Controls lists what users have asked of this scope with that verb, oldest first.
 func (j *Job) Controls(verb Verb) []Control {
 	return journal.View(j.run.journal, func(h *journal.History) []Control {
@@ -74,30 +81,11 @@ func (j *Job) Asked(verb Verb, target string) bool {
 	return slices.ContainsFunc(j.Controls(verb), func(c Control) bool { return c.Target == target })
 }
 
-// Woken is closed by the next control, thaw or Wake. Take it before reading state.
+// Woken is closed by the next control, end of a freeze or Wake. Take it before reading state.
 func (j *Job) Woken() <-chan struct{} { return j.run.wake.next() }
 
 // Wake closes the channels that Woken has given out.
 func (j *Job) Wake() { j.run.wake.signal() }
 
-const reservedFact Fact[bool] = "claim"
-
-// Reserve keeps sweeps away from resources until Unreserve, or until the job succeeds or is undone.
-func (j *Job) Reserve(ids ...model.ID) error {
-	for _, id := range ids {
-		if err := reservedFact.Set(j.run.root, string(id.Key()), true); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Unreserve ends claims.
-func (j *Job) Unreserve(ids ...model.ID) error {
-	for _, id := range ids {
-		if err := reservedFact.Clear(j.run.root, string(id.Key())); err != nil {
-			return err
-		}
-	}
-	return nil
-}
+// Token is n random lower-case letters and digits.
+func Token(n int) string { return strings.ToLower(rand.Text()[:n]) }

@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 
+	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops/journal"
 )
 
@@ -92,4 +94,76 @@ func (f Fact[T]) decode(job *Job, key string, encoded json.RawMessage) (value T)
 		_ = job.run.journal.Fail(fmt.Errorf("the journal is corrupt: its %s record for %s is unreadable: %w", string(f), key, err))
 	}
 	return value
+}
+
+// Written is the latest write of this scope with that action and target.
+func (j *Job) Written(action Action, target string) (journal.Write, bool) {
+	write := journal.View(j.run.journal, func(h *journal.History) journal.Write {
+		if latest := h.Latest(j.scope, action, target); latest != nil {
+			return *latest
+		}
+		return journal.Write{}
+	})
+	return write, write.Seq > 0
+}
+
+// Writes lists the writes of this scope and of those within it.
+func (j *Job) Writes() []journal.Write {
+	return journal.View(j.run.journal, func(h *journal.History) (writes []journal.Write) {
+		for _, write := range h.Writes {
+			if (&Job{scope: write.Scope}).within(j.scope) {
+				writes = append(writes, *write)
+			}
+		}
+		return writes
+	})
+}
+
+// Touched reports whether this scope may have changed anything.
+func (j *Job) Touched() bool {
+	return j.LostWrites() || slices.ContainsFunc(j.Writes(), journal.Write.MayHaveChanged)
+}
+
+const lostWritesFact Fact[bool] = "lost-writes"
+
+// LostWrites reports whether the pool's goal record shows a write of this scope that its journal lacks.
+func (j *Job) LostWrites() bool {
+	lost, _ := lostWritesFact.Get(j, "")
+	return lost
+}
+
+// NoteLostWrites records what LostWrites reports.
+func (j *Job) NoteLostWrites() {
+	_ = lostWritesFact.Set(j, "", true) // a journal that failed stops the next write
+}
+
+// PoolChanged is the refusal of a job whose plan no longer holds. what says what has changed.
+func (j *Job) PoolChanged(pool model.PoolRef, what string) error {
+	remedy := "run the command again for a new plan"
+	if j.run.root.Touched() {
+		remedy = fmt.Sprintf("end this job with fleettui job cancel %s, then plan again", j.ID())
+	}
+	return Refuse("pool "+pool.String(), "it has changed since the plan, which no longer holds: "+what, remedy)
+}
+
+const reservedFact Fact[bool] = "claim"
+
+// Reserve keeps sweeps away from resources until Unreserve, or until the job succeeds or is undone.
+func (j *Job) Reserve(ids ...model.ID) error {
+	for _, id := range ids {
+		if err := reservedFact.Set(j.run.root, string(id.Key()), true); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Unreserve lets sweeps have the resources again.
+func (j *Job) Unreserve(ids ...model.ID) error {
+	for _, id := range ids {
+		if err := reservedFact.Clear(j.run.root, string(id.Key())); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -12,9 +12,9 @@ import (
 const (
 	leaseDuration = 45 * time.Second
 	leaseRenewal  = 3 * time.Second
-	// leaseTrust is how long after a renewal the job still writes. What is left
+	// leaseDeadline is how long after a renewal the job still writes. What is left
 	// of leaseDuration allows for skewed clocks and writes in flight.
-	leaseTrust     = FreezeAfter
+	leaseDeadline  = FreezeAfter
 	releaseTimeout = 5 * time.Second
 )
 
@@ -28,7 +28,7 @@ type heldLease struct {
 	job       *Job
 	cluster   Records
 	lease     model.Lease
-	exclusive bool // a pool's; the job goes on without any other while its cluster does not answer
+	exclusive bool // a pool's Lease, which the job must hold to write; a job's own Lease is best effort
 	stop      context.CancelFunc
 	stopped   chan struct{}
 	renewed   time.Time // guarded by run.mu
@@ -42,13 +42,13 @@ func (j *Job) Lock(ctx context.Context, cluster Records, pool model.PoolRef) err
 	if j.run.leaseAt(key) != nil {
 		return nil
 	}
-	if j.run.cancelling() && !j.Touched() {
+	if j.Cancelling() && !j.Touched() {
 		return errNothingToUndo
 	}
 	var asked time.Time
 	lease, err := Retry(ctx, j, func(ctx context.Context) (model.Lease, error) {
 		asked = time.Now()
-		return j.run.hold(ctx, cluster, j.newLease(key.name))
+		return j.run.acquire(ctx, cluster, j.newLease(key.name))
 	})
 	switch {
 	case IsRefusal(err):
@@ -58,26 +58,26 @@ func (j *Job) Lock(ctx context.Context, cluster Records, pool model.PoolRef) err
 	case lease.Job != j.ID():
 		return poolTaken(pool, lease)
 	}
-	j.keep(key, &heldLease{job: j, cluster: cluster, lease: lease, exclusive: true, renewed: asked})
+	j.startRenewing(key, &heldLease{job: j, cluster: cluster, lease: lease, exclusive: true, renewed: asked})
 	return nil
 }
 
-// hold takes a Lease, also from a run of this job that has ended. It refuses if such a run may still be at work.
-func (r *run) hold(ctx context.Context, cluster Records, wanted model.Lease) (model.Lease, error) {
+// acquire takes a Lease, also from a run of this job that has ended. It refuses if such a run may still be at work.
+func (r *run) acquire(ctx context.Context, cluster Records, wanted model.Lease) (model.Lease, error) {
 	for {
 		lease, err := cluster.HoldLease(ctx, wanted)
 		if err != nil || lease.Job != wanted.Job || lease.SameHolder(wanted) {
 			lease.Replaces = nil
 			return lease, err
 		}
-		if err := r.checkRival(ctx, cluster, lease); err != nil {
+		if err := r.checkOtherRun(ctx, cluster, lease); err != nil {
 			return model.Lease{}, err
 		}
 		wanted.Replaces = &lease.Runner
 	}
 }
 
-// TakePool binds the job to the pool's cluster and locks the pool. Most jobs that change a pool's size open with it.
+// TakePool binds the job to the pool's cluster and locks the pool. Most jobs that change a pool's size start with it.
 func (j *Job) TakePool(ctx context.Context, pool model.PoolRef) (Cluster, error) {
 	cluster, err := j.Bind(ctx, pool.Cluster)
 	if err != nil {
@@ -101,23 +101,23 @@ func (j *Job) Announce(ctx context.Context, cluster Records, ref model.ClusterRe
 	held := &heldLease{job: j.run.root, cluster: cluster, lease: j.newLease(key.name), renewed: time.Now()}
 	quick, cancel := context.WithTimeout(ctx, QuickAnswer)
 	defer cancel()
-	switch lease, err := j.run.hold(quick, cluster, held.lease); {
+	switch lease, err := j.run.acquire(quick, cluster, held.lease); {
 	case IsRefusal(err):
 		return err
 	case model.ClassOf(err) == model.FaultForbidden:
-		if _, told := unseenFact.Get(j.run.root, ref.Name); !told {
+		if _, told := noLeaseFact.Get(j.run.root, ref.Name); !told {
 			j.Logf("other operators will not see this job: %v", err)
 		}
-		return unseenFact.Set(j.run.root, ref.Name, true)
+		return noLeaseFact.Set(j.run.root, ref.Name, true)
 	case err == nil:
 		held.lease = lease
 	}
-	j.keep(key, held)
+	j.startRenewing(key, held)
 	return nil
 }
 
-// unseenFact holds the clusters where the job may not write its Lease, so that the log says so once.
-const unseenFact Fact[bool] = "unseen"
+// noLeaseFact holds the clusters where the job may not write its Lease, so that the log says so once.
+const noLeaseFact Fact[bool] = "unseen"
 
 func poolTaken(pool model.PoolRef, lease model.Lease) error {
 	return Refuse("pool "+pool.String(), "its Lease is held by "+lease.Holder(),
@@ -131,7 +131,7 @@ func (j *Job) newLease(name string) model.Lease {
 	}
 }
 
-func (j *Job) keep(key leaseKey, held *heldLease) {
+func (j *Job) startRenewing(key leaseKey, held *heldLease) {
 	ctx, stop := context.WithCancel(j.run.ctx)
 	held.stop, held.stopped = stop, make(chan struct{})
 	j.run.mu.Lock()
@@ -147,7 +147,7 @@ func (h *heldLease) renew(ctx context.Context) {
 	for Sleep(ctx, leaseRenewal) == nil {
 		wanted := h.lease
 		wanted.Renewed = time.Now()
-		lease, err := h.ask(ctx, wanted)
+		lease, err := h.renewOnce(ctx, wanted)
 		switch {
 		case ctx.Err() != nil:
 		case IsRefusal(err):
@@ -162,10 +162,10 @@ func (h *heldLease) renew(ctx context.Context) {
 		case err == nil:
 			h.lease.Acquired, h.lease.Renewed = lease.Acquired, wanted.Renewed
 			job.Release(cause)
-			h.trustFrom(wanted.Renewed)
+			h.markRenewed(wanted.Renewed)
 		case !h.exclusive:
-			if time.Since(wanted.Renewed.Round(0)) < leaseTrust { // or else the process was frozen, and has yet to ask
-				h.trustFrom(time.Now())
+			if time.Since(wanted.Renewed.Round(0)) < leaseDeadline { // if not, the process was suspended during the call, which proves nothing
+				h.markRenewed(time.Now())
 			}
 		case !job.leasesFresh():
 			job.Hold(cause, Hold{Frozen: true, Reason: fmt.Sprintf("the pool's Lease cannot be renewed: %v", err)})
@@ -173,10 +173,10 @@ func (h *heldLease) renew(ctx context.Context) {
 	}
 }
 
-// ask renews the Lease, or takes it if the cluster has not answered before.
-func (h *heldLease) ask(ctx context.Context, wanted model.Lease) (model.Lease, error) {
+// renewOnce renews the Lease, or takes it if the cluster has not answered before.
+func (h *heldLease) renewOnce(ctx context.Context, wanted model.Lease) (model.Lease, error) {
 	if h.lease.Acquired.IsZero() {
-		return h.job.run.hold(ctx, h.cluster, wanted)
+		return h.job.run.acquire(ctx, h.cluster, wanted)
 	}
 	return h.cluster.HoldLease(ctx, wanted)
 }
@@ -184,10 +184,10 @@ func (h *heldLease) ask(ctx context.Context, wanted model.Lease) (model.Lease, e
 // interrupted reports whether a renewal took the Lease afresh, so that another may have come, made changes and gone.
 func (h *heldLease) interrupted(now model.Lease) bool {
 	retaken := !h.lease.Acquired.IsZero() && now.Acquired.Sub(h.lease.Acquired) >= time.Second // the server rounds the time
-	return retaken && (h.exclusive || time.Since(h.lease.Renewed.Round(0)) > leaseTrust)
+	return retaken && (h.exclusive || time.Since(h.lease.Renewed.Round(0)) > leaseDeadline)
 }
 
-func (h *heldLease) trustFrom(renewed time.Time) {
+func (h *heldLease) markRenewed(renewed time.Time) {
 	run := h.job.run
 	wasFresh := h.job.leasesFresh()
 	run.mu.Lock()
@@ -203,7 +203,7 @@ func (j *Job) leasesFresh() bool {
 	j.run.mu.Lock()
 	defer j.run.mu.Unlock()
 	for _, held := range j.run.leases {
-		if j.within(held.job.scope) && time.Since(held.renewed.Round(0)) > leaseTrust {
+		if j.within(held.job.scope) && time.Since(held.renewed.Round(0)) > leaseDeadline {
 			return false
 		}
 	}

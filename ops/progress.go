@@ -20,7 +20,7 @@ type Progress struct {
 	Report  *Table        `json:"report,omitempty"` // the result, for export
 }
 
-// Hold is something that the job as a whole waits on.
+// Hold is something that the job, or one scope of it, waits on.
 type Hold struct {
 	Reason   string    `json:"reason"`
 	Until    time.Time `json:"until,omitzero"`

@@ -21,7 +21,7 @@ const (
 )
 
 // Retry repeats a read until it has an answer, showing what the job waits on.
-// It outwaits throttling, an expired login and a server that is down, and gives
+// It waits out throttling, an expired login and a server that is down, and gives
 // up on a server that keeps answering with errors.
 func Retry[T any](ctx context.Context, job *Job, read func(context.Context) (T, error)) (value T, err error) {
 	err = job.retry(ctx, true, func() error {
@@ -31,7 +31,7 @@ func Retry[T any](ctx context.Context, job *Job, read func(context.Context) (T, 
 	return value, err
 }
 
-// RetryBriefly is Retry for a plan, where a user is waiting: it outlasts a hiccup, and no more.
+// RetryBriefly is Retry for a plan, where a user is waiting: it makes three tries within seconds.
 func RetryBriefly[T any](ctx context.Context, read func(context.Context) (T, error)) (T, error) {
 	const tries, longestWait = 3, 5 * time.Second
 	for try := 1; ; try++ {
@@ -47,8 +47,8 @@ func RetryBriefly[T any](ctx context.Context, read func(context.Context) (T, err
 	}
 }
 
-// retry calls try until its fault is not one to outwait, and shows each wait as a hold.
-// Unless the call is repeatable, it outwaits only faults that prove that nothing was done.
+// retry calls try until its fault is not one to wait out, and shows each wait as a hold.
+// Unless the call is repeatable, it waits out only faults that prove that nothing was done.
 func (j *Job) retry(ctx context.Context, repeatable bool, try func() error) error {
 	cause, began, backoff, transients := "", time.Now(), firstBackoff, 0
 	for {
@@ -70,7 +70,7 @@ func (j *Job) retry(ctx context.Context, repeatable bool, try func() error) erro
 			hold.Reason = "throttled: " + hold.Reason
 		case fault.Class == model.FaultLogin:
 			hold.Reason, hold.Frozen = "login needed: "+hold.Reason, true
-		case fault.Class == model.FaultForbidden && j.run.justRestarted():
+		case fault.Class == model.FaultForbidden && j.run.recentOutage():
 		case repeatable && fault.Class == model.FaultUnreachable:
 			hold.Frozen = time.Since(began) >= FreezeAfter
 		case repeatable && fault.Class == model.FaultTransient && transients < transientTries:
@@ -90,9 +90,9 @@ func (j *Job) retry(ctx context.Context, repeatable bool, try func() error) erro
 	}
 }
 
-// showIfSlow has a cancel say that it waits, long before a call that hangs runs out of time.
+// showIfSlow shows a hold if a call is slow during a cancel, so that the user need not wait for its time-out to learn why.
 func (j *Job) showIfSlow(call func() error) error {
-	if !j.run.cancelling() {
+	if !j.Cancelling() {
 		return call()
 	}
 	cause, shown := "slow "+Token(8), make(chan struct{})
@@ -131,4 +131,16 @@ func (j *Job) Await(ctx context.Context, operation model.Operation) error {
 		}
 	}
 	return nil
+}
+
+// Sleep waits for d, or for ctx to end.
+func Sleep(ctx context.Context, d time.Duration) error {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-timer.C:
+		return nil
+	}
 }

@@ -18,8 +18,8 @@ import (
 const shareEvery = 250 * time.Millisecond
 
 var (
-	errRedirected = errors.New("the job was paused or cancelled")
-	errRunEnded   = errors.New("the job has just ended")
+	errAttemptStopped = errors.New("the job was paused or cancelled")
+	errRunEnded       = errors.New("the job has just ended")
 )
 
 // run is a job while this process has it. It makes one attempt after another: each is a call
@@ -63,21 +63,21 @@ func (r *run) loop() journal.StateChange {
 
 		err := aborted
 		if err == nil && paused {
-			err = r.rest(ctx, woken)
+			err = r.waitPaused(ctx, woken)
 		} else if err == nil {
 			err = r.attempt(ctx, undoing)
 		}
 		cause := context.Cause(ctx)
 		stop(nil)
 		r.helpers.Wait()
-		if end, over := r.verdict(err, cause, undoing); over {
+		if end, over := r.outcome(err, cause, undoing); over {
 			return end
 		}
 	}
 }
 
-// verdict says whether the job is over after an attempt, and how. From then on it takes no control.
-func (r *run) verdict(err, cause error, undid bool) (end journal.StateChange, over bool) {
+// outcome says whether the job is over after an attempt, and how. From then on it takes no control.
+func (r *run) outcome(err, cause error, undid bool) (end journal.StateChange, over bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch {
@@ -91,7 +91,7 @@ func (r *run) verdict(err, cause error, undid bool) (end journal.StateChange, ov
 		end.State = StatePaused
 	case r.ctx.Err() != nil:
 		end.State = StateInterrupted
-	case errors.Is(err, errRedirected) || errors.Is(cause, errRedirected) || r.undoing != undid:
+	case errors.Is(err, errAttemptStopped) || errors.Is(cause, errAttemptStopped) || r.undoing != undid:
 		return end, false
 	default:
 		end = journal.StateChange{State: StateFailed, Error: err.Error()}
@@ -101,8 +101,8 @@ func (r *run) verdict(err, cause error, undid bool) (end journal.StateChange, ov
 	return end, true
 }
 
-// rest takes the place of an attempt while the job is paused.
-func (r *run) rest(ctx context.Context, woken <-chan struct{}) error {
+// waitPaused takes the place of an attempt while the job is paused.
+func (r *run) waitPaused(ctx context.Context, woken <-chan struct{}) error {
 	if err := r.enter(journal.StateChange{State: StatePaused}); err != nil {
 		return err
 	}
@@ -110,7 +110,7 @@ func (r *run) rest(ctx context.Context, woken <-chan struct{}) error {
 	case <-ctx.Done():
 	case <-woken:
 	}
-	return errRedirected
+	return errAttemptStopped
 }
 
 func (r *run) attempt(ctx context.Context, undo bool) error {
@@ -169,17 +169,11 @@ func (r *run) receive(control Control) error {
 		r.paused, r.undoing = false, true
 	}
 	if r.stopAttempt != nil && (r.paused != wasPaused || r.undoing != wasUndoing) {
-		r.stopAttempt(errRedirected)
+		r.stopAttempt(errAttemptStopped)
 	}
 	r.wake.signal()
 	r.board.notify()
 	return nil
-}
-
-func (r *run) cancelling() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.undoing
 }
 
 // abort fails the job from outside its attempt.
@@ -199,7 +193,7 @@ func (r *run) protect(work func()) {
 	}
 }
 
-// share serves other processes until ctx ends.
+// share checks the journal, takes controls from other processes and shows them the progress, until ctx ends.
 func (r *run) share(ctx context.Context) {
 	shared := -1
 	for Sleep(ctx, shareEvery) == nil {
@@ -222,7 +216,7 @@ func (r *run) share(ctx context.Context) {
 	}
 }
 
-// work runs the job and lets go of it. It returns why its end could not be recorded, if so.
+// work runs the job and gives up its Leases. It returns why its end could not be recorded, if so.
 func (r *run) work() error {
 	ctx, stopSharing := context.WithCancel(r.ctx)
 	var sharing sync.WaitGroup

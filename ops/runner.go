@@ -19,7 +19,7 @@ import (
 const (
 	// QuickAnswer is how long a job waits for a call that it can go on without.
 	QuickAnswer = 2 * time.Second
-	// missedRenewal is how long a Lease goes unrenewed before its process is taken to have missed its turn.
+	// missedRenewal is how long a Lease goes unrenewed before its process is taken to have stopped renewing it.
 	missedRenewal = leaseRenewal + 2*time.Second
 )
 
@@ -30,8 +30,8 @@ var thisHost = sync.OnceValue(func() string {
 	return strings.TrimSpace(name + " " + string(boot))
 })
 
-// checkRival refuses if the Lease is that of another run of this job, which may still be at work.
-func (r *run) checkRival(ctx context.Context, cluster Records, lease model.Lease) error {
+// checkOtherRun refuses if the Lease is that of another run of this job, which may still be at work.
+func (r *run) checkOtherRun(ctx context.Context, cluster Records, lease model.Lease) error {
 	if lease.Job != r.id || lease.Runner == r.runner || !lease.Live(time.Now()) ||
 		lease.Runner.Host == r.runner.Host && r.engine.store.Released(lease.Runner.Folder, r.id) {
 		return nil
@@ -55,24 +55,24 @@ func (r *run) checkRival(ctx context.Context, cluster Records, lease model.Lease
 		fmt.Sprintf("steer it from there; if that process has died, its Lease lapses within %s", model.Short(lease.Duration)))
 }
 
-// checkSoleRunner turns a second runner away before it adds to the journal.
+// checkSoleRunner refuses a second run of the job before it adds to the journal.
 // A cluster that does not answer at once is asked again when the job takes its Lease there.
 func (r *run) checkSoleRunner(ctx context.Context) error {
 	var asking errgroup.Group
 	for _, ref := range r.plan.Clusters {
 		if cluster, err := r.root.Cluster(ref); err == nil {
-			asking.Go(Safely(func() error { return r.checkRivals(ctx, cluster) }))
+			asking.Go(Safely(func() error { return r.checkLeases(ctx, cluster) }))
 		}
 	}
 	return cmp.Or(asking.Wait(), context.Cause(ctx))
 }
 
-func (r *run) checkRivals(ctx context.Context, cluster Records) error {
+func (r *run) checkLeases(ctx context.Context, cluster Records) error {
 	quick, cancel := context.WithTimeout(ctx, QuickAnswer)
 	defer cancel()
 	leases, _ := cluster.ListLeases(quick)
 	for _, lease := range leases {
-		if err := r.checkRival(ctx, cluster, lease); IsRefusal(err) {
+		if err := r.checkOtherRun(ctx, cluster, lease); IsRefusal(err) {
 			return err
 		}
 	}

@@ -1,8 +1,15 @@
 package ops
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fleettui/fleettui/model"
@@ -88,4 +95,168 @@ func decodeProgress(encoded ...[]byte) Progress {
 		}
 	}
 	return Progress{}
+}
+
+const followEvery = 100 * time.Millisecond
+
+// Jobs lists the jobs of the state directory. It reads only what their journals have gained.
+func (e *Engine) Jobs() Listing {
+	var listing Listing
+	ids, err := e.ids()
+	if err != nil {
+		listing.Unreadable = append(listing.Unreadable, fmt.Errorf("the jobs folder cannot be read: %w; mend its permissions or choose another --state-dir", err))
+	}
+	for _, id := range ids {
+		switch status, err := e.status(id); {
+		case err == nil:
+			listing.Jobs = append(listing.Jobs, status)
+		case !errors.Is(err, fs.ErrNotExist):
+			listing.Unreadable = append(listing.Unreadable, err)
+		}
+	}
+	slices.SortFunc(listing.Jobs, func(a, b Status) int { return cmp.Or(b.Started.Compare(a.Started), cmp.Compare(a.ID, b.ID)) })
+	return listing
+}
+
+// ids lists the journals, and the jobs of this process, which may have lost theirs.
+func (e *Engine) ids() ([]string, error) {
+	ids, err := e.store.IDs()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	ids = slices.AppendSeq(slices.AppendSeq(ids, maps.Keys(e.runs)), maps.Keys(e.unrecorded))
+	slices.Sort(ids)
+	return slices.Compact(ids), err
+}
+
+// Status finds a job by its ID, or by a part of it that no other has.
+func (e *Engine) Status(id string) (Status, error) {
+	ids, err := e.ids()
+	if slices.Contains(ids, id) {
+		return e.status(id)
+	}
+	if err != nil {
+		return Status{}, err
+	}
+	ids = slices.DeleteFunc(ids, func(known string) bool { return id == "" || !strings.Contains(known, id) })
+	switch len(ids) {
+	case 0:
+		return Status{}, Usagef("there is no job %q in %s; `fleettui get jobs` lists them", id, e.env.StateDir)
+	case 1:
+		return e.status(ids[0])
+	}
+	return Status{}, Usagef("%q matches several jobs: %s", id, strings.Join(ids, ", "))
+}
+
+func (e *Engine) status(id string) (Status, error) {
+	e.mu.Lock()
+	r, unrecorded := e.runs[id], e.unrecorded[id]
+	e.mu.Unlock()
+	if r != nil {
+		return r.status(), nil
+	}
+	status, err := e.readStatus(id)
+	// Another process may have taken the job further since this one failed to record its end.
+	if unrecorded.ID != "" && (err != nil || !status.Owned && !status.Changed.After(unrecorded.Changed)) {
+		return unrecorded, nil
+	}
+	return status, err
+}
+
+// storedJob is what has been read so far of a job that this process does not have.
+type storedJob struct {
+	history *journal.History
+	plan    *Plan
+	status  Status
+}
+
+func (e *Engine) readStatus(id string) (Status, error) {
+	e.readMu.Lock()
+	defer e.readMu.Unlock()
+	job := e.read[id]
+	if job == nil {
+		job = &storedJob{}
+		job.history, e.read[id] = journal.NewHistory(decodePlan(&job.plan)), job
+	}
+	if job.status.State.Final() {
+		return job.status, nil
+	}
+	// The lock is probed before the read and after it: a job that ends in between
+	// has written its end, and one that starts in between is not interrupted.
+	owned := e.store.Locked(id)
+	if err := job.history.Update(e.store, id); err != nil {
+		delete(e.read, id)
+		return Status{}, err
+	}
+	status := newStatus(job.history, job.plan, owned || e.store.Locked(id))
+	status.ID, status.Journal = id, e.store.Name(id)
+	var shared []byte
+	if job.history.Last.State == StateRunning {
+		shared = e.store.Progress(id)
+	}
+	status.Progress = decodeProgress(shared, job.history.Last.Progress)
+	if !status.Owned {
+		status.Progress.Left, status.Progress.Holds = 0, nil
+	}
+	job.status = status
+	return status, nil
+}
+
+// Follow calls show as the job goes on, and returns its status once no process has it.
+func (e *Engine) Follow(ctx context.Context, id string, show func(Status)) (Status, error) {
+	status, err := e.Status(id)
+	for err == nil {
+		show(status)
+		if !status.Owned {
+			break
+		}
+		if err = e.awaitNextLook(ctx, status.ID); err == nil {
+			id = status.ID
+			status, err = e.statusAfter(status)
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			err = fmt.Errorf("the journal of job %s was deleted or moved, so its process stops before its next write, and says what is left: %w", id, err)
+		}
+	}
+	return status, err
+}
+
+// statusAfter ends with this process's own run, even if another process has since taken the job.
+func (e *Engine) statusAfter(last Status) (Status, error) {
+	status, err := e.status(last.ID)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if end, unrecorded := e.unrecorded[last.ID]; unrecorded && last.Local {
+		return end, nil
+	}
+	return status, err
+}
+
+// awaitNextLook waits between two looks at a job, but no longer than a job of this process lasts.
+func (e *Engine) awaitNextLook(ctx context.Context, id string) error {
+	var ended <-chan struct{}
+	if r := e.local(id); r != nil {
+		ended = r.closed
+	}
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-ended:
+	case <-time.After(followEvery):
+	}
+	return nil
+}
+
+// Prune deletes the journals of jobs that succeeded or were cancelled longer
+// ago than maxAge, but keeps the newest keep of them. Any other journal stays.
+func (e *Engine) Prune(maxAge time.Duration, keep int) error {
+	var errs []error
+	for _, job := range e.Jobs().Jobs {
+		if !job.State.Final() {
+			continue
+		}
+		if keep--; keep < 0 && time.Since(job.Changed) > maxAge {
+			errs = append(errs, e.store.Remove(job.ID))
+		}
+	}
+	return errors.Join(errs...)
 }

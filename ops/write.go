@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/fleettui/fleettui/gate"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops/journal"
 )
@@ -17,7 +18,7 @@ const writeGrace = 3 * time.Second
 // WriteFunc sends one write.
 type WriteFunc func(ctx context.Context) (model.Receipt, error)
 
-// Plain adapts a write that has no receipt, as Kubernetes writes have none.
+// Plain adapts a write that returns no receipt, such as a Kubernetes write.
 func Plain(write func(ctx context.Context) error) WriteFunc {
 	return func(ctx context.Context) (model.Receipt, error) { return model.Receipt{}, write(ctx) }
 }
@@ -34,7 +35,7 @@ func (j *Job) DoIdempotent(ctx context.Context, intent Intent, write WriteFunc) 
 	return j.send(ctx, intent, write, true)
 }
 
-// ErrWaited says that a write was not made, and that the checks before it have grown old.
+// ErrWaited says that a write was not sent, and that the checks before it are stale.
 var ErrWaited = errors.New("the write had to wait")
 
 // DoChecked is Do for a write that cannot be undone and rests on checks just made. Where Do
@@ -43,7 +44,7 @@ func (j *Job) DoChecked(ctx context.Context, intent Intent, write WriteFunc) (re
 	tried := false
 	err = j.retry(ctx, false, func() error {
 		if tried || ctx.Err() != nil || j.Frozen() || !j.leasesFresh() {
-			return cmp.Or(j.thawed(ctx, tried), ErrWaited)
+			return cmp.Or(j.awaitUnfrozen(ctx, tried), ErrWaited)
 		}
 		tried = true
 		receipt, err = j.sendOnce(ctx, intent, write)
@@ -77,17 +78,6 @@ func (j *Job) DoAndWait(ctx context.Context, intent Intent, limit time.Duration,
 	}
 }
 
-// Written is the latest write of this scope with that action and target.
-func (j *Job) Written(action Action, target string) (journal.Write, bool) {
-	write := journal.View(j.run.journal, func(h *journal.History) journal.Write {
-		if latest := h.Latest(j.scope, action, target); latest != nil {
-			return *latest
-		}
-		return journal.Write{}
-	})
-	return write, write.Seq > 0
-}
-
 // EditNode is the journalled form of Cluster.EditNode. A Node that is gone is no error.
 func (j *Job) EditNode(ctx context.Context, cluster Nodes, action Action, name, uid string, edit func(*model.NodeEdit)) error {
 	_, err := j.DoIdempotent(ctx, Intent{Action: action, Target: name}, Plain(func(ctx context.Context) error {
@@ -113,7 +103,7 @@ func (j *Job) EditGoal(ctx context.Context, cluster Records, pool, detail string
 func (j *Job) send(ctx context.Context, intent Intent, write WriteFunc, repeatable bool) (receipt model.Receipt, err error) {
 	retrying := false
 	err = j.retry(ctx, repeatable, func() error {
-		if err := j.thawed(ctx, retrying); err != nil {
+		if err := j.awaitUnfrozen(ctx, retrying); err != nil {
 			return err
 		}
 		retrying = true
@@ -144,7 +134,7 @@ func (j *Job) sendOnce(ctx context.Context, intent Intent, write WriteFunc) (mod
 	return receipt, err
 }
 
-// stillMayWrite is the last look before a request leaves. Its fault is one that proves that nothing was written.
+// stillMayWrite is called by the transports just before they send. Its faults are of classes that mean nothing was written.
 func (j *Job) stillMayWrite() error {
 	if err := j.run.journal.Check(); err != nil {
 		return &model.Fault{Class: model.FaultInvalid, Message: err.Error()}
@@ -165,4 +155,27 @@ func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
 		cancel()
 	})
 	return graced, func() { stop(); cancel() }
+}
+
+// AskGate is gate.Check for a job. After waiting out a fault it returns
+// ErrWaited, since the read of Azure that the request rests on is stale too.
+func (j *Job) AskGate(ctx context.Context, cluster gate.Cluster, request gate.Request) (pass gate.Pass, holds map[*model.Machine]*gate.Hold, err error) {
+	const longestWait = 10 * time.Second
+	began := time.Now()
+	err = j.retry(ctx, true, func() error {
+		waited := time.Since(began) > longestWait
+		if pass, holds, err = gate.Check(ctx, cluster, request); err == nil && waited {
+			return ErrWaited
+		}
+		return err
+	})
+	return pass, holds, err
+}
+
+// Consent adds to a consent the local data that the job's plan gave up. flag is --delete-local-data.
+func (j *Job) Consent(consent gate.Consent, flag bool) gate.Consent {
+	plan := j.run.plan
+	consent.LocalVolumes, consent.AnyLocalData = plan.LocalData.Volumes, flag && (plan.LocalData.Any || plan.Standing)
+	consent.Planned = j.Started()
+	return consent
 }

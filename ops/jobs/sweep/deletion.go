@@ -129,7 +129,7 @@ func (d *deletion) checkAndSend(ctx context.Context) (receipt model.Receipt, goi
 		d.end(outcomeBarred, barred)
 		return receipt, false, nil
 	}
-	if err := d.siteRun.job.Thawed(ctx); err != nil {
+	if err := d.siteRun.job.AwaitUnfrozen(ctx); err != nil {
 		return receipt, false, err
 	}
 

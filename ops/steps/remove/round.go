@@ -173,7 +173,7 @@ func (r *Remover) poll(ctx context.Context, operation model.Operation, known map
 	if asked {
 		return state, nil
 	}
-	state, err := ops.Retry(ctx, r.job, func(ctx context.Context) (model.OperationState, error) { return r.job.Cloud.Poll(ctx, operation) })
+	state, err := r.job.Poll(ctx, operation)
 	if model.FaultOf(err) != nil {
 		state, err = model.OperationState{Done: true}, nil
 	}

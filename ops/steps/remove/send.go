@@ -16,7 +16,7 @@ import (
 // send sends one delete for the group. A refusal that time will cure is no error.
 func (r *Remover) send(ctx context.Context, seen *nodepool.Observation, group []*request) error {
 	if r.job.Frozen() {
-		return cmp.Or(r.job.Thawed(ctx), ops.ErrWaited)
+		return cmp.Or(r.job.AwaitUnfrozen(ctx), ops.ErrWaited)
 	}
 	r.sending <- struct{}{}
 	defer func() { <-r.sending }()
