@@ -8,7 +8,7 @@ import (
 	"github.com/fleettui/fleettui/ops"
 )
 
-// ReadGoal reads a pool's goal record, and outwaits what Retry does.
+// ReadGoal reads a pool's goal record, with ops.Retry.
 func ReadGoal(ctx context.Context, job *ops.Job, cluster ops.Records, pool model.PoolRef) (*model.GoalRecord, error) {
 	record, err := ops.Retry(ctx, job, func(ctx context.Context) (*model.GoalRecord, error) { return cluster.ReadGoal(ctx, pool.Name) })
 	if err != nil {
@@ -35,7 +35,7 @@ type Resize struct {
 	Size   int // the machines that the pool has after that, by a direct read
 	// Overtaken says that others have done some of the plan's work, so that Count does not follow.
 	Overtaken bool
-	// Baseline, if set, shows a job that has come between even if it left the count as it was.
+	// Baseline, if set, reveals that another job has written the record since, even with the same count.
 	Baseline *Baseline
 }
 

@@ -27,7 +27,7 @@ func Run(ctx context.Context, job *ops.Job, pool model.PoolRef, work func(contex
 	}, func(ctx context.Context) error { return clearRemains(ctx, job, pool) })
 }
 
-// clearRemains takes the job out of what a deleted pool leaves in its cluster: Nodes, and its goal record.
+// clearRemains removes the job's marks from the Nodes of a deleted pool, and its rollout from the goal record.
 func clearRemains(ctx context.Context, job *ops.Job, pool model.PoolRef) error {
 	cluster, err := job.Cluster(pool.Cluster)
 	if err != nil {
@@ -60,7 +60,8 @@ func clearRemains(ctx context.Context, job *ops.Job, pool model.PoolRef) error {
 	})
 }
 
-// noteLostWrites asks once, briefly: the cancel of a job that did nothing must not wait for its cluster.
+// noteLostWrites checks whether the goal record names this job, whose journal shows no write.
+// It asks once, briefly: the cancel of a job that did nothing must not wait for its cluster.
 func noteLostWrites(ctx context.Context, job *ops.Job, pool model.PoolRef) {
 	cluster, err := job.Cluster(pool.Cluster)
 	if err != nil {

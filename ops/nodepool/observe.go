@@ -20,7 +20,7 @@ type Observation struct {
 	Machines []*model.Machine
 }
 
-// Find is the frozen machine as it is now, or nil if nothing is left of it.
+// Find returns a machine of the plan as it is now, or nil if nothing is left of it.
 func (o *Observation) Find(ref model.MachineRef) *model.Machine {
 	if at := slices.IndexFunc(o.Machines, ref.Is); at >= 0 {
 		return o.Machines[at]
@@ -81,14 +81,14 @@ func ObserveWatched(ctx context.Context, job *ops.Job, cluster ops.Cluster, pool
 	})
 }
 
-// checkLost reads the VMs that a vms pool seems to have lost. Only tags and a resource group hold
-// such a pool together, so its list also lacks a VM that is alive with other tags or in another group.
+// checkLost reads the VM of each Node that seems to have none. A vms pool is listed by its tags and
+// resource group, so the list also lacks a live VM that was retagged or moved.
 func checkLost(ctx context.Context, env *ops.Env, pool model.PoolRef, machines []*model.Machine) error {
 	for _, machine := range machines {
 		if !pool.Kind.Has(model.StandaloneVMs) || machine.Phase != model.PhaseNoVM {
 			continue
 		}
-		// A Node that names no VM is likely to have the name of its own.
+		// Without a providerID, the Node's name is the best guess at its VM's.
 		host, _, _ := strings.Cut(machine.Name, ".")
 		id := cmp.Or(machine.ID, model.NewVM{Group: pool.Group, Name: host}.VMID())
 		vm, err := ops.RetryBriefly(ctx, func(ctx context.Context) (*model.VM, error) { return env.Cloud.ReadVM(ctx, id) })
@@ -106,7 +106,7 @@ func checkLost(ctx context.Context, env *ops.Env, pool model.PoolRef, machines [
 	return nil
 }
 
-func readPool(ctx context.Context, env *ops.Env, cluster ops.Cluster, pool model.PoolRef) (seen Observation, claims []*model.NodeClaim, err error) {
+func readPool(ctx context.Context, env *ops.Env, cluster ops.Provisioners, pool model.PoolRef) (seen Observation, claims []*model.NodeClaim, err error) {
 	seen.Read = time.Now()
 	if seen.State, err = env.Cloud.ReadPool(ctx, pool); err != nil {
 		return seen, nil, fmt.Errorf("reading pool %s from Azure: %w", pool, err)

@@ -22,18 +22,18 @@ const (
 // Watch gives a job's loop one observation after another: one ARM list per
 // poll, joined to the watched Nodes whenever either changes.
 type Watch struct {
-	job       *ops.Job
-	cluster   ops.Cluster
-	pool      model.PoolRef
-	goal      model.Goal
-	changes   <-chan struct{}
-	woken     <-chan struct{}
-	stale     atomic.Bool
-	shared    atomic.Pointer[Observation]
-	relaxed   bool
-	lastWrite time.Time
-	last      Observation
-	claims    []*model.NodeClaim
+	job         *ops.Job
+	cluster     ops.Cluster
+	pool        model.PoolRef
+	goal        model.Goal
+	changes     <-chan struct{}
+	woken       <-chan struct{}
+	stale       atomic.Bool
+	shared      atomic.Pointer[Observation]
+	relaxed     bool
+	activeSince time.Time
+	last        Observation
+	claims      []*model.NodeClaim
 }
 
 // NewWatch starts the cluster's watches, which last until ctx ends.
@@ -65,7 +65,7 @@ func (w *Watch) Share(seen *Observation) {
 // Relax slows the polls while the caller waits on nothing that only ARM can show.
 func (w *Watch) Relax(relaxed bool) {
 	if w.relaxed && !relaxed {
-		w.lastWrite = time.Now()
+		w.activeSince = time.Now()
 	}
 	w.relaxed = relaxed
 }
@@ -84,7 +84,7 @@ func (w *Watch) Next(ctx context.Context) (*Observation, error) {
 	}
 	refresh := w.stale.Swap(false)
 	if refresh {
-		w.lastWrite = time.Now()
+		w.activeSince = time.Now()
 	}
 	if refresh || !time.Now().Before(w.due()) {
 		var err error
@@ -107,7 +107,7 @@ func (w *Watch) Next(ctx context.Context) (*Observation, error) {
 
 func (w *Watch) due() time.Time {
 	machines := max(len(w.last.State.Machines), len(w.last.State.VMs))
-	every := min(max(w.last.Read.Sub(w.lastWrite)/2, quickestRead), slowestRead)
+	every := min(max(w.last.Read.Sub(w.activeSince)/2, quickestRead), slowestRead)
 	if w.relaxed {
 		every = slowestRead
 	}

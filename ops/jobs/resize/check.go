@@ -43,7 +43,7 @@ func (s spec) checkShrink(job *ops.Job, seen *nodepool.Observation) error {
 }
 
 // checkAdd is asked before the first machine is. A create adds its machines to whatever the pool has by then.
-func (s spec) checkAdd(ctx context.Context, job *ops.Job, cluster ops.Cluster, seen *nodepool.Observation) error {
+func (s spec) checkAdd(ctx context.Context, job *ops.Job, cluster ops.Records, seen *nodepool.Observation) error {
 	size, change := grow.Size(s.Pool, seen), s.baseline().Compare(seen, nil)
 	if s.exact && size != s.From {
 		return job.PoolChanged(s.Pool, fmt.Sprintf("%s; it has %s, and the plan was to go from %d to %d", change, model.Count(size, "machine"), s.From, s.to()))

@@ -32,7 +32,7 @@ func newChoice(seen *nodepool.Observation, victims []*victim) (c choice) {
 
 // changed says why the plan would now choose otherwise, or "". Once the job has
 // begun, a node that stays and no longer takes pods stops it only if it was the last.
-func (c choice) changed(cluster ops.Cluster, seen *nodepool.Observation, begun bool) string {
+func (c choice) changed(cluster ops.Cache, seen *nodepool.Observation, begun bool) string {
 	var closed []string
 	for _, machine := range seen.Machines {
 		if machine.Phase == model.PhaseDeleting || machine.Node == nil {

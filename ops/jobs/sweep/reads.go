@@ -10,7 +10,7 @@ import (
 )
 
 // readCandidate reads one Azure resource directly.
-func readCandidate(ctx context.Context, cloud ops.Cloud, id model.ID) (candidate orphan.Candidate, err error) {
+func readCandidate(ctx context.Context, cloud ops.Parts, id model.ID) (candidate orphan.Candidate, err error) {
 	switch id.Type() {
 	case model.TypeNIC:
 		candidate.NIC, err = cloud.ReadNIC(ctx, id)
@@ -41,7 +41,7 @@ type listing struct {
 }
 
 // list reads them directly. One list costs far less of the rate limit than a read of each resource.
-func list(ctx context.Context, cloud ops.Cloud, at listKey) (listing, error) {
+func list(ctx context.Context, cloud ops.Parts, at listKey) (listing, error) {
 	resources, err := cloud.ListGroup(ctx, at.group, at.resourceType)
 	if err != nil && !gone(err) {
 		return listing{}, fmt.Errorf("cannot list resource group %s: %w", at.group.Name(), err)

@@ -62,7 +62,7 @@ func runSync(ctx context.Context, job *ops.Job, s syncSpec) error {
 	return nil
 }
 
-func (t syncTarget) sync(ctx context.Context, job *ops.Job, cluster ops.Cluster, pool model.PoolRef) error {
+func (t syncTarget) sync(ctx context.Context, job *ops.Job, cluster ops.Nodes, pool model.PoolRef) error {
 	name := t.Machine.Name
 	if done, _ := syncedFact.Get(job, name); done {
 		return nil
