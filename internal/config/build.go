@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 	"text/template"
+	"unicode/utf8"
 
 	"github.com/fleettui/fleettui/internal/yamlfile"
 	"github.com/fleettui/fleettui/model"
@@ -149,20 +150,18 @@ func (c checker) cloudInit(at string, source CloudInit) string {
 	}
 	text := source.Inline
 	if source.File != "" {
-		path := c.path(source.File)
-		data, err := yamlfile.Read(path)
-		if err == nil {
-			data, err = yamlfile.Text(path, data)
-		}
+		data, err := yamlfile.Read(c.path(source.File))
 		if err != nil {
 			c.Refuse(at+".file", "%v", err)
 			return ""
 		}
-		text = string(data)
+		text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(yamlfile.Text(data)))
 	}
 	switch {
 	case strings.TrimSpace(text) == "":
 		c.Refuse(at, "the template is empty, so no VM would join; fill it in")
+	case source.File != "" && (!utf8.ValidString(text) || strings.ContainsFunc(text, isControl)):
+		c.Refuse(at+".file", "the template is not UTF-8 text, or holds a control character; check the file, and save it as UTF-8")
 	case len(text) > maxCloudInit:
 		c.Refuse(at, "the template is %d bytes, and Azure takes %d; shorten it", len(text), maxCloudInit)
 	default:
@@ -172,3 +171,5 @@ func (c checker) cloudInit(at string, source CloudInit) string {
 	}
 	return text
 }
+
+func isControl(r rune) bool { return r < ' ' && r != '\n' && r != '\t' }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -259,4 +260,24 @@ func TestARenderedConfigLoads(t *testing.T) {
 	specs = load(regexp.MustCompile(`(?m)^( *)# ( +|[a-z]+:)`).ReplaceAll(text, []byte("$1$2")))
 	same(t, specs[1].Pools[0].Template.Zones, []string{"1", "2", "3"})
 	same(t, specs[2].Pools[0].ScaleSet.Name(), "edge")
+}
+
+// Machines carry a hash of this digest, so a change would make every one of them outdated.
+func TestACloudInitDigestIsOfUTF8WithLF(t *testing.T) {
+	dir, want := t.TempDir(), fmt.Sprintf("%x", sha256.Sum256([]byte("a\nb\n")))
+	text := expand(inPool(strings.Replace(vms, "inline: 'join {{.Token}}'", "file: init.txt", 1)))
+	for content, valid := range map[string]bool{
+		"a\r\nb\r\n": true, "a\rb\r": true, "a\r\r\nb\r\r\n": true, "\xff\xfea\x00\r\x00\n\x00b\x00\n\x00": true, "a\x00\n\x00b\x00\n\x00": true,
+		"caf\xe9": false, "a\x1a": false, "\xff\xfea\x00b": false,
+	} {
+		if err := os.WriteFile(filepath.Join(dir, "init.txt"), []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		config, err := Parse(filepath.Join(dir, "config.yaml"), []byte(text))
+		if (err == nil) != valid {
+			t.Errorf("%q: %v", content, err)
+		} else if valid {
+			same(t, config.Specs()[0].Pools[0].Template.Build.CloudInitDigest, want)
+		}
+	}
 }

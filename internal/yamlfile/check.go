@@ -46,19 +46,6 @@ func (f *File) check(node *yaml.Node, want reflect.Type, path string) {
 	}
 }
 
-// copyAt copies a value with its aliases expanded, since one anchored value may fill fields of two types.
-func copyAt(node *yaml.Node, line int) *yaml.Node {
-	if node.Kind == yaml.AliasNode {
-		return copyAt(node.Alias, line)
-	}
-	duplicate := *node
-	duplicate.Line, duplicate.Anchor, duplicate.Content = line, "", nil
-	for _, child := range node.Content {
-		duplicate.Content = append(duplicate.Content, copyAt(child, child.Line))
-	}
-	return &duplicate
-}
-
 func (f *File) expect(node *yaml.Node, kind yaml.Kind, wanted, path string) bool {
 	if node.Kind != kind {
 		// The value is not shown: text in the wrong place may be a secret.

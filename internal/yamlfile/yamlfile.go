@@ -4,40 +4,32 @@ package yamlfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"reflect"
 	"regexp"
+	"slices"
 	"strconv"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
-)
-
-// The limits of a file.
-const (
-	MaxBytes  = 4 << 20
-	MaxDepth  = 64
-	MaxValues = 500_000 // with every alias expanded
-	MaxKeys   = 5_000   // in one mapping
 )
 
 // Parse fills a pointer to a struct with yaml tags from data, which errors call name. Fields that
 // the data leaves out keep their values. The caller's own checks can add mistakes to the file.
 func Parse(name string, data []byte, into any) (*File, error) {
-	text, err := Text(name, data)
-	if err != nil {
-		return nil, err
-	}
 	file := &File{name: name, lines: map[string]int{}, comments: map[string]string{}}
-	if root := file.document(text); root != nil && file.measure(root) {
-		root = copyAt(root, root.Line)
-		file.check(root, reflect.TypeOf(into), "")
-		if len(file.mistakes) == 0 {
-			if err := root.Decode(into); err != nil {
-				file.addLibraryError(err, nil)
-			}
+	root := file.document(Text(data))
+	if root != nil {
+		root = (&expander{file: file, open: map[*yaml.Node]bool{}}).expand(root, root.Line)
+	}
+	if root == nil || len(file.mistakes) > 0 {
+		return file, file.Err()
+	}
+	if file.check(root, reflect.TypeOf(into), ""); len(file.mistakes) == 0 {
+		if err := root.Decode(into); err != nil {
+			file.addLibraryError(err, "%s")
 		}
 	}
 	return file, file.Err()
@@ -52,7 +44,7 @@ func (f *File) document(text []byte) *yaml.Node {
 		case errors.Is(err, io.EOF):
 			return root
 		case err != nil:
-			f.addLibraryError(err, text)
+			f.addLibraryError(err, notYAML)
 			return nil
 		case len(document.Content) == 0 || isNull(document.Content[0]):
 		case root != nil:
@@ -66,7 +58,9 @@ func (f *File) document(text []byte) *yaml.Node {
 
 var libraryLine = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?`)
 
-func (f *File) addLibraryError(err error, text []byte) {
+const notYAML = `this is not valid YAML: %s; check that it is UTF-8 text with plain spaces and no tabs, and put values that hold : # \ or brackets in single quotes`
+
+func (f *File) addLibraryError(err error, format string) {
 	messages := []string{err.Error()}
 	if typeErr, ok := errors.AsType[*yaml.TypeError](err); ok {
 		messages = typeErr.Errors
@@ -74,98 +68,49 @@ func (f *File) addLibraryError(err error, text []byte) {
 	for _, message := range messages {
 		match := libraryLine.FindStringSubmatch(message)
 		line, _ := strconv.Atoi(match[1]) // no line reads as 0
-		message = message[len(match[0]):]
-		switch at, hint := syntaxHint(text); {
-		case strings.Contains(message, "exceeded max depth"):
-			message = tooDeep
-		case hint != "":
-			line, message = at, "this is not valid YAML: "+hint
-		case text != nil:
-			message = "this is not valid YAML: " + message + "; check the indentation, and quote text that holds : # or brackets"
-		}
-		f.add(line, "", message)
+		f.add(line, "", fmt.Sprintf(format, message[len(match[0]):]))
 	}
 }
 
-var hints = []struct {
-	pattern *regexp.Regexp
-	hint    string
-}{
-	{regexp.MustCompile("(?m)^```"), "the line is a Markdown code fence; remove it and its pair"},
-	{regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`), "the line is indented with a tab; indent with spaces"},
-	{regexp.MustCompile(`(?m)^[^#\n]*\x{a0}`), "the line holds a no-break space, as text copied from a web page may; use plain spaces"},
-	{regexp.MustCompile(`(?m)^[^#\n]*"[A-Za-z]:\\`), `a backslash in double quotes starts an escape; put a Windows path in single quotes`},
+// The library checks aliases only as it decodes, which is after check has followed
+// them, and it takes quadratic time over the keys of one mapping.
+const (
+	maxValues = 1_000_000 // 32 bytes of text count as one more
+	maxKeys   = 5_000
+)
+
+// expander replaces each alias with a copy, since check may respell one anchored value for fields of two types.
+type expander struct {
+	file   *File
+	open   map[*yaml.Node]bool // the anchored values being copied
+	values int
 }
 
-// syntaxHint finds a common cause of a syntax error, which the parser would blame on something else.
-func syntaxHint(text []byte) (line int, hint string) {
-	for _, h := range hints {
-		if at := h.pattern.FindIndex(text); at != nil {
-			return lineAt(text, at[0]), h.hint
+// expand is nil, with a mistake recorded, for a value that is too large or that contains itself.
+func (e *expander) expand(node *yaml.Node, line int) *yaml.Node {
+	node = cmp.Or(node.Alias, node)
+	if e.values += 1 + len(node.Value)/32; e.values > maxValues || e.open[node] || node.Kind == yaml.MappingNode && len(node.Content) > 2*maxKeys {
+		e.file.add(line, "", "there are too many values here, with aliases expanded; check that it is the right file, and that no alias is inside its own anchor")
+		return nil
+	}
+	if node.Anchor != "" {
+		e.open[node] = true
+		defer delete(e.open, node)
+	}
+	expanded, keys := *node, map[string]int{}
+	expanded.Line, expanded.Anchor, expanded.Content = line, "", slices.Clone(node.Content)
+	for i, child := range node.Content {
+		if node.Kind == yaml.MappingNode && i%2 == 0 && child.Kind == yaml.ScalarNode {
+			if first, repeated := keys[child.Value]; repeated {
+				e.file.add(child.Line, "", fmt.Sprintf("the key %s is also on line %d; keep one", Quote(child.Value), first))
+			}
+			keys[child.Value] = child.Line
+		}
+		if expanded.Content[i] = e.expand(child, child.Line); expanded.Content[i] == nil {
+			return nil
 		}
 	}
-	return 0, ""
-}
-
-var tooDeep = fmt.Sprintf("values are nested more than %d deep, which is the limit; flatten the file", MaxDepth)
-
-// extent is the size of a value with its aliases expanded.
-type extent struct{ values, depth, bytes int }
-
-// measure checks the limits and finds repeated keys, in time linear in the text.
-func (f *File) measure(root *yaml.Node) bool {
-	anchored := map[*yaml.Node]extent{}
-	var walk func(node *yaml.Node) (extent, bool)
-	walk = func(node *yaml.Node) (extent, bool) {
-		if node.Kind == yaml.AliasNode {
-			size, finished := anchored[node.Alias]
-			if !finished {
-				f.add(node.Line, "", fmt.Sprintf("the alias *%s is inside the value that it names; remove it", node.Value))
-			}
-			return size, finished
-		}
-		if node.Kind == yaml.MappingNode && !f.checkKeys(node) {
-			return extent{}, false
-		}
-		size := extent{values: 1, bytes: len(node.Value)}
-		for _, child := range node.Content {
-			part, ok := walk(child)
-			if !ok {
-				return extent{}, false
-			}
-			size = extent{size.values + part.values, max(size.depth, part.depth+1), size.bytes + part.bytes}
-			if size.depth > MaxDepth {
-				f.add(child.Line, "", tooDeep)
-				return extent{}, false
-			}
-			if size.values > MaxValues || size.bytes > 4*MaxBytes {
-				f.add(child.Line, "", fmt.Sprintf("with its aliases expanded the file passes the limit of %d values or %d MiB; use fewer", MaxValues, 4*MaxBytes>>20))
-				return extent{}, false
-			}
-		}
-		if node.Anchor != "" {
-			anchored[node] = size
-		}
-		return size, true
-	}
-	_, ok := walk(root)
-	return ok && len(f.mistakes) == 0
-}
-
-func (f *File) checkKeys(mapping *yaml.Node) bool {
-	if len(mapping.Content) > 2*MaxKeys {
-		f.add(mapping.Line, "", fmt.Sprintf("this mapping has more than %d keys, which is the limit", MaxKeys))
-		return false
-	}
-	first := make(map[string]int, len(mapping.Content)/2)
-	for i := 0; i < len(mapping.Content); i += 2 {
-		key := mapping.Content[i]
-		if line, repeated := first[key.Value]; repeated && key.Kind == yaml.ScalarNode {
-			f.add(key.Line, "", fmt.Sprintf("the key %s is also on line %d; keep one", Quote(key.Value), line))
-		}
-		first[key.Value] = key.Line
-	}
-	return true
+	return &expanded
 }
 
 func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null" }
