@@ -21,6 +21,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	apiruntime "k8s.io/apimachinery/pkg/runtime"
+	apiwatch "k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
@@ -38,8 +39,8 @@ var reflectorNodes = flag.Int("reflector-nodes", 1000, "the cluster size for the
 // syncVariable has the test's binary run one sync: "RESOURCE REFLECTOR".
 const syncVariable = "FLEETTUI_BENCH_SYNC"
 
-// TestTargetReflector syncs Nodes and pods with our Reflector and with client-go's. Each
-// sync has a process of its own, and both trim their objects with the same functions.
+// TestTargetReflector syncs Nodes and pods with our Reflector and with client-go's, streaming
+// and listing. Each sync has a process of its own, and all trim their objects with the same functions.
 func TestTargetReflector(t *testing.T) {
 	if resource, reflector, child := strings.Cut(os.Getenv(syncVariable), " "); child {
 		measureSync(t, resource, reflector)
@@ -47,10 +48,11 @@ func TestTargetReflector(t *testing.T) {
 	}
 	cp := startCluster(t, *reflectorNodes)
 	fmt.Println("| Resource | Reflector | Objects | First rows | Synced | CPU | Peak heap |\n|---|---|---|---|---|---|---|")
-	for _, run := range []string{"nodes fleettui", "nodes client-go", "pods fleettui", "pods client-go"} {
+	for _, run := range []string{"nodes fleettui", "nodes streaming", "nodes listing", "pods fleettui", "pods streaming", "pods listing"} {
 		for range *starts {
-			command := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestTargetReflector$")
-			command.Env = append(os.Environ(), syncVariable+"="+run, "KUBECONFIG="+cp.Kubeconfig(controlplane.Admin), "GOGC=60")
+			command := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestTargetReflector$", fmt.Sprint("-reflector-nodes=", *reflectorNodes))
+			command.Env = append(os.Environ(), syncVariable+"="+run, "KUBECONFIG="+cp.Kubeconfig(controlplane.Admin), "GOGC=60",
+				fmt.Sprint("KUBE_FEATURE_WatchListClient=", strings.HasSuffix(run, "streaming")))
 			output, err := command.CombinedOutput()
 			fmt.Print(strings.TrimSuffix(string(output), "PASS\n"))
 			check(t, err)
@@ -72,10 +74,10 @@ func measureSync(t *testing.T, resource, reflector string) {
 		objects = syncOurs(t, config, watch.Collection[corev1.Node]{Path: "/api/v1/nodes", Keep: trim.NodeFields, FirstPage: 100}, interner.Node, shown)
 	case "pods fleettui":
 		objects = syncOurs(t, config, watch.Collection[corev1.Pod]{Path: "/api/v1/pods", Keep: trim.PodFields}, interner.Pod, shown)
-	case "nodes client-go":
-		objects = syncClientGo(t, config, resource, interner.Node, shown)
-	case "pods client-go":
-		objects = syncClientGo(t, config, resource, interner.Pod, shown)
+	case "nodes streaming", "nodes listing":
+		objects = syncClientGo(t, config, resource, *reflectorNodes, interner.Node, shown)
+	case "pods streaming", "pods listing":
+		objects = syncClientGo(t, config, resource, *reflectorNodes*podsPerNode, interner.Pod, shown)
 	}
 	fmt.Printf("| %s | %s | %d | %s | %s | %s | %.0f MB |\n", resource, reflector, objects,
 		brief(firstRows()), brief(time.Since(began)), brief(processTime(t, os.Getpid())-cpuBefore), float64(peakHeap.Load())/1e6)
@@ -116,42 +118,36 @@ func (o *trimmed[T]) GetObjectMeta() metav1.Object {
 	return &metav1.ObjectMeta{Namespace: o.namespace, Name: o.name}
 }
 
-// syncedStore says when a Reflector has handed over its first list.
-type syncedStore struct {
+// transformingStore has a Reflector trim each object as it streams in.
+type transformingStore struct {
 	cache.Store
 	transform cache.TransformFunc
-	synced    func()
 }
 
-func (s syncedStore) Transformer() cache.TransformFunc { return s.transform }
+func (s transformingStore) Transformer() cache.TransformFunc { return s.transform }
 
-func (s syncedStore) Replace(objects []any, version string) error {
-	defer s.synced()
-	return s.Store.Replace(objects, version)
-}
-
-// syncClientGo counts the first call of the transform as its first rows, which favours
-// it: the store gets nothing until the whole list has come.
-func syncClientGo[W, T any](t *testing.T, config *rest.Config, resource string, convert func(*W) *T, shown func()) int {
-	config.ContentType = apiruntime.ContentTypeProtobuf
-	transform := func(object any) (any, error) {
-		whole, ok := object.(*W)
-		if !ok {
-			return object, nil
-		}
-		shown()
-		meta := object.(metav1.Object)
-		return &trimmed[T]{meta.GetNamespace(), meta.GetName(), convert(whole)}, nil
-	}
+// syncClientGo counts the transform's first call as its first rows, and its last as the end. Both
+// favour it, since its store gets nothing until the whole list has come.
+func syncClientGo[W, T any](t *testing.T, config *rest.Config, resource string, count int, convert func(*W) *T, shown func()) (objects int) {
 	ctx, synced := context.WithCancel(t.Context())
 	defer synced()
-	store := syncedStore{cache.NewStore(cache.MetaNamespaceKeyFunc, cache.WithTransformer(transform)), transform, synced}
-	source := cache.NewListWatchFromClient(kubernetes.NewForConfigOrDie(config).CoreV1().RESTClient(), resource, "", fields.Everything())
-	list := source.ListWithContextFunc
-	source.ListWithContextFunc = func(ctx context.Context, options metav1.ListOptions) (apiruntime.Object, error) {
-		t.Error("the Reflector did not stream its first list")
-		return list(ctx, options)
+	transform := func(object any) (any, error) {
+		shown()
+		if objects++; objects == count {
+			synced()
+		}
+		meta := object.(metav1.Object)
+		return &trimmed[T]{meta.GetNamespace(), meta.GetName(), convert(object.(*W))}, nil
 	}
+	config.ContentType = apiruntime.ContentTypeProtobuf
+	source := cache.NewListWatchFromClient(kubernetes.NewForConfigOrDie(config).CoreV1().RESTClient(), resource, "", fields.Everything())
+	// The API server refuses sendInitialEvents on the test control plane's etcd 3.4.16.
+	// A watch from version 0 brings the same events, without the bookmark that ends them.
+	open := source.WatchFuncWithContext
+	source.WatchFuncWithContext = func(ctx context.Context, _ metav1.ListOptions) (apiwatch.Interface, error) {
+		return open(ctx, metav1.ListOptions{ResourceVersion: "0"})
+	}
+	store := transformingStore{cache.NewStore(cache.MetaNamespaceKeyFunc, cache.WithTransformer(transform)), transform}
 	cache.NewReflector(source, new(W), store, 0).RunWithContext(ctx)
-	return len(store.ListKeys())
+	return objects
 }
