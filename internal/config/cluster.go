@@ -42,7 +42,7 @@ type OrphanRule struct {
 	Name string `yaml:"name"`
 }
 
-// A counted repeat of \pL takes milliseconds to compile, at every start, so lengths are checked apart.
+// In a regexp, a counted repeat of \pL takes milliseconds to compile, at every start, so lengths are checked apart.
 var (
 	clusterName = regexp.MustCompile(`^[\pL\pN][\pL\pN_.@-]*$`)
 	groupName   = regexp.MustCompile(`^[\pL\pN_.()-]+$`)

@@ -40,7 +40,7 @@ var sourceRows = page.RowSource[model.Source]{
 		},
 	},
 	List: func(q page.Query) []model.Source {
-		sources := q.Fleet.Sources
+		sources := slices.Concat(q.Fleet.Sources, q.Fleet.Details)
 		if cluster := q.Fleet.Cluster(q.Scope.Cluster); cluster != nil {
 			sources = cluster.Sources
 		}
