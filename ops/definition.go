@@ -35,7 +35,7 @@ type Info struct {
 	Key, KeyLabel, KeyHelp string
 
 	Target TargetType
-	// AllFlag names a switch with which the job needs no arguments.
+	// AllFlag names a switch with which the job needs no arguments, and the console ignores its selection.
 	AllFlag string
 	// Feeds are read before a command plans or resumes the job. The default is model.MachineFeeds.
 	Feeds []model.Feed

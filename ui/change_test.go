@@ -194,6 +194,8 @@ func TestMistakesInAFormAreNamedAndNothingIsPlanned(t *testing.T) {
 		c.sees(`"many" will not do; give a whole number`)
 		c.press("esc", ":drain --bogus", "enter")
 		c.sees("no flag --bogus")
+		c.press(":drain --help", "enter")
+		c.sees("leave out --help")
 		c.press("space", "G", "space", "+")
 		c.sees("takes one pool")
 		c.press("5", "j", "j", "space")

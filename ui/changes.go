@@ -47,6 +47,8 @@ func (a *app) startChange(job ops.Definition, args []string) tea.Cmd {
 	err := flags.Parse(args)
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
 		err = fmt.Errorf("there is no flag --%s here; leave it out, and choose in the form", unknown.GetSpecifiedName())
+	} else if errors.Is(err, pflag.ErrHelp) {
+		err = errors.New("leave out --help; the form explains each option")
 	}
 	if err != nil {
 		return a.Fail(err)
@@ -60,7 +62,7 @@ func (a *app) startChange(job ops.Definition, args []string) tea.Cmd {
 
 // openChange opens the form on the named targets, else on the selected ones.
 func (a *app) openChange(job ops.Definition, draft ops.Draft, flags *pflag.FlagSet) tea.Cmd {
-	// These two also act on rows that are no job's targets.
+	// Sweep and delete also act on the rows of orphans, which are neither machines nor pools.
 	switch request := draft.Request().(type) {
 	case sweep.Request:
 		return a.sweep(request, flags.Args())

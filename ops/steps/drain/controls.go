@@ -9,7 +9,7 @@ import (
 	"github.com/fleettui/fleettui/ops"
 )
 
-// Accept vets a control for a job that drains those machines.
+// Accept vets a control for a job that drains those machines. The job's Definition checks the name and value of a set.
 func Accept(control ops.Control, machines []model.MachineRef) error {
 	switch control.Verb {
 	case ops.VerbPause, ops.VerbSet:

@@ -78,7 +78,7 @@ func Require(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, permissio
 // WatchPermissions are those that following a cluster's nodes, pods and PodDisruptionBudgets takes.
 var WatchPermissions = slices.Concat(ops.Allow("", "nodes", "list", "watch"), ops.Allow("", "pods", "list", "watch"), ops.Allow("policy", "poddisruptionbudgets", "list", "watch"))
 
-// What cordons and drains take. A plan asks only for what its nodes and pods call for.
+// The permissions of cordons and drains. A plan asks only for what its nodes and pods call for.
 var (
 	MarkAccess   = ops.Access{Action: "cordon", Role: "operator", Permissions: ops.Allow("", "nodes", "get", "patch"), ByStep: true}
 	evictAccess  = ops.Access{Action: "drain", Role: "operator", Permissions: ops.Allow("", "pods/eviction", "create"), ByStep: true}

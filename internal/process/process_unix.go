@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime/debug"
+	"syscall"
 
 	"github.com/charmbracelet/x/ansi"
 )
@@ -56,3 +57,6 @@ func GuardTerminal() (release func()) {
 		_ = crashOutput.Close()
 	}
 }
+
+// OwnSession frees a process from our terminal and its signals.
+func OwnSession() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }

@@ -10,3 +10,6 @@ import (
 func OwnSession() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{CreationFlags: windows.CREATE_NO_WINDOW | windows.CREATE_NEW_PROCESS_GROUP}
 }
+
+// GuardTerminal does nothing: a Windows shell sets the console's modes itself when a program ends.
+func GuardTerminal() (release func()) { return func() {} }
