@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/fleettui/fleettui/azure/armerror"
-	"github.com/fleettui/fleettui/azure/pipeline"
 	"github.com/fleettui/fleettui/gate"
 	"github.com/fleettui/fleettui/model"
 )
@@ -67,7 +66,7 @@ func (c *Client) removePassed(ctx context.Context, d driver, pass gate.Pass) (mo
 	if len(machines) == 0 {
 		return model.Receipt{}, nil
 	}
-	return d.remove(pipeline.WithPass(ctx, pass), pass.Pool(), machines)
+	return d.remove(model.WithWriteCheck(ctx, func() error { return pass.Confirm(ctx) }), pass.Pool(), machines)
 }
 
 // RetagMachine sets the whole of a machine's tags. It writes nothing where they are already right.

@@ -97,8 +97,14 @@ type writeCheckKey struct{}
 
 // WithWriteCheck has the HTTP transports call check just before they send a write
 // under ctx. Rate limits and logins can put minutes between a decision and its request.
+// The checks that ctx already has run after it.
 func WithWriteCheck(ctx context.Context, check func() error) context.Context {
-	return context.WithValue(ctx, writeCheckKey{}, check)
+	return context.WithValue(ctx, writeCheckKey{}, func() error {
+		if err := check(); err != nil {
+			return err
+		}
+		return CheckWrite(ctx)
+	})
 }
 
 // CheckWrite says why a write under ctx must not be sent now, if so.

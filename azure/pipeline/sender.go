@@ -15,7 +15,6 @@ import (
 	"github.com/fleettui/fleettui/azure/armerror"
 	"github.com/fleettui/fleettui/azure/auth"
 	"github.com/fleettui/fleettui/azure/ratelimit"
-	"github.com/fleettui/fleettui/gate"
 	"github.com/fleettui/fleettui/model"
 )
 
@@ -65,11 +64,6 @@ func (s *sender) try(request *policy.Request) (*http.Response, error) {
 		return nil, err
 	}
 
-	if pass, gated := ctx.Value(passKey{}).(gate.Pass); gated && !isRead(raw) {
-		if err := pass.Confirm(ctx); err != nil {
-			return nil, err
-		}
-	}
 	sent := time.Now()
 	response, err := request.Next()
 	if err != nil {
@@ -106,11 +100,4 @@ func setQuery(link *url.URL, values url.Values) {
 	query := link.Query()
 	maps.Copy(query, values)
 	link.RawQuery = strings.ReplaceAll(query.Encode(), "+", "%20") // as the SDK spells a space
-}
-
-type passKey struct{}
-
-// WithPass has a delete's gate.Pass confirmed after its wait for the rate limits, just before it is sent.
-func WithPass(ctx context.Context, pass gate.Pass) context.Context {
-	return context.WithValue(ctx, passKey{}, pass)
 }
