@@ -50,12 +50,50 @@ linters:
             - {pkg: github.com/fleettui/fleettui, desc: ops imports only model and gate}
             - {pkg: github.com/Azure, desc: ops reaches Azure through its interfaces}
             - {pkg: k8s.io/client-go, desc: ops reaches clusters through its interfaces}
-        adapters:
+        engine:
           list-mode: lax
-          files: ["${base-path}/azure/**", "${base-path}/kube/**", "${base-path}/gate/**", "!$test"]
-          allow: [github.com/fleettui/fleettui/model, github.com/fleettui/fleettui/gate]
+          files: ["${base-path}/ops/*.go", "${base-path}/ops/journal/**", "${base-path}/ops/option/**", "${base-path}/ops/statefile/**", "!$test"]
           deny:
-            - {pkg: github.com/fleettui/fleettui, desc: azure and kube import only model and gate}
+            - {pkg: github.com/fleettui/fleettui/ops/jobs, desc: "the engine knows no job, step or pool"}
+            - {pkg: github.com/fleettui/fleettui/ops/steps, desc: "the engine knows no job, step or pool"}
+            - {pkg: github.com/fleettui/fleettui/ops/nodepool, desc: "the engine knows no job, step or pool"}
+            - {pkg: github.com/fleettui/fleettui/ops/present, desc: "the engine knows no job, step or pool"}
+        shared:
+          list-mode: lax
+          files: ["${base-path}/ops/nodepool/**", "${base-path}/ops/present/**", "!$test"]
+          deny:
+            - {pkg: github.com/fleettui/fleettui/ops/jobs, desc: "these serve every job and step"}
+            - {pkg: github.com/fleettui/fleettui/ops/steps, desc: "these serve every job and step"}
+        steps:
+          list-mode: lax
+          files: ["${base-path}/ops/steps/**", "!$test"]
+          deny:
+            - {pkg: github.com/fleettui/fleettui/ops/jobs, desc: "jobs are made of steps"}
+        gate:
+          list-mode: lax
+          files: ["${base-path}/gate/**", "!$test"]
+          allow: [github.com/fleettui/fleettui/model$, github.com/fleettui/fleettui/model/join]
+          deny:
+            - {pkg: github.com/fleettui/fleettui, desc: "the gate reads no cache, and imports only values and the join"}
+        azure:
+          list-mode: lax
+          files: ["${base-path}/azure/**", "!$test"]
+          allow: [github.com/fleettui/fleettui/model, github.com/fleettui/fleettui/gate, github.com/fleettui/fleettui/azure]
+          deny:
+            - {pkg: github.com/fleettui/fleettui, desc: "azure imports only model and gate"}
+        kube:
+          list-mode: lax
+          files: ["${base-path}/kube/**", "!$test"]
+          allow: [github.com/fleettui/fleettui/model, github.com/fleettui/fleettui/gate, github.com/fleettui/fleettui/kube]
+          deny:
+            - {pkg: github.com/fleettui/fleettui, desc: "kube imports only model and gate"}
+        views:
+          list-mode: lax
+          files: ["${base-path}/ui/*/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/fleettui/fleettui/ui$, desc: "only the root routes"}
+            - {pkg: github.com/fleettui/fleettui/ui/views, desc: "only the root lists the views"}
+            - {pkg: github.com/fleettui/fleettui/ops/jobs, desc: "views know jobs by their Definitions"}
         ui:
           list-mode: lax
           files: ["${base-path}/ui/**", "!$test"]

@@ -23,6 +23,7 @@ var outsiderActions = []action{
 	{"drain", 1, onNode((*shift).drain)},
 	{"delete Node", 1, onNode((*shift).deleteNode)},
 	{"bind pod", 3, onNode((*shift).bindPod)},
+	{"bind pod after a drain", 2, onJob((*job).running, (*shift).bindLatePod)},
 	{"pin volume", 2, onNode((*shift).pinVolume)},
 	{"read-only file system", 1, onNode((*shift).spoilFileSystem)},
 	{"kill node", 2, (*shift).killNode},
@@ -100,6 +101,27 @@ func (s *shift) bindPod(node *corev1.Node) bool {
 	}
 	s.apply(spec)
 	return true
+}
+
+// bindLatePod waits for a job to empty a node that it is to delete, and binds a pod there. Chance alone seldom hits that moment.
+func (s *shift) bindLatePod(*job) {
+	ctx, core := s.t.Context(), s.rig.World.Client(cluster).CoreV1()
+	for range 100 {
+		nodes, err := core.Nodes().List(ctx, metav1.ListOptions{})
+		rig.Must(s.t, err)
+		for _, node := range nodes.Items {
+			if node.Annotations["fleettui.io/terminating"] == "" {
+				continue
+			}
+			pods, err := core.Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node.Name})
+			if rig.Must(s.t, err); len(pods.Items) == 0 {
+				time.Sleep(20 * time.Millisecond) // for the drain's last listing
+				s.bindPod(&node)
+				return
+			}
+		}
+		time.Sleep(150 * time.Millisecond)
+	}
 }
 
 func (s *shift) apply(spec workload.Spec) {
