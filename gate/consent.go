@@ -23,7 +23,8 @@ type Consent struct {
 	BarePods bool // --force
 	// Selector is --pod-selector. The pods outside it stop with their machine. Nil selects all.
 	Selector labels.Selector
-	// NewMachine is for a machine that the job has just made, and takes back. One that was made after Planned counts as such too.
+	// NewMachine is for a machine that the job has just made, and takes back. Under --delete-local-data,
+	// so is one made after Planned, whose volumes no plan could have named.
 	NewMachine bool
 	Planned    time.Time
 }

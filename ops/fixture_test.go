@@ -14,6 +14,7 @@ import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/store"
 	"github.com/fleettui/fleettui/ops/journal"
+	"github.com/fleettui/fleettui/ops/option"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -95,6 +96,9 @@ const stepTime = 10 * time.Second
 // counting is a job that takes the pool and makes one write every stepTime.
 func (w *world) counting() Definition {
 	return Define(Recipe[createRequest, int]{
+		Bind: func(r *createRequest, _ []*model.Pool) Params {
+			return Params{Names: option.Text(&r.Pool), Options: option.List{{Name: "count", Value: option.Int(&r.Count)}}}
+		},
 		Plan: func(_ context.Context, _ *Env, request createRequest, plan *Plan) (int, error) {
 			plan.AddCluster(testPool.Cluster)
 			plan.Locks = append(plan.Locks, testPool)

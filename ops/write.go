@@ -176,6 +176,8 @@ func (j *Job) AskGate(ctx context.Context, cluster gate.Cluster, request gate.Re
 func (j *Job) Consent(consent gate.Consent, flag bool) gate.Consent {
 	plan := j.run.plan
 	consent.LocalVolumes, consent.AnyLocalData = plan.LocalData.Volumes, flag && (plan.LocalData.Any || plan.Standing)
-	consent.Planned = j.Started()
+	if flag {
+		consent.Planned = j.Started()
+	}
 	return consent
 }
