@@ -76,11 +76,13 @@ func MayBeStopping(pod *model.Pod, node *model.Node, now time.Time) bool {
 }
 
 // Unconsented lists those of a machine's local volumes that the user has not given up.
-func (c Consent) Unconsented(machine *model.Machine, volumes []*model.Volume) []*model.Volume {
+func (c Consent) Unconsented(machine *model.Machine, node *model.Node, volumes []*model.Volume) []*model.Volume {
 	return slices.DeleteFunc(slices.Clone(volumes), func(volume *model.Volume) bool {
-		// A provisioner offers a new machine's empty disks, and an earlier machine may have had its name.
-		isNew := c.NewMachine || !c.Planned.IsZero() && machine.Created.After(c.Planned)
-		return c.AnyLocalData || slices.Contains(c.LocalVolumes, volume.Name) || isNew && (volume.Claim == "" || volume.Created.Before(machine.Created))
+		// A new machine's name may have been an earlier one's, and its empty disks may be on offer.
+		madeSince := !c.Planned.IsZero() && machine.Created.After(c.Planned)
+		return c.AnyLocalData || slices.Contains(c.LocalVolumes, volume.Name) ||
+			(c.NewMachine || madeSince) && volume.Created.Before(machine.Created.Truncate(time.Second)) ||
+			(c.NewMachine && !node.Ready() || madeSince) && volume.Claim == ""
 	})
 }
 

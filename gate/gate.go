@@ -180,7 +180,7 @@ func (c *check) judgeData(machine *model.Machine, node *model.Node, pods []*mode
 	}
 	node = NodeOrName(machine, node)
 	// With no other nodes to compare, every volume that might be pinned counts. Most machines have none.
-	volumes := c.Consent.Unconsented(machine, LocalVolumes(c.volumes, node, nil, pods))
+	volumes := c.Consent.Unconsented(machine, node, LocalVolumes(c.volumes, node, nil, pods))
 	if len(volumes) == 0 {
 		return nil, nil
 	}

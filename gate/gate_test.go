@@ -101,8 +101,12 @@ func TestTheGate(t *testing.T) {
 		"unclaimed": {func(w *world) { stores(w, pinned("kubernetes.io/hostname", "a")); w.Volumes[0].Claim = "" }, "pv (unclaimed)"},
 		"unclaimed, on a machine just made": {func(w *world) {
 			stores(w, pinned("kubernetes.io/hostname", "a"))
-			w.Volumes[0].Claim, w.Consent.NewMachine = "", true
+			w.Volumes[0].Claim, w.Consent.NewMachine, *w.node = "", true, *node("False", time.Minute)
 		}, ""},
+		"unclaimed, on a new machine that is Ready": {func(w *world) {
+			stores(w, pinned("kubernetes.io/hostname", "a"))
+			w.Volumes[0].Claim, w.Consent.NewMachine = "", true
+		}, "pv (unclaimed)"},
 		"claimed, on a machine just made": {func(w *world) { stores(w, pinned("kubernetes.io/hostname", "a")); w.Consent.NewMachine = true }, "pv (claim"},
 		"pinned to a VM that is gone": {func(w *world) {
 			*w.node, w.Machines[0].Phase = *node("Unknown", time.Minute), model.PhaseNoVM

@@ -176,7 +176,7 @@ func (j *Job) AskGate(ctx context.Context, cluster gate.Cluster, request gate.Re
 func (j *Job) Consent(consent gate.Consent, flag bool) gate.Consent {
 	plan := j.run.plan
 	consent.LocalVolumes, consent.AnyLocalData = plan.LocalData.Volumes, flag && (plan.LocalData.Any || plan.Standing)
-	if flag {
+	if flag || len(plan.LocalData.Volumes) > 0 {
 		consent.Planned = j.Started()
 	}
 	return consent

@@ -76,11 +76,14 @@ func (j *Judge) observeCount(p *pool, count int, gone []*machine, by *Job) {
 	p.count, p.changes = count, append(p.changes, resize{time.Now(), by})
 	if by == nil {
 		p.added, p.removed = p.added+max(change, 0), p.removed+max(-change, 0)
+		if _, most := p.limits(); change > 0 {
+			p.askOnTop(count, most)
+		}
 		return
 	}
 	least, most := p.limits()
 	if by.Add > 0 && by.added == 0 && change > 0 {
-		p.askOnTop(by, count-change, most)
+		p.askOnTop(count-change+by.Add, most)
 		least, most = p.limits()
 	}
 	by.added += change
@@ -103,16 +106,16 @@ func (j *Judge) observeCount(p *pool, count int, gone []*machine, by *Job) {
 	p.removed += min(excused, least-count)
 }
 
-// askOnTop is for a create, which asks for so many more machines than the pool has. If that
+// askOnTop is for a create or an outsider, who asks for more machines than the pool has. If that
 // includes the surge of an unfinished rollout, the surge has become part of the size asked for.
-func (p *pool) askOnTop(create *Job, found, most int) {
+func (p *pool) askOnTop(asked, most int) {
 	surge := 0
 	for _, job := range p.asks {
 		if !job.ended {
 			surge += job.Surge
 		}
 	}
-	p.added += min(max(found+create.Add-(most-surge), 0), surge)
+	p.added += min(max(asked-(most-surge), 0), surge)
 }
 
 // checkRecord holds the count that is stored for a declared pool to the same limits, since later jobs go by it.

@@ -60,6 +60,9 @@ func run(ctx context.Context, job *ops.Job, s spec) error {
 			return err
 		}
 		for _, machine := range group.Machines {
+			if err := forgetIfUncordoned(ctx, scope, d, machine); err != nil {
+				return err
+			}
 			tasks = append(tasks, newTask(scope, d, machine))
 		}
 	}
@@ -73,6 +76,18 @@ func run(ctx context.Context, job *ops.Job, s spec) error {
 		}
 	}
 	return err
+}
+
+// forgetIfUncordoned has a node drained again that an earlier attempt finished, and someone has opened since.
+func forgetIfUncordoned(ctx context.Context, job *ops.Job, d *drain.Drainer, machine model.MachineRef) error {
+	if _, over := drainedFact.Get(job, machine.NodeUID); !over {
+		return nil
+	}
+	node, err := d.ReadNode(ctx, machine)
+	if node == nil || node.Unschedulable && (node.MarkedBy(model.MarkCordon) == "" || len(node.Keepers()) > 0) {
+		return err
+	}
+	return drainedFact.Clear(job, machine.NodeUID)
 }
 
 func newTask(job *ops.Job, d *drain.Drainer, machine model.MachineRef) *drain.Task {

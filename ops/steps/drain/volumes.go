@@ -176,7 +176,7 @@ func (n *nodeDrain) checkLocalData() error {
 	if n.Consent.NewMachine || len(n.volumes) == 0 {
 		return nil
 	}
-	claimed := n.Consent.Unconsented(&model.Machine{Created: n.node.Created}, slices.Collect(maps.Values(n.volumes)))
+	claimed := n.Consent.Unconsented(&model.Machine{Created: n.node.Created}, n.node, slices.Collect(maps.Values(n.volumes)))
 	if local := gate.LocalVolumes(claimed, n.node, n.cluster.CachedNodes(), n.present); len(local) > 0 {
 		return gate.LocalData(n.machine.Name, local)
 	}

@@ -306,6 +306,10 @@ func (c *countSupplier) resolveRaise(r raise, seen *nodepool.Observation) error 
 			return err
 		}
 	}
+	// The job sees the slots that are wanted again before they are requested: a cancel drops them.
+	if soon := time.Now().Add(time.Millisecond); !taken && c.busyUntil.Before(soon) {
+		c.busyUntil = soon
+	}
 	c.job.Wake()
 	if r.Accepted = taken; taken {
 		return raiseFact.Set(c.job, currentRaise, r)

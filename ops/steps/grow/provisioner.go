@@ -13,6 +13,9 @@ import (
 	"github.com/fleettui/fleettui/ops/steps/remove"
 )
 
+// shortestCleanUpDrain is the least time that pods get to leave a new machine which is taken back.
+const shortestCleanUpDrain = 5 * time.Minute
+
 // Provisioner turns requests into Ready machines. Use it from one goroutine.
 type Provisioner struct {
 	// Overtaken, if set, is asked before each request whether others have resized the pool, so that no more may be made.
@@ -39,9 +42,15 @@ type Provisioner struct {
 
 // New makes a Provisioner, which takes up whatever the journal says an earlier one left. Close it before the attempt returns.
 func New(ctx context.Context, job *ops.Job, cluster ops.Cluster, watch *nodepool.Watch, spec Spec) *Provisioner {
-	drainer := drain.New(job, cluster, drain.Options{})
+	drainer := drain.New(job, cluster, drain.Options{Timeout: max(spec.JoinTimeout, shortestCleanUpDrain)})
 	drainer.Consent.NewMachine = true
-	drainer.Show = func(ops.Step) {} // the slot's own step says that it is being cleaned up
+	drainer.Show = func(step ops.Step) { // the slot's own step says that it is being cleaned up, and not what blocks that
+		if cause := "clean " + step.Target; step.State == ops.StepBlocked {
+			job.Hold(cause, ops.Hold{Reason: "the removal of new machine " + step.Target + " waits: " + step.Detail})
+		} else {
+			job.Release(cause)
+		}
+	}
 	p := &Provisioner{
 		job: job, cluster: cluster, watch: watch, spec: spec, tasks: job.Tasks(ctx),
 		remover: remove.New(job, cluster, spec.Pool, drainer),

@@ -100,6 +100,9 @@ func (r *runner) unmark(ctx context.Context, seen *nodepool.Observation) error {
 			inPool[machine.Node.UID] = true
 		}
 	}
+	for _, old := range r.spec.Olds { // its Node may have outlived its VM
+		inPool[old.NodeUID] = true
+	}
 	for key, going := range r.retirements {
 		switch {
 		case going.Stage == stageDone || going.Stage == stageRefilling:

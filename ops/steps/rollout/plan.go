@@ -146,9 +146,7 @@ func (p *planner) count() {
 		}
 	}
 	if unfinished != nil {
-		slices.SortStableFunc(p.others, func(a, b *model.Machine) int { return b.Created.Compare(a.Created) })
-		surplus := min(max(members-p.spec.Desired, 0), max(members-unfinished.Desired, 0), len(p.others))
-		p.adopted, p.others = p.others[:surplus], p.others[surplus:]
+		p.takeOverSurge(min(max(members-p.spec.Desired, 0), max(members-unfinished.Desired, 0)))
 	}
 	if record := p.Record.Rollout; record != nil {
 		p.spec.EarlierJobs = []string{record.Job}
@@ -172,6 +170,19 @@ func (p *planner) count() {
 		p.spec.Others = append(p.spec.Others, machine.Name)
 	}
 	p.counts = p.spec.counts(p.spec.Bounds)
+}
+
+// takeOverSurge takes the newest machines for the surge that an unfinished rollout left.
+func (p *planner) takeOverSurge(surplus int) {
+	newest := slices.Concat(p.others, p.olds)
+	slices.SortStableFunc(newest, func(a, b *model.Machine) int { return b.Created.Compare(a.Created) })
+	for _, machine := range newest[:min(surplus, len(newest))] {
+		if at := slices.Index(p.others, machine); at >= 0 {
+			p.adopted, p.others = append(p.adopted, machine), slices.Delete(p.others, at, at+1)
+		} else {
+			p.spec.OldSurge = append(p.spec.OldSurge, machine.Name)
+		}
+	}
 }
 
 // lacking is how many machines the rollout has to make.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/fleettui/fleettui/model"
@@ -26,6 +27,14 @@ func Undo(ctx context.Context, job *ops.Job, spec Spec) error {
 	if _, begun := begunFact.Get(job, ""); !begun && !job.LostWrites() {
 		return nil
 	}
+	spec.Olds = slices.DeleteFunc(slices.Clone(spec.Olds), func(old model.MachineRef) bool {
+		going, started := retirementFact.Get(job, old.Name)
+		surge := slices.Contains(spec.OldSurge, old.Name) && (!started || going.New)
+		if surge {
+			spec.Adopted = append(slices.Clip(spec.Adopted), old)
+		}
+		return surge
+	})
 	return run(ctx, job, spec, true)
 }
 
@@ -133,9 +142,7 @@ func run(ctx context.Context, job *ops.Job, spec Spec, undoing bool) error {
 	if err := errors.Join(begunFact.Set(job, "", true), r.adoptUnrecorded(seen)); err != nil {
 		return err
 	}
-	if r.superseded {
-		err = r.withdrawRequests()
-	} else {
+	if !r.superseded {
 		err = r.clearEarlierMarks(ctx, seen)
 	}
 	if err == nil {
@@ -209,6 +216,11 @@ func (r *runner) pass(ctx context.Context, seen *nodepool.Observation) (done boo
 	r.bounds = r.spec.Bounds.current(r.job)
 	for _, control := range r.job.Controls(ops.VerbSkip) {
 		r.skipped[control.Target] = true
+	}
+	if r.superseded {
+		if err := r.withdrawRequests(); err != nil {
+			return false, err
+		}
 	}
 	if r.provisioner != nil && !r.overshot {
 		if err := r.provisioner.Advance(ctx, seen); err != nil {

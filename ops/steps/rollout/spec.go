@@ -27,6 +27,8 @@ type Spec struct {
 	// Adopted is the surge that an unfinished rollout left, and EarlierJobs the jobs whose marks this one takes over.
 	Adopted     []model.MachineRef `json:"adopted,omitempty"`
 	EarlierJobs []string           `json:"forerunners,omitempty"`
+	// OldSurge names the part of that surge which is among the Olds. A cancel takes it back too.
+	OldSurge []string `json:"oldSurge,omitempty"`
 	// GPUs is how many the old nodes of each size offer, and so what a new one must.
 	GPUs map[string]int64 `json:"gpus,omitempty"`
 

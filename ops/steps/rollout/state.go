@@ -146,7 +146,9 @@ func (r *runner) readOlds(ctx context.Context, v *poolState) error {
 			if err != nil {
 				return err
 			}
-			old.Available, old.Tied, old.Pods = serving(machine), pods.tiedBy != "" && ref.Zone != "", pods.unguarded
+			// Another job's drain can be cancelled, so it does not make the machine free to take.
+			old.Available = serving(machine) || machine.Phase == model.PhaseDraining && machine.Node.Ready()
+			old.Tied, old.Pods = pods.tiedBy != "" && ref.Zone != "", pods.unguarded
 			old.Held = r.spec.Pool.Kind.Has(model.NodePoolRules) && doNotDisrupt(r.cluster, machine.Node) != ""
 		}
 		v.Olds, v.ours[machine] = append(v.Olds, old), true
