@@ -82,7 +82,7 @@ func (c Consent) Unconsented(machine *model.Machine, node *model.Node, volumes [
 		madeSince := !c.Planned.IsZero() && machine.Created.After(c.Planned)
 		return c.AnyLocalData || slices.Contains(c.LocalVolumes, volume.Name) ||
 			(c.NewMachine || madeSince) && volume.Created.Before(machine.Created.Truncate(time.Second)) ||
-			(c.NewMachine && !node.Ready() || madeSince) && volume.Claim == ""
+			(c.NewMachine && node.NeverReady() || madeSince) && volume.Claim == ""
 	})
 }
 

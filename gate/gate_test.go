@@ -101,7 +101,7 @@ func TestTheGate(t *testing.T) {
 		"unclaimed": {func(w *world) { stores(w, pinned("kubernetes.io/hostname", "a")); w.Volumes[0].Claim = "" }, "pv (unclaimed)"},
 		"unclaimed, on a machine just made": {func(w *world) {
 			stores(w, pinned("kubernetes.io/hostname", "a"))
-			w.Volumes[0].Claim, w.Consent.NewMachine, *w.node = "", true, *node("False", time.Minute)
+			w.Volumes[0].Claim, w.Consent.NewMachine, w.node.Conditions = "", true, nil
 		}, ""},
 		"unclaimed, on a new machine that is Ready": {func(w *world) {
 			stores(w, pinned("kubernetes.io/hostname", "a"))
