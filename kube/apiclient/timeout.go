@@ -2,6 +2,7 @@ package apiclient
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -93,7 +94,7 @@ type replyBody struct {
 
 func (b *replyBody) Read(buffer []byte) (int, error) {
 	n, err := b.body.Read(buffer)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = b.classify(err)
 	}
 	return n, err

@@ -216,7 +216,7 @@ func clusterScope(ref model.ClusterRef) scopeKey {
 }
 
 func (c *cloudState) readsOf(pool model.PoolRef) *poolReads {
-	scope, key := clusterScope(pool.Cluster), join.PoolKey{pool.Name, pool.Kind}
+	scope, key := clusterScope(pool.Cluster), join.PoolKey{Name: pool.Name, Kind: pool.Kind}
 	if c.pools[scope] == nil {
 		c.pools[scope] = map[join.PoolKey]*poolReads{}
 	}
@@ -256,7 +256,7 @@ func (c *cloudState) setMachines(pool model.PoolRef, machines []*model.AKSMachin
 	for _, machine := range machines {
 		entry := old[machine.Name]
 		if !reflect.DeepEqual(entry.Value, machine) {
-			entry = join.Keyed[model.AKSMachine]{machine.VM.Key(), machine}
+			entry = join.Keyed[model.AKSMachine]{Key: machine.VM.Key(), Value: machine}
 		}
 		if len(c.gone) == 0 || !c.goneSince(machine.ID.Key(), read) && (machine.VMGone || !c.goneSince(entry.Key, read)) {
 			list = append(list, entry)

@@ -85,7 +85,7 @@ func (v *clusterState) patch(now time.Time) bool {
 			return false
 		}
 		old, at := next.Machines[i], v.positions[i]
-		r := join.Row{*old, at.Linkage}
+		r := join.Row{Machine: *old, Linkage: at.Linkage}
 		if node := v.watch.nodes[name].Value; node != old.Node {
 			if old.Ambiguous || v.rematches(at, old.Node, node) {
 				return false
@@ -149,7 +149,7 @@ func (v *clusterState) vmGone(r *join.Row) bool {
 	if tomb := c.gone[r.VMKey]; tomb != nil && !r.Node.Created.After(tomb.at) || c.orphanNodes[model.ID(v.ref.Name+"/"+r.Node.Name)] {
 		return true
 	}
-	reads := v.reads(join.PoolKey{r.Pool, r.Kind})
+	reads := v.reads(join.PoolKey{Name: r.Pool, Kind: r.Kind})
 	listLive := !slices.ContainsFunc(c.sources, func(s model.Source) bool { return s.Feed == model.FeedPools && s.Troubled() })
 	if listLive && !r.Kind.Has(model.NodeClaims) && reads.listed.After(registered) && r.VMKey != "" {
 		return true

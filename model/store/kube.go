@@ -68,7 +68,7 @@ func (s *Store) PutNodes(context string, nodes ...*model.Node) {
 		w := s.watch(context)
 		for _, node := range nodes {
 			if old, known := w.nodes[node.Name]; known && old.Value.SameIdentity(node) {
-				w.nodes[node.Name] = join.Keyed[model.Node]{old.Key, node}
+				w.nodes[node.Name] = join.Keyed[model.Node]{Key: old.Key, Value: node}
 				w.edited[node.Name] = struct{}{}
 				if old.Value.Ready() && !node.Ready() {
 					w.wasReady[node.Name] = true

@@ -142,7 +142,7 @@ func (j *joining) gather() join.Parts {
 	found := join.Parts{Claims: w.claims, NICOf: c.nicOf, Nodes: slices.AppendSeq(make([]join.Keyed[model.Node], 0, len(w.nodes)), maps.Values(w.nodes))}
 	for key := range j.pools {
 		for _, machine := range j.reads(key).machines {
-			found.Listed = append(found.Listed, join.ListedMachine{machine, key.Name})
+			found.Listed = append(found.Listed, join.ListedMachine{Keyed: machine, AgentPool: key.Name})
 		}
 	}
 
@@ -241,7 +241,7 @@ func (j *joining) settlePools() []*poolDraft {
 	})
 	j.drift = make([]join.Drifter, len(pools))
 	for i, pool := range pools {
-		key := join.PoolKey{pool.Name, pool.Kind}
+		key := join.PoolKey{Name: pool.Name, Kind: pool.Kind}
 		reads := j.reads(key)
 		pool.index, pool.Spec = i, j.owners.Declares(key)
 		pool.Namesake = i > 0 && pools[i-1].Name == pool.Name || i+1 < len(pools) && pools[i+1].Name == pool.Name

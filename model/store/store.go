@@ -170,7 +170,7 @@ func (s *Store) SetIdentity(identity string) { s.post(func() { s.identity = iden
 
 // SetCapacity implements CloudSink.
 func (s *Store) SetCapacity(capacity model.Capacity) {
-	capacity = model.Capacity{slices.Clone(capacity.Subnets), slices.Clone(capacity.Quotas)}
+	capacity = model.Capacity{Subnets: slices.Clone(capacity.Subnets), Quotas: slices.Clone(capacity.Quotas)}
 	s.post(func() { s.capacity = capacity })
 }
 

@@ -182,7 +182,7 @@ func (g *grid) draw(f *Fleet, p *List, box *draw.Box, width, height int, _ bool)
 }
 
 var (
-	loadIcons = []icon.Icon{{"▁", themes.Muted}, {"▃", themes.Good}, {"▅", themes.Warning}, {"▇", themes.Danger}}
+	loadIcons = []icon.Icon{{Glyph: "▁", Role: themes.Muted}, {Glyph: "▃", Role: themes.Good}, {Glyph: "▅", Role: themes.Warning}, {Glyph: "▇", Role: themes.Danger}}
 	loadSteps = []float64{0.25, 0.75, 0.9}
 )
 

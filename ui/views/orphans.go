@@ -72,6 +72,6 @@ func orphanLines(o *model.Orphan, w page.World, width int) []draw.Line {
 }
 
 var verdictIcons = map[model.Verdict]icon.Icon{
-	model.VerdictOrphan: {"✗", themes.Warning}, model.VerdictWaiting: icon.Pending,
-	model.VerdictProtected: {"■", themes.Good}, model.VerdictUnknown: icon.Unknown,
+	model.VerdictOrphan: {Glyph: "✗", Role: themes.Warning}, model.VerdictWaiting: icon.Pending,
+	model.VerdictProtected: {Glyph: "■", Role: themes.Good}, model.VerdictUnknown: icon.Unknown,
 }

@@ -67,4 +67,4 @@ func enterProblem(row page.Subject) page.Page {
 	return nil
 }
 
-var severityIcons = map[diagnose.Severity]icon.Icon{diagnose.Critical: icon.Broken, diagnose.Warning: icon.Warning, diagnose.Notice: {"·", themes.Muted}}
+var severityIcons = map[diagnose.Severity]icon.Icon{diagnose.Critical: icon.Broken, diagnose.Warning: icon.Warning, diagnose.Notice: {Glyph: "·", Role: themes.Muted}}

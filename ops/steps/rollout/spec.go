@@ -62,7 +62,7 @@ func (s *Spec) counts(bounds Bounds) pace.Counts {
 
 // Accept vets a control for a job that runs these rollouts.
 func Accept(control ops.Control, specs ...Spec) error {
-	if control.Verb == ops.VerbSet && control.Target == "max-surge" && len(specs) == 1 && control.Target == "max-surge" && specs[0].Supply == pace.ByOwner && !specs[0].Pool.Kind.Has(model.GrowsOnDemand) {
+	if control.Verb == ops.VerbSet && control.Target == "max-surge" && len(specs) == 1 && specs[0].Supply == pace.ByOwner && !specs[0].Pool.Kind.Has(model.GrowsOnDemand) {
 		return CannotSurge(specs[0].Pool)
 	}
 	var machines []model.MachineRef
