@@ -36,7 +36,7 @@ type world struct {
 
 func start(t *testing.T, scenarioYAML string) world {
 	w := world{rig.Real(t, scenarioYAML, viewer, operator), t}
-	kubectl(t, w.ControlPlane, "apply", "--filename=../../examples/rbac")
+	kubectl(t, w.ControlPlane, "apply", "--filename=../../../examples/rbac")
 	both, one := []string{"--user=" + viewer, "--user=" + operator}, []string{"--user=" + operator}
 	for role, users := range map[string][]string{"fleettui-viewer": both, "fleettui-operator": one} {
 		kubectl(t, w.ControlPlane, append([]string{"create", "clusterrolebinding", role, "--clusterrole=" + role}, users...)...)
