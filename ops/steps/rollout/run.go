@@ -27,15 +27,21 @@ func Undo(ctx context.Context, job *ops.Job, spec Spec) error {
 	if _, begun := begunFact.Get(job, ""); !begun && !job.LostWrites() {
 		return nil
 	}
-	spec.Olds = slices.DeleteFunc(slices.Clone(spec.Olds), func(old model.MachineRef) bool {
-		going, started := retirementFact.Get(job, old.Name)
-		surge := slices.Contains(spec.OldSurge, old.Name) && (!started || going.New)
+	spec.adoptOldSurge(retirementFact.All(job))
+	return run(ctx, job, spec, true)
+}
+
+// adoptOldSurge makes an earlier rollout's surge this one's to take back. A machine
+// that was being retired is adopted once it has returned, since the pool may need it.
+func (s *Spec) adoptOldSurge(retirements map[string]retirement) {
+	s.Olds = slices.DeleteFunc(slices.Clone(s.Olds), func(old model.MachineRef) bool {
+		going, started := retirements[old.Name]
+		surge := slices.Contains(s.OldSurge, old.Name) && (!started || going.New)
 		if surge {
-			spec.Adopted = append(slices.Clip(spec.Adopted), old)
+			s.Adopted = append(slices.Clip(s.Adopted), old)
 		}
 		return surge
 	})
-	return run(ctx, job, spec, true)
 }
 
 // Replaced counts the old machines that the job has removed.
@@ -229,6 +235,9 @@ func (r *runner) pass(ctx context.Context, seen *nodepool.Observation) (done boo
 	}
 	if err := r.driveRetirements(); err != nil {
 		return false, err
+	}
+	if r.undoing {
+		r.spec.adoptOldSurge(r.retirements)
 	}
 	v, err := r.read(ctx, seen)
 	if err != nil {
