@@ -50,6 +50,10 @@ func report(nodes int, results []result) string {
 	if nodes == 5000 {
 		target(ours.peakMegabytes < 300, "peak memory under 300 MB")
 	}
+	if before := resultOf(results, earlier); before.change > 0 {
+		rows, memory := float64(ours.firstRows)/float64(before.firstRows), ours.peakMegabytes/before.peakMegabytes
+		target(rows <= 1.15 && memory <= 1.15, "first rows and peak memory within 15%% of the earlier build's (%.2f and %.2f times)", rows, memory)
+	}
 	target(ours.restCPU < 3, "CPU at rest under 3%%")
 	target(ours.slowestChange <= 250*time.Millisecond, "a node change on screen within 250 ms")
 	fmt.Fprintln(&out)

@@ -27,6 +27,7 @@ var (
 	sizes      = flag.String("nodes", "1000,5000", "cluster sizes, in nodes of 30 pods each")
 	programs   = flag.String("programs", fleettui+","+k9s, "what to measure, of "+fleettui+", "+k9s+" and "+k9sWithoutPods)
 	binary     = flag.String("binary", "", "the fleettui binary (default: build it)")
+	compared   = flag.String("earlier", "", "an earlier fleettui binary, to measure in the same run")
 	starts     = flag.Int("starts", 3, "how many starts the time to first rows is the median of")
 	restWindow = flag.Duration("rest", 20*time.Second, "how long to measure CPU at rest")
 	stepLimit  = flag.Duration("step-limit", 5*time.Minute, "how long to wait for any one thing to appear")
@@ -37,6 +38,7 @@ var (
 
 const (
 	fleettui       = "fleettui"
+	earlier        = "earlier"
 	k9s            = "k9s"
 	k9sWithoutPods = "k9s-no-pods"
 
@@ -62,6 +64,9 @@ func TestTargetSpeed(t *testing.T) {
 	paths := map[string]string{}
 	for _, name := range names {
 		paths[name] = locate(t, name)
+	}
+	if *compared != "" {
+		names, paths[earlier] = append(names, earlier), *compared
 	}
 	for size := range strings.SplitSeq(*sizes, ",") {
 		nodes, err := strconv.Atoi(size)
@@ -105,6 +110,8 @@ type subject struct {
 	cp            *controlplane.ControlPlane
 	nodes         int
 }
+
+func (s subject) isFleettui() bool { return s.program == fleettui || s.program == earlier }
 
 var (
 	nodePattern    = regexp.MustCompile(`node-\d{5}`)
@@ -161,7 +168,7 @@ func (s subject) measure(r *result) {
 
 // awaitPodCounts gives up on k9s, and returns 0, when it takes too long or threatens the machine's memory.
 func (s subject) awaitPodCounts(terminal *termtest.Terminal, began time.Time) time.Duration {
-	if s.program == fleettui {
+	if s.isFleettui() {
 		return s.await(terminal, began, "a full pod count in every row", podsCounted)
 	}
 	for time.Since(began) < *stepLimit && peakMegabytes(s.T, terminal.Process().Pid) < *peerMemory {
@@ -220,7 +227,7 @@ func (s subject) command() *exec.Cmd {
 	home := s.TempDir()
 	cmd := exec.Command(s.path, "--kubeconfig", s.cp.Kubeconfig(controlplane.Admin))
 	cmd.Env = []string{"HOME=" + home, "TMPDIR=" + home, "PATH=" + os.Getenv("PATH"), "LANG=C.UTF-8"}
-	if s.program == fleettui {
+	if s.isFleettui() {
 		cmd.Args = append(cmd.Args, "--no-azure")
 		return cmd
 	}
