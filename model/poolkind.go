@@ -1,9 +1,6 @@
 package model
 
-import (
-	"fmt"
-	"slices"
-)
+import "fmt"
 
 // PoolKind says who owns a pool, and so how it may be changed.
 // Code outside this file asks what a kind Has or a pool Allows, not which kind it is.
@@ -43,6 +40,8 @@ const (
 	// GrowsOnDemand pools get machines from their owner when pods are pending, and have no count to keep.
 	GrowsOnDemand
 
+	// Deletable pools have an owner through which fleettui can delete a machine.
+	Deletable
 	// DeletesSingly pools take one machine in a delete call. Others take any number.
 	DeletesSingly
 
@@ -58,53 +57,42 @@ const (
 	NodePoolRules
 )
 
-// PoolAction is a change to a pool's machines, named as the job that makes it. Cordon and drain change only Nodes, and need none.
-type PoolAction string
-
-// The actions.
+// What a job that adds machines needs of a pool. Any one of the capabilities will do.
 const (
-	PoolCreate  PoolAction = "create"
-	PoolScale   PoolAction = "scale"
-	PoolDelete  PoolAction = "delete"
-	PoolUpgrade PoolAction = "upgrade"
-	PoolReplace PoolAction = "replace"
-	PoolRepair  PoolAction = "repair"
-	PoolSync    PoolAction = "sync"
+	// Resizable pools grow when fleettui asks.
+	Resizable = GrowsByCount | GrowsByBatch | GrowsByVM
+	// Replaceable pools get a new machine for one that goes, from fleettui or from their owner.
+	Replaceable = Resizable | GrowsOnDemand
 )
 
-// Denial says why a pool does not allow an action, and how it is done instead.
+// Denial says why a pool does not allow a job, and how it is done instead.
 type Denial struct{ Reason, Remedy string }
 
 type kindRow struct {
-	has    Capability
-	allows []PoolAction
-	// denials has better words than the default for some of the actions that allows leaves out.
-	denials map[PoolAction]Denial
+	has Capability
+	// denials has better words than the default for some of the needs that the kind does not meet.
+	denials map[Capability]Denial
 }
 
 var (
-	declaredActions = []PoolAction{PoolCreate, PoolScale, PoolDelete, PoolUpgrade, PoolReplace, PoolRepair, PoolSync}
-
 	rolledByAKS = kindRow{
-		has:     Listable | MadeByAKS | RolledByAKS | GrowsByCount,
-		allows:  []PoolAction{PoolCreate, PoolScale, PoolDelete, PoolUpgrade, PoolReplace, PoolRepair},
-		denials: map[PoolAction]Denial{PoolSync: {"AKS owns its labels, taints and tags", "change them with az aks nodepool update"}},
+		has:     Listable | MadeByAKS | RolledByAKS | GrowsByCount | Deletable,
+		denials: map[Capability]Denial{Declared: {"AKS owns its labels, taints and tags", "change them with az aks nodepool update"}},
 	}
 	karpenterOwns = Denial{"Karpenter owns it, and makes machines for pods that are pending",
 		"edit its NodePool (spec.replicas for a static one) or scale the workload"}
 )
 
-// poolKinds is what each kind is and allows. A kind that is not listed has nothing and allows nothing.
+// poolKinds is what each kind can do. A kind that is not listed has nothing and allows nothing.
 var poolKinds = map[PoolKind]kindRow{
 	KindAKSScaleSet: rolledByAKS,
 	KindAKSVMs:      rolledByAKS,
-	KindAKSMachines: {has: Listable | Declared | MadeByAKS | GrowsByBatch | MachineResources, allows: declaredActions},
-	KindVMs:         {has: Listable | Declared | GrowsByVM | DeletesSingly | StandaloneVMs, allows: declaredActions},
-	KindScaleSet:    {has: Listable | Declared | GrowsByCount | ScaleSetModel, allows: declaredActions},
+	KindAKSMachines: {has: Listable | Declared | MadeByAKS | GrowsByBatch | Deletable | MachineResources},
+	KindVMs:         {has: Listable | Declared | GrowsByVM | Deletable | DeletesSingly | StandaloneVMs},
+	KindScaleSet:    {has: Listable | Declared | GrowsByCount | Deletable | ScaleSetModel},
 	KindKarpenter: {
-		has:     Listable | GrowsOnDemand | DeletesSingly | NodeClaims | NodePoolRules,
-		allows:  []PoolAction{PoolDelete, PoolUpgrade, PoolReplace, PoolRepair},
-		denials: map[PoolAction]Denial{PoolCreate: karpenterOwns, PoolScale: karpenterOwns, PoolSync: karpenterOwns},
+		has:     Listable | GrowsOnDemand | Deletable | DeletesSingly | NodeClaims | NodePoolRules,
+		denials: map[Capability]Denial{Resizable: karpenterOwns, Declared: karpenterOwns},
 	},
 	KindForeign: {},
 }
@@ -115,27 +103,27 @@ func (k PoolKind) Known() bool {
 	return known
 }
 
-// Has reports whether pools of the kind have the capability.
+// Has reports whether pools of the kind have the capability, or any one of several.
 func (k PoolKind) Has(c Capability) bool { return poolKinds[k].has&c != 0 }
 
 // Undeclared reports whether the pool needs a template that config does not give.
 func (p PoolRef) Undeclared() bool { return p.Kind.Has(Declared) && p.Spec == nil }
 
-// Allows reports whether fleettui may take the action in the pool. Only a delete needs no template.
-func (p PoolRef) Allows(action PoolAction) bool {
-	return slices.Contains(poolKinds[p.Kind].allows, action) && (action == PoolDelete || !p.Undeclared())
+// Allows reports whether a job that needs the capability may change the pool's machines.
+// Only a delete needs no template. A job that names no capability is denied.
+func (p PoolRef) Allows(need Capability) bool {
+	return p.Kind.Has(need) && (need == Deletable || !p.Undeclared())
 }
 
-// Denial explains an action that the pool does not allow.
-func (p PoolRef) Denial(action PoolAction) Denial {
-	row := poolKinds[p.Kind]
-	if denial, worded := row.denials[action]; worded {
+// Denial explains why the pool does not allow the job of that name.
+func (p PoolRef) Denial(need Capability, job string) Denial {
+	if denial, worded := poolKinds[p.Kind].denials[need]; worded {
 		return denial
 	}
-	if slices.Contains(row.allows, action) {
+	if p.Kind.Has(need) {
 		return Denial{fmt.Sprintf("a pool of kind %s takes its template from the config, which does not declare it", p.Kind),
 			"add it under clusters[].pools; docs/config.md has an example"}
 	}
-	return Denial{fmt.Sprintf("its owner is %s, so fleettui does not %s its machines", p.Owner, action),
+	return Denial{fmt.Sprintf("its owner is %s, so fleettui does not %s its machines", p.Owner, job),
 		"make the change through its owner; cordon and drain work here"}
 }

@@ -7,7 +7,9 @@ import (
 	"testing"
 )
 
-var everyAction = []PoolAction{PoolCreate, PoolScale, PoolDelete, PoolUpgrade, PoolReplace, PoolRepair, PoolSync}
+var needs = map[string]Capability{
+	"create": Resizable, "scale": Resizable, "delete": Deletable, "upgrade": Replaceable, "replace": Replaceable, "repair": Replaceable, "sync": Declared,
+}
 
 func TestWhatEachKindAllows(t *testing.T) {
 	for _, c := range []struct {
@@ -33,17 +35,17 @@ func TestWhatEachKindAllows(t *testing.T) {
 		if c.declared {
 			pool.Spec = &PoolSpec{}
 		}
-		for _, action := range everyAction {
-			want := slices.Contains(strings.Fields(c.allows), string(action))
-			if pool.Allows(action) != want {
+		for action, need := range needs {
+			want := slices.Contains(strings.Fields(c.allows), action)
+			if pool.Allows(need) != want {
 				t.Errorf("%q, declared %t: allows %s = %t", c.kind, c.declared, action, !want)
 			}
-			if denial := pool.Denial(action); !want && (!strings.Contains(denial.Reason, c.denial) || denial.Remedy == "") {
+			if denial := pool.Denial(need, action); !want && (!strings.Contains(denial.Reason, c.denial) || denial.Remedy == "") {
 				t.Errorf("%q, declared %t: %s is denied with %+v", c.kind, c.declared, action, denial)
 			}
 		}
-		if denial := pool.Denial("reimage"); pool.Allows("reimage") || denial.Reason != "its owner is Acme, so fleettui does not reimage its machines" {
-			t.Errorf("%q: an action that is not listed must be denied in the owner's name; got %+v", c.kind, denial)
+		if denial := pool.Denial(0, "reimage"); pool.Allows(0) || denial.Reason != "its owner is Acme, so fleettui does not reimage its machines" {
+			t.Errorf("%q: a job that names no capability must be denied in the owner's name; got %+v", c.kind, denial)
 		}
 	}
 }
@@ -57,8 +59,11 @@ func TestAnUnlistedKindHasNoCapability(t *testing.T) {
 func TestAKindThatAllowsCreateGrowsInOneWay(t *testing.T) {
 	for kind, row := range poolKinds {
 		ways := bits.OnesCount32(uint32(row.has & (GrowsByCount | GrowsByBatch | GrowsByVM)))
-		if creates := slices.Contains(row.allows, PoolCreate); creates && ways != 1 || !creates && ways != 0 {
+		if creates := (PoolRef{Kind: kind, Spec: &PoolSpec{}}).Allows(Resizable); creates && ways != 1 || !creates && ways != 0 {
 			t.Errorf("%s allows create: %t, and grows in %d ways", kind, creates, ways)
+		}
+		if kind.Has(Replaceable) && !kind.Has(Deletable) {
+			t.Errorf("%s allows a replace, but no delete", kind)
 		}
 	}
 }

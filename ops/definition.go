@@ -35,6 +35,8 @@ type Info struct {
 	Key, KeyLabel, KeyHelp string
 
 	Target TargetType
+	// Needs is what a pool must be able to do for the job to change its machines; see Env.CheckPool.
+	Needs model.Capability
 	// AllFlag names a switch with which the job needs no arguments, and the console ignores its selection.
 	AllFlag string
 	// Feeds are read before a command plans or resumes the job. The default is model.MachineFeeds.

@@ -278,7 +278,7 @@ func TestPanicBesideTheJobFailsItToo(t *testing.T) {
 func TestPanicFailsTheJobAndNotTheProcess(t *testing.T) {
 	inBubble(t, func(f fixture) {
 		engine := f.engine(once(func(ctx context.Context, job *Job) error {
-			tasks := job.Tasks(ctx)
+			tasks := NewTasks(ctx, job)
 			defer tasks.Close()
 			for {
 				woken := job.Woken()

@@ -63,5 +63,15 @@ func (e *Env) NeedAzure() error {
 	return nil
 }
 
+// CheckPool refuses a pool that lacks what that kind of job Needs, and says how the change is made instead.
+func (e *Env) CheckPool(pool model.PoolRef, kind Kind) error {
+	job, _ := e.engine.definitions.Find(kind) // an unknown job needs nothing, which no pool allows
+	if pool.Allows(job.Needs) {
+		return nil
+	}
+	denial := pool.Denial(job.Needs, string(kind))
+	return Refuse("pool "+pool.String(), denial.Reason, denial.Remedy)
+}
+
 // Jobs lists the jobs whose journals are on this machine.
 func (e *Env) Jobs() Listing { return e.engine.Jobs() }

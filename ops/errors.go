@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-
-	"github.com/fleettui/fleettui/model"
 )
 
 // UsageError is a mistake in a request.
@@ -53,13 +51,4 @@ func Refusing(err error) error {
 		return err
 	}
 	return Refuse("", err.Error(), "")
-}
-
-// CheckKind refuses a job that the pool does not allow, and says how it is done instead.
-func CheckKind(pool model.PoolRef, job Kind) error {
-	if pool.Allows(model.PoolAction(job)) {
-		return nil
-	}
-	denial := pool.Denial(model.PoolAction(job))
-	return Refuse("pool "+pool.String(), denial.Reason, denial.Remedy)
 }

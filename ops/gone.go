@@ -60,14 +60,9 @@ func provesGone(err error) bool {
 	return fault != nil && fault.Class == model.FaultNotFound && strings.HasSuffix(fault.Code, "NotFound") && fault.Code != "SubscriptionNotFound"
 }
 
-// InCluster is UntilGone for work on Nodes alone.
-func (j *Job) InCluster(ctx context.Context, ref model.ClusterRef, work func(context.Context) error) error {
-	return j.UntilGone(ctx, model.PoolRef{Cluster: ref}, work, nil)
-}
-
 // UntilGone runs this scope's work on a pool, or on a cluster if the pool has no name, and ends
 // it if that is deleted. The work then fails with a *GoneError, and a cancel succeeds, after
-// calling clearPool if the cluster is left. So does the cancel of a scope that has changed nothing.
+// calling clearPool if only the pool is gone. So does the cancel of a scope that has changed nothing.
 func (j *Job) UntilGone(ctx context.Context, pool model.PoolRef, work, clearPool func(context.Context) error) error {
 	undoing := j.Cancelling()
 	workCtx, stop := context.WithCancelCause(ctx)

@@ -65,6 +65,12 @@ func (f Fact[T]) Get(job *Job, key string) (value T, ok bool) {
 	return f.decode(job, key, encoded), true
 }
 
+// Has reports whether there is a value.
+func (f Fact[T]) Has(job *Job, key string) bool {
+	_, ok := f.Get(job, key)
+	return ok
+}
+
 // All returns every value, by key.
 func (f Fact[T]) All(job *Job) map[string]T {
 	table := journal.View(job.run.journal, func(h *journal.History) map[string]json.RawMessage {
@@ -121,21 +127,11 @@ func (j *Job) Writes() []journal.Write {
 
 // Touched reports whether this scope may have changed anything.
 func (j *Job) Touched() bool {
-	return j.LostWrites() || slices.ContainsFunc(j.Writes(), journal.Write.MayHaveChanged)
+	return LostWrites.Has(j, "") || slices.ContainsFunc(j.Writes(), journal.Write.MayHaveChanged)
 }
 
-const lostWritesFact Fact[bool] = "lost-writes"
-
-// LostWrites reports whether the pool's goal record shows a write of this scope that its journal lacks.
-func (j *Job) LostWrites() bool {
-	lost, _ := lostWritesFact.Get(j, "")
-	return lost
-}
-
-// NoteLostWrites records what LostWrites reports.
-func (j *Job) NoteLostWrites() {
-	_ = lostWritesFact.Set(j, "", true) // a journal that failed stops the next write
-}
+// LostWrites is set, under the key "", if the pool's goal record shows a write of the scope that its journal lacks.
+const LostWrites Fact[bool] = "lost-writes"
 
 // PoolChanged is the refusal of a job whose plan no longer holds. what says what has changed.
 func (j *Job) PoolChanged(pool model.PoolRef, what string) error {
@@ -148,20 +144,14 @@ func (j *Job) PoolChanged(pool model.PoolRef, what string) error {
 
 const reservedFact Fact[bool] = "claim"
 
-// Reserve keeps sweeps away from resources until Unreserve, or until the job succeeds or is undone.
-func (j *Job) Reserve(ids ...model.ID) error {
-	for _, id := range ids {
-		if err := reservedFact.Set(j.run.root, string(id.Key()), true); err != nil {
-			return err
-		}
+// SetReserved keeps sweeps away from resources, or lets them back. A reservation ends when the job succeeds or is undone.
+func (j *Job) SetReserved(reserved bool, ids ...model.ID) error {
+	var value json.RawMessage
+	if reserved {
+		value = json.RawMessage("true")
 	}
-	return nil
-}
-
-// Unreserve lets sweeps have the resources again.
-func (j *Job) Unreserve(ids ...model.ID) error {
 	for _, id := range ids {
-		if err := reservedFact.Clear(j.run.root, string(id.Key())); err != nil {
+		if err := reservedFact.record(j.run.root, string(id.Key()), value); err != nil {
 			return err
 		}
 	}

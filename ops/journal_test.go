@@ -75,7 +75,7 @@ func TestFactsAndClaimsOutliveTheProcessWithinTheirScope(t *testing.T) {
 			f.must(colour.Set(job.Scope("a"), "kept", "red"))
 			f.must(colour.Set(job.Scope("a"), "cleared", "blue"))
 			f.must(colour.Clear(job.Scope("a"), "cleared"))
-			f.must(job.Scope("a").Reserve("/NIC"))
+			f.must(job.Scope("a").SetReserved(true, "/NIC"))
 			return Sleep(ctx, time.Hour)
 		}))
 		id := f.start(first, syncRequest{})

@@ -128,7 +128,7 @@ func (r *run) attempt(ctx context.Context, undo bool) error {
 		}
 		work := func(ctx context.Context) error { return r.definition.run(ctx, r.root, r.plan.spec, undo) }
 		if clusters := r.plan.Clusters; len(clusters) == 1 && len(r.pools) == 0 {
-			return r.root.InCluster(ctx, clusters[0], work)
+			return r.root.UntilGone(ctx, model.PoolRef{Cluster: clusters[0]}, work, nil)
 		}
 		return work(ctx)
 	})()

@@ -23,10 +23,10 @@ type task struct {
 	err    error
 }
 
-// Tasks makes a set of tasks that end with ctx. Close it before the attempt returns.
-func (j *Job) Tasks(ctx context.Context) *Tasks {
+// NewTasks makes a set of tasks that end with ctx. Close it before the attempt returns.
+func NewTasks(ctx context.Context, job *Job) *Tasks {
 	ctx, cancel := context.WithCancel(ctx)
-	return &Tasks{job: j, ctx: ctx, cancel: cancel, tasks: map[string]*task{}}
+	return &Tasks{job: job, ctx: ctx, cancel: cancel, tasks: map[string]*task{}}
 }
 
 // Drive starts work unless a task has that key. Once the task has ended, the

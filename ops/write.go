@@ -89,17 +89,6 @@ func (j *Job) EditNode(ctx context.Context, cluster Nodes, action Action, name, 
 	return err
 }
 
-// EditGoal is the journalled form of Cluster.EditGoal. The edit must be harmless to repeat.
-func (j *Job) EditGoal(ctx context.Context, cluster Records, pool, detail string, edit func(*model.GoalRecord)) error {
-	_, err := j.DoIdempotent(ctx, Intent{Action: "record-goal", Target: pool, Detail: detail}, Plain(func(ctx context.Context) error {
-		return cluster.EditGoal(ctx, pool, func(record *model.GoalRecord) {
-			edit(record)
-			record.Job = j.ID()
-		})
-	}))
-	return err
-}
-
 func (j *Job) send(ctx context.Context, intent Intent, write WriteFunc, repeatable bool) (receipt model.Receipt, err error) {
 	retrying := false
 	err = j.retry(ctx, repeatable, func() error {

@@ -77,7 +77,7 @@ func (a *app) poolsFor(job ops.Definition, names []string) ([]*model.Pool, page.
 	}
 	for _, row := range on.Rows {
 		if cluster, ok := row.Value.(*model.Cluster); ok && job.Target == ops.OnPools {
-			pools = append(pools, candidates(cluster, job.Kind)...)
+			pools = append(pools, candidates(cluster, job.Needs)...)
 		}
 	}
 	if err == nil && len(pools) == 0 {
@@ -87,9 +87,9 @@ func (a *app) poolsFor(job ops.Definition, names []string) ([]*model.Pool, page.
 	return pools, on, err
 }
 
-// candidates are a cluster's pools that allow the job and are out of date, else all that allow it.
-func candidates(cluster *model.Cluster, job ops.Kind) []*model.Pool {
-	allowed := slices.DeleteFunc(slices.Clone(cluster.Pools), func(p *model.Pool) bool { return !p.Allows(model.PoolAction(job)) })
+// candidates are a cluster's pools that meet a job's need and are out of date, else all that meet it.
+func candidates(cluster *model.Cluster, need model.Capability) []*model.Pool {
+	allowed := slices.DeleteFunc(slices.Clone(cluster.Pools), func(p *model.Pool) bool { return !p.Allows(need) })
 	if behind := slices.DeleteFunc(slices.Clone(allowed), func(p *model.Pool) bool { return !views.IsBehind(p) }); len(behind) > 0 {
 		return behind
 	}

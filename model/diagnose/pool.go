@@ -18,7 +18,7 @@ func poolProblems(cluster *model.Cluster, pool *model.Pool) []*Problem {
 		})
 	}
 	upgrade := inspect
-	if pool.Allows(model.PoolUpgrade) {
+	if pool.Allows(model.Replaceable) {
 		upgrade = Remedy{Action: ActionUpgrade, Text: "upgrade", Pool: pool.String()}
 	}
 
@@ -109,11 +109,11 @@ func machineProblems(s *model.Snapshot, pool *model.Pool) []*Problem {
 func machineRemedy(s *model.Snapshot, pool *model.Pool, machines []*model.Machine) Remedy {
 	remedy := Remedy{Action: ActionReplace, Text: "replace", Machines: s.RequestNames(machines), Pool: pool.String()}
 	switch first := machines[0]; {
-	case !pool.Allows(model.PoolDelete) && pool.Owner == model.OwnerUnknown:
+	case !pool.Allows(model.Deletable) && pool.Owner == model.OwnerUnknown:
 		remedy.Action, remedy.Text = ActionInspect, "see the machine"
-	case !pool.Allows(model.PoolDelete):
+	case !pool.Allows(model.Deletable):
 		remedy.Action, remedy.Text = ActionInspect, "mend it through "+pool.Owner
-	case len(machines) >= manyMachines && pool.Allows(model.PoolRepair):
+	case len(machines) >= manyMachines && pool.Allows(model.Replaceable):
 		remedy.Action, remedy.Text = ActionRepair, "repair the pool"
 	case pool.Kind.Has(model.GrowsOnDemand) || pool.Undeclared() || first.Phase == model.PhaseNoVM && !first.InAzure():
 		remedy.Action, remedy.Text = ActionDelete, "delete"

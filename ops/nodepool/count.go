@@ -22,7 +22,7 @@ func RecordCount(ctx context.Context, job *ops.Job, cluster ops.Records, pool mo
 	if pool.Spec == nil {
 		return nil
 	}
-	return job.EditGoal(ctx, cluster, pool.Name, fmt.Sprintf("(count %d)", count), func(record *model.GoalRecord) {
+	return EditGoal(ctx, job, cluster, pool.Name, fmt.Sprintf("(count %d)", count), func(record *model.GoalRecord) {
 		record.Count, record.Rollout = &model.Override[int]{Value: count, Config: pool.Spec.Count}, nil
 	})
 }
@@ -123,7 +123,7 @@ func supersedeRollout(ctx context.Context, job *ops.Job, cluster ops.Records, po
 	}
 	record, err := ReadGoal(ctx, job, cluster, pool)
 	if err == nil && record.Rollout != nil && record.Rollout.Most > 0 {
-		err = job.EditGoal(ctx, cluster, pool.Name, "(the pool was resized)", func(record *model.GoalRecord) {
+		err = EditGoal(ctx, job, cluster, pool.Name, "(the pool was resized)", func(record *model.GoalRecord) {
 			if rollout := record.Rollout; rollout != nil && rollout.Settings != nil {
 				record.Rollout = &model.RolloutRecord{Job: job.ID(), Settings: rollout.Settings}
 			} else {
@@ -134,5 +134,16 @@ func supersedeRollout(ctx context.Context, job *ops.Job, cluster ops.Records, po
 	if model.ClassOf(err) == model.FaultForbidden {
 		return nil
 	}
+	return err
+}
+
+// EditGoal is the journalled form of Cluster.EditGoal. The edit must be harmless to repeat.
+func EditGoal(ctx context.Context, job *ops.Job, cluster ops.Records, pool, detail string, edit func(*model.GoalRecord)) error {
+	_, err := job.DoIdempotent(ctx, ops.Intent{Action: "record-goal", Target: pool, Detail: detail}, ops.Plain(func(ctx context.Context) error {
+		return cluster.EditGoal(ctx, pool, func(record *model.GoalRecord) {
+			edit(record)
+			record.Job = job.ID()
+		})
+	}))
 	return err
 }

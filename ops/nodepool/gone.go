@@ -53,7 +53,7 @@ func clearRemains(ctx context.Context, job *ops.Job, pool model.PoolRef) error {
 	if record, err := ReadGoal(ctx, job, cluster, pool); err != nil || !ours(record) {
 		return err
 	}
-	return job.EditGoal(ctx, cluster, pool.Name, "(the pool is gone)", func(record *model.GoalRecord) {
+	return EditGoal(ctx, job, cluster, pool.Name, "(the pool is gone)", func(record *model.GoalRecord) {
 		if ours(record) {
 			record.Rollout = nil
 		}
@@ -71,6 +71,6 @@ func noteLostWrites(ctx context.Context, job *ops.Job, pool model.PoolRef) {
 	defer cancel()
 	if record, err := cluster.ReadGoal(ctx, pool.Name); err == nil && record.Job == job.ID() {
 		job.Logf("the goal record of pool %s shows work of this job that its journal lacks", pool)
-		job.NoteLostWrites()
+		_ = ops.LostWrites.Set(job, "", true) // a journal that failed stops the next write
 	}
 }

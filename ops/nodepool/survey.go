@@ -22,7 +22,7 @@ func Find(env *ops.Env, plan *ops.Plan, name string) (*model.Pool, error) {
 	if err := env.NeedAzure(); err != nil {
 		return nil, err
 	}
-	return pool, ops.CheckKind(pool.PoolRef, plan.Kind)
+	return pool, env.CheckPool(pool.PoolRef, plan.Kind)
 }
 
 // Survey is a pool as ARM and the API server had it when it was read.

@@ -22,7 +22,7 @@ func Definition() ops.Definition {
 	return ops.Define(ops.Recipe[Request, spec]{
 		Info: ops.Info{
 			Summary: "Drain machines and remove them", Example: "delete prod/apps-k2m9x", Key: "ctrl+d", KeyHelp: "Drain and delete machines, or sweep one orphan",
-			Target: ops.OnMachines, Access: remove.Access, Grants: ops.PoolGrants,
+			Target: ops.OnMachines, Needs: model.Deletable, Access: remove.Access, Grants: ops.PoolGrants,
 		},
 		Bind: func(r *Request, _ []*model.Pool) ops.Params {
 			return ops.Params{Names: option.WholeStrings(&r.Machines), Options: r.Drain.Bind(drain.Use{Main: true, Several: len(r.Machines) > 1})}

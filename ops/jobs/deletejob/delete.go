@@ -71,7 +71,7 @@ func plan(ctx context.Context, env *ops.Env, request Request, plan *ops.Plan) (s
 
 func planPool(ctx context.Context, env *ops.Env, plan *ops.Plan, pick nodepool.Pick, options drain.Options) (part, error) {
 	p := part{Pool: pick.Pool.PoolRef}
-	if err := ops.CheckKind(p.Pool, Request{}.Kind()); err != nil {
+	if err := env.CheckPool(p.Pool, Request{}.Kind()); err != nil {
 		return p, err
 	}
 	survey, err := nodepool.InspectMachines(ctx, env, p.Pool, model.Goal{})

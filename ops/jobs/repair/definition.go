@@ -34,7 +34,7 @@ func Definition() ops.Definition {
 	return ops.Define(ops.Recipe[Request, repairSpec]{
 		Info: ops.Info{
 			Summary: "Replace a pool's unhealthy machines", Example: "repair prod/apps --watch --detach", Key: "F",
-			Target: ops.OnePool, Access: rollout.Access, Grants: ops.PoolGrants,
+			Target: ops.OnePool, Needs: model.Replaceable, Access: rollout.Access, Grants: ops.PoolGrants,
 		},
 		Bind: (*Request).bind, Plan: planRepair, Run: nodepool.Wrap(pool, runRepair), Undo: nodepool.Wrap(pool, undoRepair), Accept: acceptRepair,
 	})

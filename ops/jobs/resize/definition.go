@@ -42,7 +42,7 @@ func CreateDefinition() ops.Definition {
 	return ops.Define(ops.Recipe[CreateRequest, spec]{
 		Info: ops.Info{
 			Summary: "Add machines to a pool", Example: "create prod/gpu --count 20 --zone 1 --zone 3 --partial", Key: "+", KeyLabel: "add",
-			Target: ops.OnePool, Access: slices.Concat(ops.PoolAccess, []ops.Access{grow.JoinAccess}), Grants: ops.PoolGrants,
+			Target: ops.OnePool, Needs: model.Resizable, Access: slices.Concat(ops.PoolAccess, []ops.Access{grow.JoinAccess}), Grants: ops.PoolGrants,
 		},
 		Bind: (*CreateRequest).bind, Plan: planCreate, Run: nodepool.Wrap(poolOf, run), Undo: nodepool.Wrap(poolOf, undo),
 	})
@@ -63,7 +63,7 @@ func ScaleDefinition() ops.Definition {
 	return ops.Define(ops.Recipe[ScaleRequest, spec]{
 		Info: ops.Info{
 			Summary: "Bring a pool to a count", Example: "scale prod/apps --to 30", Key: "=",
-			Target: ops.OnePool, Access: slices.Concat(remove.Access, []ops.Access{grow.JoinAccess}), Grants: ops.PoolGrants,
+			Target: ops.OnePool, Needs: model.Resizable, Access: slices.Concat(remove.Access, []ops.Access{grow.JoinAccess}), Grants: ops.PoolGrants,
 		},
 		Bind: (*ScaleRequest).bind, Plan: planScale, Run: nodepool.Wrap(poolOf, runScale), Undo: nodepool.Wrap(poolOf, undo), Accept: accept,
 	})

@@ -27,7 +27,7 @@ func Definition() ops.Definition {
 		Info: ops.Info{
 			Summary: "Bring a pool's labels, annotations, taints and tags to its machines in place", Example: "sync prod/apps",
 			Key: "T", KeyHelp: "Update a pool's labels, taints and tags in place",
-			Target: ops.OnePool, Access: slices.Concat([]ops.Access{drain.MarkAccess}, ops.PoolAccess), Grants: ops.PoolGrants,
+			Target: ops.OnePool, Needs: model.Declared, Access: slices.Concat([]ops.Access{drain.MarkAccess}, ops.PoolAccess), Grants: ops.PoolGrants,
 		},
 		Bind: func(r *Request, _ []*model.Pool) ops.Params { return ops.Params{Names: option.Text(&r.Pool)} },
 		Plan: planSync, Run: nodepool.Wrap(func(s syncSpec) model.PoolRef { return s.Pool }, runSync),

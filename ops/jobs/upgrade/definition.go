@@ -47,7 +47,7 @@ func Definition() ops.Definition {
 		Info: ops.Info{
 			Summary: "Roll pools to a new image, version or template", Example: "upgrade --all --stages 1,3,rest --soak 30m",
 			Key: "U", KeyHelp: "Roll pools or clusters to a new image or version",
-			Target: ops.OnPools, AllFlag: "all", Access: rollout.Access, Grants: ops.PoolGrants,
+			Target: ops.OnPools, Needs: model.Replaceable, AllFlag: "all", Access: rollout.Access, Grants: ops.PoolGrants,
 		},
 		Bind: (*Request).bind, Plan: planUpgrade, Run: run, Undo: undo, Accept: accept,
 	})
@@ -83,7 +83,7 @@ func ReplaceDefinition() ops.Definition {
 	return ops.Define(ops.Recipe[ReplaceRequest, spec]{
 		Info: ops.Info{
 			Summary: "Swap machines for new ones, draining the old", Example: "replace apps-k2m9x apps-t7w4c", Key: "R", KeyHelp: "Swap machines for new ones",
-			Target: ops.OnMachines, Access: rollout.Access, Grants: ops.PoolGrants,
+			Target: ops.OnMachines, Needs: model.Replaceable, Access: rollout.Access, Grants: ops.PoolGrants,
 		},
 		Bind: func(r *ReplaceRequest, _ []*model.Pool) ops.Params {
 			return ops.Params{Names: option.WholeStrings(&r.Machines), Options: slices.Concat(r.Rollout.Bind(), r.Drain.Bind(drain.Use{}))}

@@ -87,7 +87,7 @@ func (change *goalChange) checkPlan(ctx context.Context, job *ops.Job, cluster o
 // restore takes the goal back, unless a later upgrade has set its own. Once
 // machines may have been made to it, it keeps what a rollback needs.
 func (change *goalChange) restore(ctx context.Context, job *ops.Job, pool model.PoolRef) error {
-	if _, sent := goalFact.Get(job, ""); change == nil || !sent && !job.LostWrites() {
+	if _, sent := goalFact.Get(job, ""); change == nil || !sent && !ops.LostWrites.Has(job, "") {
 		return nil
 	}
 	ctx, unbind := context.WithCancel(ctx)
@@ -115,7 +115,7 @@ func (change *goalChange) restore(ctx context.Context, job *ops.Job, pool model.
 }
 
 func writeGoal(ctx context.Context, job *ops.Job, cluster ops.Records, pool model.PoolRef, from, to goalState) error {
-	err := job.EditGoal(ctx, cluster, pool.Name, "", func(record *model.GoalRecord) {
+	err := nodepool.EditGoal(ctx, job, cluster, pool.Name, "", func(record *model.GoalRecord) {
 		record.Image, record.Version, record.Previous, record.Upgrade = to.Image, to.Version, to.Previous, to.Upgrade
 	})
 	if err != nil {

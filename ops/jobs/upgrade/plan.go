@@ -59,7 +59,7 @@ func planUpgrade(ctx context.Context, env *ops.Env, request Request, plan *ops.P
 		return s, err
 	}
 	snapshot := env.Fleet.Snapshot()
-	pools, err := choosePools(snapshot, request, plan)
+	pools, err := choosePools(env, snapshot, request, plan)
 	if err != nil {
 		return s, err
 	}
@@ -95,7 +95,7 @@ func planUpgrade(ctx context.Context, env *ops.Env, request Request, plan *ops.P
 }
 
 // choosePools keeps the user's order of clusters. Within each, System pools go first, as in AKS's own upgrades.
-func choosePools(snapshot *model.Snapshot, request Request, plan *ops.Plan) ([]*model.Pool, error) {
+func choosePools(env *ops.Env, snapshot *model.Snapshot, request Request, plan *ops.Plan) ([]*model.Pool, error) {
 	var pools []*model.Pool
 	for _, name := range request.Pools {
 		pool, err := snapshot.FindPool(name)
@@ -108,7 +108,7 @@ func choosePools(snapshot *model.Snapshot, request Request, plan *ops.Plan) ([]*
 	}
 	switch {
 	case request.All:
-		plan.Title, pools = "upgrade --all", allPools(snapshot, plan)
+		plan.Title, pools = "upgrade --all", allPools(env, snapshot, plan)
 	case len(pools) == 1:
 		plan.Title = "upgrade " + pools[0].String()
 	default:
@@ -127,10 +127,10 @@ func choosePools(snapshot *model.Snapshot, request Request, plan *ops.Plan) ([]*
 }
 
 // allPools lists the pools that --all covers, and tells the plan of the rest.
-func allPools(snapshot *model.Snapshot, plan *ops.Plan) (pools []*model.Pool) {
+func allPools(env *ops.Env, snapshot *model.Snapshot, plan *ops.Plan) (pools []*model.Pool) {
 	for _, cluster := range snapshot.Clusters {
 		for _, pool := range cluster.Pools {
-			if why := whyNot(cluster, pool); why != "" {
+			if why := whyNot(env, cluster, pool); why != "" {
 				plan.Left = append(plan.Left, ops.Target{Name: pool.String(), Action: "leave", Details: []string{why}})
 			} else {
 				pools = append(pools, pool)
@@ -141,8 +141,8 @@ func allPools(snapshot *model.Snapshot, plan *ops.Plan) (pools []*model.Pool) {
 }
 
 // whyNot says why --all leaves a pool out.
-func whyNot(cluster *model.Cluster, pool *model.Pool) string {
-	switch refusal, refused := errors.AsType[*ops.Refusal](ops.CheckKind(pool.PoolRef, Request{}.Kind())); {
+func whyNot(env *ops.Env, cluster *model.Cluster, pool *model.Pool) string {
+	switch refusal, refused := errors.AsType[*ops.Refusal](env.CheckPool(pool.PoolRef, Request{}.Kind())); {
 	case refused:
 		return refusal.Problem
 	case cluster.Spec != nil && cluster.Spec.ReadOnly:
@@ -154,7 +154,7 @@ func whyNot(cluster *model.Cluster, pool *model.Pool) string {
 }
 
 func (d *draft) upgrade(ctx context.Context, env *ops.Env, request Request) error {
-	if err := ops.CheckKind(d.pool.PoolRef, Request{}.Kind()); err != nil {
+	if err := env.CheckPool(d.pool.PoolRef, Request{}.Kind()); err != nil {
 		return err
 	}
 	survey, err := nodepool.Inspect(ctx, env, d.pool.PoolRef, d.pool.Goal)

@@ -38,7 +38,7 @@ func planReplace(ctx context.Context, env *ops.Env, request ReplaceRequest, plan
 }
 
 func (d *draft) replace(ctx context.Context, env *ops.Env, request ReplaceRequest, chosen []*model.Machine) error {
-	if err := ops.CheckKind(d.pool.PoolRef, ReplaceRequest{}.Kind()); err != nil {
+	if err := env.CheckPool(d.pool.PoolRef, ReplaceRequest{}.Kind()); err != nil {
 		return err
 	}
 	survey, err := nodepool.Inspect(ctx, env, d.pool.PoolRef, d.pool.Goal)

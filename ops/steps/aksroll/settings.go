@@ -10,6 +10,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/rollout"
 )
 
@@ -75,7 +76,7 @@ func (r *runner) recordSettings(ctx context.Context) error {
 	if err := r.save(); err != nil { // from here on a cancel has something to undo
 		return err
 	}
-	err := r.job.EditGoal(ctx, r.cluster, r.spec.Pool.Name, "(the pool's own upgrade settings)", func(goal *model.GoalRecord) {
+	err := nodepool.EditGoal(ctx, r.job, r.cluster, r.spec.Pool.Name, "(the pool's own upgrade settings)", func(goal *model.GoalRecord) {
 		if goal.Rollout == nil {
 			goal.Rollout = &model.RolloutRecord{Job: r.job.ID()}
 		}
@@ -97,7 +98,7 @@ func (r *runner) restore(ctx context.Context, agent *model.AgentPool) (done bool
 			return r.job.Cloud.ChangePool(ctx, r.spec.Pool, model.PoolChange{ETag: agent.ETag, Upgrade: &settings.Config})
 		})
 	}
-	return true, r.job.EditGoal(ctx, r.cluster, r.spec.Pool.Name, "(the upgrade is over)", func(goal *model.GoalRecord) {
+	return true, nodepool.EditGoal(ctx, r.job, r.cluster, r.spec.Pool.Name, "(the upgrade is over)", func(goal *model.GoalRecord) {
 		if goal.Rollout != nil && goal.Rollout.Most > 0 {
 			goal.Rollout.Settings = nil
 		} else {

@@ -57,7 +57,7 @@ func (d *Drainer) edit(ctx context.Context, action ops.Action, machine model.Mac
 func ReleaseAll(ctx context.Context, job *ops.Job, groups []Group) error {
 	for _, group := range groups {
 		scope := job.ScopeAmong(len(groups), group.Cluster.Name)
-		if err := scope.InCluster(ctx, group.Cluster, func(ctx context.Context) error { return releaseGroup(ctx, scope, group) }); err != nil {
+		if err := scope.UntilGone(ctx, model.PoolRef{Cluster: group.Cluster}, func(ctx context.Context) error { return releaseGroup(ctx, scope, group) }, nil); err != nil {
 			return err
 		}
 	}

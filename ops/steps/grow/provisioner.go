@@ -52,7 +52,7 @@ func New(ctx context.Context, job *ops.Job, cluster ops.Cluster, watch *nodepool
 		}
 	}
 	p := &Provisioner{
-		job: job, cluster: cluster, watch: watch, spec: spec, tasks: job.Tasks(ctx),
+		job: job, cluster: cluster, watch: watch, spec: spec, tasks: ops.NewTasks(ctx, job),
 		remover: remove.New(job, cluster, spec.Pool, drainer),
 		byKey:   map[string]*Slot{},
 		closed:  map[string]*model.Fault{}, probed: map[model.Offering]time.Time{},

@@ -102,7 +102,7 @@ func (v *vmSupplier) followRequest(slot *Slot, machine *model.Machine) error {
 		err = sent.Outcome.Fault
 	default:
 		// The journal has the names of the VM and its parts before any of them exists.
-		if err := v.job.Reserve(append(parts(vm), vm.VMID())...); err != nil {
+		if err := v.job.SetReserved(true, append(parts(vm), vm.VMID())...); err != nil {
 			return err
 		}
 		_, _ = v.tasks.Drive(key, func(ctx context.Context) error { return v.createVM(ctx, vm, token) })

@@ -52,7 +52,7 @@ func (v *vmSupplier) clearLeftovers() error {
 		if !done {
 			continue
 		}
-		if err := v.job.Unreserve(left.Reserved...); err != nil {
+		if err := v.job.SetReserved(false, left.Reserved...); err != nil {
 			return err
 		}
 		delete(v.leftovers, name)

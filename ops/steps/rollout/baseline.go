@@ -115,7 +115,7 @@ func (r *runner) adoptUnrecorded(seen *nodepool.Observation) error {
 
 // unknownMachines names what a cancel leaves above the pool's count, in a journal that shows signs of lost lines.
 func (r *runner) unknownMachines(seen *nodepool.Observation) []string {
-	if !r.undoing || !r.job.LostWrites() || r.provisioner == nil || len(seen.Members()) <= r.spec.Desired {
+	if !r.undoing || !ops.LostWrites.Has(r.job, "") || r.provisioner == nil || len(seen.Members()) <= r.spec.Desired {
 		return nil
 	}
 	return r.spec.baseline().Compare(seen, r.own(seen)).Added

@@ -6,6 +6,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/grow"
 	"github.com/fleettui/fleettui/ops/steps/rollout/pace"
 )
@@ -41,7 +42,7 @@ func (r *runner) recordSize(ctx context.Context, v *poolState) error {
 }
 
 func (r *runner) writeRecord(ctx context.Context, record model.RolloutRecord) error {
-	err := r.job.EditGoal(ctx, r.cluster, r.spec.Pool.Name, fmt.Sprintf("(desired count %d)", record.Desired), func(goal *model.GoalRecord) {
+	err := nodepool.EditGoal(ctx, r.job, r.cluster, r.spec.Pool.Name, fmt.Sprintf("(desired count %d)", record.Desired), func(goal *model.GoalRecord) {
 		next := record
 		if goal.Rollout != nil {
 			next.Settings = goal.Rollout.Settings
@@ -57,7 +58,7 @@ func (r *runner) writeRecord(ctx context.Context, record model.RolloutRecord) er
 // closeRecord takes the job's entry out of the goal record, once the pool is back at its
 // count. A job that may yet be resumed keeps one, by which it can tell that none came after it.
 func (r *runner) closeRecord(ctx context.Context, resumable bool) error {
-	if _, recorded := recordedFact.Get(r.job, ""); !recorded && !r.job.LostWrites() || r.superseded && !r.onRecord {
+	if _, recorded := recordedFact.Get(r.job, ""); !recorded && !ops.LostWrites.Has(r.job, "") || r.superseded && !r.onRecord {
 		return nil
 	}
 	if desired := r.spec.Desired; resumable {
@@ -66,7 +67,7 @@ func (r *runner) closeRecord(ctx context.Context, resumable bool) error {
 	if err := closingFact.Set(r.job, "", true); err != nil {
 		return err
 	}
-	return r.job.EditGoal(ctx, r.cluster, r.spec.Pool.Name, "(the rollout is over)", func(goal *model.GoalRecord) {
+	return nodepool.EditGoal(ctx, r.job, r.cluster, r.spec.Pool.Name, "(the rollout is over)", func(goal *model.GoalRecord) {
 		switch record := goal.Rollout; {
 		case record == nil || record.Job != r.job.ID():
 		case record.Settings != nil:

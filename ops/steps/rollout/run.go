@@ -24,7 +24,7 @@ func Run(ctx context.Context, job *ops.Job, spec Spec) error { return run(ctx, j
 // Undo returns the pool to its desired count. Old machines that are not yet
 // being deleted stay, and the replacements that are then not needed go.
 func Undo(ctx context.Context, job *ops.Job, spec Spec) error {
-	if _, begun := begunFact.Get(job, ""); !begun && !job.LostWrites() {
+	if _, begun := begunFact.Get(job, ""); !begun && !ops.LostWrites.Has(job, "") {
 		return nil
 	}
 	spec.adoptOldSurge(retirementFact.All(job))
@@ -163,7 +163,7 @@ func run(ctx context.Context, job *ops.Job, spec Spec, undoing bool) error {
 
 func newRunner(ctx context.Context, job *ops.Job, spec Spec, cluster ops.Cluster, watch *nodepool.Watch, undoing bool) *runner {
 	r := &runner{
-		job: job, spec: spec, undoing: undoing, cluster: cluster, watch: watch, tasks: job.Tasks(ctx),
+		job: job, spec: spec, undoing: undoing, cluster: cluster, watch: watch, tasks: ops.NewTasks(ctx, job),
 		drainer: drain.New(job, cluster, spec.Drain), pods: newPodIndex(job, cluster), alarm: time.AfterFunc(0, job.Wake),
 		bounds: spec.Bounds, retirements: retirementFact.All(job), passed: passedFact.All(job), progressed: time.Now(),
 		skipped: map[string]bool{}, left: map[string]string{}, outOfStock: map[string]bool{}, noted: map[string]bool{},
