@@ -89,10 +89,11 @@ linters:
             - {pkg: github.com/fleettui/fleettui, desc: "kube imports only model and gate"}
         views:
           list-mode: lax
-          files: ["${base-path}/ui/*/*.go", "!$test"]
+          files: ["${base-path}/ui/*/*.go", "!${base-path}/ui/actions/**", "!${base-path}/ui/header/**", "!$test"]
           deny:
             - {pkg: github.com/fleettui/fleettui/ui$, desc: "only the root routes"}
-            - {pkg: github.com/fleettui/fleettui/ui/views, desc: "only the root lists the views"}
+            - {pkg: github.com/fleettui/fleettui/ui/views, desc: "only the root, its header and the actions list the views"}
+            - {pkg: github.com/fleettui/fleettui/ui/actions, desc: "views know actions by their names"}
             - {pkg: github.com/fleettui/fleettui/ops/jobs, desc: "views know jobs by their Definitions"}
         ui:
           list-mode: lax

@@ -1,10 +1,10 @@
 package ui
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime/debug"
-	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -13,6 +13,7 @@ import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/themes"
+	"github.com/fleettui/fleettui/ui/actions"
 	"github.com/fleettui/fleettui/ui/dialog"
 	"github.com/fleettui/fleettui/ui/draw"
 	"github.com/fleettui/fleettui/ui/page"
@@ -22,11 +23,12 @@ import (
 
 // app is the root model. It routes messages, and leaves the rest to its parts.
 type app struct {
-	ctx     context.Context
-	options Options
-	keymap  *keymap
-	exit    Exit
-	crash   error
+	ctx      context.Context
+	options  Options
+	settings actions.Settings
+	*actions.Keymap
+	exit  Exit
+	crash error
 
 	width, height int
 	dark          bool
@@ -43,8 +45,8 @@ type app struct {
 	loader  loader
 	panes   panes.Panes
 	watcher podWatcher
-	notice  notice
-	dialog  dialog.Dialog
+	notice
+	dialog dialog.Dialog
 	// quitting is the last question about quitting, which a second ctrl+c answers.
 	quitting    dialog.Dialog
 	prompt      *prompt
@@ -80,31 +82,51 @@ func inBackground(work func() result) tea.Cmd {
 }
 
 func newApp(ctx context.Context, options Options) (*app, error) {
-	keys, err := newKeymap(options.Engine.Definitions(), options.Keys)
-	if err != nil {
+	a := &app{ctx: ctx, options: options, exit: ExitDetach, dark: true, typedBefore: map[promptKind][]string{}}
+	keymap, err := a.newKeymap(options.Engine.Definitions(), options.Keys)
+	if err = cmp.Or(err, CheckColumns(options.Columns)); err != nil {
 		return nil, err
 	}
-	if err := CheckColumns(options.Columns); err != nil {
-		return nil, err
-	}
-	a := &app{ctx: ctx, options: options, keymap: keys, exit: ExitDetach, dark: true, typedBefore: map[promptKind][]string{}}
+	a.Keymap = keymap
+	a.settings = actions.Settings{Keymap: keymap, Engine: options.Engine, Save: options.Save, ReadOnly: options.ReadOnly, Cloud: options.Cloud, Columns: options.Columns}
 	a.fleet, a.now = &page.Fleet{Snapshot: &model.Snapshot{}}, time.Now()
 	a.startAt(views.Overview.Open(page.Scope{}))
 	a.repaint()
 	return a, nil
 }
 
-// The exported methods of app, here and elsewhere, implement page.Host, panes.Console and dialog.Host.
+// The exported methods of app, here and elsewhere, implement actions.Console, panes.Console and dialog.Host.
 
 func (a *app) World() page.World {
 	return page.World{Fleet: a.fleet, Jobs: a.jobs, Now: a.now, Inspect: a.options.Inspect}
 }
 
-func (a *app) Key(action string) string { return a.keymap.key(action) }
+func (a *app) Settings() *actions.Settings { return &a.settings }
 
-func (a *app) Hint(action string) draw.Line { return a.keymap.hint(action) }
+func (a *app) Panes() *panes.Panes { return &a.panes }
 
-func (a *app) Motion(key string) draw.Motion { return a.keymap.motion(key) }
+func (a *app) JobHints(job ops.Status) []draw.Line { return actions.JobHints(a, job) }
+
+func (a *app) Go(work page.Work) tea.Cmd {
+	return inBackground(func() result {
+		apply := work(a.ctx)
+		return func(*app) tea.Cmd {
+			if apply != nil {
+				apply()
+			}
+			return nil
+		}
+	})
+}
+
+func (a *app) Ask(d dialog.Dialog) tea.Cmd {
+	a.dialog = d
+	if change, ok := d.(*dialog.Change); ok {
+		a.notice = notice{}
+		return change.Begin(a)
+	}
+	return nil
+}
 
 func (a *app) Close(d dialog.Dialog) {
 	if a.dialog == d {
@@ -135,7 +157,7 @@ func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		commands = append(commands, a.input(next))
 	}
 	// A page that has just been opened is blank for a moment; the last frame stays until it is not.
-	if a.page().Ready() || !a.loader.awaited {
+	if a.Page().Ready() || !a.loader.awaited {
 		a.frame = a.painter.Paint(a.compose())
 		commands = append(commands, a.watchPods())
 	}
@@ -157,11 +179,11 @@ func (a *app) route(msg tea.Msg) tea.Cmd {
 	case result:
 		return msg(a)
 	case tea.KeyPressMsg, tea.PasteMsg, tea.MouseClickMsg, tea.MouseWheelMsg:
-		if press, ok := msg.(tea.KeyPressMsg); ok && press.String() == interruptKey {
+		if press, ok := msg.(tea.KeyPressMsg); ok && press.String() == actions.InterruptKey {
 			a.queued = nil
 			return a.quit()
 		}
-		a.queued = append(a.queued, a.keymap.splitEscape(msg)...)
+		a.queued = append(a.queued, a.SplitEscape(msg)...)
 	case tea.WindowSizeMsg:
 		a.width, a.height = msg.Width, msg.Height
 		return a.Reload()
@@ -210,40 +232,20 @@ func (a *app) input(msg tea.Msg) tea.Cmd {
 	case a.prompt != nil:
 		return a.prompt.update(a, msg)
 	}
-	if list := a.list(); list != nil {
+	if list := page.AsList(a.Page()); list != nil {
 		list.Pin()
 	}
 	switch msg := msg.(type) {
 	case tea.KeyPressMsg:
-		if action := a.keymap.byKey[msg.String()]; action != nil {
-			return a.perform(action, nil)
+		if action := a.Bound(msg.String()); action != nil {
+			return actions.Perform(a, action.Name)
 		}
 	case commandLine:
-		return msg.run(a)
+		return actions.RunCommand(a, string(msg))
 	case tea.MouseWheelMsg:
-		a.page().Move(draw.WheelMotion(msg))
+		a.Page().Move(draw.WheelMotion(msg))
 	case tea.MouseClickMsg:
 		return a.click(msg.Mouse())
 	}
-	return nil
-}
-
-func (a *app) perform(action *action, args []string) tea.Cmd {
-	if action.changes && a.options.ReadOnly {
-		return a.Warn("Read-only mode: " + action.name + " is off. Start fleettui without --readonly to make changes.")
-	}
-	return action.run(a, args)
-}
-
-func (a *app) setTheme(args []string) tea.Cmd {
-	if len(args) == 0 {
-		return a.Warn("Name the theme: " + strings.Join(themes.Names(), ", ") + ".")
-	}
-	theme, err := themes.Builtin(args[0])
-	if err != nil {
-		return a.Refuse(err)
-	}
-	a.options.Theme = theme
-	a.repaint()
 	return nil
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/fleettui/fleettui/model/modeltest"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ui/page"
 )
 
 // probe is keys whose answer is being timed.
@@ -53,8 +54,8 @@ func (s *stopwatch) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		commands = append(commands, command)
 	}
 	if s.fleet.MachineCount > 0 && !s.loader.awaited && len(s.queued) == 0 {
-		if s.answered = s.asked; s.list() != nil {
-			s.rows.Store(int64(s.list().Len()))
+		if s.answered = s.asked; page.AsList(s.Page()) != nil {
+			s.rows.Store(int64(page.AsList(s.Page()).Len()))
 		}
 	}
 	return s, tea.Batch(commands...)

@@ -10,6 +10,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ui/actions"
 )
 
 func TestTheFirstViewFollowsTheClustersUntilTheFirstKey(t *testing.T) {
@@ -258,9 +259,9 @@ func TestEmptyViewsSayWhatToDoNext(t *testing.T) {
 			c.sees(want)
 			// No key may trip over the lack of rows.
 			for _, view := range "123456789J" {
-				for _, action := range c.app.keymap.actions() {
-					if c.press("esc", "esc", string(view)); action.name != "quit" {
-						c.send(result(func(a *app) tea.Cmd { return a.perform(action, nil) }))
+				for _, action := range c.app.All() {
+					if c.press("esc", "esc", string(view)); action.Name != "quit" {
+						c.send(result(func(a *app) tea.Cmd { return actions.Perform(a, action.Name) }))
 					}
 				}
 			}

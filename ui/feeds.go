@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -106,7 +107,7 @@ type podWatcher struct {
 }
 
 func (a *app) watchPods() tea.Cmd {
-	watch, list := a.options.Watch, a.list()
+	watch, list := a.options.Watch, page.AsList(a.Page())
 	if watch == nil || list == nil || a.watcher.busy {
 		return nil
 	}
@@ -116,11 +117,8 @@ func (a *app) watchPods() tea.Cmd {
 		return nil
 	}
 	a.watcher = podWatcher{told: clusters, busy: true}
-	return inBackground(func() result {
+	return a.Go(func(context.Context) func() {
 		watch(clusters)
-		return func(a *app) tea.Cmd {
-			a.watcher.busy = false
-			return nil
-		}
+		return func() { a.watcher.busy = false }
 	})
 }

@@ -4,7 +4,9 @@ import (
 	"fmt"
 
 	"github.com/fleettui/fleettui/themes"
+	"github.com/fleettui/fleettui/ui/actions"
 	"github.com/fleettui/fleettui/ui/draw"
+	"github.com/fleettui/fleettui/ui/header"
 )
 
 // leastView is the height under which a view is not worth showing beside a dialog.
@@ -21,8 +23,9 @@ func (a *app) compose() []draw.Line {
 			draw.Text(themes.Warning, fmt.Sprintf("The terminal is %dx%d.", a.width, a.height)),
 			draw.Plain(fmt.Sprintf("fleettui needs %dx%d: enlarge the window, or press ctrl+c to quit.", draw.MinWidth, draw.MinHeight)))
 	}
-	a.regions = regions{}
-	lines, bottom := a.header(), a.bottom()
+	lines, tabs := header.Draw(a, a.stack, a.width, a.options.ReadOnly)
+	a.regions = regions{tabs: tabs}
+	bottom := a.bottom()
 	room := a.height - len(lines) - len(bottom)
 	var below []draw.Line
 	if a.dialog != nil {
@@ -37,7 +40,7 @@ func (a *app) compose() []draw.Line {
 	var jobPanes []draw.Line
 	jobPanes, a.regions.paneRows = a.panes.Draw(a, a.width, min(room*9/20, room-len(below)-2*leastView), a.jobOnPage(), a.dialog == nil)
 	if height := room - len(below) - len(jobPanes); height > 0 {
-		box, content := a.page().Draw(a, a.innerWidth(), height-2, a.panes.Focus == "")
+		box, content := a.Page().Draw(a, a.innerWidth(), height-2, a.panes.Focus == "")
 		box.Focused = a.dialog == nil && a.panes.Focus == ""
 		a.regions.view = draw.Region{From: len(lines) + 1, To: len(lines) + height - 1}
 		lines = append(lines, box.Around(content, a.width, height)...)
@@ -65,23 +68,6 @@ func (a *app) footer(width int) draw.Line {
 	if a.dialog != nil {
 		return draw.Row(width, 2, a.dialog.Hints()...)
 	}
-	names := a.page().Hints()
-	if job, ok := a.jobInFocus(); ok {
-		names = append(a.jobControls(job), names...)
-		if a.panes.Focus != "" {
-			names = append(a.jobControls(job), "open", "next-pane", "dismiss", "back")
-		}
-	}
 	help := a.Hint("help")
-	return draw.Spread(draw.Row(width-help.Width()-2, 2, a.hintsFor(names...)...), help, width)
-}
-
-func (a *app) hintsFor(names ...string) []draw.Line {
-	hints := make([]draw.Line, 0, len(names))
-	for _, name := range names {
-		if !a.options.ReadOnly || !a.keymap.byName[name].changes {
-			hints = append(hints, a.Hint(name))
-		}
-	}
-	return hints
+	return draw.Spread(draw.Row(width-help.Width()-2, 2, actions.PageHints(a)...), help, width)
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ui/actions"
 	"github.com/fleettui/fleettui/ui/draw"
 )
 
@@ -85,7 +86,7 @@ func TestTheKeyReferenceMatchesTheActionTable(t *testing.T) {
 }
 
 func keyReference(t *testing.T) string {
-	k, err := newKeymap(testJobs, nil)
+	k, err := new(app).newKeymap(testJobs, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -96,15 +97,15 @@ func keyReference(t *testing.T) string {
 	code := func(texts ...string) string {
 		return draw.When(len(texts) > 0, "`"+strings.ReplaceAll(strings.Join(texts, "`, `"), "|", `\|`)+"`")
 	}
-	for _, group := range k.groups {
-		fmt.Fprintf(&page, "\n## %s\n\n| Keys | Action | Does |\n|---|---|---|\n", group.title)
-		for _, action := range group.actions {
-			aliases := draw.When(len(action.aliases) > 0, " (also "+code(action.aliases...)+")")
-			fmt.Fprintf(&page, "| %s | %s%s | %s |\n", code(action.keys...), code(strings.TrimSpace(action.name+" "+action.usage)), aliases, action.help)
+	for _, group := range k.Groups {
+		fmt.Fprintf(&page, "\n## %s\n\n| Keys | Action | Does |\n|---|---|---|\n", group.Title)
+		for _, action := range group.Actions {
+			aliases := draw.When(len(action.Aliases) > 0, " (also "+code(action.Aliases...)+")")
+			fmt.Fprintf(&page, "| %s | %s%s | %s |\n", code(action.Keys...), code(strings.TrimSpace(action.Name+" "+action.Usage)), aliases, action.Help)
 		}
 	}
 	page.WriteString("\n## Forms and plans\n\nThese cannot be rebound.\n\n| Keys | Does |\n|---|---|\n")
-	for _, entry := range fixedKeys {
+	for _, entry := range actions.FixedKeys {
 		fmt.Fprintf(&page, "| %s | %s |\n", code(strings.Split(entry[0], ", ")...), entry[1])
 	}
 	return page.String()

@@ -319,7 +319,7 @@ func (c *console) misses(texts ...string) {
 
 func (c *console) cursorOn(name string) {
 	c.Helper()
-	if row, _ := c.app.page().Current(); row.Name != name {
+	if row, _ := c.app.Page().Current(); row.Name != name {
 		c.Fatalf("the cursor is on %q, want %q:\n%s", row.Name, name, c.screen())
 	}
 }

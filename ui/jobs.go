@@ -9,7 +9,6 @@ import (
 
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/themes"
-	"github.com/fleettui/fleettui/ui/draw"
 	"github.com/fleettui/fleettui/ui/icon"
 	"github.com/fleettui/fleettui/ui/page"
 	"github.com/fleettui/fleettui/ui/views"
@@ -18,13 +17,10 @@ import (
 func (a *app) Plan(request ops.Request, done func(*ops.Plan, error)) (tea.Cmd, func()) {
 	ctx, cancel := context.WithCancel(a.ctx)
 	engine := a.options.Engine
-	return inBackground(func() result {
+	return a.Go(func(context.Context) func() {
 		defer cancel()
 		plan, err := engine.Plan(ctx, request)
-		return func(*app) tea.Cmd {
-			done(plan, err)
-			return nil
-		}
+		return func() { done(plan, err) }
 	}), cancel
 }
 
@@ -78,8 +74,8 @@ func (a *app) offerUnfinished() {
 	switch at := slices.IndexFunc(a.jobs.Jobs, func(job ops.Status) bool { return job.State == ops.StateInterrupted }); {
 	case at >= 0 && !a.options.ReadOnly:
 		job := a.jobs.Jobs[at]
-		a.announce(themes.Warning, fmt.Sprintf("! Job %s (%s) was interrupted. %s resumes it, %s cancels it.",
-			job.ID, job.Title, a.Key("resume"), a.Key("cancel")), alarmTime)
+		a.Announce(themes.Warning, fmt.Sprintf("! Job %s (%s) was interrupted. %s resumes it, %s cancels it.",
+			job.ID, job.Title, a.Key("resume"), a.Key("cancel")))
 	case len(a.jobs.Unreadable) > 0:
 		a.Warn("A job's journal cannot be read. " + a.Key(views.Jobs.Name) + " says why.")
 	}
@@ -90,7 +86,7 @@ func (a *app) announceJob(old *ops.Status, job ops.Status) bool {
 	if ended := job.State.Final() || job.State == ops.StateFailed; ended && (old == nil || old.State != job.State) {
 		a.panes.Ended(job.ID, a.now)
 		symbol := icon.Jobs[job.State]
-		a.announce(symbol.Role, fmt.Sprintf("%s %s %s", symbol.Glyph, job.Title, job.State), alarmTime)
+		a.Announce(symbol.Role, fmt.Sprintf("%s %s %s", symbol.Glyph, job.Title, job.State))
 		return true
 	}
 	if old != nil && old.State == ops.StateRunning && job.State == ops.StateInterrupted {
@@ -99,38 +95,16 @@ func (a *app) announceJob(old *ops.Status, job ops.Status) bool {
 	}
 	blocks := job.State == ops.StateRunning && job.Progress.Blocked() && (old == nil || !old.Progress.Blocked())
 	if blocks && a.panes.Ring(job.ID, a.now) {
-		a.announce(themes.Warning, "! "+job.Title+" is waiting and may need you.", alarmTime)
+		a.Announce(themes.Warning, "! "+job.Title+" is waiting and may need you.")
 		return true
 	}
 	return false
 }
 
-func (a *app) nextPane() tea.Cmd {
-	if len(a.panes.Jobs) == 0 {
-		return a.Tell("No job is running. " + a.Key(views.Jobs.Name) + " lists past ones.")
-	}
-	a.panes.Next()
-	return nil
-}
-
-func (a *app) dismissPanes() tea.Cmd {
-	a.panes.Dismiss()
-	a.panes.Choose(a.jobs, a.now)
-	return nil
-}
-
 // jobOnPage is the ID of the job that the open text is about, which then needs no pane.
 func (a *app) jobOnPage() string {
-	if text, ok := a.page().(*page.Text); ok && text.About != nil && text.About.Job != nil {
+	if text, ok := a.Page().(*page.Text); ok && text.About != nil && text.About.Job != nil {
 		return text.About.Job.ID
 	}
 	return ""
-}
-
-func (a *app) JobHints(job ops.Status) []draw.Line {
-	names := a.jobControls(job)
-	if job.State != ops.StateRunning {
-		names = append(names, "dismiss")
-	}
-	return a.hintsFor(names...)
 }

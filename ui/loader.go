@@ -14,11 +14,11 @@ type loader struct {
 	stale, asked  bool // another run is due; asked: for the user
 }
 
-// reload remakes the page because the user changed it.
+// Reload remakes the page because the user changed it.
 func (a *app) Reload() tea.Cmd { return a.load(true) }
 
 // refresh remakes the page because the world changed.
-func (a *app) refresh() tea.Cmd { return a.load(!a.page().Ready()) }
+func (a *app) refresh() tea.Cmd { return a.load(!a.Page().Ready()) }
 
 func (a *app) load(asked bool) tea.Cmd {
 	// The user's run does not queue behind a background one; that one's result is dropped.
@@ -27,7 +27,7 @@ func (a *app) load(asked bool) tea.Cmd {
 		return nil
 	}
 	a.loader = loader{run: a.loader.run + 1, busy: true, awaited: asked}
-	run, work := a.loader.run, a.page().Load(a.query())
+	run, work := a.loader.run, a.Page().Load(a.query())
 	return inBackground(func() result {
 		apply := work(a.ctx)
 		return func(a *app) tea.Cmd {
@@ -46,12 +46,12 @@ func (a *app) load(asked bool) tea.Cmd {
 }
 
 func (a *app) query() page.Query {
-	return page.Query{World: a.World(), Width: a.width, Extra: a.options.Columns, Typing: a.prompt != nil && a.prompt.kind == filterPrompt}
+	return page.Query{World: a.World(), Width: a.width, Extra: a.settings.Columns, Typing: a.prompt != nil && a.prompt.kind == filterPrompt}
 }
 
 // poll starts the open page's own read, if one is due.
 func (a *app) poll() tea.Cmd {
-	work := a.page().Poll(a.World())
+	work := a.Page().Poll(a.World())
 	if work == nil {
 		return nil
 	}

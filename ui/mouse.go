@@ -3,13 +3,15 @@ package ui
 import (
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/fleettui/fleettui/ui/actions"
 	"github.com/fleettui/fleettui/ui/draw"
+	"github.com/fleettui/fleettui/ui/header"
+	"github.com/fleettui/fleettui/ui/page"
 )
 
 // regions remembers where the last frame put things, for the mouse.
 type regions struct {
 	tabs     []draw.Region // columns
-	tabRow   int
 	view     draw.Region   // rows
 	paneRows []draw.Region // rows
 }
@@ -19,8 +21,8 @@ func (a *app) click(mouse tea.Mouse) tea.Cmd {
 		return nil
 	}
 	for _, tab := range a.regions.tabs {
-		if mouse.Y == a.regions.tabRow && tab.Holds(mouse.X) {
-			return a.perform(a.keymap.byName[tab.Name], nil)
+		if mouse.Y == header.TabRow && tab.Holds(mouse.X) {
+			return actions.Perform(a, tab.Name)
 		}
 	}
 	for _, pane := range a.regions.paneRows {
@@ -28,7 +30,7 @@ func (a *app) click(mouse tea.Mouse) tea.Cmd {
 			a.panes.Focus = pane.Name
 		}
 	}
-	if list := a.list(); list != nil && a.regions.view.Holds(mouse.Y) {
+	if list := page.AsList(a.Page()); list != nil && a.regions.view.Holds(mouse.Y) {
 		a.panes.Focus = ""
 		if list.Click(mouse.X-draw.BoxMargin/2, mouse.Y-a.regions.view.From) {
 			return a.Reload()

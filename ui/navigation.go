@@ -5,6 +5,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/fleettui/fleettui/ui/actions"
 	"github.com/fleettui/fleettui/ui/page"
 	"github.com/fleettui/fleettui/ui/views"
 )
@@ -20,7 +21,7 @@ type navigation struct {
 	last    page.Page
 }
 
-func (n *navigation) page() page.Page { return n.stack[len(n.stack)-1] }
+func (n *navigation) Page() page.Page { return n.stack[len(n.stack)-1] }
 
 func (n *navigation) startAt(home page.Page) {
 	*n = navigation{stack: []page.Page{home}, history: []page.Page{home}}
@@ -33,24 +34,24 @@ func (a *app) chooseHome() {
 	if len(a.fleet.Clusters) == 1 {
 		home = views.Machines
 	}
-	if !a.touched && a.page().Name() != home.Name {
+	if !a.touched && a.Page().Name() != home.Name {
 		a.startAt(home.Open(page.Scope{}))
 	}
 }
 
-// open shows a page, or returns to the open page of that name.
-func (a *app) open(p page.Page) tea.Cmd {
-	command := a.show(p)
-	if a.history[a.at] != a.page() {
-		a.history = append(a.history[max(a.at+2-historyLimit, 0):a.at+1], a.page())
+// Open shows a page, or returns to the open page of that name.
+func (a *app) Open(p page.Page) tea.Cmd {
+	command := a.display(p)
+	if a.history[a.at] != a.Page() {
+		a.history = append(a.history[max(a.at+2-historyLimit, 0):a.at+1], a.Page())
 		a.at = len(a.history) - 1
 	}
 	return command
 }
 
-// show is like open, but leaves the history alone.
-func (a *app) show(p page.Page) tea.Cmd {
-	before := a.page()
+// display is like Open, but leaves the history alone.
+func (a *app) display(p page.Page) tea.Cmd {
+	before := a.Page()
 	if at := slices.IndexFunc(a.stack, func(open page.Page) bool { return open.Name() == p.Name() }); at >= 0 {
 		a.stack = a.stack[:at+1]
 		// A list keeps its cursor, filter and marks. A text of the same name may be about something else.
@@ -60,7 +61,7 @@ func (a *app) show(p page.Page) tea.Cmd {
 	} else {
 		a.stack = append(a.stack, p)
 	}
-	if before != a.page() {
+	if before != a.Page() {
 		before.Release()
 		a.last = before
 	}
@@ -70,16 +71,16 @@ func (a *app) show(p page.Page) tea.Cmd {
 
 // back undoes the nearest thing: a pane's focus, the filter, the marks, then the page.
 func (a *app) back() tea.Cmd {
-	list := a.list()
+	list := page.AsList(a.Page())
 	switch {
 	case a.panes.Focus != "":
 		a.panes.Focus = ""
-	case a.page().Filter().Text != "":
-		return a.setFilter("")
+	case a.Page().Filter().Text != "":
+		return actions.SetFilter(a, "")
 	case list != nil && list.Marked() > 0:
 		list.Unmark()
 	case len(a.stack) > 1:
-		return a.open(a.stack[len(a.stack)-2])
+		return a.Open(a.stack[len(a.stack)-2])
 	default:
 		return a.Tell("This is the first view. " + a.Key("quit") + " or :q quits.")
 	}
@@ -90,7 +91,7 @@ func (a *app) back() tea.Cmd {
 func (a *app) travel(by int) tea.Cmd {
 	if to := a.at + by; to >= 0 && to < len(a.history) {
 		a.at = to
-		return a.show(a.history[to])
+		return a.display(a.history[to])
 	}
 	return nil
 }
@@ -99,18 +100,5 @@ func (a *app) lastView() tea.Cmd {
 	if a.last == nil {
 		return nil
 	}
-	return a.open(a.last)
-}
-
-func (a *app) setFilter(text string) tea.Cmd {
-	a.page().Filter().Text = text
-	return a.Reload()
-}
-
-// list is the open page, if it is a list that has its rows.
-func (a *app) list() *page.List {
-	if p, ok := a.page().(*page.List); ok && p.Ready() {
-		return p
-	}
-	return nil
+	return a.Open(a.last)
 }

@@ -22,24 +22,34 @@ type notice struct {
 	until time.Time
 }
 
-func (n notice) showing(now time.Time) bool { return now.Before(n.until) }
+func (n *notice) showing(now time.Time) bool { return now.Before(n.until) }
 
-// announce shows a notice. Like its shorthands it returns no command, so that a handler can end with it.
-func (a *app) announce(role themes.Role, text string, lasts time.Duration) tea.Cmd {
-	a.notice = notice{draw.Text(role, text), a.now.Add(lasts)}
+// show and its shorthands return no command, so that a handler can end with it.
+func (n *notice) show(role themes.Role, text string, lasts time.Duration) tea.Cmd {
+	*n = notice{draw.Text(role, text), time.Now().Add(lasts)}
 	return nil
 }
 
-func (a *app) Tell(text string) tea.Cmd { return a.announce(themes.Busy, text, noticeTime) }
-
-func (a *app) Warn(text string) tea.Cmd { return a.announce(themes.Warning, "! "+text, noticeTime) }
-
-func (a *app) Fail(err error) tea.Cmd {
-	return a.announce(themes.Danger, "✗ "+err.Error(), alarmTime)
+// Announce shows a notice that stays longer than Tell's.
+func (n *notice) Announce(role themes.Role, text string) tea.Cmd {
+	return n.show(role, text, alarmTime)
 }
 
-// refuse warns with an error as a sentence.
-func (a *app) Refuse(err error) tea.Cmd {
+func (n *notice) Tell(text string) tea.Cmd { return n.show(themes.Busy, text, noticeTime) }
+
+func (n *notice) Warn(text string) tea.Cmd { return n.show(themes.Warning, "! "+text, noticeTime) }
+
+func (n *notice) Fail(err error) tea.Cmd { return n.Announce(themes.Danger, "✗ "+err.Error()) }
+
+// Refuse warns with an error as a sentence.
+func (n *notice) Refuse(err error) tea.Cmd {
 	text := draw.Capitalized(err.Error())
-	return a.Warn(text + draw.When(!strings.HasSuffix(text, "?") && !strings.HasSuffix(text, "."), "."))
+	return n.Warn(text + draw.When(!strings.HasSuffix(text, "?") && !strings.HasSuffix(text, "."), "."))
+}
+
+// Copy uses OSC 52, which reaches the user's own clipboard even over SSH. The
+// notice repeats the text, for the terminals that ignore it.
+func (n *notice) Copy(text string) tea.Cmd {
+	n.Announce(themes.Busy, "Copied "+text)
+	return tea.SetClipboard(text)
 }

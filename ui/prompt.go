@@ -1,13 +1,13 @@
 package ui
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/fleettui/fleettui/themes"
+	"github.com/fleettui/fleettui/ui/actions"
 	"github.com/fleettui/fleettui/ui/draw"
 	"github.com/fleettui/fleettui/ui/form"
 	"github.com/fleettui/fleettui/ui/icon"
@@ -20,8 +20,7 @@ const (
 	commandPrompt promptKind = ":"
 	filterPrompt  promptKind = "/"
 
-	recallLimit  = 100
-	suggestLimit = 200
+	recallLimit = 100
 )
 
 // prompt is the line at the foot of the screen where commands and filters are typed.
@@ -40,10 +39,7 @@ func (a *app) askCommand() tea.Cmd {
 	return nil
 }
 
-func (a *app) askFilter(args []string) tea.Cmd {
-	if len(args) > 0 {
-		return a.setFilter(strings.Join(args, " "))
-	}
+func (a *app) AskFilter() tea.Cmd {
 	a.prompt = &prompt{kind: filterPrompt, input: form.NewInput("")}
 	return nil
 }
@@ -57,7 +53,7 @@ func (p *prompt) update(a *app, msg tea.Msg) tea.Cmd {
 	case key == "esc" || key == "backspace" && before == "":
 		a.prompt = nil
 		if p.kind == filterPrompt {
-			return a.setFilter("")
+			return actions.SetFilter(a, "")
 		}
 		return nil
 	case key == "tab" && len(p.matches) > 0:
@@ -83,7 +79,7 @@ func (p *prompt) update(a *app, msg tea.Msg) tea.Cmd {
 		p.complete(a)
 	}
 	if p.kind == filterPrompt && p.input.Value() != before {
-		return a.setFilter(p.input.Value())
+		return actions.SetFilter(a, p.input.Value())
 	}
 	return nil
 }
@@ -96,10 +92,10 @@ func (p *prompt) submit(a *app) tea.Cmd {
 		a.typedBefore[p.kind] = past[max(len(past)-recallLimit, 0):]
 	}
 	if p.kind == filterPrompt {
-		if now := a.page().Filter(); text == now.Text && now.Err == nil && !a.loader.busy {
+		if now := a.Page().Filter(); text == now.Text && now.Err == nil && !a.loader.busy {
 			return nil
 		}
-		return a.setFilter(text)
+		return actions.SetFilter(a, text)
 	}
 	// The command waits its turn, as a key does, in case the rows are still being made.
 	a.queued = slices.Insert(a.queued, 0, tea.Msg(commandLine(text)))
@@ -109,49 +105,12 @@ func (p *prompt) submit(a *app) tea.Cmd {
 // commandLine is a command that was typed at the prompt.
 type commandLine string
 
-func (c commandLine) run(a *app) tea.Cmd {
-	words := strings.Fields(string(c))
-	if len(words) == 0 {
-		return nil
-	}
-	name := strings.ToLower(words[0])
-	action := a.keymap.byName[name]
-	if matches := startingWith(name, commandNames(a)); action == nil && len(matches) > 0 {
-		action = a.keymap.byName[matches[0]] // the one that the prompt was showing
-		if action.changes {
-			return a.Warn(fmt.Sprintf("A change needs its whole name. Did you mean :%s?", action.name))
-		}
-	}
-	if action == nil {
-		return a.Warn(fmt.Sprintf("There is no command %q.%s %s lists them all.", words[0], a.keymap.didYouMean(name), a.Key("aliases")))
-	}
-	return a.perform(action, words[1:])
-}
-
 func (p *prompt) complete(a *app) {
-	p.matches, p.chosen = nil, -1
-	words := strings.Split(strings.TrimLeft(p.input.Value(), " "), " ")
-	word := words[len(words)-1]
-	switch action := a.keymap.byName[words[0]]; {
-	case p.kind == filterPrompt:
-		if word != "" {
-			p.matches = startingWith(word, filterTerms(a, word))
-		}
-	case len(words) == 1:
-		p.matches = startingWith(word, commandNames(a))
-	case action != nil && action.suggest != nil:
-		p.matches = startingWith(word, action.suggest(a))
+	complete := actions.CompleteCommand
+	if p.kind == filterPrompt {
+		complete = actions.CompleteFilter
 	}
-}
-
-func startingWith(prefix string, candidates []string) []string {
-	var matches []string
-	for _, candidate := range candidates {
-		if len(matches) < suggestLimit && len(candidate) >= len(prefix) && strings.EqualFold(candidate[:len(prefix)], prefix) {
-			matches = append(matches, candidate)
-		}
-	}
-	return matches
+	p.matches, p.chosen = complete(a, p.input.Value()), -1
 }
 
 func (p *prompt) lines(a *app) []draw.Line {
@@ -161,7 +120,7 @@ func (p *prompt) lines(a *app) []draw.Line {
 	}
 	line := draw.Text(themes.Accent, " "+string(p.kind)).Join(p.input.Line(a.width-3, ghost))
 	var parts []draw.Line
-	switch problem := a.page().Filter().Err; {
+	switch problem := a.Page().Filter().Err; {
 	case p.kind == filterPrompt && problem != nil:
 		parts = append(parts, icon.Broken.With(problem.Error()))
 	case len(p.matches) > 0:
@@ -176,9 +135,9 @@ func (p *prompt) lines(a *app) []draw.Line {
 	case p.kind == filterPrompt:
 		parts = append(parts, draw.Text(themes.Muted, "text   ^regex$   !not   -f fuzzy   -l label=value   phase=NotReady zone=2"))
 	default:
-		if name, _, _ := strings.Cut(text, " "); a.keymap.byName[name] != nil {
-			action := a.keymap.byName[name]
-			parts = append(parts, draw.Plain(action.name+" "+action.usage).Add(themes.Muted, "  "+action.help))
+		name, _, _ := strings.Cut(text, " ")
+		if action := a.Named(name); action != nil {
+			parts = append(parts, draw.Plain(action.Name+" "+action.Usage).Add(themes.Muted, "  "+action.Help))
 		}
 	}
 	return []draw.Line{line, draw.Plain(" ").Join(draw.Row(a.width-2, 2, parts...))}

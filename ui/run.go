@@ -1,5 +1,5 @@
-// Package ui is the console: the fleet's views, the forms and plans that start
-// jobs, and the panes that follow them.
+// Package ui is the root of the console. It routes keys to package actions, and
+// snapshots and listings of jobs to the open page, the dialog and the panes.
 //
 // One goroutine, Bubble Tea's, owns all state. It reads no file and no network,
 // and its work is bounded by the size of the screen: whatever grows with the
@@ -22,6 +22,7 @@ import (
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 	"github.com/fleettui/fleettui/themes"
+	"github.com/fleettui/fleettui/ui/actions"
 )
 
 // Store is the live fleet. It is a *model.Store.
@@ -33,10 +34,9 @@ type Store interface {
 
 // Engine plans, starts and steers jobs. It is an *ops.Engine.
 type Engine interface {
-	Definitions() ops.Definitions
+	actions.Engine
 	Plan(context.Context, ops.Request) (*ops.Plan, error)
 	Start(*ops.Plan) (string, error)
-	Send(ctx context.Context, id string, control ops.Control) error
 	Jobs() ops.Listing
 	Changed() <-chan struct{}
 }

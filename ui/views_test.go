@@ -52,20 +52,20 @@ func TestOneRowOfTheTableMakesAView(t *testing.T) {
 }
 
 func TestViewsTakeNoOtherActionsNameAndHintAtRealActions(t *testing.T) {
-	k, err := newKeymap(testJobs, nil)
+	k, err := new(app).newKeymap(testJobs, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, action := range k.actions() {
-		for _, name := range append([]string{action.name}, action.aliases...) {
-			if other := k.byName[name]; other != action {
-				t.Errorf("%q names both %s and %s", name, action.name, other.name)
+	for _, action := range k.All() {
+		for _, name := range append([]string{action.Name}, action.Aliases...) {
+			if other := k.Named(name); other != action {
+				t.Errorf("%q names both %s and %s", name, action.Name, other.Name)
 			}
 		}
 	}
 	for _, v := range views.All {
 		for _, name := range v.Hints {
-			if k.byName[name] == nil {
+			if k.Named(name) == nil {
 				t.Errorf("%s hints at %q, which is no action", v.Name, name)
 			}
 		}

@@ -1,7 +1,6 @@
 package dialog
 
 import (
-	"fmt"
 	"strings"
 	"time"
 
@@ -33,10 +32,7 @@ type Change struct {
 	Notes []draw.Line // above the fields
 	Form  *form.Form
 	draft ops.Draft
-	// Hidden names the marked rows that the filter hides.
-	Hidden []string
-	// Marked is the list whose marks it acts on. They are cleared when the job starts.
-	Marked *page.List
+	on    page.Selection // its marks are cleared when the job starts
 
 	stage    changeStage
 	attempt  int // counts plans, so that the result of an abandoned one is dropped
@@ -54,12 +50,13 @@ type Change struct {
 func hasNonDigit(text string) bool { return strings.Trim(text, "0123456789") != "" }
 
 // NewChange makes the form that fills in a draft.
-func NewChange(title string, draft ops.Draft) *Change {
-	return &Change{title: title, Form: form.New(draft.Options...), draft: draft}
+func NewChange(title string, draft ops.Draft, on page.Selection) *Change {
+	return &Change{title: title, Form: form.New(draft.Options...), draft: draft, on: on}
 }
 
-func (c *Change) Note(format string, args ...any) *Change {
-	c.Notes = append(c.Notes, draw.Plain(fmt.Sprintf(format, args...)))
+// Note adds a line above the fields.
+func (c *Change) Note(text string) *Change {
+	c.Notes = append(c.Notes, draw.Plain(text))
 	return c
 }
 
@@ -182,8 +179,8 @@ func (c *Change) pass(h Host) tea.Cmd {
 			return
 		}
 		h.Close(c)
-		if c.Marked != nil {
-			c.Marked.Unmark()
+		if c.on.Marked != nil {
+			c.on.Marked.Unmark()
 		}
 	})
 }

@@ -19,7 +19,7 @@ import (
 // preamble is what stands above the fields.
 func (c *Change) preamble(width int) []draw.Line {
 	lines := draw.WrapAll(c.Notes, width)
-	if len(c.Hidden) > 0 {
+	if len(c.on.Hidden) > 0 {
 		lines = append(lines, c.hiddenLine().Cut(width))
 	}
 	if len(lines) > 0 {
@@ -29,7 +29,7 @@ func (c *Change) preamble(width int) []draw.Line {
 }
 
 func (c *Change) hiddenLine() draw.Line {
-	return icon.Warning.With(fmt.Sprintf("Includes %s hidden by the filter: %s", model.Count(len(c.Hidden), "marked row"), strings.Join(c.Hidden, ", ")))
+	return icon.Warning.With(fmt.Sprintf("Includes %s hidden by the filter: %s", model.Count(len(c.on.Hidden), "marked row"), strings.Join(c.on.Hidden, ", ")))
 }
 
 func (c *Change) Height(width int) int {
@@ -66,7 +66,7 @@ func (c *Change) planText() []draw.Line {
 		return icon.ErrorLines(c.failure)
 	}
 	var lines []draw.Line
-	if len(c.Hidden) > 0 {
+	if len(c.on.Hidden) > 0 {
 		lines = append(lines, c.hiddenLine(), nil)
 	}
 	return append(lines, page.PlanLines(c.plan)...)

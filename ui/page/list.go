@@ -42,6 +42,14 @@ type layout interface {
 	click(p *List, x, y int) bool
 }
 
+// AsList is the page if it is a list that has its rows, else nil.
+func AsList(open Page) *List {
+	if p, ok := open.(*List); ok && p.Ready() {
+		return p
+	}
+	return nil
+}
+
 func (p *List) Name() string {
 	if p.Scope == (Scope{}) {
 		return p.View.Name

@@ -76,8 +76,8 @@ type Selection struct {
 
 // Selected is the marked rows, else the row under the cursor or the page's subject.
 func Selected(open Page) Selection {
-	p, _ := open.(*List)
-	if p == nil || !p.Ready() || len(p.marks) == 0 {
+	p := AsList(open)
+	if p == nil || len(p.marks) == 0 {
 		if row, ok := open.Current(); ok {
 			return Selection{Rows: []Subject{row}}
 		}

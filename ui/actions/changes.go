@@ -1,10 +1,11 @@
-package ui
+package actions
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/spf13/pflag"
@@ -19,7 +20,7 @@ import (
 )
 
 // changeAction is the key and the prompt command that open a job's form.
-func changeAction(job ops.Definition) *action {
+func changeAction(job ops.Definition) *Action {
 	usage, suggest := job.Target.Argument(), poolNames
 	switch job.Target {
 	case ops.OnMachines:
@@ -30,18 +31,14 @@ func changeAction(job ops.Definition) *action {
 	if job.AllFlag != "" {
 		usage, suggest = usage+"|--"+job.AllFlag, also("--"+job.AllFlag, suggest)
 	}
-	change := &action{
-		name: string(job.Kind), label: job.KeyLabel, usage: "[" + usage + "]", help: cmp.Or(job.KeyHelp, job.Summary), changes: true, suggest: suggest,
-		run: func(a *app, args []string) tea.Cmd { return a.startChange(job, args) },
+	return &Action{
+		Name: string(job.Kind), Keys: strings.Fields(job.Key), Label: job.KeyLabel, Usage: "[" + usage + "]", Help: cmp.Or(job.KeyHelp, job.Summary), Changes: true, Suggest: suggest,
+		Run: func(c Console, args []string) tea.Cmd { return startChange(c, job, args) },
 	}
-	if job.Key != "" {
-		change.keys = keys(job.Key)
-	}
-	return change
 }
 
 // startChange reads the arguments as the job's command does, and opens its form with them filled in.
-func (a *app) startChange(job ops.Definition, args []string) tea.Cmd {
+func startChange(c Console, job ops.Definition, args []string) tea.Cmd {
 	draft := job.Draft(nil)
 	flags := draft.Options.Flags()
 	err := flags.Parse(args)
@@ -51,28 +48,30 @@ func (a *app) startChange(job ops.Definition, args []string) tea.Cmd {
 		err = errors.New("leave out --help; the form explains each option")
 	}
 	if err != nil {
-		return a.Fail(err)
+		return c.Fail(err)
 	}
-	cmd := a.openChange(job, draft, flags)
-	if c, ok := a.dialog.(*dialog.Change); ok {
-		flags.Visit(func(typed *pflag.Flag) { c.Form.Reveal(typed.Name) })
+	change, err := changeFor(c, job, draft, flags)
+	if err != nil {
+		return c.Refuse(err)
 	}
-	return cmd
+	command := c.Ask(change)
+	flags.Visit(func(typed *pflag.Flag) { change.Form.Reveal(typed.Name) })
+	return command
 }
 
-// openChange opens the form on the named targets, else on the selected ones.
-func (a *app) openChange(job ops.Definition, draft ops.Draft, flags *pflag.FlagSet) tea.Cmd {
+// changeFor makes the form for the named targets, else on the selected ones.
+func changeFor(c Console, job ops.Definition, draft ops.Draft, flags *pflag.FlagSet) (*dialog.Change, error) {
 	// Sweep and delete also act on the rows of orphans, which are neither machines nor pools.
 	switch request := draft.Request().(type) {
 	case sweep.Request:
-		return a.sweep(request, flags.Args())
+		return sweepSelected(c, request, flags.Args()), nil
 	case deletejob.Request:
-		if on := a.selected(); flags.NArg()+flags.NFlag() == 0 && len(on.Rows) > 0 {
+		if on := selected(c); flags.NArg()+flags.NFlag() == 0 && len(on.Rows) > 0 {
 			switch row := on.Rows[0]; {
 			case row.Orphan != nil:
-				return a.sweepPicked(sweep.Request{}, on)
+				return sweepPicked(c, sweep.Request{}, on), nil
 			case row.Machine == nil && row.Pool != nil:
-				return a.Warn(fmt.Sprintf("Delete takes machines. Open the pool and mark them, or scale it with %s.", a.Key("scale")))
+				return nil, fmt.Errorf("delete takes machines. Open the pool and mark them, or scale it with %s", c.Key("scale"))
 			}
 		}
 	}
@@ -82,28 +81,28 @@ func (a *app) openChange(job ops.Definition, draft ops.Draft, flags *pflag.FlagS
 	names, pools, on := flags.Args(), []*model.Pool(nil), page.Selection{}
 	switch {
 	case all && job.Target == ops.OnPools && len(names) > 0:
-		return a.Warn("Give pools or --" + job.AllFlag + ", not both.")
+		return nil, fmt.Errorf("give pools or --%s, not both", job.AllFlag)
 	case all || job.Target == ops.OnClusters:
 	case job.Target == ops.OnMachines:
-		names, on, err = a.machinesMeant(names)
+		names, on, err = machinesMeant(c, names)
 	default:
-		pools, on, err = a.poolsFor(job, names)
+		pools, on, err = poolsFor(c, job, names)
 		names = nil
 		for _, pool := range pools {
 			names = append(names, pool.String())
 		}
 	}
 	if job.Target == ops.OnePool && len(pools) > 1 {
-		return a.Warn(fmt.Sprintf("That takes one pool, and you chose %d. %s clears the marks.", len(pools), a.Key("back")))
+		return nil, fmt.Errorf("that takes one pool, and you chose %d. %s clears the marks", len(pools), c.Key("back"))
 	}
 	if err = cmp.Or(err, draft.Names.Replace(names...)); err != nil {
-		return a.Refuse(err)
+		return nil, err
 	}
-	return a.propose(newChange(job, draft.Request(), pools), on)
+	return newChange(job, draft.Request(), pools, on), nil
 }
 
 // newChange makes the form for a request, headed by its targets.
-func newChange(job ops.Definition, request ops.Request, pools []*model.Pool) *dialog.Change {
+func newChange(job ops.Definition, request ops.Request, pools []*model.Pool, on page.Selection) *dialog.Change {
 	draft := job.Draft(request, pools...)
 	var subject, note string
 	switch names := draft.Names.Texts(); {
@@ -123,9 +122,9 @@ func newChange(job ops.Definition, request ops.Request, pools []*model.Pool) *di
 	case len(names) > 1:
 		subject, note = " "+model.Count(len(names), "machine"), model.List(names, 4)
 	}
-	c := dialog.NewChange(cmp.Or(draft.Title, draw.Capitalized(string(job.Kind))+subject), draft)
+	c := dialog.NewChange(cmp.Or(draft.Title, draw.Capitalized(string(job.Kind))+subject), draft, on)
 	for _, text := range slices.DeleteFunc([]string{note, draft.Note}, func(text string) bool { return text == "" }) {
-		c.Note("%s", text)
+		c.Note(text)
 	}
 	return c
 }
@@ -139,11 +138,4 @@ func poolNote(pool *model.Pool) string {
 		has += fmt.Sprintf(", %d ready", pool.Ready)
 	}
 	return fmt.Sprintf("%s has %s; %s, run by %s.", pool.Name, has, pool.Kind, pool.Owner)
-}
-
-// propose opens a change on a selection.
-func (a *app) propose(c *dialog.Change, on page.Selection) tea.Cmd {
-	c.Hidden, c.Marked = on.Hidden, on.Marked
-	a.dialog, a.notice = c, notice{}
-	return c.Begin(a)
 }

@@ -1,4 +1,4 @@
-package ui
+package actions
 
 import (
 	"cmp"
@@ -10,8 +10,8 @@ import (
 	"github.com/fleettui/fleettui/ui/page"
 )
 
-// fixedKeys are those of forms, plans and prompts, which cannot be rebound.
-var fixedKeys = [][2]string{
+// FixedKeys are those of forms, plans and prompts, which cannot be rebound.
+var FixedKeys = [][2]string{
 	{"enter", "Accept a field; the last one leads to the plan"},
 	{"tab, up, down", "Move between fields"},
 	{"space, left, right", "Change a choice, or take a suggestion"},
@@ -30,14 +30,15 @@ var filterForms = [][2]string{
 	{"phase=NotReady zone=2", "Columns, by name; every term must match"},
 }
 
-func newHelpPage(k *keymap, tab int) *page.Text {
+// HelpPage lists the keys on tab 0, and the commands on tab 1.
+func HelpPage(k *Keymap, tab int) *page.Text {
 	return &page.Text{Title: "help", Tab: tab, Tabs: []page.Tab{
 		{Name: "keys", Build: func(_ page.World, width int) []draw.Line { return keyHelp(k, width) }},
 		{Name: "commands", Build: func(page.World, int) []draw.Line { return commandHelp(k) }},
 	}}
 }
 
-func keyHelp(k *keymap, width int) []draw.Line {
+func keyHelp(k *Keymap, width int) []draw.Line {
 	var sections [][]draw.Line
 	add := func(title string, rows [][]draw.Line) {
 		sections = append(sections, slices.Concat([]draw.Line{draw.Text(themes.Heading, title)}, draw.Columns(rows), []draw.Line{nil}))
@@ -48,15 +49,15 @@ func keyHelp(k *keymap, width int) []draw.Line {
 		}
 		return rows
 	}
-	for _, group := range k.groups {
+	for _, group := range k.Groups {
 		var rows [][]draw.Line
-		for _, action := range group.actions {
-			bound := cmp.Or(strings.Join(action.keys, " "), k.key("command"))
-			rows = append(rows, []draw.Line{draw.Text(themes.Key, "  "+bound), draw.Plain(action.name), draw.Text(themes.Muted, action.help)})
+		for _, action := range group.Actions {
+			bound := cmp.Or(strings.Join(action.Keys, " "), k.Key("command"))
+			rows = append(rows, []draw.Line{draw.Text(themes.Key, "  "+bound), draw.Plain(action.Name), draw.Text(themes.Muted, action.Help)})
 		}
-		add(group.title, rows)
+		add(group.Title, rows)
 	}
-	add("Forms and plans", pairs(fixedKeys))
+	add("Forms and plans", pairs(FixedKeys))
 	add("Filters", pairs(filterForms))
 	intro := draw.Text(themes.Muted, "A key acts on the marked rows, else on the row under the cursor or its pool.")
 	return append([]draw.Line{intro, nil}, flow(sections, width)...)
@@ -81,20 +82,20 @@ func flow(sections [][]draw.Line, width int) []draw.Line {
 	return draw.SideBySide(left, all[len(left):], column)
 }
 
-func commandHelp(k *keymap) []draw.Line {
+func commandHelp(k *Keymap) []draw.Line {
 	lines := []draw.Line{
-		draw.Text(themes.Muted, "Type these after "+k.key("command")+". A change takes its command-line flags too, as in :scale apps --to 5."),
+		draw.Text(themes.Muted, "Type these after "+k.Key("command")+". A change takes its command-line flags too, as in :scale apps --to 5."),
 	}
-	for _, group := range k.groups {
+	for _, group := range k.Groups {
 		var rows [][]draw.Line
-		for _, action := range group.actions {
-			row := []draw.Line{draw.Text(themes.Key, "  "+action.name), draw.Plain(action.usage)}
-			if len(action.aliases) > 0 {
-				row = append(row, draw.Text(themes.Muted, "or "+strings.Join(action.aliases, ", ")))
+		for _, action := range group.Actions {
+			row := []draw.Line{draw.Text(themes.Key, "  "+action.Name), draw.Plain(action.Usage)}
+			if len(action.Aliases) > 0 {
+				row = append(row, draw.Text(themes.Muted, "or "+strings.Join(action.Aliases, ", ")))
 			}
 			rows = append(rows, row)
 		}
-		lines = append(append(lines, nil, draw.Text(themes.Heading, group.title)), draw.Columns(rows)...)
+		lines = append(append(lines, nil, draw.Text(themes.Heading, group.Title)), draw.Columns(rows)...)
 	}
 	return lines
 }

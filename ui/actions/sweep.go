@@ -1,10 +1,8 @@
-package ui
+package actions
 
 import (
 	"fmt"
 	"slices"
-
-	tea "charm.land/bubbletea/v2"
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops/jobs/sweep"
@@ -13,22 +11,22 @@ import (
 	"github.com/fleettui/fleettui/ui/page"
 )
 
-// sweep fills in what the typed request leaves out from the selected rows.
-func (a *app) sweep(typed sweep.Request, names []string) tea.Cmd {
+// sweepSelected fills in what the typed request leaves out from the selected rows.
+func sweepSelected(c Console, typed sweep.Request, names []string) *dialog.Change {
 	note := "This takes every proven orphan of the kinds and clusters below."
 	clusters, on := names, page.Selection{}
 	if len(names)+len(typed.Only) == 0 {
-		on = a.selected()
+		on = selected(c)
 	}
 	if len(on.Rows) > 0 && on.Rows[0].Orphan != nil {
 		if on.Marked != nil {
-			return a.sweepPicked(typed, on)
+			return sweepPicked(c, typed, on)
 		}
 		row := on.Rows[0].Orphan
 		if row.Cluster != "" {
 			clusters = []string{row.Cluster}
 		}
-		return a.propose(a.sweepChange(typed, []string{string(row.Kind)}, clusters, "Nothing is marked, so this takes every proven orphan of this row's kind and cluster."), on)
+		return sweepChange(c, typed, on, []string{string(row.Kind)}, clusters, "Nothing is marked, so this takes every proven orphan of this row's kind and cluster.")
 	}
 	for _, row := range on.Rows {
 		if row.Cluster != "" && !slices.Contains(clusters, row.Cluster) {
@@ -39,29 +37,29 @@ func (a *app) sweep(typed sweep.Request, names []string) tea.Cmd {
 	leaked := func(o *model.Orphan) bool {
 		return o.Verdict == model.VerdictOrphan && o.Kind == model.OrphanNIC && slices.Contains(clusters, o.Cluster)
 	}
-	if on.Marked == nil && len(names) == 0 && !slices.ContainsFunc(a.fleet.Orphans, leaked) {
+	if on.Marked == nil && len(names) == 0 && !slices.ContainsFunc(c.World().Fleet.Orphans, leaked) {
 		clusters = nil
 	}
 	if len(typed.Only) > 0 {
 		note = "Only " + model.List(typed.Only, 3)
 	}
-	return a.propose(a.sweepChange(typed, []string{string(model.OrphanNIC)}, clusters, note), on)
+	return sweepChange(c, typed, on, []string{string(model.OrphanNIC)}, clusters, note)
 }
 
 // sweepChange makes the form, with those kinds and clusters unless the request has its own.
-func (a *app) sweepChange(request sweep.Request, kinds, clusters []string, note string) *dialog.Change {
+func sweepChange(c Console, request sweep.Request, on page.Selection, kinds, clusters []string, note string) *dialog.Change {
 	if len(request.Kinds) == 0 {
 		request.Kinds = kinds
 	}
 	if len(request.Clusters) == 0 {
 		request.Clusters = clusters
 	}
-	job, _ := a.options.Engine.Definitions().Find(request.Kind())
-	return newChange(job, request, nil).Note("%s", note)
+	job, _ := c.Settings().Engine.Definitions().Find(request.Kind())
+	return newChange(job, request, nil, on).Note(note)
 }
 
 // sweepPicked sweeps the selected orphans and no others.
-func (a *app) sweepPicked(request sweep.Request, on page.Selection) tea.Cmd {
+func sweepPicked(c Console, request sweep.Request, on page.Selection) *dialog.Change {
 	var names, kinds, clusters []string
 	for _, row := range on.Rows {
 		o := row.Orphan
@@ -79,9 +77,9 @@ func (a *app) sweepPicked(request sweep.Request, on page.Selection) tea.Cmd {
 	if slices.Contains(clusters, "") {
 		clusters = nil
 	}
-	c := a.sweepChange(request, kinds, clusters, fmt.Sprintf("Only %s: %s", model.Count(len(names), "row"), model.List(names, 3)))
+	change := sweepChange(c, request, on, kinds, clusters, fmt.Sprintf("Only %s: %s", model.Count(len(names), "row"), model.List(names, 3)))
 	if count := len(request.Unproven); count > 0 {
-		c.Notes = append(c.Notes, icon.Warning.With(fmt.Sprintf("%d of unproven origin, which you will confirm separately.", count)))
+		change.Notes = append(change.Notes, icon.Warning.With(fmt.Sprintf("%d of unproven origin, which you will confirm separately.", count)))
 	}
-	return a.propose(c, on)
+	return change
 }

@@ -1,6 +1,7 @@
-package ui
+package actions
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -22,7 +23,7 @@ import (
 )
 
 // jobControls names the actions that suit a job now, those that unblock it first.
-func (a *app) jobControls(job ops.Status) []string {
+func jobControls(c Console, job ops.Status) []string {
 	switch {
 	case job.State.Final():
 		return nil
@@ -41,7 +42,7 @@ func (a *app) jobControls(job ops.Status) []string {
 		}
 	}
 	names = append(names, "pause", "cancel")
-	if len(a.boundsOf(job.Kind)) > 0 {
+	if len(boundsOf(c, job.Kind)) > 0 {
 		names = append(names, "bounds")
 	}
 	return names
@@ -58,91 +59,86 @@ func offered(job ops.Status, verb ops.Verb) []ops.Step {
 }
 
 // boundsOf lists, by their flags, the bounds that can change while a job runs.
-func (a *app) boundsOf(kind ops.Kind) []string {
-	job, _ := a.options.Engine.Definitions().Find(kind)
+func boundsOf(c Console, kind ops.Kind) []string {
+	job, _ := c.Settings().Engine.Definitions().Find(kind)
 	return job.Settings
 }
 
 // jobInFocus is the job of the focused pane, of the row under the cursor, or of the page.
-func (a *app) jobInFocus() (ops.Status, bool) {
-	if a.panes.Focus != "" {
-		return a.jobs.Find(a.panes.Focus)
+func jobInFocus(c Console) (ops.Status, bool) {
+	if c.Panes().Focus != "" {
+		return c.World().Jobs.Find(c.Panes().Focus)
 	}
-	if row, ok := a.page().Current(); ok && row.Job != nil {
-		return a.jobs.Find(row.Job.ID)
+	if row, ok := c.Page().Current(); ok && row.Job != nil {
+		return c.World().Jobs.Find(row.Job.ID)
 	}
 	return ops.Status{}, false
 }
 
 // controlJob finds the job that a control means: the one named, the one in
 // focus, else the only one among the panes that it suits.
-func controlJob(name string, run func(*app, ops.Status) tea.Cmd) handler {
-	return func(a *app, args []string) tea.Cmd {
+func controlJob(name string, run func(Console, ops.Status) tea.Cmd) Handler {
+	return func(c Console, args []string) tea.Cmd {
 		if len(args) > 0 {
-			if job, found := a.jobs.Find(args[0]); found {
-				return run(a, job)
+			if job, found := c.World().Jobs.Find(args[0]); found {
+				return run(c, job)
 			}
-			return a.Warn(fmt.Sprintf("There is no job %q. %s lists them.", args[0], a.Key(views.Jobs.Name)))
+			return c.Warn(fmt.Sprintf("There is no job %q. %s lists them.", args[0], c.Key(views.Jobs.Name)))
 		}
-		if job, found := a.jobInFocus(); found {
-			return run(a, job)
+		if job, found := jobInFocus(c); found {
+			return run(c, job)
 		}
-		if row, ok := a.page().Current(); ok && row.Job != nil {
-			return a.Warn("This cannot be steered from here: " + row.Job.Detail)
+		if row, ok := c.Page().Current(); ok && row.Job != nil {
+			return c.Warn("This cannot be steered from here: " + row.Job.Detail)
 		}
-		suited := slices.DeleteFunc(slices.Clone(a.panes.Jobs), func(job ops.Status) bool { return !slices.Contains(a.jobControls(job), name) })
+		suited := slices.DeleteFunc(slices.Clone(c.Panes().Jobs), func(job ops.Status) bool { return !slices.Contains(jobControls(c, job), name) })
 		switch len(suited) {
 		case 0:
-			return a.Warn(fmt.Sprintf("No job in sight takes %q now. %s lists all jobs.", name, a.Key(views.Jobs.Name)))
+			return c.Warn(fmt.Sprintf("No job in sight takes %q now. %s lists all jobs.", name, c.Key(views.Jobs.Name)))
 		case 1:
 			if name != "resume" && name != "approve" {
-				return run(a, suited[0])
+				return run(c, suited[0])
 			}
 			// These set writes going, so a stray key in some other view must not be enough.
-			a.dialog = &dialog.Question{Title: draw.Capitalized(name) + " " + suited[0].Title + "?", Text: panes.JobCauses(suited[0], a.now), Answers: []dialog.Answer{
-				{Key: "y", Label: name + " job " + suited[0].ID, Then: func() tea.Cmd { return run(a, suited[0]) }},
+			return c.Ask(&dialog.Question{Title: draw.Capitalized(name) + " " + suited[0].Title + "?", Text: panes.JobCauses(suited[0], c.World().Now), Answers: []dialog.Answer{
+				{Key: "y", Label: name + " job " + suited[0].ID, Then: func() tea.Cmd { return run(c, suited[0]) }},
 				{Key: "n", Label: "leave it"},
-			}}
-			return nil
+			}})
 		}
-		return a.Warn(fmt.Sprintf("Which job? Move to its pane with %s, then press %s.", a.Key("next-pane"), a.Key(name)))
+		return c.Warn(fmt.Sprintf("Which job? Move to its pane with %s, then press %s.", c.Key("next-pane"), c.Key(name)))
 	}
 }
 
-func sends(verb ops.Verb) func(*app, ops.Status) tea.Cmd {
-	return func(a *app, job ops.Status) tea.Cmd { return a.send(job, ops.Control{Verb: verb}) }
+func sends(verb ops.Verb) func(Console, ops.Status) tea.Cmd {
+	return func(c Console, job ops.Status) tea.Cmd { return send(c, job, ops.Control{Verb: verb}) }
 }
 
-func (a *app) send(job ops.Status, control ops.Control) tea.Cmd {
+func send(c Console, job ops.Status, control ops.Control) tea.Cmd {
 	if job.State.Final() {
-		return a.Warn(fmt.Sprintf("Job %s has already ended (%s).", job.ID, job.State))
+		return c.Warn(fmt.Sprintf("Job %s has already ended (%s).", job.ID, job.State))
 	}
-	ctx, engine := a.ctx, a.options.Engine
-	a.Tell(fmt.Sprintf("Asked %s to %s.", job.ID, strings.Join(strings.Fields(string(control.Verb)+" "+control.Target+" "+control.Value), " ")))
-	return inBackground(func() result {
-		err := engine.Send(ctx, job.ID, control)
-		return func(a *app) tea.Cmd {
-			if err != nil {
-				return a.Fail(err)
-			}
-			return nil
+	engine := c.Settings().Engine
+	c.Tell(fmt.Sprintf("Asked %s to %s.", job.ID, strings.Join(strings.Fields(string(control.Verb)+" "+control.Target+" "+control.Value), " ")))
+	return c.Go(func(ctx context.Context) func() {
+		if err := engine.Send(ctx, job.ID, control); err != nil {
+			return func() { c.Fail(err) }
 		}
+		return nil
 	})
 }
 
-func (a *app) askCancel(job ops.Status) tea.Cmd {
+func askCancel(c Console, job ops.Status) tea.Cmd {
 	if job.State.Final() {
-		return a.send(job, ops.Control{Verb: ops.VerbCancel})
+		return send(c, job, ops.Control{Verb: ops.VerbCancel})
 	}
-	a.dialog = &dialog.Question{
+	return c.Ask(&dialog.Question{
 		Title: "Cancel " + job.Title + "?",
 		Text:  []draw.Line{draw.Plain("It stops, and takes back what it can, such as its cordons. What it has deleted stays deleted.")},
 		Answers: []dialog.Answer{
-			{Key: "y", Label: "cancel the job", Then: func() tea.Cmd { return a.send(job, ops.Control{Verb: ops.VerbCancel}) }},
+			{Key: "y", Label: "cancel the job", Then: func() tea.Cmd { return send(c, job, ops.Control{Verb: ops.VerbCancel}) }},
 			{Key: "n", Label: "leave it"},
 		},
-	}
-	return nil
+	})
 }
 
 // offerLines lists the steps that a control would unblock, under the names that it takes.
@@ -160,20 +156,19 @@ func offerLines(steps []ops.Step, name func(ops.Step) string) (targets []string,
 	return targets, lines
 }
 
-func (a *app) askSkip(job ops.Status) tea.Cmd {
+func askSkip(c Console, job ops.Status) tea.Cmd {
 	targets, text := offerLines(offered(job, ops.VerbSkip), func(step ops.Step) string { return step.Target })
 	control := ops.Control{Verb: ops.VerbSkip}
 	if len(targets) > 0 {
 		control.Target = targets[0]
 	}
-	a.dialog = &dialog.Form{Title: "Skip a machine of " + job.Title, Verb: "skip", Text: text,
+	return c.Ask(&dialog.Form{Title: "Skip a machine of " + job.Title, Verb: "skip", Text: text,
 		Form: form.New(option.Option{
 			Label: "Machine", Value: option.Text(&control.Target), Common: true, Required: true, Suggest: targets,
 			Hint: "The job leaves this machine as it is, and goes on with the rest.",
 		}),
-		Done: func() tea.Cmd { return a.send(job, control) },
-	}
-	return nil
+		Done: func() tea.Cmd { return send(c, job, control) },
+	})
 }
 
 // heldPod is namespace/name, after its cluster's name if the job has several: they often run pods of one name.
@@ -187,10 +182,10 @@ func heldPod(job ops.Status, step ops.Step) string {
 }
 
 // askBypass suggests nothing: typing the name is the confirmation.
-func (a *app) askBypass(job ops.Status) tea.Cmd {
+func askBypass(c Console, job ops.Status) tea.Cmd {
 	pods, text := offerLines(offered(job, ops.VerbBypass), func(step ops.Step) string { return heldPod(job, step) })
 	if len(pods) == 0 {
-		return a.Warn("No pod of " + job.Title + " is held by a budget.")
+		return c.Warn("No pod of " + job.Title + " is held by a budget.")
 	}
 	var typed string
 	control := ops.Control{Verb: ops.VerbBypass}
@@ -202,29 +197,41 @@ func (a *app) askBypass(job ops.Status) tea.Cmd {
 		control.Target = matches[0]
 		return nil
 	}
-	a.dialog = &dialog.Form{Title: "Bypass one pod's budget", Verb: "delete the pod",
+	return c.Ask(&dialog.Form{Title: "Bypass one pod's budget", Verb: "delete the pod",
 		Text: append(text, draw.Text(themes.Danger, present.Bypass("that you name"))),
 		Form: form.New(option.Option{
 			Label: "Pod", Value: option.Checked(&typed, names), Common: true, Required: true,
 			Hint: "Type the pod's name to confirm. The journal records the bypass.",
 		}),
-		Done: func() tea.Cmd { return a.send(job, control) },
-	}
-	return nil
+		Done: func() tea.Cmd { return send(c, job, control) },
+	})
 }
 
-func (a *app) askBound(job ops.Status) tea.Cmd {
-	bounds := a.boundsOf(job.Kind)
+func askBound(c Console, job ops.Status) tea.Cmd {
+	bounds := boundsOf(c, job.Kind)
 	if len(bounds) == 0 {
-		return a.Warn(fmt.Sprintf("A %s job has no bound to change.", job.Kind))
+		return c.Warn(fmt.Sprintf("A %s job has no bound to change.", job.Kind))
 	}
 	control := ops.Control{Verb: ops.VerbSet, Target: bounds[0]}
-	a.dialog = &dialog.Form{Title: "Change a bound of " + job.Title, Verb: "set", Text: []draw.Line{panes.JobGauges(job)},
+	return c.Ask(&dialog.Form{Title: "Change a bound of " + job.Title, Verb: "set", Text: []draw.Line{panes.JobGauges(job)},
 		Form: form.New(
 			option.Option{Label: "Bound", Value: option.Text(&control.Target), Common: true, Suggest: bounds, Closed: true, Hint: "The new bound holds from the job's next step."},
 			option.Option{Label: "Value", Value: option.Text(&control.Value), Common: true, Required: true, Hint: "A number, a percentage such as 25%, or for a timeout a time such as 30m."},
 		),
-		Done: func() tea.Cmd { return a.send(job, control) },
+		Done: func() tea.Cmd { return send(c, job, control) },
+	})
+}
+
+func nextPane(c Console) tea.Cmd {
+	if len(c.Panes().Jobs) == 0 {
+		return c.Tell("No job is running. " + c.Key(views.Jobs.Name) + " lists past ones.")
 	}
+	c.Panes().Next()
+	return nil
+}
+
+func dismissPanes(c Console) tea.Cmd {
+	c.Panes().Dismiss()
+	c.Panes().Choose(c.World().Jobs, c.World().Now)
 	return nil
 }

@@ -1,8 +1,9 @@
-package ui
+package actions
 
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"net/url"
@@ -18,86 +19,75 @@ import (
 	"github.com/fleettui/fleettui/ui/page"
 )
 
-// copy uses OSC 52, which reaches the user's own clipboard even over SSH. The
-// notice repeats the text, for the terminals that ignore it.
-func (a *app) Copy(text string) tea.Cmd {
-	a.announce(themes.Busy, "Copied "+text, alarmTime)
-	return tea.SetClipboard(text)
-}
-
-func (a *app) copyIDs() tea.Cmd {
+func copyIDs(c Console) tea.Cmd {
 	var ids []string
-	if a.panes.Focus != "" {
-		return a.Copy(a.panes.Focus)
+	if c.Panes().Focus != "" {
+		return c.Copy(c.Panes().Focus)
 	}
-	for _, row := range a.selected().Rows {
+	for _, row := range selected(c).Rows {
 		ids = append(ids, model.Clean(cmp.Or(string(row.ID), row.Name)))
 	}
 	if len(ids) == 0 {
-		return a.Warn("There is no row to copy.")
+		return c.Warn("There is no row to copy.")
 	}
-	command := a.Copy(strings.Join(ids, "\n"))
+	command := c.Copy(strings.Join(ids, "\n"))
 	if len(ids) > 1 {
-		a.Tell("Copied " + model.Count(len(ids), "ID") + ".")
+		c.Tell("Copied " + model.Count(len(ids), "ID") + ".")
 	}
 	return command
 }
 
 var portals = map[string]string{"usgovernment": "portal.azure.us", "china": "portal.azure.cn"}
 
-func (a *app) copyLink(row page.Subject) tea.Cmd {
+func copyLink(c Console, row page.Subject) tea.Cmd {
 	if row.ID.Type() == "" {
-		return a.Warn(row.Name + " is no Azure resource, so it has no page in the portal.")
+		return c.Warn(row.Name + " is no Azure resource, so it has no page in the portal.")
 	}
-	link := url.URL{Scheme: "https", Host: cmp.Or(portals[strings.ToLower(a.options.Cloud)], "portal.azure.com"), Path: "/", Fragment: "resource" + string(row.ID)}
-	return a.Copy(link.String())
+	link := url.URL{Scheme: "https", Host: cmp.Or(portals[strings.ToLower(c.Settings().Cloud)], "portal.azure.com"), Path: "/", Fragment: "resource" + string(row.ID)}
+	return c.Copy(link.String())
 }
 
-// save writes the rows as they are filtered and sorted, or the report of the job whose page or pane is open.
-func (a *app) save(args []string) tea.Cmd {
+// saveView writes the rows as they are filtered and sorted, or the report of the job whose page or pane is open.
+func saveView(c Console, args []string) tea.Cmd {
 	var name, what string
 	var encode page.Encoder
-	job, onJob := a.jobInFocus()
-	switch p := a.list(); {
-	case a.options.Save == nil:
-		return a.Warn("This console has nowhere to save.")
-	case onJob && (p == nil || a.panes.Focus != ""):
-		report := jobReport(job)
-		name, what, encode = job.ID, "the report of "+job.ID, reportEncoder(report)
+	job, onJob := jobInFocus(c)
+	switch p := page.AsList(c.Page()); {
+	case c.Settings().Save == nil:
+		return c.Warn("This console has nowhere to save.")
+	case onJob && (p == nil || c.Panes().Focus != ""):
+		name, what, encode = job.ID, "the report of "+job.ID, reportEncoder(jobReport(job))
 	case p != nil:
 		name, what, encode = p.View.Name, model.Count(p.Len(), "row"), p.Encoder()
 	default:
-		return a.Warn("That saves a table or a job's report.")
+		return c.Warn("That saves a table or a job's report.")
 	}
 	as := func(format table.Format) func() tea.Cmd {
 		return func() tea.Cmd {
-			return a.write(fmt.Sprintf("%s-%s.%s", name, a.now.Format("20060102-150405"), format), what, format, encode)
+			return writeFile(c, fmt.Sprintf("%s-%s.%s", name, c.World().Now.Format("20060102-150405"), format), what, format, encode)
 		}
 	}
 	if len(args) == 0 {
-		a.dialog = &dialog.Question{Title: "Save " + what, Answers: []dialog.Answer{{Key: "c", Label: "as CSV", Then: as(table.FormatCSV)}, {Key: "j", Label: "as JSON", Then: as(table.FormatJSON)}}}
-		return nil
+		return c.Ask(&dialog.Question{Title: "Save " + what, Answers: []dialog.Answer{{Key: "c", Label: "as CSV", Then: as(table.FormatCSV)}, {Key: "j", Label: "as JSON", Then: as(table.FormatJSON)}}})
 	}
 	if format := table.Format(strings.ToLower(args[0])); format == table.FormatCSV || format == table.FormatJSON {
 		return as(format)()
 	}
-	return a.Warn(fmt.Sprintf("%q is no format; give csv or json.", args[0]))
+	return c.Warn(fmt.Sprintf("%q is no format; give csv or json.", args[0]))
 }
 
-func (a *app) write(name, what string, format table.Format, encode page.Encoder) tea.Cmd {
-	save := a.options.Save
-	return inBackground(func() result {
+func writeFile(c Console, name, what string, format table.Format, encode page.Encoder) tea.Cmd {
+	save := c.Settings().Save
+	return c.Go(func(context.Context) func() {
 		var data bytes.Buffer
 		path, err := "", encode(&data, format)
 		if err == nil {
 			path, err = save(name, data.Bytes())
 		}
-		return func(a *app) tea.Cmd {
-			if err != nil {
-				return a.Fail(fmt.Errorf("not saved: %w", err))
-			}
-			return a.announce(themes.Good, fmt.Sprintf("Saved %s to %s", what, path), alarmTime)
+		if err != nil {
+			return func() { c.Fail(fmt.Errorf("not saved: %w", err)) }
 		}
+		return func() { c.Announce(themes.Good, fmt.Sprintf("Saved %s to %s", what, path)) }
 	})
 }
 

@@ -1,4 +1,4 @@
-package ui
+package actions
 
 import (
 	"cmp"
@@ -13,17 +13,17 @@ import (
 )
 
 // machinesMeant are the named machines, else the selected ones. A pool's row stands for its machines.
-func (a *app) machinesMeant(names []string) (meant []string, on page.Selection, err error) {
+func machinesMeant(c Console, names []string) (meant []string, on page.Selection, err error) {
 	var machines []*model.Machine
 	for _, name := range names {
-		m, _, err := a.fleet.FindMachine(name)
+		m, _, err := c.World().Fleet.FindMachine(name)
 		if err != nil {
 			return nil, on, err
 		}
 		machines = append(machines, m)
 	}
 	if len(names) == 0 {
-		on = a.selected()
+		on = selected(c)
 	}
 	for _, row := range on.Rows {
 		if row.Machine != nil {
@@ -35,21 +35,21 @@ func (a *app) machinesMeant(names []string) (meant []string, on page.Selection, 
 		}
 	}
 	if len(machines) == 0 {
-		return nil, on, fmt.Errorf("put the cursor on a machine first; %s lists them", a.Key(views.Machines.Name))
+		return nil, on, fmt.Errorf("put the cursor on a machine first; %s lists them", c.Key(views.Machines.Name))
 	}
-	return a.fleet.RequestNames(machines), on, nil
+	return c.World().Fleet.RequestNames(machines), on, nil
 }
 
 // poolsMeant are the named pools, else those of the selected rows, else the one that the view is narrowed to.
-func (a *app) poolsMeant(names []string) (pools []*model.Pool, on page.Selection, err error) {
-	if p := a.list(); len(names) == 0 {
-		on = a.selected()
+func poolsMeant(c Console, names []string) (pools []*model.Pool, on page.Selection, err error) {
+	if p := page.AsList(c.Page()); len(names) == 0 {
+		on = selected(c)
 		if len(on.Rows) == 0 && p != nil && p.Scope.Pool != "" {
 			names = []string{p.Scope.String()}
 		}
 	}
 	for _, name := range names {
-		pool, err := a.fleet.FindPool(name)
+		pool, err := c.World().Fleet.FindPool(name)
 		if err != nil {
 			return nil, on, err
 		}
@@ -58,9 +58,9 @@ func (a *app) poolsMeant(names []string) (pools []*model.Pool, on page.Selection
 	for _, row := range on.Rows {
 		pool := row.Pool
 		if row.Machine != nil {
-			pool = a.fleet.PoolOf(row.Machine)
+			pool = c.World().Fleet.PoolOf(row.Machine)
 		} else if row.Problem != nil && row.Problem.Pool != "" {
-			pool, _ = a.fleet.FindPool(cmp.Or(row.Problem.Remedy.Pool, row.Cluster+"/"+row.Problem.Pool)) // one that has gone is left out
+			pool, _ = c.World().Fleet.FindPool(cmp.Or(row.Problem.Remedy.Pool, row.Cluster+"/"+row.Problem.Pool)) // one that has gone is left out
 		}
 		if pool != nil && !slices.ContainsFunc(pools, func(p *model.Pool) bool { return p.String() == pool.String() }) {
 			pools = append(pools, pool)
@@ -70,9 +70,9 @@ func (a *app) poolsMeant(names []string) (pools []*model.Pool, on page.Selection
 }
 
 // poolsFor is poolsMeant for a job. A job on one pool takes the fleet's only one, and a job on several takes a cluster's row for its pools.
-func (a *app) poolsFor(job ops.Definition, names []string) ([]*model.Pool, page.Selection, error) {
-	pools, on, err := a.poolsMeant(names)
-	if all := a.fleet.Pools(); job.Target == ops.OnePool && err == nil && len(pools) == 0 && len(all) == 1 {
+func poolsFor(c Console, job ops.Definition, names []string) ([]*model.Pool, page.Selection, error) {
+	pools, on, err := poolsMeant(c, names)
+	if all := c.World().Fleet.Pools(); job.Target == ops.OnePool && err == nil && len(pools) == 0 && len(all) == 1 {
 		pools = all
 	}
 	for _, row := range on.Rows {
@@ -81,7 +81,7 @@ func (a *app) poolsFor(job ops.Definition, names []string) ([]*model.Pool, page.
 		}
 	}
 	if err == nil && len(pools) == 0 {
-		err = fmt.Errorf("put the cursor on a pool or on one of its machines first; %s lists the pools%s", a.Key(views.Pools.Name),
+		err = fmt.Errorf("put the cursor on a pool or on one of its machines first; %s lists the pools%s", c.Key(views.Pools.Name),
 			draw.When(job.AllFlag != "", fmt.Sprintf(", and :%s --%s takes them all", job.Kind, job.AllFlag)))
 	}
 	return pools, on, err
