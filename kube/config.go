@@ -25,13 +25,6 @@ type Config struct {
 	plugins auth.Plugins
 }
 
-// Context is a kubeconfig context.
-type Context struct {
-	Name   string
-	Server string
-	Plugin string // the command of its login plugin, if it has one
-}
-
 // LoadConfig reads the file at path, or if path is empty those in KUBECONFIG,
 // or else ~/.kube/config. Only a file named by path has to exist. In a pod
 // with none of those, the one context is that of the pod's service account.
@@ -111,19 +104,11 @@ func reword(err error) string {
 // Files lists the paths that were searched.
 func (c *Config) Files() []string { return c.rules.GetLoadingPrecedence() }
 
-// Current is the name of the current context, or "" if there is no such context.
-func (c *Config) Current() string {
-	if c.raw.Contexts[c.raw.CurrentContext] == nil {
-		return ""
-	}
-	return c.raw.CurrentContext
-}
-
 // Contexts lists the contexts by name.
-func (c *Config) Contexts() []Context {
-	var contexts []Context
+func (c *Config) Contexts() []model.Context {
+	var contexts []model.Context
 	for _, name := range slices.Sorted(maps.Keys(c.raw.Contexts)) {
-		context, entry := Context{Name: name}, c.raw.Contexts[name]
+		context, entry := model.Context{Name: name, Current: name == c.raw.CurrentContext}, c.raw.Contexts[name]
 		if cluster := c.raw.Clusters[entry.Cluster]; cluster != nil {
 			context.Server = cluster.Server
 		}

@@ -40,7 +40,11 @@ func TestAPodWithNoKubeconfigUsesItsServiceAccount(t *testing.T) {
 
 	absent := filepath.Join(t.TempDir(), "absent")
 	config := load("", absent)
-	cluster, err := config.Connect(config.Current(), Options{})
+	contexts := config.Contexts()
+	if len(contexts) != 1 || !contexts[0].Current {
+		t.Fatalf("contexts = %v, want one that is current", contexts)
+	}
+	cluster, err := config.Connect(contexts[0].Name, Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

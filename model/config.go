@@ -134,9 +134,7 @@ func (e *NodeEdit) ApplyTemplate(template Template) {
 	now := applied{
 		Labels:      applyPairs(e.Labels, before.Labels, template.Labels),
 		Annotations: applyPairs(e.Annotations, before.Annotations, template.Annotations),
-	}
-	for _, taint := range template.Taints {
-		now.Taints = append(now.Taints, taintSlot(taint))
+		Taints:      Map(template.Taints, taintSlot),
 	}
 	e.Taints = slices.DeleteFunc(e.Taints, func(t Taint) bool {
 		ours := slices.Contains(before.Taints, taintSlot(t)) || slices.Contains(now.Taints, taintSlot(t))
@@ -154,7 +152,7 @@ func (e *NodeEdit) ApplyTemplate(template Template) {
 	}
 }
 
-// taintSlot is what a Node may hold only one taint of.
+// taintSlot identifies a taint: a Node holds at most one for each key and effect.
 func taintSlot(t Taint) string { return t.Key + ":" + t.Effect }
 
 func applyPairs(have map[string]string, before []string, want map[string]string) []string {

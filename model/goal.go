@@ -46,20 +46,13 @@ func DesiredOf(pool PoolRef, state PoolState, record *GoalRecord) (int, bool) {
 
 // MinOf is the count below which a removal may not take the pool.
 func MinOf(pool PoolRef, state PoolState) int {
-	least := 0
-	if pool.Spec != nil {
-		least = pool.Spec.Min
-		if pool.Spec.Template.Build.Mode == ModeSystem {
-			least = max(least, 1)
-		}
+	spec, agent := cmp.Or(pool.Spec, &PoolSpec{}), cmp.Or(state.Agent, &AgentPool{})
+	least := spec.Min
+	if agent.Autoscaled {
+		least = max(least, agent.Min)
 	}
-	if agent := state.Agent; agent != nil {
-		if agent.Autoscaled {
-			least = max(least, agent.Min)
-		}
-		if agent.Mode == ModeSystem {
-			least = max(least, 1)
-		}
+	if spec.Template.Build.Mode == ModeSystem || agent.Mode == ModeSystem {
+		least = max(least, 1)
 	}
 	return least
 }

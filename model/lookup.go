@@ -135,11 +135,7 @@ func (s *Snapshot) FindMachine(name string) (*Machine, *Pool, error) {
 
 // RequestNames gives the names by which FindMachine finds these machines and no others.
 func (s *Snapshot) RequestNames(machines []*Machine) []string {
-	names := make([]string, len(machines))
-	for i, m := range machines {
-		names[i] = cmp.Or(s.Cluster(m.Cluster), &Cluster{}).requestName(m)
-	}
-	return names
+	return Map(machines, func(m *Machine) string { return cmp.Or(s.Cluster(m.Cluster), &Cluster{}).requestName(m) })
 }
 
 // requestName is cluster/name, or the ID where two share a name, as a dead Node and its successor's VM can.

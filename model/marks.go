@@ -79,7 +79,7 @@ func (n *Node) MarkingJobs() []string {
 			continue
 		}
 		for _, job := range n.Holders(mark) {
-			jobs = withJob(jobs, job)
+			jobs = AppendNew(jobs, job)
 		}
 	}
 	return jobs
@@ -122,7 +122,7 @@ func (e *NodeEdit) Mark(job string, marks ...Mark) {
 			}
 			e.Annotations[AnnotationScaleDownDisabled] = "true"
 		}
-		e.record(mark, withJob(jobs, job), keepers(e.Annotations))
+		e.record(mark, AppendNew(jobs, job), keepers(e.Annotations))
 	}
 }
 
@@ -130,7 +130,7 @@ func (e *NodeEdit) Mark(job string, marks ...Mark) {
 func (e *NodeEdit) Keep(job string) {
 	e.Mark(job, MarkCordon)
 	if jobs := e.Holders(MarkCordon); len(jobs) > 0 {
-		e.record(MarkCordon, jobs, withJob(keepers(e.Annotations), job))
+		e.record(MarkCordon, jobs, AppendNew(keepers(e.Annotations), job))
 	}
 }
 
@@ -188,13 +188,6 @@ func (e *NodeEdit) recordList(key string, jobs []string) {
 	if delete(e.Annotations, key+jobsSuffix); len(jobs) > 1 {
 		e.Annotations[key+jobsSuffix] = strings.Join(jobs, ",")
 	}
-}
-
-func withJob(jobs []string, job string) []string {
-	if slices.Contains(jobs, job) {
-		return jobs
-	}
-	return append(jobs, job)
 }
 
 func withoutJob(jobs []string, job string) []string {

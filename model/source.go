@@ -131,6 +131,7 @@ func Sooner(a, b time.Time) time.Time {
 type Context struct {
 	Name    string
 	Server  string
+	Plugin  string // the command of its login plugin, if it has one
 	Current bool
 	Chosen  bool // named by --context; if any is, Current counts for nothing
 }

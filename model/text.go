@@ -112,3 +112,12 @@ func AppendNew(list []string, item string) []string {
 	}
 	return append(list, item)
 }
+
+// Map converts each item. The result is never nil.
+func Map[T, U any](items []T, convert func(T) U) []U {
+	converted := make([]U, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}

@@ -23,7 +23,7 @@ type PoolState struct {
 	Agent    *AgentPool    // AKS kinds
 	ScaleSet *ScaleSet     // aks-scaleset and scaleset
 	Machines []*AKSMachine // AKS kinds
-	VMs      []*VM         // every kind but aks-machines, whose one list says it all
+	VMs      []*VM         // every kind but aks-machines, for which Machines is enough
 }
 
 // Offering is one way to get a machine.

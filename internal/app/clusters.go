@@ -10,14 +10,11 @@ import (
 )
 
 func chooseContexts(options Options) ([]model.Context, error) {
-	var contexts []model.Context
+	contexts := options.Kubeconfig.Contexts()
 	var names []string
-	for _, context := range options.Kubeconfig.Contexts() {
+	for i, context := range contexts {
 		names = append(names, context.Name)
-		contexts = append(contexts, model.Context{
-			Name: context.Name, Server: context.Server,
-			Current: context.Name == options.Kubeconfig.Current(), Chosen: slices.Contains(options.Contexts, context.Name),
-		})
+		contexts[i].Chosen = slices.Contains(options.Contexts, context.Name)
 	}
 	for _, name := range options.Contexts {
 		if slices.Contains(names, name) {

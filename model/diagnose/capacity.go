@@ -29,15 +29,15 @@ type Room struct {
 	Region       string
 	Used, Limit  int
 
-	// These are a subnet's.
+	// These are set for a subnet.
 	Subnet   model.ID
 	Clusters []string // those with pools or orphans in it
 	Pools    []string
-	PerNode  int // the addresses that a node of its hungriest pool takes
+	PerNode  int // the most addresses that a node of any of its pools takes
 	Leaked   int // addresses held by NICs that are orphans, or will be
 	Unproven int // addresses held by unattached NICs of unproven origin
 
-	// These are an offering's.
+	// These are set for an offering.
 	Code  string
 	Until time.Time
 }

@@ -44,7 +44,7 @@ func poolProblems(cluster *model.Cluster, pool *model.Pool) []*Problem {
 	return problems
 }
 
-// configMisfit says how config's word on a pool differs from AKS's, or is "".
+// configMisfit says how the config's entry for a pool differs from what AKS has, or is "".
 func configMisfit(cluster *model.Cluster, pool *model.Pool) string {
 	switch {
 	case cluster.AKS == nil || cluster.Spec == nil:

@@ -70,9 +70,9 @@ func identifyVM(r *Row) vmIdentity {
 	return v
 }
 
-func identifyNode(entry Keyed[model.Node]) nodeIdentity {
+func identifyNode(entry Keyed[model.Node]) *nodeIdentity {
 	node, labels := entry.Value, entry.Value.Labels
-	n := nodeIdentity{node: node, ready: node.Ready(), identity: identity{
+	n := &nodeIdentity{node: node, ready: node.Ready(), identity: identity{
 		key: entry.Key, uuid: CanonicalUUID(node.SystemUUID), created: node.Created,
 		region: strings.ToLower(labels["topology.kubernetes.io/region"]), pool: strings.ToLower(labels[model.LabelPool]), agentPool: strings.ToLower(labels[model.LabelAgentPool]),
 	}}

@@ -35,7 +35,7 @@ func Pool(pool model.PoolRef, state model.PoolState, nodes []*model.Node, claims
 		known.Specs = []model.PoolSpec{{Name: pool.Name, Kind: pool.Kind, ScaleSet: pool.ScaleSet}}
 	}
 
-	found := Parts{Claims: KeyClaims(claims), Nodes: KeyNodes(nodes)}
+	found := Parts{Claims: model.Map(claims, KeyClaim), Nodes: model.Map(nodes, KeyNode)}
 	for _, vm := range state.VMs {
 		found.VMs = append(found.VMs, Keyed[model.VM]{vm.ID.Key(), vm})
 	}

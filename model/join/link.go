@@ -17,22 +17,9 @@ func KeyNode(node *model.Node) Keyed[model.Node] {
 	return Keyed[model.Node]{model.ProviderVM(node.ProviderID).Key(), node}
 }
 
-// KeyNodes is KeyNode for each.
-func KeyNodes(nodes []*model.Node) []Keyed[model.Node] {
-	keys := make([]Keyed[model.Node], len(nodes))
-	for i, node := range nodes {
-		keys[i] = KeyNode(node)
-	}
-	return keys
-}
-
-// KeyClaims keys each NodeClaim by the VM that its providerID names.
-func KeyClaims(claims []*model.NodeClaim) []Keyed[model.NodeClaim] {
-	keys := make([]Keyed[model.NodeClaim], len(claims))
-	for i, claim := range claims {
-		keys[i] = Keyed[model.NodeClaim]{model.ProviderVM(claim.ProviderID).Key(), claim}
-	}
-	return keys
+// KeyClaim keys a NodeClaim by the VM that its providerID names.
+func KeyClaim(claim *model.NodeClaim) Keyed[model.NodeClaim] {
+	return Keyed[model.NodeClaim]{model.ProviderVM(claim.ProviderID).Key(), claim}
 }
 
 // ListedMachine is an entry of an agent pool's machines list.
@@ -79,8 +66,7 @@ func (p Parts) Link() []Row {
 	size := max(len(p.VMs), len(p.Nodes), len(p.Listed))
 	l := linker{rows: make([]Row, 0, size+size/16), byVM: make(map[model.ID]int, size), nicOf: p.NICOf}
 	for _, vm := range p.VMs {
-		r := l.at(vm.Key, vm.Value.ID)
-		r.VM = vm.Value
+		l.at(vm.Key, vm.Value.ID).VM = vm.Value
 	}
 	l.linkListed(p.Listed)
 	l.linkNodes(p.Nodes)

@@ -15,7 +15,7 @@ const mostUnmatched = 50
 // lists the Ready Nodes that might still be the VM's. It sees one VM, so it may
 // list a Node that Pool matches to another.
 func NodeOf(vm *model.VM, nodes []*model.Node) (own *model.Node, unmatched []*model.Node) {
-	return NodeAmong(vm, KeyNodes(nodes))
+	return NodeAmong(vm, model.Map(nodes, KeyNode))
 }
 
 // NodeAmong is NodeOf for a caller that asks about many VMs, and so keys the Nodes once.
@@ -47,17 +47,10 @@ func (l *linker) matchNodes(entries []Keyed[model.Node]) []Row {
 	if len(entries) > 0 {
 		vms = l.candidates()
 	}
-	rest := make([]Row, 0, len(entries))
 	if len(vms) == 0 {
-		for _, entry := range entries {
-			rest = append(rest, nodeRow(entry))
-		}
-		return rest
+		return model.Map(entries, nodeRow)
 	}
-	nodes := make([]*nodeIdentity, len(entries))
-	for i, entry := range entries {
-		nodes[i] = new(identifyNode(entry))
-	}
+	nodes := model.Map(entries, identifyNode)
 	pairs := pairUp(vms, nodes)
 	assigned := map[*nodeIdentity]bool{}
 	for level := uuidAgrees; level >= oneAgrees; level-- {
@@ -75,6 +68,7 @@ func (l *linker) matchNodes(entries []Keyed[model.Node]) []Row {
 	vms = slices.DeleteFunc(vms, func(vm *candidate) bool { return l.rows[vm.row].Node != nil })
 	nodes = slices.DeleteFunc(nodes, func(n *nodeIdentity) bool { return assigned[n] })
 	slices.SortFunc(nodes, func(a, b *nodeIdentity) int { return strings.Compare(a.node.Name, b.node.Name) })
+	rest := make([]Row, 0, len(nodes))
 	for _, n := range nodes {
 		r := nodeRow(Keyed[model.Node]{n.key, n.node})
 		r.Weighed = paired[n] || n.key == "" && !n.notAzure
@@ -233,12 +227,9 @@ func (l *linker) setsByPrefix() map[string]model.ID {
 	return sets
 }
 
-// WhyUnmatched words the doubt that Nodes with no VM cast on a VM with no Node.
+// WhyUnmatched explains that a VM with no known Node might run one of these, which match no VM.
 func WhyUnmatched(nodes []*model.Node) string {
-	names := make([]string, len(nodes))
-	for i, node := range nodes {
-		names[i] = node.Name
-	}
+	names := model.Map(nodes, func(node *model.Node) string { return node.Name })
 	slices.Sort(names)
 	if names = slices.Compact(names); len(names) == 1 {
 		return "Ready Node " + names[0] + " matches no VM by providerID, system UUID, address or host name, and might run there"

@@ -10,7 +10,7 @@ import (
 	"github.com/fleettui/fleettui/model/join"
 )
 
-// References gathers who still wants a cluster's machines and their parts.
+// References gathers what still refers to a cluster's machines and their parts.
 type References struct {
 	asked []string
 	// A key is a resource's ID.Key, a public address, a machine's lower-cased name, or what aksMachineKey gives.
@@ -62,7 +62,7 @@ func (r *References) AddNodes(nodes []*model.Node) {
 			r.add("Node "+node.Name, kinds, handleKeys(handle)...)
 		}
 	}
-	r.nodes = append(r.nodes, join.KeyNodes(nodes)...)
+	r.nodes = append(r.nodes, model.Map(nodes, join.KeyNode)...)
 }
 
 // handleKeys are the keys of what a volume's handle refers to, however it is spelled.
@@ -157,15 +157,8 @@ func (r *References) AddJob(id, state string, resources []model.ID) {
 
 // HasNode reports whether a Node stands for the VM.
 func (r *References) HasNode(vm *model.VM) bool {
-	return r.nodeOf(vm) != ""
-}
-
-// nodeOf names the Node that matches the VM, or is "".
-func (r *References) nodeOf(vm *model.VM) string {
-	if node, _ := join.NodeAmong(vm, r.nodes); node != nil {
-		return "Node " + node.Name
-	}
-	return ""
+	node, _ := join.NodeAmong(vm, r.nodes)
+	return node != nil
 }
 
 // On names who refers to the candidate, or is "".
@@ -177,8 +170,8 @@ func (r *References) On(candidate Candidate) string {
 	}
 	switch {
 	case candidate.VM != nil:
-		if node := r.nodeOf(candidate.VM); node != "" {
-			return node
+		if node, _ := join.NodeAmong(candidate.VM, r.nodes); node != nil {
+			return "Node " + node.Name
 		}
 		keys = append(keys, candidate.VM.ComputerName, join.ShortHost(candidate.VM.ComputerName))
 	case candidate.IP != nil:

@@ -60,7 +60,7 @@ func (v *clusterState) refresh(now time.Time) *model.Cluster {
 	return v.cluster
 }
 
-// touched reports whether Azure has news in one of the cluster's scopes.
+// touched reports whether Azure has changed in one of the cluster's scopes.
 func (v *clusterState) touched() bool {
 	few, many := v.scopes, v.cloud.touched
 	if len(many) < len(few) {
@@ -142,7 +142,7 @@ func (v *clusterState) finish(r *join.Row, drift *join.Drifter, now time.Time) {
 }
 
 // vmGone reports whether a Node's VM is known not to exist. The graph omits
-// rows at times, so for a Ready Node only ARM's word will do.
+// rows at times, so for a Ready Node only a direct read counts.
 func (v *clusterState) vmGone(r *join.Row) bool {
 	c := v.cloud
 	registered := r.Node.Created.Add(time.Second) // the API server drops the fraction

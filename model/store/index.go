@@ -57,7 +57,7 @@ func (x *index[T]) get(key model.ID) *T {
 	return nil
 }
 
-// put stores a value. One equal to the old is dropped, so a pass that brings no news changes nothing.
+// put stores a value. One equal to the old is dropped, so a pass that finds no change causes no join.
 func (x *index[T]) put(key model.ID, value *T, feed model.Feed) *indexEntry[T] {
 	row := x.rows[key]
 	switch {
@@ -125,13 +125,7 @@ func (x *index[T]) sweep(pass model.Pass) {
 	}
 }
 
-func (x *index[T]) all() []*T {
-	values := make([]*T, 0, len(x.rows))
-	for _, key := range slices.Sorted(maps.Keys(x.rows)) {
-		values = append(values, x.rows[key].Value)
-	}
-	return values
-}
+func (x *index[T]) all() []*T { return model.Map(slices.Sorted(maps.Keys(x.rows)), x.get) }
 
 // graphLag is how far Resource Graph is taken to run behind ARM. Azure documents a minute.
 const graphLag = 90 * time.Second

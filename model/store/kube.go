@@ -10,7 +10,7 @@ import (
 	"github.com/fleettui/fleettui/model/join"
 )
 
-// watchState is what is known through one context, and what of it is news.
+// watchState is what is known through one context, and what of it has changed.
 type watchState struct {
 	sources  []model.Source // by feed
 	nodes    map[string]join.Keyed[model.Node]
@@ -137,7 +137,7 @@ func (s *Store) SetBudgets(context string, budgets []*model.PDB) {
 
 // SetClaims implements ClusterSink.
 func (s *Store) SetClaims(context string, claims []*model.NodeClaim) {
-	entries := join.KeyClaims(claims)
+	entries := model.Map(claims, join.KeyClaim)
 	s.post(func() {
 		w := s.watch(context)
 		w.rejoin = w.rejoin || !slices.Equal(w.claims, entries)

@@ -94,7 +94,7 @@ func (s *Store) Forget(ids ...model.ID) {
 // machines show as read, and those it lacks are gone. Each value wins until
 // the graph agrees with it or has had time to.
 func (s *Store) Learn(pool model.PoolRef, state model.PoolState, read time.Time) {
-	defer s.notify()
+	defer s.subscribers.Wake()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	shown := s.refresh(time.Now())

@@ -35,7 +35,7 @@ func (s *Store) ReadOnly() (all model.ReadOnlyClusters) {
 func (l *layout) readOnly(cluster *model.Cluster) model.ReadOnlyCluster {
 	spec, aks := cluster.Spec, cluster.AKS
 	if aks == nil { // another entry for the same cluster may have taken it
-		aks, _ = take(new(slices.Clone(l.store.cloud.clusters.all())), func(aks *model.AKSCluster) bool { return l.reaches(cluster.Context, aks) })
+		aks, _ = take(new(l.store.cloud.clusters.all()), func(aks *model.AKSCluster) bool { return l.reaches(cluster.Context, aks) })
 	}
 	c := model.ReadOnlyCluster{Name: spec.Name, ID: cmp.Or(spec.ID, cluster.ID)}
 	if aks != nil {

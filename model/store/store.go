@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/notify"
 )
 
 // Options say which clusters a Store shows.
@@ -19,12 +20,13 @@ type Options struct {
 // Store keeps the fleet current. It is a CloudSink and a ClusterSink, is safe
 // for concurrent use, and has no goroutine of its own.
 //
-// Sinks only queue their news. The join runs in Snapshot, over what has
+// Sink methods only queue their updates. The join runs in Snapshot, over what has
 // changed, so it happens as often as someone looks and never holds up a watch.
 type Store struct {
-	inbox       sync.Mutex // guards queue and subscribers; never held while waiting for mu
-	queue       []func()
-	subscribers []chan struct{}
+	subscribers notify.Subscribers
+
+	inbox sync.Mutex // guards queue; never held while waiting for mu
+	queue []func()
 
 	mu       sync.Mutex // guards the rest
 	options  Options
@@ -58,19 +60,19 @@ func New(options Options) *Store {
 	return s
 }
 
-// queueLimit bounds the news that waits while nobody takes snapshots.
+// queueLimit bounds the updates that wait while nobody takes snapshots.
 const queueLimit = 256
 
-func (s *Store) post(news func()) {
+func (s *Store) post(update func()) {
 	s.inbox.Lock()
-	s.queue = append(s.queue, news)
+	s.queue = append(s.queue, update)
 	full := len(s.queue) >= queueLimit
 	s.inbox.Unlock()
 	if full && s.mu.TryLock() {
 		s.applyQueue()
 		s.mu.Unlock()
 	}
-	s.notify()
+	s.subscribers.Wake()
 }
 
 func (s *Store) applyQueue() {
@@ -78,36 +80,18 @@ func (s *Store) applyQueue() {
 	queue := s.queue
 	s.queue = nil
 	s.inbox.Unlock()
-	for _, news := range queue {
-		news()
+	for _, update := range queue {
+		update()
 		s.changed = true
-	}
-}
-
-func (s *Store) notify() {
-	s.inbox.Lock()
-	defer s.inbox.Unlock()
-	for _, subscriber := range s.subscribers {
-		select {
-		case subscriber <- struct{}{}:
-		default:
-		}
 	}
 }
 
 // Subscribe returns a channel that holds a value at first, and again whenever
 // the snapshot may have changed since it was last emptied. It is never closed.
 func (s *Store) Subscribe() (changes <-chan struct{}, cancel func()) {
-	subscriber := make(chan struct{}, 1)
-	subscriber <- struct{}{}
-	s.inbox.Lock()
-	defer s.inbox.Unlock()
-	s.subscribers = append(s.subscribers, subscriber)
-	return subscriber, func() {
-		s.inbox.Lock()
-		defer s.inbox.Unlock()
-		s.subscribers = slices.DeleteFunc(s.subscribers, func(c chan struct{}) bool { return c == subscriber })
-	}
+	subscriber, cancel := s.subscribers.Add()
+	notify.Send(subscriber)
+	return subscriber, cancel
 }
 
 // Snapshot is the fleet with everything that the store was told before the
@@ -151,7 +135,7 @@ func (s *Store) refresh(now time.Time) *model.Snapshot {
 		s.alarm.Stop()
 	}
 	if !s.expires.IsZero() {
-		s.alarm = time.AfterFunc(s.expires.Sub(now), s.notify)
+		s.alarm = time.AfterFunc(s.expires.Sub(now), s.subscribers.Wake)
 	}
 	return next
 }

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/fleettui/fleettui/model"
@@ -62,12 +63,7 @@ type clusterItem struct {
 
 var noAKS model.AKSCluster
 
-func aksOf(c cluster) *model.AKSCluster {
-	if c.AKS == nil {
-		return &noAKS
-	}
-	return c.AKS
-}
+func aksOf(c cluster) *model.AKSCluster { return cmp.Or(c.AKS, &noAKS) }
 
 func inAzure(c cluster) bool { return c.AKS != nil || slices.ContainsFunc(c.Machines, machine.InAzure) }
 

@@ -44,7 +44,7 @@ func ParseFormat(name string) (Format, error) {
 func (t *Table[R]) Encode(w io.Writer, format Format, rows []R, sources []model.Source, now time.Time) error {
 	switch format {
 	case FormatJSON, FormatYAML:
-		return EncodeValue(w, format, t.listing(rows, sources))
+		return EncodeValue(w, format, listing{model.Map(rows, t.Item), model.Map(sources, sourceItemOf)})
 	case FormatCSV:
 		return t.encodeCSV(w, rows, now)
 	}
@@ -63,15 +63,8 @@ type sourceItem struct {
 	Updated time.Time         `json:"updated,omitzero"`
 }
 
-func (t *Table[R]) listing(rows []R, sources []model.Source) listing {
-	list := listing{make([]any, len(rows)), make([]sourceItem, len(sources))}
-	for i, row := range rows {
-		list.Items[i] = t.Item(row)
-	}
-	for i, source := range sources {
-		list.Sources[i] = sourceItem{source.Name(), source.State, source.Error, source.Updated.UTC()}
-	}
-	return list
+func sourceItemOf(s model.Source) sourceItem {
+	return sourceItem{s.Name(), s.State, s.Error, s.Updated.UTC()}
 }
 
 // EncodeValue writes a value as YAML, or else as JSON, with nothing in it that a terminal would obey.
@@ -108,36 +101,19 @@ func EncodeValue(w io.Writer, format Format, value any) error {
 
 // encodeCSV writes every column, in full, with times as RFC 3339.
 func (t *Table[R]) encodeCSV(w io.Writer, rows []R, now time.Time) error {
-	out := csv.NewWriter(w)
-	record := t.Fields()
-	for i, name := range record {
-		record[i] = csvCell(name)
-	}
-	_ = out.Write(record) // a failure is kept for Error
-	for _, row := range rows {
-		for i := range t.Columns {
-			if column := &t.Columns[i]; column.Time != nil && !column.Time(row).IsZero() {
-				record[i] = column.Time(row).UTC().Format(time.RFC3339)
-			} else {
-				record[i] = csvCell(column.text(row, now))
+	return EncodeRecords(w, t.Fields(), model.Map(rows, func(row R) []string {
+		return model.Map(t.Columns, func(column Column[R]) string {
+			if column.Time != nil && !column.Time(row).IsZero() {
+				return column.Time(row).UTC().Format(time.RFC3339)
 			}
-		}
-		_ = out.Write(record)
-	}
-	out.Flush()
-	return out.Error()
+			return column.text(row, now)
+		})
+	}))
 }
 
 // EncodeRecords writes a heading and rows of outside text as CSV.
 func EncodeRecords(w io.Writer, heading []string, rows [][]string) error {
-	var records [][]string
-	for _, row := range slices.Concat([][]string{heading}, rows) {
-		record := make([]string, len(row))
-		for i, text := range row {
-			record[i] = csvCell(text)
-		}
-		records = append(records, record)
-	}
+	records := model.Map(slices.Concat([][]string{heading}, rows), func(row []string) []string { return model.Map(row, csvCell) })
 	return csv.NewWriter(w).WriteAll(records)
 }
 

@@ -10,6 +10,8 @@ import (
 	"unicode"
 
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/fleettui/fleettui/model"
 )
 
 // Filter picks the rows that meet all of its terms.
@@ -24,10 +26,7 @@ func (f *Filter[R]) Apply(rows []R, now time.Time) []R {
 		return slices.Clone(rows)
 	}
 	matches := mapRows(rows, func() func(R) bool {
-		tests := make([]func(R) bool, len(f.terms))
-		for i, term := range f.terms {
-			tests[i] = term(now)
-		}
+		tests := model.Map(f.terms, func(t term[R]) func(R) bool { return t(now) })
 		return func(row R) bool {
 			return !slices.ContainsFunc(tests, func(test func(R) bool) bool { return !test(row) })
 		}

@@ -59,10 +59,7 @@ func imagesInUse(p pool) []model.Image {
 }
 
 func currentVersions(p pool) string {
-	var versions []string
-	for _, image := range imagesInUse(p) {
-		versions = append(versions, shortImage(string(image)))
-	}
+	versions := model.Map(imagesInUse(p), func(image model.Image) string { return shortImage(string(image)) })
 	return model.List(slices.Compact(versions), 2)
 }
 

@@ -144,11 +144,7 @@ func (t *Table[R]) Shown(wide bool) []Column[R] {
 
 // Fields lists the names that filters and sorts take, beside label:KEY and tag:NAME.
 func (t *Table[R]) Fields() []string {
-	names := make([]string, len(t.Columns))
-	for i, column := range t.Columns {
-		names[i] = column.Name
-	}
-	return names
+	return model.Map(t.Columns, func(c Column[R]) string { return c.Name })
 }
 
 // Column finds a column by its name, ignoring case and dashes, or makes one for label:KEY or tag:NAME.
