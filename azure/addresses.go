@@ -17,32 +17,27 @@ const (
 
 // addressCache remembers VMs' private addresses by vmId. They cost a list of NICs, which
 // few clusters need, and once a match rests on them every later read of the VM must have them.
-type addressCache struct {
-	mu    sync.Mutex
-	byUID map[string]cachedAddresses
-}
+type addressCache struct{ byUID sync.Map }
 
 type cachedAddresses struct {
 	addresses []string
 	read      time.Time
 }
 
-// fill gives freshly read VMs the addresses that are known.
-func (a *addressCache) fill(vms ...*model.VM) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	for _, vm := range vms {
-		if vm.Power == model.PowerDeallocated { // it may get others when it starts
-			delete(a.byUID, vm.UID)
-		}
-		vm.Addresses = a.byUID[vm.UID].addresses
-	}
+func (a *addressCache) of(vm *model.VM) cachedAddresses {
+	cached, _ := a.byUID.Load(vm.UID)
+	entry, _ := cached.(cachedAddresses)
+	return entry
 }
 
-func (a *addressCache) fresh(vm *model.VM) bool {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return time.Since(a.byUID[vm.UID].read) < addressesEvery
+// fill gives freshly read VMs the addresses that are known.
+func (a *addressCache) fill(vms ...*model.VM) {
+	for _, vm := range vms {
+		if vm.Power == model.PowerDeallocated { // it may get others when it starts
+			a.byUID.Delete(vm.UID)
+		}
+		vm.Addresses = a.of(vm).addresses
+	}
 }
 
 func (a *addressCache) set(vm *model.VM, nics []*model.NIC) {
@@ -50,12 +45,7 @@ func (a *addressCache) set(vm *model.VM, nics []*model.NIC) {
 	for _, nic := range nics {
 		entry.addresses = append(entry.addresses, nic.Addresses...)
 	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.byUID == nil {
-		a.byUID = map[string]cachedAddresses{}
-	}
-	a.byUID[vm.UID] = entry
+	a.byUID.Store(vm.UID, entry)
 }
 
 // WithAddresses returns copies of the VMs with their private addresses, which later reads
@@ -65,7 +55,7 @@ func (c *Client) WithAddresses(ctx context.Context, vms []*model.VM) ([]*model.V
 	copies := make([]*model.VM, len(vms))
 	for i, vm := range vms {
 		copies[i] = new(*vm)
-		if vm.UID == "" || c.addresses.fresh(vm) {
+		if vm.UID == "" || time.Since(c.addresses.of(vm).read) < addressesEvery {
 			continue
 		}
 		for _, scope := range nicScopes(vm) {
@@ -92,11 +82,7 @@ func nicScopes(vm *model.VM) []model.ID {
 	if vm.ID.Type() == model.TypeInstance {
 		return []model.ID{vm.ID.Parent()}
 	}
-	var groups []model.ID
-	for _, nic := range vm.NICs {
-		groups = append(groups, model.GroupID(nic.Subscription(), nic.Group()))
-	}
-	return groups
+	return model.Map(vm.NICs, func(nic model.ID) model.ID { return model.GroupID(nic.Subscription(), nic.Group()) })
 }
 
 // ListNICs lists the NICs of a resource group or a Uniform scale set.
@@ -105,10 +91,10 @@ func (c *Client) ListNICs(ctx context.Context, scope model.ID) ([]*model.NIC, er
 		found, err := c.ListGroup(ctx, scope, model.TypeNIC)
 		return found.NICs, err
 	}
-	documents, err := list[nicDocument](ctx, c, c.link(scope+"/networkInterfaces", instanceNICVersion))
-	nics := make([]*model.NIC, len(documents))
-	for i, document := range documents {
-		nics[i] = document.nic()
-	}
-	return nics, err
+	return c.listNICs(ctx, c.link(scope+"/networkInterfaces", instanceNICVersion))
+}
+
+func (c *Client) listNICs(ctx context.Context, link string) ([]*model.NIC, error) {
+	documents, err := list[nicDocument](ctx, c, link)
+	return model.Map(documents, nicDocument.nic), err
 }

@@ -27,17 +27,10 @@ func (c *Client) ListMachines(ctx context.Context, pool model.PoolRef) ([]*model
 		// Without it, a machine whose VM was evicted still reads as running.
 		ctx = pipeline.WithQuery(ctx, url.Values{"$expand": {"instanceView"}})
 	}
-	var machines []*model.AKSMachine
 	pager := c.machines(pool).NewListPager(pool.Cluster.ID.Group(), pool.Cluster.ID.Name(), pool.Name, nil)
-	err := eachPage(ctx, pager, func(page aks.MachinesClientListResponse) {
-		for _, machine := range present(page.Value) {
-			machines = append(machines, machineOf(machine))
-		}
+	return collect(ctx, pager, func(page aks.MachinesClientListResponse) []*model.AKSMachine {
+		return model.Map(present(page.Value), machineOf)
 	})
-	if err != nil {
-		return nil, err
-	}
-	return machines, nil
 }
 
 func machineOf(in *aks.Machine) *model.AKSMachine {
@@ -68,13 +61,19 @@ func machineOf(in *aks.Machine) *model.AKSMachine {
 	return machine
 }
 
-func (c *Client) deleteMachines(ctx context.Context, pool model.PoolRef, machines []model.MachineRef) (model.Receipt, error) {
-	names, err := c.machineNames(ctx, pool, machines)
+// aksDriver is embedded in the drivers of AKS's pools, which all delete machines by one call.
+type aksDriver struct {
+	unsupported
+	client *Client
+}
+
+func (d aksDriver) remove(ctx context.Context, pool model.PoolRef, machines []model.MachineRef) (model.Receipt, error) {
+	names, err := d.client.machineNames(ctx, pool, machines)
 	if err != nil || len(names) == 0 {
 		return model.Receipt{}, err
 	}
 	receipt, err := write(ctx, func(ctx context.Context) (any, error) {
-		return c.agentPools(pool).BeginDeleteMachines(ctx, pool.Cluster.ID.Group(), pool.Cluster.ID.Name(), pool.Name,
+		return d.client.agentPools(pool).BeginDeleteMachines(ctx, pool.Cluster.ID.Group(), pool.Cluster.ID.Name(), pool.Name,
 			aks.AgentPoolDeleteMachinesParameter{MachineNames: names}, nil)
 	})
 	if fault := model.FaultOf(err); fault != nil && strings.Contains(fault.Message, "Cannot find any valid machines") {
@@ -111,26 +110,18 @@ func refersTo(ref model.MachineRef, machine *model.AKSMachine) bool {
 // machineLists caches the machines lists of the pools that AKS rolls. Such a list only gives
 // AKS's name for each VM, which never changes, and it costs two calls or more of the one
 // a second that AKS allows a subscription.
-type machineLists struct {
-	mu     sync.Mutex
-	byPool map[model.ID][]*model.AKSMachine
-}
+type machineLists struct{ byPool sync.Map }
 
 func poolKey(pool model.PoolRef) model.ID { return pool.Cluster.ID.Key() + model.ID("/"+pool.Name) }
 
 func (l *machineLists) of(pool model.PoolRef) []*model.AKSMachine {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.byPool[poolKey(pool)]
+	cached, _ := l.byPool.Load(poolKey(pool))
+	machines, _ := cached.([]*model.AKSMachine)
+	return machines
 }
 
 func (l *machineLists) set(pool model.PoolRef, machines []*model.AKSMachine) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.byPool == nil {
-		l.byPool = map[model.ID][]*model.AKSMachine{}
-	}
-	l.byPool[poolKey(pool)] = slices.Clone(machines)
+	l.byPool.Store(poolKey(pool), slices.Clone(machines))
 }
 
 // machinesOf picks each VM's machine from a cached list, and reports whether every VM has one.

@@ -18,17 +18,10 @@ func (c *Client) Maintenance(ctx context.Context, cluster model.ID) ([]maintenan
 	if err := checkID(cluster, model.TypeCluster); err != nil {
 		return nil, err
 	}
-	var all []maintenance.Schedule
 	pager := sdk(c, aks.NewMaintenanceConfigurationsClient, cluster.Subscription()).NewListByManagedClusterPager(cluster.Group(), cluster.Name(), nil)
-	err := eachPage(ctx, pager, func(page aks.MaintenanceConfigurationsClientListByManagedClusterResponse) {
-		for _, configuration := range present(page.Value) {
-			all = append(all, maintenanceOf(configuration))
-		}
+	return collect(ctx, pager, func(page aks.MaintenanceConfigurationsClientListByManagedClusterResponse) []maintenance.Schedule {
+		return model.Map(present(page.Value), maintenanceOf)
 	})
-	if err != nil {
-		return nil, err
-	}
-	return all, nil
 }
 
 func maintenanceOf(in *aks.MaintenanceConfiguration) maintenance.Schedule {

@@ -21,9 +21,9 @@ type driver interface {
 func (c *Client) driver(pool model.PoolRef) driver {
 	switch pool.Kind {
 	case model.KindAKSScaleSet, model.KindAKSVMs:
-		return agentPoolDriver{client: c}
+		return agentPoolDriver{aksDriver{client: c}}
 	case model.KindAKSMachines:
-		return machinesDriver{client: c}
+		return machinesDriver{aksDriver{client: c}}
 	case model.KindVMs:
 		return vmsDriver{client: c}
 	case model.KindScaleSet:
@@ -59,10 +59,7 @@ func (c *Client) DeleteVM(ctx context.Context, pass gate.Pass) (model.Receipt, e
 }
 
 func (c *Client) removePassed(ctx context.Context, d driver, pass gate.Pass) (model.Receipt, error) {
-	var machines []model.MachineRef
-	for _, machine := range pass.Machines() {
-		machines = append(machines, machine.Ref())
-	}
+	machines := model.Map(pass.Machines(), (*model.Machine).Ref)
 	if len(machines) == 0 {
 		return model.Receipt{}, nil
 	}

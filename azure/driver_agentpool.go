@@ -14,10 +14,7 @@ import (
 )
 
 // agentPoolDriver serves the pools whose machines AKS makes: aks-scaleset and aks-vms.
-type agentPoolDriver struct {
-	unsupported
-	client *Client
-}
+type agentPoolDriver struct{ aksDriver }
 
 func (d agentPoolDriver) get(ctx context.Context, pool model.PoolRef) (aks.ManagedClusterAgentPoolProfileProperties, error) {
 	if err := checkAKS(pool); err != nil {
@@ -168,8 +165,4 @@ func setOrReset[T comparable](setting **T, wanted, byDefault T) {
 	} else if value(*setting) != unset {
 		*setting = &byDefault
 	}
-}
-
-func (d agentPoolDriver) remove(ctx context.Context, pool model.PoolRef, machines []model.MachineRef) (model.Receipt, error) {
-	return d.client.deleteMachines(ctx, pool, machines)
 }

@@ -11,18 +11,11 @@ import (
 )
 
 // machinesDriver serves aks-machines pools, whose machines we put one by one or in batches.
-type machinesDriver struct {
-	unsupported
-	client *Client
-}
+type machinesDriver struct{ aksDriver }
 
 func (d machinesDriver) read(ctx context.Context, pool model.PoolRef) (model.PoolState, error) {
 	machines, err := d.client.ListMachines(ctx, pool)
 	return model.PoolState{Machines: machines}, err
-}
-
-func (d machinesDriver) remove(ctx context.Context, pool model.PoolRef, machines []model.MachineRef) (model.Receipt, error) {
-	return d.client.deleteMachines(ctx, pool, machines)
 }
 
 func (d machinesDriver) retag(ctx context.Context, pool model.PoolRef, machine model.MachineRef, tags retagger) (model.Receipt, error) {

@@ -137,10 +137,7 @@ func scaleSetOf(in *armcompute.VirtualMachineScaleSet) *model.ScaleSet {
 	profile := value(p.VirtualMachineProfile)
 	nic := value(value(first(value(profile.NetworkProfile).NetworkInterfaceConfigurations)).Properties)
 	set := &model.ScaleSet{
-		Resource: model.Resource{
-			ID: idOf(in.ID), Name: text(in.Name), Location: RegionName(value(in.Location)), State: text(p.ProvisioningState),
-			Created: value(p.TimeCreated).UTC(), Tags: TagsOf(in.Tags), ETag: value(in.Etag),
-		},
+		Resource:      resourceOf(in.ID, in.Name, in.Location, text(p.ProvisioningState), p.TimeCreated, in.Tags, in.Etag),
 		Capacity:      int(value(value(in.SKU).Capacity)),
 		Size:          text(value(in.SKU).Name),
 		Zones:         texts(in.Zones),

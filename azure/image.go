@@ -79,11 +79,7 @@ func (c *Client) ImageVersions(ctx context.Context, in model.Region, family mode
 		return nil, err
 	}
 	slices.SortFunc(versions, model.CompareVersions)
-	images := make([]model.Image, len(versions))
-	for i, version := range versions {
-		images[i] = family.At(version)
-	}
-	return images, nil
+	return model.Map(versions, family.At), nil
 }
 
 func (c *Client) galleryVersions(ctx context.Context, in model.Region, image model.ID) ([]string, error) {

@@ -16,7 +16,7 @@ const networkVersion = "2025-03-01"
 
 type reference struct{ ID string }
 
-func (r reference) id() model.ID { return model.ID(model.Clean(r.ID)) }
+func (r reference) id() model.ID { return idOf(&r.ID) }
 
 // nicDocument stands in for the SDK's Interface, which drops managedBy: a sign that a NIC is in use.
 type nicDocument struct {
@@ -42,11 +42,8 @@ type IPConfiguration struct {
 func (d nicDocument) nic() *model.NIC {
 	p := d.Properties
 	nic := &model.NIC{
-		Resource: model.Resource{
-			ID: idOf(&d.ID), Name: text(&d.Name), Location: RegionName(d.Location), State: text(&p.ProvisioningState),
-			Tags: TagsOf(d.Tags), ETag: d.ETag,
-		},
-		VM: p.VirtualMachine.id(),
+		Resource: resourceOf(&d.ID, &d.Name, &d.Location, text(&p.ProvisioningState), nil, d.Tags, &d.ETag),
+		VM:       p.VirtualMachine.id(),
 		HeldBy: NICHolders{
 			Endpoint: p.PrivateEndpoint.ID, LinkService: p.PrivateLinkService.ID, Manager: d.ManagedBy, WorkloadType: p.WorkloadType,
 			Workloads: len(p.HostedWorkloads), Taps: len(p.TapConfigurations),
@@ -144,10 +141,7 @@ func (c *Client) ReadPublicIP(ctx context.Context, id model.ID) (*model.PublicIP
 func publicIPOf(in *armnetwork.PublicIPAddress) *model.PublicIP {
 	p := value(in.Properties)
 	return &model.PublicIP{
-		Resource: model.Resource{
-			ID: idOf(in.ID), Name: text(in.Name), Location: RegionName(value(in.Location)), State: text(p.ProvisioningState),
-			Tags: TagsOf(in.Tags), ETag: value(in.Etag),
-		},
+		Resource:   resourceOf(in.ID, in.Name, in.Location, text(p.ProvisioningState), nil, in.Tags, in.Etag),
 		Address:    text(p.IPAddress),
 		AttachedTo: idOf(value(p.IPConfiguration).ID),
 		HeldBy: IPHolders{

@@ -90,6 +90,14 @@ func eachPage[T any](ctx context.Context, pager *runtime.Pager[T], take func(T))
 	})
 }
 
+// collect joins what is taken from each page of a list. It is nil for an empty list, and after an error.
+func collect[Page, T any](ctx context.Context, pager *runtime.Pager[Page], take func(Page) []T) (all []T, err error) {
+	if err := eachPage(ctx, pager, func(page Page) { all = append(all, take(page)...) }); err != nil {
+		return nil, err
+	}
+	return all, nil
+}
+
 // pagesUntil reads a list until take has seen enough.
 func pagesUntil[T any](ctx context.Context, pager *runtime.Pager[T], take func(T) (enough bool)) error {
 	for pages := 0; pager.More(); pages++ {
@@ -128,9 +136,5 @@ func list[T any](ctx context.Context, c *Client, link string) ([]T, error) {
 			return next, err
 		},
 	})
-	var all []T
-	if err := eachPage(ctx, pager, func(p page) { all = append(all, p.Value...) }); err != nil {
-		return nil, err
-	}
-	return all, nil
+	return collect(ctx, pager, func(p page) []T { return p.Value })
 }

@@ -14,39 +14,26 @@ import (
 )
 
 // ListGroup lists a group's VMs, NICs, disks or public IPs.
-func (c *Client) ListGroup(ctx context.Context, group model.ID, resourceType string) (model.Resources, error) {
-	var all model.Resources
-	var err error
+func (c *Client) ListGroup(ctx context.Context, group model.ID, resourceType string) (all model.Resources, err error) {
 	switch resourceType {
 	case model.TypeVM:
 		all.VMs, err = c.listVMs(ctx, group, nil)
 	case model.TypeNIC:
-		var documents []nicDocument
-		documents, err = list[nicDocument](ctx, c, c.link(group+"/providers/Microsoft.Network/networkInterfaces", networkVersion))
-		for _, document := range documents {
-			all.NICs = append(all.NICs, document.nic())
-		}
+		all.NICs, err = c.listNICs(ctx, c.link(group+"/providers/Microsoft.Network/networkInterfaces", networkVersion))
 	case model.TypeDisk:
 		pager := sdk(c, armcompute.NewDisksClient, group.Subscription()).NewListByResourceGroupPager(group.Group(), nil)
-		err = eachPage(ctx, pager, func(page armcompute.DisksClientListByResourceGroupResponse) {
-			for _, disk := range present(page.Value) {
-				all.Disks = append(all.Disks, diskOf(disk))
-			}
+		all.Disks, err = collect(ctx, pager, func(page armcompute.DisksClientListByResourceGroupResponse) []*model.Disk {
+			return model.Map(present(page.Value), diskOf)
 		})
 	case model.TypePublicIP:
 		pager := sdk(c, armnetwork.NewPublicIPAddressesClient, group.Subscription()).NewListPager(group.Group(), nil)
-		err = eachPage(ctx, pager, func(page armnetwork.PublicIPAddressesClientListResponse) {
-			for _, ip := range present(page.Value) {
-				all.PublicIPs = append(all.PublicIPs, publicIPOf(ip))
-			}
+		all.PublicIPs, err = collect(ctx, pager, func(page armnetwork.PublicIPAddressesClientListResponse) []*model.PublicIP {
+			return model.Map(present(page.Value), publicIPOf)
 		})
 	default:
 		err = armerror.Invalid("cannot list "+quoted(resourceType), "list VMs, NICs, disks or public IPs")
 	}
-	if err != nil {
-		return model.Resources{}, err
-	}
-	return all, nil
+	return all, err
 }
 
 // CreationTimes gives ARM's creation time for the resources of a group, by ID.Key.
@@ -108,10 +95,7 @@ func (c *Client) ReadDisk(ctx context.Context, id model.ID) (*model.Disk, error)
 func diskOf(in *armcompute.Disk) *model.Disk {
 	p := value(in.Properties)
 	return &model.Disk{
-		Resource: model.Resource{
-			ID: idOf(in.ID), Name: text(in.Name), Location: RegionName(value(in.Location)), State: text(p.ProvisioningState),
-			Created: value(p.TimeCreated).UTC(), Tags: TagsOf(in.Tags),
-		},
+		Resource:  resourceOf(in.ID, in.Name, in.Location, text(p.ProvisioningState), p.TimeCreated, in.Tags, nil),
 		VM:        cmp.Or(idOf(in.ManagedBy), idOf(first(in.ManagedByExtended))),
 		DiskState: text(p.DiskState),
 		OS:        text(p.OSType),

@@ -3,6 +3,7 @@ package azure
 import (
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/fleettui/fleettui/model"
 )
@@ -98,6 +99,13 @@ func mapOf(plain map[string]string) map[string]*string {
 		pointers[key] = &v
 	}
 	return pointers
+}
+
+func resourceOf(id, name, location *string, state string, created *time.Time, tags map[string]*string, etag *string) model.Resource {
+	return model.Resource{
+		ID: idOf(id), Name: text(name), Location: RegionName(value(location)), State: state,
+		Created: value(created).UTC(), Tags: TagsOf(tags), ETag: value(etag),
+	}
 }
 
 // RegionName spells a location as IDs and labels do. Some replies say "East US 2".

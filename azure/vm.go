@@ -47,13 +47,9 @@ func (c *Client) vms(within model.ID) *armcompute.VirtualMachinesClient {
 }
 
 func (c *Client) listVMs(ctx context.Context, group model.ID, options *armcompute.VirtualMachinesClientListOptions) ([]*model.VM, error) {
-	var vms []*model.VM
-	err := eachPage(ctx, c.vms(group).NewListPager(group.Group(), options), func(page armcompute.VirtualMachinesClientListResponse) {
-		for _, vm := range present(page.Value) {
-			vms = append(vms, vmOf(vm))
-		}
+	return collect(ctx, c.vms(group).NewListPager(group.Group(), options), func(page armcompute.VirtualMachinesClientListResponse) []*model.VM {
+		return model.Map(present(page.Value), vmOf)
 	})
-	return vms, err
 }
 
 // addStatuses gives VMs of one subscription their power state and fault. A
@@ -103,10 +99,7 @@ func (c *Client) readStatuses(ctx context.Context, vms []*model.VM) error {
 func vmOf(in *armcompute.VirtualMachine) *model.VM {
 	p := value(in.Properties)
 	vm := &model.VM{
-		Resource: model.Resource{
-			ID: idOf(in.ID), Name: text(in.Name), Location: RegionName(value(in.Location)), State: text(p.ProvisioningState),
-			Created: value(p.TimeCreated).UTC(), Tags: TagsOf(in.Tags), ETag: value(in.Etag),
-		},
+		Resource:     resourceOf(in.ID, in.Name, in.Location, text(p.ProvisioningState), p.TimeCreated, in.Tags, in.Etag),
 		UID:          text(p.VMID),
 		ComputerName: text(value(p.OSProfile).ComputerName),
 		ScaleSet:     idOf(value(p.VirtualMachineScaleSet).ID),

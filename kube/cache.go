@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/notify"
 )
 
 // cache indexes what the watches hold, for jobs to read.
@@ -18,7 +19,7 @@ type cache struct {
 	loads       map[string]model.Load
 	budgets     index[*model.PDB]
 	attachments index[*model.Attachment] // by volume
-	subscribers map[chan struct{}]struct{}
+	subscribers notify.Subscribers
 }
 
 // index groups values under a key.
@@ -38,7 +39,7 @@ func (i index[V]) remove(key string, value V) {
 }
 
 func newCache() *cache {
-	c := &cache{nodes: map[string]*model.Node{}, budgets: index[*model.PDB]{}, subscribers: map[chan struct{}]struct{}{}}
+	c := &cache{nodes: map[string]*model.Node{}, budgets: index[*model.PDB]{}}
 	c.forgetPods()
 	c.forgetAttachments()
 	return c
@@ -54,29 +55,6 @@ func (c *cache) forgetAttachments() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.attachments = index[*model.Attachment]{}
-}
-
-func (c *cache) subscribe() (changes chan struct{}, unsubscribe func()) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	changes = make(chan struct{}, 1)
-	c.subscribers[changes] = struct{}{}
-	return changes, func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		delete(c.subscribers, changes)
-	}
-}
-
-func (c *cache) wake() {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	for changes := range c.subscribers {
-		select {
-		case changes <- struct{}{}:
-		default:
-		}
-	}
 }
 
 func (c *cache) replacePod(before, after *model.Pod) {

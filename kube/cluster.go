@@ -15,9 +15,9 @@ import (
 // A goal record picks the image of new nodes, so it belongs where few may write.
 const DefaultNamespace = "kube-system"
 
-// Options are the choices for one Cluster. The zero value is usable.
+// Options are the choices for one Cluster. The zero value serves for direct reads and writes.
 type Options struct {
-	// Sink is told what the watches see.
+	// Sink is told what the watches see. Follow, HoldPods and Watch need one.
 	Sink model.ClusterSink
 	// ReadOnly makes the transport refuse every write.
 	ReadOnly bool
@@ -54,7 +54,7 @@ func (c *Config) Connect(contextName string, options Options) (*Cluster, error) 
 	cluster := &Cluster{
 		context:   contextName,
 		namespace: cmp.Or(options.Namespace, DefaultNamespace),
-		sink:      cmp.Or[model.ClusterSink](options.Sink, discard{}),
+		sink:      options.Sink,
 		cache:     newCache(),
 	}
 	apiOptions := apiclient.Options{
@@ -81,16 +81,3 @@ func (c *Cluster) Close() {
 	c.login.Close()
 	c.api.CloseConnections()
 }
-
-// discard is the sink of a cluster that was given none.
-type discard struct{}
-
-func (discard) SetSource(model.Source)                          {}
-func (discard) PutNodes(string, ...*model.Node)                 {}
-func (discard) DropNodes(string, ...string)                     {}
-func (discard) SetLoads(string, map[string]model.Load)          {}
-func (discard) StopPods(string)                                 {}
-func (discard) SetBudgets(string, []*model.PDB)                 {}
-func (discard) SetClaims(string, []*model.NodeClaim)            {}
-func (discard) SetLeases(string, []model.Lease)                 {}
-func (discard) SetRecords(string, map[string]*model.GoalRecord) {}

@@ -20,7 +20,7 @@ func newFeeds(c *Cluster) feeds {
 		c.sink.SetSource(source)
 	}
 	return feeds{
-		Group:       watch.NewGroup(c.api, setSource, c.cache.wake),
+		Group:       watch.NewGroup(c.api, setSource, c.cache.subscribers.Wake),
 		nodes:       &watch.Watch{Feed: model.FeedNodes, New: c.nodeReflector},
 		budgets:     &watch.Watch{Feed: model.FeedBudgets, New: c.budgetReflector},
 		nodeClaims:  &watch.Watch{Feed: model.FeedClaims, New: c.nodeClaimReflector},
@@ -52,7 +52,7 @@ func (c *Cluster) HoldPods() (release func()) {
 // whenever something has changed since it was last emptied.
 func (c *Cluster) Watch(ctx context.Context) (<-chan struct{}, error) {
 	f := c.feeds
-	changes, unsubscribe := c.cache.subscribe()
+	changes, unsubscribe := c.cache.subscribers.Add()
 	f.Hold(f.nodes, f.budgets)
 	releaseWatches := f.Hold(f.pods, f.attachments)
 	release := func() {
@@ -109,10 +109,7 @@ func (f feeds) attachmentsFault() error {
 
 // WatchFault is why the cached nodes, pods or budgets have stopped following the cluster while a Watch is held, or nil.
 func (c *Cluster) WatchFault() error {
-	c.cache.mu.RLock()
-	held := len(c.cache.subscribers) > 0
-	c.cache.mu.RUnlock()
-	if f := c.feeds; held {
+	if f := c.feeds; c.cache.subscribers.Any() {
 		return cmp.Or(f.Status(f.nodes).Fault, f.Status(f.pods).Fault, f.Status(f.budgets).Fault)
 	}
 	return nil

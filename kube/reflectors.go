@@ -40,7 +40,7 @@ func (c *Cluster) nodeReflector() watch.ListWatcher {
 				c.sink.DropNodes(c.context, dropped...)
 			}
 			put, dropped = nil, nil
-			c.cache.wake()
+			c.cache.subscribers.Wake()
 		},
 	}
 }
@@ -73,7 +73,7 @@ func (c *Cluster) podReflector() watch.ListWatcher {
 				c.sink.SetLoads(c.context, touched)
 				touched = map[string]model.Load{}
 			}
-			c.cache.wake()
+			c.cache.subscribers.Wake()
 		},
 	}
 }
@@ -83,7 +83,7 @@ func (c *Cluster) budgetReflector() watch.ListWatcher {
 		func(budgets []*model.PDB) {
 			slices.SortFunc(budgets, compareBudgets)
 			c.sink.SetBudgets(c.context, budgets)
-			c.cache.wake()
+			c.cache.subscribers.Wake()
 		})
 	r.Changed = reindex(c.cache, func() index[*model.PDB] { return c.cache.budgets }, func(b *model.PDB) string { return b.Namespace })
 	return r
@@ -94,7 +94,7 @@ func (c *Cluster) attachmentReflector() watch.ListWatcher {
 		From:    watch.Collection[storagev1.VolumeAttachment]{Path: "/apis/storage.k8s.io/v1/volumeattachments"},
 		Trim:    trimAttachment,
 		Changed: reindex(c.cache, func() index[*model.Attachment] { return c.cache.attachments }, func(a *model.Attachment) string { return a.Volume }),
-		Flush:   func(bool) { c.cache.wake() },
+		Flush:   func(bool) { c.cache.subscribers.Wake() },
 	}
 }
 
@@ -110,10 +110,7 @@ func (c *Cluster) nodeClaimReflector() watch.ListWatcher {
 func (c *Cluster) leaseReflector() watch.ListWatcher {
 	convert := func(object *coordinationv1.Lease) *model.Lease { return new(trimLease(object)) }
 	return wholeReflector(c.ourLeases(), convert, func(found []*model.Lease) {
-		leases := make([]model.Lease, len(found))
-		for i, lease := range found {
-			leases[i] = *lease
-		}
+		leases := model.Map(found, func(lease *model.Lease) model.Lease { return *lease })
 		slices.SortFunc(leases, func(a, b model.Lease) int { return cmp.Compare(a.Name, b.Name) })
 		c.sink.SetLeases(c.context, leases)
 	})
@@ -151,7 +148,7 @@ func wholeReflector[W, T any](from watch.Collection[W], convert func(*W) *T, pub
 	return r
 }
 
-// reindex keeps one of the cache's indexes up to date. of finds it each time, since it may be replaced.
+// reindex keeps one of the cache's indexes up to date. It looks the index up with of on each change, since the cache may replace it.
 func reindex[T any](c *cache, of func() index[*T], key func(*T) string) func(before, after *T) {
 	return func(before, after *T) {
 		c.mu.Lock()

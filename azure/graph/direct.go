@@ -49,13 +49,15 @@ type directReader struct {
 
 func (f *directReader) follow(ctx context.Context) {
 	defer f.running.Wait()
-	for refreshed, all := f.poller.refreshed(), false; ctx.Err() == nil; {
+	refreshed, unsubscribe := f.poller.refresh.Add()
+	defer unsubscribe()
+	for all := false; ctx.Err() == nil; {
 		f.startDue(ctx, all)
 		select {
 		case <-time.After(checkEvery):
 			all = false
 		case <-refreshed:
-			refreshed, all = f.poller.refreshed(), true
+			all = true
 		case <-ctx.Done():
 		}
 	}

@@ -19,7 +19,7 @@ func init() { directFeeds[model.FeedPools] = poolsFeed }
 // poolsFeed reads what the graph lacks: the machines of aks-machines pools, each pool's latest
 // image, the VMs that only a Node names, and the NICs of instances that match no Node.
 func poolsFeed(p *Poller) readLister {
-	latest := &latestImages{client: p.client, known: map[string]latestImage{}}
+	latest := &latestImages{client: p.client}
 	return func(pools []*model.Pool) []directRead {
 		var reads []directRead
 		for _, pool := range pools {
@@ -71,16 +71,14 @@ type latestImage struct {
 // latestImages caches each pool's latest image, so that it is not read each time that the pool's machines are listed.
 type latestImages struct {
 	client *azure.Client
-	mu     sync.Mutex
-	known  map[string]latestImage
+	known  sync.Map // by pool and image family
 }
 
 // of returns an error only where trying again soon may help. Any other failure is shown on the pool, and leaves the feed live.
 func (l *latestImages) of(ctx context.Context, pool *model.Pool) (latestImage, error) {
 	key := pool.String() + " " + string(imageFamily(pool))
-	l.mu.Lock()
-	latest := l.known[key]
-	l.mu.Unlock()
+	cached, _ := l.known.Load(key)
+	latest, _ := cached.(latestImage)
 	if pool.Kind.Has(model.MachineResources) && time.Since(latest.read) < imagesEvery {
 		return latest, nil
 	}
@@ -97,13 +95,11 @@ func (l *latestImages) of(ctx context.Context, pool *model.Pool) (latestImage, e
 	default:
 		return latest, err
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.known[key] = latest
+	l.known.Store(key, latest)
 	return latest, nil
 }
 
-// latestImage is what AKS offers, or else the newest version that every region of the pool has.
+// readLatestImage reads what AKS offers, or else the newest version that every region of the pool has.
 func readLatestImage(ctx context.Context, c *azure.Client, pool *model.Pool) (model.Image, error) {
 	if pool.Kind.Has(model.MadeByAKS) {
 		profile, err := c.UpgradeProfile(ctx, pool.PoolRef)

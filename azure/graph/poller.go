@@ -14,6 +14,7 @@ import (
 	"github.com/fleettui/fleettui/azure"
 	"github.com/fleettui/fleettui/azure/ratelimit"
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/notify"
 )
 
 const (
@@ -39,8 +40,7 @@ type Poller struct {
 	sink    model.CloudSink
 	options Options
 
-	mu      sync.Mutex
-	refresh chan struct{} // closed, and replaced, by Refresh
+	refresh notify.Subscribers
 }
 
 // NewPoller returns a Poller that has read nothing yet.
@@ -49,22 +49,11 @@ func NewPoller(client *azure.Client, sink model.CloudSink, options Options) *Pol
 		options.Interval = defaultInterval
 	}
 	options.Subscriptions = slices.Compact(slices.Sorted(slices.Values(options.Subscriptions)))
-	return &Poller{client: client, sink: sink, options: options, refresh: make(chan struct{})}
+	return &Poller{client: client, sink: sink, options: options}
 }
 
 // Refresh has every feed of a running Poller read again without waiting for its interval.
-func (p *Poller) Refresh() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	close(p.refresh)
-	p.refresh = make(chan struct{})
-}
-
-func (p *Poller) refreshed() <-chan struct{} {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.refresh
-}
+func (p *Poller) Refresh() { p.refresh.Wake() }
 
 // Run polls every feed until ctx ends.
 func (p *Poller) Run(ctx context.Context) {
@@ -139,8 +128,9 @@ func (p *Poller) follow(ctx context.Context, reader *queryReader) {
 		// All queries share one quota, so the feeds that are needed queue for it first.
 		_ = pause(ctx, model.DetailWait)
 	}
+	refreshed, unsubscribe := p.refresh.Add()
+	defer unsubscribe()
 	for failures := 0; ctx.Err() == nil; {
-		refreshed := p.refreshed()
 		wait := p.interval(reader.source.Feed)
 		if err := reader.read(ctx); err == nil {
 			failures = 0

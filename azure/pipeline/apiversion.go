@@ -26,10 +26,7 @@ const (
 )
 
 // apiVersions remembers what to send in place of a version that was refused.
-type apiVersions struct {
-	mu      sync.Mutex
-	instead map[versionKey]string
-}
+type apiVersions struct{ instead sync.Map }
 
 // versionKey leaves out the method, so that a resource is written at the version at which it was read.
 type versionKey struct{ subscription, resourceType, asked string }
@@ -53,11 +50,8 @@ func isPreview(version string) bool { return strings.HasSuffix(version, "-previe
 
 // apply gives the link the version that is known to be served, if there is one.
 func (v *apiVersions) apply(key versionKey, link *url.URL) {
-	v.mu.Lock()
-	version := v.instead[key]
-	v.mu.Unlock()
-	if version != "" {
-		setQuery(link, url.Values{"api-version": {version}})
+	if version, known := v.instead.Load(key); known {
+		setQuery(link, url.Values{"api-version": {version.(string)}})
 	}
 }
 
@@ -90,11 +84,6 @@ func (v *apiVersions) fallBack(key versionKey, sent string, refused armerror.Bod
 	if best == "" {
 		return false
 	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.instead == nil {
-		v.instead = map[versionKey]string{}
-	}
-	v.instead[key] = best
+	v.instead.Store(key, best)
 	return true
 }

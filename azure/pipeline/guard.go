@@ -12,29 +12,23 @@ import (
 )
 
 // guard refuses requests to any host but the endpoint, and writes that are not allowed.
-type guard struct {
-	endpoint      *url.URL
-	readOnly      bool
-	readOnlyEntry func(model.ID) string
-}
-
-func (g guard) check(request *http.Request) error {
+func (o *Options) guard(request *http.Request) error {
 	// Next-page links and operation URLs come from replies and journals, and would get our token.
-	if origin(request.URL) != origin(g.endpoint) {
+	if origin(request.URL) != origin(o.Endpoint) {
 		return &model.Fault{
 			Class:   model.FaultInvalid,
-			Message: "a link leads to " + model.Clean(request.URL.Host) + ", which is not the Azure endpoint " + g.endpoint.Host,
+			Message: "a link leads to " + model.Clean(request.URL.Host) + ", which is not the Azure endpoint " + o.Endpoint.Host,
 			Remedy:  "check azure.cloud and azure.endpoint",
 		}
 	}
 	if isRead(request) {
 		return nil
 	}
-	if g.readOnly {
+	if o.ReadOnly {
 		return &model.Fault{Class: model.FaultReadOnly, Message: "read-only mode allows no change in Azure", Remedy: "start fleettui without --readonly"}
 	}
-	if g.readOnlyEntry != nil {
-		if entry := g.readOnlyEntry(model.ID(path.Clean(request.URL.Path))); entry != "" {
+	if o.ReadOnlyEntry != nil {
+		if entry := o.ReadOnlyEntry(model.ID(path.Clean(request.URL.Path))); entry != "" {
 			return model.ReadOnlyFault(entry)
 		}
 	}

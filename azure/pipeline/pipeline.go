@@ -33,7 +33,6 @@ type Options struct {
 
 // ClientOptions make every SDK client that is given them send through one pipeline.
 func ClientOptions(options Options, config cloud.Configuration) *arm.ClientOptions {
-	guard := guard{endpoint: options.Endpoint, readOnly: options.ReadOnly, readOnlyEntry: options.ReadOnlyEntry}
 	return &arm.ClientOptions{
 		// Registering a provider is a write that nobody planned.
 		DisableRPRegistration: true,
@@ -42,8 +41,8 @@ func ClientOptions(options Options, config cloud.Configuration) *arm.ClientOptio
 			Telemetry: policy.TelemetryOptions{ApplicationID: "fleettui"},
 			// A replayed write can report as failed what the first try started.
 			Retry:           policy.RetryOptions{MaxRetries: -1},
-			Transport:       newTransport(guard, options.Transport, options.Log),
-			PerCallPolicies: []policy.Policy{&autoscalePolicy{}, &sender{guard: guard, login: options.Login, limits: options.Limiter, onThrottle: options.OnThrottle}},
+			Transport:       newTransport(options),
+			PerCallPolicies: []policy.Policy{&autoscalePolicy{}, &sender{Options: options}},
 		},
 	}
 }

@@ -13,25 +13,21 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 
 	"github.com/fleettui/fleettui/azure/armerror"
-	"github.com/fleettui/fleettui/azure/auth"
 	"github.com/fleettui/fleettui/azure/ratelimit"
 	"github.com/fleettui/fleettui/model"
 )
 
 // sender is the pipeline policy that signs a request, paces it and classifies its failure.
 type sender struct {
-	guard      guard
-	login      *auth.Login
-	limits     *ratelimit.Limiter
-	versions   apiVersions
-	onThrottle func(bucket string)
+	Options
+	versions apiVersions
 }
 
 // Do repeats a request only when its api-version was refused, which proves that it did nothing.
 func (s *sender) Do(request *policy.Request) (*http.Response, error) {
 	raw := request.Raw()
 	// The transport checks too. Checking here saves a refused request the login and the wait for the rate limits.
-	if err := s.guard.check(raw); err != nil {
+	if err := s.guard(raw); err != nil {
 		return nil, err
 	}
 	if extra, ok := raw.Context().Value(queryKey{}).(url.Values); ok {
@@ -52,15 +48,15 @@ func (s *sender) try(request *policy.Request) (*http.Response, error) {
 	ctx := raw.Context()
 	// The login goes first, so that a slow one does not release many paced requests at once.
 	var token string
-	if s.login != nil {
+	if s.Login != nil {
 		var err error
-		if token, err = s.login.Token(ctx); err != nil {
+		if token, err = s.Login.Token(ctx); err != nil {
 			return nil, err
 		}
 		raw.Header.Set("Authorization", "Bearer "+token)
 	}
-	route := s.limits.Route(raw)
-	if err := s.limits.Wait(ctx, route); err != nil {
+	route := s.Limiter.Route(raw)
+	if err := s.Limiter.Wait(ctx, route); err != nil {
 		return nil, err
 	}
 
@@ -69,7 +65,7 @@ func (s *sender) try(request *policy.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.limits.Observe(route, response.Header, sent)
+	s.Limiter.Observe(route, response.Header, sent)
 	if response.StatusCode < http.StatusMultipleChoices {
 		return response, nil
 	}
@@ -79,12 +75,12 @@ func (s *sender) try(request *policy.Request) (*http.Response, error) {
 	refused.RequestID, refused.RetryAfter = RequestID(response), ratelimit.RetryAfter(response.Header, refused.Fault)
 	switch {
 	case refused.Class == model.FaultThrottled:
-		bucket := s.limits.Throttle(route, refused.Fault, response.Header)
-		if s.onThrottle != nil {
-			s.onThrottle(bucket)
+		bucket := s.Limiter.Throttle(route, refused.Fault, response.Header)
+		if s.OnThrottle != nil {
+			s.OnThrottle(bucket)
 		}
-	case refused.Class == model.FaultLogin && s.login != nil:
-		refused.Remedy = s.login.Reject(token, response.Header)
+	case refused.Class == model.FaultLogin && s.Login != nil:
+		refused.Remedy = s.Login.Reject(token, response.Header)
 	}
 	return nil, refused
 }

@@ -21,15 +21,12 @@ const (
 
 // transport sends a request that the guard allows. It follows no redirect, and
 // reads each reply whole within the time limit.
-type transport struct {
-	guard guard
-	next  http.RoundTripper
-	log   *slog.Logger
-}
+type transport struct{ Options }
 
-func newTransport(guard guard, next http.RoundTripper, log *slog.Logger) *transport {
-	if next == nil {
-		next = &http.Transport{
+func newTransport(options Options) *transport {
+	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	if options.Transport == nil {
+		options.Transport = &http.Transport{
 			Proxy:               http.ProxyFromEnvironment,
 			ForceAttemptHTTP2:   true,
 			MaxIdleConnsPerHost: 32,
@@ -39,17 +36,17 @@ func newTransport(guard guard, next http.RoundTripper, log *slog.Logger) *transp
 			HTTP2: &http.HTTP2Config{SendPingTimeout: 15 * time.Second, PingTimeout: 10 * time.Second},
 		}
 	}
-	return &transport{guard: guard, next: next, log: cmp.Or(log, slog.New(slog.DiscardHandler))}
+	return &transport{options}
 }
 
 func (t *transport) Do(request *http.Request) (*http.Response, error) {
-	if err := t.guard.check(request); err != nil {
+	if err := t.guard(request); err != nil {
 		return nil, err
 	}
 	started := time.Now()
 	response, err := t.exchange(request)
 	// Only the path is logged: the query of an operation's URL holds a signature.
-	log := t.log.With("method", request.Method, "path", request.URL.Path, "took", time.Since(started))
+	log := t.Log.With("method", request.Method, "path", request.URL.Path, "took", time.Since(started))
 	switch {
 	case err == nil:
 		log.Debug("azure", "status", response.StatusCode, "requestId", RequestID(response))
@@ -72,7 +69,7 @@ func (t *transport) Do(request *http.Request) (*http.Response, error) {
 func (t *transport) exchange(request *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithTimeout(request.Context(), tryTimeout)
 	defer cancel()
-	response, err := t.next.RoundTrip(request.WithContext(ctx))
+	response, err := t.Transport.RoundTrip(request.WithContext(ctx))
 	if err != nil {
 		return nil, err
 	}

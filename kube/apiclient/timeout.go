@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/fleettui/fleettui/model"
 )
 
@@ -74,15 +76,11 @@ func (c *Client) limitTime(next http.RoundTripper) http.RoundTripper {
 
 // cancelIfDown probes until ctx ends, so that a request to a dead server does not wait out its whole limit.
 func (c *Client) cancelIfDown(ctx context.Context, cancel context.CancelCauseFunc) {
-	for ctx.Err() == nil {
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		if err := c.Probe(ctx); model.ClassOf(err) == model.FaultUnreachable && ctx.Err() == nil {
 			cancel(err)
 		}
-		select {
-		case <-time.After(ProbeInterval):
-		case <-ctx.Done():
-		}
-	}
+	}, ProbeInterval)
 }
 
 // replyBody classes its read errors, so that a lost connection can be told from a malformed reply.

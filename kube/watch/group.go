@@ -8,6 +8,7 @@ import (
 
 	"github.com/fleettui/fleettui/kube/apiclient"
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/notify"
 )
 
 // linger keeps a watch open after its last user leaves, since a job follows its
@@ -121,7 +122,7 @@ func (g *Group) RetryNow(w *Watch) (failures int) {
 		return 0
 	}
 	if w.watcher.fault != nil {
-		w.watcher.skipBackoff()
+		notify.Send(w.watcher.retry)
 	}
 	return w.watcher.failures
 }

@@ -1,18 +1,22 @@
 package watch
 
 import (
+	"context"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/fleettui/fleettui/kube/apiclient"
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/notify"
 )
 
 // checkHealth probes the server until the group closes, since a quiet watch looks the same as a hung one.
 func (g *Group) checkHealth() {
 	down := false
-	for {
-		err := g.api.Probe(g.ctx)
-		if g.ctx.Err() != nil {
+	wait.UntilWithContext(g.ctx, func(ctx context.Context) {
+		err := g.api.Probe(ctx)
+		if ctx.Err() != nil {
 			return
 		}
 		switch model.ClassOf(err) {
@@ -27,12 +31,7 @@ func (g *Group) checkHealth() {
 			g.serverUp(down)
 			down = false
 		}
-		select {
-		case <-time.After(apiclient.ProbeInterval):
-		case <-g.ctx.Done():
-			return
-		}
-	}
+	}, apiclient.ProbeInterval)
 }
 
 func (g *Group) serverDown(err error) {
@@ -53,7 +52,7 @@ func (g *Group) serverUp(wasDown bool) {
 			g.publish(w.feed)
 		case wasDown:
 			w.interrupt(errRetryNow)
-			w.skipBackoff()
+			notify.Send(w.retry)
 		}
 	}
 }

@@ -23,8 +23,8 @@ var errRetryNow = errors.New("retry now")
 
 // watcher keeps one Reflector running. The group's lock guards its state.
 type watcher struct {
-	feed  model.Feed // "" is not shown as a source
-	retry chan struct{}
+	feed  model.Feed    // "" is not shown as a source
+	retry chan struct{} // a value cuts the backoff short
 	stop  context.CancelFunc
 	done  chan struct{}
 
@@ -141,11 +141,4 @@ func (g *Group) publish(feed model.Feed) {
 		source.Error = worst.fault.Error()
 	}
 	g.setSource(source)
-}
-
-func (w *watcher) skipBackoff() {
-	select {
-	case w.retry <- struct{}{}:
-	default:
-	}
 }
