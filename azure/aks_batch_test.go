@@ -10,11 +10,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fleettui/fleettui/azure/armerror"
-
 	aks "github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v9"
 
+	"github.com/fleettui/fleettui/azure/armerror"
 	"github.com/fleettui/fleettui/internal/sim/scenario"
+	"github.com/fleettui/fleettui/internal/testing/azuretest"
 	"github.com/fleettui/fleettui/model"
 )
 
@@ -52,22 +52,22 @@ func TestEveryFieldOfAMachineIsClassed(t *testing.T) {
 		}
 	}
 	sorted := func(names []string) string { return strings.Join(slices.Sorted(slices.Values(names)), " ") }
-	equal(t, "the SDK's fields", sorted(fields), sorted(slices.Concat(perMachine, shared, leftToAKS, readOnly)))
-	equal(t, "the template's fields", sorted(sent), sorted(shared))
-	equal(t, "the fields of an entry", reflect.TypeFor[batchEntry]().NumField(), len(perMachine))
+	azuretest.Equal(t, "the SDK's fields", sorted(fields), sorted(slices.Concat(perMachine, shared, leftToAKS, readOnly)))
+	azuretest.Equal(t, "the template's fields", sorted(sent), sorted(shared))
+	azuretest.Equal(t, "the fields of an entry", reflect.TypeFor[batchEntry]().NumField(), len(perMachine))
 }
 
 func TestABatchStaysWithinItsLimits(t *testing.T) {
-	client, pool := stub(t, answer(200, "{}")), stubPool(model.KindAKSMachines)
+	client, pool := stub(t, azuretest.Answer(200, "{}")), stubPool(model.KindAKSMachines)
 	machines := batchOf(80).Machines
-	equal(t, "room", client.BatchRoom(pool, machines), maxBatch)
-	equal(t, "room for none", client.BatchRoom(pool, nil), 0)
-	wantFault(t, errOf(client.PutMachines(t.Context(), pool, batchOf(51))), model.FaultInvalid)
+	azuretest.Equal(t, "room", client.BatchRoom(pool, machines), maxBatch)
+	azuretest.Equal(t, "room for none", client.BatchRoom(pool, nil), 0)
+	azuretest.WantFault(t, azuretest.ErrOf(client.PutMachines(t.Context(), pool, batchOf(51))), model.FaultInvalid)
 
 	long := model.Tags{"équipe": strings.Repeat("é😀\x7f", 20)}
 	pool.Spec = &model.PoolSpec{Template: model.Template{Tags: long}}
 	header, fit := encodeBatch(machines, long)
-	equal(t, "room with long tags", client.BatchRoom(pool, machines), fit)
+	azuretest.Equal(t, "room with long tags", client.BatchRoom(pool, machines), fit)
 	if fit < 2 || fit >= maxBatch || len(header) > maxBatchBytes || strings.ContainsFunc(header, func(r rune) bool { return r > '~' }) {
 		t.Errorf("%d machines in a header of %d bytes: %.100s", fit, len(header), header)
 	}
@@ -77,7 +77,7 @@ func TestABatchStaysWithinItsLimits(t *testing.T) {
 	}
 
 	pool.Spec.SinglePuts = true
-	equal(t, "room for single PUTs", client.BatchRoom(pool, machines), 1)
+	azuretest.Equal(t, "room for single PUTs", client.BatchRoom(pool, machines), 1)
 }
 
 const (
@@ -92,18 +92,18 @@ func TestBatchReplies(t *testing.T) {
 		class  model.FaultClass // of the whole PUT
 		remedy string
 	}{
-		{"client error", answer(400, batchRejected), "", ""},
-		{"server error", answer(500, batchCrashed), "", ""},
-		{"no details", answer(400, `{"code":"BatchMachineClientError"}`), model.FaultTransient, "list"},
-		{"an unknown target", answer(400, strings.Replace(batchRejected, "M1", "m9", 1)), model.FaultTransient, "list"},
-		{"for all", answer(400, `{"code":"VMSizeNotSupported","message":"no"}`), model.FaultCapacity, "size"},
-		{"header too large", answer(431, ""), model.FaultInvalid, "singlePuts"},
-		{"header refused in HTML", answer(400, "<h2>Bad Request - Request Too Long</h2>"), model.FaultInvalid, "singlePuts"},
+		{"client error", azuretest.Answer(400, batchRejected), "", ""},
+		{"server error", azuretest.Answer(500, batchCrashed), "", ""},
+		{"no details", azuretest.Answer(400, `{"code":"BatchMachineClientError"}`), model.FaultTransient, "list"},
+		{"an unknown target", azuretest.Answer(400, strings.Replace(batchRejected, "M1", "m9", 1)), model.FaultTransient, "list"},
+		{"for all", azuretest.Answer(400, `{"code":"VMSizeNotSupported","message":"no"}`), model.FaultCapacity, "size"},
+		{"header too large", azuretest.Answer(431, ""), model.FaultInvalid, "singlePuts"},
+		{"header refused in HTML", azuretest.Answer(400, "<h2>Bad Request - Request Too Long</h2>"), model.FaultInvalid, "singlePuts"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			result, err := stub(t, c.reply).PutMachines(t.Context(), stubPool(model.KindAKSMachines), batchOf(3))
 			if c.class != "" {
-				equal(t, "the remedy says "+c.remedy, strings.Contains(wantFault(t, err, c.class).Remedy, c.remedy), true)
+				azuretest.Equal(t, "the remedy says "+c.remedy, strings.Contains(azuretest.WantFault(t, err, c.class).Remedy, c.remedy), true)
 			} else if err != nil || len(result.Refused) != 1 || value(result.Refused["m1"]).Class != model.FaultCapacity {
 				t.Errorf("got %+v, %v; want only m1 refused", result, err)
 			}
@@ -145,9 +145,9 @@ func TestABatchMakesEachMachineWithItsOwnZoneAndTags(t *testing.T) {
 			Labels:        map[string]string{"kubernetes.azure.com/mode": "user", "tier": "web"},
 			StartupTaints: []model.Taint{{Key: "starting", Effect: "NoSchedule"}},
 		}
-		w.check(w.AddMishap(scenario.Mishap{Kind: scenario.BatchRejected, Times: 1, Skip: 1}))
+		w.Check(w.AddMishap(scenario.Mishap{Kind: scenario.BatchRejected, Times: 1, Skip: 1}))
 		w.AddStockout(scenario.Stockout{Zone: "3"})
-		result := must(w.client.PutMachines(w.ctx, pool, batch))(t)
+		result := azuretest.Must(w.client.PutMachines(w.Ctx, pool, batch))(t)
 		if len(result.Refused) != 1 || result.Refused["m1"] == nil || result.RequestID == "" {
 			t.Fatalf("got %+v, want only m1 refused", result)
 		}
@@ -156,21 +156,21 @@ func TestABatchMakesEachMachineWithItsOwnZoneAndTags(t *testing.T) {
 		for _, m := range w.read("apps").Machines {
 			if m.Tags["team"] == "a" {
 				got = append(got, m.Name+" "+m.Zone+" "+m.Tags["n"]+" "+value(m.Fault).Code)
-				equal(t, "image", m.Image, batch.Template.Image)
+				azuretest.Equal(t, "image", m.Image, batch.Template.Image)
 			}
 		}
-		equal(t, "machines", strings.Join(got, ","), "m0 1 0 ,m2 3 2 ZonalAllocationFailed,m3 1 3 ,m4 2 4 ,m5 3 5 ZonalAllocationFailed")
-		equal(t, "PUTs", w.count(http.MethodPut, ""), 1)
+		azuretest.Equal(t, "machines", strings.Join(got, ","), "m0 1 0 ,m2 3 2 ZonalAllocationFailed,m3 1 3 ,m4 2 4 ,m5 3 5 ZonalAllocationFailed")
+		azuretest.Equal(t, "PUTs", w.Count(http.MethodPut, ""), 1)
 
 		batch.Machines = batch.Machines[:1]
-		wantFault(t, errOf(w.client.PutMachines(w.ctx, pool, batch)), model.FaultConflict)
+		azuretest.WantFault(t, azuretest.ErrOf(w.client.PutMachines(w.Ctx, pool, batch)), model.FaultConflict)
 	})
 }
 
 func TestARefusedBatchHeaderPointsToSinglePUTs(t *testing.T) {
 	simulate(t, strings.Replace(everyKind, "pageSize: 2", "refuseBatches: true", 1), func(t *testing.T, w *world) {
-		fault := wantFault(t, errOf(w.client.PutMachines(w.ctx, w.ref("apps"), batchOf(2))), model.FaultInvalid)
-		equal(t, "the remedy names the setting", strings.Contains(fault.Remedy, "singlePuts"), true)
-		w.succeed(must(w.client.PutMachines(w.ctx, w.ref("apps"), batchOf(1)))(t).Receipt, nil)
+		fault := azuretest.WantFault(t, azuretest.ErrOf(w.client.PutMachines(w.Ctx, w.ref("apps"), batchOf(2))), model.FaultInvalid)
+		azuretest.Equal(t, "the remedy names the setting", strings.Contains(fault.Remedy, "singlePuts"), true)
+		w.Succeed(azuretest.Must(w.client.PutMachines(w.Ctx, w.ref("apps"), batchOf(1)))(t).Receipt, nil)
 	})
 }

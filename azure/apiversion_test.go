@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fleettui/fleettui/internal/testing/azuretest"
 	"github.com/fleettui/fleettui/model"
 )
 
@@ -20,21 +21,21 @@ func TestACloudThatLagsIsSpokenToAtItsOwnVersions(t *testing.T) {
 			}
 			return n
 		}
-		equal(t, "VMs", len(w.read("sets").VMs), 3)
+		azuretest.Equal(t, "VMs", len(w.read("sets").VMs), 3)
 		first := refusals()
-		w.succeed(w.client.ChangePool(w.ctx, w.ref("sets"), model.PoolChange{Count: new(4)}))
-		equal(t, "VMs after the change", len(w.read("sets").VMs), 4)
-		equal(t, "refusals after the first read", refusals()-first, 0)
+		w.Succeed(w.client.ChangePool(w.Ctx, w.ref("sets"), model.PoolChange{Count: new(4)}))
+		azuretest.Equal(t, "VMs after the change", len(w.read("sets").VMs), 4)
+		azuretest.Equal(t, "refusals after the first read", refusals()-first, 0)
 
 		// Here the first request is a write, whose body has to be sent twice.
 		vm := w.newVM("fresh")
-		w.succeed(w.client.PutNIC(w.ctx, vm))
-		w.succeed(w.client.PutVM(w.ctx, vm))
-		equal(t, "PUTs of the VM", w.count("PUT", "/virtualMachines/fresh"), 2)
+		w.Succeed(w.client.PutNIC(w.Ctx, vm))
+		w.Succeed(w.client.PutVM(w.Ctx, vm))
+		azuretest.Equal(t, "PUTs of the VM", w.Count("PUT", "/virtualMachines/fresh"), 2)
 
 		// Machine PUTs have only previews, and this cloud has none.
-		_, err := w.client.PutMachines(w.ctx, w.ref("apps"), model.MachineBatch{Size: "Standard_D4s_v5", Machines: []model.BatchMachine{{Name: "a"}}})
-		equal(t, "remedy", wantFault(t, err, model.FaultInvalid).Remedy, "this cloud or region lacks the API; check the region, and look for a newer fleettui")
+		_, err := w.client.PutMachines(w.Ctx, w.ref("apps"), model.MachineBatch{Size: "Standard_D4s_v5", Machines: []model.BatchMachine{{Name: "a"}}})
+		azuretest.Equal(t, "remedy", azuretest.WantFault(t, err, model.FaultInvalid).Remedy, "this cloud or region lacks the API; check the region, and look for a newer fleettui")
 	})
 }
 
@@ -47,10 +48,10 @@ func TestARefusedVersionNeverMeansGone(t *testing.T) {
 		var sent []string
 		client := stub(t, func(w http.ResponseWriter, r *http.Request) {
 			sent = append(sent, r.URL.Query().Get("api-version"))
-			answer(404, `{"error":{"code":"InvalidResourceType","message":"No such type. The supported api-versions are '`+served+`'."}}`)(w, r)
+			azuretest.Answer(404, `{"error":{"code":"InvalidResourceType","message":"No such type. The supported api-versions are '`+served+`'."}}`)(w, r)
 		})
-		wantFault(t, errOf(client.Delete(t.Context(), stubNIC, "")), model.FaultInvalid)
-		equal(t, "versions sent when it serves "+served, fmt.Sprint(sent), want)
+		azuretest.WantFault(t, azuretest.ErrOf(client.Delete(t.Context(), azuretest.StubNIC, "")), model.FaultInvalid)
+		azuretest.Equal(t, "versions sent when it serves "+served, fmt.Sprint(sent), want)
 	}
 }
 
@@ -60,15 +61,15 @@ azure: {newestAPI: "2026-05-01"}
 clusters: [{name: prod, pools: [{name: auto, kind: aks-vms, count: 2, autoscaled: true, min: 1, max: 5}]}]
 `, func(t *testing.T, w *world) {
 		var versions []string
-		w.client = must(New(Options{Endpoint: w.Endpoint(), Credential: "none", Transport: roundTripper(func(r *http.Request) (*http.Response, error) {
+		w.client = azuretest.Must(New(Options{Endpoint: w.Endpoint(), Credential: "none", Transport: roundTripper(func(r *http.Request) (*http.Response, error) {
 			if strings.HasSuffix(r.URL.Path, "/agentPools/auto") {
 				versions = append(versions, r.URL.Query().Get("api-version"))
 			}
 			return w.Transport().RoundTrip(r)
 		})}))(t)
-		w.succeed(w.client.ChangePool(w.ctx, w.ref("auto"), model.PoolChange{Min: new(3)}))
-		equal(t, "minimum", w.read("auto").Agent.Min, 3)
-		equal(t, "versions", fmt.Sprint(slices.Compact(versions)), "[2026-08-02-preview 2025-09-02-preview]")
+		w.Succeed(w.client.ChangePool(w.Ctx, w.ref("auto"), model.PoolChange{Min: new(3)}))
+		azuretest.Equal(t, "minimum", w.read("auto").Agent.Min, 3)
+		azuretest.Equal(t, "versions", fmt.Sprint(slices.Compact(versions)), "[2026-08-02-preview 2025-09-02-preview]")
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/fleettui/fleettui/internal/testing/azuretest"
 	"github.com/fleettui/fleettui/model"
 )
 
@@ -50,11 +51,11 @@ func TestEveryErrorShapeIsClassed(t *testing.T) {
 			calls := 0
 			client := stub(t, func(w http.ResponseWriter, r *http.Request) {
 				calls++
-				answer(c.status, c.body, "x-ms-request-id", "r-1")(w, r)
+				azuretest.Answer(c.status, c.body, "x-ms-request-id", "r-1")(w, r)
 			})
-			fault := wantFault(t, errOf(client.ReadVM(t.Context(), stubVM)), c.class)
-			equal(t, "code", fault.Code, c.code)
-			equal(t, "requests", calls, 1)
+			fault := azuretest.WantFault(t, azuretest.ErrOf(client.ReadVM(t.Context(), azuretest.StubVM)), c.class)
+			azuretest.Equal(t, "code", fault.Code, c.code)
+			azuretest.Equal(t, "requests", calls, 1)
 			if !strings.Contains(fault.Message, c.says) || fault.Remedy == "" || c.status != 200 && fault.RequestID != "r-1" {
 				t.Errorf("want %q, a remedy and the request ID: %+v", c.says, fault)
 			}
@@ -66,42 +67,42 @@ func TestAnUnregisteredProviderIsNotRegistered(t *testing.T) {
 	calls := 0
 	client := stub(t, func(w http.ResponseWriter, r *http.Request) {
 		calls++
-		answer(409, `{"error":{"code":"MissingSubscriptionRegistration","details":[{"target":"Microsoft.Compute"}]}}`)(w, r)
+		azuretest.Answer(409, `{"error":{"code":"MissingSubscriptionRegistration","details":[{"target":"Microsoft.Compute"}]}}`)(w, r)
 	})
-	fault := wantFault(t, errOf(client.ReadVM(t.Context(), stubVM)), model.FaultInvalid)
-	equal(t, "requests", calls, 1)
-	equal(t, "names the command", strings.Contains(fault.Remedy, "az provider register"), true)
+	fault := azuretest.WantFault(t, azuretest.ErrOf(client.ReadVM(t.Context(), azuretest.StubVM)), model.FaultInvalid)
+	azuretest.Equal(t, "requests", calls, 1)
+	azuretest.Equal(t, "names the command", strings.Contains(fault.Remedy, "az provider register"), true)
 }
 
 func TestRetryAfterComesFromTheHeaderOrTheMessage(t *testing.T) {
 	for want, handler := range map[time.Duration]http.HandlerFunc{
-		7 * time.Second:   answer(429, "", "Retry-After", "7"),
-		90 * time.Second:  answer(429, "", "Retry-After", "Sat, 01 Jan 2000 00:01:30 GMT"),
-		200 * time.Second: answer(429, `{"error":{"code":"ResourceRequestsThrottled","message":"Please try again after '200' seconds."}}`),
-		4 * time.Second:   answer(429, "", "x-ms-user-quota-resets-after", "00:00:04"),
-		10 * time.Second:  answer(429, ""),
+		7 * time.Second:   azuretest.Answer(429, "", "Retry-After", "7"),
+		90 * time.Second:  azuretest.Answer(429, "", "Retry-After", "Sat, 01 Jan 2000 00:01:30 GMT"),
+		200 * time.Second: azuretest.Answer(429, `{"error":{"code":"ResourceRequestsThrottled","message":"Please try again after '200' seconds."}}`),
+		4 * time.Second:   azuretest.Answer(429, "", "x-ms-user-quota-resets-after", "00:00:04"),
+		10 * time.Second:  azuretest.Answer(429, ""),
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			fault := wantFault(t, errOf(stub(t, handler).ReadVM(t.Context(), stubVM)), model.FaultThrottled)
-			equal(t, "RetryAfter", fault.RetryAfter, want)
+			fault := azuretest.WantFault(t, azuretest.ErrOf(stub(t, handler).ReadVM(t.Context(), azuretest.StubVM)), model.FaultThrottled)
+			azuretest.Equal(t, "RetryAfter", fault.RetryAfter, want)
 		})
 	}
 }
 
 func TestEachKindOfConflictHasItsOwnRemedy(t *testing.T) {
 	for says, handler := range map[string]http.HandlerFunc{
-		"changed it meanwhile": answer(412, `{"error":{"code":"PreconditionFailed","message":"The ETag does not match."}}`),
-		"holds that name":      answer(409, `{"error":{"code":"ConflictingUserInput","message":"Disk d already exists."}}`),
-		"present state":        answer(409, `{"error":{"code":"OperationNotAllowed","message":"The VM is deallocated."}}`),
+		"changed it meanwhile": azuretest.Answer(412, `{"error":{"code":"PreconditionFailed","message":"The ETag does not match."}}`),
+		"holds that name":      azuretest.Answer(409, `{"error":{"code":"ConflictingUserInput","message":"Disk d already exists."}}`),
+		"present state":        azuretest.Answer(409, `{"error":{"code":"OperationNotAllowed","message":"The VM is deallocated."}}`),
 	} {
-		if fault := wantFault(t, errOf(stub(t, handler).ReadVM(t.Context(), stubVM)), model.FaultConflict); !strings.Contains(fault.Remedy, says) {
+		if fault := azuretest.WantFault(t, azuretest.ErrOf(stub(t, handler).ReadVM(t.Context(), azuretest.StubVM)), model.FaultConflict); !strings.Contains(fault.Remedy, says) {
 			t.Errorf("the remedy for %s is %q, and lacks %q", fault.Code, fault.Remedy, says)
 		}
 	}
 }
 
 func TestAnArgumentThatTheSDKRefusesIsNotWorthARetry(t *testing.T) {
-	client := stub(t, answer(200, `{}`))
-	wantFault(t, errOf(client.Quotas(t.Context(), model.Region{Subscription: "s1"})), model.FaultInvalid)
-	wantFault(t, errOf(client.ListGroup(t.Context(), "", model.TypePublicIP)), model.FaultInvalid)
+	client := stub(t, azuretest.Answer(200, `{}`))
+	azuretest.WantFault(t, azuretest.ErrOf(client.Quotas(t.Context(), model.Region{Subscription: "s1"})), model.FaultInvalid)
+	azuretest.WantFault(t, azuretest.ErrOf(client.ListGroup(t.Context(), "", model.TypePublicIP)), model.FaultInvalid)
 }

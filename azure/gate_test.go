@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/gate"
+	"github.com/fleettui/fleettui/internal/testing/azuretest"
 	"github.com/fleettui/fleettui/internal/testing/gatetest"
 	"github.com/fleettui/fleettui/model"
 )
@@ -13,18 +14,18 @@ import (
 func TestNoMachineGoesWithoutTheGate(t *testing.T) {
 	simulate(t, everyKind, func(t *testing.T, w *world) {
 		vm := refsOf(w.read("edge"))[0].ID
-		wantFault(t, errOf(w.client.Delete(w.ctx, vm, "")), model.FaultInvalid)
-		w.succeed(w.client.DeleteVM(w.ctx, gate.Pass{}))
+		azuretest.WantFault(t, azuretest.ErrOf(w.client.Delete(w.Ctx, vm, "")), model.FaultInvalid)
+		w.Succeed(w.client.DeleteVM(w.Ctx, gate.Pass{}))
 		for _, name := range []string{"sets", "plain", "own"} {
-			wantFault(t, errOf(w.client.ChangePool(w.ctx, w.ref(name), model.PoolChange{Count: new(1)})), model.FaultConflict)
-			equal(t, name, w.Pool(name).InAzure, 3)
+			azuretest.WantFault(t, azuretest.ErrOf(w.client.ChangePool(w.Ctx, w.ref(name), model.PoolChange{Count: new(1)})), model.FaultConflict)
+			azuretest.Equal(t, name, w.Pool(name).InAzure, 3)
 		}
 
 		var cluster gatetest.Cluster
 		pass := cluster.Pass(t, w.ref("edge"), &model.Machine{ID: vm})
 		time.Sleep(time.Minute) // as behind a rate limit
 		cluster.Pods = []*model.Pod{{Namespace: "default", Name: "late"}}
-		wantFault(t, errOf(w.client.RemoveMachines(w.ctx, pass)), model.FaultConflict)
-		equal(t, "VM deletes", w.count(http.MethodDelete, "/virtualMachines/"), 0)
+		azuretest.WantFault(t, azuretest.ErrOf(w.client.RemoveMachines(w.Ctx, pass)), model.FaultConflict)
+		azuretest.Equal(t, "VM deletes", w.Count(http.MethodDelete, "/virtualMachines/"), 0)
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 
+	"github.com/fleettui/fleettui/internal/testing/azuretest"
 	"github.com/fleettui/fleettui/internal/testing/gatetest"
 	"github.com/fleettui/fleettui/model"
 )
@@ -50,10 +51,10 @@ func withLogin(o *Options) { o.Credential = "cli" }
 func acceptOnly(token string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "Bearer "+token {
-			answer(401, `{"error":{"code":"ExpiredAuthenticationToken"}}`)(w, r)
+			azuretest.Answer(401, `{"error":{"code":"ExpiredAuthenticationToken"}}`)(w, r)
 			return
 		}
-		answer(200, `{}`)(w, r)
+		azuretest.Answer(200, `{}`)(w, r)
 	}
 }
 
@@ -64,21 +65,21 @@ func TestOneTokenServesEveryClientUntilItNearsItsEnd(t *testing.T) {
 		var calls sync.WaitGroup
 		for range 10 {
 			calls.Go(func() {
-				if err := errors.Join(errOf(client.ReadVM(t.Context(), stubVM)), errOf(client.ReadCluster(t.Context(), stubCluster))); err != nil {
+				if err := errors.Join(azuretest.ErrOf(client.ReadVM(t.Context(), azuretest.StubVM)), azuretest.ErrOf(client.ReadCluster(t.Context(), azuretest.StubCluster))); err != nil {
 					t.Error(err)
 				}
 			})
 		}
 		calls.Wait()
-		equal(t, "logins", source.calls, 1)
+		azuretest.Equal(t, "logins", source.calls, 1)
 
 		time.Sleep(57 * time.Minute)
 		source.set("")
-		must(client.ReadVM(t.Context(), stubVM))(t) // a renewal that fails leaves the token in use
+		azuretest.Must(client.ReadVM(t.Context(), azuretest.StubVM))(t) // a renewal that fails leaves the token in use
 		synctest.Wait()
-		equal(t, "logins", source.calls, 2)
+		azuretest.Equal(t, "logins", source.calls, 2)
 		time.Sleep(3 * time.Minute)
-		wantFault(t, errOf(client.ReadVM(t.Context(), stubVM)), model.FaultLogin)
+		azuretest.WantFault(t, azuretest.ErrOf(client.ReadVM(t.Context(), azuretest.StubVM)), model.FaultLogin)
 	})
 }
 
@@ -90,15 +91,15 @@ func TestALoginThatHangsOrFailsRecoversWithoutARestart(t *testing.T) {
 			source.set(state)
 			began, before := time.Now(), source.calls
 			for range 3 {
-				fault := wantFault(t, errOf(client.ReadVM(t.Context(), stubVM)), model.FaultLogin)
-				equal(t, "remedy", fault.Remedy, "run `az login`")
+				fault := azuretest.WantFault(t, azuretest.ErrOf(client.ReadVM(t.Context(), azuretest.StubVM)), model.FaultLogin)
+				azuretest.Equal(t, "remedy", fault.Remedy, "run `az login`")
 			}
-			equal(t, "logins", source.calls-before, 1)
-			equal(t, "answered in time", time.Since(began) <= 15*time.Second, true)
+			azuretest.Equal(t, "logins", source.calls-before, 1)
+			azuretest.Equal(t, "answered in time", time.Since(began) <= 15*time.Second, true)
 			time.Sleep(5 * time.Second)
 		}
 		source.set("good")
-		must(client.ReadVM(t.Context(), stubVM))(t)
+		azuretest.Must(client.ReadVM(t.Context(), azuretest.StubVM))(t)
 	})
 }
 
@@ -106,17 +107,17 @@ func TestASubscriptionOfAnotherTenantCostsTheOthersNothing(t *testing.T) {
 	source := &tokens{next: "good"}
 	client := stub(t, func(w http.ResponseWriter, r *http.Request) {
 		if strings.Contains(r.URL.Path, "/foreign/") {
-			answer(401, `{"error":{"code":"InvalidAuthenticationTokenTenant","message":"The access token is from the wrong issuer."}}`)(w, r)
+			azuretest.Answer(401, `{"error":{"code":"InvalidAuthenticationTokenTenant","message":"The access token is from the wrong issuer."}}`)(w, r)
 			return
 		}
-		answer(200, `{}`)(w, r)
+		azuretest.Answer(200, `{}`)(w, r)
 	}, withLogin)
 	client.login.Source = source
-	foreign := model.ID(strings.Replace(string(stubNIC), "/s1/", "/foreign/", 1))
-	fault := wantFault(t, errOf(client.ReadNIC(t.Context(), foreign)), model.FaultForbidden)
-	equal(t, "the remedy names the tenant", strings.Contains(fault.Remedy, "azure.tenant"), true)
-	must(client.ReadNIC(t.Context(), stubNIC))(t)
-	equal(t, "logins", source.calls, 1)
+	foreign := model.ID(strings.Replace(string(azuretest.StubNIC), "/s1/", "/foreign/", 1))
+	fault := azuretest.WantFault(t, azuretest.ErrOf(client.ReadNIC(t.Context(), foreign)), model.FaultForbidden)
+	azuretest.Equal(t, "the remedy names the tenant", strings.Contains(fault.Remedy, "azure.tenant"), true)
+	azuretest.Must(client.ReadNIC(t.Context(), azuretest.StubNIC))(t)
+	azuretest.Equal(t, "logins", source.calls, 1)
 }
 
 func TestAChallengeForMFAIsPassedToTheLoginCommand(t *testing.T) {
@@ -124,8 +125,8 @@ func TestAChallengeForMFAIsPassedToTheLoginCommand(t *testing.T) {
 		`Bearer realm="", error="insufficient_claims", claims="eyJhIjoxfQ=="`: "run `az login --claims-challenge eyJhIjoxfQ==`",
 		`Bearer error="insufficient_claims", claims="not base64; at all"`:     "run `az login`",
 	} {
-		client := stub(t, answer(401, `{"error":{"code":"RequestDisallowedByAzure","message":"MFA"}}`, "WWW-Authenticate", challenge), withLogin)
+		client := stub(t, azuretest.Answer(401, `{"error":{"code":"RequestDisallowedByAzure","message":"MFA"}}`, "WWW-Authenticate", challenge), withLogin)
 		client.login.Source = &tokens{next: "one factor"}
-		equal(t, "remedy", wantFault(t, errOf(client.DeleteVM(t.Context(), gatetest.VM(t, stubVM))), model.FaultLogin).Remedy, remedy)
+		azuretest.Equal(t, "remedy", azuretest.WantFault(t, azuretest.ErrOf(client.DeleteVM(t.Context(), gatetest.VM(t, azuretest.StubVM))), model.FaultLogin).Remedy, remedy)
 	}
 }

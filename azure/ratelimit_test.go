@@ -11,22 +11,22 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/azure/ratelimit"
-
+	"github.com/fleettui/fleettui/internal/testing/azuretest"
 	"github.com/fleettui/fleettui/internal/testing/gatetest"
 	"github.com/fleettui/fleettui/model"
 )
 
 func TestAfterA429NothingGoesToThatBucket(t *testing.T) {
-	otherVM, otherSubscription := stubVM+"x", model.ID(strings.Replace(string(stubVM), "s1", "s2", 1))
+	otherVM, otherSubscription := azuretest.StubVM+"x", model.ID(strings.Replace(string(azuretest.StubVM), "s1", "s2", 1))
 	for _, c := range []struct {
 		name          string
 		reply         http.HandlerFunc
 		bucket        string
 		otherVM, aNIC bool // whether each is still read
 	}{
-		{"ARM", answer(429, `{"error":{"code":"SubscriptionRequestsThrottled"}}`, "Retry-After", "30"), "arm-reads", false, false},
-		{"Compute", answer(429, `{"error":{"code":"OperationNotAllowed"}}`, "Retry-After", "30"), "compute-get-vm", false, true},
-		{"one VM", answer(429, `{"error":{"code":"OperationNotAllowed"}}`, "Retry-After", "30",
+		{"ARM", azuretest.Answer(429, `{"error":{"code":"SubscriptionRequestsThrottled"}}`, "Retry-After", "30"), "arm-reads", false, false},
+		{"Compute", azuretest.Answer(429, `{"error":{"code":"OperationNotAllowed"}}`, "Retry-After", "30"), "compute-get-vm", false, true},
+		{"one VM", azuretest.Answer(429, `{"error":{"code":"OperationNotAllowed"}}`, "Retry-After", "30",
 			"x-ms-ratelimit-remaining-resource", "Microsoft.Compute/LowCostGetSubscriptionMaximum;900,Microsoft.Compute/LowCostGetResource;0"), "compute-get-vm", true, true},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -36,23 +36,23 @@ func TestAfterA429NothingGoesToThatBucket(t *testing.T) {
 					if calls++; calls == 1 {
 						c.reply(w, r)
 					} else {
-						answer(200, "{}")(w, r)
+						azuretest.Answer(200, "{}")(w, r)
 					}
 				}, func(o *Options) { o.OnThrottle = func(bucket string) { throttles += bucket } })
-				wantFault(t, errOf(client.ReadVM(t.Context(), stubVM)), model.FaultThrottled)
+				azuretest.WantFault(t, azuretest.ErrOf(client.ReadVM(t.Context(), azuretest.StubVM)), model.FaultThrottled)
 
 				time.Sleep(10 * time.Second)
-				fault := wantFault(t, errOf(client.ReadVM(ratelimit.Background(t.Context()), stubVM)), model.FaultThrottled)
-				equal(t, "countdown", fault.RetryAfter, 20*time.Second)
-				equal(t, "requests", calls, 1)
-				equal(t, "another VM is read", errOf(client.ReadVM(t.Context(), otherVM)) == nil, c.otherVM)
-				equal(t, "a NIC is read", errOf(client.ReadNIC(t.Context(), stubNIC)) == nil, c.aNIC)
-				must(client.ReadVM(t.Context(), otherSubscription))(t)
-				must(client.DeleteVM(t.Context(), gatetest.VM(t, stubVM)))(t)
+				fault := azuretest.WantFault(t, azuretest.ErrOf(client.ReadVM(ratelimit.Background(t.Context()), azuretest.StubVM)), model.FaultThrottled)
+				azuretest.Equal(t, "countdown", fault.RetryAfter, 20*time.Second)
+				azuretest.Equal(t, "requests", calls, 1)
+				azuretest.Equal(t, "another VM is read", azuretest.ErrOf(client.ReadVM(t.Context(), otherVM)) == nil, c.otherVM)
+				azuretest.Equal(t, "a NIC is read", azuretest.ErrOf(client.ReadNIC(t.Context(), azuretest.StubNIC)) == nil, c.aNIC)
+				azuretest.Must(client.ReadVM(t.Context(), otherSubscription))(t)
+				azuretest.Must(client.DeleteVM(t.Context(), gatetest.VM(t, azuretest.StubVM)))(t)
 
 				time.Sleep(fault.RetryAfter)
-				must(client.ReadVM(t.Context(), stubVM))(t)
-				equal(t, "throttles reported", throttles, c.bucket)
+				azuretest.Must(client.ReadVM(t.Context(), azuretest.StubVM))(t)
+				azuretest.Equal(t, "throttles reported", throttles, c.bucket)
 			})
 		})
 	}
@@ -63,55 +63,55 @@ func TestRequestsAlreadyInLineStopAtA429(t *testing.T) {
 		var calls, throttled atomic.Int32
 		client := stub(t, func(w http.ResponseWriter, r *http.Request) {
 			if calls.Add(1) == 200 {
-				answer(429, "", "Retry-After", "60")(w, r)
+				azuretest.Answer(429, "", "Retry-After", "60")(w, r)
 			}
 		})
 		var deletes sync.WaitGroup
 		for i := range 300 {
 			deletes.Go(func() {
-				if _, err := client.Delete(t.Context(), stubNIC+model.ID(fmt.Sprint(i)), ""); model.ClassOf(err) == model.FaultThrottled {
+				if _, err := client.Delete(t.Context(), azuretest.StubNIC+model.ID(fmt.Sprint(i)), ""); model.ClassOf(err) == model.FaultThrottled {
 					throttled.Add(1)
 				}
 			})
 		}
 		deletes.Wait()
-		equal(t, "requests", calls.Load(), 200)
-		equal(t, "throttled", throttled.Load(), 101)
+		azuretest.Equal(t, "requests", calls.Load(), 200)
+		azuretest.Equal(t, "throttled", throttled.Load(), 101)
 	})
 }
 
 func TestViewsLeaveHalfOfABucketAndYieldToJobs(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		client, pool := stub(t, answer(200, "{}")), stubPool(model.KindAKSMachines)
+		client, pool := stub(t, azuretest.Answer(200, "{}")), stubPool(model.KindAKSMachines)
 		var viewed atomic.Int32
 		go func() {
-			for errOf(client.ReadPool(ratelimit.Background(t.Context()), pool)) == nil {
+			for azuretest.ErrOf(client.ReadPool(ratelimit.Background(t.Context()), pool)) == nil {
 				viewed.Add(1)
 			}
 		}()
 		synctest.Wait()
 		began, before := time.Now(), viewed.Load()
 		for range 30 {
-			must(client.ReadPool(t.Context(), pool))(t)
+			azuretest.Must(client.ReadPool(t.Context(), pool))(t)
 		}
-		equal(t, "a job's wait for half the bucket", time.Since(began), 0)
+		azuretest.Equal(t, "a job's wait for half the bucket", time.Since(began), 0)
 		for range 30 {
-			must(client.ReadPool(t.Context(), pool))(t)
+			azuretest.Must(client.ReadPool(t.Context(), pool))(t)
 		}
-		equal(t, "reads by the view while the job was busy", viewed.Load()-before, 0)
+		azuretest.Equal(t, "reads by the view while the job was busy", viewed.Load()-before, 0)
 		time.Sleep(time.Minute)
-		equal(t, "the view goes on", viewed.Load() > before, true)
+		azuretest.Equal(t, "the view goes on", viewed.Load() > before, true)
 	})
 }
 
 func TestPacingFollowsWhatARMSaysIsLeft(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		client := stub(t, answer(204, "", "x-ms-ratelimit-remaining-subscription-deletes", "0"))
+		client := stub(t, azuretest.Answer(204, "", "x-ms-ratelimit-remaining-subscription-deletes", "0"))
 		began := time.Now()
 		for range 11 {
-			must(client.Delete(t.Context(), stubNIC, ""))(t)
+			azuretest.Must(client.Delete(t.Context(), azuretest.StubNIC, ""))(t)
 		}
-		equal(t, "ten deletes at the refill rate", time.Since(began).Round(time.Second/2), time.Second)
+		azuretest.Equal(t, "ten deletes at the refill rate", time.Since(began).Round(time.Second/2), time.Second)
 	})
 }
 
@@ -124,10 +124,14 @@ func TestPacingDrawsNo429AndWastesLittle(t *testing.T) {
 			least  time.Duration
 			call   func(i int) error
 		}{
-			{"ARM's deletes", 500, 30 * time.Second, func(i int) error { return errOf(w.client.Delete(w.ctx, vm.DiskID()+model.ID(fmt.Sprint(i)), "")) }},
-			{"Network's writes", 1100, 5 * time.Minute, func(i int) error { return errOf(w.client.Delete(w.ctx, vm.NICID()+model.ID(fmt.Sprint(i)), "")) }},
-			{"one VM's reads", 96, 5 * time.Minute, func(int) error { return errOf(w.client.ReadVM(w.ctx, model.ID(w.VMs("edge")[0].ID))) }},
-			{"AKS's other calls", 160, 100 * time.Second, func(int) error { return errOf(w.client.UpgradeProfile(w.ctx, w.ref("sets"))) }},
+			{"ARM's deletes", 500, 30 * time.Second, func(i int) error {
+				return azuretest.ErrOf(w.client.Delete(w.Ctx, vm.DiskID()+model.ID(fmt.Sprint(i)), ""))
+			}},
+			{"Network's writes", 1100, 5 * time.Minute, func(i int) error {
+				return azuretest.ErrOf(w.client.Delete(w.Ctx, vm.NICID()+model.ID(fmt.Sprint(i)), ""))
+			}},
+			{"one VM's reads", 96, 5 * time.Minute, func(int) error { return azuretest.ErrOf(w.client.ReadVM(w.Ctx, model.ID(w.VMs("edge")[0].ID))) }},
+			{"AKS's other calls", 160, 100 * time.Second, func(int) error { return azuretest.ErrOf(w.client.UpgradeProfile(w.Ctx, w.ref("sets"))) }},
 		} {
 			time.Sleep(time.Hour)
 			began := time.Now()
@@ -144,6 +148,6 @@ func TestPacingDrawsNo429AndWastesLittle(t *testing.T) {
 				t.Errorf("%s: %d calls took %s, and the limits allow %s", c.bucket, c.calls, took, c.least)
 			}
 		}
-		equal(t, "429s", w.throttles(), 0)
+		azuretest.Equal(t, "429s", w.throttles(), 0)
 	})
 }

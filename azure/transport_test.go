@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/azure/ratelimit"
-
+	"github.com/fleettui/fleettui/internal/testing/azuretest"
 	"github.com/fleettui/fleettui/internal/testing/gatetest"
 	"github.com/fleettui/fleettui/model"
 )
@@ -38,23 +38,23 @@ func TestLinksAreFollowedOnlyOnTheEndpoint(t *testing.T) {
 	client := stub(t, func(w http.ResponseWriter, r *http.Request) {
 		hosts = append(hosts, r.Host)
 		if strings.HasSuffix(r.URL.Path, "/vm1") {
-			answer(307, "", "Location", elsewhere)(w, r)
+			azuretest.Answer(307, "", "Location", elsewhere)(w, r)
 		} else {
-			answer(200, `{"value":[],"nextLink":"`+elsewhere+`"}`)(w, r)
+			azuretest.Answer(200, `{"value":[],"nextLink":"`+elsewhere+`"}`)(w, r)
 		}
 	})
-	wantFault(t, errOf(client.ListGroup(t.Context(), stubGroup, model.TypeVM)), model.FaultInvalid)
-	wantFault(t, errOf(client.ListGroup(t.Context(), stubGroup, model.TypeNIC)), model.FaultInvalid)
-	wantFault(t, errOf(client.Poll(t.Context(), byStatus+elsewhere)), model.FaultInvalid)
-	wantFault(t, errOf(client.ReadVM(t.Context(), stubVM)), model.FaultInvalid)
-	equal(t, "hosts asked", strings.Join(hosts, " "), "127.0.0.1:1 127.0.0.1:1 127.0.0.1:1")
+	azuretest.WantFault(t, azuretest.ErrOf(client.ListGroup(t.Context(), azuretest.StubGroup, model.TypeVM)), model.FaultInvalid)
+	azuretest.WantFault(t, azuretest.ErrOf(client.ListGroup(t.Context(), azuretest.StubGroup, model.TypeNIC)), model.FaultInvalid)
+	azuretest.WantFault(t, azuretest.ErrOf(client.Poll(t.Context(), byStatus+elsewhere)), model.FaultInvalid)
+	azuretest.WantFault(t, azuretest.ErrOf(client.ReadVM(t.Context(), azuretest.StubVM)), model.FaultInvalid)
+	azuretest.Equal(t, "hosts asked", strings.Join(hosts, " "), "127.0.0.1:1 127.0.0.1:1 127.0.0.1:1")
 }
 
 func TestTheTransportItselfRefusesWritesWhenReadOnly(t *testing.T) {
 	client := stub(t, func(http.ResponseWriter, *http.Request) { t.Error("a write got through") }, func(o *Options) { o.ReadOnly = true })
 	for _, method := range []string{http.MethodPut, http.MethodPatch, http.MethodPost, http.MethodDelete} {
-		request := must(http.NewRequestWithContext(t.Context(), method, stubEndpoint+string(stubVM)+ratelimit.GraphPath, nil))(t)
-		wantFault(t, errOf(client.options.Transport.Do(request)), model.FaultReadOnly) //nolint:bodyclose // there is no reply
+		request := azuretest.Must(http.NewRequestWithContext(t.Context(), method, azuretest.StubEndpoint+string(azuretest.StubVM)+ratelimit.GraphPath, nil))(t)
+		azuretest.WantFault(t, azuretest.ErrOf(client.options.Transport.Do(request)), model.FaultReadOnly) //nolint:bodyclose // there is no reply
 	}
 }
 
@@ -62,12 +62,12 @@ func TestAHungRequestEndsAsUnreachable(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		client := stub(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 		began := time.Now()
-		wantFault(t, errOf(client.DeleteVM(t.Context(), gatetest.VM(t, stubVM))), model.FaultUnreachable)
-		equal(t, "wait", time.Since(began), time.Minute)
+		azuretest.WantFault(t, azuretest.ErrOf(client.DeleteVM(t.Context(), gatetest.VM(t, azuretest.StubVM))), model.FaultUnreachable)
+		azuretest.Equal(t, "wait", time.Since(began), time.Minute)
 
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		if _, err := client.ReadVM(ctx, stubVM); !errors.Is(err, context.DeadlineExceeded) {
+		if _, err := client.ReadVM(ctx, azuretest.StubVM); !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("the caller's own deadline gave %v", err)
 		}
 	})
@@ -75,23 +75,23 @@ func TestAHungRequestEndsAsUnreachable(t *testing.T) {
 
 func TestAListThatNeverEndsFails(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		client := stub(t, answer(200, `{"value":[],"nextLink":"`+stubEndpoint+`/again"}`))
-		wantFault(t, errOf(client.ListGroup(t.Context(), stubGroup, model.TypeDisk)), model.FaultTransient)
+		client := stub(t, azuretest.Answer(200, `{"value":[],"nextLink":"`+azuretest.StubEndpoint+`/again"}`))
+		azuretest.WantFault(t, azuretest.ErrOf(client.ListGroup(t.Context(), azuretest.StubGroup, model.TypeDisk)), model.FaultTransient)
 	})
 }
 
 func TestTheLogHoldsNoSecret(t *testing.T) {
 	var log bytes.Buffer
 	client := stub(t,
-		answer(201, `{"status":"Succeeded","echo":"hunter2"}`, "Azure-AsyncOperation", stubEndpoint+"/operations/7?s=hunter2", "x-ms-request-id", "r-1"),
+		azuretest.Answer(201, `{"status":"Succeeded","echo":"hunter2"}`, "Azure-AsyncOperation", azuretest.StubEndpoint+"/operations/7?s=hunter2", "x-ms-request-id", "r-1"),
 		func(o *Options) {
 			o.Log = slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 		},
 		withLogin)
 	client.login.Source = &tokens{next: "hunter2"}
-	vm := model.NewVM{Group: stubGroup, Name: "vm1", UserData: "hunter2", Template: model.Template{Image: "a:b:c:1"}}
-	receipt := must(client.PutVM(t.Context(), vm))(t)
-	must(client.Poll(t.Context(), receipt.Operation))(t)
+	vm := model.NewVM{Group: azuretest.StubGroup, Name: "vm1", UserData: "hunter2", Template: model.Template{Image: "a:b:c:1"}}
+	receipt := azuretest.Must(client.PutVM(t.Context(), vm))(t)
+	azuretest.Must(client.Poll(t.Context(), receipt.Operation))(t)
 	if text := log.String(); strings.Contains(text, "hunter2") || strings.Contains(text, "aHVudGVy") || !strings.Contains(text, "/operations/7") || !strings.Contains(text, "r-1") {
 		t.Errorf("the log is:\n%s", text)
 	}
@@ -99,25 +99,25 @@ func TestTheLogHoldsNoSecret(t *testing.T) {
 
 func TestMalformedIDsAreNeverSent(t *testing.T) {
 	client := stub(t, func(http.ResponseWriter, *http.Request) { t.Error("a request was sent") })
-	for _, id := range []model.ID{"", stubGroup, stubCluster, stubVM + "/..", stubVM + "?x=1", stubVM + "/"} {
-		wantFault(t, errOf(client.Delete(t.Context(), id, "")), model.FaultInvalid)
-		wantFault(t, errOf(client.ReadNIC(t.Context(), id)), model.FaultInvalid)
+	for _, id := range []model.ID{"", azuretest.StubGroup, azuretest.StubCluster, azuretest.StubVM + "/..", azuretest.StubVM + "?x=1", azuretest.StubVM + "/"} {
+		azuretest.WantFault(t, azuretest.ErrOf(client.Delete(t.Context(), id, "")), model.FaultInvalid)
+		azuretest.WantFault(t, azuretest.ErrOf(client.ReadNIC(t.Context(), id)), model.FaultInvalid)
 	}
 }
 
 func TestANextLinkMayBeRelativeAndHoldSpaces(t *testing.T) {
 	client := stub(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.RawQuery == "skip=a%20b" {
-			answer(200, `{"value":[{"subscriptionId":"s2"}]}`)(w, r)
+			azuretest.Answer(200, `{"value":[{"subscriptionId":"s2"}]}`)(w, r)
 			return
 		}
-		answer(200, `{"value":[{"subscriptionId":"s1"}],"nextLink":"/subscriptions?skip=a b"}`)(w, r)
+		azuretest.Answer(200, `{"value":[{"subscriptionId":"s1"}],"nextLink":"/subscriptions?skip=a b"}`)(w, r)
 	})
-	equal(t, "subscriptions", len(must(client.Subscriptions(t.Context()))(t)), 2)
+	azuretest.Equal(t, "subscriptions", len(azuretest.Must(client.Subscriptions(t.Context()))(t)), 2)
 }
 
 func TestEachCloudHasItsEndpoint(t *testing.T) {
 	for name, domain := range map[string]string{"": "azure.com", "usgovernment": "usgovcloudapi.net", "China": "chinacloudapi.cn"} {
-		equal(t, "endpoint", must(New(Options{Cloud: name, Credential: "cli"}))(t).endpoint, "https://management."+domain)
+		azuretest.Equal(t, "endpoint", azuretest.Must(New(Options{Cloud: name, Credential: "cli"}))(t).endpoint, "https://management."+domain)
 	}
 }

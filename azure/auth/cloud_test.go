@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/fleettui/fleettui/internal/testing/azuretest"
 )
 
 func TestTheCloudFollowsTheAzureCLI(t *testing.T) {
@@ -31,18 +33,18 @@ func TestTheCloudFollowsTheAzureCLI(t *testing.T) {
 			if err := os.WriteFile(filepath.Join(dir, "config"), []byte(c.file), 0o600); err != nil {
 				t.Fatal(err)
 			}
-			equal(t, "cloud", ActiveCloud(c.cloud, c.credential), c.want)
+			azuretest.Equal(t, "cloud", ActiveCloud(c.cloud, c.credential), c.want)
 		})
 	}
 }
 
 func TestTheLoginCommandSelectsASovereignCloud(t *testing.T) {
-	equal(t, "remedy", cliLogin(t, "China", "").remedy, "run `az cloud set --name AzureChinaCloud && az login`")
+	azuretest.Equal(t, "remedy", cliLogin(t, "China", "").remedy, "run `az cloud set --name AzureChinaCloud && az login`")
 }
 
 func TestEachCloudHasItsAudience(t *testing.T) {
 	for name, domain := range map[string]string{"": "azure.com", "usgovernment": "usgovcloudapi.net", "China": "chinacloudapi.cn"} {
 		audience := strings.Replace(domain, "azure.com", "windows.net", 1)
-		equal(t, "scope", cliLogin(t, name, "").scope, "https://management.core."+audience+"//.default")
+		azuretest.Equal(t, "scope", cliLogin(t, name, "").scope, "https://management.core."+audience+"//.default")
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fleettui/fleettui/internal/testing/azuretest"
 	"github.com/fleettui/fleettui/model"
 )
 
@@ -24,17 +25,17 @@ func TestTheAzureCLIIsFoundOnceItIsInstalled(t *testing.T) {
 		login.nextTry = time.Time{}
 	}
 
-	fault := wantFault(t, errOf(login.Token(t.Context())), model.FaultLogin)
-	equal(t, "message", fault.Message, "the Azure CLI is not installed")
+	fault := azuretest.WantFault(t, azuretest.ErrOf(login.Token(t.Context())), model.FaultLogin)
+	azuretest.Equal(t, "message", fault.Message, "the Azure CLI is not installed")
 
 	install(`echo "ERROR: Please run 'az login' to setup account." >&2; exit 1`)
-	fault = wantFault(t, errOf(login.Token(t.Context())), model.FaultLogin)
-	equal(t, "remedy", fault.Remedy, "run `az login --tenant tenant-1`")
+	fault = azuretest.WantFault(t, azuretest.ErrOf(login.Token(t.Context())), model.FaultLogin)
+	azuretest.Equal(t, "remedy", fault.Remedy, "run `az login --tenant tenant-1`")
 
 	install(`echo "$@" >> ` + dir + `/calls; echo '{"accessToken":"` + token + `","expires_on":4102444800}'`)
-	equal(t, "identity", Principal(must(login.Token(t.Context()))(t)), "ops@example.com")
-	equal(t, "the next token", must(login.Token(t.Context()))(t), token)
-	calls := string(must(os.ReadFile(filepath.Join(dir, "calls")))(t))
+	azuretest.Equal(t, "identity", Principal(azuretest.Must(login.Token(t.Context()))(t)), "ops@example.com")
+	azuretest.Equal(t, "the next token", azuretest.Must(login.Token(t.Context()))(t), token)
+	calls := string(azuretest.Must(os.ReadFile(filepath.Join(dir, "calls")))(t))
 	if strings.Count(calls, "\n") != 1 || !strings.Contains(calls, "--tenant tenant-1") {
 		t.Errorf("az was run as:\n%s", calls)
 	}

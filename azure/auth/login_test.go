@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/internal/testing/azuretest"
 )
 
 func TestTheDefaultCredentialIsNeverAManagedIdentity(t *testing.T) {
@@ -20,7 +20,7 @@ func TestTheDefaultCredentialIsNeverAManagedIdentity(t *testing.T) {
 		for name := range strings.FieldsSeq(set) {
 			t.Setenv(name, "x")
 		}
-		equal(t, set, credentialName(""), want)
+		azuretest.Equal(t, set, credentialName(""), want)
 	}
 }
 
@@ -32,7 +32,7 @@ func TestThePrincipalIsReadFromTheToken(t *testing.T) {
 		jwt(`{"unique_name":"a\u001b[31mb"}`):            "ab",
 		"opaque":                                         "unnamed principal",
 	} {
-		equal(t, "principal", Principal(token), want)
+		azuretest.Equal(t, "principal", Principal(token), want)
 	}
 }
 
@@ -41,32 +41,5 @@ func jwt(claims string) string {
 }
 
 func cliLogin(t *testing.T, cloud, tenant string) *Login {
-	return must(NewLogin(must(CloudNamed(cloud))(t), "cli", tenant, ""))(t)
-}
-
-func must[T any](result T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return result
-	}
-}
-
-func errOf[T any](_ T, err error) error { return err }
-
-func wantFault(t testing.TB, err error, class model.FaultClass) model.Fault {
-	t.Helper()
-	if model.ClassOf(err) != class {
-		t.Fatalf("got %q (%v), want a %s fault", model.ClassOf(err), err, class)
-	}
-	return *model.FaultOf(err)
-}
-
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s = %v, want %v", what, got, want)
-	}
+	return azuretest.Must(NewLogin(azuretest.Must(CloudNamed(cloud))(t), "cli", tenant, ""))(t)
 }
