@@ -29,14 +29,30 @@ type Consent struct {
 	Planned    time.Time
 }
 
-// Moves reports whether a drain takes the pod off its node.
-func (c Consent) Moves(pod *model.Pod) bool {
-	return !pod.Mirror && !pod.Daemon() && (c.Selector == nil || c.Selector.Matches(labels.Set(pod.Labels)))
+// WhyLeft says why a drain leaves the pod on its node, or "".
+func (c Consent) WhyLeft(pod *model.Pod) string {
+	switch {
+	case pod.Mirror:
+		return "mirror pod"
+	case pod.Daemon():
+		return "DaemonSet " + pod.Owner.Name
+	case c.Selector != nil && !c.Selector.Matches(labels.Set(pod.Labels)):
+		return "outside --pod-selector"
+	}
+	return ""
 }
+
+// Moves reports whether a drain takes the pod off its node.
+func (c Consent) Moves(pod *model.Pod) bool { return c.WhyLeft(pod) == "" }
 
 // LosesEmptyDir reports whether the pod has emptyDir data that the user has not given up.
 func (c Consent) LosesEmptyDir(pod *model.Pod) bool {
 	return pod.EmptyDir && !pod.Finished() && !c.EmptyDir
+}
+
+// LosesBarePod reports whether nothing would recreate the pod, and the user has not given it up.
+func (c Consent) LosesBarePod(pod *model.Pod) bool {
+	return pod.Owner == nil && !pod.Finished() && !c.BarePods
 }
 
 // Awaits reports whether a pod that has to move keeps its machine alive. On a dead node only
@@ -48,9 +64,9 @@ func (c Consent) Awaits(pod *model.Pod, node *model.Node, now time.Time) bool {
 	case DeadFor(node, now) == 0:
 		return true
 	case pod.Terminating():
-		return MayBeStopping(pod, node, now)
+		return KubeletReports(node) && now.Before(pod.Deleted) // still in its grace period
 	}
-	return pod.Ready || c.LosesEmptyDir(pod) || pod.Owner == nil && !c.BarePods
+	return pod.Ready || c.LosesEmptyDir(pod) || c.LosesBarePod(pod)
 }
 
 // DeadFor is how long the node has been NotReady, or 0 if it is Ready or may only have stumbled.
@@ -70,11 +86,6 @@ func KubeletReports(node *model.Node) bool {
 	return node.Ready() || node.Condition("Ready").Status == "False"
 }
 
-// MayBeStopping reports whether the pod is in its grace period under a kubelet that still reports.
-func MayBeStopping(pod *model.Pod, node *model.Node, now time.Time) bool {
-	return KubeletReports(node) && now.Before(pod.Deleted)
-}
-
 // Unconsented lists those of a machine's local volumes that the user has not given up.
 func (c Consent) Unconsented(machine *model.Machine, node *model.Node, volumes []*model.Volume) []*model.Volume {
 	return slices.DeleteFunc(slices.Clone(volumes), func(volume *model.Volume) bool {
@@ -87,15 +98,19 @@ func (c Consent) Unconsented(machine *model.Machine, node *model.Node, volumes [
 }
 
 // LocalVolumes lists the volumes whose data is on the node: those pinned to it, used or not, and the
-// hostPath volumes with no affinity that its pods use. others are the cluster's nodes.
-func LocalVolumes(volumes []*model.Volume, node *model.Node, others []*model.Node, pods []*model.Pod) []*model.Volume {
-	var local []*model.Volume
-	for _, volume := range volumes {
-		if volume.PinnedTo(node, others) || volume.Local && len(volume.AnyOf) == 0 && slices.ContainsFunc(pods, volume.UsedBy) {
-			local = append(local, volume)
-		}
+// hostPath volumes with no affinity that its pods use. listNodes lists the cluster's, and is called only if needed.
+func LocalVolumes(volumes []*model.Volume, node *model.Node, pods []*model.Pod, listNodes func() ([]*model.Node, error)) ([]*model.Volume, error) {
+	var others []*model.Node
+	elsewhere := func(volume *model.Volume) bool {
+		mounted := volume.Local && len(volume.AnyOf) == 0 && slices.ContainsFunc(pods, volume.UsedBy)
+		return !mounted && !volume.PinnedTo(node, others)
 	}
-	return local
+	// With no other nodes to compare, every volume that might be pinned counts. Most machines have none.
+	if volumes = slices.DeleteFunc(slices.Clone(volumes), elsewhere); len(volumes) == 0 {
+		return nil, nil
+	}
+	others, err := listNodes()
+	return slices.DeleteFunc(volumes, elsewhere), err
 }
 
 // NodeOrName is the node, or else one with only the machine's name: volumes outlive a deleted Node.

@@ -179,13 +179,8 @@ func (c *check) judgeData(machine *model.Machine, node *model.Node, pods []*mode
 		return VolumesUnknown(machine.Name, c.volumesErr), nil
 	}
 	node = NodeOrName(machine, node)
-	// With no other nodes to compare, every volume that might be pinned counts. Most machines have none.
-	volumes := c.Consent.Unconsented(machine, node, LocalVolumes(c.volumes, node, nil, pods))
-	if len(volumes) == 0 {
-		return nil, nil
-	}
-	nodes, err := c.nodes()
-	if volumes = LocalVolumes(volumes, node, nodes, pods); err != nil || len(volumes) == 0 {
+	volumes, err := LocalVolumes(c.Consent.Unconsented(machine, node, c.volumes), node, pods, c.nodes)
+	if err != nil || len(volumes) == 0 {
 		return nil, err
 	}
 	return LocalData(machine.Name, volumes), nil

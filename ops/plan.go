@@ -166,3 +166,28 @@ func (p *Plan) Err() error {
 	}
 	return errors.Join(refusals...)
 }
+
+// Findings makes one finding of all the subjects that have the same problem and remedy.
+type Findings struct {
+	order    []Finding
+	subjects map[Finding][]string
+}
+
+// Add notes a problem of one subject.
+func (f *Findings) Add(subject, problem, remedy string) {
+	finding := Finding{Problem: problem, Remedy: remedy}
+	if f.subjects == nil {
+		f.subjects = map[Finding][]string{}
+	}
+	if f.subjects[finding] == nil {
+		f.order = append(f.order, finding)
+	}
+	f.subjects[finding] = append(f.subjects[finding], subject)
+}
+
+// Report gives each finding to Plan.Warn or Plan.Block, naming at most limit of its subjects.
+func (f *Findings) Report(to func(subject, problem, remedy string), limit int) {
+	for _, finding := range f.order {
+		to(model.List(f.subjects[finding], limit), finding.Problem, finding.Remedy)
+	}
+}

@@ -18,6 +18,18 @@ type Observation struct {
 	Read     time.Time // when ARM was asked
 	State    model.PoolState
 	Machines []*model.Machine
+
+	claims []*model.NodeClaim
+}
+
+// NodesOf lists the Nodes of those machines that have one.
+func NodesOf(machines []*model.Machine) (nodes []*model.Node) {
+	for _, machine := range machines {
+		if machine.Node != nil {
+			nodes = append(nodes, machine.Node)
+		}
+	}
+	return nodes
 }
 
 // Find returns a machine of the plan as it is now, or nil if nothing is left of it.
@@ -44,11 +56,7 @@ func Observe(ctx context.Context, env *ops.Env, cluster ops.Cluster, pool model.
 	if err := env.NeedAzure(); err != nil {
 		return nil, err
 	}
-	var claims []*model.NodeClaim
-	seen, err := ops.RetryBriefly(ctx, func(ctx context.Context) (seen Observation, err error) {
-		seen, claims, err = readPool(ctx, env, cluster, pool)
-		return seen, err
-	})
+	read, err := ops.RetryBriefly(ctx, func(ctx context.Context) (Observation, error) { return readPool(ctx, env, cluster, pool) })
 	if err != nil {
 		return nil, err
 	}
@@ -56,28 +64,24 @@ func Observe(ctx context.Context, env *ops.Env, cluster ops.Cluster, pool model.
 	if err != nil {
 		return nil, fmt.Errorf("reading the Nodes of %s: %w", pool.Cluster.Name, err)
 	}
-	if _, err := ops.RetryBriefly(ctx, func(ctx context.Context) (*Observation, error) {
-		return &seen, joinNodes(ctx, env, &seen, pool, nodes, claims, goal)
-	}); err != nil {
+	seen, err := ops.RetryBriefly(ctx, func(ctx context.Context) (*Observation, error) { return joinNodes(ctx, env, read, pool, nodes, goal) })
+	if err != nil {
 		return nil, err
 	}
 	if err := checkLost(ctx, env, pool, seen.Machines); err != nil {
 		return nil, err
 	}
-	return &seen, nil
+	return seen, nil
 }
 
 // ObserveWatched joins a direct read of the pool to the watched Nodes. The caller keeps the cluster watched.
 func ObserveWatched(ctx context.Context, job *ops.Job, cluster ops.Cluster, pool model.PoolRef) (*Observation, error) {
 	return ops.Retry(ctx, job, func(ctx context.Context) (*Observation, error) {
-		seen, claims, err := readPool(ctx, job.Env, cluster, pool)
+		seen, err := readPool(ctx, job.Env, cluster, pool)
 		if err != nil {
 			return nil, err
 		}
-		if err := joinNodes(ctx, job.Env, &seen, pool, cluster.CachedNodes(), claims, model.Goal{}); err != nil {
-			return nil, err
-		}
-		return &seen, nil
+		return joinNodes(ctx, job.Env, seen, pool, cluster.CachedNodes(), model.Goal{})
 	})
 }
 
@@ -106,32 +110,32 @@ func checkLost(ctx context.Context, env *ops.Env, pool model.PoolRef, machines [
 	return nil
 }
 
-func readPool(ctx context.Context, env *ops.Env, cluster ops.Provisioners, pool model.PoolRef) (seen Observation, claims []*model.NodeClaim, err error) {
+func readPool(ctx context.Context, env *ops.Env, cluster ops.Provisioners, pool model.PoolRef) (seen Observation, err error) {
 	seen.Read = time.Now()
 	if seen.State, err = env.Cloud.ReadPool(ctx, pool); err != nil {
-		return seen, nil, fmt.Errorf("reading pool %s from Azure: %w", pool, err)
+		return seen, fmt.Errorf("reading pool %s from Azure: %w", pool, err)
 	}
 	env.Fleet.Learn(pool, seen.State, seen.Read)
 	if pool.Kind.Has(model.NodeClaims) {
-		if claims, err = cluster.ListNodeClaims(ctx); err != nil {
-			return seen, nil, fmt.Errorf("reading the NodeClaims of %s: %w", pool.Cluster.Name, err)
+		if seen.claims, err = cluster.ListNodeClaims(ctx); err != nil {
+			return seen, fmt.Errorf("reading the NodeClaims of %s: %w", pool.Cluster.Name, err)
 		}
 	}
-	return seen, claims, nil
+	return seen, nil
 }
 
-// joinNodes sets the observation's machines. The VMs' addresses cost a read, so they
+// joinNodes completes a read with its machines. The VMs' addresses cost a read, so they
 // are added only when the other evidence leaves a machine unmatched.
-func joinNodes(ctx context.Context, env *ops.Env, seen *Observation, pool model.PoolRef, nodes []*model.Node, claims []*model.NodeClaim, goal model.Goal) error {
-	seen.Machines = join.Pool(pool, seen.State, nodes, claims, goal, time.Now())
+func joinNodes(ctx context.Context, env *ops.Env, seen Observation, pool model.PoolRef, nodes []*model.Node, goal model.Goal) (*Observation, error) {
+	seen.Machines = join.Pool(pool, seen.State, nodes, seen.claims, goal, time.Now())
 	if !slices.ContainsFunc(seen.Machines, func(m *model.Machine) bool { return m.VM != nil && len(m.Unmatched) > 0 || m.Ambiguous }) {
-		return nil
+		return &seen, nil
 	}
 	vms, err := env.Cloud.WithAddresses(ctx, seen.State.VMs)
 	if err != nil {
-		return fmt.Errorf("reading the addresses of pool %s, to match its VMs to their Nodes: %w", pool, err)
+		return nil, fmt.Errorf("reading the addresses of pool %s, to match its VMs to their Nodes: %w", pool, err)
 	}
 	seen.State.VMs = vms
-	seen.Machines = join.Pool(pool, seen.State, nodes, claims, goal, time.Now())
-	return nil
+	seen.Machines = join.Pool(pool, seen.State, nodes, seen.claims, goal, time.Now())
+	return &seen, nil
 }

@@ -32,19 +32,13 @@ func (s *Survey) AzureProtections(ctx context.Context, plan *ops.Plan, machines 
 // WarnOfAzureProtections warns of the machines that Azure has been told to keep.
 func (s *Survey) WarnOfAzureProtections(ctx context.Context, plan *ops.Plan, machines []*model.Machine) {
 	reasons := s.AzureProtections(ctx, plan, machines)
-	var order []string
-	names := map[string][]string{}
+	var protected ops.Findings
 	for _, machine := range machines {
 		for _, reason := range reasons[machine] {
-			if names[reason] == nil {
-				order = append(order, reason)
-			}
-			names[reason] = append(names[reason], machine.Name)
+			protected.Add(machine.Name, reason, "ask whoever set it; a lock makes Azure refuse the delete, and instance protection does not")
 		}
 	}
-	for _, reason := range order {
-		plan.Warn(model.List(names[reason], 3), reason, "ask whoever set it; a lock makes Azure refuse the delete, and instance protection does not")
-	}
+	protected.Report(plan.Warn, 3)
 }
 
 func (s *Survey) locksOf(ctx context.Context, plan *ops.Plan, group model.ID) []model.Lock {

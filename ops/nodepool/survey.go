@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/fleettui/fleettui/model"
@@ -33,7 +34,8 @@ type Survey struct {
 	Seen    *Observation
 	Record  *model.GoalRecord
 
-	locks map[model.ID][]model.Lock // by resource group, once read
+	locks   map[model.ID][]model.Lock // by resource group, once read
+	volumes func() ([]*model.Volume, error)
 }
 
 // Inspect reads a pool's machines, its Nodes and its goal record. The machines' drift is from goal.
@@ -45,7 +47,7 @@ func Inspect(ctx context.Context, env *ops.Env, pool model.PoolRef, goal model.G
 	return survey, survey.ReadRecord(ctx)
 }
 
-// InspectMachines is Pool without the goal record, for a job whose user may not be allowed to read that.
+// InspectMachines is Inspect without the goal record, for a job whose user may not be allowed to read that.
 func InspectMachines(ctx context.Context, env *ops.Env, pool model.PoolRef, goal model.Goal) (*Survey, error) {
 	if err := env.NeedAzure(); err != nil {
 		return nil, err
@@ -70,6 +72,14 @@ func (s *Survey) ReadRecord(ctx context.Context) (err error) {
 	return nil
 }
 
+// Volumes lists the cluster's PersistentVolumes, once for all the checks of a plan.
+func (s *Survey) Volumes(ctx context.Context) ([]*model.Volume, error) {
+	if s.volumes == nil {
+		s.volumes = sync.OnceValues(func() ([]*model.Volume, error) { return ops.RetryBriefly(ctx, s.Cluster.ListVolumes) })
+	}
+	return s.volumes()
+}
+
 // Subject names the pool in a blocker or a warning.
 func (s *Survey) Subject() string { return "pool " + s.Pool.String() }
 
@@ -85,23 +95,15 @@ func (s *Survey) RunsOtherThan(version string) bool {
 
 // Against works out each machine's drift afresh, from another goal.
 func (s *Survey) Against(goal model.Goal) {
-	var nodes, unmatched []*model.Node
-	var claims []*model.NodeClaim
+	nodes := NodesOf(s.Seen.Machines)
 	for _, machine := range s.Seen.Machines {
-		if machine.Node != nil {
-			nodes = append(nodes, machine.Node)
-		}
 		for _, node := range machine.Unmatched {
-			if !slices.Contains(unmatched, node) {
-				unmatched = append(unmatched, node)
+			if !slices.Contains(nodes, node) {
+				nodes = append(nodes, node)
 			}
 		}
-		if machine.Claim != nil {
-			claims = append(claims, machine.Claim)
-		}
 	}
-	nodes = append(nodes, slices.DeleteFunc(unmatched, func(node *model.Node) bool { return slices.Contains(nodes, node) })...)
-	s.Seen.Machines = join.Pool(s.Pool, s.Seen.State, nodes, claims, goal, time.Now())
+	s.Seen.Machines = join.Pool(s.Pool, s.Seen.State, nodes, s.Seen.claims, goal, time.Now())
 }
 
 // Unfinished is the record of a rollout that did not end, unless the pool has been resized since.

@@ -33,7 +33,6 @@ type Watch struct {
 	relaxed     bool
 	activeSince time.Time
 	last        Observation
-	claims      []*model.NodeClaim
 }
 
 // NewWatch starts the cluster's watches, which last until ctx ends.
@@ -56,7 +55,7 @@ func (w *Watch) Refresh() {
 
 // Share offers a read of the pool that another goroutine has made, which saves the watch one of its own.
 func (w *Watch) Share(seen *Observation) {
-	if !w.pool.Kind.Has(model.NodeClaims) { // another's read has no NodeClaims of the same moment
+	if !w.pool.Kind.Has(model.NodeClaims) { // a pool with NodeClaims relies on the watch's own reads
 		w.shared.Store(seen)
 		w.job.Wake()
 	}
@@ -88,20 +87,13 @@ func (w *Watch) Next(ctx context.Context) (*Observation, error) {
 	}
 	if refresh || !time.Now().Before(w.due()) {
 		var err error
-		w.last, err = ops.Retry(ctx, w.job, func(ctx context.Context) (seen Observation, err error) {
-			seen, w.claims, err = readPool(ctx, w.job.Env, w.cluster, w.pool)
-			return seen, err
-		})
+		w.last, err = ops.Retry(ctx, w.job, func(ctx context.Context) (Observation, error) { return readPool(ctx, w.job.Env, w.cluster, w.pool) })
 		if err != nil {
 			return nil, err
 		}
 	}
-	seen := w.last
 	return ops.Retry(ctx, w.job, func(ctx context.Context) (*Observation, error) {
-		if err := joinNodes(ctx, w.job.Env, &seen, w.pool, w.cluster.CachedNodes(), w.claims, w.goal); err != nil {
-			return nil, err
-		}
-		return &seen, nil
+		return joinNodes(ctx, w.job.Env, w.last, w.pool, w.cluster.CachedNodes(), w.goal)
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 )
 
@@ -23,14 +24,8 @@ const (
 // It keeps the cluster watched until ctx ends.
 func (p *planner) pickVictims(ctx context.Context, count int, policy deletePolicy) ([]*victim, error) {
 	machines := slices.DeleteFunc(slices.Clone(p.Seen.Machines), func(m *model.Machine) bool { return !m.InAzure() || m.Phase == model.PhaseDeleting })
-	var nodes []*model.Node
-	for _, machine := range machines {
-		if machine.Node != nil {
-			nodes = append(nodes, machine.Node)
-		}
-	}
-	volumes, _ := ops.RetryBriefly(ctx, p.Cluster.ListVolumes) // the drain's checks report a failure
-	packing, err := drain.NewPacking(ctx, p.Cluster, p.plan, nodes, volumes)
+	volumes, _ := p.Volumes(ctx) // the drain's checks report a failure
+	packing, err := drain.NewPacking(ctx, p.Cluster, p.plan, nodepool.NodesOf(machines), volumes)
 	if err != nil {
 		return nil, err
 	}

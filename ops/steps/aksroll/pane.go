@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleettui/fleettui/gate"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/nodepool"
@@ -56,18 +57,14 @@ func (p *pane) show(seen *nodepool.Observation) {
 	p.done = 0
 	for _, ref := range p.spec.Machines {
 		step, blocks := p.stepOf(ref, byName[ref.Name], agent.Upgrading())
-		step.Target = ref.Name
-		p.job.Step(step)
-		p.showBlocks(ref.Name, blocks)
+		p.showNode(ref.Name, step, blocks)
 		if step.State == ops.StepDone {
 			p.done++
 		}
 	}
 	for _, name := range p.surge {
 		step, blocks := p.surgeStep(byName[name], agent.Upgrading())
-		step.Target = name
-		p.job.Step(step)
-		p.showBlocks(name, blocks)
+		p.showNode(name, step, blocks)
 	}
 	p.job.Count(p.done, len(p.spec.Machines))
 	desired := p.spec.Count
@@ -121,7 +118,7 @@ func (p *pane) surgeStep(machine *model.Machine, rolling bool) (ops.Step, []drai
 func (p *pane) drainStep(node *model.Node) (ops.Step, []drain.Block) {
 	step := ops.Step{State: ops.StepActive, Stage: "draining"}
 	blocks := drain.Blocks(p.cluster, node.Name)
-	pods := slices.DeleteFunc(slices.Clone(p.cluster.CachedPodsOn(node.Name)), func(pod *model.Pod) bool { return pod.Daemon() || pod.Mirror || pod.Finished() })
+	pods := slices.DeleteFunc(slices.Clone(p.cluster.CachedPodsOn(node.Name)), func(pod *model.Pod) bool { return !gate.Consent{}.Moves(pod) || pod.Finished() })
 	switch {
 	case len(blocks) > 0:
 		step.Detail, p.lastBlock = blocks[0].Reason, blocks[0].String()
@@ -136,8 +133,10 @@ func (p *pane) drainStep(node *model.Node) (ops.Step, []drain.Block) {
 	return step, blocks
 }
 
-// showBlocks lists under a node the pods that a budget holds, each with the offer to bypass it.
-func (p *pane) showBlocks(name string, blocks []drain.Block) {
+// showNode shows a node's step, and under it the pods that a budget holds, each with the offer to bypass it.
+func (p *pane) showNode(name string, step ops.Step, blocks []drain.Block) {
+	step.Target = name
+	p.job.Step(step)
 	var pods []string
 	for _, block := range blocks {
 		pods = append(pods, block.Pod)

@@ -100,7 +100,6 @@ func (p *planner) checkRoom(ctx context.Context) error {
 func (p *planner) describe(ctx context.Context) error {
 	p.spec.Count = p.agent.Count
 	var machines []*model.Machine
-	var nodes []*model.Node
 	for _, machine := range p.Seen.Machines {
 		if machine.Cordoned() && p.agent.State == model.StateSucceeded {
 			p.spec.Cordoned = append(p.spec.Cordoned, machine.Name)
@@ -110,29 +109,27 @@ func (p *planner) describe(ctx context.Context) error {
 			continue
 		}
 		machines = append(machines, machine)
-		if machine.Node != nil {
-			nodes = append(nodes, machine.Node)
-		}
 	}
 	ctx, stopWatching := context.WithCancel(ctx)
 	defer stopWatching()
 	if _, err := p.Cluster.Watch(ctx); err != nil {
 		return fmt.Errorf("watching the pods and budgets of %s: %w", p.spec.Pool.Cluster.Name, err)
 	}
-	report, err := drain.Preflight(ctx, p.Cluster, p.plan, nodes, drain.Check{Advisory: true})
+	check := drain.Check{Options: p.request.Drain, Advisory: true, Volumes: p.Volumes}
+	report, err := drain.Preflight(ctx, p.Cluster, p.plan, nodepool.NodesOf(machines), check)
 	if err != nil {
 		return err
 	}
 	p.spec.DeleteLocalData = p.request.Drain.DeleteLocalData
-	if err := remove.CheckLosses(ctx, p.Cluster, p.plan, machines, report, drain.Check{Options: p.request.Drain, Advisory: true}); err != nil {
+	if err := remove.CheckLosses(ctx, p.Cluster, p.plan, machines, report, check); err != nil {
 		return err
 	}
 	for _, machine := range machines {
 		target := ops.Target{Name: machine.Name, ID: string(machine.ID), Action: "reimage", Details: slices.Clone(machine.Drift)}
 		if machine.Node != nil {
 			target.Details = append(target.Details, report.Details(machine.Node.Name)...)
-			for _, block := range lastingBlocks(p.Cluster, machine.Node.Name) {
-				if !p.request.Drain.WaitBlocked && !p.agent.Spot {
+			for _, block := range drain.Blocks(p.Cluster, machine.Node.Name) {
+				if block.Lasting && !p.request.Drain.WaitBlocked && !p.agent.Spot {
 					p.plan.Block("budget "+block.Budget, "it would hold AKS's drain until the upgrade fails", block.Remedy+"; --wait-blocked starts anyway")
 				}
 			}
@@ -146,8 +143,4 @@ func (p *planner) describe(ctx context.Context) error {
 	}
 	p.plan.Irreversible = append(p.plan.Irreversible, fmt.Sprintf("%s of %s will be reimaged, which wipes their OS disks; an abort undoes nothing", model.Count(len(machines), "machine"), p.spec.Pool))
 	return nil
-}
-
-func lastingBlocks(cache ops.Cache, node string) []drain.Block {
-	return slices.DeleteFunc(drain.Blocks(cache, node), func(block drain.Block) bool { return !block.Lasting })
 }

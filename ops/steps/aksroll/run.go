@@ -274,7 +274,7 @@ func (r *runner) leftovers(seen *nodepool.Observation) string {
 	text := fmt.Sprintf("%d of %s upgraded", r.pane.done, model.Count(len(r.spec.Machines), "machine"))
 	var cordoned []string
 	for _, machine := range seen.Machines {
-		if machine.Cordoned() && !slices.Contains(r.spec.Cordoned, machine.Name) {
+		if r.pane.draining(machine) {
 			cordoned = append(cordoned, machine.Name)
 		}
 	}

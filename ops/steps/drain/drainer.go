@@ -33,15 +33,14 @@ type Drainer struct {
 	cluster ops.Cluster
 	rules   rules
 
-	mu sync.Mutex
 	// asking holds the budgets with an eviction in flight. Two at once would
 	// conflict in the API server, which then sleeps half a second.
-	asking map[string]bool
+	asking sync.Map
 }
 
 // New makes a Drainer.
 func New(job *ops.Job, cluster ops.Cluster, options Options) *Drainer {
-	return &Drainer{Show: job.Step, Consent: job.Consent(Consent(options), options.DeleteLocalData), job: job, cluster: cluster, rules: newRules(options), asking: map[string]bool{}}
+	return &Drainer{Show: job.Step, Consent: job.Consent(options.Consent(), options.DeleteLocalData), job: job, cluster: cluster, rules: newRules(options)}
 }
 
 // Job is the job, or the scope of it, that the Drainer works for.
@@ -76,12 +75,21 @@ func (d *Drainer) ReadNode(ctx context.Context, machine model.MachineRef) (*mode
 	if machine.Node == "" {
 		return nil, nil
 	}
-	node, err := ops.Retry(ctx, d.job, func(ctx context.Context) (*model.Node, error) { return d.cluster.ReadNode(ctx, machine.Node) })
+	node, err := d.NodeNamed(ctx, machine.Node)
+	if node == nil || node.UID != machine.NodeUID {
+		return nil, err
+	}
+	return node, nil
+}
+
+// NodeNamed reads whichever Node has the name now, directly. It is nil if none has.
+func (d *Drainer) NodeNamed(ctx context.Context, name string) (*model.Node, error) {
+	node, err := ops.Retry(ctx, d.job, func(ctx context.Context) (*model.Node, error) { return d.cluster.ReadNode(ctx, name) })
 	switch {
-	case model.ClassOf(err) == model.FaultNotFound || err == nil && node.UID != machine.NodeUID:
+	case model.ClassOf(err) == model.FaultNotFound:
 		return nil, nil
 	case err != nil:
-		return nil, fmt.Errorf("reading Node %s: %w", machine.Node, err)
+		return nil, fmt.Errorf("reading Node %s: %w", name, err)
 	}
 	return node, nil
 }
@@ -89,15 +97,11 @@ func (d *Drainer) ReadNode(ctx context.Context, machine model.MachineRef) (*mode
 // CheckSameNode fails if another Node has taken the name of the machine's, as after a reimage.
 // The job leaves that one alone, and so cannot say that a node of this name takes no pods.
 func (d *Drainer) CheckSameNode(ctx context.Context, machine model.MachineRef) error {
-	node, err := ops.Retry(ctx, d.job, func(ctx context.Context) (*model.Node, error) { return d.cluster.ReadNode(ctx, machine.Node) })
-	switch {
-	case model.ClassOf(err) == model.FaultNotFound:
-	case err != nil:
-		return fmt.Errorf("reading Node %s: %w", machine.Node, err)
-	case node.UID != machine.NodeUID:
+	node, err := d.NodeNamed(ctx, machine.Node)
+	if node != nil && node.UID != machine.NodeUID {
 		return fmt.Errorf("%s has registered anew since the plan, and the new Node was left alone; run the command again", machine.Node)
 	}
-	return nil
+	return err
 }
 
 // Watch keeps the cluster watched until ctx ends.

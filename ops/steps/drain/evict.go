@@ -75,9 +75,9 @@ func (n *nodeDrain) evictWhatCanGo(ctx context.Context, judge *judge, now time.T
 
 // due says whether to ask for the eviction now, and notes what the pod waits on.
 func (n *nodeDrain) due(m *move, verdict PodVerdict, now time.Time) bool {
-	m.detail, m.until, m.blocked, m.unconsented = "", time.Time{}, false, verdict.Verdict == NeedsConsent
+	m.detail, m.until, m.blocked = "", time.Time{}, false
 	switch {
-	case m.unconsented:
+	case verdict.Verdict == NeedsConsent:
 		m.detail, m.blocked = fmt.Sprintf("needs consent that the plan did not have (%s); bypass this pod, or start again and %s", verdict.Reason, verdict.Remedy), true
 		return false
 	case m.bounced:
@@ -135,7 +135,10 @@ func (n *nodeDrain) send(ctx context.Context, m *move, verdict PodVerdict, bypas
 	if len(verdict.budgets) > 0 {
 		budget = verdict.budgets[0].Ref()
 	}
-	if n.inFlight >= maxInFlight || !n.takeBudget(budget) {
+	if n.inFlight >= maxInFlight {
+		return false
+	}
+	if _, taken := n.asking.LoadOrStore(budget, true); taken && budget != "" {
 		return false
 	}
 	m.asking, n.asked[budget] = true, n.clock.elapsed
@@ -152,27 +155,10 @@ func (n *nodeDrain) send(ctx context.Context, m *move, verdict PodVerdict, bypas
 			_, err := n.job.Do(ctx, intent, ops.Plain(func(ctx context.Context) error { return remove(ctx, pod, n.rules.grace()) }))
 			return err
 		})()
-		n.releaseBudget(budget)
+		n.asking.Delete(budget)
 		n.answers <- answer{m, err}
 	})
 	return true
-}
-
-// takeBudget takes the budget's turn. Pods with no budget, "", never wait for one.
-func (d *Drainer) takeBudget(budget string) bool {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.asking[budget] {
-		return false
-	}
-	d.asking[budget] = budget != ""
-	return true
-}
-
-func (d *Drainer) releaseBudget(budget string) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	delete(d.asking, budget)
 }
 
 // take applies an answer. Every refusal is tried again, since whoever refused may relent.

@@ -49,19 +49,13 @@ func (r *Report) warnOfFit(plan *ops.Plan) {
 	slices.SortFunc(rooms, func(a, b *room) int { return cmp.Compare(a.node.Name, b.node.Name) })
 	moving := slices.DeleteFunc(slices.Clone(r.all), func(v *PodVerdict) bool { return !v.moves() })
 	slices.SortStableFunc(moving, func(a, b *PodVerdict) int { return largestFirst(a.Pod, b.Pod) })
-	var reasons []string
-	unplaced := map[string][]string{}
+	var unplaced ops.Findings
 	for _, v := range moving {
 		if why := r.place(v.Pod, rooms); why != "" {
-			if unplaced[why] == nil {
-				reasons = append(reasons, why)
-			}
-			unplaced[why] = append(unplaced[why], v.Pod.Ref())
+			unplaced.Add(v.Pod.Ref(), "will not fit on the other nodes: "+why, "add a machine that suits first, unless an autoscaler will")
 		}
 	}
-	for _, why := range reasons {
-		plan.Warn(Some(unplaced[why]), "will not fit on the other nodes: "+why, "add a machine that suits first, unless an autoscaler will")
-	}
+	unplaced.Report(plan.Warn, mostNames)
 }
 
 // place takes room for the pod, or names the first test that no node passes.

@@ -42,13 +42,12 @@ type move struct {
 	blocked bool // it may need the user
 	hidden  bool // a successor of the same name has taken over its step
 
-	unconsented bool      // it needs a consent that the job was not given
-	bounced     bool      // its workload keeps landing back here
-	asking      bool      // an eviction is in flight
-	lastActive  time.Time // when its workload last had a pod on the way
-	refusal     *model.Fault
-	backoff     time.Duration
-	retryAt     time.Time
+	bounced    bool      // its workload keeps landing back here
+	asking     bool      // an eviction is in flight
+	lastActive time.Time // when its workload last had a pod on the way
+	refusal    *model.Fault
+	backoff    time.Duration
+	retryAt    time.Time
 }
 
 func (m *move) enter(next stage, now time.Time) {

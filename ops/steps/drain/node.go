@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/fleettui/fleettui/gate"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 )
@@ -144,7 +143,7 @@ func (n *nodeDrain) track(judge *judge, now time.Time) (map[*move]bool, error) {
 	here := make(map[*move]bool, len(n.present))
 	var arrived []*model.Pod
 	for _, pod := range n.present {
-		if n.rules.whyLeft(pod) != "" {
+		if !n.rules.consent.Moves(pod) {
 			continue
 		}
 		m := n.byUID[pod.UID]
@@ -193,13 +192,10 @@ func (n *nodeDrain) admit(pod *model.Pod) *move {
 func (n *nodeDrain) settled() bool {
 	givenUp := n.dead != "" && (n.clock.elapsed-n.deadSince >= deadWait || n.clock.elapsed >= n.timeout())
 	return n.inFlight == 0 && !slices.ContainsFunc(n.moves, func(m *move) bool {
-		switch m.stage {
-		case stageGone:
-			return false
-		case stageWaiting:
-			return !givenUp || m.pod.Ready || m.unconsented
+		if !givenUp {
+			return m.stage != stageGone
 		}
-		return !givenUp || m.stage == stageTerminating && gate.MayBeStopping(m.pod, n.node, time.Now())
+		return (m.stage == stageWaiting || m.stage == stageTerminating) && n.rules.consent.Awaits(m.pod, n.node, time.Now())
 	})
 }
 
@@ -243,14 +239,12 @@ func (n *nodeDrain) wait(ctx context.Context, changes, woken <-chan struct{}) er
 			sleep = min(sleep, until)
 		}
 	}
-	timer := time.NewTimer(sleep)
-	defer timer.Stop()
 	var answers []answer
 	select {
 	case <-ctx.Done():
 	case <-changes:
 	case <-woken:
-	case <-timer.C:
+	case <-time.After(sleep):
 	case first := <-n.answers:
 		answers = append(answers, first)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/fleettui/fleettui/gate"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/option"
@@ -107,7 +108,7 @@ func (o Options) Adjusted(job *ops.Job) Options {
 // rules are options with their defaults filled in.
 type rules struct {
 	Options
-	selector labels.Selector
+	consent gate.Consent
 }
 
 func newRules(options Options) rules {
@@ -116,11 +117,13 @@ func newRules(options Options) rules {
 	options.ReattachTimeout = cmp.Or(options.ReattachTimeout, DefaultReattachTimeout)
 	options.MaxVolumePods = cmp.Or(options.MaxVolumePods, DefaultMaxVolumePods)
 	options.MaxDraining = cmp.Or(options.MaxDraining, DefaultMaxDraining)
-	selector, err := labels.Parse(options.PodSelector)
-	if err != nil {
-		selector = labels.Everything() // the option's parser keeps such a selector out of every spec
-	}
-	return rules{options, selector}
+	return rules{options, options.Consent()}
+}
+
+// Consent is what the options agree to lose of a machine's pods.
+func (o Options) Consent() gate.Consent {
+	selector, _ := labels.Parse(o.PodSelector) // nil selects all; the option's parser keeps a bad one out of every spec
+	return gate.Consent{EmptyDir: o.DeleteEmptyDirData, BarePods: o.Force, Selector: selector}
 }
 
 // grace is the grace period to send. A negative one leaves each pod its own.

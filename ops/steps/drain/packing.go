@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/fleettui/fleettui/gate"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 )
@@ -46,11 +47,8 @@ type shape struct {
 
 // NewPacking keeps the cluster watched until ctx ends. The fresh Nodes override the watch's copies.
 func NewPacking(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, fresh []*model.Node, volumes []*model.Volume) (*Packing, error) {
-	if _, err := cluster.Watch(ctx); err != nil {
-		if model.ClassOf(err) == model.FaultForbidden {
-			Require(ctx, cluster, plan, WatchPermissions...)
-		}
-		return nil, fmt.Errorf("watching the cluster's nodes, pods and budgets: %w", err)
+	if err := watchForPlan(ctx, cluster, plan); err != nil {
+		return nil, err
 	}
 	p := &Packing{
 		cache: cluster, volumes: indexVolumes(volumes), roomOf: map[string]int{},
@@ -74,7 +72,7 @@ func (p *Packing) Empty(node *model.Node) bool {
 }
 
 func stops(pod *model.Pod) bool {
-	return !pod.Daemon() && !pod.Mirror && !pod.Finished() && !pod.Terminating()
+	return gate.Consent{}.Moves(pod) && !pod.Finished() && !pod.Terminating()
 }
 
 // Unplaced is a pod that would have nowhere to run without those nodes, or nil. The

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/fleettui/fleettui/gate"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 )
@@ -20,27 +21,33 @@ type Check struct {
 	Replaced bool
 	// Stays is for machines that outlive the drain, so that nothing hangs on their disks' detaching.
 	Stays bool
+	// Volumes, if set, gives a listing of the PersistentVolumes that the whole plan shares.
+	Volumes func(context.Context) ([]*model.Volume, error)
+}
+
+// ListVolumes lists the cluster's PersistentVolumes, unless the plan shares a listing.
+func (c Check) ListVolumes(ctx context.Context, cluster ops.Cluster) ([]*model.Volume, error) {
+	if c.Volumes != nil {
+		return c.Volumes(ctx)
+	}
+	return ops.RetryBriefly(ctx, cluster.ListVolumes)
 }
 
 // Preflight adds to a plan what draining the nodes would meet. The caller adds
 // the targets, with the report's Details.
 func Preflight(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, nodes []*model.Node, check Check) (*Report, error) {
-	r := newRules(check.Options)
 	if check.Advisory {
-		r = newRules(Options{Force: true, DeleteEmptyDirData: true})
+		check.Options = Options{Force: true, DeleteEmptyDirData: true}
 	}
 	if len(nodes) == 0 {
 		return &Report{}, nil
 	}
 	ctx, stopWatching := context.WithCancel(ctx)
 	defer stopWatching()
-	if _, err := cluster.Watch(ctx); err != nil {
-		if model.ClassOf(err) == model.FaultForbidden {
-			Require(ctx, cluster, plan, WatchPermissions...)
-		}
-		return nil, fmt.Errorf("watching the cluster's nodes, pods and budgets: %w", err)
+	if err := watchForPlan(ctx, cluster, plan); err != nil {
+		return nil, err
 	}
-	report, err := survey(ctx, cluster, nodes, r)
+	report, err := survey(ctx, cluster, nodes, check)
 	if err != nil {
 		return nil, err
 	}
@@ -58,10 +65,22 @@ func Preflight(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, nodes [
 	if left := report.pods(func(v *PodVerdict) bool { return v.Verdict == Leave && !v.Pod.Mirror && !v.Pod.Daemon() }); len(left) > 0 && !check.Stays {
 		plan.Irreversible = append(plan.Irreversible, "Pods outside --pod-selector stop with their machine, whatever their budgets: "+Some(left))
 		report.addLoss(plan, lossOfData, func(v *PodVerdict) bool {
-			return slices.Contains(left, v.Pod.Ref()) && slices.Contains(lossesOf(v.Pod), lossOfData)
+			return slices.Contains(left, v.Pod.Ref()) && gate.Consent{}.LosesEmptyDir(v.Pod)
 		})
 	}
 	return report, nil
+}
+
+// watchForPlan keeps the cluster watched until ctx ends. If that is forbidden, the plan names the missing permissions.
+func watchForPlan(ctx context.Context, cluster ops.Cluster, plan *ops.Plan) error {
+	_, err := cluster.Watch(ctx)
+	if err == nil {
+		return nil
+	}
+	if model.ClassOf(err) == model.FaultForbidden {
+		Require(ctx, cluster, plan, WatchPermissions...)
+	}
+	return fmt.Errorf("watching the cluster's nodes, pods and budgets: %w", err)
 }
 
 // Require blocks the plan for each of the permissions that the user lacks.
@@ -135,7 +154,7 @@ func (r *Report) addBounds(plan *ops.Plan) {
 }
 
 func (r *Report) addLosses(plan *ops.Plan) {
-	for _, loss := range []loss{lossOfData, lossOfPod} {
+	for _, loss := range allLosses {
 		r.addLoss(plan, loss, func(v *PodVerdict) bool { return slices.Contains(v.losses, loss) })
 	}
 	if r.judge.rules.DisableEviction && r.Moving() > 0 {
@@ -143,38 +162,27 @@ func (r *Report) addLosses(plan *ops.Plan) {
 	}
 }
 
-func (r *Report) addLoss(plan *ops.Plan, loss loss, suffers func(*PodVerdict) bool) {
-	switch pods := r.pods(suffers); {
-	case len(pods) == 0:
-	case r.judge.rules.consents(loss):
-		plan.Irreversible = append(plan.Irreversible, Some(pods)+": "+loss.what)
-	default:
+func (r *Report) addLoss(plan *ops.Plan, loss *loss, suffers func(*PodVerdict) bool) {
+	if pods := r.pods(func(v *PodVerdict) bool { return suffers(v) && loss.unconsented(r.judge.rules.consent, v.Pod) }); len(pods) > 0 {
 		plan.Block(Some(pods), "needs consent: "+loss.what, "pass "+loss.flag)
+	} else if pods := r.pods(suffers); len(pods) > 0 {
+		plan.Irreversible = append(plan.Irreversible, Some(pods)+": "+loss.what)
 	}
 }
 
 // addBlocks makes one finding of all the pods that are refused for one reason.
 func (r *Report) addBlocks(plan *ops.Plan, advisory bool) {
-	var order []Block
-	pods := map[Block][]string{}
+	var blockers, warnings ops.Findings
 	for _, v := range r.all {
-		if v.block == nil {
-			continue
-		}
-		block := *v.block
-		block.Pod = ""
+		switch block := v.block; {
+		case block == nil:
 		// A pod that is down on a dead node serves nobody, and the drain will not wait for it.
-		block.Lasting = block.Lasting && (v.Pod.Ready || !r.dead(v.Pod.Node))
-		if pods[block] == nil {
-			order = append(order, block)
-		}
-		pods[block] = append(pods[block], v.Pod.Ref())
-	}
-	for _, block := range order {
-		if block.Lasting && !advisory && !r.judge.rules.WaitBlocked {
-			plan.Block(Some(pods[block]), block.Reason, block.Remedy+"; --wait-blocked starts anyway and waits for that")
-		} else {
-			plan.Warn(Some(pods[block]), block.Reason, block.Remedy)
+		case !block.Lasting || advisory || r.judge.rules.WaitBlocked || !v.Pod.Ready && r.dead(v.Pod.Node):
+			warnings.Add(v.Pod.Ref(), block.Reason, block.Remedy)
+		default:
+			blockers.Add(v.Pod.Ref(), block.Reason, block.Remedy+"; --wait-blocked starts anyway and waits for that")
 		}
 	}
+	blockers.Report(plan.Block, mostNames)
+	warnings.Report(plan.Warn, mostNames)
 }

@@ -25,13 +25,13 @@ type Report struct {
 }
 
 // survey reads the pods and budgets directly. The cluster must be watched: warnings rest on the pods elsewhere.
-func survey(ctx context.Context, cluster ops.Cluster, nodes []*model.Node, r rules) (*Report, error) {
-	report := &Report{nodes: nodes, verdicts: map[string][]*PodVerdict{}, judge: newJudge(r, cluster)}
+func survey(ctx context.Context, cluster ops.Cluster, nodes []*model.Node, check Check) (*Report, error) {
+	report := &Report{nodes: nodes, verdicts: map[string][]*PodVerdict{}, judge: newJudge(newRules(check.Options), cluster)}
 	pods := make([][]*model.Pod, len(nodes))
 	reads, readCtx := errgroup.WithContext(ctx)
 	reads.SetLimit(concurrentReads)
 	reads.Go(ops.Safely(func() error {
-		volumes, err := ops.RetryBriefly(readCtx, cluster.ListVolumes)
+		volumes, err := check.ListVolumes(readCtx, cluster)
 		report.volumes, report.volumesErr = indexVolumes(volumes), err
 		return nil
 	}))
@@ -125,7 +125,7 @@ func Inspect(ctx context.Context, env *ops.Env, ref model.ClusterRef, name strin
 	if err != nil {
 		return nil, fmt.Errorf("reading Node %s: %w", name, err)
 	}
-	report, err := survey(ctx, cluster, []*model.Node{node}, newRules(Options{}))
+	report, err := survey(ctx, cluster, []*model.Node{node}, Check{})
 	if err != nil {
 		return nil, err
 	}

@@ -5,8 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/labels"
-
+	"github.com/fleettui/fleettui/gate"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 )
@@ -29,7 +28,7 @@ type PodVerdict struct {
 	Reason  string
 	Remedy  string
 
-	losses  []loss
+	losses  []*loss
 	budgets []*model.PDB // those that the API server consults
 	block   *Block
 }
@@ -42,43 +41,17 @@ func (v PodVerdict) String() string {
 }
 
 // loss is something that goes for good with a pod, and so takes a flag of its own.
-type loss struct{ flag, what string }
+type loss struct {
+	flag, what string
+	// unconsented is the gate's test. With the zero Consent it tells whether the pod has this to lose.
+	unconsented func(gate.Consent, *model.Pod) bool
+}
 
 var (
-	lossOfData = loss{"--delete-emptydir-data", "emptyDir data is lost"}
-	lossOfPod  = loss{"--force", "no controller, so nothing recreates it"}
+	lossOfData = &loss{"--delete-emptydir-data", "emptyDir data is lost", gate.Consent.LosesEmptyDir}
+	lossOfPod  = &loss{"--force", "no controller, so nothing recreates it", gate.Consent.LosesBarePod}
+	allLosses  = []*loss{lossOfData, lossOfPod}
 )
-
-func lossesOf(pod *model.Pod) []loss {
-	var losses []loss
-	if pod.EmptyDir && !pod.Finished() {
-		losses = append(losses, lossOfData)
-	}
-	if pod.Owner == nil && !pod.Finished() {
-		losses = append(losses, lossOfPod)
-	}
-	return losses
-}
-
-func (r rules) consents(to loss) bool {
-	if to == lossOfData {
-		return r.DeleteEmptyDirData
-	}
-	return r.Force
-}
-
-// whyLeft says why a drain leaves the pod where it is, or "".
-func (r rules) whyLeft(pod *model.Pod) string {
-	switch {
-	case pod.Mirror:
-		return "mirror pod"
-	case pod.Daemon():
-		return "DaemonSet " + pod.Owner.Name
-	case !r.selector.Matches(labels.Set(pod.Labels)):
-		return "outside --pod-selector"
-	}
-	return ""
-}
 
 // judge gives verdicts on one state of a cluster. It reads each namespace once.
 type judge struct {
@@ -112,7 +85,7 @@ func (j *judge) podsIn(namespace string) []*model.Pod {
 }
 
 func (j *judge) verdict(pod *model.Pod) PodVerdict {
-	if why := j.rules.whyLeft(pod); why != "" {
+	if why := j.rules.consent.WhyLeft(pod); why != "" {
 		return PodVerdict{Pod: pod, Verdict: Leave, Reason: model.Clean(why)}
 	}
 	if pod.Terminating() {
@@ -122,15 +95,17 @@ func (j *judge) verdict(pod *model.Pod) PodVerdict {
 		}
 		return PodVerdict{Pod: pod, Verdict: Evict, Reason: reason}
 	}
-	v := PodVerdict{Pod: pod, Verdict: Evict, losses: lossesOf(pod)}
+	v := PodVerdict{Pod: pod, Verdict: Evict}
 	if !j.rules.DisableEviction {
 		v.budgets = j.budgetsOver(pod)
 		v.block = j.block(pod, v.budgets)
 	}
 	var notes, lost, flags []string
-	for _, loss := range v.losses {
-		notes = append(notes, loss.what)
-		if !j.rules.consents(loss) {
+	for _, loss := range allLosses {
+		if loss.unconsented(gate.Consent{}, pod) {
+			v.losses, notes = append(v.losses, loss), append(notes, loss.what)
+		}
+		if loss.unconsented(j.rules.consent, pod) {
 			lost, flags = append(lost, loss.what), append(flags, loss.flag)
 		}
 	}
@@ -154,8 +129,11 @@ func heldBy(pod *model.Pod) string {
 	return model.Clean("held by finalizer " + strings.Join(pod.Finalizers, ", "))
 }
 
+// mostNames is how many names a message lists.
+const mostNames = 5
+
 // Some lists the first few of the names, and counts the rest.
-func Some(names []string) string { return model.List(names, 5) }
+func Some(names []string) string { return model.List(names, mostNames) }
 
 func sortedByRef(pods []*model.Pod) []*model.Pod {
 	return slices.SortedFunc(slices.Values(pods), func(a, b *model.Pod) int { return strings.Compare(a.Ref(), b.Ref()) })

@@ -119,8 +119,8 @@ func (n *nodeDrain) adoptStrayDisks(now time.Time) {
 // followDisks takes a pod that is gone through the detach and reattach of its disks.
 func (n *nodeDrain) followDisks(m *move, now time.Time) error {
 	if m.stage == stageDetaching {
-		// The last pod to use a disk waits for it.
-		m.disks = slices.DeleteFunc(m.disks, func(v *model.Volume) bool { return n.inUse(n.volumes.current(v)) })
+		// The last pod to use a disk waits for it. The volumes may have been listed again since it was noted.
+		m.disks = slices.DeleteFunc(m.disks, func(v *model.Volume) bool { return n.inUse(n.volumes[v.Claim]) })
 		for _, volume := range m.disks {
 			attached, complaint := n.attachedHere(volume)
 			if !attached {
@@ -157,18 +157,10 @@ func (n *nodeDrain) followDisks(m *move, now time.Time) error {
 	return nil
 }
 
-// current is the volume as the latest listing has it.
-func (x volumeIndex) current(volume *model.Volume) *model.Volume { return x[volume.Claim] }
-
 // wantsBack reports whether a successor will ask for the volume. A generic
 // ephemeral one is named after its pod, and is deleted with it.
 func (m *move) wantsBack(volume *model.Volume) bool {
 	return m.pod != nil && m.recreated && !strings.HasPrefix(volume.Claim, m.pod.Ref()+"-")
-}
-
-// Consent is what the options agree to lose of a machine's pods.
-func Consent(options Options) gate.Consent {
-	return gate.Consent{EmptyDir: options.DeleteEmptyDirData, BarePods: options.Force, Selector: newRules(options).selector}
 }
 
 // checkLocalData spares the pods of a machine whose delete the gate would refuse after their eviction.
@@ -177,10 +169,11 @@ func (n *nodeDrain) checkLocalData() error {
 		return nil
 	}
 	claimed := n.Consent.Unconsented(&model.Machine{Created: n.node.Created}, n.node, slices.Collect(maps.Values(n.volumes)))
-	if local := gate.LocalVolumes(claimed, n.node, n.cluster.CachedNodes(), n.present); len(local) > 0 {
+	local, err := gate.LocalVolumes(claimed, n.node, n.present, func() ([]*model.Node, error) { return n.cluster.CachedNodes(), nil })
+	if len(local) > 0 {
 		return gate.LocalData(n.machine.Name, local)
 	}
-	return nil
+	return err
 }
 
 // stranded reports whether a volume keeps the pod's successor from starting on any other node.

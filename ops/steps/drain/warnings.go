@@ -24,51 +24,33 @@ func (r *Report) warn(plan *ops.Plan) {
 	}
 	r.warnOfProtections(plan)
 	r.warnOfLastReplicas(plan)
-	for _, rule := range []struct {
-		match           func(*PodVerdict) bool
-		problem, remedy string
-	}{
-		{
-			func(v *PodVerdict) bool { return v.moves() && v.Pod.Placement.Tolerates(cordonTaint) },
-			"tolerates the cordon, so it may land straight back", "narrow its tolerations, or leave it out with --pod-selector",
-		}, {
-			func(v *PodVerdict) bool { return v.Pod.Terminating() && len(v.Pod.Finalizers) > 0 },
-			"is terminating but held by a finalizer, and the drain waits until it is gone", "check the controller that owns the finalizer",
-		},
-	} {
-		if pods := r.pods(func(v *PodVerdict) bool { return v.Verdict != Leave && rule.match(v) }); len(pods) > 0 {
-			plan.Warn(Some(pods), rule.problem, rule.remedy)
-		}
+	if pods := r.pods(func(v *PodVerdict) bool { return v.moves() && v.Pod.Placement.Tolerates(cordonTaint) }); len(pods) > 0 {
+		plan.Warn(Some(pods), "tolerates the cordon, so it may land straight back", "narrow its tolerations, or leave it out with --pod-selector")
+	}
+	if pods := r.pods(func(v *PodVerdict) bool {
+		return v.Verdict != Leave && v.Pod.Terminating() && len(v.Pod.Finalizers) > 0
+	}); len(pods) > 0 {
+		plan.Warn(Some(pods), "is terminating but held by a finalizer, and the drain waits until it is gone", "check the controller that owns the finalizer")
 	}
 }
 
 // warnOfProtections makes one finding of all the Nodes, or all the pods, that are marked alike.
 func (r *Report) warnOfProtections(plan *ops.Plan) {
-	var order []ops.Finding
-	subjects := map[ops.Finding][]string{}
-	add := func(subject, problem, remedy string) {
-		finding := ops.Finding{Problem: problem, Remedy: remedy}
-		if subjects[finding] == nil {
-			order = append(order, finding)
-		}
-		subjects[finding] = append(subjects[finding], subject)
-	}
+	var marked ops.Findings
 	for _, node := range r.nodes {
 		for _, by := range node.ProtectedBy() {
-			add(node.Name, "the Node is marked "+by.String(), "ask whoever marked it; the mark does not stop a drain")
+			marked.Add(node.Name, "the Node is marked "+by.String(), "ask whoever marked it; the mark does not stop a drain")
 		}
 	}
 	now := time.Now()
 	for _, v := range r.all {
 		for _, by := range v.Pod.ProtectedBy(now) {
 			if v.Verdict != Leave {
-				add(v.Pod.Ref(), "is marked "+by.String(), "ask its owner; the mark does not stop an eviction")
+				marked.Add(v.Pod.Ref(), "is marked "+by.String(), "ask its owner; the mark does not stop an eviction")
 			}
 		}
 	}
-	for _, finding := range order {
-		plan.Warn(Some(subjects[finding]), finding.Problem, finding.Remedy)
-	}
+	marked.Report(plan.Warn, mostNames)
 }
 
 func (r *Report) warnOfLastReplicas(plan *ops.Plan) {

@@ -132,14 +132,9 @@ func (c *countSupplier) vanished(slot *Slot) error {
 
 // obstacle says why a count must not be written on the strength of this read.
 func (c *countSupplier) obstacle(seen *nodepool.Observation, now counter) string {
-	live := 0
-	for _, vm := range seen.State.VMs {
-		if vm.State == model.StateDeleting {
-			return "for the pool's deletes to end"
-		}
-		live++
-	}
-	switch {
+	switch live := len(seen.State.VMs); {
+	case slices.ContainsFunc(seen.State.VMs, func(vm *model.VM) bool { return vm.State == model.StateDeleting }):
+		return "for the pool's deletes to end"
 	case !model.Settled(now.state):
 		return "for the pool's operation to end: " + now.state
 	case now.count < live:

@@ -52,7 +52,7 @@ func (p *Provisioner) clean(slot *Slot) error {
 	slot.waitsOn = "for its machine to be removed"
 	done, err := p.tasks.Drive(cleanTask(slot), func(ctx context.Context) error {
 		// It may have joined since it was judged, and then it is drained first.
-		node, err := p.readNode(ctx, ref.Name)
+		node, err := p.drainer.NodeNamed(ctx, ref.Name)
 		if err != nil {
 			return err
 		}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/model"
-	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/nodepool"
 )
 
@@ -147,19 +146,11 @@ func (p *Provisioner) finish(slot *Slot, node *model.Node) error {
 
 // failUnlessReady looks for the Node directly, since a watch may lag.
 func (p *Provisioner) failUnlessReady(ctx context.Context, slot *Slot, phase string, fault *model.Fault) error {
-	node, err := p.readNode(ctx, slot.Machine.Name)
+	node, err := p.drainer.NodeNamed(ctx, slot.Machine.Name)
 	if err != nil || node != nil && p.lacks(slot, node) == "" {
 		return err
 	}
 	return p.fail(slot, phase, fault)
-}
-
-func (p *Provisioner) readNode(ctx context.Context, name string) (*model.Node, error) {
-	node, err := ops.Retry(ctx, p.job, func(ctx context.Context) (*model.Node, error) { return p.cluster.ReadNode(ctx, name) })
-	if model.ClassOf(err) == model.FaultNotFound {
-		return nil, nil
-	}
-	return node, err
 }
 
 func (p *Provisioner) failVanished(slot *Slot) error {

@@ -26,6 +26,7 @@ type Provisioner struct {
 	watch    *nodepool.Watch
 	spec     Spec
 	tasks    *ops.Tasks
+	drainer  *drain.Drainer
 	remover  *remove.Remover
 	supplier supplier
 
@@ -53,9 +54,9 @@ func New(ctx context.Context, job *ops.Job, cluster ops.Cluster, watch *nodepool
 	}
 	p := &Provisioner{
 		job: job, cluster: cluster, watch: watch, spec: spec, tasks: ops.NewTasks(ctx, job),
-		remover: remove.New(job, cluster, spec.Pool, drainer),
-		byKey:   map[string]*Slot{},
-		closed:  map[string]*model.Fault{}, probed: map[model.Offering]time.Time{},
+		drainer: drainer, remover: remove.New(job, cluster, spec.Pool, drainer),
+		byKey:  map[string]*Slot{},
+		closed: map[string]*model.Fault{}, probed: map[model.Offering]time.Time{},
 	}
 	p.supplier = newSupplier(p)
 	p.remover.OnWrite, p.remover.KeepMinimum = watch.Refresh, spec.RaiseMinimum

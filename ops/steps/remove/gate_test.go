@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -135,6 +136,22 @@ func TestVolumesThatCannotBeListedAreUnknown(t *testing.T) {
 		request.Drain.DeleteLocalData = true
 		rig.Says(t, r.Succeed(request).Plan.Irreversible, "cannot be listed")
 		leaves(t, r, 1)
+	})
+}
+
+func TestAScaleInPlanListsTheVolumesOnce(t *testing.T) {
+	rig.Run(t, fleet("count: 2, kind: vms"), func(t *testing.T, r *rig.Rig) {
+		var lists atomic.Int32
+		r.World.APIServer("prod").SetHook(func(request kubeapi.Request) error {
+			if request.Verb == "list" && request.Resource == "persistentvolumes" {
+				lists.Add(1)
+			}
+			return nil
+		})
+		r.Plan(resize.ScaleRequest{Pool: "apps", To: new(1)})
+		if got := lists.Load(); got != 1 {
+			t.Errorf("the plan listed the PersistentVolumes %d times, want 1", got)
+		}
 	})
 }
 

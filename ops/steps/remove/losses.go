@@ -19,7 +19,7 @@ func CheckLosses(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, machi
 		return nil
 	}
 	block := func(hold *gate.Hold) { plan.Block(hold.Machine, hold.Problem, hold.Remedy) }
-	volumes, err := ops.RetryBriefly(ctx, cluster.ListVolumes)
+	volumes, err := check.ListVolumes(ctx, cluster)
 	switch {
 	case err == nil:
 	case model.ClassOf(err) != model.FaultForbidden:
@@ -47,19 +47,16 @@ func CheckLosses(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, machi
 			if err != nil {
 				return fmt.Errorf("reading the pods of %s: %w", machine.Name, err)
 			}
-			if hold := gate.NodeDeleted(machine.Name, pods, drain.Consent(check.Options)); hold != nil {
+			if hold := gate.NodeDeleted(machine.Name, pods, check.Options.Consent()); hold != nil {
 				block(hold)
 			}
 		}
-		local := gate.LocalVolumes(volumes, node, nil, pods)
-		if !gate.HasVM(machine) && !node.Ready() || len(local) == 0 {
+		if !gate.HasVM(machine) && !node.Ready() {
 			continue
 		}
-		nodes, err := allNodes()
-		if err != nil {
+		switch local, err := gate.LocalVolumes(volumes, node, pods, allNodes); {
+		case err != nil:
 			return fmt.Errorf("reading the Nodes: %w", err)
-		}
-		switch local = gate.LocalVolumes(local, node, nodes, pods); {
 		case len(local) == 0:
 		case check.Options.DeleteLocalData:
 			for _, volume := range local {

@@ -35,6 +35,7 @@ func Check(ctx context.Context, survey *nodepool.Survey, plan *ops.Plan, machine
 			nodes = append(nodes, machine.Node)
 		}
 	}
+	check.Volumes = survey.Volumes
 	report, err := drain.Preflight(ctx, survey.Cluster, plan, nodes, check)
 	if err != nil {
 		return nil, err

@@ -166,11 +166,10 @@ func (r *Remover) review(ctx context.Context, req *request, now *model.Machine, 
 
 // poll asks about each operation once a round. One that cannot be followed counts as over: the pool itself will tell.
 func (r *Remover) poll(ctx context.Context, operation model.Operation, known map[model.Operation]model.OperationState) (model.OperationState, error) {
-	state, asked := known[operation]
 	if operation == "" {
 		return model.OperationState{Done: true}, nil
 	}
-	if asked {
+	if state, asked := known[operation]; asked {
 		return state, nil
 	}
 	state, err := r.job.Poll(ctx, operation)

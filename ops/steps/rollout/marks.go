@@ -48,9 +48,9 @@ func (r *runner) clearEarlierMarks(ctx context.Context, seen *nodepool.Observati
 		if standing, _ := holders.Of(job); standing == drain.JobLive || standing == drain.JobUnknown {
 			continue
 		}
-		for _, machine := range seen.Machines {
-			if machine.Node != nil && marks(machine.Node, job) {
-				edits = append(edits, nodeEdit{machine.Node, func(e *model.NodeEdit) { e.Unmark(job, model.AllMarks...) }})
+		for _, node := range nodepool.NodesOf(seen.Machines) {
+			if marks(node, job) {
+				edits = append(edits, nodeEdit{node, func(e *model.NodeEdit) { e.Unmark(job, model.AllMarks...) }})
 			}
 		}
 	}
@@ -95,10 +95,8 @@ func (r *runner) unmark(ctx context.Context, seen *nodepool.Observation) error {
 		return fmt.Errorf("reading the Nodes to take the job's marks off: %w", err)
 	}
 	inPool := map[string]bool{}
-	for _, machine := range seen.Machines {
-		if machine.Node != nil {
-			inPool[machine.Node.UID] = true
-		}
+	for _, node := range nodepool.NodesOf(seen.Machines) {
+		inPool[node.UID] = true
 	}
 	for _, old := range r.spec.Olds { // its Node may have outlived its VM
 		inPool[old.NodeUID] = true

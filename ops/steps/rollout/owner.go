@@ -74,9 +74,8 @@ type allowance struct {
 }
 
 func (r *runner) allowance(ctx context.Context, v *poolState) (allowance, error) {
-	members, disrupted, leaving := 0, 0, 0
+	disrupted, leaving := 0, 0
 	for _, machine := range v.seen.Machines {
-		members++
 		if name, old := v.oldOf[machine]; old && r.retirements[name].Stage != "" || machine.Phase == model.PhaseDeleting {
 			leaving++
 		} else if machine.Node != nil && !serving(machine) && !old {
@@ -96,7 +95,7 @@ func (r *runner) allowance(ctx context.Context, v *poolState) (allowance, error)
 		}
 		r.nodePool, r.nodePoolRead = pool, time.Now()
 	}
-	limit, scheduled := disruptionLimit(r.nodePool, members, time.Now())
+	limit, scheduled := disruptionLimit(r.nodePool, len(v.seen.Machines), time.Now())
 	return allowance{
 		machines: limit - leaving - disrupted, timed: scheduled && limit == 0,
 		reason: fmt.Sprintf("the NodePool's disruption budget: %d allowed, %d disrupted", limit, leaving+disrupted),

@@ -129,7 +129,8 @@ func Dead(machine *model.Machine) bool {
 func (p *planner) count() {
 	members := len(p.olds) + len(p.others)
 	p.spec.Desired = members
-	if declared, known := p.Declared(); known && declared < members {
+	declared, known := p.Declared()
+	if known && declared < members {
 		// A Node that has outlived its VM is made up for only as far as the pool's count.
 		p.spec.Desired = max(declared, min(members, len(p.Seen.Members())))
 	}
@@ -137,7 +138,7 @@ func (p *planner) count() {
 	if unfinished != nil && p.spec.Supply != pace.ByOwner {
 		p.spec.Desired = unfinished.Desired
 	}
-	if declared, known := p.Declared(); known && p.Refill {
+	if known && p.Refill {
 		size := min(p.spec.Desired, len(p.Seen.Members())) // without the surge of an unfinished rollout
 		if p.spec.Desired = declared; declared < size && !p.AllowShrink {
 			p.spec.Desired = size

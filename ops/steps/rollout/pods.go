@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/fleettui/fleettui/gate"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 )
@@ -53,7 +54,7 @@ func (x *podIndex) of(ctx context.Context, node *model.Node) (nodePods, error) {
 	}
 	fresh := nodePods{read: time.Now(), load: load, unguarded: map[string]int{}}
 	for _, pod := range x.cluster.CachedPodsOn(node.Name) {
-		if pod.Owner == nil || pod.Daemon() || pod.Mirror || pod.Finished() {
+		if pod.Owner == nil || !(gate.Consent{}).Moves(pod) || pod.Finished() {
 			continue
 		}
 		tied, err := x.tied(ctx, pod)
