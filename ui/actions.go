@@ -54,7 +54,7 @@ func (a *app) movingActions() []*actions.Action {
 
 func (a *app) consoleActions() []*actions.Action {
 	return []*actions.Action{
-		{Name: "command", Keys: []string{":"}, Help: "Type a command; tab completes, up recalls", Run: does(a.askCommand)},
+		{Name: "command", Keys: []string{":"}, Help: "Type a command; tab completes, up recalls", Run: does(func() tea.Cmd { return a.openPrompt(commandPrompt) })},
 		{Name: "help", Keys: []string{"?"}, Help: "The keys", Run: does(func() tea.Cmd { return a.Open(actions.HelpPage(a.Keymap, 0)) })},
 		{Name: "aliases", Aliases: []string{"alias"}, Keys: []string{"ctrl+a"}, Help: "The commands and their aliases",
 			Run: does(func() tea.Cmd { return a.Open(actions.HelpPage(a.Keymap, 1)) })},

@@ -23,12 +23,12 @@ import (
 
 // app is the root model. It routes messages, and leaves the rest to its parts.
 type app struct {
-	ctx      context.Context
-	options  Options
-	settings actions.Settings
-	*actions.Keymap
-	exit  Exit
-	crash error
+	ctx             context.Context
+	options         Options
+	settings        actions.Settings
+	*actions.Keymap // gives Key, Hint and Motion
+	exit            Exit
+	crash           error
 
 	width, height int
 	dark          bool

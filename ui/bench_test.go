@@ -82,7 +82,7 @@ func liveConsole(b *testing.B, machines int, interval time.Duration) func(keys .
 	fleet := modeltest.Large(time.Now(), 100, machines)
 	store := fleet.Store()
 	ctx, stop := context.WithCancel(b.Context())
-	a, err := newApp(ctx, Options{Store: store, Engine: &fakeEngine{}})
+	a, err := newApp(ctx, Options{Store: store, Engine: &fakeEngine{}, Watch: func([]string) {}})
 	if err != nil {
 		b.Fatal(err)
 	}

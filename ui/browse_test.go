@@ -259,7 +259,7 @@ func TestEmptyViewsSayWhatToDoNext(t *testing.T) {
 			c.sees(want)
 			// No key may trip over the lack of rows.
 			for _, view := range "123456789J" {
-				for _, action := range c.app.All() {
+				for _, action := range c.app.All {
 					if c.press("esc", "esc", string(view)); action.Name != "quit" {
 						c.send(result(func(a *app) tea.Cmd { return actions.Perform(a, action.Name) }))
 					}

@@ -22,7 +22,7 @@ const (
 	idleTick = 3 * time.Second
 )
 
-// followFleet brings the next snapshot, and then itself again.
+// followFleet waits for the next snapshot, shows it, and starts over.
 func (a *app) followFleet(changed <-chan struct{}, rest time.Duration) tea.Cmd {
 	ctx, store := a.ctx, a.options.Store
 	return inBackground(func() result {
@@ -43,7 +43,7 @@ func (a *app) followFleet(changed <-chan struct{}, rest time.Duration) tea.Cmd {
 	})
 }
 
-// followJobs brings the next listing, and then itself again.
+// followJobs waits for the next listing of jobs, shows it, and starts over.
 func (a *app) followJobs(changed <-chan struct{}) tea.Cmd {
 	ctx, engine, rest, poll := a.ctx, a.options.Engine, coalesce, idlePoll
 	if !a.listed {
@@ -91,16 +91,13 @@ func (a *app) refreshSources() tea.Cmd {
 
 func (a *app) readAgain() tea.Cmd {
 	refresh := a.options.Refresh
-	if refresh == nil {
-		return nil
-	}
 	return inBackground(func() result {
 		refresh()
 		return nil
 	})
 }
 
-// podWatcher tells the caller which clusters are in view, in order and one call at a time.
+// podWatcher tells Options.Watch which clusters are in view, in order and one call at a time.
 type podWatcher struct {
 	told []string
 	busy bool
@@ -108,7 +105,7 @@ type podWatcher struct {
 
 func (a *app) watchPods() tea.Cmd {
 	watch, list := a.options.Watch, page.AsList(a.Page())
-	if watch == nil || list == nil || a.watcher.busy {
+	if list == nil || a.watcher.busy {
 		return nil
 	}
 	// A page that shows no pods keeps the current watches, since listing the pods again costs more.

@@ -70,6 +70,7 @@ func (a *app) setJobs(listing ops.Listing) tea.Cmd {
 	return tea.Batch(commands...)
 }
 
+// offerUnfinished tells, at the start, of an interrupted job or a journal that cannot be read.
 func (a *app) offerUnfinished() {
 	switch at := slices.IndexFunc(a.jobs.Jobs, func(job ops.Status) bool { return job.State == ops.StateInterrupted }); {
 	case at >= 0 && !a.options.ReadOnly:
@@ -81,7 +82,7 @@ func (a *app) offerUnfinished() {
 	}
 }
 
-// announceJob reports whether the change is worth a bell.
+// announceJob shows a notice if the job has ended, been interrupted or become blocked, and reports whether it did.
 func (a *app) announceJob(old *ops.Status, job ops.Status) bool {
 	if ended := job.State.Final() || job.State == ops.StateFailed; ended && (old == nil || old.State != job.State) {
 		a.panes.Ended(job.ID, a.now)

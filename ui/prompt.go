@@ -33,16 +33,13 @@ type prompt struct {
 	chosen  int
 }
 
-func (a *app) askCommand() tea.Cmd {
-	a.prompt = &prompt{kind: commandPrompt, input: form.NewInput("")}
+func (a *app) openPrompt(kind promptKind) tea.Cmd {
+	a.prompt = &prompt{kind: kind, input: form.NewInput("")}
 	a.prompt.complete(a)
 	return nil
 }
 
-func (a *app) AskFilter() tea.Cmd {
-	a.prompt = &prompt{kind: filterPrompt, input: form.NewInput("")}
-	return nil
-}
+func (a *app) AskFilter() tea.Cmd { return a.openPrompt(filterPrompt) }
 
 func (p *prompt) update(a *app, msg tea.Msg) tea.Cmd {
 	before, past := p.input.Value(), a.typedBefore[p.kind]

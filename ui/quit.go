@@ -52,7 +52,7 @@ func (a *app) quit() tea.Cmd {
 
 const pauseTimeout = 20 * time.Second
 
-// pauseAndQuit stays if any job will not pause, as one that AKS rolls will not.
+// pauseAndQuit keeps the console open if any job refuses to pause, such as an upgrade that AKS runs.
 func (a *app) pauseAndQuit() tea.Cmd {
 	ctx, engine := a.ctx, a.options.Engine
 	a.Tell("Pausing…")

@@ -10,7 +10,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"runtime"
 	"strings"
@@ -41,8 +40,8 @@ type Engine interface {
 	Changed() <-chan struct{}
 }
 
-// Options are the console's world and settings. Only Store and Engine are
-// required. The functions are called off the UI loop, and may block.
+// Options are the console's world and settings. Store, Engine and the functions are required.
+// The functions are called off the UI loop, and may block.
 type Options struct {
 	Store  Store
 	Engine Engine
@@ -64,9 +63,6 @@ type Options struct {
 	NoMouse bool
 	Keys    map[string][]string // by action; they replace its default keys
 	Columns []string            // label:KEY or tag:NAME, added to the machines view
-
-	In  io.Reader // the default is the terminal
-	Out io.Writer
 }
 
 // Exit says what should become of the jobs that still run when the console ends.
@@ -83,9 +79,7 @@ const framesPerSecond = 120
 
 // Run shows the console until the user quits or ctx ends. It handles no signal
 // itself, and restores the terminal even after a panic.
-func Run(ctx context.Context, options Options) (Exit, error) { return run(ctx, options) }
-
-func run(ctx context.Context, options Options, settings ...tea.ProgramOption) (Exit, error) {
+func Run(ctx context.Context, options Options, settings ...tea.ProgramOption) (Exit, error) {
 	work, stop := context.WithCancel(ctx)
 	defer stop()
 	options.ASCII = options.ASCII || asciiOnly(os.Getenv)
@@ -94,12 +88,6 @@ func run(ctx context.Context, options Options, settings ...tea.ProgramOption) (E
 		return ExitQuit, err
 	}
 	settings = append(settings, tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithFPS(framesPerSecond))
-	if options.In != nil {
-		settings = append(settings, tea.WithInput(options.In))
-	}
-	if options.Out != nil {
-		settings = append(settings, tea.WithOutput(options.Out))
-	}
 	_, err = tea.NewProgram(a, settings...).Run()
 	if err = cmp.Or(a.crash, err); err != nil && ctx.Err() == nil {
 		return ExitDetach, fmt.Errorf("the console stopped: %w", err)

@@ -169,11 +169,11 @@ func TestColoursFollowTheTerminal(t *testing.T) {
 func TestAPanicInACommandRestoresTheTerminal(t *testing.T) {
 	store := newFakeStore(testFleet())
 	screen := &watchedOutput{text: ansi.SetModeAltScreenSaveCursor, seen: make(chan struct{})}
-	options := Options{Store: store, Engine: &fakeEngine{}, In: strings.NewReader(""), Out: screen, Watch: func([]string) {
+	options := Options{Store: store, Engine: &fakeEngine{}, Watch: func([]string) {
 		<-screen.seen
 		panic("boom")
 	}}
-	exit, err := run(t.Context(), options, tea.WithWindowSize(80, 24))
+	exit, err := Run(t.Context(), options, tea.WithInput(strings.NewReader("")), tea.WithOutput(screen), tea.WithWindowSize(80, 24))
 	if !errors.Is(err, tea.ErrProgramPanic) || !strings.Contains(err.Error(), "boom") || exit != ExitDetach {
 		t.Errorf("got %v, %v; want the panic, and the jobs handed on", exit, err)
 	}

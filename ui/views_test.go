@@ -56,7 +56,7 @@ func TestViewsTakeNoOtherActionsNameAndHintAtRealActions(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, action := range k.All() {
+	for _, action := range k.All {
 		for _, name := range append([]string{action.Name}, action.Aliases...) {
 			if other := k.Named(name); other != action {
 				t.Errorf("%q names both %s and %s", name, action.Name, other.Name)

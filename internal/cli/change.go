@@ -27,9 +27,12 @@ const detachHelp = "run the job in a background process, and return at once"
 func (c *cli) jobs() ops.Definitions { return append(app.Jobs(config.Default()), c.moreJobs...) }
 
 func (c *cli) changeCommands() []*cobra.Command {
+	run := func(ctx context.Context, request ops.Request, how changeFlags) error {
+		return c.withSession(ctx, func(s *session) error { return s.change(ctx, request, how) })
+	}
 	var commands []*cobra.Command
 	for _, job := range c.jobs() {
-		commands = append(commands, changeCommand(job, &c.flags, c.change))
+		commands = append(commands, changeCommand(job, &c.flags, run))
 	}
 	return commands
 }
@@ -77,12 +80,7 @@ func changeCommand(job ops.Definition, global *globalFlags, run func(context.Con
 }
 
 // change plans a request, has it confirmed, and follows its job.
-func (c *cli) change(ctx context.Context, request ops.Request, how changeFlags) error {
-	s, err := c.open(ctx)
-	if err != nil {
-		return err
-	}
-	defer s.close()
+func (s *session) change(ctx context.Context, request ops.Request, how changeFlags) error {
 	if err := s.needFleet(); err != nil {
 		return err
 	}
@@ -92,21 +90,21 @@ func (c *cli) change(ctx context.Context, request ops.Request, how changeFlags) 
 	}
 
 	starts := !plan.Refused() && !plan.Empty() && !how.dryRun
-	if starts || !c.flags.output.structured() {
-		printPlan(c.commentary(), plan)
+	if starts || !s.flags.output.structured() {
+		printPlan(s.commentary(), plan)
 	}
 	switch {
 	case plan.Refused():
 		err = exitf(exitRefused, "refused, and nothing was changed: %s", model.List(blockers(plan), 3))
 	case starts && !how.yes:
-		err = c.confirm(ctx, present.Confirmations(plan)...)
+		err = s.confirm(ctx, present.Confirmations(plan)...)
 	}
 	if !starts || err != nil {
-		return errors.Join(err, c.printResult(plan, nil))
+		return errors.Join(err, s.printResult(plan, nil))
 	}
 
 	s.app.Prune()
-	if c.canDetach(how.detach) {
+	if s.canDetach(how.detach) {
 		id, err := s.app.Engine.Submit(plan)
 		if err != nil {
 			return ops.Refusing(err)

@@ -26,7 +26,11 @@ func (c *cli) configCommand() *cobra.Command {
 		Long:  "It writes to --config, or to the default path, and never over a file. With --demo it prints the config instead.",
 		Args:  takes(),
 		RunE: func(command *cobra.Command, _ []string) error {
-			return c.initConfig(command.Context(), dryRun || c.flags.demo)
+			dryRun, c.writesConfig, c.flags.readOnly = dryRun || c.flags.demo, true, true
+			if _, err := os.Lstat(c.configPath()); err == nil && !dryRun {
+				return existingConfig(c.configPath())
+			}
+			return c.withSession(command.Context(), func(s *session) error { return s.initConfig(command.Context(), dryRun) })
 		},
 	}
 	initialize.Flags().BoolVar(&dryRun, "dry-run", false, "print the config, and write nothing")
@@ -41,24 +45,13 @@ func (c *cli) configCommand() *cobra.Command {
 	return parent
 }
 
-func (c *cli) initConfig(ctx context.Context, dryRun bool) error {
-	path := c.configPath()
-	exists := exitf(exitRefused, "%s exists, and was left as it is; name a new file with --config, or print one with --dry-run", path)
-	if _, err := os.Lstat(path); err == nil && !dryRun {
-		return exists
-	}
-	c.writesConfig, c.flags.readOnly = true, true
-	s, err := c.open(ctx)
-	if err != nil {
-		return err
-	}
-	defer s.close()
+func (s *session) initConfig(ctx context.Context, dryRun bool) error {
 	sources, err := s.app.Load(ctx, model.MachineFeeds...)
 	if err != nil {
 		return err
 	}
 	if err := sourcesError(sources); err != nil {
-		c.report(fmt.Errorf("the config may leave clusters out: %w", err))
+		s.report(fmt.Errorf("the config may leave clusters out: %w", err))
 	}
 	found := config.Found{Cloud: s.config.Azure.Cloud, Clusters: s.app.Store.Snapshot().Clusters}
 	if s.app.Azure != nil {
@@ -69,16 +62,21 @@ func (c *cli) initConfig(ctx context.Context, dryRun bool) error {
 	}
 	text := config.Render(found)
 	if dryRun {
-		_, err := c.out.Write(text)
+		_, err := s.out.Write(text)
 		return err
 	}
+	path := s.configPath()
 	if err := writeNew(path, text); errors.Is(err, fs.ErrExist) {
-		return exists
+		return existingConfig(path)
 	} else if err != nil {
 		return fmt.Errorf("cannot write the config: %w; name another path with --config", err)
 	}
-	fmt.Fprintf(c.out, "Wrote %s, with %s.\n", path, model.Count(len(found.Clusters), "cluster"))
+	fmt.Fprintf(s.out, "Wrote %s, with %s.\n", path, model.Count(len(found.Clusters), "cluster"))
 	return nil
+}
+
+func existingConfig(path string) error {
+	return exitf(exitRefused, "%s exists, and was left as it is; name a new file with --config, or print one with --dry-run", path)
 }
 
 func (c *cli) checkConfig(path string) error {

@@ -12,17 +12,12 @@ import (
 	"github.com/fleettui/fleettui/ui"
 )
 
-func (c *cli) console(ctx context.Context) error {
-	s, err := c.open(ctx)
-	if err != nil {
-		return err
-	}
-	defer s.close()
+func (s *session) console(ctx context.Context) error {
 	options, err := s.consoleOptions()
 	if err != nil {
 		return err
 	}
-	if !process.IsTerminal(c.in) || !process.IsTerminal(c.out) {
+	if !process.IsTerminal(s.in) || !process.IsTerminal(s.out) {
 		return ops.Usagef("the console needs a terminal; in a script use a command such as `fleettui get machines`, and over SSH use ssh -t")
 	}
 	if err := cmp.Or(s.needFleet(), s.app.FindClusters(ctx), s.serveMetrics()); err != nil {
@@ -37,7 +32,7 @@ func (c *cli) console(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return s.afterSignal(context.Cause(ctx), ids)
 	}
-	if len(ids) > 0 && exit == ui.ExitDetach && !c.flags.demo {
+	if len(ids) > 0 && exit == ui.ExitDetach && !s.flags.demo {
 		err = errors.Join(err, s.detach(ids))
 	}
 	return err

@@ -103,12 +103,7 @@ func (s *session) startBackground(ids []string) (child *exec.Cmd, logPath string
 }
 
 // runJobs is the background process.
-func (c *cli) runJobs(ctx context.Context, ids []string) error {
-	s, err := c.open(ctx)
-	if err != nil {
-		return err
-	}
-	defer s.close()
+func runJobs(ctx context.Context, s *session, ids []string) error {
 	if err := s.serveMetrics(); err != nil {
 		return err
 	}

@@ -16,26 +16,21 @@ import (
 
 func (c *cli) doctorCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "doctor",
-		Short: "Check the login, the clusters and the permissions, and say how to mend them",
-		Long:  "It writes nothing. A failure limits what fleettui can see, and gives exit code 1. A warning limits what it can do.",
-		Args:  takes(),
-		RunE:  func(command *cobra.Command, _ []string) error { return c.doctor(command.Context()) },
+		Use:    "doctor",
+		Short:  "Check the login, the clusters and the permissions, and say how to mend them",
+		Long:   "It writes nothing. A failure limits what fleettui can see, and gives exit code 1. A warning limits what it can do.",
+		Args:   takes(),
+		PreRun: func(*cobra.Command, []string) { c.flags.readOnly = true },
+		RunE:   c.inSession(runDoctor),
 	}
 }
 
-func (c *cli) doctor(ctx context.Context) error {
-	c.flags.readOnly = true
-	s, err := c.open(ctx)
-	if err != nil {
-		return err
-	}
-	defer s.close()
-	subject := doctor.Subject{App: s.app, Kubeconfig: s.kubeconfig, Subscriptions: c.flags.subscriptions}
+func runDoctor(ctx context.Context, s *session, _ []string) error {
+	subject := doctor.Subject{App: s.app, Kubeconfig: s.kubeconfig, Subscriptions: s.flags.subscriptions}
 	if len(subject.Subscriptions) == 0 {
 		subject.Subscriptions = s.config.Azure.Subscriptions
 	}
-	if fd, ok := process.TerminalOf(c.out); ok {
+	if fd, ok := process.TerminalOf(s.out); ok {
 		subject.Terminal = doctor.Terminal{Present: true, Type: os.Getenv("TERM")}
 		subject.Terminal.Columns, subject.Terminal.Rows, _ = term.GetSize(fd) // an unknown size shows as too small
 	}
@@ -51,16 +46,16 @@ func (c *cli) doctor(ctx context.Context) error {
 			failures++
 		}
 		rows.Rows = append(rows.Rows, []string{string(check.Result), check.Name, check.Detail, check.Remedy})
-		if c.flags.output.structured() {
+		if s.flags.output.structured() {
 			continue
 		}
-		fmt.Fprintf(c.out, "%-8s %s: %s\n", check.Result, check.Name, check.Detail)
+		fmt.Fprintf(s.out, "%-8s %s: %s\n", check.Result, check.Name, check.Detail)
 		if check.Remedy != "" {
-			fmt.Fprintf(c.out, "%-8s remedy: %s\n", "", check.Remedy)
+			fmt.Fprintf(s.out, "%-8s remedy: %s\n", "", check.Remedy)
 		}
 	}
-	if c.flags.output.structured() {
-		err = c.printItems(checks, rows)
+	if s.flags.output.structured() {
+		err = s.printItems(checks, rows)
 	}
 	if err == nil && failures > 0 {
 		err = fmt.Errorf("%s failed", model.Count(failures, "check"))

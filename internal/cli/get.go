@@ -26,13 +26,8 @@ type getFlags struct {
 	columns []string
 }
 
-// reading is the rows of a list, and the sources on which they rest.
-type reading[R any] struct {
-	rows    []R
-	sources []model.Source
-}
-
-type reader[R any] func(context.Context, *session) (reading[R], error)
+// reader reads the rows of a list, and the sources on which they rest.
+type reader[R any] func(context.Context, *session) ([]R, []model.Source, error)
 
 func (c *cli) getCommand() *cobra.Command {
 	get := &cobra.Command{
@@ -93,29 +88,26 @@ func printList[R any](ctx context.Context, c *cli, flags *getFlags, base *table.
 	if _, err := columns.Column(order.Column); err != nil && flags.sort != "" {
 		return exitf(exitUsage, "--sort: %w", err)
 	}
-	s, err := c.open(ctx)
-	if err != nil {
-		return err
-	}
-	defer s.close()
-	found, err := read(ctx, s)
-	if err != nil {
-		return err
-	}
-	now := time.Now()
-	rows := filter.Apply(found.rows, now)
-	if err := columns.Sort(rows, order, now); err != nil {
-		return err
-	}
-	shown := slices.Concat(found.sources, s.app.Store.Snapshot().Details)
-	return cmp.Or(columns.Encode(c.out, c.flags.output.Format, rows, shown, now), sourcesError(found.sources))
+	return c.withSession(ctx, func(s *session) error {
+		rows, sources, err := read(ctx, s)
+		if err != nil {
+			return err
+		}
+		now := time.Now()
+		rows = filter.Apply(rows, now)
+		if err := columns.Sort(rows, order, now); err != nil {
+			return err
+		}
+		shown := slices.Concat(sources, s.app.Store.Snapshot().Details)
+		return cmp.Or(columns.Encode(c.out, c.flags.output.Format, rows, shown, now), sourcesError(sources))
+	})
 }
 
 // fromFleet reads the feeds, and surveys orphans if they include all that a survey takes.
 func fromFleet[R any](feeds []model.Feed, rows func(*model.Snapshot) []R) reader[R] {
-	return func(ctx context.Context, s *session) (reading[R], error) {
+	return func(ctx context.Context, s *session) ([]R, []model.Source, error) {
 		if err := s.needFleet(); err != nil {
-			return reading[R]{}, err
+			return nil, nil, err
 		}
 		if s.flags.noAzure && slices.Contains(feeds, model.FeedDisks) {
 			s.notef("With --no-azure, orphans and capacity are not known.")
@@ -128,8 +120,17 @@ func fromFleet[R any](feeds []model.Feed, rows func(*model.Snapshot) []R) reader
 				sources = append(sources, model.Source{Context: "orphans", Feed: "verdicts", State: model.SourcePartial, Error: orphans[at].Failure})
 			}
 		}
-		return reading[R]{rows(s.app.Store.Snapshot()), sources}, err
+		return rows(s.app.Store.Snapshot()), sources, err
 	}
+}
+
+func readJobs(_ context.Context, s *session) ([]*present.JobRow, []model.Source, error) {
+	listing := s.app.Engine.Jobs()
+	source := model.Source{Context: "local", Feed: "jobs", State: model.SourceLive, Updated: time.Now()}
+	if err := errors.Join(listing.Unreadable...); err != nil {
+		source.State, source.Error = model.SourcePartial, err.Error()
+	}
+	return present.LocalJobs(listing), []model.Source{source}, nil
 }
 
 // sourcesError names the sources that are not live. Those that share a cause share a line.

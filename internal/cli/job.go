@@ -59,10 +59,7 @@ func (c *cli) jobCommand() *cobra.Command {
 		c.jobSubcommand("pause ID", "Stop a job from starting anything new", steer(ops.VerbPause)), resume, cancel,
 		c.jobSubcommand("approve ID", "Let a staged upgrade go on to its next stage", steer(ops.VerbApprove)),
 		c.jobSubcommand("skip ID MACHINE", "Have a job leave a machine alone", steer(ops.VerbSkip)), set, bypass,
-		&cobra.Command{
-			Use: "run ID...", Short: "Be the background process of jobs", Hidden: true, Args: takes("ID..."),
-			RunE: func(command *cobra.Command, ids []string) error { return c.runJobs(command.Context(), ids) },
-		},
+		&cobra.Command{Use: "run ID...", Short: "Be the background process of jobs", Hidden: true, Args: takes("ID..."), RunE: c.inSession(runJobs)},
 	)
 	return job
 }
@@ -73,18 +70,13 @@ type jobAction func(ctx context.Context, s *session, status ops.Status, args []s
 func (c *cli) jobSubcommand(use, short string, action jobAction) *cobra.Command {
 	return &cobra.Command{
 		Use: use, Short: short, Args: takes(strings.Fields(use)[1:]...), ValidArgsFunction: c.completeJobs,
-		RunE: func(command *cobra.Command, args []string) error {
-			s, err := c.open(command.Context())
-			if err != nil {
-				return err
-			}
-			defer s.close()
+		RunE: c.inSession(func(ctx context.Context, s *session, args []string) error {
 			status, err := s.app.Engine.Status(args[0])
 			if err != nil {
 				return err
 			}
-			return action(command.Context(), s, status, args[1:])
-		},
+			return action(ctx, s, status, args[1:])
+		}),
 	}
 }
 
@@ -128,7 +120,7 @@ func (s *session) send(ctx context.Context, id string, control ops.Control) erro
 	if control.Verb == ops.VerbPause {
 		s.awaitPause(ctx, id)
 	}
-	s.notef("Job %s has been told: %s", id, strings.Join(strings.Fields(fmt.Sprint(control.Verb, " ", control.Target, " ", control.Value)), " "))
+	s.notef("Job %s has been told: %s", id, present.Control(control))
 	return nil
 }
 

@@ -64,7 +64,7 @@ func (c *cli) stepOffer(id string, step ops.Step) string {
 	return fmt.Sprintf(" (or run: %s)", c.steerLine(step.Offer, id, step.Target))
 }
 
-// holdText says in a word what the console says with an icon.
+// holdText starts with "waiting" where the console would show an icon.
 func (c *cli) holdText(id string, hold ops.Hold) string {
 	switch {
 	case hold.Frozen:

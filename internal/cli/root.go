@@ -63,7 +63,7 @@ func (c *cli) rootCommand() *cobra.Command {
 		SilenceErrors:    true,
 		SilenceUsage:     true,
 		PersistentPreRun: func(*cobra.Command, []string) { c.parsed = true },
-		RunE:             func(command *cobra.Command, _ []string) error { return c.console(command.Context()) },
+		RunE:             c.inSession(func(ctx context.Context, s *session, _ []string) error { return s.console(ctx) }),
 	}
 	root.SetIn(c.in)
 	root.SetOut(c.out)

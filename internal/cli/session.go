@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/adrg/xdg"
+	"github.com/spf13/cobra"
 
 	"github.com/fleettui/fleettui/azure/auth"
 	"github.com/fleettui/fleettui/internal/app"
@@ -38,14 +39,21 @@ type session struct {
 	closers     []func()
 }
 
-// open reads the user's files, or starts the demo, and wires the app. Nothing is contacted yet.
-func (c *cli) open(ctx context.Context) (*session, error) {
+// withSession reads the user's files or starts the demo, wires the app, and closes it after run. Until run, nothing is contacted.
+func (c *cli) withSession(ctx context.Context, run func(*session) error) error {
 	s := &session{cli: c, metrics: metrics.New(), stopMetrics: func() {}}
+	defer s.close()
 	if err := s.wire(ctx); err != nil {
-		s.close()
-		return nil, err
+		return err
 	}
-	return s, nil
+	return run(s)
+}
+
+// inSession is withSession as a command's RunE.
+func (c *cli) inSession(run func(ctx context.Context, s *session, args []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		return c.withSession(command.Context(), func(s *session) error { return run(command.Context(), s, args) })
+	}
 }
 
 func (s *session) wire(ctx context.Context) error {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fleettui/fleettui/model"
@@ -59,6 +60,11 @@ func Hold(hold ops.Hold) string {
 		return Frozen + ": " + hold.Reason
 	}
 	return hold.Reason
+}
+
+// Control is what a job is told, as it is typed.
+func Control(control ops.Control) string {
+	return strings.Join(strings.Fields(string(control.Verb)+" "+control.Target+" "+control.Value), " ")
 }
 
 // Clock is the time of day of a line of the log.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -86,7 +85,7 @@ func changeFor(c Console, job ops.Definition, draft ops.Draft, flags *pflag.Flag
 	case job.Target == ops.OnMachines:
 		names, on, err = machinesMeant(c, names)
 	default:
-		pools, on, err = poolsFor(c, job, names)
+		pools, on, err = poolsMeant(c, job, names)
 		names = nil
 		for _, pool := range pools {
 			names = append(names, pool.String())
@@ -122,11 +121,7 @@ func newChange(job ops.Definition, request ops.Request, pools []*model.Pool, on 
 	case len(names) > 1:
 		subject, note = " "+model.Count(len(names), "machine"), model.List(names, 4)
 	}
-	c := dialog.NewChange(cmp.Or(draft.Title, draw.Capitalized(string(job.Kind))+subject), draft, on)
-	for _, text := range slices.DeleteFunc([]string{note, draft.Note}, func(text string) bool { return text == "" }) {
-		c.Note(text)
-	}
-	return c
+	return dialog.NewChange(cmp.Or(draft.Title, draw.Capitalized(string(job.Kind))+subject), draft, on).Note(note).Note(draft.Note)
 }
 
 func poolNote(pool *model.Pool) string {

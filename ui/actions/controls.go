@@ -118,7 +118,7 @@ func send(c Console, job ops.Status, control ops.Control) tea.Cmd {
 		return c.Warn(fmt.Sprintf("Job %s has already ended (%s).", job.ID, job.State))
 	}
 	engine := c.Settings().Engine
-	c.Tell(fmt.Sprintf("Asked %s to %s.", job.ID, strings.Join(strings.Fields(string(control.Verb)+" "+control.Target+" "+control.Value), " ")))
+	c.Tell(fmt.Sprintf("Asked %s to %s.", job.ID, present.Control(control)))
 	return c.Go(func(ctx context.Context) func() {
 		if err := engine.Send(ctx, job.ID, control); err != nil {
 			return func() { c.Fail(err) }

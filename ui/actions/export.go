@@ -53,8 +53,6 @@ func saveView(c Console, args []string) tea.Cmd {
 	var encode page.Encoder
 	job, onJob := jobInFocus(c)
 	switch p := page.AsList(c.Page()); {
-	case c.Settings().Save == nil:
-		return c.Warn("This console has nowhere to save.")
 	case onJob && (p == nil || c.Panes().Focus != ""):
 		name, what, encode = job.ID, "the report of "+job.ID, reportEncoder(jobReport(job))
 	case p != nil:

@@ -21,6 +21,7 @@ const InterruptKey = "ctrl+c"
 // Keymap is the action table with the user's keys in it.
 type Keymap struct {
 	Groups []Group
+	All    []*Action // those of the groups, in order
 	byKey  map[string]*Action
 	byName map[string]*Action // and by alias
 }
@@ -32,7 +33,10 @@ var keyName = regexp.MustCompile(`^(?:(?:alt\+)?[^\s\p{C}]|ctrl\+(?:alt\+)?[a-z@
 // NewKeymap binds the keys, and reports every mistake in them.
 func NewKeymap(groups []Group, bindings map[string][]string) (*Keymap, error) {
 	k := &Keymap{Groups: groups, byKey: map[string]*Action{}, byName: map[string]*Action{}}
-	for _, action := range k.All() {
+	for _, group := range groups {
+		k.All = append(k.All, group.Actions...)
+	}
+	for _, action := range k.All {
 		for _, name := range append([]string{action.Name}, action.Aliases...) {
 			k.byName[name] = action
 		}
@@ -54,7 +58,7 @@ func NewKeymap(groups []Group, bindings map[string][]string) (*Keymap, error) {
 			}
 		}
 	}
-	for _, action := range k.All() {
+	for _, action := range k.All {
 		for _, key := range action.Keys {
 			if other := k.byKey[key]; other != nil && other != action && key != InterruptKey {
 				mistakes = append(mistakes, fmt.Errorf("%q is the key of both %s and %s; give one of them another key, or none with []", key, other.Name, action.Name))
@@ -63,15 +67,6 @@ func NewKeymap(groups []Group, bindings map[string][]string) (*Keymap, error) {
 		}
 	}
 	return k, errors.Join(mistakes...)
-}
-
-// All lists the actions in the order of the help.
-func (k *Keymap) All() []*Action {
-	var all []*Action
-	for _, group := range k.Groups {
-		all = append(all, group.Actions...)
-	}
-	return all
 }
 
 // didYouMean is a sentence about the action nearest to name, or "".

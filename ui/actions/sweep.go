@@ -23,15 +23,10 @@ func sweepSelected(c Console, typed sweep.Request, names []string) *dialog.Chang
 			return sweepPicked(c, typed, on)
 		}
 		row := on.Rows[0].Orphan
-		if row.Cluster != "" {
-			clusters = []string{row.Cluster}
-		}
-		return sweepChange(c, typed, on, []string{string(row.Kind)}, clusters, "Nothing is marked, so this takes every proven orphan of this row's kind and cluster.")
+		return sweepChange(c, typed, on, []string{string(row.Kind)}, model.AppendNew(nil, row.Cluster), "Nothing is marked, so this takes every proven orphan of this row's kind and cluster.")
 	}
 	for _, row := range on.Rows {
-		if row.Cluster != "" && !slices.Contains(clusters, row.Cluster) {
-			clusters = append(clusters, row.Cluster)
-		}
+		clusters = model.AppendNew(clusters, row.Cluster)
 	}
 	// The cursor's cluster is only a hint: with nothing to sweep there, the user means the fleet.
 	leaked := func(o *model.Orphan) bool {
@@ -67,9 +62,7 @@ func sweepPicked(c Console, request sweep.Request, on page.Selection) *dialog.Ch
 		if o.Unproven {
 			request.Unproven = append(request.Unproven, string(o.ID))
 		}
-		if !slices.Contains(kinds, string(o.Kind)) {
-			kinds = append(kinds, string(o.Kind))
-		}
+		kinds = model.AppendNew(kinds, string(o.Kind))
 		if !slices.Contains(clusters, o.Cluster) {
 			clusters = append(clusters, o.Cluster)
 		}

@@ -41,7 +41,8 @@ func machinesMeant(c Console, names []string) (meant []string, on page.Selection
 }
 
 // poolsMeant are the named pools, else those of the selected rows, else the one that the view is narrowed to.
-func poolsMeant(c Console, names []string) (pools []*model.Pool, on page.Selection, err error) {
+// A job on one pool takes the fleet's only one, and a job on several takes a cluster's row for its pools.
+func poolsMeant(c Console, job ops.Definition, names []string) (pools []*model.Pool, on page.Selection, err error) {
 	if p := page.AsList(c.Page()); len(names) == 0 {
 		on = selected(c)
 		if len(on.Rows) == 0 && p != nil && p.Scope.Pool != "" {
@@ -65,22 +66,14 @@ func poolsMeant(c Console, names []string) (pools []*model.Pool, on page.Selecti
 		if pool != nil && !slices.ContainsFunc(pools, func(p *model.Pool) bool { return p.String() == pool.String() }) {
 			pools = append(pools, pool)
 		}
-	}
-	return pools, on, nil
-}
-
-// poolsFor is poolsMeant for a job. A job on one pool takes the fleet's only one, and a job on several takes a cluster's row for its pools.
-func poolsFor(c Console, job ops.Definition, names []string) ([]*model.Pool, page.Selection, error) {
-	pools, on, err := poolsMeant(c, names)
-	if all := c.World().Fleet.Pools(); job.Target == ops.OnePool && err == nil && len(pools) == 0 && len(all) == 1 {
-		pools = all
-	}
-	for _, row := range on.Rows {
 		if cluster, ok := row.Value.(*model.Cluster); ok && job.Target == ops.OnPools {
 			pools = append(pools, candidates(cluster, job.Needs)...)
 		}
 	}
-	if err == nil && len(pools) == 0 {
+	if all := c.World().Fleet.Pools(); job.Target == ops.OnePool && len(pools) == 0 && len(all) == 1 {
+		pools = all
+	}
+	if len(pools) == 0 {
 		err = fmt.Errorf("put the cursor on a pool or on one of its machines first; %s lists the pools%s", c.Key(views.Pools.Name),
 			draw.When(job.AllFlag != "", fmt.Sprintf(", and :%s --%s takes them all", job.Kind, job.AllFlag)))
 	}

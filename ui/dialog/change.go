@@ -54,9 +54,11 @@ func NewChange(title string, draft ops.Draft, on page.Selection) *Change {
 	return &Change{title: title, Form: form.New(draft.Options...), draft: draft, on: on}
 }
 
-// Note adds a line above the fields.
+// Note adds a line above the fields, unless it is empty.
 func (c *Change) Note(text string) *Change {
-	c.Notes = append(c.Notes, draw.Plain(text))
+	if text != "" {
+		c.Notes = append(c.Notes, draw.Plain(text))
+	}
 	return c
 }
 
@@ -83,10 +85,9 @@ func (c *Change) makePlan(h Host) (command tea.Cmd) {
 func (c *Change) review(plan *ops.Plan, err error) {
 	c.stage, c.plan, c.failure, c.text, c.wrapped = reviewing, plan, err, draw.Scroller{}, 0
 	c.answer, c.mistaken, c.gates = form.NewInput(""), false, nil
-	if err != nil || plan.Refused() || plan.Empty() {
-		return
+	if err == nil && !plan.Refused() && !plan.Empty() {
+		c.gates = present.Confirmations(plan)
 	}
-	c.gates = present.Confirmations(plan)
 }
 
 func (c *Change) Update(h Host, msg tea.Msg) tea.Cmd {

@@ -22,10 +22,7 @@ func (c *Change) preamble(width int) []draw.Line {
 	if len(c.on.Hidden) > 0 {
 		lines = append(lines, c.hiddenLine().Cut(width))
 	}
-	if len(lines) > 0 {
-		lines = append(lines, nil)
-	}
-	return lines
+	return paragraph(lines)
 }
 
 func (c *Change) hiddenLine() draw.Line {

@@ -3,12 +3,12 @@
 package dialog
 
 import (
+	"slices"
 	"time"
-
-	"github.com/fleettui/fleettui/ops"
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ui/draw"
 )
 
@@ -40,4 +40,12 @@ func isTyping(msg tea.Msg) bool {
 		return true
 	}
 	return false
+}
+
+// paragraph puts a blank line under lines, if there are any.
+func paragraph(lines []draw.Line) []draw.Line {
+	if len(lines) == 0 {
+		return nil
+	}
+	return append(slices.Clip(lines), nil)
 }

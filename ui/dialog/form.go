@@ -28,17 +28,12 @@ func (q *Form) Update(h Host, msg tea.Msg) tea.Cmd {
 	return nil
 }
 
-func (q *Form) preamble(width int) []draw.Line {
-	if len(q.Text) == 0 {
-		return nil
-	}
-	return append(draw.WrapAll(q.Text, width), nil)
+func (q *Form) Height(width int) int {
+	return len(paragraph(draw.WrapAll(q.Text, width))) + q.Form.Height()
 }
 
-func (q *Form) Height(width int) int { return len(q.preamble(width)) + q.Form.Height() }
-
 func (q *Form) Draw(_ time.Time, width, height int) (draw.Box, []draw.Line) {
-	lines := q.preamble(width)
+	lines := paragraph(draw.WrapAll(q.Text, width))
 	lines = lines[:max(min(len(lines), height-q.Form.Height()), 0)]
 	return draw.Box{Title: draw.Text(themes.Accent, q.Title)}, append(lines, q.Form.Lines(width, height-len(lines))...)
 }

@@ -1,7 +1,6 @@
 package dialog
 
 import (
-	"slices"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -41,10 +40,7 @@ func (q *Question) Update(h Host, msg tea.Msg) tea.Cmd {
 }
 
 func (q *Question) lines(width int) []draw.Line {
-	lines := slices.Clone(q.Text)
-	if len(lines) > 0 {
-		lines = append(lines, nil)
-	}
+	lines := paragraph(q.Text)
 	for _, answer := range q.Answers {
 		lines = append(lines, draw.Text(themes.Key, "  "+answer.Key).Add(themes.Text, "  "+answer.Label))
 	}

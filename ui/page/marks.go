@@ -8,7 +8,7 @@ import (
 	"github.com/fleettui/fleettui/model"
 )
 
-// markable reports whether a row may be marked by hand, and whether in bulk.
+// markable reports whether a row may be marked by itself, and whether as one of a range.
 func markable(row Subject) (byHand, inBulk bool) {
 	if row.Orphan == nil {
 		return true, true

@@ -40,7 +40,7 @@ type World struct {
 	Fleet *Fleet
 	Jobs  ops.Listing
 	Now   time.Time
-	// Inspect reads a node's pods and events. It blocks, and may be nil.
+	// Inspect reads a node's pods and events. It blocks.
 	Inspect func(ctx context.Context, cluster model.ClusterRef, node string) (*drain.Inspection, error)
 }
 

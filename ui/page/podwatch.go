@@ -2,6 +2,8 @@ package page
 
 import (
 	"slices"
+
+	"github.com/fleettui/fleettui/model"
 )
 
 // PodUse says how a view's rows depend on pods, which are watched only while they are shown.
@@ -35,9 +37,7 @@ func (p *List) PodsInView(f *Fleet) []string {
 	}
 	var clusters []string
 	for i := p.visible[0]; i < min(p.visible[1], p.sheet.shown.count()) && len(clusters) < mostWatched; i++ {
-		if cluster := p.sheet.shown.subject(i).Cluster; !slices.Contains(clusters, cluster) {
-			clusters = append(clusters, cluster)
-		}
+		clusters = model.AppendNew(clusters, p.sheet.shown.subject(i).Cluster)
 	}
 	slices.Sort(clusters)
 	return clusters

@@ -25,7 +25,6 @@ const (
 type inspected struct {
 	*drain.Inspection
 	err error
-	off bool // this console cannot inspect
 }
 
 func newMachinePage(about page.Subject) page.Page {
@@ -36,7 +35,7 @@ func newMachinePage(about page.Subject) page.Page {
 			if m == nil {
 				return []draw.Line{draw.Text(themes.Muted, about.Name+" is gone from Azure and from the cluster. Esc goes back.")}
 			}
-			return machineLines(m, inspected{seen.Inspection, seen.err, w.Inspect == nil}, width, w.Now)
+			return machineLines(m, seen, width, w.Now)
 		}
 	}
 	p := page.NewText("machine "+about.Cluster+"/"+about.Name, about, build(inspected{}),
@@ -44,7 +43,7 @@ func newMachinePage(about page.Subject) page.Page {
 	var due time.Time
 	p.Watch = func(w page.World) page.Work {
 		m := w.Fleet.Machine(about.Cluster, key)
-		if w.Inspect == nil || m == nil || m.Node == nil || w.Now.Before(due) {
+		if m == nil || m.Node == nil || w.Now.Before(due) {
 			return nil
 		}
 		due = w.Now.Add(inspectTimeout)
@@ -53,7 +52,7 @@ func newMachinePage(about page.Subject) page.Page {
 			defer cancel()
 			inspection, err := w.Inspect(ctx, w.Fleet.Cluster(m.Cluster).ClusterRef, m.Node.Name)
 			return func() {
-				due, p.Tabs[0].Build = time.Now().Add(inspectEvery), build(inspected{Inspection: inspection, err: err})
+				due, p.Tabs[0].Build = time.Now().Add(inspectEvery), build(inspected{inspection, err})
 			}
 		}
 	}
@@ -148,8 +147,6 @@ var podIcons = map[drain.Verdict]icon.Icon{drain.Blocked: icon.Broken, drain.Nee
 
 func podSections(seen inspected, width int) []draw.Line {
 	switch {
-	case seen.off:
-		return nil
 	case seen.err != nil:
 		return draw.Section("Pods", append(icon.ErrorLines(seen.err), draw.Text(themes.Muted, "Trying again shortly.")))
 	case seen.Inspection == nil:

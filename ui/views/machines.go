@@ -44,7 +44,7 @@ func buildMachines(q page.Query) *page.Sheet {
 	}.Build(q)
 }
 
-// phaseCell also has the marks of two columns that a narrow screen drops.
+// phaseCell also shows a cordon and drift, since a narrow screen drops their columns.
 func phaseCell(m *model.Machine, inFull bool) draw.Line {
 	cell := icon.OfPhase(m.Phase).With(string(m.Phase))
 	switch {
