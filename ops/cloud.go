@@ -21,14 +21,8 @@ type Cloud interface {
 	// Poll asks once how an operation stands. An error is the poll's, not the operation's.
 	Poll(ctx context.Context, operation model.Operation) (model.OperationState, error)
 
-	Pools
-	Creator
-	Catalog
 	Parts
-}
 
-// Pools reads and changes pools through their owners.
-type Pools interface {
 	ReadCluster(ctx context.Context, id model.ID) (*model.AKSCluster, error)
 	// ReadPool lists the pool's machines in every state. It fails rather than answer in part.
 	ReadPool(ctx context.Context, pool model.PoolRef) (model.PoolState, error)
@@ -50,10 +44,7 @@ type Pools interface {
 	Abort(ctx context.Context, pool model.PoolRef) (model.Receipt, error)
 	// LastOperation is the state of the newest AKS operation on the pool.
 	LastOperation(ctx context.Context, pool model.PoolRef) (model.OperationState, error)
-}
 
-// Creator creates machines by name.
-type Creator interface {
 	// BatchRoom is how many of the machines, from the first, fit in one PUT.
 	BatchRoom(pool model.PoolRef, machines []model.BatchMachine) int
 	// PutMachines sends one PUT. An error applies to every machine in it.
@@ -63,10 +54,7 @@ type Creator interface {
 	PutNIC(ctx context.Context, vm model.NewVM) (model.Receipt, error)
 	// PutVM only creates: if the VM exists, the fault is a conflict.
 	PutVM(ctx context.Context, vm model.NewVM) (model.Receipt, error)
-}
 
-// Catalog says what is on offer and how much room there is.
-type Catalog interface {
 	Sizes(ctx context.Context, region model.Region) ([]model.Size, error)
 	Quotas(ctx context.Context, region model.Region) ([]model.Quota, error)
 	SubnetUsage(ctx context.Context, subnet model.ID) (model.SubnetUsage, error)

@@ -21,10 +21,26 @@ type Cluster interface {
 
 	Cache
 	Nodes
-	Pods
 	Records
 	Provisioners
-	Joins
+
+	ListPodsOn(ctx context.Context, node string) ([]*model.Pod, error)
+	// Evict asks once, with the pod's UID as a precondition. A negative grace is the pod's own.
+	// A pod that is gone, or replaced under its name, is not found.
+	Evict(ctx context.Context, pod *model.Pod, graceSeconds int) error
+	// DeletePod is Evict without regard for budgets.
+	DeletePod(ctx context.Context, pod *model.Pod, graceSeconds int) error
+	ListBudgets(ctx context.Context) ([]*model.PDB, error)
+	ListDaemonSets(ctx context.Context) ([]*model.DaemonSet, error)
+	ListServices(ctx context.Context) ([]model.Service, error)
+	ListVolumes(ctx context.Context) ([]*model.Volume, error)
+
+	JoinInfo(ctx context.Context) (model.JoinInfo, error)
+	// EnsureToken stores the token, and returns the one that the cluster then holds under
+	// its ID: an earlier one if there is one.
+	EnsureToken(ctx context.Context, token model.BootstrapToken) (model.BootstrapToken, error)
+	// DeleteToken deletes a token. Already gone is no error.
+	DeleteToken(ctx context.Context, id string) error
 }
 
 // Cache is the watched state of a cluster. It may lag, so it wakes jobs and
@@ -61,20 +77,6 @@ type Nodes interface {
 	NodeEvents(ctx context.Context, name string) ([]model.Event, error)
 }
 
-// Pods reads workloads and moves pods.
-type Pods interface {
-	ListPodsOn(ctx context.Context, node string) ([]*model.Pod, error)
-	// Evict asks once, with the pod's UID as a precondition. A negative grace is the pod's own.
-	// A pod that is gone, or replaced under its name, is not found.
-	Evict(ctx context.Context, pod *model.Pod, graceSeconds int) error
-	// DeletePod is Evict without regard for budgets.
-	DeletePod(ctx context.Context, pod *model.Pod, graceSeconds int) error
-	ListBudgets(ctx context.Context) ([]*model.PDB, error)
-	ListDaemonSets(ctx context.Context) ([]*model.DaemonSet, error)
-	ListServices(ctx context.Context) ([]model.Service, error)
-	ListVolumes(ctx context.Context) ([]*model.Volume, error)
-}
-
 // Records keeps the Leases and goal records that operators share.
 type Records interface {
 	ListLeases(ctx context.Context) ([]model.Lease, error)
@@ -99,14 +101,4 @@ type Provisioners interface {
 	// ListManagedMachines lists the Cluster API and Gardener Machines of a management cluster.
 	// It is not found if the cluster serves neither API.
 	ListManagedMachines(ctx context.Context) ([]model.ManagedMachine, error)
-}
-
-// Joins lets standalone VMs into the cluster.
-type Joins interface {
-	JoinInfo(ctx context.Context) (model.JoinInfo, error)
-	// EnsureToken stores the token, and returns the one that the cluster then holds under
-	// its ID: an earlier one if there is one.
-	EnsureToken(ctx context.Context, token model.BootstrapToken) (model.BootstrapToken, error)
-	// DeleteToken deletes a token. Already gone is no error.
-	DeleteToken(ctx context.Context, id string) error
 }

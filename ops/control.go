@@ -25,16 +25,18 @@ func (e *Engine) Send(ctx context.Context, id string, control Control) error {
 	if err != nil {
 		return err
 	}
-	// These two need a process to run the job. The other controls only have to reach its journal.
-	runs := control.Verb == VerbResume || control.Verb == VerbCancel
+	runs := control.Verb.NeedsProcess()
 	switch {
 	case status.State.Final() && runs:
 		return nil
 	case status.State.Final() || status.State == StateFailed && control.Verb == VerbPause:
 		return Refuse("job "+status.ID, fmt.Sprintf("it has %s, so there is nothing to %s", status.State, control.Verb), "")
 	}
-	if status.JournalLost && !e.stored(status.ID) {
-		return Refuse("job "+status.ID, status.Error, "")
+	if status.JournalLost {
+		// A journal that cannot be listed cannot be opened either.
+		if ids, _ := e.store.IDs(); !slices.Contains(ids, status.ID) {
+			return Refuse("job "+status.ID, status.Error, "")
+		}
 	}
 	if err := e.CheckWritable(status.Plan.Clusters); err != nil {
 		return err
@@ -49,7 +51,11 @@ func (e *Engine) Send(ctx context.Context, id string, control Control) error {
 			return err
 		}
 	}
-	if err := e.vet(status, control, runs); err != nil {
+	definition, known := e.definitions.Find(status.Kind)
+	if !known {
+		return Refuse("job "+status.ID, fmt.Sprintf("this fleettui has no %s job", status.Kind), "use the newer one that started it")
+	}
+	if err := definition.vet(status.Plan.spec, control); err != nil {
 		return err
 	}
 	control.Operator, control.Time = e.env.Operator, time.Now().UTC()
@@ -57,7 +63,7 @@ func (e *Engine) Send(ctx context.Context, id string, control Control) error {
 		fmt.Errorf("the process that has job %s does not answer; end that process, then try again", status.ID))
 	defer cancel()
 	for {
-		if delivered, err := e.deliver(ctx, status.ID, control, runs); delivered || err != nil {
+		if delivered, err := e.deliver(ctx, status.ID, control); delivered || err != nil {
 			return err
 		}
 		if err := Sleep(ctx, deliveryPoll); err != nil {
@@ -66,24 +72,8 @@ func (e *Engine) Send(ctx context.Context, id string, control Control) error {
 	}
 }
 
-func (e *Engine) stored(id string) bool {
-	ids, _ := e.store.IDs() // a journal that cannot be listed cannot be opened either
-	return slices.Contains(ids, id)
-}
-
-func (e *Engine) vet(status Status, control Control, runs bool) error {
-	definition, known := e.definitions.Find(status.Kind)
-	if !known {
-		return Refuse("job "+status.ID, fmt.Sprintf("this fleettui has no %s job", status.Kind), "use the newer one that started it")
-	}
-	if runs {
-		return nil
-	}
-	return definition.vet(status.Plan.spec, control)
-}
-
 // deliver tries once. It does not deliver when the job changes hands meanwhile.
-func (e *Engine) deliver(ctx context.Context, id string, control Control, runs bool) (bool, error) {
+func (e *Engine) deliver(ctx context.Context, id string, control Control) (bool, error) {
 	if r := e.local(id); r != nil {
 		err := r.receive(control)
 		if errors.Is(err, errRunEnded) {
@@ -110,7 +100,7 @@ func (e *Engine) deliver(ctx context.Context, id string, control Control, runs b
 	if err = r.checkSoleRunner(ctx); err == nil {
 		err = r.receive(control)
 	}
-	if err == nil && runs {
+	if err == nil && control.Verb.NeedsProcess() {
 		return true, e.launch(r)
 	}
 	if err == nil && control.Verb == VerbPause {

@@ -178,6 +178,9 @@ func (d Definition) complete(request Request) (Draft, error) {
 
 // vet checks a control against the job's spec, and a set against its options too.
 func (d Definition) vet(spec json.RawMessage, control Control) error {
+	if control.Verb.NeedsProcess() {
+		return nil
+	}
 	if err := d.accept(spec, control); err != nil || control.Verb != VerbSet {
 		return err
 	}

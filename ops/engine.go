@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/fleettui/fleettui/model"
@@ -136,20 +138,14 @@ func (e *Engine) launch(r *run) error {
 // are unlocked. It lists those that were running, for another process to resume.
 func (e *Engine) Shutdown() []string {
 	e.mu.Lock()
-	var ids []string
-	for id := range e.runs {
-		ids = append(ids, id)
-	}
+	ids := slices.Collect(maps.Keys(e.runs))
 	e.mu.Unlock()
 	e.stop()
 	e.running.Wait()
-	var interrupted []string
-	for _, id := range ids {
-		if status, err := e.status(id); err == nil && status.State == StateInterrupted {
-			interrupted = append(interrupted, id)
-		}
-	}
-	return interrupted
+	return slices.DeleteFunc(ids, func(id string) bool {
+		status, err := e.status(id)
+		return err != nil || status.State != StateInterrupted
+	})
 }
 
 func (e *Engine) local(id string) *run {

@@ -104,12 +104,7 @@ func (f Fact[T]) decode(job *Job, key string, encoded json.RawMessage) (value T)
 
 // Written is the latest write of this scope with that action and target.
 func (j *Job) Written(action Action, target string) (journal.Write, bool) {
-	write := journal.View(j.run.journal, func(h *journal.History) journal.Write {
-		if latest := h.Latest(j.scope, action, target); latest != nil {
-			return *latest
-		}
-		return journal.Write{}
-	})
+	write := journal.View(j.run.journal, func(h *journal.History) journal.Write { return h.Latest(j.scope, action, target) })
 	return write, write.Seq > 0
 }
 

@@ -105,7 +105,7 @@ func (j *Job) Announce(ctx context.Context, cluster Records, ref model.ClusterRe
 	case IsRefusal(err):
 		return err
 	case model.ClassOf(err) == model.FaultForbidden:
-		if _, told := noLeaseFact.Get(j.run.root, ref.Name); !told {
+		if !noLeaseFact.Has(j.run.root, ref.Name) {
 			j.Logf("other operators will not see this job: %v", err)
 		}
 		return noLeaseFact.Set(j.run.root, ref.Name, true)

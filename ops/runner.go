@@ -81,11 +81,10 @@ func (r *run) checkLeases(ctx context.Context, cluster Records) error {
 
 // announce takes the job's own Lease, unless a single pool's Lease covers the whole of the job.
 func (r *run) announce(ctx context.Context) error {
-	plan := r.plan
-	if len(r.pools) == 1 && !plan.Standing {
+	if len(r.pools) == 1 && !r.plan.Standing {
 		return nil
 	}
-	for _, ref := range plan.Clusters {
+	for _, ref := range r.plan.Clusters {
 		if cluster, err := r.root.Cluster(ref); err == nil {
 			return r.root.Announce(ctx, cluster, ref)
 		}

@@ -23,8 +23,7 @@ func (a *App) Send(ctx context.Context, id string, control ops.Control) error {
 	if err != nil {
 		return err
 	}
-	runs := control.Verb == ops.VerbResume || control.Verb == ops.VerbCancel
-	if !status.State.Final() && a.Writable(ctx, status.Plan) && runs && !status.Owned {
+	if !status.State.Final() && a.Writable(ctx, status.Plan) && control.Verb.NeedsProcess() && !status.Owned {
 		if err := a.loadJob(ctx, status.Plan, control.Verb == ops.VerbCancel || status.Undoing); err != nil {
 			return err
 		}

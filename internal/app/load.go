@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/azure/ratelimit"
-
 	"github.com/fleettui/fleettui/model"
 )
 

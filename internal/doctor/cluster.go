@@ -6,6 +6,7 @@ import (
 
 	"github.com/fleettui/fleettui/internal/app"
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/diagnose"
 )
 
 func (c *checks) cluster(ctx context.Context, a *app.App, cluster *model.Cluster, signedIn bool) {
@@ -37,4 +38,14 @@ func (c *checks) cluster(ctx context.Context, a *app.App, cluster *model.Cluster
 // azAKS names the subscription too, since the cluster's need not be the Azure CLI's default.
 func azAKS(verb string, cluster model.ID) string {
 	return fmt.Sprintf("az aks %s --subscription %s --resource-group %s --name %s", verb, cluster.Subscription(), cluster.Group(), cluster.Name())
+}
+
+// unmatched warns of the machines that no job will delete, because it is not known whether they have Nodes.
+func (c *checks) unmatched(cluster *model.Cluster) {
+	for _, pool := range cluster.Pools {
+		if machines := diagnose.UnmatchedIn(pool); len(machines) > 0 {
+			c.add(Warning, "pool "+pool.String(),
+				"no job will delete "+model.Count(len(machines), "machine")+" with no known Node: "+diagnose.WhyUnmatched(machines...), diagnose.UnmatchedRemedy)
+		}
+	}
 }

@@ -23,7 +23,7 @@ func (f *File) check(node *yaml.Node, want reflect.Type, path string) {
 	switch {
 	case isNull(node) && want.Kind() == reflect.Bool: // a bare "readonly:" looks as if it were on
 		f.add(node.Line, path, "this has no value; write true or false")
-	case isNull(node), want.Kind() == reflect.Interface, want == reflect.TypeFor[yaml.Node]():
+	case isNull(node), want.Kind() == reflect.Interface:
 	case reflect.PointerTo(want).Implements(reflect.TypeFor[yaml.Unmarshaler]()),
 		reflect.PointerTo(want).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
 		if err := node.Decode(reflect.New(want).Interface()); err != nil {
@@ -66,10 +66,7 @@ func (f *File) checkList(list *yaml.Node, want reflect.Type, path string) {
 }
 
 func (f *File) checkMapping(mapping *yaml.Node, want reflect.Type, path string) {
-	var fields []field
-	if want.Kind() == reflect.Struct {
-		fields = fieldsOf(want)
-	}
+	keys, types := fieldsOf(want)
 	for i := 0; i < len(mapping.Content); i += 2 {
 		key, value := mapping.Content[i], mapping.Content[i+1]
 		if key.ShortTag() == "!!merge" {
@@ -91,46 +88,35 @@ func (f *File) checkMapping(mapping *yaml.Node, want reflect.Type, path string) 
 		if value.Style == 0 && value.LineComment != "" {
 			f.comments[at] = value.LineComment
 		}
-		switch found := slices.IndexFunc(fields, func(f field) bool { return f.key == key.Value }); {
+		switch found := slices.Index(keys, key.Value); {
 		case want.Kind() == reflect.Map:
 			f.check(value, want.Elem(), at)
 		case found >= 0:
-			f.check(value, fields[found].holds, at)
+			f.check(value, types[found], at)
 		default:
-			f.add(key.Line, path, "unknown key "+Quote(key.Value)+"; "+keyAdvice(key.Value, fields))
+			f.add(key.Line, path, "unknown key "+Quote(key.Value)+"; "+keyAdvice(key.Value, keys))
 		}
 	}
 }
 
-func keyAdvice(key string, fields []field) string {
+func keyAdvice(key string, keys []string) string {
 	if strings.ContainsRune(key, '\u00a0') {
 		return "it holds a no-break space, as text copied from a web page may; use plain spaces"
-	}
-	keys := make([]string, len(fields))
-	for i, f := range fields {
-		keys[i] = f.key
 	}
 	return Suggest(key, keys)
 }
 
-type field struct {
-	key   string
-	holds reflect.Type
-}
-
-func fieldsOf(structure reflect.Type) []field {
-	var fields []field
-	for f := range structure.Fields() {
-		key, options, _ := strings.Cut(f.Tag.Get("yaml"), ",")
-		switch {
-		case key == "-", !f.IsExported() && !f.Anonymous:
-		case strings.Contains(options, "inline") && f.Type.Kind() == reflect.Struct:
-			fields = append(fields, fieldsOf(f.Type)...)
-		default:
-			fields = append(fields, field{cmp.Or(key, strings.ToLower(f.Name)), f.Type})
+// fieldsOf lists a struct's keys with their types. A map has none.
+func fieldsOf(want reflect.Type) (keys []string, types []reflect.Type) {
+	if want.Kind() != reflect.Struct {
+		return nil, nil
+	}
+	for field := range want.Fields() {
+		if key, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); field.IsExported() {
+			keys, types = append(keys, cmp.Or(key, strings.ToLower(field.Name))), append(types, field.Type)
 		}
 	}
-	return fields
+	return keys, types
 }
 
 var days = regexp.MustCompile(`^(\d{1,5})d$`)
@@ -155,12 +141,6 @@ func respell(node *yaml.Node, want reflect.Type) (wanted string) {
 			return "a whole number"
 		}
 		text = strconv.FormatInt(number, 10)
-	case zero.CanUint():
-		number, err := strconv.ParseUint(text, 10, want.Bits())
-		if err != nil {
-			return "a whole number of 0 or more"
-		}
-		text = strconv.FormatUint(number, 10)
 	case zero.CanFloat():
 		if _, err := strconv.ParseFloat(text, want.Bits()); err != nil {
 			return "a number, such as 0.5"

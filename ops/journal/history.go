@@ -2,6 +2,7 @@ package journal
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,7 +18,6 @@ type Write struct {
 	Scope   string
 	Time    time.Time
 	Outcome *Outcome // nil if the job stopped before the answer
-
 }
 
 // Accepted reports whether the write is known to have been taken.
@@ -74,9 +74,9 @@ func (h *History) Facts(scope, name string) map[string]json.RawMessage {
 	return h.facts[factKey{scope, name}]
 }
 
-// Latest is a scope's last write with that action and target, or nil.
-func (h *History) Latest(scope string, action Action, target string) *Write {
-	return h.latest[writeKey{scope, action, target}]
+// Latest is a scope's last write with that action and target. If there is none, its Seq is 0.
+func (h *History) Latest(scope string, action Action, target string) Write {
+	return *cmp.Or(h.latest[writeKey{scope, action, target}], &Write{})
 }
 
 // Update adds the records that the job's journal has gained. It starts over if the journal was replaced or cut short.

@@ -104,6 +104,9 @@ const (
 	VerbBypass  Verb = "bypass"  // delete Target, a pod as namespace/name, despite its budget
 )
 
+// NeedsProcess reports whether a process must run the job for the verb. The others only have to reach its journal.
+func (v Verb) NeedsProcess() bool { return v == VerbResume || v == VerbCancel }
+
 // Control is a user's instruction to a job that has started.
 type Control struct {
 	Verb     Verb      `json:"verb"`

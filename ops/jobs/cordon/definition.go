@@ -3,9 +3,8 @@ package cordon
 import (
 	"context"
 
-	"github.com/fleettui/fleettui/ops"
-
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/option"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 )

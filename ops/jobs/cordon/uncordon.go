@@ -228,7 +228,7 @@ func runUncordon(ctx context.Context, job *ops.Job, s uncordonSpec) error {
 
 func (n markedNode) clear(ctx context.Context, job *ops.Job, cluster ops.Nodes) error {
 	// A cordon with no mark cannot be told from a later one, so it is lifted once only.
-	if cleared, _ := clearedFact.Get(job, n.UID); cleared {
+	if clearedFact.Has(job, n.UID) {
 		return nil
 	}
 	taken := ""

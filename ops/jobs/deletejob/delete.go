@@ -212,10 +212,10 @@ func deleteAll(ctx context.Context, job *ops.Job, s spec) error {
 	if ctx.Err() != nil {
 		return err
 	}
-	deleted, gone := 0, 0
+	deleted, gone, fenced := 0, 0, 0
 	for _, shrink := range shrinks {
 		own, others := shrink.Tally()
-		deleted, gone = deleted+own, gone+others
+		deleted, gone, fenced = deleted+own, gone+others, fenced+shrink.Unconfirmed()
 	}
 	summary := []string{fmt.Sprintf("%d of %s deleted", deleted, model.Count(len(s.machines()), "machine"))}
 	if gone > 0 {
@@ -223,10 +223,6 @@ func deleteAll(ctx context.Context, job *ops.Job, s spec) error {
 	}
 	if len(outcome.Skipped) > 0 {
 		summary = append(summary, fmt.Sprintf("%d skipped", len(outcome.Skipped)))
-	}
-	fenced := 0
-	for _, shrink := range shrinks {
-		fenced += shrink.Unconfirmed()
 	}
 	if fenced > 0 {
 		summary = append(summary, model.Count(fenced, "pod")+" not confirmed stopped until the VM was deleted")

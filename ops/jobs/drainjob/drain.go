@@ -80,7 +80,7 @@ func run(ctx context.Context, job *ops.Job, s spec) error {
 
 // forgetIfUncordoned has a node drained again that an earlier attempt finished, and someone has opened since.
 func forgetIfUncordoned(ctx context.Context, job *ops.Job, d *drain.Drainer, machine model.MachineRef) error {
-	if _, over := drainedFact.Get(job, machine.NodeUID); !over {
+	if !drainedFact.Has(job, machine.NodeUID) {
 		return nil
 	}
 	node, err := d.ReadNode(ctx, machine)

@@ -66,10 +66,6 @@ type ailment struct {
 	waits   string    // what the time until then is for
 }
 
-func (a ailment) pending(now time.Time) string {
-	return fmt.Sprintf("%s; %s for %s more", a.what, a.waits, model.Short(a.due.Sub(now)))
-}
-
 // lacksNode reports whether the machine has a VM and no Node. Nothing tells how long that has been so.
 func (a ailment) lacksNode() bool { return a.machine.Node == nil && a.machine.Phase != model.PhaseNoVM }
 

@@ -72,7 +72,7 @@ func (o *oneOff) show() {
 
 func (o *oneOff) takeTurn(ctx context.Context, target model.MachineRef) (ops.Step, error) {
 	for {
-		if replaced, _ := replacedFact.Get(o.job, target.Name); replaced {
+		if replacedFact.Has(o.job, target.Name) {
 			return stepReplaced, nil
 		}
 		if o.job.Asked(ops.VerbSkip, target.Name) {
@@ -112,10 +112,11 @@ func (o *oneOff) replace(ctx context.Context, survey *nodepool.Survey, health ch
 	if err := o.finishRound(ctx); err != nil {
 		return ops.Step{}, err
 	}
-	if replaced, _ := replacedFact.Get(o.job, found.machine.Name); !replaced && o.job.Asked(ops.VerbSkip, found.machine.Name) {
+	switch name := found.machine.Name; {
+	case replacedFact.Has(o.job, name):
+		return stepReplaced, nil
+	case o.job.Asked(ops.VerbSkip, name):
 		return stepKept("skipped on request"), nil
-	} else if !replaced {
-		return stepKept("it has gone by itself"), nil
 	}
-	return stepReplaced, nil
+	return stepKept("it has gone by itself"), nil
 }

@@ -89,7 +89,7 @@ func (s repairSpec) sortOut(plan *ops.Plan, health chart, holders *drain.Holders
 	for _, a := range health.ailing {
 		switch holder := heldBy(holders, a.machine); {
 		case a.due.After(now):
-			leave(a.machine, a.pending(now))
+			leave(a.machine, fmt.Sprintf("%s; %s for %s more", a.what, a.waits, model.Short(a.due.Sub(now))))
 		case holder != "":
 			leave(a.machine, a.what+"; "+holder)
 		default:

@@ -48,7 +48,7 @@ func runRepair(ctx context.Context, job *ops.Job, s repairSpec) error {
 		return err
 	}
 	if s.Watch {
-		return newWatcher(r).run(ctx)
+		return (&watcher{repairer: r, setbacks: map[string]setback{}}).run(ctx)
 	}
 	return (&oneOff{repairer: r, ended: map[string]ops.Step{}}).run(ctx)
 }

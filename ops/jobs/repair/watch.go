@@ -37,10 +37,6 @@ type watcher struct {
 	shown     []string
 }
 
-func newWatcher(r *repairer) *watcher {
-	return &watcher{repairer: r, setbacks: map[string]setback{}}
-}
-
 func (w *watcher) run(ctx context.Context) error {
 	watch, err := nodepool.NewWatch(ctx, w.job, w.cluster, w.Pool, model.Goal{})
 	if err != nil {

@@ -92,7 +92,7 @@ func result(provisioner *grow.Provisioner, ready, total int) string {
 
 // requestMachines gives the Provisioner one request for each machine, and takes them back for a cancel.
 func requestMachines(job *ops.Job, provisioner *grow.Provisioner, seen *nodepool.Observation, count int, undoing bool) error {
-	_, again := shortFact.Get(job, "")
+	again := shortFact.Has(job, "")
 	for i := range count {
 		key := strconv.Itoa(i)
 		err := provisioner.Want(grow.MachineRequest{Key: key})

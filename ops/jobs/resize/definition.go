@@ -65,7 +65,8 @@ func ScaleDefinition() ops.Definition {
 			Summary: "Bring a pool to a count", Example: "scale prod/apps --to 30", Key: "=",
 			Target: ops.OnePool, Needs: model.Resizable, Access: slices.Concat(remove.Access, []ops.Access{grow.JoinAccess}), Grants: ops.PoolGrants,
 		},
-		Bind: (*ScaleRequest).bind, Plan: planScale, Run: nodepool.Wrap(poolOf, runScale), Undo: nodepool.Wrap(poolOf, undo), Accept: accept,
+		Bind: (*ScaleRequest).bind, Plan: planScale, Run: nodepool.Wrap(poolOf, runScale), Undo: nodepool.Wrap(poolOf, undo),
+		Accept: func(s spec, control ops.Control) error { return drain.Accept(control, s.Remove) },
 	})
 }
 

@@ -32,8 +32,6 @@ type spec struct {
 	Drain  drain.Options      `json:"drain,omitzero"`
 }
 
-func accept(s spec, control ops.Control) error { return drain.Accept(control, s.Remove) }
-
 func run(ctx context.Context, job *ops.Job, s spec) error  { return work(ctx, job, s, false) }
 func undo(ctx context.Context, job *ops.Job, s spec) error { return work(ctx, job, s, true) }
 

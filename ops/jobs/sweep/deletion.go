@@ -125,8 +125,8 @@ func (d *deletion) checkAndSend(ctx context.Context) (receipt model.Receipt, goi
 	case <-ctx.Done():
 		return receipt, false, context.Cause(ctx)
 	}
-	if barred := d.sweeper.barOn(d.ID); barred != "" {
-		d.end(outcomeBarred, barred)
+	if why, barred := d.sweeper.barred.Load(groupOf(d.ID).Key()); barred {
+		d.end(outcomeBarred, why.(string))
 		return receipt, false, nil
 	}
 	if err := d.siteRun.job.AwaitUnfrozen(ctx); err != nil {
@@ -247,7 +247,7 @@ func (d *deletion) react(ctx context.Context, fault *model.Fault) error {
 	case model.FaultLocked:
 		locks, _ := d.siteRun.job.Cloud.Locks(ctx, groupOf(d.ID)) // unread, the lock is taken to cover the group
 		if !slices.ContainsFunc(locks, func(lock model.Lock) bool { return lock.Scope.Is(d.ID) }) {
-			d.sweeper.bar(d.ID, "resource group "+d.ID.Group()+" refuses deletes ("+fault.Code+"); "+fault.Remedy)
+			d.sweeper.barred.Store(groupOf(d.ID).Key(), "resource group "+d.ID.Group()+" refuses deletes ("+fault.Code+"); "+fault.Remedy)
 		}
 		d.end(outcomeBarred, fault.Error())
 	case model.FaultConflict, model.FaultBusy, model.FaultTransient, model.FaultUnreachable, model.FaultThrottled, model.FaultLogin:

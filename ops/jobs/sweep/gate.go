@@ -3,7 +3,6 @@ package sweep
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/fleettui/fleettui/gate"
@@ -39,8 +38,10 @@ func (d *deletion) askGate(ctx context.Context, vm *model.VM) (gate.Pass, error)
 func checkLosses(ctx context.Context, env *ops.Env, s spec, taken []finding, p *ops.Plan) error {
 	for _, site := range s.Sites {
 		var machines []*model.Machine
-		for _, f := range slices.DeleteFunc(slices.Clone(taken), func(f finding) bool { return f.candidate.VM == nil || f.Cluster != site.Cluster.Name }) {
-			machines = append(machines, machineOf(f.candidate.VM))
+		for _, f := range taken {
+			if f.candidate.VM != nil && f.Cluster == site.Cluster.Name {
+				machines = append(machines, machineOf(f.candidate.VM))
+			}
 		}
 		if len(machines) == 0 {
 			continue

@@ -21,7 +21,7 @@ type nominator struct {
 func newNominator(s scope, snapshot *model.Snapshot, clusters []*model.AKSCluster) *nominator {
 	n := &nominator{scope: s, snapshot: snapshot, known: slices.Clone(s.Sites), joined: map[model.ID]bool{}}
 	for _, cluster := range snapshot.Clusters {
-		if _, covered := s.site(cluster.Name); !covered {
+		if !slices.ContainsFunc(s.Sites, func(site orphan.Site) bool { return site.Cluster.Name == cluster.Name }) {
 			n.known = append(n.known, orphan.SiteOf(cluster))
 		}
 		for _, machine := range cluster.Machines {

@@ -61,10 +61,3 @@ func (o Options) resolve(snapshot *model.Snapshot) (scope, error) {
 }
 
 func (s scope) covers(kind model.OrphanKind) bool { return slices.Contains(s.Kinds, kind) }
-
-func (s scope) site(cluster string) (orphan.Site, bool) {
-	if i := slices.IndexFunc(s.Sites, func(site orphan.Site) bool { return site.Cluster.Name == cluster }); i >= 0 {
-		return s.Sites[i], true
-	}
-	return orphan.Site{}, false
-}

@@ -42,7 +42,10 @@ func plan(ctx context.Context, env *ops.Env, request Request, p *ops.Plan) (spec
 	if err != nil {
 		return spec{}, err
 	}
-	p.Title, p.UsesAzure, p.Standing = title(s), true, request.Every > 0
+	p.Title, p.UsesAzure, p.Standing = "sweep "+model.Count(len(s.Sites), "cluster"), true, request.Every > 0
+	if len(s.Sites) == 1 {
+		p.Title = "sweep " + s.Sites[0].Cluster.Name
+	}
 	if err := env.NeedAzure(); err != nil {
 		return spec{}, err
 	}
@@ -75,13 +78,6 @@ func plan(ctx context.Context, env *ops.Env, request Request, p *ops.Plan) (spec
 	}
 	frozen.Sites = slices.DeleteFunc(slices.Clone(s.Sites), func(site orphan.Site) bool { return !slices.Contains(p.Clusters, site.Cluster) })
 	return frozen, nil
-}
-
-func title(s scope) string {
-	if len(s.Sites) == 1 {
-		return "sweep " + s.Sites[0].Cluster.Name
-	}
-	return "sweep " + model.Count(len(s.Sites), "cluster")
 }
 
 // checkPicks finds what --only and --unproven name. A pick waives the proof of origin, and no other check.

@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/fleettui/fleettui/model"
@@ -62,12 +63,7 @@ func (d *deletion) changedByUs(now orphan.Candidate) bool {
 	return isPart(d.Kind) && (d.After != "" || d.tries.Sent && now.Resource().State == model.StateFailed)
 }
 
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
-}
+func later(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
 
 func (d *deletion) read(ctx context.Context) (now orphan.Candidate, skip string, err error) {
 	job, id := d.siteRun.job, d.ID

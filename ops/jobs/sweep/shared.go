@@ -53,19 +53,12 @@ type sharedBy[K comparable, T any] struct {
 	read func(context.Context, K) (T, error)
 	rest func(T) time.Duration
 
-	mu    sync.Mutex
-	byKey map[K]*shared[T]
+	byKey sync.Map
 }
 
 func (s *sharedBy[K, T]) of(key K) *shared[T] {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.byKey == nil {
-		s.byKey = map[K]*shared[T]{}
-	}
-	if s.byKey[key] == nil {
-		s.byKey[key] = newShared(func(ctx context.Context) (T, error) { return s.read(ctx, key) })
-		s.byKey[key].rest = s.rest
-	}
-	return s.byKey[key]
+	fresh := newShared(func(ctx context.Context) (T, error) { return s.read(ctx, key) })
+	fresh.rest = s.rest
+	kept, _ := s.byKey.LoadOrStore(key, fresh)
+	return kept.(*shared[T])
 }

@@ -24,11 +24,11 @@ type sweeper struct {
 	siteRuns map[string]*siteRun
 	ended    map[model.ID]chan struct{}
 	listings sharedBy[listKey, listing]
+	barred   sync.Map // why a group refuses deletes, which spares its other targets the same refusal
 
 	mu       sync.Mutex
 	done     int
 	failures []result
-	barred   map[model.ID]string // by group
 }
 
 // siteRun is what the targets of one cluster share.
@@ -62,7 +62,6 @@ func (c *siteRun) readReferences(ctx context.Context) (*orphan.References, error
 func newSweeper(job *ops.Job, s spec, current pass) *sweeper {
 	w := &sweeper{
 		job: job, spec: s, pass: current, siteRuns: map[string]*siteRun{}, ended: map[model.ID]chan struct{}{},
-		barred: map[model.ID]string{},
 	}
 	w.listings.read = func(ctx context.Context, at listKey) (listing, error) {
 		return ops.Retry(ctx, job, func(ctx context.Context) (listing, error) { return list(ctx, job.Cloud, at) })
@@ -139,18 +138,4 @@ func (w *sweeper) count(more int) {
 	for _, c := range w.siteRuns {
 		c.job.Count(0, 0)
 	}
-}
-
-// bar spares the rest of a group the refusal that one target met.
-func (w *sweeper) bar(id model.ID, reason string) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.barred[groupOf(id).Key()] = reason
-}
-
-// barOn is why the resource's group refuses deletes, or "".
-func (w *sweeper) barOn(id model.ID) string {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.barred[groupOf(id).Key()]
 }

@@ -5,9 +5,8 @@ package syncjob
 import (
 	"slices"
 
-	"github.com/fleettui/fleettui/ops"
-
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/option"
 	"github.com/fleettui/fleettui/ops/steps/drain"

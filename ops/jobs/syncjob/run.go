@@ -64,7 +64,7 @@ func runSync(ctx context.Context, job *ops.Job, s syncSpec) error {
 
 func (t syncTarget) sync(ctx context.Context, job *ops.Job, cluster ops.Nodes, pool model.PoolRef) error {
 	name := t.Machine.Name
-	if done, _ := syncedFact.Get(job, name); done {
+	if syncedFact.Has(job, name) {
 		return nil
 	}
 	job.Step(ops.Step{Target: name, State: ops.StepActive, Stage: "updating"})

@@ -87,7 +87,7 @@ func (change *goalChange) checkPlan(ctx context.Context, job *ops.Job, cluster o
 // restore takes the goal back, unless a later upgrade has set its own. Once
 // machines may have been made to it, it keeps what a rollback needs.
 func (change *goalChange) restore(ctx context.Context, job *ops.Job, pool model.PoolRef) error {
-	if _, sent := goalFact.Get(job, ""); change == nil || !sent && !ops.LostWrites.Has(job, "") {
+	if change == nil || !goalFact.Has(job, "") && !ops.LostWrites.Has(job, "") {
 		return nil
 	}
 	ctx, unbind := context.WithCancel(ctx)

@@ -49,13 +49,11 @@ type staged struct {
 
 func newRunner(job *ops.Job, s spec) *runner {
 	r := &runner{job: job, spec: s, states: map[string]string{}}
-	done := doneFact.All(job)
 	for _, stored := range s.Parts {
-		r.parts = append(r.parts, staged{stored.part(), stored.Stage})
-	}
-	for _, p := range r.parts {
+		p := staged{stored.part(), stored.Stage}
+		r.parts = append(r.parts, p)
 		finished := 0
-		if _, over := done[p.String()]; over {
+		if doneFact.Has(job, p.String()) {
 			r.states[p.String()], finished = stateDone, len(p.machines())
 		}
 		r.scope(p).Count(finished, len(p.machines()))
@@ -66,7 +64,7 @@ func newRunner(job *ops.Job, s spec) *runner {
 
 // scope gives each part facts, steps and freezes of its own, if there are several.
 func (r *runner) scope(p staged) *ops.Job {
-	return r.job.ScopeAmong(len(r.parts), p.String())
+	return r.job.ScopeAmong(len(r.spec.Parts), p.String())
 }
 
 func run(ctx context.Context, job *ops.Job, s spec) error {
@@ -85,7 +83,7 @@ func run(ctx context.Context, job *ops.Job, s spec) error {
 func undo(ctx context.Context, job *ops.Job, s spec) error {
 	r := newRunner(job, s)
 	return r.each(ctx, r.parts, func(ctx context.Context, p staged) error {
-		if r.state(p) == stateDone {
+		if doneFact.Has(job, p.String()) {
 			return nil
 		}
 		return p.undo(ctx, r.scope(p))
@@ -140,12 +138,6 @@ func (r *runner) roll(ctx context.Context, p staged) (err error) {
 		job.Unlock(p.pool())
 	}
 	return doneFact.Set(r.job, p.String(), time.Now())
-}
-
-func (r *runner) state(p staged) string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.states[p.String()]
 }
 
 func (r *runner) begin(p staged) bool {

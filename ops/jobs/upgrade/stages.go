@@ -69,7 +69,7 @@ func (s stages) assign(drafts []*draft) error {
 // awaitStage holds a stage until the one before it has soaked, has been approved, and is still healthy.
 func (r *runner) awaitStage(ctx context.Context, stage int) error {
 	key := strconv.Itoa(stage + 1)
-	if opened, _ := openedFact.Get(r.job, key); opened || stage == 0 {
+	if stage == 0 || openedFact.Has(r.job, key) {
 		return nil
 	}
 	before := r.partsOf(stage - 1)
