@@ -52,6 +52,12 @@ type Column[R any] struct {
 	// Time is shown as an age, or as the time left if it lies ahead. Zero is unknown.
 	Time func(R) time.Time
 
+	// Unknown says that the row has a value which could not be read. It shows as ?, and no filter
+	// can judge it. A Number beside it is a lower bound. MaybeNumber and its kin set this.
+	Unknown func(R) bool
+	// Values lists all that Text can be, if that is a closed set. A filter refuses any other.
+	Values []string
+
 	Tone func(R) Tone
 }
 
@@ -71,7 +77,7 @@ const (
 
 // Cell is a value ready to be shown.
 type Cell struct {
-	Text     string // clean, and "-" where there is no value
+	Text     string // clean: "-" where there is no value, and "?" where it is unknown
 	Tone     Tone
 	Bar      bool // Fraction is known
 	Fraction float64
@@ -92,6 +98,9 @@ func (c *Column[R]) Numeric() bool { return c.Text == nil }
 // Cell is the row's value at a moment.
 func (c *Column[R]) Cell(row R, now time.Time) Cell {
 	cell := Cell{Text: c.text(row, now)}
+	if c.unknown(row) {
+		return Cell{Text: model.Clean(cell.Text), Tone: Muted}
+	}
 	if c.Short != nil {
 		cell.Text = c.Short(cell.Text)
 	}
@@ -111,8 +120,20 @@ func (c *Column[R]) Cell(row R, now time.Time) Cell {
 	return cell
 }
 
-// text is the value in full, or "".
+// text is the value in full, ? if it is unknown, or "" if there is none.
 func (c *Column[R]) text(row R, now time.Time) string {
+	if !c.unknown(row) {
+		return c.knownText(row, now)
+	}
+	if c.Number != nil && !c.Percent {
+		if _, bounded := c.Number(row); bounded {
+			return c.knownText(row, now) + "+" + model.UnknownText
+		}
+	}
+	return model.UnknownText
+}
+
+func (c *Column[R]) knownText(row R, now time.Time) string {
 	if c.Text != nil {
 		return c.Text(row)
 	}
