@@ -20,20 +20,21 @@ type count struct{ done, total int }
 type board struct {
 	notify func()
 
-	mu       sync.Mutex
-	version  int
-	steps    map[stepKey]Step
-	order    []stepKey
-	counts   map[string]count
-	gauges   map[string][]Gauge
-	holds    map[holdKey]Hold
-	summary  string
-	table    *Table
-	report   *Table
-	began    time.Time
-	baseline int       // how much earlier attempts had done
-	done     int       // as last counted
-	advanced time.Time // when that last rose
+	mu        sync.Mutex
+	version   int
+	steps     map[stepKey]Step
+	order     []stepKey
+	counts    map[string]count
+	gauges    map[string][]Gauge
+	holds     map[holdKey]Hold
+	obstacles map[stepKey]string // what last blocked or failed each target
+	summary   string
+	table     *Table
+	report    *Table
+	began     time.Time
+	baseline  int       // how much earlier attempts had done
+	done      int       // as last counted
+	advanced  time.Time // when that last rose
 }
 
 // Work that is reported done this soon after an attempt began was done by an earlier one.
@@ -42,7 +43,7 @@ const replayWindow = 200 * time.Millisecond
 func newBoard(notify func()) *board {
 	return &board{
 		notify: notify, steps: map[stepKey]Step{}, counts: map[string]count{},
-		gauges: map[string][]Gauge{}, holds: map[holdKey]Hold{},
+		gauges: map[string][]Gauge{}, holds: map[holdKey]Hold{}, obstacles: map[stepKey]string{},
 	}
 }
 
@@ -142,8 +143,28 @@ func (j *Job) Step(step Step) {
 			step.Since = time.Now()
 		}
 		b.steps[key] = step
+		b.noteObstacle(step)
 		return step != old
 	})
+}
+
+// noteObstacle keeps what holds a target for its result, since the step may have moved on by then.
+func (b *board) noteObstacle(step Step) {
+	key := stepKey{scope: step.Scope, target: cmp.Or(step.Parent, step.Target)}
+	switch stuck := step.Detail != "" && (step.State == StepBlocked || step.State == StepFailed); {
+	case stuck && step.Parent != "":
+		b.obstacles[key] = step.Target + ": " + step.Detail
+	case stuck:
+		b.obstacles[key] = step.Detail
+	case step.State == StepDone && step.Parent == "":
+		delete(b.obstacles, key)
+	}
+}
+
+func (b *board) obstacle(scope, target string) string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.obstacles[stepKey{scope: scope, target: target}]
 }
 
 // DropSteps removes the children of a step, or with parent "" all the steps of this scope.

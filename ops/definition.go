@@ -64,6 +64,9 @@ type Recipe[R Request, S any] struct {
 	Run func(ctx context.Context, job *Job, spec S) error
 	// Undo is Run for a cancelled job: it takes back what can be taken back.
 	Undo func(ctx context.Context, job *Job, spec S) error
+	// Observe reads the fleet with FinalRead once Run or Undo has returned, well or not, and gives
+	// each target its outcome. It writes nothing there. A target that is undone fails the job. It is required.
+	Observe func(ctx context.Context, job *Job, spec S) Result
 	// Accept vets each control but resume and cancel. If nil, only pause and set are
 	// accepted. A set must also name a settable option, and pass its parser.
 	Accept func(spec S, control Control) error
@@ -80,12 +83,16 @@ type Definition struct {
 	bind     func(Request, []*model.Pool) Draft
 	plan     func(context.Context, *Env, Request, *Plan) error
 	run      func(ctx context.Context, job *Job, spec json.RawMessage, undo bool) error
+	observe  func(context.Context, *Job, json.RawMessage) (Result, error)
 	accept   func(json.RawMessage, Control) error
 }
 
 // Define makes a Definition.
 func Define[R Request, S any](recipe Recipe[R, S]) Definition {
 	var zero R
+	if recipe.Observe == nil {
+		panic(fmt.Sprintf("the %s job has no Observe, so it could not say what it did", zero.Kind()))
+	}
 	if recipe.Feeds == nil {
 		recipe.Feeds = model.MachineFeeds
 	}
@@ -126,6 +133,13 @@ func Define[R Request, S any](recipe Recipe[R, S]) Definition {
 				return recipe.Undo(ctx, job, spec)
 			}
 			return nil
+		},
+		observe: func(ctx context.Context, job *Job, raw json.RawMessage) (Result, error) {
+			spec, err := decode(raw)
+			if err != nil {
+				return Result{}, err
+			}
+			return recipe.Observe(ctx, job, spec), nil
 		},
 		accept: func(raw json.RawMessage, control Control) error {
 			spec, err := decode(raw)

@@ -96,6 +96,7 @@ const stepTime = 10 * time.Second
 // counting is a job that takes the pool and makes one write every stepTime.
 func (w *world) counting() Definition {
 	return Define(Recipe[createRequest, int]{
+		Observe: func(context.Context, *Job, int) Result { return Result{} },
 		Bind: func(r *createRequest, _ []*model.Pool) Params {
 			return Params{Names: option.Text(&r.Pool), Options: option.List{{Name: "count", Value: option.Int(&r.Count)}}}
 		},
@@ -133,6 +134,7 @@ func (w *world) counting() Definition {
 // once is a job that runs one function.
 func once(run func(context.Context, *Job) error) Definition {
 	return Define(Recipe[syncRequest, bool]{
+		Observe: func(context.Context, *Job, bool) Result { return Result{} },
 		Plan: func(_ context.Context, _ *Env, _ syncRequest, plan *Plan) (bool, error) {
 			plan.Standing = true
 			return true, nil

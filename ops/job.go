@@ -71,8 +71,12 @@ func (j *Job) Cancelling() bool {
 
 // Controls lists what users have asked of this scope with that verb, oldest first.
 func (j *Job) Controls(verb Verb) []Control {
+	first := 0
+	if verb == VerbSkip {
+		first, _ = lapsedSkipsFact.Get(j.run.root, "")
+	}
 	return journal.View(j.run.journal, func(h *journal.History) []Control {
-		return slices.DeleteFunc(slices.Clone(h.Controls), func(c Control) bool { return c.Verb != verb || !j.within(c.Scope) })
+		return slices.DeleteFunc(slices.Clone(h.Controls[min(first, len(h.Controls)):]), func(c Control) bool { return c.Verb != verb || !j.within(c.Scope) })
 	})
 }
 

@@ -40,7 +40,9 @@ type run struct {
 	helpers    sync.WaitGroup            // goroutines that end with an attempt
 	outage     atomic.Pointer[time.Time] // when a server last failed to answer
 	closed     chan struct{}
-	state      State // the last that this run recorded
+	state      State         // the last that this run recorded
+	result     *Result       // of the latest attempt, if it came to an end
+	finalRead  time.Duration // the limit for each read of that result
 
 	mu          sync.Mutex
 	paused      bool
@@ -62,6 +64,7 @@ func (r *run) loop() journal.StateChange {
 		r.mu.Unlock()
 
 		err := aborted
+		r.result = nil
 		if err == nil && paused {
 			err = r.waitPaused(ctx, woken)
 		} else if err == nil {
@@ -119,18 +122,19 @@ func (r *run) attempt(ctx context.Context, undo bool) error {
 	}
 	r.board.edit(func() bool {
 		r.board.began, r.board.baseline = time.Now(), r.board.done
+		clear(r.board.obstacles)
 		return true
 	})
 	defer r.board.edit(func() bool { clear(r.board.holds); return true })
 	return Safely(func() error {
 		if err := r.announce(ctx); err != nil {
-			return err
+			return r.observe(ctx, undo, err)
 		}
 		work := func(ctx context.Context) error { return r.definition.run(ctx, r.root, r.plan.spec, undo) }
 		if clusters := r.plan.Clusters; len(clusters) == 1 && len(r.pools) == 0 {
-			return r.root.UntilGone(ctx, model.PoolRef{Cluster: clusters[0]}, work, nil)
+			return r.observe(ctx, undo, r.root.UntilGone(ctx, model.PoolRef{Cluster: clusters[0]}, work, nil))
 		}
-		return work(ctx)
+		return r.observe(ctx, undo, work(ctx))
 	})()
 }
 
@@ -143,6 +147,10 @@ func (r *run) enter(change journal.StateChange) error {
 	if change.State != StateRunning {
 		progress, _ := r.board.progress()
 		progress.Left, progress.Holds = 0, nil
+		if result := r.result; result != nil && (change.State.Final() || change.State == StateFailed) {
+			progress.Done, progress.Total = len(result.Targets)-len(result.Undone()), len(result.Targets)
+			change.Result, _ = json.Marshal(result) // it holds only strings and booleans
+		}
 		change.Progress, _ = json.Marshal(progress) // only a display depends on it
 	}
 	defer r.board.notify()

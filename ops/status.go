@@ -31,6 +31,7 @@ type Status struct {
 	Pools    []string  `json:"pools,omitempty"` // those whose size it changes
 	Journal  string    `json:"journal"`
 	Progress Progress  `json:"progress"`
+	Result   *Result   `json:"result"` // nil unless the job has come to an end and read the fleet
 
 	Owned bool `json:"-"` // some process is running it, or holding it paused
 	Local bool `json:"-"` // and it is this one
@@ -71,7 +72,7 @@ func newStatus(h *journal.History, plan *Plan, owned bool) Status {
 		ID: h.Header.ID, Kind: plan.Kind, State: h.Last.State,
 		Title: model.Clean(plan.Title), Operator: model.Clean(h.Header.Operator),
 		Started: h.Started, Changed: h.Changed, Error: model.Clean(h.Last.Error), Refused: h.Last.Refused,
-		Pools: h.Header.Pools, Plan: plan, Log: slices.Clip(h.Log),
+		Pools: h.Header.Pools, Plan: plan, Log: slices.Clip(h.Log), Result: decodeResult(h.Last.Result),
 	}
 	if status.State.Final() {
 		return status

@@ -62,7 +62,7 @@ func (d *lineDisplay) printSteps(status ops.Status) {
 		key := stepKey{step.Scope, step.Parent, step.Target}
 		if text := present.Step(step); step.State != ops.StepPending && d.steps[key] != text {
 			d.steps[key] = text
-			printStamped(d.out, time.Now(), text+d.cli.stepOffer(status.ID, step))
+			printStamped(d.out, time.Now(), text+countdown(step.Until)+d.cli.stepOffer(status.ID, step))
 		}
 	}
 }
@@ -71,7 +71,7 @@ func (d *lineDisplay) printHolds(status ops.Status) {
 	var holds []string
 	for _, hold := range status.Progress.Holds {
 		if holds = append(holds, hold.Reason); !slices.Contains(d.holds, hold.Reason) {
-			printStamped(d.out, time.Now(), d.cli.holdText(status.ID, hold))
+			printStamped(d.out, time.Now(), d.cli.holdText(status.ID, hold)+countdown(hold.Until))
 		}
 	}
 	d.holds = holds
@@ -151,9 +151,28 @@ func printEnd(out io.Writer, status ops.Status) {
 			fmt.Fprintln(out, line)
 		}
 	}
+	printOutcomes(out, status, mostListed)
 	text := fmt.Sprintf("Job %s %s after %s", status.ID, status.State, present.Took(status))
 	if status.Progress.Summary != "" {
 		text += ": " + status.Progress.Summary
 	}
 	fmt.Fprintln(out, text)
+}
+
+// mostListed is how many targets that are not done the end of a job names. `job show` names them all.
+const mostListed = 50
+
+// printOutcomes prints the job's result, and up to limit of its targets that are not done.
+func printOutcomes(out io.Writer, status ops.Status, limit int) {
+	tally, rest := present.Tally(status), present.NotDone(status)
+	if tally == "" {
+		return
+	}
+	fmt.Fprintln(out, "Result: "+tally)
+	for _, target := range rest[:min(len(rest), limit)] {
+		fmt.Fprintln(out, "  "+present.Target(target))
+	}
+	if len(rest) > limit {
+		fmt.Fprintf(out, "  and %d more, which `fleettui job show %s` lists\n", len(rest)-limit, status.ID)
+	}
 }

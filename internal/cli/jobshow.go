@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/present"
 )
 
 func showJob(_ context.Context, s *session, status ops.Status, _ []string) error {
@@ -22,6 +23,15 @@ func showJob(_ context.Context, s *session, status ops.Status, _ []string) error
 	fmt.Fprintln(s.out)
 	for _, line := range s.statusLines(status, func(ops.StepState) bool { return true }) {
 		fmt.Fprintln(s.out, line)
+	}
+	if present.Tally(status) != "" {
+		fmt.Fprintln(s.out)
+		printOutcomes(s.out, status, len(status.Result.Targets))
+		for _, target := range status.Result.Targets {
+			if target.Outcome == ops.Done {
+				fmt.Fprintln(s.out, "  "+present.Target(target))
+			}
+		}
 	}
 	fmt.Fprintf(s.out, "\nStarted %s by %s\nJournal %s\n", status.Started.Local().Format(time.RFC3339), status.Operator, status.Journal)
 	if status.Error != "" {

@@ -69,8 +69,8 @@ func (c *cli) printResult(plan *ops.Plan, job *ops.Status) error {
 		}{plan, job})
 	case !c.flags.output.structured():
 		return nil
-	case job != nil && job.Progress.Report != nil:
-		return c.printCSV(job.Progress.Report)
+	case job != nil && present.Report(*job) != nil:
+		return c.printCSV(present.Report(*job))
 	}
 	rows := &ops.Table{Columns: []string{"name", "id", "group", "action", "details"}}
 	for _, target := range slices.Concat(plan.Targets, plan.Left) {

@@ -88,6 +88,7 @@ type StateChange struct {
 	Error    string          `json:"error,omitempty"`
 	Refused  bool            `json:"refused,omitempty"`
 	Progress json.RawMessage `json:"progress,omitempty"`
+	Result   json.RawMessage `json:"result,omitempty"` // what the job found at its end
 }
 
 // Verb is what a control asks for.

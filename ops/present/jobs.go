@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fleettui/fleettui/model"
@@ -44,6 +45,9 @@ func LocalJobs(listing ops.Listing) []*JobRow {
 func AllJobs(fleet *model.Snapshot, listing ops.Listing, now time.Time) []*JobRow {
 	var open, over []*JobRow
 	for _, row := range LocalJobs(listing) {
+		if row.Status.PartlyDone() {
+			row.State = PartlyDone
+		}
 		if row.Status.State.Final() {
 			over = append(over, row)
 		} else {
@@ -60,6 +64,9 @@ func AllJobs(fleet *model.Snapshot, listing ops.Listing, now time.Time) []*JobRo
 // detail is why a job has stopped or waits, else its summary.
 func detail(job ops.Status) string {
 	text := cmp.Or(job.Error, job.Progress.Frozen())
+	if job.PartlyDone() && !strings.HasPrefix(text, PartlyDone) {
+		text = Tally(job) + "; " + text
+	}
 	for _, hold := range job.Progress.Holds {
 		text = cmp.Or(text, hold.Reason)
 	}

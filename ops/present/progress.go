@@ -18,9 +18,14 @@ const (
 	Blocked = "blocked"
 )
 
+// PartlyDone is the word for a failed job whose result has targets left.
+const PartlyDone = "partly done"
+
 // State is the one word for how a job stands: its state, or what holds up a running one.
 func State(job ops.Status) string {
 	switch {
+	case job.PartlyDone():
+		return PartlyDone
 	case job.State != ops.StateRunning:
 	case job.Progress.Frozen() != "":
 		return Frozen

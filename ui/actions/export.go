@@ -14,6 +14,7 @@ import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/table"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/present"
 	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/dialog"
 	"github.com/fleettui/fleettui/ui/page"
@@ -91,8 +92,8 @@ func writeFile(c Console, name, what string, format table.Format, encode page.En
 
 // jobReport is what a job exports: its own report, else its steps.
 func jobReport(job ops.Status) *ops.Table {
-	if job.Progress.Report != nil {
-		return job.Progress.Report
+	if report := present.Report(job); report != nil {
+		return report
 	}
 	report := &ops.Table{Columns: []string{"scope", "parent", "target", "state", "stage", "detail"}}
 	for _, step := range job.Progress.Steps {

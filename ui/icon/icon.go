@@ -78,7 +78,7 @@ func JobState(word string) draw.Line { return Jobs[ops.State(word)].With(word) }
 
 // Jobs has an icon for each state, and for each of present's other words for a job.
 var Jobs = map[ops.State]Icon{
-	present.Frozen: Held, present.Undoing: Active, present.Blocked: Warning, present.Unreadable: Broken,
+	present.Frozen: Held, present.Undoing: Active, present.Blocked: Warning, present.Unreadable: Broken, present.PartlyDone: Warning,
 	ops.StateRunning: Active, ops.StatePaused: Held, ops.StateInterrupted: Warning,
 	ops.StateSucceeded: {"✓", themes.Good}, ops.StateFailed: Broken, ops.StateCancelled: {"-", themes.Muted},
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fleettui/fleettui/model"
@@ -44,6 +45,9 @@ func ProgressLine(job ops.Status, width int) draw.Line {
 	line := draw.Bar(role, float64(progress.Done)/float64(progress.Total), min(width/4, 40)).
 		Add(themes.Heading, " "+present.Fraction(progress.Done, progress.Total)).Gap(2)
 	room := width - line.Width() - left.Width() - 2
+	if job.Result != nil && len(job.Result.Undone()) > 0 {
+		return line.Join(outcomeDots(job.Result, room))
+	}
 	var dots draw.Line
 	for _, step := range progress.Steps {
 		if step.Parent == "" && len(dots) <= room {
@@ -54,6 +58,30 @@ func ProgressLine(job ops.Status, width int) draw.Line {
 		dots = draw.Row(room, 2, stepCounts(progress.Steps)...)
 	}
 	return draw.Spread(line.Join(dots), left, width)
+}
+
+// outcomeSteps gives each outcome the icon of a step's state.
+var outcomeSteps = map[ops.Outcome]ops.StepState{ops.Done: ops.StepDone, ops.Held: ops.StepBlocked, ops.NotStarted: ops.StepPending}
+
+// outcomeDots has a dot for each target if they fit, and else the tally.
+func outcomeDots(result *ops.Result, room int) (dots draw.Line) {
+	if len(result.Targets) > room {
+		return draw.Plain(result.Tally()).Cut(max(room, 0))
+	}
+	for _, target := range result.Targets {
+		dots = dots.Join(icon.Steps[outcomeSteps[target.Outcome]].Alone())
+	}
+	return dots
+}
+
+// ResultLines gives each target its outcome and the reason.
+func ResultLines(targets []ops.TargetResult) []draw.Line {
+	rows := make([][]draw.Line, len(targets))
+	for i, target := range targets {
+		symbol := icon.Steps[outcomeSteps[target.Outcome]]
+		rows[i] = []draw.Line{symbol.With(target.Name), draw.Text(symbol.Role, string(target.Outcome)), draw.Plain(target.Reason)}
+	}
+	return draw.Columns(rows)
 }
 
 func stepCounts(steps []ops.Step) []draw.Line {
@@ -103,6 +131,17 @@ func paneBody(job ops.Status, width, least int, now time.Time) []draw.Line {
 	}
 	if job.State.Final() {
 		return append(lines, summary...)
+	}
+	if job.PartlyDone() {
+		rest := present.NotDone(job)
+		lines = append(lines[:1], draw.Text(themes.Heading, job.Result.Tally()))
+		if !strings.HasPrefix(job.Error, present.PartlyDone) { // that says no more than the targets do
+			lines = append(lines, draw.WrapAll(JobCauses(job, now), width)...)
+		}
+		for _, line := range ResultLines(rest[:min(len(rest), present.FewSteps)]) {
+			lines = append(lines, line.Wrap(width, 2)...)
+		}
+		return append(lines, TableLines(job.Progress.Table, width)...)
 	}
 	stuck := present.PickSteps(job.Progress.Steps, ops.StepBlocked, ops.StepFailed)
 	for _, line := range StepLines(stuck, job, width, now) {

@@ -45,6 +45,9 @@ func jobSteps(job ops.Status, width int, now time.Time) []draw.Line {
 		lines = append(lines, draw.Plain(job.Progress.Summary))
 	}
 	lines = append(lines, panes.JobCauses(job, now)...)
+	if rest := present.NotDone(job); len(rest) > 0 {
+		lines = append(lines, draw.Section("Result: "+present.Tally(job), panes.ResultLines(rest))...)
+	}
 	// Among many steps, those that matter now would be hard to find.
 	if len(job.Progress.Steps) > present.FewSteps {
 		current := append(present.PickSteps(job.Progress.Steps, ops.StepBlocked, ops.StepFailed), present.PickSteps(job.Progress.Steps, ops.StepActive)...)

@@ -39,7 +39,7 @@ func Definition() ops.Definition {
 		Bind: func(r *Request, _ []*model.Pool) ops.Params {
 			return ops.Params{Names: option.Text(&r.Pool), Options: r.options()}
 		},
-		Plan: plan, Run: run,
+		Plan: plan, Run: run, Observe: observe,
 	})
 }
 
@@ -63,4 +63,17 @@ func run(ctx context.Context, job *ops.Job, spec Request) error {
 			return err
 		}
 	}
+}
+
+func observe(_ context.Context, job *ops.Job, spec Request) ops.Result {
+	target := ops.TargetResult{Name: spec.Pool}
+	switch _, err := job.Fleet.Snapshot().FindPool(spec.Pool); {
+	case err != nil:
+		target = job.Unread(target, err)
+	case job.Cancelling():
+		target = job.Undone(target, "the wait was cut short", true)
+	default:
+		target = target.As(ops.Done, "it is still there")
+	}
+	return ops.Result{Verb: "waited for", Targets: []ops.TargetResult{target}}
 }

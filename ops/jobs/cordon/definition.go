@@ -36,7 +36,7 @@ func Definition() ops.Definition {
 		Bind: func(r *Request, _ []*model.Pool) ops.Params {
 			return ops.Params{Names: option.WholeStrings(&r.Machines)}
 		},
-		Plan: planCordon, Run: runCordon,
+		Plan: planCordon, Run: runCordon, Observe: observeCordon,
 		Undo: func(ctx context.Context, job *ops.Job, s cordonSpec) error {
 			return drain.ReleaseAll(ctx, job, s.Groups)
 		},
@@ -50,7 +50,7 @@ func UncordonDefinition() ops.Definition {
 			Summary: "Let pods onto machines again", Example: "uncordon --abandoned", Key: "u", KeyHelp: "Let pods land again, or clear abandoned marks",
 			Target: ops.OnMachines, AllFlag: "abandoned", NodesOnly: true, Access: []ops.Access{drain.MarkAccess},
 		},
-		Bind: (*UncordonRequest).bind, Plan: planUncordon, Run: runUncordon,
+		Bind: (*UncordonRequest).bind, Plan: planUncordon, Run: runUncordon, Observe: observeUncordon,
 	})
 }
 

@@ -27,7 +27,7 @@ func Definition() ops.Definition {
 		Bind: func(r *Request, _ []*model.Pool) ops.Params {
 			return ops.Params{Names: option.WholeStrings(&r.Machines), Options: r.Drain.Bind(drain.Use{Main: true, Several: len(r.Machines) > 1})}
 		},
-		Plan: plan, Run: run, Undo: undo,
+		Plan: plan, Run: run, Observe: observe, Undo: undo,
 		Accept: func(s spec, control ops.Control) error { return drain.Accept(control, s.machines()) },
 	})
 }

@@ -29,7 +29,7 @@ func Definition() ops.Definition {
 		Bind: func(r *Request, _ []*model.Pool) ops.Params {
 			return ops.Params{Names: option.WholeStrings(&r.Machines), Options: r.Drain.Bind(drain.Use{Stays: true, Main: true, Several: len(r.Machines) > 1})}
 		},
-		Plan: plan, Run: run,
+		Plan: plan, Run: run, Observe: observe,
 		Undo:   func(ctx context.Context, job *ops.Job, s spec) error { return drain.ReleaseAll(ctx, job, s.Groups) },
 		Accept: func(s spec, control ops.Control) error { return drain.Accept(control, drain.MachinesOf(s.Groups)) },
 	})

@@ -117,6 +117,7 @@ func summarize(tasks []*drain.Task, outcome drain.Outcome) string {
 			gone++
 		}
 		total.Evicted += result.Evicted
+		total.Deleted += result.Deleted
 		total.Unconfirmed = append(total.Unconfirmed, result.Unconfirmed...)
 		total.Warnings = append(total.Warnings, result.Warnings...)
 	}

@@ -37,6 +37,7 @@ func Definition() ops.Definition {
 			Target: ops.OnePool, Needs: model.Replaceable, Access: rollout.Access, Grants: ops.PoolGrants,
 		},
 		Bind: (*Request).bind, Plan: planRepair, Run: nodepool.Wrap(pool, runRepair), Undo: nodepool.Wrap(pool, undoRepair), Accept: acceptRepair,
+		Observe: observe,
 	})
 }
 

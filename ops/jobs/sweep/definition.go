@@ -34,7 +34,7 @@ func Definition() ops.Definition {
 			Key: "x", KeyHelp: "Delete orphans, from any view",
 			Target: ops.OnClusters, Feeds: model.OrphanFeeds, Access: []ops.Access{remove.NodeAccess}, Grants: grants,
 		},
-		Bind: (*Request).bind, Plan: plan, Run: run, Undo: stop,
+		Bind: (*Request).bind, Plan: plan, Run: run, Undo: stop, Observe: observe,
 	})
 }
 

@@ -29,6 +29,6 @@ func Definition() ops.Definition {
 			Target: ops.OnePool, Needs: model.Declared, Access: slices.Concat([]ops.Access{drain.MarkAccess}, ops.PoolAccess), Grants: ops.PoolGrants,
 		},
 		Bind: func(r *Request, _ []*model.Pool) ops.Params { return ops.Params{Names: option.Text(&r.Pool)} },
-		Plan: planSync, Run: nodepool.Wrap(func(s syncSpec) model.PoolRef { return s.Pool }, runSync),
+		Plan: planSync, Run: nodepool.Wrap(func(s syncSpec) model.PoolRef { return s.Pool }, runSync), Observe: observe,
 	})
 }

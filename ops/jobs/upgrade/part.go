@@ -24,6 +24,8 @@ type part interface {
 	// run and undo are as in ops.Recipe, and get the part's own scope.
 	run(ctx context.Context, job *ops.Job) error
 	undo(ctx context.Context, job *ops.Job) error
+	// observe gives the outcome of each of its targets, as in ops.Recipe.
+	observe(ctx context.Context, job *ops.Job, expect rollout.Expect) []ops.TargetResult
 	// accept vets a pause, a skip or a set.
 	accept(control ops.Control) error
 	// checkHealth says, once the part is done, why the next stage must not start.

@@ -18,6 +18,8 @@ import (
 const (
 	// doneFact holds when each part was finished, by its name.
 	doneFact ops.Fact[time.Time] = "upgrade/done"
+	// failedFact holds the parts whose latest try failed.
+	failedFact ops.Fact[bool] = "upgrade/failed"
 	// openedFact holds the stages that have been allowed to start.
 	openedFact ops.Fact[bool] = "upgrade/opened"
 )
@@ -29,6 +31,7 @@ const (
 	stateDone    = "done"
 	stateFailed  = "failed"
 	stateUnknown = "unknown"
+	statePartly  = "partly done"
 )
 
 // runner takes the parts of a job through their stages.
@@ -68,6 +71,9 @@ func (r *runner) scope(p staged) *ops.Job {
 }
 
 func run(ctx context.Context, job *ops.Job, s spec) error {
+	if err := reopen(job, s); err != nil {
+		return err
+	}
 	r := newRunner(job, s)
 	for stage := 0; len(r.partsOf(stage)) > 0; stage++ {
 		if err := r.awaitStage(ctx, stage); err != nil {
@@ -163,6 +169,11 @@ func (r *runner) end(ctx context.Context, p staged, err error) {
 		state = stateWaiting
 	}
 	r.states[p.String()] = state
+	if state == stateFailed {
+		_ = failedFact.Set(r.job, p.String(), true) // a journal that failed fails the job
+	} else {
+		_ = failedFact.Clear(r.job, p.String())
+	}
 }
 
 func (r *runner) show() {

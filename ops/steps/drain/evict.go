@@ -147,6 +147,7 @@ func (n *nodeDrain) send(ctx context.Context, m *move, verdict PodVerdict, bypas
 	if bypass || n.rules.DisableEviction {
 		intent.Action, remove = ActionDeletePod, n.cluster.DeletePod
 	}
+	m.deleting = intent.Action == ActionDeletePod
 	if intent.Action == ActionDeletePod || len(verdict.losses) > 0 {
 		intent.Detail = "(" + verdict.Reason + ")"
 	}
@@ -167,9 +168,13 @@ func (n *nodeDrain) take(a answer) error {
 	m.asking = false
 	n.inFlight--
 	if a.err == nil {
-		n.result.Evicted++
+		next, count := stageEvicted, &n.result.Evicted
+		if m.deleting {
+			next, count = stageDeleted, &n.result.Deleted
+		}
+		*count++
 		if m.stage == stageWaiting {
-			m.enter(stageEvicted, now)
+			m.enter(next, now)
 		}
 		return nil
 	}

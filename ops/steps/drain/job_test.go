@@ -329,6 +329,7 @@ func TestABypassDoesNotPassToASuccessor(t *testing.T) {
 // within runs work as a job, as a rollout would use a Drainer.
 func (l *lab) within(node string, work func(context.Context, *drain.Drainer, model.MachineRef) error) string {
 	l.engine = ops.NewEngine(l.env, journal.NewFileStore(l.env.StateDir), ops.Define(ops.Recipe[drainjob.Request, bool]{
+		Observe: func(context.Context, *ops.Job, bool) ops.Result { return ops.Result{} },
 		Plan: func(_ context.Context, _ *ops.Env, _ drainjob.Request, plan *ops.Plan) (bool, error) {
 			plan.Targets = []ops.Target{{Name: node}}
 			return true, nil

@@ -18,13 +18,16 @@ type stage string
 const (
 	stageWaiting     stage = "waiting"
 	stageEvicted     stage = "evicted"
+	stageDeleted     stage = "deleted"
 	stageTerminating stage = "terminating"
 	stageDetaching   stage = "detaching"
 	stageReattaching stage = "reattaching"
 	stageGone        stage = "gone"
 )
 
-func (s stage) onNode() bool { return s == stageWaiting || s == stageEvicted || s == stageTerminating }
+func (s stage) onNode() bool {
+	return s == stageWaiting || s == stageEvicted || s == stageDeleted || s == stageTerminating
+}
 
 // move is one pod's way off the node, or a disk's whose pod went earlier.
 type move struct {
@@ -44,6 +47,7 @@ type move struct {
 
 	bounced    bool      // its workload keeps landing back here
 	asking     bool      // an eviction is in flight
+	deleting   bool      // the latest request was a delete, and no eviction
 	lastActive time.Time // when its workload last had a pod on the way
 	refusal    *model.Fault
 	backoff    time.Duration

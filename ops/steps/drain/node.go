@@ -216,7 +216,7 @@ func (n *nodeDrain) timedOut() error {
 	err := &TimeoutError{Node: n.node.Name, Goal: "drain", Limit: n.timeout()}
 	var stopping []string
 	for _, m := range n.byUrgency() {
-		if !n.node.Ready() && (m.stage == stageEvicted || m.stage == stageTerminating) {
+		if !n.node.Ready() && (m.stage == stageEvicted || m.stage == stageDeleted || m.stage == stageTerminating) {
 			stopping = append(stopping, m.name)
 		} else {
 			err.Waiting = append(err.Waiting, m.String())

@@ -32,6 +32,7 @@ func (e *TimeoutError) Error() string {
 // Result is how a drain ended.
 type Result struct {
 	Evicted   int        `json:"evicted,omitempty"` // by this attempt
+	Deleted   int        `json:"deleted,omitempty"` // by this attempt, with no eviction
 	Displaced []Workload `json:"-"`
 	// Dead says that the drain was cut short because the node's kubelet cannot be
 	// counted on. Only deleting the VM makes sure that the Unconfirmed pods have stopped.
@@ -43,6 +44,11 @@ type Result struct {
 
 func (r Result) String() string {
 	parts := []string{model.Count(r.Evicted, "pod") + " evicted"}
+	if deleted := model.Count(r.Deleted, "pod") + " deleted"; r.Deleted > 0 && r.Evicted == 0 {
+		parts[0] = deleted
+	} else if r.Deleted > 0 {
+		parts = append(parts, deleted)
+	}
 	if r.NodeGone {
 		parts = append(parts, "the Node is gone")
 	}

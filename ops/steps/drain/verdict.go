@@ -28,16 +28,21 @@ type PodVerdict struct {
 	Reason  string
 	Remedy  string
 
+	deletes bool // with no eviction
 	losses  []*loss
 	budgets []*model.PDB // those that the API server consults
 	block   *Block
 }
 
 func (v PodVerdict) String() string {
-	if v.Reason == "" {
-		return fmt.Sprintf("%s: %s", v.Pod.Ref(), v.Verdict)
+	word := string(v.Verdict)
+	if v.Verdict == Evict && v.deletes {
+		word = string(stageDeleted)
 	}
-	return fmt.Sprintf("%s: %s (%s)", v.Pod.Ref(), v.Verdict, v.Reason)
+	if v.Reason == "" {
+		return fmt.Sprintf("%s: %s", v.Pod.Ref(), word)
+	}
+	return fmt.Sprintf("%s: %s (%s)", v.Pod.Ref(), word, v.Reason)
 }
 
 // loss is something that goes for good with a pod, and so takes a flag of its own.
@@ -95,7 +100,7 @@ func (j *judge) verdict(pod *model.Pod) PodVerdict {
 		}
 		return PodVerdict{Pod: pod, Verdict: Evict, Reason: reason}
 	}
-	v := PodVerdict{Pod: pod, Verdict: Evict}
+	v := PodVerdict{Pod: pod, Verdict: Evict, deletes: j.rules.DisableEviction}
 	if !j.rules.DisableEviction {
 		v.budgets = j.budgetsOver(pod)
 		v.block = j.block(pod, v.budgets)

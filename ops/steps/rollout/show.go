@@ -108,10 +108,8 @@ func (r *runner) show(v *poolState, decision pace.Decision) {
 
 // madeToGoal counts the new machines that stay and are up to date. A cancel fills gaps with machines as they were.
 func (r *runner) madeToGoal(v *poolState) (count int) {
-	goal := r.spec.Goal
 	for _, made := range v.news {
-		// Drift alone will not do: a scale set's machines all lack its latest model once the cancel has put the old one back.
-		if m := made.machine; m != nil && (len(m.Drift) == 0 || r.spec.Pool.Kind.Has(model.ScaleSetModel) && m.Image.Is(goal.Image)) {
+		if made.machine != nil && r.spec.atGoal(made.machine) {
 			count++
 		}
 	}
