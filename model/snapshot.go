@@ -45,6 +45,7 @@ type SetAside struct {
 	VCPUs        int       `json:"vcpus,omitempty"`
 	Subscription string    `json:"subscription"`
 	Code         string    `json:"code"`
+	Quota        bool      `json:"quota,omitempty"` // the cause was quota, which no zone is to blame for
 	Until        time.Time `json:"until"`
 }
 

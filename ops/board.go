@@ -20,21 +20,23 @@ type count struct{ done, total int }
 type board struct {
 	notify func()
 
-	mu        sync.Mutex
-	version   int
-	steps     map[stepKey]Step
-	order     []stepKey
-	counts    map[string]count
-	gauges    map[string][]Gauge
-	holds     map[holdKey]Hold
-	obstacles map[stepKey]string // what last blocked or failed each target
-	summary   string
-	table     *Table
-	report    *Table
-	began     time.Time
-	baseline  int       // how much earlier attempts had done
-	done      int       // as last counted
-	advanced  time.Time // when that last rose
+	mu         sync.Mutex
+	version    int
+	steps      map[stepKey]Step
+	order      []stepKey
+	counts     map[string]count
+	gauges     map[string][]Gauge
+	holds      map[holdKey]Hold
+	obstacles  map[stepKey]string // what last blocked or failed each target
+	summary    string
+	table      *Table
+	report     *Table
+	began      time.Time
+	baseline   int           // how much earlier attempts had done
+	done       int           // as last counted
+	advanced   time.Time     // when that last rose
+	longestGap time.Duration // between two rises in this attempt
+	unsteady   bool          // waits of unknown length lie ahead
 }
 
 // Work that is reported done this soon after an attempt began was done by an earlier one.
@@ -91,9 +93,15 @@ func (b *board) progress() (Progress, int) {
 		progress.Gauges = addGauges(progress.Gauges, b.gauges[scope])
 	}
 	progress.Holds = slices.CompactFunc(
-		slices.SortedFunc(maps.Values(b.holds), func(a, b Hold) int { return cmp.Compare(a.Reason, b.Reason) }),
+		slices.SortedFunc(maps.Values(b.holds), func(a, b Hold) int { return cmp.Or(cmp.Compare(a.Reason, b.Reason), a.Until.Compare(b.Until)) }),
 		func(a, b Hold) bool { return a.Reason == b.Reason })
-	progress.Left = b.estimate(progress.Done, progress.Total)
+	if left := b.estimate(progress.Done, progress.Total); len(progress.Holds) == 0 && !progress.Blocked() && !b.unsteady {
+		progress.Left = left
+	}
+	// A countdown that ends after the estimate disproves it.
+	if end := time.Now().Add(progress.Left); slices.ContainsFunc(progress.Steps, func(s Step) bool { return !s.State.Over() && s.Until.After(end) }) {
+		progress.Left = 0
+	}
 	return progress, b.version
 }
 
@@ -110,10 +118,12 @@ func addGauges(sum, more []Gauge) []Gauge {
 	return sum
 }
 
-// estimate assumes that the rest goes at the pace of this attempt so far.
+// estimate assumes that the rest goes at the pace of this attempt so far. It gives none
+// once nothing has finished for longer than ever before, since that pace then says nothing.
 func (b *board) estimate(done, total int) time.Duration {
 	now := time.Now()
 	if done > b.done {
+		b.longestGap = max(b.longestGap, min(now.Sub(b.advanced), now.Sub(b.began)))
 		b.advanced = now
 	}
 	b.done = done
@@ -124,7 +134,17 @@ func (b *board) estimate(done, total int) time.Duration {
 		return 0
 	}
 	each := b.advanced.Sub(b.began) / time.Duration(done-b.baseline)
-	return max(each*time.Duration(total-done)-min(now.Sub(b.advanced), each), time.Second)
+	left := each*time.Duration(total-done) - now.Sub(b.advanced)
+	if now.Sub(b.advanced) > b.longestGap || left < time.Second {
+		return 0
+	}
+	return left
+}
+
+// NoEstimate keeps the job from estimating its time, as one must that has soaks, approvals or windows ahead.
+func (j *Job) NoEstimate() {
+	b := j.run.board
+	b.edit(func() bool { b.unsteady = true; return true })
 }
 
 // Step shows the state of a target, in the place where it was first shown.

@@ -28,6 +28,25 @@ func (j *Job) Hold(cause string, hold Hold) {
 	}
 }
 
+// worthShowing is the shortest wait that gets a hold of its own.
+const worthShowing = 2 * time.Second
+
+// Wait is Sleep, with the reason and a countdown in the job's pane.
+func (j *Job) Wait(ctx context.Context, d time.Duration, reason string) error {
+	defer j.showWait(reason, time.Now().Add(d))()
+	return Sleep(ctx, d)
+}
+
+// showWait is a model.WaitNotice.
+func (j *Job) showWait(reason string, until time.Time) (over func()) {
+	if time.Until(until) < worthShowing {
+		return func() {}
+	}
+	cause := "wait " + Token(8)
+	j.Hold(cause, Hold{Reason: reason, Until: until})
+	return func() { j.Release(cause) }
+}
+
 // Release ends a hold.
 func (j *Job) Release(cause string) {
 	key, b := holdKey{j.scope, cause}, j.run.board

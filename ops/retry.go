@@ -17,6 +17,7 @@ const (
 	// loginRetry keeps a job that needs a login from running the login's command many times a second.
 	loginRetry     = 3 * time.Second
 	transientTries = 9 // about 45 s of server errors in a row
+	slowAnswer     = 10 * time.Second
 	longestPoll    = 10 * time.Second
 )
 
@@ -90,13 +91,14 @@ func (j *Job) retry(ctx context.Context, repeatable bool, try func() error) erro
 	}
 }
 
-// showIfSlow shows a hold if a call is slow during a cancel, so that the user need not wait for its time-out to learn why.
+// showIfSlow shows a hold if a call is slow, sooner during a cancel, so that the user need not wait for its time-out to learn why.
 func (j *Job) showIfSlow(call func() error) error {
-	if !j.Cancelling() {
-		return call()
+	slow := slowAnswer
+	if j.Cancelling() {
+		slow = QuickAnswer
 	}
 	cause, shown := "slow "+Token(8), make(chan struct{})
-	timer := time.AfterFunc(QuickAnswer, func() {
+	timer := time.AfterFunc(slow, func() {
 		defer close(shown)
 		j.Hold(cause, Hold{Reason: "Azure, the API server or a login has not answered yet"})
 	})

@@ -121,11 +121,12 @@ func (r *run) attempt(ctx context.Context, undo bool) error {
 		return err
 	}
 	r.board.edit(func() bool {
-		r.board.began, r.board.baseline = time.Now(), r.board.done
+		r.board.began, r.board.baseline, r.board.longestGap = time.Now(), r.board.done, 0
 		clear(r.board.obstacles)
 		return true
 	})
 	defer r.board.edit(func() bool { clear(r.board.holds); return true })
+	ctx = model.WithWaitNotice(ctx, r.root.showWait)
 	return Safely(func() error {
 		if err := r.announce(ctx); err != nil {
 			return r.observe(ctx, undo, err)
@@ -203,7 +204,7 @@ func (r *run) protect(work func()) {
 
 // share checks the journal, takes controls from other processes and shows them the progress, until ctx ends.
 func (r *run) share(ctx context.Context) {
-	shared := -1
+	shared, estimated := -1, false
 	for Sleep(ctx, shareEvery) == nil {
 		if err := r.journal.Check(); err != nil {
 			r.abort(err)
@@ -213,11 +214,12 @@ func (r *run) share(ctx context.Context) {
 		r.board.mu.Lock()
 		current := r.board.version == shared
 		r.board.mu.Unlock()
-		if current {
+		if current && !estimated { // an estimate changes, or lapses, with time alone
 			continue
 		}
 		var progress Progress
 		progress, shared = r.board.progress()
+		estimated = progress.Left > 0
 		if data, err := json.Marshal(progress); err == nil {
 			r.lock.SetProgress(data)
 		}

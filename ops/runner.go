@@ -38,7 +38,8 @@ func (r *run) checkOtherRun(ctx context.Context, cluster Records, lease model.Le
 	}
 	if lease.Runner.ID == "" {
 		// Older versions name no run, so only a renewal shows that one is alive.
-		if err := Sleep(ctx, min(time.Until(lease.Renewed.Add(missedRenewal)), missedRenewal)); err != nil {
+		if err := r.root.Wait(ctx, min(time.Until(lease.Renewed.Add(missedRenewal)), missedRenewal),
+			"an earlier run of this job holds the Lease, and may still renew it"); err != nil {
 			return err
 		}
 		leases, err := cluster.ListLeases(ctx)

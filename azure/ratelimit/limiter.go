@@ -79,10 +79,13 @@ func (l *Limiter) take(ctx context.Context, whole, part Route, background bool) 
 		if wait == 0 {
 			return err
 		}
+		over := model.NoteWait(ctx, "the next request would pass Azure's rate limit", time.Now().Add(wait))
 		select {
 		case <-time.After(wait):
 		case <-throttled:
 		case <-ctx.Done():
+		}
+		if over(); ctx.Err() != nil {
 			return ctx.Err()
 		}
 	}

@@ -60,6 +60,9 @@ func Rooms(s *model.Snapshot) []*Room {
 		}
 	}
 	for _, aside := range s.SetAside {
+		if aside.Quota && aside.Zone != "" {
+			continue // its entry with no zone says the same
+		}
 		name := cmp.Or(aside.Size, "every size")
 		if aside.Zone != "" {
 			name += " in zone " + aside.Zone

@@ -96,7 +96,9 @@ func machineProblems(s *model.Snapshot, pool *model.Pool) []*Problem {
 	}
 	for phase, machines := range byPhase {
 		if len(machines) >= manyMachines {
-			add(pool.String()+"/"+string(phase), machines...)
+			for cause, alike := range byCause(machines) {
+				add(pool.String()+"/"+string(phase)+cause, alike...)
+			}
 			continue
 		}
 		for _, m := range machines {

@@ -208,6 +208,7 @@ func (s *shift) record(j *job, status ops.Status) {
 		return
 	}
 	s.ends(j, string(status.State), status.Error)
+	s.checkResult(j, status)
 	switch status.State {
 	case ops.StateSucceeded:
 		j.judged.Succeed()

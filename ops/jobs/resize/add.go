@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
@@ -16,6 +17,9 @@ import (
 // shortFact is set when the job ends short, so that a resume tries the failed
 // machines again, while a resume after a crash only finishes what was under way.
 const shortFact ops.Fact[bool] = "short"
+
+// staleRoom is the age at which a plan's reading of quota and subnets is made again.
+const staleRoom = time.Minute
 
 func add(ctx context.Context, job *ops.Job, cluster ops.Cluster, s spec, undoing bool) error {
 	watch, err := nodepool.NewWatch(ctx, job, cluster, s.Pool, model.Goal{})
@@ -39,14 +43,18 @@ func add(ctx context.Context, job *ops.Job, cluster ops.Cluster, s spec, undoing
 	if s.exact {
 		provisioner.Overtaken = func(seen *nodepool.Observation) bool { return s.overtaken(provisioner, seen) }
 	}
+	resumed, again := len(provisioner.Slots()) > 0, shortFact.Has(job, "")
 	if err := requestMachines(job, provisioner, seen, s.Add, undoing); err != nil {
 		return err
+	}
+	if resumed || time.Since(job.Started()) > staleRoom {
+		provisioner.ReadRoom(ctx, again)
 	}
 	var ready int
 	for {
 		err = provisioner.Advance(ctx, seen)
-		if ready = show(job, provisioner, s.Add); err != nil {
-			return fmt.Errorf("%s; %w", result(provisioner, ready, s.Add), err)
+		if ready = show(job, provisioner, s); err != nil {
+			return fmt.Errorf("%s; %w", result(provisioner, ready, max(s.Add, s.Asked)), err)
 		}
 		if provisioner.Settled() {
 			break
@@ -80,7 +88,7 @@ func add(ctx context.Context, job *ops.Job, cluster ops.Cluster, s spec, undoing
 		if err := shortFact.Set(job, "", true); err != nil {
 			return err
 		}
-		return errors.New(result(provisioner, ready, s.Add))
+		return errors.New(result(provisioner, ready, max(s.Add, s.Asked)))
 	}
 	return nil
 }
@@ -115,15 +123,22 @@ func requestMachines(job *ops.Job, provisioner *grow.Provisioner, seen *nodepool
 }
 
 // show updates the pane, and returns how many machines are Ready.
-func show(job *ops.Job, provisioner *grow.Provisioner, total int) int {
+func show(job *ops.Job, provisioner *grow.Provisioner, s spec) int {
+	total := s.Add
 	stages := map[grow.Stage]int{}
 	for _, slot := range provisioner.Slots() {
 		job.Step(provisioner.Step(slot))
 		stages[slot.Stage]++
 	}
-	summary := fmt.Sprintf("%d of %d Ready", stages[grow.Ready], total)
+	summary := fmt.Sprintf("%d of %d Ready", stages[grow.Ready], max(total, s.Asked))
+	if s.Asked > total {
+		summary += fmt.Sprintf(", %d left out by --partial", s.Asked-total)
+	}
 	if failed := stages[grow.Failed]; failed > 0 {
 		summary += fmt.Sprintf(", %d failed", failed)
+	}
+	if causes := provisioner.FailedRequests(); causes != "" {
+		summary += "; failed requests: " + causes
 	}
 	job.Summary(summary)
 	job.Count(stages[grow.Ready], total)

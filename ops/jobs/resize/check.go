@@ -88,7 +88,7 @@ func (s spec) confirm(ctx context.Context, job *ops.Job, cluster ops.Cluster, se
 		case reads == confirmReads || !s.Pool.Kind.Has(model.GrowsByCount):
 			return job.PoolChanged(s.Pool, fmt.Sprintf("%s; it has %s, not %d", s.baseline().Compare(seen, own), model.Count(grow.Size(s.Pool, seen), "machine"), s.to()))
 		default:
-			if err := ops.Sleep(ctx, confirmWait); err != nil {
+			if err := job.Wait(ctx, confirmWait, "the pool's count does not show the change yet, and is read again"); err != nil {
 				return err
 			}
 		}

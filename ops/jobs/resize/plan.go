@@ -84,7 +84,7 @@ func (p *planner) add(ctx context.Context, want int, options grow.Options) (spec
 	case room.Fit == 0:
 		p.plan.Block(p.Subject(), fits, "raise that limit or free some of it; `fleettui get capacity` shows its use")
 	case options.Partial:
-		s.Add = room.Fit
+		s.Add, s.Asked = room.Fit, want
 		p.plan.Warn(p.Subject(), fits, fmt.Sprintf("with --partial, %d are made", room.Fit))
 	default:
 		p.plan.Block(p.Subject(), fits, fmt.Sprintf("add --partial to make %d, or raise that limit", room.Fit))

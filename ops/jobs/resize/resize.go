@@ -22,7 +22,9 @@ type spec struct {
 	// exact is set for a scale, which promises a size. A create promises only so many more machines.
 	exact bool
 
-	Add   int        `json:"add,omitempty"`
+	Add int `json:"add,omitempty"`
+	// Asked is the number first asked for, if --partial made Add smaller.
+	Asked int        `json:"asked,omitempty"`
 	Order *grow.Spec `json:"order,omitempty"`
 	// Floor is the goal's count before a create, which adding never lowers.
 	Floor int `json:"floor,omitempty"`

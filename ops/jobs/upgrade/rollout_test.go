@@ -307,7 +307,7 @@ func TestABlockedNodeIsSkippedOrBypassed(t *testing.T) {
 				steps := r.Status(id).Progress.Steps
 				offered := steps[slices.IndexFunc(steps, func(step ops.Step) bool { return step.Offer == verb })]
 				r.Send(id, ops.Control{Verb: verb, Target: offered.Target})
-				r.Expect(r.Wait(id), ops.StateSucceeded)
+				r.Expect(r.Wait(id), map[ops.Verb]ops.State{ops.VerbSkip: ops.StateFailed, ops.VerbBypass: ops.StateSucceeded}[verb])
 				expectPool(t, r, 3, outdated)
 			})
 		})

@@ -74,6 +74,10 @@ func run(ctx context.Context, job *ops.Job, s spec) error {
 	if err := reopen(job, s); err != nil {
 		return err
 	}
+	// One pool's pace says nothing of the next one's, nor of a soak, an approval or a window.
+	if len(s.Parts) > 1 || slices.ContainsFunc(s.Parts, func(p partSpec) bool { return p.Rollout != nil && len(p.Rollout.Windows) > 0 }) {
+		job.NoEstimate()
+	}
 	r := newRunner(job, s)
 	for stage := 0; len(r.partsOf(stage)) > 0; stage++ {
 		if err := r.awaitStage(ctx, stage); err != nil {

@@ -4,20 +4,22 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 )
 
-// fail ends a slot's attempt. What Azure holds of it is cleaned up before the slot moves on.
+// fail ends a slot's attempt. What Azure holds of it is cleaned up.
 func (p *Provisioner) fail(slot *Slot, phase string, fault *model.Fault) error {
 	p.job.Logf("%s (%s) failed: %v", slot.label(), Describe(slot.Offering), fault)
 	if p.job.Metrics != nil {
 		p.job.Metrics.CreateFailed(p.spec.Pool, slot.Offering, phase, cmp.Or(fault.Code, string(fault.Class)))
 	}
 	slot.Fault = fault
-	slot.Past = append(slot.Past, Attempt{Offering: slot.Offering, Reached: slot.Stage})
+	slot.Past = append(slot.Past, Attempt{Offering: slot.Offering, Reached: slot.Stage, Cause: causeOf(fault)})
 	if err := p.learn(slot.Offering, fault); err != nil {
 		return err
 	}
@@ -32,7 +34,56 @@ func (p *Provisioner) fail(slot *Slot, phase string, fault *model.Fault) error {
 		return p.conclude(slot)
 	}
 	slot.Stage = Cleaning
+	if p.spec.SlowStart && noRoom(fault) && p.supplier.picksOffering() && !slot.Dropping {
+		return p.moveOn(slot)
+	}
 	return p.save(slot)
+}
+
+// moveOn hands a failed machine to a slot of its own, so that its request goes on to the next offering while it is
+// removed. A rollout does not, since the failed machine counts against its surge.
+func (p *Provisioner) moveOn(slot *Slot) error {
+	failed := *slot
+	failed.Key, failed.Index, failed.Past, failed.Dropping = fmt.Sprintf("%s/failed-%d", slot.Key, len(slot.Past)), len(p.slots), nil, true
+	if p.byKey[failed.Key] == nil {
+		p.slots, p.byKey[failed.Key] = append(p.slots, &failed), &failed
+		if err := p.save(&failed); err != nil {
+			return err
+		}
+	}
+	slot.reset()
+	slot.Fault = failed.Fault
+	return p.save(slot)
+}
+
+// cleanUpWaits reports whether requests go first. AKS takes one operation on a pool at a time, so a delete would hold them up.
+func (p *Provisioner) cleanUpWaits(slot *Slot) bool {
+	return p.spec.SlowStart && slot.Dropping && p.spec.Pool.Kind.Has(model.MachineResources) && !p.starved && !p.tasks.Has(cleanTask(slot)) &&
+		slices.ContainsFunc(p.slots, func(s *Slot) bool { return s.Stage == Wanted })
+}
+
+// causeOf names a fault's cause for a tally. Azure's code for quota is also that of many other refusals.
+func causeOf(fault *model.Fault) string {
+	if fault.Class == model.FaultQuota {
+		return "quota"
+	}
+	return cmp.Or(fault.Code, string(fault.Class))
+}
+
+// FailedRequests counts by cause every request that failed, those that then moved on too, or is "".
+func (p *Provisioner) FailedRequests() string {
+	counts := map[string]int{}
+	for _, slot := range p.slots {
+		for _, attempt := range slot.Past {
+			counts[cmp.Or(attempt.Cause, "other")]++
+		}
+	}
+	causes := slices.Sorted(maps.Keys(counts))
+	slices.SortStableFunc(causes, func(a, b string) int { return counts[b] - counts[a] })
+	for i, cause := range causes {
+		causes[i] = fmt.Sprintf("%d %s", counts[cause], cause)
+	}
+	return strings.Join(causes, ", ")
 }
 
 // halt fails the slots that have not been requested, for a fault that they would meet too.
@@ -50,6 +101,9 @@ func cleanTask(slot *Slot) string { return "clean " + slot.Key }
 func (p *Provisioner) clean(slot *Slot) error {
 	ref := slot.Machine
 	slot.waitsOn = "for its machine to be removed"
+	if p.cleanUpWaits(slot) {
+		return nil
+	}
 	done, err := p.tasks.Drive(cleanTask(slot), func(ctx context.Context) error {
 		// It may have joined since it was judged, and then it is drained first.
 		node, err := p.drainer.NodeNamed(ctx, ref.Name)
@@ -105,10 +159,10 @@ func (p *Provisioner) Failures() []string {
 	}
 	var tallies []*tally
 	for _, slot := range p.slots {
-		if slot.Fault == nil || slot.Stage != Failed && slot.Stage != Cleaning {
+		if slot.Fault == nil || slot.Dropping || slot.Stage != Failed && slot.Stage != Cleaning {
 			continue
 		}
-		at := slices.IndexFunc(tallies, func(t *tally) bool { return t.first.Code == slot.Fault.Code })
+		at := slices.IndexFunc(tallies, func(t *tally) bool { return causeOf(t.first) == causeOf(slot.Fault) })
 		if at < 0 {
 			at, tallies = len(tallies), append(tallies, &tally{first: slot.Fault})
 		}

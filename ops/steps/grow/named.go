@@ -79,10 +79,11 @@ func (n named) requestWanted(seen *nodepool.Observation, withRoom func([]*batch,
 		return err
 	}
 	machines := byName(seen)
-	counts := n.spread(seen, machines)
+	counts, used := n.spread(seen, machines), n.used()
+	n.starved = false
 	var batches []*batch
 	for _, slot := range wanted {
-		offering, found, fault := n.choose(slot, counts)
+		offering, found, fault := n.choose(slot, counts, used)
 		if fault != nil {
 			slot.Stage, slot.Fault = Failed, fault
 			if err := n.save(slot); err != nil {
@@ -90,6 +91,7 @@ func (n named) requestWanted(seen *nodepool.Observation, withRoom func([]*batch,
 			}
 		}
 		if !found {
+			n.starved = n.starved || fault == nil
 			continue
 		}
 		drafted := *slot
@@ -108,6 +110,7 @@ func (n named) requestWanted(seen *nodepool.Observation, withRoom func([]*batch,
 		into.slots = append(into.slots, slot)
 		machines[slot.Name] = nil // the name is taken
 		counts[place{offering.Region, offering.Zone}]++
+		used.add(n.spec.choiceOf(offering))
 	}
 	for _, b := range batches {
 		if slots := n.markRequested(b.slots); len(slots) > 0 {

@@ -1,6 +1,7 @@
 package grow
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -69,8 +70,8 @@ func pick(choices []Choice, request MachineRequest, counts spread, open func(Cho
 }
 
 // choose finds a slot its next offering. If there is none, the fault says why,
-// or is nil while --keep-trying lasts.
-func (n named) choose(slot *Slot, counts spread) (model.Offering, bool, *model.Fault) {
+// or is nil while --keep-trying lasts or a clean-up may yet make room.
+func (n named) choose(slot *Slot, counts spread, used usage) (model.Offering, bool, *model.Fault) {
 	request := slot.MachineRequest
 	// A pool that has left a zone or a region does not go back to it for a replacement.
 	if !slices.ContainsFunc(n.spec.Choices, func(c Choice) bool { return c.Region == regionName(request.Region) }) {
@@ -83,6 +84,7 @@ func (n named) choose(slot *Slot, counts spread) (model.Offering, bool, *model.F
 		return slices.Contains(choice.Zones, zone) || choice.Zones[0] == ""
 	}
 	fault := &model.Fault{Class: model.FaultCapacity, Code: "NoOffering", Message: "none of the pool's sizes is offered in zone " + request.Zone}
+	var lack *model.Fault // of an offering that would do but for that
 	offering, found := pick(n.spec.Choices, request, counts, func(choice Choice, zone string) bool {
 		if !offered(choice, zone) {
 			return false
@@ -92,21 +94,26 @@ func (n named) choose(slot *Slot, counts spread) (model.Offering, bool, *model.F
 		if closed != nil {
 			fault = closed
 		} else if isAside {
-			fault = &model.Fault{Class: model.FaultCapacity, Code: aside.Code, Message: Describe(choice.in(zone)) + " failed lately and is set aside"}
+			fault = asideFault(aside, choice, zone)
+		} else if short := used.lack(choice); short != nil {
+			lack = short
+		} else {
+			return true
 		}
-		return closed == nil && !isAside
+		return false
 	})
 	if found {
 		return offering, true, nil
 	}
+	if lack != nil && len(n.inStage(Cleaning)) > 0 {
+		slot.waitsOn = "for failed machines to be removed, which frees their quota and addresses"
+		return offering, false, nil
+	}
 	if !n.keepsTrying() {
-		if slot.Fault != nil {
-			fault = slot.Fault
-		}
-		return offering, false, fault
+		return offering, false, cmp.Or(slot.Fault, lack, fault)
 	}
 	offering, found = pick(n.spec.Choices, request, counts, func(choice Choice, zone string) bool {
-		return offered(choice, zone) && n.mayProbe(choice.in(zone))
+		return offered(choice, zone) && used.lack(choice) == nil && n.mayProbe(choice.in(zone))
 	})
 	if found {
 		n.probed[offering] = time.Now()

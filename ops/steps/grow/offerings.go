@@ -21,6 +21,8 @@ type Choice struct {
 	VCPUs     int         `json:"vcpus,omitempty"`
 	GPUs      int         `json:"gpus,omitempty"`
 	Addresses []Addresses `json:"addresses,omitempty"`
+	// Allowances bound a create. Rollouts and older journals have none.
+	Allowances []Allowance `json:"allowances,omitempty"`
 }
 
 // Addresses is what one machine takes from a subnet.

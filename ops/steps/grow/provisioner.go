@@ -38,6 +38,7 @@ type Provisioner struct {
 	closed    map[string]*model.Fault // regions that this attempt has given up on
 	probed    map[model.Offering]time.Time
 	busyUntil time.Time
+	starved   bool      // a wanted slot has no offering for now
 	frozen    time.Time // when the job was last seen to be so
 }
 
@@ -69,7 +70,10 @@ func New(ctx context.Context, job *ops.Job, cluster ops.Cluster, watch *nodepool
 }
 
 // Close stops the background work. Nothing is undone.
-func (p *Provisioner) Close() { p.tasks.Close() }
+func (p *Provisioner) Close() {
+	p.tasks.Close()
+	p.job.Release(holdRequests)
+}
 
 // Want adds the requests whose keys are new.
 func (p *Provisioner) Want(requests ...MachineRequest) error {
@@ -150,6 +154,7 @@ func (p *Provisioner) Advance(ctx context.Context, seen *nodepool.Observation) e
 			return err
 		}
 	}
+	defer p.showWait()
 	return p.supplier.request(ctx, seen)
 }
 

@@ -24,11 +24,13 @@ type limit struct {
 }
 
 type draw struct {
-	limit *limit
-	each  int
+	limit  *limit
+	each   int
+	subnet bool
 }
 
 // Fit reads quota and subnets, and adds to the plan what the machines need against what is free.
+// With SlowStart, the spec keeps what was free, and the job asks for no more.
 func (s *Spec) Fit(ctx context.Context, env *ops.Env, plan *ops.Plan, want int) (Room, error) {
 	ledger := ledger{env: env, plan: plan, subscription: Subscription(s.Pool), quotas: map[string][]model.Quota{}}
 	draws := make([][]draw, len(s.Choices))
@@ -36,6 +38,12 @@ func (s *Spec) Fit(ctx context.Context, env *ops.Env, plan *ops.Plan, want int) 
 		var err error
 		if draws[i], err = ledger.drawsOf(ctx, choice); err != nil {
 			return Room{}, err
+		}
+		s.Choices[i].Allowances = nil
+		for _, d := range draws[i] {
+			if s.SlowStart && d.each > 0 {
+				s.Choices[i].Allowances = append(s.Choices[i].Allowances, Allowance{What: d.limit.what, Free: d.limit.free, Each: d.each, Subnet: d.subnet})
+			}
 		}
 	}
 	room := fit(draws, want)
@@ -115,7 +123,7 @@ func (l *ledger) drawsOf(ctx context.Context, choice Choice) ([]draw, error) {
 	for _, quota := range quotas {
 		if choice.VCPUs > 0 && slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, quota.Name) }) {
 			what := fmt.Sprintf("vCPU quota %s (%s) in %s", quota.Name, cmp.Or(quota.Label, "vCPUs"), choice.Region)
-			draws = append(draws, draw{l.limit(what, quota.Limit-quota.Used), choice.VCPUs})
+			draws = append(draws, draw{l.limit(what, quota.Limit-quota.Used), choice.VCPUs, false})
 		}
 	}
 	for _, addresses := range choice.Addresses {
@@ -124,7 +132,7 @@ func (l *ledger) drawsOf(ctx context.Context, choice Choice) ([]draw, error) {
 			return l.env.Cloud.SubnetUsage(ctx, addresses.Subnet)
 		})
 		if err == nil {
-			draws = append(draws, draw{l.limit(what, usage.Limit-usage.Used), addresses.Each})
+			draws = append(draws, draw{l.limit(what, usage.Limit-usage.Used), addresses.Each, true})
 		} else if err := tolerate(l.plan, "the "+what, err); err != nil {
 			return nil, err
 		}

@@ -54,7 +54,7 @@ func (s *Spec) setAside(offering model.Offering, fault *model.Fault, now time.Ti
 	choice := s.choiceOf(offering)
 	entry := model.SetAside{
 		Offering: offering, Family: choice.Family, VCPUs: choice.VCPUs,
-		Subscription: strings.ToLower(Subscription(s.Pool)), Code: fault.Code, Until: now.Add(period),
+		Subscription: strings.ToLower(Subscription(s.Pool)), Code: fault.Code, Quota: fault.Class == model.FaultQuota, Until: now.Add(period),
 	}
 	if fault.Class == model.FaultQuota && strings.Contains(fault.Message, "LowPriorityCores") {
 		entry.Size, entry.Family, entry.VCPUs = model.Any, "", 0
@@ -91,6 +91,14 @@ func (s *Spec) asideFor(list []model.SetAside, choice Choice, zone string) (mode
 		return list[at], true
 	}
 	return model.SetAside{}, false
+}
+
+// asideFault says why an offering is not tried. Quota is a region's, so it names no zone.
+func asideFault(aside model.SetAside, choice Choice, zone string) *model.Fault {
+	if aside.Quota {
+		return &model.Fault{Class: model.FaultQuota, Code: aside.Code, Message: Describe(choice.in("")) + " ran out of quota lately and is set aside"}
+	}
+	return &model.Fault{Class: model.FaultCapacity, Code: aside.Code, Message: Describe(choice.in(zone)) + " failed lately and is set aside"}
 }
 
 // learn keeps this job and others from an offering that has failed.

@@ -64,6 +64,7 @@ type Slot struct {
 type Attempt struct {
 	Offering model.Offering `json:"offering"`
 	Reached  Stage          `json:"reached"`
+	Cause    string         `json:"cause,omitempty"`
 }
 
 const slotFact ops.Fact[Slot] = "grow/slot"

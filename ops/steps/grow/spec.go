@@ -125,6 +125,9 @@ func (s *Spec) checkSetAside(env *ops.Env, plan *ops.Plan) error {
 				open++
 				continue
 			}
+			if aside.Quota {
+				zone = ""
+			}
 			plan.Warn(Describe(choice.in(zone)), fmt.Sprintf("set aside for another %s after %s", model.Short(time.Until(aside.Until)), aside.Code), "")
 		}
 	}

@@ -237,7 +237,7 @@ func (r *Remover) retract(ctx context.Context, machine model.MachineRef) error {
 		if looks > 0 {
 			return r.record(machine, func(state *removal) { state.Sent = false })
 		}
-		if err := ops.Sleep(ctx, resendAfter); err != nil {
+		if err := r.job.Wait(ctx, resendAfter, "a delete that got no answer may yet take effect"); err != nil {
 			return err
 		}
 	}
