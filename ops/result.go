@@ -181,9 +181,11 @@ func (j *Job) whyNotStarted() string {
 	return "the job stopped before its turn"
 }
 
-// lapsedSkipsFact is how many of the journal's controls came before the job last ended with nothing left but held
+// lapsedSkipsFact is how many of the journal's controls came before the job last ended with nothing left but skipped
 // targets. The skips among them no longer count, so that a resume takes those targets.
 const lapsedSkipsFact Fact[int] = "result/lapsed-skips"
+
+const skipsLapse = "; resuming the job takes what was skipped"
 
 // observe ends an attempt whose work returned workErr: it reads the result, and fails the job if that has undone targets.
 func (r *run) observe(ctx context.Context, undid bool, workErr error) error {
@@ -212,11 +214,19 @@ func (r *run) observe(ctx context.Context, undid bool, workErr error) error {
 		workErr = errors.New("partly done: " + result.Tally() + ": " + describeUndone(undone))
 	}
 	// While other work is left, a resume is for that, and must still leave the skipped machines alone.
-	if slices.ContainsFunc(undone, func(t TargetResult) bool { return !r.root.Asked(VerbSkip, t.Name) }) {
+	if r.plan.Standing || slices.ContainsFunc(undone, func(t TargetResult) bool { return !r.root.Asked(VerbSkip, t.Name) }) {
 		return workErr
 	}
-	controls := journal.View(r.journal, func(h *journal.History) int { return len(h.Controls) })
-	return errors.Join(fmt.Errorf("%w; resuming the job takes what was skipped", workErr), lapsedSkipsFact.Set(r.root, "", controls))
+	r.lapsing = journal.View(r.journal, func(h *journal.History) int { return len(h.Controls) })
+	return fmt.Errorf("%w%s", workErr, skipsLapse)
+}
+
+// lapseSkips follows the record of the job's end, which warns of it. After a crash between the two, the skips stand.
+func (r *run) lapseSkips(end journal.StateChange) error {
+	if r.lapsing == 0 || end.State != StateFailed || !strings.HasSuffix(end.Error, skipsLapse) {
+		return nil
+	}
+	return lapsedSkipsFact.Set(r.root, "", r.lapsing)
 }
 
 func describeUndone(undone []TargetResult) string {

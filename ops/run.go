@@ -43,6 +43,7 @@ type run struct {
 	state      State         // the last that this run recorded
 	result     *Result       // of the latest attempt, if it came to an end
 	finalRead  time.Duration // the limit for each read of that result
+	lapsing    int           // the next value of lapsedSkipsFact, or 0
 
 	mu          sync.Mutex
 	paused      bool
@@ -64,7 +65,7 @@ func (r *run) loop() journal.StateChange {
 		r.mu.Unlock()
 
 		err := aborted
-		r.result = nil
+		r.result, r.lapsing = nil, 0
 		if err == nil && paused {
 			err = r.waitPaused(ctx, woken)
 		} else if err == nil {
@@ -247,6 +248,7 @@ func (r *run) work() error {
 	err := r.enter(end)
 	if err == nil {
 		r.lock.SetProgress(nil)
+		err = r.lapseSkips(end)
 	}
 	return err
 }

@@ -290,7 +290,7 @@ func TestAFailureStopsTheRestAndASkipLetsItGoOn(t *testing.T) {
 		}
 		l.send(id, ops.VerbSkip, nodes[1])
 		l.send(id, ops.VerbResume, "")
-		rig.Says(l, l.ends(id, ops.StateSucceeded).Progress.Summary, "2 of 3 nodes drained", "1 skipped")
+		rig.Says(l, l.ends(id, ops.StateFailed).Error, "partly done: 2 drained, 1 held", nodes[1]+" (skipped on request")
 		for i, want := range []string{keptCordon, "", keptCordon} {
 			l.hasMarks(nodes[i], want)
 		}

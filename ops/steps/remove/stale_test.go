@@ -17,7 +17,7 @@ func TestADeleteThatWasHeldUpIsCheckedAgainBeforeItIsSent(t *testing.T) {
 		id := r.Start(deletejob.Request{Machines: []string{name}})
 		r.Until("the delete is throttled", func() bool { return deletes(r) == 1 })
 		r.Send(id, ops.Control{Verb: ops.VerbSkip, Target: name})
-		r.Expect(r.Wait(id), ops.StateSucceeded)
+		rig.Says(t, r.Expect(r.Wait(id), ops.StateFailed).Error, "0 deleted, 1 held")
 		leaves(t, r, 3)
 	})
 }
