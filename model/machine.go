@@ -61,8 +61,10 @@ type Machine struct {
 	Unmatched []*Node
 	// Ambiguous says, of a Node with no VM, that it might be the Node of a VM that has none.
 	Ambiguous bool
-	// Drift says why an upgrade would replace it. Empty is up to date.
+	// Drift says why an upgrade would replace it. UpToDate says what an empty one means.
 	Drift []string
+	// DriftUnknown says that Drift may lack a reason, since the latest image or the owner's verdict was not read.
+	DriftUnknown bool
 	// Load is known once the cluster's pods are synced.
 	Load      Load
 	LoadKnown bool

@@ -54,6 +54,7 @@ type Orphan struct {
 	Reason    string   // the verdict's cause, in one line
 	Evidence  []string // who made it, its age, who was asked, and what failed
 	Unproven  bool     // unknown only for want of proof of its origin, so it may be picked by hand
+	Unjudged  bool     // unknown because something that may claim it was not read or matched
 	Maker     string
 	Since     time.Time // made, or first seen
 	Subnet    ID

@@ -47,18 +47,22 @@ type Pool struct {
 	// Latest is the newest version of the goal's image, or "" with ImageProblem saying why.
 	Latest       Image
 	ImageProblem string
+	ImageDenied  bool // the problem is that the login may not read it
 	Follows      bool // the image is not pinned, so an upgrade goes to Latest
 
 	Desired  int // from the owner, the goal record or config; else Count
 	Min      int // a removal may not go below it
 	Count    int
 	Ready    int
-	Outdated int
+	Outdated int // known to be; OutdatedTotal is the figure to show
+	Unjudged int // machines that are not known to be up to date or outdated
 	Machines []*Machine
 	Usage    Usage
 
 	// These say that a Count or Ready of 0 rests on a source that is not live.
 	CountUnknown, ReadyUnknown bool
+	// These say the same of a greater one, which may be too low.
+	CountPartial, ReadyPartial bool
 
 	// Healthy counts the machines that have no problem, so that a search for problems can skip the pool.
 	Healthy int
@@ -69,23 +73,27 @@ type Usage struct {
 	Nodes       int
 	Load        Load
 	Allocatable Amounts
+	Lacks       int // machines whose load is not known
 }
 
 // Plus is the sum of both.
 func (u Usage) Plus(v Usage) Usage {
-	return Usage{u.Nodes + v.Nodes, Load{u.Load.Pods + v.Load.Pods, u.Load.Requests.Plus(v.Load.Requests)}, u.Allocatable.Plus(v.Allocatable)}
+	return Usage{u.Nodes + v.Nodes, Load{u.Load.Pods + v.Load.Pods, u.Load.Requests.Plus(v.Load.Requests)}, u.Allocatable.Plus(v.Allocatable), u.Lacks + v.Lacks}
 }
 
 func (u Usage) minus(v Usage) Usage {
-	return Usage{u.Nodes - v.Nodes, Load{u.Load.Pods - v.Load.Pods, u.Load.Requests.Minus(v.Load.Requests)}, u.Allocatable.Minus(v.Allocatable)}
+	return Usage{u.Nodes - v.Nodes, Load{u.Load.Pods - v.Load.Pods, u.Load.Requests.Minus(v.Load.Requests)}, u.Allocatable.Minus(v.Allocatable), u.Lacks - v.Lacks}
 }
 
-// Usage is the machine's own, or zero while its load is not known.
+// Usage is the machine's own. One that is known to have no Node has none.
 func (m *Machine) Usage() Usage {
-	if !m.LoadKnown || m.Node == nil {
+	switch {
+	case m.NodeUnknown() || m.Node != nil && !m.LoadKnown:
+		return Usage{Lacks: 1}
+	case m.Node == nil:
 		return Usage{}
 	}
-	return Usage{1, m.Load, m.Node.Allocatable}
+	return Usage{Nodes: 1, Load: m.Load, Allocatable: m.Node.Allocatable}
 }
 
 // Tally counts a machine in, with n = 1, or out, with n = -1.
@@ -96,6 +104,8 @@ func (p *Pool) Tally(m *Machine, n int) {
 	}
 	if len(m.Drift) > 0 {
 		p.Outdated += n
+	} else if m.DriftUnknown {
+		p.Unjudged += n
 	}
 	if !m.Phase.Ailing() && len(m.Unmatched) == 0 && len(m.Node.MarkingJobs()) == 0 {
 		p.Healthy += n

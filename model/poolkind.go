@@ -1,6 +1,10 @@
 package model
 
-import "fmt"
+import (
+	"fmt"
+	"maps"
+	"slices"
+)
 
 // PoolKind says who owns a pool, and so how it may be changed.
 // Code outside this file asks what a kind Has or a pool Allows, not which kind it is.
@@ -96,6 +100,9 @@ var poolKinds = map[PoolKind]kindRow{
 	},
 	KindForeign: {},
 }
+
+// PoolKinds lists every kind, by name.
+func PoolKinds() []PoolKind { return slices.Sorted(maps.Keys(poolKinds)) }
 
 // Known reports whether k is one of the kinds.
 func (k PoolKind) Known() bool {

@@ -13,6 +13,7 @@ type SourceState string
 const (
 	SourceSyncing   SourceState = "syncing"
 	SourceLive      SourceState = "live"
+	SourceStale     SourceState = "stale" // it was live, and its next read is still unanswered
 	SourcePartial   SourceState = "partial"
 	SourceThrottled SourceState = "throttled"
 	SourceLogin     SourceState = "login needed"
@@ -78,6 +79,7 @@ type PoolFacts struct {
 	Machines     []*AKSMachine
 	Latest       Image
 	ImageProblem string
+	ImageDenied  bool
 }
 
 // Capacity is the room that the fleet has to grow.

@@ -28,6 +28,11 @@ type directRead struct {
 	read  func(context.Context) error
 }
 
+// partlyRead is the failure of a read that brought some of what it was for.
+type partlyRead struct{ error }
+
+func (p partlyRead) Unwrap() error { return p.error }
+
 type readState struct {
 	reading  bool
 	due      time.Time
@@ -133,8 +138,9 @@ func (f *directReader) summary() (source model.Source, failure error) {
 			}
 		}
 	}
+	_, partly := errors.AsType[partlyRead](failure)
 	switch {
-	case failure != nil && good > 0:
+	case failure != nil && (good > 0 || partly):
 		source.State = model.SourcePartial
 	case failure != nil:
 		source.Updated = f.source.Updated

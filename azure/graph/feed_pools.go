@@ -55,9 +55,12 @@ func (p *Poller) readPoolFacts(ctx context.Context, pool *model.Pool, latest *la
 		}
 	}
 	image, err := latest.of(ctx, pool)
-	facts.Latest, facts.ImageProblem = image.image, image.problem
+	facts.Latest, facts.ImageProblem, facts.ImageDenied = image.image, image.problem, image.denied
 	if ctx.Err() == nil {
 		p.sink.SetPoolFacts(pool.PoolRef, facts)
+	}
+	if err != nil && model.ClassOf(err) != model.FaultLogin {
+		return partlyRead{err}
 	}
 	return err
 }
@@ -65,6 +68,7 @@ func (p *Poller) readPoolFacts(ctx context.Context, pool *model.Pool, latest *la
 type latestImage struct {
 	image   model.Image
 	problem string
+	denied  bool
 	read    time.Time
 }
 
@@ -74,7 +78,8 @@ type latestImages struct {
 	known  sync.Map // by pool and image family
 }
 
-// of returns an error only where trying again soon may help. Any other failure is shown on the pool, and leaves the feed live.
+// of returns an error where trying again soon may help, or where a denial hides whether the pool is up to date.
+// Any other failure is shown on the pool, and leaves the feed live.
 func (l *latestImages) of(ctx context.Context, pool *model.Pool) (latestImage, error) {
 	key := pool.String() + " " + string(imageFamily(pool))
 	cached, _ := l.known.Load(key)
@@ -88,8 +93,10 @@ func (l *latestImages) of(ctx context.Context, pool *model.Pool) (latestImage, e
 		latest = latestImage{problem: "Azure offers no version of the pool's image in all of its regions", read: time.Now()}
 	case err == nil:
 		latest = latestImage{image: image, read: time.Now()}
+	case class == model.FaultForbidden && pool.Follows:
+		return latestImage{problem: err.Error(), denied: true}, err
 	case class == model.FaultNotFound || class == model.FaultInvalid || class == model.FaultForbidden:
-		latest = latestImage{problem: err.Error(), read: time.Now()}
+		latest = latestImage{problem: err.Error(), denied: class == model.FaultForbidden, read: time.Now()}
 	case latest.image == "":
 		return latestImage{problem: err.Error()}, err
 	default:

@@ -7,6 +7,7 @@ package graph
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -23,6 +24,8 @@ const (
 	subscriptionsPerQuery = 250
 	// throttleWait is how long one page or direct read waits out 429s before it fails.
 	throttleWait = 30 * time.Second
+	// staleAfter is two of Resource Graph's quota windows, for one of which a request may queue.
+	staleAfter = 10 * time.Second
 )
 
 // Options say what a Poller reads, and how often.
@@ -120,7 +123,8 @@ func (p *Poller) directReaders(feeds []model.Feed) (readers []*directReader) {
 }
 
 func (p *Poller) interval(feed model.Feed) time.Duration {
-	return time.Duration(feed.Spec().Intervals) * p.options.Interval
+	intervals := time.Duration(max(feed.Spec().Intervals, 1))
+	return intervals * min(p.options.Interval, math.MaxInt64/intervals)
 }
 
 func (p *Poller) follow(ctx context.Context, reader *queryReader) {

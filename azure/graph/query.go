@@ -122,7 +122,9 @@ func incomplete(how string) error {
 func (r *queryReader) page(ctx context.Context, token string) (queryPage, error) {
 	deadline := time.Now().Add(throttleWait)
 	for {
+		answered := r.staleUnlessAnswered()
 		page, err := r.fetch(ctx, token)
+		answered()
 		fault := faultOf(err)
 		// A reply may hold 16 MB, which a few hundred leaked NICs with an address for each pod exceed.
 		if strings.EqualFold(fault.Code, "ResponsePayloadTooLarge") && r.rows > 1 {
@@ -138,6 +140,25 @@ func (r *queryReader) page(ctx context.Context, token string) (queryPage, error)
 		}
 		if err := pause(ctx, fault.RetryAfter); err != nil {
 			return page, err
+		}
+	}
+}
+
+// staleUnlessAnswered marks a live source stale if a request takes longer than staleAfter. The request goes on,
+// and the end of its pass sets the state again.
+func (r *queryReader) staleUnlessAnswered() (answered func()) {
+	if r.source.State != model.SourceLive {
+		return func() {}
+	}
+	stale, marked := r.source, make(chan struct{})
+	stale.State, stale.Error = model.SourceStale, "Resource Graph has not answered for "+model.Short(staleAfter)+"; check the network, and https://status.azure.com"
+	timer := time.AfterFunc(staleAfter, func() {
+		defer close(marked)
+		r.sink.SetSource(stale)
+	})
+	return func() {
+		if !timer.Stop() {
+			<-marked
 		}
 	}
 }

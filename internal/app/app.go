@@ -11,6 +11,7 @@ import (
 	"os/user"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/fleettui/fleettui/azure"
 	"github.com/fleettui/fleettui/azure/graph"
@@ -62,6 +63,7 @@ type App struct {
 	poller     *graph.Poller
 	polling    sync.Once
 	living     sync.Once
+	keptLoaded atomic.Bool
 	surveyNow  chan struct{}
 
 	mu       sync.Mutex

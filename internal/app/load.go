@@ -10,6 +10,7 @@ import (
 
 	"github.com/fleettui/fleettui/azure/ratelimit"
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops/jobs/sweep"
 )
 
 const (
@@ -25,19 +26,38 @@ const (
 // Load reads the feeds of every cluster in view, and returns once each has been read or has
 // failed. It returns the sources of all but the detail feeds; its error is ctx's, or an unknown name among the options.
 func (a *App) Load(ctx context.Context, feeds ...model.Feed) ([]model.Source, error) {
+	if a.keptLoaded.Load() {
+		a.watchPods(feeds)
+		return sourcesOf(a.Store.Snapshot(), feeds), context.Cause(ctx)
+	}
 	a.loadSetAside()
 	a.follow(everyCluster)
 	a.readGraph(ctx, feeds)
-	if slices.Contains(feeds, model.FeedPods) {
-		var names []string
-		for _, cluster := range a.Store.Snapshot().Clusters {
-			names = append(names, cluster.Name)
-		}
-		a.Focus(names...)
-	}
+	a.watchPods(feeds)
 	a.await(ctx, loadLimit, allAnswered(everyCluster, feeds))
 	a.readDirect(ctx, feeds, func() []*model.Pool { return a.Store.Snapshot().Pools() })
 	return sourcesOf(a.Store.Snapshot(), feeds), cmp.Or(context.Cause(ctx), a.checkView())
+}
+
+// watchPods starts the pod watch of every cluster in view, if the feeds include pods.
+func (a *App) watchPods(feeds []model.Feed) {
+	if slices.Contains(feeds, model.FeedPods) {
+		a.Focus(model.Map(a.Store.Snapshot().Clusters, func(c *model.Cluster) string { return c.Name })...)
+	}
+}
+
+// KeepLoaded keeps what Load has read current. From then on, Load and Orphans answer from the store at once.
+func (a *App) KeepLoaded() {
+	a.keptLoaded.Store(true)
+	a.Live()
+}
+
+// Orphans surveys with the default options.
+func (a *App) Orphans(ctx context.Context) ([]*model.Orphan, error) {
+	if a.keptLoaded.Load() {
+		return a.Store.Snapshot().Orphans, nil
+	}
+	return a.Survey(ctx, sweep.Options{})
 }
 
 // readGraph reads the needed feeds that come from Resource Graph.

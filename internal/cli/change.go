@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -39,14 +40,13 @@ func (c *cli) changeCommands() []*cobra.Command {
 
 // changeCommand is the command that plans and starts a job.
 func changeCommand(job ops.Definition, global *globalFlags, run func(context.Context, ops.Request, changeFlags) error) *cobra.Command {
-	argument := job.Target.Argument()
+	argument, draft := job.Target.Argument(), job.Draft(nil)
 	switch {
 	case job.Target == ops.OnClusters:
 		argument = ""
-	case job.AllFlag != "":
+	case job.AllFlag != "" || slices.ContainsFunc(draft.Options, func(o option.Option) bool { return o.PicksTargets }):
 		argument = "[" + argument + "]"
 	}
-	draft := job.Draft(nil)
 	var how changeFlags
 	command := &cobra.Command{
 		Use:               strings.TrimSpace(string(job.Kind) + " " + argument),
@@ -54,10 +54,10 @@ func changeCommand(job ops.Definition, global *globalFlags, run func(context.Con
 		Example:           "  fleettui " + job.Example,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		Args: func(command *cobra.Command, args []string) error {
-			if err := draft.CheckRequired(); err != nil || job.AllFlag != "" {
+			if err := draft.CheckRequired(); err != nil || job.AllFlag != "" || draft.Options.PickTargets() {
 				return err
 			}
-			return takes(strings.Fields(argument)...)(command, args)
+			return takes(strings.Fields(strings.Trim(argument, "[]"))...)(command, args)
 		},
 		RunE: func(command *cobra.Command, names []string) error {
 			if job.Target == ops.OnClusters {
@@ -93,7 +93,9 @@ func (s *session) change(ctx context.Context, request ops.Request, how changeFla
 	if starts || !s.flags.output.structured() {
 		printPlan(s.commentary(), plan)
 	}
-	switch {
+	switch lost := s.outputError(); {
+	case starts && lost != nil && !errors.Is(lost, syscall.EPIPE):
+		return errors.New("the plan could not be printed, so nothing was changed")
 	case plan.Refused():
 		err = exitf(exitRefused, "refused, and nothing was changed: %s", model.List(blockers(plan), 3))
 	case starts && !how.yes:

@@ -13,11 +13,12 @@ import (
 
 // The exit codes.
 const (
-	exitDone        = 0
-	exitFailed      = 1
-	exitUsage       = 2
-	exitRefused     = 3
-	exitInterrupted = process.ExitInterrupted
+	exitDone           = 0
+	exitFailed         = 1
+	exitUsage          = 2
+	exitRefused        = 3
+	exitUnexpectedRows = 4 // of `get --expect-none`
+	exitInterrupted    = process.ExitInterrupted
 )
 
 // exitError ends the program with a code that the error alone would not give.

@@ -14,16 +14,19 @@ import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/diagnose"
 	"github.com/fleettui/fleettui/model/table"
-	"github.com/fleettui/fleettui/ops/jobs/sweep"
 	"github.com/fleettui/fleettui/ops/option"
 	"github.com/fleettui/fleettui/ops/present"
 )
 
 // getFlags say which rows and columns are printed.
 type getFlags struct {
-	filters []string
-	sort    string
-	columns []string
+	filters   []string
+	sort      string
+	columns   []string
+	selectors []string
+
+	noHeaders, watch, expectNone bool
+	timeout                      time.Duration
 }
 
 // reader reads the rows of a list, and the sources on which they rest.
@@ -34,13 +37,19 @@ func (c *cli) getCommand() *cobra.Command {
 		Use:   "get",
 		Short: "List clusters, pools, machines, orphans, images, capacity, problems or jobs",
 		Long: "With -o json or yaml it prints one object, with the rows under items and the state of each source under sources.\n" +
-			"If a source has failed, it prints the rest and exits with 1. docs/filters.md describes filters.",
-		Example: "  fleettui get machines --filter 'phase=NotReady zone=2' --sort -age\n  fleettui get orphans -o csv",
+			"If a source has failed, or a filter cannot judge a row, it prints the rest and exits with 1. docs/filters.md describes filters.",
+		Example: "  fleettui get machines --filter 'phase=NotReady zone=2' --sort -age\n  fleettui get orphans -o csv\n" +
+			"  fleettui get problems --filter 'severity>=warning' --expect-none -o markdown",
 	}
 	var flags getFlags
 	get.PersistentFlags().Var(option.WholeStrings(&flags.filters), "filter", "print only the rows that match this `filter`; repeats")
 	get.PersistentFlags().StringVar(&flags.sort, "sort", "", "sort by this `column`; a leading - reverses the order")
 	get.PersistentFlags().Var(option.Strings(&flags.columns), "column", "add a `column`: label:KEY, tag:NAME, or one of the wide view; repeats")
+	get.PersistentFlags().VarP(option.WholeStrings(&flags.selectors), "selector", "l", "print only the rows whose labels meet this `selector`")
+	get.PersistentFlags().BoolVar(&flags.noHeaders, "no-headers", false, "leave out the column headings")
+	get.PersistentFlags().BoolVar(&flags.expectNone, "expect-none", false, "exit with 4 if any row is printed; an incomplete answer is still 1")
+	get.PersistentFlags().BoolVarP(&flags.watch, "watch", "w", false, "go on printing the rows that change, until interrupted or --timeout")
+	get.PersistentFlags().Var(option.Duration(&flags.timeout), "timeout", "after this `duration`, print what has been read and exit with 1; ends a --watch")
 
 	get.AddCommand(
 		list(c, &flags, "clusters", "List clusters", table.Clusters, fromFleet(model.PodFeeds, func(s *model.Snapshot) []*model.Cluster { return s.Clusters })),
@@ -48,7 +57,7 @@ func (c *cli) getCommand() *cobra.Command {
 		list(c, &flags, "machines", "List machines, as Azure and the clusters see them", table.Machines, fromFleet(model.PodFeeds, (*model.Snapshot).Machines), "nodes"),
 		list(c, &flags, "orphans", "List what seems to belong to no machine, with verdicts", table.Orphans,
 			fromFleet(model.OrphanFeeds, func(s *model.Snapshot) []*model.Orphan { return s.Orphans })),
-		list(c, &flags, "images", "List each pool's image against the latest", table.Images, fromFleet(model.MachineFeeds, (*model.Snapshot).Pools)),
+		list(c, &flags, "images", "List each pool's image against the latest", table.Images, readImages),
 		list(c, &flags, "capacity", "List subnet addresses, vCPU quota and the offerings set aside", table.Capacity,
 			fromFleet(model.CapacityFeeds, diagnose.Rooms)),
 		list(c, &flags, "problems", "List what is wrong, worst first", table.Problems, fromFleet(model.AllFeeds, diagnose.Problems)),
@@ -62,7 +71,7 @@ func list[R any](c *cli, flags *getFlags, name, short string, base *table.Table[
 		aliases = append(aliases, singular)
 	}
 	return &cobra.Command{
-		Use: name, Short: short, Aliases: aliases, ValidArgsFunction: cobra.NoFileCompletions,
+		Use: name, Short: short, Annotations: map[string]string{takesEveryFormat: "yes"}, Aliases: aliases, ValidArgsFunction: cobra.NoFileCompletions,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				return fmt.Errorf("get %s takes no argument; to pick rows, use --filter %q", name, args[0])
@@ -73,34 +82,6 @@ func list[R any](c *cli, flags *getFlags, name, short string, base *table.Table[
 			return printList(command.Context(), c, flags, base, read)
 		},
 	}
-}
-
-func printList[R any](ctx context.Context, c *cli, flags *getFlags, base *table.Table[R], read reader[R]) error {
-	columns, err := base.With(flags.columns...)
-	if err != nil {
-		return exitf(exitUsage, "--column: %w", err)
-	}
-	filter, err := columns.Filter(strings.Join(flags.filters, " "))
-	if err != nil {
-		return exitf(exitUsage, "--filter: %w", err)
-	}
-	order := table.ParseOrder(flags.sort)
-	if _, err := columns.Column(order.Column); err != nil && flags.sort != "" {
-		return exitf(exitUsage, "--sort: %w", err)
-	}
-	return c.withSession(ctx, func(s *session) error {
-		rows, sources, err := read(ctx, s)
-		if err != nil {
-			return err
-		}
-		now := time.Now()
-		rows = filter.Apply(rows, now)
-		if err := columns.Sort(rows, order, now); err != nil {
-			return err
-		}
-		shown := slices.Concat(sources, s.app.Store.Snapshot().Details)
-		return cmp.Or(columns.Encode(c.out, c.flags.output.Format, rows, shown, now), sourcesError(sources))
-	})
 }
 
 // fromFleet reads the feeds, and surveys orphans if they include all that a survey takes.
@@ -115,13 +96,22 @@ func fromFleet[R any](feeds []model.Feed, rows func(*model.Snapshot) []R) reader
 		sources, err := s.app.Load(ctx, feeds...)
 		if err == nil && slices.Contains(feeds, model.FeedDisks) {
 			var orphans []*model.Orphan
-			orphans, err = s.app.Survey(ctx, sweep.Options{})
+			orphans, err = s.app.Orphans(ctx)
 			if at := slices.IndexFunc(orphans, func(o *model.Orphan) bool { return o.Failure != "" }); at >= 0 {
 				sources = append(sources, model.Source{Context: "orphans", Feed: "verdicts", State: model.SourcePartial, Error: orphans[at].Failure})
 			}
 		}
 		return rows(s.app.Store.Snapshot()), sources, err
 	}
+}
+
+// readImages also rests on the latest image of a pinned pool, which no other list needs.
+func readImages(ctx context.Context, s *session) ([]*model.Pool, []model.Source, error) {
+	pools, sources, err := fromFleet(model.MachineFeeds, (*model.Snapshot).Pools)(ctx, s)
+	if at := slices.IndexFunc(pools, func(p *model.Pool) bool { return p.ImageDenied && !p.Follows }); at >= 0 {
+		sources = append(sources, model.Source{Context: "images", Feed: "latest", State: model.SourcePartial, Error: "pool " + pools[at].String() + ": " + pools[at].ImageProblem})
+	}
+	return pools, sources, err
 }
 
 func readJobs(_ context.Context, s *session) ([]*present.JobRow, []model.Source, error) {

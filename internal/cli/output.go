@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
+	"github.com/spf13/cobra"
 
 	"github.com/fleettui/fleettui/internal/process"
 	"github.com/fleettui/fleettui/model/table"
@@ -15,7 +16,10 @@ import (
 	"github.com/fleettui/fleettui/ops/present"
 )
 
-var formats = []string{"table", "wide", "json", "yaml", "csv"}
+var formats = table.Values(table.Formats...)
+
+// takesEveryFormat is the annotation of a command that also prints -o name and -o markdown.
+const takesEveryFormat = "takes-every-format"
 
 // output is the -o flag.
 type output struct{ table.Format }
@@ -27,6 +31,14 @@ func (o *output) Set(name string) (err error) {
 
 func (o *output) String() string { return string(o.Format) }
 func (o *output) Type() string   { return "format" }
+
+// check refuses a format that the command would ignore.
+func (o *output) check(command *cobra.Command) error {
+	if (o.Format == table.FormatName || o.Format == table.FormatMarkdown) && command.Annotations[takesEveryFormat] == "" && command.Name() != "get" {
+		return ops.Usagef("`%s` has no -o %s, which is for `fleettui get`; use table, wide, json, yaml or csv", command.CommandPath(), o.Format)
+	}
+	return nil
+}
 
 func (o *output) isObject() bool { return o.Format == table.FormatJSON || o.Format == table.FormatYAML }
 

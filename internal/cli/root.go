@@ -42,12 +42,14 @@ func Main(release string) int {
 }
 
 func (c *cli) run(ctx context.Context, args []string) int {
+	c.checkOutput()
 	root := c.rootCommand()
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil for os.Args
 	command, err := root.ExecuteContextC(ctx)
-	if err != nil && !c.parsed {
+	if err != nil && !c.parsed && c.outputError() == nil {
 		err = exitf(exitUsage, "%s\nsee `%s --help`", strings.TrimSpace(err.Error()), command.CommandPath())
 	}
+	err = c.withOutputError(err)
 	c.report(err)
 	return exitCode(err)
 }
@@ -58,12 +60,15 @@ func (c *cli) rootCommand() *cobra.Command {
 		Short: "A console for the machines under your Kubernetes clusters on Azure",
 		Long: "With no command, fleettui opens the console. Each action there is also a command.\n" +
 			"Every change prints its plan first, and runs as a job that is safe to interrupt.",
-		Example:          "  fleettui --demo\n  fleettui get machines --filter phase=NotReady\n  fleettui upgrade prod/apps --max-surge 3 --dry-run",
-		Version:          buildInfo().String(),
-		SilenceErrors:    true,
-		SilenceUsage:     true,
-		PersistentPreRun: func(*cobra.Command, []string) { c.parsed = true },
-		RunE:             c.inSession(func(ctx context.Context, s *session, _ []string) error { return s.console(ctx) }),
+		Example:       "  fleettui --demo\n  fleettui get machines --filter phase=NotReady\n  fleettui upgrade prod/apps --max-surge 3 --dry-run",
+		Version:       buildInfo().String(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
+			c.parsed = true
+			return c.flags.output.check(command)
+		},
+		RunE: c.inSession(func(ctx context.Context, s *session, _ []string) error { return s.console(ctx) }),
 	}
 	root.SetIn(c.in)
 	root.SetOut(c.out)

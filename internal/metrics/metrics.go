@@ -90,7 +90,9 @@ func registerFleet(registry *prometheus.Registry, snapshot *model.Snapshot) {
 	machines := gauge(registry, "fleettui_machines", "Machines by phase.", "cluster", "pool", "phase")
 	outdated := gauge(registry, "fleettui_machines_outdated", "Machines that an upgrade would replace.", "cluster", "pool")
 	for _, pool := range snapshot.Pools() {
-		outdated(float64(pool.Outdated), pool.Cluster.Name, pool.Name)
+		if total := pool.OutdatedTotal(); total.Lacks == 0 || total.Sum > 0 { // no sample is better than a false 0
+			outdated(float64(total.Sum), pool.Cluster.Name, pool.Name)
+		}
 		for _, machine := range pool.Machines {
 			machines(1, pool.Cluster.Name, pool.Name, string(machine.Phase))
 		}

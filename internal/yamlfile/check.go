@@ -119,6 +119,9 @@ func fieldsOf(want reflect.Type) (keys []string, types []reflect.Type) {
 	return keys, types
 }
 
+// longest stands for any greater duration, so that sums and multiples of one cannot overflow.
+const longest = 20 * 365 * 24 * time.Hour
+
 var days = regexp.MustCompile(`^(\d{1,5})d$`)
 
 // respell rewrites a scalar as the decoder wants it, or says what was wanted.
@@ -131,8 +134,12 @@ func respell(node *yaml.Node, want reflect.Type) (wanted string) {
 			count, _ := strconv.Atoi(match[1]) // the pattern allows only digits
 			text = strconv.Itoa(24*count) + "h"
 		}
-		if _, err := time.ParseDuration(text); err != nil {
+		length, err := time.ParseDuration(text)
+		if err != nil {
 			return "a duration, such as 90s, 10m, 2h or 30d"
+		}
+		if length > longest {
+			text = longest.String()
 		}
 		tag = "!!str"
 	case zero.CanInt():

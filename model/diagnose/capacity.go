@@ -36,6 +36,7 @@ type Room struct {
 	PerNode  int // the most addresses that a node of any of its pools takes
 	Leaked   int // addresses held by NICs that are orphans, or will be
 	Unproven int // addresses held by unattached NICs of unproven origin
+	Unjudged int // addresses held by NICs that could not be judged, and so may be leaked
 
 	// These are set for an offering.
 	Code  string
@@ -130,6 +131,8 @@ func subnetRooms(s *model.Snapshot) []*Room {
 		case room == nil || orphan.Kind != model.OrphanNIC:
 		case orphan.Verdict == model.VerdictOrphan || orphan.Verdict == model.VerdictWaiting:
 			room.Leaked, room.Clusters = room.Leaked+len(orphan.Addresses), model.AppendNew(room.Clusters, orphan.Cluster)
+		case orphan.Unjudged:
+			room.Unjudged += len(orphan.Addresses)
 		case orphan.Unproven:
 			room.Unproven += len(orphan.Addresses)
 		}
@@ -150,15 +153,36 @@ func regionOf(p *model.Pool, subnet model.ID) string {
 
 // addressesPerNode is what a new node takes from the node subnet.
 func addressesPerNode(p *model.Pool, cluster *model.AKSCluster) int {
-	if cluster == nil || !cluster.PodsUseNodeSubnet || p.Agent == nil || p.Agent.PodSubnet != "" {
+	if cluster == nil || !cluster.PodsUseNodeSubnet || p.Agent != nil && p.Agent.PodSubnet != "" {
 		return 1
 	}
 	if _, pods := cluster.Subnets(); pods != "" { // a Machines pool names none of its own
 		return 1
+	}
+	if p.Agent == nil || p.Kind.Has(model.NodeClaims) {
+		return addressesInUse(p)
 	}
 	declared := 0
 	if p.Spec != nil {
 		declared = p.Spec.Template.Build.MaxPods
 	}
 	return 1 + cmp.Or(declared, p.Agent.MaxPods, model.DefaultFlatPods)
+}
+
+// addressesInUse is the most that a machine takes on a flat network, in a pool whose pod limit is in no agent pool.
+// Karpenter gives each NIC an address for every pod that its Node may run.
+func addressesInUse(p *model.Pool) int {
+	held, pods := 1, 0
+	for _, m := range p.Machines {
+		if m.NIC != nil {
+			held = max(held, len(m.NIC.Addresses))
+		}
+		if m.Node != nil {
+			pods = max(pods, m.Node.MaxPods)
+		}
+	}
+	if held > 1 || !p.Kind.Has(model.NodeClaims) {
+		return held
+	}
+	return 1 + cmp.Or(pods, model.DefaultFlatPods)
 }

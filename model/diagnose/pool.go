@@ -35,6 +35,9 @@ func poolProblems(cluster *model.Cluster, pool *model.Pool) []*Problem {
 	if misfit := configMisfit(cluster, pool); misfit != "" {
 		add("config", Warning, ProblemPool, misfit, Remedy{Action: ActionInspect, Text: "mend the config", Pool: pool.String()})
 	}
+	if mismatch := pool.SizeMismatch(); mismatch != "" {
+		add("size", Notice, ProblemPool, mismatch, Remedy{Action: ActionInspect, Text: "replace them, or list the size in the config", Pool: pool.String()})
+	}
 	if pool.ImageProblem != "" && pool.Follows {
 		add("image", Notice, ProblemPool, "its latest image is not known: "+pool.ImageProblem, inspect)
 	}

@@ -45,6 +45,9 @@ var problemOrder = []ProblemKind{
 	ProblemSource, ProblemSubnet, ProblemPool, ProblemMachine, ProblemQuota, ProblemOrphans, ProblemBudget, ProblemMarks, ProblemOutdated,
 }
 
+// ProblemKinds lists every kind of problem.
+func ProblemKinds() []ProblemKind { return slices.Clone(problemOrder) }
+
 // Action is what a remedy starts.
 type Action string
 
@@ -127,7 +130,7 @@ func sourceProblems(sources []model.Source, cluster string) []*Problem {
 		var feeds []string
 		for _, source := range troubled {
 			feeds = model.AppendNew(feeds, string(source.Feed))
-			if source.Feed.Spec().ListsMachines && state != model.SourceThrottled && state != model.SourcePartial {
+			if source.Feed.Spec().ListsMachines && state != model.SourceThrottled && state != model.SourceStale && state != model.SourcePartial {
 				p.Severity = Critical
 			}
 		}

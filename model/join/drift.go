@@ -11,7 +11,9 @@ type Drifter struct {
 	Kind   model.PoolKind
 	Goal   model.Goal
 	Latest model.Image // set for a pool that follows it
-	known  map[traits][]string
+	// LatestUnknown says that the pool follows a latest image which has not been read.
+	LatestUnknown bool
+	known         map[traits][]string
 }
 
 // traits are the facts of a machine that decide its drift.

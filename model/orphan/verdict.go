@@ -53,7 +53,7 @@ func (c Case) Judge(minAge time.Duration, now time.Time) *model.Orphan {
 	case protection != "":
 		orphan.Verdict, orphan.Reason = model.VerdictProtected, protection
 	case doubt != "":
-		orphan.Verdict, orphan.Reason = model.VerdictUnknown, doubt
+		orphan.Verdict, orphan.Reason, orphan.Unjudged = model.VerdictUnknown, doubt, true
 	case origin.Tie != TieProven && wait != "":
 		orphan.Verdict, orphan.Reason = model.VerdictUnknown, "of unproven origin, and "+wait
 	case origin.Tie != TieProven:

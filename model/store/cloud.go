@@ -46,6 +46,7 @@ type poolReads struct {
 	listed       time.Time
 	latest       model.Image
 	imageProblem string
+	imageDenied  bool
 	agent        *model.AgentPool // until the graph catches up
 	agentRead    time.Time
 }
@@ -233,7 +234,7 @@ func (s *Store) SetPoolFacts(pool model.PoolRef, facts model.PoolFacts) {
 		c := &s.cloud
 		reads := c.readsOf(pool)
 		if reads.latest != facts.Latest || reads.imageProblem != facts.ImageProblem {
-			reads.latest, reads.imageProblem = facts.Latest, facts.ImageProblem
+			reads.latest, reads.imageProblem, reads.imageDenied = facts.Latest, facts.ImageProblem, facts.ImageDenied
 			c.touch(clusterScope(pool.Cluster))
 		}
 		if facts.Machines != nil || pool.Kind.Has(model.MachineResources) {

@@ -134,7 +134,7 @@ func (v *clusterState) finish(r *join.Row, drift *join.Drifter, now time.Time) {
 	var changes time.Time
 	r.Phase, changes = r.DecidePhase(sure, now)
 	v.rejoinAt = model.Sooner(v.rejoinAt, changes)
-	r.Drift = drift.Of(&r.Machine)
+	r.Drift, r.DriftUnknown = drift.Of(&r.Machine), v.driftUnknown(&r.Machine, drift)
 	r.Load, r.LoadKnown = model.Load{}, false
 	if r.Node != nil {
 		r.Load, r.LoadKnown = v.watch.loads[r.Node.Name], v.watch.live(model.FeedPods)
@@ -201,6 +201,7 @@ func (v *clusterState) describe(now time.Time) {
 			pool = new(*pool)
 			pool.Lease = lease
 			pool.CountUnknown, pool.ReadyUnknown = v.doubts(pool)
+			pool.CountPartial, pool.ReadyPartial = v.partials(pool)
 			next.Pools[i] = pool
 		}
 	}
@@ -217,5 +218,22 @@ func (v *clusterState) doubts(pool *model.Pool) (count, ready bool) {
 
 func (v *clusterState) doubtsChanged(pool *model.Pool) bool {
 	count, ready := v.doubts(pool)
-	return count != pool.CountUnknown || ready != pool.ReadyUnknown
+	countPartial, readyPartial := v.partials(pool)
+	return count != pool.CountUnknown || ready != pool.ReadyUnknown || countPartial != pool.CountPartial || readyPartial != pool.ReadyPartial
+}
+
+// partials reports whether the pool may have more machines, or more Ready ones, than those in view. Either side's whole list gives a count.
+func (v *clusterState) partials(pool *model.Pool) (count, ready bool) {
+	if v.watch.live(model.FeedNodes) {
+		return false, false
+	}
+	return pool.Count > 0 && (!v.cloud.live(model.FeedVMs, pool.Group) || !v.cloud.live(model.FeedInstances, pool.Group)), pool.Ready > 0
+}
+
+// driftUnknown reports whether something that could show the machine to be out of date has not been read.
+func (v *clusterState) driftUnknown(m *model.Machine, drift *join.Drifter) bool {
+	if drift.Kind.Has(model.NodePoolRules) {
+		return m.Claim == nil && !v.watch.live(model.FeedClaims)
+	}
+	return drift.LatestUnknown || m.Image == "" && drift.Goal.Image != "" && m.VMUnknown()
 }

@@ -43,7 +43,7 @@ func (w *watchState) live(feed model.Feed) bool {
 }
 
 func (w *watchState) setSource(source model.Source) {
-	if (source.Feed == model.FeedNodes || source.Feed == model.FeedPods) && w.live(source.Feed) != (source.State == model.SourceLive) {
+	if (source.Feed == model.FeedNodes || source.Feed == model.FeedPods || source.Feed == model.FeedClaims) && w.live(source.Feed) != (source.State == model.SourceLive) {
 		w.rejoin = true
 	}
 	w.dropSource(source.Feed)

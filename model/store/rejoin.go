@@ -251,10 +251,10 @@ func (j *joining) settlePools() []*poolDraft {
 		}
 		pool.Goal = pool.used.Goal(pool.PoolRef, pool.state(), pool.Record, reads.latest)
 		pool.Follows, pool.Min = model.Follows(pool.PoolRef, pool.Record), model.MinOf(pool.PoolRef, pool.state())
-		pool.Latest, pool.ImageProblem = reads.latest, reads.imageProblem
+		pool.Latest, pool.ImageProblem, pool.ImageDenied = reads.latest, reads.imageProblem, reads.imageDenied
 		j.drift[i] = join.Drifter{Kind: pool.Kind, Goal: pool.Goal}
 		if pool.Follows {
-			j.drift[i].Latest = pool.Latest
+			j.drift[i].Latest, j.drift[i].LatestUnknown = pool.Latest, pool.Latest == ""
 		}
 	}
 	return pools

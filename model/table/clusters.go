@@ -16,26 +16,21 @@ var Clusters = &Table[cluster]{
 	Item: func(c cluster) any {
 		return clusterItem{
 			Name: c.Name, ID: c.ID, Context: c.Context, Server: c.Server, State: clusterState(c), SeenFrom: clusterSeenFrom(c),
-			Region: aksOf(c).Location, Version: aksOf(c).Version, Pools: len(c.Pools), Machines: len(c.Machines),
+			Region: model.KnownIf(aksOf(c).Location, !aksUnread(c)), Version: model.KnownIf(aksOf(c).Version, !aksUnread(c)),
+			Pools: clusterPools(c), Machines: clusterMachines(c), usageItem: usageItemOf(clusterUsage(c)),
 			Ready: clusterReady(c), Outdated: clusterOutdated(c), ReadOnly: c.Spec != nil && c.Spec.ReadOnly, Tags: aksOf(c).Tags,
 		}
 	},
-	Tags: func(c cluster) model.Tags { return aksOf(c).Tags },
+	Tags: func(c cluster) model.Tags { return aksOf(c).Tags }, TagsUnknown: aksUnread,
 	Columns: slices.Concat([]Column[cluster]{
 		{Name: "name", Text: func(c cluster) string { return c.Name }},
 		{Name: "state", Text: clusterState, Tone: clusterTone},
-		{Name: "region", Priority: 5, Text: func(c cluster) string { return aksOf(c).Location }},
-		{Name: "version", Priority: 4, Text: func(c cluster) string { return aksOf(c).Version }, Compare: model.CompareVersions},
-		{Name: "pools", Priority: 7, Number: Whole(func(c cluster) int { return len(c.Pools) })},
-		{Name: "machines", Number: func(c cluster) (float64, bool) { return float64(len(c.Machines)), clusterCounted(c) }},
-		{
-			Name: "ready", Number: func(c cluster) (float64, bool) { return float64(clusterReady(c)), clusterReady(c) > 0 || nodesLive(c) },
-			Tone: func(c cluster) Tone { return toneIf(clusterReady(c) < len(c.Machines), Warning) },
-		},
-		{
-			Name: "outdated", Priority: 1, Number: func(c cluster) (float64, bool) { return float64(clusterOutdated(c)), clusterCounted(c) },
-			Tone: func(c cluster) Tone { return toneIf(clusterOutdated(c) > 0, Warning) },
-		},
+		{Name: "region", Priority: 5, Text: func(c cluster) string { return aksOf(c).Location }, Unknown: aksUnread},
+		{Name: "version", Priority: 4, Text: func(c cluster) string { return aksOf(c).Version }, Compare: model.CompareVersions, Unknown: aksUnread},
+		TotalOf(Column[cluster]{Name: "pools", Priority: 7}, clusterPools),
+		TotalOf(Column[cluster]{Name: "machines"}, clusterMachines),
+		TotalOf(Column[cluster]{Name: "ready", Tone: func(c cluster) Tone { return toneIf(clusterReady(c).Sum < len(c.Machines), Warning) }}, clusterReady),
+		TotalOf(Column[cluster]{Name: "outdated", Priority: 1, Tone: func(c cluster) Tone { return toneIf(clusterOutdated(c).Sum > 0, Warning) }}, clusterOutdated),
 	}, usageColumns(clusterUsage), []Column[cluster]{
 		{Name: "context", Wide: true, Priority: 10, Text: func(c cluster) string { return c.Context }},
 		{Name: "group", Wide: true, Priority: 10, Text: func(c cluster) string { return c.ID.Group() }},
@@ -45,20 +40,21 @@ var Clusters = &Table[cluster]{
 }
 
 type clusterItem struct {
-	Name     string     `json:"name"`
-	ID       model.ID   `json:"id"`
-	Context  string     `json:"context"`
-	Server   string     `json:"server"`
-	State    string     `json:"state"`
-	SeenFrom []string   `json:"seenFrom"`
-	Region   string     `json:"region"`
-	Version  string     `json:"version"`
-	Pools    int        `json:"pools"`
-	Machines int        `json:"machines"`
-	Ready    int        `json:"ready"`
-	Outdated int        `json:"outdated"`
-	ReadOnly bool       `json:"readonly"`
-	Tags     model.Tags `json:"tags,omitempty"`
+	Name     string              `json:"name"`
+	ID       model.ID            `json:"id"`
+	Context  string              `json:"context"`
+	Server   string              `json:"server"`
+	State    string              `json:"state"`
+	SeenFrom []string            `json:"seenFrom"`
+	Region   model.Maybe[string] `json:"region"`
+	Version  model.Maybe[string] `json:"version"`
+	Pools    model.Total[int]    `json:"pools"`
+	Machines model.Total[int]    `json:"machines"`
+	Ready    model.Total[int]    `json:"ready"`
+	Outdated model.Total[int]    `json:"outdated"`
+	ReadOnly bool                `json:"readonly"`
+	Tags     model.Tags          `json:"tags,omitempty"`
+	usageItem
 }
 
 var noAKS model.AKSCluster
@@ -119,33 +115,25 @@ func clusterTone(c cluster) Tone {
 	}
 }
 
-func nodesLive(c cluster) bool { return c.Source(model.FeedNodes).State == model.SourceLive }
-
-// clusterCounted is false if a cluster shows no machine and its sources have not confirmed that.
-func clusterCounted(c cluster) bool {
-	if len(c.Pools) == 0 {
-		return c.AKS != nil || nodesLive(c)
-	}
-	return len(c.Machines) > 0 || !slices.ContainsFunc(c.Pools, func(p pool) bool { return p.CountUnknown })
+func clusterPools(c cluster) model.Total[int] {
+	return c.Total(func(pool) model.Total[int] { return model.Total[int]{Sum: 1} })
 }
 
-func clusterReady(c cluster) (ready int) {
-	for _, p := range c.Pools {
-		ready += p.Ready
-	}
-	return ready
-}
-
-func clusterOutdated(c cluster) (outdated int) {
-	for _, p := range c.Pools {
-		outdated += p.Outdated
-	}
-	return outdated
-}
+func clusterMachines(c cluster) model.Total[int] { return c.Total(pool.CountTotal) }
+func clusterReady(c cluster) model.Total[int]    { return c.Total(pool.ReadyTotal) }
+func clusterOutdated(c cluster) model.Total[int] { return c.Total(pool.OutdatedTotal) }
 
 func clusterUsage(c cluster) (usage model.Usage) {
 	for _, p := range c.Pools {
-		usage = usage.Plus(p.Usage)
+		usage = usage.Plus(poolUsage(p))
+	}
+	if c.PoolsUnknown() {
+		usage.Lacks++
 	}
 	return usage
+}
+
+// aksUnread reports whether the cluster may be one of AKS's, whose record has not been read.
+func aksUnread(c cluster) bool {
+	return c.AKSUnknown && (c.ID != "" || slices.ContainsFunc(c.Pools, func(p pool) bool { return p.Kind.Has(model.MadeByAKS) }))
 }

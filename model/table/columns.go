@@ -19,23 +19,48 @@ func Ranked[T ~string](order ...T) func(a, b string) int {
 	return func(a, b string) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), strings.Compare(a, b)) }
 }
 
+// Values spells out a closed set, for Column.Values.
+func Values[T ~string](all ...T) []string {
+	return model.Map(all, func(value T) string { return string(value) })
+}
+
+func milliCPU(a model.Amounts) int64 { return a.MilliCPU }
+func memory(a model.Amounts) int64   { return a.Memory }
+func gpus(a model.Amounts) int64     { return a.GPUs }
+
+// share is what pods request of a resource, as a fraction of what is allocatable.
+func share(u model.Usage, of func(model.Amounts) int64) (float64, bool) {
+	if u.Lacks > 0 {
+		return 0, false
+	}
+	return fraction(of(u.Load.Requests), of(u.Allocatable))
+}
+
 // usageColumns show what pods request, as a share of what is allocatable.
 func usageColumns[R any](usage func(R) model.Usage) []Column[R] {
-	share := func(of func(model.Amounts) int64) func(R) (float64, bool) {
-		return func(row R) (float64, bool) {
-			u := usage(row)
-			return fraction(of(u.Load.Requests), of(u.Allocatable))
-		}
+	lacks := func(row R) bool { return usage(row).Lacks > 0 }
+	column := func(name string, priority int, of func(model.Amounts) int64) Column[R] {
+		return Column[R]{Name: name, Priority: priority, Percent: true, Unknown: lacks, Number: func(row R) (float64, bool) { return share(usage(row), of) }}
 	}
 	return []Column[R]{
-		{Name: "cpu", Priority: 3, Percent: true, Number: share(func(a model.Amounts) int64 { return a.MilliCPU })},
-		{Name: "memory", Priority: 6, Percent: true, Number: share(func(a model.Amounts) int64 { return a.Memory })},
-		{Name: "gpu", Priority: 9, Percent: true, Number: share(func(a model.Amounts) int64 { return a.GPUs })},
-		{Name: "pods", Priority: 1, Number: func(row R) (float64, bool) {
+		column("cpu", 3, milliCPU), column("memory", 6, memory), column("gpu", 9, gpus),
+		{Name: "pods", Priority: 1, Unknown: lacks, Number: func(row R) (float64, bool) {
 			u := usage(row)
 			return float64(u.Load.Pods), u.Nodes > 0
 		}},
 	}
+}
+
+// usageItem is the usage columns in JSON, where shares are percentages.
+type usageItem struct {
+	Pods   model.Total[int]     `json:"pods"`
+	CPU    model.Maybe[float64] `json:"cpu"`
+	Memory model.Maybe[float64] `json:"memory"`
+	GPU    model.Maybe[float64] `json:"gpu"`
+}
+
+func usageItemOf(u model.Usage) usageItem {
+	return usageItem{model.Total[int]{Sum: u.Load.Pods, Lacks: u.Lacks}, percent(share(u, milliCPU)), percent(share(u, memory)), percent(share(u, gpus))}
 }
 
 func fraction[N int | int64](part, whole N) (float64, bool) {
@@ -64,7 +89,9 @@ func toneIf(truth bool, tone Tone) Tone {
 
 func always[R any](tone Tone) func(R) Tone { return func(R) Tone { return tone } }
 
-func shortSize(size string) string { return strings.TrimPrefix(size, "Standard_") }
+func shortSize(size string) string {
+	return strings.ReplaceAll(strings.TrimPrefix(size, "Standard_"), ",Standard_", ",")
+}
 
 func shortImage(text string) string {
 	image := model.Image(text)
@@ -74,3 +101,5 @@ func shortImage(text string) string {
 func compareImages(a, b string) int {
 	return cmp.Or(model.CompareVersions(model.Image(a).Version(), model.Image(b).Version()), strings.Compare(a, b))
 }
+
+func imageVersion(text string) string { return model.Image(text).Version() }

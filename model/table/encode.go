@@ -27,28 +27,53 @@ const (
 	FormatJSON  Format = "json"
 	FormatYAML  Format = "yaml"
 	FormatCSV   Format = "csv"
+
+	FormatName     Format = "name"
+	FormatMarkdown Format = "markdown"
 )
+
+// Formats lists every format.
+var Formats = []Format{FormatTable, FormatWide, FormatJSON, FormatYAML, FormatCSV, FormatName, FormatMarkdown}
 
 // ParseFormat reads a format's name. Empty is the table.
 func ParseFormat(name string) (Format, error) {
 	if name == "" {
 		return FormatTable, nil
 	}
-	if format := Format(strings.ToLower(name)); slices.Contains([]Format{FormatTable, FormatWide, FormatJSON, FormatYAML, FormatCSV}, format) {
+	if format := Format(strings.ToLower(name)); slices.Contains(Formats, format) {
 		return format, nil
 	}
-	return "", fmt.Errorf("%q is not an output format; use table, wide, json, yaml or csv", name)
+	return "", fmt.Errorf("%q is not an output format; use table, wide, json, yaml, csv, name or markdown", name)
 }
 
-// Encode writes the rows. Only JSON and YAML hold the sources.
+// Encode writes the rows. JSON and YAML hold the sources, and Markdown those that are not live.
 func (t *Table[R]) Encode(w io.Writer, format Format, rows []R, sources []model.Source, now time.Time) error {
+	return t.encode(w, format, true, rows, sources, now)
+}
+
+// EncodeRows is Encode without the column headings. A table, CSV and names then have one line for each row.
+func (t *Table[R]) EncodeRows(w io.Writer, format Format, rows []R, sources []model.Source, now time.Time) error {
+	return t.encode(w, format, false, rows, sources, now)
+}
+
+func (t *Table[R]) encode(w io.Writer, format Format, headers bool, rows []R, sources []model.Source, now time.Time) error {
 	switch format {
 	case FormatJSON, FormatYAML:
-		return EncodeValue(w, format, listing{model.Map(rows, t.Item), model.Map(sources, sourceItemOf)})
+		return EncodeValue(w, format, listing{t.items(rows), model.Map(sources, sourceItemOf)})
 	case FormatCSV:
-		return t.encodeCSV(w, rows, now)
+		return t.encodeCSV(w, headers, rows)
+	case FormatMarkdown:
+		return t.encodeMarkdown(w, headers, rows, sources, now)
+	case FormatName:
+		var out bytes.Buffer
+		for _, row := range rows {
+			out.WriteString(t.NameOf(row) + "\n")
+		}
+		_, err := out.WriteTo(w)
+		return err
+	case FormatTable, FormatWide:
 	}
-	return t.encodeText(w, format == FormatWide, rows, now)
+	return t.encodeText(w, format == FormatWide, headers, rows, now)
 }
 
 type listing struct {
@@ -100,21 +125,23 @@ func EncodeValue(w io.Writer, format Format, value any) error {
 }
 
 // encodeCSV writes every column, in full, with times as RFC 3339.
-func (t *Table[R]) encodeCSV(w io.Writer, rows []R, now time.Time) error {
-	return EncodeRecords(w, t.Fields(), model.Map(rows, func(row R) []string {
-		return model.Map(t.Columns, func(column Column[R]) string {
-			if column.Time != nil && !column.Time(row).IsZero() {
-				return column.Time(row).UTC().Format(time.RFC3339)
-			}
-			return column.text(row, now)
-		})
-	}))
+func (t *Table[R]) encodeCSV(w io.Writer, headers bool, rows []R) error {
+	records := model.Map(rows, func(row R) []string {
+		return model.Map(t.Columns, func(column Column[R]) string { return column.fullText(row) })
+	})
+	if headers {
+		return EncodeRecords(w, t.Fields(), records)
+	}
+	return writeCSV(w, records)
 }
 
 // EncodeRecords writes a heading and rows of outside text as CSV.
 func EncodeRecords(w io.Writer, heading []string, rows [][]string) error {
-	records := model.Map(slices.Concat([][]string{heading}, rows), func(row []string) []string { return model.Map(row, csvCell) })
-	return csv.NewWriter(w).WriteAll(records)
+	return writeCSV(w, slices.Concat([][]string{heading}, rows))
+}
+
+func writeCSV(w io.Writer, rows [][]string) error {
+	return csv.NewWriter(w).WriteAll(model.Map(rows, func(row []string) []string { return model.Map(row, csvCell) }))
 }
 
 // csvCell is outside text that no spreadsheet will take for a formula.
@@ -127,7 +154,7 @@ func csvCell(text string) string {
 }
 
 // encodeText aligns the columns by their width on a terminal. The wide form abbreviates nothing.
-func (t *Table[R]) encodeText(w io.Writer, wide bool, rows []R, now time.Time) error {
+func (t *Table[R]) encodeText(w io.Writer, wide, headers bool, rows []R, now time.Time) error {
 	columns := t.Shown(wide)
 	lines, widths := make([][]string, 1+len(rows)), make([]int, len(columns))
 	for i, column := range columns {
@@ -141,6 +168,9 @@ func (t *Table[R]) encodeText(w io.Writer, wide bool, rows []R, now time.Time) e
 		for _, line := range lines {
 			widths[i] = max(widths[i], ansi.StringWidth(line[i]))
 		}
+	}
+	if !headers {
+		lines = lines[1:]
 	}
 	const gap = 3
 	var out bytes.Buffer

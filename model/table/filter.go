@@ -17,27 +17,11 @@ import (
 // Filter picks the rows that meet all of its terms.
 type Filter[R any] struct{ terms []term[R] }
 
-// A term makes the test for one pass over the rows. The test may remember its answers.
-type term[R any] func(now time.Time) func(R) bool
-
-// Apply returns a new slice of the rows that match.
-func (f *Filter[R]) Apply(rows []R, now time.Time) []R {
-	if len(f.terms) == 0 {
-		return slices.Clone(rows)
-	}
-	matches := mapRows(rows, func() func(R) bool {
-		tests := model.Map(f.terms, func(t term[R]) func(R) bool { return t(now) })
-		return func(row R) bool {
-			return !slices.ContainsFunc(tests, func(test func(R) bool) bool { return !test(row) })
-		}
-	})
-	var kept []R
-	for i, row := range rows {
-		if matches[i] {
-			kept = append(kept, row)
-		}
-	}
-	return kept
+// term is one condition of a filter.
+type term[R any] struct {
+	field string // what it cannot judge a row without
+	// begin makes the test for one pass over the rows. The test may remember its answers.
+	begin func(now time.Time) func(R) answer
 }
 
 // MaxFilter is the length in bytes of the longest filter.
@@ -76,11 +60,20 @@ func (t *Table[R]) Filter(text string) (*Filter[R], error) {
 	return filter, nil
 }
 
-func not[R any](inner term[R]) term[R] {
-	return func(now time.Time) func(R) bool {
-		test := inner(now)
-		return func(row R) bool { return !test(row) }
+// Select adds a label selector to the filter, as -l does within its text.
+func (t *Table[R]) Select(filter *Filter[R], selector string) error {
+	selected, _, err := t.selectorTerm([]string{selector})
+	if err == nil {
+		filter.terms = append(filter.terms, selected)
 	}
+	return err
+}
+
+func not[R any](inner term[R]) term[R] {
+	return term[R]{inner.field, func(now time.Time) func(R) answer {
+		test := inner.begin(now)
+		return func(row R) answer { return test(row).opposite() }
+	}}
 }
 
 // split cuts at spaces, except within double quotes or brackets, or after a backslash.
@@ -126,7 +119,7 @@ func (t *Table[R]) term(words []string) (compiled term[R], rest []string, err er
 	case word == "-l":
 		return t.selectorTerm(rest)
 	case word == "-f" && len(rest) == 0:
-		return nil, nil, errors.New("-f needs letters to look for, as in -f apk2")
+		return compiled, nil, errors.New("-f needs letters to look for, as in -f apk2")
 	case word == "-f":
 		letters, _ := unquote(rest[0])
 		name := t.Columns[max(slices.Index(t.Fields(), "name"), 0)]
@@ -141,31 +134,31 @@ func (t *Table[R]) term(words []string) (compiled term[R], rest []string, err er
 
 // textTerm holds if the test passes on any of the columns, in full or as abbreviated. It is given lower case.
 func textTerm[R any](test func(string) bool, columns ...Column[R]) term[R] {
-	return func(now time.Time) func(R) bool {
+	return term[R]{begin: func(now time.Time) func(R) answer {
 		tests := make([]func(string) bool, len(columns))
 		for i, column := range columns {
 			tests[i] = memo(func(text string) bool {
 				return test(strings.ToLower(text)) || column.Short != nil && test(strings.ToLower(column.Short(text)))
 			})
 		}
-		return func(row R) bool {
+		return func(row R) answer {
 			for i := range columns {
 				if tests[i](columns[i].text(row, now)) {
-					return true
+					return yes
 				}
 			}
-			return false
+			return no
 		}
-	}
+	}}
 }
 
 // selectorTerm reads a label selector, which goes on past a space at a comma, "in" or "notin".
 func (t *Table[R]) selectorTerm(words []string) (term[R], []string, error) {
 	if t.Labels == nil {
-		return nil, nil, fmt.Errorf("%s have no labels, so -l cannot match", t.Name)
+		return term[R]{}, nil, fmt.Errorf("%s have no labels, so -l cannot match", t.Name)
 	}
 	if len(words) == 0 {
-		return nil, nil, errors.New("-l needs a label selector, as in -l team=data")
+		return term[R]{}, nil, errors.New("-l needs a label selector, as in -l team=data")
 	}
 	setOperator := func(word string) bool { return word == "in" || word == "notin" }
 	end := 1
@@ -176,11 +169,16 @@ func (t *Table[R]) selectorTerm(words []string) (term[R], []string, error) {
 		}
 	}
 	text, _ := unquote(strings.Join(words[:end], " "))
-	selector, err := labels.Parse(text)
+	selector, err := model.ParseLabelSelector(text)
 	if err != nil {
-		return nil, nil, fmt.Errorf("%q is not a label selector; write key=value, key!=value, key, !key or key in (a,b), with commas between", text)
+		return term[R]{}, nil, err
 	}
-	return func(time.Time) func(R) bool {
-		return func(row R) bool { return selector.Matches(labels.Set(t.Labels(row))) }
-	}, words[end:], nil
+	return term[R]{"labels", func(time.Time) func(R) answer {
+		return func(row R) answer {
+			if t.LabelsUnknown != nil && t.LabelsUnknown(row) {
+				return cannotTell
+			}
+			return answerOf(selector.Matches(labels.Set(t.Labels(row))))
+		}
+	}}, words[end:], nil
 }

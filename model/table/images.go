@@ -13,37 +13,39 @@ import (
 var Images = &Table[pool]{
 	Name: "images",
 	Key:  poolKey,
+
+	RowName: Pools.RowName,
 	Item: func(p pool) any {
 		return imageItem{
-			Name: p.Name, Pool: p.Name, Cluster: p.Cluster.Name, Kind: p.Kind, Current: imagesInUse(p), Goal: p.Goal.Image, Latest: p.Latest,
-			Follows: p.Follows, Version: poolVersionOf(p), Count: p.Count, Outdated: p.Outdated, Problem: p.ImageProblem,
+			Name: p.Name, Pool: p.Name, Cluster: p.Cluster.Name, Kind: p.Kind, Current: imagesInUse(p), Goal: p.Goal.Image, Latest: latestImage(p),
+			Follows: p.Follows, Version: poolVersionOf(p), Count: p.CountTotal(), Outdated: p.OutdatedTotal(), Problem: p.ImageProblem,
 		}
 	},
 	Columns: []Column[pool]{
 		poolName, poolCluster, poolKind,
 		{Name: "family", Priority: 6, Text: func(p pool) string { return cmp.Or(p.Goal.Image, firstMachine(p).Image).Family().Short() }},
-		{Name: "current", Text: currentVersions, Compare: model.CompareVersions, Tone: poolOutdated.Tone},
-		{Name: "latest", Text: func(p pool) string { return string(p.Latest) }, Short: shortImage, Compare: compareImages},
+		{Name: "current", Text: currentVersions, Compare: model.CompareVersions, Version: oldestVersion, Tone: poolOutdated.Tone},
+		MaybeText(Column[pool]{Name: "latest", Short: shortImage, Compare: compareImages, Version: imageVersion}, latestImage),
 		{Name: "policy", Priority: 5, Text: imagePolicy},
 		poolVersion, poolOutdated, poolCount,
 		{Name: "note", Priority: 8, Text: imageNote, Tone: always[pool](Warning)},
-		{Name: "goal", Wide: true, Priority: 10, Text: func(p pool) string { return string(p.Goal.Image) }, Short: shortImage, Compare: compareImages},
+		{Name: "goal", Wide: true, Priority: 10, Text: func(p pool) string { return string(p.Goal.Image) }, Short: shortImage, Compare: compareImages, Version: imageVersion},
 	},
 }
 
 type imageItem struct {
-	Name     string         `json:"name"`
-	Pool     string         `json:"pool"`
-	Cluster  string         `json:"cluster"`
-	Kind     model.PoolKind `json:"kind"`
-	Current  []model.Image  `json:"current"` // oldest first
-	Goal     model.Image    `json:"goal"`
-	Latest   model.Image    `json:"latest"`
-	Follows  bool           `json:"follows"`
-	Version  string         `json:"version"`
-	Count    int            `json:"count"`
-	Outdated int            `json:"outdated"`
-	Problem  string         `json:"problem,omitempty"`
+	Name     string                   `json:"name"`
+	Pool     string                   `json:"pool"`
+	Cluster  string                   `json:"cluster"`
+	Kind     model.PoolKind           `json:"kind"`
+	Current  []model.Image            `json:"current"` // oldest first
+	Goal     model.Image              `json:"goal"`
+	Latest   model.Maybe[model.Image] `json:"latest"`
+	Follows  bool                     `json:"follows"`
+	Version  string                   `json:"version"`
+	Count    model.Total[int]         `json:"count"`
+	Outdated model.Total[int]         `json:"outdated"`
+	Problem  string                   `json:"problem,omitempty"`
 }
 
 func imagesInUse(p pool) []model.Image {
@@ -61,6 +63,14 @@ func imagesInUse(p pool) []model.Image {
 func currentVersions(p pool) string {
 	versions := model.Map(imagesInUse(p), func(image model.Image) string { return shortImage(string(image)) })
 	return model.List(slices.Compact(versions), 2)
+}
+
+// oldestVersion is the first of currentVersions.
+func oldestVersion(text string) string { return text[:strings.IndexAny(text+" ", ", ")] }
+
+// latestImage is empty and known for a pool whose images are its owner's business.
+func latestImage(p pool) model.Maybe[model.Image] {
+	return model.KnownIf(p.Latest, p.Latest != "" || !p.Follows && p.ImageProblem == "")
 }
 
 func imagePolicy(p pool) string {
@@ -86,5 +96,5 @@ func imageNote(p pool) string {
 	case p.Goal.Image.Before(p.Latest) && !p.Follows:
 		return "a newer image exists"
 	}
-	return ""
+	return p.SizeMismatch()
 }

@@ -10,6 +10,12 @@ import (
 
 type machine = *model.Machine
 
+// phases runs from worst to best.
+var phases = []model.Phase{
+	model.PhaseFailed, model.PhaseNotReady, model.PhaseNoVM, model.PhaseNoNode, model.PhaseDraining, model.PhaseDeleting,
+	model.PhaseCreating, model.PhaseJoining, model.PhaseStopped, model.PhaseUnknown, model.PhaseRunning,
+}
+
 // Machines is the table for Snapshot.Machines, or those of a cluster or pool.
 var Machines = &Table[machine]{
 	Name:   "machines",
@@ -17,68 +23,79 @@ var Machines = &Table[machine]{
 	Item:   func(m machine) any { return machineItemOf(m) },
 	Labels: machine.Labels,
 	Tags:   machine.Tags,
+
+	LabelsUnknown: machine.NodeUnknown, TagsUnknown: machine.VMUnknown,
 	Columns: slices.Concat([]Column[machine]{
 		{Name: "name", Text: func(m machine) string { return m.Name }},
 		{Name: "cluster", Priority: 2, Text: func(m machine) string { return m.Cluster }},
 		{Name: "pool", Priority: 5, Text: func(m machine) string { return m.Pool }},
-		{Name: "phase", Text: func(m machine) string { return string(m.Phase) }, Tone: phaseTone, Compare: Ranked(
-			model.PhaseFailed, model.PhaseNotReady, model.PhaseNoVM, model.PhaseNoNode, model.PhaseDraining, model.PhaseDeleting,
-			model.PhaseCreating, model.PhaseJoining, model.PhaseStopped, model.PhaseUnknown, model.PhaseRunning)},
-		{Name: "cordoned", Priority: 8, Text: func(m machine) string { return yesNo(m.Cordoned()) }, Short: onlyYes, Tone: always[machine](Warning)},
-		{Name: "size", Priority: 4, Text: func(m machine) string { return m.Size }, Short: shortSize},
+		{Name: "phase", Text: func(m machine) string { return string(m.Phase) }, Tone: phaseTone, Compare: Ranked(phases...), Values: Values(phases...), Undecided: machine.NodeUnknown},
+		MaybeYesNo(Column[machine]{Name: "cordoned", Priority: 8, Short: onlyYes, Tone: always[machine](Warning)}, cordoned),
+		MaybeText(Column[machine]{Name: "size", Priority: 4, Short: shortSize}, machineSize),
 		{Name: "zone", Priority: 4, Text: func(m machine) string { return m.Zone }},
-		{Name: "image", Priority: 3, Text: func(m machine) string { return string(m.Image) }, Short: shortImage, Compare: compareImages, Tone: driftTone},
-		{Name: "version", Priority: 7, Text: func(m machine) string { return m.Version }, Compare: model.CompareVersions},
+		MaybeText(Column[machine]{Name: "image", Priority: 3, Short: shortImage, Compare: compareImages, Version: imageVersion, Tone: driftTone}, machineImage),
+		MaybeText(Column[machine]{Name: "version", Priority: 7, Compare: model.CompareVersions}, machineVersion),
 	}, usageColumns(machine.Usage), []Column[machine]{
 		{Name: "age", Priority: 2, Time: func(m machine) time.Time { return m.Created }},
-		{Name: "kind", Wide: true, Priority: 10, Text: func(m machine) string { return string(m.Kind) }},
+		{Name: "kind", Wide: true, Priority: 10, Text: func(m machine) string { return string(m.Kind) }, Values: poolKinds},
 		{Name: "region", Wide: true, Priority: 10, Text: func(m machine) string { return m.Region }},
-		{Name: "spot", Wide: true, Priority: 10, Text: func(m machine) string { return yesNo(m.Spot) }, Short: onlyYes},
+		{Name: "spot", Wide: true, Priority: 10, Text: func(m machine) string { return yesNo(m.Spot) }, Short: onlyYes, Values: yesOrNo},
 		{Name: "address", Wide: true, Priority: 10, Text: address},
-		{Name: "drift", Wide: true, Priority: 11, Text: drift, Tone: driftTone},
-		{Name: "up-to-date", Hidden: true, Text: func(m machine) string { return yesNo(len(m.Drift) == 0) }},
-		{Name: "node", Hidden: true, Text: nodeName},
+		{Name: "drift", Wide: true, Priority: 11, Text: drift, Tone: driftTone, Unknown: func(m machine) bool { return !m.UpToDate().IsKnown() }},
+		MaybeYesNo(Column[machine]{Name: "up-to-date", Hidden: true}, machine.UpToDate),
+		{Name: "node", Hidden: true, Text: nodeName, Unknown: machine.NodeUnknown},
 		{Name: "id", Hidden: true, Text: func(m machine) string { return string(m.ID) }, KeepCase: true},
 	}),
 }
 
 type machineItem struct {
-	Name     string            `json:"name"`
-	Cluster  string            `json:"cluster"`
-	Pool     string            `json:"pool"`
-	Kind     model.PoolKind    `json:"kind"`
-	Phase    model.Phase       `json:"phase"`
-	ID       model.ID          `json:"id"`
-	Node     string            `json:"node"`
-	Size     string            `json:"size"`
-	Region   string            `json:"region"`
-	Zone     string            `json:"zone"`
-	Spot     bool              `json:"spot"`
-	Image    model.Image       `json:"image"`
-	Version  string            `json:"version"`
-	UpToDate bool              `json:"upToDate"`
-	Drift    []string          `json:"drift,omitempty"`
-	Cordoned bool              `json:"cordoned"`
-	Pods     *int              `json:"pods"` // null while a Node's pods are not known
-	Address  string            `json:"address,omitempty"`
-	Created  time.Time         `json:"created,omitzero"`
-	Problem  string            `json:"problem,omitempty"`
-	Labels   map[string]string `json:"labels,omitempty"`
-	Tags     model.Tags        `json:"tags,omitempty"`
+	Name     string                   `json:"name"`
+	Cluster  string                   `json:"cluster"`
+	Pool     string                   `json:"pool"`
+	Kind     model.PoolKind           `json:"kind"`
+	Phase    model.Phase              `json:"phase"`
+	ID       model.ID                 `json:"id"`
+	Node     string                   `json:"node"`
+	Size     model.Maybe[string]      `json:"size"`
+	Region   string                   `json:"region"`
+	Zone     string                   `json:"zone"`
+	Spot     bool                     `json:"spot"`
+	Image    model.Maybe[model.Image] `json:"image"`
+	Version  model.Maybe[string]      `json:"version"`
+	UpToDate model.Maybe[bool]        `json:"upToDate"`
+	Drift    []string                 `json:"drift,omitempty"`
+	Cordoned model.Maybe[bool]        `json:"cordoned"`
+	usageItem
+	Address string            `json:"address,omitempty"`
+	Created time.Time         `json:"created,omitzero"`
+	Problem string            `json:"problem,omitempty"`
+	Labels  map[string]string `json:"labels,omitempty"`
+	Tags    model.Tags        `json:"tags,omitempty"`
 }
 
 func machineItemOf(m machine) machineItem {
 	item := machineItem{
 		Name: m.Name, Cluster: m.Cluster, Pool: m.Pool, Kind: m.Kind, Phase: m.Phase, ID: m.ID, Node: nodeName(m),
-		Size: m.Size, Region: m.Region, Zone: m.Zone, Spot: m.Spot, Image: m.Image, Version: m.Version,
-		UpToDate: len(m.Drift) == 0, Drift: m.Drift, Cordoned: m.Cordoned(),
+		Size: machineSize(m), Region: m.Region, Zone: m.Zone, Spot: m.Spot, Image: machineImage(m), Version: machineVersion(m),
+		UpToDate: m.UpToDate(), Drift: m.Drift, Cordoned: cordoned(m), usageItem: usageItemOf(m.Usage()),
 		Address: address(m), Created: m.Created.UTC(), Labels: m.Labels(), Tags: m.Tags(),
 	}
 	item.Problem, _ = m.Ailment()
-	if m.LoadKnown || m.Node == nil && m.Phase != model.PhaseUnknown {
-		item.Pods = &m.Load.Pods
-	}
 	return item
+}
+
+func cordoned(m machine) model.Maybe[bool] { return model.KnownIf(m.Cordoned(), !m.NodeUnknown()) }
+
+func machineSize(m machine) model.Maybe[string] {
+	return model.KnownIf(m.Size, m.Size != "" || !m.VMUnknown())
+}
+
+func machineImage(m machine) model.Maybe[model.Image] {
+	return model.KnownIf(m.Image, m.Image != "" || !m.VMUnknown())
+}
+
+func machineVersion(m machine) model.Maybe[string] {
+	return model.KnownIf(m.Version, m.Version != "" || !m.NodeUnknown())
 }
 
 func nodeName(m machine) string {

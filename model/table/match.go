@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"regexp"
 	"regexp/syntax"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -100,9 +98,9 @@ func (t *Table[R]) fieldTerm(field, operator, value string) (term[R], error) {
 	column, err := t.Column(field)
 	if err != nil {
 		if t.Labels != nil && strings.HasSuffix(operator, "=") && model.Nearest(field, t.Fields()) == "" {
-			return nil, fmt.Errorf("%w; for a label, write -l %s", err, model.Clean(field+operator+value))
+			return term[R]{}, fmt.Errorf("%w; for a label, write -l %s", err, model.Clean(field+operator+value))
 		}
-		return nil, err
+		return term[R]{}, err
 	}
 	switch operator {
 	case "!=", "!~":
@@ -110,11 +108,27 @@ func (t *Table[R]) fieldTerm(field, operator, value string) (term[R], error) {
 		return not(positive), err
 	case "~":
 		test, err := search(value)
-		return textTerm(test, column), err
+		if err == nil && column.Values != nil && !column.canMeet(test) {
+			err = column.neverIs(value)
+		}
+		return unlessUnknown(textTerm(test, column), column), err
 	case "=", "==":
-		return textTerm(equals(value), column), nil
+		if slices.Contains(choicesOf(value), model.UnknownText) {
+			return orUnknown(textTerm(equals(value), column), column), column.checkChoices(value)
+		}
+		return unlessUnknown(textTerm(equals(value), column), column), column.checkChoices(value)
 	}
 	return orderTerm(column, operator, value)
+}
+
+// orUnknown is for field=?, which asks for the rows whose value is unknown.
+func orUnknown[R any](inner term[R], column Column[R]) term[R] {
+	return term[R]{column.Name, func(now time.Time) func(R) answer {
+		test := inner.begin(now)
+		return func(row R) answer {
+			return answerOf(column.unknown(row) || column.Undecided != nil && column.Undecided(row) || test(row) == yes)
+		}
+	}}
 }
 
 // equals makes a test for one of the values between commas, where * is any text. In quotes it is one plain value.
@@ -150,54 +164,4 @@ func matchesGlob(text string, parts []string) bool {
 		}
 	}
 	return ok && strings.HasSuffix(text, parts[len(parts)-1])
-}
-
-// orderTerm compiles <, <=, > and >=, which no row without a value meets.
-func orderTerm[R any](column Column[R], operator, value string) (term[R], error) {
-	holds := func(order int) bool {
-		return order < 0 && operator[0] == '<' || order > 0 && operator[0] == '>' || order == 0 && len(operator) == 2
-	}
-	if column.Number == nil && column.Time == nil {
-		if column.Name != "version" || strings.Trim(value, "v.0123456789") != "" || !strings.ContainsAny(value, "0123456789") {
-			return nil, fmt.Errorf("%s compares only numbers, ages and versions, as in pods>10; for text use = or ~", operator)
-		}
-		return textTerm(func(have string) bool {
-			if model.VersionMatches(have, value) {
-				return holds(0)
-			}
-			return have != "" && holds(model.CompareVersions(have, value))
-		}, column), nil
-	}
-	bound, example := parseBound(column, value)
-	if math.IsNaN(bound) {
-		return nil, fmt.Errorf("%q is no value for %s; write it as %s%s%s", value, column.Name, column.Name, operator, example)
-	}
-	return func(now time.Time) func(R) bool {
-		return func(row R) bool {
-			number, known := column.number(row, now)
-			return known && holds(cmp.Compare(number, bound))
-		}
-	}, nil
-}
-
-// parseBound reads a value in the column's unit, or returns NaN. It also gives an example of one.
-func parseBound[R any](column Column[R], value string) (bound float64, example string) {
-	number := func(text string) float64 {
-		if parsed, err := strconv.ParseFloat(text, 64); err == nil {
-			return parsed
-		}
-		return math.NaN()
-	}
-	switch days, inDays := strings.CutSuffix(value, "d"); {
-	case column.Percent:
-		return number(strings.TrimSuffix(value, "%")) / 100, "80%"
-	case column.Time == nil:
-		return number(value), "10"
-	case inDays:
-		return number(days) * (24 * time.Hour).Seconds(), "7d"
-	}
-	if duration, err := time.ParseDuration(value); err == nil {
-		return duration.Seconds(), ""
-	}
-	return math.NaN(), "2h"
 }

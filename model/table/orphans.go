@@ -9,14 +9,17 @@ import (
 
 type orphan = *model.Orphan
 
+var verdicts = []model.Verdict{model.VerdictOrphan, model.VerdictWaiting, model.VerdictUnknown, model.VerdictProtected}
+
 var verdictTones = map[model.Verdict]Tone{
 	model.VerdictOrphan: Warning, model.VerdictWaiting: Busy, model.VerdictProtected: Good, model.VerdictUnknown: Muted,
 }
 
 // Orphans is the table for Snapshot.Orphans.
 var Orphans = &Table[orphan]{
-	Name: "orphans",
-	Key:  func(o orphan) string { return string(o.ID.Key()) },
+	Name:    "orphans",
+	Key:     func(o orphan) string { return string(o.ID.Key()) },
+	RowName: func(o orphan) string { return string(o.ID) },
 	Item: func(o orphan) any {
 		return orphanItem{
 			ID: o.ID, Name: o.Name, Kind: o.Kind, Cluster: o.Cluster, Verdict: o.Verdict, Reason: o.Reason, Evidence: append([]string{}, o.Evidence...),
@@ -25,11 +28,11 @@ var Orphans = &Table[orphan]{
 	},
 	Columns: []Column[orphan]{
 		{Name: "name", Text: func(o orphan) string { return o.Name }},
-		{Name: "kind", Priority: 1, Text: func(o orphan) string { return string(o.Kind) }},
+		{Name: "kind", Priority: 1, Text: func(o orphan) string { return string(o.Kind) }, Values: Values(model.OrphanKinds...)},
 		{Name: "cluster", Priority: 3, Text: func(o orphan) string { return o.Cluster }},
 		{
 			Name: "verdict", Text: func(o orphan) string { return string(o.Verdict) }, Tone: func(o orphan) Tone { return verdictTones[o.Verdict] },
-			Compare: Ranked(model.VerdictOrphan, model.VerdictWaiting, model.VerdictUnknown, model.VerdictProtected),
+			Compare: Ranked(verdicts...), Values: Values(verdicts...), Undecided: func(o orphan) bool { return o.Unjudged },
 		},
 		{Name: "age", Priority: 2, Time: func(o orphan) time.Time { return o.Since }},
 		{Name: "address", Priority: 4, Text: func(o orphan) string { return model.List(o.Addresses, 1) }},
@@ -37,7 +40,7 @@ var Orphans = &Table[orphan]{
 		{Name: "maker", Wide: true, Priority: 10, Text: func(o orphan) string { return o.Maker }},
 		{Name: "subnet", Wide: true, Priority: 10, Text: func(o orphan) string { return o.Subnet.Name() }},
 		{Name: "group", Wide: true, Priority: 10, Text: func(o orphan) string { return o.ID.Group() }},
-		{Name: "unproven", Hidden: true, Text: func(o orphan) string { return yesNo(o.Unproven) }},
+		{Name: "unproven", Hidden: true, Text: func(o orphan) string { return yesNo(o.Unproven) }, Values: yesOrNo},
 		{Name: "evidence", Hidden: true, Text: func(o orphan) string { return strings.Join(o.Evidence, "; ") }},
 		{Name: "id", Hidden: true, Text: func(o orphan) string { return string(o.ID) }},
 	},

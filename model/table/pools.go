@@ -3,6 +3,7 @@ package table
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/fleettui/fleettui/model"
 )
@@ -12,13 +13,12 @@ type pool = *model.Pool
 var (
 	poolName     = Column[pool]{Name: "name", Text: func(p pool) string { return p.Name }}
 	poolCluster  = Column[pool]{Name: "cluster", Priority: 1, Text: func(p pool) string { return p.Cluster.Name }}
-	poolKind     = Column[pool]{Name: "kind", Priority: 4, Text: func(p pool) string { return string(p.Kind) }}
-	poolCount    = Column[pool]{Name: "count", Number: func(p pool) (float64, bool) { return float64(p.Count), !p.CountUnknown }}
+	poolKind     = Column[pool]{Name: "kind", Priority: 4, Text: func(p pool) string { return string(p.Kind) }, Values: poolKinds}
+	poolCount    = TotalOf(Column[pool]{Name: "count"}, pool.CountTotal)
 	poolVersion  = Column[pool]{Name: "version", Priority: 7, Text: poolVersionOf, Compare: model.CompareVersions}
-	poolOutdated = Column[pool]{
-		Name: "outdated", Priority: 1, Number: func(p pool) (float64, bool) { return float64(p.Outdated), !p.CountUnknown },
-		Tone: func(p pool) Tone { return toneIf(p.Outdated > 0, Warning) },
-	}
+	poolOutdated = TotalOf(Column[pool]{Name: "outdated", Priority: 1, Tone: func(p pool) Tone { return toneIf(p.Outdated > 0, Warning) }}, pool.OutdatedTotal)
+
+	poolKinds = Values(model.PoolKinds()...)
 )
 
 func poolKey(p pool) string { return p.Cluster.Name + "/" + p.Name + ":" + string(p.Kind) }
@@ -30,55 +30,56 @@ var Pools = &Table[pool]{
 	Item:   func(p pool) any { return poolItemOf(p) },
 	Labels: poolLabels,
 	Tags:   poolTags,
+
+	RowName: func(p pool) string { return p.String() },
 	Columns: slices.Concat([]Column[pool]{
 		poolName, poolCluster, poolKind,
 		{Name: "state", Priority: 2, Text: poolState, Tone: func(p pool) Tone { return stateTone(poolState(p)) }},
 		poolCount,
-		{
-			Name: "ready", Number: func(p pool) (float64, bool) { return float64(p.Ready), !p.ReadyUnknown },
-			Tone: func(p pool) Tone { return toneIf(p.Ready < p.Count, Warning) },
-		},
-		{Name: "desired", Priority: 8, Number: func(p pool) (float64, bool) { return float64(p.Desired), p.DesiredKnown() }},
+		TotalOf(Column[pool]{Name: "ready", Tone: func(p pool) Tone { return toneIf(p.Ready < p.Count, Warning) }}, pool.ReadyTotal),
+		MaybeNumber(Column[pool]{Name: "desired", Priority: 8}, poolDesired),
 		poolOutdated,
-		{Name: "size", Priority: 5, Text: poolSize, Short: shortSize},
+		{Name: "size", Priority: 5, Text: poolSize, Short: shortSize, Tone: func(p pool) Tone { return toneIf(p.SizeMismatch() != "", Warning) }},
 		poolVersion,
-	}, usageColumns(func(p pool) model.Usage { return p.Usage }), []Column[pool]{
+	}, usageColumns(poolUsage), []Column[pool]{
 		{Name: "owner", Wide: true, Priority: 10, Text: func(p pool) string { return p.Owner }},
 		{Name: "min", Wide: true, Priority: 10, Number: Whole(func(p pool) int { return p.Min })},
-		{Name: "autoscaled", Wide: true, Priority: 10, Text: func(p pool) string { return yesNo(autoscaled(p)) }, Short: onlyYes},
+		{Name: "autoscaled", Wide: true, Priority: 10, Text: func(p pool) string { return yesNo(autoscaled(p)) }, Short: onlyYes, Values: yesOrNo},
 		{Name: "region", Wide: true, Priority: 10, Text: func(p pool) string { return p.Location }},
-		{Name: "image", Wide: true, Priority: 10, Text: func(p pool) string { return string(p.Goal.Image) }, Short: shortImage, Compare: compareImages},
+		{Name: "image", Wide: true, Priority: 10, Text: func(p pool) string { return string(p.Goal.Image) }, Short: shortImage, Compare: compareImages, Version: imageVersion},
 		{Name: "job", Wide: true, Priority: 10, Text: poolJob, Tone: always[pool](Busy)},
+		{Name: "note", Priority: 9, Text: poolNote, Tone: always[pool](Warning)},
 	}),
 }
 
 type poolItem struct {
-	Name       string         `json:"name"`
-	Cluster    string         `json:"cluster"`
-	Kind       model.PoolKind `json:"kind"`
-	Owner      string         `json:"owner"`
-	State      string         `json:"state"`
-	Undeclared bool           `json:"undeclared"`
-	Count      int            `json:"count"`
-	CountKnown bool           `json:"countKnown"`
-	Ready      int            `json:"ready"`
-	ReadyKnown bool           `json:"readyKnown"`
-	Outdated   int            `json:"outdated"`
-	Desired    int            `json:"desired"`
-	Min        int            `json:"min"`
-	Autoscaled bool           `json:"autoscaled"`
-	Size       string         `json:"size"`
-	Region     string         `json:"region"`
-	Image      model.Image    `json:"image"`
-	Version    string         `json:"version"`
-	Job        string         `json:"job,omitempty"`
+	Name       string           `json:"name"`
+	Cluster    string           `json:"cluster"`
+	Kind       model.PoolKind   `json:"kind"`
+	Owner      string           `json:"owner"`
+	State      string           `json:"state"`
+	Undeclared bool             `json:"undeclared"`
+	Count      model.Total[int] `json:"count"`
+	CountKnown bool             `json:"countKnown"`
+	Ready      model.Total[int] `json:"ready"`
+	ReadyKnown bool             `json:"readyKnown"`
+	Outdated   model.Total[int] `json:"outdated"`
+	Desired    model.Maybe[int] `json:"desired"`
+	Min        int              `json:"min"`
+	Autoscaled bool             `json:"autoscaled"`
+	Size       string           `json:"size"`
+	Region     string           `json:"region"`
+	Image      model.Image      `json:"image"`
+	Version    string           `json:"version"`
+	Job        string           `json:"job,omitempty"`
+	usageItem
 }
 
 func poolItemOf(p pool) poolItem {
 	return poolItem{
 		Name: p.Name, Cluster: p.Cluster.Name, Kind: p.Kind, Owner: p.Owner, State: poolState(p), Undeclared: p.Undeclared(),
-		Count: p.Count, CountKnown: !p.CountUnknown, Ready: p.Ready, ReadyKnown: !p.ReadyUnknown,
-		Outdated: p.Outdated, Desired: p.Desired, Min: p.Min, Autoscaled: autoscaled(p),
+		Count: p.CountTotal(), CountKnown: p.CountTotal().Lacks == 0, Ready: p.ReadyTotal(), ReadyKnown: p.ReadyTotal().Lacks == 0,
+		Outdated: p.OutdatedTotal(), Desired: poolDesired(p), usageItem: usageItemOf(poolUsage(p)), Min: p.Min, Autoscaled: autoscaled(p),
 		Size: poolSize(p), Region: p.Location, Image: p.Goal.Image, Version: poolVersionOf(p), Job: poolJob(p),
 	}
 }
@@ -140,8 +141,30 @@ func firstMachine(p pool) machine {
 
 func poolVersionOf(p pool) string { return cmp.Or(p.Goal.Version, firstMachine(p).Version) }
 
+func poolDesired(p pool) model.Maybe[int] { return model.KnownIf(p.Desired, p.DesiredKnown()) }
+
+// poolUsage also lacks the machines that may be missing from view.
+func poolUsage(p pool) model.Usage {
+	usage := p.Usage
+	if p.ReadyTotal().Lacks > 0 {
+		usage.Lacks = max(usage.Lacks, p.CountTotal().Lacks)
+	}
+	return usage
+}
+
+// poolNote says what the pool's figures leave out.
+func poolNote(p pool) string {
+	if mismatch := p.SizeMismatch(); mismatch != "" || p.Unjudged == 0 || p.ImageProblem == "" {
+		return mismatch
+	}
+	return model.Count(p.Unjudged, "machine") + " not judged: the latest image is unknown"
+}
+
+// poolSize is that of the machines. Only an empty pool shows the size that it would be given.
 func poolSize(p pool) string {
-	switch {
+	switch sizes := p.Sizes(); {
+	case len(sizes) > 0:
+		return strings.Join(sizes, ",")
 	case p.Spec != nil && len(p.Spec.Template.Sizes) > 0:
 		return p.Spec.Template.Sizes[0]
 	case p.Agent != nil && p.Agent.Size != "":
@@ -149,7 +172,7 @@ func poolSize(p pool) string {
 	case p.Set != nil:
 		return p.Set.Size
 	}
-	return firstMachine(p).Size
+	return ""
 }
 
 func poolLabels(p pool) map[string]string {

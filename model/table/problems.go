@@ -21,13 +21,14 @@ var Problems = &Table[problem]{
 		{
 			Name: "severity", Priority: 3, Text: func(p problem) string { return p.Severity.String() },
 			Number: Whole(func(p problem) int { return int(p.Severity) }), Tone: func(p problem) Tone { return severityTones[p.Severity] },
+			Values: []string{diagnose.Notice.String(), diagnose.Warning.String(), diagnose.Critical.String()}, Ordered: true,
 		},
 		{Name: "cluster", Priority: 1, Text: func(p problem) string { return p.Cluster }},
 		{Name: "name", Text: func(p problem) string { return p.Subject }},
 		{Name: "problem", Text: func(p problem) string { return p.What }},
 		{Name: "age", Priority: 4, Time: func(p problem) time.Time { return p.Since }},
 		{Name: "remedy", Priority: 2, Text: func(p problem) string { return p.Remedy.Text }},
-		{Name: "kind", Wide: true, Priority: 10, Text: func(p problem) string { return string(p.Kind) }},
+		{Name: "kind", Wide: true, Priority: 10, Text: func(p problem) string { return string(p.Kind) }, Values: Values(diagnose.ProblemKinds()...)},
 		{Name: "pool", Wide: true, Priority: 10, Text: func(p problem) string { return p.Pool }},
 	},
 }

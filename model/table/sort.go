@@ -65,6 +65,9 @@ func (c *Column[R]) textKeys() func(R) sortKey[string] {
 		fold = func(text string) string { return text }
 	}
 	return func(row R) sortKey[string] {
+		if c.unknown(row) {
+			return sortKey[string]{}
+		}
 		text := fold(c.Text(row))
 		return sortKey[string]{text, text != ""}
 	}

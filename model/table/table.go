@@ -25,6 +25,10 @@ type Table[R any] struct {
 	// Labels and Tags are nil for rows that have none.
 	Labels func(R) map[string]string
 	Tags   func(R) model.Tags
+	// LabelsUnknown and TagsUnknown, if set, say that a row's could not be read.
+	LabelsUnknown, TagsUnknown func(R) bool
+	// RowName, if set, replaces the default of NameOf.
+	RowName func(R) string
 }
 
 // Column is one column, and the filter field of the same name. It has Text,
@@ -57,6 +61,13 @@ type Column[R any] struct {
 	Unknown func(R) bool
 	// Values lists all that Text can be, if that is a closed set. A filter refuses any other.
 	Values []string
+	// Ordered says that Values run from least to greatest, so that < and > compare them.
+	Ordered bool
+	// Undecided says that Text is a word for "not known", such as the phase Unknown. It shows as
+	// it is, but a filter that asks for another value cannot rule the row out.
+	Undecided func(R) bool
+	// Version finds in Text the version that < and > compare. A column called version needs none.
+	Version func(text string) string
 
 	Tone func(R) Tone
 }
@@ -149,6 +160,14 @@ func (c *Column[R]) knownText(row R, now time.Time) string {
 	}
 }
 
+// fullText is text, with a time as RFC 3339 and not as an age.
+func (c *Column[R]) fullText(row R) string {
+	if c.Time != nil && !c.Time(row).IsZero() {
+		return c.Time(row).UTC().Format(time.RFC3339)
+	}
+	return c.text(row, time.Time{})
+}
+
 // number is Number, or the seconds between Time and now.
 func (c *Column[R]) number(row R, now time.Time) (float64, bool) {
 	if c.Time == nil {
@@ -173,9 +192,9 @@ func (t *Table[R]) Column(name string) (Column[R], error) {
 	source, key, _ := strings.Cut(name, ":")
 	switch source = strings.ToLower(source); {
 	case source == "label" && key != "" && t.Labels != nil:
-		return Column[R]{Name: "label:" + key, Priority: 1, Text: func(row R) string { return t.Labels(row)[key] }}, nil
+		return Column[R]{Name: "label:" + key, Priority: 1, Unknown: t.LabelsUnknown, Text: func(row R) string { return t.Labels(row)[key] }}, nil
 	case source == "tag" && key != "" && t.Tags != nil:
-		return Column[R]{Name: "tag:" + key, Priority: 1, Text: func(row R) string { return t.Tags(row).Get(key) }}, nil
+		return Column[R]{Name: "tag:" + key, Priority: 1, Unknown: t.TagsUnknown, Text: func(row R) string { return t.Tags(row).Get(key) }}, nil
 	case (source == "label" || source == "tag") && key != "":
 		return Column[R]{}, fmt.Errorf("%s have no %ss", t.Name, source)
 	}

@@ -15,13 +15,15 @@ import (
 type Option struct {
 	Name string // of its flag, and in `job set`
 	// Alias is a second name in `job set`. With FlagIsAlias, it is the flag's name.
-	Alias       string
-	FlagIsAlias bool
-	Value       *Value
-	Help        string // for the flag; a word in backquotes names the value
-	Default     string // what leaving it out means, in words
-	Required    bool
-	Settable    bool // `job set` changes it while the job runs
+	Alias        string
+	FlagIsAlias  bool
+	Short        string // the flag's one letter, if it has one
+	PicksTargets bool   // given, it stands in for the command's arguments
+	Value        *Value
+	Help         string // for the flag; a word in backquotes names the value
+	Default      string // what leaving it out means, in words
+	Required     bool
+	Settable     bool // `job set` changes it while the job runs
 
 	Label       string   // in the form, which leaves out an option that has none
 	Hint        string   // under the form
@@ -54,7 +56,7 @@ func (l List) Flags() *pflag.FlagSet {
 		if o.Default != "" {
 			o.Help += " (default " + o.Default + ")"
 		}
-		if flag := flags.VarPF(o.Value, o.Flag(), "", o.Help); o.Value.IsBoolFlag() {
+		if flag := flags.VarPF(o.Value, o.Flag(), o.Short, o.Help); o.Value.IsBoolFlag() {
 			flag.NoOptDefVal = "true"
 		}
 	}
@@ -73,6 +75,11 @@ func (l List) Args() (args []string) {
 		}
 	}
 	return args
+}
+
+// PickTargets reports whether an option that stands in for the command's arguments has been given.
+func (l List) PickTargets() bool {
+	return slices.ContainsFunc(l, func(o Option) bool { return o.PicksTargets && len(o.Value.Texts()) > 0 })
 }
 
 // ByRow lists the options in the order of the form.

@@ -151,6 +151,10 @@ func Timeout(field *time.Duration, never time.Duration) *Value {
 	})
 }
 
+// longest stands for any greater duration. It is as good as no limit, and the sums and
+// multiples that jobs make of it stay within the 292 years of a time.Duration.
+const longest = 20 * 365 * 24 * time.Hour
+
 func duration(text string) (time.Duration, error) {
 	const remedy = "give a length of time with its unit, such as 90s, 10m or 2h"
 	switch length, err := time.ParseDuration(text); {
@@ -159,7 +163,7 @@ func duration(text string) (time.Duration, error) {
 	case length < 0:
 		return 0, errors.New("it cannot be negative; " + remedy)
 	default:
-		return length, nil
+		return min(length, longest), nil
 	}
 }
 

@@ -80,17 +80,31 @@ func counts(f *page.Fleet, width int) draw.Line {
 	if f.ProvenOrphans > 0 {
 		alarms = append(alarms, draw.Text(themes.Warning, model.Count(f.ProvenOrphans, "orphan")))
 	}
+	if f.UnjudgedOrphans > 0 {
+		alarms = append(alarms, draw.Text(themes.Muted, fmt.Sprintf("%d not judged", f.UnjudgedOrphans)))
+	}
 	right := draw.Row(width/3, 2, alarms...)
 	// Short of room, phases lose their words, the last first, before any loses its count.
 	present := slices.DeleteFunc(slices.Clone(icon.Phases), func(l icon.Phase) bool { return f.Phases[l.Phase] == 0 })
 	var left draw.Line
 	for worded := len(present); worded >= 0 && (left == nil || left.Width()+right.Width()+3 > width); worded-- {
-		left = draw.Text(themes.Heading, " "+model.Count(f.MachineCount, "machine"))
+		left = draw.Text(themes.Heading, " "+machineCount(f))
 		for i, symbol := range present {
 			left = left.Gap(2).Join(symbol.With(fmt.Sprint(f.Phases[symbol.Phase], draw.When(i < worded, " "+symbol.Words))))
 		}
 	}
 	return draw.Spread(left, right, width-1)
+}
+
+// machineCount says when there may be more machines than are in view.
+func machineCount(f *page.Fleet) string {
+	switch {
+	case !f.MachinesMissing:
+		return model.Count(f.MachineCount, "machine")
+	case f.MachineCount == 0:
+		return model.UnknownText + " machines"
+	}
+	return model.Count(f.MachineCount, "machine") + " +" + model.UnknownText
 }
 
 // tabs lists the views by their keys. A narrow screen drops the gaps, then the views that have other ways in.

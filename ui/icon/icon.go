@@ -89,7 +89,7 @@ func SourceRole(state model.SourceState) themes.Role {
 		return themes.Good
 	case model.SourceSyncing:
 		return themes.Busy
-	case model.SourcePartial, model.SourceThrottled:
+	case model.SourcePartial, model.SourceThrottled, model.SourceStale:
 		return themes.Warning
 	}
 	return themes.Danger

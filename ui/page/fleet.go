@@ -13,12 +13,15 @@ import (
 // Fleet is a snapshot with the sums that every frame shows, worked out once and off the UI loop.
 type Fleet struct {
 	*model.Snapshot
-	MachineCount  int
-	Phases        map[model.Phase]int
-	ProvenOrphans int
-	Problems      []*diagnose.Problem
-	Origins       []origin
-	syncing       bool // rows are still arriving
+	MachineCount int
+	// MachinesMissing says that a source which lists machines is not live, so MachineCount may be too low.
+	MachinesMissing bool
+	UnjudgedOrphans int
+	Phases          map[model.Phase]int
+	ProvenOrphans   int
+	Problems        []*diagnose.Problem
+	Origins         []origin
+	syncing         bool // rows are still arriving
 }
 
 // origin is Azure or one cluster in the header, with the state of its worst source and the age of its oldest.
@@ -31,7 +34,7 @@ type origin struct {
 
 // SourceRanks runs from best to worst.
 var SourceRanks = []model.SourceState{
-	model.SourceLive, model.SourceSyncing, model.SourceThrottled, model.SourcePartial, model.SourceForbidden, model.SourceFailed, model.SourceLogin,
+	model.SourceLive, model.SourceSyncing, model.SourceStale, model.SourceThrottled, model.SourcePartial, model.SourceForbidden, model.SourceFailed, model.SourceLogin,
 }
 
 // NewFleet reads every machine, so call it off the UI loop.
@@ -42,10 +45,16 @@ func NewFleet(snapshot *model.Snapshot) *Fleet {
 		if orphan.Verdict == model.VerdictOrphan {
 			f.ProvenOrphans++
 		}
+		if orphan.Unjudged {
+			f.UnjudgedOrphans++
+		}
 	}
+	f.MachinesMissing = !snapshot.NoAzure && (len(snapshot.Sources) == 0 ||
+		slices.ContainsFunc(snapshot.Sources, func(s model.Source) bool { return s.Feed == model.FeedClusters && s.Updated.IsZero() }))
 	f.addOrigin(origin{Name: "azure", Azure: true}, slices.DeleteFunc(slices.Clone(snapshot.Sources), func(s model.Source) bool { return s.Context != "" }))
 	for _, cluster := range snapshot.Clusters {
 		f.MachineCount += len(cluster.Machines)
+		f.MachinesMissing = f.MachinesMissing || cluster.Total((*model.Pool).CountTotal).Lacks > 0
 		for _, m := range cluster.Machines {
 			f.Phases[m.Phase]++
 		}

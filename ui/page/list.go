@@ -167,6 +167,9 @@ func (p *List) Draw(c Console, width, height int, focused bool) (draw.Box, []dra
 		box.Title = box.Title.Add(themes.Muted, fmt.Sprintf(" [%d of %d]", shown, all))
 	}
 	box.Title = box.Title.Join(p.search.label())
+	if p.sheet.unjudged > 0 {
+		box.Title = box.Title.Add(themes.Warning, fmt.Sprintf(" %d not judged", p.sheet.unjudged))
+	}
 	if p.Faults {
 		box.Title = box.Title.Add(themes.Warning, " faults only")
 	}

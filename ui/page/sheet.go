@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/table"
 	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/draw"
@@ -29,6 +30,7 @@ type Sheet struct {
 	shown, all rows
 	columns    []column
 	groups     []group // on the map
+	unjudged   int     // rows that the filter left out because a value is unknown
 	filterErr  error   // why the filter does not parse
 	encode     Encoder
 	// fields name every column, shown or not. field finds one however the user spells it.
@@ -75,7 +77,11 @@ func (s RowSource[R]) Build(q Query) *Sheet {
 	case err != nil:
 		made.filterErr = err
 	case q.filter != "":
-		shown = filter.Apply(all, q.Now)
+		var unjudged []table.Unjudged[R]
+		shown, unjudged = filter.Judge(all, q.Now)
+		for _, group := range unjudged {
+			made.unjudged += len(group.Rows)
+		}
 	}
 	if q.faults {
 		shown = slices.DeleteFunc(slices.Clone(shown), func(row R) bool { return s.Faulty == nil || !s.Faulty(row) })
@@ -130,6 +136,9 @@ func (q Query) implies(column string) bool {
 
 const noValue = "-"
 
+// shareColumns are unknown whenever the pods are, so the ? under PODS speaks for them all.
+var shareColumns = []string{"cpu", "memory", "gpu"}
+
 // measure sizes the columns from a sample. Drawing widens one if a row in sight needs it.
 func (s *Sheet) measure() {
 	const sample = 300
@@ -150,7 +159,7 @@ func (s *Sheet) keepWidths(before *Sheet) {
 }
 
 func (c *column) widen(cell draw.Line) {
-	if width := cell.Width(); width > c.width && (width > 1 || cell.String() != noValue) {
+	if width := cell.Width(); width > c.width && (width > 1 || cell.String() != noValue && (cell.String() != model.UnknownText || !slices.Contains(shareColumns, c.name))) {
 		c.width = width
 	}
 }

@@ -29,8 +29,12 @@ func previewImage(_ page.Console, row page.Subject) []draw.Line {
 		state = icon.Warning.With(p.ImageProblem)
 	case p.Goal.Image.Before(p.Latest):
 		state = icon.Outdated.With("a newer image exists")
+	case p.SizeMismatch() != "":
+		state = icon.Warning.With(p.SizeMismatch())
 	case p.Latest == "":
 		state = icon.Unknown.With("its latest image is not known")
+	case p.OutdatedTotal().Lacks > 0:
+		state = icon.Unknown.With("not all of its machines could be judged")
 	}
 	return []draw.Line{state, draw.Text(themes.Muted, string(cmp.Or(p.Latest, p.Goal.Image)))}
 }

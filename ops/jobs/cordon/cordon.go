@@ -20,7 +20,7 @@ type cordonSpec struct {
 
 func planCordon(ctx context.Context, env *ops.Env, request Request, plan *ops.Plan) (cordonSpec, error) {
 	var s cordonSpec
-	picks, err := drain.PickNodes(ctx, env, plan, request.Machines)
+	picks, err := request.Select.Pick(ctx, env, plan, request.Machines)
 	if err != nil {
 		return s, err
 	}

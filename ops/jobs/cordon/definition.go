@@ -12,6 +12,7 @@ import (
 // Request stops new pods landing on machines.
 type Request struct {
 	Machines []string
+	Select   drain.Selection
 }
 
 // Kind implements ops.Request.
@@ -20,6 +21,7 @@ func (Request) Kind() ops.Kind { return "cordon" }
 // UncordonRequest lets pods onto machines again, or clears the marks of jobs that are gone.
 type UncordonRequest struct {
 	Machines  []string
+	Select    drain.Selection
 	Abandoned bool
 }
 
@@ -34,7 +36,7 @@ func Definition() ops.Definition {
 			Target: ops.OnMachines, NodesOnly: true, Access: []ops.Access{drain.MarkAccess},
 		},
 		Bind: func(r *Request, _ []*model.Pool) ops.Params {
-			return ops.Params{Names: option.WholeStrings(&r.Machines)}
+			return ops.Params{Names: option.WholeStrings(&r.Machines), Options: r.Select.Bind()}
 		},
 		Plan: planCordon, Run: runCordon, Observe: observeCordon,
 		Undo: func(ctx context.Context, job *ops.Job, s cordonSpec) error {
@@ -58,6 +60,7 @@ func (r *UncordonRequest) bind([]*model.Pool) ops.Params {
 	params := ops.Params{Names: option.WholeStrings(&r.Machines), Options: option.List{
 		{Name: "abandoned", Value: option.Bool(&r.Abandoned), Help: "clear the cordons and other marks of jobs that are gone"},
 	}}
+	params.Options = append(params.Options, r.Select.Bind()...)
 	if r.Abandoned {
 		params.Title = "Clear the marks of jobs that are gone"
 	}

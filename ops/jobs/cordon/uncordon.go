@@ -64,10 +64,10 @@ func planUncordon(ctx context.Context, env *ops.Env, request UncordonRequest, pl
 	var s uncordonSpec
 	var picks []*drain.Picked
 	var err error
-	if request.Abandoned && len(request.Machines) == 0 {
+	if request.Abandoned && len(request.Machines) == 0 && request.Select.Empty() {
 		plan.Title = "uncordon --abandoned"
 		picks = everyNode(ctx, env, plan)
-	} else if picks, err = drain.PickNodes(ctx, env, plan, request.Machines); err != nil {
+	} else if picks, err = request.Select.Pick(ctx, env, plan, request.Machines); err != nil {
 		return s, err
 	}
 	choose := chooseCordon

@@ -12,6 +12,7 @@ import (
 // Request empties machines and leaves them cordoned.
 type Request struct {
 	Machines []string
+	Select   drain.Selection
 	Drain    drain.Options
 }
 
@@ -27,7 +28,8 @@ func Definition() ops.Definition {
 			Target: ops.OnMachines, NodesOnly: true, Access: drain.Access,
 		},
 		Bind: func(r *Request, _ []*model.Pool) ops.Params {
-			return ops.Params{Names: option.WholeStrings(&r.Machines), Options: r.Drain.Bind(drain.Use{Stays: true, Main: true, Several: len(r.Machines) > 1})}
+			use := drain.Use{Stays: true, Main: true, Several: len(r.Machines) > 1 || !r.Select.Empty()}
+			return ops.Params{Names: option.WholeStrings(&r.Machines), Options: append(r.Drain.Bind(use), r.Select.Bind()...)}
 		},
 		Plan: plan, Run: run, Observe: observe,
 		Undo:   func(ctx context.Context, job *ops.Job, s spec) error { return drain.ReleaseAll(ctx, job, s.Groups) },

@@ -21,8 +21,8 @@ const drainedFact ops.Fact[drain.Result] = "drained"
 
 func plan(ctx context.Context, env *ops.Env, request Request, plan *ops.Plan) (spec, error) {
 	s := spec{Options: request.Drain}
-	picks, err := drain.PickNodes(ctx, env, plan, request.Machines)
-	if err != nil {
+	picks, err := request.Select.Pick(ctx, env, plan, request.Machines)
+	if err != nil || len(picks) == 0 {
 		return s, err
 	}
 	moving := 0
