@@ -30,9 +30,10 @@ With ~-o json~ or ~-o yaml~, a change prints one object on stdout: the plan, wit
 | Exit code | Meaning |
 |---|---|
 | 0 | Done, or nothing to do |
-| 1 | Failed or partly done; for ~get~, a source failed and the rest was printed |
+| 1 | Failed, partly done, or the output could not be written; for ~get~, a source failed or a filter could not judge a row, and the rest was printed |
 | 2 | Bad usage, config or scenario |
 | 3 | Refused by a preflight or a safety rule; nothing was changed |
+| 4 | ~get --expect-none~ printed a row |
 | 130 | Interrupted; the job can be resumed |
 
 ## Flags of every command

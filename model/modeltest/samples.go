@@ -48,6 +48,7 @@ func Small(now time.Time) *Fleet {
 	apps[8].AKS.State = model.StateDeleting
 	for i, m := range prod.AddPool("gpu", model.KindVMs, 2) {
 		m.VM.Size, m.VM.Spot, m.Node.Allocatable.GPUs, m.Load.Requests.GPUs = "Standard_NC96ads_A100_v4", true, 4, int64(4-3*i)
+		prod.Spec.Pools[len(prod.Spec.Pools)-1].Template.Sizes = []string{m.VM.Size}
 	}
 	prod.Budgets = []*model.PDB{
 		{Namespace: "data", Name: "ledger", MinAvailable: "1", Healthy: 1, Desired: 1, Expected: 1},

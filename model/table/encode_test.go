@@ -104,8 +104,8 @@ func TestWhatCouldNotBeCountedIsNotShownAsNone(t *testing.T) {
 	fleet := &modeltest.Fleet{Now: now}
 	fleet.AddCluster("prod").AddPool("edge", model.KindVMs, 3)
 	unread := fleet.EmptyStore().Snapshot()
-	pools, _ := table.Pools.Filter("count= ready= desired= outdated=")
-	clusters, _ := table.Clusters.Filter("machines= ready= outdated=")
+	pools, _ := table.Pools.Filter("count=? ready=? desired=? outdated=?")
+	clusters, _ := table.Clusters.Filter("machines=? ready=? outdated=?")
 	if len(pools.Apply(unread.Pools(), now)) != 1 || len(clusters.Apply(unread.Clusters, now)) != 1 {
 		t.Errorf("want no numbers in:\n%s%s", encode(t, table.Pools, table.FormatTable, unread.Pools()), encode(t, table.Clusters, table.FormatTable, unread.Clusters))
 	}
@@ -113,8 +113,8 @@ func TestWhatCouldNotBeCountedIsNotShownAsNone(t *testing.T) {
 	if err := json.Unmarshal([]byte(encode(t, table.Pools, table.FormatJSON, unread.Pools())), &got); err != nil {
 		t.Fatal(err)
 	}
-	if item := got.Items[0]; item["count"] != 0.0 || item["countKnown"] != false || item["readyKnown"] != false {
-		t.Errorf("got %v, want a count of 0 that is marked as not known", item)
+	if item := got.Items[0]; item["count"] != nil || item["countKnown"] != false || item["readyKnown"] != false {
+		t.Errorf("got %v, want a null count that is marked as not known", item)
 	}
 }
 

@@ -50,7 +50,7 @@ var filters = map[string]string{
 	"-f as2": "2", "!-f ap": "3", "-f 2a": "",
 	"-l team=web": "1", "-l team!=web": "23", "-l !team": "3", "-l example.com/gpu,team": "2", "-l team in (web, data) zone=2": "2",
 	"-l team, example.com/gpu": "2", "-l team notin(web)": "23", "!-l team": "3",
-	"phase=NotReady zone=2": "2", "phase=ready": "", "Phase==running,nonode": "13", "phase!=Running": "23", "phase~^no": "23", "phase!~^no": "1",
+	"phase=NotReady zone=2": "2", "phase=stopped": "", "Phase==running,nonode": "13", "phase!=Running": "23", "phase~^no": "23", "phase!~^no": "1",
 	"zone=": "3", "zone=-": "3", "zone!=": "12", "size=d4s_v5": "1", "size=Standard_D*_v5": "12", `pool="big gpus"`: "3", "name=a*s*s*": "",
 	"cordoned=true": "2", "cordoned=no": "13", "upToDate=false": "2", "image=202601.9.0": "1",
 	"pods=10": "2", "pods>9": "2", "pods<=9": "1", "!pods>9": "13", "cpu>=95%": "1", "cpu<50": "2", "age>2d": "2", "age<90m": "1",
@@ -73,7 +73,7 @@ func TestBadFiltersSayWhy(t *testing.T) {
 	for text, want := range map[string]string{
 		"phse=Running": `did you mean "phase"?`, "team=web": "for a label, write -l team=web", "apps(": "missing closing )", "*apps": "double quotes",
 		`"apps`: "not closed", "!": "needs something", "-l": "needs a label selector", "-l a=b=c": "not a label selector", "-f": "needs letters",
-		"pods>many": "pods>10", "age>5": "age>2h", "name>a": "only numbers, ages and versions", "name!~[": "not a regular expression",
+		"pods>many": "pods>10", "age>5": "age>2h", "name>a": "only numbers, ages, versions", "phase=ready": "is never", "name!~[": "not a regular expression",
 		strings.Repeat("a", table.MaxFilter+1): "shorten it",
 	} {
 		if _, err := table.Machines.Filter(text); err == nil || !strings.Contains(err.Error(), want) {
