@@ -118,12 +118,17 @@ func (d agentPoolDriver) change(ctx context.Context, pool model.PoolRef, change 
 func resize(p *aks.ManagedClusterAgentPoolProfileProperties, pool model.PoolRef, change model.PoolChange) error {
 	now := agentPoolOf(pool.Name, *p)
 	scale := value(value(p.VirtualMachinesProfile).Scale)
+	most := *cmp.Or(change.Max, &now.Max)
 	switch {
 	case change.Min != nil && !now.Autoscaled:
 		return armerror.Invalid("pool "+pool.String()+" has no autoscaler, and so no minimum", "set its count")
-	case change.Min != nil && *change.Min > now.Max:
-		return armerror.Invalid(fmt.Sprintf("a minimum of %d is above the maximum of pool %s, %d", *change.Min, pool, now.Max), "raise the maximum with `az aks nodepool update`")
+	case change.Min != nil && most < now.Max && most < now.Count:
+		return armerror.Stale(fmt.Sprintf("pool %s has a count of %d, and under a maximum of %d AKS would choose machines to delete", pool, now.Count, most))
+	case change.Min != nil && *change.Min > most:
+		return armerror.Invalid(fmt.Sprintf("a minimum of %d is above the maximum of pool %s, %d", *change.Min, pool, most), "raise the maximum with `az aks nodepool update`")
 	case change.Min != nil && len(scale.Autoscale) > 0:
+		first := present(scale.Autoscale)[0] // a change of the maximum goes to the first size
+		first.MaxCount = new(int32(number(first.MaxCount) + most - now.Max))
 		left := *change.Min - now.Min
 		for _, auto := range present(scale.Autoscale) {
 			step := min(max(left, -number(auto.MinCount)), number(auto.MaxCount)-number(auto.MinCount))
@@ -131,7 +136,7 @@ func resize(p *aks.ManagedClusterAgentPoolProfileProperties, pool model.PoolRef,
 		}
 	case change.Min != nil:
 		// The count stays as read, since AKS may refuse to scale such a pool. Its autoscaler makes up the minimum.
-		p.MinCount = new(int32(*change.Min))
+		p.MinCount, p.MaxCount = new(int32(*change.Min)), new(int32(most))
 	case change.Count == nil:
 	case now.Autoscaled:
 		return armerror.Invalid("the autoscaler sets the count of pool "+pool.String(), "raise its minimum with --raise-min")

@@ -97,12 +97,12 @@ func (d scaleSetDriver) update(ctx context.Context, id model.ID, update armcompu
 
 // remove reads the instances first, since their IDs are reused.
 func (d scaleSetDriver) remove(ctx context.Context, pool model.PoolRef, machines []model.MachineRef) (model.Receipt, error) {
-	state, err := d.read(ctx, pool)
+	vms, err := d.reread(ctx, pool, machines)
 	if err != nil {
 		return model.Receipt{}, err
 	}
 	var instances []*string
-	for _, vm := range state.VMs {
+	for _, vm := range vms {
 		if vm.State != model.StateDeleting && slices.ContainsFunc(machines, func(ref model.MachineRef) bool { return sameVM(ref, vm) }) {
 			instances = append(instances, new(vm.ID.Name()))
 		}
@@ -114,6 +114,24 @@ func (d scaleSetDriver) remove(ctx context.Context, pool model.PoolRef, machines
 	return write(ctx, func(ctx context.Context) (any, error) {
 		return d.client.scaleSets(id).BeginDeleteInstances(ctx, id.Group(), id.Name(), armcompute.VirtualMachineScaleSetVMInstanceRequiredIDs{InstanceIDs: instances}, nil)
 	})
+}
+
+// reread reads a few instances one by one, which spares the set's lists. Those that are gone are left out.
+func (d scaleSetDriver) reread(ctx context.Context, pool model.PoolRef, machines []model.MachineRef) (vms []*model.VM, err error) {
+	const few = 5
+	if len(machines) > few || slices.ContainsFunc(machines, func(ref model.MachineRef) bool { return ref.ID == "" || ref.UID == "" }) {
+		state, err := d.read(ctx, pool)
+		return state.VMs, err
+	}
+	for _, ref := range machines {
+		vm, err := d.client.ReadVM(ctx, ref.ID)
+		if err == nil {
+			vms = append(vms, vm)
+		} else if model.ClassOf(err) != model.FaultNotFound {
+			return nil, err
+		}
+	}
+	return vms, nil
 }
 
 // retag tags the set itself for a Uniform instance, which has no tags, NIC or extensions of its own.

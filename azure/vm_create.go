@@ -65,16 +65,21 @@ func (c *Client) PutNIC(ctx context.Context, vm model.NewVM) (model.Receipt, err
 		}
 	}
 	properties := &armnetwork.InterfacePropertiesFormat{
-		EnableIPForwarding: new(true), // a node routes its pods' traffic
+		EnableIPForwarding: new(!build.NoIPForwarding),
 		IPConfigurations:   []*armnetwork.InterfaceIPConfiguration{{Name: new("ipconfig1"), Properties: address}},
 	}
 	if build.SecurityGroup != "" {
 		properties.NetworkSecurityGroup = &armnetwork.SecurityGroup{ID: new(string(build.SecurityGroup))}
 	}
 	body := armnetwork.Interface{Location: &vm.Offering.Region, Tags: tagsFor(vm), Properties: properties}
-	return write(ctx, func(ctx context.Context) (any, error) {
+	receipt, err := write(ctx, func(ctx context.Context) (any, error) {
 		return sdk(c, armnetwork.NewInterfacesClient, id.Subscription()).BeginCreateOrUpdate(ctx, id.Group(), id.Name(), body, nil)
 	})
+	// A policy's name and message are its author's, so they need not say what it objects to.
+	if fault := model.FaultOf(err); fault != nil && fault.Class == model.FaultDenied && !build.NoIPForwarding {
+		fault.Remedy = "the NIC has IP forwarding on; if that is what the policy denies, set ipForwarding: false on the pool in the config, which an overlay network allows; otherwise " + fault.Remedy
+	}
+	return receipt, err
 }
 
 // PutVM creates the VM on its NIC. If the VM exists, the fault is a conflict.

@@ -95,3 +95,17 @@ func TestEveryBuildFieldReachesAzure(t *testing.T) {
 	vm.UserData = model.Secret(strings.Repeat("x", maxUserData+1))
 	azuretest.WantFault(t, azuretest.ErrOf(client.PutVM(t.Context(), vm)), model.FaultInvalid)
 }
+
+func TestIPForwardingIsASettingThatAPolicysRefusalNames(t *testing.T) {
+	client := stub(t, func(w http.ResponseWriter, r *http.Request) {
+		if body, _ := io.ReadAll(r.Body); !strings.Contains(string(body), `"enableIPForwarding":false`) {
+			w.WriteHeader(http.StatusForbidden)
+			_, _ = io.WriteString(w, `{"error": {"code": "RequestDisallowedByPolicy", "message": "Resource 'vm1-nic' was disallowed by policy."}}`)
+		}
+	})
+	vm := model.NewVM{Group: azuretest.StubGroup, Name: "vm1", Template: model.Template{Regions: []model.RegionSubnet{{Subnet: "subnet-1"}}}}
+	fault := azuretest.WantFault(t, azuretest.ErrOf(client.PutNIC(t.Context(), vm)), model.FaultDenied)
+	azuretest.Equal(t, "the refusal names the setting", strings.Contains(fault.Error(), "ipForwarding: false"), true)
+	vm.Template.Build.NoIPForwarding = true
+	azuretest.Must(client.PutNIC(t.Context(), vm))(t)
+}

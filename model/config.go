@@ -94,6 +94,8 @@ type Build struct {
 	SecurityGroup ID       `json:"securityGroup,omitempty"`
 	BackendPools  []ID     `json:"backendPools,omitempty"`
 	PublicIP      bool     `json:"publicIP,omitempty"`
+	// NoIPForwarding is worded so that the default leaves the template's hash as it was.
+	NoIPForwarding bool `json:"noIPForwarding,omitempty"`
 
 	// CloudInit is a text/template. It may hold secrets, so journals keep only its digest.
 	CloudInit       Secret `json:"-"`

@@ -155,6 +155,7 @@ type GoalRecord struct {
 	Count    *Override[int]    `json:"count,omitempty"`
 	Previous *Goal             `json:"previous,omitempty"` // what a rollback returns to
 	Rollout  *RolloutRecord    `json:"rollout,omitempty"`
+	Limits   *RaisedLimits     `json:"limits,omitempty"`  // set while a surge has raised the autoscaler's
 	Upgrade  string            `json:"upgrade,omitempty"` // the job that set Image and Version, whose cancel takes them back
 	Job      string            `json:"job,omitempty"`     // the last to write it
 }

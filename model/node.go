@@ -28,6 +28,7 @@ type Node struct {
 	Taints         []Taint
 	Conditions     []Condition
 	Allocatable    Amounts
+	Devices        map[string]int64 // its allocatable extended resources, such as nvidia.com/gpu
 	MaxPods        int
 	Version        string // the kubelet's, without the leading v
 	OSImage        string

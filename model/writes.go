@@ -88,6 +88,7 @@ type PoolChange struct {
 	ETag    string           `json:"etag,omitempty"`
 	Count   *int             `json:"count,omitempty"`
 	Min     *int             `json:"min,omitempty"`
+	Max     *int             `json:"max,omitempty"` // only with Min
 	Upgrade *UpgradeSettings `json:"upgrade,omitempty"`
 	Version string           `json:"version,omitempty"`
 	Image   Image            `json:"image,omitempty"` // a scale set's model, or an AKS rollback

@@ -52,7 +52,8 @@ func computeLimitOf(method string, path []string, firstPage bool) computeLimit {
 	case kind == "virtualmachinescalesets" && read && len(path) == 2:
 		return computeLimit{"compute-get-scaleset", 800, 12}
 	case kind == "virtualmachinescalesets" && read && len(path) == 3 && firstPage:
-		return computeLimit{"compute-list-scaleset", 360, 10}
+		// A scale set has 10, and half are left to the autoscaler and the cloud provider.
+		return computeLimit{"compute-list-scaleset", 360, 5}
 	case kind == "virtualmachinescalesets" && read && len(path) <= 3:
 		return computeLimit{"compute-list-scaleset", 360, 0}
 	case kind != "virtualmachines" && kind != "virtualmachinescalesets":

@@ -95,19 +95,20 @@ func (c checker) build(at string, kind model.PoolKind, p Pool) model.Build {
 		return func(path, value string) model.ID { return c.id(path, value, resourceType) }
 	}
 	build := model.Build{
-		MaxPods:       c.within(at+".maxPods", p.MaxPods, 10, 250),
-		OSDiskGB:      c.within(at+".osDisk.sizeGB", p.OSDisk.SizeGB, 1, 4095),
-		OSDiskType:    c.choice(at+".osDisk.type", p.OSDisk.Type, diskTypes...),
-		EncryptionSet: c.id(at+".osDisk.encryptionSet", p.OSDisk.EncryptionSet, "microsoft.compute/diskencryptionsets"),
-		OSSKU:         c.shaped(at+".osSKU", p.OSSKU, osSKU, "an OS SKU, such as Ubuntu or AzureLinux"),
-		Mode:          c.choice(at+".mode", p.Mode, model.ModeUser, model.ModeSystem),
-		SecurityType:  c.choice(at+".securityType", p.SecurityType, securityTypes...),
-		AdminUser:     c.shaped(at+".adminUser", p.AdminUser, userName, "a Linux user name"),
-		SSHKeys:       each(c, at+".sshKeys", p.SSHKeys, c.sshKey),
-		Identities:    each(c, at+".identities", p.Identities, ids("microsoft.managedidentity/userassignedidentities")),
-		SecurityGroup: c.id(at+".securityGroup", p.SecurityGroup, "microsoft.network/networksecuritygroups"),
-		BackendPools:  each(c, at+".backendPools", p.BackendPools, ids("microsoft.network/loadbalancers/backendaddresspools")),
-		PublicIP:      p.PublicIP,
+		MaxPods:        c.within(at+".maxPods", p.MaxPods, 10, 250),
+		OSDiskGB:       c.within(at+".osDisk.sizeGB", p.OSDisk.SizeGB, 1, 4095),
+		OSDiskType:     c.choice(at+".osDisk.type", p.OSDisk.Type, diskTypes...),
+		EncryptionSet:  c.id(at+".osDisk.encryptionSet", p.OSDisk.EncryptionSet, "microsoft.compute/diskencryptionsets"),
+		OSSKU:          c.shaped(at+".osSKU", p.OSSKU, osSKU, "an OS SKU, such as Ubuntu or AzureLinux"),
+		Mode:           c.choice(at+".mode", p.Mode, model.ModeUser, model.ModeSystem),
+		SecurityType:   c.choice(at+".securityType", p.SecurityType, securityTypes...),
+		AdminUser:      c.shaped(at+".adminUser", p.AdminUser, userName, "a Linux user name"),
+		SSHKeys:        each(c, at+".sshKeys", p.SSHKeys, c.sshKey),
+		Identities:     each(c, at+".identities", p.Identities, ids("microsoft.managedidentity/userassignedidentities")),
+		SecurityGroup:  c.id(at+".securityGroup", p.SecurityGroup, "microsoft.network/networksecuritygroups"),
+		BackendPools:   each(c, at+".backendPools", p.BackendPools, ids("microsoft.network/loadbalancers/backendaddresspools")),
+		PublicIP:       p.PublicIP,
+		NoIPForwarding: p.IPForwarding != nil && !*p.IPForwarding,
 	}
 	switch {
 	case build.EncryptionSet == "":

@@ -70,6 +70,8 @@ type Pool struct {
 	// Give each machine a public IP address.
 	PublicIP bool `yaml:"publicIP" kinds:"aks-machines vms"`
 
+	// Let each NIC forward traffic, which a routed pod network needs. The default is true.
+	IPForwarding *bool `yaml:"ipForwarding" kinds:"vms"`
 	// The name of the admin account. The default is azureuser.
 	AdminUser string `yaml:"adminUser" kinds:"vms"`
 	// The admin account's public keys, each as a line of authorized_keys.

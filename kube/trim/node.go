@@ -22,6 +22,7 @@ func (in *Interner) Node(object *corev1.Node) *model.Node {
 		Taints:        Taints(object.Spec.Taints),
 		Conditions:    make([]model.Condition, len(object.Status.Conditions)),
 		Allocatable:   amounts(object.Status.Allocatable),
+		Devices:       devices(object.Status.Allocatable),
 		MaxPods:       int(object.Status.Allocatable.Pods().Value()),
 		Version:       in.text(strings.TrimPrefix(object.Status.NodeInfo.KubeletVersion, "v")),
 		SystemUUID:    object.Status.NodeInfo.SystemUUID,

@@ -118,10 +118,19 @@ func machineRemedy(s *model.Snapshot, pool *model.Pool, machines []*model.Machin
 		remedy.Action, remedy.Text = ActionInspect, "see the machine"
 	case !pool.Allows(model.Deletable):
 		remedy.Action, remedy.Text = ActionInspect, "mend it through "+pool.Owner
-	case len(machines) >= manyMachines && pool.Allows(model.Replaceable):
-		remedy.Action, remedy.Text = ActionRepair, "repair the pool"
-	case pool.Kind.Has(model.GrowsOnDemand) || pool.Undeclared() || first.Phase == model.PhaseNoVM && !first.InAzure():
+	case pool.Kind.Has(model.NodeClaims) && first.Claim == nil && first.InAzure():
+		remedy.Action, remedy.Text = ActionInspect, "Karpenter deletes a VM that has no NodeClaim; if it stays, sweep it"
+	case pool.Kind.Has(model.GrowsOnDemand): // its dead nodes use up the disruption budget that a replacement would wait for
 		remedy.Action, remedy.Text = ActionDelete, "delete"
+	case len(machines) >= manyMachines && pool.Allows(model.Replaceable) && repairWouldAct(pool, machines, s.Taken):
+		remedy.Action, remedy.Text = ActionRepair, "repair the pool"
+	case pool.Undeclared() || first.Phase == model.PhaseNoVM && !first.InAzure():
+		remedy.Action, remedy.Text = ActionDelete, "delete"
+	}
+	// A new machine takes a write to the pool, which needs consent while its last operation is cut short.
+	if agent := pool.Agent; (remedy.Action == ActionReplace || remedy.Action == ActionRepair) && pool.Kind.Has(model.RolledByAKS) &&
+		agent != nil && (agent.State == model.StateFailed || agent.State == model.StateCanceled) {
+		remedy.Text += ", with --resume-failed-upgrade"
 	}
 	return remedy
 }

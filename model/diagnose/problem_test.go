@@ -76,7 +76,7 @@ func TestEachProblem(t *testing.T) {
 			for _, m := range c.Machines {
 				m.Halt(time.Now())
 			}
-		}, "critical machine repair"},
+		}, "critical machine replace"}, // a repair would refuse so many
 		{"another owner's machine", model.KindForeign, func(c cluster) { c.Machines[0].Halt(time.Now()) }, "critical machine inspect"},
 		{"a failed pool", model.KindAKSVMs, func(c cluster) { c.AKS.Pools[0].State = model.StateFailed }, "critical pool inspect"},
 		{"a declared pool that AKS lacks", model.KindAKSMachines, func(c cluster) { c.AKS.Pools = nil }, "warning pool inspect"},

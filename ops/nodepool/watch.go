@@ -14,9 +14,16 @@ import (
 // a large pool, whose list has many pages.
 const (
 	quickestRead   = time.Second
-	slowestRead    = 10 * time.Second // within the 10 instance lists a minute that a scale set allows
+	slowestRead    = 10 * time.Second
 	readPerMachine = 10 * time.Millisecond
 	settleTime     = 50 * time.Millisecond // gathers a burst of changes into one observation
+)
+
+// A scale set allows 10 lists of its instances a minute, and the autoscaler and the cloud provider need their half.
+const (
+	quickestList = 2 * time.Second
+	slowestList  = 15 * time.Second
+	relaxedList  = 40 * time.Second
 )
 
 // Watch gives a job's loop one observation after another: one ARM list per
@@ -31,6 +38,7 @@ type Watch struct {
 	stale       atomic.Bool
 	shared      atomic.Pointer[Observation]
 	relaxed     bool
+	pollAt      time.Time
 	activeSince time.Time
 	last        Observation
 }
@@ -69,6 +77,10 @@ func (w *Watch) Relax(relaxed bool) {
 	w.relaxed = relaxed
 }
 
+// FollowOperation says that the caller polls an operation, next at that time, and will
+// Refresh when it ends. Next returns by then, and lists a scale set seldom. The zero time ends that.
+func (w *Watch) FollowOperation(pollAt time.Time) { w.pollAt = pollAt }
+
 // Next waits for a change, a control, Job.Wake or the next poll, at most some
 // seconds. The first call does not wait.
 func (w *Watch) Next(ctx context.Context) (*Observation, error) {
@@ -100,18 +112,27 @@ func (w *Watch) Next(ctx context.Context) (*Observation, error) {
 func (w *Watch) due() time.Time {
 	machines := max(len(w.last.State.Machines), len(w.last.State.VMs))
 	every := min(max(w.last.Read.Sub(w.activeSince)/2, quickestRead), slowestRead)
-	if w.relaxed {
+	switch set := w.last.State.ScaleSet != nil; {
+	case set && (w.relaxed || !w.pollAt.IsZero()):
+		every = relaxedList
+	case set:
+		every = min(max(w.last.Read.Sub(w.activeSince), quickestList), slowestList)
+	case w.relaxed:
 		every = slowestRead
 	}
 	return w.last.Read.Add(every + time.Duration(machines)*readPerMachine)
 }
 
 func (w *Watch) wait(ctx context.Context) error {
+	wait := min(time.Until(w.due()), slowestRead)
+	if poll := time.Until(w.pollAt); poll > 0 {
+		wait = min(wait, poll)
+	}
 	select {
 	case <-ctx.Done():
 	case <-w.changes:
 	case <-w.woken:
-	case <-time.After(time.Until(w.due())):
+	case <-time.After(wait):
 	}
 	return ops.Sleep(ctx, settleTime)
 }

@@ -117,6 +117,24 @@ func (c *Cloud) ReserveNIC(id string) {
 	c.update(func() { c.reserve([]nicReference{{ID: id}}, parent(id, 3)+"/"+typeVM+"/failed") })
 }
 
+// SetLimits changes an autoscaled pool's minimum and maximum, as az aks nodepool update does.
+func (c *Cloud) SetLimits(name string, least, most int) error {
+	return c.inNamedPool(name, func(p *pool) error {
+		if !p.Autoscaled {
+			return fmt.Errorf("pool %s is not autoscaled", name)
+		}
+		if f := p.checkIdle(); f != nil {
+			return f.asError()
+		}
+		body := poolProperties{MinCount: &least, MaxCount: &most}
+		body.VirtualMachinesProfile.Scale.Autoscale = []sizeRange{{p.size.name, least, most}}
+		if _, f := c.changePool(p, body); f != nil {
+			return f.asError()
+		}
+		return nil
+	})
+}
+
 // ScalePool sets a pool's count as someone else would: through AKS where AKS rolls the pool, and otherwise
 // by adding machines or deleting the newest.
 func (c *Cloud) ScalePool(name string, count int) error {

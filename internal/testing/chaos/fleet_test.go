@@ -34,10 +34,13 @@ func drawFleet(seed int, d *dice) fleet {
 	f := fleet{pools: []string{"aa", "bb"}[:pick(d, 1, 1, 1, 2)]}
 	var pools, workloads []string
 	for _, name := range f.pools {
-		kind := pick(d, poolKinds...)
-		spec := fmt.Sprintf("name: %s, kind: %s, count: %d, outdated: %t", name, kind, 2+d.below(3), d.percent(85))
+		kind, count := pick(d, poolKinds...), 2+d.below(3)
+		spec := fmt.Sprintf("name: %s, kind: %s, count: %d, outdated: %t", name, kind, count, d.percent(85))
 		if (kind == "vms" || strings.HasPrefix(kind, "scaleset")) && d.percent(40) {
 			spec += ", nodes: " + pick(d, oddNodes...)
+		}
+		if (kind == "aks-scaleset" || kind == "aks-vms") && d.percent(60) {
+			spec += fmt.Sprintf(", autoscaled: true, min: %d, max: %d", count-pick(d, 0, 0, 1), count+pick(d, 0, 2))
 		}
 		pools = append(pools, "{"+spec+"}")
 		workloads = append(workloads, fmt.Sprintf(`{name: web-%s, pool: %s, replicas: 3, startDelay: %ds, stopDelay: %ds, budget: {maxUnavailable: "2"}}`, name, name, d.below(8), d.below(5)))

@@ -15,6 +15,7 @@ import (
 
 	"github.com/fleettui/fleettui/internal/sim/judge"
 	"github.com/fleettui/fleettui/internal/testing/rig"
+	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/jobs/cordon"
 )
@@ -49,7 +50,8 @@ type shift struct {
 	folders    map[string]string // each operator's state directory
 	made       int               // objects that outsiders have named
 	lastKilled string
-	deleted    []string // pools
+	deleted    []string                          // pools
+	limits     map[string]model.AutoscalerLimits // of the autoscaled pools, as people last set them
 
 	commands sync.WaitGroup
 	jobs     []*job
@@ -102,6 +104,7 @@ func runShift(t *testing.T, seed int, met *counts) {
 			folders: map[string]string{"A": t.TempDir(), "B": t.TempDir()},
 		}
 		defer s.killAll()
+		s.noteLimits()
 		s.work()
 		s.windUp()
 		met.add("seeds")
@@ -169,6 +172,7 @@ func (s *shift) windUp() {
 	}
 	time.Sleep(10 * time.Second) // Deletes that Azure has accepted run their course.
 	s.judge.CheckClean()
+	s.checkLimits()
 }
 
 func (s *shift) broken() bool {

@@ -179,6 +179,9 @@ func (s *shift) rescale() bool {
 	if slices.Contains(s.deleted, pool) {
 		return false
 	}
+	if s.rig.World.Pool(pool).Spec.Autoscaled {
+		return s.changeLimits(pool)
+	}
 	count := max(s.rig.World.Pool(pool).Count+pick(s.dice, -1, 1, 2), 1)
 	s.judge.Notef("an outsider scales %s to %d", pool, count)
 	return s.rig.World.ScalePool(pool, count) == nil // AKS refuses while it is busy.

@@ -116,7 +116,8 @@ func (o *order) removal() drain.Options {
 
 func (o *order) rollout(surge int) rollout.Options {
 	o.Surge, o.Unavailable = surge, 0
-	if o.percent(25) {
+	// With no surge, an autoscaled pool is left to an autoscaler that adds machines for pending pods, which the simulator lacks.
+	if _, autoscaled := o.shift.limits[o.Pools[0]]; o.percent(25) && !autoscaled {
 		o.Surge, o.Unavailable = 0, 1
 	}
 	return rollout.Options{

@@ -13,6 +13,7 @@ import (
 	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 	"github.com/fleettui/fleettui/ops/steps/remove"
+	"github.com/fleettui/fleettui/ops/steps/rollout"
 )
 
 type spec struct {
@@ -30,6 +31,8 @@ type part struct {
 	InAzure int `json:"inAzure"`
 	// Baseline is nil in older journals.
 	Baseline *nodepool.Baseline `json:"baseline,omitempty"`
+	// Rollout is set where new machines must come first, to keep an autoscaler's minimum.
+	Rollout *rollout.Spec `json:"rollout,omitempty"`
 }
 
 func (s spec) machines() []model.MachineRef {
@@ -58,10 +61,13 @@ func plan(ctx context.Context, env *ops.Env, request Request, plan *ops.Plan) (s
 			return s, err
 		}
 		if len(p.Machines) > 0 {
-			s.Pools, plan.Locks = append(s.Pools, p), append(plan.Locks, p.Pool)
+			s.Pools = append(s.Pools, p)
+		}
+		if len(p.Machines) > 0 && p.Rollout == nil { // a rollout's plan has named its own
+			plan.Locks = append(plan.Locks, p.Pool)
 		}
 	}
-	plan.Deletes = len(plan.Targets)
+	plan.Deletes = len(s.machines())
 	drain.BoundBatch(plan, request.Drain, plan.Deletes)
 	if plan.Deletes > 0 {
 		plan.Summary = fmt.Sprintf("Drain and delete %s.", model.Count(plan.Deletes, "machine"))
@@ -94,7 +100,12 @@ func planPool(ctx context.Context, env *ops.Env, plan *ops.Plan, pick nodepool.P
 	if len(going) == 0 {
 		return p, nil
 	}
-	plan.BlockOn(remove.CheckMinimum(p.Pool, seen, going))
+	belowMinimum := remove.CheckMinimum(p.Pool, seen, going)
+	if belowMinimum != nil && survey.Autoscaled() {
+		err := p.planAtMinimum(ctx, plan, survey, going, options)
+		return p, err
+	}
+	plan.BlockOn(belowMinimum)
 	if p.Machines, err = remove.Preflight(ctx, survey, plan, going, options); err != nil {
 		return p, err
 	}
@@ -202,17 +213,24 @@ func run(ctx context.Context, job *ops.Job, s spec) error {
 func deleteAll(ctx context.Context, job *ops.Job, s spec) error {
 	var shrinks []*remove.Shrink
 	for _, p := range s.Pools {
+		if p.Rollout != nil {
+			continue
+		}
 		shrink, err := p.open(ctx, job.ScopeAmong(len(s.Pools), p.Pool.String()), s.Options)
 		if err != nil {
 			return err
 		}
 		shrinks = append(shrinks, shrink)
 	}
-	outcome, err := remove.All(ctx, shrinks...)
+	var outcome drain.Outcome
+	deleted, gone, err := rollAll(ctx, job, s)
+	if err == nil && len(shrinks) > 0 {
+		outcome, err = remove.All(ctx, shrinks...)
+	}
 	if ctx.Err() != nil {
 		return err
 	}
-	deleted, gone, fenced := 0, 0, 0
+	fenced := 0
 	for _, shrink := range shrinks {
 		own, others := shrink.Tally()
 		deleted, gone, fenced = deleted+own, gone+others, fenced+shrink.Unconfirmed()
@@ -244,6 +262,13 @@ func undo(ctx context.Context, job *ops.Job, s spec) (err error) {
 	for _, p := range s.Pools {
 		scope := job.ScopeAmong(len(s.Pools), p.Pool.String())
 		err = errors.Join(err, nodepool.Run(ctx, scope, p.Pool, func(ctx context.Context) error {
+			if p.Rollout != nil {
+				defer func() { deleted += rollout.Replaced(scope) }()
+				if rolledFact.Has(scope, "") {
+					return nil
+				}
+				return rollout.Undo(ctx, scope, *p.Rollout)
+			}
 			shrink, err := p.open(ctx, scope, s.Options)
 			if err != nil {
 				return err

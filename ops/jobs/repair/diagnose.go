@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/diagnose"
 	"github.com/fleettui/fleettui/model/join"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/steps/rollout"
@@ -14,13 +15,12 @@ import (
 
 // The defaults of Request.
 const (
-	DefaultUnhealthyFor = 10 * time.Minute
-	// DefaultAKSGrace is AKS's 10 minutes to find a node NotReady, and the hour
-	// that its rounds of reboot, reimage and redeploy may then take.
-	DefaultAKSGrace = 70 * time.Minute
-	// DefaultMaxUnhealthy always allows one machine, however small the pool.
-	DefaultMaxUnhealthy = "40%"
+	DefaultUnhealthyFor = diagnose.RepairAfter
+	DefaultAKSGrace     = diagnose.RepairAfterAKS
 )
+
+// DefaultMaxUnhealthy always allows one machine, however small the pool.
+var DefaultMaxUnhealthy = fmt.Sprintf("%d%%", diagnose.RepairMostPercent)
 
 // conditionNotReady stands for a Ready condition that is not True.
 const conditionNotReady = "NotReady"

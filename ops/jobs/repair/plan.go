@@ -51,10 +51,8 @@ func planRepair(ctx context.Context, env *ops.Env, request Request, plan *ops.Pl
 	if err != nil {
 		return s, err
 	}
-	switch {
-	case survey.Autoscaled() && s.Watch && s.Rollout.MaxUnavailable != "1":
-		return s, rollout.CannotSurge(s.Pool)
-	case !survey.Autoscaled() && s.Rollout.MaxSurge == "":
+	// In an autoscaled pool, --max-unavailable 1 alone leaves the new machine to the autoscaler.
+	if s.Rollout.MaxSurge == "" && (!survey.Autoscaled() || s.Rollout.MaxUnavailable != "1") {
 		s.Rollout.MaxSurge = "1"
 	}
 	now := time.Now()

@@ -172,11 +172,13 @@ func TestAMachineThatRecoversBeforeItsTurnStays(t *testing.T) {
 	})
 }
 
-func TestAnAutoscaledPoolCannotSurge(t *testing.T) {
+func TestAnAutoscaledPoolIsRepairedWithASurgeOrLeftToItsAutoscaler(t *testing.T) {
 	rig.Run(t, fleet("count: 4, kind: aks-scaleset, autoscaled: true, min: 1, max: 5"), func(t *testing.T, r *rig.Rig) {
-		r.Refused(watch, "--max-unavailable 1")
+		r.Plan(watch)
 		halt(t, r, 1, 2*time.Hour)
-		r.Refused(once, "--max-unavailable 1")
+		r.Succeed(once)
+		healthy(t, r, 4)
+		halt(t, r, 1, 2*time.Hour)
 		r.Succeed(repair.Request{Pool: "apps", Rollout: rollout.Options{MaxUnavailable: "1"}})
 		healthy(t, r, 3)
 	})

@@ -5,6 +5,9 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
@@ -45,6 +48,30 @@ var kubernetesCases = []kubernetesCase{
 			if made := len(r.World.BootTimes("apps")); made != 1 {
 				t.Errorf("%d machines were made", made)
 			}
+		},
+	},
+	{
+		"a DaemonSet that is unready on every node is named, and no new node waits for it",
+		world(outdatedPool(model.KindAKSMachines, 2), "  workloads: [{name: agent, kind: daemonset, neverReady: true}]", quick),
+		func(t *testing.T, r *rig.Rig) {
+			status := r.Succeed(upgradeApps(brisk(rollout.Options{MaxSurge: "2", JoinTimeout: 30 * time.Second})))
+			rig.Says(t, rig.PlanText(status.Plan), "DaemonSet default/agent", "Ready on none")
+			expectPool(t, r, 2, 0)
+		},
+	},
+	{
+		"a new node must offer the MIG devices of the pool's working nodes, and no whole GPU",
+		world("kind: aks-machines, count: 1, size: Standard_NC24ads_A100_v4", quick, "mishaps: [{kind: no-gpus}]"),
+		func(t *testing.T, r *rig.Rig) {
+			old := r.Machines("apps")
+			partition(t, r, old[0])
+			id := r.Start(upgrade.ReplaceRequest{Machines: old, Rollout: brisk(rollout.Options{})})
+			waitForStep(r, id, "nvidia.com/mig-1g.10gb: 0 of 7")
+			for _, node := range nodes(t, r) {
+				partition(t, r, node.Name)
+			}
+			r.Expect(r.Wait(id), ops.StateSucceeded)
+			expectGone(t, r, old)
 		},
 	},
 	{
@@ -115,4 +142,13 @@ func TestTwoReplicasOnOneNodeLeaveOneAfterTheOther(t *testing.T) {
 			t.Errorf("as few as %d replicas were Ready", seen.fewestReady("web"))
 		}
 	})
+}
+
+// partition does to a Node what NVIDIA's MIG manager does with the mixed strategy.
+func partition(t *testing.T, r *rig.Rig, node string) {
+	t.Helper()
+	const offer = `{"nvidia.com/gpu": "0", "nvidia.com/mig-1g.10gb": "7"}`
+	patch := []byte(`{"status": {"capacity": ` + offer + `, "allocatable": ` + offer + `}}`)
+	_, err := r.World.Client("prod").CoreV1().Nodes().Patch(t.Context(), node, types.MergePatchType, patch, metav1.PatchOptions{}, "status")
+	rig.Must(t, err)
 }

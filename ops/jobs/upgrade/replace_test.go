@@ -58,20 +58,6 @@ func TestAReplacementThatAKSCannotAllocateLeavesTheCountAsItWas(t *testing.T) {
 	})
 }
 
-func TestAnAutoscaledPoolCannotSurge(t *testing.T) {
-	rig.Run(t, world("kind: aks-scaleset, count: 3, autoscaled: true, min: 2, max: 5", web), func(t *testing.T, r *rig.Rig) {
-		chosen := r.Machines("apps")[:1]
-		r.Refused(upgrade.ReplaceRequest{Machines: chosen}, "cannot surge", "--max-unavailable")
-		inPlace := rollout.Options{MaxUnavailable: "1"}
-		r.Succeed(upgrade.ReplaceRequest{Machines: chosen, Rollout: inPlace})
-		expectGone(t, r, chosen)
-		r.Refused(upgrade.ReplaceRequest{Machines: r.Machines("apps")[:1], Rollout: inPlace}, "minimum of 2")
-		if poolPuts(r) > 0 {
-			t.Error("the autoscaler's count was written")
-		}
-	})
-}
-
 func TestAnotherMachinesOutageCountsAgainstTheBound(t *testing.T) {
 	rig.Run(t, world("kind: aks-machines, count: 3, notReady: 1"), func(t *testing.T, r *rig.Rig) {
 		machines := r.Pool("apps").Machines

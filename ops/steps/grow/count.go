@@ -17,10 +17,13 @@ import (
 type countSupplier struct {
 	*Provisioner
 	polled time.Time // the read for which the owner's operation was last polled
+	// raised is when this attempt last wrote a count, and pollAt when the operation is next polled with no read of the pool.
+	raised, pollAt time.Time
 	// failedPolls counts the polls of that operation that failed after the pool had settled.
 	failedPolls int
 	// failedLowerings counts the writes of a lower minimum that have failed in a row.
 	failedLowerings int
+	lowered         time.Time // when the minimum of a surge was seen to be back, or else when the attempt began
 }
 
 // raise is a write of a higher count, from before it is sent until its operation has ended.
@@ -88,7 +91,11 @@ func (c *countSupplier) observe(ctx context.Context, seen *nodepool.Observation)
 	if err := c.followRaise(ctx, seen); err != nil {
 		return err
 	}
-	if err := c.lowerMinimum(ctx, seen); err != nil {
+	lower := c.lowerMinimum
+	if c.spec.Surge {
+		lower = c.endSurge
+	}
+	if err := lower(ctx, seen); err != nil {
 		return err
 	}
 	if c.raising() || c.obstacle(seen, counterOf(c.spec.Pool, seen)) != "" {
@@ -112,6 +119,13 @@ func (c *countSupplier) follow(ctx context.Context, slot *Slot, machine *model.M
 func (c *countSupplier) awaitMachine(slot *Slot, seen *nodepool.Observation) error {
 	if !c.raising() && c.matchLost(slot, seen) {
 		return c.failVanished(slot)
+	}
+	if c.withdrawn(seen) {
+		if slot.Dropping {
+			return c.conclude(slot)
+		}
+		slot.reset()
+		return c.save(slot)
 	}
 	slot.waitsOn = "for its owner to make it"
 	if !c.overdue(slot) {
@@ -150,6 +164,9 @@ func (c *countSupplier) request(ctx context.Context, seen *nodepool.Observation)
 	if !c.settled() || len(wanted) == 0 || !c.mayRequest() {
 		return nil
 	}
+	if c.spec.Surge && len(c.inStage(Cleaning)) > 0 {
+		return nil // a higher minimum would keep their machines from going
+	}
 	now := counterOf(c.spec.Pool, seen)
 	if obstacle := c.obstacle(seen, now); obstacle != "" {
 		for _, slot := range wanted {
@@ -182,17 +199,27 @@ func (c *countSupplier) request(ctx context.Context, seen *nodepool.Observation)
 		return err
 	}
 	change := model.PoolChange{ETag: now.etag, Count: &r.To}
-	if c.spec.RaiseMinimum {
-		change = model.PoolChange{ETag: now.etag, Min: &r.To}
-		if err := c.noteMinimum(seen.State.Agent.Min, r.To); err != nil {
-			return err
-		}
+	var err error
+	switch {
+	case c.spec.Surge:
+		change, err = c.surgeTo(ctx, seen.State.Agent, r.To)
+	case c.spec.RaiseMinimum:
+		change, err = model.PoolChange{ETag: now.etag, Min: &r.To}, c.noteMinimum(seen.State.Agent.Min, r.To)
+	}
+	if err != nil {
+		return err
 	}
 	intent := ops.Intent{Action: actionRaise, Target: c.raiseName(r), Detail: fmt.Sprintf("(from %d to %d)", now.count, r.To)}
-	_, err := c.job.Do(ctx, intent, func(ctx context.Context) (model.Receipt, error) {
+	receipt, err := c.job.Do(ctx, intent, func(ctx context.Context) (model.Receipt, error) {
 		return c.job.Cloud.ChangePool(ctx, c.spec.Pool, change)
 	})
-	c.watch.Refresh()
+	c.polled, c.raised = time.Now(), time.Now()
+	if receipt.Operation != "" && seen.State.ScaleSet != nil {
+		c.pollLater()
+		c.job.Wake()
+	} else {
+		c.watch.Refresh()
+	}
 	if model.FaultOf(err) == nil {
 		return err
 	}
@@ -312,12 +339,24 @@ func (c *countSupplier) resolveRaise(r raise, seen *nodepool.Observation) error 
 	return raiseFact.Clear(c.job, currentRaise)
 }
 
-// pollRaise asks after the operation once for each read of the pool.
+// pollLater has the operation followed by its own polls, which spares a scale set's lists.
+func (c *countSupplier) pollLater() {
+	const quickest, slowest = 500 * time.Millisecond, 5 * time.Second // within an operation's 15 polls a minute
+	c.pollAt = time.Now().Add(min(max(time.Since(c.raised)/4, quickest), slowest))
+	c.watch.FollowOperation(c.pollAt)
+}
+
+// pollRaise asks after the operation when its poll is due, and once for each read of the pool.
 func (c *countSupplier) pollRaise(ctx context.Context, r raise, seen *nodepool.Observation) error {
-	if !seen.Read.After(c.polled) {
+	fresh := seen.Read.After(c.polled)
+	if !fresh && (c.pollAt.IsZero() || time.Now().Before(c.pollAt)) {
 		return nil
 	}
-	c.polled = seen.Read
+	if fresh {
+		c.polled = seen.Read
+	}
+	c.pollAt = time.Time{}
+	c.watch.FollowOperation(c.pollAt)
 	var state model.OperationState
 	var err error
 	if r.Operation != "" {
@@ -325,6 +364,13 @@ func (c *countSupplier) pollRaise(ctx context.Context, r raise, seen *nodepool.O
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
+	}
+	if r.Operation != "" && err == nil && !state.Done && seen.State.ScaleSet != nil {
+		c.pollLater()
+	}
+	if err != nil && !fresh {
+		c.watch.Refresh()
+		return nil
 	}
 	if r.Operation == "" || err != nil { // the pool's own state tells as much, without the cause
 		now := counterOf(c.spec.Pool, seen).state

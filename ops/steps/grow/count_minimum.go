@@ -57,7 +57,7 @@ func (c *countSupplier) rightMinimum() (right int, tooHigh bool) {
 
 func (c *countSupplier) minimumTooHigh() bool {
 	_, tooHigh := c.rightMinimum()
-	return tooHigh
+	return tooHigh || c.minimumRaised()
 }
 
 // lowerMinimum takes the next step toward the right minimum.
@@ -81,7 +81,7 @@ func (c *countSupplier) lowerMinimum(ctx context.Context, seen *nodepool.Observa
 		c.job.Wake()
 		return minimumFact.Set(c.job, "", known)
 	case agent.State == model.StateSucceeded:
-		return c.writeMinimum(ctx, agent, right)
+		return c.writeLimits(ctx, agent, model.AutoscalerLimits{Min: right, Max: agent.Max})
 	case c.asked() > len(c.inStage(Ready)):
 		return nil // the machines that may still join are seen through first
 	}
@@ -109,11 +109,15 @@ func (c *countSupplier) matchRemade(seen *nodepool.Observation) error {
 	return nil
 }
 
-// writeMinimum sends one write. The next read tells whether it was taken.
-func (c *countSupplier) writeMinimum(ctx context.Context, agent *model.AgentPool, to int) error {
-	intent := ops.Intent{Action: actionLowerMinimum, Target: c.spec.Pool.Name, Detail: fmt.Sprintf("(from %d to %d)", agent.Min, to)}
+// writeLimits sends one write. The next read tells whether it was taken.
+func (c *countSupplier) writeLimits(ctx context.Context, agent *model.AgentPool, to model.AutoscalerLimits) error {
+	what := fmt.Sprintf("from %d to %d", agent.Min, to.Min)
+	if to.Max != agent.Max {
+		what += fmt.Sprintf(", and the maximum from %d to %d", agent.Max, to.Max)
+	}
+	intent := ops.Intent{Action: actionLowerMinimum, Target: c.spec.Pool.Name, Detail: "(" + what + ")"}
 	_, err := c.job.Do(ctx, intent, func(ctx context.Context) (model.Receipt, error) {
-		return c.job.Cloud.ChangePool(ctx, c.spec.Pool, model.PoolChange{ETag: agent.ETag, Min: &to})
+		return c.job.Cloud.ChangePool(ctx, c.spec.Pool, model.PoolChange{ETag: agent.ETag, Min: &to.Min, Max: &to.Max})
 	})
 	c.watch.Refresh()
 	c.busyUntil = time.Now()
@@ -123,7 +127,7 @@ func (c *countSupplier) writeMinimum(ctx context.Context, agent *model.AgentPool
 	}
 	fault := model.FaultOf(err)
 	if c.failedLowerings++; fault == nil || refusesAll(fault) || c.failedLowerings >= mostSends {
-		return fmt.Errorf("lowering the autoscaler's minimum from %d to %d: %w", agent.Min, to, err)
+		return fmt.Errorf("lowering the autoscaler's minimum %s: %w", what, err)
 	}
 	c.busyUntil = time.Now().Add(busyWait << c.failedLowerings)
 	return nil

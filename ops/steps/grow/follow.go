@@ -97,16 +97,16 @@ func (p *Provisioner) lacks(slot *Slot, node *model.Node) string {
 	if node == nil {
 		return "for its Node to join"
 	}
-	return p.spec.Lacks(node, int64(p.spec.choiceOf(slot.Offering).GPUs))
+	return p.spec.Lacks(node, slot.Offering.Size, int64(p.spec.choiceOf(slot.Offering).GPUs))
 }
 
-// Lacks says what a new node that should have that many GPUs waits for, as "for ...", or "" if it is fit for pods.
-func (s *Spec) Lacks(node *model.Node, gpus int64) string {
+// Lacks says what a new node, whose size has that many GPUs, waits for, as "for ...", or "" if it is fit for pods.
+func (s *Spec) Lacks(node *model.Node, size string, gpus int64) string {
 	if !node.Ready() {
 		return "for its Node to be Ready"
 	}
-	if node.Allocatable.GPUs < gpus {
-		return fmt.Sprintf("for its GPUs: %d of %d", node.Allocatable.GPUs, gpus)
+	if lacks := s.lacksDevices(node, size, gpus); lacks != "" {
+		return lacks
 	}
 	for _, taint := range node.Taints {
 		declared := slices.ContainsFunc(s.Template.StartupTaints, func(t model.Taint) bool { return t.Key == taint.Key })

@@ -20,6 +20,8 @@ type Options struct {
 	KeepTrying   time.Duration
 	JoinTimeout  time.Duration
 	RaiseMinimum bool
+	// Surge says that the machines take the place of others, so an autoscaler's limits rise only for a time.
+	Surge bool
 	// ResumeFailed consents to a write to a Failed or Canceled AKS pool, which resumes its upgrade.
 	ResumeFailed bool
 }

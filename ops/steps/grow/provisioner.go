@@ -37,6 +37,7 @@ type Provisioner struct {
 	aside     []model.SetAside
 	closed    map[string]*model.Fault // regions that this attempt has given up on
 	probed    map[model.Offering]time.Time
+	limits    *model.RaisedLimits // as in the goal record
 	busyUntil time.Time
 	starved   bool      // a wanted slot has no offering for now
 	frozen    time.Time // when the job was last seen to be so

@@ -29,11 +29,15 @@ type Spec struct {
 	Pool     model.PoolRef  `json:"pool"`
 	Template model.Template `json:"template"` // with the goal's image and version
 	Choices  []Choice       `json:"choices"`  // in order of preference
+	// Devices is what the pool's working nodes offer, by size in lower case. A new node must offer one of its size's.
+	Devices map[string][]Devices `json:"devices,omitempty"`
 
 	JoinTimeout  time.Duration `json:"joinTimeout"`
 	KeepTrying   time.Duration `json:"keepTrying,omitempty"`
 	RaiseMinimum bool          `json:"raiseMinimum,omitempty"`
 	ResumeFailed bool          `json:"resumeFailed,omitempty"`
+	// Surge, with RaiseMinimum, puts the autoscaler's limits back once the machines are made.
+	Surge bool `json:"surge,omitempty"`
 	// SlowStart sends one machine first, and more requests as they succeed.
 	SlowStart bool `json:"slowStart,omitempty"`
 }
@@ -44,7 +48,7 @@ func NewSpec(ctx context.Context, survey *nodepool.Survey, plan *ops.Plan, goal 
 	pool := survey.Pool
 	spec := Spec{
 		Pool: pool, JoinTimeout: cmp.Or(options.JoinTimeout, DefaultJoinTimeout),
-		KeepTrying: options.KeepTrying, ResumeFailed: options.ResumeFailed,
+		KeepTrying: options.KeepTrying, ResumeFailed: options.ResumeFailed, Devices: workingDevices(survey.Seen.Machines),
 	}
 	if pool.Spec != nil {
 		spec.Template = pool.Spec.Template
@@ -88,6 +92,8 @@ func (s *Spec) checkOwner(ctx context.Context, site *site, options Options) erro
 	case agent.Deallocates && slices.ContainsFunc(site.Seen.State.VMs, (*model.VM).Off):
 		plan.Block(subject, "its scale-down mode is Deallocate, so a higher count starts its stopped machines and makes no new one",
 			"start them with az aks nodepool scale, or remove them with fleettui delete")
+	case agent.Autoscaled && options.Surge:
+		s.RaiseMinimum, s.Surge = true, true
 	case agent.Autoscaled && !options.RaiseMinimum:
 		plan.Block(subject, fmt.Sprintf("the cluster autoscaler owns its count (minimum %d, maximum %d)", agent.Min, agent.Max),
 			"add --raise-min to raise its minimum")

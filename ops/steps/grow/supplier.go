@@ -38,7 +38,7 @@ type supplier interface {
 func newSupplier(p *Provisioner) supplier {
 	switch kind := p.spec.Pool.Kind; {
 	case kind.Has(model.GrowsByCount):
-		return &countSupplier{Provisioner: p}
+		return &countSupplier{Provisioner: p, lowered: time.Now()}
 	case kind.Has(model.GrowsByVM):
 		return &vmSupplier{named: named{p, longestVMName}, leftovers: leftoverFact.All(p.job)}
 	}

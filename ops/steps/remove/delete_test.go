@@ -150,10 +150,9 @@ func TestThePlan(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for pool, want := range map[string]string{
-		"count: 2, kind: vms, min: 2":                                    "below its minimum of 2",
-		"count: 1, kind: aks-scaleset, system: true":                     "below its minimum of 1",
-		"count: 3, kind: aks-scaleset, autoscaled: true, min: 3, max: 5": "autoscaler's minimum",
-		"count: 2, kind: foreign, owner: gardener":                       "its owner is Gardener",
+		"count: 2, kind: vms, min: 2":                "below its minimum of 2",
+		"count: 1, kind: aks-scaleset, system: true": "below its minimum of 1",
+		"count: 2, kind: foreign, owner: gardener":   "its owner is Gardener",
 	} {
 		t.Run(want, func(t *testing.T) {
 			rig.Run(t, fleet(pool), func(t *testing.T, r *rig.Rig) {

@@ -2,6 +2,7 @@ package remove
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
@@ -43,4 +44,20 @@ func (r *Remover) keepMinimum(seen *nodepool.Observation, going []*model.Machine
 		}
 	}
 	return CheckMinimum(r.pool, seen, going)
+}
+
+// spared returns the deletes that may go now. With AwaitMinimum, those that would take the pool below its minimum wait.
+func (r *Remover) spared(seen *nodepool.Observation, due []*request) (spared []*request) {
+	if !r.AwaitMinimum {
+		return due
+	}
+	var going []*model.Machine
+	for _, req := range due {
+		if with := append(slices.Clip(going), find(seen, req.machine)); CheckMinimum(r.pool, seen, with) == nil {
+			going, spared = with, append(spared, req)
+		} else {
+			r.showBusy([]*request{req}, fmt.Sprintf("it is at its minimum of %d", model.MinOf(r.pool, seen.State)))
+		}
+	}
+	return spared
 }

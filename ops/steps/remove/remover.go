@@ -49,6 +49,8 @@ type Remover struct {
 	OnRead func(*nodepool.Observation)
 	// KeepMinimum makes each removal check first that the pool can still spare the machine.
 	KeepMinimum bool
+	// AwaitMinimum makes each delete wait until the pool can spare the machine.
+	AwaitMinimum bool
 	// check, if set, is asked with KeepMinimum whether the plan still holds.
 	check func(*nodepool.Observation) error
 

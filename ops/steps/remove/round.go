@@ -50,6 +50,7 @@ func (r *Remover) round(ctx context.Context, slept time.Duration) error {
 		r.showBusy(due, fmt.Sprintf("AKS is busy with an operation on it (%s)", seen.State.Agent.State))
 		return nil
 	}
+	due = r.spared(seen, due)
 	size := len(due)
 	if r.pool.Kind.Has(model.DeletesSingly) {
 		size = 1

@@ -53,6 +53,9 @@ func (r *runner) changed(ctx context.Context, seen *nodepool.Observation) (what 
 	if err != nil {
 		return "", false, err
 	}
+	if r.spec.Autoscaled {
+		r.provisioner.TakeOverLimits(record)
+	}
 	r.onRecord = record.Rollout != nil && record.Rollout.Job == r.job.ID()
 	change := baseline.Compare(seen, r.own(seen))
 	for _, going := range r.retirements {
@@ -76,6 +79,9 @@ func (r *runner) changed(ctx context.Context, seen *nodepool.Observation) (what 
 	_, declared := model.DesiredOf(pool, model.PoolState{}, record)
 	_, begun := begunFact.Get(r.job, "")
 	switch agent := seen.State.Agent; {
+	case r.spec.Autoscaled && agent != nil && !agent.Autoscaled:
+		return "someone else turned its autoscaler off", false, nil
+	case r.spec.Autoscaled: // its size is the autoscaler's business
 	case change.Net > 0 && len(baseline.Members)+change.Net > r.spec.Desired:
 		return members, false, nil
 	case change.Net >= 0:

@@ -14,11 +14,9 @@ import (
 func (p *planner) checkBounds(ctx context.Context) error {
 	bounds, counts := p.spec.Bounds, p.counts
 	switch {
-	case p.Autoscaled() && (counts.Unavailable == 0 || RoundUp(p.Rollout.MaxSurge, 1) > 0):
-		return CannotSurge(p.spec.Pool)
-	case p.Autoscaled() && p.spec.Desired <= p.spec.Min:
-		return ops.Refuse(p.Subject(), fmt.Sprintf("it is at its minimum of %d, so no machine can go", p.spec.Min),
-			"lower the minimum with az aks nodepool update --update-cluster-autoscaler")
+	case p.Autoscaled() && !p.spec.Autoscaled && p.spec.Desired <= model.MinOf(p.Pool, p.Seen.State):
+		return ops.Refuse(p.Subject(), fmt.Sprintf("it is at its minimum of %d, so no machine can go before a new one has come", p.Agent().Min),
+			"use --max-surge 1, or lower the minimum with az aks nodepool update --update-cluster-autoscaler")
 	case p.spec.Supply != pace.ByOwner && counts.Unavailable < min(RoundDown(bounds.Unavailable, counts.Desired), counts.Desired):
 		return ops.Refuse(p.Subject(), fmt.Sprintf("it may not go below %s", model.Count(p.spec.Min, "machine")),
 			fmt.Sprintf("use --max-surge, with --max-unavailable %d at most", counts.Unavailable))
@@ -65,7 +63,7 @@ func (p *planner) checkSupply(ctx context.Context) (err error) {
 		p.plan.Block(p.Subject(), "its scale set overprovisions, which would take it past the surge bound", "turn that off with az vmss update --set overprovision=false")
 	}
 	growth, err := grow.NewSpec(ctx, p.Survey, p.plan, p.spec.Goal,
-		grow.Options{JoinTimeout: p.spec.Bounds.JoinTimeout, ResumeFailed: p.Rollout.ResumeFailed})
+		grow.Options{JoinTimeout: p.spec.Bounds.JoinTimeout, ResumeFailed: p.Rollout.ResumeFailed, Surge: true})
 	if err != nil {
 		return err
 	}
@@ -99,10 +97,4 @@ func (p *planner) checkWindow(ctx context.Context) (err error) {
 		p.spec.Windows, err = PlanWindows(ctx, p.Survey, p.plan, p.NewVersion)
 	}
 	return err
-}
-
-// CannotSurge refuses a surge in an autoscaled pool.
-func CannotSurge(pool model.PoolRef) error {
-	return ops.Refuse("pool "+pool.String(), "the cluster autoscaler owns its count, so it cannot surge",
-		"use --max-unavailable 1 and no --max-surge; the autoscaler then adds machines for the pods that need them")
 }

@@ -14,6 +14,7 @@ import (
 
 func (p *planner) describe(ctx context.Context) error {
 	p.describeBounds()
+	p.describeLimits()
 	report, err := remove.Check(ctx, p.Survey, p.plan, p.olds, drain.Check{Options: p.Drain, Replaced: p.counts.Surge > 0 || p.spec.Supply == pace.ByOwner})
 	if err != nil {
 		return err
@@ -34,7 +35,7 @@ func (p *planner) describe(ctx context.Context) error {
 	case p.lacking() > 0 && change > 0:
 		p.plan.Targets = append(p.plan.Targets, ops.Target{Name: model.Count(min(change, p.lacking()), "new machine"), Action: "create",
 			Details: []string{fmt.Sprintf("the pool should have %d", p.spec.Desired)}})
-	case change < 0:
+	case change < 0 && !p.OnlyToMinimum:
 		p.plan.Warn(p.Subject(), fmt.Sprintf("it should have %s, so it ends %d smaller than it is now",
 			model.Count(p.spec.Desired, "machine"), min(-change, len(p.olds))), "scale it first to keep its present size")
 	}

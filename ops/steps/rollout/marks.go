@@ -64,7 +64,7 @@ func marks(node *model.Node, job string) bool {
 // mark steers pods away from the old nodes, and shields old and new from the
 // autoscaler. The taint is soft: cordoning them all would empty the load balancer.
 func (r *runner) mark(ctx context.Context, v *poolState) error {
-	var edits []nodeEdit
+	marks := map[*model.Node][]model.Mark{}
 	add := func(machine *model.Machine, wanted ...model.Mark) {
 		if machine == nil || machine.Node == nil || r.marked[machine.Node.UID] {
 			return
@@ -72,7 +72,7 @@ func (r *runner) mark(ctx context.Context, v *poolState) error {
 		node := machine.Node
 		r.marked[node.UID] = true
 		if !node.HeldBy(r.job.ID(), wanted[0]) {
-			edits = append(edits, nodeEdit{node, func(e *model.NodeEdit) { e.Mark(r.job.ID(), wanted...) }})
+			marks[node] = wanted
 		}
 	}
 	for _, old := range v.Olds {
@@ -85,7 +85,7 @@ func (r *runner) mark(ctx context.Context, v *poolState) error {
 			add(v.news[machine.Key].machine, model.MarkShield)
 		}
 	}
-	return r.editNodes(ctx, drain.ActionMark, edits)
+	return r.advise(ctx, marks)
 }
 
 // unmark takes the job's marks off the pool's Nodes, but for those whose machine is being deleted.

@@ -10,6 +10,7 @@ import (
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/drain"
+	"github.com/fleettui/fleettui/ops/steps/grow"
 	"github.com/fleettui/fleettui/ops/steps/rollout/pace"
 )
 
@@ -24,6 +25,8 @@ type Request struct {
 	Pick func(*model.Machine) string
 	// Refill also brings a declared pool up to its count, and with AllowShrink down to it.
 	Refill, AllowShrink bool
+	// OnlyToMinimum makes up for the old machines only as far as the pool's minimum needs.
+	OnlyToMinimum bool
 
 	Rollout Options
 	Drain   drain.Options
@@ -32,7 +35,7 @@ type Request struct {
 // Plan freezes a rollout and describes it. It adds no target if there is nothing to do.
 func Plan(ctx context.Context, plan *ops.Plan, request Request) (Spec, error) {
 	p := &planner{Request: request, plan: plan, why: map[*model.Machine]string{}}
-	p.spec = Spec{Pool: p.Pool, Drain: p.Drain, Supply: supplyOf(p.Survey), Min: model.MinOf(p.Pool, p.Seen.State)}
+	p.spec = Spec{Pool: p.Pool, Drain: p.Drain, Supply: supplyOf(p.Survey), Min: grow.OwnMinimum(p.Pool, p.Seen.State, p.Record.Limits)}
 	p.spec.Baseline = nodepool.NewBaseline(p.Seen, p.Record)
 	plan.AddCluster(p.Pool.Cluster)
 	plan.UsesAzure = true
@@ -40,12 +43,15 @@ func Plan(ctx context.Context, plan *ops.Plan, request Request) (Spec, error) {
 	if err := p.pick(ctx); err != nil {
 		return p.spec, err
 	}
+	if p.Autoscaled() && p.leftToAutoscaler() {
+		p.spec.Supply = pace.ByOwner
+	}
 	p.count()
 	if len(p.olds)+len(p.adopted) == 0 && p.lacking() <= 0 {
 		return p.spec, nil
 	}
 	plan.Locks = append(plan.Locks, p.spec.Pool)
-	for _, step := range []func(context.Context) error{p.checkBounds, p.checkSupply, p.describe, p.checkWindow} {
+	for _, step := range []func(context.Context) error{p.checkBounds, p.checkSupply, p.checkDaemonSets, p.describe, p.checkWindow} {
 		if err := step(ctx); err != nil {
 			return p.spec, err
 		}
@@ -65,7 +71,7 @@ type planner struct {
 
 func supplyOf(survey *nodepool.Survey) pace.Supply {
 	switch {
-	case survey.Pool.Kind.Has(model.GrowsOnDemand), survey.Autoscaled():
+	case survey.Pool.Kind.Has(model.GrowsOnDemand):
 		return pace.ByOwner
 	case survey.Pool.Kind.Has(model.GrowsByCount):
 		return pace.ByCount
@@ -149,6 +155,9 @@ func (p *planner) count() {
 	if unfinished != nil {
 		p.takeOverSurge(min(max(members-p.spec.Desired, 0), max(members-unfinished.Desired, 0)))
 	}
+	if p.OnlyToMinimum {
+		p.spec.Desired = max(p.spec.Min, len(p.others))
+	}
 	if record := p.Record.Rollout; record != nil {
 		p.spec.EarlierJobs = []string{record.Job}
 	}
@@ -170,6 +179,7 @@ func (p *planner) count() {
 	for _, machine := range p.others {
 		p.spec.Others = append(p.spec.Others, machine.Name)
 	}
+	p.spec.Autoscaled = p.Autoscaled() && p.spec.Supply != pace.ByOwner
 	p.counts = p.spec.counts(p.spec.Bounds)
 }
 

@@ -91,7 +91,7 @@ func (r *runner) lacks(ctx context.Context, machine *model.Machine) (string, err
 	case node.Unschedulable:
 		return "for its Node to be uncordoned", nil
 	}
-	if lacks := r.spec.Order.Lacks(node, r.spec.GPUs[machine.Size]); lacks != "" {
+	if lacks := r.spec.Order.Lacks(node, machine.Size, r.spec.GPUs[machine.Size]); lacks != "" {
 		return lacks, nil
 	}
 	if time.Since(r.daemonSetsRead) >= daemonSetsAge {
@@ -104,9 +104,9 @@ func (r *runner) lacks(ctx context.Context, machine *model.Machine) (string, err
 	pods := r.cluster.CachedPodsOn(node.Name)
 	var missing []string
 	for _, set := range r.daemonSets {
-		runs := func(pod *model.Pod) bool { return pod.Daemon() && pod.Owner.UID == set.UID && pod.Ready }
-		if set.Placement.Allows(node) && !slices.ContainsFunc(pods, runs) {
-			missing = append(missing, set.Namespace+"/"+set.Name)
+		name := set.Namespace + "/" + set.Name
+		if set.Placement.Allows(node) && !runsOn(set, pods) && !slices.Contains(r.spec.UnreadyDaemonSets, name) {
+			missing = append(missing, name)
 		}
 	}
 	if len(missing) > 0 {

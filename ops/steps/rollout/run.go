@@ -55,6 +55,16 @@ func Replaced(job *ops.Job) int {
 	return count
 }
 
+// Lost counts the old machines that went by themselves, or that someone else removed.
+func Lost(job *ops.Job) (count int) {
+	for _, going := range retirementFact.All(job) {
+		if !going.New && going.Lost {
+			count++
+		}
+	}
+	return count
+}
+
 const (
 	begunFact           ops.Fact[bool] = "rollout/begun"
 	unknownMachinesFact ops.Fact[bool] = "rollout/unknown-machines"
@@ -130,7 +140,9 @@ func open(ctx context.Context, job *ops.Job, spec Spec, undoing bool) (*runner, 
 		err = job.PoolChanged(spec.Pool, what)
 	}
 	if err != nil {
-		r.close()
+		if r.close(); what != "" && begunFact.Has(job, "") {
+			err = errors.Join(err, r.restoreLimits(ctx))
+		}
 		return nil, nil, err
 	}
 	r.superseded = resized
@@ -171,7 +183,7 @@ func newRunner(ctx context.Context, job *ops.Job, spec Spec, cluster ops.Cluster
 	}
 	r.drainer.Show, r.drainer.Gentle = r.showDrain, !spec.Bounds.Recreate
 	r.remover = remove.New(job, cluster, spec.Pool, r.drainer)
-	r.remover.OnRead = watch.Share
+	r.remover.OnRead, r.remover.AwaitMinimum = watch.Share, spec.Autoscaled
 	for _, name := range spec.Others {
 		r.others[name] = true
 	}
@@ -278,7 +290,7 @@ func (r *runner) pass(ctx context.Context, seen *nodepool.Observation) (done boo
 // guard reports whether the rollout must stand still, and shows why.
 func (r *runner) guard(v *poolState) bool {
 	most := v.Desired + v.Surge
-	r.overshot = r.spec.Supply != pace.ByOwner && !r.undoing && len(v.outsiders) > 0 && v.seen.InAzure() > most
+	r.overshot = r.spec.Supply != pace.ByOwner && !r.spec.Autoscaled && !r.undoing && len(v.outsiders) > 0 && v.seen.InAzure() > most
 	if r.overshot {
 		r.job.Hold(holdOvershoot, ops.Hold{Frozen: true, Reason: fmt.Sprintf(
 			"pool %s has %d machines and its bound is %d: someone else added %s; the job goes on when the pool is back within the bound, or max-surge is set higher",
@@ -297,7 +309,7 @@ func (r *runner) guard(v *poolState) bool {
 
 // finish takes the marks off however the loop ended, and says what is left.
 func (r *runner) finish(ctx context.Context, seen *nodepool.Observation, cause error) error {
-	if err := r.unmark(ctx, seen); err != nil {
+	if err := errors.Join(r.unmark(ctx, seen), r.restoreLimits(ctx)); err != nil {
 		return errors.Join(cause, err)
 	}
 	if cause != nil {

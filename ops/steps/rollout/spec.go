@@ -17,6 +17,9 @@ type Spec struct {
 	Supply pace.Supply   `json:"supply"`
 	Order  *grow.Spec    `json:"order,omitempty"` // nil where the owner makes the machines
 
+	// Autoscaled means that the rollout surges in a pool whose count is the autoscaler's.
+	Autoscaled bool `json:"autoscaled,omitempty"`
+
 	// Baseline is nil in older journals.
 	Baseline *nodepool.Baseline `json:"baseline,omitempty"`
 
@@ -31,6 +34,8 @@ type Spec struct {
 	OldSurge []string `json:"oldSurge,omitempty"`
 	// GPUs is how many the old nodes of each size offer, and so what a new one must.
 	GPUs map[string]int64 `json:"gpus,omitempty"`
+	// UnreadyDaemonSets were Ready nowhere at the plan, so no new node waits for them.
+	UnreadyDaemonSets []string `json:"unreadyDaemonSets,omitempty"`
 
 	Bounds  Bounds              `json:"limits"`
 	Drain   drain.Options       `json:"drain"`
@@ -46,9 +51,11 @@ func (s *Spec) counts(bounds Bounds) pace.Counts {
 		Desired: s.Desired, Surge: RoundUp(bounds.Surge, s.Desired), Unavailable: RoundDown(bounds.Unavailable, s.Desired),
 		Canary: bounds.Canary, Recreate: bounds.Recreate,
 	}
-	if s.Supply != pace.ByOwner {
+	switch {
+	case s.Autoscaled && counts.Surge > 0: // each delete waits until the pool is above its minimum
+	case s.Supply != pace.ByOwner:
 		counts.Unavailable = min(counts.Unavailable, max(s.Desired-s.Min, 0))
-	} else {
+	default:
 		if s.Pool.Kind.Has(model.GrowsOnDemand) && counts.Unavailable == 0 {
 			counts.Unavailable = counts.Surge // Karpenter launches capacity beside each drain
 		}
@@ -63,7 +70,7 @@ func (s *Spec) counts(bounds Bounds) pace.Counts {
 // Accept vets a control for a job that runs these rollouts.
 func Accept(control ops.Control, specs ...Spec) error {
 	if control.Verb == ops.VerbSet && control.Target == "max-surge" && len(specs) == 1 && specs[0].Supply == pace.ByOwner && !specs[0].Pool.Kind.Has(model.GrowsOnDemand) {
-		return CannotSurge(specs[0].Pool)
+		return ops.Refuse("pool "+specs[0].Pool.String(), "this job leaves it to the autoscaler to add machines, so it has no surge", "cancel it, and plan again with --max-surge")
 	}
 	var machines []model.MachineRef
 	for _, spec := range specs {

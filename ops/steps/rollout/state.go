@@ -69,6 +69,8 @@ func (r *runner) read(ctx context.Context, seen *nodepool.Observation) (*poolSta
 	if err := r.readNews(ctx, v); err != nil {
 		return nil, err
 	}
+	v.Occupied += r.nodesToRemove(v)
+	staying := 0
 	for _, machine := range seen.Machines {
 		if v.ours[machine] || !machine.InAzure() {
 			continue
@@ -82,6 +84,9 @@ func (r *runner) read(ctx context.Context, seen *nodepool.Observation) (*poolSta
 		}
 		if machine.Phase != model.PhaseDeleting {
 			v.Others++
+			if _, old := v.oldOf[machine]; !old {
+				staying++
+			}
 		}
 		if serving(machine) {
 			v.Serving[machine.Zone]++
@@ -94,9 +99,14 @@ func (r *runner) read(ctx context.Context, seen *nodepool.Observation) (*poolSta
 			if !going.Lost || going.Stage != stageDone {
 				return false
 			}
-			replacements--
+			if replacements--; replacements >= 0 {
+				staying--
+			}
 			return replacements >= 0
 		})
+	}
+	if r.spec.Autoscaled {
+		r.followAutoscaler(v, staying)
 	}
 	if r.superseded {
 		v.Desired = v.Others + len(v.News)
@@ -114,6 +124,19 @@ func (r *runner) read(ctx context.Context, seen *nodepool.Observation) (*poolSta
 	v.allowance, err = r.allowance(ctx, v)
 	v.Allowance = v.allowance.machines
 	return v, err
+}
+
+// nodesToRemove counts the machines that the rollout has deleted in Azure, and whose Nodes it has yet to remove. They keep their place in the surge until then.
+func (r *runner) nodesToRemove(v *poolState) (count int) {
+	for _, going := range r.retirements {
+		if going.Stage != stageDeleting || going.Machine.UID == "" {
+			continue
+		}
+		if machine := v.find(going.Machine); machine == nil || !machine.InAzure() {
+			count++
+		}
+	}
+	return count
 }
 
 func (r *runner) readOlds(ctx context.Context, v *poolState) error {
