@@ -143,7 +143,7 @@ func textTerm[R any](test func(string) bool, columns ...Column[R]) term[R] {
 		}
 		return func(row R) answer {
 			for i := range columns {
-				if tests[i](columns[i].text(row, now)) {
+				if tests[i](columns[i].text(row, now)) || columns[i].Alias != nil && tests[i](columns[i].Alias(row)) {
 					return yes
 				}
 			}

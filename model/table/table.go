@@ -61,6 +61,8 @@ type Column[R any] struct {
 	Unknown func(R) bool
 	// Values lists all that Text can be, if that is a closed set. A filter refuses any other.
 	Values []string
+	// Alias is a second text by which filters find the row, as failed finds a job that shows as partly done.
+	Alias func(R) string
 	// Ordered says that Values run from least to greatest, so that < and > compare them.
 	Ordered bool
 	// Undecided says that Text is a word for "not known", such as the phase Unknown. It shows as

@@ -104,9 +104,17 @@ func othersJobs(fleet *model.Snapshot, listing ops.Listing, now time.Time) []*Jo
 var (
 	idColumn    = table.Column[*JobRow]{Name: "id", Priority: 1, Text: func(j *JobRow) string { return j.ID }}
 	titleColumn = table.Column[*JobRow]{Name: "title", Text: func(j *JobRow) string { return j.Title }}
-	stateColumn = table.Column[*JobRow]{Name: "state", Text: func(j *JobRow) string { return j.State }, Values: table.Values(
-		ops.StateRunning, ops.StatePaused, ops.StateInterrupted, ops.StateSucceeded, ops.StateFailed, ops.StateCancelled, Unreadable)}
-	ageColumn   = table.Column[*JobRow]{Name: "age", Priority: 2, Time: func(j *JobRow) time.Time { return j.Started }}
+	stateColumn = table.Column[*JobRow]{
+		Name: "state", Text: func(j *JobRow) string { return j.State },
+		Values: table.Values(ops.StateRunning, ops.StatePaused, ops.StateInterrupted, ops.StateSucceeded, ops.StateFailed, ops.StateCancelled, PartlyDone, Unreadable),
+		Alias: func(j *JobRow) string {
+			if j.State == PartlyDone {
+				return string(ops.StateFailed)
+			}
+			return j.State
+		},
+	}
+	ageColumn = table.Column[*JobRow]{Name: "age", Priority: 2, Time: func(j *JobRow) time.Time { return j.Started }}
 )
 
 // CommandJobs is the table of `get jobs`, for the rows of LocalJobs. Scripts depend on its columns.
