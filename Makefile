@@ -15,7 +15,7 @@ FAULT_SEEDS ?= 2000
 FUZZTIME ?= 100000x
 SCENARIO ?= examples/lab.yaml
 
-.PHONY: help build demo install dist test race lint controlplane lab e2e chaos fuzz bench docs screenshot clean
+.PHONY: help build demo install dist test race lint controlplane e2etools lab e2e chaos fuzz bench docs screenshot clean
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z0-9]+:.*## /{printf "%-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -48,12 +48,22 @@ controlplane: $(FLEETTUI_CONTROL_PLANE)/bin/kube-apiserver ## Install etcd, the 
 
 $(FLEETTUI_CONTROL_PLANE)/bin/kube-apiserver:
 	@command -v micromamba >/dev/null || { echo "The control plane is installed with micromamba, which is not on PATH; see https://mamba.readthedocs.io" >&2; exit 1; }
-	micromamba create -q -y -p $(FLEETTUI_CONTROL_PLANE) -c conda-forge kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd k9s
+	micromamba create -q -y -p $(FLEETTUI_CONTROL_PLANE) --override-channels -c conda-forge kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd k9s
+
+# Each program is a target of its own, so that an older cache gains what it lacks.
+e2etools: controlplane $(FLEETTUI_CONTROL_PLANE)/bin/kubelogin $(FLEETTUI_CONTROL_PLANE)/bin/containerd ## Install those, kubelogin and a container runtime
+
+$(FLEETTUI_CONTROL_PLANE)/bin/kubelogin: | $(FLEETTUI_CONTROL_PLANE)/bin/kube-apiserver
+	micromamba create -q -y -p $(FLEETTUI_CONTROL_PLANE)/kubelogin --override-channels -c conda-forge kubelogin=0.2.16
+	ln -sf ../kubelogin/bin/kubelogin $@
+
+$(FLEETTUI_CONTROL_PLANE)/bin/containerd: | $(FLEETTUI_CONTROL_PLANE)/bin/kube-apiserver
+	internal/testing/realnode/install-runtime.sh $(@D)
 
 lab: build controlplane ## Serve SCENARIO beside a throwaway real control plane, until Ctrl-C
 	go run ./internal/tools/lab '$(SCENARIO)' lab
 
-e2e: controlplane ## Run the tests that need a real control plane
+e2e: e2etools ## Run the tests that need a real control plane or kubelet
 	go test -tags e2e -count=1 -p 1 -timeout 20m -run '^TestE2E' ./...
 
 # Journals are synced at every write, which costs nothing on a tmpfs.

@@ -1,6 +1,7 @@
 // Package controlplane runs a real Kubernetes control plane on loopback, for
 // tests and benchmarks: etcd, kube-apiserver, and the controllers and scheduler
-// that a drain depends on. It has no kubelet; see internal/sim/kubelet.
+// that a drain depends on. It has no kubelet: internal/sim/kubelet
+// simulates them, and internal/testing/realnode runs real ones.
 package controlplane
 
 import (
@@ -12,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -24,6 +26,8 @@ const (
 	Admin = "admin"
 	// Context is the name of the only context in each kubeconfig.
 	Context = "lab"
+	// ServiceIP is the address of the kubernetes Service, which pods are told to use.
+	ServiceIP = "10.96.0.1"
 
 	// system is the user of the controllers and the scheduler.
 	system       = "control-plane"
@@ -31,12 +35,30 @@ const (
 	startTimeout = 3 * time.Minute
 )
 
-// Options choose what to start. The zero value starts everything.
+// Options choose what to start. The zero value starts all that a drain depends on.
 type Options struct {
 	// Users exist beside Admin, and may do nothing until RBAC lets them.
 	Users         []string
 	NoControllers bool
 	NoScheduler   bool
+	// Stock runs every default controller and admission plugin, as a cluster does. Pods
+	// then get service account tokens, and a Node that sends no heartbeat goes NotReady.
+	Stock bool
+	// ControllerFlags are further flags of kube-controller-manager.
+	ControllerFlags []string
+	// Controllers, if any, are the only ones to run.
+	Controllers []string
+}
+
+// controllers is the value of --controllers.
+func (o Options) controllers() string {
+	switch {
+	case len(o.Controllers) > 0:
+		return strings.Join(o.Controllers, ",")
+	case o.Stock:
+		return "*"
+	}
+	return "deployment,replicaset,statefulset,daemonset,job,disruption,garbagecollector,podgc"
 }
 
 // ControlPlane is a running control plane. Starting and stopping its parts is
@@ -45,6 +67,7 @@ type ControlPlane struct {
 	dir     string // temporary: it holds the data, logs and kubeconfigs
 	etcdURL string
 	apiPort string
+	stock   bool
 	caPEM   []byte
 	tokens  map[string]string
 	client  kubernetes.Interface
@@ -60,7 +83,7 @@ func Start(ctx context.Context, options Options) (*ControlPlane, error) {
 	if err != nil {
 		return nil, err
 	}
-	cp := &ControlPlane{dir: dir}
+	cp := &ControlPlane{dir: dir, stock: options.Stock}
 	if err := cp.start(ctx, options); err != nil {
 		return nil, errors.Join(err, cp.Stop())
 	}
@@ -110,8 +133,11 @@ func (cp *ControlPlane) start(ctx context.Context, options Options) error {
 
 	common := []string{"--kubeconfig=" + cp.Kubeconfig(system), "--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=1000"}
 	if !options.NoControllers {
-		controllers := "--controllers=deployment,replicaset,statefulset,daemonset,job,disruption,garbagecollector,podgc"
-		if err := cp.launch("kube-controller-manager", slices.Concat(common, []string{controllers})...); err != nil {
+		own := []string{
+			"--controllers=" + options.controllers(), "--flex-volume-plugin-dir=" + cp.path("flexvolume"),
+			"--root-ca-file=" + cp.path(certFile), "--service-account-private-key-file=" + cp.path(keyFile),
+		}
+		if err := cp.launch("kube-controller-manager", slices.Concat(common, own, options.ControllerFlags)...); err != nil {
 			return err
 		}
 	}
@@ -134,6 +160,11 @@ func (cp *ControlPlane) StartAPIServer(ctx context.Context) error {
 	if cp.apiServer != nil {
 		return errors.New("the API server is already running")
 	}
+	// Each of these waits on a controller that only a stock control plane runs.
+	disabledPlugins := "ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection"
+	if cp.stock {
+		disabledPlugins = ""
+	}
 	var err error
 	cp.apiServer, err = startProcess(cp.dir, "kube-apiserver",
 		"--etcd-servers="+cp.etcdURL,
@@ -143,8 +174,7 @@ func (cp *ControlPlane) StartAPIServer(ctx context.Context) error {
 		"--service-account-issuer=https://"+loopback,
 		"--service-account-key-file="+cp.path(keyFile), "--service-account-signing-key-file="+cp.path(keyFile),
 		"--token-auth-file="+cp.path(tokenFile), "--authorization-mode=RBAC",
-		// Each of these waits on a controller that is not run.
-		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection",
+		"--disable-admission-plugins="+disabledPlugins,
 		"--audit-policy-file="+cp.path(auditPolicyFile), "--audit-log-path="+cp.path(auditLogFile), "--audit-log-maxsize=10000")
 	if err != nil {
 		return err
@@ -199,6 +229,9 @@ func (cp *ControlPlane) Stop() error {
 
 // Client is Admin's client, with no rate limit.
 func (cp *ControlPlane) Client() kubernetes.Interface { return cp.client }
+
+// Address is the API server's host and port.
+func (cp *ControlPlane) Address() string { return net.JoinHostPort(loopback, cp.apiPort) }
 
 // EtcdURL is where etcd serves, with no authentication.
 func (cp *ControlPlane) EtcdURL() string { return cp.etcdURL }

@@ -22,7 +22,7 @@ const (
 // Config is a user's client configuration, with no rate limit.
 func (cp *ControlPlane) Config(user string) *rest.Config {
 	return &rest.Config{
-		Host:            "https://" + net.JoinHostPort(loopback, cp.apiPort),
+		Host:            "https://" + cp.Address(),
 		BearerToken:     cp.tokens[user],
 		TLSClientConfig: rest.TLSClientConfig{CAData: cp.caPEM},
 		ContentConfig:   rest.ContentConfig{ContentType: runtime.ContentTypeProtobuf},
@@ -33,9 +33,12 @@ func (cp *ControlPlane) Config(user string) *rest.Config {
 // Kubeconfig is the path of a user's kubeconfig.
 func (cp *ControlPlane) Kubeconfig(user string) string { return cp.path(user + ".kubeconfig") }
 
+// KubeletKubeconfig is the path of a kubeconfig for a real kubelet, whose writes are not audited.
+func (cp *ControlPlane) KubeletKubeconfig() string { return cp.Kubeconfig(system) }
+
 // writeCredentials writes the files that the API server and its clients start from.
 func (cp *ControlPlane) writeCredentials(users []string) error {
-	chain, key, err := cert.GenerateSelfSignedCertKey(loopback, nil, nil)
+	chain, key, err := cert.GenerateSelfSignedCertKey(loopback, []net.IP{net.ParseIP(ServiceIP)}, nil)
 	if err != nil {
 		return err
 	}

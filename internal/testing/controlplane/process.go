@@ -26,7 +26,7 @@ func Binary(name string) (string, error) {
 	}
 	path, err := exec.LookPath(filepath.Join(bin, name))
 	if err != nil {
-		return "", fmt.Errorf("%s is not installed in %s: run `make controlplane`, or set FLEETTUI_CONTROL_PLANE to a folder whose bin holds it", name, bin)
+		return "", fmt.Errorf("%s is not installed in %s: run `make controlplane e2etools`, or set FLEETTUI_CONTROL_PLANE to a folder whose bin holds it", name, bin)
 	}
 	return path, nil
 }
