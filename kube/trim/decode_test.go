@@ -118,7 +118,7 @@ func checkPruning[W, T any](t *testing.T, data []byte, keep wire.Fields, trim fu
 func TestPruningLosesNothingThatIsKept(t *testing.T) {
 	node, _ := checkPruning(t, onWire(t, fromYAML[corev1.Node](t, richNode)), NodeFields, (*Interner).Node)
 	pruned, pod := checkPruning(t, onWire(t, fromYAML[corev1.Pod](t, richPod)), PodFields, (*Interner).Pod)
-	if node.Status.Images != nil || pruned.ManagedFields != nil || pruned.Spec.Containers[0].Env != nil || pruned.Status.ContainerStatuses != nil {
+	if node.Status.Images != nil || pruned.ManagedFields != nil || pruned.Spec.Containers[0].Env != nil || pruned.Status.ContainerStatuses[0].Image != "" {
 		t.Error("fields that are not kept were decoded")
 	}
 	if want := (model.Amounts{MilliCPU: 1110, Memory: 4 << 30, GPUs: 2}); pod.Requests != want {

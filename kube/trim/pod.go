@@ -5,7 +5,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	resourcehelper "k8s.io/component-helpers/resource"
 	"k8s.io/utils/ptr"
 
 	"github.com/fleettui/fleettui/model"
@@ -23,7 +22,7 @@ func (in *Interner) Pod(object *corev1.Pod) *model.Pod {
 		Phase:       in.text(string(object.Status.Phase)),
 		Created:     object.CreationTimestamp.Time,
 		Labels:      in.labels(object.Labels),
-		Requests:    amounts(resourcehelper.PodRequests(object, resourcehelper.PodResourcesOptions{})),
+		Requests:    podRequests(object),
 		Finalizers:  object.Finalizers,
 		Priority:    ptr.Deref(spec.Priority, 0),
 		Mirror:      mirror,
