@@ -34,6 +34,7 @@ type cluster struct {
 	config *rest.Config
 	client kubernetes.Interface
 	log    *slog.Logger
+	real   bool // the API server is not the embedded one
 
 	kubelet   *kubelet.Kubelet
 	karpenter *karpenter.Controller // Nil if it has no such pool.
@@ -43,7 +44,7 @@ type cluster struct {
 // start registers the Nodes, that many at a time, and creates the workloads. Its goroutines last until ctx ends.
 func (c *cluster) start(ctx context.Context, scn scenario.Scenario, parallel int) (err error) {
 	latency := scn.Azure.VolumeLatency
-	if c.kubelet, err = kubelet.Start(ctx, c.client, kubelet.Options{AttachDelay: latency, DetachDelay: latency}); err != nil {
+	if c.kubelet, err = kubelet.Start(ctx, c.client, kubelet.Options{AttachDelay: latency, DetachDelay: latency, Heartbeats: c.real}); err != nil {
 		return err
 	}
 	if err := c.publishJoinInfo(ctx); err != nil {

@@ -110,7 +110,7 @@ func serve(ctx context.Context, options ServeOptions) error {
 		}
 	}()
 	for _, c := range clusters {
-		c.cloud, c.log, world.clusters[c.spec.Name] = cloud, log, c
+		c.cloud, c.log, c.real, world.clusters[c.spec.Name] = cloud, log, true, c
 		if err := c.takeOver(ctx, scn); err != nil {
 			return fmt.Errorf("cluster %s: %w", c.spec.Name, err)
 		}

@@ -3,7 +3,7 @@
 // their pods, and attaches their volumes. It works through the Kubernetes API
 // alone, so it pairs with the embedded back end and with a real control plane.
 //
-// It sends no heartbeats and never reasserts a status. A Node that someone else
+// It never reasserts a status: its heartbeats are Leases. A Node that someone else
 // sets NotReady has a dead kubelet until it is set Ready again, and one that
 // someone deletes stays deleted.
 package kubelet
@@ -49,10 +49,12 @@ const (
 	byVolume = "volume"
 )
 
-// Options set how long volume operations take.
+// Options set how long volume operations take, and whether anything listens for heartbeats.
 type Options struct {
 	AttachDelay time.Duration
 	DetachDelay time.Duration
+	// Heartbeats renews each running Node's Lease, for a control plane that has a node lifecycle controller.
+	Heartbeats bool
 }
 
 // Kubelet runs the Nodes that were booted through it, and no others.
@@ -82,6 +84,7 @@ const (
 	nodeTask taskKind = iota
 	podTask
 	volumeTask
+	leaseTask
 )
 
 // Start returns a Kubelet that has no Nodes yet. It runs until ctx ends. Give
@@ -171,6 +174,8 @@ func (k *Kubelet) work(ctx context.Context) {
 			err = k.syncPod(ctx, t.key)
 		case volumeTask:
 			err = k.syncVolume(ctx, t.key)
+		case leaseTask:
+			err = k.syncLease(ctx, t.key)
 		}
 		if ignoreNotFound(err) != nil {
 			k.due(t, time.Now().Add(retryDelay))

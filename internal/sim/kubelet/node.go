@@ -17,6 +17,7 @@ import (
 type machine struct {
 	uid     types.UID
 	readyAt time.Time
+	renewAt time.Time // of its Lease; only that task uses it
 	state   machineState
 	settled chan struct{} // closed when it stops booting
 }
@@ -65,6 +66,9 @@ func (k *Kubelet) Boot(ctx context.Context, spec Node) error {
 	k.machines[spec.Name] = m
 	k.mu.Unlock()
 	k.queue.Add(task{nodeTask, spec.Name})
+	if k.options.Heartbeats {
+		k.queue.Add(task{leaseTask, spec.Name})
+	}
 	return nil
 }
 

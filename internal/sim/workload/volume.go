@@ -69,6 +69,8 @@ func (s Spec) createVolumes(ctx context.Context, client kubernetes.Interface) er
 		if err != nil {
 			return err
 		}
+		// A stock control plane's volume controller writes these too, and comes to the same end, so ours is unconditional.
+		volume.ResourceVersion, claim.ResourceVersion = "", ""
 		volume.Status.Phase = corev1.VolumeBound
 		if _, err := volumes.UpdateStatus(ctx, volume, metav1.UpdateOptions{}); err != nil {
 			return err
