@@ -47,6 +47,13 @@ func (n *Node) Condition(conditionType string) Condition {
 	return Condition{}
 }
 
+// VirtualKubelet reports whether the Node stands for a container service, such as ACI, and so offers a made-up capacity.
+func (n *Node) VirtualKubelet() bool {
+	const provider = "virtual-kubelet.io/provider"
+	return n.Labels["type"] == "virtual-kubelet" || n.Labels[provider] != "" ||
+		slices.ContainsFunc(n.Taints, func(t Taint) bool { return t.Key == provider })
+}
+
 // Ready reports whether there is a Node and it is Ready.
 func (n *Node) Ready() bool { return n != nil && n.Condition("Ready").Status == "True" }
 

@@ -85,13 +85,15 @@ func (u Usage) minus(v Usage) Usage {
 	return Usage{u.Nodes - v.Nodes, Load{u.Load.Pods - v.Load.Pods, u.Load.Requests.Minus(v.Load.Requests)}, u.Allocatable.Minus(v.Allocatable), u.Lacks - v.Lacks}
 }
 
-// Usage is the machine's own. One that is known to have no Node has none.
+// Usage is the machine's own. One that is known to have no Node has none, and of a virtual node only the pods count.
 func (m *Machine) Usage() Usage {
 	switch {
 	case m.NodeUnknown() || m.Node != nil && !m.LoadKnown:
 		return Usage{Lacks: 1}
 	case m.Node == nil:
 		return Usage{}
+	case m.Node.VirtualKubelet():
+		return Usage{Nodes: 1, Load: Load{Pods: m.Load.Pods}}
 	}
 	return Usage{Nodes: 1, Load: m.Load, Allocatable: m.Node.Allocatable}
 }

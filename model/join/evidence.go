@@ -93,8 +93,7 @@ func identifyNode(entry Keyed[model.Node]) *nodeIdentity {
 
 // IsVirtual reports whether the Node is a virtual kubelet or a KWOK node, and so has no VM.
 func IsVirtual(node *model.Node) bool {
-	return node.Labels["type"] == "virtual-kubelet" || node.Annotations["kwok.x-k8s.io/node"] != "" ||
-		slices.ContainsFunc(node.Taints, func(t model.Taint) bool { return t.Key == "virtual-kubelet.io/provider" })
+	return node.VirtualKubelet() || node.Annotations["kwok.x-k8s.io/node"] != ""
 }
 
 func (i *identity) addHosts(names ...string) {
