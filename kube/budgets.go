@@ -3,6 +3,7 @@ package kube
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -20,11 +21,24 @@ func (c *Cluster) ListBudgets(ctx context.Context) ([]*model.PDB, error) {
 	return watch.List(ctx, c.api, allBudgets, trimBudget)
 }
 
+// operatorOf finds the owner that may act on a cordon. Kubernetes' own workloads never do.
+func operatorOf(owners []metav1.OwnerReference) (operator *model.Owner) {
+	for _, owner := range owners {
+		group, _, _ := strings.Cut(owner.APIVersion, "/")
+		workload := group == "apps" || group == "batch" || group == "v1" && (owner.Kind == "Pod" || owner.Kind == "ReplicationController")
+		if !workload && (operator == nil || ptr.Deref(owner.Controller, false)) {
+			operator = &model.Owner{Kind: owner.Kind, Name: owner.Name, UID: string(owner.UID)}
+		}
+	}
+	return operator
+}
+
 func trimBudget(object *policyv1.PodDisruptionBudget) *model.PDB {
 	spec, status := object.Spec, object.Status
 	budget := &model.PDB{
 		Namespace:   object.Namespace,
 		Name:        object.Name,
+		Operator:    operatorOf(object.OwnerReferences),
 		AlwaysAllow: ptr.Deref(spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow,
 		Allowed:     int(status.DisruptionsAllowed),
 		Healthy:     int(status.CurrentHealthy),

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-// Owner is the controller of a pod.
+// Owner is the controller of a pod or of a PDB.
 type Owner struct {
 	Kind string
 	Name string
@@ -46,6 +46,20 @@ func (p *Pod) Finished() bool { return p.Phase == "Succeeded" || p.Phase == "Fai
 // Terminating reports whether the pod has been told to go.
 func (p *Pod) Terminating() bool { return !p.Deleted.IsZero() }
 
+// jobTracking is the finalizer that the Job controller takes off a pod as soon as it has stopped.
+const jobTracking = "batch.kubernetes.io/job-tracking"
+
+// HeldBy lists the finalizers that keep a terminating pod. None does while its containers are still stopping.
+func (p *Pod) HeldBy(now time.Time) []string {
+	switch {
+	case !p.Terminating() || now.Before(p.Deleted) && !p.Finished():
+		return nil
+	case p.Finished() && now.Sub(p.Deleted) > time.Minute:
+		return p.Finalizers
+	}
+	return slices.DeleteFunc(slices.Clone(p.Finalizers), func(name string) bool { return name == jobTracking })
+}
+
 // Daemon reports whether a DaemonSet controls the pod.
 func (p *Pod) Daemon() bool { return p.Owner != nil && p.Owner.Kind == "DaemonSet" }
 
@@ -70,6 +84,7 @@ type PDB struct {
 	Namespace      string
 	Name           string
 	Selector       labels.Selector // nil selects no pod; empty selects the whole namespace
+	Operator       *Owner          // the resource that owns it, unless that is a plain workload
 	MinAvailable   string
 	MaxUnavailable string
 	AlwaysAllow    bool // unhealthyPodEvictionPolicy

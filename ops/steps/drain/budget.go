@@ -73,14 +73,16 @@ func (j *judge) block(pod *model.Pod, budgets []*model.PDB) *Block {
 		return nil
 	case budget.Failure != "":
 		block.never("its status cannot be computed: "+model.Clean(budget.Failure), "give it a whole number as minAvailable, or select only pods whose controller can be scaled")
+	case budget.MinAvailable == "" && budget.MaxUnavailable == "":
+		block.neverUnaided(budget, "it sets neither minAvailable nor maxUnavailable", "set one of them")
 	case budget.Expected == 0 && pod.Owner == nil && !wholeMinimum(budget):
-		block.never(limitOf(budget)+" counts only pods that a controller scales", "give it a whole number as minAvailable")
-	case budget.Expected > 0 && budget.Desired >= budget.Expected:
+		block.neverUnaided(budget, limitOf(budget)+" counts only pods that a controller scales", "give it a whole number as minAvailable")
+	case budget.Expected > 0 && budget.Desired >= j.mostHealthy(budget):
 		remedy := "add a replica or relax the budget"
 		if budget.MaxUnavailable != "" || !wholeMinimum(budget) {
 			remedy = "relax the budget"
 		}
-		block.never(fmt.Sprintf("%s needs %d healthy of %s", limitOf(budget), budget.Desired, model.Count(budget.Expected, "pod")), remedy)
+		block.neverUnaided(budget, fmt.Sprintf("%s needs %d healthy of %s", limitOf(budget), budget.Desired, model.Count(j.mostHealthy(budget), "pod")), remedy)
 	default:
 		block.Reason = fmt.Sprintf("waits on budget %s: %s", budget.Ref(), memo(j.health, budget, j.describeHealth))
 		block.Remedy = "bring the workload's other pods back to Ready"
@@ -93,6 +95,60 @@ func (j *judge) block(pod *model.Pod, budgets []*model.PDB) *Block {
 
 func (b *Block) never(why, remedy string) {
 	b.Lasting, b.Reason, b.Remedy = true, fmt.Sprintf("budget %s can never pass: %s", b.Budget, why), remedy
+}
+
+// neverUnaided is never, unless an operator owns the budget. Operators keep such a budget on purpose,
+// and move the primary, or relax the budget, once they see the cordon.
+func (b *Block) neverUnaided(budget *model.PDB, why, remedy string) {
+	if budget.Operator == nil {
+		b.never(why, remedy)
+		return
+	}
+	owner := model.Clean(budget.Operator.Kind + " " + budget.Operator.Name)
+	b.Reason = fmt.Sprintf("budget %s waits for its operator (%s) to act on the cordon: %s", b.Budget, owner, why)
+	b.Remedy = "if it lasts, check the operator's log, and that " + owner + " has a replica to switch to"
+}
+
+// mostHealthy is how many pods the budget would count as healthy once every workload has recovered.
+func (j *judge) mostHealthy(budget *model.PDB) int {
+	return memo(j.best, budget, func(budget *model.PDB) int {
+		pods, most := j.podsIn(budget.Namespace), budget.Expected
+		if wholeMinimum(budget) {
+			// The controller expects every pod that is selected, even one that has ended for good.
+			for _, pod := range pods {
+				if endedForGood(pod) && budget.Covers(pod) {
+					most--
+				}
+			}
+			return max(most, budget.Healthy)
+		}
+		// It expects every replica of the selected pods' controllers, selected or not, and no pod without one.
+		owners := map[string]bool{}
+		for _, pod := range pods {
+			switch {
+			case !budget.Covers(pod):
+			case pod.Owner != nil:
+				owners[pod.Owner.UID] = true
+			case !endedForGood(pod):
+				most++
+			}
+		}
+		for _, pod := range pods {
+			if pod.Owner != nil && owners[pod.Owner.UID] && !pod.Terminating() && !endedForGood(pod) && !budget.Covers(pod) {
+				most--
+			}
+		}
+		return max(most, budget.Healthy)
+	})
+}
+
+// endedForGood reports whether no pod will take this one's place. A ReplicaSet starts a
+// successor at once beside a finished pod, and so does a Job, unless it is backing off from a failure.
+func endedForGood(pod *model.Pod) bool {
+	if pod.Owner == nil {
+		return pod.Finished() || pod.Terminating()
+	}
+	return pod.Finished() && !pod.Terminating() && (pod.Owner.Kind == "ReplicaSet" || pod.Owner.Kind == "Job" && pod.Phase == "Succeeded")
 }
 
 func overlap(pod *model.Pod, budgets []*model.PDB) *Block {
@@ -146,16 +202,16 @@ func ailment(pod *model.Pod) string {
 
 // blockUnreplaced marks the pods that a budget lets go today but will not once
 // others have gone before them, because nothing recreates those.
-func blockUnreplaced(verdicts []*PodVerdict) {
+func (j *judge) blockUnreplaced(verdicts []*PodVerdict) {
 	spent := map[*model.PDB]int{}
 	for _, v := range verdicts {
 		if v.Verdict != Evict || v.Pod.Owner != nil || !v.Pod.Ready || len(v.budgets) != 1 || !wholeMinimum(v.budgets[0]) {
 			continue
 		}
 		budget := v.budgets[0]
-		if spent[budget]++; spent[budget] > budget.Expected-budget.Desired {
+		if spent[budget]++; spent[budget] > j.mostHealthy(budget)-budget.Desired {
 			v.block = &Block{Pod: v.Pod.Ref(), Budget: budget.Ref()}
-			v.block.never(limitOf(budget)+" would be broken, since nothing recreates the pods that go first", "start pods elsewhere that it selects, or relax the budget")
+			v.block.neverUnaided(budget, limitOf(budget)+" would be broken, since nothing recreates the pods that go first", "start pods elsewhere that it selects, or relax the budget")
 			v.Verdict, v.Reason, v.Remedy = Blocked, v.block.Reason, v.block.Remedy
 		}
 	}

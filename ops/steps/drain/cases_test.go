@@ -38,6 +38,8 @@ var cases = []testCase{
 	{"a pod recreated under its name is never touched", recreatedUnderItsName},
 	{"a dead kubelet gets a bounded drain", deadKubelet},
 	{"a pod that a finalizer holds is not gone", finalizerHolds},
+	{"a pod that is still stopping is not held by its finalizer", stoppingIsNotHeld},
+	{"a budget that an operator owns waits for it", operatorMovesItsPrimary},
 	{"each kind of loss needs its own consent", consents},
 	{"a person's cordon survives success, failure and cancel", personsCordon},
 	{"a disk that stays attached fails the drain", diskStaysAttached},

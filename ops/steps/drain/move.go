@@ -59,11 +59,17 @@ func (m *move) enter(next stage, now time.Time) {
 }
 
 func (m *move) String() string {
-	if m.detail == "" {
+	switch m.detail {
+	case "":
 		return m.name + " is " + string(m.stage)
+	case stopping:
+		return m.name + " is terminating, still stopping"
 	}
 	return m.name + ": " + m.detail
 }
+
+// stopping is the detail of a pod that is within its grace period.
+const stopping = "stopping"
 
 // overdue is how long past its grace period a pod may take before that is worth a word.
 const overdue = 30 * time.Second
@@ -73,16 +79,16 @@ func (n *nodeDrain) describeStopping(m *move, now time.Time) {
 	if m.stage != stageTerminating {
 		return
 	}
-	late := now.Sub(m.pod.Deleted) > overdue
+	late, held := now.Sub(m.pod.Deleted) > overdue, m.pod.HeldBy(now)
 	switch {
 	case !n.node.Ready():
 		m.detail = "the node is NotReady, so nothing confirms that it has stopped"
-	case len(m.pod.Finalizers) > 0:
-		m.detail, m.blocked = heldBy(m.pod), late
+	case len(held) > 0:
+		m.detail, m.blocked = heldBy(held), late
 	case late:
 		m.detail, m.blocked = "its grace period is over, and the kubelet has not stopped it", true
 	default:
-		m.until = m.pod.Deleted
+		m.detail, m.until = stopping, m.pod.Deleted
 	}
 }
 
@@ -92,7 +98,7 @@ func (n *nodeDrain) byUrgency() []*move {
 		switch {
 		case m.blocked:
 			return 0
-		case m.detail == "":
+		case m.detail == "" || m.detail == stopping:
 			return 3
 		case m.stage == stageWaiting && m.serial:
 			return 2
@@ -124,7 +130,7 @@ func (n *nodeDrain) show() {
 	step := ops.Step{Target: n.machine.Name, State: ops.StepActive, Stage: stageDraining}
 	if open := n.byUrgency(); len(open) > 0 {
 		step.Detail = model.Count(len(open), "pod") + " left"
-		if open[0].detail != "" {
+		if open[0].detail != "" && open[0].detail != stopping {
 			step.Detail = fmt.Sprintf("%s; %s", step.Detail, open[0])
 		}
 		if open[0].blocked {

@@ -64,7 +64,7 @@ func survey(ctx context.Context, cluster ops.Cluster, nodes []*model.Node, check
 			report.all = append(report.all, &verdict)
 		}
 	}
-	blockUnreplaced(report.all)
+	report.judge.blockUnreplaced(report.all)
 	return report, nil
 }
 

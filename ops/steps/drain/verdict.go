@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/fleettui/fleettui/gate"
 	"github.com/fleettui/fleettui/model"
@@ -66,12 +67,13 @@ type judge struct {
 	budgets   map[string][]*model.PDB
 	pods      map[string][]*model.Pod
 	health    map[*model.PDB]string
+	best      map[*model.PDB]int
 }
 
 func newJudge(r rules, cache ops.Cache) *judge {
 	return &judge{
 		rules: r, cache: cache, budgetsIn: cache.CachedBudgets,
-		budgets: map[string][]*model.PDB{}, pods: map[string][]*model.Pod{}, health: map[*model.PDB]string{},
+		budgets: map[string][]*model.PDB{}, pods: map[string][]*model.Pod{}, health: map[*model.PDB]string{}, best: map[*model.PDB]int{},
 	}
 }
 
@@ -95,8 +97,10 @@ func (j *judge) verdict(pod *model.Pod) PodVerdict {
 	}
 	if pod.Terminating() {
 		reason := "already terminating"
-		if len(pod.Finalizers) > 0 {
-			reason += ", " + heldBy(pod)
+		if held := pod.HeldBy(time.Now()); len(held) > 0 {
+			reason += ", " + heldBy(held)
+		} else if !pod.Finished() {
+			reason += ", still stopping"
 		}
 		return PodVerdict{Pod: pod, Verdict: Evict, Reason: reason}
 	}
@@ -130,8 +134,8 @@ func (j *judge) verdict(pod *model.Pod) PodVerdict {
 	return v
 }
 
-func heldBy(pod *model.Pod) string {
-	return model.Clean("held by finalizer " + strings.Join(pod.Finalizers, ", "))
+func heldBy(finalizers []string) string {
+	return model.Clean("held by finalizer " + strings.Join(finalizers, ", "))
 }
 
 // mostNames is how many names a message lists.

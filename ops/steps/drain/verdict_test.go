@@ -87,6 +87,9 @@ func TestVerdicts(t *testing.T) {
 		{name: "budget spent", budgets: covering(spent), want: Blocked, says: "waits on budget data/kafka: 2 of 3 healthy (kafka-1 Pending)"},
 		{name: "single replica", budgets: covering(full), want: Blocked, says: "can never pass: minAvailable 1", lasting: true},
 		{name: "maxUnavailable 0", budgets: covering(model.PDB{MaxUnavailable: "0", Expected: 3, Desired: 3, Healthy: 2}), want: Blocked, says: "can never pass", lasting: true},
+		{name: "an operator's", budgets: covering(model.PDB{MinAvailable: "1", Expected: 1, Desired: 1, Healthy: 1, Operator: &model.Owner{Kind: "Cluster", Name: "db"}}), want: Blocked, says: "waits for its operator (Cluster db)"},
+		{name: "no limit", budgets: covering(model.PDB{Healthy: 1}), want: Blocked, says: "sets neither", lasting: true},
+		{name: "a Job's pod at the end of its grace period", pod: func(p *model.Pod) { p.Deleted, p.Finalizers = time.Now(), []string{"batch.kubernetes.io/job-tracking"} }, want: Evict, says: "stopping"},
 		{name: "overlap", budgets: covering(open, open), want: Blocked, says: "data/kafka and data/other", lasting: true},
 		{name: "overlap outranks AlwaysAllow", pod: unready, budgets: covering(lenient, lenient), want: Blocked, says: "configuration error", lasting: true},
 		{name: "unready, budget met", pod: unready, budgets: covering(spent), want: Evict},
@@ -113,7 +116,7 @@ func TestPodsThatNothingRecreatesSpendTheirBudgetForGood(t *testing.T) {
 	pods := []*model.Pod{replica("one", func(p *model.Pod) { p.Owner = nil }), replica("two", func(p *model.Pod) { p.Owner = nil })}
 	judge := newJudge(newRules(Options{Force: true}), still{pods: pods, budgets: covering(model.PDB{MinAvailable: "1", Expected: 2, Desired: 1, Healthy: 2, Allowed: 1})})
 	verdicts := []*PodVerdict{new(judge.verdict(pods[0])), new(judge.verdict(pods[1]))}
-	blockUnreplaced(verdicts)
+	judge.blockUnreplaced(verdicts)
 	if verdicts[0].Verdict != Evict || verdicts[1].Verdict != Blocked || !verdicts[1].block.Lasting {
 		t.Errorf("got %v, want the first evicted and the second blocked for good", verdicts)
 	}

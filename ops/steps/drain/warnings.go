@@ -28,7 +28,7 @@ func (r *Report) warn(plan *ops.Plan) {
 		plan.Warn(Some(pods), "tolerates the cordon, so it may land straight back", "narrow its tolerations, or leave it out with --pod-selector")
 	}
 	if pods := r.pods(func(v *PodVerdict) bool {
-		return v.Verdict != Leave && v.Pod.Terminating() && len(v.Pod.Finalizers) > 0
+		return v.Verdict != Leave && len(v.Pod.HeldBy(time.Now())) > 0
 	}); len(pods) > 0 {
 		plan.Warn(Some(pods), "is terminating but held by a finalizer, and the drain waits until it is gone", "check the controller that owns the finalizer")
 	}
