@@ -42,7 +42,7 @@ func TestE2EWithoutAzure(t *testing.T) {
 		burst := workload.Spec{Name: "burst", Kind: workload.Pod, Node: "virtual-node-aci-linux", CPU: "50"}
 		rig.Must(t, workload.Apply(t.Context(), cp.Client(), []workload.Spec{burst}, nil))
 		get := rig.Command(t, "get", "clusters", "--filter=cpu>74% cpu<76% memory>49% memory<51% pods=2", "--output=json", "--no-azure", "--kubeconfig="+cp.Kubeconfig(controlplane.Admin))
-		if found := rig.Decode[[]struct{ Name string }](rig.Launch(t, get)().Exits(0)); len(found) != 1 {
+		if found := rig.Decode[struct{ Items []struct{ Name string } }](rig.Launch(t, get)().Exits(0)).Items; len(found) != 1 {
 			t.Errorf("%d clusters have 75%% of their CPU requested, want 1", len(found))
 		}
 	})

@@ -99,7 +99,7 @@ func kubeletDiesInMidDrain(l *lab) {
 	wait := rig.Launch(l, l.fleettui("drain", node.Name, "--force", "--yes"))
 	l.reaches("slow", "started sigterm")
 	rig.Must(l, node.KillKubelet())
-	id := rig.Decode[[]struct{ ID string }](l.exec("get", "jobs", "--output=json"))[0].ID
+	id := rig.Decode[struct{ Items []struct{ ID string } }](l.exec("get", "jobs", "--output=json")).Items[0].ID
 	l.until("the job says that the Node is NotReady", func() bool {
 		return strings.Contains(l.exec("job", "show", id).Stdout, "the node is NotReady, so nothing confirms")
 	})
