@@ -12,7 +12,6 @@ import (
 	"github.com/fleettui/fleettui/internal/sim/kubelet"
 	"github.com/fleettui/fleettui/internal/sim/workload"
 	"github.com/fleettui/fleettui/internal/testing/rig"
-	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/diagnose"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 )
@@ -58,10 +57,7 @@ func stoppingIsNotHeld(l *lab) {
 	l.patchPod(pod.Name, `{"metadata":{"finalizers":["example.com/backup"]}}`)
 	id := l.start(drain.Options{}, node)
 	l.shows(id, "terminating: stopping")
-	var details []string
-	for _, verdict := range must(drain.Inspect(l.ctx, &l.env, model.ClusterRef{Name: "lab"}, node)).Pods {
-		details = append(details, verdict.String())
-	}
+	details := l.plan(drain.Options{}, node).Targets[0].Details
 	l.expect(strings.Contains(fmt.Sprint(details), "stopping") && !strings.Contains(fmt.Sprint(details), "finalizer"), "its verdict is %v", details)
 
 	l.patchPod(pod.Name, `{"metadata":{"annotations":{"`+kubelet.StopDelayAnnotation+`":"0s"}}}`)
