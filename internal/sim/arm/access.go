@@ -58,12 +58,14 @@ func (c *Cloud) lacks(action string) bool {
 	})
 }
 
+func groupKey(subscription, group string) string { return strings.ToLower(subscription + "/" + group) }
+
 // authorize applies the caller's role, node resource group lockdown and management locks.
 func (c *Cloud) authorize(r *call) *failure {
 	if r.subscription == "" {
 		return nil
 	}
-	if c.lacks(r.action()) {
+	if c.lacks(r.action()) || c.graph.denied[groupKey(r.subscription, r.group)] { // Only seeding writes that map.
 		return fail(http.StatusForbidden, "AuthorizationFailed",
 			"The client does not have authorization to perform action '%s' over scope '%s' or the scope is invalid.", r.action(), r.id)
 	}

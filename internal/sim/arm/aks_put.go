@@ -235,11 +235,14 @@ func (p *pool) readVersions(body poolProperties) (version, imageVersion string, 
 		return version, p.image.latest(), nil
 	case version == p.version && imageVersion == p.imageVersion:
 		return version, imageVersion, nil
-	case p.cluster.AutoUpgrade:
-		return "", "", badRequest("OperationNotAllowed", "A rollback is not allowed while an auto-upgrade channel is on.")
+	case p.cluster.doc.Properties.AutoUpgradeProfile["upgradeChannel"] != "none":
+		return "", "", badRequest("OperationNotAllowed", "A rollback is not allowed while the Kubernetes auto-upgrade channel is on.")
 	}
 	for _, used := range p.agent.recent {
 		if minorOf(used.OrchestratorVersion) == minorOf(version) && used.NodeImageVersion == aksImagePrefix+imageVersion && time.Since(used.Timestamp) <= rollbackWindow {
+			if p.cluster.AutoUpgrade { // Under a node OS channel only the version goes back.
+				imageVersion = p.imageVersion
+			}
 			return used.OrchestratorVersion, imageVersion, nil
 		}
 	}

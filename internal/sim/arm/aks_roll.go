@@ -129,6 +129,9 @@ func (c *Cloud) drainAll(ctx context.Context, p *pool, vms []*virtualMachine) (b
 	var drains sync.WaitGroup
 	c.update(func() {
 		timeout := c.minutes(p.drainMinutes())
+		if p.agent.rolling && p.agent.forced { // No budget holds the node, and its pods end with it.
+			return
+		}
 		for i, vm := range vms {
 			// Spot nodes get no drain, and a dead kubelet would never confirm one.
 			if kube := p.cluster.kube; kube != nil && vm.joined && !vm.gone && !p.Spot {
@@ -236,6 +239,8 @@ func (c *Cloud) roll(ctx context.Context, p *pool) *failure {
 
 func (c *Cloud) planUpgrade(p *pool) *upgrade {
 	u := &upgrade{Cloud: c, pool: p, settings: *p.agent.Properties.UpgradeSettings, size: p.size.name, old: p.outdated()}
+	override := p.cluster.doc.Properties.UpgradeSettings.OverrideSettings
+	p.agent.forced = override.ForceUpgrade && time.Now().Before(override.Until)
 	count := p.agent.count()
 	u.surge = min(nodesOf(u.settings.MaxSurge, count), len(u.old))
 	unavailable := nodesOf(u.settings.MaxUnavailable, count)

@@ -37,9 +37,16 @@ type managedCluster struct {
 		NetworkProfile           map[string]string `json:"networkProfile"`
 		EnableRBAC               bool              `json:"enableRBAC"`
 		SupportPlan              string            `json:"supportPlan"`
+		UpgradeSettings          struct {
+			OverrideSettings struct {
+				ForceUpgrade bool      `json:"forceUpgrade"`
+				Until        time.Time `json:"until"`
+			} `json:"overrideSettings"`
+		} `json:"upgradeSettings,omitzero"`
 	} `json:"properties"`
 
-	cluster *cluster
+	cluster   *cluster
+	firstRows []namedPool // What Resource Graph keeps, if its pool rows go stale.
 }
 
 type namedPool struct {
@@ -47,13 +54,19 @@ type namedPool struct {
 	poolProperties
 }
 
-func (m *managedCluster) view(detail) any {
+func (m *managedCluster) view(level detail) any {
 	shown := *m
 	shown.Properties.AgentPoolProfiles = []namedPool{}
 	for _, p := range m.cluster.pools {
 		if p.agent != nil {
 			shown.Properties.AgentPoolProfiles = append(shown.Properties.AgentPoolProfiles, namedPool{p.Name, p.agent.properties()})
 		}
+	}
+	if level == forGraph && m.cluster.StalePoolRows {
+		if m.firstRows == nil {
+			m.firstRows = shown.Properties.AgentPoolProfiles
+		}
+		shown.Properties.AgentPoolProfiles = m.firstRows
 	}
 	return shown
 }
@@ -71,6 +84,7 @@ type agentPool struct {
 	cancel     context.CancelFunc
 	// rolling is set from the start of an upgrade until one succeeds, so that any PUT resumes it.
 	rolling bool
+	forced  bool // The upgrade began under the cluster's forceUpgrade.
 	recent  []usedVersion
 }
 

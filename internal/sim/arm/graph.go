@@ -48,6 +48,7 @@ type graph struct {
 	current map[string]*indexed
 	stale   map[string]*indexed // Served instead of the current ones.
 	hidden  map[string]bool
+	denied  map[string]bool       // The resource groups where the caller has no role, by groupKey.
 	tables  map[string][]*indexed // Cached, in order.
 	results map[string][]kql.Row  // Cached, by query and scope.
 }
@@ -64,7 +65,7 @@ type indexed struct {
 
 func newGraph() *graph {
 	return &graph{
-		current: map[string]*indexed{}, stale: map[string]*indexed{}, hidden: map[string]bool{},
+		current: map[string]*indexed{}, stale: map[string]*indexed{}, hidden: map[string]bool{}, denied: map[string]bool{},
 		tables: map[string][]*indexed{}, results: map[string][]kql.Row{},
 	}
 }
@@ -158,7 +159,9 @@ func (g *graph) table(name string) []*indexed {
 	if g.tables[name] == nil {
 		shown := maps.Clone(g.current)
 		maps.Copy(shown, g.stale)
-		maps.DeleteFunc(shown, func(key string, version *indexed) bool { return version.table != name || g.hidden[key] })
+		maps.DeleteFunc(shown, func(key string, version *indexed) bool {
+			return version.table != name || g.hidden[key] || len(g.denied) > 0 && g.denied[groupKey(version.subscription, version.group)]
+		})
 		g.tables[name] = slices.SortedFunc(maps.Values(shown), func(a, b *indexed) int { return strings.Compare(a.key, b.key) })
 	}
 	return g.tables[name]

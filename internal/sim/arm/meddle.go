@@ -205,3 +205,13 @@ func (c *Cloud) Terminate(ctx context.Context, name string) error {
 	}
 	return nil
 }
+
+// ForceUpgrade sets forceUpgrade on a pool's cluster until then, as az aks update --enable-force-upgrade does.
+func (c *Cloud) ForceUpgrade(poolName string, until time.Time) error {
+	return c.inNamedPool(poolName, func(p *pool) error {
+		override := &p.cluster.doc.Properties.UpgradeSettings.OverrideSettings
+		override.ForceUpgrade, override.Until = true, until.UTC()
+		c.touch(p.cluster.doc)
+		return nil
+	})
+}

@@ -98,7 +98,7 @@ func (c *Cloud) seedManagedCluster(cl *cluster, dnsPrefix string) {
 	p.DNSPrefix, p.FQDN, p.AzurePortalFQDN = dnsPrefix, cl.fqdn, strings.Replace(cl.fqdn, ".hcp.", ".portal.hcp.", 1)
 	p.NodeResourceGroup = cl.NodeResourceGroup
 	p.NodeProvisioningProfile = map[string]string{"mode": "Manual"}
-	p.AutoUpgradeProfile = map[string]string{"upgradeChannel": "none", "nodeOSUpgradeChannel": "None"}
+	p.AutoUpgradeProfile = map[string]string{"upgradeChannel": cmp.Or(cl.UpgradeChannel, "none"), "nodeOSUpgradeChannel": "None"}
 	p.NetworkProfile = map[string]string{"networkPlugin": "azure", "loadBalancerSku": "standard", "serviceCidr": "172.16.0.0/16"}
 	switch cl.Network {
 	case scenario.Overlay:
@@ -108,6 +108,13 @@ func (c *Cloud) seedManagedCluster(cl *cluster, dnsPrefix string) {
 	}
 	if cl.Lockdown {
 		p.NodeResourceGroupProfile = map[string]string{"restrictionLevel": "ReadOnly"}
+	}
+	if cl.ForceUpgrade != 0 {
+		override := &p.UpgradeSettings.OverrideSettings
+		override.ForceUpgrade, override.Until = true, c.started.Add(cl.ForceUpgrade).UTC()
+	}
+	if cl.NoNodeGroupRole {
+		c.graph.edit(func() { c.graph.denied[groupKey(cl.Subscription, cl.NodeResourceGroup)] = true })
 	}
 	if cl.AutoUpgrade {
 		p.AutoUpgradeProfile["nodeOSUpgradeChannel"] = "NodeImage"
@@ -185,7 +192,9 @@ func (c *Cloud) seedAgentPool(p *pool) {
 		a.MaxPods, a.AvailabilityZones = p.MaxPods, p.Zones
 		a.VnetSubnetID, a.PodSubnetID = p.statedSubnets()
 		a.OrchestratorVersion, a.CurrentOrchestratorVersion = minorOf(p.version), p.version
-		a.UpgradeSettings = &UpgradeSettings{MaxSurge: "10%", MaxUnavailable: "0"}
+		own := UpgradeSettings(p.UpgradeSettings)
+		own.MaxSurge, own.MaxUnavailable = cmp.Or(own.MaxSurge, "10%"), cmp.Or(own.MaxUnavailable, "0")
+		a.UpgradeSettings = &own
 		if p.Spot {
 			a.ScaleSetPriority, a.ScaleSetEvictionPolicy, a.UpgradeSettings = "Spot", "Delete", &UpgradeSettings{}
 		}

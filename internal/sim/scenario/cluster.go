@@ -21,8 +21,16 @@ type Cluster struct {
 	SelfManaged bool `yaml:"selfManaged"`
 	// Lockdown denies direct writes in the node resource group.
 	Lockdown bool `yaml:"lockdown"`
-	// AutoUpgrade turns on the node image channel, which rules out rollbacks.
+	// AutoUpgrade turns on the node image channel, under which a rollback leaves the image as it is.
 	AutoUpgrade bool `yaml:"autoUpgrade"`
+	// UpgradeChannel is the Kubernetes auto-upgrade channel, such as stable. Any but none rules out rollbacks.
+	UpgradeChannel string `yaml:"upgradeChannel"`
+	// ForceUpgrade is how long after the start AKS's upgrades ignore disruption budgets. A negative one has lapsed.
+	ForceUpgrade time.Duration `yaml:"forceUpgrade"`
+	// NoNodeGroupRole leaves the caller without any role on the node resource group.
+	NoNodeGroupRole bool `yaml:"noNodeGroupRole"`
+	// StalePoolRows makes Resource Graph keep the cluster's agentPoolProfiles as they were at the start.
+	StalePoolRows bool `yaml:"stalePoolRows"`
 
 	Network Network `yaml:"network"`
 	// ManagedVNet puts the network in the node resource group, and AKS then does not say which subnet a pool uses.
@@ -134,6 +142,9 @@ type Pool struct {
 	// DisruptionBudget is a Karpenter NodePool's, as a number or percentage.
 	DisruptionBudget string `yaml:"disruptionBudget"`
 
+	// UpgradeSettings are those of a pool that AKS rolls.
+	UpgradeSettings UpgradeSettings `yaml:"upgradeSettings"`
+
 	Nodes NodeIdentity `yaml:"nodes"`
 
 	Boot Boot `yaml:"boot"`
@@ -145,6 +156,16 @@ type Pool struct {
 	Stopped  int `yaml:"stopped"`
 	NoNode   int `yaml:"noNode"`
 	NoVM     int `yaml:"noVM"`
+}
+
+// UpgradeSettings are an agent pool's, under AKS's own names.
+type UpgradeSettings struct {
+	MaxSurge                  string `yaml:"maxSurge"`
+	MaxUnavailable            string `yaml:"maxUnavailable"`
+	MaxBlockedNodes           string `yaml:"maxBlockedNodes"`
+	DrainTimeoutInMinutes     int    `yaml:"drainTimeoutInMinutes"`
+	NodeSoakDurationInMinutes int    `yaml:"nodeSoakDurationInMinutes"`
+	UndrainableNodeBehavior   string `yaml:"undrainableNodeBehavior"`
 }
 
 // Boot is a log-normal distribution of the time from a create to a running VM.
