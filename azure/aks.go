@@ -23,6 +23,22 @@ func (c *Client) ReadCluster(ctx context.Context, id model.ID) (*model.AKSCluste
 	return ClusterOf(&reply.ManagedCluster)
 }
 
+// ListClusters reads those managed clusters of a subscription that the login can see, with their pools.
+func (c *Client) ListClusters(ctx context.Context, subscription string) ([]*model.AKSCluster, error) {
+	listed, err := collect(ctx, sdk(c, aks.NewManagedClustersClient, subscription).NewListPager(nil),
+		func(page aks.ManagedClustersClientListResponse) []*aks.ManagedCluster { return present(page.Value) })
+	if err != nil {
+		return nil, err
+	}
+	clusters := make([]*model.AKSCluster, len(listed))
+	for i, cluster := range listed {
+		if clusters[i], err = ClusterOf(cluster); err != nil {
+			return nil, err
+		}
+	}
+	return clusters, nil
+}
+
 // ClusterOf converts a managed cluster, with its pools.
 func ClusterOf(in *aks.ManagedCluster) (*model.AKSCluster, error) {
 	p := value(in.Properties)
@@ -41,6 +57,9 @@ func ClusterOf(in *aks.ManagedCluster) (*model.AKSCluster, error) {
 		UpgradeChannel:    text(upgrades.UpgradeChannel),
 		NodeOSChannel:     text(upgrades.NodeOSUpgradeChannel),
 		Tags:              TagsOf(in.Tags),
+	}
+	if override := value(value(p.UpgradeSettings).OverrideSettings); value(override.ForceUpgrade) {
+		cluster.ForceUpgradeUntil = value(override.Until).UTC()
 	}
 	for _, host := range texts([]*string{p.Fqdn, p.PrivateFQDN, p.AzurePortalFQDN}) {
 		if host != "" {
@@ -96,6 +115,7 @@ func agentPoolOf(name string, p aks.ManagedClusterAgentPoolProfileProperties) *m
 			Undrainable:         text(upgrade.UndrainableNodeBehavior),
 		},
 	}
+	pool.MaxBlockedNodes = text(upgrade.MaxBlockedNodes)
 	for _, taint := range texts(p.NodeTaints) {
 		if parsed, err := model.ParseTaint(taint); err == nil {
 			pool.Taints = append(pool.Taints, parsed)

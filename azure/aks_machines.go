@@ -33,6 +33,19 @@ func (c *Client) ListMachines(ctx context.Context, pool model.PoolRef) ([]*model
 	})
 }
 
+// ListHiddenMachines is ListMachines for a pool whose VMs the login cannot see.
+func (c *Client) ListHiddenMachines(ctx context.Context, pool model.PoolRef) ([]*model.AKSMachine, error) {
+	machines, err := c.ListMachines(ctx, pool)
+	return markHidden(machines), err
+}
+
+func markHidden(machines []*model.AKSMachine) []*model.AKSMachine {
+	for _, machine := range machines {
+		machine.VMHidden = true
+	}
+	return machines
+}
+
 func machineOf(in *aks.Machine) *model.AKSMachine {
 	p := value(in.Properties)
 	kubernetes, status := value(p.Kubernetes), value(p.Status)

@@ -39,7 +39,14 @@ func (d agentPoolDriver) read(ctx context.Context, pool model.PoolRef) (model.Po
 	state, err := d.readCompute(ctx, pool, value(first(machines)).VM)
 	if err != nil {
 		d.client.machineLists.set(pool, nil) // the pool may have been made again, with another scale set
-		return model.PoolState{}, err
+		if model.ClassOf(err) != model.FaultForbidden {
+			return model.PoolState{}, err
+		}
+		// A role on the cluster is enough for az aks, so AKS's own list stands in for the VMs.
+		if err = nil; cached {
+			machines, err = d.client.ListMachines(ctx, pool)
+		}
+		return model.PoolState{Agent: agentPoolOf(pool.Name, properties), Machines: markHidden(machines), VMsHidden: true}, err
 	}
 	if known, complete := machinesOf(state.VMs, machines); cached && complete {
 		machines = known
@@ -80,6 +87,12 @@ func (d agentPoolDriver) readCompute(ctx context.Context, pool model.PoolRef, sa
 		return model.PoolState{}, err
 	}
 	return d.client.readScaleSet(ctx, set)
+}
+
+// ProbeGroup reads a page of a resource group's scale sets, to prove that the login may.
+func (c *Client) ProbeGroup(ctx context.Context, group model.ID) error {
+	_, err := c.scaleSets(group).NewListPager(group.Group(), nil).NextPage(ctx)
+	return armerror.Classify(err)
 }
 
 func inAgentPool(tags model.Tags, pool model.PoolRef) bool {

@@ -36,6 +36,7 @@ type AKSCluster struct {
 	LongTermSupport   bool
 	UpgradeChannel    string
 	NodeOSChannel     string
+	ForceUpgradeUntil time.Time // an upgrade begun before it ignores disruption budgets; only a direct read has it
 	Tags              Tags
 	Pools             []AgentPool
 }
@@ -83,6 +84,9 @@ type AgentPool struct {
 	Upgrade    UpgradeSettings   `json:"upgrade"`
 	ETag       string            `json:"etag,omitempty"`
 
+	// MaxBlockedNodes is the one upgrade setting that jobs never change, so it is not among those that they store and compare.
+	MaxBlockedNodes string `json:"maxBlockedNodes,omitempty"`
+
 	BlueGreen   bool `json:"blueGreen,omitempty"`   // AKS upgrades it by making a second set of nodes
 	Deallocates bool `json:"deallocates,omitempty"` // scaling down stops nodes, and scaling up starts those first
 }
@@ -124,6 +128,7 @@ type AKSMachine struct {
 	Version  string
 	State    string
 	VMGone   bool // the machine outlived its VM, as after a spot eviction
+	VMHidden bool // the login cannot see its VM, so this entry is all that Azure says of it
 	Drift    string
 	Created  time.Time
 	Tags     Tags
@@ -168,4 +173,13 @@ func (p *Pool) OwnerUpgrade() (OwnerUpgrade, bool) {
 	}
 	total := p.Agent.Count
 	return OwnerUpgrade{State: p.Agent.State, Done: max(total-behind, 0), Total: total, Surge: max(len(p.Machines)-total, 0)}, true
+}
+
+// Hosted reports whether AKS runs the Node for itself, on a VM outside the user's subscription.
+func (n *Node) Hosted() bool {
+	if n == nil {
+		return false
+	}
+	_, hosted := n.Labels["kubernetes.azure.com/hostedvm"]
+	return hosted
 }

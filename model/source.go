@@ -97,6 +97,10 @@ type CloudSink interface {
 	// called only for a pass that brought every page.
 	EndPass(Pass)
 	SetPoolFacts(PoolRef, PoolFacts)
+	// SetAgentPools gives a direct read, begun at read, of all the agent pools of a cluster.
+	SetAgentPools(cluster ID, pools []AgentPool, read time.Time)
+	// SetMachines gives a direct read, begun at read, of a pool's machines list.
+	SetMachines(pool PoolRef, machines []*AKSMachine, read time.Time)
 	// SetVM gives a direct read of one VM, begun at read. It is nil if ARM has no such VM.
 	SetVM(id ID, vm *VM, read time.Time)
 	// SetInstanceNICs gives a direct read, begun at read, of all the NICs of a Uniform scale set.

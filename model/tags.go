@@ -46,6 +46,7 @@ const LabelPool = "fleettui.io/pool"
 // The owners of pools, as PoolRef.Owner words them.
 const (
 	OwnerAKS        = "AKS"
+	OwnerAKSHosted  = "AKS (hosted)"
 	OwnerFleettui   = "fleettui"
 	OwnerKarpenter  = "Karpenter"
 	OwnerClusterAPI = "Cluster API"

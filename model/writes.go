@@ -24,6 +24,8 @@ type PoolState struct {
 	ScaleSet *ScaleSet     // aks-scaleset and scaleset
 	Machines []*AKSMachine // AKS kinds
 	VMs      []*VM         // every kind but aks-machines, for which Machines is enough
+	// VMsHidden says that the login may not read the node resource group, so Machines stands in for VMs and ScaleSet.
+	VMsHidden bool
 }
 
 // Offering is one way to get a machine.

@@ -21,6 +21,8 @@ type Plan struct {
 	// Locks lists the pools whose size the job changes. The engine refuses the
 	// plan while another job has one of them.
 	Locks []model.PoolRef `json:"-"`
+	// AzureOnly lists the clusters that the job changes through Azure alone, with no Lease and no permission in them.
+	AzureOnly []model.ClusterRef `json:"-"`
 
 	Summary      string    `json:"summary"` // one sentence
 	Targets      []Target  `json:"targets"` // none: nothing to do
@@ -128,6 +130,7 @@ func (p *Plan) Merge(part *Plan) {
 	p.Clusters = appendNew(p.Clusters, part.Clusters...)
 	p.UsesAzure = p.UsesAzure || part.UsesAzure
 	p.Locks = appendNew(p.Locks, part.Locks...)
+	p.AzureOnly = appendNew(p.AzureOnly, part.AzureOnly...)
 	p.Targets = append(p.Targets, part.Targets...)
 	p.Bounds = appendNew(p.Bounds, part.Bounds...)
 	p.Needs = append(p.Needs, part.Needs...)

@@ -36,10 +36,12 @@ func (e *Engine) Plan(ctx context.Context, request Request) (*Plan, error) {
 	if !plan.Empty() || plan.Refused() {
 		plan.BlockOn(e.CheckWritable(plan.Clusters))
 		for _, pool := range plan.Locks {
-			plan.BlockOn(e.checkFree(ctx, pool))
+			plan.BlockOn(e.checkFree(ctx, pool, slices.Contains(plan.AzureOnly, pool.Cluster)))
 		}
 		for _, cluster := range plan.Clusters {
-			plan.BlockOn(e.checkAccess(ctx, definition.Access, cluster, plan.Locks))
+			if !slices.Contains(plan.AzureOnly, cluster) {
+				plan.BlockOn(e.checkAccess(ctx, definition.Access, cluster, plan.Locks))
+			}
 		}
 	}
 	plan.Identities = e.identities(ctx, plan)
@@ -79,12 +81,15 @@ func (e *Engine) CheckWritable(clusters []model.ClusterRef) error {
 }
 
 // checkFree refuses a pool that another job has, or has left half changed.
-func (e *Engine) checkFree(ctx context.Context, pool model.PoolRef) error {
+func (e *Engine) checkFree(ctx context.Context, pool model.PoolRef, azureOnly bool) error {
 	for _, job := range e.Jobs().Jobs {
 		if !job.Owned && !job.State.Final() && job.State != StateFailed && slices.Contains(job.Pools, pool.String()) {
 			return Refuse("pool "+pool.String(), fmt.Sprintf("job %s (%s), run by %s, is %s part-way through it", job.ID, job.Title, job.Operator, job.State),
 				fmt.Sprintf("first run: fleettui job resume %s, or: fleettui job cancel %[1]s", job.ID))
 		}
+	}
+	if azureOnly {
+		return nil
 	}
 	cluster, err := e.env.Cluster(pool.Cluster)
 	if err != nil {

@@ -33,7 +33,7 @@ func poolsFeed(p *Poller) readLister {
 			s.read = func(ctx context.Context) error { return p.readPoolFacts(ctx, pool, latest) }
 			reads = append(reads, s)
 		}
-		return slices.Concat(reads, p.unlistedVMs(pools), p.instanceNICs(pools))
+		return slices.Concat(reads, p.agentPools(pools), p.hiddenMachines(pools), p.unlistedVMs(pools), p.instanceNICs(pools))
 	}
 }
 

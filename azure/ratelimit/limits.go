@@ -28,6 +28,7 @@ var (
 
 	aksPut        = limit{"aks-put", 20, 1, time.Minute}
 	aksCluster    = limit{"aks-get-cluster", 60, 1, time.Second}
+	aksClusters   = limit{"aks-list-clusters", 500, 1, time.Second}
 	aksOperations = limit{"aks-operations", 200, 2, time.Second}
 	aksOther      = limit{"aks-other", 60, 1, time.Second}
 
@@ -105,6 +106,8 @@ func (l *Limiter) Route(request *http.Request) Route {
 	case provider != "microsoft.containerservice":
 	case segments[0] == "locations":
 		r.provider = aksOperations
+	case read && len(segments) == 1:
+		r.provider = aksClusters
 	case read && len(segments) == 2:
 		r.resource = aksCluster
 	case request.Method == http.MethodPut && len(segments) <= 4:

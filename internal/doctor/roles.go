@@ -43,7 +43,7 @@ func grantsIn(cluster *model.Cluster, jobs ops.Definitions) []ops.Grant {
 func (c *checks) azureAccess(ctx context.Context, client *azure.Client, cluster *model.Cluster, jobs ops.Definitions) {
 	name := "Azure roles for " + cluster.Name
 	var allowed []string
-	for _, grant := range grantsIn(cluster, jobs) {
+	for _, grant := range slices.Concat(grantsIn(cluster, jobs), linkedGrants(cluster)) {
 		permissions, err := client.Permissions(ctx, grant.Scope)
 		lacking := slices.DeleteFunc(grant.Actions, permissions.Allow)
 		switch {
@@ -58,9 +58,22 @@ func (c *checks) azureAccess(ctx context.Context, client *azure.Client, cluster 
 	if len(allowed) > 0 {
 		c.add(OK, name, strings.Join(allowed, "; "), "")
 	}
-	if cluster.AKS != nil {
+	if cluster.AKS != nil && c.nodeGroupReadable(ctx, client, cluster) {
 		c.lockdown(ctx, client, cluster)
 	}
+}
+
+// nodeGroupReadable tries a read, since Resource Graph leaves out in silence what the login may not see.
+func (c *checks) nodeGroupReadable(ctx context.Context, client *azure.Client, cluster *model.Cluster) bool {
+	group := cluster.AKS.NodeGroup()
+	if model.ClassOf(client.ProbeGroup(ctx, group)) != model.FaultForbidden {
+		return true
+	}
+	c.add(Warning, "node resource group of "+cluster.Name,
+		"the login lacks Microsoft.Compute/virtualMachineScaleSets/read on "+cluster.AKS.NodeResourceGroup+
+			", so power states, locks and orphans there are unknown; upgrade, scale and delete work through AKS",
+		remedyFor(ops.Grant{Scope: group, Roles: []ops.AzureRole{{File: "viewer.json", Name: "fleettui viewer"}}}))
+	return false
 }
 
 func (c *checks) lockdown(ctx context.Context, client *azure.Client, cluster *model.Cluster) {

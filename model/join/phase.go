@@ -43,6 +43,8 @@ func (r *Row) DecidePhase(sure Certainty, now time.Time) (model.Phase, time.Time
 		return r.nodePhase(sure, now)
 	case r.Claim != nil && r.Claim.Deleting:
 		return model.PhaseDeleting, time.Time{}
+	case r.VM == nil && aks.VMHidden: // it may be booting, stopped or broken
+		return model.PhaseUnknown, time.Time{}
 	case in(model.StateCreating), r.VM == nil && aks.State == "":
 		return model.PhaseCreating, time.Time{}
 	case !sure.Nodes:

@@ -93,7 +93,9 @@ func (o *Owners) PlaceOf(r *Row) Place {
 	if at, ok := o.declaredPlace(r, set, cmp.Or(tags.Pool, labels[model.LabelPool]), agent); ok {
 		return at
 	}
-	switch {
+	switch _, listed := o.Agents[agent]; {
+	case r.Node.Hosted() && !listed:
+		return foreignPlace(cmp.Or(agent, "hostedpool"), model.OwnerAKSHosted)
 	case strings.EqualFold(labels["kubernetes.azure.com/nodepool-type"], model.AgentFlex):
 		return Place{PoolKey{cmp.Or(agent, "flexnodes"), model.KindForeign}, model.OwnerFlexNodes, agent != ""}
 	case labels["aks.azure.com/stretch-managed"] == "true":

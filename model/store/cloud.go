@@ -24,6 +24,7 @@ type cloudState struct {
 	ips       index[model.PublicIP]
 
 	instanceNICs map[model.ID]instanceNICs // by the Key of the scale set
+	agentPools   map[model.ID]agentPools   // by the Key of the cluster
 	byUUID       map[string]model.ID       // the VMs' Keys; nil until a Node with no ID asks, and after any VM changes
 
 	pools       map[scopeKey]map[join.PoolKey]*poolReads // by cluster
@@ -53,6 +54,7 @@ type poolReads struct {
 
 func (c *cloudState) init() {
 	c.passed, c.pools = map[passScope]time.Time{}, map[scopeKey]map[join.PoolKey]*poolReads{}
+	c.agentPools = map[model.ID]agentPools{}
 	c.instanceNICs = map[model.ID]instanceNICs{}
 	c.gone, c.touched = map[model.ID]*tombstone{}, map[scopeKey]struct{}{}
 	c.clusters = newIndex(func(scopeKey) { c.clustersChanged = true }, false, func(k join.Keyed[model.AKSCluster]) []scopeKey { return []scopeKey{scopeKey(k.Key)} })
@@ -155,6 +157,7 @@ func (s *Store) AddPage(pass model.Pass, page model.Resources) {
 	s.post(func() {
 		c := &s.cloud
 		for _, cluster := range page.Clusters {
+			cluster = c.withAgentPools(cluster, pass.Started)
 			c.clusters.offer(pass, cluster.ID.Key(), cluster, nil)
 			c.retireAgents(pass, cluster)
 		}

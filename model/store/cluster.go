@@ -126,7 +126,7 @@ func (v *clusterState) rematches(at position, old, node *model.Node) bool {
 func (v *clusterState) finish(r *join.Row, drift *join.Drifter, now time.Time) {
 	sure := join.Certainty{Nodes: v.watch.live(model.FeedNodes), Joined: v.watch.wasReady[r.Name]}
 	r.Unlisted = false
-	if r.Node != nil && !r.InAzure() && !r.Shadowed {
+	if r.Node != nil && !r.InAzure() && !r.Shadowed && !r.Node.Hosted() {
 		r.Unlisted = r.VMKey != "" && !v.cloud.lastPass(r.VMKey).IsZero()
 		v.scopes[unknownVMScope] = struct{}{}
 		sure.VMGone = sure.Nodes && r.MayLackVM() && (r.Outlived || v.vmGone(r))

@@ -35,8 +35,11 @@ func (v *clusterState) rejoin(now time.Time) {
 	j.addKnownPools()
 
 	rows := j.gather().Link()
-	// Outside Machines-mode pools the list only adds names, and is read too seldom to add rows.
-	rows = slices.DeleteFunc(rows, func(r join.Row) bool { return r.VM == nil && r.Node == nil && r.Claim == nil && r.AKS.State == "" })
+	// Outside Machines-mode pools the list only adds names, and is read too seldom to add rows, unless no VM can be seen.
+	noVMs := v.aks != nil && len(v.cloud.vms.index[scopeKey(v.aks.NodeGroup().Key())]) == 0
+	rows = slices.DeleteFunc(rows, func(r join.Row) bool {
+		return r.VM == nil && r.Node == nil && r.Claim == nil && r.AKS.State == "" && (!noVMs || !r.AKS.VMHidden)
+	})
 	v.weighed = anyWeighed(rows)
 	drafts := j.placeAll(rows)
 	pools := j.settlePools()

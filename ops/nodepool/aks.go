@@ -70,3 +70,23 @@ func (s *Survey) CheckResume(consented bool) error {
 func CutShort(state string) string {
 	return fmt.Sprintf("it is %s, and any write to it resumes the operation that was cut short", state)
 }
+
+// WarnOfHiddenVMs says what a plan cannot check when the login has no role on the node resource group.
+func (s *Survey) WarnOfHiddenVMs(plan *ops.Plan) {
+	if s.Seen.State.VMsHidden {
+		plan.Warn(s.Subject(), "not checked: the power state, instance protection and locks of its VMs, since the login may not read the node resource group "+s.Pool.Group.Group(),
+			"the job goes by AKS's list of machines and their Nodes; `fleettui doctor` names the role that is missing")
+	}
+}
+
+// InspectInAzure is Inspect for a cluster with no kubeconfig context. The survey has no Cluster, no Nodes and an empty record.
+func InspectInAzure(ctx context.Context, env *ops.Env, pool model.PoolRef, goal model.Goal) (*Survey, error) {
+	seen, err := ops.RetryBriefly(ctx, func(ctx context.Context) (*Observation, error) {
+		read, err := readPool(ctx, env, nil, pool)
+		if err != nil {
+			return nil, err
+		}
+		return joinNodes(ctx, env, read, pool, nil, goal)
+	})
+	return &Survey{Env: env, Pool: pool, Seen: seen, Record: &model.GoalRecord{}}, err
+}

@@ -11,6 +11,7 @@ import (
 // AzureProtections words what Azure has been told about keeping each of the machines:
 // scale set instance protection, and management locks. Locks that cannot be read get a note in the plan.
 func (s *Survey) AzureProtections(ctx context.Context, plan *ops.Plan, machines []*model.Machine) map[*model.Machine][]string {
+	s.WarnOfHiddenVMs(plan)
 	reasons := map[*model.Machine][]string{}
 	for _, machine := range machines {
 		vm := machine.VM

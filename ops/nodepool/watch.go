@@ -54,6 +54,13 @@ func NewWatch(ctx context.Context, job *ops.Job, cluster ops.Cluster, pool model
 	return watch, nil
 }
 
+// NewAzureWatch watches a pool that AKS rolls in ARM alone, so its machines have no Nodes.
+func NewAzureWatch(job *ops.Job, pool model.PoolRef, goal model.Goal) *Watch {
+	watch := &Watch{job: job, pool: pool, goal: goal}
+	watch.stale.Store(true)
+	return watch
+}
+
 // Refresh makes the next observation read ARM afresh. Call it after each write
 // to the pool, from any goroutine.
 func (w *Watch) Refresh() {
@@ -105,7 +112,11 @@ func (w *Watch) Next(ctx context.Context) (*Observation, error) {
 		}
 	}
 	return ops.Retry(ctx, w.job, func(ctx context.Context) (*Observation, error) {
-		return joinNodes(ctx, w.job.Env, w.last, w.pool, w.cluster.CachedNodes(), w.goal)
+		var nodes []*model.Node
+		if w.cluster != nil {
+			nodes = w.cluster.CachedNodes()
+		}
+		return joinNodes(ctx, w.job.Env, w.last, w.pool, nodes, w.goal)
 	})
 }
 

@@ -96,6 +96,13 @@ func (p aksPart) run(ctx context.Context, job *ops.Job) error  { return aksroll.
 func (p aksPart) undo(ctx context.Context, job *ops.Job) error { return aksroll.Undo(ctx, job, p.spec) }
 func (p aksPart) accept(control ops.Control) error             { return aksroll.Accept(p.spec, control) }
 
+func (p aksPart) checkHealth(ctx context.Context, job *ops.Job) error {
+	if p.spec.AzureOnly {
+		return nil // its Nodes cannot be read, as the plan said
+	}
+	return p.poolPart.checkHealth(ctx, job)
+}
+
 // rolloutPart replaces a pool's machines itself, after setting the pool's goal if there is a new one.
 type rolloutPart struct {
 	poolPart

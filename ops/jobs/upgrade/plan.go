@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -157,9 +158,17 @@ func (d *draft) upgrade(ctx context.Context, env *ops.Env, request Request) erro
 	if err := env.CheckPool(d.pool.PoolRef, Request{}.Kind()); err != nil {
 		return err
 	}
-	survey, err := nodepool.Inspect(ctx, env, d.pool.PoolRef, d.pool.Goal)
+	inspect := nodepool.Inspect
+	// Only a pool that the user has named goes without the checks on pods, so that --all --yes never gives them up.
+	if d.pool.Cluster.Context == "" && d.pool.Kind.Has(model.RolledByAKS) && !request.All {
+		inspect = nodepool.InspectInAzure
+	}
+	survey, err := inspect(ctx, env, d.pool.PoolRef, d.pool.Goal)
 	if err != nil {
 		if request.All && ctx.Err() == nil {
+			if d.pool.Cluster.Context == "" && d.pool.Kind.Has(model.RolledByAKS) {
+				err = fmt.Errorf("%w; or name the pool, and AKS rolls it without the checks on pods", err)
+			}
 			d.unread = err
 			return nil
 		}

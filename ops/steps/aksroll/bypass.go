@@ -15,6 +15,9 @@ import (
 // bypass deletes the pods that the user has named, once AKS is draining their
 // node. A pod that has since taken such a name is not the one that was meant.
 func (r *runner) bypass(ctx context.Context, seen *nodepool.Observation) error {
+	if r.spec.AzureOnly {
+		return nil
+	}
 	for _, control := range r.job.Controls(ops.VerbBypass) {
 		namespace, name, _ := strings.Cut(control.Target, "/")
 		for _, pod := range r.cluster.CachedPodsIn(namespace) {

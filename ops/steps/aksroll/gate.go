@@ -16,6 +16,9 @@ func (r *runner) askGate(ctx context.Context, seen *nodepool.Observation, machin
 	if rollout.Closed(r.job, r.spec.Windows) {
 		return false, nil
 	}
+	if r.spec.AzureOnly { // the user agreed to go without them
+		return true, nil
+	}
 	_, holds, err := r.job.AskGate(ctx, r.cluster, gate.Request{
 		Pool: r.spec.Pool, State: seen.State, Machines: machines, OwnerDrains: true, Consent: r.job.Consent(gate.Consent{}, r.spec.DeleteLocalData),
 	})

@@ -88,11 +88,20 @@ func (p *planner) chooseRollback(ctx context.Context, recent []model.UsedVersion
 	if err != nil {
 		return err
 	}
-	for _, channel := range []string{cluster.UpgradeChannel, cluster.NodeOSChannel} {
-		if !slices.Contains([]string{"", "none", "unmanaged"}, strings.ToLower(channel)) {
-			return ops.Refuse(p.Subject(), fmt.Sprintf("the cluster's auto-upgrade channel %s is on, and AKS rolls back only with none", channel),
-				"turn it off with az aks update --auto-upgrade-channel none --node-os-upgrade-channel None")
-		}
+	on := func(channel string) bool {
+		return !slices.Contains([]string{"", "none", "unmanaged"}, strings.ToLower(channel))
+	}
+	switch {
+	case on(cluster.UpgradeChannel):
+		return ops.Refuse(p.Subject(), fmt.Sprintf("the cluster's auto-upgrade channel %s is on, and AKS rolls back only with none", cluster.UpgradeChannel),
+			"turn it off with az aks update --auto-upgrade-channel none")
+	case on(cluster.NodeOSChannel) && recent[at].Version == p.agent.Version:
+		return ops.Refuse(p.Subject(), fmt.Sprintf("only its image would go back, and the cluster's node OS channel %s may keep the image as it is", cluster.NodeOSChannel),
+			"turn it off with az aks update --node-os-upgrade-channel None")
+	case on(cluster.NodeOSChannel):
+		p.spec.ImageMayStay = true
+		p.plan.Warn(p.Subject(), fmt.Sprintf("the cluster's node OS channel is %s, so the Kubernetes version goes back and the node image may stay", cluster.NodeOSChannel),
+			"to take the image back too, first run az aks update --node-os-upgrade-channel None")
 	}
 	p.spec.Mode, p.spec.Goal = ToPrevious, model.Goal{Image: recent[at].Image, Version: recent[at].Version}
 	return nil

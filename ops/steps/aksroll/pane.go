@@ -56,7 +56,7 @@ func (p *pane) show(seen *nodepool.Observation) {
 	}
 	p.done = 0
 	for _, ref := range p.spec.Machines {
-		step, blocks := p.stepOf(ref, byName[ref.Name], agent.Upgrading())
+		step, blocks := p.stepOf(ref, byName[ref.Name], agent)
 		p.showNode(ref.Name, step, blocks)
 		if step.State == ops.StepDone {
 			p.done++
@@ -68,9 +68,11 @@ func (p *pane) show(seen *nodepool.Observation) {
 	}
 	p.job.Count(p.done, len(p.spec.Machines))
 	desired := p.spec.Count
-	p.job.Gauges(
-		ops.Gauge{Name: "surge", Value: max(len(byName)-desired, 0), Limit: p.spec.Surge},
-		ops.Gauge{Name: "unavailable", Value: max(desired-available, 0), Limit: p.spec.Unavailable})
+	gauges := []ops.Gauge{{Name: "surge", Value: max(len(byName)-desired, 0), Limit: p.spec.Surge}}
+	if !p.spec.AzureOnly { // only Nodes tell what is available
+		gauges = append(gauges, ops.Gauge{Name: "unavailable", Value: max(desired-available, 0), Limit: p.spec.Unavailable})
+	}
+	p.job.Gauges(gauges...)
 	if !p.spec.Quiet {
 		p.job.Summary(fmt.Sprintf("%s: %d of %s upgraded by AKS", p.spec.Pool, p.done, model.Count(len(p.spec.Machines), "machine")))
 	}
@@ -80,18 +82,18 @@ func (p *pane) draining(machine *model.Machine) bool {
 	return machine.Cordoned() && !slices.Contains(p.spec.Cordoned, machine.Name)
 }
 
-func (p *pane) stepOf(ref model.MachineRef, machine *model.Machine, rolling bool) (ops.Step, []drain.Block) {
+func (p *pane) stepOf(ref model.MachineRef, machine *model.Machine, agent *model.AgentPool) (ops.Step, []drain.Block) {
 	switch {
 	case machine == nil:
 		return ops.Step{State: ops.StepDone, Stage: "removed", Detail: "a surge node has taken its place"}, nil
-	case !p.spec.behind(machine) && machine.Node.Ready() && !p.draining(machine):
+	case !p.spec.behind(machine, agent) && (p.spec.AzureOnly || machine.Node.Ready()) && !p.draining(machine):
 		return ops.Step{State: ops.StepDone, Stage: "upgraded"}, nil
 	case machine.Labels()[labelUpgradeStatus] == "Quarantined":
 		return ops.Step{State: ops.StepFailed, Stage: "quarantined", Detail: "AKS could not drain it and has left it cordoned"}, nil
-	case !rolling:
+	case !agent.Upgrading():
 	case machine.Phase == model.PhaseDeleting:
 		return ops.Step{State: ops.StepActive, Stage: "deleting"}, nil
-	case !p.spec.behind(machine), machine.VM != nil && machine.VM.State == model.StateUpdating, machine.Node == nil && ref.Node != "":
+	case !p.spec.behind(machine, agent), machine.VM != nil && machine.VM.State == model.StateUpdating, machine.Node == nil && ref.Node != "":
 		return ops.Step{State: ops.StepActive, Stage: "reimaging", Detail: "waits for its Node to come back Ready"}, nil
 	case p.draining(machine):
 		return p.drainStep(machine.Node)
@@ -107,6 +109,8 @@ func (p *pane) surgeStep(machine *model.Machine, rolling bool) (ops.Step, []drai
 		return ops.Step{State: ops.StepActive, Stage: "deleting", Detail: "a surge node"}, nil
 	case !rolling:
 		return ops.Step{State: ops.StepDone, Stage: "kept", Detail: "a surge node"}, nil
+	case p.spec.AzureOnly:
+		return ops.Step{State: ops.StepActive, Stage: "surging", Detail: "a surge node"}, nil
 	case !machine.Node.Ready():
 		return ops.Step{State: ops.StepActive, Stage: "surging", Detail: "a surge node, " + string(machine.Phase)}, nil
 	case machine.Cordoned():

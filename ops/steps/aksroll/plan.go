@@ -37,7 +37,7 @@ type Request struct {
 // Plan freezes the upgrade of one pool and describes it. A pool that is up to date has no Machines.
 func Plan(ctx context.Context, survey *nodepool.Survey, plan *ops.Plan, request Request) (Spec, error) {
 	p := &planner{Survey: survey, plan: plan, request: request, agent: survey.Agent()}
-	p.spec = Spec{Pool: survey.Pool, ResumeFailed: request.Rollout.ResumeFailed}
+	p.spec = Spec{Pool: survey.Pool, ResumeFailed: request.Rollout.ResumeFailed, AzureOnly: survey.Cluster == nil}
 	switch {
 	case request.Image != "":
 		return p.spec, ops.Refuse(p.Subject(), "AKS rolls it and always takes its latest node image, so --image cannot be honoured", "leave out --image, or use --rollback")
@@ -45,6 +45,9 @@ func Plan(ctx context.Context, survey *nodepool.Survey, plan *ops.Plan, request 
 		return p.spec, ops.Refuse(p.Subject(), "AKS rolls it node by node, so --recreate cannot be honoured", "use --max-surge 0 --max-unavailable 100%")
 	case p.agent == nil:
 		return p.spec, ops.Refuse(p.Subject(), "AKS does not list it", "")
+	}
+	if p.spec.AzureOnly {
+		plan.AzureOnly = append(plan.AzureOnly, p.Pool.Cluster)
 	}
 	p.spec.From, p.spec.Found = p.agent.Version, p.agent.Upgrade
 	if err := survey.CheckIdle(ctx); err != nil {
@@ -54,7 +57,7 @@ func Plan(ctx context.Context, survey *nodepool.Survey, plan *ops.Plan, request 
 		return p.spec, err
 	}
 	survey.Against(p.spec.Goal)
-	if !slices.ContainsFunc(survey.Seen.Machines, func(m *model.Machine) bool { return m.InAzure() && p.spec.behind(m) }) {
+	if !slices.ContainsFunc(survey.Seen.Machines, func(m *model.Machine) bool { return m.InAzure() && p.spec.behind(m, p.agent) }) {
 		return p.spec, nil
 	}
 	plan.Locks = append(plan.Locks, p.spec.Pool)
@@ -62,8 +65,9 @@ func Plan(ctx context.Context, survey *nodepool.Survey, plan *ops.Plan, request 
 		return p.spec, ops.Refuse(p.Subject(), "its upgrade strategy is BlueGreen, which doubles the pool and keeps no surge bound",
 			"upgrade it with az aks nodepool upgrade, or set its strategy to Rolling")
 	}
+	survey.WarnOfHiddenVMs(plan)
 	plan.BlockOn(survey.CheckResume(p.spec.ResumeFailed))
-	for _, step := range []func(context.Context) error{p.chooseSettings, p.checkRoom, p.describe} {
+	for _, step := range []func(context.Context) error{p.chooseSettings, p.checkRoom, p.askForced, p.describe} {
 		if err := step(ctx); err != nil {
 			return p.spec, err
 		}
@@ -104,12 +108,33 @@ func (p *planner) describe(ctx context.Context) error {
 		if machine.Cordoned() && p.agent.State == model.StateSucceeded {
 			p.spec.Cordoned = append(p.spec.Cordoned, machine.Name)
 		}
-		if !machine.InAzure() || !p.spec.behind(machine) {
+		if !machine.InAzure() || !p.spec.behind(machine, p.agent) {
 			p.spec.Others = append(p.spec.Others, machine.Name)
 			continue
 		}
 		machines = append(machines, machine)
 	}
+	details := make([][]string, len(machines))
+	if p.spec.AzureOnly {
+		p.askUnchecked()
+	} else if err := p.checkPods(ctx, machines, details); err != nil {
+		return err
+	}
+	for i, machine := range machines {
+		target := ops.Target{Name: machine.Name, ID: string(machine.ID), Action: "reimage", Details: slices.Concat(machine.Drift, details[i])}
+		p.plan.Targets, p.spec.Machines = append(p.plan.Targets, target), append(p.spec.Machines, machine.Ref())
+	}
+	p.plan.Notef("AKS rolls %s. fleettui enforces this plan's checks and sets the bounds, which AKS then keeps.", p.spec.Pool)
+	p.plan.Notef("Where AKS rolls, fleettui only watches drains and budgets. There is no canary, --min-ready, wait for displaced pods, pause or skip; cancel aborts.")
+	if settings := p.spec.Settings; settings != nil && settings.Value != settings.Config {
+		p.plan.Notef("A pool's own upgrade settings go back only after success, since a write to a failed pool would restart its upgrade.")
+	}
+	p.plan.Irreversible = append(p.plan.Irreversible, fmt.Sprintf("%s of %s will be reimaged, which wipes their OS disks; an abort undoes nothing", model.Count(len(machines), "machine"), p.spec.Pool))
+	return nil
+}
+
+// checkPods checks what runs on the machines, and fills in the details of each.
+func (p *planner) checkPods(ctx context.Context, machines []*model.Machine, details [][]string) error {
 	ctx, stopWatching := context.WithCancel(ctx)
 	defer stopWatching()
 	if _, err := p.Cluster.Watch(ctx); err != nil {
@@ -124,23 +149,16 @@ func (p *planner) describe(ctx context.Context) error {
 	if err := remove.CheckLosses(ctx, p.Cluster, p.plan, machines, report, check); err != nil {
 		return err
 	}
-	for _, machine := range machines {
-		target := ops.Target{Name: machine.Name, ID: string(machine.ID), Action: "reimage", Details: slices.Clone(machine.Drift)}
-		if machine.Node != nil {
-			target.Details = append(target.Details, report.Details(machine.Node.Name)...)
-			for _, block := range drain.Blocks(p.Cluster, machine.Node.Name) {
-				if block.Lasting && !p.request.Drain.WaitBlocked && !p.agent.Spot {
-					p.plan.Block("budget "+block.Budget, "it would hold AKS's drain until the upgrade fails", block.Remedy+"; --wait-blocked starts anyway")
-				}
+	for i, machine := range machines {
+		if machine.Node == nil {
+			continue
+		}
+		details[i] = report.Details(machine.Node.Name)
+		for _, block := range drain.Blocks(p.Cluster, machine.Node.Name) {
+			if block.Lasting && !p.request.Drain.WaitBlocked && !p.agent.Spot && !*p.spec.Forced {
+				p.plan.Block("budget "+block.Budget, "it would hold AKS's drain until the upgrade fails", block.Remedy+"; --wait-blocked starts anyway")
 			}
 		}
-		p.plan.Targets, p.spec.Machines = append(p.plan.Targets, target), append(p.spec.Machines, machine.Ref())
 	}
-	p.plan.Notef("AKS rolls %s. fleettui enforces this plan's checks and sets the bounds, which AKS then keeps.", p.spec.Pool)
-	p.plan.Notef("Where AKS rolls, fleettui only watches drains and budgets. There is no canary, --min-ready, wait for displaced pods, pause or skip; cancel aborts.")
-	if settings := p.spec.Settings; settings != nil && settings.Value != settings.Config {
-		p.plan.Notef("A pool's own upgrade settings go back only after success, since a write to a failed pool would restart its upgrade.")
-	}
-	p.plan.Irreversible = append(p.plan.Irreversible, fmt.Sprintf("%s of %s will be reimaged, which wipes their OS disks; an abort undoes nothing", model.Count(len(machines), "machine"), p.spec.Pool))
 	return nil
 }

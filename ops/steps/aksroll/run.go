@@ -98,11 +98,7 @@ type runner struct {
 func run(ctx context.Context, job *ops.Job, spec Spec, step func(*runner, context.Context, *nodepool.Observation) (bool, error)) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	cluster, err := job.TakePool(ctx, spec.Pool)
-	if err != nil {
-		return err
-	}
-	watch, err := nodepool.NewWatch(ctx, job, cluster, spec.Pool, spec.Goal)
+	cluster, watch, err := attach(ctx, job, spec)
 	if err != nil {
 		return err
 	}
@@ -123,6 +119,20 @@ func run(ctx context.Context, job *ops.Job, spec Spec, step func(*runner, contex
 			return err
 		}
 	}
+}
+
+// attach takes the pool's Lease and watches the pool. With no context there is neither a cluster
+// nor a Lease: AKS runs one operation at a time, and each PUT carries the pool's ETag.
+func attach(ctx context.Context, job *ops.Job, spec Spec) (ops.Cluster, *nodepool.Watch, error) {
+	if spec.AzureOnly {
+		return nil, nodepool.NewAzureWatch(job, spec.Pool, spec.Goal), nil
+	}
+	cluster, err := job.TakePool(ctx, spec.Pool)
+	if err != nil {
+		return nil, nil, err
+	}
+	watch, err := nodepool.NewWatch(ctx, job, cluster, spec.Pool, spec.Goal)
+	return cluster, watch, err
 }
 
 func (r *runner) save() error { return stateFact.Set(r.job, "", r.state) }
@@ -146,7 +156,7 @@ func (r *runner) advance(ctx context.Context, seen *nodepool.Observation) (done 
 		return false, nil
 	}
 	agent := seen.State.Agent
-	behind := slices.DeleteFunc(slices.Clone(seen.Machines), func(m *model.Machine) bool { return !m.InAzure() || !r.spec.behind(m) })
+	behind := slices.DeleteFunc(slices.Clone(seen.Machines), func(m *model.Machine) bool { return !m.InAzure() || !r.spec.behind(m, agent) })
 	switch {
 	case agent.State != model.StateSucceeded && !r.consented():
 		return false, ops.Refuse("pool "+r.spec.Pool.String(), nodepool.CutShort(agent.State),
@@ -193,11 +203,11 @@ func (r *runner) start(ctx context.Context, agent *model.AgentPool) error {
 		return r.job.PoolChanged(r.spec.Pool, what)
 	}
 	change := model.PoolChange{ETag: agent.ETag}
-	if settings := r.spec.Settings; settings != nil && agent.Upgrade != settings.Value {
+	if settings := r.spec.Settings; settings != nil && filled(agent.Upgrade) != filled(settings.Value) {
 		change.Upgrade = &settings.Value
 	}
 	failed := agent.State != model.StateSucceeded
-	if r.spec.Mode != ToImage && (agent.Version != r.spec.Goal.Version || r.spec.Mode == ToPrevious && !agent.Image.Is(r.spec.Goal.Image)) {
+	if r.spec.Mode != ToImage && (agent.Version != r.spec.Goal.Version || r.spec.Mode == ToPrevious && !r.spec.ImageMayStay && !agent.Image.Is(r.spec.Goal.Image)) {
 		change.Version = r.spec.Goal.Version
 		if r.spec.Mode == ToPrevious {
 			change.Image = r.spec.Goal.Image
@@ -208,6 +218,9 @@ func (r *runner) start(ctx context.Context, agent *model.AgentPool) error {
 		if err := r.checkLatest(ctx); err != nil {
 			return err
 		}
+	}
+	if err := r.checkForced(ctx); err != nil {
+		return err
 	}
 	if err := r.recordSettings(ctx); err != nil {
 		return err
@@ -283,6 +296,9 @@ func (r *runner) leftovers(seen *nodepool.Observation) string {
 	}
 	if settings := r.spec.Settings; settings != nil && settings.Value != settings.Config && seen.State.Agent.Upgrade == settings.Value {
 		text += "; the pool keeps this job's surge settings, since any write to it would resume the upgrade"
+		if r.spec.AzureOnly { // no goal record keeps them for a later job
+			text += " (its own were " + describeSettings(settings.Config) + ")"
+		}
 	}
 	return text
 }

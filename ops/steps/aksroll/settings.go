@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/fleettui/fleettui/model"
@@ -13,6 +14,9 @@ import (
 	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/rollout"
 )
+
+// aksDefaultSurge is what AKS takes for a maxSurge that is unset.
+const aksDefaultSurge = "10%"
 
 func (p *planner) chooseSettings(context.Context) error {
 	options, count := p.request.Rollout, p.agent.Count
@@ -23,9 +27,64 @@ func (p *planner) chooseSettings(context.Context) error {
 		p.plan.Warn(p.Subject(), "AKS upgrades spot nodes with no surge and no drain: it cordons each and sends an eviction notice", "")
 		return nil
 	}
-	bounds := rollout.NewBounds(options, p.request.Drain)
-	// AKS rounds both up, so it is given whole numbers.
-	surge, unavailable := min(rollout.RoundUp(bounds.Surge, count), count), min(rollout.RoundDown(bounds.Unavailable, count), count)
+	now := p.agent.Upgrade
+	settings := &model.Override[model.UpgradeSettings]{Value: now, Config: now}
+	if record := p.Record.Rollout; record != nil && record.Settings != nil && record.Settings.Value == now {
+		settings.Config = record.Settings.Config // an earlier upgrade did not get to put them back
+	}
+	own := filled(settings.Config)
+	bounds := rollout.Bounds{Surge: cmp.Or(options.MaxSurge, own.MaxSurge), Unavailable: cmp.Or(options.MaxUnavailable, own.MaxUnavailable)}
+	if options.MaxSurge == "" && rollout.RoundUp(options.MaxUnavailable, 100) > 0 {
+		bounds.Surge = "0" // AKS would surge, and so never use the bound that was asked for
+	}
+	// AKS rounds both up, and --max-unavailable rounds down, so a changed bound goes as a whole number.
+	nodes := func(share string) int { return min(rollout.RoundUp(share, count), count) }
+	surge, unavailable := nodes(bounds.Surge), nodes(bounds.Unavailable)
+	if options.MaxUnavailable != "" {
+		unavailable = min(rollout.RoundDown(options.MaxUnavailable, count), count)
+	}
+	if nodes(filled(now).MaxSurge) != surge || now.MaxSurge == "" && options.MaxSurge != "" {
+		settings.Value.MaxSurge = strconv.Itoa(surge)
+	}
+	if nodes(now.MaxUnavailable) != unavailable {
+		settings.Value.MaxUnavailable = strconv.Itoa(unavailable)
+	}
+	p.chooseDrainTimeout(&settings.Value)
+	if settings.Value != now && now.MaxSurge == "" { // AKS may answer a PUT with its default for what is unset
+		settings.Value.MaxSurge = strconv.Itoa(surge)
+	}
+	if settings.Value != now && now.MaxUnavailable == "" && p.agent.Mode != model.ModeSystem {
+		settings.Value.MaxUnavailable = strconv.Itoa(unavailable)
+	}
+	p.spec.Surge, p.spec.Unavailable, p.spec.Settings = surge, unavailable, settings
+	if err := p.checkSettings(bounds); err != nil {
+		return err
+	}
+	bounds.Describe(p.plan, count, surge, unavailable)
+	p.describeChange(settings)
+	return nil
+}
+
+func (p *planner) chooseDrainTimeout(settings *model.UpgradeSettings) {
+	timeout := p.request.Drain.Timeout
+	if timeout <= 0 {
+		return
+	}
+	asked := int((timeout + time.Minute - 1) / time.Minute)
+	minutes := min(max(asked, shortestDrainMinutes), longestDrainMinutes)
+	if minutes != asked {
+		p.plan.Warn(p.Subject(), fmt.Sprintf("AKS takes a drain time-out from 5m to 24h, so it is %dm", minutes), "")
+	}
+	if minutes != filled(*settings).DrainTimeoutMinutes {
+		settings.DrainTimeoutMinutes = minutes
+	}
+}
+
+// checkSettings applies AKS's rules for upgradeSettings, so that no write fails on one.
+func (p *planner) checkSettings(bounds rollout.Bounds) error {
+	count, surge, unavailable, settings := p.agent.Count, p.spec.Surge, p.spec.Unavailable, p.spec.Settings
+	puts := settings.Value != p.agent.Upgrade || p.spec.Mode != ToImage || p.agent.State != model.StateSucceeded
+	blocked := rollout.RoundUp(p.agent.MaxBlockedNodes, count)
 	switch {
 	case surge+unavailable == 0:
 		return rollout.BothZero(p.spec.Pool, bounds, count)
@@ -34,43 +93,64 @@ func (p *planner) chooseSettings(context.Context) error {
 	case count+surge > largestPool:
 		return ops.Refuse(p.Subject(), fmt.Sprintf("%d machines and a surge of %d are more than AKS's %d", count, surge, largestPool),
 			fmt.Sprintf("use --max-surge %d", max(largestPool-count, 0)))
+	case puts && p.agent.MaxBlockedNodes != "" && blocked < surge:
+		return ops.Refuse(p.Subject(), fmt.Sprintf("its maxBlockedNodes is %s, and AKS allows no maxSurge above that, such as %d", p.agent.MaxBlockedNodes, surge),
+			fmt.Sprintf("use --max-surge %d, or raise it with az aks nodepool update --max-blocked-nodes %d", blocked, surge))
 	case surge > 0 && unavailable > 0:
 		p.plan.Warn(p.Subject(), "AKS does not add the two bounds: it surges, and upgrades in place only if the surge cannot be had", "")
 	}
-	settings := p.settingsFor(surge, unavailable)
-	p.spec.Surge, p.spec.Unavailable, p.spec.Settings = surge, unavailable, settings
-	bounds.Describe(p.plan, count, surge, unavailable)
-	p.plan.Bound("drain time-out", model.Short(time.Duration(cmp.Or(settings.Value.DrainTimeoutMinutes, defaultDrainMinutes))*time.Minute)+" a node")
 	return nil
 }
 
-// settingsFor changes no more of the pool's own settings than it takes to have those bounds.
-func (p *planner) settingsFor(surge, unavailable int) *model.Override[model.UpgradeSettings] {
-	own, count := p.agent.Upgrade, p.agent.Count
-	settings := &model.Override[model.UpgradeSettings]{Value: own, Config: own}
-	if record := p.Record.Rollout; record != nil && record.Settings != nil && record.Settings.Value == own {
-		settings.Config = record.Settings.Config // an earlier upgrade did not get to put them back
+// describeChange shows the pool's own settings, and what the job changes of them.
+func (p *planner) describeChange(settings *model.Override[model.UpgradeSettings]) {
+	own, used := filled(settings.Config), filled(settings.Value)
+	p.plan.Bound("drain time-out", model.Short(time.Duration(used.DrainTimeoutMinutes)*time.Minute)+" a node")
+	text := describeSettings(own)
+	if p.agent.MaxBlockedNodes != "" {
+		text += ", maxBlockedNodes " + p.agent.MaxBlockedNodes
 	}
-	if own.MaxSurge == "" || rollout.RoundUp(own.MaxSurge, count) != surge || rollout.RoundUp(own.MaxUnavailable, count) != unavailable {
-		settings.Value.MaxSurge = strconv.Itoa(surge)
-		if p.agent.Mode != model.ModeSystem {
-			settings.Value.MaxUnavailable = strconv.Itoa(unavailable)
+	var changes []string
+	for _, setting := range [][3]string{
+		{"maxSurge", own.MaxSurge, used.MaxSurge},
+		{"maxUnavailable", own.MaxUnavailable, used.MaxUnavailable},
+		{"drainTimeoutInMinutes", strconv.Itoa(own.DrainTimeoutMinutes), strconv.Itoa(used.DrainTimeoutMinutes)},
+	} {
+		if setting[1] != setting[2] {
+			changes = append(changes, fmt.Sprintf("%s from %s to %s", setting[0], setting[1], setting[2]))
 		}
 	}
-	if timeout := p.request.Drain.Timeout; timeout > 0 {
-		minutes := int((timeout + time.Minute - 1) / time.Minute)
-		settings.Value.DrainTimeoutMinutes = min(max(minutes, shortestDrainMinutes), longestDrainMinutes)
-		if settings.Value.DrainTimeoutMinutes != minutes {
-			p.plan.Warn(p.Subject(), fmt.Sprintf("AKS takes a drain time-out from 5m to 24h, so it is %dm", settings.Value.DrainTimeoutMinutes), "")
-		}
+	change := "changes none of them"
+	if len(changes) > 0 {
+		change = "changes " + strings.Join(changes, " and ")
 	}
+	p.plan.Notef("Pool %s has its own upgrade settings: %s. This job %s.", p.spec.Pool, text, change)
+}
+
+// filled gives the bounds that are unset AKS's defaults.
+func filled(settings model.UpgradeSettings) model.UpgradeSettings {
+	settings.MaxSurge, settings.MaxUnavailable = cmp.Or(settings.MaxSurge, aksDefaultSurge), cmp.Or(settings.MaxUnavailable, "0")
+	settings.DrainTimeoutMinutes = cmp.Or(settings.DrainTimeoutMinutes, defaultDrainMinutes)
 	return settings
+}
+
+// describeSettings uses AKS's names, which are what az aks nodepool show prints.
+func describeSettings(settings model.UpgradeSettings) string {
+	s := filled(settings)
+	text := fmt.Sprintf("maxSurge %s, maxUnavailable %s, drainTimeoutInMinutes %d", s.MaxSurge, s.MaxUnavailable, s.DrainTimeoutMinutes)
+	if s.SoakMinutes > 0 {
+		text += fmt.Sprintf(", nodeSoakDurationInMinutes %d", s.SoakMinutes)
+	}
+	if s.Undrainable != "" {
+		text += ", undrainableNodeBehavior " + s.Undrainable
+	}
+	return text
 }
 
 // recordSettings keeps the pool's own settings where a later job finds them, should this one not get to put them back.
 func (r *runner) recordSettings(ctx context.Context) error {
 	settings := r.spec.Settings
-	if settings == nil || settings.Value == settings.Config || r.state.Recorded {
+	if settings == nil || settings.Value == settings.Config || r.state.Recorded || r.spec.AzureOnly {
 		return nil
 	}
 	if err := r.save(); err != nil { // from here on a cancel has something to undo
@@ -89,14 +169,18 @@ func (r *runner) recordSettings(ctx context.Context) error {
 // restore puts the pool's own settings back, unless someone has set others since. The pool must have Succeeded.
 func (r *runner) restore(ctx context.Context, agent *model.AgentPool) (done bool, err error) {
 	settings := r.spec.Settings
-	if settings == nil || settings.Value == settings.Config {
+	// An earlier job's record is cleared too, if starting this one has already put the settings back.
+	if settings == nil || settings.Value == settings.Config && (r.spec.From == "" || r.spec.Found == settings.Config) {
 		return true, nil
 	}
 	// AKS may answer an unset bound with its default, so only what this job's own write left is compared.
-	if write, sent := r.job.Written(actionRestore, r.target()); agent.Upgrade == settings.Value && (!sent || !write.Accepted()) {
+	if write, sent := r.job.Written(actionRestore, r.target()); agent.Upgrade == settings.Value && settings.Value != settings.Config && (!sent || !write.Accepted()) {
 		return false, r.send(ctx, actionRestore, "", func(ctx context.Context) (model.Receipt, error) {
 			return r.job.Cloud.ChangePool(ctx, r.spec.Pool, model.PoolChange{ETag: agent.ETag, Upgrade: &settings.Config})
 		})
+	}
+	if r.spec.AzureOnly {
+		return true, nil
 	}
 	return true, nodepool.EditGoal(ctx, r.job, r.cluster, r.spec.Pool.Name, "(the upgrade is over)", func(goal *model.GoalRecord) {
 		if goal.Rollout != nil && goal.Rollout.Most > 0 {

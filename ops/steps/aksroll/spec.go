@@ -1,6 +1,8 @@
 package aksroll
 
 import (
+	"cmp"
+
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/maintenance"
 )
@@ -37,18 +39,33 @@ type Spec struct {
 	DeleteLocalData bool                `json:"deleteLocalData,omitempty"`
 	ResumeFailed    bool                `json:"resumeFailed,omitempty"`
 	Windows         maintenance.Windows `json:"windows,omitempty"`
+	// AzureOnly means that the cluster has no context, and that the user agreed to go without the checks on pods.
+	AzureOnly bool `json:"azureOnly,omitempty"`
+	// ImageMayStay means that a rollback is done once the version is back, since a node OS channel is on.
+	ImageMayStay bool `json:"imageMayStay,omitempty"`
+	// Forced is whether the user agreed to an upgrade that ignores budgets. Older journals lack it, and were not asked.
+	Forced *bool `json:"forced,omitempty"`
 	// Quiet leaves the job's summary to a caller that upgrades several pools.
 	Quiet bool `json:"quiet,omitempty"`
 }
 
 // behind reports whether the machine has yet to reach the goal. AKS takes
 // whatever image is its latest, so a newer one than planned will do.
-func (s *Spec) behind(machine *model.Machine) bool {
+func (s *Spec) behind(machine *model.Machine, agent *model.AgentPool) bool {
+	version, image := machine.Version, machine.Image
+	if s.AzureOnly || machine.VM == nil && machine.AKS != nil && machine.AKS.VMHidden {
+		// What neither a Node nor a VM tells is the pool's, but only once an upgrade has succeeded.
+		midway := agent.Upgrading() || agent.State == model.StateFailed || agent.State == model.StateCanceled
+		if midway && (image == "" || s.Mode != ToImage && version == "") {
+			return true
+		}
+		version, image = cmp.Or(version, agent.Version), cmp.Or(image, agent.Image)
+	}
 	switch {
-	case s.Mode != ToImage && machine.Version != "" && !model.VersionMatches(machine.Version, s.Goal.Version):
+	case s.Mode != ToImage && version != "" && !model.VersionMatches(version, s.Goal.Version):
 		return true
 	case s.Mode == ToPrevious:
-		return machine.Image != "" && !machine.Image.Is(s.Goal.Image)
+		return !s.ImageMayStay && image != "" && !image.Is(s.Goal.Image)
 	}
-	return machine.Image.Before(s.Goal.Image)
+	return image.Before(s.Goal.Image)
 }

@@ -146,7 +146,11 @@ func (c *countSupplier) vanished(slot *Slot) error {
 
 // obstacle says why a count must not be written on the strength of this read.
 func (c *countSupplier) obstacle(seen *nodepool.Observation, now counter) string {
-	switch live := len(seen.State.VMs); {
+	live := len(seen.State.VMs)
+	if seen.State.VMsHidden {
+		live = len(seen.State.Machines)
+	}
+	switch {
 	case slices.ContainsFunc(seen.State.VMs, func(vm *model.VM) bool { return vm.State == model.StateDeleting }):
 		return "for the pool's deletes to end"
 	case !model.Settled(now.state):
@@ -182,7 +186,7 @@ func (c *countSupplier) request(ctx context.Context, seen *nodepool.Observation)
 	r := raise{Request: c.requests, By: len(wanted), To: now.count + len(wanted)}
 	var present []string
 	for _, machine := range c.newcomers(seen) {
-		present = append(present, instance(machine.Ref()))
+		present = append(present, c.identities(machine.Ref())...)
 	}
 	if len(c.unmatched()) == 0 {
 		if err := knownFact.Set(c.job, strconv.Itoa(r.Request), present); err != nil {

@@ -18,12 +18,21 @@ const landsWithin = 40 * time.Second
 func (c *countSupplier) locate(seen *nodepool.Observation) func(*Slot) *model.Machine {
 	machines := make(map[string]*model.Machine, len(seen.Machines))
 	for _, machine := range seen.Machines {
-		if machine.VM != nil {
-			machines[instance(machine.Ref())] = machine
+		if machine.VM != nil || vmHidden(machine) {
+			for _, name := range c.identities(machine.Ref()) {
+				machines[name] = machine
+			}
 		}
 	}
 	delete(machines, "")
-	return func(slot *Slot) *model.Machine { return machines[instance(slot.Machine)] }
+	return func(slot *Slot) *model.Machine {
+		for _, name := range aliases(slot.Machine) {
+			if machine := machines[name]; machine != nil {
+				return machine
+			}
+		}
+		return nil
+	}
 }
 
 // tagged goes by the Node, since an instance has no tags: a rollout shields its new Nodes, and steers pods away from the old ones only.
@@ -46,10 +55,13 @@ func (c *countSupplier) newcomers(seen *nodepool.Observation) []*model.Machine {
 		}
 	}
 	for _, slot := range c.slots {
-		known[instance(slot.Machine)] = true
+		for _, name := range c.identities(slot.Machine) {
+			known[name] = true
+		}
 	}
 	return slices.DeleteFunc(slices.Clone(seen.Machines), func(machine *model.Machine) bool {
-		return machine.VM == nil || machine.VM.State == model.StateDeleting || known[instance(machine.Ref())]
+		return machine.VM == nil && !vmHidden(machine) || machine.VM != nil && machine.VM.State == model.StateDeleting ||
+			slices.ContainsFunc(aliases(machine.Ref()), func(name string) bool { return known[name] })
 	})
 }
 
@@ -135,3 +147,26 @@ func (c *countSupplier) matchLost(slot *Slot, seen *nodepool.Observation) bool {
 
 // instance identifies a machine of a counted pool, whose IDs are reused.
 func instance(ref model.MachineRef) string { return cmp.Or(ref.UID, string(ref.ID.Key())) }
+
+// identities are what a machine is remembered by. A login may lose or gain the sight of an AKS pool's VMs,
+// and so of their UIDs, in mid-job, and the pool's old machines must not then look new.
+func (c *countSupplier) identities(ref model.MachineRef) []string {
+	if ref.UID != "" && ref.ID != "" && c.spec.Pool.Kind.Has(model.RolledByAKS) {
+		return []string{ref.UID, byID + string(ref.ID.Key())}
+	}
+	return []string{instance(ref)}
+}
+
+// byID starts an identity that matches only a machine whose UID is unknown.
+const byID = "id:"
+
+// aliases are the identities that a machine matches.
+func aliases(ref model.MachineRef) []string {
+	id := string(ref.ID.Key())
+	if ref.UID == "" {
+		return []string{id, byID + id}
+	}
+	return []string{ref.UID, id}
+}
+
+func vmHidden(machine *model.Machine) bool { return machine.AKS != nil && machine.AKS.VMHidden }

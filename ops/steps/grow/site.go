@@ -21,6 +21,7 @@ type site struct {
 
 func readSite(ctx context.Context, survey *nodepool.Survey, plan *ops.Plan) (s *site, err error) {
 	s = &site{Survey: survey, plan: plan}
+	survey.WarnOfHiddenVMs(plan)
 	if s.Pool.Kind.Has(model.MadeByAKS) {
 		s.aks, err = survey.ReadAKS(ctx)
 	}

@@ -39,9 +39,9 @@ type Options struct {
 // Bind ties the options to their flags and form fields.
 func (o *Options) Bind() option.List {
 	return option.List{
-		{Name: "max-surge", Value: option.IntOrPercent(&o.MaxSurge), Default: DefaultSurge, Settable: true, Help: "the `number` or percentage of machines added above the pool's count",
+		{Name: "max-surge", Value: option.IntOrPercent(&o.MaxSurge), Default: DefaultSurge, Settable: true, Help: "the `number` or percentage of machines added above the pool's count; an upgrade that AKS rolls defaults to the pool's own",
 			Label: "Max surge", Row: 10, Common: true, Hint: "Extra machines while it rolls: a number or a percentage. More is faster, and takes quota."},
-		{Name: "max-unavailable", Value: option.IntOrPercent(&o.MaxUnavailable), Default: DefaultUnavailable, Settable: true, Help: "the `number` or percentage of machines that may be missing",
+		{Name: "max-unavailable", Value: option.IntOrPercent(&o.MaxUnavailable), Default: DefaultUnavailable, Settable: true, Help: "the `number` or percentage of machines that may be missing; an upgrade that AKS rolls defaults to the pool's own, and has no surge if this is given alone",
 			Label: "Max unavailable", Row: 10, Common: true, Hint: "How far the pool may fall below its count: a number or a percentage."},
 		{Name: "min-ready", Value: option.OptionalDuration(&o.MinReady), Default: model.Short(DefaultMinReady), Settable: true, Help: "the `time` for which a new node must be Ready before it counts",
 			Label: "Ready for", Row: 12, Hint: "How long a new node must stay Ready to pass."},

@@ -1,0 +1,13 @@
+//go:build e2e
+
+package upgrade_test
+
+import (
+	"testing"
+
+	"github.com/fleettui/fleettui/internal/testing/rig"
+)
+
+func TestE2EHostedNodesAreLeftOut(t *testing.T) {
+	hostedNodesAreLeftOut(t, rig.Real(t, hostedWorld).Rig)
+}
