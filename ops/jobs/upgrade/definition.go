@@ -72,6 +72,13 @@ func (r *Request) bind(pools []*model.Pool) ops.Params {
 		{Name: "allow-shrink", Value: option.Bool(&r.AllowShrink), Help: "let a pool that has more machines than its count end at that count",
 			Label: "Allow shrink", Row: 22, Hint: "Let a pool that has more machines than its count end at that count."},
 	}, r.Rollout.Bind(), r.Drain.Bind(drain.Use{}))}
+	if len(pools) > 0 && !slices.ContainsFunc(pools, func(pool *model.Pool) bool { return !pool.Kind.Has(model.RolledByAKS) }) {
+		for i := range params.Options {
+			if o := &params.Options[i]; o.Name == "max-surge" || o.Name == "max-unavailable" {
+				o.Placeholder = "the pool's own"
+			}
+		}
+	}
 	if len(pools) == 1 && pools[0].Latest != "" {
 		params.Note = fmt.Sprintf("%d out of date; the latest image is %s.", pools[0].Outdated, pools[0].Latest.Short())
 	}
