@@ -81,12 +81,14 @@ func (s *Survey) WarnOfHiddenVMs(plan *ops.Plan) {
 
 // InspectInAzure is Inspect for a cluster with no kubeconfig context. The survey has no Cluster, no Nodes and an empty record.
 func InspectInAzure(ctx context.Context, env *ops.Env, pool model.PoolRef, goal model.Goal) (*Survey, error) {
-	seen, err := ops.RetryBriefly(ctx, func(ctx context.Context) (*Observation, error) {
-		read, err := readPool(ctx, env, nil, pool)
-		if err != nil {
-			return nil, err
-		}
-		return joinNodes(ctx, env, read, pool, nil, goal)
-	})
+	seen, err := ops.RetryBriefly(ctx, func(ctx context.Context) (*Observation, error) { return observeInAzure(ctx, env, pool, goal) })
 	return &Survey{Env: env, Pool: pool, Seen: seen, Record: &model.GoalRecord{}}, err
+}
+
+func observeInAzure(ctx context.Context, env *ops.Env, pool model.PoolRef, goal model.Goal) (*Observation, error) {
+	read, err := readPool(ctx, env, nil, pool)
+	if err != nil {
+		return nil, err
+	}
+	return joinNodes(ctx, env, read, pool, nil, goal)
 }

@@ -29,6 +29,14 @@ func ObserveFinal(ctx context.Context, job *ops.Job, pool model.PoolRef, goal mo
 	})
 }
 
+// ObserveFinalInAzure is ObserveFinal for a cluster with no kubeconfig context, so its machines have no Nodes.
+func ObserveFinalInAzure(ctx context.Context, job *ops.Job, pool model.PoolRef, goal model.Goal) (*Observation, error) {
+	if err := job.NeedAzure(); err != nil {
+		return nil, err
+	}
+	return ops.FinalRead(ctx, job, func(ctx context.Context) (*Observation, error) { return observeInAzure(ctx, job.Env, pool, goal) })
+}
+
 // Remains is what is left of a machine that was to be removed, or nil. A newer VM or Node with its name or ID is not that.
 func (o *Observation) Remains(ref model.MachineRef) *model.Machine {
 	hadVM := ref.UID != "" || ref.AKSName != ""

@@ -12,7 +12,11 @@ import (
 
 // Observe reads the pool, and gives the outcome of each machine that AKS was to upgrade. A reimage keeps a machine's name.
 func Observe(ctx context.Context, job *ops.Job, spec Spec) []ops.TargetResult {
-	seen, err := nodepool.ObserveFinal(ctx, job, spec.Pool, spec.Goal)
+	observe := nodepool.ObserveFinal
+	if spec.AzureOnly {
+		observe = nodepool.ObserveFinalInAzure
+	}
+	seen, err := observe(ctx, job, spec.Pool, spec.Goal)
 	if err == nil && seen.State.Agent == nil {
 		err = errors.New("AKS no longer lists the pool")
 	}
@@ -29,24 +33,30 @@ func Observe(ctx context.Context, job *ops.Job, spec Spec) []ops.TargetResult {
 		if target := ops.TargetOf(ref, spec.Pool.String()); err != nil {
 			targets[i] = job.Unread(target, err)
 		} else {
-			targets[i] = spec.outcome(job, target, byName[ref.Name], seen.State.Agent.State == model.StateSucceeded)
+			targets[i] = spec.outcome(job, target, byName[ref.Name], seen.State.Agent)
 		}
 	}
 	return targets
 }
 
 // outcome judges one machine, which is nil if the pool no longer has it. Once the pool has settled, a cordon is not AKS's.
-func (s *Spec) outcome(job *ops.Job, target ops.TargetResult, machine *model.Machine, settled bool) ops.TargetResult {
+func (s *Spec) outcome(job *ops.Job, target ops.TargetResult, machine *model.Machine, agent *model.AgentPool) ops.TargetResult {
 	if machine == nil {
 		return target.As(ops.Done, "it is no longer in the pool")
 	}
+	settled := agent.State == model.StateSucceeded
 	cordoned := machine.Cordoned() && !slices.Contains(s.Cordoned, machine.Name)
+	unknown := machine.Image == "" || s.Mode != ToImage && machine.Version == ""
 	switch {
-	case s.behind(machine) && cordoned:
+	case s.AzureOnly && !s.behind(machine, agent):
+		return target.As(ops.Done, "Azure has it at the goal; its Node was not checked")
+	case s.AzureOnly && unknown:
+		return job.Undone(target, "AKS has not finished with its pool, and nothing says what it runs", job.Touched())
+	case s.behind(machine, agent) && cordoned:
 		return job.Undone(target, "it is cordoned, and still runs "+runs(machine), true)
-	case s.behind(machine):
+	case s.behind(machine, agent):
 		return job.Undone(target, "it still runs "+runs(machine), settled && job.Touched() && !job.Cancelling())
-	case machine.Image == "" || s.Mode != ToImage && machine.Version == "":
+	case unknown:
 		return job.Unread(target, errors.New("nothing says what it runs"))
 	case !machine.Node.Ready() && machine.Phase != model.PhaseStopped:
 		return target.As(ops.Held, "it is at the goal, but it is "+string(machine.Phase))
