@@ -192,7 +192,7 @@ func personsCordon(l *lab) {
 	l.send(id, ops.VerbCancel, "")
 	l.ends(id, ops.StateCancelled)
 	l.hasMarks(node, "unschedulable")
-	l.ends(l.start(drain.Options{DisableEviction: true}, node), ops.StateSucceeded)
+	rig.Says(l, l.ends(l.start(drain.Options{DisableEviction: true}, node), ops.StateSucceeded).Progress.Summary, "1 pod deleted")
 	l.hasMarks(node, "unschedulable")
 	l.expect(len(l.podsOn(node)) == 0, "--disable-eviction left the pod")
 }

@@ -190,7 +190,7 @@ func TestThePoolIsSeldomListedWhileADeleteRuns(t *testing.T) {
 		before := len(r.World.Requests())
 		r.Expect(r.Wait(r.StartPlan(plan)), ops.StateSucceeded)
 		lists := slices.DeleteFunc(r.World.Requests()[before:], func(request arm.Request) bool { return !strings.HasSuffix(request.Path, "/agentPools/apps") })
-		if len(lists) == 0 || len(lists) > 4 {
+		if len(lists) == 0 || len(lists) > 5 { // the last is for the result
 			t.Errorf("the pool was listed %d times in a delete of 20s", len(lists))
 		}
 	})
