@@ -80,6 +80,9 @@ func (w *World) startClusters(ctx context.Context, scn scenario.Scenario) (err e
 		}
 		host := w.FQDN(spec.Name) + ":443"
 		server := kubeapi.New(ctx, kubeapi.Options{Host: "https://" + host, Version: "v" + arm.WithPatch(spec.Version), Seed: uint64(scn.Seed)})
+		if spec.AutomaticPolicies {
+			server.SetPolicies(kubeapi.ProtectSystemNamespaces, kubeapi.RestrictNodeEdits)
+		}
 		w.servers[spec.Name], w.hosts[host] = server, memhttp.Transport(server)
 		kubeconfig.Clusters[spec.Context] = &clientcmdapi.Cluster{Server: "https://" + host}
 		kubeconfig.Contexts[spec.Context] = &clientcmdapi.Context{Cluster: spec.Context, AuthInfo: "simulated"}

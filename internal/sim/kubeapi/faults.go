@@ -26,7 +26,8 @@ const (
 type Rule struct {
 	Verb string
 	// Resource is written as in RBAC: "pods" or "pods/eviction".
-	Resource string
+	Resource  string
+	Namespace string
 }
 
 // Hook sees a request and may fail it. An API status error reaches the client
@@ -143,7 +144,7 @@ func (s *Server) admit(c *call) error {
 	if !s.reachable(c) {
 		return http.ErrAbortHandler
 	}
-	if c.res != nil && !c.res.virtual && s.faults.denies(c.Verb, c.Resource, c.Subresource) {
+	if c.res != nil && !c.res.virtual && s.faults.denies(c.Verb, c.Resource, c.Subresource, c.Namespace) {
 		scope := "at the cluster scope"
 		if c.Namespace != "" {
 			scope = fmt.Sprintf("in the namespace %q", c.Namespace)
@@ -168,11 +169,12 @@ func (f *faults) finish(c *call, outcome error) error {
 	return hook(c.Request)
 }
 
-func (f *faults) denies(verb, resource, subresource string) bool {
+func (f *faults) denies(verb, resource, subresource, namespace string) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return slices.ContainsFunc(f.denied, func(rule Rule) bool {
-		return (rule.Verb == "" || rule.Verb == verb) && (rule.Resource == "" || rule.Resource == rbacName(resource, subresource))
+		return (rule.Verb == "" || rule.Verb == verb) && (rule.Resource == "" || rule.Resource == rbacName(resource, subresource)) &&
+			(rule.Namespace == "" || rule.Namespace == namespace)
 	})
 }
 

@@ -106,6 +106,9 @@ func (s *Server) execute(c *call) (runtime.Object, error) {
 	if c.res.virtual && c.Verb == "create" {
 		return s.review(c)
 	}
+	if err := s.checkPolicies(c, nil, nil); err != nil {
+		return nil, err
+	}
 	if c.res == pods && c.Verb == "create" && c.Subresource == "eviction" {
 		return s.evict(c)
 	}

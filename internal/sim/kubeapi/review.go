@@ -20,7 +20,7 @@ func (s *Server) review(c *call) (runtime.Object, error) {
 		}
 	case *authorizationv1.SelfSubjectAccessReview:
 		asked := review.Spec.ResourceAttributes
-		review.Status.Allowed = c.admin || asked == nil || !s.faults.denies(asked.Verb, asked.Resource, asked.Subresource)
+		review.Status.Allowed = c.admin || asked == nil || !s.faults.denies(asked.Verb, asked.Resource, asked.Subresource, asked.Namespace)
 	}
 	return obj, err
 }

@@ -7,7 +7,7 @@
 // consequences. The real control plane is the authority on behaviour, and
 // package conformance holds the two together.
 //
-// Left out: server-side apply, table output, admission, bindings, the Job controller,
+// Left out: server-side apply, table output, admission webhooks, bindings, the Job controller,
 // and scheduling by pod affinity or topology spread. RBAC objects are only stored.
 package kubeapi
 
@@ -56,6 +56,7 @@ type Server struct {
 	pages    pageCache
 	startPod func(*corev1.Pod) // set while preloading
 
+	policies  []Policy
 	observers []func(Change)
 	caller    string // the User-Agent of the request being executed
 

@@ -174,6 +174,9 @@ func (s *Server) replace(c *call, current, next object) (runtime.Object, error) 
 	if err := validate(c.res, next, current); err != nil {
 		return nil, err
 	}
+	if err := s.checkPolicies(c, current, next); err != nil {
+		return nil, err
+	}
 	if equality.Semantic.DeepEqual(current, next) {
 		return current, nil
 	}

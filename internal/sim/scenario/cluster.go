@@ -22,7 +22,9 @@ type Cluster struct {
 	// Lockdown denies direct writes in the node resource group.
 	Lockdown bool `yaml:"lockdown"`
 	// AutoUpgrade turns on the node image channel, under which a rollback leaves the image as it is.
-	AutoUpgrade bool `yaml:"autoUpgrade"`
+	// AutomaticPolicies gives the embedded API server the admission policies of AKS Automatic.
+	AutomaticPolicies bool `yaml:"automaticPolicies"`
+	AutoUpgrade       bool `yaml:"autoUpgrade"`
 	// UpgradeChannel is the Kubernetes auto-upgrade channel, such as stable. Any but none rules out rollbacks.
 	UpgradeChannel string `yaml:"upgradeChannel"`
 	// ForceUpgrade is how long after the start AKS's upgrades ignore disruption budgets. A negative one has lapsed.
