@@ -110,7 +110,7 @@ func (c *Config) Contexts() []model.Context {
 	for _, name := range slices.Sorted(maps.Keys(c.raw.Contexts)) {
 		context, entry := model.Context{Name: name, Current: name == c.raw.CurrentContext}, c.raw.Contexts[name]
 		if cluster := c.raw.Clusters[entry.Cluster]; cluster != nil {
-			context.Server = cluster.Server
+			context.Server, context.Route = cluster.Server, fmt.Sprintf("%q %q", entry.Cluster, entry.AuthInfo)
 		}
 		if user := c.raw.AuthInfos[entry.AuthInfo]; user != nil && user.Exec != nil {
 			context.Plugin = user.Exec.Command

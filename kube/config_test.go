@@ -25,7 +25,7 @@ func TestKubeconfigFilesAreMerged(t *testing.T) {
 	second := writeFile(t, t.TempDir(), "second", "contexts: [{name: edge, context: {cluster: lab}}]")
 	t.Setenv("KUBECONFIG", strings.Join([]string{first, filepath.Join(t.TempDir(), "absent"), second}, string(filepath.ListSeparator)))
 	config := must(kube.LoadConfig(""))
-	equal(t, "contexts", fmt.Sprint(config.Contexts()), "[{edge https://127.0.0.1:1  false false} {lab https://127.0.0.1:1 kubelogin true false}]")
+	equal(t, "contexts", fmt.Sprint(config.Contexts()), `[{edge https://127.0.0.1:1 "lab" ""  false false} {lab https://127.0.0.1:1 "lab" "lab" kubelogin true false}]`)
 }
 
 func TestBadKubeconfigsNameTheirCause(t *testing.T) {

@@ -137,6 +137,7 @@ func Sooner(a, b time.Time) time.Time {
 type Context struct {
 	Name    string
 	Server  string
+	Route   string // the same for contexts that name one cluster entry and one user
 	Plugin  string // the command of its login plugin, if it has one
 	Current bool
 	Chosen  bool // named by --context; if any is, Current counts for nothing

@@ -66,6 +66,9 @@ func (s *Store) PutNodes(context string, nodes ...*model.Node) {
 	nodes = slices.Clone(nodes)
 	s.post(func() {
 		w := s.watch(context)
+		if len(w.nodes) == 0 && len(s.watched) > 1 {
+			s.relayout = true // its first Nodes may show that another context leads to the same cluster
+		}
 		for _, node := range nodes {
 			if old, known := w.nodes[node.Name]; known && old.Value.SameIdentity(node) {
 				w.nodes[node.Name] = join.Keyed[model.Node]{Key: old.Key, Value: node}

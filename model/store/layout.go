@@ -99,6 +99,24 @@ func (l *layout) reaches(context string, aks *model.AKSCluster) bool {
 	return w != nil && w.nodeGroup != "" && strings.EqualFold(w.nodeGroup.Group(), aks.NodeResourceGroup) && w.nodeGroup.Is(aks.NodeGroup())
 }
 
+// sameCluster reports whether two contexts are known to lead to one cluster. An address proves
+// nothing, since a gateway may pick the cluster by the login. A Node's UID does, and every viewer can read it.
+func (l *layout) sameCluster(context model.Context, other string) bool {
+	if context.Name == other || context.Route != "" && slices.ContainsFunc(l.store.contexts, func(c model.Context) bool { return c.Name == other && c.Route == context.Route }) {
+		return true
+	}
+	a, b := l.store.watched[context.Name], l.store.watched[other]
+	if a == nil || b == nil {
+		return false
+	}
+	for name, node := range a.nodes {
+		if twin, found := b.nodes[name]; found && node.Value.UID != "" && twin.Value.UID == node.Value.UID {
+			return true
+		}
+	}
+	return false
+}
+
 func (l *layout) bindContext(cluster *model.Cluster, wanted func(model.Context) bool) {
 	if context, found := take(&l.contexts, wanted); found {
 		cluster.Context, cluster.Server = context.Name, context.Server
@@ -155,7 +173,7 @@ func (l *layout) addContexts() {
 	for _, context := range l.contexts {
 		wanted := context.Chosen || context.Current && !anyChosen || slices.Contains(l.store.options.Only, context.Name)
 		if wanted && !slices.ContainsFunc(l.clusters, func(c *model.Cluster) bool {
-			return context.Server != "" && c.Server == context.Server || c.AKS != nil && l.reaches(context.Name, c.AKS)
+			return l.sameCluster(context, c.Context) || c.AKS != nil && l.reaches(context.Name, c.AKS)
 		}) {
 			l.clusters = append(l.clusters, &model.Cluster{ClusterRef: model.ClusterRef{Name: context.Name, Context: context.Name, Server: context.Server}})
 		}
