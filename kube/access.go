@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"net/http"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -14,7 +15,7 @@ import (
 	"github.com/fleettui/fleettui/model"
 )
 
-const parallelReviews = 8
+const parallelReviews = 16
 
 // Identity names the user that the API server sees. A server that will not say gives the context's name.
 func (c *Cluster) Identity(ctx context.Context) (string, error) {
@@ -26,18 +27,40 @@ func (c *Cluster) Identity(ctx context.Context) (string, error) {
 	return review.Status.UserInfo.Username, err
 }
 
-// Lacks returns those of the permissions that the user does not have. A permission
-// on Leases or ConfigMaps with no namespace is asked for where the records are kept.
+// Lacks returns those of the permissions that the user does not have. A permission on Leases or ConfigMaps
+// with no namespace is asked for where the records are kept: all must read the primary namespace, and may write in either.
 func (c *Cluster) Lacks(ctx context.Context, permissions ...model.Permission) ([]model.Permission, error) {
-	asked := make([]model.Permission, len(permissions))
+	onRecords := func(p model.Permission) bool {
+		return p.Namespace == "" && (p.Resource == "leases" || p.Resource == "configmaps")
+	}
+	in := func(namespace string, permissions []model.Permission) []model.Permission {
+		return model.Map(permissions, func(p model.Permission) model.Permission {
+			if onRecords(p) {
+				p.Namespace = namespace
+			}
+			return p
+		})
+	}
+	lacking, err := c.review(ctx, in(c.places.primary, permissions))
+	// A Lease is read by name only to be written.
+	writes := slices.DeleteFunc(slices.Clone(permissions), func(p model.Permission) bool {
+		return !onRecords(p) || p.Verb == "list" || p.Verb == "watch" || p.Verb == "get" && p.Resource == "configmaps"
+	})
+	movable := func(p model.Permission) bool { return slices.Contains(in(c.places.primary, writes), p) }
+	if c.places.fallback == "" || !slices.ContainsFunc(lacking, movable) {
+		return lacking, err
+	}
+	if there, err := c.review(ctx, in(c.places.fallback, writes)); err != nil || len(there) > 0 {
+		return lacking, err
+	}
+	return slices.DeleteFunc(lacking, movable), nil
+}
+
+func (c *Cluster) review(ctx context.Context, permissions []model.Permission) ([]model.Permission, error) {
 	allowed := make([]bool, len(permissions))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelReviews)
 	for i, permission := range permissions {
-		if permission.Namespace == "" && (permission.Resource == "leases" || permission.Resource == "configmaps") {
-			permission.Namespace = c.namespace
-		}
-		asked[i] = permission
 		group.Go(func() (err error) {
 			allowed[i], err = c.allows(ctx, permission)
 			return err
@@ -47,7 +70,7 @@ func (c *Cluster) Lacks(ctx context.Context, permissions ...model.Permission) ([
 		return nil, err
 	}
 	var lacking []model.Permission
-	for i, permission := range asked {
+	for i, permission := range permissions {
 		if !allowed[i] {
 			lacking = append(lacking, permission)
 		}

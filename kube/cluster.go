@@ -11,10 +11,6 @@ import (
 	"github.com/fleettui/fleettui/model"
 )
 
-// DefaultNamespace holds the Leases and goal records unless Options names another.
-// A goal record picks the image of new nodes, so it belongs where few may write.
-const DefaultNamespace = "kube-system"
-
 // Options are the choices for one Cluster. The zero value serves for direct reads and writes.
 type Options struct {
 	// Sink is told what the watches see. Follow, HoldPods and Watch need one.
@@ -33,16 +29,16 @@ type Options struct {
 
 // Cluster is one API server, reached as one user.
 type Cluster struct {
-	context   string
-	namespace string
-	sink      model.ClusterSink
+	context string
+	places  places
+	sink    model.ClusterSink
 
 	api   *apiclient.Client
 	login *auth.Login // nil if the context has no login plugin
 	cache *cache
 	feeds feeds
-	// heldLeases has each Lease as HoldLease last wrote it, by its name.
-	heldLeases sync.Map
+	// holdings has a *holding for each holderKey.
+	holdings sync.Map
 }
 
 // Connect prepares the cluster of a context. It sends nothing and runs no login plugin.
@@ -52,10 +48,10 @@ func (c *Config) Connect(contextName string, options Options) (*Cluster, error) 
 		return nil, err
 	}
 	cluster := &Cluster{
-		context:   contextName,
-		namespace: cmp.Or(options.Namespace, DefaultNamespace),
-		sink:      options.Sink,
-		cache:     newCache(),
+		context: contextName,
+		places:  placesFor(options.Namespace),
+		sink:    options.Sink,
+		cache:   newCache(),
 	}
 	apiOptions := apiclient.Options{
 		Context: contextName, Transport: options.Transport, ReadOnly: options.ReadOnly, ReadOnlyEntry: options.ReadOnlyEntry,

@@ -11,7 +11,8 @@ import (
 // feeds holds a cluster's watches. Pods and attachments stop when their last holder leaves, and the rest run until Close.
 type feeds struct {
 	*watch.Group
-	nodes, budgets, nodeClaims, leases, goals, pods, attachments *watch.Watch
+	nodes, budgets, nodeClaims, pods, attachments *watch.Watch
+	records                                       []*watch.Watch
 }
 
 func newFeeds(c *Cluster) feeds {
@@ -24,8 +25,7 @@ func newFeeds(c *Cluster) feeds {
 		nodes:       &watch.Watch{Feed: model.FeedNodes, New: c.nodeReflector},
 		budgets:     &watch.Watch{Feed: model.FeedBudgets, New: c.budgetReflector},
 		nodeClaims:  &watch.Watch{Feed: model.FeedClaims, New: c.nodeClaimReflector},
-		leases:      &watch.Watch{Feed: model.FeedRecords, New: c.leaseReflector},
-		goals:       &watch.Watch{Feed: model.FeedRecords, New: c.goalReflector},
+		records:     c.recordWatches(),
 		attachments: &watch.Watch{New: c.attachmentReflector, Stopped: c.cache.forgetAttachments},
 		pods: &watch.Watch{Feed: model.FeedPods, New: c.podReflector, Stopped: func() {
 			c.cache.forgetPods()
@@ -37,7 +37,7 @@ func newFeeds(c *Cluster) feeds {
 // Follow watches nodes, budgets, NodeClaims, Leases and goal records until Close. Further calls do nothing.
 func (c *Cluster) Follow() {
 	f := c.feeds
-	f.Hold(f.nodes, f.budgets, f.nodeClaims, f.leases, f.goals)
+	f.Hold(append([]*watch.Watch{f.nodes, f.budgets, f.nodeClaims}, f.records...)...)
 }
 
 // HoldPods keeps pods watched until shortly after every holder has called its release.

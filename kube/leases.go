@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"math"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,9 +18,9 @@ import (
 	"github.com/fleettui/fleettui/model"
 )
 
-func (c *Cluster) ourLeases() watch.Collection[coordinationv1.Lease] {
+func ourLeases(namespace string) watch.Collection[coordinationv1.Lease] {
 	return watch.Collection[coordinationv1.Lease]{
-		Path:          namespaced("/apis/coordination.k8s.io/v1", c.namespace, "leases"),
+		Path:          namespaced("/apis/coordination.k8s.io/v1", namespace, "leases"),
 		LabelSelector: labelManagedBy + "=" + managerName,
 	}
 }
@@ -54,82 +55,129 @@ func trimLease(object *coordinationv1.Lease) model.Lease {
 	}
 }
 
-// ListLeases lists every operator's Leases, lapsed ones too.
-func (c *Cluster) ListLeases(ctx context.Context) ([]model.Lease, error) {
-	return watch.List(ctx, c.api, c.ourLeases(), trimLease)
+func (c *Cluster) leasesIn(ctx context.Context, namespace string) ([]model.Lease, error) {
+	return watch.List(ctx, c.api, ourLeases(namespace), trimLease)
 }
 
-// HoldLease takes or renews the Lease if it is absent, or Yields.
-// It returns the Lease as it then stands, and sets its times itself: Acquired when
-// it takes the Lease, and not on a renewal.
-func (c *Cluster) HoldLease(ctx context.Context, lease model.Lease) (model.Lease, error) {
-	var held model.Lease
-	err := retryOnConflict(func() error {
-		object, err := c.leaseToHold(ctx, lease)
+// ListLeases lists every operator's Leases, lapsed ones too.
+func (c *Cluster) ListLeases(ctx context.Context) ([]model.Lease, error) {
+	found, err := readBoth(c.places, func(namespace string) ([]model.Lease, error) { return c.leasesIn(ctx, namespace) })
+	if err == nil && found.hidden {
+		found.fallback, err = c.mirroredLeases(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return latestLeases(append(found.primary, found.fallback...)), nil
+}
+
+// latestLeases keeps, of the copies of each Lease, the held one that lasts longest. It sorts them by name.
+func latestLeases(leases []model.Lease) []model.Lease {
+	leases = slices.DeleteFunc(leases, func(lease model.Lease) bool { return lease.Job == "" })
+	slices.SortFunc(leases, func(a, b model.Lease) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), b.Renewed.Add(b.Duration).Compare(a.Renewed.Add(a.Duration)))
+	})
+	return slices.CompactFunc(leases, func(a, b model.Lease) bool { return a.Name == b.Name })
+}
+
+// leaseCopy is a Lease's object in one namespace, as one holder knows it.
+type leaseCopy struct {
+	cluster   *Cluster
+	namespace string
+	// next is the object to write without a read. As in client-go's leader election, a renewal skips
+	// the read, so that it keeps up on a slow server: its write conflicts if the Lease has changed.
+	next   *coordinationv1.Lease
+	ours   bool // when last seen
+	sent   bool // a write may have been stored
+	closed bool // the last write was refused
+}
+
+func (l *leaseCopy) path(name string) string {
+	return named(ourLeases(l.namespace).Path, objectName(name))
+}
+
+// current returns the Lease's object, or a new one.
+func (l *leaseCopy) current(ctx context.Context, name string) (*coordinationv1.Lease, error) {
+	if object := l.next; object != nil {
+		l.next = nil
+		return object, nil
+	}
+	object, err := get[coordinationv1.Lease](ctx, l.cluster, l.path(name))
+	if isNotFound(err) {
+		return &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: objectName(name)}}, nil
+	}
+	return object, err
+}
+
+// hold takes or renews the object if its holder yields, and returns it as it then stands.
+// since is when another copy of the Lease was taken, if one was.
+func (l *leaseCopy) hold(ctx context.Context, lease model.Lease, since time.Time, yields func(model.Lease) bool) (held model.Lease, err error) {
+	err = retryOnConflict(func() error {
+		before, err := l.current(ctx, lease.Name)
 		if err != nil {
 			return err
 		}
-		now := metav1.NewMicroTime(time.Now().Truncate(time.Microsecond))
-		if held = trimLease(object); !held.Yields(lease, now.Time) {
+		now, object := metav1.NewMicroTime(time.Now().Truncate(time.Microsecond)), before.DeepCopy()
+		if held = trimLease(object); !yields(held) {
+			l.ours = false
 			return nil
 		}
-		if !held.SameHolder(lease) {
+		switch {
+		case held.SameHolder(lease):
+		case since.IsZero() || l.ours && !l.closed:
 			object.Spec.AcquireTime = &now
+		default:
+			object.Spec.AcquireTime = new(metav1.NewMicroTime(since))
 		}
-		run, err := json.Marshal(storedRun{lease.Runner, now})
-		if err != nil {
-			return err
-		}
-		object.TypeMeta = metav1.TypeMeta{APIVersion: "coordination.k8s.io/v1", Kind: "Lease"}
+		run, _ := json.Marshal(storedRun{lease.Runner, now}) // plain data always marshals
+		object.TypeMeta = leaseType
 		stamp(&object.ObjectMeta, map[string]string{
 			annotationName: lease.Name, annotationOperator: lease.Operator, annotationTitle: lease.Title, annotationRun: string(run),
 		})
 		object.Spec.HolderIdentity = &lease.Job
 		object.Spec.RenewTime = &now
 		object.Spec.LeaseDurationSeconds = new(int32(math.Ceil(lease.Duration.Seconds())))
-		held = trimLease(object)
 		saved := &coordinationv1.Lease{}
-		if err = c.save(ctx, c.ourLeases().Path, object, saved); err == nil {
-			c.heldLeases.Store(lease.Name, saved)
+		switch err = l.cluster.save(ctx, ourLeases(l.namespace).Path, object, saved); {
+		case err == nil:
+			held, l.next, l.ours, l.sent = trimLease(object), saved, true, true
+		case isClosed(err):
+			l.next = before
+		case model.ClassOf(err) != model.FaultConflict:
+			l.sent = true
 		}
 		return err
 	})
-	if err != nil {
-		return model.Lease{}, err
+	if err == nil || isClosed(err) {
+		l.closed = err != nil
 	}
-	return held, nil
+	return held, err
 }
 
-// leaseToHold returns the Lease's object, or a new one. As in client-go's leader election, a renewal
-// skips the read, so that it keeps up on a slow server: its write conflicts if the Lease has changed.
-func (c *Cluster) leaseToHold(ctx context.Context, lease model.Lease) (*coordinationv1.Lease, error) {
-	last, _ := c.heldLeases.LoadAndDelete(lease.Name)
-	if object, ok := last.(*coordinationv1.Lease); ok && trimLease(object).SameHolder(lease) {
-		return object, nil
-	}
-	name := objectName(lease.Name)
-	object, err := get[coordinationv1.Lease](ctx, c, named(c.ourLeases().Path, name))
-	if isNotFound(err) {
-		return &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: name}}, nil
-	}
-	return object, err
-}
+var leaseType = metav1.TypeMeta{APIVersion: "coordination.k8s.io/v1", Kind: "Lease"}
 
-// ReleaseLease deletes the Lease if that run holds it.
-func (c *Cluster) ReleaseLease(ctx context.Context, lease model.Lease) error {
-	c.heldLeases.Delete(lease.Name)
-	path := named(c.ourLeases().Path, objectName(lease.Name))
+// release deletes the object if that run holds it. With leaveTrace it stays, with no holder.
+func (l *leaseCopy) release(ctx context.Context, lease model.Lease, leaveTrace bool) error {
+	if !l.sent {
+		l.next = nil
+		return nil
+	}
 	err := retryOnConflict(func() error {
-		object, err := get[coordinationv1.Lease](ctx, c, path)
+		object, err := l.current(ctx, lease.Name)
 		if err != nil || !trimLease(object).SameHolder(lease) {
 			return err
 		}
+		if leaveTrace {
+			object.TypeMeta, object.Spec.HolderIdentity, object.Spec.RenewTime = leaseType, nil, new(metav1.NowMicro())
+			return l.cluster.save(ctx, ourLeases(l.namespace).Path, object, nil)
+		}
 		options := deleteOptions(string(object.UID))
 		options.Preconditions.ResourceVersion = &object.ResourceVersion
-		return c.send(ctx, http.MethodDelete, path, options, nil)
+		return l.cluster.send(ctx, http.MethodDelete, l.path(lease.Name), options, nil)
 	})
 	if isNotFound(err) {
-		return nil
+		err = nil
 	}
+	l.ours, l.sent = false, err != nil
 	return err
 }

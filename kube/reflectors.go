@@ -107,34 +107,47 @@ func (c *Cluster) nodeClaimReflector() watch.ListWatcher {
 	return r
 }
 
-func (c *Cluster) leaseReflector() watch.ListWatcher {
-	convert := func(object *coordinationv1.Lease) *model.Lease { return new(trimLease(object)) }
-	return wholeReflector(c.ourLeases(), convert, func(found []*model.Lease) {
-		leases := model.Map(found, func(lease *model.Lease) model.Lease { return *lease })
-		slices.SortFunc(leases, func(a, b model.Lease) int { return cmp.Compare(a.Name, b.Name) })
-		c.sink.SetLeases(c.context, leases)
-	})
-}
-
-func (c *Cluster) goalReflector() watch.ListWatcher {
-	type poolGoal struct {
-		pool   string
-		record *model.GoalRecord
-	}
-	convert := func(object *corev1.ConfigMap) *poolGoal {
-		// A job reads the record directly, and refuses one that it cannot understand.
-		record, _ := parseGoal(object)
-		return &poolGoal{object.Annotations[annotationPool], record}
-	}
-	return wholeReflector(c.ourGoals(), convert, func(goals []*poolGoal) {
+// recordWatches follows the Leases and goal records.
+func (c *Cluster) recordWatches() []*watch.Watch {
+	leases := watchBoth(c.places, ourLeases, func(object *coordinationv1.Lease) *model.Lease { return new(trimLease(object)) },
+		func(primary, fallback []*model.Lease) {
+			c.sink.SetLeases(c.context, latestLeases(model.Map(slices.Concat(primary, fallback), func(lease *model.Lease) model.Lease { return *lease })))
+		})
+	goals := watchBoth(c.places, ourGoals, (*corev1.ConfigMap).DeepCopy, func(primary, fallback []*corev1.ConfigMap) {
+		objects := map[string]*corev1.ConfigMap{}
+		for _, object := range primary {
+			objects[object.Name] = object
+		}
+		for _, object := range fallback {
+			if latestGoal(objects[object.Name], object) == object {
+				objects[object.Name] = object
+			}
+		}
 		byPool := map[string]*model.GoalRecord{}
-		for _, goal := range goals {
-			if goal.record != nil {
-				byPool[goal.pool] = goal.record
+		for _, object := range objects {
+			// A job reads the record directly, and refuses one that it cannot understand.
+			if record, err := parseGoal(object); err == nil {
+				byPool[object.Annotations[annotationPool]] = record
 			}
 		}
 		c.sink.SetRecords(c.context, byPool)
 	})
+	return append(leases, goals...)
+}
+
+// watchBoth watches one kind of record in each namespace that may hold it.
+func watchBoth[W, T any](p places, in func(namespace string) watch.Collection[W], convert func(*W) *T, publish func(primary, fallback []*T)) (watches []*watch.Watch) {
+	joined := &watchedCopies[T]{publish: publish}
+	for _, namespace := range []string{p.primary, p.fallback} {
+		if fallback := namespace == p.fallback; namespace != "" {
+			watches = append(watches, &watch.Watch{Feed: model.FeedRecords, New: func() watch.ListWatcher {
+				r := wholeReflector(in(namespace), convert, func(values []*T) { joined.set(fallback, values) })
+				r.MayBeForbidden = fallback
+				return r
+			}})
+		}
+	}
+	return watches
 }
 
 // wholeReflector publishes all of a small collection on each change.

@@ -49,40 +49,63 @@ func (a Access) Applies(pools []model.PoolRef) bool {
 	return a.For == nil || slices.ContainsFunc(pools, a.For)
 }
 
-// checkAccess refuses a user who lacks a permission that the job is sure to need in the cluster.
-func (e *Engine) checkAccess(ctx context.Context, accesses []Access, ref model.ClusterRef, locks []model.PoolRef) error {
-	locks = slices.DeleteFunc(slices.Clone(locks), func(pool model.PoolRef) bool { return pool.Cluster.Context != ref.Context })
-	var needed []model.Permission
-	var role string
-	for _, access := range accesses {
-		if !access.ByStep && access.Applies(locks) {
-			role = access.Role
-			for _, permission := range access.Permissions {
-				needed = appendNew(needed, permission)
-			}
-		}
+// checkAccess blocks the plan of a user who lacks a permission that the job is sure to need in the cluster.
+func (e *Engine) checkAccess(ctx context.Context, plan *Plan, accesses []Access, ref model.ClusterRef) {
+	locks := slices.DeleteFunc(slices.Clone(plan.Locks), func(pool model.PoolRef) bool { return pool.Cluster.Context != ref.Context })
+	accesses = slices.DeleteFunc(slices.Clone(accesses), func(access Access) bool { return access.ByStep || !access.Applies(locks) })
+	if len(accesses) == 0 {
+		return
 	}
-	if len(needed) == 0 {
-		return nil
+	if cluster, err := e.env.Cluster(ref); err != nil {
+		plan.BlockOn(Refusing(err))
+	} else {
+		plan.Require(ctx, cluster, accesses...)
 	}
-	cluster, err := e.env.Cluster(ref)
-	if err != nil {
-		return Refusing(err)
-	}
-	lacking, _ := cluster.Lacks(ctx, needed...) // if that cannot be asked, the job's first write tells
-	if len(lacking) == 0 {
-		return nil
-	}
-	return Refuse("missing permission", JoinPermissions(lacking), "have it granted; examples/rbac/"+role+".yaml has the roles")
 }
 
-// JoinPermissions lists permissions for a message.
-func JoinPermissions(permissions []model.Permission) string {
-	names := make([]string, len(permissions))
-	for i, permission := range permissions {
-		names[i] = permission.String()
+// Authorizer answers what a user may do in a cluster.
+type Authorizer interface {
+	// Lacks returns those of the permissions that the user does not have.
+	Lacks(ctx context.Context, permissions ...model.Permission) ([]model.Permission, error)
+}
+
+// MissingAccess is the one check of Kubernetes permissions, for plans and doctor. It has a finding for each Action that the user may not take.
+func MissingAccess(ctx context.Context, cluster Authorizer, accesses ...Access) (findings []Finding, err error) {
+	var actions []Access
+	for _, access := range accesses {
+		at := slices.IndexFunc(actions, func(a Access) bool { return a.Action == access.Action })
+		if at < 0 {
+			at, actions = len(actions), append(actions, Access{Action: access.Action, Role: access.Role})
+		}
+		for _, permission := range access.Permissions {
+			actions[at].Permissions = appendNew(actions[at].Permissions, permission)
+		}
 	}
-	return strings.Join(names, ", ")
+	for _, action := range actions {
+		lacking, err := cluster.Lacks(ctx, action.Permissions...)
+		if err != nil {
+			return findings, err
+		}
+		if len(lacking) > 0 {
+			findings = append(findings, Finding{
+				Subject: "missing permission",
+				Problem: "to " + action.Action + ", the user needs: " + strings.Join(model.Map(lacking, model.Permission.String), ", "),
+				Remedy:  "have an administrator apply examples/rbac/" + action.Role + ".yaml, and bind its roles to the user",
+			})
+		}
+	}
+	return findings, nil
+}
+
+// Require blocks the plan if the user lacks any of the accesses. If that cannot be asked, it warns, and the job's first write tells.
+func (p *Plan) Require(ctx context.Context, cluster Authorizer, accesses ...Access) {
+	findings, err := MissingAccess(ctx, cluster, accesses...)
+	if err != nil {
+		p.Warn("", "your permissions could not be checked: "+err.Error(), "")
+	}
+	for _, finding := range findings {
+		p.Block(finding.Subject, finding.Problem, finding.Remedy)
+	}
 }
 
 // Grant is what a job takes at one scope in Azure, and the shipped roles that give it.

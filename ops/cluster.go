@@ -16,9 +16,8 @@ type Cluster interface {
 	// Identity names the user that the API server sees.
 	Identity(ctx context.Context) (string, error)
 	Ping(ctx context.Context) error
-	// Lacks returns those of the permissions that the user does not have.
-	Lacks(ctx context.Context, permissions ...model.Permission) ([]model.Permission, error)
 
+	Authorizer
 	Cache
 	Nodes
 	Records

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// goneTimeout bounds CheckExists.
-	goneTimeout = 10 * time.Second
+	// goneTimeout bounds the two reads of CheckExists, each of which may be queued.
+	goneTimeout = time.Minute
 	// longestGoneCheck keeps the checks during an outage within a scale set's 10 lists a minute.
 	longestGoneCheck = 30 * time.Second
 )

@@ -14,14 +14,16 @@ const (
 	leaseRenewal  = 3 * time.Second
 	// leaseDeadline is how long after a renewal the job still writes. What is left
 	// of leaseDuration allows for skewed clocks and writes in flight.
-	leaseDeadline  = FreezeAfter
-	releaseTimeout = 5 * time.Second
+	leaseDeadline = FreezeAfter
+	// releaseTimeout lets a release wait in a slow server's queue for as long as it is of use.
+	releaseTimeout = leaseDuration
 )
 
 // ErrLeaseLost ends a job whose pool another job has taken.
 var ErrLeaseLost = errors.New("the job lost its Lease and has stopped writing")
 
-type leaseKey struct{ server, name string }
+// leaseKey has the context and not the server, since several clusters may share a gateway's address.
+type leaseKey struct{ context, name string }
 
 // heldLease is renewed for as long as this process has the job, through pauses.
 type heldLease struct {
@@ -38,7 +40,7 @@ type heldLease struct {
 // operators. It refuses if another job has it. The Lease is kept until Unlock
 // or the job's end.
 func (j *Job) Lock(ctx context.Context, cluster Records, pool model.PoolRef) error {
-	key := leaseKey{pool.Cluster.Server, model.PoolLease(pool.Name)}
+	key := leaseKey{pool.Cluster.Context, model.PoolLease(pool.Name)}
 	if j.run.leaseAt(key) != nil {
 		return nil
 	}
@@ -53,6 +55,8 @@ func (j *Job) Lock(ctx context.Context, cluster Records, pool model.PoolRef) err
 	switch {
 	case IsRefusal(err):
 		return err
+	case model.ClassOf(err) == model.FaultDenied:
+		return Refusing(fmt.Errorf("taking the Lease on pool %s: %w", pool, err))
 	case err != nil:
 		return fmt.Errorf("taking the Lease on pool %s: %w", pool, err)
 	case lease.Job != j.ID():
@@ -88,13 +92,13 @@ func (j *Job) TakePool(ctx context.Context, pool model.PoolRef) (Cluster, error)
 
 // Unlock gives a pool up before the job's end.
 func (j *Job) Unlock(pool model.PoolRef) {
-	j.run.dropLease(leaseKey{pool.Cluster.Server, model.PoolLease(pool.Name)}, true)
+	j.run.dropLease(leaseKey{pool.Cluster.Context, model.PoolLease(pool.Name)}, true)
 }
 
 // Announce shows other operators that this job is at work in the cluster and that its marks
 // are in use. It refuses if the job has another runner. The job runs even if it may not write Leases.
 func (j *Job) Announce(ctx context.Context, cluster Records, ref model.ClusterRef) error {
-	key := leaseKey{ref.Server, model.JobLease(j.ID())}
+	key := leaseKey{ref.Context, model.JobLease(j.ID())}
 	if j.run.leaseAt(key) != nil {
 		return nil
 	}
@@ -104,7 +108,7 @@ func (j *Job) Announce(ctx context.Context, cluster Records, ref model.ClusterRe
 	switch lease, err := j.run.acquire(quick, cluster, held.lease); {
 	case IsRefusal(err):
 		return err
-	case model.ClassOf(err) == model.FaultForbidden:
+	case model.ClassOf(err) == model.FaultForbidden, model.ClassOf(err) == model.FaultDenied:
 		if !noLeaseFact.Has(j.run.root, ref.Name) {
 			j.Logf("other operators will not see this job: %v", err)
 		}

@@ -12,7 +12,8 @@ import (
 	"github.com/fleettui/fleettui/model"
 )
 
-const identityTimeout = 10 * time.Second
+// identityTimeout allows for a server that queues requests. One that is down fails sooner.
+const identityTimeout = time.Minute
 
 // Plan works out what a request would do, and writes nothing. What stands in
 // the way is in the plan's blockers; an error is a mistake in the request.
@@ -40,7 +41,7 @@ func (e *Engine) Plan(ctx context.Context, request Request) (*Plan, error) {
 		}
 		for _, cluster := range plan.Clusters {
 			if !slices.Contains(plan.AzureOnly, cluster) {
-				plan.BlockOn(e.checkAccess(ctx, definition.Access, cluster, plan.Locks))
+				e.checkAccess(ctx, plan, definition.Access, cluster)
 			}
 		}
 	}

@@ -1,7 +1,8 @@
 # What fleettui's jobs need beyond viewer.yaml. Bind these roles as you bind those.
 #
 # In kube-system, the Role lets its holder write the control plane's own Leases and ConfigMaps.
-# To avoid that, set `namespace` in every operator's config, and move both files' Roles there.
+# Where an admission policy closes kube-system, fleettui uses default: apply both files' Roles there too.
+# To avoid either, set `namespace` in every operator's config, and move both files' Roles there.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: fleettui-operator}

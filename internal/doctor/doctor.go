@@ -1,4 +1,4 @@
-// Package doctor checks that fleettui can see and change a fleet, and says how to mend what it cannot. It only reads.
+// Package doctor checks that fleettui can see and change a fleet, and says how to mend what it cannot. It stores nothing: its writes are server-side dry runs.
 package doctor
 
 import (
@@ -16,8 +16,8 @@ import (
 	"github.com/fleettui/fleettui/ops"
 )
 
-// stageLimit bounds the checks of Azure, and those of each cluster.
-const stageLimit = time.Minute
+// stageLimit bounds the checks of Azure, and those of each cluster. It allows for a server that queues each request.
+const stageLimit = 5 * time.Minute
 
 // Result is how a check came out.
 type Result string

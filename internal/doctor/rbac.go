@@ -1,10 +1,11 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/fleettui/fleettui/internal/app"
 	"github.com/fleettui/fleettui/model"
@@ -15,8 +16,8 @@ import (
 // accessIn lists viewing first, then what the jobs take. Each action names only what it adds to those before it.
 func accessIn(cluster *model.Cluster, jobs ops.Definitions) (actions []ops.Access) {
 	wanted := []ops.Access{
-		{Action: "view", Role: "viewer", Permissions: slices.Concat(ops.Allow("", "nodes", "get"), drain.WatchPermissions)},
-		{Action: "view", Permissions: ops.Allow("karpenter.sh", "nodeclaims", "list", "watch"), For: func(pool model.PoolRef) bool { return pool.Kind.Has(model.NodeClaims) }},
+		{Action: "view", Role: "viewer", Permissions: slices.Concat(ops.Allow("", "nodes", "get"), drain.WatchAccess.Permissions)},
+		{Action: "view", Role: "viewer", Permissions: ops.Allow("karpenter.sh", "nodeclaims", "list", "watch"), For: func(pool model.PoolRef) bool { return pool.Kind.Has(model.NodeClaims) }},
 		{Action: "see events, volumes, goals and others' jobs", Role: "viewer", Permissions: slices.Concat(
 			ops.Allow("", "events", "list"), ops.Allow("", "persistentvolumes", "list"), ops.Allow("storage.k8s.io", "volumeattachments", "list", "watch"),
 			ops.Allow("coordination.k8s.io", "leases", "list", "watch"), ops.Allow("", "configmaps", "get", "list", "watch"))},
@@ -56,30 +57,43 @@ func (c *checks) kubernetes(ctx context.Context, a *app.App, view *model.Cluster
 		return
 	}
 	c.add(OK, name, user+" at "+view.Server, "")
-	c.permissions(ctx, cluster, view, a.Engine.Definitions())
+	permitted := c.permissions(ctx, cluster, view, a.Engine.Definitions())
+	var writes checks
+	if a.Engine.CheckWritable([]model.ClusterRef{view.ClusterRef}) != nil {
+		writes.add(OK, "writes in "+view.Name, "not tried in read-only mode, so an admission policy may refuse what RBAC allows", "")
+	} else {
+		permitted = writes.writes(ctx, cluster, view, permitted)
+	}
+	if len(permitted) > 0 {
+		c.add(OK, "permissions in "+view.Name, strings.Join(permitted, "; "), "")
+	}
+	*c = append(*c, writes...)
 }
 
-func (c *checks) permissions(ctx context.Context, cluster ops.Cluster, view *model.Cluster, jobs ops.Definitions) {
-	name := "permissions in " + view.Name
-	var allowed []string
-	for i, action := range accessIn(view, jobs) {
-		lacking, err := cluster.Lacks(ctx, action.Permissions...)
-		if err != nil {
-			c.fault(Warning, name, err)
-			return
-		}
-		if len(lacking) == 0 {
-			allowed = append(allowed, action.Action)
-			continue
-		}
+// permissions reports the actions that RBAC forbids, and returns the others.
+func (c *checks) permissions(ctx context.Context, cluster ops.Cluster, view *model.Cluster, jobs ops.Definitions) (permitted []string) {
+	name, actions := "permissions in "+view.Name, accessIn(view, jobs)
+	missing, errs := make([][]ops.Finding, len(actions)), make([]error, len(actions))
+	var asking sync.WaitGroup
+	for i, action := range actions {
+		asking.Go(func() { missing[i], errs[i] = ops.MissingAccess(ctx, cluster, action) })
+	}
+	asking.Wait()
+	if err := cmp.Or(errs...); err != nil {
+		c.fault(Warning, name, err)
+		return nil
+	}
+	for i, action := range actions {
 		result := Warning
 		if i == 0 {
 			result = Failure
 		}
-		c.add(result, name, "to "+action.Action+", the user needs: "+ops.JoinPermissions(lacking),
-			fmt.Sprintf("have an administrator run `kubectl --context %s apply -f examples/rbac/%s.yaml`, and bind its roles to the user", view.Context, action.Role))
+		for _, finding := range missing[i] {
+			c.add(result, name, finding.Problem, finding.Remedy)
+		}
+		if len(missing[i]) == 0 {
+			permitted = append(permitted, action.Action)
+		}
 	}
-	if len(allowed) > 0 {
-		c.add(OK, name, strings.Join(allowed, "; "), "")
-	}
+	return permitted
 }

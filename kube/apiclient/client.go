@@ -101,6 +101,10 @@ func (c *Client) Open(ctx context.Context, r Request) (io.ReadCloser, error) {
 	if path.Clean(r.Path) != r.Path {
 		return nil, &model.Fault{Class: model.FaultInvalid, Message: fmt.Sprintf("the path %q has an empty or invalid name", r.Path)}
 	}
+	r, err := withDryRun(ctx, r)
+	if err != nil {
+		return nil, err
+	}
 	request := c.rest.Verb(r.Method).AbsPath(r.Path)
 	for name := range r.Query {
 		request.Param(name, r.Query.Get(name))

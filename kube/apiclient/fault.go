@@ -75,6 +75,9 @@ func (c *Client) DecodeFault(ctx context.Context, err error) error {
 
 func (c *Client) replyFault(call *call, refusal *apierrors.StatusError) *model.Fault {
 	const maxQuote = 200
+	if call.status == http.StatusBadGateway { // some gateways word it as a Status
+		return c.gatewayFault(call)
+	}
 	status := refusal.ErrStatus
 	if body, notStatus := apierrors.StatusCause(refusal, metav1.CauseTypeUnexpectedServerResponse); notStatus {
 		if fromGateway(call.Path, call.status) {
@@ -83,6 +86,9 @@ func (c *Client) replyFault(call *call, refusal *apierrors.StatusError) *model.F
 				Message: fmt.Sprintf("%s answered %d %s, and not as an API server does", c.Server.Host, call.status, http.StatusText(call.status)),
 				Remedy:  "check the context's server, and any gateway in front of it",
 			}
+		}
+		if call.status == http.StatusServiceUnavailable || call.status == http.StatusGatewayTimeout {
+			return c.gatewayFault(call)
 		}
 		status.Message = ""
 		if body.Message != "unknown" { // client-go's word for a body that is not text
@@ -96,6 +102,15 @@ func (c *Client) replyFault(call *call, refusal *apierrors.StatusError) *model.F
 		fault.RetryAfter = time.Duration(seconds) * time.Second
 	}
 	return fault
+}
+
+// gatewayFault is for a gateway that cannot reach the API server. That is an outage, which a job waits out however long it lasts.
+func (c *Client) gatewayFault(call *call) *model.Fault {
+	return &model.Fault{
+		Class:   model.FaultUnreachable,
+		Message: fmt.Sprintf("the gateway %s answered %d %s, and cannot reach the API server", c.Server.Host, call.status, http.StatusText(call.status)),
+		Remedy:  "check the gateway, and that the cluster is running",
+	}
 }
 
 // fromGateway reports whether a reply without a Status came from something in front of the API

@@ -29,7 +29,9 @@ type Reflector[W, T any] struct {
 	From Collection[W]
 	// OptionalAPI is the path of the collection's API, if a cluster may lack it and so have no objects.
 	OptionalAPI string
-	Trim        func(*W) *T
+	// MayBeForbidden has a collection count as empty for a user who may not list it, and be listed now and then for one who may not watch it.
+	MayBeForbidden bool
+	Trim           func(*W) *T
 	// Changed, if set, is told of each difference. before is nil for a new object, and after for one that is gone.
 	Changed func(before, after *T)
 	// Flush ends a batch of changes. complete is false between the pages of a list.
@@ -69,21 +71,34 @@ func (r *Reflector[W, T]) ListAndWatch(ctx context.Context, api *apiclient.Clien
 			return err
 		}
 		if absent {
-			report(model.SourceLive)
-			select {
-			case <-time.After(absentRecheck):
-			case <-ctx.Done():
-			}
-			return context.Cause(ctx)
+			return r.listLater(ctx, report)
 		}
 	}
 	err := r.watch(ctx, api, resuming, func() { report(model.SourceLive) })
+	if r.excuses(err) {
+		return r.listLater(ctx, report)
+	}
 	if fault := model.FaultOf(err); fault != nil && historyLost(fault) {
 		r.version = ""
 		report(model.SourceSyncing)
 		return nil
 	}
 	return err
+}
+
+func (r *Reflector[W, T]) excuses(err error) bool {
+	return r.MayBeForbidden && model.ClassOf(err) == model.FaultForbidden
+}
+
+// listLater stands in for a watch that cannot be had.
+func (r *Reflector[W, T]) listLater(ctx context.Context, report func(model.SourceState)) error {
+	r.version = ""
+	report(model.SourceLive)
+	select {
+	case <-time.After(absentRecheck):
+	case <-ctx.Done():
+	}
+	return context.Cause(ctx)
 }
 
 // historyLost reports whether the server cannot continue from our resource version:
@@ -101,7 +116,7 @@ func (r *Reflector[W, T]) list(ctx context.Context, api *apiclient.Client) (abse
 	}
 	r.lists++
 	r.version, err = r.From.walk(ctx, api, func(object *W) { r.put(object) }, func() { r.Flush(false) })
-	absent = err != nil && r.OptionalAPI != "" && !api.Serves(ctx, r.OptionalAPI, err)
+	absent = r.excuses(err) || err != nil && r.OptionalAPI != "" && !api.Serves(ctx, r.OptionalAPI, err)
 	if err != nil && !absent {
 		return false, err
 	}

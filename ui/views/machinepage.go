@@ -18,7 +18,7 @@ import (
 
 const (
 	inspectEvery   = 4 * time.Second
-	inspectTimeout = 30 * time.Second
+	inspectTimeout = 2 * time.Minute // several requests in turn, each of which a busy server may queue
 )
 
 // inspected is the last direct look at a machine's node.

@@ -21,7 +21,6 @@ type Cluster struct {
 	SelfManaged bool `yaml:"selfManaged"`
 	// Lockdown denies direct writes in the node resource group.
 	Lockdown bool `yaml:"lockdown"`
-	// AutoUpgrade turns on the node image channel, under which a rollback leaves the image as it is.
 	// AutomaticPolicies gives the embedded API server the admission policies of AKS Automatic.
 	AutomaticPolicies bool `yaml:"automaticPolicies"`
 	AutoUpgrade       bool `yaml:"autoUpgrade"`

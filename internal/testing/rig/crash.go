@@ -43,7 +43,7 @@ type wire struct {
 // isWrite leaves out the POSTs that only read, and the Lease renewals that go out every few seconds.
 func isWrite(request *http.Request) bool {
 	path := request.URL.Path
-	return request.Method != http.MethodGet &&
+	return request.Method != http.MethodGet && request.URL.Query().Get("dryRun") != "All" &&
 		!strings.Contains(path, "/Microsoft.ResourceGraph/") && !strings.Contains(path, "/selfsubject") &&
 		(request.Method != http.MethodPut || !strings.Contains(path, "/leases/"))
 }

@@ -43,7 +43,7 @@ func planCordon(ctx context.Context, env *ops.Env, request Request, plan *ops.Pl
 			plan.Targets, nodes = append(plan.Targets, target), append(nodes, node)
 		}
 		if len(nodes) > 0 {
-			drain.Require(ctx, picked.Cluster, plan, drain.MarkAccess.Permissions...)
+			plan.Require(ctx, picked.Cluster, drain.MarkAccess)
 			s.Groups = append(s.Groups, picked.Freeze(nodes))
 		}
 	}

@@ -88,7 +88,7 @@ func planUncordon(ctx context.Context, env *ops.Env, request UncordonRequest, pl
 		}
 		if len(c.Nodes) > 0 {
 			plan.AddCluster(picked.Ref)
-			drain.Require(ctx, picked.Cluster, plan, drain.MarkAccess.Permissions...)
+			plan.Require(ctx, picked.Cluster, drain.MarkAccess)
 			s.Clusters = append(s.Clusters, c)
 		}
 	}

@@ -70,7 +70,7 @@ func plan(ctx context.Context, env *ops.Env, request Request, p *ops.Plan) (spec
 	p.Blockers = append(p.Blockers, frozen.excess(frozen.Targets)...)
 	describe(p, frozen, chosen)
 	reportObstacles(p, snapshot, s, chosen)
-	if err := checkNodeRights(ctx, env, frozen, p); err != nil {
+	if err := requireNodeAccess(ctx, env, frozen, p); err != nil {
 		return spec{}, err
 	}
 	if err := checkLosses(ctx, env, frozen, chosen.taken, p); err != nil {
@@ -133,7 +133,7 @@ func (c choice) targets() []target {
 	return targets
 }
 
-func checkNodeRights(ctx context.Context, env *ops.Env, s spec, p *ops.Plan) error {
+func requireNodeAccess(ctx context.Context, env *ops.Env, s spec, p *ops.Plan) error {
 	for _, site := range s.Sites {
 		if !slices.ContainsFunc(s.Targets, func(t target) bool { return t.Kind == model.OrphanNode && t.Cluster == site.Cluster.Name }) {
 			continue
@@ -142,13 +142,9 @@ func checkNodeRights(ctx context.Context, env *ops.Env, s spec, p *ops.Plan) err
 		if err != nil {
 			return err
 		}
-		lacking, err := cluster.Lacks(ctx, remove.NodeAccess.Permissions...)
-		if err != nil {
-			return err
-		}
-		for _, permission := range lacking {
-			p.Block("cluster "+site.Cluster.Name, "you may not "+permission.String(), "ask for that permission, or leave node out of --kinds")
-		}
+		access := remove.NodeAccess
+		access.Action = "sweep with node in --kinds in " + site.Cluster.Name
+		p.Require(ctx, cluster, access)
 	}
 	return nil
 }

@@ -12,9 +12,6 @@ import (
 	"github.com/fleettui/fleettui/ops"
 )
 
-// referencesTimeout keeps one cluster that hangs from holding up a survey of the rest.
-const referencesTimeout = 25 * time.Second
-
 var errNoContext = errors.New("it has no kubeconfig context")
 
 // referenceReader asks everyone who might refer to some of a site's candidates.
@@ -46,13 +43,8 @@ func (r *referenceReader) concern(kind model.OrphanKind, name string) {
 }
 
 func (r *referenceReader) read(ctx context.Context) (*orphan.References, error) {
-	bounded, cancel := context.WithTimeout(ctx, referencesTimeout)
-	defer cancel()
 	references := orphan.NewReferences()
-	err := r.askCluster(bounded, references)
-	if err != nil && bounded.Err() != nil && ctx.Err() == nil {
-		err = &model.Fault{Class: model.FaultUnreachable, Message: "no answer in " + model.Short(referencesTimeout)}
-	}
+	err := r.askCluster(ctx, references) // each request has a limit that tells a slow server from a dead one
 	if err == nil {
 		err = r.askAKS(ctx, references)
 	}

@@ -61,7 +61,7 @@ func planSync(ctx context.Context, env *ops.Env, request Request, plan *ops.Plan
 		add(machine.Ref(), changesToNode(plan, machine.Node, template), tagChanges[i])
 	}
 	if slices.ContainsFunc(s.Targets, func(t syncTarget) bool { return t.Node }) {
-		drain.Require(ctx, survey.Cluster, plan, drain.MarkAccess.Permissions...)
+		plan.Require(ctx, survey.Cluster, drain.MarkAccess)
 	}
 	plan.Summary = fmt.Sprintf("Bring the labels, annotations, taints and tags that the config declares to the machines of %s. Only what fleettui applied before is removed.", pool)
 	if plan.Empty() {

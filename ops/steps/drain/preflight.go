@@ -78,24 +78,16 @@ func watchForPlan(ctx context.Context, cluster ops.Cluster, plan *ops.Plan) erro
 		return nil
 	}
 	if model.ClassOf(err) == model.FaultForbidden {
-		Require(ctx, cluster, plan, WatchPermissions...)
+		plan.Require(ctx, cluster, WatchAccess)
 	}
 	return fmt.Errorf("watching the cluster's nodes, pods and budgets: %w", err)
 }
 
-// Require blocks the plan for each of the permissions that the user lacks.
-func Require(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, permissions ...model.Permission) {
-	missing, err := cluster.Lacks(ctx, permissions...)
-	if err != nil {
-		plan.Warn("", fmt.Sprintf("your permissions could not be checked: %v", err), "")
-	}
-	for _, permission := range missing {
-		plan.Block("missing permission", permission.String(), "have it granted to you in a role of this cluster")
-	}
+// WatchAccess is what following a cluster's nodes, pods and PodDisruptionBudgets takes.
+var WatchAccess = ops.Access{
+	Action: "view", Role: "viewer",
+	Permissions: slices.Concat(ops.Allow("", "nodes", "list", "watch"), ops.Allow("", "pods", "list", "watch"), ops.Allow("policy", "poddisruptionbudgets", "list", "watch")),
 }
-
-// WatchPermissions are those that following a cluster's nodes, pods and PodDisruptionBudgets takes.
-var WatchPermissions = slices.Concat(ops.Allow("", "nodes", "list", "watch"), ops.Allow("", "pods", "list", "watch"), ops.Allow("policy", "poddisruptionbudgets", "list", "watch"))
 
 // The permissions of cordons and drains. A plan asks only for what its nodes and pods call for.
 var (
@@ -107,19 +99,20 @@ var (
 
 // requirePermissions asks about single namespaces only if the user may not evict everywhere.
 func (r *Report) requirePermissions(ctx context.Context, cluster ops.Cluster, plan *ops.Plan) {
-	needed, evict := slices.Clone(MarkAccess.Permissions), evictAccess.Permissions[0]
+	access := evictAccess
 	if r.judge.rules.DisableEviction {
-		evict = bypassAccess.Permissions[0]
+		access = bypassAccess
 	}
+	evict := access.Permissions[0]
+	access.Permissions = nil
 	if missing, _ := cluster.Lacks(ctx, evict); len(missing) > 0 { // Require reports a check that fails
 		for _, v := range r.all {
-			evict.Namespace = v.Pod.Namespace
-			if v.Verdict != Leave && !slices.Contains(needed, evict) {
-				needed = append(needed, evict)
+			if evict.Namespace = v.Pod.Namespace; v.Verdict != Leave {
+				access.Permissions = append(access.Permissions, evict)
 			}
 		}
 	}
-	Require(ctx, cluster, plan, needed...)
+	plan.Require(ctx, cluster, MarkAccess, access)
 }
 
 func (r *Report) requireVolumes(plan *ops.Plan, stays bool) {

@@ -12,7 +12,6 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
-	"github.com/fleettui/fleettui/ops/steps/drain"
 )
 
 // JoinAccess is what it takes to make the bootstrap tokens by which standalone VMs join.
@@ -93,7 +92,7 @@ func (s *Spec) checkJoin(ctx context.Context, cluster ops.Cluster, plan *ops.Pla
 	for _, missing := range join.Missing {
 		plan.Block("cluster "+s.Pool.Cluster.Name, "a join by bootstrap token needs "+missing, "docs/create.md lists the prerequisites")
 	}
-	drain.Require(ctx, cluster, plan, JoinAccess.Permissions...)
+	plan.Require(ctx, cluster, JoinAccess)
 	sample := model.NewVM{Group: s.Pool.Group, Name: s.Pool.Name, Offering: s.Choices[0].in(s.Choices[0].Zones[0])}
 	values := s.joinValues(sample, join, model.BootstrapToken{ID: ops.Token(tokenIDLength), Secret: model.Secret(ops.Token(tokenSecretLength))})
 	text, err := render(s.Template.Build.CloudInit, values)

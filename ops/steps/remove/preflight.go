@@ -44,9 +44,9 @@ func Check(ctx context.Context, survey *nodepool.Survey, plan *ops.Plan, machine
 		return nil, err
 	}
 	survey.WarnOfAzureProtections(ctx, plan, machines)
-	drain.Require(ctx, survey.Cluster, plan, NodeAccess.Permissions...)
+	plan.Require(ctx, survey.Cluster, NodeAccess)
 	if claimAccess.For(survey.Pool) {
-		drain.Require(ctx, survey.Cluster, plan, claimAccess.Permissions...)
+		plan.Require(ctx, survey.Cluster, claimAccess)
 	}
 	return report, nil
 }
