@@ -39,6 +39,8 @@ type Cluster struct {
 	feeds feeds
 	// holdings has a *holding for each holderKey.
 	holdings sync.Map
+	// contended has the names of the Nodes whose edit has met a conflict, and is being tried again.
+	contended sync.Map
 }
 
 // Connect prepares the cluster of a context. It sends nothing and runs no login plugin.

@@ -74,7 +74,7 @@ func (c *Cluster) HoldLease(ctx context.Context, wanted model.Lease) (model.Leas
 	switch {
 	case err == nil && lease.SameHolder(wanted):
 		h.held = lease
-	case err == nil || h.taking():
+	case err == nil || h.taking() && ctx.Err() == nil:
 		h.held = model.Lease{}
 		_ = h.release(ctx, wanted, false) // what stays lapses
 	}
@@ -209,10 +209,15 @@ func (h *holding) verify(ctx context.Context, wanted, ours model.Lease) (model.L
 }
 
 func (h *holding) otherCopies(ctx context.Context, name string) (leases []model.Lease, err error) {
-	if h.fallback.ours {
-		leases, err = h.cluster.leasesIn(ctx, h.primary.namespace)
-	} else if leases, err = h.cluster.leasesIn(ctx, h.fallback.namespace); model.ClassOf(err) == model.FaultForbidden {
-		leases, err = h.cluster.mirroredLeases(ctx)
+	if !h.fallback.ours || !h.primary.closed {
+		if leases, err = h.cluster.leasesIn(ctx, h.fallback.namespace); model.ClassOf(err) == model.FaultForbidden {
+			leases, err = h.cluster.mirroredLeases(ctx)
+		}
+	}
+	if h.fallback.ours && err == nil {
+		var inPrimary []model.Lease
+		inPrimary, err = h.cluster.leasesIn(ctx, h.primary.namespace)
+		leases = append(leases, inPrimary...)
 	}
 	return copiesOf(leases, name), err
 }

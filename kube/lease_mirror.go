@@ -130,7 +130,20 @@ func (m *leaseMirror) write(ctx context.Context, lease model.Lease) error {
 	if len(m.nodes) > 0 && time.Since(m.written.Round(0)) < mirrorRenewal {
 		return nil
 	}
-	carrying, staying, err := m.writeTo(ctx, m.nodes, lease)
+	// On a slow server, a renewal would land between each read and write of the job's own edit of that Node.
+	free := slices.DeleteFunc(slices.Clone(m.nodes), func(name string) bool {
+		_, contended := m.cluster.contended.Load(name)
+		return contended
+	})
+	carrying, staying, err := m.writeTo(ctx, free, lease)
+	if len(free) < len(m.nodes) {
+		if len(carrying) > 0 {
+			m.written = lease.Renewed
+		} else if lease.Renewed.Sub(m.written.Round(0)) > 2*mirrorRenewal {
+			return &model.Fault{Class: model.FaultTransient, Message: "the Nodes that show the Lease are being changed"}
+		}
+		return nil
+	}
 	if err == nil && (len(carrying) == 0 || staying < len(m.nodes)) || isClosed(err) {
 		carrying, err = m.place(ctx, lease)
 	}

@@ -62,6 +62,7 @@ type nodePatch struct {
 
 // EditNode reads the node, calls edit, and patches what changed, starting over on a conflict.
 func (c *Cluster) EditNode(ctx context.Context, name, uid string, edit func(*model.NodeEdit)) error {
+	defer c.contended.Delete(name)
 	return retryOnConflict(func() error {
 		node, err := c.readNode(ctx, name, uid)
 		if err != nil {
@@ -81,7 +82,10 @@ func (c *Cluster) EditNode(ctx context.Context, name, uid string, edit func(*mod
 		if !changed {
 			return nil
 		}
-		return c.send(ctx, http.MethodPatch, named(nodesPath, name), patch, nil)
+		if err = c.send(ctx, http.MethodPatch, named(nodesPath, name), patch, nil); model.ClassOf(err) == model.FaultConflict {
+			c.contended.Store(name, true)
+		}
+		return err
 	})
 }
 
