@@ -2,6 +2,7 @@ package judge
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -179,21 +180,34 @@ func (job *Job) NewRun(readOnly bool) *Run {
 // RoundTrip signs a write, so that its effects can be put down to the job.
 func (r *Run) RoundTrip(request *http.Request) (*http.Response, error) {
 	if path := request.URL.Path; request.Method != http.MethodGet && !strings.Contains(path, "/Microsoft.ResourceGraph/") && !strings.Contains(path, "/selfsubject") {
-		r.checkWrite(request.Method, path)
+		r.checkWrite(request.Method, path, writesLease(request))
 		request = request.Clone(request.Context())
 		request.Header.Set("User-Agent", r.agent)
 	}
 	return r.job.judge.world.Transport().RoundTrip(request)
 }
 
-func (r *Run) checkWrite(method, path string) {
+// writesLease reports whether a request is for a Lease, or for its copy on a Node.
+func writesLease(request *http.Request) bool {
+	if request.Method != http.MethodPatch || request.GetBody == nil {
+		return strings.Contains(request.URL.Path, "/leases")
+	}
+	body, err := request.GetBody()
+	if err != nil {
+		return false
+	}
+	patch, _ := io.ReadAll(body)
+	return strings.HasPrefix(string(patch), `{"metadata":{"annotations":{"lease.fleettui.io/`)
+}
+
+func (r *Run) checkWrite(method, path string, lease bool) {
 	job, j := r.job, r.job.judge
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	switch {
 	case r.readOnly:
 		j.failf(Writer, "%s sends %s %s to a read-only cluster", job, method, path)
-	case strings.Contains(path, "/leases"): // A Lease is how runners find out about each other, and is not journalled.
+	case lease: // A Lease is how runners find out about each other, and is not journalled.
 	case !job.lost.IsZero() && earlier(job.lost):
 		j.failf(Writer, "%s sends %s %s with no journal", job, method, path)
 	case !r.superseded.IsZero() && earlier(r.superseded):

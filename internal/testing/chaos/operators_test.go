@@ -53,6 +53,8 @@ type shift struct {
 	deleted    []string                          // pools
 	limits     map[string]model.AutoscalerLimits // of the autoscaled pools, as people last set them
 
+	systemClosed bool
+
 	commands sync.WaitGroup
 	jobs     []*job
 }

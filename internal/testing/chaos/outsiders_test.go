@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fleettui/fleettui/internal/sim/arm"
+	"github.com/fleettui/fleettui/internal/sim/kubeapi"
 	"github.com/fleettui/fleettui/internal/sim/workload"
 	"github.com/fleettui/fleettui/internal/testing/rig"
 )
@@ -27,6 +28,7 @@ var outsiderActions = []action{
 	{"pin volume", 2, onNode((*shift).pinVolume)},
 	{"read-only file system", 1, onNode((*shift).spoilFileSystem)},
 	{"kill node", 2, (*shift).killNode},
+	{"change policy", 2, (*shift).changePolicy},
 	{"rescale", 1, (*shift).rescale},
 	{"delete pool", 1, onJob((*job).running, (*shift).deletePool)},
 }
@@ -45,6 +47,23 @@ func onNode(do func(*shift, *corev1.Node) bool) func(*shift) bool {
 		}
 		return len(nodes) > 0 && do(s, &nodes[s.below(len(nodes))])
 	}
+}
+
+// changePolicy closes kube-system to fleettui's Leases and goal records, or opens it again.
+func (s *shift) changePolicy() bool {
+	server := s.rig.World.APIServer(cluster)
+	if s.systemClosed = !s.systemClosed; !s.systemClosed {
+		s.judge.Notef("an administrator opens kube-system")
+		server.SetPolicies()
+		return true
+	}
+	s.judge.Notef("an administrator closes kube-system")
+	policy := kubeapi.ProtectSystemNamespaces
+	policy.Denies = func(r kubeapi.Request, before, after *corev1.Node) bool {
+		return r.Resource != "secrets" && kubeapi.ProtectSystemNamespaces.Denies(r, before, after) // a bootstrap token has no other place
+	}
+	server.SetPolicies(policy)
+	return true
 }
 
 func (s *shift) cordon(node *corev1.Node) bool {
