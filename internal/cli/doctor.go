@@ -16,12 +16,11 @@ import (
 
 func (c *cli) doctorCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:    "doctor",
-		Short:  "Check the login, the clusters and the permissions, and say how to mend them",
-		Long:   "It writes nothing. A failure limits what fleettui can see, and gives exit code 1. A warning limits what it can do.",
-		Args:   takes(),
-		PreRun: func(*cobra.Command, []string) { c.flags.readOnly = true },
-		RunE:   c.inSession(runDoctor),
+		Use:   "doctor",
+		Short: "Check the login, the clusters and the permissions, and say how to mend them",
+		Long:  "It writes nothing. A failure limits what fleettui can see, and gives exit code 1. A warning limits what it can do.",
+		Args:  takes(),
+		RunE:  c.inSession(runDoctor),
 	}
 }
 

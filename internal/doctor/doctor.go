@@ -61,6 +61,7 @@ func (c *checks) fault(result Result, name string, err error) {
 
 // Run makes every check. Its error is ctx's, or a cluster among the options that does not exist.
 func Run(ctx context.Context, subject Subject) ([]Check, error) {
+	ctx = kube.DryRun(ctx)
 	var found checks
 	signedIn := found.azure(ctx, subject)
 	sources, err := subject.App.Load(ctx, model.MachineFeeds...)
