@@ -58,9 +58,10 @@ linters:
             - {pkg: github.com/fleettui/fleettui/ops/steps, desc: "the engine knows no job, step or pool"}
             - {pkg: github.com/fleettui/fleettui/ops/nodepool, desc: "the engine knows no job, step or pool"}
             - {pkg: github.com/fleettui/fleettui/ops/present, desc: "the engine knows no job, step or pool"}
+            - {pkg: github.com/fleettui/fleettui/ops/describe, desc: "the engine knows no job, step or pool"}
         shared:
           list-mode: lax
-          files: ["${base-path}/ops/nodepool/**", "${base-path}/ops/present/**", "!$test"]
+          files: ["${base-path}/ops/nodepool/**", "${base-path}/ops/present/**", "${base-path}/ops/describe/**", "!$test"]
           deny:
             - {pkg: github.com/fleettui/fleettui/ops/jobs, desc: "these serve every job and step"}
             - {pkg: github.com/fleettui/fleettui/ops/steps, desc: "these serve every job and step"}

@@ -117,13 +117,18 @@ func pagesUntil[T any](ctx context.Context, pager *runtime.Pager[T], take func(T
 
 // list reads every page of a list that the SDK's clients do not serve.
 func list[T any](ctx context.Context, c *Client, link string) ([]T, error) {
-	type page struct {
-		Value    []T
-		NextLink string
-	}
-	pager := runtime.NewPager(runtime.PagingHandler[page]{
-		More: func(last page) bool { return last.NextLink != "" },
-		Fetcher: func(ctx context.Context, last *page) (next page, err error) {
+	return collect(ctx, newPager[T](c, link), func(p listPage[T]) []T { return p.Value })
+}
+
+type listPage[T any] struct {
+	Value    []T
+	NextLink string
+}
+
+func newPager[T any](c *Client, link string) *runtime.Pager[listPage[T]] {
+	return runtime.NewPager(runtime.PagingHandler[listPage[T]]{
+		More: func(last listPage[T]) bool { return last.NextLink != "" },
+		Fetcher: func(ctx context.Context, last *listPage[T]) (next listPage[T], err error) {
 			if last != nil {
 				// A link may be relative, and its query may hold bare spaces.
 				request, err := runtime.NewRequestForNextLink(ctx, http.MethodGet, c.endpoint, last.NextLink)
@@ -136,5 +141,4 @@ func list[T any](ctx context.Context, c *Client, link string) ([]T, error) {
 			return next, err
 		},
 	})
-	return collect(ctx, pager, func(p page) []T { return p.Value })
 }

@@ -19,6 +19,7 @@ const (
 	FeedPublicIPs Feed = "ips"
 	FeedPools     Feed = "pools" // machines lists and latest images
 	FeedCapacity  Feed = "capacity"
+	FeedHealth    Feed = "health" // Resource Health
 	FeedNodes     Feed = "nodes"
 	FeedPods      Feed = "pods"
 	FeedBudgets   Feed = "budgets"
@@ -45,6 +46,7 @@ const (
 	forOrphans
 	forCapacity
 	forProblems
+	forHealth
 )
 
 // DetailWait is the longest that a command waits for all its detail feeds together.
@@ -76,6 +78,7 @@ var FeedTable = []FeedSpec{
 	{Feed: FeedPublicIPs, Origin: FromGraph, Intervals: 1, use: forOrphans},
 	{Feed: FeedPools, Origin: FromARM, Intervals: 2, use: forMachines},
 	{Feed: FeedCapacity, Origin: FromARM, Intervals: 4, use: forCapacity},
+	{Feed: FeedHealth, Origin: FromGraph, Intervals: 2, use: forHealth, Detail: true},
 	{Feed: FeedNodes, Origin: FromCluster, use: forMachines, ListsMachines: true},
 	{Feed: FeedPods, Origin: FromCluster, use: forPods},
 	{Feed: FeedBudgets, Origin: FromCluster, use: forProblems},
@@ -89,10 +92,16 @@ var (
 	MachineFeeds = feedsFor(forMachines)
 	// PodFeeds add the pods on each machine.
 	PodFeeds = feedsFor(forMachines | forPods)
+	// HealthFeeds add Resource Health to PodFeeds.
+	HealthFeeds = feedsFor(forMachines | forPods | forHealth)
+	// CauseFeeds add it to MachineFeeds.
+	CauseFeeds = feedsFor(forMachines | forHealth)
 	// OrphanFeeds add to MachineFeeds the other resources that can be left behind.
 	OrphanFeeds = feedsFor(forMachines | forOrphans)
 	// CapacityFeeds add quota and subnet addresses to OrphanFeeds, since orphans hold some of both.
 	CapacityFeeds = feedsFor(forMachines | forOrphans | forCapacity)
+	// FleetFeeds are all but Resource Health.
+	FleetFeeds = feedsFor(^forHealth)
 	// AllFeeds is everything that the console shows.
 	AllFeeds = feedsFor(^0)
 )

@@ -65,6 +65,8 @@ type Machine struct {
 	Drift []string
 	// DriftUnknown says that Drift may lack a reason, since the latest image or the owner's verdict was not read.
 	DriftUnknown bool
+	// Health only adds detail: no job decides by it.
+	Health Health
 	// Load is known once the cluster's pods are synced.
 	Load      Load
 	LoadKnown bool

@@ -109,7 +109,7 @@ func (p *Pool) Tally(m *Machine, n int) {
 	} else if m.DriftUnknown {
 		p.Unjudged += n
 	}
-	if !m.Phase.Ailing() && len(m.Unmatched) == 0 && len(m.Node.MarkingJobs()) == 0 {
+	if !m.Phase.Ailing() && !m.Flagged() && len(m.Unmatched) == 0 && len(m.Node.MarkingJobs()) == 0 {
 		p.Healthy += n
 	}
 	if n > 0 {

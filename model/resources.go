@@ -105,6 +105,7 @@ type Resources struct {
 	NICs      []*NIC
 	Disks     []*Disk
 	PublicIPs []*PublicIP
+	Health    []*HealthReport
 }
 
 // Region is a location within a subscription: the scope of quota and of sizes on offer.

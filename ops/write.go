@@ -110,7 +110,7 @@ func (j *Job) sendOnce(ctx context.Context, intent Intent, write WriteFunc) (mod
 		return model.Receipt{}, err
 	}
 	graced, cancel := withGrace(ctx)
-	receipt, err := write(model.WithWriteCheck(graced, j.stillMayWrite))
+	receipt, err := write(model.WithWriteCheck(model.WithJob(graced, j.ID()), j.stillMayWrite))
 	cancel()
 	outcome := journal.Outcome{Seq: intent.Seq, Receipt: receipt, Fault: model.FaultOf(err)}
 	if err != nil && outcome.Fault == nil {

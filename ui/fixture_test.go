@@ -118,7 +118,7 @@ func testFleet() *model.Snapshot {
 
 func oneCluster(s *setup) { s.fleet.Clusters = s.fleet.Clusters[:1] }
 
-func testInspection(context.Context, model.ClusterRef, string) (*drain.Inspection, error) {
+func testInspection(_ context.Context, _ model.ClusterRef, node string) (*drain.Inspection, error) {
 	pod := func(namespace, name string) *model.Pod {
 		return &model.Pod{Namespace: namespace, Name: name, Ready: true}
 	}
@@ -128,7 +128,7 @@ func testInspection(context.Context, model.ClusterRef, string) (*drain.Inspectio
 			{Pod: pod("shop", "web-7d9f-abcde"), Verdict: drain.Evict},
 			{Pod: pod("data", "kafka-0"), Verdict: drain.Blocked, Reason: "budget data/kafka can never pass", Remedy: "add a replica"},
 		},
-		Events: []model.Event{{Time: before(time.Hour), Warning: true, Reason: "ImageGCFailed", Message: "wanted to free 2 GB", Count: 3}},
+		Events: []model.Event{{Time: before(time.Hour), Node: node, Warning: true, Reason: "ImageGCFailed", Message: "wanted to free 2 GB", Count: 3}},
 	}, nil
 }
 

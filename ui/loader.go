@@ -49,17 +49,21 @@ func (a *app) query() page.Query {
 	return page.Query{World: a.World(), Width: a.width, Extra: a.settings.Columns, Typing: a.prompt != nil && a.prompt.kind == filterPrompt}
 }
 
-// poll starts the open page's own read, if one is due.
+// poll starts the open page's own reads that are due. Each shows as it ends, so a slow one holds up no other.
 func (a *app) poll() tea.Cmd {
-	work := a.Page().Poll(a.World())
-	if work == nil {
-		return nil
-	}
-	return inBackground(func() result {
-		apply := work(a.ctx)
-		return func(a *app) tea.Cmd {
-			apply()
-			return a.refresh()
+	var reads []tea.Cmd
+	for range page.MostPolls {
+		work := a.Page().Poll(a.World())
+		if work == nil {
+			break
 		}
-	})
+		reads = append(reads, inBackground(func() result {
+			apply := work(a.ctx)
+			return func(a *app) tea.Cmd {
+				apply()
+				return a.refresh()
+			}
+		}))
+	}
+	return tea.Batch(reads...)
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/fleettui/fleettui/ops/steps/drain"
 	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/actions"
+	"github.com/fleettui/fleettui/ui/page"
 )
 
 // Store is the live fleet. It is a *model.Store.
@@ -47,6 +48,8 @@ type Options struct {
 	Engine Engine
 	// Inspect reads a node's pods, drain verdicts and events.
 	Inspect func(ctx context.Context, cluster model.ClusterRef, node string) (*drain.Inspection, error)
+	// History reads what explains a machine, a pool or a cluster.
+	History page.History
 	// Watch is told the names of the clusters whose pods are in view, when they change.
 	Watch func(clusters []string)
 	// Refresh asks the sources to read again now.

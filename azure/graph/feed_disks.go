@@ -6,14 +6,18 @@ import (
 	"github.com/fleettui/fleettui/model"
 )
 
+const unattached = " and isempty(managedBy) and tostring(properties.diskState) =~ 'Unattached'"
+
+var diskColumns = []string{
+	column("created", "timeCreated"),
+	column("diskState", "diskState"),
+	column("os", "osType"),
+	column("detached", "LastOwnershipUpdateTime"),
+	"sizeGb = toint(properties.diskSizeGB)",
+}
+
 func init() {
-	queries[model.FeedDisks] = query{kql("Resources", model.TypeDisk, " and isempty(managedBy) and tostring(properties.diskState) =~ 'Unattached'",
-		column("created", "timeCreated"),
-		column("diskState", "diskState"),
-		column("os", "osType"),
-		column("detached", "LastOwnershipUpdateTime"),
-		"sizeGb = toint(properties.diskSizeGB)",
-	), decodeDisks}
+	queries[model.FeedDisks] = query{kql("Resources", model.TypeDisk, unattached, diskColumns...), decodeDisks}
 }
 
 func decodeDisks(page json.RawMessage, shared *interner) (model.Resources, error) {

@@ -7,15 +7,17 @@ import (
 	"github.com/fleettui/fleettui/model"
 )
 
+var ipColumns = []string{
+	column("address", "ipAddress"),
+	column("attachedTo", "ipConfiguration.id"),
+	column("gateway", "natGateway.id"),
+	column("prefix", "publicIPPrefix.id"),
+	column("linked", "linkedPublicIPAddress.id"),
+	column("service", "servicePublicIPAddress.id"),
+}
+
 func init() {
-	queries[model.FeedPublicIPs] = query{kql("Resources", model.TypePublicIP, "",
-		column("address", "ipAddress"),
-		column("attachedTo", "ipConfiguration.id"),
-		column("gateway", "natGateway.id"),
-		column("prefix", "publicIPPrefix.id"),
-		column("linked", "linkedPublicIPAddress.id"),
-		column("service", "servicePublicIPAddress.id"),
-	), decodePublicIPs}
+	queries[model.FeedPublicIPs] = query{kql("Resources", model.TypePublicIP, "", ipColumns...), decodePublicIPs}
 }
 
 func decodePublicIPs(page json.RawMessage, shared *interner) (model.Resources, error) {

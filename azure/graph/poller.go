@@ -34,6 +34,8 @@ type Options struct {
 	Interval      time.Duration // which each feed multiplies by its Intervals
 	// Pools lists the pools now in the model, for the feeds that are model.FromARM. Nil leaves those feeds out.
 	Pools func() []*model.Pool
+	// SpareQuery has Once read disks and public IPs in one query, which leaves a place in the quota for Resource Health.
+	SpareQuery bool
 }
 
 // Poller keeps a sink current with Azure. Each feed goes at its own pace, so
@@ -75,7 +77,7 @@ func (p *Poller) Run(ctx context.Context) {
 // Resource Graph's go first, since they find the pools that the others ask about.
 func (p *Poller) Once(ctx context.Context, feeds ...model.Feed) error {
 	var graph, direct []func(context.Context) error
-	for _, reader := range p.queryReaders(feeds) {
+	for _, reader := range p.sparing(p.queryReaders(feeds)) {
 		graph = append(graph, reader.read)
 	}
 	for _, reader := range p.directReaders(feeds) {

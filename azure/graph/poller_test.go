@@ -92,7 +92,7 @@ func TestTheGraphAndARMDescribeAResourceAlike(t *testing.T) {
 		w.Succeed(w.client.PutNIC(w.Ctx, vm))
 		w.Check(w.AddResource(scenario.Document{"id": string(vm.DiskID()), "properties": map[string]any{"diskState": "Unattached", "osType": "Linux", "diskSizeGB": 30}}))
 		began := time.Now()
-		w.Check(NewPoller(w.client, s, Options{Pools: s.pools}).Once(w.Ctx, model.AllFeeds...))
+		w.Check(NewPoller(w.client, s, Options{Pools: s.pools}).Once(w.Ctx, model.FleetFeeds...))
 		azuretest.Equal(t, "the wait for a small fleet", time.Since(began), 0)
 
 		same := func(graph, direct any) {
@@ -191,7 +191,7 @@ func TestCommandsBackToBackWaitOutTheQuota(t *testing.T) {
 	simulate(t, everyKind, func(t *testing.T, w *world) {
 		began := time.Now()
 		for range 5 {
-			w.Check(NewPoller(w.newClient(), newSink(), Options{}).Once(w.Ctx, model.AllFeeds...))
+			w.Check(NewPoller(w.newClient(), newSink(), Options{}).Once(w.Ctx, model.FleetFeeds...))
 		}
 		azuretest.Equal(t, "within three windows", time.Since(began) <= 15*time.Second, true)
 

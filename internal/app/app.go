@@ -102,7 +102,7 @@ func New(options Options) (*App, error) {
 		}
 		env.Cloud = a.Azure
 		a.sink = &cloudSink{Store: a.Store, app: a}
-		a.poller = a.newPoller(func() []*model.Pool { return a.Store.Snapshot().Pools() })
+		a.poller = a.newPoller(graph.Options{Pools: func() []*model.Pool { return a.Store.Snapshot().Pools() }})
 	}
 	a.Engine = ops.NewEngine(env, journal.NewFileStore(env.StateDir), append(Jobs(options.Config), options.MoreJobs...)...)
 	a.ctx, a.stop = context.WithCancel(context.Background())
@@ -124,10 +124,9 @@ func newAzure(options Options, store *store.Store) (*azure.Client, error) {
 	return azure.New(client)
 }
 
-func (a *App) newPoller(pools func() []*model.Pool) *graph.Poller {
-	return graph.NewPoller(a.Azure, a.sink, graph.Options{
-		Subscriptions: a.options.Subscriptions, Interval: a.options.Config.Azure.PollInterval, Pools: pools,
-	})
+func (a *App) newPoller(options graph.Options) *graph.Poller {
+	options.Subscriptions, options.Interval = a.options.Subscriptions, a.options.Config.Azure.PollInterval
+	return graph.NewPoller(a.Azure, a.sink, options)
 }
 
 func localOperator() string {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/fleettui/fleettui/azure/graph"
 	"github.com/fleettui/fleettui/azure/ratelimit"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops/jobs/sweep"
@@ -62,7 +63,7 @@ func (a *App) Orphans(ctx context.Context) ([]*model.Orphan, error) {
 
 // readGraph reads the needed feeds that come from Resource Graph.
 func (a *App) readGraph(ctx context.Context, feeds []model.Feed) {
-	a.read(ctx, neededFrom(model.FromGraph, feeds), nil)
+	a.read(ctx, neededFrom(model.FromGraph, feeds), graph.Options{SpareQuery: slices.Contains(feeds, model.FeedHealth)})
 }
 
 // readDirect is the last stage of a load. It reads the needed feeds that come from ARM, for
@@ -74,21 +75,21 @@ func (a *App) readDirect(ctx context.Context, feeds []model.Feed, pools func() [
 		reading.Go(func() {
 			ctx, cancel := context.WithTimeout(ratelimit.Background(ctx), model.DetailWait)
 			defer cancel()
-			a.read(ctx, details, pools)
+			a.read(ctx, details, graph.Options{Pools: pools})
 			a.await(ctx, model.DetailWait, func(snapshot *model.Snapshot) bool {
 				return !slices.ContainsFunc(snapshot.Details, func(s model.Source) bool { return s.State == model.SourceSyncing && slices.Contains(details, s.Feed) })
 			})
 		})
 	}
-	a.read(ctx, neededFrom(model.FromARM, feeds), pools)
+	a.read(ctx, neededFrom(model.FromARM, feeds), graph.Options{Pools: pools})
 }
 
 // read reads feeds from Azure once. Failures show in their sources.
-func (a *App) read(ctx context.Context, feeds []model.Feed, pools func() []*model.Pool) {
+func (a *App) read(ctx context.Context, feeds []model.Feed, options graph.Options) {
 	if a.Azure != nil {
 		ctx, cancel := context.WithTimeout(ctx, loadLimit)
 		defer cancel()
-		_ = a.newPoller(pools).Once(ctx, feeds...)
+		_ = a.newPoller(options).Once(ctx, feeds...)
 	}
 }
 

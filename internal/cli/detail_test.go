@@ -11,11 +11,11 @@ import (
 	"github.com/fleettui/fleettui/model"
 )
 
-// A feed of each origin stands in for one that only adds detail.
+// Beside Resource Graph's health, a feed of each other origin stands in for one that only adds detail.
 func TestADetailFeedHoldsUpNoCommandAndDecidesNothing(t *testing.T) {
 	table := slices.Clone(model.FeedTable)
 	t.Cleanup(func() { copy(model.FeedTable, table) })
-	for _, feed := range []model.Feed{model.FeedPublicIPs, model.FeedPools, model.FeedBudgets} {
+	for _, feed := range []model.Feed{model.FeedPools, model.FeedBudgets} {
 		model.FeedTable[feed.Order()].Detail = true
 	}
 	const fleet = `
@@ -29,7 +29,7 @@ clusters:
 		t.Run(name, func(t *testing.T) {
 			rig.Run(t, fleet, func(t *testing.T, r *rig.Rig) {
 				r.World.APIServer("prod").Deny(kubeapi.Rule{Resource: "poddisruptionbudgets"})
-				for _, fault := range []scenario.Fault{{Query: "network/publicipaddresses"}, {Path: "/upgradeProfiles/"}} {
+				for _, fault := range []scenario.Fault{{Query: "HealthResources"}, {Path: "/upgradeProfiles/"}} {
 					fault.Status, fault.Delay = 500, delay
 					if err := r.World.AddFault(fault); err != nil {
 						t.Fatal(err)
@@ -55,7 +55,7 @@ clusters:
 						down = append(down, source.Name)
 					}
 				}
-				if !slices.Equal(down, []string{"azure/ips/" + scenario.DefaultSubscription, "azure/pools", "lab/budgets"}) {
+				if !slices.Equal(down, []string{"azure/pools", "azure/health/" + scenario.DefaultSubscription, "lab/budgets"}) {
 					t.Errorf("the sources that are not live are %v", down)
 				}
 				fleettui(t, r, "sweep", "--yes").Exits(exitDone)

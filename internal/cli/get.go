@@ -14,6 +14,7 @@ import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/diagnose"
 	"github.com/fleettui/fleettui/model/table"
+	"github.com/fleettui/fleettui/ops/describe"
 	"github.com/fleettui/fleettui/ops/option"
 	"github.com/fleettui/fleettui/ops/present"
 )
@@ -35,7 +36,7 @@ type reader[R any] func(context.Context, *session) ([]R, []model.Source, error)
 func (c *cli) getCommand() *cobra.Command {
 	get := &cobra.Command{
 		Use:   "get",
-		Short: "List clusters, pools, machines, orphans, images, capacity, problems or jobs",
+		Short: "List clusters, pools, machines, orphans, images, capacity, problems, changes or jobs",
 		Long: "With -o json or yaml it prints one object, with the rows under items and the state of each source under sources.\n" +
 			"If a source has failed, or a filter cannot judge a row, it prints the rest and exits with 1. docs/filters.md describes filters.",
 		Example: "  fleettui get machines --filter 'phase=NotReady zone=2' --sort -age\n  fleettui get orphans -o csv\n" +
@@ -54,13 +55,14 @@ func (c *cli) getCommand() *cobra.Command {
 	get.AddCommand(
 		list(c, &flags, "clusters", "List clusters", table.Clusters, fromFleet(model.PodFeeds, func(s *model.Snapshot) []*model.Cluster { return s.Clusters })),
 		list(c, &flags, "pools", "List pools, with their kinds", table.Pools, fromFleet(model.PodFeeds, (*model.Snapshot).Pools)),
-		list(c, &flags, "machines", "List machines, as Azure and the clusters see them", table.Machines, fromFleet(model.PodFeeds, (*model.Snapshot).Machines), "nodes"),
+		list(c, &flags, "machines", "List machines, as Azure and the clusters see them", table.Machines, fromFleet(model.HealthFeeds, (*model.Snapshot).Machines), "nodes"),
 		list(c, &flags, "orphans", "List what seems to belong to no machine, with verdicts", table.Orphans,
 			fromFleet(model.OrphanFeeds, func(s *model.Snapshot) []*model.Orphan { return s.Orphans })),
 		list(c, &flags, "images", "List each pool's image against the latest", table.Images, readImages),
 		list(c, &flags, "capacity", "List subnet addresses, vCPU quota and the offerings set aside", table.Capacity,
 			fromFleet(model.CapacityFeeds, diagnose.Rooms)),
 		list(c, &flags, "problems", "List what is wrong, worst first", table.Problems, fromFleet(model.AllFeeds, diagnose.Problems)),
+		list(c, &flags, "changes", "List who did what to clusters, pools and machines, newest first", describe.ChangeTable, readChanges),
 		list(c, &flags, "jobs", "List the jobs of this machine, newest first", present.CommandJobs, readJobs),
 	)
 	return get

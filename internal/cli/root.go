@@ -76,7 +76,7 @@ func (c *cli) rootCommand() *cobra.Command {
 	root.SetVersionTemplate("{{.Version}}\n")
 	c.flags.bind(root)
 
-	addGroup(root, groupView, "Look:", c.getCommand(), c.jobCommand())
+	addGroup(root, groupView, "Look:", c.getCommand(), c.describeCommand(), c.jobCommand())
 	addGroup(root, groupChange, "Change:", c.changeCommands()...)
 	addGroup(root, groupSetUp, "Set up:", c.doctorCommand(), c.configCommand(), c.simCommand(), c.versionCommand())
 	root.SetHelpCommandGroupID(groupSetUp)

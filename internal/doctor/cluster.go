@@ -32,6 +32,7 @@ func (c *checks) cluster(ctx context.Context, a *app.App, cluster *model.Cluster
 	c.unmatched(cluster)
 	if signedIn {
 		c.azureAccess(ctx, a.Azure, cluster, a.Engine.Definitions())
+		c.history(ctx, a.Azure, cluster)
 	}
 }
 

@@ -67,6 +67,9 @@ func (c *cluster) start(ctx context.Context, scn scenario.Scenario, parallel int
 	if err := boots.Wait(); err != nil {
 		return fmt.Errorf("registering Nodes: %w", err)
 	}
+	if err := c.seedNodeReports(ctx, scn); err != nil {
+		return fmt.Errorf("setting conditions and events: %w", err)
+	}
 	for _, spec := range c.spec.Workloads {
 		// On a real control plane, an earlier run may have left it.
 		if err := workload.Apply(ctx, c.client, []workload.Spec{spec}, c.poolSelector); err != nil && !apierrors.IsAlreadyExists(err) {

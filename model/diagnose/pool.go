@@ -3,7 +3,6 @@ package diagnose
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/fleettui/fleettui/model"
 )
@@ -58,79 +57,4 @@ func configMisfit(cluster *model.Cluster, pool *model.Pool) string {
 		return "config declares it as aks-machines, but it is " + string(pool.Kind)
 	}
 	return ""
-}
-
-// manyMachines in one phase share a row, since they likely share a cause.
-const manyMachines = 4
-
-// reimageTime is how long a Node may be down in a healthy upgrade.
-const reimageTime = 10 * time.Minute
-
-// expects reports whether an ailment is a normal part of a change under way in the pool.
-func expects(p *model.Pool, m *model.Machine, now time.Time) bool {
-	if p.Lease == nil && !p.Agent.Upgrading() {
-		return false
-	}
-	return m.Phase == model.PhaseNoNode || m.Phase == model.PhaseNoVM ||
-		m.Phase == model.PhaseNotReady && now.Sub(m.Node.Condition("Ready").Since) < reimageTime
-}
-
-func machineProblems(s *model.Snapshot, pool *model.Pool) []*Problem {
-	var byPhase map[model.Phase][]*model.Machine
-	for _, m := range ailing(pool) {
-		if m.Phase.Ailing() && !expects(pool, m, s.Taken) {
-			if byPhase == nil {
-				byPhase = map[model.Phase][]*model.Machine{}
-			}
-			byPhase[m.Phase] = append(byPhase[m.Phase], m)
-		}
-	}
-	var problems []*Problem
-	add := func(key string, machines ...*model.Machine) {
-		what, since := machines[0].Ailment()
-		p := &Problem{
-			Key: key, Severity: Critical, Kind: ProblemMachine, Cluster: pool.Cluster.Name, Pool: pool.Name, Machines: machines,
-			Subject: subjectOf(machines), What: what, Since: since, Remedy: machineRemedy(s, pool, machines),
-		}
-		if phase := machines[0].Phase; phase == model.PhaseNoNode || phase == model.PhaseNoVM {
-			p.Severity = Warning
-		}
-		problems = append(problems, p)
-	}
-	for phase, machines := range byPhase {
-		if len(machines) >= manyMachines {
-			for cause, alike := range byCause(machines) {
-				add(pool.String()+"/"+string(phase)+cause, alike...)
-			}
-			continue
-		}
-		for _, m := range machines {
-			add(m.Key, m)
-		}
-	}
-	return problems
-}
-
-func machineRemedy(s *model.Snapshot, pool *model.Pool, machines []*model.Machine) Remedy {
-	remedy := Remedy{Action: ActionReplace, Text: "replace", Machines: s.RequestNames(machines), Pool: pool.String()}
-	switch first := machines[0]; {
-	case !pool.Allows(model.Deletable) && pool.Owner == model.OwnerUnknown:
-		remedy.Action, remedy.Text = ActionInspect, "see the machine"
-	case !pool.Allows(model.Deletable):
-		remedy.Action, remedy.Text = ActionInspect, "mend it through "+pool.Owner
-	case pool.Kind.Has(model.NodeClaims) && first.Claim == nil && first.InAzure():
-		remedy.Action, remedy.Text = ActionInspect, "Karpenter deletes a VM that has no NodeClaim; if it stays, sweep it"
-	case pool.Kind.Has(model.GrowsOnDemand): // its dead nodes use up the disruption budget that a replacement would wait for
-		remedy.Action, remedy.Text = ActionDelete, "delete"
-	case len(machines) >= manyMachines && pool.Allows(model.Replaceable) && repairWouldAct(pool, machines, s.Taken):
-		remedy.Action, remedy.Text = ActionRepair, "repair the pool"
-	case pool.Undeclared() || first.Phase == model.PhaseNoVM && !first.InAzure():
-		remedy.Action, remedy.Text = ActionDelete, "delete"
-	}
-	// A new machine takes a write to the pool, which needs consent while its last operation is cut short.
-	if agent := pool.Agent; (remedy.Action == ActionReplace || remedy.Action == ActionRepair) && pool.Kind.Has(model.RolledByAKS) &&
-		agent != nil && (agent.State == model.StateFailed || agent.State == model.StateCanceled) {
-		remedy.Text += ", with --resume-failed-upgrade"
-	}
-	return remedy
 }

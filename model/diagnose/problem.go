@@ -56,6 +56,7 @@ const (
 	ActionInspect    Action = "inspect"  // show the problem's machine, pool or cluster; the fix lies outside fleettui
 	ActionRefresh    Action = "refresh"  // read Azure again
 	ActionCapacity   Action = "capacity" // show the capacity view
+	ActionDrain      Action = "drain"    // Machines
 	ActionReplace    Action = "replace"  // Machines
 	ActionDelete     Action = "delete"   // Machines
 	ActionRepair     Action = "repair"   // Pool
@@ -84,7 +85,9 @@ type Problem struct {
 	Machines []*model.Machine // those that have it
 	Subject  string           // what has it
 	What     string           // what is wrong, in one line
+	Cause    string           // the name of the cause that its machines share, or ""
 	Since    time.Time        // zero if not known
+	Due      time.Time        // when harm that is coming will come, if that is known
 	Remedy   Remedy
 }
 

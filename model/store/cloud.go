@@ -23,6 +23,7 @@ type cloudState struct {
 	disks     index[model.Disk]
 	ips       index[model.PublicIP]
 
+	health       healthState
 	instanceNICs map[model.ID]instanceNICs // by the Key of the scale set
 	agentPools   map[model.ID]agentPools   // by the Key of the cluster
 	byUUID       map[string]model.ID       // the VMs' Keys; nil until a Node with no ID asks, and after any VM changes
@@ -156,6 +157,7 @@ func feedOfVM(key model.ID) model.Feed {
 func (s *Store) AddPage(pass model.Pass, page model.Resources) {
 	s.post(func() {
 		c := &s.cloud
+		c.health.add(pass, page.Health)
 		for _, cluster := range page.Clusters {
 			cluster = c.withAgentPools(cluster, pass.Started)
 			c.clusters.offer(pass, cluster.ID.Key(), cluster, nil)
@@ -194,6 +196,10 @@ func offerUnlessGone[T any](c *cloudState, to *index[T], pass model.Pass, value 
 func (s *Store) EndPass(pass model.Pass) {
 	s.post(func() {
 		c := &s.cloud
+		if pass.Feed == model.FeedHealth {
+			c.endHealthPass(pass)
+			return
+		}
 		// Each index drops only the rows that came from the pass's feed.
 		for _, sweep := range []func(model.Pass){c.clusters.sweep, c.vms.sweep, c.scaleSets.sweep, c.nics.sweep, c.disks.sweep, c.ips.sweep} {
 			sweep(pass)

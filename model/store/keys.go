@@ -73,7 +73,8 @@ func (k *keyMemory) keep(r *join.Row) *model.Machine {
 	if old.VM == r.VM && old.AKS == r.AKS && old.Node == r.Node && old.NIC == r.NIC && old.Claim == r.Claim &&
 		old.Cluster == r.Cluster && old.Pool == r.Pool && old.Kind == r.Kind && old.Phase == r.Phase && old.ID == r.ID &&
 		old.Ambiguous == r.Ambiguous && slices.Equal(old.Unmatched, r.Unmatched) &&
-		old.Unlisted == r.Unlisted && old.Load == r.Load && old.LoadKnown == r.LoadKnown && slices.Equal(old.Drift, r.Drift) {
+		old.Unlisted == r.Unlisted && old.Load == r.Load && old.LoadKnown == r.LoadKnown && slices.Equal(old.Drift, r.Drift) &&
+		slices.Equal(old.Health, r.Health) {
 		return old
 	}
 	return nil

@@ -45,6 +45,7 @@ var Machines = &Table[machine]{
 		MaybeYesNo(Column[machine]{Name: "up-to-date", Hidden: true}, machine.UpToDate),
 		{Name: "node", Hidden: true, Text: nodeName, Unknown: machine.NodeUnknown},
 		{Name: "id", Hidden: true, Text: func(m machine) string { return string(m.ID) }, KeepCase: true},
+		{Name: "health", Wide: true, Priority: 11, Text: func(m machine) string { return m.Health.Status().State }},
 	}),
 }
 
@@ -66,6 +67,7 @@ type machineItem struct {
 	Drift    []string                 `json:"drift,omitempty"`
 	Cordoned model.Maybe[bool]        `json:"cordoned"`
 	usageItem
+	Health  *string           `json:"health"` // null while Resource Health gives no state
 	Address string            `json:"address,omitempty"`
 	Created time.Time         `json:"created,omitzero"`
 	Problem string            `json:"problem,omitempty"`
@@ -81,6 +83,9 @@ func machineItemOf(m machine) machineItem {
 		Address: address(m), Created: m.Created.UTC(), Labels: m.Labels(), Tags: m.Tags(),
 	}
 	item.Problem, _ = m.Ailment()
+	if state := m.Health.Status().State; state != "" {
+		item.Health = &state
+	}
 	return item
 }
 

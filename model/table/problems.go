@@ -15,7 +15,7 @@ var Problems = &Table[problem]{
 	Name: "problems",
 	Key:  func(p problem) string { return p.Key },
 	Item: func(p problem) any {
-		return problemItem{p.Subject, p.Severity.String(), p.Kind, p.Cluster, p.Pool, p.What, p.Since.UTC(), p.Remedy}
+		return problemItem{p.Subject, p.Severity.String(), p.Kind, p.Cluster, p.Pool, p.What, p.Since.UTC(), p.Due.UTC(), p.Remedy}
 	},
 	Columns: []Column[problem]{
 		{
@@ -30,6 +30,7 @@ var Problems = &Table[problem]{
 		{Name: "remedy", Priority: 2, Text: func(p problem) string { return p.Remedy.Text }},
 		{Name: "kind", Wide: true, Priority: 10, Text: func(p problem) string { return string(p.Kind) }, Values: Values(diagnose.ProblemKinds()...)},
 		{Name: "pool", Wide: true, Priority: 10, Text: func(p problem) string { return p.Pool }},
+		{Name: "due", Priority: 1, Time: func(p problem) time.Time { return p.Due }, Tone: always[problem](Warning)},
 	},
 }
 
@@ -41,5 +42,6 @@ type problemItem struct {
 	Pool     string               `json:"pool"`
 	Problem  string               `json:"problem"`
 	Since    time.Time            `json:"since,omitzero"`
+	Due      time.Time            `json:"due,omitzero"`
 	Remedy   diagnose.Remedy      `json:"remedy"`
 }

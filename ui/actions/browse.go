@@ -117,14 +117,15 @@ func toggleColumn(c Console, args []string) tea.Cmd {
 // fix starts a problem's remedy. From another view it first shows the problems of the row's cluster.
 func fix(c Console) tea.Cmd {
 	row, _ := c.Page().Current()
-	if row.Problem == nil {
+	if row.Problem == nil && row.Remedy == nil {
 		return c.Open(views.Problems.Open(page.Scope{Cluster: draw.When(len(c.World().Fleet.Clusters) > 1, row.Cluster)}))
 	}
-	remedy := row.Problem.Remedy
+	remedy := row.Remedy
+	if remedy == nil {
+		remedy = &row.Problem.Remedy
+	}
 	start := func(args ...string) tea.Cmd { return Perform(c, string(remedy.Action), args...) }
 	switch remedy.Action {
-	case diagnose.ActionReplace, diagnose.ActionDelete:
-		return start(remedy.Machines...)
 	case diagnose.ActionClearMarks:
 		return start(append(slices.Clone(remedy.Machines), "--abandoned")...)
 	case diagnose.ActionRepair, diagnose.ActionUpgrade:
@@ -133,8 +134,14 @@ func fix(c Console) tea.Cmd {
 		return start(append(slices.Clone(remedy.Clusters), "--kinds="+strings.Join(remedy.Kinds, ","))...)
 	case diagnose.ActionRefresh, diagnose.ActionCapacity:
 		return start()
+	case diagnose.ActionInspect:
+	default:
+		return start(remedy.Machines...)
 	}
-	c.Tell(fmt.Sprintf("No job mends this: %s.", remedy.Text))
+	told := c.Tell(fmt.Sprintf("No job mends this: %s.", remedy.Text))
+	if row.Problem == nil {
+		return told
+	}
 	if about := views.Problems.Enter(row); about != nil {
 		return c.Open(about)
 	}

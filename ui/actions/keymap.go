@@ -30,6 +30,9 @@ type Keymap struct {
 var keyName = regexp.MustCompile(`^(?:(?:alt\+)?[^\s\p{C}]|ctrl\+(?:alt\+)?[a-z@\\\]^_]|` +
 	`(?:ctrl\+)?(?:alt\+)?(?:shift\+)?(?:enter|tab|esc|space|backspace|delete|insert|up|down|left|right|home|end|pgup|pgdown|f[1-9]|f1[0-2]))$`)
 
+// laterKeys were free in earlier releases. As defaults they give way to a user's binding, so that its config still loads.
+var laterKeys = []string{"H", "W"}
+
 // NewKeymap binds the keys, and reports every mistake in them.
 func NewKeymap(groups []Group, bindings map[string][]string) (*Keymap, error) {
 	k := &Keymap{Groups: groups, byKey: map[string]*Action{}, byName: map[string]*Action{}}
@@ -42,13 +45,14 @@ func NewKeymap(groups []Group, bindings map[string][]string) (*Keymap, error) {
 		}
 	}
 	var mistakes []error
+	rebound := map[*Action]bool{}
 	for _, name := range slices.Sorted(maps.Keys(bindings)) {
 		action := k.byName[name]
 		if action == nil {
 			mistakes = append(mistakes, fmt.Errorf("there is no action %q.%s In the console, ctrl+a lists them", name, k.didYouMean(name)))
 			continue
 		}
-		action.Keys = bindings[name]
+		action.Keys, rebound[action] = bindings[name], true
 		for _, key := range action.Keys {
 			if !keyName.MatchString(key) {
 				mistakes = append(mistakes, fmt.Errorf("%s: %q is not a key; write a character such as D, or a name such as ctrl+d, alt+x, f2, space or pgdown", name, key))
@@ -58,7 +62,11 @@ func NewKeymap(groups []Group, bindings map[string][]string) (*Keymap, error) {
 			}
 		}
 	}
+	taken := slices.Concat(slices.Collect(maps.Values(bindings))...)
 	for _, action := range k.All {
+		if !rebound[action] {
+			action.Keys = slices.DeleteFunc(slices.Clone(action.Keys), func(key string) bool { return slices.Contains(laterKeys, key) && slices.Contains(taken, key) })
+		}
 		for _, key := range action.Keys {
 			if other := k.byKey[key]; other != nil && other != action && key != InterruptKey {
 				mistakes = append(mistakes, fmt.Errorf("%q is the key of both %s and %s; give one of them another key, or none with []", key, other.Name, action.Name))

@@ -60,6 +60,7 @@ func rowActions() []*Action {
 	return []*Action{
 		{Name: "open", Keys: keys("enter"), Help: "Go into the row or the pane", Run: does(drill)},
 		{Name: "describe", Keys: keys("d"), Help: "Show all that is known of the row", Run: onCurrent(describe)},
+		{Name: "why", Keys: keys("W"), Help: "Pick a problem, and see its cause", Run: does(pickProblem)},
 		{Name: "yaml", Keys: keys("y"), Label: "YAML", Help: "Show the row as YAML", Run: onCurrent(showYAML)},
 		{Name: "mark", Keys: keys("space"), Help: "Mark or unmark the row", Run: onList((*page.List).ToggleMark)},
 		{Name: "mark-range", Keys: keys("ctrl+space", "ctrl+@"), Help: "Mark from the last mark to here", Run: onList((*page.List).MarkRange)},

@@ -76,7 +76,7 @@ func (c *tableLayout) draw(_ *Fleet, p *List, box *draw.Box, width, height int, 
 	}
 	lines := append(make([]draw.Line, 0, height), c.heading(p, slots))
 	for i, cells := range texts {
-		here, marked := c.top+i == p.cursor, p.marks[rows.key(c.top+i)]
+		here, marked := c.top+i == p.cursor && p.banner.cursor() < 0, p.marks[rows.key(c.top+i)]
 		line := make(draw.Line, 0, 4*len(slots)).Join(pointer(here, marked))
 		for n, s := range slots {
 			cell := cells[s.index]

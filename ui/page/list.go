@@ -23,13 +23,14 @@ type List struct {
 	Faults bool
 	wide   bool
 
-	sheet      *Sheet
-	cursor     int
-	cursorKey  string
-	marks      map[string]bool
-	anchor     string // the last row marked
-	visible    [2]int // the rows of the last frame, from and to
-	bannerRows int    // of the last frame
+	sheet     *Sheet
+	cursor    int
+	cursorKey string
+	marks     map[string]bool
+	anchor    string // the last row marked
+	visible   [2]int // the rows of the last frame, from and to
+	banner    banner
+	poll      func(World) Work
 }
 
 // layout sets a sheet's rows out as a table or as a map.
@@ -69,7 +70,12 @@ func (p *List) Release() { p.sheet = nil }
 
 func (p *List) Filter() *Filter { return &p.search }
 
-func (p *List) Poll(World) Work { return nil }
+func (p *List) Poll(w World) Work {
+	if p.poll == nil {
+		return nil
+	}
+	return p.poll(w)
+}
 
 func (p *List) Load(q Query) Work {
 	q.Scope, q.filter, q.order, q.faults, q.wide = p.Scope, p.search.Text, p.order, p.Faults, p.wide
@@ -135,22 +141,32 @@ func (p *List) moveTo(row int) {
 func (p *List) Pin() { p.moveTo(p.cursor) }
 
 func (p *List) Move(m draw.Motion) {
-	if p.Ready() {
+	if p.Ready() && !p.banner.move(m, p.cursor == 0) {
 		p.layout.move(p, m)
 	}
 }
 
 // Click takes a position within the frame, and reports whether the rows must be made again.
-func (p *List) Click(x, y int) bool { return p.layout.click(p, x, y-p.bannerRows) }
+func (p *List) Click(x, y int) bool {
+	return !p.banner.click(y) && p.layout.click(p, x, y-len(p.banner.lines))
+}
 
 func (p *List) Current() (Subject, bool) {
+	if at := p.banner.cursor(); at >= 0 {
+		return *p.banner.lines[at].Subject, true
+	}
 	if !p.Ready() || p.cursor >= p.sheet.shown.count() {
 		return Subject{}, false
 	}
 	return p.sheet.shown.subject(p.cursor), true
 }
 
-func (p *List) Hints() []string { return p.View.Hints }
+func (p *List) Hints() []string {
+	if p.banner.cursor() >= 0 {
+		return p.View.BannerHints
+	}
+	return p.View.Hints
+}
 
 func (p *List) Draw(c Console, width, height int, focused bool) (draw.Box, []draw.Line) {
 	box := draw.Box{Title: draw.Text(themes.Accent, p.View.Title)}
@@ -178,7 +194,7 @@ func (p *List) Draw(c Console, width, height int, focused bool) (draw.Box, []dra
 	}
 	var above []draw.Line
 	if p.View.Banner != nil {
-		above = p.View.Banner(c, width, height-min(shown+2, height/2))
+		above = p.banner.draw(p.View.Banner(c, width, height-min(shown+2, height/2)), width, focused)
 	}
 	if shown == 0 {
 		p.visible = [2]int{}
@@ -186,7 +202,6 @@ func (p *List) Draw(c Console, width, height int, focused bool) (draw.Box, []dra
 	}
 	below := p.preview(c, width, height)
 	room := height - len(above) - len(below)
-	p.bannerRows = len(above)
 	rows := p.layout.draw(c.World().Fleet, p, &box, width, room, focused)
 	if p.visible[1]-p.visible[0] < shown {
 		box.Foot = draw.Text(themes.Muted, fmt.Sprintf("%d/%d", p.cursor+1, shown))

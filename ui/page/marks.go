@@ -20,7 +20,7 @@ func markable(row Subject) (byHand, inBulk bool) {
 // ToggleMark marks or unmarks the row under the cursor.
 func (p *List) ToggleMark(h Host) tea.Cmd {
 	row, ok := p.Current()
-	if !ok {
+	if !ok || p.banner.cursor() >= 0 {
 		return nil
 	}
 	switch byHand, _ := markable(row); {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/describe"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/draw"
@@ -42,10 +43,20 @@ type World struct {
 	Now   time.Time
 	// Inspect reads a node's pods and events. It blocks.
 	Inspect func(ctx context.Context, cluster model.ClusterRef, node string) (*drain.Inspection, error)
+	History History
+}
+
+// History reads on demand what no feed brings. Its methods block. It is a *describe.Reader.
+type History interface {
+	Read(ctx context.Context, about describe.Target) *describe.History
+	Changes(ctx context.Context, clusters []*model.Cluster) ([]*describe.Change, []model.Source)
 }
 
 // Work runs off the UI loop. The function that it returns runs on the loop, and may change the page.
 type Work func(context.Context) (apply func())
+
+// MostPolls is how many reads a page may start at once.
+const MostPolls = 2
 
 // Page is what fills the main frame: a table, the map or a text.
 type Page interface {
@@ -54,6 +65,7 @@ type Page interface {
 	// Load returns the work that remakes the content. The page fills in its own part of the query.
 	Load(Query) Work
 	// Poll is called when the page opens and at each tick. It returns a read that is due, or nil.
+	// After a read it is called again, up to MostPolls times.
 	Poll(World) Work
 	Ready() bool
 	// Release drops the content, so that a hidden page keeps no old snapshot in memory.

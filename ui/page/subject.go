@@ -16,6 +16,8 @@ type Subject struct {
 	Orphan  *model.Orphan
 	Problem *diagnose.Problem
 	Job     *present.JobRow
+	// Remedy is what the fix action starts on a page that gives a cause.
+	Remedy *diagnose.Remedy
 	// Value is what its YAML shows.
 	Value any
 }

@@ -13,6 +13,8 @@ import (
 type Tab struct {
 	Name  string
 	Build func(w World, width int) []draw.Line
+	// Compose, if set, takes the place of Build. The function that it returns runs on the loop as its lines are shown.
+	Compose func(w World, width int) (lines []draw.Line, shown func())
 	draw.Scroller
 }
 
@@ -23,7 +25,7 @@ type Text struct {
 	Tabs    []Tab
 	Tab     int
 	Actions []string
-	// Watch, if set, is the page's poll. It may replace a tab's Build.
+	// Watch, if set, is the page's poll. It may replace a tab's Build or Compose.
 	Watch  func(World) Work
 	search Filter
 	loaded bool
@@ -50,8 +52,14 @@ func (p *Text) Release() {
 func (p *Text) Load(q Query) Work {
 	w, width, tabs, wanted := q.World, max(q.Width, draw.MinWidth)-draw.BoxMargin, slices.Clone(p.Tabs), strings.ToLower(p.search.Text)
 	return func(context.Context) func() {
+		shown := make([]func(), len(tabs))
 		for i, tab := range tabs {
-			lines := tab.Build(w, width)
+			var lines []draw.Line
+			if tab.Compose != nil {
+				lines, shown[i] = tab.Compose(w, width)
+			} else {
+				lines = tab.Build(w, width)
+			}
 			if wanted != "" {
 				lines = slices.DeleteFunc(lines, func(l draw.Line) bool { return !strings.Contains(strings.ToLower(l.String()), wanted) })
 			}
@@ -60,6 +68,9 @@ func (p *Text) Load(q Query) Work {
 		return func() {
 			for i, tab := range tabs {
 				p.Tabs[i].Lines = tab.Lines
+				if shown[i] != nil {
+					shown[i]()
+				}
 			}
 			p.loaded = true
 		}

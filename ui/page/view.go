@@ -29,8 +29,12 @@ type View struct {
 	Local      bool // its rows come from no source, so none is blamed when it is empty
 	Pods       PodUse
 
-	// Banner is drawn above the rows, in at most room lines.
-	Banner func(c Console, width, room int) []draw.Line
+	// Watch, if set, makes the poll of a list whose rows are read on demand. The poll may give the list a changed copy of its View.
+	Watch func(*List) func(World) Work
+
+	// Banner is drawn above the rows, in at most room lines. The cursor can move up into its lines that have a subject.
+	Banner      func(c Console, width, room int) []BannerLine
+	BannerHints []string
 	// Preview is drawn below them, about the row under the cursor.
 	Preview      func(Console, Subject) []draw.Line
 	PreviewRows  int
@@ -46,6 +50,9 @@ func (v *View) Open(within Scope) *List {
 	p := &List{View: v, layout: &tableLayout{}, Scope: within, marks: map[string]bool{}}
 	if v.Grid {
 		p.layout = &grid{}
+	}
+	if v.Watch != nil {
+		p.poll = v.Watch(p)
 	}
 	return p
 }
@@ -66,6 +73,9 @@ func (p *List) Describe(row Subject) Page {
 		if next := p.View.Details(row); next != nil {
 			return next
 		}
+	}
+	if p.banner.cursor() >= 0 {
+		return p.View.Enter(row)
 	}
 	build, key, within := p.View.Build, p.sheet.shown.key(p.cursor), p.Scope
 	return NewText("about "+row.Name, row, func(w World, width int) []draw.Line {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops/describe"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/draw"
@@ -27,21 +28,27 @@ type inspected struct {
 	err error
 }
 
-func newMachinePage(about page.Subject) page.Page {
+func machineDetails(about page.Subject) page.Page { return newMachinePage(about).Text }
+
+// newMachinePage says why a machine is unwell, and then all else that is known of it.
+func newMachinePage(about page.Subject) *causePage {
 	key := about.Machine.Key
-	build := func(seen inspected) func(page.World, int) []draw.Line {
-		return func(w page.World, width int) []draw.Line {
-			m := w.Fleet.Machine(about.Cluster, key)
-			if m == nil {
-				return []draw.Line{draw.Text(themes.Muted, about.Name+" is gone from Azure and from the cluster. Esc goes back.")}
-			}
-			return machineLines(m, seen, width, w.Now)
+	find := func(f *page.Fleet) (describe.Target, bool) {
+		m := f.Machine(about.Cluster, key)
+		if m == nil {
+			return describe.Target{}, false
 		}
+		return describe.Target{Cluster: f.Cluster(m.Cluster), Pool: f.PoolOf(m), Machine: m}, true
 	}
-	p := page.NewText("machine "+about.Cluster+"/"+about.Name, about, build(inspected{}),
-		"yaml", "drain", "cordon", "uncordon", "replace", "delete", "copy-id", "copy-link")
+	p := newCausePage("machine "+about.Cluster+"/"+about.Name, about, find, "yaml", "drain", "cordon", "uncordon", "replace", "delete", "copy-id", "copy-link")
+	show := func(seen inspected) {
+		p.layOut(func(t describe.Target, story story, w page.World, width int) []draw.Line {
+			return machineLines(t.Machine, story, seen, width, w.Now)
+		})
+	}
+	show(inspected{})
 	var due time.Time
-	p.Watch = func(w page.World) page.Work {
+	p.alsoWatch(func(w page.World) page.Work {
 		m := w.Fleet.Machine(about.Cluster, key)
 		if m == nil || m.Node == nil || w.Now.Before(due) {
 			return nil
@@ -52,22 +59,34 @@ func newMachinePage(about page.Subject) page.Page {
 			defer cancel()
 			inspection, err := w.Inspect(ctx, w.Fleet.Cluster(m.Cluster).ClusterRef, m.Node.Name)
 			return func() {
-				due, p.Tabs[0].Build = time.Now().Add(inspectEvery), build(inspected{inspection, err})
+				due = time.Now().Add(inspectEvery)
+				if inspection != nil && inspection.EventsErr == nil {
+					p.events = inspection.Events
+				}
+				show(inspected{inspection, err})
 			}
 		}
-	}
+	})
 	return p
 }
 
-func machineLines(m *model.Machine, seen inspected, width int, now time.Time) []draw.Line {
-	lines := []draw.Line{icon.OfPhase(m.Phase).With(string(m.Phase)).Add(themes.Muted, fmt.Sprintf("   pool %s (%s)", m.Pool, m.Kind))}
+func machineLines(m *model.Machine, story story, seen inspected, width int, now time.Time) []draw.Line {
+	lines := slices.Concat(story.cause, []draw.Line{icon.OfPhase(m.Phase).With(string(m.Phase)).Add(themes.Muted, fmt.Sprintf("   pool %s (%s)", m.Pool, m.Kind))})
 	for _, why := range m.Drift {
 		lines = append(lines, icon.Outdated.With("out of date: "+why))
+	}
+	// What happened comes first where something is wrong, and after the pods where nothing is.
+	if len(story.cause) > 0 {
+		lines, story.timeline = append(lines, story.timeline...), nil
 	}
 	half := min(width/2, 80)
 	lines = append(lines, draw.SideBySide(draw.Section("Azure", azureFacts(m, now).Lines(half-2)), draw.Section("Kubernetes", nodeFacts(m, now).Lines(half)), half)...)
 	if m.Node != nil {
-		lines = slices.Concat(lines, podSections(seen, width), draw.Section("Conditions", conditionLines(m.Node, now)), draw.Section("Events", eventLines(seen, now)),
+		lines = append(lines, podSections(seen, width)...)
+	}
+	lines = slices.Concat(lines, story.pods, story.timeline)
+	if m.Node != nil {
+		lines = slices.Concat(lines, draw.Section("Conditions", conditionLines(m.Node, now)),
 			draw.Section("Labels", pairLines(m.Node.Labels)), draw.Section("Annotations", pairLines(m.Node.Annotations)))
 	}
 	var ids draw.Facts
@@ -98,6 +117,7 @@ func azureFacts(m *model.Machine, now time.Time) draw.Facts {
 			facts.Add("Fault", m.AKS.Fault.Error())
 		}
 	}
+	facts.Add("Health", m.Health.Status().State)
 	facts.Add("Size", m.Size, draw.When(m.Spot, "spot"))
 	facts.Add("Where", m.Region, draw.When(m.Zone != "", "zone "+m.Zone))
 	facts.Add("Image", string(m.Image))
@@ -186,30 +206,11 @@ func conditionLines(node *model.Node, now time.Time) []draw.Line {
 	rows := make([][]draw.Line, len(node.Conditions))
 	for i, condition := range node.Conditions {
 		symbol := icon.Good
-		if healthy := cmp.Or(draw.When(condition.Type == "Ready", "True"), "False"); condition.Status != healthy {
+		if healthy := cmp.Or(draw.When(condition.Type == "Ready" || condition.Type == model.ConditionNodeHealthy, "True"), "False"); condition.Status != healthy {
 			symbol = icon.Warning
 		}
 		rows[i] = []draw.Line{symbol.With(condition.Type), draw.Plain(condition.Status), draw.Text(themes.Muted, draw.Ago(condition.Since, now)),
 			draw.Text(themes.Muted, cmp.Or(condition.Message, condition.Reason))}
-	}
-	return draw.Columns(rows)
-}
-
-func eventLines(seen inspected, now time.Time) []draw.Line {
-	if seen.Inspection == nil {
-		return nil
-	}
-	if seen.EventsErr != nil {
-		return icon.ErrorLines(seen.EventsErr)
-	}
-	rows := make([][]draw.Line, len(seen.Events))
-	for i, event := range seen.Events {
-		symbol := icon.Idle
-		if event.Warning {
-			symbol = icon.Warning
-		}
-		rows[i] = []draw.Line{symbol.With(event.Reason), draw.Text(themes.Muted, draw.Ago(event.Time, now)),
-			draw.Plain(event.Message + draw.When(event.Count > 1, fmt.Sprintf(" (%d times)", event.Count)))}
 	}
 	return draw.Columns(rows)
 }

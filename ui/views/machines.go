@@ -14,7 +14,7 @@ import (
 // Machines lists the machines.
 var Machines = &page.View{
 	Name: "machines", Aliases: []string{"machine", "nodes", "node", "no", "vms"}, Key: "4", Help: "Machines",
-	Title: "Machines", Build: buildMachines, Pods: page.PodsByMachine, Details: newMachinePage,
+	Title: "Machines", Build: buildMachines, Pods: page.PodsByMachine, Details: machineDetails,
 	Hints: []string{"filter", "mark", "drain", "upgrade", "create", "sweep", "jobs", "describe", "cordon", "uncordon", "replace", "delete", "yaml", "wide", "command"},
 	Empty: "There is no machine here.",
 }

@@ -12,7 +12,7 @@ import (
 // machineMap shows a cell for each machine.
 var machineMap = &page.View{
 	Name: "map", Key: "8", Help: "One cell for each machine",
-	Title: "Map", Build: buildMachines, Grid: true, Pods: page.PodsByMachine, Preview: previewMachine, PreviewRows: 1, Details: newMachinePage,
+	Title: "Map", Build: buildMachines, Grid: true, Pods: page.PodsByMachine, Preview: previewMachine, PreviewRows: 1, Details: machineDetails,
 	Hints: []string{"map-color", "map-group", "open", "filter", "mark", "upgrade", "drain", "replace", "create", "command"},
 	Empty: "There is no machine here.",
 }

@@ -15,10 +15,16 @@ import (
 // Overview lists the clusters, under the worst problems.
 var Overview = &page.View{
 	Name: "overview", Aliases: []string{"fleet", "clusters", "ctx"}, Key: "1", Label: "fleet", Help: "The clusters, under the worst problems",
-	Title: "Clusters", Build: clusterRows.Build, Banner: problemBanner, Pods: page.PodsSummed,
+	Title: "Clusters", Build: clusterRows.Build, Pods: page.PodsSummed, Details: newClusterPage,
+	Banner: problemBanner, BannerHints: []string{"open", "fix", "why", "problems", "command"},
 	Hints: []string{"open", "problems", "upgrade", "sweep", "mark", "jobs", "filter", "command", "describe"},
 	Empty: "No cluster was found. Sign in with `az login`, or name a context with --context. `fleettui doctor` says what is missing.",
-	Enter: func(row page.Subject) page.Page { return Pools.Open(page.Scope{Cluster: row.Cluster}) },
+	Enter: func(row page.Subject) page.Page {
+		if row.Problem != nil {
+			return ProblemPage(row.Problem)
+		}
+		return Pools.Open(page.Scope{Cluster: row.Cluster})
+	},
 }
 
 var clusterRows = page.RowSource[*model.Cluster]{
@@ -33,8 +39,9 @@ var clusterRows = page.RowSource[*model.Cluster]{
 }
 
 // problemBanner puts the worst problems above the clusters.
-func problemBanner(c page.Console, width, room int) []draw.Line {
-	problems := c.World().Fleet.Problems
+func problemBanner(c page.Console, width, room int) []page.BannerLine {
+	w := c.World()
+	problems := w.Fleet.Problems
 	count := min(len(problems), room-2, 12)
 	if count <= 0 {
 		return nil
@@ -42,8 +49,12 @@ func problemBanner(c page.Console, width, room int) []draw.Line {
 	rows := make([][]draw.Line, count)
 	for i, p := range problems[:count] {
 		cluster := severityIcons[p.Severity].Alone().Gap(1).Join(draw.Text(themes.Muted, p.Cluster).Elide(width / 6))
-		rows[i] = []draw.Line{cluster, draw.Plain(p.Subject).Elide(width / 4), draw.Plain(p.What)}
+		rows[i] = []draw.Line{cluster, draw.Plain(p.Subject).Elide(width / 4), countdown(p.Due, w.Now).Add(themes.Text, p.What)}
 	}
 	all := draw.Hint(c.Key(Problems.Name), cmp.Or(draw.When(len(problems) > count, fmt.Sprintf("shows all %d, with remedies", len(problems))), "shows the remedies"))
-	return slices.Concat([]draw.Line{draw.Text(themes.Heading, "PROBLEMS").Gap(2).Join(all)}, draw.Columns(rows), []draw.Line{nil})
+	lines := []page.BannerLine{{Line: draw.Row(width, 2, draw.Text(themes.Heading, "PROBLEMS"), all, draw.Hint(c.Key("why"), "says why"), draw.Hint(c.Key("up"), "selects"))}}
+	for i, line := range draw.Columns(rows) {
+		lines = append(lines, page.BannerLine{Line: line, Key: problems[i].Key, Subject: new(problemSubject(problems[i]))})
+	}
+	return append(lines, page.BannerLine{})
 }

@@ -11,7 +11,7 @@ import (
 // Pools lists the pools.
 var Pools = &page.View{
 	Name: "pools", Aliases: []string{"pool", "np"}, Key: "3", Help: "Pools",
-	Title: "Pools", Build: poolRows(table.Pools).Build, Pods: page.PodsSummed, Enter: enterPool,
+	Title: "Pools", Build: poolRows(table.Pools).Build, Pods: page.PodsSummed, Enter: enterPool, Details: newPoolPage,
 	Hints: []string{"open", "create", "scale", "upgrade", "mark", "repair", "filter", "describe", "sync", "sweep", "jobs", "command"},
 	Empty: "There is no pool here.",
 }

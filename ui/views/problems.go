@@ -2,7 +2,9 @@ package views
 
 import (
 	"slices"
+	"time"
 
+	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/diagnose"
 	"github.com/fleettui/fleettui/model/table"
 	"github.com/fleettui/fleettui/themes"
@@ -24,14 +26,8 @@ var problemRows = page.RowSource[*diagnose.Problem]{
 	List: func(q page.Query) []*diagnose.Problem {
 		return slices.DeleteFunc(slices.Clone(q.Fleet.Problems), func(p *diagnose.Problem) bool { return !q.Scope.Holds(p.Cluster, p.Pool) })
 	},
-	Subject: func(p *diagnose.Problem) page.Subject {
-		about := page.Subject{Name: p.Subject, Cluster: p.Cluster, Problem: p, Value: p}
-		if len(p.Machines) == 1 {
-			about.ID = p.Machines[0].ID
-		}
-		return about
-	},
-	Faulty: func(p *diagnose.Problem) bool { return p.Severity != diagnose.Notice },
+	Subject: problemSubject,
+	Faulty:  func(p *diagnose.Problem) bool { return p.Severity != diagnose.Notice },
 	Styled: map[string]func(*diagnose.Problem, table.Cell) draw.Line{
 		"name": func(p *diagnose.Problem, cell table.Cell) draw.Line {
 			return severityIcons[p.Severity].Alone().Add(themes.Text, " "+cell.Text)
@@ -39,9 +35,36 @@ var problemRows = page.RowSource[*diagnose.Problem]{
 	},
 }
 
-func previewProblem(_ page.Console, row page.Subject) []draw.Line {
+func problemSubject(p *diagnose.Problem) page.Subject {
+	about := page.Subject{Name: p.Subject, Cluster: p.Cluster, Problem: p, Value: p}
+	if len(p.Machines) == 1 {
+		about.ID = p.Machines[0].ID
+	}
+	return about
+}
+
+// ProblemPage is the page that says most about a problem.
+func ProblemPage(p *diagnose.Problem) page.Page {
+	if about := enterProblem(problemSubject(p)); about != nil {
+		return about
+	}
+	return Problems.Open(page.Scope{Cluster: p.Cluster})
+}
+
+// countdown goes before the words of harm that is coming.
+func countdown(due, now time.Time) draw.Line {
+	switch {
+	case due.IsZero():
+		return nil
+	case due.After(now):
+		return draw.Text(themes.Warning, "in "+model.Short(due.Sub(now))+": ")
+	}
+	return draw.Text(themes.Danger, "now: ")
+}
+
+func previewProblem(c page.Console, row page.Subject) []draw.Line {
 	p := row.Problem
-	return []draw.Line{draw.Text(themes.Muted, p.Subject+": ").Add(themes.Text, p.What)}
+	return []draw.Line{draw.Text(themes.Muted, p.Subject+": ").Join(countdown(p.Due, c.World().Now)).Add(themes.Text, p.What)}
 }
 
 func remedyHint(c page.Console, row page.Subject) draw.Line {
@@ -58,7 +81,9 @@ func enterProblem(row page.Subject) page.Page {
 	case p.Kind == diagnose.ProblemSubnet || p.Kind == diagnose.ProblemQuota:
 		return capacity.Open(page.Scope{})
 	case len(p.Machines) == 1:
-		return newMachinePage(machineSubject(p.Machines[0]))
+		return machineDetails(machineSubject(p.Machines[0]))
+	case p.Cause != "":
+		return newMachinePage(machineSubject(p.Machines[0])).alsoOf(p)
 	case p.Pool != "" || len(p.Machines) > 0:
 		machines := Machines.Open(page.Scope{Cluster: p.Cluster, Pool: p.Pool})
 		machines.Faults = p.Kind == diagnose.ProblemMachine

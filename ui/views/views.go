@@ -16,5 +16,6 @@ var All = []*page.View{
 	capacity,
 	machineMap,
 	sources,
+	changes,
 	Jobs,
 }

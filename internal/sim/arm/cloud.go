@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/fleettui/fleettui/internal/sim/history"
 	"github.com/fleettui/fleettui/internal/sim/scenario"
 )
 
@@ -50,6 +51,9 @@ type Cloud struct {
 	operations    map[string]*operation
 	buckets       map[bucketKey]*bucket
 
+	history history.Log
+	seeded  map[*pool][]*virtualMachine // The machines that each pool started with.
+
 	faults    []*fault
 	mishaps   []*mishap
 	stockouts []scenario.Stockout
@@ -78,6 +82,7 @@ func New(ctx context.Context, scn scenario.Scenario, record func(Request)) (*Clo
 		images:        map[string]*imageDefinition{},
 		coresUsed:     map[quotaKey]int{},
 		operations:    map[string]*operation{},
+		seeded:        map[*pool][]*virtualMachine{},
 		buckets:       map[bucketKey]*bucket{},
 	}
 	c.random = c.stream("cloud")

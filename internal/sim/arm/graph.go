@@ -16,6 +16,7 @@ import (
 const (
 	tableResources  = "resources"
 	tableCompute    = "computeresources"
+	tableHealth     = "healthresources"
 	tableContainers = "resourcecontainers"
 
 	maxCachedResults = 64

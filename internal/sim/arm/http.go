@@ -52,6 +52,9 @@ type call struct {
 	kql    string
 	route  *route
 	out    http.Header
+
+	requestID string
+	started   *operation // The operation that it began, if any.
 }
 
 // reply is a successful answer. Its body must not share memory with the cloud's state.
@@ -66,6 +69,7 @@ func ok(body any) (reply, *failure) { return reply{http.StatusOK, body}, nil }
 func (c *Cloud) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	entry := Request{Time: time.Now().UTC(), Method: request.Method, Path: request.URL.Path, ID: locked(c, c.guid)}
 	r, f := newCall(request)
+	r.requestID = entry.ID
 	entry.Query, entry.Action = r.kql, r.action()
 	for _, l := range r.links() {
 		entry.Linked = append(entry.Linked, l.action)
@@ -157,7 +161,7 @@ func (c *Cloud) dispatch(r *call) (answer reply, f *failure) {
 	c.update(func() {
 		c.caller = r.UserAgent()
 		if f = c.admit(r); f == nil && !r.route.unlocked {
-			answer, f = c.handle(r)
+			answer, f = c.handleAndLog(r)
 		}
 	})
 	if f == nil && r.route.unlocked {

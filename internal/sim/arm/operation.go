@@ -65,6 +65,7 @@ func joinAll(n int, done func(*failure)) func(*failure) {
 
 // track points the client at an operation. As in Azure, a PUT or PATCH gets no Location.
 func (r *call) track(op *operation, location string) {
+	r.started = op
 	provider, _, _ := strings.Cut(op.subject.resourceType, "/")
 	base := "/subscriptions/" + r.subscription + "/providers/" + provider + "/locations/" + location
 	params := url.Values{"api-version": {r.params.Get("api-version")}}

@@ -77,6 +77,8 @@ var routes = []*route{
 	on(get, atGroup+"/resources", resourcesVersions, (*Cloud).listGeneric),
 	on(get, "**/providers/"+typeLock, lockVersions, (*Cloud).listLocks),
 	on(get, "**/providers/Microsoft.Authorization/permissions", permissionVersions, (*Cloud).listPermissions),
+	on(get, atSubscription+"/providers/Microsoft.Insights/eventtypes/management/values", []string{"2015-04-01"}, (*Cloud).listActivity),
+	on(get, "**/providers/Microsoft.Resources/changes", []string{"2022-05-01"}, (*Cloud).listChanges),
 
 	on(get, atCompute+"/virtualMachines", computeVersions, (*Cloud).listVMs, vmList),
 	on(get, parent(atVM, 1), computeVersions, (*Cloud).listVMs, vmList),

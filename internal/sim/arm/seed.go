@@ -23,7 +23,7 @@ func (c *Cloud) seed() error {
 	for _, spec := range c.scn.Clusters {
 		c.seedCluster(spec)
 	}
-	if err := cmp.Or(c.seedDocuments(), c.seedGraph(), c.seedQuotas()); err != nil {
+	if err := cmp.Or(c.seedDocuments(), c.seedGraph(), c.seedHistory(), c.seedQuotas()); err != nil {
 		return err
 	}
 	for i, cl := range c.clusters {
@@ -168,6 +168,7 @@ func (c *Cloud) seedPool(cl *cluster, spec scenario.Pool) {
 	for i := range p.Count {
 		c.seedMachine(p, i)
 	}
+	c.seeded[p] = slices.Clone(p.vms)
 	for _, vm := range slices.Clone(p.vms[p.Count-p.NoVM:]) {
 		c.discount(vm)
 		c.removeVM(vm)

@@ -19,7 +19,7 @@ clusters:
       - {name: gpu, kind: vms, count: 4, size: Standard_NC24ads_A100_v4, location: southcentralus, age: 9d,
          image: "microsoft-dsvm:ubuntu-hpc:2404", taints: ["nvidia.com/gpu=present:NoSchedule"], boot: {sigma: 0.3, ready: 1s}}
       - {name: system, kind: aks-scaleset, system: true, count: 3, size: Standard_D4ds_v5, zones: [1, 2, 3], age: 16d}
-      - {name: web, kind: aks-scaleset, count: 84, size: Standard_D8ds_v5, zones: [1, 2, 3], age: 16d, notReady: 1}
+      - {name: web, kind: aks-scaleset, count: 84, size: Standard_D8ds_v5, zones: [1, 2, 3], age: 16d, notReady: 1, stopped: 1, noNode: 1}
     leakedNICs:
       - {count: 40, origin: karpenter, pool: burst, subnet: burst, age: 6h}
       - {count: 3, origin: untagged, pool: loadtest, subnet: burst, age: 12d}
@@ -88,3 +88,21 @@ quotas:
 
 stockouts:
   - {size: Standard_D4s_v5, location: eastus2, zone: 2, left: 40}
+
+# Why machines are unwell: a host failure, a person's deallocation, a failed bootstrap and a coming reboot.
+health:
+  - {pool: web, machine: 81, type: availabilitystatuses, properties: {availabilityState: Unavailable, previousAvailabilityState: Available, occurredTime: 41m}}
+  - {pool: web, machine: 81, type: resourceannotations, properties: {annotationName: VirtualMachineHostCrashed, context: Platform Initiated, category: Unplanned,
+     reason: The Virtual Machine has unexpectedly crashed due to the underlying host server experiencing a software failure or due to a failed hardware component., occurredTime: 41m}}
+  - {pool: web, machine: 82, type: resourceannotations, properties: {annotationName: VirtualMachineDeallocationInitiated, context: Customer Initiated,
+     reason: The Virtual Machine is stopping and deallocating as requested by an authorized user or process., occurredTime: 41m}}
+activity:
+  - {pool: web, machine: 82, row: {caller: dana@example.com, eventTimestamp: 41m, status: {value: Succeeded},
+     operationName: {value: Microsoft.Compute/virtualMachineScaleSets/virtualMachines/deallocate/action}}}
+events:
+  - {pool: web, machine: 81, reason: NodeRebootStart, message: Node auto-repair is initiating a reboot action due to NotReady status persisting for more than 5 minutes.}
+failures:
+  - {pool: web, machine: 83, code: VMExtensionProvisioningError,
+     message: "VM has reported a failure when processing extension 'vmssCSE'. Error message: Enable failed: failed to execute command: command terminated with exit status=50"}
+conditions:
+  - {pool: search, machine: 0, type: VMEventScheduled, reason: VMEventScheduled, message: "Reboot Scheduled: {time}. EventId: 6f1d2c3b-0a4e-4b7f-9c58-2e7d1a9b3c40", in: 15m}

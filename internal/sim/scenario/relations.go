@@ -23,6 +23,7 @@ func (s Scenario) checkRelations(c checker) {
 	distinct(c, "clusters", "context", s.Clusters, func(cl Cluster) string { return cl.Context })
 	distinct(c, "resources", "id", s.Resources, Document.ID)
 	each(c, "clusters", s.Clusters, Cluster.checkRelations)
+	s.checkHistory(c)
 }
 
 func (s Scenario) tooLarge() bool {

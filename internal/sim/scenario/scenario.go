@@ -35,6 +35,14 @@ type Scenario struct {
 	Faults    []Fault    `yaml:"faults"`
 	Mishaps   []Mishap   `yaml:"mishaps"`
 
+	// Health and Activity are rows of Resource Health and of the Activity Log.
+	Health   []HealthRow   `yaml:"health"`
+	Activity []ActivityRow `yaml:"activity"`
+	// Conditions, Events and Failures are what single machines start with.
+	Conditions []NodeCondition `yaml:"conditions"`
+	Events     []NodeEvent     `yaml:"events"`
+	Failures   []Failure       `yaml:"failures"`
+
 	// source knows the line of each value. It is nil in a Go literal, and never changed.
 	source *yamlfile.File
 }

@@ -151,7 +151,7 @@ func (r *Rig) another(operator, stateDir string) *Rig {
 func (r *Rig) Load() *model.Snapshot {
 	r.t.Helper()
 	r.settle()
-	_, err := r.App.Load(r.t.Context(), model.AllFeeds...)
+	_, err := r.App.Load(r.t.Context(), model.FleetFeeds...)
 	Must(r.t, err)
 	return r.App.Store.Snapshot()
 }

@@ -1,0 +1,105 @@
+package scenario
+
+import (
+	"strings"
+	"time"
+)
+
+// In the rows here, Pool is cluster/pool or a pool's name, and Machine is an index into that
+// pool's machines in the order of their names. A time may be written as an age, such as 40m.
+
+// HealthRow is a row of Resource Graph's HealthResources table.
+type HealthRow struct {
+	Pool    string `yaml:"pool"`
+	Machine int    `yaml:"machine"`
+	// Type is availabilitystatuses or resourceannotations.
+	Type       string   `yaml:"type"`
+	Properties Document `yaml:"properties"`
+}
+
+// ActivityRow is a row of the Activity Log.
+type ActivityRow struct {
+	Pool    string   `yaml:"pool"`
+	Machine int      `yaml:"machine"`
+	Row     Document `yaml:"row"`
+}
+
+// NodeCondition is a condition that is True on a machine's Node.
+type NodeCondition struct {
+	Pool    string `yaml:"pool"`
+	Machine int    `yaml:"machine"`
+	Type    string `yaml:"type"`
+	Reason  string `yaml:"reason"`
+	// Message may hold {time}, which becomes the time that is In after the start.
+	Message string        `yaml:"message"`
+	In      time.Duration `yaml:"in"`
+}
+
+// NodeEvent is an event that is recorded on a machine's Node at the start.
+type NodeEvent struct {
+	Pool    string `yaml:"pool"`
+	Machine int    `yaml:"machine"`
+	Reason  string `yaml:"reason"`
+	Message string `yaml:"message"`
+}
+
+// Failure is the error with which a machine's provisioning has failed.
+type Failure struct {
+	Pool    string `yaml:"pool"`
+	Machine int    `yaml:"machine"`
+	Code    string `yaml:"code"`
+	Message string `yaml:"message"`
+}
+
+func (s Scenario) checkHistory(c checker) {
+	each(c, "health", s.Health, func(r HealthRow, c checker) {
+		s.checkMachine(r.Pool, r.Machine, c)
+		c.need("type", r.Type)
+		oneOf(c, "type", r.ShortType(), "availabilitystatuses", "resourceannotations")
+		r.Properties.checkJSON(c.in("properties"))
+	})
+	each(c, "activity", s.Activity, func(r ActivityRow, c checker) {
+		if id, _ := r.Row["resourceId"].(string); id == "" || r.Pool != "" {
+			s.checkMachine(r.Pool, r.Machine, c)
+		}
+		r.Row.checkJSON(c.in("row"))
+	})
+	each(c, "conditions", s.Conditions, func(r NodeCondition, c checker) {
+		s.checkMachine(r.Pool, r.Machine, c)
+		c.need("type", r.Type)
+	})
+	each(c, "events", s.Events, func(r NodeEvent, c checker) {
+		s.checkMachine(r.Pool, r.Machine, c)
+		c.need("reason", r.Reason)
+	})
+	each(c, "failures", s.Failures, func(r Failure, c checker) {
+		s.checkMachine(r.Pool, r.Machine, c)
+		c.need("code", r.Code)
+	})
+}
+
+// ShortType is the row's type in lower case, without its provider.
+func (r HealthRow) ShortType() string {
+	return strings.TrimPrefix(strings.ToLower(r.Type), "microsoft.resourcehealth/")
+}
+
+func (s Scenario) checkMachine(pool string, machine int, c checker) {
+	var found []Pool
+	for _, cl := range s.Clusters {
+		for _, p := range cl.Pools {
+			if pool == p.Name || pool == cl.Name+"/"+p.Name {
+				found = append(found, p)
+			}
+		}
+	}
+	switch {
+	case pool == "":
+		c.need("pool", pool)
+	case len(found) == 0:
+		c.refuse("pool", "%q is not among the scenario's pools", pool)
+	case len(found) > 1:
+		c.refuse("pool", "several clusters have a pool %q; write cluster/pool", pool)
+	case machine < 0 || machine >= found[0].Count:
+		c.refuse("machine", "the pool has %d machines, and they are counted from 0", found[0].Count)
+	}
+}
