@@ -56,6 +56,7 @@ func ClusterOf(in *aks.ManagedCluster) (*model.AKSCluster, error) {
 		LongTermSupport:   text(p.SupportPlan) == "AKSLongTermSupport",
 		UpgradeChannel:    text(upgrades.UpgradeChannel),
 		NodeOSChannel:     text(upgrades.NodeOSUpgradeChannel),
+		API:               apiAccessOf(p),
 		Tags:              TagsOf(in.Tags),
 	}
 	if override := value(value(p.UpgradeSettings).OverrideSettings); value(override.ForceUpgrade) {

@@ -42,6 +42,7 @@ type Options struct {
 type Client struct {
 	endpoint     string
 	login        *auth.Login // nil when no credential is sent
+	clusterLogin *auth.Login // the same login, for AKS API servers
 	options      *arm.ClientOptions
 	pipeline     runtime.Pipeline
 	machineLists machineLists
@@ -68,6 +69,7 @@ func New(options Options) (*Client, error) {
 		if c.login, err = auth.NewLogin(target, options.Credential, options.Tenant, options.ClientID); err != nil {
 			return nil, err
 		}
+		c.clusterLogin = c.login.For(aksServerScope)
 	} else if !loopback(endpoint) {
 		return nil, fmt.Errorf("azure.credential none is for a simulator on loopback, and %s is not; remove the setting", endpoint.Host)
 	}

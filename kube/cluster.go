@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"sync"
 
+	"k8s.io/client-go/rest"
+
 	"github.com/fleettui/fleettui/kube/apiclient"
 	"github.com/fleettui/fleettui/kube/auth"
 	"github.com/fleettui/fleettui/model"
@@ -25,6 +27,8 @@ type Options struct {
 	Namespace string
 	// Log gets a line per request, without headers or bodies.
 	Log *slog.Logger
+
+	login apiclient.Login // in place of a login plugin
 }
 
 // Cluster is one API server, reached as one user.
@@ -49,6 +53,10 @@ func (c *Config) Connect(contextName string, options Options) (*Cluster, error) 
 	if err != nil {
 		return nil, err
 	}
+	return c.connect(contextName, config, options)
+}
+
+func (c *Config) connect(contextName string, config *rest.Config, options Options) (_ *Cluster, err error) {
 	cluster := &Cluster{
 		context: contextName,
 		places:  placesFor(options.Namespace),
@@ -56,7 +64,7 @@ func (c *Config) Connect(contextName string, options Options) (*Cluster, error) 
 		cache:   newCache(),
 	}
 	apiOptions := apiclient.Options{
-		Context: contextName, Transport: options.Transport, ReadOnly: options.ReadOnly, ReadOnlyEntry: options.ReadOnlyEntry,
+		Context: contextName, Login: options.login, Transport: options.Transport, ReadOnly: options.ReadOnly, ReadOnlyEntry: options.ReadOnlyEntry,
 		Log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)).With("context", contextName),
 	}
 	if config.ExecProvider != nil {

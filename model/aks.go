@@ -28,7 +28,8 @@ type AKSCluster struct {
 	Location          string
 	NodeResourceGroup string
 	Hosts             []string // fqdn, privateFQDN and azurePortalFQDN, lower-cased
-	Version           string   // of the control plane, with its patch
+	API               APIAccess
+	Version           string // of the control plane, with its patch
 	State             string
 	Stopped           bool
 	Lockdown          bool // the node resource group refuses writes

@@ -20,6 +20,7 @@ type ClusterSpec struct {
 	ID                ID // the AKS cluster, when its name or API server host does not find it
 	ManagementContext string
 	ReadOnly          bool
+	AdminCredential   bool // with no context, fleettui may fetch its admin key from AKS
 	Pools             []PoolSpec
 	Windows           []maintenance.Schedule
 	OrphanRules       []OrphanRule

@@ -47,7 +47,7 @@ func (e *Env) Cluster(ref model.ClusterRef) (Cluster, error) {
 	if ref.Context == "" {
 		remedy := "add its context to the kubeconfig, and name it under clusters in the config"
 		if ref.ID != "" {
-			remedy = fmt.Sprintf("run: az aks get-credentials --subscription %s --resource-group %s --name %s",
+			remedy = fmt.Sprintf("connect to it in the console, set azure.directConnect in the config (adminCredential without Entra ID), or run: az aks get-credentials --subscription %s --resource-group %s --name %s",
 				ref.ID.Subscription(), ref.ID.Group(), ref.ID.Name())
 		}
 		return nil, Refuse("cluster "+ref.Name, "it has no kubeconfig context, so its Nodes and pods cannot be read", remedy)

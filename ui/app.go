@@ -88,7 +88,7 @@ func newApp(ctx context.Context, options Options) (*app, error) {
 		return nil, err
 	}
 	a.Keymap = keymap
-	a.settings = actions.Settings{Keymap: keymap, Engine: options.Engine, Save: options.Save, ReadOnly: options.ReadOnly, Cloud: options.Cloud, Columns: options.Columns}
+	a.settings = actions.Settings{Keymap: keymap, Engine: options.Engine, Connect: options.Connect, Save: options.Save, ReadOnly: options.ReadOnly, Cloud: options.Cloud, Columns: options.Columns}
 	a.fleet, a.now = &page.Fleet{Snapshot: &model.Snapshot{}}, time.Now()
 	a.startAt(views.Overview.Open(page.Scope{}))
 	a.repaint()

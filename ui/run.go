@@ -54,6 +54,8 @@ type Options struct {
 	Watch func(clusters []string)
 	// Refresh asks the sources to read again now.
 	Refresh func()
+	// Connect reaches an AKS cluster that has no context. admin is the consent to fetch its admin key.
+	Connect func(cluster model.ID, admin bool)
 	// Save writes a new file with about that name, and says where.
 	Save func(name string, data []byte) (path string, err error)
 

@@ -86,6 +86,12 @@ func NewLogin(target Cloud, credential, tenant, clientID string) (*Login, error)
 	return l, nil
 }
 
+// For is the same login, with tokens for another scope.
+func (l *Login) For(scope string) *Login {
+	source := deferred(func() (azcore.TokenCredential, error) { return l.Source, nil })
+	return &Login{Source: source, scope: scope, remedy: l.remedy, command: l.command}
+}
+
 // credentialName resolves "default" by the environment variables that are set.
 func credentialName(setting string) string {
 	switch {

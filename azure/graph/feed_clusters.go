@@ -2,6 +2,7 @@ package graph
 
 import (
 	"encoding/json"
+	"strings"
 
 	aks "github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v9"
 
@@ -16,6 +17,7 @@ func init() {
 		column("fqdn", "fqdn"),
 		column("privateFqdn", "privateFQDN"),
 		column("portalFqdn", "azurePortalFQDN"),
+		column("entra", "aadProfile.managed"),
 		column("wantedVersion", "kubernetesVersion"),
 		column("currentVersion", "currentKubernetesVersion"),
 		column("supportPlan", "supportPlan"),
@@ -31,7 +33,7 @@ func init() {
 func decodeClusters(page json.RawMessage, shared *interner) (model.Resources, error) {
 	var rows []struct {
 		row
-		NodeGroup, Fqdn, PrivateFqdn, PortalFqdn, WantedVersion, CurrentVersion string
+		NodeGroup, Fqdn, PrivateFqdn, PortalFqdn, Entra, WantedVersion, CurrentVersion string
 
 		SupportPlan   aks.KubernetesSupportPlan
 		NetworkPlugin aks.NetworkPlugin
@@ -50,6 +52,7 @@ func decodeClusters(page json.RawMessage, shared *interner) (model.Resources, er
 			ProvisioningState: &r.State, PowerState: r.Power, SupportPlan: &r.SupportPlan,
 			NodeResourceGroup: &r.NodeGroup, NodeResourceGroupProfile: r.Lockdown,
 			Fqdn: &r.Fqdn, PrivateFQDN: &r.PrivateFqdn, AzurePortalFQDN: &r.PortalFqdn,
+			AADProfile:        &aks.ManagedClusterAADProfile{Managed: new(strings.EqualFold(r.Entra, "true"))},
 			KubernetesVersion: &r.WantedVersion, CurrentKubernetesVersion: &r.CurrentVersion,
 			NetworkProfile:     &aks.NetworkProfile{NetworkPlugin: &r.NetworkPlugin, NetworkPluginMode: &r.PluginMode},
 			AutoUpgradeProfile: r.Channels, AgentPoolProfiles: poolProfiles(r.Pools),

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"regexp"
 	"strings"
 
 	"github.com/fleettui/fleettui/azure/ratelimit"
@@ -43,6 +44,10 @@ func origin(u *url.URL) string {
 	return u.Scheme + "://" + strings.ToLower(u.Hostname()) + ":" + cmp.Or(port, "80")
 }
 
+var credentialPath = regexp.MustCompile(`(?i)^/subscriptions/[^/]+/resourceGroups/[^/]+/providers/Microsoft\.ContainerService/managedClusters/[^/]+/listClusterUserCredential$`)
+
+// isRead includes the two POSTs that change nothing: a query, and the fetch of a cluster's kubeconfig.
 func isRead(request *http.Request) bool {
-	return request.Method == http.MethodGet || request.Method == http.MethodPost && strings.EqualFold(request.URL.Path, ratelimit.GraphPath)
+	return request.Method == http.MethodGet ||
+		request.Method == http.MethodPost && (strings.EqualFold(request.URL.Path, ratelimit.GraphPath) || credentialPath.MatchString(request.URL.Path))
 }

@@ -65,6 +65,8 @@ type App struct {
 	living     sync.Once
 	keptLoaded atomic.Bool
 	surveyNow  chan struct{}
+	// adminAllowed has the key of each cluster whose admin key the user has agreed to fetch.
+	adminAllowed sync.Map
 
 	mu       sync.Mutex
 	clusters map[string]*kube.Cluster // by context
@@ -86,9 +88,10 @@ func New(options Options) (*App, error) {
 	}
 	a := &App{options: options, surveyNow: make(chan struct{}, 1), clusters: map[string]*kube.Cluster{}, podHolds: map[string]func(){}}
 	a.Store = store.New(store.Options{
-		Specs:   options.Config.Specs(),
-		NoAzure: options.NoAzure,
-		Only:    slices.Concat(options.Clusters, options.Contexts),
+		Specs:         options.Config.Specs(),
+		NoAzure:       options.NoAzure,
+		DirectConnect: options.Config.Azure.DirectConnect,
+		Only:          slices.Concat(options.Clusters, options.Contexts),
 	})
 	a.Store.SetContexts(contexts)
 

@@ -39,7 +39,7 @@ func (a *App) connect(ref model.ClusterRef) (ops.Cluster, error) {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	cluster, err := a.cluster(ref.Context)
+	cluster, err := a.cluster(ref)
 	if err != nil {
 		return nil, err
 	}
@@ -47,20 +47,29 @@ func (a *App) connect(ref model.ClusterRef) (ops.Cluster, error) {
 }
 
 // cluster is the one client of a context. The caller holds the lock.
-func (a *App) cluster(context string) (*kube.Cluster, error) {
+func (a *App) cluster(ref model.ClusterRef) (cluster *kube.Cluster, err error) {
 	if err := a.ctx.Err(); err != nil {
 		return nil, err
 	}
-	if cluster := a.clusters[context]; cluster != nil {
+	context, key := ref.Context, ref.Context
+	if ref.Direct() {
+		key += " " + ref.Server // a cluster that is made anew keeps its ID, and gets another address
+	}
+	if cluster := a.clusters[key]; cluster != nil {
 		return cluster, nil
 	}
-	cluster, err := a.options.Kubeconfig.Connect(context, kube.Options{
+	options := kube.Options{
 		Sink: a.Store, ReadOnly: a.options.ReadOnly, Transport: a.options.Transport,
 		ReadOnlyEntry: func() string { return a.Store.ReadOnly().Cluster(model.ClusterRef{Context: context}) },
 		Namespace:     a.options.Config.Namespace, Log: a.options.Log,
-	})
+	}
+	if ref.Direct() {
+		cluster, err = a.connectDirect(ref, options)
+	} else {
+		cluster, err = a.options.Kubeconfig.Connect(context, options)
+	}
 	if err == nil {
-		a.clusters[context] = cluster
+		a.clusters[key] = cluster
 	}
 	return cluster, err
 }
@@ -90,7 +99,7 @@ func (a *App) reconcile() {
 		if view.Context == "" || !slices.ContainsFunc(a.follows, func(wanted func(*model.Cluster) bool) bool { return wanted(view) }) {
 			continue
 		}
-		cluster, err := a.cluster(view.Context)
+		cluster, err := a.cluster(view.ClusterRef)
 		if err != nil {
 			a.Store.SetSource(model.Source{Feed: model.FeedNodes, Context: view.Context, State: model.SourceFailed, Error: err.Error()})
 			continue

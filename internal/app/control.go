@@ -43,6 +43,7 @@ func (a *App) Writable(ctx context.Context, plan *ops.Plan) bool {
 }
 
 func (a *App) loadJob(ctx context.Context, plan *ops.Plan, cancelling bool) error {
+	a.reconnect(plan)
 	for _, ref := range plan.Clusters {
 		if ref.Context == "" {
 			continue
@@ -54,7 +55,9 @@ func (a *App) loadJob(ctx context.Context, plan *ops.Plan, cancelling bool) erro
 	}
 	job, _ := a.Engine.Definitions().Find(plan.Kind) // the engine refuses a kind that it lacks
 	ours := func(cluster *model.Cluster) bool {
-		return job.Target == ops.OnClusters || slices.ContainsFunc(plan.Clusters, func(ref model.ClusterRef) bool { return ref.Context == cluster.Context })
+		return job.Target == ops.OnClusters || slices.ContainsFunc(plan.Clusters, func(ref model.ClusterRef) bool {
+			return ref.Context == cluster.Context || ref.Direct() && ref.ID.Is(cluster.ID)
+		})
 	}
 	a.follow(ours)
 	// A cancel reads what it needs directly, and shows what it waits on.

@@ -56,6 +56,7 @@ func (s *session) consoleOptions() (ui.Options, error) {
 		Watch:   func(clusters []string) { s.app.Focus(clusters...) },
 		Refresh: s.app.Refresh,
 		History: s.app.History(),
+		Connect: s.app.Connect,
 		Save:    s.save,
 
 		ReadOnly: s.app.ReadOnly(), Ephemeral: s.flags.demo, Cloud: s.config.Azure.Cloud,

@@ -22,6 +22,8 @@ type Cluster struct {
 	ManagementContext string `yaml:"managementContext"`
 	// Refuse every change to this cluster.
 	ReadOnly bool `yaml:"readonly"`
+	// If no context leads to it, reach it through AKS even without Entra ID, by its admin key. The key stays in memory.
+	AdminCredential bool `yaml:"adminCredential"`
 	// Maintenance windows, in place of those that AKS has.
 	Windows []Window `yaml:"windows"`
 	// Rules that prove the cluster's provisioner made a resource, so that it may be swept.
@@ -72,6 +74,7 @@ func (c checker) clusters(clusters []Cluster) []model.ClusterSpec {
 			ID:                c.id(at+".id", cluster.ID, model.TypeCluster),
 			ManagementContext: cluster.ManagementContext,
 			ReadOnly:          cluster.ReadOnly,
+			AdminCredential:   cluster.AdminCredential,
 		}
 		c.need(at+".name", spec.Name != "", "the cluster a name")
 		if utf8.RuneCountInString(spec.Name) > maxClusterName {

@@ -60,6 +60,8 @@ type Azure struct {
 	Subscriptions []string `yaml:"subscriptions"`
 	// The time between readings of Resource Graph. The default is 15s.
 	PollInterval time.Duration `yaml:"pollInterval"`
+	// Reach every AKS cluster that has Entra ID and no kubeconfig context with the Azure login. No file is written.
+	DirectConnect bool `yaml:"directConnect"`
 }
 
 // Repair holds the defaults of repair jobs. Flags override them.

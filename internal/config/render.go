@@ -77,7 +77,9 @@ func freeName(name string, taken map[string]bool) string {
 // Values are quoted as Go quotes them, which YAML reads alike.
 func renderCluster(out *bytes.Buffer, cluster *model.Cluster, name string) {
 	fmt.Fprintf(out, "  - name: %q\n", name)
-	if cluster.Context != "" {
+	if cluster.Direct() {
+		out.WriteString("    # No context leads to it. azure.directConnect, or adminCredential here, reaches it through AKS.\n")
+	} else if cluster.Context != "" {
 		fmt.Fprintf(out, "    context: %q\n", cluster.Context)
 	} else {
 		out.WriteString("    # No context leads to it, so it is shown from Azure alone. `az aks get-credentials` adds one.\n")

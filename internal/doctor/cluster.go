@@ -15,9 +15,11 @@ func (c *checks) cluster(ctx context.Context, a *app.App, cluster *model.Cluster
 	case cluster.Context == "":
 		remedy := "add its context to the kubeconfig, and name it under clusters in the config"
 		if id := cluster.ID; id != "" {
-			remedy = azAKS("get-credentials", id)
+			remedy = connectRemedy(cluster) + azAKS("get-credentials", id)
 		}
 		c.add(Warning, name, "no kubeconfig context leads to it, so it is seen from Azure alone", remedy)
+	case cluster.Direct():
+		c.add(OK, name, "it has no context, and AKS gives its address: "+cluster.Server, "")
 	case cluster.AKS != nil:
 		c.add(OK, name, fmt.Sprintf("context %s leads to %s", cluster.Context, cluster.ID), "")
 	case signedIn && cluster.Spec == nil:
@@ -31,6 +33,7 @@ func (c *checks) cluster(ctx context.Context, a *app.App, cluster *model.Cluster
 	}
 	c.unmatched(cluster)
 	if signedIn {
+		c.connectAccess(ctx, a.Azure, cluster)
 		c.azureAccess(ctx, a.Azure, cluster, a.Engine.Definitions())
 		c.history(ctx, a.Azure, cluster)
 	}

@@ -159,6 +159,10 @@ func (c *checks) graph(sources []model.Source, snapshot *model.Snapshot) {
 
 func (c *checks) kubeconfig(kubeconfig *kube.Config, snapshot *model.Snapshot) {
 	contexts := kubeconfig.Contexts()
+	if len(contexts) == 0 && slices.ContainsFunc(snapshot.Clusters, (*model.Cluster).Direct) {
+		c.add(OK, "kubeconfig", "no context; clusters are reached through AKS", "")
+		return
+	}
 	if len(contexts) == 0 {
 		c.add(Failure, "kubeconfig", "no context in "+strings.Join(kubeconfig.Files(), ", "), "az aks get-credentials --resource-group GROUP --name CLUSTER")
 		return

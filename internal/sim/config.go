@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -34,15 +35,17 @@ type (
 			Endpoint      string   `yaml:"endpoint"`
 			Credential    string   `yaml:"credential"`
 			Subscriptions []string `yaml:"subscriptions"`
+			DirectConnect bool     `yaml:"directConnect,omitempty"`
 		} `yaml:"azure"`
 		Kubeconfig string          `yaml:"kubeconfig,omitempty"`
 		Clusters   []configCluster `yaml:"clusters,omitempty"`
 	}
 	configCluster struct {
-		Name    string       `yaml:"name"`
-		Context string       `yaml:"context,omitempty"`
-		ID      string       `yaml:"id,omitempty"`
-		Pools   []configPool `yaml:"pools,omitempty"`
+		Name            string       `yaml:"name"`
+		Context         string       `yaml:"context,omitempty"`
+		ID              string       `yaml:"id,omitempty"`
+		AdminCredential bool         `yaml:"adminCredential,omitempty"`
+		Pools           []configPool `yaml:"pools,omitempty"`
 	}
 	configPool struct {
 		Name              string            `yaml:"name"`
@@ -75,9 +78,17 @@ type (
 // renderConfig writes the config for a resolved scenario, in block YAML.
 func renderConfig(scn scenario.Scenario, cloud *arm.Cloud, endpoint, kubeconfig string) ([]byte, error) {
 	file := configFile{Kubeconfig: kubeconfig}
+	if slices.ContainsFunc(scn.Clusters, func(c scenario.Cluster) bool { return c.Direct }) &&
+		!slices.ContainsFunc(scn.Clusters, func(c scenario.Cluster) bool { return c.Context != "" && !c.Direct }) {
+		file.Kubeconfig = "" // Its context would lead to the cluster.
+	}
 	file.Azure.Endpoint, file.Azure.Credential, file.Azure.Subscriptions = endpoint, "none", cloud.Subscriptions()
 	for _, c := range scn.Clusters {
 		entry := configCluster{Name: c.Name, Context: c.Context}
+		if c.Direct {
+			entry.Context, entry.AdminCredential = "", !c.Entra
+			file.Azure.DirectConnect = file.Azure.DirectConnect || c.Entra
+		}
 		if !c.SelfManaged {
 			entry.ID = fmt.Sprintf("/subscriptions/%s/resourceGroups/%s/providers/Microsoft.ContainerService/managedClusters/%s", c.Subscription, c.ResourceGroup, c.Name)
 		}

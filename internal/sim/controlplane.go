@@ -28,6 +28,9 @@ const reachTimeout = 15 * time.Second
 func openClusters(ctx context.Context, scn scenario.Scenario, kubeconfigPath string) ([]*cluster, error) {
 	var clusters []*cluster
 	for _, spec := range scn.Clusters {
+		if spec.Context == "" && spec.Direct {
+			return nil, badInput("cluster %s is direct; give it the context of the control plane that is to stand behind it", spec.Name)
+		}
 		if spec.Context == "" {
 			continue
 		}

@@ -139,6 +139,11 @@ func serve(ctx context.Context, options ServeOptions) error {
 
 // takeOver clears an earlier run's Nodes and NodeClaims from a real control plane, and starts the cluster on it.
 func (c *cluster) takeOver(ctx context.Context, scn scenario.Scenario) error {
+	if c.spec.Direct {
+		if err := c.cloud.SetAPIServer(c.spec.Name, c.config); err != nil {
+			return err
+		}
+	}
 	if err := c.removeOldNodes(ctx); err != nil {
 		return err
 	}

@@ -75,7 +75,7 @@ func (w *World) startClusters(ctx context.Context, scn scenario.Scenario) (err e
 	kubeconfig := clientcmdapi.NewConfig()
 	kubeconfig.AuthInfos["simulated"] = &clientcmdapi.AuthInfo{}
 	for _, spec := range scn.Clusters {
-		if spec.Context == "" {
+		if spec.Context == "" && !spec.Direct {
 			continue
 		}
 		host := w.FQDN(spec.Name) + ":443"
@@ -84,9 +84,11 @@ func (w *World) startClusters(ctx context.Context, scn scenario.Scenario) (err e
 			server.SetPolicies(kubeapi.ProtectSystemNamespaces, kubeapi.RestrictNodeEdits)
 		}
 		w.servers[spec.Name], w.hosts[host] = server, memhttp.Transport(server)
-		kubeconfig.Clusters[spec.Context] = &clientcmdapi.Cluster{Server: "https://" + host}
-		kubeconfig.Contexts[spec.Context] = &clientcmdapi.Context{Cluster: spec.Context, AuthInfo: "simulated"}
-		kubeconfig.CurrentContext = cmp.Or(kubeconfig.CurrentContext, spec.Context)
+		if !spec.Direct {
+			kubeconfig.Clusters[spec.Context] = &clientcmdapi.Cluster{Server: "https://" + host}
+			kubeconfig.Contexts[spec.Context] = &clientcmdapi.Context{Cluster: spec.Context, AuthInfo: "simulated"}
+			kubeconfig.CurrentContext = cmp.Or(kubeconfig.CurrentContext, spec.Context)
+		}
 
 		c := &cluster{spec: spec, cloud: w.Cloud, config: server.AdminConfig(), client: server.Client(), log: slog.New(slog.DiscardHandler)}
 		w.clusters[spec.Name] = c

@@ -36,6 +36,7 @@ func (s *Store) layOut() {
 	l.addDeclared()
 	l.addManaged()
 	l.addContexts()
+	l.bindDirect()
 	l.separateNames()
 
 	names, before := map[scopeKey]bool{}, s.clusters

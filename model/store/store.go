@@ -12,9 +12,11 @@ import (
 
 // Options say which clusters a Store shows.
 type Options struct {
-	Specs   []model.ClusterSpec
-	NoAzure bool
-	Only    []string // cluster names, contexts or IDs; empty is every cluster
+	// DirectConnect reaches each cluster with Entra ID and no context through AKS.
+	DirectConnect bool
+	Specs         []model.ClusterSpec
+	NoAzure       bool
+	Only          []string // cluster names, contexts or IDs; empty is every cluster
 }
 
 // Store keeps the fleet current. It is a CloudSink and a ClusterSink, is safe
@@ -32,6 +34,7 @@ type Store struct {
 	options  Options
 	cloud    cloudState
 	contexts []model.Context
+	direct   []model.ID             // the clusters that the user asked to reach through AKS
 	watched  map[string]*watchState // by context
 	clusters []*clusterState        // by cluster name
 	relayout bool

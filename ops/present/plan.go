@@ -98,7 +98,9 @@ func planLines(p *ops.Plan, findingsFirst bool) []Line {
 	}
 	for _, cluster := range p.Clusters {
 		where := "cluster " + cluster.Name
-		if cluster.Context != "" {
+		if cluster.Direct() {
+			where += fmt.Sprintf(" (through AKS, %s)", cluster.Server)
+		} else if cluster.Context != "" {
 			where += fmt.Sprintf(" (context %s, %s)", cluster.Context, cluster.Server)
 		}
 		l.add(table.Muted, 0, where)

@@ -9,6 +9,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/dialog"
@@ -68,6 +69,7 @@ type Engine interface {
 type Settings struct {
 	Keymap   *Keymap
 	Engine   Engine
+	Connect  func(cluster model.ID, admin bool)
 	Save     func(name string, data []byte) (path string, err error)
 	ReadOnly bool
 	Cloud    string

@@ -69,6 +69,7 @@ func rowActions() []*Action {
 			p.Unmark()
 			return nil
 		})},
+		connectAction(),
 		{Name: "copy-id", Keys: keys("i"), Label: "copy ID", Help: "Copy the IDs of the rows", Run: does(copyIDs)},
 		{Name: "copy-link", Keys: keys("w"), Label: "copy link", Help: "Copy the row's Azure portal link", Run: onCurrent(copyLink)},
 	}

@@ -43,6 +43,10 @@ type managedCluster struct {
 				Until        time.Time `json:"until"`
 			} `json:"overrideSettings"`
 		} `json:"upgradeSettings,omitzero"`
+
+		PrivateFQDN            string                  `json:"privateFQDN,omitempty"`
+		AADProfile             *aadProfile             `json:"aadProfile,omitempty"`
+		APIServerAccessProfile *apiServerAccessProfile `json:"apiServerAccessProfile,omitempty"`
 	} `json:"properties"`
 
 	cluster   *cluster

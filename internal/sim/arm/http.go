@@ -39,7 +39,7 @@ type Request struct {
 
 // Write reports whether the request could change anything.
 func (r Request) Write() bool {
-	return r.Method != http.MethodGet && !strings.EqualFold(r.Path, graphPath)
+	return r.Method != http.MethodGet && !strings.EqualFold(r.Path, graphPath) && !strings.HasSuffix(strings.ToLower(r.Path), "/listclusterusercredential")
 }
 
 // call is a request being answered.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"k8s.io/client-go/rest"
+
 	"github.com/fleettui/fleettui/internal/sim/scenario"
 )
 
@@ -30,6 +32,8 @@ type cluster struct {
 	doc   *managedCluster // Nil if self-managed.
 	fqdn  string
 	pools []*pool
+	// apiServer is set when a real API server is reached through AKS.
+	apiServer *rest.Config
 	// seeded are the hosts that the scenario starts with.
 	seeded []Host
 

@@ -145,6 +145,7 @@ var routes = []*route{
 	on(get, atSubscription+"/providers/"+typeCluster, aksVersions, (*Cloud).list, aksListClusters),
 	on(get, parent(atCluster, 1), aksVersions, (*Cloud).list, aksListClustersInGroup),
 	on(get, atCluster, aksVersions, (*Cloud).get, aksGetCluster),
+	on(post, atCluster+"/listClusterUserCredential", aksVersions, (*Cloud).listUserCredential, aksOther),
 	on(get, atCluster+"/maintenanceConfigurations", aksVersions, (*Cloud).listChildren, aksOther),
 	on(get, atCluster+"/maintenanceConfigurations/*", aksVersions, (*Cloud).get, aksOther),
 	on(get, parent(atAgentPool, 1), aksVersions, (*Cloud).listChildren, aksOther),

@@ -122,6 +122,7 @@ func (c *Cloud) seedManagedCluster(cl *cluster, dnsPrefix string) {
 	if slices.ContainsFunc(cl.Pools, func(pool scenario.Pool) bool { return pool.Kind == scenario.Karpenter }) {
 		p.NodeProvisioningProfile["mode"] = "Auto"
 	}
+	doc.setAccess()
 	cl.doc = doc
 	c.add(doc)
 	for _, m := range cl.Maintenance {

@@ -19,6 +19,12 @@ type Cluster struct {
 	Version string `yaml:"version"`
 	// SelfManaged clusters have no AKS resource.
 	SelfManaged bool `yaml:"selfManaged"`
+	// Direct gives it an API server and the user no context for it. To serve it, Context still names the control plane.
+	Direct bool `yaml:"direct"`
+	// Entra turns on AKS-managed Entra ID. Without it, the user credential is an admin's.
+	Entra bool `yaml:"entra"`
+	// Private marks it as a private cluster. Unless it has a context or is Direct, its address does not answer.
+	Private bool `yaml:"private"`
 	// Lockdown denies direct writes in the node resource group.
 	Lockdown bool `yaml:"lockdown"`
 	// AutomaticPolicies gives the embedded API server the admission policies of AKS Automatic.

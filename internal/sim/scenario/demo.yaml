@@ -78,6 +78,17 @@ clusters:
       - {name: proxy, namespace: edge, pool: edge, replicas: 6, cpu: 500m, memory: 1Gi}
       - {name: review-app, namespace: preview, pool: preview, replicas: 12, cpu: 1, memory: 3Gi}
 
+  - name: tools # It has no kubeconfig context, and is reached through AKS with the Azure login.
+    direct: true
+    entra: true
+    subscription: 33333333-4444-5555-6666-777777777777
+    location: westus3
+    pools:
+      - {name: system, kind: aks-scaleset, system: true, count: 3, size: Standard_D4ds_v5, zones: [1, 2, 3], age: 11d}
+    workloads:
+      - {name: kube-proxy, namespace: kube-system, kind: daemonset, tolerate: ["*"], cpu: 100m, memory: 128Mi}
+      - {name: coredns, namespace: kube-system, pool: system, replicas: 2, cpu: 500m, memory: 512Mi, budget: {maxUnavailable: 1}}
+
 quotas:
   - {name: cores, limit: 4000}
   - {name: lowPriorityCores, limit: 1000}

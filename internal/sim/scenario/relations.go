@@ -42,8 +42,9 @@ func (s Scenario) tooLarge() bool {
 
 func (cl Cluster) checkRelations(c checker) {
 	c.refuseIf(cl.ManagedVNet && cl.SelfManaged, "managedVNet", "a self-managed cluster has no managed virtual network")
+	c.refuseIf(cl.Direct && cl.SelfManaged, "direct", "a self-managed cluster has no AKS resource to be reached through")
 	c.refuseIf(len(cl.Subnets) > maxSubnets, "subnets", "a cluster can have %d subnets at most", maxSubnets)
-	c.refuseIf(cl.Context == "" && len(cl.Workloads) > 0, "workloads", "workloads need a Kubernetes API; give the cluster a context")
+	c.refuseIf(cl.Context == "" && !cl.Direct && len(cl.Workloads) > 0, "workloads", "workloads need a Kubernetes API; give the cluster a context")
 	distinct(c, "subnets", "name", cl.Subnets, func(s Subnet) string { return s.Name })
 	distinct(c, "pools", "name", cl.Pools, func(p Pool) string { return p.Name })
 	distinct(c, "workloads", "name", cl.Workloads, func(w workload.Spec) string { return cmp.Or(w.Namespace, "default") + "/" + w.Name })

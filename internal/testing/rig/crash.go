@@ -44,7 +44,7 @@ type wire struct {
 func isWrite(request *http.Request) bool {
 	path := request.URL.Path
 	return request.Method != http.MethodGet && request.URL.Query().Get("dryRun") != "All" &&
-		!strings.Contains(path, "/Microsoft.ResourceGraph/") && !strings.Contains(path, "/selfsubject") &&
+		!strings.Contains(path, "/Microsoft.ResourceGraph/") && !strings.Contains(path, "/selfsubject") && !strings.HasSuffix(path, "/listClusterUserCredential") &&
 		(request.Method != http.MethodPut || !strings.Contains(path, "/leases/"))
 }
 
