@@ -35,6 +35,14 @@ func (k *Kubelet) Taint(ctx context.Context, name string, taint corev1.Taint) er
 	return ignoreNotFound(err)
 }
 
+// Untaint removes a Node's taints of that key.
+func (k *Kubelet) Untaint(ctx context.Context, name, key string) error {
+	_, err := k.edit(ctx, name, func(node *corev1.Node) {
+		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == key })
+	})
+	return err
+}
+
 // SetCondition adds or replaces a Node's condition. A zero LastTransitionTime means now.
 func (k *Kubelet) SetCondition(ctx context.Context, name string, condition corev1.NodeCondition) error {
 	return ignoreNotFound(k.editStatus(ctx, name, func(status *corev1.NodeStatus) { setCondition(status, condition) }))

@@ -36,9 +36,28 @@ func reaches(node *model.Node, volumes []*model.Volume) bool {
 	return !slices.ContainsFunc(volumes, func(v *model.Volume) bool { return !model.MatchesAny(v.AnyOf, node.Labels) })
 }
 
-// warnOfFit packs the pods onto the other nodes, largest first. It knows nothing
-// of pod affinity or spread constraints, so silence is no promise.
 func (r *Report) warnOfFit(plan *ops.Plan) {
+	var unplaced ops.Findings
+	for _, m := range r.misfits {
+		unplaced.Add(m.pod, "will not fit on the other nodes: "+m.why, "add a machine that suits first, unless an autoscaler will")
+	}
+	unplaced.Report(plan.Warn, mostNames)
+}
+
+// Unplaced lists the pods that will not fit on the nodes that stay.
+func (r *Report) Unplaced() (pods []string) {
+	for _, m := range r.misfits {
+		pods = append(pods, m.pod)
+	}
+	return pods
+}
+
+// misfit is a pod that no other node takes.
+type misfit struct{ pod, why string }
+
+// pack places the pods on the other nodes, largest first. It knows nothing
+// of pod affinity or spread constraints, so silence is no promise.
+func (r *Report) pack() (misfits []misfit) {
 	var rooms []*room
 	for _, node := range r.judge.cache.CachedNodes() {
 		going := slices.ContainsFunc(r.nodes, func(n *model.Node) bool { return n.Name == node.Name })
@@ -49,13 +68,12 @@ func (r *Report) warnOfFit(plan *ops.Plan) {
 	slices.SortFunc(rooms, func(a, b *room) int { return cmp.Compare(a.node.Name, b.node.Name) })
 	moving := slices.DeleteFunc(slices.Clone(r.all), func(v *PodVerdict) bool { return !v.moves() })
 	slices.SortStableFunc(moving, func(a, b *PodVerdict) int { return largestFirst(a.Pod, b.Pod) })
-	var unplaced ops.Findings
 	for _, v := range moving {
 		if why := r.place(v.Pod, rooms); why != "" {
-			unplaced.Add(v.Pod.Ref(), "will not fit on the other nodes: "+why, "add a machine that suits first, unless an autoscaler will")
+			misfits = append(misfits, misfit{v.Pod.Ref(), why})
 		}
 	}
-	unplaced.Report(plan.Warn, mostNames)
+	return misfits
 }
 
 // place takes room for the pod, or names the first test that no node passes.

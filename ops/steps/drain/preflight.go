@@ -59,6 +59,9 @@ func Preflight(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, nodes [
 	report.addLosses(plan)
 	report.addBlocks(plan, check.Advisory)
 	report.warn(plan)
+	if !check.Advisory {
+		report.misfits = report.pack() // now, while the cluster is watched
+	}
 	if !check.Replaced && !check.Advisory {
 		report.warnOfFit(plan)
 	}

@@ -15,6 +15,7 @@ const concurrentReads = 8
 
 // Report holds the verdicts on the pods of some nodes.
 type Report struct {
+	misfits  []misfit
 	nodes    []*model.Node
 	verdicts map[string][]*PodVerdict // by node, each by pod name
 	all      []*PodVerdict

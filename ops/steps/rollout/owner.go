@@ -74,15 +74,13 @@ type allowance struct {
 }
 
 func (r *runner) allowance(ctx context.Context, v *poolState) (allowance, error) {
-	disrupted, leaving := 0, 0
-	for _, machine := range v.seen.Machines {
-		if name, old := v.oldOf[machine]; old && r.retirements[name].Stage != "" || machine.Phase == model.PhaseDeleting {
-			leaving++
-		} else if machine.Node != nil && !serving(machine) && !old {
-			disrupted++
-		}
-	}
 	if !r.spec.Pool.Kind.Has(model.NodePoolRules) {
+		leaving := 0
+		for _, machine := range v.seen.Machines {
+			if name, old := v.oldOf[machine]; old && r.retirements[name].Stage != "" || machine.Phase == model.PhaseDeleting {
+				leaving++
+			}
+		}
 		least := model.MinOf(r.spec.Pool, v.seen.State)
 		return allowance{machines: v.seen.InAzure() - leaving - least, reason: fmt.Sprintf("the pool to grow above its minimum of %d", least)}, nil
 	}
@@ -95,9 +93,5 @@ func (r *runner) allowance(ctx context.Context, v *poolState) (allowance, error)
 		}
 		r.nodePool, r.nodePoolRead = pool, time.Now()
 	}
-	limit, scheduled := disruptionLimit(r.nodePool, len(v.seen.Machines), time.Now())
-	return allowance{
-		machines: limit - leaving - disrupted, timed: scheduled && limit == 0,
-		reason: fmt.Sprintf("the NodePool's disruption budget: %d allowed, %d disrupted", limit, leaving+disrupted),
-	}, nil
+	return r.nodePoolAllowance(v), nil
 }

@@ -120,6 +120,8 @@ func (r *runner) unwanted(going retirement) bool {
 	switch {
 	case going.New || going.Stage == stageReturning:
 		return false
+	case going.Stage == stageDraining && r.yielding[going.Machine.Name]:
+		return true
 	case going.Stage == stageDeleting:
 		return r.leaves(going.Machine) && !r.remover.Committed(going.Machine)
 	case going.Stage == stageRefilling && r.bounds.Recreate:

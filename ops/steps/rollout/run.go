@@ -102,6 +102,7 @@ type runner struct {
 	// These last for the attempt, so a resume tries again what was given up.
 	left       map[string]string // why each old machine was left alone
 	outOfStock map[string]bool   // by zone
+	yielding   map[string]bool   // the drains that are giving way to Karpenter
 	noted      map[string]bool   // the slots whose failure has been counted
 	failures   int
 	halt       error     // why the job stops, once what failed is cleaned up
@@ -178,7 +179,7 @@ func newRunner(ctx context.Context, job *ops.Job, spec Spec, cluster ops.Cluster
 		job: job, spec: spec, undoing: undoing, cluster: cluster, watch: watch, tasks: ops.NewTasks(ctx, job),
 		drainer: drain.New(job, cluster, spec.Drain), pods: newPodIndex(job, cluster), alarm: time.AfterFunc(0, job.Wake),
 		bounds: spec.Bounds, retirements: retirementFact.All(job), passed: passedFact.All(job), progressed: time.Now(),
-		skipped: map[string]bool{}, left: map[string]string{}, outOfStock: map[string]bool{}, noted: map[string]bool{},
+		skipped: map[string]bool{}, left: map[string]string{}, outOfStock: map[string]bool{}, yielding: map[string]bool{}, noted: map[string]bool{},
 		others: map[string]bool{}, marked: map[string]bool{}, checks: map[string]readinessCheck{},
 	}
 	r.drainer.Show, r.drainer.Gentle = r.showDrain, !spec.Bounds.Recreate

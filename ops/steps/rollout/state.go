@@ -172,7 +172,7 @@ func (r *runner) readOlds(ctx context.Context, v *poolState) error {
 			// Another job's drain can be cancelled, so it does not make the machine free to take.
 			old.Available = serving(machine) || machine.Phase == model.PhaseDraining && machine.Node.Ready()
 			old.Tied, old.Pods = pods.tiedBy != "" && ref.Zone != "", pods.unguarded
-			old.Held = r.spec.Pool.Kind.Has(model.NodePoolRules) && doNotDisrupt(r.cluster, machine.Node) != ""
+			old.Held = r.spec.Pool.Kind.Has(model.NodePoolRules) && r.heldByKarpenter(machine)
 		}
 		v.Olds, v.ours[machine] = append(v.Olds, old), true
 	}
