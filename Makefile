@@ -15,10 +15,10 @@ FAULT_SEEDS ?= 2000
 FUZZTIME ?= 100000x
 SCENARIO ?= examples/lab.yaml
 
-.PHONY: help build demo install dist test race lint controlplane e2etools lab e2e chaos fuzz bench docs screenshot clean
+.PHONY: help build demo install dist test race lint controlplane e2etools lab e2e e2e-karpenter chaos fuzz bench docs screenshot clean
 
 help: ## List the targets
-	@awk -F':.*## ' '/^[a-z0-9]+:.*## /{printf "%-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F':.*## ' '/^[a-z0-9-]+:.*## /{printf "%-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: ## Build bin/fleettui
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/fleettui
@@ -65,6 +65,16 @@ lab: build controlplane ## Serve SCENARIO beside a throwaway real control plane,
 
 e2e: e2etools ## Run the tests that need a real control plane or kubelet
 	go test -tags e2e -count=1 -p 1 -timeout 20m -run '^TestE2E' ./...
+
+# Karpenter's kwok provider is built outside go.mod, which takes minutes, so CI leaves it out.
+KARPENTER_VERSION := $(shell sed -n 's|^const module = ".*@\(.*\)"|\1|p' internal/testing/karpentertest/crds.go)
+KARPENTER := $(CACHE)/karpenter-$(KARPENTER_VERSION)/kwok
+
+$(KARPENTER):
+	GOBIN=$(@D) go install sigs.k8s.io/karpenter/kwok@$(KARPENTER_VERSION)
+
+e2e-karpenter: controlplane $(KARPENTER) ## Run an upgrade beside the real Karpenter controller
+	FLEETTUI_KARPENTER=$(KARPENTER) go test -tags e2e,karpenter -count=1 -v -timeout 15m -run RealController ./internal/testing/karpentertest
 
 # Journals are synced at every write, which costs nothing on a tmpfs.
 chaos: ## Run two operators for SEEDS seeds, and every job under faults for FAULT_SEEDS

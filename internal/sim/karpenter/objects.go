@@ -1,6 +1,7 @@
 package karpenter
 
 import (
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -26,10 +27,14 @@ type nodeClassRef struct {
 }
 
 type claimSpec struct {
-	NodeClassRef nodeClassRef `json:"nodeClassRef"`
+	NodeClassRef nodeClassRef                     `json:"nodeClassRef"`
+	Requirements []corev1.NodeSelectorRequirement `json:"requirements"`
 }
 
-var defaultClaimSpec = claimSpec{nodeClassRef{Group: "karpenter.azure.com", Kind: "AKSNodeClass", Name: "default"}}
+var defaultClaimSpec = claimSpec{
+	NodeClassRef: nodeClassRef{Group: "karpenter.azure.com", Kind: "AKSNodeClass", Name: "default"},
+	Requirements: []corev1.NodeSelectorRequirement{{Key: corev1.LabelOSStable, Operator: corev1.NodeSelectorOpIn, Values: []string{"linux"}}},
+}
 
 type nodePool struct {
 	metav1.ObjectMeta `json:"metadata"`
@@ -38,7 +43,8 @@ type nodePool struct {
 			Spec claimSpec `json:"spec"`
 		} `json:"template"`
 		Disruption struct {
-			Budgets []Budget `json:"budgets"`
+			Budgets          []Budget `json:"budgets"`
+			ConsolidateAfter string   `json:"consolidateAfter"`
 		} `json:"disruption"`
 	} `json:"spec"`
 }
@@ -59,6 +65,7 @@ func (p Pool) object() (*unstructured.Unstructured, error) {
 	pool := &nodePool{ObjectMeta: metav1.ObjectMeta{Name: p.Name}}
 	pool.Spec.Template.Spec = defaultClaimSpec
 	pool.Spec.Disruption.Budgets = p.Budgets
+	pool.Spec.Disruption.ConsolidateAfter = "Never"
 	if len(p.Budgets) == 0 {
 		pool.Spec.Disruption.Budgets = []Budget{{Nodes: DefaultBudget}}
 	}

@@ -37,11 +37,17 @@ const User = "operator"
 // The further users exist, and may do nothing until RBAC lets them.
 func Real(t *testing.T, scenarioYAML string, users ...string) *RealRig {
 	t.Helper()
+	return RealOn(t, controlplane.ForTest(t, controlplane.Options{Users: append(users, User)}), scenarioYAML)
+}
+
+// RealOn is Real on a control plane that the test has prepared. User must be among its users.
+func RealOn(t *testing.T, cp *controlplane.ControlPlane, scenarioYAML string) *RealRig {
+	t.Helper()
 	world, err := scenario.Parse([]byte(scenarioYAML))
 	if err != nil {
 		t.Fatal(err)
 	}
-	cp, dir := controlplane.ForTest(t, controlplane.Options{Users: append(users, User)}), t.TempDir()
+	dir := t.TempDir()
 	r := &Rig{Patience: time.Minute, t: t, settle: func() {}}
 	_, err = cp.Client().RbacV1().ClusterRoleBindings().Create(t.Context(), &rbacv1.ClusterRoleBinding{
 		ObjectMeta: metav1.ObjectMeta{Name: "rig"},
