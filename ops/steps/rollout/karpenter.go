@@ -49,7 +49,7 @@ func (r *runner) budgetUse(v *poolState) (use budgetUse) {
 		case machine.Phase == model.PhaseDeleting:
 		case machine.Node == nil || serving(machine):
 			continue
-		case old && !r.leaves(machine.Ref()) && !r.heldByKarpenter(machine) && !machine.Node.Ready():
+		case old && !r.leaves(machine.Ref()) && !r.heldByKarpenter(machine) && (machine.Phase != model.PhaseDraining || !machine.Node.Ready()):
 			continue // it goes first, and is counted then; counted now, it would wait for itself
 		}
 		use.disrupted++
