@@ -107,7 +107,7 @@ func TestASourceThatFailsCostsOnlyItsOwnLines(t *testing.T) {
 func TestProblemsHaveOneRowForEachCauseWithinTheQuota(t *testing.T) {
 	rig.Run(t, sickFleet, func(t *testing.T, r *rig.Rig) {
 		began := time.Now()
-		result := fleettui(t, r, "get", "problems", "-ojson").Exits(exitDone, `"due"`, "drain ahead of it", "host degraded")
+		result := fleettui(t, r, "get", "problems", "-ojson").Exits(exitDone, `"due": "2`, "drain ahead of it", "host degraded")
 		problems := rig.Decode[printedList](result)
 		failures := slices.DeleteFunc(problems.column("problem"), func(text string) bool { return !strings.Contains(text, "host failed") })
 		if took := time.Since(began); len(failures) != 1 || !slices.Contains(problems.column("name"), "2 machines") || took > time.Second {

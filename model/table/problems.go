@@ -15,7 +15,11 @@ var Problems = &Table[problem]{
 	Name: "problems",
 	Key:  func(p problem) string { return p.Key },
 	Item: func(p problem) any {
-		return problemItem{p.Subject, p.Severity.String(), p.Kind, p.Cluster, p.Pool, p.What, p.Since.UTC(), p.Due.UTC(), p.Remedy}
+		var due *time.Time
+		if !p.Due.IsZero() {
+			due = new(p.Due.UTC())
+		}
+		return problemItem{p.Subject, p.Severity.String(), p.Kind, p.Cluster, p.Pool, p.What, p.Since.UTC(), due, p.Remedy}
 	},
 	Columns: []Column[problem]{
 		{
@@ -42,6 +46,6 @@ type problemItem struct {
 	Pool     string               `json:"pool"`
 	Problem  string               `json:"problem"`
 	Since    time.Time            `json:"since,omitzero"`
-	Due      time.Time            `json:"due,omitzero"`
+	Due      *time.Time           `json:"due"` // null unless harm is coming at a known time
 	Remedy   diagnose.Remedy      `json:"remedy"`
 }
