@@ -37,6 +37,7 @@ func (s *session) describe(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
+	s.app.AwaitHealth(ctx)
 	fleet := s.app.Store.Snapshot()
 	target, err := describe.Find(fleet, name)
 	if err != nil {
