@@ -58,7 +58,7 @@ func TestAChangeIsPlannedConfirmedAndFollowed(t *testing.T) {
 		if strings.Contains(o.Stdout, "\x1b") || o.Stderr != "" {
 			t.Errorf("want plain lines on stdout alone: %q, %q", o.Stdout, o.Stderr)
 		}
-		if !regexp.MustCompile(`succeeded.*\nJob \S+ succeeded.*\n$`).MatchString(o.Stdout) {
+		if !regexp.MustCompile(`succeeded.*\nResult: 1 drained\nJob \S+ succeeded.*\n$`).MatchString(o.Stdout) {
 			t.Errorf("a step is printed after the job's end:\n%s", o.Stdout)
 		}
 		if m := machineNamed(t, r, machine); !m.Cordoned() || m.Load.Pods != 0 {

@@ -46,6 +46,9 @@ func argsOf(request ops.Request) []string {
 func fillRequest(t *rapid.T, options reflect.Value) {
 	word := rapid.StringMatching(`[a-z/][a-z0-9/=%.' -]{0,8}`)
 	for field, value := range options.Fields() {
+		if !field.IsExported() {
+			continue
+		}
 		if value.Kind() == reflect.Struct {
 			fillRequest(t, value)
 			continue

@@ -189,7 +189,8 @@ func (r *Run) RoundTrip(request *http.Request) (*http.Response, error) {
 
 // writesLease reports whether a request is for a Lease, or for its copy on a Node.
 func writesLease(request *http.Request) bool {
-	if request.Method != http.MethodPatch || request.GetBody == nil {
+	// Only a Node's body is read: the Azure SDK's GetBody hands out the reader that is about to be sent.
+	if request.Method != http.MethodPatch || !strings.HasPrefix(request.URL.Path, "/api/v1/nodes/") || request.GetBody == nil {
 		return strings.Contains(request.URL.Path, "/leases")
 	}
 	body, err := request.GetBody()

@@ -20,10 +20,16 @@ type Options struct {
 	KeepTrying   time.Duration
 	JoinTimeout  time.Duration
 	RaiseMinimum bool
-	// Surge says that the machines take the place of others, so an autoscaler's limits rise only for a time.
-	Surge bool
 	// ResumeFailed consents to a write to a Failed or Canceled AKS pool, which resumes its upgrade.
 	ResumeFailed bool
+
+	surge bool // no user chooses it; see AsSurge
+}
+
+// AsSurge says that the machines take the place of others, so an autoscaler's limits rise only for a time.
+func (o Options) AsSurge() Options {
+	o.surge = true
+	return o
 }
 
 // Bind ties the options to their flags and form fields. The form of a job whose

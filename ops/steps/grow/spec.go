@@ -92,7 +92,7 @@ func (s *Spec) checkOwner(ctx context.Context, site *site, options Options) erro
 	case agent.Deallocates && slices.ContainsFunc(site.Seen.State.VMs, (*model.VM).Off):
 		plan.Block(subject, "its scale-down mode is Deallocate, so a higher count starts its stopped machines and makes no new one",
 			"start them with az aks nodepool scale, or remove them with fleettui delete")
-	case agent.Autoscaled && options.Surge:
+	case agent.Autoscaled && options.surge:
 		s.RaiseMinimum, s.Surge = true, true
 	case agent.Autoscaled && !options.RaiseMinimum:
 		plan.Block(subject, fmt.Sprintf("the cluster autoscaler owns its count (minimum %d, maximum %d)", agent.Min, agent.Max),

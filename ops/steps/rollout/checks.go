@@ -63,7 +63,7 @@ func (p *planner) checkSupply(ctx context.Context) (err error) {
 		p.plan.Block(p.Subject(), "its scale set overprovisions, which would take it past the surge bound", "turn that off with az vmss update --set overprovision=false")
 	}
 	growth, err := grow.NewSpec(ctx, p.Survey, p.plan, p.spec.Goal,
-		grow.Options{JoinTimeout: p.spec.Bounds.JoinTimeout, ResumeFailed: p.Rollout.ResumeFailed, Surge: true})
+		grow.Options{JoinTimeout: p.spec.Bounds.JoinTimeout, ResumeFailed: p.Rollout.ResumeFailed}.AsSurge())
 	if err != nil {
 		return err
 	}
