@@ -132,6 +132,7 @@ func Inspect(ctx context.Context, env *ops.Env, ref model.ClusterRef, name strin
 	}
 	var plan ops.Plan
 	report.warn(&plan)
+	report.misfits = report.pack()
 	report.warnOfFit(&plan)
 	inspection := &Inspection{Node: node}
 	for _, w := range plan.Warnings {

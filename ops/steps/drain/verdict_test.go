@@ -167,6 +167,7 @@ func TestFit(t *testing.T) {
 				report.all = append(report.all, new(report.judge.verdict(replica(name, tc.pod))))
 			}
 			var plan ops.Plan
+			report.misfits = report.pack()
 			report.warnOfFit(&plan)
 			if tc.want == "" && len(plan.Warnings) > 0 || tc.want != "" && (len(plan.Warnings) != 1 || !strings.Contains(plan.Warnings[0].String(), tc.want)) {
 				t.Errorf("got %v, want %q", plan.Warnings, tc.want)
