@@ -64,7 +64,7 @@ const richNode = `
 metadata: {name: n1, uid: u1, creationTimestamp: "2026-01-01T00:00:00Z", deletionTimestamp: "2026-01-02T00:00:00Z", labels: {a: b}, annotations: {c: d}}
 spec: {providerID: "azure:///vm", unschedulable: true, taints: [{key: gpu, effect: NoSchedule}]}
 status:
-  allocatable: {cpu: "4", pods: "30"}
+  allocatable: {cpu: "4", pods: "30", nvidia.com/gpu: "1"}
   conditions: [{type: Ready, status: "True"}]
   addresses: [{type: Hostname, address: host1}, {type: InternalIP, address: 10.0.0.4}, {type: InternalIP, address: "fd00::4"}]
   nodeInfo: {kubeletVersion: v1.34.3, osImage: Ubuntu, systemUUID: 0a1b2c3d-4e5f-4071-a293-a4b5c6d7e8f0}

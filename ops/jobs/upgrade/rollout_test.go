@@ -7,7 +7,10 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/fleettui/fleettui/internal/sim/arm"
+	"github.com/fleettui/fleettui/internal/sim/kubelet"
 	"github.com/fleettui/fleettui/internal/sim/scenario"
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
@@ -48,7 +51,11 @@ func TestEachDeclaredKindRollsWithinItsBounds(t *testing.T) {
 					if !kind.Has(model.GrowsByCount) && zones(r) != "112233" {
 						t.Errorf("the zones are %s", zones(r))
 					}
-					if took := status.Changed.Sub(status.Started); took > time.Minute || status.Progress.Done != 6 || status.Progress.Total != 6 {
+					limit := time.Minute
+					if kind.Has(model.GrowsByCount) {
+						limit = 3 * time.Minute // boots of a second outrun our half of the scale set's lists
+					}
+					if took := status.Changed.Sub(status.Started); took > limit || status.Progress.Done != 6 || status.Progress.Total != 6 {
 						t.Errorf("after %s: %s", took, rig.JobText(status))
 					}
 					if again := r.Plan(upgradeApps(c.options)); !again.Empty() || again.Refused() || r.Pool("apps").Record.Rollout != nil {
@@ -270,7 +277,15 @@ func TestBrokenMachinesGoFirst(t *testing.T) {
 }
 
 func TestANewNodeMustRunItsDaemonSetPods(t *testing.T) {
-	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 2), "  workloads: [{name: cni, kind: daemonset, neverReady: true}]"), func(t *testing.T, r *rig.Rig) {
+	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 2), "  workloads: [{name: cni, kind: daemonset}]"), func(t *testing.T, r *rig.Rig) {
+		// The old nodes keep their Ready pods, as under the OnDelete strategy.
+		sets := r.World.Client("prod").AppsV1().DaemonSets("default")
+		cni, err := sets.Get(t.Context(), "cni", metav1.GetOptions{})
+		rig.Must(t, err)
+		cni.Spec.Template.Annotations = map[string]string{kubelet.StartDelayAnnotation: kubelet.Never}
+		_, err = sets.Update(t.Context(), cni, metav1.UpdateOptions{})
+		rig.Must(t, err)
+
 		status := r.Expect(r.Do(upgradeApps(rollout.Options{JoinTimeout: time.Minute})), ops.StateFailed)
 		rig.Says(t, status.Error, "the canary failed", "DaemonSet default/cni")
 		expectPool(t, r, 2, 2)
