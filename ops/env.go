@@ -75,3 +75,6 @@ func (e *Env) CheckPool(pool model.PoolRef, kind Kind) error {
 
 // Jobs lists the jobs whose journals are on this machine.
 func (e *Env) Jobs() Listing { return e.engine.Jobs() }
+
+// UnfinishedJobs is Engine.Unfinished.
+func (e *Env) UnfinishedJobs() Listing { return e.engine.Unfinished() }

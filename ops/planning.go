@@ -83,7 +83,7 @@ func (e *Engine) CheckWritable(clusters []model.ClusterRef) error {
 
 // checkFree refuses a pool that another job has, or has left half changed.
 func (e *Engine) checkFree(ctx context.Context, pool model.PoolRef, azureOnly bool) error {
-	for _, job := range e.Jobs().Jobs {
+	for _, job := range e.Unfinished().Jobs {
 		if !job.Owned && !job.State.Final() && job.State != StateFailed && slices.Contains(job.Pools, pool.String()) {
 			return Refuse("pool "+pool.String(), fmt.Sprintf("job %s (%s), run by %s, is %s part-way through it", job.ID, job.Title, job.Operator, job.State),
 				fmt.Sprintf("first run: fleettui job resume %s, or: fleettui job cancel %[1]s", job.ID))

@@ -47,12 +47,19 @@ type Listing struct {
 	Jobs []Status
 	// Unreadable says of each journal that could not be loaded why not.
 	Unreadable []error
+
+	skipped []string // the jobs that Unfinished left out of Jobs
+	engine  *Engine  // reads those
 }
 
 // Find is the job with that ID.
 func (l Listing) Find(id string) (Status, bool) {
 	if at := slices.IndexFunc(l.Jobs, func(s Status) bool { return s.ID == id }); at >= 0 {
 		return l.Jobs[at], true
+	}
+	if slices.Contains(l.skipped, id) {
+		status, err := l.engine.status(id)
+		return status, err == nil
 	}
 	return Status{}, false
 }
@@ -101,13 +108,23 @@ func decodeProgress(encoded ...[]byte) Progress {
 const followEvery = 100 * time.Millisecond
 
 // Jobs lists the jobs of the state directory. It reads only what their journals have gained.
-func (e *Engine) Jobs() Listing {
+func (e *Engine) Jobs() Listing { return e.list(false) }
+
+// Unfinished is Jobs for a plan, which old journals must not slow. It may leave out the
+// jobs that succeeded or were cancelled, though Find still finds them.
+func (e *Engine) Unfinished() Listing { return e.list(true) }
+
+func (e *Engine) list(skipEnded bool) Listing {
 	var listing Listing
 	ids, err := e.ids()
 	if err != nil {
 		listing.Unreadable = append(listing.Unreadable, fmt.Errorf("the jobs folder cannot be read: %w; mend its permissions or choose another --state-dir", err))
 	}
 	for _, id := range ids {
+		if skipEnded && !journal.Ended(e.store, id).IsZero() {
+			listing.skipped, listing.engine = append(listing.skipped, id), e
+			continue
+		}
 		switch status, err := e.status(id); {
 		case err == nil:
 			listing.Jobs = append(listing.Jobs, status)
@@ -250,6 +267,17 @@ func (e *Engine) awaitNextLook(ctx context.Context, id string) error {
 // Prune deletes the journals of jobs that succeeded or were cancelled longer
 // ago than maxAge, but keeps the newest keep of them. Any other journal stays.
 func (e *Engine) Prune(maxAge time.Duration, keep int) error {
+	// A change prunes before it starts, so the journals are read only if one may be due.
+	ids, _ := e.ids() // with none listed, none is deleted
+	if len(ids) <= keep || !slices.ContainsFunc(ids, func(id string) bool {
+		if ended := journal.Ended(e.store, id); !ended.IsZero() {
+			return time.Since(ended) > maxAge
+		}
+		status, _ := e.status(id)
+		return status.State.Final()
+	}) {
+		return nil
+	}
 	var errs []error
 	for _, job := range e.Jobs().Jobs {
 		if !job.State.Final() {

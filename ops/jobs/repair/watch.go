@@ -152,7 +152,7 @@ func (w *watcher) review(troubles []ailment, now time.Time) (next string) {
 
 // begin takes the Lease, and starts a round if a direct read agrees that one is due.
 func (w *watcher) begin(ctx context.Context, name string) error {
-	for _, other := range w.job.Jobs().Jobs {
+	for _, other := range w.job.UnfinishedJobs().Jobs {
 		if !other.State.Final() && other.State != ops.StateFailed && slices.Contains(other.Pools, w.Pool.String()) {
 			return ops.Refuse("", fmt.Sprintf("waits for job %s (%s), which is %s", other.ID, other.Title, other.State), "")
 		}

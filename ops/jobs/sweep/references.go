@@ -51,7 +51,7 @@ func (r *referenceReader) read(ctx context.Context) (*orphan.References, error) 
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the claims of cluster %s: %w", r.site.Cluster.Name, err)
 	}
-	jobs := r.env.Jobs()
+	jobs := r.env.UnfinishedJobs()
 	references.JournalsUnreadable = len(jobs.Unreadable) > 0
 	for _, job := range jobs.Jobs {
 		if !job.State.Final() {

@@ -33,7 +33,7 @@ type Holders struct {
 
 // ReadHolders reads this machine's journals and the cluster's Leases.
 func ReadHolders(ctx context.Context, env *ops.Env, cluster ops.Records) *Holders {
-	holders := &Holders{local: env.Jobs()}
+	holders := &Holders{local: env.UnfinishedJobs()}
 	holders.leases, holders.LeasesErr = cluster.ListLeases(ctx)
 	return holders
 }
