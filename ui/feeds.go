@@ -70,7 +70,7 @@ func (a *app) followJobs(changed <-chan struct{}) tea.Cmd {
 
 func (a *app) tick() tea.Cmd {
 	ctx, wait := a.ctx, idleTick
-	if len(a.panes.Jobs) > 0 || a.notice.showing(a.now) {
+	if len(a.panes.Jobs) > 0 || a.showing(a.now) {
 		wait = busyTick
 	}
 	return inBackground(func() result {

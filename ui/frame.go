@@ -57,7 +57,7 @@ func (a *app) bottom() []draw.Line {
 		return a.prompt.lines(a)
 	}
 	var lines []draw.Line
-	if a.notice.showing(a.now) {
+	if a.showing(a.now) {
 		lines = draw.Plain(" ").Join(a.notice.text).Wrap(a.width-1, 2)
 		lines = lines[:min(len(lines), noticeRows)]
 	}
