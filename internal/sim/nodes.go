@@ -29,7 +29,7 @@ func (c *cluster) boot(ctx context.Context, host arm.Host, register func(context
 	host.Annotations[simulatedAnnotation] = "true"
 	node := kubelet.Node{
 		Name: host.Node, ProviderID: host.ProviderID, Labels: host.Labels, Annotations: host.Annotations,
-		GPUs: host.GPUs, KubeletVersion: host.Version, InternalIP: host.IP, SystemUUID: host.SystemUUID,
+		GPUs: host.GPUs, KubeletVersion: host.Version, InternalIP: host.IP, SystemUUID: host.SystemUUID, BootID: host.BootID,
 		ReadyDelay: host.ReadyDelay, Since: host.Since, NeedsToken: host.NeedsToken, Token: host.Token,
 		Capacity: corev1.ResourceList{
 			corev1.ResourceCPU:    *resource.NewQuantity(int64(host.Cores), resource.DecimalSI),
@@ -58,7 +58,7 @@ func (c *cluster) boot(ctx context.Context, host arm.Host, register func(context
 
 func (c *cluster) Register(ctx context.Context, host arm.Host) bool {
 	register := c.kubelet.Reimage
-	if host.NeedsToken { // It has no right to replace a Node before its token is checked.
+	if host.KeepsNode || host.NeedsToken { // The latter has no right to replace a Node before its token is checked.
 		register = c.kubelet.Boot
 	}
 	return c.persist(ctx, "registering "+host.Node, func() error { return c.boot(ctx, host, register) })

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/internal/sim/history"
+	"github.com/fleettui/fleettui/internal/sim/scenario"
 )
 
 const (
@@ -33,11 +34,7 @@ func (c *Cloud) SeededNode(pool string, index int) (cluster, node string) {
 
 func (c *Cloud) seedHistory() error {
 	for i, row := range c.scn.Health {
-		vm := c.seededVM(row.Pool, row.Machine)
-		id, document := history.Health(i, vm.ID, vm.resourceType, vm.Location, row.ShortType(), row.Properties, c.started)
-		version := &indexed{address: parseAddress(id), table: tableHealth, id: id, document: must(json.Marshal(document))}
-		version.kind = "microsoft.resourcehealth/" + row.ShortType()
-		c.graph.edit(func() { c.graph.current[version.key] = version })
+		c.putHealth(i, row)
 	}
 	for _, row := range c.scn.Activity {
 		id, _ := row.Row["resourceId"].(string)
@@ -134,4 +131,13 @@ func (r *call) serveRows(rows []history.Row, size int) (reply, *failure) {
 		result.NextLink = r.link(r.id, params)
 	}
 	return ok(json.RawMessage(must(json.Marshal(result))))
+}
+
+// putHealth serves a row in the place of the scenario's ith.
+func (c *Cloud) putHealth(i int, row scenario.HealthRow) {
+	vm := c.seededVM(row.Pool, row.Machine)
+	id, document := history.Health(i, vm.ID, vm.resourceType, vm.Location, row.ShortType(), row.Properties, c.started)
+	version := &indexed{address: parseAddress(id), table: tableHealth, id: id, document: must(json.Marshal(document))}
+	version.kind = "microsoft.resourcehealth/" + row.ShortType()
+	c.graph.edit(func() { c.graph.current[version.key] = version })
 }

@@ -12,13 +12,15 @@ import (
 // Host is a booted machine, as its kubelet presents it.
 type Host struct {
 	Node, ProviderID, IP, Version   string
-	SystemUUID                      string
+	SystemUUID, BootID              string
 	Labels, Annotations             map[string]string
 	Taints                          []string
 	Cores, MemoryGiB, GPUs, MaxPods int
 	// NeedsToken hosts are let in only if Token is a live bootstrap token.
 	NeedsToken bool
 	Token      string
+	// KeepsNode hosts take over the Node of their name, as a kubelet does after a reboot.
+	KeepsNode bool
 	// Claim is set if Karpenter holds a NodeClaim for it.
 	Claim      *Claim
 	ReadyDelay time.Duration
@@ -53,7 +55,7 @@ func (c *Cloud) host(vm *virtualMachine) Host {
 	host := Host{
 		Node: vm.node, ProviderID: vm.providerID(), SystemUUID: vm.systemUUID(), IP: c.privateIP(vm), Version: "v" + k.version, Taints: slices.Clone(k.taints),
 		Cores: s.cores, MemoryGiB: s.memoryGiB, GPUs: s.gpus, MaxPods: cmp.Or(k.maxPods, 110),
-		NeedsToken: k.needsToken, Token: k.token, Annotations: map[string]string{},
+		NeedsToken: k.needsToken && !vm.keepsCertificate, Token: k.token, BootID: vm.bootID(), KeepsNode: vm.keepsNode, Annotations: map[string]string{},
 		Labels: merged(map[string]string{
 			"kubernetes.io/hostname": labelValue(vm.node), "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64",
 			"node.kubernetes.io/instance-type": s.name, "topology.kubernetes.io/region": vm.Location, "topology.kubernetes.io/zone": zone,

@@ -94,7 +94,7 @@ func (c *Cloud) join(vm *virtualMachine) {
 		return
 	}
 	host, epoch := c.host(vm), vm.epoch
-	vm.hasNode = true
+	vm.hasNode, vm.keepsNode = true, false
 	settle := func(admitted bool) {
 		vm.hasNode = admitted
 		vm.joined = admitted && vm.epoch == epoch

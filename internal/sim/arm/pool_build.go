@@ -14,6 +14,9 @@ func (p *pool) profile(imageVersion string, spot bool) vmProfile {
 	var profile vmProfile
 	profile.StorageProfile.ImageReference = p.image.reference(imageVersion)
 	profile.StorageProfile.OSDisk = attachedDisk{OSType: "Linux", CreateOption: "FromImage", Caching: "ReadOnly", DiskSizeGB: 128}
+	if p.EphemeralOSDisk {
+		profile.StorageProfile.OSDisk.DiffDiskSettings = []byte(`{"option":"Local"}`)
+	}
 	profile.OSProfile.AdminUsername = "azureuser"
 	profile.OSProfile.LinuxConfiguration.DisablePasswordAuthentication = true
 	if spot {

@@ -28,6 +28,8 @@ type VM struct {
 	Tags           map[string]string
 	Created        time.Time
 	BootTime       time.Duration // The time drawn for its last boot.
+	Boots          int           // Since the scenario began.
+	Actions        Actions
 }
 
 // Machine is a machine of a Machines pool.
@@ -91,6 +93,7 @@ func (t Truth) VMs(pool string) []VM {
 			Location: vm.Location, Spot: vm.offer.spot, State: vm.Properties.ProvisioningState, Power: vm.power,
 			Image: vm.imageVersion(), Version: vm.kubelet.version, Outdated: vm.pool != nil && vm.imageVersion() != vm.pool.image.latest(),
 			Joined: vm.joined, Surge: vm.surge, Tags: maps.Clone(vm.Tags), Created: vm.created, BootTime: vm.bootTime,
+			Boots: vm.boots, Actions: vm.actions,
 		}
 	}
 	return vms

@@ -32,6 +32,12 @@ type life struct {
 	joined   bool   // Its Node has registered since it last booted.
 	noGPUs   bool
 	surge    bool // AKS made it for the length of an upgrade.
+
+	boots       int
+	actions     Actions
+	provisioned time.Time // When its last operation ended.
+	// After an action, its next boot finds its Node as it was. Unless it was wiped, it needs no token either.
+	keepsNode, keepsCertificate bool
 }
 
 func (vm *virtualMachine) deleting() bool { return vm.Properties.ProvisioningState == stateDeleting }
@@ -42,6 +48,9 @@ func (vm *virtualMachine) imageVersion() string {
 
 func (c *Cloud) setState(vm *virtualMachine, state, power string) {
 	vm.Properties.ProvisioningState, vm.power = state, power
+	if state == stateSucceeded || state == stateFailed {
+		vm.provisioned = time.Now().UTC()
+	}
 	c.touch(vm)
 }
 
@@ -107,6 +116,7 @@ func (c *Cloud) failVM(vm *virtualMachine, f *failure, power string, done func(*
 // boot starts a VM from its image, for the first time or again.
 func (c *Cloud) boot(vm *virtualMachine, state string, done func(*failure)) {
 	vm.epoch++
+	vm.boots++
 	c.setState(vm, state, powerStarting)
 	vm.bootTime = c.drawBootTime(vm.pool)
 	m := c.befall(vm.pool, scenario.NeverJoins, scenario.JoinsLate, scenario.NoGPUs, scenario.Fails, scenario.FailsButJoins)

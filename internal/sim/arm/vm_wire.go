@@ -115,10 +115,11 @@ type instanceView struct {
 }
 
 type status struct {
-	Code          string `json:"code,omitempty"`
-	Level         string `json:"level,omitempty"`
-	DisplayStatus string `json:"displayStatus,omitempty"`
-	Message       string `json:"message,omitempty"`
+	Code          string    `json:"code,omitempty"`
+	Level         string    `json:"level,omitempty"`
+	DisplayStatus string    `json:"displayStatus,omitempty"`
+	Message       string    `json:"message,omitempty"`
+	Time          time.Time `json:"time,omitzero"`
 }
 
 func (p vmProfile) spot() bool { return p.Priority == "Spot" || p.Priority == "Low" }
@@ -159,6 +160,9 @@ func (vm *virtualMachine) instanceView() instanceView {
 	view := instanceView{
 		ComputerName: vm.Properties.OSProfile.ComputerName,
 		Statuses:     []status{{Code: "ProvisioningState/" + state, Level: "Info", DisplayStatus: "Provisioning " + state}},
+	}
+	if state := vm.Properties.ProvisioningState; state == stateSucceeded || state == stateFailed {
+		view.Statuses[0].Time = vm.provisioned
 	}
 	if vm.failure != nil && vm.Properties.ProvisioningState == stateFailed {
 		first := &view.Statuses[0]

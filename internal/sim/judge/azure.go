@@ -13,6 +13,10 @@ import (
 type machine struct {
 	arm.VM
 	madeBy *Job
+	// actedOn has, for each job that has had it restarted, reimaged or redeployed, how many actions had failed by then.
+	actedOn       map[*Job]int
+	lastActor     *Job
+	bootsAtAction int
 }
 
 // keyOf tells a VM from a later one that reuses its ID.
@@ -37,6 +41,9 @@ func (j *Judge) observeAzure(truth arm.Truth) {
 			m := going[key]
 			if m == nil {
 				m = &machine{madeBy: p.grownBy}
+			}
+			if by != nil && vm.Actions.Accepted > m.Actions.Accepted {
+				j.checkAction(m, vm.Actions, by)
 			}
 			m.VM, p.machines[key] = vm, m
 			delete(going, key)

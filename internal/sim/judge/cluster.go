@@ -116,6 +116,7 @@ func (j *Judge) observeCordon(n *node, cordoned bool, by *Job) {
 		j.notef("  %s cordons %s", by, n.Name)
 	default:
 		j.notef("  %s uncordons %s", by, n.Name)
+		j.checkUncordon(n, by)
 		if n.keptFor != "" && !by.Uncordons {
 			j.failf(Outcome, "%s uncordons %s, which %s had cordoned for good", by, n.Name, n.keptFor)
 		}

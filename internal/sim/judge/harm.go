@@ -13,14 +13,18 @@ import (
 // checkDelete is called at the instant at which a job's delete of a machine is accepted.
 func (j *Judge) checkDelete(m *machine, by *Job) {
 	j.checkVolumes(m, by, "deletes")
+	j.checkDrained(m, by, "deletes")
+}
+
+func (j *Judge) checkDrained(m *machine, by *Job, verb string) {
 	if !j.live(m) {
 		return
 	}
 	if p := j.movable(m.Node, time.Now()); p != nil {
-		j.failf(Harm, "%s deletes %s under the pod %s", by, m.Node, p.Name)
+		j.failf(Harm, "%s %s %s under the pod %s", by, verb, m.Node, p.Name)
 	}
 	if n := j.nodes[m.Node]; !n.Spec.Unschedulable && earlier(n.cordonChanged) {
-		j.failf(Harm, "%s deletes %s while pods can still be scheduled on it", by, m.Node)
+		j.failf(Harm, "%s %s %s while pods can still be scheduled on it", by, verb, m.Node)
 	}
 }
 

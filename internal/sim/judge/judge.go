@@ -23,7 +23,7 @@ type Invariant string
 
 // The invariants.
 const (
-	// Harm: no VM goes while its live node runs a pod that a drain would move, or with data that nobody agreed to lose.
+	// Harm: no VM goes, or goes down, while its live node runs a pod that a drain would move, or with data that nobody agreed to lose.
 	Harm Invariant = "harm"
 	// Size: a pool stays between the least and the most that anyone asked for, beyond jobs' bounds and what outsiders did.
 	Size Invariant = "size"

@@ -28,6 +28,7 @@ type Node struct {
 	KubeletVersion string
 	InternalIP     string
 	SystemUUID     string
+	BootID         string
 
 	// ReadyDelay is how long the Node stays NotReady after it registers.
 	ReadyDelay time.Duration
@@ -65,6 +66,7 @@ func (spec Node) object() *corev1.Node {
 			NodeInfo: corev1.NodeSystemInfo{
 				KubeletVersion:          cmp.Or(spec.KubeletVersion, "v1.34.3"),
 				SystemUUID:              spec.SystemUUID,
+				BootID:                  spec.BootID,
 				OSImage:                 "Ubuntu 22.04.5 LTS",
 				KernelVersion:           "5.15.0-1092-azure",
 				ContainerRuntimeVersion: "containerd://1.7.27",

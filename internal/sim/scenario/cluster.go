@@ -144,6 +144,8 @@ type Pool struct {
 	Undeclared bool `yaml:"undeclared"`
 	// Flexible gives a scaleset pool Flexible orchestration, whose instances are ordinary VMs.
 	Flexible bool `yaml:"flexible"`
+	// EphemeralOSDisk puts the OS disks on the hosts, so that a redeploy wipes them.
+	EphemeralOSDisk bool `yaml:"ephemeralOSDisk"`
 	// ReuseIDs makes a scale set give new instances the IDs of deleted ones.
 	ReuseIDs bool `yaml:"reuseIDs"`
 	// DisruptionBudget is a Karpenter NodePool's, as a number or percentage.

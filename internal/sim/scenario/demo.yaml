@@ -2,7 +2,7 @@
 # Pools that fleettui rolls itself are small, since a surge of 10% takes up to eleven rounds.
 seed: 7
 subscription: 11111111-2222-3333-4444-555555555555
-azure: {createLatency: 2s, deleteLatency: 500ms, graphLag: 1s, nicReservation: 10s, volumeLatency: 300ms, noEmptyPages: true}
+azure: {createLatency: 2s, deleteLatency: 500ms, graphLag: 1s, nicReservation: 10s, volumeLatency: 300ms, noticePeriod: 4s, noEmptyPages: true}
 
 clusters:
   - name: prod-eus2

@@ -55,6 +55,10 @@ type Azure struct {
 	NICReservation time.Duration `yaml:"nicReservation"`
 	// VolumeLatency is how long a pod's volume takes to attach, and to detach.
 	VolumeLatency time.Duration `yaml:"volumeLatency"`
+	// NoticePeriod is how long a restart or a redeploy is held back. Azure's is up to 15 minutes.
+	NoticePeriod time.Duration `yaml:"noticePeriod"`
+	// QuietNotice leaves a VM's provisioning state as it was until an action begins. Azure may do either.
+	QuietNotice bool `yaml:"quietNotice"`
 	// AKSMinute is the length of a minute in a pool's drain timeout and soak; zero is a true minute.
 	AKSMinute time.Duration `yaml:"aksMinute"`
 

@@ -79,6 +79,7 @@ const (
 	Fails         MishapKind = "fails"           // Its create fails in the poll.
 	FailsButJoins MishapKind = "fails-but-joins" // Its create fails, yet its Node appears after Delay.
 	DeleteHangs   MishapKind = "delete-hangs"    // Its delete takes Delay, or until mishaps are cleared.
+	ActionFails   MishapKind = "action-fails"    // Its restart, reimage or redeploy fails in the poll, and it runs on.
 	BatchRejected MishapKind = "batch-rejected"  // A batch leaves it out, with a 400.
 	BatchCrashed  MishapKind = "batch-crashed"   // A batch leaves it out, with a 500.
 )
@@ -102,7 +103,7 @@ func (m Mishap) Validate() error { return checkAlone("mishap", m.checkValues) }
 
 func (m Mishap) checkValues(c checker) {
 	c.need("kind", string(m.Kind))
-	oneOf(c, "kind", m.Kind, NeverJoins, JoinsLate, NoGPUs, Fails, FailsButJoins, DeleteHangs, BatchRejected, BatchCrashed)
+	oneOf(c, "kind", m.Kind, NeverJoins, JoinsLate, NoGPUs, Fails, FailsButJoins, DeleteHangs, ActionFails, BatchRejected, BatchCrashed)
 	notNegative(c, map[string]int{"skip": m.Skip, "times": m.Times})
 	notNegative(c, map[string]time.Duration{"delay": m.Delay})
 }

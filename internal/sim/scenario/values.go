@@ -58,7 +58,7 @@ func checkZone(zone string, c checker) { c.shaped("", zone, zoneForm) }
 func (a Azure) checkValues(c checker) {
 	notNegative(c, map[string]time.Duration{
 		"createLatency": a.CreateLatency, "deleteLatency": a.DeleteLatency, "graphLag": a.GraphLag,
-		"nicReservation": a.NICReservation, "volumeLatency": a.VolumeLatency, "aksMinute": a.AKSMinute,
+		"nicReservation": a.NICReservation, "volumeLatency": a.VolumeLatency, "aksMinute": a.AKSMinute, "noticePeriod": a.NoticePeriod,
 	})
 	notNegative(c, map[string]int{"pageSize": a.PageSize})
 	_, err := time.Parse(time.DateOnly, a.NewestAPI)
