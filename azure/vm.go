@@ -110,6 +110,8 @@ func vmOf(in *armcompute.VirtualMachine) *model.VM {
 	storage := value(p.StorageProfile)
 	vm.Image = ImageOf(value(storage.ImageReference), vm.Tags)
 	vm.OSDisk = idOf(value(value(storage.OSDisk).ManagedDisk).ID)
+	vm.EphemeralOS = value(storage.OSDisk).DiffDiskSettings != nil
+	vm.DetachesOS = strings.EqualFold(text(value(storage.OSDisk).DeleteOption), "Detach")
 	for _, disk := range present(storage.DataDisks) {
 		vm.DataDisks = append(vm.DataDisks, idOf(value(disk.ManagedDisk).ID))
 	}
@@ -152,6 +154,9 @@ func IsSpot(priority string) bool {
 func setStatuses(vm *model.VM, statuses []*armcompute.InstanceViewStatus) {
 	for _, status := range present(statuses) {
 		code := strings.Split(text(status.Code), "/")
+		if strings.EqualFold(code[0], "ProvisioningState") {
+			vm.Provisioned = value(status.Time).UTC()
+		}
 		switch {
 		case len(code) == 2 && strings.EqualFold(code[0], "PowerState"):
 			vm.Power = strings.ToLower(code[1])

@@ -1,6 +1,6 @@
-// Package gate is the one check before a machine is destroyed.
+// Package gate is the one check before a machine is destroyed, wiped or restarted.
 //
-// The calls that delete a machine take their targets from a Pass, and only Check
+// The calls that do so take their targets from a Pass, and only Check
 // can put a machine in one. Check reads the Node, its pods and its volumes from
 // the API server, and never from a cache.
 package gate
@@ -38,6 +38,8 @@ type Request struct {
 	Consent  Consent
 	// OwnerDrains is for machines that AKS cordons and drains itself before it reimages them.
 	OwnerDrains bool
+	// Action is for a machine that is to stay. Its Pass is good for that action, and for no delete.
+	Action model.VMAction
 }
 
 // Check returns a Pass for the machines that may be destroyed now, and a Hold for each of the others.
@@ -46,7 +48,7 @@ func Check(ctx context.Context, cluster Cluster, request Request) (Pass, map[*mo
 	c.nodes = sync.OnceValues(func() ([]*model.Node, error) { return cluster.ListNodes(ctx) })
 	c.rejoined = sync.OnceValues(c.rejoin)
 	// The slow read goes first, so that the pods are the last thing seen.
-	if !request.Consent.AnyLocalData {
+	if !request.Consent.AnyLocalData && !request.Action.KeepsLocalData() {
 		c.volumes, c.volumesErr = cluster.ListVolumes(ctx)
 		if c.volumesErr != nil && model.ClassOf(c.volumesErr) != model.FaultForbidden {
 			return Pass{}, nil, fmt.Errorf("reading the PersistentVolumes: %w", c.volumesErr)

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -22,8 +23,21 @@ type Pass struct {
 // Pool is the machines' pool, or zero for VMs in none.
 func (p Pass) Pool() model.PoolRef { return p.request.Pool }
 
-// Machines lists those that passed.
-func (p Pass) Machines() []*model.Machine { return slices.Clone(p.request.Machines) }
+// Machines lists those that may be deleted.
+func (p Pass) Machines() []*model.Machine {
+	if p.request.Action != "" {
+		return nil
+	}
+	return slices.Clone(p.request.Machines)
+}
+
+// Action is what may be done to a machine that stays. The machine is nil unless exactly one passed, for an action.
+func (p Pass) Action() (model.VMAction, *model.Machine) {
+	if p.request.Action == "" || len(p.request.Machines) != 1 {
+		return "", nil
+	}
+	return p.request.Action, p.request.Machines[0]
+}
 
 // Confirm checks the machines again if the Pass has grown old. A driver calls it last of all,
 // after any wait for a login or a rate limit. Its fault is a conflict, since nothing was sent.
@@ -37,7 +51,7 @@ func (p Pass) Confirm(ctx context.Context) error {
 		err = hold
 	}
 	if err != nil {
-		return &model.Fault{Class: model.FaultConflict, Message: fmt.Sprintf("the delete waited its turn, and was then not sent: %v", err)}
+		return &model.Fault{Class: model.FaultConflict, Message: fmt.Sprintf("the %s waited its turn, and was then not sent: %v", cmp.Or(string(p.request.Action), "delete"), err)}
 	}
 	return nil
 }

@@ -33,6 +33,7 @@ type Node struct {
 	Version        string // the kubelet's, without the leading v
 	OSImage        string
 	SystemUUID     string
+	BootID         string   // new with each boot
 	Hostname       string   // its Hostname address, if that is not its name
 	Address        string   // its first InternalIP
 	OtherAddresses []string // its further ones

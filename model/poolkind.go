@@ -59,6 +59,9 @@ const (
 	NodeClaims
 	// NodePoolRules means that a Karpenter NodePool sets the image, the version and what may be disrupted.
 	NodePoolRules
+
+	// Restartable pools have VMs that fleettui may restart, reimage and redeploy through Compute.
+	Restartable
 )
 
 // What a job that adds machines needs of a pool. Any one of the capabilities will do.
@@ -80,7 +83,7 @@ type kindRow struct {
 
 var (
 	rolledByAKS = kindRow{
-		has:     Listable | MadeByAKS | RolledByAKS | GrowsByCount | Deletable,
+		has:     Listable | MadeByAKS | RolledByAKS | GrowsByCount | Deletable | Restartable,
 		denials: map[Capability]Denial{Declared: {"AKS owns its labels, taints and tags", "change them with az aks nodepool update"}},
 	}
 	karpenterOwns = Denial{"Karpenter owns it, and makes machines for pods that are pending",
@@ -91,12 +94,15 @@ var (
 var poolKinds = map[PoolKind]kindRow{
 	KindAKSScaleSet: rolledByAKS,
 	KindAKSVMs:      rolledByAKS,
-	KindAKSMachines: {has: Listable | Declared | MadeByAKS | GrowsByBatch | Deletable | MachineResources},
-	KindVMs:         {has: Listable | Declared | GrowsByVM | Deletable | DeletesSingly | StandaloneVMs},
-	KindScaleSet:    {has: Listable | Declared | GrowsByCount | Deletable | ScaleSetModel},
+	KindAKSMachines: {has: Listable | Declared | MadeByAKS | GrowsByBatch | Deletable | MachineResources | Restartable},
+	KindVMs:         {has: Listable | Declared | GrowsByVM | Deletable | DeletesSingly | StandaloneVMs | Restartable},
+	KindScaleSet:    {has: Listable | Declared | GrowsByCount | Deletable | ScaleSetModel | Restartable},
 	KindKarpenter: {
-		has:     Listable | GrowsOnDemand | Deletable | DeletesSingly | NodeClaims | NodePoolRules,
-		denials: map[Capability]Denial{Resizable: karpenterOwns, Declared: karpenterOwns},
+		has: Listable | GrowsOnDemand | Deletable | DeletesSingly | NodeClaims | NodePoolRules,
+		denials: map[Capability]Denial{
+			Resizable: karpenterOwns, Declared: karpenterOwns,
+			Restartable: {"Karpenter owns it, and replaces a machine that goes down", "use fleettui replace"},
+		},
 	},
 	KindForeign: {},
 }
@@ -117,9 +123,9 @@ func (k PoolKind) Has(c Capability) bool { return poolKinds[k].has&c != 0 }
 func (p PoolRef) Undeclared() bool { return p.Kind.Has(Declared) && p.Spec == nil }
 
 // Allows reports whether a job that needs the capability may change the pool's machines.
-// Only a delete needs no template. A job that names no capability is denied.
+// A delete and a restart need no template. A job that names no capability is denied.
 func (p PoolRef) Allows(need Capability) bool {
-	return p.Kind.Has(need) && (need == Deletable || !p.Undeclared())
+	return p.Kind.Has(need) && (need == Deletable || need == Restartable || !p.Undeclared())
 }
 
 // Denial explains why the pool does not allow the job of that name.

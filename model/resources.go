@@ -40,9 +40,12 @@ type VM struct {
 	NICs         []ID
 	Addresses    []string // private; read only once a Node could not be matched without them
 	OSDisk       ID
-	DataDisks    []ID   // from direct reads only
-	Protection   string // an instance's protection policy, by its name in Azure; from direct reads only
-	Fault        *Fault // why provisioning failed; from direct reads only
+	EphemeralOS  bool      // its OS disk is on its host
+	DetachesOS   bool      // its OS disk outlives a delete or a reimage; from direct reads only
+	Provisioned  time.Time // when its last operation ended, if Azure says; from direct reads only
+	DataDisks    []ID      // from direct reads only
+	Protection   string    // an instance's protection policy, by its name in Azure; from direct reads only
+	Fault        *Fault    // why provisioning failed; from direct reads only
 }
 
 // ScaleSet is a virtual machine scale set.

@@ -32,6 +32,8 @@ type Cloud interface {
 	// RemoveMachines deletes the machines that passed the gate, through their owner. A pool that has a count
 	// drops it by as many. A vms pool takes one machine a call. Machines already gone are no error.
 	RemoveMachines(ctx context.Context, pass gate.Pass) (model.Receipt, error)
+	// ActOnVM restarts, reimages or redeploys the one machine that passed the gate for that. Sent twice, it is done twice.
+	ActOnVM(ctx context.Context, pass gate.Pass) (model.Receipt, error)
 	// RetagMachine sets the whole of a machine's tags, as tags computes them from those it has:
 	// through AKS by ETag, or on the VM, its NIC and its extensions.
 	RetagMachine(ctx context.Context, pool model.PoolRef, machine model.MachineRef, tags func(model.Tags) model.Tags) (model.Receipt, error)

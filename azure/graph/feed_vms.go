@@ -24,6 +24,7 @@ func init() {
 		column("priority", "priority"),
 		column("scaleSet", "virtualMachineScaleSet.id"),
 		column("osDisk", "storageProfile.osDisk.managedDisk.id"),
+		column("ephemeral", "storageProfile.osDisk.diffDiskSettings.option"),
 		"nics = properties.networkProfile.networkInterfaces",
 	), decodeVMs}
 	queries[model.FeedInstances] = query{kql("ComputeResources", model.TypeInstance, "", vmColumns,
@@ -35,7 +36,7 @@ func init() {
 func decodeVMs(page json.RawMessage, shared *interner) (model.Resources, error) {
 	type vmRow struct {
 		row
-		Zone, UID, Host, VMSize, SKUName, Power, Priority, ScaleSet, OSDisk, LatestModel string
+		Zone, UID, Host, VMSize, SKUName, Power, Priority, ScaleSet, OSDisk, Ephemeral, LatestModel string
 
 		Image json.RawMessage
 		NICs  []struct{ ID string }
@@ -52,6 +53,7 @@ func decodeVMs(page json.RawMessage, shared *interner) (model.Resources, error) 
 			Power:        intern(strings.ToLower(model.ID(r.Power).Name())),
 			StaleModel:   strings.EqualFold(r.LatestModel, "false"),
 			OSDisk:       cleanID(r.OSDisk),
+			EphemeralOS:  r.Ephemeral != "",
 		}
 		vm.Image = shared.imageOf(r.Image, vm.Tags)
 		if strings.Count(r.ID, "/") == 10 { // an instance's ID lies below its scale set's

@@ -28,12 +28,26 @@ func (o *Options) guard(request *http.Request) error {
 	if o.ReadOnly {
 		return &model.Fault{Class: model.FaultReadOnly, Message: "read-only mode allows no change in Azure", Remedy: "start fleettui without --readonly"}
 	}
+	if tooBroad(request) {
+		return &model.Fault{Class: model.FaultInvalid, Message: "fleettui sends no action on a whole scale set, and no reimageall", Remedy: "name one instance"}
+	}
 	if o.ReadOnlyEntry != nil {
 		if entry := o.ReadOnlyEntry(model.ID(path.Clean(request.URL.Path))); entry != "" {
 			return model.ReadOnlyFault(entry)
 		}
 	}
 	return model.CheckWrite(request.Context())
+}
+
+// tooBroad reports whether a request is reimageall, which wipes data disks too, or an action on a scale set, which takes
+// every instance when it names none or "*". A set's delete is the exception: Azure requires its IDs.
+func tooBroad(request *http.Request) bool {
+	if request.Method != http.MethodPost {
+		return false
+	}
+	target, action := path.Split(path.Clean(strings.ToLower(request.URL.Path)))
+	onSet := model.ID(path.Clean(target)).Type() == model.TypeScaleSet
+	return action == "reimageall" || onSet && action != "delete" || path.Base(target) == "*"
 }
 
 func origin(u *url.URL) string {

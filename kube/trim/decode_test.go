@@ -67,7 +67,7 @@ status:
   allocatable: {cpu: "4", pods: "30", nvidia.com/gpu: "1"}
   conditions: [{type: Ready, status: "True"}]
   addresses: [{type: Hostname, address: host1}, {type: InternalIP, address: 10.0.0.4}, {type: InternalIP, address: "fd00::4"}]
-  nodeInfo: {kubeletVersion: v1.34.3, osImage: Ubuntu, systemUUID: 0a1b2c3d-4e5f-4071-a293-a4b5c6d7e8f0}
+  nodeInfo: {kubeletVersion: v1.34.3, osImage: Ubuntu, bootID: 7c9e6679-7425-40de-944b-e07fc1f90ae7, systemUUID: 0a1b2c3d-4e5f-4071-a293-a4b5c6d7e8f0}
   volumesAttached: [{name: disk}]
   images: [{names: [db]}]
 `

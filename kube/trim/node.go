@@ -26,6 +26,7 @@ func (in *Interner) Node(object *corev1.Node) *model.Node {
 		MaxPods:       int(object.Status.Allocatable.Pods().Value()),
 		Version:       in.text(strings.TrimPrefix(object.Status.NodeInfo.KubeletVersion, "v")),
 		SystemUUID:    object.Status.NodeInfo.SystemUUID,
+		BootID:        object.Status.NodeInfo.BootID,
 		OSImage:       in.text(object.Status.NodeInfo.OSImage),
 	}
 	for i, c := range object.Status.Conditions {
