@@ -125,6 +125,25 @@ func TestProblemsHaveOneRowForEachCauseWithinTheQuota(t *testing.T) {
 	})
 }
 
+// The share is 7 queries in 5 s. A command that needed an eighth would wait for it, or go without health.
+func TestHealthFitsInTheShareOfResourceGraphsQuota(t *testing.T) {
+	rig.Run(t, sickFleet, func(t *testing.T, r *rig.Rig) {
+		for command, want := range map[string]int{"get pools": 5, "get machines": 6, "get problems": 7, "describe apps": 6} {
+			time.Sleep(time.Minute) // for Resource Graph's quota
+			before, queries := len(r.World.Requests()), 0
+			fleettui(t, r, strings.Fields(command)...).Exits(exitDone)
+			for _, request := range r.World.Requests()[before:] {
+				if strings.Contains(request.Path, "ResourceGraph") {
+					queries++
+				}
+			}
+			if queries != want {
+				t.Errorf("%s made %d queries, want %d", command, queries, want)
+			}
+		}
+	})
+}
+
 func TestChangesTieOurWritesToTheirJobs(t *testing.T) {
 	rig.Run(t, sickFleet, func(t *testing.T, r *rig.Rig) {
 		fleettui(t, r, "scale", "prod/prod", "--to", "3", "--yes").Exits(exitDone)
