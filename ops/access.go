@@ -30,12 +30,15 @@ func Allow(group, resource string, verbs ...string) (permissions []model.Permiss
 // ChangePools is the Action of the jobs that change a pool's machines.
 const ChangePools = "add, remove and upgrade"
 
+// LeaseAccess is what it takes to hold a pool's Lease.
+var LeaseAccess = Access{
+	Action: ChangePools, Role: "operator", Permissions: Allow("coordination.k8s.io", "leases", "get", "create", "update", "delete"),
+	For: func(model.PoolRef) bool { return true },
+}
+
 // PoolAccess is what every job that locks a pool takes: its Lease, and the goal record of a declared pool.
 var PoolAccess = []Access{
-	{
-		Action: ChangePools, Role: "operator", Permissions: Allow("coordination.k8s.io", "leases", "get", "create", "update", "delete"),
-		For: func(model.PoolRef) bool { return true },
-	},
+	LeaseAccess,
 	RecordAccess(func(pool model.PoolRef) bool { return pool.Spec != nil }),
 }
 

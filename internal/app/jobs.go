@@ -6,6 +6,7 @@ import (
 	"github.com/fleettui/fleettui/ops/jobs/cordon"
 	"github.com/fleettui/fleettui/ops/jobs/deletejob"
 	"github.com/fleettui/fleettui/ops/jobs/drainjob"
+	"github.com/fleettui/fleettui/ops/jobs/mend"
 	"github.com/fleettui/fleettui/ops/jobs/repair"
 	"github.com/fleettui/fleettui/ops/jobs/resize"
 	"github.com/fleettui/fleettui/ops/jobs/sweep"
@@ -21,6 +22,9 @@ func Jobs(c *config.Config) ops.Definitions {
 		drainjob.Definition(),
 		upgrade.ReplaceDefinition(),
 		deletejob.Definition(),
+		mend.RestartDefinition(),
+		mend.ReimageDefinition(),
+		mend.RedeployDefinition(),
 		resize.CreateDefinition(),
 		resize.ScaleDefinition(),
 		upgrade.Definition(),

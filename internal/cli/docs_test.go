@@ -82,9 +82,10 @@ func describeCommand(page *strings.Builder, command *cobra.Command, described ma
 		described = nil
 	}
 	describeFlags(page, command.LocalFlags(), func(flag *pflag.Flag) string {
-		first := described[flag.Name]
+		meaning := flag.Name + " " + flag.Usage // one name may have another default in another job
+		first := described[meaning]
 		if described != nil && first == "" {
-			described[flag.Name] = command.Name()
+			described[meaning] = command.Name()
 		}
 		return first
 	})

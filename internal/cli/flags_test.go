@@ -14,6 +14,7 @@ import (
 
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/jobs/drainjob"
+	"github.com/fleettui/fleettui/ops/jobs/mend"
 	"github.com/fleettui/fleettui/ops/jobs/resize"
 	"github.com/fleettui/fleettui/ops/jobs/syncjob"
 	"github.com/fleettui/fleettui/ops/steps/drain"
@@ -85,8 +86,16 @@ func TestEveryRequestSurvivesItsOwnCommandLine(t *testing.T) {
 		t.Run(string(job.Kind), rapid.MakeCheck(func(t *rapid.T) {
 			value := reflect.New(reflect.TypeOf(job.Draft(nil).Request())).Elem()
 			fillRequest(t, value)
-			if request, ok := value.Addr().Interface().(*drainjob.Request); ok {
-				request.Drain.DeleteLocalData = false // a drain keeps the machine, so it has no such flag
+			// Jobs that keep a machine's disks take no consent to lose them, and --max-unavailable bounds the drains of a mend.
+			switch request := value.Addr().Interface().(type) {
+			case *drainjob.Request:
+				request.Drain.DeleteLocalData = false
+			case *mend.RestartRequest:
+				request.Drain.DeleteLocalData, request.Drain.MaxDraining = false, 0
+			case *mend.ReimageRequest:
+				request.Drain.MaxDraining = 0
+			case *mend.RedeployRequest:
+				request.Drain.MaxDraining = 0
 			}
 			want := value.Interface().(ops.Request)
 			if got, err := parseRequest(argsOf(want)); err != nil || !reflect.DeepEqual(got, want) {

@@ -19,3 +19,20 @@ clusters:
 			"lacks Microsoft.Compute/virtualMachineScaleSets/read on MC_prod", `--role "fleettui viewer" --scope /subscriptions/`)
 	})
 }
+
+func TestARoleThatPredatesMendingInPlaceIsOnlyAWarning(t *testing.T) {
+	const world = `
+azure: {notActions: ["*/restart/action", "*/reimage/action", "*/redeploy/action"]}
+clusters:
+  - {name: prod, context: prod, pools: [{name: apps, count: 1}, {name: edge, kind: vms, count: 1}, {name: ci, kind: scaleset, count: 1}]}
+`
+	rig.Run(t, world, func(t *testing.T, r *rig.Rig) {
+		const warning = "warning Azure roles for prod: to restart, reimage and redeploy "
+		lines := faults(t, r, doctor.Subject{Terminal: roomy})
+		wantAll(t, lines, warning+"AKS nodes", warning+"in pool edge", warning+"in pool ci",
+			"Microsoft.Compute/virtualMachineScaleSets/virtualMachines/reimage/action", "examples/roles/operator.json")
+		if len(lines) != 3 {
+			t.Errorf("other checks are affected: %q", lines)
+		}
+	})
+}

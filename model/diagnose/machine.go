@@ -92,7 +92,24 @@ func machineProblems(s *model.Snapshot, pool *model.Pool) []*Problem {
 
 // inPlace has the jobs that carry out a fix and keep the machine. For any other fix the machine is replaced.
 var inPlace = map[cause.Fix]Action{
-	cause.FixDrain: ActionDrain,
+	cause.FixDrain: ActionDrain, cause.FixRestart: ActionRestart, cause.FixReimage: ActionReimage, cause.FixRedeploy: ActionRedeploy,
+}
+
+// mendsInPlace reports whether the action's job would take these machines with no option.
+// An AKS node is never offered one, since replacing it is the supported way.
+func mendsInPlace(pool *model.Pool, machines []*model.Machine, action model.VMAction) bool {
+	if !pool.Allows(model.Restartable) || pool.Kind.Has(model.MadeByAKS) {
+		return false
+	}
+	serving := false
+	for _, m := range machines {
+		if vm := m.VM; vm == nil || vm.Off() || vm.State == model.StateCreating || len(m.Unmatched) > 0 || action.Strands(pool.Kind, vm) {
+			return false
+		}
+		serving = serving || m.Node.Ready()
+	}
+	// One that serves may go down only while the rest of its pool is up.
+	return !serving || !slices.ContainsFunc(pool.Machines, func(m *model.Machine) bool { return m.Unavailable(pool.Agent) && !slices.Contains(machines, m) })
 }
 
 // RemedyFor is the job that mends machines of one pool which share a cause. The cause may be nil.
@@ -106,7 +123,7 @@ func RemedyFor(s *model.Snapshot, pool *model.Pool, machines []*model.Machine, c
 	switch {
 	case c.Fix == cause.FixNone:
 		remedy.Action, remedy.Text = ActionInspect, c.Advice
-	case keeps && (action != ActionDrain || serving):
+	case action == ActionDrain && serving, keeps && action != ActionDrain && mendsInPlace(pool, machines, model.VMAction(action)):
 		remedy.Action, remedy.Text = action, string(action)
 	case remedy.Action == ActionInspect && serving:
 		// Whoever owns the machine, its pods can be moved out of harm's way.

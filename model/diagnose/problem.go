@@ -57,6 +57,9 @@ const (
 	ActionRefresh    Action = "refresh"  // read Azure again
 	ActionCapacity   Action = "capacity" // show the capacity view
 	ActionDrain      Action = "drain"    // Machines
+	ActionRestart    Action = "restart"  // Machines
+	ActionReimage    Action = "reimage"  // Machines
+	ActionRedeploy   Action = "redeploy" // Machines
 	ActionReplace    Action = "replace"  // Machines
 	ActionDelete     Action = "delete"   // Machines
 	ActionRepair     Action = "repair"   // Pool

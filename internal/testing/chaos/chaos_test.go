@@ -20,6 +20,7 @@ import (
 	"github.com/fleettui/fleettui/ops/jobs/cordon"
 	"github.com/fleettui/fleettui/ops/jobs/deletejob"
 	"github.com/fleettui/fleettui/ops/jobs/drainjob"
+	"github.com/fleettui/fleettui/ops/jobs/mend"
 	"github.com/fleettui/fleettui/ops/jobs/repair"
 	"github.com/fleettui/fleettui/ops/jobs/resize"
 	"github.com/fleettui/fleettui/ops/jobs/sweep"
@@ -55,6 +56,7 @@ type trial struct {
 	cordoned int    // Nodes that end with a kept cordon
 	label    string // every Node and VM ends with it
 	rolled   bool   // every machine ends up to date
+	actions  int    // machines that Azure restarts, reimages or redeploys, once each
 	evict    bool   // Azure takes a spot machine back meanwhile
 }
 
@@ -62,6 +64,7 @@ var (
 	declared = []string{"aks-machines", "vms", "scaleset"}
 	owned    = append([]string{"aks-scaleset", "aks-vms"}, declared...)
 	surge    = rollout.Options{MaxSurge: "1", MinReady: new(time.Second)}
+	inPlace  = mend.Options{OutsideAKS: true, MinReady: new(time.Second), NoticeTimeout: 30 * time.Second}
 )
 
 func first(r *rig.Rig, n int) []string { return r.Machines(pool)[:n] }
@@ -98,6 +101,12 @@ var trials = []trial{
 		request: func(*rig.Rig) ops.Request {
 			return repair.Request{Pool: pool, UnhealthyFor: new(time.Second), AKSGrace: new(time.Second), MaxUnhealthy: "1", Rollout: surge}
 		}},
+	{name: "restart", kinds: owned, most: size, end: size, actions: 2,
+		request: func(r *rig.Rig) ops.Request { return mend.RestartRequest{Machines: first(r, 2), Options: inPlace} }},
+	{name: "reimage", kinds: []string{"aks-scaleset", "aks-machines", "scaleset"}, most: size, end: size, actions: 1,
+		request: func(r *rig.Rig) ops.Request { return mend.ReimageRequest{Machines: first(r, 1), Options: inPlace} }},
+	{name: "redeploy", kinds: owned, pool: "notReady: 1", most: size, end: size, actions: size,
+		request: func(r *rig.Rig) ops.Request { return mend.RedeployRequest{Machines: first(r, size), Options: inPlace} }},
 }
 
 func (tr trial) scenario(seed int, kind string, d *dice) string {
@@ -107,7 +116,7 @@ func (tr trial) scenario(seed int, kind string, d *dice) string {
 	}
 	return fmt.Sprintf(`
 seed: %d
-azure: {createLatency: %ds, deleteLatency: %ds, graphLag: %ds, nicReservation: 5s}
+azure: {createLatency: %ds, deleteLatency: %ds, graphLag: %ds, nicReservation: 5s, noticePeriod: 10s}
 clusters:
   - name: %s
     context: lab
@@ -177,6 +186,7 @@ func (tr trial) run(t *testing.T, r *rig.Rig, d *dice, met *tally) {
 	if peak > tr.most {
 		t.Errorf("Azure held %d machines, and the bound is %d", peak, tr.most)
 	}
+	tr.checkRoles(t, r)
 	if tr.checkEnd(t, r); t.Failed() {
 		t.Log(rig.JobText(status))
 	}
@@ -205,6 +215,10 @@ func (tr trial) checkEnd(t *testing.T, r *rig.Rig) {
 	}
 	if cordoned != tr.cordoned {
 		t.Errorf("%d Nodes are cordoned, want %d", cordoned, tr.cordoned)
+	}
+	acted := slices.DeleteFunc(r.World.VMs(pool), func(vm arm.VM) bool { return vm.Actions.Accepted == 0 })
+	if len(acted) != tr.actions || slices.ContainsFunc(acted, func(vm arm.VM) bool { return vm.Actions.Accepted > 1 }) {
+		t.Errorf("want one action on each of %d machines, and got %+v", tr.actions, acted)
 	}
 	for _, vm := range r.World.VMs(pool) {
 		if tr.rolled && vm.Outdated {

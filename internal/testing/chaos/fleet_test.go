@@ -48,7 +48,7 @@ func drawFleet(seed int, d *dice) fleet {
 	f.summary = strings.Join(pools, "\n")
 	f.scenario = fmt.Sprintf(`
 seed: %d
-azure: {createLatency: %ds, deleteLatency: %ds, graphLag: %ds, nicReservation: 5s, aksMinute: 1s}
+azure: {createLatency: %ds, deleteLatency: %ds, graphLag: %ds, nicReservation: 5s, aksMinute: 1s, noticePeriod: 12s, quietNotice: %t}
 clusters:
   - name: %s
     context: lab
@@ -56,6 +56,6 @@ clusters:
     workloads: [%s]
     leakedNICs: [{count: 1, origin: karpenter, age: 2h}]
   - {name: %s}
-`, seed, 2+d.below(6), 1+d.below(4), pick(d, 0, 0, 5, 30), cluster, strings.Join(pools, ", "), strings.Join(workloads, ", "), otherCluster)
+`, seed, 2+d.below(6), 1+d.below(4), pick(d, 0, 0, 5, 30), seed%2 == 0, cluster, strings.Join(pools, ", "), strings.Join(workloads, ", "), otherCluster)
 	return f
 }

@@ -92,17 +92,22 @@ func TestTwoOperators(t *testing.T) {
 					t.Logf("repeat it with: go test ./internal/testing/chaos -run TestTwoOperators -count 5 -args -first-seed %d -operator-seeds 1 -show-jobs", seed)
 				}
 			}()
-			runShift(t, seed, met)
+			if seed%4 == 0 {
+				runShift(t, seed, met, mendKind)
+			} else {
+				runShift(t, seed, met)
+			}
 		})
 	}
 }
 
-func runShift(t *testing.T, seed int, met *counts) {
+// runShift adds the kinds of job that the seed draws to those given.
+func runShift(t *testing.T, seed int, met *counts, kinds ...jobKind) {
 	d := &dice{rand: rand.New(rand.NewPCG(uint64(seed), 1))}
 	fleet := drawFleet(seed, d)
 	rig.Run(t, fleet.scenario, func(t *testing.T, r *rig.Rig) {
 		s := &shift{
-			dice: d, t: t, rig: r, judge: judge.New(r.World, cluster, fleet.pools...), pools: fleet.pools, counts: met,
+			dice: d, t: t, rig: r, judge: judge.New(r.World, cluster, fleet.pools...), pools: fleet.pools, counts: met, kinds: kinds,
 			folders: map[string]string{"A": t.TempDir(), "B": t.TempDir()},
 		}
 		defer s.killAll()

@@ -10,6 +10,7 @@ import (
 	"github.com/fleettui/fleettui/ops/jobs/cordon"
 	"github.com/fleettui/fleettui/ops/jobs/deletejob"
 	"github.com/fleettui/fleettui/ops/jobs/drainjob"
+	"github.com/fleettui/fleettui/ops/jobs/mend"
 	"github.com/fleettui/fleettui/ops/jobs/repair"
 	"github.com/fleettui/fleettui/ops/jobs/resize"
 	"github.com/fleettui/fleettui/ops/jobs/sweep"
@@ -77,6 +78,18 @@ var jobKinds = []jobKind{
 		return sweep.Request{Kinds: []string{"nic", "disk", "ip", "vm", "node"}, MinAge: new(pick(o.dice, 20*time.Second, time.Hour))}
 	}},
 }
+
+// mendKind is not among jobKinds, where it would change what every seed draws, those that once found a fault too.
+// TestTwoOperators adds it to every fourth seed.
+var mendKind = jobKind{draw: func(o *order) ops.Request {
+	if o.Goals = []judge.Goal{judge.Rebooted}; o.percent(40) {
+		o.shift.killNode()
+	}
+	request := mend.Request{Machines: o.machines(), Drain: o.removal(), Options: mend.Options{
+		OutsideAKS: true, MaxUnavailable: pick(o.dice, "1", "2", "2"), MinReady: new(time.Second), NoticeTimeout: 30 * time.Second, JoinTimeout: joinTimeout,
+	}}
+	return pick[ops.Request](o.dice, mend.RestartRequest(request), mend.ReimageRequest(request), mend.RedeployRequest(request))
+}}
 
 const (
 	joinTimeout = 40 * time.Second

@@ -50,6 +50,7 @@ func TestE2EEveryJobRunsUnderTheShippedRBAC(t *testing.T) {
 		{"drain without eviction", drainWithoutEviction},
 		{"upgrade", upgradeEachKind},
 		{"replace", replace},
+		{"restart, reimage and redeploy", mendInPlace},
 		{"repair", repair},
 		{"repair with a watch", watchAndRepair},
 		{"sync", syncInPlace},
@@ -134,6 +135,27 @@ func replace(w world) {
 		w.as(operator, "replace", old[0].Name, "--min-ready=0s", "--yes").Exits(0)
 		w.expectSettled(pool, count)
 		w.expectReplaced(pool, old, old[0].Name)
+	}
+}
+
+func mendInPlace(w world) {
+	live, dead, own := w.nodeWithPods(), w.nodes("api")[0].Name, w.nodes("edge")[0].Name
+	rig.Must(w.t, w.kubelet().Halt(w.t.Context(), dead, time.Now().Add(-time.Hour)))
+	w.as(operator, "restart", live, "--yes").Exits(3, "--outside-aks")
+	w.as(operator, "reimage", own, "--yes").Exits(3, "fleettui replace")
+	for action, name := range map[string]string{"restart": live, "reimage": dead, "redeploy": own} {
+		before := w.node(name)
+		w.as(operator, action, name, "--outside-aks", "--min-ready=0s", "--yes").Exits(0)
+		if after := w.node(name); after.UID != before.UID || after.Status.NodeInfo.BootID == before.Status.NodeInfo.BootID {
+			w.t.Errorf("after a %s, %s is another Node or has its old boot ID", action, name)
+		}
+		w.expectLogged("^POST .*/virtualMachines/[^/]+/"+action+"$", 1)
+	}
+	for pool, count := range map[string]int{"apps": 2, "api": 2, "edge": 1} {
+		w.Until("the taints of the outage are gone", func() bool {
+			return !slices.ContainsFunc(w.nodes(pool), func(node corev1.Node) bool { return len(node.Spec.Taints) > 0 })
+		})
+		w.expectSettled(pool, count)
 	}
 }
 

@@ -14,6 +14,8 @@ import (
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/jobs/cordon"
 	"github.com/fleettui/fleettui/ops/jobs/deletejob"
+	"github.com/fleettui/fleettui/ops/jobs/drainjob"
+	"github.com/fleettui/fleettui/ops/jobs/mend"
 	"github.com/fleettui/fleettui/ops/jobs/repair"
 	"github.com/fleettui/fleettui/ops/jobs/sweep"
 	"github.com/fleettui/fleettui/ops/jobs/upgrade"
@@ -35,6 +37,13 @@ type trouble struct {
 	cause              func(*testing.T, *rig.Rig)
 	// only, if set, says on which pools it can arise.
 	only func(pool string) bool
+	// inPlace is the remedy on the pools that inPlaceOn picks, and on no other.
+	inPlace   diagnose.Action
+	inPlaceOn func(pool string) bool
+}
+
+func annotated(name string) string {
+	return "health: [{pool: apps, machine: 0, type: resourceannotations, properties: {annotationName: VirtualMachine" + name + ", occurredTime: 20m}}]"
 }
 
 func kill(count int, ago time.Duration) func(*testing.T, *rig.Rig) {
@@ -62,6 +71,14 @@ var troubles = []trouble{
 	{name: "many nodes long dead", kind: diagnose.ProblemMachine, count: 10, cause: kill(4, 2*time.Hour)},
 	{name: "a VM with no Node", kind: diagnose.ProblemMachine, count: 3, pool: "noNode: 1", only: func(pool string) bool { return pool != "foreign" }},
 	{name: "a Node with no VM", kind: diagnose.ProblemMachine, count: 3, pool: "noVM: 1", only: func(pool string) bool { return pool != "foreign" }},
+	{name: "a kernel deadlock", kind: diagnose.ProblemMachine, count: 3, top: "conditions: [{pool: apps, machine: 0, type: KernelDeadlock}]", only: owned,
+		inPlace: diagnose.ActionRestart, inPlaceOn: kindIn("vms", "scaleset")},
+	{name: "a read-only file system", kind: diagnose.ProblemMachine, count: 3, top: "conditions: [{pool: apps, machine: 0, type: ReadonlyFilesystem}]", only: owned,
+		inPlace: diagnose.ActionReimage, inPlaceOn: kindIn("scaleset")},
+	{name: "a failed host", kind: diagnose.ProblemMachine, count: 1, pool: "notReady: 1", top: annotated("HostCrashed"),
+		inPlace: diagnose.ActionRedeploy, inPlaceOn: kindIn("vms", "scaleset")},
+	{name: "a degraded host under an ephemeral disk", kind: diagnose.ProblemMachine, count: 2, pool: "ephemeralOSDisk: true", top: annotated("PossiblyDegradedDueToHardwareFailure"), only: owned,
+		inPlace: diagnose.ActionRedeploy, inPlaceOn: kindIn("scaleset")},
 	{name: "an old image", kind: diagnose.ProblemOutdated, count: 2, pool: "outdated: true", only: owned},
 	{name: "a dead job's marks", kind: diagnose.ProblemMarks, count: 2, cause: func(t *testing.T, r *rig.Rig) {
 		rig.Must(t, r.World.Kubelet("prod").Annotate(t.Context(), r.World.VMs("apps")[0].Node, string(model.MarkDraining), "gone"))
@@ -88,6 +105,14 @@ func requestFor(t *testing.T, remedy diagnose.Remedy) ops.Request {
 		return upgrade.ReplaceRequest{Machines: remedy.Machines}
 	case diagnose.ActionDelete:
 		return deletejob.Request{Machines: remedy.Machines}
+	case diagnose.ActionDrain:
+		return drainjob.Request{Machines: remedy.Machines}
+	case diagnose.ActionRestart:
+		return mend.RestartRequest{Machines: remedy.Machines}
+	case diagnose.ActionReimage:
+		return mend.ReimageRequest{Machines: remedy.Machines}
+	case diagnose.ActionRedeploy:
+		return mend.RedeployRequest{Machines: remedy.Machines}
 	case diagnose.ActionRepair:
 		return repair.Request{Pool: remedy.Pool}
 	case diagnose.ActionUpgrade:
@@ -118,14 +143,14 @@ func TestEveryRemedyCanBeCarriedOut(t *testing.T) {
 				c.count, strings.ReplaceAll(pool, "N", fmt.Sprint(c.count)), c.pool, c.cluster, c.top)
 			t.Run(c.name+" in "+pool, func(t *testing.T) {
 				t.Parallel()
-				rig.Run(t, text, c.mend)
+				rig.Run(t, text, func(t *testing.T, r *rig.Rig) { c.mend(t, r, pool) })
 			})
 		}
 	}
 }
 
 // mend carries out the remedy of each problem of the kind, and expects it to end the problem.
-func (c trouble) mend(t *testing.T, r *rig.Rig) {
+func (c trouble) mend(t *testing.T, r *rig.Rig, pool string) {
 	if c.cause != nil {
 		c.cause(t, r)
 	}
@@ -137,13 +162,19 @@ func (c trouble) mend(t *testing.T, r *rig.Rig) {
 			rig.Must(t, err)
 			r.App.Store.SetOrphans(orphans)
 		}
-		return slices.DeleteFunc(diagnose.Problems(r.Load()), func(p *diagnose.Problem) bool { return p.Kind != c.kind })
+		r.Load()
+		_, err := r.App.Load(t.Context(), model.AllFeeds...)
+		rig.Must(t, err)
+		return slices.DeleteFunc(diagnose.Problems(r.App.Store.Snapshot()), func(p *diagnose.Problem) bool { return p.Kind != c.kind })
 	}
 	found := problems()
 	if len(found) == 0 {
 		t.Fatal("no such problem is shown")
 	}
 	for _, problem := range found {
+		if c.inPlace != "" && c.inPlaceOn(pool) != (problem.Remedy.Action == c.inPlace) {
+			t.Errorf("the remedy is %s", problem.Remedy.Action)
+		}
 		request := requestFor(t, problem.Remedy)
 		if request == nil {
 			continue

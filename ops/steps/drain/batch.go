@@ -194,7 +194,7 @@ func (t *Task) run(ctx context.Context, drained func()) error {
 func (t *Task) work(ctx context.Context, drained func()) error {
 	var result Result
 	if !t.Begun {
-		err := t.Drainer.settle(ctx, t.Machine)
+		err := t.Drainer.Settle(ctx, t.Machine)
 		if err == nil {
 			result, err = t.Drain(ctx)
 		}

@@ -147,9 +147,9 @@ func (w Workload) describe(ready int, coming []string) string {
 // settleLimit bounds the wait, before a node's drain, for workloads that it shares with the nodes before it.
 const settleLimit = 2 * time.Minute
 
-// settle holds a node's drain while a workload with a pod on it has not yet
+// Settle holds a node's drain while a workload with a pod on it has not yet
 // recovered from another node's, so that replicas with no budget do not all go at once.
-func (d *Drainer) settle(ctx context.Context, machine model.MachineRef) error {
+func (d *Drainer) Settle(ctx context.Context, machine model.MachineRef) error {
 	if d.Skipped(machine) {
 		return ErrSkipped
 	}

@@ -31,10 +31,10 @@ func (d Devices) lacks(offered Devices) string {
 	return ""
 }
 
-// workingDevices lists, by size in lower case, what the Ready nodes offer. GPUs may be partitioned in several ways,
+// WorkingDevices lists, by size in lower case, what the Ready nodes offer. GPUs may be partitioned in several ways,
 // and each way is listed, unless it is only part of another, as on a node that has lost a GPU. Any other
 // resource counts only if every node offers it, since someone may have added it to a few by hand.
-func workingDevices(machines []*model.Machine) map[string][]Devices {
+func WorkingDevices(machines []*model.Machine) map[string][]Devices {
 	bySize := map[string][]Devices{}
 	for _, machine := range machines {
 		if size := strings.ToLower(machine.Size); machine.Node.Ready() && machine.InAzure() {

@@ -48,7 +48,7 @@ func NewSpec(ctx context.Context, survey *nodepool.Survey, plan *ops.Plan, goal 
 	pool := survey.Pool
 	spec := Spec{
 		Pool: pool, JoinTimeout: cmp.Or(options.JoinTimeout, DefaultJoinTimeout),
-		KeepTrying: options.KeepTrying, ResumeFailed: options.ResumeFailed, Devices: workingDevices(survey.Seen.Machines),
+		KeepTrying: options.KeepTrying, ResumeFailed: options.ResumeFailed, Devices: WorkingDevices(survey.Seen.Machines),
 	}
 	if pool.Spec != nil {
 		spec.Template = pool.Spec.Template

@@ -16,42 +16,48 @@ func runsOn(set *model.DaemonSet, pods []*model.Pod) bool {
 	return slices.ContainsFunc(pods, func(pod *model.Pod) bool { return pod.Daemon() && pod.Owner.UID == set.UID && pod.Ready })
 }
 
-// checkDaemonSets finds the DaemonSets that are Ready on none of the pool's working nodes, or
-// in a pool that has none, on none of the cluster's. They say nothing about a new node.
-func (p *planner) checkDaemonSets(ctx context.Context) error {
-	if p.spec.Supply == pace.ByOwner {
-		return nil
+func (p *planner) checkDaemonSets(ctx context.Context) (err error) {
+	if p.spec.Supply != pace.ByOwner {
+		p.spec.UnreadyDaemonSets, err = unreadyDaemonSets(ctx, p.Survey, p.plan)
 	}
-	sets, err := ops.RetryBriefly(ctx, p.Cluster.ListDaemonSets)
+	return err
+}
+
+// unreadyDaemonSets finds the DaemonSets that are Ready on none of the pool's working nodes, or
+// in a pool that has none, on none of the cluster's. They say nothing about a new node.
+func unreadyDaemonSets(ctx context.Context, survey *nodepool.Survey, plan *ops.Plan) (names []string, err error) {
+	sets, err := ops.RetryBriefly(ctx, survey.Cluster.ListDaemonSets)
 	if model.ClassOf(err) == model.FaultForbidden || err == nil && len(sets) == 0 {
-		return nil // a missing permission is told with the others
+		return nil, nil // a missing permission is told with the others
 	}
 	if err != nil {
-		return fmt.Errorf("reading the cluster's DaemonSets: %w", err)
+		return nil, fmt.Errorf("reading the cluster's DaemonSets: %w", err)
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	if _, err := ops.RetryBriefly(ctx, p.Cluster.Watch); err != nil {
-		return fmt.Errorf("watching the pods of %s: %w", p.Pool.Cluster.Name, err)
+	if _, err := ops.RetryBriefly(ctx, survey.Cluster.Watch); err != nil {
+		return nil, fmt.Errorf("watching the pods of %s: %w", survey.Pool.Cluster.Name, err)
 	}
 	for _, set := range sets {
 		elsewhere := func(node *model.Node) bool { return !node.Ready() || !set.Placement.Allows(node) }
-		nodes := nodepool.NodesOf(p.Seen.Machines)
+		nodes := nodepool.NodesOf(survey.Seen.Machines)
 		if !slices.ContainsFunc(nodes, (*model.Node).Ready) {
-			nodes = slices.Clone(p.Cluster.CachedNodes())
+			nodes = slices.Clone(survey.Cluster.CachedNodes())
 		}
 		nodes = slices.DeleteFunc(nodes, elsewhere)
-		if len(nodes) == 0 || slices.ContainsFunc(nodes, func(node *model.Node) bool { return runsOn(set, p.Cluster.CachedPodsOn(node.Name)) }) {
+		if len(nodes) == 0 || slices.ContainsFunc(nodes, func(node *model.Node) bool { return runsOn(set, survey.Cluster.CachedPodsOn(node.Name)) }) {
 			continue
 		}
 		// One node alone may be at fault itself, and may be being replaced for it.
-		working := func(node *model.Node) bool { return !elsewhere(node) && runsOn(set, p.Cluster.CachedPodsOn(node.Name)) }
-		if len(nodes) == 1 && slices.ContainsFunc(p.Cluster.CachedNodes(), working) {
+		working := func(node *model.Node) bool {
+			return !elsewhere(node) && runsOn(set, survey.Cluster.CachedPodsOn(node.Name))
+		}
+		if len(nodes) == 1 && slices.ContainsFunc(survey.Cluster.CachedNodes(), working) {
 			continue
 		}
 		name := set.Namespace + "/" + set.Name
-		p.spec.UnreadyDaemonSets = append(p.spec.UnreadyDaemonSets, name)
-		p.plan.Warn("DaemonSet "+name, fmt.Sprintf("it is Ready on none of the %s that it has now, so new machines of %s do not wait for it", model.Count(len(nodes), "node"), p.Pool), "")
+		names = append(names, name)
+		plan.Warn("DaemonSet "+name, fmt.Sprintf("it is Ready on none of the %s that it has now, so new machines of %s do not wait for it", model.Count(len(nodes), "node"), survey.Pool), "")
 	}
-	return nil
+	return names, nil
 }

@@ -101,16 +101,20 @@ func (r *runner) lacks(ctx context.Context, machine *model.Machine) (string, err
 		}
 		r.daemonSets, r.daemonSetsRead = sets, time.Now()
 	}
-	pods := r.cluster.CachedPodsOn(node.Name)
+	return lacksDaemons(node, r.daemonSets, r.cluster.CachedPodsOn(node.Name), r.spec.UnreadyDaemonSets), nil
+}
+
+// lacksDaemons names the DaemonSets, but for the ignored ones, that have yet to run on a node, as "for ...", or "".
+func lacksDaemons(node *model.Node, sets []*model.DaemonSet, pods []*model.Pod, ignored []string) string {
 	var missing []string
-	for _, set := range r.daemonSets {
+	for _, set := range sets {
 		name := set.Namespace + "/" + set.Name
-		if set.Placement.Allows(node) && !runsOn(set, pods) && !slices.Contains(r.spec.UnreadyDaemonSets, name) {
+		if set.Placement.Allows(node) && !runsOn(set, pods) && !slices.Contains(ignored, name) {
 			missing = append(missing, name)
 		}
 	}
 	if len(missing) > 0 {
-		return "for the pod of DaemonSet " + model.List(missing, 3) + " to be Ready", nil
+		return "for the pod of DaemonSet " + model.List(missing, 3) + " to be Ready"
 	}
-	return "", nil
+	return ""
 }
