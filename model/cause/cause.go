@@ -89,7 +89,7 @@ func (e Evidence) at(moment time.Time) string { return Clock(moment, e.Now) }
 // down reports whether the machine should be serving and is not.
 func (e Evidence) down() bool {
 	m := e.Machine
-	return m.Phase.Ailing() || m.Phase == model.PhaseStopped || m.Phase == model.PhaseDraining && !m.Node.Ready()
+	return m.Phase.Ailing() || m.Phase == model.PhaseStopped
 }
 
 func (e Evidence) condition(name string) model.Condition {

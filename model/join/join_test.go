@@ -117,6 +117,7 @@ func TestPhases(t *testing.T) {
 		{"young, then dead", func(m parts) { registered(m, time.Minute); m.Halt(now) }, "NotReady", ""},
 		{"old, with no Node", func(m parts) { m.Node = nil }, "NoNode", ""},
 		{"drained by a job", func(m parts) { m.Node.Annotations[string(model.MarkDraining)] = "job" }, "Draining", ""},
+		{"dead in mid-drain", func(m parts) { m.Node.Annotations[string(model.MarkDraining)] = "job"; m.Halt(now) }, "NotReady", ""},
 		{"drained by Karpenter", func(m parts) { m.Node.Taints = []model.Taint{{Key: "karpenter.sh/disrupted"}} }, "Draining", ""},
 		{"being deleted", func(m parts) { m.VM.State = model.StateDeleting }, "Deleting", ""},
 		{"deallocated", func(m parts) { m.VM.Power = model.PowerDeallocated; m.Halt(now) }, "Stopped", ""},

@@ -61,7 +61,7 @@ func (r *Row) DecidePhase(sure Certainty, now time.Time) (model.Phase, time.Time
 func (r *Row) nodePhase(sure Certainty, now time.Time) (model.Phase, time.Time) {
 	node := r.Node
 	switch {
-	case node.MarkedBy(model.MarkDraining) != "" || slices.ContainsFunc(node.Taints, isLeavingTaint):
+	case node.Ready() && (node.MarkedBy(model.MarkDraining) != "" || slices.ContainsFunc(node.Taints, isLeavingTaint)):
 		return model.PhaseDraining, time.Time{}
 	case node.Deleting || r.Claim != nil && r.Claim.Deleting:
 		return model.PhaseDeleting, time.Time{}
