@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"net/http"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/client-go/rest"
 
@@ -45,6 +46,8 @@ type Cluster struct {
 	holdings sync.Map
 	// contended has the names of the Nodes whose edit has met a conflict, and is being tried again.
 	contended sync.Map
+	// fallbackHidden says that the Leases of the fallback namespace were last refused to this user.
+	fallbackHidden atomic.Bool
 }
 
 // Connect prepares the cluster of a context. It sends nothing and runs no login plugin.

@@ -151,7 +151,7 @@ func (h *holding) renewFallback(ctx context.Context, wanted model.Lease) (model.
 		h.triedPrimary = time.Now()
 		sending.Go(func() { inPrimary, primaryErr = h.write(ctx, &h.primary, wanted) })
 	}
-	sending.Go(func() { listed, listErr = h.cluster.leasesIn(ctx, h.primary.namespace) })
+	sending.Go(func() { listed, listErr = h.cluster.primaryCopies(ctx, wanted.Name) })
 	sending.Go(func() {
 		renewed := wanted
 		renewed.Acquired, renewed.Renewed = h.held.Acquired, time.Now()
@@ -170,7 +170,7 @@ func (h *holding) renewFallback(ctx context.Context, wanted model.Lease) (model.
 		}
 		return inPrimary, nil
 	}
-	for _, other := range copiesOf(listed, wanted.Name) {
+	for _, other := range listed {
 		// A taker that names its run reads our copy next, and withdraws. An older version does not.
 		if !h.yields(other, wanted) && (other.Runner.ID == "" || renewedOnce(other)) {
 			return other, nil
@@ -210,13 +210,11 @@ func (h *holding) verify(ctx context.Context, wanted, ours model.Lease) (model.L
 
 func (h *holding) otherCopies(ctx context.Context, name string) (leases []model.Lease, err error) {
 	if !h.fallback.ours || !h.primary.closed {
-		if leases, err = h.cluster.leasesIn(ctx, h.fallback.namespace); model.ClassOf(err) == model.FaultForbidden {
-			leases, err = h.cluster.mirroredLeases(ctx)
-		}
+		leases, err = h.cluster.fallbackLeases(ctx)
 	}
 	if h.fallback.ours && err == nil {
 		var inPrimary []model.Lease
-		inPrimary, err = h.cluster.leasesIn(ctx, h.primary.namespace)
+		inPrimary, err = h.cluster.primaryCopies(ctx, name)
 		leases = append(leases, inPrimary...)
 	}
 	return copiesOf(leases, name), err

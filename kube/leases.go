@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -59,16 +60,80 @@ func (c *Cluster) leasesIn(ctx context.Context, namespace string) ([]model.Lease
 	return watch.List(ctx, c.api, ourLeases(namespace), trimLease)
 }
 
-// ListLeases lists every operator's Leases, lapsed ones too.
-func (c *Cluster) ListLeases(ctx context.Context) ([]model.Lease, error) {
-	found, err := readBoth(c.places, func(namespace string) ([]model.Lease, error) { return c.leasesIn(ctx, namespace) })
-	if err == nil && found.hidden {
-		found.fallback, err = c.mirroredLeases(ctx)
+// primaryCopies reads one Lease in the primary namespace, by name if the user may not list there.
+func (c *Cluster) primaryCopies(ctx context.Context, name string) ([]model.Lease, error) {
+	leases, err := c.leasesIn(ctx, c.places.primary)
+	if model.ClassOf(err) != model.FaultForbidden {
+		return copiesOf(leases, name), err
 	}
-	if err != nil {
+	object, err := get[coordinationv1.Lease](ctx, c, named(ourLeases(c.places.primary).Path, objectName(name)))
+	switch {
+	case isNotFound(err):
+		return nil, nil
+	case model.ClassOf(err) == model.FaultForbidden:
+		fault := *model.FaultOf(err)
+		fault.Remedy = "have the Leases of " + c.places.primary + " opened to you for reading, or set `namespace` in every operator's config to one that is open"
+		return nil, &fault
+	case err != nil:
 		return nil, err
 	}
-	return latestLeases(append(found.primary, found.fallback...)), nil
+	return []model.Lease{trimLease(object)}, nil
+}
+
+// fallbackLeases lists the Leases of the fallback namespace, or their copies on Nodes if the user may not.
+// Once that is known, both are asked at once: on a slow server, a second request in turn outlasts a Lease.
+func (c *Cluster) fallbackLeases(ctx context.Context) ([]model.Lease, error) {
+	if c.places.fallback == "" {
+		return nil, nil
+	}
+	var mirrored []model.Lease
+	var mirrorErr error
+	var reading sync.WaitGroup
+	both := c.fallbackHidden.Load()
+	if both {
+		reading.Go(func() { mirrored, mirrorErr = c.mirroredLeases(ctx) })
+	}
+	leases, err := c.leasesIn(ctx, c.places.fallback)
+	reading.Wait()
+	hidden := model.ClassOf(err) == model.FaultForbidden
+	if hidden || err == nil {
+		c.fallbackHidden.Store(hidden)
+	}
+	switch {
+	case !hidden:
+		return leases, err
+	case both:
+		return mirrored, mirrorErr
+	}
+	return c.mirroredLeases(ctx)
+}
+
+// withFallback joins a read of the primary namespace to the Leases of the fallback.
+func (c *Cluster) withFallback(ctx context.Context, readPrimary func() ([]model.Lease, error)) ([]model.Lease, error) {
+	var fallback []model.Lease
+	var fallbackErr error
+	var reading sync.WaitGroup
+	reading.Go(func() { fallback, fallbackErr = c.fallbackLeases(ctx) })
+	primary, err := readPrimary()
+	reading.Wait()
+	if err := cmp.Or(err, fallbackErr); err != nil {
+		return nil, err
+	}
+	return latestLeases(append(primary, fallback...)), nil
+}
+
+// ListLeases lists every operator's Leases, lapsed ones too.
+func (c *Cluster) ListLeases(ctx context.Context) ([]model.Lease, error) {
+	return c.withFallback(ctx, func() ([]model.Lease, error) { return c.leasesIn(ctx, c.places.primary) })
+}
+
+// ReadLease reads one Lease, and needs no right to list. It is zero if no job has held it.
+func (c *Cluster) ReadLease(ctx context.Context, name string) (model.Lease, error) {
+	leases, err := c.withFallback(ctx, func() ([]model.Lease, error) { return c.primaryCopies(ctx, name) })
+	if leases = copiesOf(leases, name); len(leases) == 0 {
+		return model.Lease{}, err
+	}
+	return leases[0], nil
 }
 
 // latestLeases keeps, of the copies of each Lease, the held one that lasts longest. It sorts them by name.

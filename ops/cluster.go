@@ -79,6 +79,8 @@ type Nodes interface {
 // Records keeps the Leases and goal records that operators share.
 type Records interface {
 	ListLeases(ctx context.Context) ([]model.Lease, error)
+	// ReadLease reads one Lease, and needs no right to list. It is zero if no job has held it.
+	ReadLease(ctx context.Context, name string) (model.Lease, error)
 	// HoldLease takes or renews the Lease if it is absent, or Yields.
 	// It returns the Lease as it then stands, so another Job or Runner in it means another holder.
 	// Its Acquired changes only when it is taken, and not when it is renewed.

@@ -64,6 +64,11 @@ func (w *world) ListLeases(context.Context) (leases []model.Lease, _ error) {
 	return leases, nil
 }
 
+func (w *world) ReadLease(_ context.Context, name string) (lease model.Lease, _ error) {
+	w.set(func() { lease = w.leases[name] })
+	return lease, nil
+}
+
 func (w *world) HoldLease(_ context.Context, lease model.Lease) (held model.Lease, err error) {
 	w.set(func() {
 		held, err = w.leases[lease.Name], w.down

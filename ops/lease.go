@@ -148,9 +148,11 @@ func (h *heldLease) renew(ctx context.Context) {
 	defer close(h.stopped)
 	job, cause := h.job, "lease "+h.lease.Name
 	defer job.Release(cause)
-	for Sleep(ctx, leaseRenewal) == nil {
+	// The interval runs from the start of a renewal, so that a slow server's wait is not added to it.
+	for began := time.Now(); Sleep(ctx, max(leaseRenewal-time.Since(began), 0)) == nil; {
+		began = time.Now()
 		wanted := h.lease
-		wanted.Renewed = time.Now()
+		wanted.Renewed = began
 		lease, err := h.renewOnce(ctx, wanted)
 		switch {
 		case ctx.Err() != nil:
@@ -166,6 +168,9 @@ func (h *heldLease) renew(ctx context.Context) {
 		case err == nil:
 			h.lease.Acquired, h.lease.Renewed = lease.Acquired, wanted.Renewed
 			job.Release(cause)
+			if !h.exclusive && time.Since(began.Round(0)) < leaseDuration {
+				wanted.Renewed = time.Now() // a job's own Lease is best effort, so a slow answer must not hold its writes
+			}
 			h.markRenewed(wanted.Renewed)
 		case !h.exclusive:
 			if time.Since(wanted.Renewed.Round(0)) < leaseDeadline { // if not, the process was suspended during the call, which proves nothing

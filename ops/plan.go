@@ -22,7 +22,7 @@ type Plan struct {
 	// plan while another job has one of them.
 	Locks []model.PoolRef `json:"-"`
 	// AzureOnly lists the clusters that the job changes through Azure alone, with no Lease and no permission in them.
-	AzureOnly []model.ClusterRef `json:"-"`
+	AzureOnly []model.ClusterRef `json:"azureOnly,omitempty"`
 
 	Summary      string    `json:"summary"` // one sentence
 	Targets      []Target  `json:"targets"` // none: nothing to do

@@ -97,6 +97,10 @@ func (e *Engine) checkFree(ctx context.Context, pool model.PoolRef, azureOnly bo
 		return Refusing(err)
 	}
 	leases, err := cluster.ListLeases(ctx)
+	if model.ClassOf(err) == model.FaultForbidden {
+		leases = make([]model.Lease, 1)
+		leases[0], err = cluster.ReadLease(ctx, model.PoolLease(pool.Name))
+	}
 	if err != nil {
 		return Refusing(fmt.Errorf("cannot tell whether another job has pool %s: %w", pool, err))
 	}
@@ -126,7 +130,7 @@ func (e *Engine) identities(ctx context.Context, plan *Plan) []string {
 		ask(0, "Azure", e.env.Cloud.Identity)
 	}
 	for i, ref := range plan.Clusters {
-		if cluster, err := e.env.Cluster(ref); err == nil {
+		if cluster, err := e.env.Cluster(ref); err == nil && !slices.Contains(plan.AzureOnly, ref) {
 			ask(i+1, ref.Name, cluster.Identity)
 		}
 	}

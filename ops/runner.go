@@ -42,9 +42,7 @@ func (r *run) checkOtherRun(ctx context.Context, cluster Records, lease model.Le
 			"an earlier run of this job holds the Lease, and may still renew it"); err != nil {
 			return err
 		}
-		leases, err := cluster.ListLeases(ctx)
-		renewed := func(now model.Lease) bool { return now.Name == lease.Name && now.Renewed.After(lease.Renewed) }
-		if err != nil || !slices.ContainsFunc(leases, renewed) {
+		if now, err := cluster.ReadLease(ctx, lease.Name); err != nil || !now.Renewed.After(lease.Renewed) {
 			return err
 		}
 	}
@@ -86,9 +84,12 @@ func (r *run) announce(ctx context.Context) error {
 		return nil
 	}
 	for _, ref := range r.plan.Clusters {
-		if cluster, err := r.root.Cluster(ref); err == nil {
+		if cluster, err := r.root.Cluster(ref); err == nil && !r.root.AzureOnly(ref) {
 			return r.root.Announce(ctx, cluster, ref)
 		}
 	}
 	return nil
 }
+
+// AzureOnly reports whether the plan was made without the cluster's API server.
+func (j *Job) AzureOnly(ref model.ClusterRef) bool { return slices.Contains(j.run.plan.AzureOnly, ref) }

@@ -65,9 +65,12 @@ func TestAJobWithNowhereForItsLeaseSaysWhatToDo(t *testing.T) {
 }
 
 func TestJobsWorkOnAServerThatQueuesEveryRequest(t *testing.T) {
-	for name, policies := range map[string][]kubeapi.Policy{"open": nil, "closed": {kubeapi.ProtectSystemNamespaces}} {
+	for name, policies := range map[string][]kubeapi.Policy{"open": nil, "closed": {kubeapi.ProtectSystemNamespaces}, "shipped roles": nil} {
 		t.Run(name, func(t *testing.T) {
 			rig.Run(t, poolOfKind("aks-machines")+"    leakedNICs: [{count: 1, origin: karpenter, age: 2h}]\n", func(t *testing.T, r *rig.Rig) {
+				if name == "shipped roles" {
+					r.World.APIServer("prod").Deny(kubeapi.Rule{Resource: "leases", Namespace: "default"})
+				}
 				r.World.APIServer("prod").SetPolicies(policies...)
 				r.World.APIServer("prod").SetHook(func(request kubeapi.Request) error {
 					if request.Resource != "" {
@@ -102,5 +105,31 @@ func TestAJobFreezesBehindAGatewayThatFails(t *testing.T) {
 		}
 		server.SetHook(nil)
 		r.Expect(r.Wait(id), ops.StateSucceeded)
+	})
+}
+
+func TestAUserWhoMayNotListTheLeasesOfKubeSystem(t *testing.T) {
+	noList := []kubeapi.Rule{{Verb: "list", Resource: "leases", Namespace: "kube-system"}, {Verb: "watch", Resource: "leases", Namespace: "kube-system"}}
+	for name, policies := range map[string][]kubeapi.Policy{"writes there": nil, "writes in default": {kubeapi.ProtectSystemNamespaces}} {
+		t.Run(name, func(t *testing.T) {
+			rig.Run(t, poolOfKind("scaleset"), func(t *testing.T, r *rig.Rig) {
+				server, bob := r.World.APIServer("prod"), r.Operator("bob")
+				early := bob.Plan(scaleTo(2))
+				id := startWriting(r, scaleTo(4))
+				server.Deny(noList...)
+				server.SetPolicies(policies...)
+				bob.Refused(scaleTo(2), id)
+				rig.Says(t, bob.Expect(bob.Wait(bob.StartPlan(early)), ops.StateFailed).Error, "held by job "+id)
+				r.Expect(r.Wait(id), ops.StateSucceeded)
+				time.Sleep(time.Minute) // a Lease that could not be deleted lapses
+				bob.Succeed(scaleTo(2))
+			})
+		})
+	}
+	t.Run("nor get them", func(t *testing.T) {
+		rig.Run(t, poolOfKind("scaleset"), func(t *testing.T, r *rig.Rig) {
+			r.World.APIServer("prod").Deny(kubeapi.Rule{Resource: "leases", Namespace: "kube-system"})
+			r.Refused(scaleTo(2), "cannot tell whether another job", "set `namespace`")
+		})
 	})
 }

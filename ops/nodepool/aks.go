@@ -2,6 +2,7 @@ package nodepool
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/fleettui/fleettui/model"
@@ -79,7 +80,26 @@ func (s *Survey) WarnOfHiddenVMs(plan *ops.Plan) {
 	}
 }
 
-// InspectInAzure is Inspect for a cluster with no kubeconfig context. The survey has no Cluster, no Nodes and an empty record.
+// errNodes tells a failure of the API server from one of Azure.
+var errNodes = errors.New("reading the Nodes")
+
+// OutOfReach says why a cluster that failed an Inspect may be well all the same, and only closed to this network, or "".
+func OutOfReach(ctx context.Context, env *ops.Env, ref model.ClusterRef, failure error) string {
+	if !errors.Is(failure, errNodes) || model.ClassOf(failure) != model.FaultUnreachable {
+		return ""
+	}
+	cluster, err := ops.RetryBriefly(ctx, func(ctx context.Context) (*model.AKSCluster, error) { return env.Cloud.ReadCluster(ctx, ref.ID) })
+	switch {
+	case err != nil:
+	case cluster.API.Private:
+		return "it is a private cluster, and its API server does not answer here"
+	case len(cluster.API.AuthorizedIPRanges) > 0:
+		return "its API server takes only its authorized IP ranges, and does not answer here"
+	}
+	return ""
+}
+
+// InspectInAzure is Inspect for a cluster with no kubeconfig context, or out of reach. The survey has no Cluster, no Nodes and an empty record.
 func InspectInAzure(ctx context.Context, env *ops.Env, pool model.PoolRef, goal model.Goal) (*Survey, error) {
 	seen, err := ops.RetryBriefly(ctx, func(ctx context.Context) (*Observation, error) { return observeInAzure(ctx, env, pool, goal) })
 	return &Survey{Env: env, Pool: pool, Seen: seen, Record: &model.GoalRecord{}}, err

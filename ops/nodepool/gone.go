@@ -29,7 +29,7 @@ func Run(ctx context.Context, job *ops.Job, pool model.PoolRef, work func(contex
 
 // clearRemains removes the job's marks from the Nodes of a deleted pool, and its rollout from the goal record.
 func clearRemains(ctx context.Context, job *ops.Job, pool model.PoolRef) error {
-	if pool.Cluster.Context == "" {
+	if pool.Cluster.Context == "" || job.AzureOnly(pool.Cluster) {
 		return nil // the job never reached its Nodes
 	}
 	cluster, err := job.Cluster(pool.Cluster)

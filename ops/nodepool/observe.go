@@ -62,7 +62,7 @@ func Observe(ctx context.Context, env *ops.Env, cluster ops.Cluster, pool model.
 	}
 	nodes, err := ops.RetryBriefly(ctx, cluster.ListNodes)
 	if err != nil {
-		return nil, fmt.Errorf("reading the Nodes of %s: %w", pool.Cluster.Name, err)
+		return nil, fmt.Errorf("%w of %s: %w", errNodes, pool.Cluster.Name, err)
 	}
 	seen, err := ops.RetryBriefly(ctx, func(ctx context.Context) (*Observation, error) { return joinNodes(ctx, env, read, pool, nodes, goal) })
 	if err != nil {

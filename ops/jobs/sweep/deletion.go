@@ -158,10 +158,13 @@ func (d *deletion) checkAndSend(ctx context.Context) (receipt model.Receipt, goi
 // send deletes the target as it has just been read. It reports whether Azure is still at it.
 func (d *deletion) send(ctx context.Context, now orphan.Candidate) (receipt model.Receipt, going bool, err error) {
 	var pass gate.Pass
+	limit := checkTrusted
 	if now.VM != nil {
+		asked := time.Now()
 		if pass, err = d.askGate(ctx, now.VM); err != nil || d.result != nil {
 			return receipt, false, err
 		}
+		limit += 2 * time.Since(asked) // the delete asks the gate again, and its cluster may be slow
 	}
 	earlier := d.tries.Sent
 	d.tries.Sent = true
@@ -170,7 +173,7 @@ func (d *deletion) send(ctx context.Context, now orphan.Candidate) (receipt mode
 	}
 	d.show(ops.StepActive, "deleting", "", time.Time{})
 	intent := ops.Intent{Action: ops.Action("delete-" + d.Kind), Target: string(d.ID), Detail: d.reason}
-	receipt, err = d.siteRun.job.DoChecked(ctx, intent, func(ctx context.Context) (model.Receipt, error) { return d.delete(ctx, now, pass) })
+	receipt, err = d.siteRun.job.DoChecked(ctx, intent, func(ctx context.Context) (model.Receipt, error) { return d.delete(ctx, now, pass, limit) })
 	fault := model.FaultOf(err)
 	if errors.Is(err, ops.ErrWaited) || fault != nil && !fault.Unclear() {
 		d.tries.Sent = earlier // this one took no effect
@@ -190,20 +193,21 @@ func (d *deletion) send(ctx context.Context, now orphan.Candidate) (receipt mode
 	return receipt, err == nil, err
 }
 
-func (d *deletion) delete(ctx context.Context, now orphan.Candidate, pass gate.Pass) (model.Receipt, error) {
-	ctx, cancel := context.WithTimeout(ctx, checkTrusted)
+// delete gives Azure the limit. A Node's delete waits for no rate limit, and takes as long as its server does.
+func (d *deletion) delete(ctx context.Context, now orphan.Candidate, pass gate.Pass, limit time.Duration) (model.Receipt, error) {
+	if now.VM == nil && now.Node != nil {
+		cluster, err := d.siteRun.job.Cluster(d.siteRun.site.Cluster)
+		if err != nil {
+			return model.Receipt{}, err
+		}
+		return model.Receipt{}, cluster.DeleteNode(ctx, d.Name, now.Node.UID)
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	if now.VM != nil {
 		return d.siteRun.job.Cloud.DeleteVM(ctx, pass)
 	}
-	if now.Node == nil {
-		return d.siteRun.job.Cloud.Delete(ctx, d.ID, now.Resource().ETag)
-	}
-	cluster, err := d.siteRun.job.Cluster(d.siteRun.site.Cluster)
-	if err != nil {
-		return model.Receipt{}, err
-	}
-	return model.Receipt{}, cluster.DeleteNode(ctx, d.Name, now.Node.UID)
+	return d.siteRun.job.Cloud.Delete(ctx, d.ID, now.Resource().ETag)
 }
 
 // awaitGone follows a delete in the list of its group, which all of the group's targets share.

@@ -289,3 +289,17 @@ func TestEveryTakesOnlyProvenOrphansAndKeepsItsBound(t *testing.T) {
 		equal(t, "NICs left", len(looseNICs(r)), 4)
 	})
 }
+
+func TestASlowServerIsWaitedFor(t *testing.T) {
+	rig.Run(t, prod("count: 3, noVM: 1, noNode: 1", ""), func(t *testing.T, r *rig.Rig) {
+		plan := r.Plan(sweep.Request{Kinds: allKinds})
+		r.World.APIServer("prod").SetHook(func(request kubeapi.Request) error {
+			if request.Path != "/livez" {
+				_ = ops.Sleep(t.Context(), 20*time.Second)
+			}
+			return nil
+		})
+		r.Patience = 20 * time.Minute
+		rig.Says(t, r.Expect(r.Wait(r.StartPlan(plan)), ops.StateSucceeded).Progress.Summary, "1 VM", "1 Node")
+	})
+}

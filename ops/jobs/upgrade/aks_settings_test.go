@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fleettui/fleettui/internal/sim/kubeapi"
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
@@ -143,4 +144,33 @@ func TestAnUpgradeWithNoContextIsResumedOrCancelled(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAKSRollsAPrivateClusterThatCannotBeReached(t *testing.T) {
+	second := "  - {name: more, " + outdatedPool(model.KindAKSScaleSet, 1) + "}"
+	request := upgrade.Request{Pools: []string{"apps", "more"}}
+	for name, outage := range map[string]kubeapi.Outage{"refused": kubeapi.Refuse, "silent": kubeapi.Hang} {
+		t.Run(name, func(t *testing.T) {
+			rig.Run(t, world(outdatedPool(model.KindAKSScaleSet, 2), second, "  private: true"), func(t *testing.T, r *rig.Rig) {
+				if plan := r.Plan(request); len(plan.Consents) > 0 {
+					t.Errorf("a cluster that answers wants %v", plan.Consents)
+				}
+				r.World.APIServer("prod").SetOutage(outage)
+				r.Restart()
+				r.Refused(upgrade.Request{All: true}, "or name the pool")
+				plan := r.Plan(request)
+				rig.Says(t, rig.PlanText(plan), "not checked: its pods", "API server", "private cluster")
+				rig.Says(t, consentWords(plan), "unchecked")
+				status := r.Expect(r.Wait(r.StartPlan(plan)), ops.StateSucceeded)
+				if text := rig.JobText(status); outdatedVMs(r, "apps")+outdatedVMs(r, "more") > 0 || strings.Contains(text, "Lease") {
+					t.Error(text)
+				}
+			})
+		})
+	}
+	// A public cluster that does not answer is down, and rolling its nodes would not help.
+	rig.Run(t, world(outdatedPool(model.KindAKSScaleSet, 2), second), func(t *testing.T, r *rig.Rig) {
+		r.World.APIServer("prod").SetOutage(kubeapi.Refuse)
+		r.Refused(request, "cannot reach the API server")
+	})
 }

@@ -158,17 +158,9 @@ func (d *draft) upgrade(ctx context.Context, env *ops.Env, request Request) erro
 	if err := env.CheckPool(d.pool.PoolRef, Request{}.Kind()); err != nil {
 		return err
 	}
-	inspect := nodepool.Inspect
-	// Only a pool that the user has named goes without the checks on pods, so that --all --yes never gives them up.
-	if d.pool.Cluster.Context == "" && d.pool.Kind.Has(model.RolledByAKS) && !request.All {
-		inspect = nodepool.InspectInAzure
-	}
-	survey, err := inspect(ctx, env, d.pool.PoolRef, d.pool.Goal)
+	survey, unreached, err := d.inspect(ctx, env, request.All)
 	if err != nil {
 		if request.All && ctx.Err() == nil {
-			if d.pool.Cluster.Context == "" && d.pool.Kind.Has(model.RolledByAKS) {
-				err = fmt.Errorf("%w; or name the pool, and AKS rolls it without the checks on pods", err)
-			}
 			d.unread = err
 			return nil
 		}
@@ -177,7 +169,9 @@ func (d *draft) upgrade(ctx context.Context, env *ops.Env, request Request) erro
 	order := rollout.Request{Survey: survey, Pick: outdated, AllowShrink: request.AllowShrink, Rollout: request.Rollout, Drain: request.Drain}
 	switch {
 	case d.pool.Kind.Has(model.RolledByAKS):
-		rolled, err := aksroll.Plan(ctx, survey, &d.plan, aksroll.Request{Image: request.Image, Version: request.Version, Rollback: request.Rollback, Rollout: request.Rollout, Drain: request.Drain})
+		rolled, err := aksroll.Plan(ctx, survey, &d.plan, aksroll.Request{
+			Image: request.Image, Version: request.Version, Rollback: request.Rollback, Rollout: request.Rollout, Drain: request.Drain, Unreached: unreached,
+		})
 		d.part.AKS, d.goal = &rolled, describeGoal(rolled.Goal, rolled.Mode != aksroll.ToImage)
 		return err
 	case !d.pool.Kind.Has(model.NodePoolRules):
@@ -188,6 +182,23 @@ func (d *draft) upgrade(ctx context.Context, env *ops.Env, request Request) erro
 	}
 	d.goal = "what its NodePool now asks for"
 	return d.roll(ctx, order)
+}
+
+// inspect reads the pool: in Azure alone, if AKS rolls it and its cluster has no context or is out of reach.
+// Only a pool that the user has named goes without the checks on pods, so that --all --yes never gives them up.
+func (d *draft) inspect(ctx context.Context, env *ops.Env, all bool) (survey *nodepool.Survey, unreached string, err error) {
+	survey, err = nodepool.Inspect(ctx, env, d.pool.PoolRef, d.pool.Goal)
+	if err == nil || !d.pool.Kind.Has(model.RolledByAKS) {
+		return survey, "", err
+	}
+	if unreached = nodepool.OutOfReach(ctx, env, d.pool.Cluster, err); unreached == "" && d.pool.Cluster.Context != "" {
+		return nil, "", err
+	}
+	if all {
+		return nil, "", fmt.Errorf("%w; or name the pool, and AKS rolls it without the checks on pods", err)
+	}
+	survey, err = nodepool.InspectInAzure(ctx, env, d.pool.PoolRef, d.pool.Goal)
+	return survey, unreached, err
 }
 
 func (d *draft) upgradeDeclared(ctx context.Context, request Request, order rollout.Request) error {

@@ -53,9 +53,12 @@ func (r *runner) checkForced(ctx context.Context) error {
 
 // askUnchecked wants consent to roll a pool whose cluster cannot be read.
 func (p *planner) askUnchecked() {
-	name := p.Pool.Cluster.Name
-	p.plan.Warn("cluster "+name, "not checked: its pods, disruption budgets, local volumes, the health of its Nodes and other operators' jobs, since it has no kubeconfig context",
-		"AKS still drains each node, as in az aks nodepool upgrade; for the checks, add a context with az aks get-credentials")
+	name, why, remedy := p.Pool.Cluster.Name, "it has no kubeconfig context", "add a context with az aks get-credentials"
+	if p.request.Unreached != "" {
+		why, remedy = p.request.Unreached, "run fleettui from a network that reaches it"
+	}
+	p.plan.Warn("cluster "+name, "not checked: its pods, disruption budgets, local volumes, the health of its Nodes and other operators' jobs, since "+why,
+		"AKS still drains each node, as in az aks nodepool upgrade; for the checks, "+remedy)
 	p.plan.Consents = append(p.plan.Consents, ops.Consent{
 		Prompt: "The pods of cluster " + name + " were not checked. Any data on its nodes' own disks will be lost.", Word: "unchecked",
 	})

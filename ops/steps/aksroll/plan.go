@@ -32,6 +32,8 @@ type Request struct {
 	Rollback       bool
 	Rollout        rollout.Options
 	Drain          drain.Options
+	// Unreached says why the survey was made in Azure alone, though the cluster has a context.
+	Unreached string
 }
 
 // Plan freezes the upgrade of one pool and describes it. A pool that is up to date has no Machines.

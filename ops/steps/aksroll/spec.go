@@ -39,7 +39,7 @@ type Spec struct {
 	DeleteLocalData bool                `json:"deleteLocalData,omitempty"`
 	ResumeFailed    bool                `json:"resumeFailed,omitempty"`
 	Windows         maintenance.Windows `json:"windows,omitempty"`
-	// AzureOnly means that the cluster has no context, and that the user agreed to go without the checks on pods.
+	// AzureOnly means that the cluster has no context or is out of reach, and that the user agreed to go without the checks on pods.
 	AzureOnly bool `json:"azureOnly,omitempty"`
 	// ImageMayStay means that a rollback is done once the version is back, since a node OS channel is on.
 	ImageMayStay bool `json:"imageMayStay,omitempty"`
