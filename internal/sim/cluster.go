@@ -38,7 +38,7 @@ type cluster struct {
 
 	kubelet   *kubelet.Kubelet
 	karpenter *karpenter.Controller // Nil if it has no such pool.
-	churning  sync.WaitGroup
+	running   sync.WaitGroup
 }
 
 // start registers the Nodes, that many at a time, and creates the workloads. Its goroutines last until ctx ends.
@@ -76,15 +76,20 @@ func (c *cluster) start(ctx context.Context, scn scenario.Scenario, parallel int
 			return fmt.Errorf("creating workloads: %w", err)
 		}
 	}
+	for _, pool := range c.spec.Pools {
+		if c.followsPods(pool) {
+			c.running.Go(func() { c.provision(ctx, pool) })
+		}
+	}
 	if c.spec.Churn > 0 {
-		c.churning.Go(func() { c.churn(ctx, mathrand.New(mathrand.NewPCG(uint64(scn.Seed), 0))) })
+		c.running.Go(func() { c.churn(ctx, mathrand.New(mathrand.NewPCG(uint64(scn.Seed), 0))) })
 	}
 	return nil
 }
 
 // wait returns once the context that start was given has ended, and so have the goroutines.
 func (c *cluster) wait() {
-	c.churning.Wait()
+	c.running.Wait()
 	if c.karpenter != nil {
 		c.karpenter.Wait()
 	}
@@ -125,15 +130,17 @@ func (c *cluster) startKarpenter(ctx context.Context) (err error) {
 		if p.Kind != scenario.Karpenter {
 			continue
 		}
-		err := c.karpenter.AddPool(ctx, karpenter.Pool{
+		pool := karpenter.Pool{
 			Name:    p.Name,
 			Budgets: []karpenter.Budget{{Nodes: cmp.Or(p.DisruptionBudget, karpenter.DefaultBudget)}},
-			Replace: func(context.Context, karpenter.Claim) error { return c.cloud.Launch(c.spec.Name + "/" + p.Name) },
 			Terminate: func(ctx context.Context, claim karpenter.Claim) error {
 				return c.cloud.Terminate(ctx, strings.TrimPrefix(claim.ProviderID, "azure://"))
 			},
-		})
-		if err != nil {
+		}
+		if !c.followsPods(p) {
+			pool.Replace = func(context.Context, karpenter.Claim) error { return c.cloud.Launch(c.spec.Name + "/" + p.Name) }
+		}
+		if err := c.karpenter.AddPool(ctx, pool); err != nil {
 			return err
 		}
 	}

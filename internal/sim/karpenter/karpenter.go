@@ -1,6 +1,6 @@
 // Package karpenter stands in for the part of Karpenter that an operator's tool
 // meets: NodePools, NodeClaims, and what follows when a NodeClaim is deleted.
-// It does not provision for pending pods or consolidate.
+// It does not consolidate, and package sim launches for pending pods.
 package karpenter
 
 import (
@@ -172,7 +172,7 @@ func (c *Controller) retire(ctx context.Context, name string) {
 func (c *Controller) terminate(ctx context.Context, pool Pool, claim Claim) {
 	if claim.NodeName != "" {
 		persist(ctx, func() error { return c.kubelet.Taint(ctx, claim.NodeName, disruptedTaint) })
-		persist(ctx, func() error { return c.kubelet.Evict(ctx, claim.NodeName, 0) })
+		persist(ctx, func() error { return c.kubelet.EvictAsKarpenter(ctx, claim.NodeName) })
 	}
 	if pool.Terminate != nil {
 		persist(ctx, func() error { return pool.Terminate(ctx, claim) })

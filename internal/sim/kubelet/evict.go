@@ -1,6 +1,7 @@
 package kubelet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,16 +41,24 @@ var errStillTerminating = errors.New("the pod is still terminating")
 // and returns once they are gone. It gives up with a *DrainError after timeout,
 // unless that is zero. Each pod that a budget holds back gets a warning event.
 func (k *Kubelet) Evict(ctx context.Context, name string, timeout time.Duration) error {
-	if timeout == 0 {
-		timeout = forever
-	}
+	return k.evict(ctx, name, cmp.Or(timeout, forever), staysOnNode)
+}
+
+// EvictAsKarpenter is Evict with no time-out. Like Karpenter, it stops waiting for a pod a minute after its grace period.
+func (k *Kubelet) EvictAsKarpenter(ctx context.Context, name string) error {
+	return k.evict(ctx, name, forever, func(pod *corev1.Pod) bool {
+		return staysOnNode(pod) || pod.DeletionTimestamp != nil && time.Since(pod.DeletionTimestamp.Time) > time.Minute
+	})
+}
+
+func (k *Kubelet) evict(ctx context.Context, name string, timeout time.Duration, stays func(*corev1.Pod) bool) error {
 	deadline := time.Now().Add(timeout)
 	warned := map[string]bool{}
 	poll, previous := shortestPoll, 0
 	for {
 		pods, err := k.listPods(ctx, name)
 		if err == nil {
-			if pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return staysOnNode(&pod) }); len(pods) == 0 {
+			if pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return stays(&pod) }); len(pods) == 0 {
 				return nil
 			}
 			err = k.evictOnce(ctx, pods, warned)
