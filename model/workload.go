@@ -99,6 +99,18 @@ type PDB struct {
 // Ref is namespace/name.
 func (b *PDB) Ref() string { return b.Namespace + "/" + b.Name }
 
+// SelectsPrimary reports whether the budget picks its pods by a role such as spilo-role=master, which an operator may move.
+func (b *PDB) SelectsPrimary() bool {
+	if b.Selector == nil {
+		return false
+	}
+	requirements, _ := b.Selector.Requirements()
+	return slices.ContainsFunc(requirements, func(r labels.Requirement) bool {
+		value, exact := b.Selector.RequiresExactMatch(r.Key())
+		return exact && strings.HasSuffix(strings.ToLower(r.Key()), "role") && slices.Contains([]string{"primary", "master", "leader"}, strings.ToLower(value))
+	})
+}
+
 // Covers reports whether the budget selects the pod.
 func (b *PDB) Covers(pod *Pod) bool {
 	return b.Namespace == pod.Namespace && b.Selector != nil && b.Selector.Matches(labels.Set(pod.Labels))

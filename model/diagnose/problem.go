@@ -214,7 +214,7 @@ func budgetProblems(cluster *model.Cluster) []*Problem {
 	var problems []*Problem
 	for _, budget := range cluster.Budgets {
 		why := budget.Failure
-		if why == "" && budget.Operator == nil && !budget.Stale && budget.Expected > 0 && budget.Desired >= budget.Expected {
+		if why == "" && budget.Operator == nil && !budget.SelectsPrimary() && !budget.Stale && budget.Expected > 0 && budget.Desired >= budget.Expected {
 			why = fmt.Sprintf("it needs %d healthy of %s", budget.Desired, model.Count(budget.Expected, "pod"))
 		}
 		if why != "" && budget.Allowed <= 0 {

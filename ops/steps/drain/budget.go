@@ -82,7 +82,13 @@ func (j *judge) block(pod *model.Pod, budgets []*model.PDB) *Block {
 		if budget.MaxUnavailable != "" || !wholeMinimum(budget) {
 			remedy = "relax the budget"
 		}
-		block.neverUnaided(budget, fmt.Sprintf("%s needs %d healthy of %s", limitOf(budget), budget.Desired, model.Count(j.mostHealthy(budget), "pod")), remedy)
+		why := fmt.Sprintf("%s needs %d healthy of %s", limitOf(budget), budget.Desired, model.Count(j.mostHealthy(budget), "pod"))
+		if standby := j.standbyOf(pod, budget); standby != "" {
+			block.Reason = fmt.Sprintf("budget %s waits for its operator to move the primary to a replica, such as %s: %s", block.Budget, standby, why)
+			block.Remedy = "if no operator does so once the node is cordoned, switch over by hand"
+		} else {
+			block.neverUnaided(budget, why, remedy)
+		}
 	default:
 		block.Reason = fmt.Sprintf("waits on budget %s: %s", budget.Ref(), memo(j.health, budget, j.describeHealth))
 		block.Remedy = "bring the workload's other pods back to Ready"
@@ -107,6 +113,21 @@ func (b *Block) neverUnaided(budget *model.PDB, why, remedy string) {
 	owner := model.Clean(budget.Operator.Kind + " " + budget.Operator.Name)
 	b.Reason = fmt.Sprintf("budget %s waits for its operator (%s) to act on the cordon: %s", b.Budget, owner, why)
 	b.Remedy = "if it lasts, check the operator's log, and that " + owner + " has a replica to switch to"
+}
+
+// standbyOf names a replica that could take a primary's role, and so its place under a budget with no owner.
+// Some operators, such as Zalando's for Postgres, put no owner reference on their budgets.
+func (j *judge) standbyOf(pod *model.Pod, budget *model.PDB) (name string) {
+	if budget.Operator != nil || !wholeMinimum(budget) || !budget.SelectsPrimary() || pod.Owner == nil || pod.Owner.Kind == "Job" {
+		return ""
+	}
+	for _, other := range j.podsIn(pod.Namespace) {
+		sibling := other.Owner != nil && other.Owner.UID == pod.Owner.UID && !other.Finished() && !other.Terminating()
+		if sibling && !budget.Covers(other) && (name == "" || other.Name < name) {
+			name = other.Name
+		}
+	}
+	return name
 }
 
 // mostHealthy is how many pods the budget would count as healthy once every workload has recovered.

@@ -15,6 +15,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/fleettui/fleettui/internal/testing/controlplane"
@@ -30,6 +31,7 @@ var (
 // Each seed draws workloads and budgets in a namespace of its own. A pod is blocked exactly if the
 // server refuses its eviction, and for good exactly if it still does once every workload has recovered.
 func TestE2EBudgetVerdictsAgreeWithTheDisruptionController(t *testing.T) {
+	t.Parallel()
 	cp := controlplane.ForTest(t, controlplane.Options{Controllers: []string{"disruption"}, NoScheduler: true})
 	admin := newLab(t, "admin", cp.Config(controlplane.Admin), cp.Client(), nil)
 	var samples []*sample
@@ -57,14 +59,25 @@ func TestE2EBudgetVerdictsAgreeWithTheDisruptionController(t *testing.T) {
 
 	recount(admin, samples, "recovered")
 	for _, s := range samples {
+		var primaries []*corev1.Pod
 		for _, pod := range s.pods {
 			block, blocked := blocks[s.namespace+"/"+pod.Name]
 			if !blocked {
 				continue
 			}
+			if strings.Contains(block.Reason, "move the primary") {
+				primaries = append(primaries, pod)
+				continue
+			}
 			// Nothing shows whether a terminating pod's successor is among the others yet, so the drain waits to see.
 			if err := s.tryEviction(pod); block.Lasting != (err != nil) && (block.Lasting || !slices.Contains(s.states, "terminating")) {
 				t.Errorf("%s: we said %q, and with every pod healthy the server says %v\n%s", pod.Name, block.Reason, err, s)
+			}
+		}
+		for _, pod := range primaries {
+			must(s.client.CoreV1().Pods(s.namespace).Patch(s.ctx, pod.Name, types.MergePatchType, []byte(`{"metadata":{"labels":{"role":"replica"}}}`), metav1.PatchOptions{}))
+			if err := s.tryEviction(pod); err != nil || len(s.pods) == 1 {
+				t.Errorf("%s: we said that it waits for a switchover, and after one the server says %v\n%s", pod.Name, err, s)
 			}
 		}
 	}

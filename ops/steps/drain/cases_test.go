@@ -40,6 +40,7 @@ var cases = []testCase{
 	{"a pod that a finalizer holds is not gone", finalizerHolds},
 	{"a pod that is still stopping is not held by its finalizer", stoppingIsNotHeld},
 	{"a budget that an operator owns waits for it", operatorMovesItsPrimary},
+	{"a budget over a primary waits for a switchover, though it has no owner", primaryWithNoOwner},
 	{"each kind of loss needs its own consent", consents},
 	{"a person's cordon survives success, failure and cancel", personsCordon},
 	{"a disk that stays attached fails the drain", diskStaysAttached},

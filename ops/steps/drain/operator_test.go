@@ -7,6 +7,7 @@ import (
 
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/fleettui/fleettui/internal/sim/kubelet"
@@ -48,6 +49,31 @@ func operatorMovesItsPrimary(l *lab) {
 	l.expect(l.node(node).Unschedulable && !l.podsOn(node)[0].Terminating(), "the operator has no cordon to act on, or no primary left")
 	l.patchPod("second-0", `{"metadata":{"labels":{"role":"primary"}}}`)
 	l.patchPod("first-0", `{"metadata":{"labels":{"role":"replica"}}}`)
+	l.drained(id, node)
+}
+
+// primaryWithNoOwner plays Zalando's Postgres operator, whose budgets name no owner.
+func primaryWithNoOwner(l *lab) {
+	node := l.boot("a")
+	l.apply(workload.Spec{Name: "pg", Kind: workload.StatefulSet})
+	l.patchPod("pg-0", `{"metadata":{"labels":{"spilo-role":"master"}}}`)
+	must(l.client.PolicyV1().PodDisruptionBudgets(l.name).Create(l.ctx, &policyv1.PodDisruptionBudget{
+		ObjectMeta: metav1.ObjectMeta{Name: "postgres"},
+		Spec:       policyv1.PodDisruptionBudgetSpec{MinAvailable: new(intstr.FromInt32(1)), Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"spilo-role": "master"}}},
+	}, metav1.CreateOptions{}))
+	l.until("with no replica, it can never pass", func() bool {
+		return strings.Contains(fmt.Sprint(l.plan(drain.Options{}, node).Blockers), "can never pass")
+	})
+
+	l.boot("b")
+	must(l.client.AppsV1().StatefulSets(l.name).Patch(l.ctx, "pg", types.MergePatchType, []byte(`{"spec":{"replicas":2}}`), metav1.PatchOptions{}))
+	l.until("with one, the plan passes", func() bool { return l.readyPods("pg") == 2 && !l.plan(drain.Options{}, node).Refused() })
+	for _, problem := range diagnose.Problems(l.store.Snapshot()) {
+		l.expect(problem.Subject != l.name+"/postgres", "it is listed as a problem: %s", problem.What)
+	}
+	id := l.start(drain.Options{}, node)
+	l.shows(id, "waits for its operator to move the primary to a replica, such as pg-1")
+	l.patchPod("pg-0", `{"metadata":{"labels":{"spilo-role":"replica"}}}`)
 	l.drained(id, node)
 }
 
