@@ -2,9 +2,12 @@
 package drainjob
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
@@ -27,11 +30,13 @@ func plan(ctx context.Context, env *ops.Env, request Request, plan *ops.Plan) (s
 	}
 	moving := 0
 	for _, picked := range picks {
+		var holders *drain.Holders
+		var reading errgroup.Group
+		reading.Go(ops.Safely(func() error { holders = drain.ReadHolders(ctx, env, picked.Cluster); return nil }))
 		report, err := drain.Preflight(ctx, picked.Cluster, plan, picked.Nodes, drain.Check{Options: request.Drain, Stays: true})
-		if err != nil {
+		if err := cmp.Or(err, reading.Wait()); err != nil {
 			return s, err
 		}
-		holders := drain.ReadHolders(ctx, env, picked.Cluster)
 		for _, node := range picked.Nodes {
 			holders.RefuseIfHeld(plan, node)
 			target := ops.Target{Name: node.Name, ID: node.UID, Action: "cordon and drain", Details: report.Details(node.Name)}

@@ -261,3 +261,10 @@ func TestAWatchTakesNoDataWithoutConsent(t *testing.T) {
 		}
 	})
 }
+
+func TestDeadKarpenterNodesAreRepairedThoughTheyPassItsBudget(t *testing.T) {
+	rig.Run(t, fleet("kind: karpenter, count: 8, disruptionBudget: '1'", "{name: web, pool: apps, replicas: 8}"), func(t *testing.T, r *rig.Rig) {
+		halt(t, r, 2, time.Hour)
+		rig.Says(t, r.Succeed(repair.Request{Pool: "apps"}).Progress.Summary, "2 of 2 machines replaced")
+	})
+}

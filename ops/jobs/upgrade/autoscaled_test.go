@@ -78,15 +78,32 @@ func TestAnAutoscaledPoolSurgesWhereverItIsBetweenItsLimits(t *testing.T) {
 	}
 }
 
-func TestMaxUnavailableAloneLeavesNewMachinesToTheAutoscalerAboveItsMinimum(t *testing.T) {
-	rig.Run(t, autoscaled(model.KindAKSScaleSet, 2, 5, web), func(t *testing.T, r *rig.Rig) {
-		r.Succeed(replaceFirst(r, rollout.Options{MaxUnavailable: "1"}))
-		if expectLimits(t, r, 2, 2, 5); poolPuts(r) > 0 {
-			t.Error("the autoscaler's limits were written")
+func TestWithNoSurgeAnAutoscaledPoolKeepsItsSize(t *testing.T) {
+	const crowded = "  workloads: [{name: web, pool: apps, replicas: 3, cpu: 3}]"
+	for name, workloads := range map[string]string{"the pods fit elsewhere": web, "the autoscaler adds one for them": crowded} {
+		for _, options := range []rollout.Options{{MaxUnavailable: "1"}, {MaxSurge: "0", MaxUnavailable: "2"}} {
+			t.Run(name, func(t *testing.T) {
+				rig.Run(t, autoscaled(model.KindAKSScaleSet, 2, 5, workloads), func(t *testing.T, r *rig.Rig) {
+					request, fewest, most := replaceFirst(r, options), 3, 3
+					r.World.Observe(func(truth arm.Truth) {
+						fewest, most = min(fewest, truth.Pool("apps").Count), max(most, truth.Pool("apps").Count)
+					})
+					r.Succeed(request)
+					expectGone(t, r, request.Machines)
+					if expectLimits(t, r, 3, 2, 5); fewest != 2 || most != 3 {
+						t.Errorf("the count ranged from %d to %d", fewest, most)
+					}
+				})
+			})
 		}
-		r.Refused(replaceFirst(r, rollout.Options{MaxSurge: "0", MaxUnavailable: "1"}), "minimum of 2", "--max-surge 1")
+	}
+}
+
+func TestAtItsMinimumAnAutoscaledPoolNeedsASurge(t *testing.T) {
+	rig.Run(t, autoscaled(model.KindAKSScaleSet, 3, 5, web), func(t *testing.T, r *rig.Rig) {
+		r.Refused(replaceFirst(r, rollout.Options{MaxSurge: "0", MaxUnavailable: "1"}), "minimum of 3", "--max-surge 1")
 		r.Succeed(replaceFirst(r, rollout.Options{MaxUnavailable: "1"}))
-		expectLimits(t, r, 2, 2, 5)
+		expectLimits(t, r, 3, 3, 5)
 	})
 }
 

@@ -57,7 +57,7 @@ func Batch(ctx context.Context, tasks []*Task) (Outcome, error) {
 	}
 	ctx, stopWatching := context.WithCancel(ctx)
 	defer stopWatching()
-	b := &batch{first: tasks[0].Drainer, events: make(chan taskEvent), total: len(tasks)}
+	b := &batch{first: tasks[0].Drainer, events: make(chan taskEvent), total: len(tasks), shares: budgetShares{taken: map[string]bool{}}}
 	if err := b.prepare(ctx, tasks); err != nil {
 		return Outcome{}, err
 	}
@@ -93,6 +93,7 @@ type batch struct {
 	draining int
 	outcome  Outcome
 	failures []error
+	shares   budgetShares // has a lock of its own
 }
 
 func (b *batch) prepare(ctx context.Context, tasks []*Task) error {
@@ -111,6 +112,7 @@ func (b *batch) prepare(ctx context.Context, tasks []*Task) error {
 	if len(tasks) == 1 {
 		return nil
 	}
+	slices.SortStableFunc(b.queue, func(a, b *Task) int { return a.turn() - b.turn() })
 	var cordons errgroup.Group
 	cordons.SetLimit(concurrentReads)
 	for _, task := range tasks {
@@ -133,7 +135,7 @@ func (b *batch) startWhatFits(ctx context.Context) {
 		}
 		go func() {
 			err := ops.Safely(func() error {
-				return task.run(ctx, func() {
+				return task.run(ctx, &b.shares, func() {
 					if slot {
 						slot = false
 						b.events <- taskEvent{task: task, drained: true}
@@ -167,8 +169,9 @@ func (b *batch) take(event taskEvent) {
 	}
 }
 
-func (t *Task) run(ctx context.Context, drained func()) error {
-	err := t.work(ctx, drained)
+func (t *Task) run(ctx context.Context, shares *budgetShares, drained func()) error {
+	defer shares.release(t.Machine)
+	err := t.work(ctx, shares, drained)
 	d, step := t.Drainer, ops.Step{Target: t.Machine.Name}
 	switch {
 	case err == nil || ctx.Err() != nil:
@@ -191,10 +194,13 @@ func (t *Task) run(ctx context.Context, drained func()) error {
 	return err
 }
 
-func (t *Task) work(ctx context.Context, drained func()) error {
+func (t *Task) work(ctx context.Context, shares *budgetShares, drained func()) error {
 	var result Result
 	if !t.Begun {
 		err := t.Drainer.Settle(ctx, t.Machine)
+		if err == nil {
+			err = shares.await(ctx, t.Drainer, t.Machine)
+		}
 		if err == nil {
 			result, err = t.Drain(ctx)
 		}

@@ -44,16 +44,8 @@ func (r *Report) warnOfFit(plan *ops.Plan) {
 	unplaced.Report(plan.Warn, mostNames)
 }
 
-// Unplaced lists the pods that will not fit on the nodes that stay.
-func (r *Report) Unplaced() (pods []string) {
-	for _, m := range r.misfits {
-		pods = append(pods, m.pod)
-	}
-	return pods
-}
-
 // misfit is a pod that no other node takes.
-type misfit struct{ pod, why string }
+type misfit struct{ pod, node, why string }
 
 // pack places the pods on the other nodes, largest first. It knows nothing
 // of pod affinity or spread constraints, so silence is no promise.
@@ -70,7 +62,7 @@ func (r *Report) pack() (misfits []misfit) {
 	slices.SortStableFunc(moving, func(a, b *PodVerdict) int { return largestFirst(a.Pod, b.Pod) })
 	for _, v := range moving {
 		if why := r.place(v.Pod, rooms); why != "" {
-			misfits = append(misfits, misfit{v.Pod.Ref(), why})
+			misfits = append(misfits, misfit{v.Pod.Ref(), v.Pod.Node, why})
 		}
 	}
 	return misfits

@@ -32,6 +32,8 @@ type Options struct {
 	DisableEviction    bool   `json:"disableEviction,omitempty"`
 	PodSelector        string `json:"podSelector,omitempty"`
 	WaitBlocked        bool   `json:"waitBlocked,omitempty"`
+	// IgnoreNodePoolBudget disrupts Karpenter's nodes whatever their NodePool allows.
+	IgnoreNodePoolBudget bool `json:"ignoreNodePoolBudget,omitempty"`
 
 	// Timeout limits the drain of each node. It may be ops.NoLimit.
 	Timeout         time.Duration `json:"timeout,omitempty"`
@@ -73,6 +75,8 @@ func (o *Options) Bind(use Use) option.List {
 			Label: "Only these pods", Row: 44, Placeholder: "all", Hint: "A label selector, such as app=web."},
 		{Name: "wait-blocked", Value: option.Bool(&o.WaitBlocked), Help: "start even though a disruption budget cannot pass, and wait for it",
 			Label: "Wait on budgets", Row: 42, Hint: "Start even though a disruption budget cannot pass now, and wait for it."},
+		{Name: ignoreBudgetFlag, Value: option.Bool(&o.IgnoreNodePoolBudget), Settable: true, Help: "take Karpenter's nodes whatever their NodePool's disruption budgets allow",
+			Label: "Pass NodePool budget", Row: 48, Hint: "Take Karpenter's nodes whatever their NodePool's disruption budgets allow."},
 		{Name: "drain-timeout", Value: option.Timeout(&o.Timeout, ops.NoLimit), Alias: "timeout", FlagIsAlias: use.Stays, Default: model.Short(DefaultTimeout), Settable: true,
 			Help:  "the `time` allowed for each node's drain, or 0 for no limit",
 			Label: "Drain timeout", Row: 42, Hint: "The limit on the drain of each machine, or 0 for none."},

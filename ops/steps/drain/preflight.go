@@ -61,9 +61,11 @@ func Preflight(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, nodes [
 	report.warn(plan)
 	if !check.Advisory {
 		report.misfits = report.pack() // now, while the cluster is watched
+		report.warnOfBoots(plan)
 	}
 	if !check.Replaced && !check.Advisory {
 		report.warnOfFit(plan)
+		report.checkNodePools(ctx, cluster, plan)
 	}
 	if left := report.pods(func(v *PodVerdict) bool { return v.Verdict == Leave && !v.Pod.Mirror && !v.Pod.Daemon() }); len(left) > 0 && !check.Stays {
 		plan.Irreversible = append(plan.Irreversible, "Pods outside --pod-selector stop with their machine, whatever their budgets: "+Some(left))
@@ -108,7 +110,11 @@ func (r *Report) requirePermissions(ctx context.Context, cluster ops.Cluster, pl
 	}
 	evict := access.Permissions[0]
 	access.Permissions = nil
-	if missing, _ := cluster.Lacks(ctx, evict); len(missing) > 0 { // Require reports a check that fails
+	missing, err := cluster.Lacks(ctx, append([]model.Permission{evict}, MarkAccess.Permissions...)...)
+	if err == nil && len(missing) == 0 {
+		return
+	}
+	if slices.Contains(missing, evict) { // Require reports a check that fails
 		for _, v := range r.all {
 			if evict.Namespace = v.Pod.Namespace; v.Verdict != Leave {
 				access.Permissions = append(access.Permissions, evict)

@@ -29,6 +29,7 @@ import (
 )
 
 func TestE2EDrain(t *testing.T) {
+	t.Parallel()
 	const operator = "operator"
 	cp := controlplane.ForTest(t, controlplane.Options{Users: []string{operator}})
 	k := must(kubelet.Start(t.Context(), cp.Client(), kubelet.Options{AttachDelay: 100 * time.Millisecond, DetachDelay: 100 * time.Millisecond}))
@@ -58,6 +59,7 @@ func TestE2EDrain(t *testing.T) {
 
 // With no disruption controller a budget's status stays behind its spec, as it does for a moment after each edit.
 func TestE2EAStaleBudgetIsWaitedOn(t *testing.T) {
+	t.Parallel()
 	cp := controlplane.ForTest(t, controlplane.Options{NoControllers: true, NoScheduler: true})
 	l := newLab(t, "stale", cp.Config(controlplane.Admin), cp.Client(), must(kubelet.Start(t.Context(), cp.Client(), kubelet.Options{})))
 	node := l.boot("a")

@@ -5,12 +5,9 @@ import (
 	"fmt"
 )
 
-// leftToAutoscaler reports whether machines of an autoscaled pool go with no surge, and the autoscaler adds what
-// their pods need. That is what --max-unavailable alone asks for, as long as the pool stays at or above its minimum.
-func (p *planner) leftToAutoscaler() bool {
-	if RoundUp(p.spec.Bounds.Surge, 1) == 0 {
-		return true
-	}
+// goesWithoutSurge reports whether the machines of an autoscaled pool go before their replacements come.
+// That is what --max-unavailable alone asks for, as long as the pool stays at or above its minimum.
+func (p *planner) goesWithoutSurge() bool {
 	return p.Rollout.MaxSurge == "" && RoundDown(p.spec.Bounds.Unavailable, len(p.olds)+len(p.others)) > 0 && len(p.others) >= p.spec.Min
 }
 
@@ -37,7 +34,11 @@ func (p *planner) describeLimits() {
 // followAutoscaler moves the desired count by the machines that the autoscaler has added or removed
 // since the plan. staying counts the machines that are neither old nor new, less those that replace an old one.
 func (r *runner) followAutoscaler(v *poolState, staying int) {
-	v.Desired = max(v.Desired+staying-len(r.spec.Others), r.provisioner.Minimum(v.seen))
+	change := staying - len(r.spec.Others)
+	if v.Surge == 0 {
+		change = min(change, 0) // what it adds for the displaced pods is their replacement
+	}
+	v.Desired = max(v.Desired+change, r.provisioner.Minimum(v.seen))
 }
 
 func (r *runner) restoreLimits(ctx context.Context) error {

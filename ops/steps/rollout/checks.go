@@ -14,10 +14,10 @@ import (
 func (p *planner) checkBounds(ctx context.Context) error {
 	bounds, counts := p.spec.Bounds, p.counts
 	switch {
-	case p.Autoscaled() && !p.spec.Autoscaled && p.spec.Desired <= model.MinOf(p.Pool, p.Seen.State):
+	case p.Autoscaled() && counts.Surge == 0 && p.lacking() > 0 && p.spec.Desired <= model.MinOf(p.Pool, p.Seen.State):
 		return ops.Refuse(p.Subject(), fmt.Sprintf("it is at its minimum of %d, so no machine can go before a new one has come", p.Agent().Min),
 			"use --max-surge 1, or lower the minimum with az aks nodepool update --update-cluster-autoscaler")
-	case p.spec.Supply != pace.ByOwner && counts.Unavailable < min(RoundDown(bounds.Unavailable, counts.Desired), counts.Desired):
+	case p.spec.Supply != pace.ByOwner && (!p.spec.Autoscaled || bounds.Recreate) && counts.Unavailable < min(RoundDown(bounds.Unavailable, counts.Desired), counts.Desired):
 		return ops.Refuse(p.Subject(), fmt.Sprintf("it may not go below %s", model.Count(p.spec.Min, "machine")),
 			fmt.Sprintf("use --max-surge, with --max-unavailable %d at most", counts.Unavailable))
 	case counts.Surge+counts.Unavailable == 0 && counts.Desired > 0:

@@ -19,7 +19,6 @@ func (p *planner) describe(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.warnOfBoots(report)
 	for _, machine := range p.olds {
 		target := ops.Target{Name: machine.Name, ID: string(machine.ID), Action: "replace", Details: []string{p.why[machine]}}
 		if machine.Node != nil {

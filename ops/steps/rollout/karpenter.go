@@ -15,7 +15,7 @@ func takenByKarpenter(machine *model.Machine) bool {
 	if machine.Claim != nil && machine.Claim.Deleting {
 		return true
 	}
-	return machine.Node != nil && slices.ContainsFunc(machine.Node.Taints, func(t model.Taint) bool { return t.Key == "karpenter.sh/disrupted" })
+	return machine.Node != nil && slices.ContainsFunc(machine.Node.Taints, func(t model.Taint) bool { return t.Key == drain.DisruptedTaint })
 }
 
 // heldByKarpenter reports whether the job must not start on an old machine now.
@@ -49,8 +49,6 @@ func (r *runner) budgetUse(v *poolState) (use budgetUse) {
 		case machine.Phase == model.PhaseDeleting:
 		case machine.Node == nil || serving(machine):
 			continue
-		case old && !r.leaves(machine.Ref()) && !r.heldByKarpenter(machine) && (machine.Phase != model.PhaseDraining || !machine.Node.Ready()):
-			continue // it goes first, and is counted then; counted now, it would wait for itself
 		}
 		use.disrupted++
 	}
@@ -61,7 +59,7 @@ func (r *runner) budgetUse(v *poolState) (use budgetUse) {
 // so it may fill the budget beside our drains. Those then give way, since its own launch a replacement first.
 func (r *runner) nodePoolAllowance(v *poolState) allowance {
 	use := r.budgetUse(v)
-	limit, scheduled := disruptionLimit(r.nodePool, max(use.nodes, 1), time.Now())
+	limit, scheduled := drain.DisruptionLimit(r.nodePool, driftReason, use.nodes, time.Now())
 	maps.DeleteFunc(r.yielding, func(name string, _ bool) bool {
 		stage := r.retirements[name].Stage
 		return stage != stageDraining && stage != stageReturning
@@ -77,18 +75,5 @@ func (r *runner) nodePoolAllowance(v *poolState) allowance {
 	return allowance{
 		machines: limit - use.disrupted, timed: scheduled && limit == 0,
 		reason: fmt.Sprintf("the NodePool's disruption budget: %d allowed, %d disrupted", limit, use.disrupted),
-	}
-}
-
-// warnOfBoots names the pods that have no room on the nodes that stay.
-// Karpenter launches only for pending pods and for the nodes that it is itself disrupting.
-func (p *planner) warnOfBoots(report *drain.Report) {
-	if !p.Pool.Kind.Has(model.NodePoolRules) {
-		return
-	}
-	if pods := report.Unplaced(); len(pods) > 0 {
-		p.plan.Warn(p.Subject(), fmt.Sprintf("the nodes that stay have no room for %s, and Karpenter launches only once a pod is pending; these may wait for a new VM to boot: %s",
-			model.Count(len(pods), "pod"), drain.Some(pods)),
-			"leave drifted nodes to Karpenter, which launches first, or give the workloads PodDisruptionBudgets")
 	}
 }

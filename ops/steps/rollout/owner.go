@@ -7,14 +7,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/robfig/cron/v3"
-
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/steps/drain"
 )
 
-// nodePoolAge is how long a NodePool's budgets are trusted before they are read again.
-const nodePoolAge = 5 * time.Second
+// driftReason picks the NodePool budgets that a rollout keeps.
+const driftReason = "Drifted"
 
 // doNotDisrupt says what asks Karpenter to leave the node alone, or "". Deleting
 // a NodeClaim overrides that annotation and the NodePool's budgets, so we keep both ourselves.
@@ -25,43 +24,18 @@ func doNotDisrupt(cache ops.Cache, node *model.Node) string {
 	return model.List(model.WhyProtected(node, cache.CachedPodsOn(node.Name), time.Now(), model.Protection.Karpenter), 1)
 }
 
-// disruptionLimit is how many of a NodePool's nodes may be disrupted at once for
-// drift, and whether a budget that holds only for a time sets it.
-func disruptionLimit(pool *model.NodePool, nodes int, now time.Time) (limit int, scheduled bool) {
-	budgets := pool.Budgets
-	if len(budgets) == 0 {
-		budgets = []model.DisruptionBudget{{Nodes: "10%"}}
-	}
-	limit = math.MaxInt32
-	for _, budget := range budgets {
-		applies := len(budget.Reasons) == 0 || slices.Contains(budget.Reasons, "Drifted")
-		if allowed := RoundUp(budget.Nodes, nodes); applies && active(budget, now) && (allowed < limit || allowed == limit && budget.Schedule == "") {
-			limit, scheduled = allowed, budget.Schedule != ""
-		}
-	}
-	return limit, scheduled
-}
-
-// active takes a schedule that it cannot read as always in force.
-func active(budget model.DisruptionBudget, now time.Time) bool {
-	schedule, err := cron.ParseStandard("TZ=UTC " + budget.Schedule)
-	return err != nil || !schedule.Next(now.Add(-budget.Duration)).After(now)
-}
-
 func (p *planner) checkNodePool(ctx context.Context) error {
+	if p.Drain.IgnoreNodePoolBudget {
+		return nil
+	}
 	pool, err := ops.RetryBriefly(ctx, func(ctx context.Context) (*model.NodePool, error) {
 		return p.Cluster.ReadNodePool(ctx, p.Pool.Name)
 	})
 	if err != nil {
 		return fmt.Errorf("reading NodePool %s: %w", p.Pool.Name, err)
 	}
-	switch limit, scheduled := disruptionLimit(pool, p.spec.Desired, time.Now()); {
-	case limit == 0 && !scheduled:
-		p.plan.Block(p.Subject(), "its NodePool's disruption budget allows no node to be replaced", "raise spec.disruption.budgets for the reason Drifted")
-	case limit == 0:
-		p.plan.Warn(p.Subject(), "a scheduled disruption budget of its NodePool allows no replacement now; the job waits for it to end", "")
-	case limit < math.MaxInt32:
-		p.plan.Bound("NodePool budget", model.Count(limit, "node")+" at a time")
+	if slices.ContainsFunc(p.olds, func(old *model.Machine) bool { return old.Node.Ready() }) {
+		drain.DescribeBudget(p.plan, p.Subject(), pool, driftReason, p.spec.Desired)
 	}
 	return nil
 }
@@ -84,7 +58,11 @@ func (r *runner) allowance(ctx context.Context, v *poolState) (allowance, error)
 		least := model.MinOf(r.spec.Pool, v.seen.State)
 		return allowance{machines: v.seen.InAzure() - leaving - least, reason: fmt.Sprintf("the pool to grow above its minimum of %d", least)}, nil
 	}
-	if time.Since(r.nodePoolRead) >= nodePoolAge {
+	if r.spec.Drain.Adjusted(r.job).IgnoreNodePoolBudget {
+		clear(r.yielding)
+		return allowance{machines: math.MaxInt32, reason: "Karpenter"}, nil
+	}
+	if time.Since(r.nodePoolRead) >= drain.NodePoolAge {
 		pool, err := ops.Retry(ctx, r.job, func(ctx context.Context) (*model.NodePool, error) {
 			return r.cluster.ReadNodePool(ctx, r.spec.Pool.Name)
 		})

@@ -43,8 +43,8 @@ func Plan(ctx context.Context, plan *ops.Plan, request Request) (Spec, error) {
 	if err := p.pick(ctx); err != nil {
 		return p.spec, err
 	}
-	if p.Autoscaled() && p.leftToAutoscaler() {
-		p.spec.Supply = pace.ByOwner
+	if p.Autoscaled() && p.goesWithoutSurge() {
+		p.spec.Bounds.Surge = "0"
 	}
 	p.count()
 	if len(p.olds)+len(p.adopted) == 0 && p.lacking() <= 0 {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/modeltest"
+	"github.com/fleettui/fleettui/ops/steps/drain"
 )
 
 func TestSurgeRoundsUpAndUnavailableDown(t *testing.T) {
@@ -47,7 +48,7 @@ func TestTheStrictestBudgetInForceLimitsANodePool(t *testing.T) {
 		{"at its end", budgets{{Nodes: "5"}, officeHours}, 17, 5, false},
 		{"a schedule that cannot be read holds", budgets{{Nodes: "0", Schedule: "soon", Duration: time.Hour}}, 0, 0, true},
 	} {
-		limit, scheduled := disruptionLimit(&model.NodePool{Budgets: c.budgets}, 21, monday.Add(c.hour*time.Hour))
+		limit, scheduled := drain.DisruptionLimit(&model.NodePool{Budgets: c.budgets}, driftReason, 21, monday.Add(c.hour*time.Hour))
 		if limit != c.limit || scheduled != c.scheduled {
 			t.Errorf("%s: got %d (scheduled: %v), want %d (%v)", c.name, limit, scheduled, c.limit, c.scheduled)
 		}

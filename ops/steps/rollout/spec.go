@@ -17,7 +17,7 @@ type Spec struct {
 	Supply pace.Supply   `json:"supply"`
 	Order  *grow.Spec    `json:"order,omitempty"` // nil where the owner makes the machines
 
-	// Autoscaled means that the rollout surges in a pool whose count is the autoscaler's.
+	// Autoscaled means that the rollout adds machines to a pool whose count is the autoscaler's.
 	Autoscaled bool `json:"autoscaled,omitempty"`
 
 	// Baseline is nil in older journals.

@@ -170,9 +170,11 @@ func (r *runner) readOlds(ctx context.Context, v *poolState) error {
 				return err
 			}
 			// Another job's drain can be cancelled, so it does not make the machine free to take.
-			old.Available = serving(machine) || machine.Phase == model.PhaseDraining && machine.Node.Ready()
+			old.Available = serving(machine) || machine.Phase == model.PhaseDraining
 			old.Tied, old.Pods = pods.tiedBy != "" && ref.Zone != "", pods.unguarded
-			old.Held = r.spec.Pool.Kind.Has(model.NodePoolRules) && r.heldByKarpenter(machine)
+			if r.spec.Pool.Kind.Has(model.NodePoolRules) {
+				old.Held, old.Exempt = r.heldByKarpenter(machine), !old.Available
+			}
 		}
 		v.Olds, v.ours[machine] = append(v.Olds, old), true
 	}

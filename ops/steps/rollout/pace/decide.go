@@ -223,7 +223,7 @@ func (d *decider) strandStuck() {
 
 // retireForOwner paces by what is under way, since no count says how large the pool should be.
 func (d *decider) retireForOwner() {
-	busy := 0
+	busy, allowed := 0, d.Allowance
 	for _, old := range d.Olds {
 		if old.Stage == Leaving || old.Draining {
 			busy++
@@ -243,7 +243,7 @@ func (d *decider) retireForOwner() {
 			reason = ForCanary
 		case busy >= d.Unavailable:
 			reason = ForTurn
-		case len(d.Retire) >= d.Allowance:
+		case allowed <= 0 && !old.Exempt:
 			reason = ForOwner
 		default:
 			reason = d.crowded(old)
@@ -254,6 +254,8 @@ func (d *decider) retireForOwner() {
 		}
 		d.Retire = append(d.Retire, Retirement{Name: old.Name})
 		d.displace(old)
-		busy++
+		if busy++; !old.Exempt {
+			allowed--
+		}
 	}
 }

@@ -46,6 +46,8 @@ type Old struct {
 	Tied bool
 	// Held means that its owner forbids disrupting it for now.
 	Held bool
+	// Exempt means that it is down already, and so needs none of its owner's Allowance.
+	Exempt bool
 	// Draining holds from its cordon until its displaced pods are Ready again.
 	Draining bool
 	// Cover is the key of the new machine that stood ready when it began to leave.
