@@ -63,8 +63,10 @@ $(FLEETTUI_CONTROL_PLANE)/bin/containerd: | $(FLEETTUI_CONTROL_PLANE)/bin/kube-a
 lab: build controlplane ## Serve SCENARIO beside a throwaway real control plane, until Ctrl-C
 	go run ./internal/tools/lab '$(SCENARIO)' lab
 
+# The first package mostly waits on a slow server, so it has one lane and the rest share the other.
+E2E_PACKAGES = $(sort $(patsubst %/,%,$(dir $(shell grep -rl --include='*_test.go' '^func TestE2E' .))))
 e2e: e2etools ## Run the tests that need a real control plane or kubelet
-	go test -tags e2e -count=1 -p 1 -timeout 20m -run '^TestE2E' ./...
+	go test -tags e2e -count=1 -p 2 -parallel 4 -timeout 20m -run '^TestE2E' ./internal/testing/e2e $(filter-out ./internal/testing/e2e,$(E2E_PACKAGES))
 
 # Karpenter's kwok provider is built outside go.mod, which takes minutes, so CI leaves it out.
 KARPENTER_VERSION := $(shell sed -n 's|^const module = ".*@\(.*\)"|\1|p' internal/testing/karpentertest/crds.go)

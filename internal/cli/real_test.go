@@ -114,6 +114,7 @@ func (l lab) backgroundProcess(output string) *os.Process {
 }
 
 func TestE2ECommands(t *testing.T) {
+	t.Parallel()
 	shared := rig.Real(t, guardedPod, "viewer")
 	for _, tc := range []struct {
 		name string
@@ -140,7 +141,7 @@ func readOnlyWritesNothing(l lab) {
 	for _, line := range []string{"cordon " + machine, "drain " + machine, "create apps --count 1", "upgrade apps", "sweep"} {
 		l.Exec(append(strings.Fields(line), "--readonly", "--yes")...).Exits(exitRefused, "read-only")
 	}
-	l.Exec("doctor").Exits(exitDone, "operator at https://127.0.0.1")
+	l.Exec("doctor", "--readonly").Exits(exitDone, "operator at https://127.0.0.1")
 	l.Exec("doctor", "--kubeconfig", l.ControlPlane.Kubeconfig("viewer")).Exits(exitFailed, "to view, the user needs: get nodes")
 	writes, err := l.ControlPlane.Writes(rig.User)
 	l.check(err)
@@ -265,14 +266,13 @@ echo '{"kind": "ExecCredential", "status": {"token": "%s", "expirationTimestamp"
 
 func loginPluginHangs(l lab) {
 	hang := filepath.Join(l.t.TempDir(), "hang")
+	second := controlplane.ForTest(l.t, controlplane.Options{NoControllers: true, NoScheduler: true}).Config(controlplane.Admin)
 	l.editKubeconfig(func(config *clientcmdapi.Config) {
-		second := *config.Clusters[controlplane.Context]
-		second.Server += "/" // the same control plane, as a second cluster
-		config.Clusters["second"] = &second
+		config.Clusters["second"] = &clientcmdapi.Cluster{Server: second.Host, CertificateAuthorityData: second.CAData}
 		config.Contexts["second"] = &clientcmdapi.Context{Cluster: "second", AuthInfo: "plugin"}
 		config.AuthInfos["plugin"] = &clientcmdapi.AuthInfo{Exec: &clientcmdapi.ExecConfig{
 			APIVersion: "client.authentication.k8s.io/v1beta1", Args: []string{hang},
-			Command: writeFile(l.t, "kubelogin", fmt.Sprintf(plugin, l.ControlPlane.Config(rig.User).BearerToken)),
+			Command: writeFile(l.t, "kubelogin", fmt.Sprintf(plugin, second.BearerToken)),
 		}}
 	})
 	both := []string{"--no-azure", "--context=lab", "--context=second"}

@@ -13,6 +13,7 @@ import (
 )
 
 func TestE2EOneRunner(t *testing.T) {
+	t.Parallel()
 	l := lab{rig.Real(t, guardedPod), t}
 	first := l.Command(l.blockedDrain()...)
 	wait := rig.Launch(t, first)

@@ -17,6 +17,7 @@ import (
 )
 
 func TestE2EAKSRollsAPoolOnARealControlPlane(t *testing.T) {
+	t.Parallel()
 	plane := controlplane.ForTest(t, controlplane.Options{})
 	dir, kubeconfig := t.TempDir(), plane.Kubeconfig(controlplane.Admin)
 	_, stop := serve(t, everyKind, dir, kubeconfig)

@@ -78,7 +78,17 @@ type ControlPlane struct {
 
 // Start returns once the API server is ready. ctx bounds only the start: the
 // processes run until Stop, or on Linux until this process dies.
-func Start(ctx context.Context, options Options) (*ControlPlane, error) {
+func Start(ctx context.Context, options Options) (cp *ControlPlane, err error) {
+	// Another process may take a port between its choice and its use.
+	for range 3 {
+		if cp, err = startOnce(ctx, options); err == nil || !strings.Contains(err.Error(), "address already in use") {
+			break
+		}
+	}
+	return cp, err
+}
+
+func startOnce(ctx context.Context, options Options) (*ControlPlane, error) {
 	dir, err := os.MkdirTemp("", "fleettui-controlplane-")
 	if err != nil {
 		return nil, err

@@ -28,6 +28,7 @@ echo '{"accessToken": "%s", "expiresOn": "2099-01-01 00:00:00.000000", "expires_
 `
 
 func TestE2EWithoutAzure(t *testing.T) {
+	t.Parallel()
 	cp := controlplane.ForTest(t, controlplane.Options{NoControllers: true, NoScheduler: true})
 	nodes, err := kubelet.Start(t.Context(), cp.Client(), kubelet.Options{})
 	rig.Must(t, err)

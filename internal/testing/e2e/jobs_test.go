@@ -38,6 +38,7 @@ clusters:
 
 // The steps share one world, and each leaves its pools as the next expects them.
 func TestE2EEveryJobRunsUnderTheShippedRBAC(t *testing.T) {
+	t.Parallel()
 	shared := start(t, everyKind)
 	for _, step := range []struct {
 		name string

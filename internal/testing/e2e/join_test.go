@@ -15,6 +15,7 @@ import (
 )
 
 func TestE2ETheJoinExampleGivesWhatAJoinNeeds(t *testing.T) {
+	t.Parallel()
 	plane := controlplane.ForTest(t, controlplane.Options{NoControllers: true, NoScheduler: true})
 	example, err := os.ReadFile("../../../examples/vms/aks-join.yaml")
 	rig.Must(t, err)

@@ -31,6 +31,7 @@ import (
 
 // TestE2EAwkwardClusters gives each case a pool, and a namespace with one pod, of its own.
 func TestE2EAwkwardClusters(t *testing.T) {
+	t.Parallel()
 	cases := map[string]func(w world, pool string){
 		"throttled": throttleEachReadOnce, "queued": queueEveryRequest, "webhooks": hangEvictionWebhooks,
 		"pod": runInAPod, "shared": shareAGateway, "outage": failTheGateway, "closed": closeKubeSystem,

@@ -33,6 +33,7 @@ func upgrade(pool string) []string {
 }
 
 func TestE2EUpgradeSurvives(t *testing.T) {
+	t.Parallel()
 	shared := start(t, threeOldPools)
 	for _, test := range []struct {
 		pool    string

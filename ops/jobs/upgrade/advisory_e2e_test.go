@@ -18,6 +18,7 @@ import (
 
 // The policy is that of AKS's Deployment Safeguards: people may cordon and annotate a Node, but not taint or label it.
 func TestE2EARefusedSteeringTaintIsAWarning(t *testing.T) {
+	t.Parallel()
 	r := rig.Real(t, world(outdatedPool(model.KindAKSMachines, 2), "  workloads: [{name: web, pool: apps, replicas: 2}]", quick))
 	api, name := r.ControlPlane.Client().AdmissionregistrationV1(), metav1.ObjectMeta{Name: "restricted-node-edits"}
 	_, err := api.ValidatingAdmissionPolicies().Create(t.Context(), &admission.ValidatingAdmissionPolicy{ObjectMeta: name, Spec: admission.ValidatingAdmissionPolicySpec{

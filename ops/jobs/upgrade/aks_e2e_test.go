@@ -9,5 +9,6 @@ import (
 )
 
 func TestE2EHostedNodesAreLeftOut(t *testing.T) {
+	t.Parallel()
 	hostedNodesAreLeftOut(t, rig.Real(t, hostedWorld).Rig)
 }

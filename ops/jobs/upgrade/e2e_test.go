@@ -9,7 +9,11 @@ import (
 )
 
 func TestE2ERollouts(t *testing.T) {
+	t.Parallel()
 	for _, c := range kubernetesCases {
-		t.Run(c.name, func(t *testing.T) { c.test(t, rig.Real(t, c.world).Rig) })
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			c.test(t, rig.Real(t, c.world).Rig)
+		})
 	}
 }

@@ -18,6 +18,7 @@ import (
 )
 
 func TestE2EDelete(t *testing.T) {
+	t.Parallel()
 	r := rig.Real(t, `
 azure: {deleteLatency: 200ms}
 clusters:
@@ -66,6 +67,7 @@ clusters:
 }
 
 func TestE2EGate(t *testing.T) {
+	t.Parallel()
 	r := rig.Real(t, `
 azure: {createLatency: 200ms, deleteLatency: 200ms}
 clusters:
