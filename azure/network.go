@@ -143,6 +143,9 @@ func publicIPOf(in *armnetwork.PublicIPAddress) *model.PublicIP {
 	return &model.PublicIP{
 		Resource:   resourceOf(in.ID, in.Name, in.Location, text(p.ProvisioningState), nil, in.Tags, in.Etag),
 		Address:    text(p.IPAddress),
+		SKU:        text(value(in.SKU).Name),
+		Tier:       text(value(in.SKU).Tier),
+		Version:    text(p.PublicIPAddressVersion),
 		AttachedTo: idOf(value(p.IPConfiguration).ID),
 		HeldBy: IPHolders{
 			Gateway: value(value(p.NatGateway).ID), Prefix: value(value(p.PublicIPPrefix).ID),

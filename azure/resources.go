@@ -100,6 +100,8 @@ func diskOf(in *armcompute.Disk) *model.Disk {
 		DiskState: text(p.DiskState),
 		OS:        text(p.OSType),
 		SizeGB:    number(p.DiskSizeGB),
+		SKU:       text(value(in.SKU).Name),
+		Tier:      text(p.Tier),
 		Detached:  value(p.LastOwnershipUpdateTime).UTC(),
 	}
 }

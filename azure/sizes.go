@@ -47,6 +47,8 @@ func sizeOf(sku *armcompute.ResourceSKU, location string) model.Size {
 			size.GPUs = int(amount)
 		case "LowPriorityCapable":
 			size.SpotCapable = strings.EqualFold(value(capability.Value), "True")
+		case "CpuArchitectureType":
+			size.Arch = map[string]string{"x64": "amd64", "arm64": "arm64"}[strings.ToLower(value(capability.Value))]
 		}
 	}
 	for _, info := range present(sku.LocationInfo) {

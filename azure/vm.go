@@ -109,6 +109,7 @@ func vmOf(in *armcompute.VirtualMachine) *model.VM {
 	}
 	storage := value(p.StorageProfile)
 	vm.Image = ImageOf(value(storage.ImageReference), vm.Tags)
+	vm.OS = text(value(storage.OSDisk).OSType)
 	vm.OSDisk = idOf(value(value(storage.OSDisk).ManagedDisk).ID)
 	vm.EphemeralOS = value(storage.OSDisk).DiffDiskSettings != nil
 	vm.DetachesOS = strings.EqualFold(text(value(storage.OSDisk).DeleteOption), "Detach")

@@ -65,7 +65,7 @@ func (c *cache) replacePod(before, after *model.Pod) {
 		if node := before.Node; node != "" {
 			c.podsOn[node] = slices.DeleteFunc(c.podsOn[node], func(pod *model.Pod) bool { return pod == before })
 			if load := c.loads[node]; !before.Finished() {
-				c.loads[node] = model.Load{Pods: load.Pods - 1, Requests: load.Requests.Minus(before.Requests)}
+				c.loads[node] = load.Counting(before, -1)
 			}
 			if len(c.podsOn[node]) == 0 {
 				delete(c.podsOn, node)
@@ -78,7 +78,7 @@ func (c *cache) replacePod(before, after *model.Pod) {
 		if node := after.Node; node != "" {
 			c.podsOn[node] = append(c.podsOn[node], after)
 			if load := c.loads[node]; !after.Finished() {
-				c.loads[node] = model.Load{Pods: load.Pods + 1, Requests: load.Requests.Plus(after.Requests)}
+				c.loads[node] = load.Counting(after, 1)
 			}
 		}
 	}

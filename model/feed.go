@@ -20,6 +20,7 @@ const (
 	FeedPools     Feed = "pools" // machines lists and latest images
 	FeedCapacity  Feed = "capacity"
 	FeedHealth    Feed = "health" // Resource Health
+	FeedPrices    Feed = "prices"
 	FeedNodes     Feed = "nodes"
 	FeedPods      Feed = "pods"
 	FeedBudgets   Feed = "budgets"
@@ -32,9 +33,10 @@ type FeedOrigin int
 
 // The origins, in the order in which a command reads them: each finds what the next asks about.
 const (
-	FromGraph   FeedOrigin = iota + 1 // a Resource Graph query
-	FromCluster                       // a watch in each cluster
-	FromARM                           // direct reads about the pools that were found
+	FromGraph     FeedOrigin = iota + 1 // a Resource Graph query
+	FromCluster                         // a watch in each cluster
+	FromARM                             // direct reads about the pools that were found
+	FromPriceList                       // the Retail Prices API, about the sizes that were found
 )
 
 // feedUse says what a feed is needed for. The sets of feeds are made from it.
@@ -79,6 +81,7 @@ var FeedTable = []FeedSpec{
 	{Feed: FeedPools, Origin: FromARM, Intervals: 2, use: forMachines},
 	{Feed: FeedCapacity, Origin: FromARM, Intervals: 4, use: forCapacity},
 	{Feed: FeedHealth, Origin: FromGraph, Intervals: 2, use: forHealth, Detail: true},
+	{Feed: FeedPrices, Origin: FromPriceList, Detail: true},
 	{Feed: FeedNodes, Origin: FromCluster, use: forMachines, ListsMachines: true},
 	{Feed: FeedPods, Origin: FromCluster, use: forPods},
 	{Feed: FeedBudgets, Origin: FromCluster, use: forProblems},
@@ -105,6 +108,9 @@ var (
 	// AllFeeds is everything that the console shows.
 	AllFeeds = feedsFor(^0)
 )
+
+// WithPrices adds the prices, which are in no set, for a list that shows costs.
+func WithPrices(feeds []Feed) []Feed { return append(slices.Clip(feeds), FeedPrices) }
 
 func feedsFor(uses feedUse) (feeds []Feed) {
 	for _, spec := range FeedTable {

@@ -26,6 +26,20 @@ func (a Amounts) Minus(b Amounts) Amounts {
 type Load struct {
 	Pods     int
 	Requests Amounts
+	Daemons  int // those of Pods that a DaemonSet or the kubelet itself put there
+}
+
+// Counting is the load with a pod counted in, with n = 1, or out, with n = -1.
+func (l Load) Counting(pod *Pod, n int) Load {
+	if l.Pods += n; n > 0 {
+		l.Requests = l.Requests.Plus(pod.Requests)
+	} else {
+		l.Requests = l.Requests.Minus(pod.Requests)
+	}
+	if pod.Mirror || pod.Daemon() {
+		l.Daemons += n
+	}
+	return l
 }
 
 // NodeClaim is Karpenter's claim on a machine.

@@ -67,6 +67,9 @@ type Machine struct {
 	DriftUnknown bool
 	// Health only adds detail: no job decides by it.
 	Health Health
+	// Meter and Cost, which is by the hour, only add detail too. The store sets them.
+	Meter Meter
+	Cost  Maybe[Money]
 	// Load is known once the cluster's pods are synced.
 	Load      Load
 	LoadKnown bool

@@ -61,4 +61,6 @@ type Orphan struct {
 	Addresses []string
 	Barred    string // what would refuse its delete: a lock, lockdown or a read-only cluster
 	Failure   string // the read that failed, and so left the verdict unknown
+	Meter     Meter
+	Cost      Maybe[Money] // by the month; the store sets it
 }

@@ -58,6 +58,7 @@ type Pool struct {
 	Unjudged int // machines that are not known to be up to date or outdated
 	Machines []*Machine
 	Usage    Usage
+	Cost     Total[Money] // by the hour; CostTotal is the figure to show
 
 	// These say that a Count or Ready of 0 rests on a source that is not live.
 	CountUnknown, ReadyUnknown bool
@@ -78,11 +79,11 @@ type Usage struct {
 
 // Plus is the sum of both.
 func (u Usage) Plus(v Usage) Usage {
-	return Usage{u.Nodes + v.Nodes, Load{u.Load.Pods + v.Load.Pods, u.Load.Requests.Plus(v.Load.Requests)}, u.Allocatable.Plus(v.Allocatable), u.Lacks + v.Lacks}
+	return Usage{u.Nodes + v.Nodes, Load{u.Load.Pods + v.Load.Pods, u.Load.Requests.Plus(v.Load.Requests), u.Load.Daemons + v.Load.Daemons}, u.Allocatable.Plus(v.Allocatable), u.Lacks + v.Lacks}
 }
 
 func (u Usage) minus(v Usage) Usage {
-	return Usage{u.Nodes - v.Nodes, Load{u.Load.Pods - v.Load.Pods, u.Load.Requests.Minus(v.Load.Requests)}, u.Allocatable.Minus(v.Allocatable), u.Lacks - v.Lacks}
+	return Usage{u.Nodes - v.Nodes, Load{u.Load.Pods - v.Load.Pods, u.Load.Requests.Minus(v.Load.Requests), u.Load.Daemons - v.Load.Daemons}, u.Allocatable.Minus(v.Allocatable), u.Lacks - v.Lacks}
 }
 
 // Usage is the machine's own. One that is known to have no Node has none, and of a virtual node only the pods count.
@@ -111,6 +112,11 @@ func (p *Pool) Tally(m *Machine, n int) {
 	}
 	if !m.Phase.Ailing() && !m.Flagged() && len(m.Unmatched) == 0 && len(m.Node.MarkingJobs()) == 0 {
 		p.Healthy += n
+	}
+	if cost, known := m.Cost.Get(); known {
+		p.Cost.Sum += cost * Money(n)
+	} else {
+		p.Cost.Lacks += n
 	}
 	if n > 0 {
 		p.Usage = p.Usage.Plus(m.Usage())

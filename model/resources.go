@@ -34,7 +34,8 @@ type VM struct {
 	Size         string
 	Zone         string
 	Spot         bool
-	Image        Image // an AKS gallery image is spelled as the AKS node image it is
+	Image        Image  // an AKS gallery image is spelled as the AKS node image it is
+	OS           string // Linux or Windows
 	Power        string
 	StaleModel   bool // an instance that lacks its scale set's latest model
 	NICs         []ID
@@ -81,6 +82,8 @@ type Disk struct {
 	DiskState string
 	OS        string // set on OS disks only
 	SizeGB    int
+	SKU       string    // such as Premium_LRS
+	Tier      string    // a premium disk's performance tier, such as P30
 	Detached  time.Time // LastOwnershipUpdateTime
 }
 
@@ -88,7 +91,10 @@ type Disk struct {
 type PublicIP struct {
 	Resource
 	Address    string
-	AttachedTo ID // its IP configuration
+	SKU        string // Basic or Standard
+	Tier       string // Regional or Global
+	Version    string // IPv4 or IPv6
+	AttachedTo ID     // its IP configuration
 	// HeldBy says in words what else uses it: a NAT gateway, a prefix or a linked address.
 	HeldBy string
 }
@@ -127,6 +133,8 @@ type Size struct {
 	SpotCapable bool
 	Zones       []string // usable ones
 	Restricted  string   // why the subscription cannot use it anywhere in the region
+
+	Arch string // amd64 or arm64, as Kubernetes spells it; "" if Azure does not say
 }
 
 // The quotas that are not a family's.

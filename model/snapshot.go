@@ -17,6 +17,7 @@ type Snapshot struct {
 	Orphans  []*Orphan
 	Capacity Capacity
 	SetAside []SetAside
+	Prices   *Prices // nil when they are switched off
 }
 
 // Cluster is a Kubernetes cluster with the machines under it.

@@ -48,6 +48,7 @@ type Source struct {
 	Error         string    // with its remedy
 	Updated       time.Time // when its data was last known to be current
 	RetryAt       time.Time
+	Note          string // what its data is, where the name does not say
 }
 
 // Name is the source as reports show it: azure/vms, or the context and its feed.

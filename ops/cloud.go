@@ -59,6 +59,8 @@ type Cloud interface {
 
 	Sizes(ctx context.Context, region model.Region) ([]model.Size, error)
 	Quotas(ctx context.Context, region model.Region) ([]model.Quota, error)
+	// SpotEvictionRates gives bands of percentages, such as 5-10, by size in lower case. Resource Graph alone has them.
+	SpotEvictionRates(ctx context.Context, location string, sizes []string) (map[string]string, error)
 	SubnetUsage(ctx context.Context, subnet model.ID) (model.SubnetUsage, error)
 	// NodeSubnet is the subnet that AKS made for a cluster that was given none.
 	NodeSubnet(ctx context.Context, cluster *model.AKSCluster) (model.ID, error)

@@ -59,6 +59,8 @@ type Recipe[R Request, S any] struct {
 	// Plan fills in the plan and returns the spec. Each option has passed its parser. A Refusal
 	// or a model.Fault that it returns becomes a blocker; any other error is the user's to correct.
 	Plan func(ctx context.Context, env *Env, request R, plan *Plan) (S, error)
+	// Suggest reads the answers to offer for the option of that name, which has Lookup set. The request may be half filled in.
+	Suggest func(ctx context.Context, env *Env, request R, name string) (option.Suggestions, error)
 	// Run brings the job to its end from whatever state it finds. When ctx ends it
 	// must return soon, with its goroutines stopped and nothing undone.
 	Run func(ctx context.Context, job *Job, spec S) error
@@ -82,6 +84,7 @@ type Definition struct {
 	defaults Request
 	bind     func(Request, []*model.Pool) Draft
 	plan     func(context.Context, *Env, Request, *Plan) error
+	suggest  func(context.Context, *Env, Request, string) (option.Suggestions, error)
 	run      func(ctx context.Context, job *Job, spec json.RawMessage, undo bool) error
 	observe  func(context.Context, *Job, json.RawMessage) (Result, error)
 	accept   func(json.RawMessage, Control) error
@@ -121,6 +124,12 @@ func Define[R Request, S any](recipe Recipe[R, S]) Definition {
 				plan.spec, err = json.Marshal(spec)
 			}
 			return err
+		},
+		suggest: func(ctx context.Context, env *Env, request Request, name string) (option.Suggestions, error) {
+			if recipe.Suggest == nil {
+				return option.Suggestions{}, nil
+			}
+			return recipe.Suggest(ctx, env, request.(R), name)
 		},
 		run: func(ctx context.Context, job *Job, raw json.RawMessage, undo bool) error {
 			spec, err := decode(raw)

@@ -14,7 +14,8 @@ type Env struct {
 	// and the context now names another server.
 	Connect  func(ref model.ClusterRef) (Cluster, error)
 	Fleet    Fleet
-	Metrics  Metrics // may be nil
+	Metrics  Metrics   // may be nil
+	Prices   PriceList // nil when prices are switched off
 	StateDir string
 	Operator string // user@host
 	ReadOnly bool

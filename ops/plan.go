@@ -28,6 +28,7 @@ type Plan struct {
 	Targets      []Target  `json:"targets"` // none: nothing to do
 	Bounds       []Bound   `json:"bounds,omitempty"`
 	Needs        []Need    `json:"needs,omitempty"`
+	Cost         *Cost     `json:"cost,omitempty"` // set by the engine, from AddCost
 	Blockers     []Finding `json:"blockers,omitempty"`
 	Warnings     []Finding `json:"warnings,omitempty"`
 	Notes        []string  `json:"notes,omitempty"`
@@ -43,7 +44,8 @@ type Plan struct {
 	// Standing marks a job that runs until it is stopped, such as repair --watch. It starts even with no target.
 	Standing bool `json:"standing,omitempty"`
 
-	spec json.RawMessage
+	spec          json.RawMessage
+	before, after model.Bill
 }
 
 // LocalData lists the pinned PersistentVolumes that a plan named. Any stands for those that it could not.
@@ -134,6 +136,8 @@ func (p *Plan) Merge(part *Plan) {
 	p.Targets = append(p.Targets, part.Targets...)
 	p.Bounds = appendNew(p.Bounds, part.Bounds...)
 	p.Needs = append(p.Needs, part.Needs...)
+	p.Cost = cmp.Or(p.Cost, part.Cost)
+	p.AddCost(part.before, part.after)
 	p.Blockers = appendNew(p.Blockers, part.Blockers...)
 	p.Warnings = appendNew(p.Warnings, part.Warnings...)
 	p.Notes = appendNew(p.Notes, part.Notes...)

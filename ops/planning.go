@@ -34,6 +34,7 @@ func (e *Engine) Plan(ctx context.Context, request Request) (*Plan, error) {
 	if err != nil && !plan.BlockOn(err) {
 		return nil, err
 	}
+	plan.Cost = e.costOf(ctx, plan)
 	if !plan.Empty() || plan.Refused() {
 		plan.BlockOn(e.CheckWritable(plan.Clusters))
 		for _, pool := range plan.Locks {

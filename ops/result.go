@@ -61,6 +61,7 @@ func (t TargetResult) Undone() bool { return t.Outcome != Done && !t.Unneeded }
 type Result struct {
 	Verb    string         `json:"verb"` // what was done to a target that is done, such as "upgraded"
 	Targets []TargetResult `json:"targets"`
+	Saved   *Saving        `json:"saved,omitempty"`
 }
 
 // MarshalJSON adds the names under each outcome. Those under unknown are under held too.

@@ -8,6 +8,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/option"
 	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/icon"
 	"github.com/fleettui/fleettui/ui/page"
@@ -22,6 +23,14 @@ func (a *app) Plan(request ops.Request, done func(*ops.Plan, error)) (tea.Cmd, f
 		plan, err := engine.Plan(ctx, request)
 		return func() { done(plan, err) }
 	}), cancel
+}
+
+func (a *app) Suggest(request ops.Request, name string, done func(option.Suggestions, error)) tea.Cmd {
+	engine := a.options.Engine
+	return a.Go(func(ctx context.Context) func() {
+		found, err := engine.Suggest(ctx, request, name)
+		return func() { done(found, err) }
+	})
 }
 
 func (a *app) Start(plan *ops.Plan, done func(error)) tea.Cmd {

@@ -19,6 +19,7 @@ import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/table"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/option"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/actions"
@@ -36,6 +37,7 @@ type Store interface {
 type Engine interface {
 	actions.Engine
 	Plan(context.Context, ops.Request) (*ops.Plan, error)
+	Suggest(ctx context.Context, request ops.Request, name string) (option.Suggestions, error)
 	Start(*ops.Plan) (string, error)
 	Jobs() ops.Listing
 	Changed() <-chan struct{}

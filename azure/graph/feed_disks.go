@@ -13,6 +13,8 @@ var diskColumns = []string{
 	column("diskState", "diskState"),
 	column("os", "osType"),
 	column("detached", "LastOwnershipUpdateTime"),
+	column("diskTier", "tier"),
+	"diskSku = tostring(sku.name)",
 	"sizeGb = toint(properties.diskSizeGB)",
 }
 
@@ -23,11 +25,14 @@ func init() {
 func decodeDisks(page json.RawMessage, shared *interner) (model.Resources, error) {
 	type diskRow struct {
 		row
-		DiskState, OS, Detached string
-		SizeGB                  int
+		DiskState, OS, Detached, DiskSKU, DiskTier string
+		SizeGB                                     int
 	}
 	disks, err := decodeRows(page, func(r *diskRow) *model.Disk {
-		return &model.Disk{Resource: r.resource(shared), DiskState: intern(r.DiskState), OS: intern(r.OS), SizeGB: r.SizeGB, Detached: parseTime(r.Detached)}
+		return &model.Disk{
+			Resource: r.resource(shared), DiskState: intern(r.DiskState), OS: intern(r.OS), SizeGB: r.SizeGB, Detached: parseTime(r.Detached),
+			SKU: intern(r.DiskSKU), Tier: intern(r.DiskTier),
+		}
 	})
 	return model.Resources{Disks: disks}, err
 }

@@ -9,6 +9,9 @@ import (
 
 var ipColumns = []string{
 	column("address", "ipAddress"),
+	column("ipVersion", "publicIPAddressVersion"),
+	"ipSku = tostring(sku.name)",
+	"ipTier = tostring(sku.tier)",
 	column("attachedTo", "ipConfiguration.id"),
 	column("gateway", "natGateway.id"),
 	column("prefix", "publicIPPrefix.id"),
@@ -24,10 +27,13 @@ func decodePublicIPs(page json.RawMessage, shared *interner) (model.Resources, e
 	type ipRow struct {
 		row
 		azure.IPHolders
-		Address, AttachedTo string
+		Address, AttachedTo, IPSKU, IPTier, IPVersion string
 	}
 	ips, err := decodeRows(page, func(r *ipRow) *model.PublicIP {
-		return &model.PublicIP{Resource: r.resource(shared), Address: model.Clean(r.Address), AttachedTo: cleanID(r.AttachedTo), HeldBy: r.Describe()}
+		return &model.PublicIP{
+			Resource: r.resource(shared), Address: model.Clean(r.Address), AttachedTo: cleanID(r.AttachedTo), HeldBy: r.Describe(),
+			SKU: intern(r.IPSKU), Tier: intern(r.IPTier), Version: intern(r.IPVersion),
+		}
 	})
 	return model.Resources{PublicIPs: ips}, err
 }

@@ -16,6 +16,7 @@ var vmColumns = strings.Join([]string{
 	column("host", "osProfile.computerName"),
 	column("vmSize", "hardwareProfile.vmSize"),
 	column("power", "extended.instanceView.powerState.code"),
+	column("os", "storageProfile.osDisk.osType"),
 	"image = properties.storageProfile.imageReference",
 }, ", ")
 
@@ -36,7 +37,7 @@ func init() {
 func decodeVMs(page json.RawMessage, shared *interner) (model.Resources, error) {
 	type vmRow struct {
 		row
-		Zone, UID, Host, VMSize, SKUName, Power, Priority, ScaleSet, OSDisk, Ephemeral, LatestModel string
+		Zone, UID, Host, VMSize, SKUName, OS, Power, Priority, ScaleSet, OSDisk, Ephemeral, LatestModel string
 
 		Image json.RawMessage
 		NICs  []struct{ ID string }
@@ -48,6 +49,7 @@ func decodeVMs(page json.RawMessage, shared *interner) (model.Resources, error) 
 			ComputerName: model.Clean(r.Host),
 			ScaleSet:     model.ID(intern(r.ScaleSet)),
 			Size:         intern(cmp.Or(r.VMSize, r.SKUName)),
+			OS:           intern(r.OS),
 			Zone:         intern(r.Zone),
 			Spot:         azure.IsSpot(r.Priority),
 			Power:        intern(strings.ToLower(model.ID(r.Power).Name())),

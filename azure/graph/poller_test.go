@@ -290,6 +290,9 @@ func TestAPoolsLatestImageIsInEveryRegion(t *testing.T) {
 
 func TestEachFeedOfTheTableHasAReaderOfItsOrigin(t *testing.T) {
 	for _, spec := range model.FeedTable {
+		if spec.Origin == model.FromPriceList { // no poller reads it
+			continue
+		}
 		azuretest.Equal(t, string(spec.Feed)+" has a query", queries[spec.Feed].text != "", spec.Origin == model.FromGraph)
 		azuretest.Equal(t, string(spec.Feed)+" has direct reads", directFeeds[spec.Feed] != nil, spec.Origin == model.FromARM)
 		azuretest.Equal(t, string(spec.Feed)+" has an interval", spec.Intervals > 0, spec.Origin != model.FromCluster)

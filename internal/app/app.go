@@ -15,6 +15,7 @@ import (
 
 	"github.com/fleettui/fleettui/azure"
 	"github.com/fleettui/fleettui/azure/graph"
+	"github.com/fleettui/fleettui/azure/prices"
 	"github.com/fleettui/fleettui/internal/config"
 	"github.com/fleettui/fleettui/kube"
 	"github.com/fleettui/fleettui/model"
@@ -54,6 +55,7 @@ type App struct {
 	Store  *store.Store
 	Engine *ops.Engine
 	Azure  *azure.Client // nil with NoAzure
+	Prices *prices.Book  // nil when prices are off
 
 	options    Options
 	ctx        context.Context
@@ -106,6 +108,13 @@ func New(options Options) (*App, error) {
 		env.Cloud = a.Azure
 		a.sink = &cloudSink{Store: a.Store, app: a}
 		a.poller = a.newPoller(graph.Options{Pools: func() []*model.Pool { return a.Store.Snapshot().Pools() }})
+	}
+	if a.Prices, err = newPriceBook(options); err != nil {
+		return nil, err
+	}
+	if a.Prices != nil {
+		env.Prices = a.Prices
+		a.Store.SetPrices(&model.Prices{Currency: options.Config.Prices.Currency, Discount: options.Config.Prices.Fraction()})
 	}
 	a.Engine = ops.NewEngine(env, journal.NewFileStore(env.StateDir), append(Jobs(options.Config), options.MoreJobs...)...)
 	a.ctx, a.stop = context.WithCancel(context.Background())

@@ -28,6 +28,9 @@ func (a *App) Live() {
 		if a.Azure != nil {
 			a.spawn(a.surveys)
 		}
+		if a.Prices != nil {
+			a.spawn(a.followPrices)
+		}
 	})
 }
 

@@ -81,6 +81,15 @@ func (a *App) readDirect(ctx context.Context, feeds []model.Feed, pools func() [
 			})
 		})
 	}
+	if slices.Contains(feeds, model.FeedPrices) {
+		limited, cancel := context.WithTimeout(ctx, model.DetailWait)
+		defer cancel()
+		reading.Go(func() { a.loadPrices(limited) })
+		defer func() {
+			reading.Wait()
+			a.loadPrices(limited) // for the machines that only ARM lists
+		}()
+	}
 	a.read(ctx, neededFrom(model.FromARM, feeds), graph.Options{Pools: pools})
 }
 

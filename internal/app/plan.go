@@ -7,6 +7,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/option"
 )
 
 // targets are the names in a request, and what its job must read of them.
@@ -98,6 +99,16 @@ func (a *App) Plan(ctx context.Context, request ops.Request) (*ops.Plan, error) 
 		return nil, err
 	}
 	return a.Engine.Plan(ctx, request)
+}
+
+// Suggest reads as much of the fleet as Plan would, and then the answers to offer for one of the request's options.
+func (a *App) Suggest(ctx context.Context, request ops.Request, name string) (option.Suggestions, error) {
+	if job, known := a.Engine.Definitions().Find(request.Kind()); known {
+		if err := a.loadTargets(ctx, targetsOf(job, request)); err != nil {
+			return option.Suggestions{}, err
+		}
+	}
+	return a.Engine.Suggest(ctx, request, name)
 }
 
 // loadTargets waits for the clusters that hold the targets, and only briefly for any other.

@@ -33,7 +33,9 @@ func (c *cli) changeCommands() []*cobra.Command {
 	}
 	var commands []*cobra.Command
 	for _, job := range c.jobs() {
-		commands = append(commands, changeCommand(job, &c.flags, run))
+		command := changeCommand(job, &c.flags, run)
+		c.completeLookups(command, job)
+		commands = append(commands, command)
 	}
 	return commands
 }

@@ -53,11 +53,10 @@ func (c *cli) getCommand() *cobra.Command {
 	get.PersistentFlags().Var(option.Duration(&flags.timeout), "timeout", "after this `duration`, print what has been read and exit with 1; ends a --watch")
 
 	get.AddCommand(
-		list(c, &flags, "clusters", "List clusters", table.Clusters, fromFleet(model.PodFeeds, func(s *model.Snapshot) []*model.Cluster { return s.Clusters })),
-		list(c, &flags, "pools", "List pools, with their kinds", table.Pools, fromFleet(model.PodFeeds, (*model.Snapshot).Pools)),
-		list(c, &flags, "machines", "List machines, as Azure and the clusters see them", table.Machines, fromFleet(model.HealthFeeds, (*model.Snapshot).Machines), "nodes"),
-		list(c, &flags, "orphans", "List what seems to belong to no machine, with verdicts", table.Orphans,
-			fromFleet(model.OrphanFeeds, func(s *model.Snapshot) []*model.Orphan { return s.Orphans })),
+		list(c, &flags, "clusters", "List clusters", table.Clusters, fromFleet(model.WithPrices(model.PodFeeds), func(s *model.Snapshot) []*model.Cluster { return s.Clusters })),
+		list(c, &flags, "pools", "List pools, with their kinds", table.Pools, fromFleet(model.WithPrices(model.PodFeeds), (*model.Snapshot).Pools)),
+		list(c, &flags, "machines", "List machines, as Azure and the clusters see them", table.Machines, fromFleet(model.WithPrices(model.HealthFeeds), (*model.Snapshot).Machines), "nodes"),
+		list(c, &flags, "orphans", "List what seems to belong to no machine, with verdicts", table.Orphans, readOrphans),
 		list(c, &flags, "images", "List each pool's image against the latest", table.Images, readImages),
 		list(c, &flags, "capacity", "List subnet addresses, vCPU quota and the offerings set aside", table.Capacity,
 			fromFleet(model.CapacityFeeds, diagnose.Rooms)),
@@ -105,6 +104,16 @@ func fromFleet[R any](feeds []model.Feed, rows func(*model.Snapshot) []R) reader
 		}
 		return rows(s.app.Store.Snapshot()), sources, err
 	}
+}
+
+// readOrphans prices them last, since only the survey says which there are.
+func readOrphans(ctx context.Context, s *session) ([]*model.Orphan, []model.Source, error) {
+	orphansOf := func(snapshot *model.Snapshot) []*model.Orphan { return snapshot.Orphans }
+	_, sources, err := fromFleet(model.OrphanFeeds, orphansOf)(ctx, s)
+	if err == nil {
+		s.app.PriceOrphans(ctx)
+	}
+	return orphansOf(s.app.Store.Snapshot()), sources, err
 }
 
 // readImages also rests on the latest image of a pinned pool, which no other list needs.

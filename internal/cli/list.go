@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fleettui/fleettui/internal/process"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/table"
 )
@@ -38,6 +39,10 @@ func printList[R any](ctx context.Context, c *cli, flags *getFlags, base *table.
 		return err
 	}
 	return c.withSession(ctx, func(s *session) error {
+		// Columns that the user asked for stay, though prices are off.
+		if l.table, err = base.Priced(s.app.Store.Snapshot().Prices).With(flags.columns...); err != nil {
+			return err
+		}
 		if flags.timeout > 0 {
 			var cancel context.CancelFunc
 			ctx, cancel = context.WithTimeoutCause(ctx, flags.timeout, errTimeout)
@@ -46,6 +51,7 @@ func printList[R any](ctx context.Context, c *cli, flags *getFlags, base *table.
 		first, err := l.answer(ctx, s)
 		if err == nil {
 			err = l.print(s, first)
+			l.explainCosts(s)
 		}
 		switch {
 		case err != nil:
@@ -122,6 +128,20 @@ func (l *listing[R]) print(s *session, a answer[R]) error {
 		encode = l.table.EncodeRows
 	}
 	return encode(s.out, s.flags.output.Format, a.rows, slices.Concat(a.sources, s.app.Store.Snapshot().Details), a.now)
+}
+
+// explainCosts tells a person what the costs in a table are. A program finds the same in the sources.
+func (l *listing[R]) explainCosts(s *session) {
+	format, snapshot := s.flags.output.Format, s.app.Store.Snapshot()
+	at := slices.IndexFunc(snapshot.Details, func(source model.Source) bool { return source.Feed == model.FeedPrices })
+	if at < 0 || format != table.FormatTable && format != table.FormatWide || !l.table.ShowsCost(format == table.FormatWide) || !process.TakesEscapes(s.out) {
+		return
+	}
+	if source := snapshot.Details[at]; source.Troubled() {
+		s.notef("Some costs are unknown: %s", source.Error)
+	} else {
+		s.notef("Costs are %s.", source.Note)
+	}
 }
 
 // outcome puts an incomplete answer before --expect-none, since rows may be missing from it.

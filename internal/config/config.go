@@ -35,6 +35,8 @@ type Config struct {
 	// Further columns for machines, each label:KEY or tag:NAME.
 	Columns []string `yaml:"columns"`
 
+	// How costs are worked out.
+	Prices Prices `yaml:"prices"`
 	// The defaults of repair jobs.
 	Repair Repair `yaml:"repair"`
 	// How long finished jobs are kept.
@@ -90,6 +92,7 @@ func Default() *Config {
 		Azure:     Azure{Credential: "default"},
 		Namespace: "kube-system",
 		Mouse:     true,
+		Prices:    Prices{Enabled: true, Currency: "USD"},
 		Jobs:      Jobs{KeepFor: 30 * 24 * time.Hour, Keep: 50},
 	}
 }

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"net"
 	"net/url"
 	"regexp"
 	"slices"
@@ -26,6 +25,7 @@ func IsGUID(text string) bool { return guid.MatchString(text) }
 
 func (c checker) settings(config *Config) {
 	c.azure(&config.Azure)
+	c.prices(&config.Prices)
 	config.Kubeconfig = c.path(config.Kubeconfig)
 	if strings.ContainsAny(config.Theme, `./\`) {
 		config.Theme = c.path(config.Theme)
@@ -64,11 +64,10 @@ func (c checker) azure(azure *Azure) {
 
 	azure.Endpoint = strings.TrimSuffix(strings.TrimSpace(azure.Endpoint), "/")
 	endpoint, err := url.Parse(azure.Endpoint)
-	loopback := err == nil && (strings.EqualFold(endpoint.Hostname(), "localhost") || net.ParseIP(endpoint.Hostname()).IsLoopback())
+	loopback := err == nil && onLoopback(endpoint)
 	switch {
 	case azure.Endpoint == "":
-	case err != nil || endpoint.Hostname() == "" || endpoint.Scheme != "http" && endpoint.Scheme != "https" ||
-		endpoint.User != nil || endpoint.RawQuery != "" || endpoint.Fragment != "":
+	case err != nil || !plainURL(endpoint):
 		c.Refuse("azure.endpoint", "this is not a plain URL; write it as https://HOST, with no user, query or fragment")
 	case endpoint.Scheme == "http" && !loopback:
 		c.Refuse("azure.endpoint", "tokens would cross the network in the clear; use https, or an address on loopback")

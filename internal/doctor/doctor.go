@@ -71,6 +71,7 @@ func Run(ctx context.Context, subject Subject) ([]Check, error) {
 	snapshot := subject.App.Store.Snapshot()
 	if signedIn {
 		found.graph(sources, snapshot)
+		found.prices(ctx, subject.App.Prices, snapshot)
 	}
 	found.kubeconfig(subject.Kubeconfig, snapshot)
 

@@ -37,6 +37,9 @@ type (
 			Subscriptions []string `yaml:"subscriptions"`
 			DirectConnect bool     `yaml:"directConnect,omitempty"`
 		} `yaml:"azure"`
+		Prices struct {
+			Endpoint string `yaml:"endpoint"`
+		} `yaml:"prices"`
 		Kubeconfig string          `yaml:"kubeconfig,omitempty"`
 		Clusters   []configCluster `yaml:"clusters,omitempty"`
 	}
@@ -83,6 +86,7 @@ func renderConfig(scn scenario.Scenario, cloud *arm.Cloud, endpoint, kubeconfig 
 		file.Kubeconfig = "" // Its context would lead to the cluster.
 	}
 	file.Azure.Endpoint, file.Azure.Credential, file.Azure.Subscriptions = endpoint, "none", cloud.Subscriptions()
+	file.Prices.Endpoint = endpoint
 	for _, c := range scn.Clusters {
 		entry := configCluster{Name: c.Name, Context: c.Context}
 		if c.Direct {

@@ -68,6 +68,19 @@ func (c Candidate) Resource() model.Resource {
 	return model.Resource{ID: model.ProviderVM(c.Node.ProviderID), Name: c.Node.Name, Created: c.Node.Created}
 }
 
+// Meter is what Azure bills for the candidate. NICs and Nodes cost nothing.
+func (c Candidate) Meter() model.Meter {
+	switch {
+	case c.VM != nil:
+		return c.VM.Meter()
+	case c.Disk != nil:
+		return c.Disk.Meter()
+	case c.IP != nil:
+		return c.IP.Meter()
+	}
+	return model.Meter{Kind: model.MeterFree}
+}
+
 // AttachedTo is the VM, NIC or other resource that holds the candidate, or "".
 func (c Candidate) AttachedTo() model.ID {
 	switch {

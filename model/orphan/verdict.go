@@ -37,7 +37,7 @@ func (c Case) Judge(minAge time.Duration, now time.Time) *model.Orphan {
 	}
 	orphan := &model.Orphan{
 		ID: resource.ID, Name: resource.Name, Kind: c.Kind(), Cluster: c.Site.Cluster.Name,
-		Maker: origin.Maker, Since: c.Since, Evidence: c.evidence(origin, now),
+		Maker: origin.Maker, Since: c.Since, Evidence: c.evidence(origin, now), Meter: c.Meter(),
 	}
 	switch {
 	case c.Node != nil:

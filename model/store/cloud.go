@@ -13,6 +13,8 @@ import (
 
 // cloudState is what is known of Azure.
 type cloudState struct {
+	prices *model.Prices
+
 	sources []model.Source
 	passed  map[passScope]time.Time // the start of the last whole pass
 

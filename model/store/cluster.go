@@ -98,6 +98,7 @@ func (v *clusterState) patch(now time.Time) bool {
 			}
 		}
 		v.finish(&r, &v.drift[at.pool], now)
+		v.price(&r.Machine, next.Pools[at.pool])
 
 		pool := next.Pools[at.pool]
 		if pool == v.cluster.Pools[at.pool] {

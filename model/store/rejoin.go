@@ -51,6 +51,7 @@ func (v *clusterState) rejoin(now time.Time) {
 		r := &rows[i]
 		r.NIC = v.cloud.nicOf(r)
 		j.finish(r, &v.drift[drafts[i].index], now)
+		j.price(&r.Machine, &drafts[i].Pool)
 		order[i], unchanged[i] = i, before.keep(r)
 	}
 	for i := range rows {
@@ -102,6 +103,9 @@ func (j *joining) pool(at join.Place) *poolDraft {
 	pool := j.pools[at.PoolKey]
 	if pool == nil {
 		pool = &poolDraft{Pool: model.Pool{PoolRef: model.PoolRef{Cluster: j.ref, Name: at.Name, Kind: at.Kind, Owner: at.Owner}}, isAgentPool: at.Agent}
+		if j.cloud.prices == nil {
+			pool.Cost.Lacks = 1 // so that an empty pool has no figure either
+		}
 		j.pools[at.PoolKey] = pool
 	}
 	return pool

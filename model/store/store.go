@@ -117,7 +117,7 @@ func (s *Store) refresh(now time.Time) *model.Snapshot {
 	next := &model.Snapshot{
 		Taken: now, Identity: s.identity, NoAzure: s.options.NoAzure,
 		Clusters: make([]*model.Cluster, len(s.clusters)), Sources: slices.Clone(s.cloud.sources),
-		Details: s.details, Orphans: s.orphans, Capacity: s.capacity,
+		Details: s.details, Orphans: s.orphans, Capacity: s.capacity, Prices: s.cloud.prices,
 	}
 	s.expires = time.Time{}
 	for i, v := range s.clusters {
@@ -177,7 +177,7 @@ func (s *Store) SetOrphans(orphans []*model.Orphan) {
 
 // setOrphans also tells each cluster which of its Nodes are proven to have no VM.
 func (s *Store) setOrphans(orphans []*model.Orphan) {
-	s.orphans = orphans
+	s.orphans = s.priced(orphans)
 	proven := map[model.ID]bool{}
 	for _, orphan := range orphans {
 		if orphan.Kind == model.OrphanNode && orphan.Verdict == model.VerdictOrphan {

@@ -19,6 +19,7 @@ var Clusters = &Table[cluster]{
 			Region: model.KnownIf(aksOf(c).Location, !aksUnread(c)), Version: model.KnownIf(aksOf(c).Version, !aksUnread(c)),
 			Pools: clusterPools(c), Machines: clusterMachines(c), usageItem: usageItemOf(clusterUsage(c)),
 			Ready: clusterReady(c), Outdated: clusterOutdated(c), ReadOnly: c.Spec != nil && c.Spec.ReadOnly, Tags: aksOf(c).Tags,
+			Cost: c.CostTotal(),
 		}
 	},
 	Tags: func(c cluster) model.Tags { return aksOf(c).Tags }, TagsUnknown: aksUnread,
@@ -36,24 +37,26 @@ var Clusters = &Table[cluster]{
 		{Name: "group", Wide: true, Priority: 10, Text: func(c cluster) string { return c.ID.Group() }},
 		{Name: "subscription", Wide: true, Priority: 11, Text: func(c cluster) string { return c.ID.Subscription() }},
 		{Name: "id", Hidden: true, Text: func(c cluster) string { return string(c.ID) }},
+		costColumn("hour", Column[cluster]{Priority: 6}, cluster.CostTotal),
 	}),
 }
 
 type clusterItem struct {
-	Name     string              `json:"name"`
-	ID       model.ID            `json:"id"`
-	Context  string              `json:"context"`
-	Server   string              `json:"server"`
-	State    string              `json:"state"`
-	SeenFrom []string            `json:"seenFrom"`
-	Region   model.Maybe[string] `json:"region"`
-	Version  model.Maybe[string] `json:"version"`
-	Pools    model.Total[int]    `json:"pools"`
-	Machines model.Total[int]    `json:"machines"`
-	Ready    model.Total[int]    `json:"ready"`
-	Outdated model.Total[int]    `json:"outdated"`
-	ReadOnly bool                `json:"readonly"`
-	Tags     model.Tags          `json:"tags,omitempty"`
+	Name     string                   `json:"name"`
+	ID       model.ID                 `json:"id"`
+	Context  string                   `json:"context"`
+	Server   string                   `json:"server"`
+	State    string                   `json:"state"`
+	SeenFrom []string                 `json:"seenFrom"`
+	Region   model.Maybe[string]      `json:"region"`
+	Version  model.Maybe[string]      `json:"version"`
+	Pools    model.Total[int]         `json:"pools"`
+	Machines model.Total[int]         `json:"machines"`
+	Ready    model.Total[int]         `json:"ready"`
+	Outdated model.Total[int]         `json:"outdated"`
+	ReadOnly bool                     `json:"readonly"`
+	Cost     model.Total[model.Money] `json:"costPerHour"`
+	Tags     model.Tags               `json:"tags,omitempty"`
 	usageItem
 }
 

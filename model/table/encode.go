@@ -86,10 +86,11 @@ type sourceItem struct {
 	State   model.SourceState `json:"state"`
 	Error   string            `json:"error"`
 	Updated time.Time         `json:"updated,omitzero"`
+	Note    string            `json:"note,omitempty"`
 }
 
 func sourceItemOf(s model.Source) sourceItem {
-	return sourceItem{s.Name(), s.State, s.Error, s.Updated.UTC()}
+	return sourceItem{s.Name(), s.State, s.Error, s.Updated.UTC(), s.Note}
 }
 
 // EncodeValue writes a value as YAML, or else as JSON, with nothing in it that a terminal would obey.

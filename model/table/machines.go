@@ -46,6 +46,7 @@ var Machines = &Table[machine]{
 		{Name: "node", Hidden: true, Text: nodeName, Unknown: machine.NodeUnknown},
 		{Name: "id", Hidden: true, Text: func(m machine) string { return string(m.ID) }, KeepCase: true},
 		{Name: "health", Wide: true, Priority: 11, Text: func(m machine) string { return m.Health.Status().State }},
+		costColumn("hour", Column[machine]{Wide: true, Priority: 10}, func(m machine) model.Total[model.Money] { return alone(m.Cost) }),
 	}),
 }
 
@@ -67,12 +68,13 @@ type machineItem struct {
 	Drift    []string                 `json:"drift,omitempty"`
 	Cordoned model.Maybe[bool]        `json:"cordoned"`
 	usageItem
-	Health  *string           `json:"health"` // null while Resource Health gives no state
-	Address string            `json:"address,omitempty"`
-	Created time.Time         `json:"created,omitzero"`
-	Problem string            `json:"problem,omitempty"`
-	Labels  map[string]string `json:"labels,omitempty"`
-	Tags    model.Tags        `json:"tags,omitempty"`
+	Health  *string                  `json:"health"` // null while Resource Health gives no state
+	Cost    model.Maybe[model.Money] `json:"costPerHour"`
+	Address string                   `json:"address,omitempty"`
+	Created time.Time                `json:"created,omitzero"`
+	Problem string                   `json:"problem,omitempty"`
+	Labels  map[string]string        `json:"labels,omitempty"`
+	Tags    model.Tags               `json:"tags,omitempty"`
 }
 
 func machineItemOf(m machine) machineItem {
@@ -80,7 +82,7 @@ func machineItemOf(m machine) machineItem {
 		Name: m.Name, Cluster: m.Cluster, Pool: m.Pool, Kind: m.Kind, Phase: m.Phase, ID: m.ID, Node: nodeName(m),
 		Size: machineSize(m), Region: m.Region, Zone: m.Zone, Spot: m.Spot, Image: machineImage(m), Version: machineVersion(m),
 		UpToDate: m.UpToDate(), Drift: m.Drift, Cordoned: cordoned(m), usageItem: usageItemOf(m.Usage()),
-		Address: address(m), Created: m.Created.UTC(), Labels: m.Labels(), Tags: m.Tags(),
+		Cost: m.Cost, Address: address(m), Created: m.Created.UTC(), Labels: m.Labels(), Tags: m.Tags(),
 	}
 	item.Problem, _ = m.Ailment()
 	if state := m.Health.Status().State; state != "" {

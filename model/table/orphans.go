@@ -23,7 +23,7 @@ var Orphans = &Table[orphan]{
 	Item: func(o orphan) any {
 		return orphanItem{
 			ID: o.ID, Name: o.Name, Kind: o.Kind, Cluster: o.Cluster, Verdict: o.Verdict, Reason: o.Reason, Evidence: append([]string{}, o.Evidence...),
-			Unproven: o.Unproven, Maker: o.Maker, Since: o.Since.UTC(), Subnet: o.Subnet, Addresses: o.Addresses,
+			Unproven: o.Unproven, Maker: o.Maker, Since: o.Since.UTC(), Subnet: o.Subnet, Addresses: o.Addresses, Cost: o.Cost,
 		}
 	},
 	Columns: []Column[orphan]{
@@ -43,6 +43,7 @@ var Orphans = &Table[orphan]{
 		{Name: "unproven", Hidden: true, Text: func(o orphan) string { return yesNo(o.Unproven) }, Values: yesOrNo},
 		{Name: "evidence", Hidden: true, Text: func(o orphan) string { return strings.Join(o.Evidence, "; ") }},
 		{Name: "id", Hidden: true, Text: func(o orphan) string { return string(o.ID) }},
+		costColumn("month", Column[orphan]{Priority: 4, Before: "reason"}, func(o orphan) model.Total[model.Money] { return alone(o.Cost) }),
 	},
 }
 
@@ -59,4 +60,6 @@ type orphanItem struct {
 	Since     time.Time        `json:"since,omitzero"`
 	Subnet    model.ID         `json:"subnet,omitempty"`
 	Addresses []string         `json:"addresses,omitempty"`
+
+	Cost model.Maybe[model.Money] `json:"costPerMonth"`
 }

@@ -49,29 +49,31 @@ var Pools = &Table[pool]{
 		{Name: "image", Wide: true, Priority: 10, Text: func(p pool) string { return string(p.Goal.Image) }, Short: shortImage, Compare: compareImages, Version: imageVersion},
 		{Name: "job", Wide: true, Priority: 10, Text: poolJob, Tone: always[pool](Busy)},
 		{Name: "note", Priority: 9, Text: poolNote, Tone: always[pool](Warning)},
+		costColumn("hour", Column[pool]{Priority: 6, Before: "note"}, pool.CostTotal),
 	}),
 }
 
 type poolItem struct {
-	Name       string           `json:"name"`
-	Cluster    string           `json:"cluster"`
-	Kind       model.PoolKind   `json:"kind"`
-	Owner      string           `json:"owner"`
-	State      string           `json:"state"`
-	Undeclared bool             `json:"undeclared"`
-	Count      model.Total[int] `json:"count"`
-	CountKnown bool             `json:"countKnown"`
-	Ready      model.Total[int] `json:"ready"`
-	ReadyKnown bool             `json:"readyKnown"`
-	Outdated   model.Total[int] `json:"outdated"`
-	Desired    model.Maybe[int] `json:"desired"`
-	Min        int              `json:"min"`
-	Autoscaled bool             `json:"autoscaled"`
-	Size       string           `json:"size"`
-	Region     string           `json:"region"`
-	Image      model.Image      `json:"image"`
-	Version    string           `json:"version"`
-	Job        string           `json:"job,omitempty"`
+	Name       string                   `json:"name"`
+	Cluster    string                   `json:"cluster"`
+	Kind       model.PoolKind           `json:"kind"`
+	Owner      string                   `json:"owner"`
+	State      string                   `json:"state"`
+	Undeclared bool                     `json:"undeclared"`
+	Count      model.Total[int]         `json:"count"`
+	CountKnown bool                     `json:"countKnown"`
+	Ready      model.Total[int]         `json:"ready"`
+	ReadyKnown bool                     `json:"readyKnown"`
+	Outdated   model.Total[int]         `json:"outdated"`
+	Desired    model.Maybe[int]         `json:"desired"`
+	Min        int                      `json:"min"`
+	Autoscaled bool                     `json:"autoscaled"`
+	Size       string                   `json:"size"`
+	Region     string                   `json:"region"`
+	Image      model.Image              `json:"image"`
+	Version    string                   `json:"version"`
+	Job        string                   `json:"job,omitempty"`
+	Cost       model.Total[model.Money] `json:"costPerHour"`
 	usageItem
 }
 
@@ -80,7 +82,7 @@ func poolItemOf(p pool) poolItem {
 		Name: p.Name, Cluster: p.Cluster.Name, Kind: p.Kind, Owner: p.Owner, State: poolState(p), Undeclared: p.Undeclared(),
 		Count: p.CountTotal(), CountKnown: p.CountTotal().Lacks == 0, Ready: p.ReadyTotal(), ReadyKnown: p.ReadyTotal().Lacks == 0,
 		Outdated: p.OutdatedTotal(), Desired: poolDesired(p), usageItem: usageItemOf(poolUsage(p)), Min: p.Min, Autoscaled: autoscaled(p),
-		Size: poolSize(p), Region: p.Location, Image: p.Goal.Image, Version: poolVersionOf(p), Job: poolJob(p),
+		Size: poolSize(p), Region: p.Location, Image: p.Goal.Image, Version: poolVersionOf(p), Job: poolJob(p), Cost: p.CostTotal(),
 	}
 }
 

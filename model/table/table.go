@@ -5,6 +5,7 @@
 package table
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -50,6 +51,8 @@ type Column[R any] struct {
 	KeepCase bool
 
 	Number func(R) (value float64, known bool)
+	// Format writes Number, if that is not with all its digits. CSV has them all.
+	Format func(float64) string
 	// Percent says that Number is a fraction, shown as a percentage or a bar.
 	Percent bool
 
@@ -72,6 +75,12 @@ type Column[R any] struct {
 	Version func(text string) string
 
 	Tone func(R) Tone
+
+	// Before names the column that it is shown in front of. A new column goes last in the list, so that those of CSV keep their places.
+	Before string
+
+	per   string // of a cost: hour or month
+	title string // in place of the name
 }
 
 // Tone is what the colour of a cell, or of a line of a plan, should mean.
@@ -98,7 +107,7 @@ type Cell struct {
 
 // Header is the column's title.
 func (c *Column[R]) Header() string {
-	name := c.Name
+	name := cmp.Or(c.title, c.Name)
 	if _, key, found := strings.Cut(name, ":"); found {
 		name = key[strings.LastIndexByte(key, '/')+1:]
 	}
@@ -155,6 +164,8 @@ func (c *Column[R]) knownText(row R, now time.Time) string {
 		return ""
 	case c.Time != nil:
 		return model.Short(time.Duration(number * float64(time.Second)))
+	case c.Format != nil:
+		return c.Format(number)
 	case c.Percent:
 		return strconv.FormatFloat(100*number, 'f', 0, 64) + "%"
 	default:
@@ -167,7 +178,9 @@ func (c *Column[R]) fullText(row R) string {
 	if c.Time != nil && !c.Time(row).IsZero() {
 		return c.Time(row).UTC().Format(time.RFC3339)
 	}
-	return c.text(row, time.Time{})
+	exact := *c
+	exact.Format = nil
+	return exact.text(row, time.Time{})
 }
 
 // number is Number, or the seconds between Time and now.
@@ -181,7 +194,18 @@ func (c *Column[R]) number(row R, now time.Time) (float64, bool) {
 
 // Shown lists the columns of the normal or the wide view.
 func (t *Table[R]) Shown(wide bool) []Column[R] {
-	return slices.DeleteFunc(slices.Clone(t.Columns), func(c Column[R]) bool { return c.Hidden || c.Wide && !wide })
+	shown := make([]Column[R], 0, len(t.Columns))
+	for _, column := range t.Columns {
+		if column.Hidden || column.Wide && !wide {
+			continue
+		}
+		at := slices.IndexFunc(shown, func(c Column[R]) bool { return c.Name == column.Before })
+		if at < 0 {
+			at = len(shown)
+		}
+		shown = slices.Insert(shown, at, column)
+	}
+	return shown
 }
 
 // Fields lists the names that filters and sorts take, beside label:KEY and tag:NAME.

@@ -29,6 +29,7 @@ type Option struct {
 	Hint        string   // under the form
 	Placeholder string   // in an empty field, in place of Default
 	Suggest     []string // what the arrow keys step through
+	Lookup      bool     // the job's Recipe.Suggest reads what to suggest
 	Closed      bool     // only a suggestion is an answer
 	Common      bool     // the form shows it before it is expanded
 	// Row orders the form, and options with equal rows keep the order of their flags.

@@ -123,6 +123,7 @@ func planLines(p *ops.Plan, findingsFirst bool) []Line {
 		}
 		l.add(tone, 1, fmt.Sprintf("%s: needs %d, %d free", need.What, need.Need, need.Free))
 	}
+	l.cost(p.Cost)
 	l.texts("Notes", table.Plain, p.Notes)
 	l.targets("Targets", p.Targets)
 	l.targets("Left alone", p.Left)

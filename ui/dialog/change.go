@@ -67,7 +67,16 @@ func (c *Change) Begin(h Host) tea.Cmd {
 	if c.Form.Empty() {
 		return c.makePlan(h)
 	}
-	return nil
+	return c.lookUp(h)
+}
+
+// lookUp reads the suggestions of the focused field, if it is waiting for some.
+func (c *Change) lookUp(h Host) tea.Cmd {
+	name, show := c.Form.Lookup()
+	if show == nil {
+		return nil
+	}
+	return h.Suggest(c.draft.Request(), name, show)
 }
 
 func (c *Change) makePlan(h Host) (command tea.Cmd) {
@@ -107,6 +116,9 @@ func (c *Change) Update(h Host, msg tea.Msg) tea.Cmd {
 	case c.stage == reviewing:
 		// Keys typed while planning are dropped: no plan starts before it has been shown.
 		return c.confirm(h, msg)
+	}
+	if c.stage == asking && press.String() != "esc" {
+		return c.lookUp(h)
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/option"
 	"github.com/fleettui/fleettui/ui/draw"
 )
 
@@ -30,6 +31,8 @@ type Host interface {
 	Motion(key string) draw.Motion
 	// Plan makes a plan in the background, until stop is called.
 	Plan(request ops.Request, done func(*ops.Plan, error)) (command tea.Cmd, stop func())
+	// Suggest reads the answers to offer for an option of the request, in the background.
+	Suggest(request ops.Request, name string, done func(option.Suggestions, error)) tea.Cmd
 	// Start starts the plan's job. Keys are held back until done has run.
 	Start(plan *ops.Plan, done func(error)) tea.Cmd
 }

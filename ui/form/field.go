@@ -14,7 +14,8 @@ const yes, no = "yes", "no"
 // field is one question of a form. Its answer goes to the option's value.
 type field struct {
 	option.Option
-	input *Input
+	input  *Input
+	lookup *lookup // nil until the suggestions of a Lookup option are asked for
 }
 
 func newField(o option.Option) *field {
@@ -26,7 +27,7 @@ func newField(o option.Option) *field {
 		}
 	}
 	o.Placeholder = cmp.Or(o.Placeholder, o.Default)
-	return &field{o, NewInput(text)}
+	return &field{Option: o, input: NewInput(text)}
 }
 
 // commit stores the answer. An empty one leaves the option out, so a form and its command have the same defaults.

@@ -141,7 +141,13 @@ func (f *Form) Revisit(advice string) {
 const helpRows = 2
 
 // Height is the number of rows that the form would like.
-func (f *Form) Height() int { return len(f.shown()) + 1 + helpRows }
+func (f *Form) Height() int {
+	height := len(f.shown()) + 1 + helpRows
+	if !f.Empty() {
+		height += f.fields[f.focus].lookup.height()
+	}
+	return height
+}
 
 // Lines shows the fields around the focused one, then its help or its problem.
 func (f *Form) Lines(width, height int) []draw.Line {
@@ -149,7 +155,10 @@ func (f *Form) Lines(width, height int) []draw.Line {
 	for _, field := range shown {
 		labelWidth = max(labelWidth, draw.Width(field.Label))
 	}
-	room := max(height-1-helpRows, 1)
+	// Suggestions give way to the focused field and its neighbours.
+	focused := shown[f.focus]
+	suggested := focused.lookup.lines(strings.TrimSpace(focused.input.Value()), width, min(focused.lookup.height(), height-1-helpRows-min(len(shown), 3)))
+	room := max(height-1-helpRows-len(suggested), 1)
 	first := max(min(f.focus-room/2, len(shown)-room), 0)
 	last := min(first+room, len(shown))
 	var lines []draw.Line
@@ -164,7 +173,7 @@ func (f *Form) Lines(width, height int) []draw.Line {
 	if f.problem != nil {
 		note = draw.Text(themes.Danger, "✗ "+f.problem.Error())
 	}
-	return append(append(lines, more), note.Wrap(width, 0)...)
+	return slices.Concat(lines, []draw.Line{more}, suggested, note.Wrap(width, 0))
 }
 
 func (f *Form) row(field *field, focused bool, labelWidth, width int) draw.Line {

@@ -20,6 +20,7 @@ type Fleet struct {
 	Phases          map[model.Phase]int
 	ProvenOrphans   int
 	Problems        []*diagnose.Problem
+	Spent           model.Spending // zero when prices are off
 	Origins         []origin
 	syncing         bool // rows are still arriving
 }
@@ -41,6 +42,9 @@ var SourceRanks = []model.SourceState{
 func NewFleet(snapshot *model.Snapshot) *Fleet {
 	f := &Fleet{Snapshot: snapshot, Phases: map[model.Phase]int{}, Problems: diagnose.Problems(snapshot)}
 	f.syncing = slices.ContainsFunc(snapshot.Sources, func(s model.Source) bool { return s.State == model.SourceSyncing })
+	if snapshot.Prices != nil {
+		f.Spent = snapshot.Spending()
+	}
 	for _, orphan := range snapshot.Orphans {
 		if orphan.Verdict == model.VerdictOrphan {
 			f.ProvenOrphans++

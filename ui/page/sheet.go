@@ -69,7 +69,7 @@ type RowSource[R any] struct {
 }
 
 func (s RowSource[R]) Build(q Query) *Sheet {
-	t, all := s.Table, s.List(q)
+	t, all := s.Table.Priced(q.Fleet.Prices), s.List(q)
 	shown, made := all, &Sheet{queryKey: fmt.Sprint(q.filter, q.order, q.faults, q.wide, q.Width, q.Extra)}
 	switch filter, err := t.Filter(q.filter); {
 	case err != nil && !q.Typing:

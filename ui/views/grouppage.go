@@ -39,7 +39,9 @@ func newClusterPage(about page.Subject) page.Page {
 func columnFacts[R any](t *table.Table[R], row R, id model.ID, w page.World) draw.Facts {
 	var facts draw.Facts
 	for _, column := range t.Shown(true) {
-		if text := column.Cell(row, w.Now).Text; text != "-" {
+		if text := column.Cell(row, w.Now).Text; column.Name == "cost-per-hour" {
+			facts.Add("Cost", costFact(text, "an hour", w.Fleet.Prices)...)
+		} else if text != "-" {
 			facts.Add(draw.Capitalized(column.Name), text)
 		}
 	}

@@ -43,7 +43,7 @@ func newMachinePage(about page.Subject) *causePage {
 	p := newCausePage("machine "+about.Cluster+"/"+about.Name, about, find, "yaml", "drain", "cordon", "uncordon", "replace", "delete", "copy-id", "copy-link")
 	show := func(seen inspected) {
 		p.layOut(func(t describe.Target, story story, w page.World, width int) []draw.Line {
-			return machineLines(t.Machine, story, seen, width, w.Now)
+			return machineLines(t.Machine, story, seen, w.Fleet.Prices, width, w.Now)
 		})
 	}
 	show(inspected{})
@@ -70,7 +70,7 @@ func newMachinePage(about page.Subject) *causePage {
 	return p
 }
 
-func machineLines(m *model.Machine, story story, seen inspected, width int, now time.Time) []draw.Line {
+func machineLines(m *model.Machine, story story, seen inspected, prices *model.Prices, width int, now time.Time) []draw.Line {
 	lines := slices.Concat(story.cause, []draw.Line{icon.OfPhase(m.Phase).With(string(m.Phase)).Add(themes.Muted, fmt.Sprintf("   pool %s (%s)", m.Pool, m.Kind))})
 	for _, why := range m.Drift {
 		lines = append(lines, icon.Outdated.With("out of date: "+why))
@@ -80,7 +80,7 @@ func machineLines(m *model.Machine, story story, seen inspected, width int, now 
 		lines, story.timeline = append(lines, story.timeline...), nil
 	}
 	half := min(width/2, 80)
-	lines = append(lines, draw.SideBySide(draw.Section("Azure", azureFacts(m, now).Lines(half-2)), draw.Section("Kubernetes", nodeFacts(m, now).Lines(half)), half)...)
+	lines = append(lines, draw.SideBySide(draw.Section("Azure", azureFacts(m, prices, now).Lines(half-2)), draw.Section("Kubernetes", nodeFacts(m, now).Lines(half)), half)...)
 	if m.Node != nil {
 		lines = append(lines, podSections(seen, width)...)
 	}
@@ -97,7 +97,7 @@ func machineLines(m *model.Machine, story story, seen inspected, width int, now 
 	return slices.Concat(lines, draw.Section("Tags", pairLines(m.Tags())), draw.Section("IDs", ids.Lines(width)))
 }
 
-func azureFacts(m *model.Machine, now time.Time) draw.Facts {
+func azureFacts(m *model.Machine, prices *model.Prices, now time.Time) draw.Facts {
 	var facts draw.Facts
 	switch {
 	case m.VM != nil:
@@ -119,6 +119,7 @@ func azureFacts(m *model.Machine, now time.Time) draw.Facts {
 	}
 	facts.Add("Health", m.Health.Status().State)
 	facts.Add("Size", m.Size, draw.When(m.Spot, "spot"))
+	facts.Add("Cost", costFact(m.Cost.String(), "an hour", prices)...)
 	facts.Add("Where", m.Region, draw.When(m.Zone != "", "zone "+m.Zone))
 	facts.Add("Image", string(m.Image))
 	if m.NIC != nil {

@@ -65,6 +65,7 @@ func orphanLines(o *model.Orphan, w page.World, width int) []draw.Line {
 	facts.Add("Cluster", o.Cluster)
 	facts.Add("Made by", o.Maker)
 	facts.Add("Since", draw.Ago(o.Since, w.Now))
+	facts.Add("Cost", costFact(o.Cost.String(), "a month", w.Fleet.Prices)...)
 	facts.Add("Subnet", o.Subnet.Name())
 	facts.Add("Addresses", model.List(o.Addresses, 8))
 	facts.Add("ID", string(o.ID))

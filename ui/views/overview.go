@@ -16,7 +16,7 @@ import (
 var Overview = &page.View{
 	Name: "overview", Aliases: []string{"fleet", "clusters", "ctx"}, Key: "1", Label: "fleet", Help: "The clusters, under the worst problems",
 	Title: "Clusters", Build: clusterRows.Build, Pods: page.PodsSummed, Details: newClusterPage,
-	Banner: problemBanner, BannerHints: []string{"open", "fix", "why", "problems", "command"},
+	Banner: overviewBanner, BannerHints: []string{"open", "fix", "why", "problems", "command"},
 	Hints: []string{"open", "problems", "upgrade", "sweep", "mark", "jobs", "filter", "command", "describe"},
 	Empty: "No cluster was found. Sign in with `az login`, or name a context with --context. `fleettui doctor` says what is missing.",
 	Enter: func(row page.Subject) page.Page {

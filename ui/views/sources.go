@@ -1,6 +1,7 @@
 package views
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -61,5 +62,5 @@ func previewSource(c page.Console, row page.Subject) []draw.Line {
 	if source.RetryAt.After(c.World().Now) {
 		lines[0] = lines[0].Add(themes.Busy, "  next try in "+model.Short(source.RetryAt.Sub(c.World().Now)))
 	}
-	return append(lines, draw.Plain(source.Error))
+	return append(lines, draw.Plain(cmp.Or(source.Error, source.Note)))
 }

@@ -12,6 +12,9 @@ var verbs = map[string]string{get: "read", put: "write", patch: "write", del: "d
 
 // action is the role action that a request needs.
 func (r *call) action() string {
+	if r.id == pricesPath {
+		return ""
+	}
 	resourceType := r.resourceType
 	if resourceType == "" { // A path that names no provider is ARM's own.
 		resourceType = "Microsoft.Resources"

@@ -89,6 +89,7 @@ func New(ctx context.Context, scn scenario.Scenario, record func(Request)) (*Clo
 	if err := c.seed(); err != nil {
 		return nil, err
 	}
+	c.seedEvictionRates()
 	c.publish(time.Time{})
 	c.ctx, c.stop = context.WithCancel(ctx)
 	return c, nil

@@ -18,6 +18,7 @@ const (
 	tableCompute    = "computeresources"
 	tableHealth     = "healthresources"
 	tableContainers = "resourcecontainers"
+	tableSpot       = "spotresources"
 
 	maxCachedResults = 64
 )
@@ -50,6 +51,7 @@ type graph struct {
 	stale   map[string]*indexed // Served instead of the current ones.
 	hidden  map[string]bool
 	denied  map[string]bool       // The resource groups where the caller has no role, by groupKey.
+	spot    []kql.Row             // SpotResources, which never changes.
 	tables  map[string][]*indexed // Cached, in order.
 	results map[string][]kql.Row  // Cached, by query and scope.
 }
@@ -144,6 +146,9 @@ func (g *graph) run(text string, query *kql.Query, table string, subscriptions [
 		return rows
 	}
 	var rows []kql.Row
+	if table == tableSpot {
+		rows = slices.Clone(g.spot)
+	}
 	for _, version := range g.table(table) {
 		if _, inScope := slices.BinarySearch(subscriptions, version.subscription); inScope {
 			rows = append(rows, version.decoded())

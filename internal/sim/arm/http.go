@@ -158,6 +158,9 @@ func (c *Cloud) answer(r *call) (reply, *failure) {
 }
 
 func (c *Cloud) dispatch(r *call) (answer reply, f *failure) {
+	if r.id == pricesPath {
+		return c.listPrices(r)
+	}
 	c.update(func() {
 		c.caller = r.UserAgent()
 		if f = c.admit(r); f == nil && !r.route.unlocked {

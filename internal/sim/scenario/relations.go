@@ -24,6 +24,7 @@ func (s Scenario) checkRelations(c checker) {
 	distinct(c, "resources", "id", s.Resources, Document.ID)
 	each(c, "clusters", s.Clusters, Cluster.checkRelations)
 	s.checkHistory(c)
+	each(c, "prices", s.Prices, Document.checkJSON)
 }
 
 func (s Scenario) tooLarge() bool {

@@ -38,6 +38,8 @@ type Scenario struct {
 	// Health and Activity are rows of Resource Health and of the Activity Log.
 	Health   []HealthRow   `yaml:"health"`
 	Activity []ActivityRow `yaml:"activity"`
+	// Prices are Retail Prices items, served as they are. Given, even as an empty list, they replace the simulator's own.
+	Prices []Document `yaml:"prices"`
 	// Conditions, Events and Failures are what single machines start with.
 	Conditions []NodeCondition `yaml:"conditions"`
 	Events     []NodeEvent     `yaml:"events"`

@@ -44,7 +44,7 @@ func CreateDefinition() ops.Definition {
 			Summary: "Add machines to a pool", Example: "create prod/gpu --count 20 --zone 1 --zone 3 --partial", Key: "+", KeyLabel: "add",
 			Target: ops.OnePool, Needs: model.Resizable, Access: slices.Concat(ops.PoolAccess, []ops.Access{grow.JoinAccess}), Grants: ops.PoolGrants,
 		},
-		Bind: (*CreateRequest).bind, Plan: planCreate, Run: nodepool.Wrap(poolOf, run), Undo: nodepool.Wrap(poolOf, undo), Observe: observe,
+		Bind: (*CreateRequest).bind, Plan: planCreate, Suggest: suggestForCreate, Run: nodepool.Wrap(poolOf, run), Undo: nodepool.Wrap(poolOf, undo), Observe: observe,
 	})
 }
 
@@ -65,7 +65,7 @@ func ScaleDefinition() ops.Definition {
 			Summary: "Bring a pool to a count", Example: "scale prod/apps --to 30", Key: "=",
 			Target: ops.OnePool, Needs: model.Resizable, Access: slices.Concat(remove.Access, []ops.Access{grow.JoinAccess}), Grants: ops.PoolGrants,
 		},
-		Bind: (*ScaleRequest).bind, Plan: planScale, Run: nodepool.Wrap(poolOf, runScale), Undo: nodepool.Wrap(poolOf, undo), Observe: observeScale,
+		Bind: (*ScaleRequest).bind, Plan: planScale, Suggest: suggestForScale, Run: nodepool.Wrap(poolOf, runScale), Undo: nodepool.Wrap(poolOf, undo), Observe: observeScale,
 		Accept: func(s spec, control ops.Control) error { return drain.Accept(control, s.Remove) },
 	})
 }

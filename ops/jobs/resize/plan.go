@@ -94,6 +94,7 @@ func (p *planner) add(ctx context.Context, want int, options grow.Options) (spec
 			"lower the minimum to the count with az aks nodepool update --update-cluster-autoscaler")
 	}
 	p.describeAdd(s, growth)
+	p.plan.AddCost(p.Bill(), p.Bill().Plus(growth.Bill(s.Add, p.OS())))
 	return s, nil
 }
 

@@ -63,12 +63,13 @@ func plan(ctx context.Context, env *ops.Env, request Request, p *ops.Plan) (spec
 		return picks[f.ID] || f.Verdict == model.VerdictOrphan && len(request.Only) == 0
 	})
 
-	frozen := spec{scope: s, MaxDelete: request.MaxDelete, Every: request.Every, Targets: chosen.targets(), DeleteLocalData: request.DeleteLocalData}
+	frozen := spec{scope: s, MaxDelete: request.MaxDelete, Every: request.Every, Targets: chosen.targets(ctx, env), DeleteLocalData: request.DeleteLocalData}
 	for _, f := range chosen.barred {
 		frozen.Barred = append(frozen.Barred, result{target: f.target(), Outcome: outcomeBarred, Reason: f.Barred})
 	}
 	p.Blockers = append(p.Blockers, frozen.excess(frozen.Targets)...)
 	describe(p, frozen, chosen)
+	p.AddCost(chosen.bill(), nil)
 	reportObstacles(p, snapshot, s, chosen)
 	if err := requireNodeAccess(ctx, env, frozen, p); err != nil {
 		return spec{}, err
@@ -123,14 +124,6 @@ func choose(findings []finding, wanted func(finding) bool) choice {
 		}
 	}
 	return c
-}
-
-func (c choice) targets() []target {
-	targets := make([]target, len(c.taken))
-	for i, f := range c.taken {
-		targets[i] = f.target()
-	}
-	return targets
 }
 
 func requireNodeAccess(ctx context.Context, env *ops.Env, s spec, p *ops.Plan) error {

@@ -76,7 +76,7 @@ func publish(job *ops.Job, s spec, current pass) (summary string) {
 	job.Report(table)
 
 	deleted := byOutcome[outcomeDeleted]
-	summary = "deleted " + cmp.Or(countKinds(deleted), "nothing") + freeing(deleted, " and freed ")
+	summary = "deleted " + cmp.Or(countKinds(deleted), "nothing") + freeing(deleted, " and freed ") + describeSaving(saving(job))
 	for _, other := range []outcome{outcomeGone, outcomeSkipped, outcomeBarred, outcomeFailed, outcomePending} {
 		if count := len(byOutcome[other]); count > 0 {
 			summary += "; " + model.Count(count, "target") + " " + string(other)

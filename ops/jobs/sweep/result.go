@@ -32,7 +32,7 @@ func observe(ctx context.Context, job *ops.Job, s spec) ops.Result {
 		}
 		latest = append(latest, target)
 	}
-	found := ops.Result{Verb: "deleted"}
+	found := ops.Result{Verb: "deleted", Saved: saving(job)}
 	for _, key := range slices.Sorted(maps.Keys(recorded)) { // what earlier passes failed at, later ones took again
 		if target := recorded[key].forResult(job); target.Outcome == ops.Done {
 			found.Targets = append(found.Targets, target)

@@ -72,7 +72,7 @@ func nextPass(ctx context.Context, job *ops.Job, s spec, last pass) (pass, error
 	if err != nil {
 		return last, err
 	}
-	next.Targets = choose(findings, func(f finding) bool { return f.Verdict == model.VerdictOrphan }).targets()
+	next.Targets = choose(findings, func(f finding) bool { return f.Verdict == model.VerdictOrphan }).targets(ctx, job.Env)
 
 	job.Release("bound")
 	job.Release("unknown")

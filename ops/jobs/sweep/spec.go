@@ -32,9 +32,10 @@ type target struct {
 	Unproven bool             `json:"unproven,omitempty"`
 	Since    time.Time        `json:"since"`
 	Dated    string           `json:"dated"`
-	// Addresses and Evidence are for the report.
+	// Addresses, Evidence and Cost are for the report.
 	Addresses []string `json:"addresses,omitempty"`
 	Evidence  []string `json:"evidence,omitempty"`
+	Cost      *cost    `json:"cost,omitempty"`
 }
 
 func (f finding) target() target {

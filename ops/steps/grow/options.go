@@ -44,7 +44,7 @@ func (o *Options) Bind(pools []*model.Pool, main bool) option.List {
 	own := func(values ...string) string { return cmp.Or(strings.Join(values, ", "), "the pool's own") }
 	offering := option.List{
 		{Name: "size", Value: option.Strings(&o.Sizes), Default: "the pool's", Help: "a VM `size`; repeats, in order of preference",
-			Label: "Sizes", Row: 30, Common: main, Placeholder: own(template.Sizes...), Hint: "In order of preference. When one is out of stock, the shortfall moves to the next."},
+			Label: "Sizes", Lookup: true, Row: 30, Common: main, Placeholder: own(template.Sizes...), Hint: "In order of preference. When one is out of stock, the shortfall moves to the next."},
 		{Name: "zone", Value: option.Strings(&o.Zones), Default: "the pool's", Help: "an availability `zone`; repeats",
 			Label: "Zones", Row: 30, Common: main, Placeholder: own(template.Zones...), Hint: "Machines spread evenly, and leave out a zone that is out of stock."},
 		{Name: "region", Value: option.Strings(&o.Regions), Default: "the pool's", Help: "an Azure `region`; repeats, in order of preference",

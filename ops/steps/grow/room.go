@@ -103,6 +103,14 @@ func (l *ledger) limit(what string, free int) *limit {
 	return l.limits[len(l.limits)-1]
 }
 
+// quotaNames are the vCPU quotas that a machine draws on.
+func quotaNames(family string, spot bool) []string {
+	if spot {
+		return []string{model.QuotaSpot}
+	}
+	return []string{family, model.QuotaRegional}
+}
+
 func (l *ledger) drawsOf(ctx context.Context, choice Choice) ([]draw, error) {
 	quotas, known := l.quotas[choice.Region]
 	if !known {
@@ -115,10 +123,7 @@ func (l *ledger) drawsOf(ctx context.Context, choice Choice) ([]draw, error) {
 		}
 		l.quotas[choice.Region] = quotas
 	}
-	names := []string{choice.Family, model.QuotaRegional}
-	if choice.Spot {
-		names = []string{model.QuotaSpot}
-	}
+	names := quotaNames(choice.Family, choice.Spot)
 	var draws []draw
 	for _, quota := range quotas {
 		if choice.VCPUs > 0 && slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, quota.Name) }) {

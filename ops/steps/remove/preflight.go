@@ -58,6 +58,7 @@ func Preflight(ctx context.Context, survey *nodepool.Survey, plan *ops.Plan, mac
 	if err != nil {
 		return nil, err
 	}
+	plan.AddCost(survey.Bill(), survey.Bill(machines...))
 	pool := survey.Pool
 	var refs []model.MachineRef
 	var doomed []string

@@ -51,7 +51,7 @@ func Plan(ctx context.Context, plan *ops.Plan, request Request) (Spec, error) {
 		return p.spec, nil
 	}
 	plan.Locks = append(plan.Locks, p.spec.Pool)
-	for _, step := range []func(context.Context) error{p.checkBounds, p.checkSupply, p.checkDaemonSets, p.describe, p.checkWindow} {
+	for _, step := range []func(context.Context) error{p.checkBounds, p.checkSupply, p.checkDaemonSets, p.describe, p.addCost, p.checkWindow} {
 		if err := step(ctx); err != nil {
 			return p.spec, err
 		}
