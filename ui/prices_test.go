@@ -61,6 +61,9 @@ func TestTheOverviewShowsWhatIsSpent(t *testing.T) {
 		c.resize(200, 50)
 		c.sees("EUR/H", "10.00")
 	})
+	story(t, func(s *setup) { s.fleet.Prices, s.fleet.Orphans = &model.Prices{Currency: "USD"}, nil }, func(c *console) {
+		c.sees("orphans: ? a month", "serving nothing: ? a month")
+	})
 	story(t, nil, func(c *console) {
 		c.resize(200, 50)
 		c.misses("COST")

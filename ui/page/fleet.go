@@ -42,9 +42,6 @@ var SourceRanks = []model.SourceState{
 func NewFleet(snapshot *model.Snapshot) *Fleet {
 	f := &Fleet{Snapshot: snapshot, Phases: map[model.Phase]int{}, Problems: diagnose.Problems(snapshot)}
 	f.syncing = slices.ContainsFunc(snapshot.Sources, func(s model.Source) bool { return s.State == model.SourceSyncing })
-	if snapshot.Prices != nil {
-		f.Spent = snapshot.Spending()
-	}
 	for _, orphan := range snapshot.Orphans {
 		if orphan.Verdict == model.VerdictOrphan {
 			f.ProvenOrphans++
@@ -68,7 +65,24 @@ func NewFleet(snapshot *model.Snapshot) *Fleet {
 		}
 		f.addOrigin(origin{Name: name}, cluster.Sources)
 	}
+	if snapshot.Prices != nil {
+		f.addSpending()
+	}
 	return f
+}
+
+// addSpending marks as lower bounds the sums that rest on something that has not been read.
+func (f *Fleet) addSpending() {
+	f.Spent = f.Spending()
+	if f.MachinesMissing {
+		f.Spent.Machines.Lacks++
+	}
+	if f.MachinesMissing || slices.ContainsFunc(f.Pools(), func(pool *model.Pool) bool { return pool.Usage.Lacks > 0 }) {
+		f.Spent.Idle.Lacks++
+	}
+	if unsurveyed := f.Orphans == nil; unsurveyed || f.UnjudgedOrphans > 0 {
+		f.Spent.Orphans.Lacks++
+	}
 }
 
 func (f *Fleet) addOrigin(o origin, sources []model.Source) {

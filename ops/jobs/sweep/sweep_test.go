@@ -157,7 +157,7 @@ func TestDeletesGoInDependencyOrder(t *testing.T) {
 		addChain(t, r)
 		equal(t, "a NIC sweep is empty", r.Plan(sweep.Request{}).Empty(), true)
 		status := r.Succeed(sweep.Request{Kinds: allKinds})
-		equal(t, "summary", status.Progress.Summary, "deleted 1 VM, 1 NIC, 1 disk, 1 public IP, 1 Node")
+		equal(t, "summary", status.Progress.Summary, "deleted 1 VM, 1 NIC, 1 disk, 1 public IP, 1 Node, which saves an unknown amount")
 		equal(t, "a delete was refused", slices.ContainsFunc(deletes(r), func(request arm.Request) bool { return request.Code != "" }), false)
 		equal(t, "Nodes", len(nodeNames(t, r)), 1)
 	})
