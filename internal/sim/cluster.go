@@ -84,7 +84,7 @@ func (c *cluster) start(ctx context.Context, scn scenario.Scenario, parallel int
 	if c.spec.Churn > 0 {
 		c.running.Go(func() { c.churn(ctx, mathrand.New(mathrand.NewPCG(uint64(scn.Seed), 0))) })
 	}
-	return nil
+	return c.startAutoscaler(ctx)
 }
 
 // wait returns once the context that start was given has ended, and so have the goroutines.

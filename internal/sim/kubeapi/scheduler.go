@@ -1,7 +1,6 @@
 package kubeapi
 
 import (
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -136,14 +135,11 @@ func (s *Server) schedule() {
 			s.assign(pod, node)
 			s.put(pods, pod)
 		} else if len(pod.Status.Conditions) == 0 {
-			pod = clone(pod)
-			setPodCondition(pod, corev1.PodCondition{
-				Type:    corev1.PodScheduled,
-				Status:  corev1.ConditionFalse,
-				Reason:  corev1.PodReasonUnschedulable,
-				Message: fmt.Sprintf("0/%d nodes are available.", len(s.placement.nodes)),
-			})
-			s.put(pods, pod)
+			if condition, given := s.unschedulable(pod); given {
+				pod = clone(pod)
+				setPodCondition(pod, condition)
+				s.put(pods, pod)
+			}
 		}
 	}
 }

@@ -48,6 +48,9 @@ type Cluster struct {
 	LeakedNICs  []LeakedNICs  `yaml:"leakedNICs"`
 	Maintenance []Maintenance `yaml:"maintenance"`
 
+	// Autoscaler, if set, keeps the cluster autoscaler's status in kube-system.
+	Autoscaler *Autoscaler `yaml:"autoscaler"`
+
 	Workloads []workload.Spec `yaml:"workloads"`
 	// Churn is how often one pod of a deployment without a budget restarts; zero is never.
 	Churn time.Duration `yaml:"churn"`

@@ -50,6 +50,7 @@ func (cl Cluster) checkRelations(c checker) {
 	distinct(c, "pools", "name", cl.Pools, func(p Pool) string { return p.Name })
 	distinct(c, "workloads", "name", cl.Workloads, func(w workload.Spec) string { return cmp.Or(w.Namespace, "default") + "/" + w.Name })
 	each(c, "pools", cl.Pools, cl.checkPool)
+	cl.checkAutoscaler(c)
 	each(c, "leakedNICs", cl.LeakedNICs, func(l LeakedNICs, c checker) { cl.checkSubnet(l.Subnet, c) })
 	each(c, "workloads", cl.Workloads, func(w workload.Spec, c checker) {
 		known := w.Pool == "" || slices.ContainsFunc(cl.Pools, func(p Pool) bool { return p.Name == w.Pool })
