@@ -57,6 +57,7 @@ type Orphan struct {
 	Unjudged  bool     // unknown because something that may claim it was not read or matched
 	Maker     string
 	Since     time.Time // made, or first seen
+	Undated   bool      // Since is only when it was first seen
 	Subnet    ID
 	Addresses []string
 	Barred    string // what would refuse its delete: a lock, lockdown or a read-only cluster

@@ -29,6 +29,9 @@ type Case struct {
 	Dated string
 }
 
+// FirstSeen starts the Dated of a case whose creation time is not known.
+const FirstSeen = "since fleettui first saw it"
+
 // Judge gives the verdict. For a Node, the caller has found its VM gone.
 func (c Case) Judge(minAge time.Duration, now time.Time) *model.Orphan {
 	resource, origin := c.Resource(), c.Site.Origin(c.Candidate)
@@ -37,7 +40,7 @@ func (c Case) Judge(minAge time.Duration, now time.Time) *model.Orphan {
 	}
 	orphan := &model.Orphan{
 		ID: resource.ID, Name: resource.Name, Kind: c.Kind(), Cluster: c.Site.Cluster.Name,
-		Maker: origin.Maker, Since: c.Since, Evidence: c.evidence(origin, now), Meter: c.Meter(),
+		Maker: origin.Maker, Since: c.Since, Undated: strings.HasPrefix(c.Dated, FirstSeen), Evidence: c.evidence(origin, now), Meter: c.Meter(),
 	}
 	switch {
 	case c.Node != nil:

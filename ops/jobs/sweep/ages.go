@@ -60,7 +60,7 @@ func (a *ages) of(ctx context.Context, candidate orphan.Candidate) (since time.T
 	if seen.First.IsZero() || seen.Revision != candidate.Revision() {
 		seen = sighting{Revision: candidate.Revision(), First: now}
 	}
-	how = "since fleettui first saw it"
+	how = orphan.FirstSeen
 	if !seen.Asked {
 		times, err := a.created.of(groupOf(key).Key()).once(ctx)
 		if seen.Created, seen.Asked = times[key], err == nil; err != nil {

@@ -19,6 +19,7 @@ type Request struct {
 	Only      []string // IDs; empty is every orphan
 	Unproven  []string // IDs picked by hand
 	Clusters  []string // empty is every cluster in view
+	Subnet    string   // "" is every subnet
 
 	DeleteLocalData bool
 }
@@ -53,6 +54,8 @@ func (r *Request) bind([]*model.Pool) ops.Params {
 		{Name: "unproven", Value: option.Strings(&r.Unproven), Help: "also delete the NIC of unproven origin with this `ID`; repeats"},
 		{Name: "cluster", Value: option.Strings(&r.Clusters), Help: "sweep only the cluster of this `name`; repeats",
 			Label: "Clusters", Common: !picked, Placeholder: "all", Hint: "Clear this to sweep every cluster."},
+		{Name: "subnet", Value: option.Text(&r.Subnet), Help: "sweep only the NICs in the subnet of this `name`, VNET/NAME or ID",
+			Label: "Subnet", Common: r.Subnet != "", Placeholder: "all", Hint: "Clear this to sweep every subnet."},
 		drain.DeleteLocalDataOption(&r.DeleteLocalData),
 	}}
 }

@@ -47,7 +47,7 @@ func describe(p *ops.Plan, s spec, c choice) {
 			line.Action += "; holds " + model.List(f.Addresses, 2)
 		}
 		if f.Kind == model.OrphanNIC && len(f.Addresses) > 0 {
-			freed[f.Subnet.Parent().Name()+"/"+f.Subnet.Name()] += len(f.Addresses)
+			freed[subnetName(f.Subnet)] += len(f.Addresses)
 		}
 		p.Targets = append(p.Targets, line)
 	}

@@ -41,7 +41,7 @@ func newNominator(s scope, snapshot *model.Snapshot, clusters []*model.AKSCluste
 func (n *nominator) sort(candidates []orphan.Candidate) map[string][]orphan.Candidate {
 	sorted := map[string][]orphan.Candidate{}
 	for _, candidate := range candidates {
-		if !n.covers(candidate.Kind()) || candidate.AttachedTo() != "" || candidate.VM != nil && n.joined[candidate.VM.ID] {
+		if !n.covers(candidate.Kind()) || !n.inSubnets(candidate) || candidate.AttachedTo() != "" || candidate.VM != nil && n.joined[candidate.VM.ID] {
 			continue
 		}
 		if site, tied := n.siteOf(candidate); tied {

@@ -25,6 +25,8 @@ type scope struct {
 	Kinds  []model.OrphanKind `json:"kinds"`
 	MinAge time.Duration      `json:"minAge"`
 	Sites  []orphan.Site      `json:"sites"`
+	// Subnets, if there are any, leave out all but the NICs in them.
+	Subnets []model.ID `json:"subnets,omitempty"`
 }
 
 func (o Options) resolve(snapshot *model.Snapshot) (scope, error) {

@@ -49,6 +49,12 @@ func plan(ctx context.Context, env *ops.Env, request Request, p *ops.Plan) (spec
 	if err := env.NeedAzure(); err != nil {
 		return spec{}, err
 	}
+	if request.Subnet != "" {
+		if s.Subnets, err = s.findSubnets(env, request.Subnet); err != nil {
+			return spec{}, err
+		}
+		p.Bound("subnet", model.List(model.Map(s.Subnets, subnetName), 3))
+	}
 	surveyor := newSurveyor(env, s, direct)
 	surveyor.picked = request.Unproven
 	findings, err := surveyor.survey(ctx)
