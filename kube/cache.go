@@ -19,6 +19,7 @@ type cache struct {
 	loads       map[string]model.Load
 	budgets     index[*model.PDB]
 	attachments index[*model.Attachment] // by volume
+	pending     []*model.PendingPod
 	subscribers notify.Subscribers
 }
 

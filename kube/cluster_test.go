@@ -194,6 +194,8 @@ func (s *sink) SetLoads(_ string, loads map[string]model.Load) {
 	s.locked(func() { maps.Copy(s.loads, loads) })
 }
 
+func (s *sink) SetAutoscaler(string, *model.AutoscalerStatus) {}
+
 func (s *sink) StopPods(string) {
 	s.locked(func() {
 		clear(s.loads)

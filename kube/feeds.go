@@ -8,10 +8,11 @@ import (
 	"github.com/fleettui/fleettui/model"
 )
 
-// feeds holds a cluster's watches. Pods and attachments stop when their last holder leaves, and the rest run until Close.
+// feeds holds a cluster's watches. Pods, pending pods and attachments stop when their last holder leaves, and the rest run until Close.
 type feeds struct {
 	*watch.Group
 	nodes, budgets, nodeClaims, pods, attachments *watch.Watch
+	pending, autoscaler                           *watch.Watch
 	records                                       []*watch.Watch
 }
 
@@ -26,6 +27,8 @@ func newFeeds(c *Cluster) feeds {
 		budgets:     &watch.Watch{Feed: model.FeedBudgets, New: c.budgetReflector},
 		nodeClaims:  &watch.Watch{Feed: model.FeedClaims, New: c.nodeClaimReflector},
 		records:     c.recordWatches(),
+		autoscaler:  &watch.Watch{Feed: model.FeedAutoscaler, New: c.autoscalerReflector},
+		pending:     &watch.Watch{New: c.pendingReflector, Stopped: func() { c.cache.setPending(nil) }},
 		attachments: &watch.Watch{New: c.attachmentReflector, Stopped: c.cache.forgetAttachments},
 		pods: &watch.Watch{Feed: model.FeedPods, New: c.podReflector, Stopped: func() {
 			c.cache.forgetPods()
@@ -59,7 +62,7 @@ func (c *Cluster) Watch(ctx context.Context) (<-chan struct{}, error) {
 		unsubscribe()
 		releaseWatches()
 	}
-	if err := f.awaitSync(ctx, changes); err != nil {
+	if err := f.awaitSync(ctx, changes, f.nodes, f.budgets, f.pods, f.attachments); err != nil {
 		release()
 		return nil, err
 	}
@@ -67,9 +70,8 @@ func (c *Cluster) Watch(ctx context.Context) (<-chan struct{}, error) {
 	return changes, nil
 }
 
-// awaitSync waits until a job's watches are live, or one fails. A job can do without the attachments.
-func (f feeds) awaitSync(ctx context.Context, changes <-chan struct{}) error {
-	watches := []*watch.Watch{f.nodes, f.budgets, f.pods, f.attachments}
+// awaitSync waits until the watches are live, or one fails. A job can do without the attachments.
+func (f feeds) awaitSync(ctx context.Context, changes <-chan struct{}, watches ...*watch.Watch) error {
 	// An earlier failure says nothing of now, so each watch gets a fresh try.
 	failuresBefore := map[*watch.Watch]int{}
 	for _, w := range watches {

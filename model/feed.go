@@ -26,6 +26,8 @@ const (
 	FeedBudgets   Feed = "budgets"
 	FeedClaims    Feed = "nodeclaims"
 	FeedRecords   Feed = "records" // our Leases and goal records
+	// FeedAutoscaler is the cluster autoscaler's status.
+	FeedAutoscaler Feed = "autoscaler"
 )
 
 // FeedOrigin is where a feed is read.
@@ -49,6 +51,7 @@ const (
 	forCapacity
 	forProblems
 	forHealth
+	forAutoscaler
 )
 
 // DetailWait is the longest that a command waits for all its detail feeds together.
@@ -87,6 +90,7 @@ var FeedTable = []FeedSpec{
 	{Feed: FeedBudgets, Origin: FromCluster, use: forProblems},
 	{Feed: FeedClaims, Origin: FromCluster, use: forMachines},
 	{Feed: FeedRecords, Origin: FromCluster, use: forMachines},
+	{Feed: FeedAutoscaler, Origin: FromCluster, use: forAutoscaler, Detail: true},
 }
 
 // The sets of feeds that commands and jobs read.
@@ -97,14 +101,18 @@ var (
 	PodFeeds = feedsFor(forMachines | forPods)
 	// HealthFeeds add Resource Health to PodFeeds.
 	HealthFeeds = feedsFor(forMachines | forPods | forHealth)
-	// CauseFeeds add it to MachineFeeds.
-	CauseFeeds = feedsFor(forMachines | forHealth)
+	// CauseFeeds add it, and the autoscaler's status, to MachineFeeds.
+	CauseFeeds = feedsFor(forMachines | forHealth | forAutoscaler)
+	// PendingFeeds add to MachineFeeds what can keep a pool from growing.
+	PendingFeeds = feedsFor(forMachines | forCapacity | forAutoscaler)
+	// BudgetFeeds give the clusters and their PodDisruptionBudgets.
+	BudgetFeeds = []Feed{FeedClusters, FeedNodes, FeedBudgets}
 	// OrphanFeeds add to MachineFeeds the other resources that can be left behind.
 	OrphanFeeds = feedsFor(forMachines | forOrphans)
 	// CapacityFeeds add quota and subnet addresses to OrphanFeeds, since orphans hold some of both.
 	CapacityFeeds = feedsFor(forMachines | forOrphans | forCapacity)
-	// FleetFeeds are all but Resource Health.
-	FleetFeeds = feedsFor(^forHealth)
+	// FleetFeeds are all but those that only explain.
+	FleetFeeds = feedsFor(^(forHealth | forAutoscaler))
 	// AllFeeds is everything that the console shows.
 	AllFeeds = feedsFor(^0)
 )

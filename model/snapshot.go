@@ -30,6 +30,8 @@ type Cluster struct {
 	Machines []*Machine   // by name
 	Budgets  []*PDB
 	Leases   []Lease
+	// Autoscaler is nil if the cluster has no status of one, or it was not read.
+	Autoscaler *AutoscalerStatus
 
 	// AKSUnknown says that AKS may be nil only because Azure's list of clusters is not live.
 	AKSUnknown bool

@@ -121,6 +121,8 @@ type ClusterSink interface {
 	// StopPods forgets the loads and the FeedPods source of a cluster whose pods are no longer watched.
 	StopPods(context string)
 	SetBudgets(context string, budgets []*PDB)
+	// SetAutoscaler takes nil for a cluster that has no status.
+	SetAutoscaler(context string, status *AutoscalerStatus)
 	SetClaims(context string, claims []*NodeClaim)
 	SetLeases(context string, leases []Lease)
 	SetRecords(context string, byPool map[string]*GoalRecord)

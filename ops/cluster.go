@@ -24,6 +24,8 @@ type Cluster interface {
 	Provisioners
 
 	ListPodsOn(ctx context.Context, node string) ([]*model.Pod, error)
+	// PendingPods lists the pods that wait for a node. It may answer from a watch.
+	PendingPods(ctx context.Context) ([]*model.PendingPod, error)
 	// Evict asks once, with the pod's UID as a precondition. A negative grace is the pod's own.
 	// A pod that is gone, or replaced under its name, is not found.
 	Evict(ctx context.Context, pod *model.Pod, graceSeconds int) error

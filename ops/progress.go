@@ -64,6 +64,8 @@ type Step struct {
 	Until  time.Time `json:"until,omitzero"`   // for a countdown
 	// Offer is the control that would unblock it: skip or bypass, with this Target.
 	Offer Verb `json:"offer,omitempty"`
+	// Budget is the PodDisruptionBudget that a pod waits on, as namespace/name; several, comma-separated, if they overlap.
+	Budget string `json:"budget,omitempty"`
 }
 
 // Table is rows of text under headings.

@@ -98,7 +98,7 @@ func newApp(ctx context.Context, options Options) (*app, error) {
 // The exported methods of app, here and elsewhere, implement actions.Console, panes.Console and dialog.Host.
 
 func (a *app) World() page.World {
-	return page.World{Fleet: a.fleet, Jobs: a.jobs, Now: a.now, Inspect: a.options.Inspect, History: a.options.History}
+	return page.World{Fleet: a.fleet, Jobs: a.jobs, Now: a.now, Inspect: a.options.Inspect, History: a.options.History, Workloads: a.options.Workloads}
 }
 
 func (a *app) Settings() *actions.Settings { return &a.settings }

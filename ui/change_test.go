@@ -57,7 +57,11 @@ func TestEachKeyLeadsToItsPlanWithTheDefaults(t *testing.T) {
 		{[]string{"5", "*", "x"}, "sweep --kinds=nic --only=" + leak("leak-1") + " --only=" + leak("leak-2") + " --cluster=prod"},
 		{[]string{"5", "G", "space", "x"}, "sweep --kinds=nic --only=" + leak("stray") + " --unproven=" + leak("stray") + " --cluster=prod"},
 		{[]string{"2", "f"}, "replace prod/apps-5"},
-		{[]string{"2", "j", "f"}, "sweep --kinds=nic --cluster=prod --cluster=staging"},
+		{[]string{"2", "j", "f"}, "sweep --kinds=nic --cluster=prod --cluster=staging --subnet=net/nodes"},
+		{[]string{"2", "j", "x"}, "sweep --kinds=nic --cluster=prod --cluster=staging --subnet=net/nodes"},
+		{[]string{"2", "j", "enter", "f"}, "sweep --kinds=nic --cluster=prod --cluster=staging --subnet=net/nodes"},
+		{[]string{"7", "/", "kind=subnet", "enter", "x"}, "sweep --kinds=nic --cluster=prod --cluster=staging --subnet=net/nodes"},
+		{[]string{"5", ":sweep --subnet nodes", "enter"}, "sweep --kinds=nic --subnet=nodes"},
 		{[]string{"2", "G", "f"}, "upgrade prod/apps"},
 	} {
 		t.Run(strings.Join(test.keys, " "), func(t *testing.T) {

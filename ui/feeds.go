@@ -36,7 +36,7 @@ func (a *app) followFleet(changed <-chan struct{}, rest time.Duration) tea.Cmd {
 		}
 		summed := page.NewFleet(store.Snapshot())
 		return func(a *app) tea.Cmd {
-			a.fleet = summed
+			a.fleet = summed.WithJobs(a.jobs)
 			a.chooseHome()
 			return tea.Batch(a.refresh(), a.followFleet(changed, coalesce))
 		}

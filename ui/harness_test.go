@@ -179,7 +179,7 @@ func story(t *testing.T, prepare func(*setup), play func(c *console)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		s := setup{fleet: testFleet()}
-		s.History = &fakeHistory{}
+		s.History, s.Workloads = &fakeHistory{}, &fakeWorkloads{}
 		s.Inspect, s.Watch, s.Refresh = testInspection, func([]string) {}, func() {}
 		s.Save = func(name string, _ []byte) (string, error) { return name, nil }
 		if prepare != nil {

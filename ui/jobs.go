@@ -67,7 +67,7 @@ func (a *app) setJobs(listing ops.Listing) tea.Cmd {
 			}
 		}
 	}
-	a.jobs = listing
+	a.jobs, a.fleet = listing, a.fleet.WithJobs(listing)
 	a.panes.Choose(listing, a.now)
 	if !a.listed {
 		a.listed = true

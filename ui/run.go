@@ -52,6 +52,8 @@ type Options struct {
 	Inspect func(ctx context.Context, cluster model.ClusterRef, node string) (*drain.Inspection, error)
 	// History reads what explains a machine, a pool or a cluster.
 	History page.History
+	// Workloads reads pending pods and budgets.
+	Workloads page.Workloads
 	// Watch is told the names of the clusters whose pods are in view, when they change.
 	Watch func(clusters []string)
 	// Refresh asks the sources to read again now.

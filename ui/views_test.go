@@ -40,7 +40,7 @@ func TestOneRowOfTheTableMakesAView(t *testing.T) {
 		c.sees("about staging", "staging-bear")
 		c.press("esc", "esc", "ctrl+z")
 		c.sees("No row has a fault.")
-		c.press("?")
+		c.press("?", "/", "toy", "enter")
 		c.sees("A toy for each cluster")
 	})
 	if row := "| `0` | `toys [CLUSTER[/POOL]] [/FILTER]` (also `teddies`) | A toy for each cluster |"; !strings.Contains(keyReference(t), row) {

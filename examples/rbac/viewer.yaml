@@ -14,6 +14,7 @@ rules:
   - {apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [list, watch]}
 ---
 # Other operators' jobs, and the pools' goals. The namespace is the config's.
+# The cluster autoscaler's status is a ConfigMap in kube-system, so keep the last rule there in any case.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {name: fleettui-viewer, namespace: kube-system}

@@ -22,6 +22,7 @@ import (
 	"github.com/fleettui/fleettui/model/store"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/journal"
+	"github.com/fleettui/fleettui/ops/workload"
 )
 
 // Options are what the user has chosen. Config, Kubeconfig and StateDir are required.
@@ -66,7 +67,11 @@ type App struct {
 	polling    sync.Once
 	living     sync.Once
 	keptLoaded atomic.Bool
-	surveyNow  chan struct{}
+	// autoscalers says that each followed cluster's autoscaler is watched too.
+	autoscalers atomic.Bool
+	workloads   workload.Reader
+	reading     sync.Once
+	surveyNow   chan struct{}
 	// adminAllowed has the key of each cluster whose admin key the user has agreed to fetch.
 	adminAllowed sync.Map
 

@@ -105,6 +105,9 @@ func (a *App) reconcile() {
 			continue
 		}
 		cluster.Follow()
+		if a.autoscalers.Load() {
+			cluster.FollowAutoscaler()
+		}
 		// A cluster goes by its context until Azure gives it a name.
 		focused[view.Context] = slices.Contains(a.focus, view.Name) || slices.Contains(a.focus, view.Context)
 		if focused[view.Context] && a.podHolds[view.Context] == nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/fleettui/fleettui/azure/graph"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops/describe"
+	"github.com/fleettui/fleettui/ops/workload"
 )
 
 // History returns a new reader of the sources that are read on demand.
@@ -30,4 +31,10 @@ func (a *App) AwaitHealth(ctx context.Context) {
 		defer cancel()
 		a.read(ctx, []model.Feed{model.FeedHealth}, graph.Options{})
 	}
+}
+
+// Workloads returns the reader of pending pods and budgets.
+func (a *App) Workloads() *workload.Reader {
+	a.reading.Do(func() { a.workloads.Env = a.Engine.Env() })
+	return &a.workloads
 }

@@ -22,6 +22,7 @@ func everyCluster(*model.Cluster) bool { return true }
 // Live keeps all of the store current until Close, as the console needs.
 func (a *App) Live() {
 	a.living.Do(func() {
+		a.autoscalers.Store(true)
 		a.follow(everyCluster)
 		a.poll()
 		a.spawn(a.refreshLocal)

@@ -31,6 +31,9 @@ func (a *App) Load(ctx context.Context, feeds ...model.Feed) ([]model.Source, er
 		a.watchPods(feeds)
 		return sourcesOf(a.Store.Snapshot(), feeds), context.Cause(ctx)
 	}
+	if slices.Contains(feeds, model.FeedAutoscaler) {
+		a.autoscalers.Store(true)
+	}
 	a.loadSetAside()
 	a.follow(everyCluster)
 	a.readGraph(ctx, feeds)

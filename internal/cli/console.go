@@ -53,11 +53,12 @@ func (s *session) consoleOptions() (ui.Options, error) {
 		Inspect: func(ctx context.Context, cluster model.ClusterRef, node string) (*drain.Inspection, error) {
 			return drain.Inspect(ctx, s.app.Engine.Env(), cluster, node)
 		},
-		Watch:   func(clusters []string) { s.app.Focus(clusters...) },
-		Refresh: s.app.Refresh,
-		History: s.app.History(),
-		Connect: s.app.Connect,
-		Save:    s.save,
+		Watch:     func(clusters []string) { s.app.Focus(clusters...) },
+		Refresh:   s.app.Refresh,
+		History:   s.app.History(),
+		Workloads: s.app.Workloads(),
+		Connect:   s.app.Connect,
+		Save:      s.save,
 
 		ReadOnly: s.app.ReadOnly(), Ephemeral: s.flags.demo, Cloud: s.config.Azure.Cloud,
 		Theme: theme, ASCII: s.config.ASCII, NoMouse: !s.config.Mouse, Keys: s.config.Keys, Columns: s.config.Columns,

@@ -26,7 +26,7 @@ func (s screen) accepts(question string) string {
 func TestTheDemoRunsAllFourJobsByKeys(t *testing.T) {
 	t.Parallel()
 	s := inTerminal(t, rig.Command(t, "--demo"))
-	s.shows(`40 orphan NICs`)
+	s.shows(`44 orphans`)
 	s.shows(`(?s)azure live.*prod-eus2 live.*prod-weu live.*staging live`)
 
 	s.check(s.Press("x"))

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -29,10 +30,14 @@ clusters:
     context: lab
     pools:
       - {name: apps, kind: aks-machines, count: 3, outdated: true}
-      - {name: sets, kind: aks-scaleset, count: 3, outdated: true}
+      - {name: sets, kind: aks-scaleset, count: 3, outdated: true, autoscaled: true, min: 1, max: 5}
       - {name: auto, kind: karpenter, count: 1}
     leakedNICs: [{count: 2, origin: karpenter, age: 2400h}]
-    workloads: [{name: pg, pool: sets, budget: {minAvailable: "1"}}]
+    autoscaler: {backoff: [{pool: sets, code: ZonalAllocationFailed}]}
+    workloads:
+      - {name: pg, pool: sets, budget: {minAvailable: "1"}}
+      - {name: web, pool: sets, replicas: 4, cpu: 2500m, budget: {maxUnavailable: 1}}
+      - {name: kafka, kind: statefulset, pool: sets, volume: {zones: [eastus2-2]}}
 `
 
 // failure is one way in which a source fails, as Azure and as an API server would do it.
@@ -112,6 +117,12 @@ func TestEveryGetIsWholeOrSaysThatItIsNot(t *testing.T) {
 
 // difference names a field that a fault has changed. A source that only adds detail, and is marked, may turn fields to null.
 func difference(got, want printedList, detailMarked bool) string {
+	if slices.ContainsFunc(got.Sources, func(s struct{ Name, State, Error string }) bool {
+		return s.Name == "lab/autoscaler" && s.State != "live"
+	}) {
+		// Only the autoscaler tells of its back-off, and that source may not change an exit code.
+		want.Items = slices.DeleteFunc(want.Items, func(item map[string]json.RawMessage) bool { return bytes.Contains(item["problem"], []byte("back-off")) })
+	}
 	if len(got.Items) != len(want.Items) {
 		return fmt.Sprintf("%d rows for %d", len(got.Items), len(want.Items))
 	}

@@ -13,10 +13,12 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/diagnose"
+	"github.com/fleettui/fleettui/model/pending"
 	"github.com/fleettui/fleettui/model/table"
 	"github.com/fleettui/fleettui/ops/describe"
 	"github.com/fleettui/fleettui/ops/option"
 	"github.com/fleettui/fleettui/ops/present"
+	"github.com/fleettui/fleettui/ops/workload"
 )
 
 // getFlags say which rows and columns are printed.
@@ -36,7 +38,7 @@ type reader[R any] func(context.Context, *session) ([]R, []model.Source, error)
 func (c *cli) getCommand() *cobra.Command {
 	get := &cobra.Command{
 		Use:   "get",
-		Short: "List clusters, pools, machines, orphans, images, capacity, problems, changes or jobs",
+		Short: "List clusters, pools, machines, orphans, images, capacity, problems, pending pods, budgets, changes or jobs",
 		Long: "With -o json or yaml it prints one object, with the rows under items and the state of each source under sources.\n" +
 			"If a source has failed, or a filter cannot judge a row, it prints the rest and exits with 1. docs/filters.md describes filters.",
 		Example: "  fleettui get machines --filter 'phase=NotReady zone=2' --sort -age\n  fleettui get orphans -o csv\n" +
@@ -60,8 +62,10 @@ func (c *cli) getCommand() *cobra.Command {
 		list(c, &flags, "images", "List each pool's image against the latest", table.Images, readImages),
 		list(c, &flags, "capacity", "List subnet addresses, vCPU quota and the offerings set aside", table.Capacity,
 			fromFleet(model.CapacityFeeds, diagnose.Rooms)),
-		list(c, &flags, "problems", "List what is wrong, worst first", table.Problems, fromFleet(model.AllFeeds, diagnose.Problems)),
-		list(c, &flags, "changes", "List who did what to clusters, pools and machines, newest first", describe.ChangeTable, readChanges),
+		list(c, &flags, "problems", "List what is wrong, worst first", table.Problems, readProblems),
+		list(c, &flags, "pending", "List the pods that have no node, by workload and reason, with the cause", pending.Table, readPending),
+		list(c, &flags, "budgets", "List PodDisruptionBudgets, and whether each lets a drain through", workload.BudgetTable, readBudgets, "pdb", "pdbs"),
+		list(c, &flags, "changes", "List who did what to clusters, pools and machines, newest first", describe.ChangeTable, atMostEvery(describe.RereadAfter, readChanges)),
 		list(c, &flags, "jobs", "List the jobs of this machine, newest first", present.CommandJobs, readJobs),
 	)
 	return get

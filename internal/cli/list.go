@@ -127,7 +127,7 @@ func (l *listing[R]) print(s *session, a answer[R]) error {
 	if l.noHeaders {
 		encode = l.table.EncodeRows
 	}
-	return encode(s.out, s.flags.output.Format, a.rows, slices.Concat(a.sources, s.app.Store.Snapshot().Details), a.now)
+	return encode(s.out, s.flags.output.Format, a.rows, slices.Concat(a.sources, s.allDetails()), a.now)
 }
 
 // explainCosts tells a person what the costs in a table are. A program finds the same in the sources.

@@ -20,6 +20,7 @@ import (
 	"github.com/fleettui/fleettui/internal/config"
 	"github.com/fleettui/fleettui/internal/metrics"
 	"github.com/fleettui/fleettui/kube"
+	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/themes"
 )
@@ -34,6 +35,7 @@ type session struct {
 	stateDir   string
 	keptDir    string // for logs and exports, which outlast a demo's state folder
 	metrics    *metrics.Metrics
+	details    []model.Source // that only explain the rows of a list
 
 	stopMetrics func()
 	closers     []func()

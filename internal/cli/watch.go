@@ -32,6 +32,7 @@ func (l *listing[R]) follow(ctx context.Context, s *session, last answer[R]) err
 	}
 	before, most := l.remember(s, last), len(last.rows)
 	s.report(sourcesError(last.sources))
+	var unread []printedRow // rows that went when a source failed, and so may still be there
 	for rest := watchEvery; ops.Sleep(ctx, rest) == nil; {
 		began := time.Now()
 		next, err := l.answer(ctx, s)
@@ -54,7 +55,17 @@ func (l *listing[R]) follow(ctx context.Context, s *session, last answer[R]) err
 			}
 		}
 		after := l.remember(s, next)
-		if err := l.printChanges(s, next, before, after, troubleChanged); err != nil {
+		known := slices.Concat(before, unread)
+		gone := missing(known, after)
+		switch {
+		case troubles(next.sources) == "":
+			unread = nil
+		case troubleChanged:
+			unread, gone = gone, nil
+		default:
+			unread, gone = missing(unread, after), missing(before, after)
+		}
+		if err := l.printChanges(s, next, known, after, gone, troubleChanged || !slices.Equal(before, after)); err != nil {
 			return err
 		}
 		last, before, most = next, after, max(most, len(next.rows))
@@ -63,6 +74,29 @@ func (l *listing[R]) follow(ctx context.Context, s *session, last answer[R]) err
 		return cause
 	}
 	return l.outcome(last.sources, most)
+}
+
+// missing lists the rows whose keys are not among the others.
+func missing(rows, others []printedRow) []printedRow {
+	keys := make(map[string]bool, len(others))
+	for _, row := range others {
+		keys[row.key] = true
+	}
+	return slices.DeleteFunc(slices.Clone(rows), func(row printedRow) bool { return keys[row.key] })
+}
+
+// atMostEvery repeats a reader's last answer until the interval has passed, for a list whose every reading costs requests.
+func atMostEvery[R any](interval time.Duration, read reader[R]) reader[R] {
+	var rows []R
+	var sources []model.Source
+	var due time.Time
+	return func(ctx context.Context, s *session) (_ []R, _ []model.Source, err error) {
+		if !time.Now().Before(due) {
+			rows, sources, err = read(ctx, s)
+			due = time.Now().Add(interval)
+		}
+		return slices.Clone(rows), slices.Clone(sources), err
+	}
 }
 
 // troubles names the sources that are not live, with their states. It leaves out their errors, which may differ on each try.
@@ -83,19 +117,16 @@ func (l *listing[R]) remember(s *session, a answer[R]) []printedRow {
 }
 
 // printChanges prints the lines of the rows that are new or changed, as kubectl does. A format that makes a document is printed whole again.
-func (l *listing[R]) printChanges(s *session, a answer[R], before, after []printedRow, troubleChanged bool) error {
+func (l *listing[R]) printChanges(s *session, a answer[R], before, after, gone []printedRow, differs bool) error {
+	if !differs {
+		return nil
+	}
 	format := s.flags.output.Format
 	if separator, whole := documentSeparators[format]; whole {
-		if slices.Equal(before, after) && !troubleChanged {
-			return nil
-		}
 		if _, err := io.WriteString(s.out, separator); err != nil {
 			return err
 		}
 		return l.print(s, a)
-	}
-	if slices.Equal(before, after) {
-		return nil
 	}
 	var all, changed bytes.Buffer // encoding every row keeps the columns' widths
 	if err := l.table.EncodeRows(&all, format, a.rows, nil, a.now); err != nil {
@@ -109,12 +140,9 @@ func (l *listing[R]) printChanges(s *session, a answer[R], before, after []print
 		if fingerprint, listed := old[after[i].key]; !listed || fingerprint != after[i].fingerprint {
 			changed.Write(line)
 		}
-		delete(old, after[i].key)
 	}
-	for _, row := range before {
-		if _, gone := old[row.key]; gone {
-			s.notef("%s is no longer listed.", row.name)
-		}
+	for _, row := range gone {
+		s.notef("%s is no longer listed.", row.name)
 	}
 	_, err := changed.WriteTo(s.out)
 	return err

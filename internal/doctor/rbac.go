@@ -21,6 +21,10 @@ func accessIn(cluster *model.Cluster, jobs ops.Definitions) (actions []ops.Acces
 		{Action: "see events, volumes, goals and others' jobs", Role: "viewer", Permissions: slices.Concat(
 			ops.Allow("", "events", "list"), ops.Allow("", "persistentvolumes", "list"), ops.Allow("storage.k8s.io", "volumeattachments", "list", "watch"),
 			ops.Allow("coordination.k8s.io", "leases", "list", "watch"), ops.Allow("", "configmaps", "get", "list", "watch"))},
+		{
+			Action: "see the autoscaler's back-off", Role: "viewer", For: func(pool model.PoolRef) bool { return pool.Kind.Has(model.GrowsByCount) },
+			Permissions: []model.Permission{{Verb: "list", Resource: "configmaps", Namespace: "kube-system"}, {Verb: "watch", Resource: "configmaps", Namespace: "kube-system"}},
+		},
 	}
 	for _, job := range jobs {
 		wanted = append(wanted, job.Access...)

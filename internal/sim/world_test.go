@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -193,7 +194,8 @@ func TestTheDemoHasSomethingToDo(t *testing.T) {
 		pods := func(cluster string) map[string]bool {
 			names := map[string]bool{}
 			for _, pod := range must(w.Client(cluster).CoreV1().Pods("").List(t.Context(), metav1.ListOptions{})).Items {
-				if names[pod.Name] = true; pod.Status.Phase != corev1.PodRunning && labels.Set(pod.Labels).Get("app") != "kube-proxy" {
+				// Some reports wait for the pool that is in back-off.
+				if names[pod.Name] = true; pod.Status.Phase != corev1.PodRunning && !slices.Contains([]string{"kube-proxy", "reports"}, labels.Set(pod.Labels).Get("app")) {
 					t.Errorf("%s: pod %s is %s", cluster, pod.Name, pod.Status.Phase)
 				}
 			}

@@ -179,7 +179,7 @@ func provisioningFailed(e Evidence) *Cause {
 	}
 	words := strings.Trim(fault.Code+": "+fault.Message, ": ")
 	if f, known := provisioningFaults[fault.Class]; known {
-		return &Cause{Name: f.name, Text: quoting(f.text, words), Fix: f.fix, Advice: f.advice}
+		return &Cause{Name: f.name, Text: quoting(f.text, words), Fix: f.fix, Advice: f.advice, Lacks: fault.Class, Error: words}
 	}
 	return &Cause{Name: "provisioning-" + fault.Code, Text: quoting("Azure failed to provision it", words), Fix: FixReplace, Restates: true}
 }

@@ -47,6 +47,10 @@ type Cause struct {
 	Fix    Fix
 	Since  time.Time // zero if not known
 
+	// Lacks is the class of Azure's refusal, such as of quota, addresses or stock, and Error has its words in full.
+	Lacks model.FaultClass
+	Error string
+
 	// Coming marks harm that has not happened yet. Due is when it will, if that is known.
 	Coming bool
 	Due    time.Time

@@ -55,7 +55,7 @@ func Rooms(s *model.Snapshot) []*Room {
 	for _, quota := range s.Capacity.Quotas {
 		if quota.Limit > 0 || quota.Used > 0 {
 			rooms = append(rooms, &Room{
-				Key: strings.ToLower(quota.Subscription + "/" + quota.Location + "/" + quota.Name), Kind: RoomQuota, Name: quota.Name,
+				Key: quotaKey(quota.Subscription, quota.Location, quota.Name), Kind: RoomQuota, Name: quota.Name,
 				Subscription: quota.Subscription, Region: quota.Location, Used: quota.Used, Limit: quota.Limit,
 			})
 		}
@@ -80,6 +80,10 @@ func Rooms(s *model.Snapshot) []*Room {
 		return cmp.Or(a.rank()-b.rank(), strings.Compare(a.Region, b.Region), strings.Compare(a.Name, b.Name), strings.Compare(a.Key, b.Key))
 	})
 	return rooms
+}
+
+func quotaKey(subscription, region, name string) string {
+	return strings.ToLower(subscription + "/" + region + "/" + name)
 }
 
 func (r *Room) rank() int {

@@ -75,6 +75,7 @@ func machineProblems(s *model.Snapshot, pool *model.Pool) []*Problem {
 		}
 		p, c := add(key, machines...), causes[name]
 		p.Cause, p.What, p.Since, p.Due, p.Remedy = name, c.Text, c.Since, c.Due, RemedyFor(s, pool, machines, c)
+		p.Pools, p.limit = []model.PoolRef{pool.PoolRef}, limitOf(s, pool, c, machines[0])
 	}
 	for phase, machines := range byPhase {
 		if len(machines) >= manyMachines {
@@ -137,6 +138,8 @@ func RemedyFor(s *model.Snapshot, pool *model.Pool, machines []*model.Machine, c
 	return remedy
 }
 
+const withResume = ", with --resume-failed-upgrade"
+
 func machineRemedy(s *model.Snapshot, pool *model.Pool, machines []*model.Machine) Remedy {
 	remedy := Remedy{Action: ActionReplace, Text: "replace", Machines: s.RequestNames(machines), Pool: pool.String()}
 	switch first := machines[0]; {
@@ -156,7 +159,7 @@ func machineRemedy(s *model.Snapshot, pool *model.Pool, machines []*model.Machin
 	// A new machine takes a write to the pool, which needs consent while its last operation is cut short.
 	if agent := pool.Agent; (remedy.Action == ActionReplace || remedy.Action == ActionRepair) && pool.Kind.Has(model.RolledByAKS) &&
 		agent != nil && (agent.State == model.StateFailed || agent.State == model.StateCanceled) {
-		remedy.Text += ", with --resume-failed-upgrade"
+		remedy.Text += withResume
 	}
 	return remedy
 }

@@ -36,13 +36,14 @@ const (
 	ProblemQuota    ProblemKind = "quota"
 	ProblemOrphans  ProblemKind = "orphans"
 	ProblemBudget   ProblemKind = "budget"
+	ProblemJob      ProblemKind = "job"
 	ProblemMarks    ProblemKind = "marks"
 	ProblemOutdated ProblemKind = "outdated"
 )
 
 // Within a severity, likely causes come before their effects.
 var problemOrder = []ProblemKind{
-	ProblemSource, ProblemSubnet, ProblemPool, ProblemMachine, ProblemQuota, ProblemOrphans, ProblemBudget, ProblemMarks, ProblemOutdated,
+	ProblemSource, ProblemSubnet, ProblemPool, ProblemMachine, ProblemQuota, ProblemOrphans, ProblemBudget, ProblemJob, ProblemMarks, ProblemOutdated,
 }
 
 // ProblemKinds lists every kind of problem.
@@ -64,7 +65,7 @@ const (
 	ActionDelete     Action = "delete"   // Machines
 	ActionRepair     Action = "repair"   // Pool
 	ActionUpgrade    Action = "upgrade"  // Pool
-	ActionSweep      Action = "sweep"    // Kinds, in Clusters
+	ActionSweep      Action = "sweep"    // Kinds, in Clusters and Subnet
 	ActionClearMarks Action = "uncordon" // Machines, with --abandoned
 )
 
@@ -76,6 +77,8 @@ type Remedy struct {
 	Pool     string   `json:"pool,omitempty"`
 	Clusters []string `json:"clusters,omitempty"`
 	Kinds    []string `json:"kinds,omitempty"` // of orphan
+	Subnet   string   `json:"subnet,omitempty"`
+	Room     RoomKind `json:"-"` // the rows that ActionCapacity shows
 }
 
 // Problem is something wrong in the fleet.
@@ -83,15 +86,22 @@ type Problem struct {
 	Key      string // the same for as long as the problem lasts
 	Severity Severity
 	Kind     ProblemKind
+	Covers   []ProblemKind    // of the problems that it stands for too, since they have its cause
 	Cluster  string           // "" if it is not one cluster's
 	Pool     string           // the name within the cluster, or ""
+	Pools    []model.PoolRef  // those that have its cause, which may be several
 	Machines []*model.Machine // those that have it
 	Subject  string           // what has it
 	What     string           // what is wrong, in one line
-	Cause    string           // the name of the cause that its machines share, or ""
+	Cause    string           // the name of its cause, or ""
+	Job      string           // the ID of the job that is blocked
+	Subnet   model.ID         // that is short of addresses
 	Since    time.Time        // zero if not known
 	Due      time.Time        // when harm that is coming will come, if that is known
 	Remedy   Remedy
+
+	limit   string          // the subnet, quota or stock that it is about, or has run into
+	orphans []*model.Orphan // those that it counts
 }
 
 // Problems lists what is wrong in a snapshot, worst first. Its text is clean.
@@ -103,14 +113,33 @@ func Problems(s *model.Snapshot) []*Problem {
 		problems = append(problems, markProblems(s, cluster)...)
 		for _, pool := range cluster.Pools {
 			problems = append(problems, poolProblems(cluster, pool)...)
+			problems = append(problems, backoffProblems(s, cluster, pool)...)
 			problems = append(problems, machineProblems(s, pool)...)
 			problems = append(problems, unmatchedProblems(s, pool)...)
 		}
 	}
+	finish(problems)
+	return worstFirst(withoutEchoes(merged(problems)))
+}
+
+// With adds newly made problems to a list from Problems, which it leaves as it is.
+func With(problems, more []*Problem) []*Problem {
+	if len(more) == 0 {
+		return problems
+	}
+	finish(more)
+	return worstFirst(slices.Concat(problems, more))
+}
+
+// finish makes the keys unique across kinds and clusters, and the text clean.
+func finish(problems []*Problem) {
 	for _, p := range problems {
 		p.Key = string(p.Kind) + "/" + p.Cluster + "/" + p.Key
 		p.Subject, p.What, p.Remedy.Text = model.Clean(p.Subject), model.Clean(p.What), model.Clean(p.Remedy.Text)
 	}
+}
+
+func worstFirst(problems []*Problem) []*Problem {
 	slices.SortFunc(problems, func(a, b *Problem) int {
 		return cmp.Or(int(a.Severity-b.Severity), slices.Index(problemOrder, a.Kind)-slices.Index(problemOrder, b.Kind),
 			len(b.Machines)-len(a.Machines), strings.Compare(a.Key, b.Key))
@@ -152,6 +181,11 @@ func sourceProblems(sources []model.Source, cluster string) []*Problem {
 // nearlyFull is the share of a limit whose use is worth a warning.
 const nearlyFull = 0.9
 
+// SeeCapacity is the remedy that shows the subnets or the quotas, the tightest first.
+func SeeCapacity(kind RoomKind) Remedy {
+	return Remedy{Action: ActionCapacity, Text: "see capacity", Room: kind}
+}
+
 func roomProblems(s *model.Snapshot) []*Problem {
 	var problems []*Problem
 	for _, room := range Rooms(s) {
@@ -159,7 +193,8 @@ func roomProblems(s *model.Snapshot) []*Problem {
 		if room.Kind == RoomSetAside || !full && float64(room.Used) < nearlyFull*float64(room.Limit) {
 			continue
 		}
-		p := &Problem{Key: room.Key, Severity: Warning, Kind: ProblemSubnet, Subject: room.Name, Remedy: Remedy{Action: ActionCapacity, Text: "see capacity"}}
+		p := &Problem{Key: room.Key, Severity: Warning, Kind: ProblemSubnet, Subject: room.Name, Subnet: room.Subnet, limit: room.Key}
+		p.Remedy = SeeCapacity(room.Kind)
 		switch {
 		case room.Kind == RoomQuota:
 			p.Kind, p.What = ProblemQuota, fmt.Sprintf("%d of %d vCPUs in %s are in use", room.Used, room.Limit, room.Region)
@@ -173,7 +208,7 @@ func roomProblems(s *model.Snapshot) []*Problem {
 		}
 		if room.Leaked > 0 {
 			p.What += fmt.Sprintf("; leaked NICs hold %d", room.Leaked)
-			p.Remedy = Remedy{Action: ActionSweep, Text: "sweep the NICs", Clusters: room.Clusters, Kinds: []string{string(model.OrphanNIC)}}
+			p.Remedy = room.Sweep()
 		} else if room.Unproven > 0 {
 			p.What += fmt.Sprintf("; unattached NICs of unproven origin hold %d", room.Unproven)
 		}
@@ -195,7 +230,7 @@ func orphanProblems(orphans []*model.Orphan) []*Problem {
 		cluster, kind := key[0], key[1]
 		p := &Problem{
 			Key: kind, Severity: Warning, Kind: ProblemOrphans, Cluster: cluster, Subject: model.Count(len(group), "orphan "+model.OrphanKind(kind).Noun()),
-			What:   "left behind, and claimed by nothing",
+			What: "left behind, and claimed by nothing", orphans: group,
 			Remedy: Remedy{Action: ActionSweep, Text: "sweep", Clusters: model.AppendNew(nil, cluster), Kinds: []string{kind}},
 		}
 		addresses := 0

@@ -23,7 +23,7 @@ func outline(store *store.Store) string {
 func TestProblemsComeWorstFirstWithRemediesThatResolve(t *testing.T) {
 	store := modeltest.Small(time.Now()).Store()
 	modeltest.Equal(t, "problems", outline(store), "critical subnet sweep, critical machine replace, critical machine replace, "+
-		"warning machine replace, warning machine delete, warning quota capacity, warning orphans sweep, warning budget inspect, "+
+		"warning machine replace, warning machine delete, warning quota capacity, warning budget inspect, "+
 		"warning marks uncordon, notice outdated upgrade, notice outdated upgrade")
 	snapshot, keys := store.Snapshot(), map[string]bool{}
 	for _, p := range diagnose.Problems(snapshot) {

@@ -184,7 +184,7 @@ func (v *clusterState) reads(key join.PoolKey) *poolReads {
 // describe sets the parts of the cluster that no machine depends on.
 func (v *clusterState) describe(now time.Time) {
 	w, next := v.watch, *v.cluster
-	next.Sources, next.Budgets, next.Leases = w.sources, w.budgets, w.leases
+	next.Sources, next.Budgets, next.Leases, next.Autoscaler = w.sources, w.budgets, w.leases, w.autoscaler
 	if next.Context != "" && next.Source(model.FeedNodes).State == "" {
 		next.Sources = append([]model.Source{{Feed: model.FeedNodes, Context: next.Context, State: model.SourceSyncing}}, next.Sources...)
 	}

@@ -20,6 +20,8 @@ type watchState struct {
 	claims   []join.Keyed[model.NodeClaim]
 	leases   []model.Lease
 	records  map[string]*model.GoalRecord
+
+	autoscaler *model.AutoscalerStatus
 	// nodeGroup is the resource group of the AKS nodes, which identifies a
 	// cluster whose API server goes by a name that AKS does not know.
 	nodeGroup model.ID
@@ -135,6 +137,14 @@ func (s *Store) SetBudgets(context string, budgets []*model.PDB) {
 	s.post(func() {
 		w := s.watch(context)
 		w.budgets, w.metadataChanged = budgets, true
+	})
+}
+
+// SetAutoscaler implements ClusterSink.
+func (s *Store) SetAutoscaler(context string, status *model.AutoscalerStatus) {
+	s.post(func() {
+		w := s.watch(context)
+		w.autoscaler, w.metadataChanged = status, true
 	})
 }
 

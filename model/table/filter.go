@@ -138,6 +138,13 @@ func textTerm[R any](test func(string) bool, columns ...Column[R]) term[R] {
 		tests := make([]func(string) bool, len(columns))
 		for i, column := range columns {
 			tests[i] = memo(func(text string) bool {
+				if column.Several {
+					items := strings.Split(strings.ToLower(text), ",")
+					if column.everyItem {
+						return !slices.ContainsFunc(items, func(item string) bool { return !test(item) })
+					}
+					return slices.ContainsFunc(items, test)
+				}
 				return test(strings.ToLower(text)) || column.Short != nil && test(strings.ToLower(column.Short(text)))
 			})
 		}

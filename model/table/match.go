@@ -102,9 +102,16 @@ func (t *Table[R]) fieldTerm(field, operator, value string) (term[R], error) {
 		}
 		return term[R]{}, err
 	}
+	return columnTerm(column, operator, value)
+}
+
+func columnTerm[R any](column Column[R], operator, value string) (term[R], error) {
 	switch operator {
 	case "!=", "!~":
-		positive, err := t.fieldTerm(field, operator[1:], value)
+		if column.Several { // leaving out one item must not hide a row that has others
+			column.everyItem, column.Alias = true, nil
+		}
+		positive, err := columnTerm(column, operator[1:], value)
 		return not(positive), err
 	case "~":
 		test, err := search(value)

@@ -1,8 +1,10 @@
 package table
 
 import (
+	"strings"
 	"time"
 
+	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/diagnose"
 )
 
@@ -19,7 +21,8 @@ var Problems = &Table[problem]{
 		if !p.Due.IsZero() {
 			due = new(p.Due.UTC())
 		}
-		return problemItem{p.Subject, p.Severity.String(), p.Kind, p.Cluster, p.Pool, p.What, p.Since.UTC(), due, p.Remedy}
+		pools, machines := model.Map(p.Pools, model.PoolRef.String), model.Map(p.Machines, func(m *model.Machine) string { return m.Name })
+		return problemItem{p.Subject, p.Severity.String(), p.Kind, p.Cluster, p.Pool, p.What, p.Since.UTC(), due, p.Remedy, pools, machines}
 	},
 	Columns: []Column[problem]{
 		{
@@ -27,13 +30,16 @@ var Problems = &Table[problem]{
 			Number: Whole(func(p problem) int { return int(p.Severity) }), Tone: func(p problem) Tone { return severityTones[p.Severity] },
 			Values: []string{diagnose.Notice.String(), diagnose.Warning.String(), diagnose.Critical.String()}, Ordered: true,
 		},
-		{Name: "cluster", Priority: 1, Text: func(p problem) string { return p.Cluster }},
+		{Name: "cluster", Priority: 1, Several: true, Text: func(p problem) string { return strings.Join(p.Clusters(), ",") }},
 		{Name: "name", Text: func(p problem) string { return p.Subject }},
 		{Name: "problem", Text: func(p problem) string { return p.What }},
 		{Name: "age", Priority: 4, Time: func(p problem) time.Time { return p.Since }},
 		{Name: "remedy", Priority: 2, Text: func(p problem) string { return p.Remedy.Text }},
-		{Name: "kind", Wide: true, Priority: 10, Text: func(p problem) string { return string(p.Kind) }, Values: Values(diagnose.ProblemKinds()...)},
-		{Name: "pool", Wide: true, Priority: 10, Text: func(p problem) string { return p.Pool }},
+		{
+			Name: "kind", Wide: true, Priority: 10, Text: func(p problem) string { return string(p.Kind) }, Values: Values(diagnose.ProblemKinds()...),
+			Several: true, Alias: func(p problem) string { return strings.Join(append(Values(p.Covers...), string(p.Kind)), ",") },
+		},
+		{Name: "pool", Wide: true, Priority: 10, Several: true, Text: func(p problem) string { return strings.Join(p.PoolNames(), ",") }},
 		{Name: "due", Priority: 1, Time: func(p problem) time.Time { return p.Due }, Tone: always[problem](Warning)},
 	},
 }
@@ -48,4 +54,6 @@ type problemItem struct {
 	Since    time.Time            `json:"since,omitzero"`
 	Due      *time.Time           `json:"due"` // null unless harm is coming at a known time
 	Remedy   diagnose.Remedy      `json:"remedy"`
+	Pools    []string             `json:"pools,omitempty"` // that have its cause, as cluster/pool
+	Machines []string             `json:"machines,omitempty"`
 }

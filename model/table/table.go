@@ -66,6 +66,10 @@ type Column[R any] struct {
 	Values []string
 	// Alias is a second text by which filters find the row, as failed finds a job that shows as partly done.
 	Alias func(R) string
+	// Several says that Text and Alias may be comma-separated lists. Filters find the row by any
+	// one item, and != leaves it out only if all of Text's match.
+	Several   bool
+	everyItem bool
 	// Ordered says that Values run from least to greatest, so that < and > compare them.
 	Ordered bool
 	// Undecided says that Text is a word for "not known", such as the phase Unknown. It shows as

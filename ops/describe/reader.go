@@ -19,6 +19,8 @@ import (
 const (
 	// Window is how far back history is read: as far as Azure keeps changes.
 	Window = 14 * 24 * time.Hour
+	// RereadAfter is how long history serves whatever keeps showing it. The Activity Log runs minutes late anyway.
+	RereadAfter = time.Minute
 	// readLimit bounds each source, so that one that hangs costs only its own lines.
 	readLimit       = 15 * time.Second
 	concurrentReads = 8

@@ -112,6 +112,7 @@ func (r *Report) explain(fleet *model.Snapshot, t Target, history *History, now 
 	if c := cause.OfGroup(evidence); c != nil && t.Machine == nil {
 		findings = append(findings, &Finding{Name: c.Name, Text: sentence(c.Text), Remedy: sentence(c.Advice)})
 	}
+	findings = append(findings, backoffFindings(fleet, t, now)...)
 	events := map[string][]model.Event{}
 	for _, event := range history.Events {
 		events[event.Node] = append(events[event.Node], event)
@@ -149,6 +150,22 @@ func (r *Report) explain(fleet *model.Snapshot, t Target, history *History, now 
 	if unexplained != nil {
 		r.Unexplained = unexplained.finding(fleet, t)
 	}
+}
+
+// backoffFindings has a finding for each of a pool's or a cluster's pools that the autoscaler has given up on.
+func backoffFindings(fleet *model.Snapshot, t Target, now time.Time) (findings []*Finding) {
+	for _, pool := range t.Cluster.Pools {
+		c := cause.OfBackoff(t.Cluster, pool, now)
+		if c == nil || t.Machine != nil || t.Pool != nil && t.Pool != pool {
+			continue
+		}
+		f := &Finding{Name: c.Name, Text: sentence(c.Text), Remedy: sentence(c.Advice)}
+		if remedy := diagnose.BackoffRemedy(fleet, pool, c); remedy.Action != diagnose.ActionInspect {
+			f.Job = &remedy
+		}
+		findings = append(findings, f)
+	}
+	return findings
 }
 
 func (g *shared) finding(fleet *model.Snapshot, t Target) *Finding {
@@ -207,6 +224,9 @@ func Needed(sources []model.Source, t Target) []model.Source {
 
 func sourcesOf(fleet *model.Snapshot, t Target, history *History) []Source {
 	health := slices.DeleteFunc(slices.Clone(fleet.Details), func(s model.Source) bool { return s.Feed != model.FeedHealth })
+	if t.Machine == nil {
+		health = append(health, fleet.AutoscalerTrouble(t.Cluster, fleet.Taken)...)
+	}
 	sources := model.Map(slices.Concat(Needed(fleet.Sources, t), health, history.Sources), func(s model.Source) Source {
 		return Source{model.Clean(s.Name()), s.State, model.Clean(s.Error)}
 	})

@@ -64,6 +64,11 @@ func drill(c Console) tea.Cmd {
 	if id := c.Panes().Focus; id != "" {
 		return c.Open(views.NewJobPage(page.Subject{Name: id, Job: &present.JobRow{ID: id}}))
 	}
+	if text, ok := c.Page().(*page.Text); ok && text.Enter != nil {
+		if next := text.Enter(c.World()); next != nil {
+			return c.Open(next)
+		}
+	}
 	list := page.AsList(c.Page())
 	if row, ok := c.Page().Current(); ok && list != nil {
 		return c.Open(list.Enter(row))
@@ -131,9 +136,15 @@ func fix(c Console) tea.Cmd {
 	case diagnose.ActionRepair, diagnose.ActionUpgrade:
 		return start(remedy.Pool)
 	case diagnose.ActionSweep:
-		return start(append(slices.Clone(remedy.Clusters), "--kinds="+strings.Join(remedy.Kinds, ","))...)
-	case diagnose.ActionRefresh, diagnose.ActionCapacity:
+		args := append(slices.Clone(remedy.Clusters), "--kinds="+strings.Join(remedy.Kinds, ","))
+		if remedy.Subnet != "" {
+			args = append(args, "--subnet="+remedy.Subnet)
+		}
+		return start(args...)
+	case diagnose.ActionRefresh:
 		return start()
+	case diagnose.ActionCapacity:
+		return start("/kind=" + string(remedy.Room))
 	case diagnose.ActionInspect:
 	default:
 		return start(remedy.Machines...)

@@ -31,7 +31,7 @@ var keyName = regexp.MustCompile(`^(?:(?:alt\+)?[^\s\p{C}]|ctrl\+(?:alt\+)?[a-z@
 	`(?:ctrl\+)?(?:alt\+)?(?:shift\+)?(?:enter|tab|esc|space|backspace|delete|insert|up|down|left|right|home|end|pgup|pgdown|f[1-9]|f1[0-2]))$`)
 
 // laterKeys were free in earlier releases. As defaults they give way to a user's binding, so that its config still loads.
-var laterKeys = []string{"H", "W"}
+var laterKeys = []string{"D", "P", "H", "W"}
 
 // NewKeymap binds the keys, and reports every mistake in them.
 func NewKeymap(groups []Group, bindings map[string][]string) (*Keymap, error) {

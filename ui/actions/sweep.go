@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/diagnose"
 	"github.com/fleettui/fleettui/ops/jobs/sweep"
 	"github.com/fleettui/fleettui/ui/dialog"
 	"github.com/fleettui/fleettui/ui/icon"
@@ -17,6 +18,14 @@ func sweepSelected(c Console, typed sweep.Request, names []string) *dialog.Chang
 	clusters, on := names, page.Selection{}
 	if len(names)+len(typed.Only) == 0 {
 		on = selected(c)
+	}
+	if len(on.Rows) == 1 && typed.Subnet == "" && len(typed.Kinds)+len(typed.Clusters) == 0 {
+		if room := leakingSubnet(c.World().Fleet.Snapshot, on.Rows[0].ID); room != nil {
+			typed.Subnet, clusters, on = room.Name, room.Clusters, page.Selection{}
+		}
+	}
+	if typed.Subnet != "" && len(typed.Only) == 0 && on.Marked == nil {
+		return sweepChange(c, typed, on, []string{string(model.OrphanNIC)}, clusters, "This takes every proven orphan NIC in the subnet below.")
 	}
 	if len(on.Rows) > 0 && on.Rows[0].Orphan != nil {
 		if on.Marked != nil {
@@ -39,6 +48,16 @@ func sweepSelected(c Console, typed sweep.Request, names []string) *dialog.Chang
 		note = "Only " + model.List(typed.Only, 3)
 	}
 	return sweepChange(c, typed, on, []string{string(model.OrphanNIC)}, clusters, note)
+}
+
+// leakingSubnet is the subnet with that ID if leaked NICs hold any of its addresses, or nil.
+func leakingSubnet(fleet *model.Snapshot, id model.ID) *diagnose.Room {
+	for _, room := range diagnose.Rooms(fleet) {
+		if room.Leaked > 0 && room.Subnet.Is(id) {
+			return room
+		}
+	}
+	return nil
 }
 
 // sweepChange makes the form, with those kinds and clusters unless the request has its own.

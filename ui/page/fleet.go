@@ -8,6 +8,8 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/diagnose"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/present"
 )
 
 // Fleet is a snapshot with the sums that every frame shows, worked out once and off the UI loop.
@@ -20,7 +22,8 @@ type Fleet struct {
 	Phases          map[model.Phase]int
 	ProvenOrphans   int
 	Problems        []*diagnose.Problem
-	Spent           model.Spending // zero when prices are off
+	Spent           model.Spending      // zero when prices are off
+	own             []*diagnose.Problem // those that are not of jobs
 	Origins         []origin
 	syncing         bool // rows are still arriving
 }
@@ -41,6 +44,7 @@ var SourceRanks = []model.SourceState{
 // NewFleet reads every machine, so call it off the UI loop.
 func NewFleet(snapshot *model.Snapshot) *Fleet {
 	f := &Fleet{Snapshot: snapshot, Phases: map[model.Phase]int{}, Problems: diagnose.Problems(snapshot)}
+	f.own = f.Problems
 	f.syncing = slices.ContainsFunc(snapshot.Sources, func(s model.Source) bool { return s.State == model.SourceSyncing })
 	for _, orphan := range snapshot.Orphans {
 		if orphan.Verdict == model.VerdictOrphan {
@@ -83,6 +87,13 @@ func (f *Fleet) addSpending() {
 	if unsurveyed := f.Orphans == nil; unsurveyed || f.UnjudgedOrphans > 0 {
 		f.Spent.Orphans.Lacks++
 	}
+}
+
+// WithJobs is a copy whose problems include the listing's blocked jobs.
+func (f *Fleet) WithJobs(listing ops.Listing) *Fleet {
+	with := *f
+	with.Problems = diagnose.With(f.own, present.JobProblems(f.Snapshot, listing))
+	return &with
 }
 
 func (f *Fleet) addOrigin(o origin, sources []model.Source) {

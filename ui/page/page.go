@@ -11,9 +11,11 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/pending"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/describe"
 	"github.com/fleettui/fleettui/ops/steps/drain"
+	"github.com/fleettui/fleettui/ops/workload"
 	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/draw"
 )
@@ -42,8 +44,15 @@ type World struct {
 	Jobs  ops.Listing
 	Now   time.Time
 	// Inspect reads a node's pods and events. It blocks.
-	Inspect func(ctx context.Context, cluster model.ClusterRef, node string) (*drain.Inspection, error)
-	History History
+	Inspect   func(ctx context.Context, cluster model.ClusterRef, node string) (*drain.Inspection, error)
+	History   History
+	Workloads Workloads
+}
+
+// Workloads reads pending pods and budgets on demand. Its methods block. It is a *workload.Reader.
+type Workloads interface {
+	Pending(ctx context.Context, fleet *model.Snapshot, clusters []*model.Cluster) workload.Answer[*pending.Group]
+	Budgets(ctx context.Context, clusters []*model.Cluster) workload.Answer[*workload.Budget]
 }
 
 // History reads on demand what no feed brings. Its methods block. It is a *describe.Reader.

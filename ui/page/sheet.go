@@ -119,7 +119,7 @@ func columnsInView[R any](t *table.Table[R], q Query) []table.Column[R] {
 	})
 }
 
-var proseColumns = []string{"problem", "remedy", "reason", "note", "detail", "error", "drift", "title", "change"}
+var proseColumns = []string{"problem", "cause", "remedy", "reason", "note", "detail", "error", "drift", "title", "change"}
 
 // implies reports whether a column would only repeat what the screen says elsewhere.
 func (q Query) implies(column string) bool {

@@ -26,7 +26,9 @@ type Text struct {
 	Tab     int
 	Actions []string
 	// Watch, if set, is the page's poll. It may replace a tab's Build or Compose.
-	Watch  func(World) Work
+	Watch func(World) Work
+	// Enter, if set, gives the page one level in, or nil.
+	Enter  func(World) Page
 	search Filter
 	loaded bool
 }

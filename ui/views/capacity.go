@@ -19,6 +19,12 @@ var capacity = &page.View{
 	Title: "Capacity", Build: roomRows.Build, Preview: previewRoom, PreviewRows: 2, NeedsAzure: true,
 	Hints: []string{"open", "sweep", "orphans", "filter", "refresh", "save", "command"},
 	Empty: "Azure has reported no subnet or quota yet.",
+	Enter: func(row page.Subject) page.Page {
+		if row.ID == "" {
+			return nil
+		}
+		return newSubnetPage(row)
+	},
 }
 
 var roomRows = page.RowSource[*diagnose.Room]{

@@ -17,9 +17,6 @@ import (
 	"github.com/fleettui/fleettui/ui/page"
 )
 
-// historyEvery is how often an open page reads history again. The Activity Log runs minutes late anyway.
-const historyEvery = time.Minute
-
 // causePage is the page of a machine, a pool or a cluster: its cause and remedy first, then its timeline.
 // Its fields belong to the UI loop. What runs off the loop works on copies.
 type causePage struct {
@@ -65,7 +62,7 @@ func (p *causePage) readHistory(w page.World) page.Work {
 	if !found || w.Now.Before(p.due) {
 		return nil
 	}
-	p.due = w.Now.Add(historyEvery)
+	p.due = w.Now.Add(describe.RereadAfter)
 	return func(ctx context.Context) func() {
 		history := w.History.Read(ctx, t)
 		return func() {

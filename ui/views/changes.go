@@ -66,7 +66,7 @@ func watchChanges(list *page.List) func(page.World) page.Work {
 				if len(unread) > 0 || w.Fleet.NoAzure {
 					view.Empty = "The Activity Log was not read in full, so changes may be missing."
 				}
-				list.View, reading, due = &view, false, time.Now().Add(historyEvery)
+				list.View, reading, due = &view, false, time.Now().Add(describe.RereadAfter)
 			}
 		}
 	}

@@ -32,7 +32,13 @@ func NewJobPage(about page.Subject) page.Page {
 	log := tab("log", jobLog)
 	log.Follow, log.AtEnd = true, true
 	plan := tab("plan", func(job ops.Status, _ int, _ time.Time) []draw.Line { return page.PlanLines(job.Plan) })
-	return &page.Text{Title: "job " + id, About: &about, Tabs: []page.Tab{tab("steps", jobSteps), log, plan}, Actions: []string{"save", "copy-id"}}
+	steps := page.Tab{Name: "steps", Build: func(w page.World, width int) []draw.Line {
+		return append(blockerLines(w, id), tab("", jobSteps).Build(w, width)...)
+	}}
+	return &page.Text{
+		Title: "job " + id, About: &about, Tabs: []page.Tab{steps, log, plan}, Actions: []string{"save", "copy-id"},
+		Enter: func(w page.World) page.Page { return blockerPage(w, id) },
+	}
 }
 
 func jobSteps(job ops.Status, width int, now time.Time) []draw.Line {

@@ -7,6 +7,7 @@ import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/diagnose"
 	"github.com/fleettui/fleettui/model/table"
+	"github.com/fleettui/fleettui/ops/present"
 	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/draw"
 	"github.com/fleettui/fleettui/ui/icon"
@@ -24,7 +25,9 @@ var Problems = &page.View{
 var problemRows = page.RowSource[*diagnose.Problem]{
 	Table: table.Problems,
 	List: func(q page.Query) []*diagnose.Problem {
-		return slices.DeleteFunc(slices.Clone(q.Fleet.Problems), func(p *diagnose.Problem) bool { return !q.Scope.Holds(p.Cluster, p.Pool) })
+		return slices.DeleteFunc(slices.Clone(q.Fleet.Problems), func(p *diagnose.Problem) bool {
+			return !q.Scope.Holds(p.Cluster, p.Pool) && !slices.ContainsFunc(p.Pools, func(pool model.PoolRef) bool { return q.Scope.Holds(pool.Cluster.Name, pool.Name) })
+		})
 	},
 	Subject: problemSubject,
 	Faulty:  func(p *diagnose.Problem) bool { return p.Severity != diagnose.Notice },
@@ -36,8 +39,8 @@ var problemRows = page.RowSource[*diagnose.Problem]{
 }
 
 func problemSubject(p *diagnose.Problem) page.Subject {
-	about := page.Subject{Name: p.Subject, Cluster: p.Cluster, Problem: p, Value: p}
-	if len(p.Machines) == 1 {
+	about := page.Subject{Name: p.Subject, ID: p.Subnet, Cluster: p.Cluster, Problem: p, Value: p}
+	if len(p.Machines) == 1 && p.Subnet == "" {
 		about.ID = p.Machines[0].ID
 	}
 	return about
@@ -78,8 +81,16 @@ func enterProblem(row page.Subject) page.Page {
 		return sources.Open(page.Scope{Cluster: p.Cluster})
 	case p.Kind == diagnose.ProblemOrphans:
 		return orphans.Open(page.Scope{Cluster: p.Cluster})
-	case p.Kind == diagnose.ProblemSubnet || p.Kind == diagnose.ProblemQuota:
+	case p.Kind == diagnose.ProblemSubnet:
+		return newSubnetPage(page.Subject{Name: p.Subject, ID: p.Subnet, Cluster: p.Cluster, Value: p})
+	case p.Kind == diagnose.ProblemQuota && len(p.Pools) == 0:
 		return capacity.Open(page.Scope{})
+	case p.Kind == diagnose.ProblemBudget:
+		return newBudgetPage(p.Cluster, p.Subject)
+	case p.Kind == diagnose.ProblemJob:
+		return NewJobPage(page.Subject{Name: p.Job, Job: &present.JobRow{ID: p.Job}})
+	case p.Kind != diagnose.ProblemMachine && len(p.Pools) > 0:
+		return newPoolPage(page.Subject{Name: p.Pools[0].String(), Cluster: p.Pools[0].Cluster.Name, Value: p})
 	case len(p.Machines) == 1:
 		return machineDetails(machineSubject(p.Machines[0]))
 	case p.Cause != "":

@@ -17,5 +17,7 @@ var All = []*page.View{
 	machineMap,
 	sources,
 	changes,
+	pendingPods,
+	budgets,
 	Jobs,
 }

@@ -49,11 +49,15 @@ clusters:
       - {name: data, kind: aks-machines, count: 3, size: Standard_E8s_v5, zones: [1, 2, 3], outdated: true, age: 62d, boot: {median: 700ms}}
       - {name: search, kind: aks-vms, count: 18, size: Standard_E4as_v5, zones: [1, 2, 3], age: 13d}
       - {name: system, kind: aks-scaleset, system: true, count: 3, size: Standard_D4ds_v5, zones: [1, 2, 3], age: 13d}
+    autoscaler: # The spot quota is spent, so six of the reports have no node.
+      backoff:
+        - {pool: batch, code: OperationNotAllowed,
+           message: "Operation could not be completed as it results in exceeding approved LowPriorityCores quota. Current Limit: 384, Current Usage: 384, Additional Required: 48"}
     workloads:
       - {name: kube-proxy, namespace: kube-system, kind: daemonset, tolerate: ["*"], cpu: 100m, memory: 128Mi}
       - {name: coredns, namespace: kube-system, pool: system, replicas: 3, cpu: 500m, memory: 512Mi, budget: {maxUnavailable: 1}}
       - {name: gateway, namespace: shop, pool: api, replicas: 24, cpu: 2, memory: 6Gi, budget: {maxUnavailable: 25%}}
-      - {name: reports, namespace: batch, pool: batch, replicas: 40, cpu: 6, memory: 9Gi, tolerate: [kubernetes.azure.com/scalesetpriority]}
+      - {name: reports, namespace: batch, pool: batch, replicas: 54, cpu: 6, memory: 9Gi, tolerate: [kubernetes.azure.com/scalesetpriority]}
       - {name: indexer, namespace: search, pool: search, replicas: 24, cpu: 1, memory: 11Gi}
       - {name: postgres, namespace: data, kind: statefulset, pool: data, replicas: 2, cpu: 2, memory: 24Gi, volume: {}, budget: {maxUnavailable: 1}}
       # This budget lets no pod go, so a drain of its node blocks.
@@ -91,6 +95,7 @@ clusters:
 
 quotas:
   - {name: cores, limit: 4000}
+  - {name: lowPriorityCores, location: westeurope, limit: 384}
   - {name: lowPriorityCores, limit: 1000}
   - {name: Standard_D4s_v5, limit: 1200} # Room for 200 more in apps.
   - {name: Standard_D8ds_v5, limit: 1000}

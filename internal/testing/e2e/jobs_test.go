@@ -70,6 +70,8 @@ func viewerChangesNothing(w world) {
 		w.t.Errorf("the machines are %v", machines)
 	}
 	w.as(viewer, "get", "orphans").Exits(0, "protected")
+	w.as(viewer, "get", "pending").Exits(0)
+	w.as(viewer, "get", "budgets").Exits(0, "web")
 	w.as(viewer, "drain", w.nodes("apps")[0].Name, "--yes").Exits(3, "pods/eviction")
 	w.as(viewer, "create", "apps", "--count=1", "--yes").Exits(3, "leases")
 	w.expectLogged("^(PUT|PATCH|DELETE) ", 0)

@@ -18,7 +18,7 @@ const columns, rows = 140, 36
 
 // script is what to type, each with the pattern that shows it has had its effect.
 var script = []struct{ keys, until string }{
-	{"", `40 orphan NICs`},
+	{"", `44 orphans`},
 	{":machines prod-eus2\r", `Machines prod-eus2 \[`},
 	{"U25%\r\r", `Press y`},
 	{"y", `Started job`},

@@ -118,7 +118,7 @@ func requestFor(t *testing.T, remedy diagnose.Remedy) ops.Request {
 	case diagnose.ActionUpgrade:
 		return upgrade.Request{Pools: []string{remedy.Pool}}
 	case diagnose.ActionSweep:
-		return sweep.Request{Clusters: remedy.Clusters, Kinds: remedy.Kinds}
+		return sweep.Request{Clusters: remedy.Clusters, Kinds: remedy.Kinds, Subnet: remedy.Subnet}
 	case diagnose.ActionClearMarks:
 		return cordon.UncordonRequest{Machines: remedy.Machines, Abandoned: true}
 	case diagnose.ActionInspect, diagnose.ActionRefresh, diagnose.ActionCapacity:
@@ -130,7 +130,8 @@ func requestFor(t *testing.T, remedy diagnose.Remedy) ops.Request {
 
 func TestEveryRemedyCanBeCarriedOut(t *testing.T) {
 	for _, kind := range diagnose.ProblemKinds() {
-		if !slices.ContainsFunc(troubles, func(c trouble) bool { return c.kind == kind }) {
+		// A blocked job is in no snapshot, and its remedy starts nothing.
+		if kind != diagnose.ProblemJob && !slices.ContainsFunc(troubles, func(c trouble) bool { return c.kind == kind }) {
 			t.Errorf("no trouble brings about a problem of kind %s", kind)
 		}
 	}

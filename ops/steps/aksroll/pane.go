@@ -150,7 +150,7 @@ func (p *pane) showNode(name string, step ops.Step, blocks []drain.Block) {
 		p.job.DropSteps(name)
 	}
 	for _, block := range blocks {
-		step := ops.Step{Parent: name, Target: block.Pod, State: ops.StepActive, Stage: "waiting", Detail: block.Reason, Offer: ops.VerbBypass}
+		step := ops.Step{Parent: name, Target: block.Pod, State: ops.StepActive, Stage: "waiting", Detail: block.Reason, Offer: ops.VerbBypass, Budget: block.Budget}
 		if block.Lasting {
 			step.State = ops.StepBlocked
 		}

@@ -75,7 +75,7 @@ func (n *nodeDrain) evictWhatCanGo(ctx context.Context, judge *judge, now time.T
 
 // due says whether to ask for the eviction now, and notes what the pod waits on.
 func (n *nodeDrain) due(m *move, verdict PodVerdict, now time.Time) bool {
-	m.detail, m.until, m.blocked = "", time.Time{}, false
+	m.detail, m.budget, m.until, m.blocked = "", "", time.Time{}, false
 	switch {
 	case verdict.Verdict == NeedsConsent:
 		m.detail, m.blocked = fmt.Sprintf("needs consent that the plan did not have (%s); bypass this pod, or start again and %s", verdict.Reason, verdict.Remedy), true
@@ -84,7 +84,7 @@ func (n *nodeDrain) due(m *move, verdict PodVerdict, now time.Time) bool {
 		m.detail, m.blocked = "its workload tolerates the cordon and keeps landing back here; narrow its tolerations", true
 		return false
 	case verdict.Verdict == Blocked:
-		m.detail, m.blocked = verdict.Reason, verdict.block.Lasting || now.Sub(m.since) >= patience
+		m.detail, m.budget, m.blocked = verdict.Reason, verdict.block.Budget, verdict.block.Lasting || now.Sub(m.since) >= patience
 		m.refusal, m.backoff, m.retryAt = nil, 0, time.Time{} // the budget's next change is the cue
 		return n.clock.elapsed-n.asked[verdict.budgets[0].Ref()] >= probeEvery
 	case m.refusal != nil:

@@ -41,6 +41,7 @@ type move struct {
 	stage   stage
 	since   time.Time
 	detail  string
+	budget  string // that refuses its eviction
 	until   time.Time
 	blocked bool // it may need the user
 	hidden  bool // a successor of the same name has taken over its step
@@ -121,6 +122,9 @@ func (n *nodeDrain) show() {
 			step.State = ops.StepDone
 		case m.blocked:
 			step.State = ops.StepBlocked
+		}
+		if m.stage == stageWaiting {
+			step.Budget = m.budget
 		}
 		if m.blocked && m.stage == stageWaiting && !m.bounced {
 			step.Offer = ops.VerbBypass
