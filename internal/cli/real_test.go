@@ -208,7 +208,7 @@ func consoleHandsJobsOn(l lab) {
 		if hangUp {
 			console.check(console.Process().Signal(syscall.SIGHUP))
 		} else {
-			console.shows("blocked")
+			console.shows("! blocked") // the state of a running job, and not the flag in its command
 			console.check(console.Press("ctrl+c"))
 			console.shows("detach")
 			console.check(console.Press("d"))
