@@ -22,6 +22,7 @@ import (
 
 	"github.com/fleettui/fleettui/internal/sim/arm"
 	"github.com/fleettui/fleettui/internal/sim/karpenter"
+	"github.com/fleettui/fleettui/internal/sim/kubeapi"
 	"github.com/fleettui/fleettui/internal/sim/kubelet"
 	"github.com/fleettui/fleettui/internal/sim/scenario"
 	"github.com/fleettui/fleettui/internal/sim/workload"
@@ -36,6 +37,7 @@ type cluster struct {
 	log    *slog.Logger
 	real   bool // the API server is not the embedded one
 
+	embedded  *kubeapi.Server // Nil if it is real.
 	kubelet   *kubelet.Kubelet
 	karpenter *karpenter.Controller // Nil if it has no such pool.
 	running   sync.WaitGroup

@@ -89,6 +89,16 @@ func (c *cluster) Event(ctx context.Context, node, reason, message string) {
 	c.persist(ctx, "recording an event on "+node, func() error { return c.kubelet.Event(ctx, node, reason, message) })
 }
 
+// Upgraded leaves a real API server as it is.
+func (c *cluster) Upgraded(ctx context.Context, version string) {
+	if c.embedded != nil {
+		c.embedded.Upgrade(version)
+	}
+	if c.karpenter != nil {
+		c.persist(ctx, "marking NodeClaims as drifted", func() error { return c.karpenter.Drift(ctx, "K8sVersionDrift") })
+	}
+}
+
 func (c *cluster) Evict(ctx context.Context, node string, timeout time.Duration) error {
 	return c.kubelet.Evict(ctx, node, timeout)
 }

@@ -79,7 +79,11 @@ func (w *World) startClusters(ctx context.Context, scn scenario.Scenario) (err e
 			continue
 		}
 		host := w.FQDN(spec.Name) + ":443"
-		server := kubeapi.New(ctx, kubeapi.Options{Host: "https://" + host, Version: "v" + arm.WithPatch(spec.Version), Seed: uint64(scn.Seed)})
+		options := kubeapi.Options{Host: "https://" + host, Version: "v" + arm.WithPatch(spec.Version), Seed: uint64(scn.Seed)}
+		for _, api := range spec.DeprecatedAPIs {
+			options.Deprecated = append(options.Deprecated, kubeapi.DeprecatedAPI{Group: api.Group, Version: api.Version, Resource: api.Resource, RemovedIn: api.RemovedIn})
+		}
+		server := kubeapi.New(ctx, options)
 		if spec.AutomaticPolicies {
 			server.SetPolicies(kubeapi.ProtectSystemNamespaces, kubeapi.RestrictNodeEdits)
 		}
@@ -90,7 +94,7 @@ func (w *World) startClusters(ctx context.Context, scn scenario.Scenario) (err e
 			kubeconfig.CurrentContext = cmp.Or(kubeconfig.CurrentContext, spec.Context)
 		}
 
-		c := &cluster{spec: spec, cloud: w.Cloud, config: server.AdminConfig(), client: server.Client(), log: slog.New(slog.DiscardHandler)}
+		c := &cluster{spec: spec, cloud: w.Cloud, config: server.AdminConfig(), client: server.Client(), embedded: server, log: slog.New(slog.DiscardHandler)}
 		w.clusters[spec.Name] = c
 		if err := server.Preload(kubelet.StartAtOnce, func() error { return c.start(ctx, scn, 1) }); err != nil {
 			return fmt.Errorf("cluster %s: %w", spec.Name, err)

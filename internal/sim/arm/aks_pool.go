@@ -49,7 +49,7 @@ func (p *pool) checkIdle() *failure {
 		return notAllowed("Operation is not allowed because there's an in progress %s operation (operation ID: %s) on agent pool %s. Please wait for it to finish before starting a new operation.",
 			p.agent.active.action, p.agent.active.Name, p.Name)
 	}
-	return nil
+	return p.cluster.checkIdle()
 }
 
 // aksPause is how long an AKS operation takes before it does anything.

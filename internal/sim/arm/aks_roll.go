@@ -316,6 +316,7 @@ func (u *upgrade) reimage(vm *virtualMachine, done func(*failure)) {
 		return
 	}
 	p := u.pool
+	p.cluster.reimages++
 	u.halt(vm)
 	vm.Properties.StorageProfile.ImageReference = p.image.reference(p.imageVersion)
 	vm.kubelet.version, vm.kubelet.labels, vm.kubelet.taints = p.version, p.Labels, p.Taints

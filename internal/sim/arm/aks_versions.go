@@ -42,12 +42,18 @@ func (cl *cluster) nodeVersion(asked string) (string, *failure) {
 	}
 	plane := version.MustParseSemantic(cl.Version)
 	if node.GreaterThan(plane) || node.Major() != plane.Major() || node.Minor()+maxMinorSkew < plane.Minor() {
-		return "", badRequest("NodePoolMcVersionIncompatible",
-			"Node pool version %s and control plane version %s are incompatible. A node pool cannot be above the control plane, or more than %d minor versions behind it.",
-			full, cl.Version, maxMinorSkew)
+		return "", skewed(full, cl.Version)
 	}
 	return full, nil
 }
+
+func skewed(node, controlPlane string) *failure {
+	return badRequest("NodePoolMcVersionIncompatible",
+		"Node pool version %s and control plane version %s are incompatible. A node pool cannot be above the control plane, or more than %d minor versions behind it.",
+		node, controlPlane, maxMinorSkew)
+}
+
+func minorNumber(text string) int { return int(version.MustParseGeneric(text).Minor()) }
 
 func newer(a, b string) bool {
 	return version.MustParseSemantic(a).GreaterThan(version.MustParseSemantic(b))

@@ -16,6 +16,7 @@ import (
 const (
 	tableResources  = "resources"
 	tableCompute    = "computeresources"
+	tableAKSEvents  = "containerserviceeventresources"
 	tableHealth     = "healthresources"
 	tableContainers = "resourcecontainers"
 	tableSpot       = "spotresources"

@@ -101,7 +101,7 @@ func parseGraphQuery(text string) (*kql.Query, string, *failure) {
 		return nil, "", badQuery(invalid, &failure{Code: "ParserFailure", Message: err.Error()})
 	}
 	table := strings.ToLower(cmp.Or(query.Table, tableResources))
-	if !slices.Contains([]string{tableResources, tableCompute, tableHealth, tableContainers, tableSpot}, table) {
+	if !slices.Contains([]string{tableResources, tableCompute, tableHealth, tableAKSEvents, tableContainers, tableSpot}, table) {
 		return nil, "", badQuery(invalid, &failure{Code: "DisallowedLogicalTableName", Message: "Table " + query.Table + " is invalid, unsupported or disallowed."})
 	}
 	return query, table, nil

@@ -23,6 +23,8 @@ type Kubernetes interface {
 	// Mark sets labels and annotations; an empty value removes one.
 	Mark(ctx context.Context, node string, labels, annotations map[string]string)
 	Event(ctx context.Context, node, reason, message string)
+	// Upgraded says that the control plane now runs that version.
+	Upgraded(ctx context.Context, version string)
 	// Evict returns once a Node's pods have been evicted and are gone.
 	Evict(ctx context.Context, node string, timeout time.Duration) error
 }
@@ -36,6 +38,11 @@ type cluster struct {
 	apiServer *rest.Config
 	// seeded are the hosts that the scenario starts with.
 	seeded []Host
+
+	operations []*operation
+	active     *operation
+	cancel     context.CancelFunc
+	reimages   int // By AKS, in upgrades.
 
 	kube    Kubernetes // Nil if the cluster is seen from Azure alone.
 	backlog []func()

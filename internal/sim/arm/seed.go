@@ -93,7 +93,7 @@ func (c *Cloud) seedManagedCluster(cl *cluster, dnsPrefix string) {
 	doc := &managedCluster{envelope: newEnvelope(id, cl.Location, c.started.Add(-defaultClusterAge)), Kind: "Base", SKU: sku{Name: "Base", Tier: "Standard"}, cluster: cl}
 	doc.Type = "Microsoft.ContainerService/ManagedClusters"
 	p := &doc.Properties
-	p.ProvisioningState, p.PowerState, p.EnableRBAC, p.SupportPlan = stateSucceeded, running, true, "KubernetesOfficial"
+	p.PowerState, p.EnableRBAC, p.SupportPlan = running, true, "KubernetesOfficial"
 	p.KubernetesVersion, p.CurrentKubernetesVersion = minorOf(cl.Version), cl.Version
 	p.DNSPrefix, p.FQDN, p.AzurePortalFQDN = dnsPrefix, cl.fqdn, strings.Replace(cl.fqdn, ".hcp.", ".portal.hcp.", 1)
 	p.NodeResourceGroup = cl.NodeResourceGroup
@@ -122,8 +122,16 @@ func (c *Cloud) seedManagedCluster(cl *cluster, dnsPrefix string) {
 	if slices.ContainsFunc(cl.Pools, func(pool scenario.Pool) bool { return pool.Kind == scenario.Karpenter }) {
 		p.NodeProvisioningProfile["mode"] = "Auto"
 	}
+	if p.ProvisioningState = cmp.Or(cl.State, stateSucceeded); cl.Stopped {
+		p.PowerState.Code = "Stopped"
+	}
+	if cl.LongTermSupport {
+		p.SupportPlan, doc.SKU.Tier = "AKSLongTermSupport", "Premium"
+	}
 	doc.setAccess()
-	cl.doc = doc
+	if cl.doc = doc; cl.SupportEnds != 0 {
+		c.seedSupportNotice(cl)
+	}
 	c.add(doc)
 	for _, m := range cl.Maintenance {
 		window := &generic{envelope: newEnvelope(id+"/maintenanceConfigurations/"+m.Name, "", doc.created)}

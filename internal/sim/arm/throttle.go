@@ -65,6 +65,7 @@ var (
 	computePoll       = computeLimits("GetOperation", 15, 5000)
 
 	aksPutPool             = &limit{by: byAKS, name: "PutAgentPool", size: 20, perSecond: 1.0 / 60, perResource: true}
+	aksPutCluster          = &limit{by: byAKS, name: "PutManagedCluster", size: 20, perSecond: 1.0 / 60, perResource: true}
 	aksGetCluster          = &limit{by: byAKS, name: "GetManagedCluster", size: 60, perSecond: 1, perResource: true}
 	aksListClusters        = &limit{by: byAKS, name: "ListManagedClusters", size: 500, perSecond: 1}
 	aksListClustersInGroup = &limit{by: byAKS, name: "ListManagedClustersByResourceGroup", size: 60, perSecond: 1, perResource: true}

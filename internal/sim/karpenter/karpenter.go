@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"sync"
 	"time"
 
@@ -151,6 +152,20 @@ func (c *Controller) AddClaim(ctx context.Context, claim Claim) error {
 	}
 	_, err = claims.Patch(ctx, claim.Name, types.MergePatchType, patch, metav1.PatchOptions{}, "status")
 	return err
+}
+
+// Drift marks every claim as drifted for that reason.
+func (c *Controller) Drift(ctx context.Context, reason string) error {
+	c.mu.Lock()
+	claims := maps.Clone(c.claims)
+	c.mu.Unlock()
+	for _, claim := range claims {
+		claim.Drifted = reason
+		if err := c.AddClaim(ctx, claim); err != nil && !apierrors.IsNotFound(err) {
+			return err
+		}
+	}
+	return nil
 }
 
 // retire starts what Karpenter does for a deleted claim, once.

@@ -20,8 +20,12 @@ func (s *Server) serveDiscovery(w http.ResponseWriter, c *call) error {
 	case "/readyz", "/livez", "/healthz":
 		fmt.Fprint(w, "ok")
 		return nil
+	case "/metrics":
+		s.writeMetrics(w)
+		return nil
 	case "/version":
-		parsed, err := utilversion.ParseGeneric(s.options.Version)
+		running := s.version()
+		parsed, err := utilversion.ParseGeneric(running)
 		if err != nil {
 			return err
 		}
@@ -29,7 +33,7 @@ func (s *Server) serveDiscovery(w http.ResponseWriter, c *call) error {
 		return json.NewEncoder(w).Encode(version.Info{
 			Major:      strconv.Itoa(int(parsed.Major())),
 			Minor:      strconv.Itoa(int(parsed.Minor())),
-			GitVersion: "v" + strings.TrimPrefix(s.options.Version, "v"),
+			GitVersion: "v" + strings.TrimPrefix(running, "v"),
 			Platform:   "linux/amd64",
 		})
 	case "/api":

@@ -38,6 +38,8 @@ type Options struct {
 	Host string
 	// Version is what /version reports, such as "v1.34.3".
 	Version string
+	// Deprecated is what /metrics reports.
+	Deprecated []DeprecatedAPI
 	// Seed, together with Host, fixes generated names and UIDs.
 	Seed uint64
 }

@@ -34,6 +34,20 @@ type Cluster struct {
 	UpgradeChannel string `yaml:"upgradeChannel"`
 	// ForceUpgrade is how long after the start AKS's upgrades ignore disruption budgets. A negative one has lapsed.
 	ForceUpgrade time.Duration `yaml:"forceUpgrade"`
+	// State is the provisioning state at the start, such as Failed. One that is not final lasts for good.
+	State string `yaml:"state"`
+	// Stopped sets the cluster's power state. Its machines stay as the pools have them.
+	Stopped bool `yaml:"stopped"`
+	// LongTermSupport lets the control plane skip minor versions.
+	LongTermSupport bool `yaml:"longTermSupport"`
+	// Unsupported leaves the control plane one way up: a jump to the oldest supported version, with its pools.
+	Unsupported bool `yaml:"unsupported"`
+	// SupportEnds has Azure announce that support for the version ends that long after the start.
+	SupportEnds time.Duration `yaml:"supportEnds"`
+	// FailedUpgrades is how many of the first upgrades of the control plane fail.
+	FailedUpgrades int `yaml:"failedUpgrades"`
+	// DeprecatedAPIs are in use.
+	DeprecatedAPIs []DeprecatedAPI `yaml:"deprecatedAPIs"`
 	// NoNodeGroupRole leaves the caller without any role on the node resource group.
 	NoNodeGroupRole bool `yaml:"noNodeGroupRole"`
 	// StalePoolRows makes Resource Graph keep the cluster's agentPoolProfiles as they were at the start.
@@ -55,6 +69,18 @@ type Cluster struct {
 	// Churn is how often one pod of a deployment without a budget restarts; zero is never.
 	Churn time.Duration `yaml:"churn"`
 }
+
+// DeprecatedAPI is one that something in a cluster calls.
+type DeprecatedAPI struct {
+	Group    string `yaml:"group"`
+	Version  string `yaml:"version"`
+	Resource string `yaml:"resource"`
+	// RemovedIn is a minor version. AKS refuses an upgrade to it, unless the API is OnlyRead.
+	RemovedIn string `yaml:"removedIn"`
+	OnlyRead  bool   `yaml:"onlyRead"`
+}
+
+func (a DeprecatedAPI) String() string { return a.Group + "/" + a.Version + " " + a.Resource }
 
 // Network is how a cluster gives pods their addresses.
 type Network string

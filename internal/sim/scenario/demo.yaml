@@ -85,6 +85,7 @@ clusters:
   - name: tools # It has no kubeconfig context, and is reached through AKS with the Azure login.
     direct: true
     entra: true
+    version: "1.32" # Two minor versions behind the rest.
     subscription: 33333333-4444-5555-6666-777777777777
     location: westus3
     pools:

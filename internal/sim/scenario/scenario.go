@@ -55,6 +55,8 @@ type Azure struct {
 	DeleteLatency  time.Duration `yaml:"deleteLatency"`
 	GraphLag       time.Duration `yaml:"graphLag"`
 	NICReservation time.Duration `yaml:"nicReservation"`
+	// ControlPlaneLatency is how long a control plane takes to upgrade; zero is CreateLatency.
+	ControlPlaneLatency time.Duration `yaml:"controlPlaneLatency"`
 	// VolumeLatency is how long a pod's volume takes to attach, and to detach.
 	VolumeLatency time.Duration `yaml:"volumeLatency"`
 	// NoticePeriod is how long a restart or a redeploy is held back. Azure's is up to 15 minutes.

@@ -59,6 +59,7 @@ func (a Azure) checkValues(c checker) {
 	notNegative(c, map[string]time.Duration{
 		"createLatency": a.CreateLatency, "deleteLatency": a.DeleteLatency, "graphLag": a.GraphLag,
 		"nicReservation": a.NICReservation, "volumeLatency": a.VolumeLatency, "aksMinute": a.AKSMinute, "noticePeriod": a.NoticePeriod,
+		"controlPlaneLatency": a.ControlPlaneLatency,
 	})
 	notNegative(c, map[string]int{"pageSize": a.PageSize})
 	_, err := time.Parse(time.DateOnly, a.NewestAPI)
@@ -74,6 +75,13 @@ func (cl Cluster) checkValues(c checker) {
 	c.shaped("resourceGroup", cl.ResourceGroup, groupForm)
 	c.shaped("nodeResourceGroup", cl.NodeResourceGroup, groupForm)
 	c.shaped("version", cl.Version, versionForm)
+	oneOf(c, "state", cl.State, "Succeeded", "Failed", "Canceled", "Updating", "Upgrading")
+	notNegative(c, map[string]int{"failedUpgrades": cl.FailedUpgrades})
+	each(c, "deprecatedAPIs", cl.DeprecatedAPIs, func(api DeprecatedAPI, c checker) {
+		c.need("version", api.Version)
+		c.need("resource", api.Resource)
+		c.shaped("removedIn", api.RemovedIn, versionForm)
+	})
 	oneOf(c, "network", cl.Network, Overlay, Kubenet, NodeSubnet, PodSubnet)
 	notNegative(c, map[string]time.Duration{"churn": cl.Churn})
 	each(c, "subnets", cl.Subnets, Subnet.checkValues)

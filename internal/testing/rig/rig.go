@@ -57,7 +57,21 @@ func Run(t *testing.T, scenarioYAML string, test func(*testing.T, *Rig)) {
 // RunScenario is Run for a scenario that is built in Go.
 func RunScenario(t *testing.T, world scenario.Scenario, test func(*testing.T, *Rig)) {
 	t.Helper()
+	runAt(t, time.Time{}, world, test)
+}
+
+// RunAt is Run on a later date than the year 2000, in which virtual time starts.
+func RunAt(t *testing.T, date time.Time, scenarioYAML string, test func(*testing.T, *Rig)) {
+	t.Helper()
+	world, err := scenario.Parse([]byte(scenarioYAML))
+	Must(t, err)
+	runAt(t, date, world, test)
+}
+
+func runAt(t *testing.T, date time.Time, world scenario.Scenario, test func(*testing.T, *Rig)) {
+	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
+		time.Sleep(time.Until(date))
 		// The world outlives the test's context, so that each App can close first.
 		w, err := sim.Start(context.WithoutCancel(t.Context()), world, sim.Options{})
 		if err != nil {
