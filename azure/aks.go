@@ -57,6 +57,7 @@ func ClusterOf(in *aks.ManagedCluster) (*model.AKSCluster, error) {
 		UpgradeChannel:    text(upgrades.UpgradeChannel),
 		NodeOSChannel:     text(upgrades.NodeOSUpgradeChannel),
 		API:               apiAccessOf(p),
+		ETag:              value(in.ETag),
 		Tags:              TagsOf(in.Tags),
 	}
 	if override := value(value(p.UpgradeSettings).OverrideSettings); value(override.ForceUpgrade) {

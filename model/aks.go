@@ -38,6 +38,7 @@ type AKSCluster struct {
 	UpgradeChannel    string
 	NodeOSChannel     string
 	ForceUpgradeUntil time.Time // an upgrade begun before it ignores disruption budgets; only a direct read has it
+	ETag              string    // only a direct read has it
 	Tags              Tags
 	Pools             []AgentPool
 }
@@ -149,6 +150,9 @@ func (c *AKSCluster) Subnets() (nodes, pods ID) {
 
 // NodeGroup is the ID of the cluster's node resource group.
 func (c *AKSCluster) NodeGroup() ID { return GroupID(c.ID.Subscription(), c.NodeResourceGroup) }
+
+// RolledByAKS reports whether the pool has one version and image, to which AKS brings its machines.
+func (a AgentPool) RolledByAKS() bool { return a.Mode != ModeMachines && a.Type != AgentFlex }
 
 // Upgrading reports whether AKS is rolling the pool, whoever asked it to.
 func (a *AgentPool) Upgrading() bool { return a != nil && strings.HasPrefix(a.State, "Upgrading") }

@@ -21,6 +21,8 @@ const (
 	FeedCapacity  Feed = "capacity"
 	FeedHealth    Feed = "health" // Resource Health
 	FeedPrices    Feed = "prices"
+	FeedVersions  Feed = "versions" // the upgrades that AKS offers
+	FeedSupport   Feed = "support"  // Azure's notices of the end of support
 	FeedNodes     Feed = "nodes"
 	FeedPods      Feed = "pods"
 	FeedBudgets   Feed = "budgets"
@@ -52,6 +54,8 @@ const (
 	forProblems
 	forHealth
 	forAutoscaler
+	forVersions
+	forSupport
 )
 
 // DetailWait is the longest that a command waits for all its detail feeds together.
@@ -85,6 +89,8 @@ var FeedTable = []FeedSpec{
 	{Feed: FeedCapacity, Origin: FromARM, Intervals: 4, use: forCapacity},
 	{Feed: FeedHealth, Origin: FromGraph, Intervals: 2, use: forHealth, Detail: true},
 	{Feed: FeedPrices, Origin: FromPriceList, Detail: true},
+	{Feed: FeedVersions, Origin: FromARM, Intervals: 120, use: forVersions, Detail: true},
+	{Feed: FeedSupport, Origin: FromARM, Intervals: 240, use: forSupport, Detail: true},
 	{Feed: FeedNodes, Origin: FromCluster, use: forMachines, ListsMachines: true},
 	{Feed: FeedPods, Origin: FromCluster, use: forPods},
 	{Feed: FeedBudgets, Origin: FromCluster, use: forProblems},
@@ -111,8 +117,12 @@ var (
 	OrphanFeeds = feedsFor(forMachines | forOrphans)
 	// CapacityFeeds add quota and subnet addresses to OrphanFeeds, since orphans hold some of both.
 	CapacityFeeds = feedsFor(forMachines | forOrphans | forCapacity)
+	// VersionFeeds say which Kubernetes versions are offered and supported.
+	VersionFeeds = feedsFor(forVersions | forSupport)
 	// FleetFeeds are all but those that only explain.
-	FleetFeeds = feedsFor(^(forHealth | forAutoscaler))
+	FleetFeeds = feedsFor(^(forHealth | forAutoscaler | forVersions | forSupport))
+	// ProblemFeeds are all but the notices, for which a command's share of Resource Graph's quota has no query left.
+	ProblemFeeds = feedsFor(^forSupport)
 	// AllFeeds is everything that the console shows.
 	AllFeeds = feedsFor(^0)
 )

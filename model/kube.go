@@ -150,8 +150,13 @@ func (l Lease) Yields(request Lease, now time.Time) bool {
 	return l.SameHolder(request) || !l.Live(now) || l.Job == request.Job && request.Replaces != nil && *request.Replaces == l.Runner
 }
 
-// PoolLease names the Lease that allows one size-changing job on a pool.
-func PoolLease(pool string) string { return "pool-" + pool }
+// PoolLease names the Lease that allows one size-changing job on a pool. With no name, it allows one upgrade of the cluster.
+func PoolLease(pool string) string {
+	if pool == "" {
+		return "cluster"
+	}
+	return "pool-" + pool
+}
 
 // JobLease names the Lease by which a job shows that it has a runner, and that its marks are in use.
 func JobLease(job string) string { return "job-" + job }

@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -53,6 +54,23 @@ func (s *Snapshot) FindCluster(name string) (*Cluster, error) {
 		return nil, s.nameError("cluster", name, matches, names, nil)
 	}
 	return found, nil
+}
+
+// FindPoolOrCluster finds one or the other. A name that both have means the pool, and NAME/ always means the cluster.
+func (s *Snapshot) FindPoolOrCluster(name string) (*Pool, *Cluster, error) {
+	if name, marked := strings.CutSuffix(name, "/"); marked {
+		cluster, err := s.FindCluster(name)
+		return nil, cluster, err
+	}
+	pool, err := s.FindPool(name)
+	if unknown, ok := errors.AsType[*NameError](err); ok && len(unknown.Matches) == 0 {
+		cluster, clusterErr := s.FindCluster(name)
+		// The cluster's error is the better one if it alone has something to suggest.
+		if other, ok := errors.AsType[*NameError](clusterErr); !ok || len(other.Matches) > 0 || other.Nearest != "" && unknown.Nearest == "" && !strings.Contains(name, "/") {
+			return nil, cluster, clusterErr
+		}
+	}
+	return pool, nil, err
 }
 
 // AnswersTo reports whether name is the cluster's name, context, ID or AKS name.

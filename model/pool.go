@@ -32,6 +32,14 @@ func (p PoolRef) String() string {
 	return p.Cluster.Name + "/" + p.Name
 }
 
+// Subject names the pool in a message. A PoolRef with no Name stands for its cluster.
+func (p PoolRef) Subject() string {
+	if p.Name == "" {
+		return "cluster " + p.Cluster.Name
+	}
+	return "pool " + p.String()
+}
+
 // Pool is a group of like machines under one owner.
 type Pool struct {
 	PoolRef
@@ -131,6 +139,21 @@ func (p *Pool) DesiredKnown() bool { return p.Desired > 0 || !p.CountUnknown }
 // Holds reports whether a VM is one of a vms pool's, by its resource group and our tags.
 func (p PoolRef) Holds(vm *VM) bool {
 	return vm.ID.Within(p.Group) && strings.EqualFold(vm.Tags.Get(TagCluster), p.Cluster.Name) && strings.EqualFold(vm.Tags.Get(TagPool), p.Name)
+}
+
+// OldestVersion is the oldest Kubernetes version that the pool or one of its machines has, or "".
+func (p *Pool) OldestVersion() (oldest string) {
+	if p.Agent != nil && p.Kind.Has(RolledByAKS) {
+		if oldest = p.Agent.Version; p.Outdated == 0 {
+			return oldest
+		}
+	}
+	for _, m := range p.Machines {
+		if m.Version != oldest && m.Version != "" && (oldest == "" || CompareVersions(m.Version, oldest) < 0) {
+			oldest = m.Version
+		}
+	}
+	return oldest
 }
 
 // Drift is the first reason why a machine of the pool is out of date, or "".

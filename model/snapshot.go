@@ -18,6 +18,7 @@ type Snapshot struct {
 	Capacity Capacity
 	SetAside []SetAside
 	Prices   *Prices // nil when they are switched off
+	Versions VersionFacts
 }
 
 // Cluster is a Kubernetes cluster with the machines under it.

@@ -107,6 +107,8 @@ type CloudSink interface {
 	// SetInstanceNICs gives a direct read, begun at read, of all the NICs of a Uniform scale set.
 	SetInstanceNICs(set ID, nics []*NIC, read time.Time)
 	SetCapacity(Capacity)
+	// AddVersions adds to what is known of Kubernetes versions.
+	AddVersions(VersionFacts)
 }
 
 // ClusterSink takes what is watched in clusters, each named by its kubeconfig

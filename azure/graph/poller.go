@@ -34,6 +34,8 @@ type Options struct {
 	Interval      time.Duration // which each feed multiplies by its Intervals
 	// Pools lists the pools now in the model, for the feeds that are model.FromARM. Nil leaves those feeds out.
 	Pools func() []*model.Pool
+	// Clusters lists the clusters in view, for the feeds about versions. Nil is none.
+	Clusters func() []*model.Cluster
 	// SpareQuery has Once read disks and public IPs in one query, which leaves a place in the quota for Resource Health.
 	SpareQuery bool
 }

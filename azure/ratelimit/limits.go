@@ -104,7 +104,7 @@ func (l *Limiter) Route(request *http.Request) Route {
 			r.resource = limit{compute.name, 3 * compute.resource, compute.resource, time.Minute}
 		}
 	case provider != "microsoft.containerservice":
-	case segments[0] == "locations":
+	case segments[0] == "locations" && !strings.HasSuffix(rest, "/kubernetesversions"):
 		r.provider = aksOperations
 	case read && len(segments) == 1:
 		r.provider = aksClusters

@@ -143,6 +143,7 @@ func newAzure(options Options, store *store.Store) (*azure.Client, error) {
 
 func (a *App) newPoller(options graph.Options) *graph.Poller {
 	options.Subscriptions, options.Interval = a.options.Subscriptions, a.options.Config.Azure.PollInterval
+	options.Clusters = func() []*model.Cluster { return a.Store.Snapshot().Clusters }
 	return graph.NewPoller(a.Azure, a.sink, options)
 }
 

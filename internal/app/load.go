@@ -43,6 +43,14 @@ func (a *App) Load(ctx context.Context, feeds ...model.Feed) ([]model.Source, er
 	return sourcesOf(a.Store.Snapshot(), feeds), cmp.Or(context.Cause(ctx), a.checkView())
 }
 
+// LoadDetails reads detail feeds to their end, for a command that is about them. It follows a Load, and returns their sources.
+func (a *App) LoadDetails(ctx context.Context, feeds ...model.Feed) []model.Source {
+	if !a.keptLoaded.Load() {
+		a.read(ctx, feeds, graph.Options{Pools: func() []*model.Pool { return a.Store.Snapshot().Pools() }})
+	}
+	return slices.DeleteFunc(slices.Clone(a.Store.Snapshot().Details), func(source model.Source) bool { return !slices.Contains(feeds, source.Feed) })
+}
+
 // watchPods starts the pod watch of every cluster in view, if the feeds include pods.
 func (a *App) watchPods(feeds []model.Feed) {
 	if slices.Contains(feeds, model.FeedPods) {

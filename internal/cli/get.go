@@ -38,7 +38,7 @@ type reader[R any] func(context.Context, *session) ([]R, []model.Source, error)
 func (c *cli) getCommand() *cobra.Command {
 	get := &cobra.Command{
 		Use:   "get",
-		Short: "List clusters, pools, machines, orphans, images, capacity, problems, pending pods, budgets, changes or jobs",
+		Short: "List clusters, pools, machines, orphans, images, versions, capacity, problems, pending pods, budgets, changes or jobs",
 		Long: "With -o json or yaml it prints one object, with the rows under items and the state of each source under sources.\n" +
 			"If a source has failed, or a filter cannot judge a row, it prints the rest and exits with 1. docs/filters.md describes filters.",
 		Example: "  fleettui get machines --filter 'phase=NotReady zone=2' --sort -age\n  fleettui get orphans -o csv\n" +
@@ -60,6 +60,7 @@ func (c *cli) getCommand() *cobra.Command {
 		list(c, &flags, "machines", "List machines, as Azure and the clusters see them", table.Machines, fromFleet(model.WithPrices(model.HealthFeeds), (*model.Snapshot).Machines), "nodes"),
 		list(c, &flags, "orphans", "List what seems to belong to no machine, with verdicts", table.Orphans, readOrphans),
 		list(c, &flags, "images", "List each pool's image against the latest", table.Images, readImages),
+		list(c, &flags, "versions", "List each cluster's Kubernetes versions, upgrades and end of support", table.Versions, readVersions),
 		list(c, &flags, "capacity", "List subnet addresses, vCPU quota and the offerings set aside", table.Capacity,
 			fromFleet(model.CapacityFeeds, diagnose.Rooms)),
 		list(c, &flags, "problems", "List what is wrong, worst first", table.Problems, readProblems),
@@ -127,6 +128,16 @@ func readImages(ctx context.Context, s *session) ([]*model.Pool, []model.Source,
 		sources = append(sources, model.Source{Context: "images", Feed: "latest", State: model.SourcePartial, Error: "pool " + pools[at].String() + ": " + pools[at].ImageProblem})
 	}
 	return pools, sources, err
+}
+
+// readVersions rests on what AKS offers. Without Azure's notices it still has the calendar's dates.
+func readVersions(ctx context.Context, s *session) ([]*diagnose.Versions, []model.Source, error) {
+	_, sources, err := fromFleet(model.MachineFeeds, (*model.Snapshot).Pools)(ctx, s)
+	if err == nil {
+		details := s.app.LoadDetails(ctx, model.VersionFeeds...)
+		sources = append(sources, slices.DeleteFunc(details, func(source model.Source) bool { return source.Feed != model.FeedVersions })...)
+	}
+	return diagnose.AllVersions(s.app.Store.Snapshot()), sources, cmp.Or(err, context.Cause(ctx))
 }
 
 func readJobs(_ context.Context, s *session) ([]*present.JobRow, []model.Source, error) {

@@ -127,7 +127,10 @@ func (l *listing[R]) print(s *session, a answer[R]) error {
 	if l.noHeaders {
 		encode = l.table.EncodeRows
 	}
-	return encode(s.out, s.flags.output.Format, a.rows, slices.Concat(a.sources, s.allDetails()), a.now)
+	details := slices.DeleteFunc(slices.Clone(s.allDetails()), func(detail model.Source) bool {
+		return slices.ContainsFunc(a.sources, func(source model.Source) bool { return source.Name() == detail.Name() })
+	})
+	return encode(s.out, s.flags.output.Format, a.rows, slices.Concat(a.sources, details), a.now)
 }
 
 // explainCosts tells a person what the costs in a table are. A program finds the same in the sources.

@@ -14,7 +14,7 @@ import (
 
 // readProblems adds this machine's blocked jobs to the fleet's problems.
 func readProblems(ctx context.Context, s *session) ([]*diagnose.Problem, []model.Source, error) {
-	return fromFleet(model.AllFeeds, func(fleet *model.Snapshot) []*diagnose.Problem {
+	return fromFleet(model.ProblemFeeds, func(fleet *model.Snapshot) []*diagnose.Problem {
 		return diagnose.With(diagnose.Problems(fleet), present.JobProblems(fleet, s.app.Engine.Jobs()))
 	})(ctx, s)
 }

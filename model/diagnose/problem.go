@@ -38,12 +38,13 @@ const (
 	ProblemBudget   ProblemKind = "budget"
 	ProblemJob      ProblemKind = "job"
 	ProblemMarks    ProblemKind = "marks"
+	ProblemVersion  ProblemKind = "version"
 	ProblemOutdated ProblemKind = "outdated"
 )
 
 // Within a severity, likely causes come before their effects.
 var problemOrder = []ProblemKind{
-	ProblemSource, ProblemSubnet, ProblemPool, ProblemMachine, ProblemQuota, ProblemOrphans, ProblemBudget, ProblemJob, ProblemMarks, ProblemOutdated,
+	ProblemSource, ProblemSubnet, ProblemPool, ProblemMachine, ProblemQuota, ProblemOrphans, ProblemBudget, ProblemJob, ProblemMarks, ProblemVersion, ProblemOutdated,
 }
 
 // ProblemKinds lists every kind of problem.
@@ -64,7 +65,7 @@ const (
 	ActionReplace    Action = "replace"  // Machines
 	ActionDelete     Action = "delete"   // Machines
 	ActionRepair     Action = "repair"   // Pool
-	ActionUpgrade    Action = "upgrade"  // Pool
+	ActionUpgrade    Action = "upgrade"  // Pool, or Clusters with Version
 	ActionSweep      Action = "sweep"    // Kinds, in Clusters and Subnet
 	ActionClearMarks Action = "uncordon" // Machines, with --abandoned
 )
@@ -76,7 +77,8 @@ type Remedy struct {
 	Machines []string `json:"machines,omitempty"`
 	Pool     string   `json:"pool,omitempty"`
 	Clusters []string `json:"clusters,omitempty"`
-	Kinds    []string `json:"kinds,omitempty"` // of orphan
+	Version  string   `json:"version,omitempty"` // of Kubernetes
+	Kinds    []string `json:"kinds,omitempty"`   // of orphan
 	Subnet   string   `json:"subnet,omitempty"`
 	Room     RoomKind `json:"-"` // the rows that ActionCapacity shows
 }
@@ -111,6 +113,7 @@ func Problems(s *model.Snapshot) []*Problem {
 		problems = append(problems, sourceProblems(cluster.Sources, cluster.Name)...)
 		problems = append(problems, budgetProblems(cluster)...)
 		problems = append(problems, markProblems(s, cluster)...)
+		problems = append(problems, VersionsOf(s, cluster).problems()...)
 		for _, pool := range cluster.Pools {
 			problems = append(problems, poolProblems(cluster, pool)...)
 			problems = append(problems, backoffProblems(s, cluster, pool)...)

@@ -44,6 +44,7 @@ type Store struct {
 	orphans  []*model.Orphan
 	capacity model.Capacity
 	setAside []model.SetAside
+	versions model.VersionFacts
 
 	changed bool
 	last    *model.Snapshot
@@ -117,7 +118,7 @@ func (s *Store) refresh(now time.Time) *model.Snapshot {
 	next := &model.Snapshot{
 		Taken: now, Identity: s.identity, NoAzure: s.options.NoAzure,
 		Clusters: make([]*model.Cluster, len(s.clusters)), Sources: slices.Clone(s.cloud.sources),
-		Details: s.details, Orphans: s.orphans, Capacity: s.capacity, Prices: s.cloud.prices,
+		Details: s.details, Orphans: s.orphans, Capacity: s.capacity, Prices: s.cloud.prices, Versions: s.versions,
 	}
 	s.expires = time.Time{}
 	for i, v := range s.clusters {
@@ -159,6 +160,11 @@ func (s *Store) SetIdentity(identity string) { s.post(func() { s.identity = iden
 func (s *Store) SetCapacity(capacity model.Capacity) {
 	capacity = model.Capacity{Subnets: slices.Clone(capacity.Subnets), Quotas: slices.Clone(capacity.Quotas)}
 	s.post(func() { s.capacity = capacity })
+}
+
+// AddVersions implements CloudSink.
+func (s *Store) AddVersions(facts model.VersionFacts) {
+	s.post(func() { s.versions = s.versions.With(facts) })
 }
 
 // SetAside gives the offerings that are set aside. Each is shown until its time is up.

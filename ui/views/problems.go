@@ -79,6 +79,8 @@ func enterProblem(row page.Subject) page.Page {
 	switch p := row.Problem; {
 	case p.Kind == diagnose.ProblemSource:
 		return sources.Open(page.Scope{Cluster: p.Cluster})
+	case p.Kind == diagnose.ProblemVersion:
+		return versions.Open(page.Scope{Cluster: p.Cluster})
 	case p.Kind == diagnose.ProblemOrphans:
 		return orphans.Open(page.Scope{Cluster: p.Cluster})
 	case p.Kind == diagnose.ProblemSubnet:

@@ -16,6 +16,7 @@ var All = []*page.View{
 	capacity,
 	machineMap,
 	sources,
+	versions,
 	changes,
 	pendingPods,
 	budgets,

@@ -91,7 +91,7 @@ func CheckRoles[P permissions[Grant], Grant any](w *World, dir string) {
 		w.Check(json.Unmarshal(Must(os.ReadFile(filepath.Join(dir, name+".json")))(w.T), &grant))
 		return grant
 	}
-	viewer, operator := P{role("viewer"), role("connect")}, P{role("operator"), role("self-managed")}
+	viewer, operator := P{role("viewer"), role("connect")}, P{role("operator"), role("self-managed"), role("cluster-upgrade")}
 	for _, request := range w.Requests() {
 		// These two need no role, and show what the login can read.
 		if request.Path == "/subscriptions" || strings.EqualFold(request.Path, "/providers/Microsoft.ResourceGraph/resources") {
