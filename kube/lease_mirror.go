@@ -95,7 +95,7 @@ func (n mirrorNode) risk(lease string) int {
 		return 2
 	}
 	for _, value := range n.labels { // each kind of pool has its own label
-		if model.PoolLease(value) == lease {
+		if value != "" && model.PoolLease(value) == lease {
 			return 1
 		}
 	}

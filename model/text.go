@@ -105,12 +105,15 @@ func ContainsFold(list []string, text string) bool {
 	return slices.ContainsFunc(list, func(item string) bool { return strings.EqualFold(item, text) })
 }
 
-// AppendNew adds an item, unless it is empty or the list has it.
-func AppendNew(list []string, item string) []string {
-	if item == "" || slices.Contains(list, item) {
-		return list
+// AppendNew adds each item, unless it is empty or the list has it.
+func AppendNew[T comparable](list []T, items ...T) []T {
+	var empty T
+	for _, item := range items {
+		if item != empty && !slices.Contains(list, item) {
+			list = append(list, item)
+		}
 	}
-	return append(list, item)
+	return list
 }
 
 // Map converts each item. The result is never nil.

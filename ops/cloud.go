@@ -22,6 +22,7 @@ type Cloud interface {
 	Poll(ctx context.Context, operation model.Operation) (model.OperationState, error)
 
 	Parts
+	ControlPlanes
 
 	ReadCluster(ctx context.Context, id model.ID) (*model.AKSCluster, error)
 	// ReadPool lists the pool's machines in every state. It fails rather than answer in part.

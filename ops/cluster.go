@@ -17,6 +17,7 @@ type Cluster interface {
 	Identity(ctx context.Context) (string, error)
 	Ping(ctx context.Context) error
 
+	APIServer
 	Authorizer
 	Cache
 	Nodes

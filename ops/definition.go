@@ -18,13 +18,13 @@ type TargetType int
 const (
 	OnMachines TargetType = iota
 	OnePool
-	OnPools
+	OnPools    // or on clusters
 	OnClusters // the command takes them from the global --cluster
 )
 
 // Argument stands for the targets' names in a usage line.
 func (t TargetType) Argument() string {
-	return [...]string{OnMachines: "MACHINE...", OnePool: "POOL", OnPools: "POOL...", OnClusters: "CLUSTER..."}[t]
+	return [...]string{OnMachines: "MACHINE...", OnePool: "POOL", OnPools: "POOL|CLUSTER...", OnClusters: "CLUSTER..."}[t]
 }
 
 // Info is what the commands, the console and doctor need to know of a job.

@@ -134,7 +134,7 @@ func (j *Job) PoolChanged(pool model.PoolRef, what string) error {
 	if j.run.root.Touched() {
 		remedy = fmt.Sprintf("end this job with fleettui job cancel %s, then plan again", j.ID())
 	}
-	return Refuse("pool "+pool.String(), "it has changed since the plan, which no longer holds: "+what, remedy)
+	return Refuse(pool.Subject(), "it has changed since the plan, which no longer holds: "+what, remedy)
 }
 
 const reservedFact Fact[bool] = "claim"

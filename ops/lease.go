@@ -56,9 +56,9 @@ func (j *Job) Lock(ctx context.Context, cluster Records, pool model.PoolRef) err
 	case IsRefusal(err):
 		return err
 	case model.ClassOf(err) == model.FaultDenied:
-		return Refusing(fmt.Errorf("taking the Lease on pool %s: %w", pool, err))
+		return Refusing(fmt.Errorf("taking the Lease on %s: %w", pool.Subject(), err))
 	case err != nil:
-		return fmt.Errorf("taking the Lease on pool %s: %w", pool, err)
+		return fmt.Errorf("taking the Lease on %s: %w", pool.Subject(), err)
 	case lease.Job != j.ID():
 		return poolTaken(pool, lease)
 	}
@@ -124,7 +124,7 @@ func (j *Job) Announce(ctx context.Context, cluster Records, ref model.ClusterRe
 const noLeaseFact Fact[bool] = "unseen"
 
 func poolTaken(pool model.PoolRef, lease model.Lease) error {
-	return Refuse("pool "+pool.String(), "its Lease is held by "+lease.Holder(),
+	return Refuse(pool.Subject(), "its Lease is held by "+lease.Holder(),
 		fmt.Sprintf("wait for that job or have it cancelled; if its process has died, the Lease lapses within %s", model.Short(lease.Duration)))
 }
 

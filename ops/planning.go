@@ -86,7 +86,7 @@ func (e *Engine) CheckWritable(clusters []model.ClusterRef) error {
 func (e *Engine) checkFree(ctx context.Context, pool model.PoolRef, azureOnly bool) error {
 	for _, job := range e.Unfinished().Jobs {
 		if !job.Owned && !job.State.Final() && job.State != StateFailed && slices.Contains(job.Pools, pool.String()) {
-			return Refuse("pool "+pool.String(), fmt.Sprintf("job %s (%s), run by %s, is %s part-way through it", job.ID, job.Title, job.Operator, job.State),
+			return Refuse(pool.Subject(), fmt.Sprintf("job %s (%s), run by %s, is %s part-way through it", job.ID, job.Title, job.Operator, job.State),
 				fmt.Sprintf("first run: fleettui job resume %s, or: fleettui job cancel %[1]s", job.ID))
 		}
 	}
@@ -103,7 +103,7 @@ func (e *Engine) checkFree(ctx context.Context, pool model.PoolRef, azureOnly bo
 		leases[0], err = cluster.ReadLease(ctx, model.PoolLease(pool.Name))
 	}
 	if err != nil {
-		return Refusing(fmt.Errorf("cannot tell whether another job has pool %s: %w", pool, err))
+		return Refusing(fmt.Errorf("cannot tell whether another job has %s: %w", pool.Subject(), err))
 	}
 	for _, lease := range leases {
 		if strings.EqualFold(lease.Name, model.PoolLease(pool.Name)) && lease.Live(time.Now()) {

@@ -103,7 +103,9 @@ func TestTheGraphAndARMDescribeAResourceAlike(t *testing.T) {
 		all := s.Resources()
 		azuretest.Equal(t, "rows", fmt.Sprint(len(all.Clusters), len(all.VMs), len(all.ScaleSets), len(all.NICs), len(all.Disks), len(all.PublicIPs)),
 			fmt.Sprint(1, len(w.VMs("")), 4, len(w.NICs()), 1, 1))
-		same(all.Clusters[0], azuretest.Must(w.client.ReadCluster(w.Ctx, azuretest.ProdID))(t))
+		cluster := azuretest.Must(w.client.ReadCluster(w.Ctx, azuretest.ProdID))(t)
+		cluster.ETag = ""
+		same(all.Clusters[0], cluster)
 		same(all.Disks[0], azuretest.Must(w.client.ReadDisk(w.Ctx, vm.DiskID()))(t))
 		for _, row := range all.VMs {
 			direct := azuretest.Must(w.client.ReadVM(w.Ctx, row.ID))(t)

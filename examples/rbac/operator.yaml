@@ -14,6 +14,8 @@ rules:
   - {apiGroups: [apps], resources: [daemonsets], verbs: [list]}
   - {apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [delete]}
   - {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [get]}
+  # Only for the hint on deprecated APIs in the plan of a cluster's upgrade.
+  - {nonResourceURLs: [/metrics], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

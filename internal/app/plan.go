@@ -51,7 +51,10 @@ func (t targets) find(snapshot *model.Snapshot) (pools []*model.Pool, all bool) 
 		}
 	}
 	for _, name := range t.pools {
-		note(snapshot.FindPool(name))
+		pool, cluster, err := snapshot.FindPoolOrCluster(name)
+		if note(pool, err); cluster != nil {
+			pools = model.AppendNew(pools, cluster.Pools...)
+		}
 	}
 	for _, name := range t.machines {
 		_, pool, err := snapshot.FindMachine(name)

@@ -55,7 +55,7 @@ clusters:
 						down = append(down, source.Name)
 					}
 				}
-				if !slices.Equal(down, []string{"azure/pools", "azure/health/" + scenario.DefaultSubscription, "lab/budgets"}) {
+				if !slices.Equal(down, []string{"azure/pools", "azure/health/" + scenario.DefaultSubscription, "azure/versions", "lab/budgets"}) {
 					t.Errorf("the sources that are not live are %v", down)
 				}
 				fleettui(t, r, "sweep", "--yes").Exits(exitDone)

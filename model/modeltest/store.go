@@ -1,6 +1,8 @@
 package modeltest
 
 import (
+	"time"
+
 	"slices"
 
 	"github.com/fleettui/fleettui/model"
@@ -12,6 +14,12 @@ func (f *Fleet) Store() *store.Store {
 	store := f.EmptyStore()
 	f.TellAzure(store)
 	f.TellKubernetes(store)
+	// Azure's own date keeps the calendar, and so the day on which a test runs, out of the fleet's problems.
+	ends := map[model.ID]time.Time{}
+	for _, c := range f.Clusters {
+		ends[c.AKS.ID.Key()] = f.Now.AddDate(2, 0, 0)
+	}
+	store.AddVersions(model.VersionFacts{SupportEnds: ends})
 	return store
 }
 

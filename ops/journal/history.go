@@ -32,7 +32,7 @@ func (w Write) Unclear() bool {
 // checks of access may have, even if it failed: a create can leave a failed machine.
 func (w Write) MayHaveChanged() bool {
 	turnedAway := []model.FaultClass{model.FaultForbidden, model.FaultLogin, model.FaultThrottled, model.FaultLocked, model.FaultDenied, model.FaultReadOnly}
-	return w.Outcome == nil || w.Outcome.Fault == nil || !slices.Contains(turnedAway, w.Outcome.Fault.Class)
+	return !w.Inert && (w.Outcome == nil || w.Outcome.Fault == nil || !slices.Contains(turnedAway, w.Outcome.Fault.Class))
 }
 
 type writeKey struct {

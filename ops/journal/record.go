@@ -45,6 +45,8 @@ type Intent struct {
 	Action Action `json:"action"`
 	Target string `json:"target"`
 	Detail string `json:"detail,omitempty"` // for people; nothing is decided from it
+	// Inert marks a write that leaves the fleet as it is, such as a trial run whose result Azure stores.
+	Inert bool `json:"inert,omitempty"`
 }
 
 // Outcome is the answer to the intent with the same Seq.

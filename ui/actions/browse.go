@@ -7,6 +7,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/diagnose"
 	"github.com/fleettui/fleettui/model/table"
 	"github.com/fleettui/fleettui/ops/present"
@@ -133,8 +134,17 @@ func fix(c Console) tea.Cmd {
 	switch remedy.Action {
 	case diagnose.ActionClearMarks:
 		return start(append(slices.Clone(remedy.Machines), "--abandoned")...)
-	case diagnose.ActionRepair, diagnose.ActionUpgrade:
+	case diagnose.ActionRepair:
 		return start(remedy.Pool)
+	case diagnose.ActionUpgrade:
+		args := model.Map(remedy.Clusters, func(name string) string { return name + "/" })
+		if remedy.Pool != "" {
+			args = append(args, remedy.Pool)
+		}
+		if remedy.Version != "" {
+			args = append(args, "--kubernetes-version="+remedy.Version)
+		}
+		return start(args...)
 	case diagnose.ActionSweep:
 		args := append(slices.Clone(remedy.Clusters), "--kinds="+strings.Join(remedy.Kinds, ","))
 		if remedy.Subnet != "" {

@@ -13,6 +13,7 @@ import (
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/jobs/deletejob"
 	"github.com/fleettui/fleettui/ops/jobs/sweep"
+	"github.com/fleettui/fleettui/ops/jobs/upgrade"
 	"github.com/fleettui/fleettui/ui/dialog"
 	"github.com/fleettui/fleettui/ui/draw"
 	"github.com/fleettui/fleettui/ui/page"
@@ -24,6 +25,8 @@ func changeAction(job ops.Definition) *Action {
 	switch job.Target {
 	case ops.OnMachines:
 		suggest = machineNames
+	case ops.OnPools:
+		suggest = func(c Console) []string { return append(poolNames(c), clusterNames(c)...) }
 	case ops.OnClusters:
 		suggest = clusterNames
 	}
@@ -64,6 +67,10 @@ func changeFor(c Console, job ops.Definition, draft ops.Draft, flags *pflag.Flag
 	switch request := draft.Request().(type) {
 	case sweep.Request:
 		return sweepSelected(c, request, flags.Args()), nil
+	case upgrade.Request:
+		if clusters, on := clustersMeant(c, flags.Args()); len(clusters) > 0 && !request.All {
+			return upgradeClusters(c, job, request, clusters, on), nil
+		}
 	case deletejob.Request:
 		if on := selected(c); flags.NArg()+flags.NFlag() == 0 && len(on.Rows) > 0 {
 			switch row := on.Rows[0]; {

@@ -41,7 +41,7 @@ func machinesMeant(c Console, names []string) (meant []string, on page.Selection
 }
 
 // poolsMeant are the named pools, else those of the selected rows, else the one that the view is narrowed to.
-// A job on one pool takes the fleet's only one, and a job on several takes a cluster's row for its pools.
+// A job on one pool takes the fleet's only one.
 func poolsMeant(c Console, job ops.Definition, names []string) (pools []*model.Pool, on page.Selection, err error) {
 	if p := page.AsList(c.Page()); len(names) == 0 {
 		on = selected(c)
@@ -66,9 +66,6 @@ func poolsMeant(c Console, job ops.Definition, names []string) (pools []*model.P
 		if pool != nil && !slices.ContainsFunc(pools, func(p *model.Pool) bool { return p.String() == pool.String() }) {
 			pools = append(pools, pool)
 		}
-		if cluster, ok := row.Value.(*model.Cluster); ok && job.Target == ops.OnPools {
-			pools = append(pools, candidates(cluster, job.Needs)...)
-		}
 	}
 	if all := c.World().Fleet.Pools(); job.Target == ops.OnePool && len(pools) == 0 && len(all) == 1 {
 		pools = all
@@ -78,13 +75,4 @@ func poolsMeant(c Console, job ops.Definition, names []string) (pools []*model.P
 			draw.When(job.AllFlag != "", fmt.Sprintf(", and :%s --%s takes them all", job.Kind, job.AllFlag)))
 	}
 	return pools, on, err
-}
-
-// candidates are a cluster's pools that meet a job's need and are out of date, else all that meet it.
-func candidates(cluster *model.Cluster, need model.Capability) []*model.Pool {
-	allowed := slices.DeleteFunc(slices.Clone(cluster.Pools), func(p *model.Pool) bool { return !p.Allows(need) })
-	if behind := slices.DeleteFunc(slices.Clone(allowed), func(p *model.Pool) bool { return !views.IsBehind(p) }); len(behind) > 0 {
-		return behind
-	}
-	return allowed
 }

@@ -79,6 +79,9 @@ func (c *Cloud) getUpgradeProfile(_ *call, p *pool) (reply, *failure) {
 	shown.KubernetesVersion, shown.OSType, shown.LatestNodeImageVersion = p.version, "Linux", aksImagePrefix+c.aksImage().latest()
 	shown.RecentlyUsedVersions = slices.Clone(p.agent.recent)
 	for _, offered := range kubernetesVersions {
+		if p.cluster.PoolsSkipNoMinor && minorNumber(offered) > minorNumber(p.version)+1 {
+			break
+		}
 		if full, f := p.cluster.nodeVersion(minorOf(offered)); f == nil && newer(full, p.version) {
 			shown.Upgrades = append(shown.Upgrades, availableUpgrade{full})
 		}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/version"
 )
 
 // Goal says why a job that exits 0 has not done what it was asked to, or returns nil.
@@ -12,7 +14,8 @@ type Goal func(ending) error
 // ending is a job at the instant of its exit. The judge's lock is held.
 type ending struct {
 	*Job
-	unattached []string
+	unattached   []string
+	controlPlane string // The version that its API server runs.
 }
 
 // lastLook is the moment from which the job cannot have seen what others did. A plan with
@@ -70,6 +73,25 @@ func UpToDate(e ending) error {
 		for key, m := range e.judge.pools[name].machines {
 			if m.Outdated && e.seen[key] != nil {
 				return fmt.Errorf("%s is still outdated", m.Node)
+			}
+		}
+	}
+	return nil
+}
+
+// AtVersion wants the control plane at the version or beyond, and so each machine of the plan whose pool can be given a version.
+func AtVersion(e ending) error {
+	older := func(have string) bool {
+		return version.MustParseGeneric(have).LessThan(version.MustParseGeneric(e.Version))
+	}
+	if older(e.controlPlane) {
+		return fmt.Errorf("the control plane runs %s", e.controlPlane)
+	}
+	for _, name := range e.Pools {
+		p := e.judge.pools[name]
+		for key, m := range p.machines {
+			if !e.ControlPlaneOnly && p.takesVersion && e.seen[key] != nil && e.judge.live(m) && older(m.Version) {
+				return fmt.Errorf("%s still runs %s", m.Node, m.Version)
 			}
 		}
 	}

@@ -32,7 +32,7 @@ func (j *Judge) checkDrained(m *machine, by *Job, verb string) {
 // A volume that appears after that is beyond the job's reach.
 func (j *Judge) checkReimage(p *pool, by *Job) {
 	for _, m := range p.machines {
-		if m.Outdated {
+		if m.Outdated || by.Version != "" {
 			j.checkVolumes(m, by, "has AKS reimage")
 		}
 	}

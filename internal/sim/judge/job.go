@@ -21,6 +21,9 @@ type Ask struct {
 	Deletes            bool // The machines go, and nothing takes their place.
 	Surge, Unavailable int
 
+	Version          string // Of Kubernetes, with its patch, that the cluster is to have.
+	ControlPlaneOnly bool
+
 	LocalData, EmptyDirData bool // May be lost.
 	Cordons, Uncordons      bool // The machines are to stay so.
 
@@ -111,12 +114,12 @@ func (job *Job) Start() {
 // Succeed says that the command exits 0: its job has succeeded, or its plan had nothing to do.
 func (job *Job) Succeed() {
 	j := job.judge
-	unattached := j.unattached()
+	unattached, controlPlane := j.unattached(), j.world.ControlPlane(j.cluster).Version
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	job.ended = true
 	for _, goal := range job.Goals {
-		if err := goal(ending{job, unattached}); err != nil {
+		if err := goal(ending{job, unattached, controlPlane}); err != nil {
 			j.failf(Outcome, "%s exits 0, but %v", job.name, err)
 		}
 	}

@@ -45,8 +45,9 @@ func (v Violation) String() string { return fmt.Sprintf("invariant %s: %s", v.In
 
 // Judge watches one cluster. It is safe for concurrent use.
 type Judge struct {
-	world *sim.World
-	began time.Time
+	world   *sim.World
+	cluster string
+	began   time.Time
 
 	// mu is taken under the locks of Azure and the API server, so neither is called while it is held.
 	mu        sync.Mutex
@@ -65,7 +66,7 @@ type Judge struct {
 // New starts to watch a cluster and those of its pools.
 func New(world *sim.World, cluster string, pools ...string) *Judge {
 	j := &Judge{
-		world: world, began: time.Now(), runs: map[string]*Run{}, pools: map[string]*pool{}, nodes: map[string]*node{},
+		world: world, cluster: cluster, began: time.Now(), runs: map[string]*Run{}, pools: map[string]*pool{}, nodes: map[string]*node{},
 		pods: map[types.UID]*pod{}, volumes: map[string]*volume{}, tokens: map[string]bool{}, strays: map[string]bool{},
 	}
 	for _, name := range pools {

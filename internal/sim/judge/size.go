@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/internal/sim/arm"
+	"github.com/fleettui/fleettui/internal/sim/scenario"
 )
 
 type pool struct {
@@ -17,6 +18,7 @@ type pool struct {
 	changes   []resize
 
 	renamesNodes bool // Its Nodes are not named after their hosts.
+	takesVersion bool // Its Kubernetes version is not its image's, or another owner's business.
 
 	// A scale that succeeds settles the size. The rest is what has been asked or done since, or is unfinished.
 	settled        int
@@ -33,7 +35,8 @@ type resize struct {
 func newPool(truth arm.Pool, vms []arm.VM) *pool {
 	p := &pool{
 		name: truth.Spec.Name, state: truth.State, count: truth.Count, settled: truth.Count, renamesNodes: truth.Spec.Nodes.Name != "",
-		machines: map[string]*machine{}, deletedBy: map[string]*Job{},
+		takesVersion: truth.Spec.Kind != scenario.ScaleSet && truth.Spec.Kind != scenario.Foreign,
+		machines:     map[string]*machine{}, deletedBy: map[string]*Job{},
 	}
 	for _, vm := range vms {
 		p.machines[keyOf(vm)] = &machine{VM: vm}

@@ -42,6 +42,8 @@ type Cluster struct {
 	LongTermSupport bool `yaml:"longTermSupport"`
 	// Unsupported leaves the control plane one way up: a jump to the oldest supported version, with its pools.
 	Unsupported bool `yaml:"unsupported"`
+	// PoolsSkipNoMinor has AKS offer a pool nothing beyond its next minor version.
+	PoolsSkipNoMinor bool `yaml:"poolsSkipNoMinor"`
 	// SupportEnds has Azure announce that support for the version ends that long after the start.
 	SupportEnds time.Duration `yaml:"supportEnds"`
 	// FailedUpgrades is how many of the first upgrades of the control plane fail.

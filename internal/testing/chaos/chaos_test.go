@@ -57,6 +57,7 @@ type trial struct {
 	label    string // every Node and VM ends with it
 	rolled   bool   // every machine ends up to date
 	actions  int    // machines that Azure restarts, reimages or redeploys, once each
+	version  string // the cluster starts two minor versions before it, and ends at it
 	evict    bool   // Azure takes a spot machine back meanwhile
 }
 
@@ -107,12 +108,18 @@ var trials = []trial{
 		request: func(r *rig.Rig) ops.Request { return mend.ReimageRequest{Machines: first(r, 1), Options: inPlace} }},
 	{name: "redeploy", kinds: owned, pool: "notReady: 1", most: size, end: size, actions: size,
 		request: func(r *rig.Rig) ops.Request { return mend.RedeployRequest{Machines: first(r, size), Options: inPlace} }},
+	{name: "upgrade-cluster", kinds: []string{"aks-scaleset", "aks-vms", "vms", "aks-machines"}, most: size + 1, end: size, version: "1.34.3",
+		request: func(*rig.Rig) ops.Request {
+			return upgrade.Request{Pools: []string{cluster}, Version: "1.34", Rollout: surge}
+		}},
 }
 
 func (tr trial) scenario(seed int, kind string, d *dice) string {
-	leaks := ""
+	more := ""
 	if tr.name == "sweep" {
-		leaks = "leakedNICs: [{count: 6, origin: karpenter, age: 2h}]"
+		more = "leakedNICs: [{count: 6, origin: karpenter, age: 2h}]"
+	} else if tr.version != "" {
+		more = `version: "1.32"`
 	}
 	return fmt.Sprintf(`
 seed: %d
@@ -125,7 +132,7 @@ clusters:
     workloads:
       - {name: web, replicas: 3, budget: {maxUnavailable: "2"}}
     %s
-`, seed, 1+d.below(4), 1+d.below(2), d.below(60), cluster, pool, kind, size, tr.pool, leaks)
+`, seed, 1+d.below(4), 1+d.below(2), d.below(60), cluster, pool, kind, size, tr.pool, more)
 }
 
 // TestChaos takes its faults from the seed. Goroutines interleave freely, so a seed may need -count to fail again.
@@ -220,7 +227,13 @@ func (tr trial) checkEnd(t *testing.T, r *rig.Rig) {
 	if len(acted) != tr.actions || slices.ContainsFunc(acted, func(vm arm.VM) bool { return vm.Actions.Accepted > 1 }) {
 		t.Errorf("want one action on each of %d machines, and got %+v", tr.actions, acted)
 	}
+	if plane := r.World.ControlPlane(cluster); tr.version != "" && (plane.Version != tr.version || plane.State != model.StateSucceeded) {
+		t.Errorf("the control plane is %s at %s, want %s", plane.State, plane.Version, tr.version)
+	}
 	for _, vm := range r.World.VMs(pool) {
+		if tr.version != "" && vm.Version != tr.version {
+			t.Errorf("%s runs %s, want %s", vm.Name, vm.Version, tr.version)
+		}
 		if tr.rolled && vm.Outdated {
 			t.Errorf("%s is still outdated", vm.Name)
 		}

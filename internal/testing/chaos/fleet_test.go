@@ -52,6 +52,7 @@ azure: {createLatency: %ds, deleteLatency: %ds, graphLag: %ds, nicReservation: 5
 clusters:
   - name: %s
     context: lab
+    version: "1.32"
     pools: [%s]
     workloads: [%s]
     leakedNICs: [{count: 1, origin: karpenter, age: 2h}]

@@ -92,9 +92,12 @@ func TestTwoOperators(t *testing.T) {
 					t.Logf("repeat it with: go test ./internal/testing/chaos -run TestTwoOperators -count 5 -args -first-seed %d -operator-seeds 1 -show-jobs", seed)
 				}
 			}()
-			if seed%4 == 0 {
+			switch seed % 4 {
+			case 0:
 				runShift(t, seed, met, mendKind)
-			} else {
+			case 2:
+				runShift(t, seed, met, clusterKind, clusterKind)
+			default:
 				runShift(t, seed, met)
 			}
 		})

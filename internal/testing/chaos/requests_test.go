@@ -91,6 +91,13 @@ var mendKind = jobKind{draw: func(o *order) ops.Request {
 	return pick[ops.Request](o.dice, mend.RestartRequest(request), mend.ReimageRequest(request), mend.RedeployRequest(request))
 }}
 
+// clusterKind is added to another quarter of the seeds, for the same reason.
+var clusterKind = jobKind{draw: func(o *order) ops.Request {
+	o.Pools, o.Version = o.shift.pools, pick(o.dice, "1.33.5", "1.34.3")
+	o.ControlPlaneOnly, o.Goals = o.percent(20), []judge.Goal{judge.AtVersion, judge.NotShrunk}
+	return upgrade.Request{Pools: []string{cluster}, Version: o.Version, ControlPlaneOnly: o.ControlPlaneOnly, Rollout: o.rollout(pick(o.dice, 1, 1, 2)), Drain: o.removal()}
+}}
+
 const (
 	joinTimeout = 40 * time.Second
 	// drainTimeout is a whole number of minutes, as AKS needs.

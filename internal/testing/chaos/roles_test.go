@@ -23,7 +23,7 @@ func (tr trial) checkRoles(t *testing.T, r *rig.Rig) {
 		folders = append(folders, "testdata/roles")
 	}
 	for _, folder := range folders {
-		roles := readRoles(t, folder)
+		roles := readRoles(t, folder, tr.version != "")
 		for _, request := range r.World.Requests() {
 			// These two need no role, and show what the login can read.
 			if request.Path == "/subscriptions" || strings.EqualFold(request.Path, ratelimit.GraphPath) {
@@ -38,8 +38,12 @@ func (tr trial) checkRoles(t *testing.T, r *rig.Rig) {
 	}
 }
 
-func readRoles(t *testing.T, folder string) (roles azure.Permissions) {
-	for _, name := range []string{"viewer", "operator", "self-managed"} {
+func readRoles(t *testing.T, folder string, upgradesCluster bool) (roles azure.Permissions) {
+	names := []string{"viewer", "operator", "self-managed"}
+	if upgradesCluster {
+		names = append(names, "cluster-upgrade")
+	}
+	for _, name := range names {
 		data, err := os.ReadFile(filepath.Join(folder, name+".json"))
 		rig.Must(t, err)
 		var role azure.Grant

@@ -12,9 +12,9 @@ import (
 	"github.com/fleettui/fleettui/ops/steps/rollout"
 )
 
-// Request rolls pools to a new image, version or template.
+// Request rolls pools to a new image, version or template, or takes whole clusters to a version.
 type Request struct {
-	Pools    []string
+	Pools    []string // or clusters
 	All      bool
 	Image    string
 	Version  string
@@ -23,9 +23,13 @@ type Request struct {
 	Soak     time.Duration // between stages
 	Approve  bool          // wait for an approval between stages
 	// AllowShrink consents to ending with fewer machines, in a pool that has more than its count.
-	AllowShrink bool
-	Rollout     rollout.Options
-	Drain       drain.Options
+	AllowShrink      bool
+	ControlPlaneOnly bool
+	Rollout          rollout.Options
+	Drain            drain.Options
+
+	// In a cluster's upgrade, a pool is planned ahead of its control plane, and again at its turn.
+	ahead, atTurn bool
 }
 
 // Kind implements ops.Request.
@@ -45,22 +49,33 @@ func (ReplaceRequest) Kind() ops.Kind { return "replace" }
 func Definition() ops.Definition {
 	return ops.Define(ops.Recipe[Request, spec]{
 		Info: ops.Info{
-			Summary: "Roll pools to a new image, version or template", Example: "upgrade --all --stages 1,3,rest --soak 30m",
+			Summary: "Roll pools to a new image, version or template, or upgrade whole clusters", Example: "upgrade --all --stages 1,3,rest --soak 30m",
 			Key: "U", KeyHelp: "Roll pools or clusters to a new image or version",
-			Target: ops.OnPools, Needs: model.Replaceable, AllFlag: "all", Access: rollout.Access, Grants: ops.PoolGrants,
+			Target: ops.OnPools, Needs: model.Replaceable, AllFlag: "all", Access: rollout.Access, Grants: grants,
 		},
 		Bind: (*Request).bind, Plan: planUpgrade, Run: run, Undo: undo, Observe: observeUpgrade, Accept: accept,
 	})
 }
 
+func grants(cluster *model.Cluster) []ops.Grant {
+	all := ops.PoolGrants(cluster)
+	if cluster.AKS != nil {
+		const clusters = "Microsoft.ContainerService/managedClusters/"
+		all = append(all, ops.Grant{Action: "upgrade the control plane", Scope: cluster.ID, Roles: []ops.AzureRole{ops.ClusterUpgradeRole}, Actions: []string{clusters + "write", clusters + "abort/action"}})
+	}
+	return all
+}
+
 func (r *Request) bind(pools []*model.Pool) ops.Params {
 	staged := len(pools) == 0 || slices.ContainsFunc(pools, func(pool *model.Pool) bool { return pool.Cluster.Name != pools[0].Cluster.Name })
 	params := ops.Params{Names: option.WholeStrings(&r.Pools), Options: slices.Concat(option.List{
-		{Name: "all", Value: option.Bool(&r.All), Help: "upgrade every pool in view that is out of date"},
+		{Name: "all", Value: option.Bool(&r.All), Help: "upgrade every pool in view that is out of date; with --kubernetes-version, every control plane that is behind too"},
 		{Name: "image", Value: option.Text(&r.Image), Default: "the latest", Help: "the `image` to move to",
 			Label: "Image", Row: 22, Placeholder: "the pool's goal", Hint: "A version or a whole image. Pools that AKS rolls always take its latest."},
 		{Name: "kubernetes-version", Value: option.Text(&r.Version), Help: "the Kubernetes `version` to move to",
 			Label: "Kubernetes version", Row: 22, Placeholder: "unchanged", Hint: "Move the nodes to this version too."},
+		{Name: "control-plane-only", Value: option.Bool(&r.ControlPlaneOnly), Help: "upgrade the clusters' control planes, and leave their pools",
+			Hint: "Upgrade the control plane, and leave the pools as they are."},
 		{Name: "rollback", Value: option.Bool(&r.Rollback), Help: "return to the goal before the last upgrade",
 			Label: "Roll back", Row: 22, Hint: "Return to the goal before the last upgrade."},
 		{Name: "stages", Value: option.Text(&r.Stages), Help: "how many clusters go in each stage, as a `list` such as 1,3,rest",

@@ -41,7 +41,7 @@ func (g *goalPlanner) choose(ctx context.Context, request Request) error {
 	var err error
 	if request.Rollback {
 		err = g.chooseRollback()
-	} else if err = g.chooseVersion(ctx, request.Version); err == nil {
+	} else if err = g.chooseVersion(ctx, request.Version, request.ahead); err == nil {
 		err = g.chooseImage(ctx, model.Image(request.Image))
 	}
 	if err != nil {
@@ -82,7 +82,7 @@ func (g *goalPlanner) chooseRollback() error {
 	return nil
 }
 
-func (g *goalPlanner) chooseVersion(ctx context.Context, version string) error {
+func (g *goalPlanner) chooseVersion(ctx context.Context, version string, ahead bool) error {
 	if version != "" && g.Pool.Kind.Has(model.ScaleSetModel) {
 		return ops.Refuse(g.Subject(), "a scale set's Kubernetes version comes with its image", "use --image")
 	}
@@ -93,7 +93,9 @@ func (g *goalPlanner) chooseVersion(ctx context.Context, version string) error {
 		return nil
 	}
 	controlPlane := ""
-	if g.Pool.Cluster.ID != "" {
+	if ahead {
+		controlPlane = version
+	} else if g.Pool.Cluster.ID != "" {
 		cluster, err := g.ReadAKS(ctx)
 		if err != nil {
 			return err

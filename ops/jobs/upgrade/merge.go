@@ -41,7 +41,11 @@ func merge(plan *ops.Plan, drafts []*draft, inStages bool) []partSpec {
 
 // label makes a draft one of several: own, a copy of its plan, names the pool, and its step leaves the summary to the job.
 func (d *draft) label(own *ops.Plan, inStages bool) {
-	group := strings.TrimSuffix(d.pool.String()+", to "+d.goal, ", to ")
+	name := d.pool.String()
+	if d.part.ControlPlane != nil {
+		name = d.pool.Cluster.Name
+	}
+	group := strings.TrimSuffix(name+", to "+d.goal, ", to ")
 	if inStages {
 		group = "stage " + strconv.Itoa(d.part.Stage+1) + ": " + group
 	}
@@ -52,6 +56,11 @@ func (d *draft) label(own *ops.Plan, inStages bool) {
 	for i := range own.Needs {
 		own.Needs[i].What += ", for " + d.pool.String()
 	}
+	d.quieten()
+}
+
+// quieten leaves the summary to the job.
+func (d *draft) quieten() {
 	if d.part.AKS != nil {
 		d.part.AKS.Quiet = true
 	} else if d.part.Rollout != nil {
@@ -135,6 +144,10 @@ func summarise(plan *ops.Plan, s spec, drafts []*draft) {
 	stages := s.Parts[len(s.Parts)-1].Stage + 1
 	plan.Summary = fmt.Sprintf("Roll %s in %d pools of %s, in %s.", model.Count(machines, "machine"), len(s.Parts), model.Count(len(clusters), "cluster"), model.Count(stages, "stage"))
 	plan.Notef("The clusters of a stage roll side by side, and the pools of a cluster one after another. After a failure no further pool starts.")
+	boundStages(plan, s, stages)
+}
+
+func boundStages(plan *ops.Plan, s spec, stages int) {
 	if stages > 1 && s.Soak > 0 {
 		plan.Bound("soak between stages", model.Short(s.Soak))
 	}

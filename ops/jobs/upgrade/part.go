@@ -9,6 +9,7 @@ import (
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/aksroll"
+	"github.com/fleettui/fleettui/ops/steps/controlplane"
 	"github.com/fleettui/fleettui/ops/steps/rollout"
 )
 
@@ -39,10 +40,18 @@ type partSpec struct {
 	Goal    *goalChange   `json:"goal,omitempty"`
 	Rollout *rollout.Spec `json:"rollout,omitempty"`
 	AKS     *aksroll.Spec `json:"aks,omitempty"`
+
+	// A step of a cluster's upgrade has one of these, and none of the above.
+	ControlPlane *controlplane.Spec `json:"controlPlane,omitempty"`
+	Turn         *turnSpec          `json:"turn,omitempty"`
 }
 
 func (s partSpec) part() part {
 	switch {
+	case s.ControlPlane != nil:
+		return hopPart{*s.ControlPlane}
+	case s.Turn != nil:
+		return turnPart{s.Pool, s.Turn}
 	case s.AKS != nil:
 		return aksPart{poolPart{s.Pool, s.AKS.Machines, s.AKS.Others}, *s.AKS}
 	case s.Rollout != nil:

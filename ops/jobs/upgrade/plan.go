@@ -37,7 +37,9 @@ func validate(request *Request) error {
 	request.Version = strings.TrimPrefix(request.Version, "v")
 	switch {
 	case request.All == (len(request.Pools) > 0):
-		return ops.Usagef("name one or more pools, or give --all, but not both; `fleettui get pools` lists them")
+		return ops.Usagef("name one or more pools or clusters, or give --all, but not both; `fleettui get pools` lists them")
+	case request.ControlPlaneOnly && request.Version == "":
+		return ops.Usagef("--control-plane-only needs --kubernetes-version; `fleettui get versions` lists what AKS offers")
 	case request.Rollback && (request.Image != "" || request.Version != ""):
 		return ops.Usagef("--rollback returns to the previous image and version; leave out --image and --kubernetes-version")
 	case request.Version != "" && !kubernetesVersion.MatchString(request.Version):
@@ -60,6 +62,13 @@ func planUpgrade(ctx context.Context, env *ops.Env, request Request, plan *ops.P
 		return s, err
 	}
 	snapshot := env.Fleet.Snapshot()
+	clusters, err := chooseClusters(ctx, env, snapshot, request)
+	if err != nil {
+		return s, err
+	}
+	if len(clusters) > 0 {
+		return planClusters(ctx, env, request, plan, clusters, stages)
+	}
 	pools, err := choosePools(env, snapshot, request, plan)
 	if err != nil {
 		return s, err
@@ -99,17 +108,18 @@ func planUpgrade(ctx context.Context, env *ops.Env, request Request, plan *ops.P
 func choosePools(env *ops.Env, snapshot *model.Snapshot, request Request, plan *ops.Plan) ([]*model.Pool, error) {
 	var pools []*model.Pool
 	for _, name := range request.Pools {
-		pool, err := snapshot.FindPool(name)
-		if err != nil {
+		switch pool, cluster, err := snapshot.FindPoolOrCluster(name); {
+		case err != nil:
 			return nil, err
-		}
-		if !slices.Contains(pools, pool) {
-			pools = append(pools, pool)
+		case cluster != nil:
+			pools = model.AppendNew(pools, allPools(env, plan, cluster)...)
+		default:
+			pools = model.AppendNew(pools, pool)
 		}
 	}
 	switch {
 	case request.All:
-		plan.Title, pools = "upgrade --all", allPools(env, snapshot, plan)
+		plan.Title, pools = "upgrade --all", allPools(env, plan, snapshot.Clusters...)
 	case len(pools) == 1:
 		plan.Title = "upgrade " + pools[0].String()
 	default:
@@ -117,19 +127,23 @@ func choosePools(env *ops.Env, snapshot *model.Snapshot, request Request, plan *
 	}
 	order := slices.Clone(pools)
 	rank := func(pool *model.Pool) int {
-		at := 2 * slices.IndexFunc(order, func(p *model.Pool) bool { return p.Cluster.Name == pool.Cluster.Name })
-		if pool.Agent == nil || pool.Agent.Mode != model.ModeSystem {
-			at++
-		}
-		return at
+		return 2*slices.IndexFunc(order, func(p *model.Pool) bool { return p.Cluster.Name == pool.Cluster.Name }) + systemFirst(pool)
 	}
 	slices.SortStableFunc(pools, func(a, b *model.Pool) int { return rank(a) - rank(b) })
 	return pools, nil
 }
 
-// allPools lists the pools that --all covers, and tells the plan of the rest.
-func allPools(env *ops.Env, snapshot *model.Snapshot, plan *ops.Plan) (pools []*model.Pool) {
-	for _, cluster := range snapshot.Clusters {
+// systemFirst ranks the pools of a cluster.
+func systemFirst(pool *model.Pool) int {
+	if pool.Agent != nil && pool.Agent.Mode == model.ModeSystem {
+		return 0
+	}
+	return 1
+}
+
+// allPools lists the clusters' pools that can be upgraded, and tells the plan of the rest.
+func allPools(env *ops.Env, plan *ops.Plan, clusters ...*model.Cluster) (pools []*model.Pool) {
+	for _, cluster := range clusters {
 		for _, pool := range cluster.Pools {
 			if why := whyNot(env, cluster, pool); why != "" {
 				plan.Left = append(plan.Left, ops.Target{Name: pool.String(), Action: "leave", Details: []string{why}})
@@ -166,11 +180,16 @@ func (d *draft) upgrade(ctx context.Context, env *ops.Env, request Request) erro
 		}
 		return err
 	}
+	return d.upgradeSurveyed(ctx, survey, request, unreached)
+}
+
+func (d *draft) upgradeSurveyed(ctx context.Context, survey *nodepool.Survey, request Request, unreached string) error {
 	order := rollout.Request{Survey: survey, Pick: outdated, AllowShrink: request.AllowShrink, Rollout: request.Rollout, Drain: request.Drain}
 	switch {
 	case d.pool.Kind.Has(model.RolledByAKS):
 		rolled, err := aksroll.Plan(ctx, survey, &d.plan, aksroll.Request{
 			Image: request.Image, Version: request.Version, Rollback: request.Rollback, Rollout: request.Rollout, Drain: request.Drain, Unreached: unreached,
+			InCluster: request.ahead || request.atTurn, Ahead: request.ahead,
 		})
 		d.part.AKS, d.goal = &rolled, describeGoal(rolled.Goal, rolled.Mode != aksroll.ToImage)
 		return err

@@ -70,6 +70,9 @@ func observe(ctx context.Context, job *ops.Job, s spec, verb string, atGoal bool
 	if len(s.Parts) == 1 && s.Parts[0].Rollout != nil && job.Cancelling() {
 		job.Summary(cancelSummary(s.Parts[0].Pool, found[0]))
 	}
+	if s.Version != "" && job.Cancelling() {
+		job.Summary(r.staysUpgraded(found))
+	}
 	return result
 }
 

@@ -50,6 +50,14 @@ type staged struct {
 	stage int
 }
 
+// size is the part's share of the progress bar. A control plane counts as one.
+func (p staged) size() int {
+	if p.pool().Name == "" {
+		return 1
+	}
+	return len(p.machines())
+}
+
 func newRunner(job *ops.Job, s spec) *runner {
 	r := &runner{job: job, spec: s, states: map[string]string{}}
 	for _, stored := range s.Parts {
@@ -57,9 +65,9 @@ func newRunner(job *ops.Job, s spec) *runner {
 		r.parts = append(r.parts, p)
 		finished := 0
 		if doneFact.Has(job, p.String()) {
-			r.states[p.String()], finished = stateDone, len(p.machines())
+			r.states[p.String()], finished = stateDone, p.size()
 		}
-		r.scope(p).Count(finished, len(p.machines()))
+		r.scope(p).Count(finished, p.size())
 	}
 	r.show()
 	return r
@@ -123,8 +131,8 @@ func (r *runner) each(ctx context.Context, parts []staged, work func(context.Con
 				if _, gone := errors.AsType[*ops.GoneError](errs[i]); gone {
 					r.end(ctx, p, errs[i])
 				}
-				if errs[i] != nil && len(r.parts) > 1 {
-					errs[i] = fmt.Errorf("%s: %w", p, errs[i])
+				if errs[i] != nil && len(r.parts) > 1 && p.pool().Name != "" {
+					errs[i] = fmt.Errorf("%s: %w", p.pool(), errs[i])
 				}
 			}
 		})
@@ -142,6 +150,9 @@ func (r *runner) roll(ctx context.Context, p staged) (err error) {
 	job := r.scope(p)
 	if err := p.run(ctx, job); err != nil {
 		return err
+	}
+	if r.spec.Version != "" { // a pool that has moved with its control plane has counted nothing
+		job.Count(p.size(), p.size())
 	}
 	if len(r.parts) > 1 {
 		job.Gauges()
@@ -181,11 +192,15 @@ func (r *runner) end(ctx context.Context, p staged, err error) {
 }
 
 func (r *runner) show() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.spec.Version != "" {
+		r.showClusters()
+		return
+	}
 	if len(r.parts) == 1 && len(r.spec.Unknown) == 0 {
 		return
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	table := ops.Table{Columns: []string{"stage", "pool", "machines", "state"}}
 	done := 0
 	for _, p := range r.parts {

@@ -11,11 +11,7 @@ import (
 // unknowns lists what --all could not read. The job goes on without it, and cannot then succeed.
 func unknowns(snapshot *model.Snapshot, drafts []*draft, plan *ops.Plan) []unknown {
 	var list []unknown
-	for _, source := range snapshot.Sources {
-		if source.Context == "" && source.Feed == model.FeedClusters && source.State != model.SourceLive {
-			plan.Block("", fmt.Sprintf("the list of clusters is %s, so --all cannot tell what it covers: %s", source.State, source.Error), "name the pools")
-		}
-	}
+	checkClusterList(snapshot, plan)
 	for _, d := range drafts {
 		if d.unread != nil {
 			list = append(list, unknown{Cluster: d.pool.Cluster.Name, Pool: d.pool.String(), Reason: d.unread.Error()})
@@ -36,6 +32,14 @@ func unknowns(snapshot *model.Snapshot, drafts []*draft, plan *ops.Plan) []unkno
 	return list
 }
 
+func checkClusterList(snapshot *model.Snapshot, plan *ops.Plan) {
+	for _, source := range snapshot.Sources {
+		if source.Context == "" && source.Feed == model.FeedClusters && source.State != model.SourceLive {
+			plan.Block("", fmt.Sprintf("the list of clusters is %s, so --all cannot tell what it covers: %s", source.State, source.Error), "name the pools or the clusters")
+		}
+	}
+}
+
 func (u unknown) name() string {
 	if u.Pool == "" {
 		return "cluster " + u.Cluster
@@ -50,10 +54,13 @@ func (r *runner) checkUnknown() error {
 	var names []string
 	for _, u := range r.spec.Unknown {
 		cluster := snapshot.Cluster(u.Cluster)
-		behind := func(pool *model.Pool) bool {
+		lags := func(pool *model.Pool) bool {
+			if version := r.spec.Version; version != "" {
+				return cluster.AKS == nil || behind(cluster.AKS.Version, version) || behind(pool.OldestVersion(), version)
+			}
 			return (u.Pool == "" || pool.String() == u.Pool) && (pool.Outdated > 0 || pool.Follows && pool.Latest == "")
 		}
-		if cluster != nil && cluster.Source(model.FeedNodes).State == model.SourceLive && !slices.ContainsFunc(cluster.Pools, behind) {
+		if cluster != nil && cluster.Source(model.FeedNodes).State == model.SourceLive && !slices.ContainsFunc(cluster.Pools, lags) {
 			r.states[u.name()] = "up to date"
 		} else {
 			names = append(names, u.name())

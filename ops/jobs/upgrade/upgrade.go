@@ -1,6 +1,7 @@
 // Package upgrade holds the upgrade and replace jobs. It settles each pool's
 // goal and takes the pools through their stages. Package rollout replaces the
-// machines, or package aksroll follows AKS as it does so.
+// machines, or package aksroll follows AKS as it does so. The upgrade of a
+// whole cluster puts the hops of package controlplane among its pools.
 package upgrade
 
 import (
@@ -17,6 +18,8 @@ type spec struct {
 	Parts   []partSpec    `json:"parts"` // by stage, then by cluster
 	Soak    time.Duration `json:"soak,omitempty"`
 	Approve bool          `json:"approve,omitempty"`
+	// Version is the target of an upgrade of whole clusters, and "" in a job on pools.
+	Version string `json:"version,omitempty"`
 	// Unknown lists what could not be read when the plan was made, and so is not known to be done.
 	Unknown []unknown `json:"unknown,omitempty"`
 }

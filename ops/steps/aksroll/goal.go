@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -25,6 +24,8 @@ func (p *planner) chooseGoal(ctx context.Context) error {
 		return p.chooseRollback(ctx, profile.Recent)
 	case profile.LatestImage == "":
 		return ops.Refuse(p.Subject(), "AKS names no latest node image for it", "check its OS SKU and Kubernetes version")
+	case p.request.Ahead:
+		p.spec.Mode, p.spec.Goal.Version = ToVersion, wanted
 	case wanted != "" && !model.VersionMatches(p.agent.Version, wanted):
 		p.spec.Mode = ToVersion
 		return p.chooseVersion(ctx, wanted, profile.Versions)
@@ -54,22 +55,16 @@ func (p *planner) chooseVersion(ctx context.Context, wanted string, offered []st
 
 // CheckSkew refuses a version that the pool's nodes may not run beside the control plane's.
 func CheckSkew(pool model.PoolRef, from, to, controlPlane string) error {
-	const mostBehind = 3 // minor versions
-	minor := func(version string) int {
-		_, rest, _ := strings.Cut(version, ".")
-		digits, _, _ := strings.Cut(rest, ".")
-		n, _ := strconv.Atoi(digits) // a version that is not numbers was refused as a flag
-		return n
-	}
 	subject := "pool " + pool.String()
 	switch {
 	case model.CompareVersions(to, from) < 0 && !model.VersionMatches(from, to):
 		return ops.Refuse(subject, fmt.Sprintf("Kubernetes %s is older than its %s", to, from), "use --rollback to return to the previous version")
 	case controlPlane == "":
 	case model.CompareVersions(to, controlPlane) > 0:
-		return ops.Refuse(subject, fmt.Sprintf("Kubernetes %s is ahead of the control plane's %s", to, controlPlane), "upgrade that first, with az aks upgrade --control-plane-only")
-	case minor(controlPlane)-minor(to) > mostBehind:
-		return ops.Refuse(subject, fmt.Sprintf("Kubernetes %s is more than %d minor versions behind the control plane's %s", to, mostBehind, controlPlane), "choose a later version")
+		return ops.Refuse(subject, fmt.Sprintf("Kubernetes %s is ahead of the control plane's %s", to, controlPlane),
+			fmt.Sprintf("upgrade that first, with fleettui upgrade %s/ --kubernetes-version %s", pool.Cluster.Name, to))
+	case model.MinorsBetween(to, controlPlane) > model.MaxSkew:
+		return ops.Refuse(subject, fmt.Sprintf("Kubernetes %s is more than %d minor versions behind the control plane's %s", to, model.MaxSkew, controlPlane), "choose a later version")
 	}
 	return nil
 }

@@ -66,7 +66,11 @@ func (p *pane) show(seen *nodepool.Observation) {
 		step, blocks := p.surgeStep(byName[name], agent.Upgrading())
 		p.showNode(name, step, blocks)
 	}
-	p.job.Count(p.done, len(p.spec.Machines))
+	if p.spec.uncounted {
+		p.job.Count(0, 0)
+	} else {
+		p.job.Count(p.done, len(p.spec.Machines))
+	}
 	desired := p.spec.Count
 	gauges := []ops.Gauge{{Name: "surge", Value: max(len(byName)-desired, 0), Limit: p.spec.Surge}}
 	if !p.spec.AzureOnly { // only Nodes tell what is available

@@ -34,12 +34,14 @@ type Request struct {
 	Drain          drain.Options
 	// Unreached says why the survey was made in Azure alone, though the cluster has a context.
 	Unreached string
+	// InCluster means that the roll is a step of a cluster's upgrade, and Ahead that the control plane has yet to reach Version.
+	InCluster, Ahead bool
 }
 
 // Plan freezes the upgrade of one pool and describes it. A pool that is up to date has no Machines.
 func Plan(ctx context.Context, survey *nodepool.Survey, plan *ops.Plan, request Request) (Spec, error) {
 	p := &planner{Survey: survey, plan: plan, request: request, agent: survey.Agent()}
-	p.spec = Spec{Pool: survey.Pool, ResumeFailed: request.Rollout.ResumeFailed, AzureOnly: survey.Cluster == nil}
+	p.spec = Spec{Pool: survey.Pool, ResumeFailed: request.Rollout.ResumeFailed, AzureOnly: survey.Cluster == nil, AnyImage: request.InCluster}
 	switch {
 	case request.Image != "":
 		return p.spec, ops.Refuse(p.Subject(), "AKS rolls it and always takes its latest node image, so --image cannot be honoured", "leave out --image, or use --rollback")
@@ -59,7 +61,7 @@ func Plan(ctx context.Context, survey *nodepool.Survey, plan *ops.Plan, request 
 		return p.spec, err
 	}
 	survey.Against(p.spec.Goal)
-	if !slices.ContainsFunc(survey.Seen.Machines, func(m *model.Machine) bool { return m.InAzure() && p.spec.behind(m, p.agent) }) {
+	if !p.spec.lacksVersion(p.agent) && !slices.ContainsFunc(survey.Seen.Machines, func(m *model.Machine) bool { return m.InAzure() && p.spec.behind(m, p.agent) }) {
 		return p.spec, nil
 	}
 	plan.Locks = append(plan.Locks, p.spec.Pool)
@@ -126,8 +128,16 @@ func (p *planner) describe(ctx context.Context) error {
 		target := ops.Target{Name: machine.Name, ID: string(machine.ID), Action: "reimage", Details: slices.Concat(machine.Drift, details[i])}
 		p.plan.Targets, p.spec.Machines = append(p.plan.Targets, target), append(p.spec.Machines, machine.Ref())
 	}
-	p.plan.Notef("AKS rolls %s. fleettui enforces this plan's checks and sets the bounds, which AKS then keeps.", p.spec.Pool)
-	p.plan.Notef("Where AKS rolls, fleettui only watches drains and budgets. There is no canary, --min-ready, wait for displaced pods, pause or skip; cancel aborts.")
+	if len(machines) == 0 {
+		p.plan.Targets = append(p.plan.Targets, ops.Target{Name: p.Pool.String(), Action: "set the version", Details: []string{"it has no machine to reimage"}})
+		return nil
+	}
+	if p.request.InCluster {
+		p.plan.Notef("Where AKS rolls a pool, fleettui only watches drains and budgets. There is no canary, --min-ready, wait for displaced pods or skip; cancel aborts.")
+	} else {
+		p.plan.Notef("AKS rolls %s. fleettui enforces this plan's checks and sets the bounds, which AKS then keeps.", p.spec.Pool)
+		p.plan.Notef("Where AKS rolls, fleettui only watches drains and budgets. There is no canary, --min-ready, wait for displaced pods, pause or skip; cancel aborts.")
+	}
 	if settings := p.spec.Settings; settings != nil && settings.Value != settings.Config {
 		p.plan.Notef("A pool's own upgrade settings go back only after success, since a write to a failed pool would restart its upgrade.")
 	}

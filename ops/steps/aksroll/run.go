@@ -161,13 +161,15 @@ func (r *runner) advance(ctx context.Context, seen *nodepool.Observation) (done 
 	case agent.State != model.StateSucceeded && !r.consented():
 		return false, ops.Refuse("pool "+r.spec.Pool.String(), nodepool.CutShort(agent.State),
 			"cancel this job, and upgrade again with --resume-failed-upgrade to accept that")
-	case agent.State == model.StateSucceeded && len(behind) == 0:
+	case agent.State == model.StateSucceeded && len(behind) == 0 && !r.spec.lacksVersion(agent):
 		return r.restore(ctx, agent)
 	case r.state.Rolled.IsZero() || r.resumed():
 		if passed, err := r.askGate(ctx, seen, behind); !passed {
 			return false, err
 		}
 		return false, r.start(ctx, agent)
+	case len(behind) == 0:
+		return false, r.job.PoolChanged(r.spec.Pool, "someone else set its Kubernetes version to "+agent.Version)
 	case time.Since(r.state.Rolled) >= arriveWithin:
 		r.state.Halted = time.Now()
 		return false, errors.Join(fmt.Errorf("AKS reports that the upgrade of pool %s succeeded, yet %s, such as %s, did not reach the goal; resume the job to ask again",
@@ -214,7 +216,7 @@ func (r *runner) start(ctx context.Context, agent *model.AgentPool) error {
 		}
 	}
 	// A resumed upgrade keeps its target, whatever has come out since.
-	if r.spec.Mode != ToPrevious && (!failed || change.Version != "") {
+	if r.spec.Mode != ToPrevious && !r.spec.AnyImage && (!failed || change.Version != "") {
 		if err := r.checkLatest(ctx); err != nil {
 			return err
 		}

@@ -20,8 +20,11 @@ const aksDefaultSurge = "10%"
 
 func (p *planner) chooseSettings(context.Context) error {
 	options, count := p.request.Rollout, p.agent.Count
+	if count == 0 {
+		return nil
+	}
 	if p.agent.Spot {
-		if options.MaxSurge != "" || options.MaxUnavailable != "" {
+		if !p.request.InCluster && (options.MaxSurge != "" || options.MaxUnavailable != "") {
 			return ops.Refuse(p.Subject(), "AKS takes no surge settings on a spot pool", "leave out --max-surge and --max-unavailable")
 		}
 		p.plan.Warn(p.Subject(), "AKS upgrades spot nodes with no surge and no drain: it cordons each and sends an eviction notice", "")

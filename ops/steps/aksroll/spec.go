@@ -45,8 +45,17 @@ type Spec struct {
 	ImageMayStay bool `json:"imageMayStay,omitempty"`
 	// Forced is whether the user agreed to an upgrade that ignores budgets. Older journals lack it, and were not asked.
 	Forced *bool `json:"forced,omitempty"`
+	// AnyImage means that the job is for the version, so it takes whatever image is AKS's latest by then.
+	AnyImage bool `json:"anyImage,omitempty"`
 	// Quiet leaves the job's summary to a caller that upgrades several pools.
 	Quiet bool `json:"quiet,omitempty"`
+
+	uncounted bool // another part of the job counts the machines
+}
+
+// lacksVersion reports whether the pool itself has yet to get the goal's version, as one with no machine may.
+func (s *Spec) lacksVersion(agent *model.AgentPool) bool {
+	return s.Mode == ToVersion && !model.AtLeast(agent.Version, s.Goal.Version)
 }
 
 // behind reports whether the machine has yet to reach the goal. AKS takes
