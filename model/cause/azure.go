@@ -2,6 +2,7 @@ package cause
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -91,10 +92,12 @@ func (e Evidence) off() bool { return e.Machine.VM != nil && e.Machine.VM.Off() 
 
 func (e Evidence) startAdvice() string {
 	id := e.Machine.ID
-	if id.Type() == model.TypeInstance {
-		return "to have it back as it was, run `az vmss start --ids " + string(id.Parent()) + " --instance-ids " + id.Name() + "`"
+	command, name := "vm", id.Name()
+	if id.Type() == model.TypeInstance { // az vmss start takes no --ids
+		command, name = "vmss", id.Parent().Name()+" --instance-ids "+id.Name()
 	}
-	return "to have it back as it was, run `az vm start --ids " + string(id) + "`"
+	// A resource group's name may hold parentheses.
+	return fmt.Sprintf("to have it back as it was, run `az %s start --subscription %s -g \"%s\" -n %s`", command, id.Subscription(), id.Group(), name)
 }
 
 // stoppedByCaller names who stopped a VM that is off, unless it was started again since.
