@@ -53,7 +53,7 @@ func TestDescribeGivesTheCauseAndOneTimeline(t *testing.T) {
 			0: {"Azure will reboot it", "fleettui drain", "scheduled-event"},
 			1: {"host degraded", "fleettui replace", "health"},
 			3: {"and AKS is repairing it (reboot, try 1 of 3)", "fleettui replace", "auto-repair"},
-			5: {"ops@example.com deallocated it", "az vmss start", "activity"},
+			5: {"ops@example.com deallocated it", "-vmss --instance-ids 5`", "activity"},
 			6: {"exit code 51: it cannot reach the API server", "authorized IP ranges", "bootstrap"},
 		} {
 			report := described(t, r, names[i])
@@ -74,6 +74,16 @@ func TestDescribeGivesTheCauseAndOneTimeline(t *testing.T) {
 		}
 		fleettui(t, r, "describe", "nothing").Exits(exitUsage)
 		wantNoWrites(t, r)
+	})
+}
+
+func TestComingHarmStopsAskingForADrainThatIsDone(t *testing.T) {
+	rig.Run(t, sickFleet, func(t *testing.T, r *rig.Rig) {
+		name := r.Machines("apps")[0]
+		for _, step := range [][2]string{{"cordon", "Drain ahead of it"}, {"drain", "has drained it; AKS does not drain"}, {"uncordon", "Drain ahead of it"}} {
+			fleettui(t, r, step[0], name, "--yes").Exits(exitDone)
+			fleettui(t, r, "describe", name).Exits(exitDone, "Azure will reboot it", step[1])
+		}
 	})
 }
 

@@ -132,6 +132,9 @@ func RemedyFor(s *model.Snapshot, pool *model.Pool, machines []*model.Machine, c
 	case remedy.Action == ActionRepair && slices.ContainsFunc(machines, func(m *model.Machine) bool { return !m.Phase.Ailing() }):
 		remedy.Action, remedy.Text = ActionReplace, "replace" // repair would pass over those that are not down
 	}
+	if job := drainedBy(machines); job != "" && remedy.Action == ActionDrain {
+		remedy.Action, remedy.Text = ActionInspect, "job "+job+" has drained it"
+	}
 	if c.Coming && remedy.Action != ActionInspect {
 		remedy.Text = strings.Replace(remedy.Text, string(remedy.Action), string(remedy.Action)+" ahead of it", 1)
 	}
@@ -139,6 +142,22 @@ func RemedyFor(s *model.Snapshot, pool *model.Pool, machines []*model.Machine, c
 }
 
 const withResume = ", with --resume-failed-upgrade"
+
+// drainedBy names a drain job that ran to its end, if each of the machines still has the cordon of one.
+func drainedBy(machines []*model.Machine) (job string) {
+	for _, m := range machines {
+		if !m.Cordoned() {
+			return ""
+		}
+		keepers := m.Node.Keepers()
+		at := slices.IndexFunc(keepers, func(id string) bool { return strings.HasPrefix(id, string(ActionDrain)+"-") })
+		if at < 0 {
+			return ""
+		}
+		job = keepers[at]
+	}
+	return job
+}
 
 func machineRemedy(s *model.Snapshot, pool *model.Pool, machines []*model.Machine) Remedy {
 	remedy := Remedy{Action: ActionReplace, Text: "replace", Machines: s.RequestNames(machines), Pool: pool.String()}

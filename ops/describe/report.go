@@ -42,7 +42,6 @@ type Finding struct {
 	Due      time.Time        `json:"due,omitzero"`
 	Machines []string         `json:"machines,omitempty"`
 	Job      *diagnose.Remedy `json:"-"` // nil if no job mends it
-
 }
 
 // Pod is a pod that fleettui has seen on a machine.
