@@ -74,7 +74,7 @@ func (k *keyMemory) keep(r *join.Row) *model.Machine {
 		old.Cluster == r.Cluster && old.Pool == r.Pool && old.Kind == r.Kind && old.Phase == r.Phase && old.ID == r.ID &&
 		old.Ambiguous == r.Ambiguous && slices.Equal(old.Unmatched, r.Unmatched) &&
 		old.Unlisted == r.Unlisted && old.Load == r.Load && old.LoadKnown == r.LoadKnown && slices.Equal(old.Drift, r.Drift) &&
-		slices.Equal(old.Health, r.Health) && old.Meter == r.Meter && old.Cost == r.Cost {
+		old.DriftUnknown == r.DriftUnknown && slices.Equal(old.Health, r.Health) && old.Meter == r.Meter && old.Cost == r.Cost {
 		return old
 	}
 	return nil
