@@ -44,3 +44,28 @@ func BenchmarkTargetSort(b *testing.B) {
 		}
 	})
 }
+
+// BenchmarkTargetSortGrowth sorts by id, whose long values are the dearest to read. The sizes take turns, so both meet the same machine.
+func BenchmarkTargetSortGrowth(b *testing.B) {
+	const target, turns = 12, 51
+	var rows [2][]*model.Machine
+	for i, size := range []int{5000, 50_000} {
+		rows[i] = modeltest.Large(time.Now(), size/500, size).Store().Snapshot().Machines()
+	}
+	for b.Loop() {
+		var times [2][]time.Duration
+		for turn := range 2 * turns {
+			i := turn % 2
+			sorted, began := slices.Clone(rows[i]), time.Now()
+			if err := table.Machines.Sort(sorted, table.ParseOrder("id"), began); err != nil {
+				b.Fatal(err)
+			}
+			times[i] = append(times[i], time.Since(began))
+		}
+		small, large := slices.Sorted(slices.Values(times[0]))[turns/2], slices.Sorted(slices.Values(times[1]))[turns/2]
+		growth := float64(large) / float64(small)
+		if b.Logf("%v at 5,000 and %v at 50,000: %.1f times", small, large, growth); growth > target {
+			b.Errorf("the target is %d times", target)
+		}
+	}
+}

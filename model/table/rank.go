@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/binary"
 	"slices"
-	"strings"
 )
 
 // A ranking gives the indexes of some values in order, and those of equal values as they came.
@@ -35,7 +34,9 @@ func byComparing[V any](compare func(a, b V) int, descending bool) ranking[V] {
 func byLetter(descending bool) ranking[string] {
 	return func(values []string) []int {
 		order := indexes(len(values))
-		sorter := letterSorter{values, descending}
+		sorter := letterSorter{values, descending, mapRows(order, func() func(int) int32 {
+			return func(i int) int32 { return int32(commonPrefix(values[max(i-1, 0)], values[i])) }
+		})}
 		sorter.sort(order, make([]uint64, len(order)), 0)
 		return order
 	}
@@ -44,6 +45,21 @@ func byLetter(descending bool) ranking[string] {
 type letterSorter struct {
 	values     []string
 	descending bool
+	// likeLast is how many bytes each value shares with the one before. Rows come by cluster and pool,
+	// so this answers for most of them, whose text then need not be fetched from memory again.
+	likeLast []int32
+}
+
+func commonPrefix(a, b string) (length int) {
+	const stride = 16
+	limit := min(len(a), len(b))
+	for length+stride <= limit && a[length:length+stride] == b[length:length+stride] {
+		length += stride
+	}
+	for length < limit && a[length] == b[length] {
+		length++
+	}
+	return length
 }
 
 // sort orders the indexes of values that agree in their first skip bytes. It
@@ -54,9 +70,11 @@ func (s letterSorter) sort(order []int, words []uint64, skip int) {
 		return
 	}
 	shared := s.values[order[0]][skip:]
-	for _, i := range order[1:] {
-		for !strings.HasPrefix(s.values[i][skip:], shared) {
-			shared = shared[:len(shared)-1]
+	for n, i := range order[1:] {
+		if order[n] == i-1 {
+			shared = shared[:min(len(shared), int(s.likeLast[i])-skip)]
+		} else {
+			shared = shared[:commonPrefix(shared, s.values[i][skip:])]
 		}
 	}
 	skip += len(shared)
@@ -64,6 +82,10 @@ func (s letterSorter) sort(order []int, words []uint64, skip int) {
 	// A word is three bytes of text, how many of them there are, and four bytes of index.
 	const step = 3
 	for n, i := range order {
+		if n > 0 && order[n-1] == i-1 && int(s.likeLast[i]) >= skip+step {
+			words[n] = words[n-1] + 1
+			continue
+		}
 		var lead [4]byte
 		lead[step] = byte(copy(lead[:step], s.values[i][skip:]))
 		high := binary.BigEndian.Uint32(lead[:])
