@@ -32,6 +32,8 @@ type Options struct {
 	ReadOnly   bool
 	// ReadOnlyEntry is asked before each write. It names the config's entry that makes the resource read-only, if one does.
 	ReadOnlyEntry func(model.ID) string
+	// Ledger, if set, shares the scarcest request budgets with other processes.
+	Ledger ratelimit.Ledger
 
 	Transport  http.RoundTripper
 	Log        *slog.Logger        // takes one debug record for each request
@@ -74,8 +76,10 @@ func New(options Options) (*Client, error) {
 		return nil, fmt.Errorf("azure.credential none is for a simulator on loopback, and %s is not; remove the setting", endpoint.Host)
 	}
 
+	limiter := ratelimit.New(target.Name != auth.PublicCloud)
+	limiter.Share(options.Ledger)
 	c.options = pipeline.ClientOptions(pipeline.Options{
-		Endpoint: endpoint, Login: c.login, Limiter: ratelimit.New(target.Name != auth.PublicCloud),
+		Endpoint: endpoint, Login: c.login, Limiter: limiter,
 		ReadOnly: options.ReadOnly, ReadOnlyEntry: options.ReadOnlyEntry,
 		Transport: options.Transport, Log: options.Log, OnThrottle: options.OnThrottle,
 	}, config)
@@ -116,6 +120,15 @@ func (c *Client) Identity(ctx context.Context) (string, error) {
 		return "", err
 	}
 	return auth.Principal(token), nil
+}
+
+// LoginKey is the same for one principal at one endpoint, and differs for any other.
+func (c *Client) LoginKey(ctx context.Context) (string, error) {
+	if c.login == nil {
+		return c.endpoint, nil
+	}
+	token, err := c.login.Token(ctx)
+	return c.endpoint + " " + auth.PrincipalID(token), err
 }
 
 // sdk makes one of the SDK's clients. They share our pipeline, which signs

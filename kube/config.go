@@ -1,6 +1,8 @@
 package kube
 
 import (
+	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -118,6 +120,16 @@ func (c *Config) Contexts() []model.Context {
 		contexts = append(contexts, context)
 	}
 	return contexts
+}
+
+// LoginKey is a hash that changes with a context's server or credential. It is "" if there is no such context.
+func (c *Config) LoginKey(context string) string {
+	entry := c.raw.Contexts[context]
+	if entry == nil {
+		return ""
+	}
+	encoded, _ := json.Marshal([]any{c.raw.Clusters[entry.Cluster], entry.AuthInfo, c.raw.AuthInfos[entry.AuthInfo]}) // they were decoded from JSON
+	return fmt.Sprintf("%x", sha256.Sum256(encoded))
 }
 
 func (c *Config) restConfig(context string) (*rest.Config, error) {

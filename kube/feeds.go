@@ -70,6 +70,18 @@ func (c *Cluster) Watch(ctx context.Context) (<-chan struct{}, error) {
 	return changes, nil
 }
 
+// WatchNodes keeps nodes and budgets watched until Close. It returns once they are synced, or with the fault that prevents it.
+func (c *Cluster) WatchNodes(ctx context.Context) error {
+	f := c.feeds
+	changes, unsubscribe := c.cache.subscribers.Add()
+	defer unsubscribe()
+	f.Hold(f.nodes, f.budgets)
+	return f.awaitSync(ctx, changes, f.nodes, f.budgets)
+}
+
+// PodsWatched reports whether the pods are synced already, so that Watch has none to list.
+func (c *Cluster) PodsWatched() bool { return c.feeds.Status(c.feeds.pods).Live }
+
 // awaitSync waits until the watches are live, or one fails. A job can do without the attachments.
 func (f feeds) awaitSync(ctx context.Context, changes <-chan struct{}, watches ...*watch.Watch) error {
 	// An earlier failure says nothing of now, so each watch gets a fresh try.

@@ -8,6 +8,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	selectors "k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/fleettui/fleettui/kube/trim"
 	"github.com/fleettui/fleettui/kube/watch"
@@ -19,8 +20,25 @@ var allPods = watch.Collection[corev1.Pod]{Path: coreAPI + "/pods", Keep: trim.P
 // ListPodsOn lists the pods bound to a node, finished ones too.
 func (c *Cluster) ListPodsOn(ctx context.Context, node string) ([]*model.Pod, error) {
 	from := allPods
-	from.FieldSelector = selectors.OneTermEqualSelector("spec.nodeName", node).String()
+	from.FieldSelector = onNode(node)
 	return watch.List(ctx, c.api, from, trim.NewInterner().Pod)
+}
+
+// FindPods lists the pods that a query picks, finished ones too.
+func (c *Cluster) FindPods(ctx context.Context, query model.PodQuery) ([]*model.Pod, error) {
+	from := allPods
+	from.LabelSelector, from.FromWatchCache = labels.Set(query.Labels).String(), query.FromWatchCache
+	if query.Namespace != "" {
+		from.Path = namespaced(coreAPI, query.Namespace, "pods")
+	}
+	if query.Node != "" {
+		from.FieldSelector = onNode(query.Node)
+	}
+	return watch.List(ctx, c.api, from, trim.NewInterner().Pod)
+}
+
+func onNode(node string) string {
+	return selectors.OneTermEqualSelector("spec.nodeName", node).String()
 }
 
 // Evict asks once, with the pod's UID as a precondition. A negative grace is the pod's own.

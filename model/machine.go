@@ -73,6 +73,8 @@ type Machine struct {
 	// Load is known once the cluster's pods are synced.
 	Load      Load
 	LoadKnown bool
+	// Cached says that the machine is from the console's last run. Its VM and Node hold next to nothing.
+	Cached bool
 }
 
 // InAzure reports whether Azure holds a VM or an AKS machine for it, in any state.

@@ -48,6 +48,8 @@ type Pool struct {
 	Record  *GoalRecord
 	Lease   *Lease // held by a job, ours or another operator's
 	Subnets []ID
+	// NodeOSChannel is its AKS cluster's.
+	NodeOSChannel string
 
 	// Goal is what a machine made now would be: pinned by config or a job, else
 	// the newest version in use, else the latest.

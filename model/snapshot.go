@@ -19,6 +19,19 @@ type Snapshot struct {
 	SetAside []SetAside
 	Prices   *Prices // nil when they are switched off
 	Versions VersionFacts
+
+	// Cached is the time of the oldest part that is from the console's last run, and Live is
+	// the snapshot without those parts. Both are zero in the store's own snapshots.
+	Cached time.Time
+	Live   *Snapshot
+}
+
+// Uncached is the snapshot that verdicts may rest on.
+func (s *Snapshot) Uncached() *Snapshot {
+	if s.Live != nil {
+		return s.Live
+	}
+	return s
 }
 
 // Cluster is a Kubernetes cluster with the machines under it.
@@ -36,6 +49,8 @@ type Cluster struct {
 
 	// AKSUnknown says that AKS may be nil only because Azure's list of clusters is not live.
 	AKSUnknown bool
+	// Cached is the time of its machines that are from the console's last run, if it has any.
+	Cached time.Time
 }
 
 // Any, as the Size or Zone of a SetAside, stands for every size or every zone.

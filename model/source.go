@@ -13,7 +13,8 @@ type SourceState string
 const (
 	SourceSyncing   SourceState = "syncing"
 	SourceLive      SourceState = "live"
-	SourceStale     SourceState = "stale" // it was live, and its next read is still unanswered
+	SourceStale     SourceState = "stale"  // it was live, and its next read is still unanswered
+	SourceCached    SourceState = "cached" // from an earlier run; only the console shows it
 	SourcePartial   SourceState = "partial"
 	SourceThrottled SourceState = "throttled"
 	SourceLogin     SourceState = "login needed"
@@ -44,11 +45,13 @@ type Source struct {
 	Context string
 	// Subscriptions is the scope of an Azure feed. Empty is all that the login sees.
 	Subscriptions []string
-	State         SourceState
-	Error         string    // with its remedy
-	Updated       time.Time // when its data was last known to be current
-	RetryAt       time.Time
-	Note          string // what its data is, where the name does not say
+	// Scope narrows that further. The state says nothing of what lies outside it.
+	Scope   GraphScope
+	State   SourceState
+	Error   string    // with its remedy
+	Updated time.Time // when its data was last known to be current
+	RetryAt time.Time
+	Note    string // what its data is, where the name does not say
 }
 
 // Name is the source as reports show it: azure/vms, or the context and its feed.
@@ -71,6 +74,7 @@ func (s Source) Troubled() bool { return s.State != SourceLive && s.State != Sou
 type Pass struct {
 	Feed          Feed
 	Subscriptions []string
+	Scope         GraphScope
 	Started       time.Time
 }
 

@@ -63,6 +63,12 @@ const (
 	LabelNodePool  = "karpenter.sh/nodepool"
 )
 
+// These tags end in the name of a cluster.
+const (
+	clusterAPITagPrefix = "sigs.k8s.io_cluster-api-provider-azure_cluster_"
+	gardenerTagPrefix   = "kubernetes.io-cluster-"
+)
+
 // OwnerTags is what a resource's tags say of who made it.
 type OwnerTags struct {
 	ClusterAPI string // the name of the cluster
@@ -101,9 +107,9 @@ func (o *OwnerTags) Read(tags Tags) {
 		case strings.EqualFold(key, TagPool):
 			o.Pool = value
 		default:
-			if name, ok := cutPrefixFold(key, "sigs.k8s.io_cluster-api-provider-azure_cluster_"); ok && strings.EqualFold(value, "owned") {
+			if name, ok := cutPrefixFold(key, clusterAPITagPrefix); ok && strings.EqualFold(value, "owned") {
 				o.ClusterAPI = name
-			} else if name, ok := cutPrefixFold(key, "kubernetes.io-cluster-"); ok {
+			} else if name, ok := cutPrefixFold(key, gardenerTagPrefix); ok {
 				o.Gardener = name
 			}
 		}
@@ -121,6 +127,11 @@ func cutPrefixFold(text, prefix string) (string, bool) {
 func TaggedCluster(tags Tags) string {
 	owner := tags.Owners()
 	return cmp.Or(owner.Cluster, owner.ClusterAPI, owner.Gardener)
+}
+
+// ClusterTagTexts lists texts of which the JSON of any tags that name the cluster has one, ignoring case.
+func ClusterTagTexts(name string) []string {
+	return []string{`"` + TagCluster + `":"` + name + `"`, clusterAPITagPrefix + name + `"`, gardenerTagPrefix + name + `"`}
 }
 
 // ApplyTags returns have with the declared tags set, and without those that an

@@ -27,6 +27,7 @@ type Cluster interface {
 	ListPodsOn(ctx context.Context, node string) ([]*model.Pod, error)
 	// PendingPods lists the pods that wait for a node. It may answer from a watch.
 	PendingPods(ctx context.Context) ([]*model.PendingPod, error)
+	FindPods(ctx context.Context, query model.PodQuery) ([]*model.Pod, error)
 	// Evict asks once, with the pod's UID as a precondition. A negative grace is the pod's own.
 	// A pod that is gone, or replaced under its name, is not found.
 	Evict(ctx context.Context, pod *model.Pod, graceSeconds int) error
@@ -52,6 +53,10 @@ type Cache interface {
 	// once they are synced, or with the fault that prevents it. The channel holds a value
 	// whenever something has changed since it was last emptied.
 	Watch(ctx context.Context) (<-chan struct{}, error)
+	// WatchNodes is Watch for nodes and budgets alone. It makes no pod known.
+	WatchNodes(ctx context.Context) error
+	// PodsWatched reports whether the pods are synced already, so that Watch has none to list.
+	PodsWatched() bool
 
 	// WatchFault is why the cache has stopped following the cluster while a Watch is held, or nil.
 	WatchFault() error

@@ -15,6 +15,9 @@ import (
 // identityTimeout allows for a server that queues requests. One that is down fails sooner.
 const identityTimeout = time.Minute
 
+// planPatience is how long a plan waits out Azure's throttles before it is refused.
+const planPatience = 30 * time.Second
+
 // Plan works out what a request would do, and writes nothing. What stands in
 // the way is in the plan's blockers; an error is a mistake in the request.
 func (e *Engine) Plan(ctx context.Context, request Request) (*Plan, error) {
@@ -26,6 +29,7 @@ func (e *Engine) Plan(ctx context.Context, request Request) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	ctx = model.WithPatience(ctx, planPatience)
 	plan := &Plan{Kind: request.Kind(), Title: string(request.Kind()), Command: draft.Args(), Targets: []Target{}}
 	err = Safely(func() error { return definition.plan(ctx, e.env, draft.Request(), plan) })()
 	if ctx.Err() != nil {

@@ -45,6 +45,7 @@ type app struct {
 	loader  loader
 	panes   panes.Panes
 	watcher podWatcher
+	counter podWatcher
 	notice
 	dialog dialog.Dialog
 	// quitting is the last question about quitting, which a second ctrl+c answers.
@@ -159,7 +160,7 @@ func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	// A page that has just been opened is blank for a moment; the last frame stays until it is not.
 	if a.Page().Ready() || !a.loader.awaited {
 		a.frame = a.painter.Paint(a.compose())
-		commands = append(commands, a.watchPods())
+		commands = append(commands, a.watchPods(), a.countPods())
 	}
 	return a, tea.Batch(commands...)
 }

@@ -7,6 +7,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ui/page"
 )
@@ -38,9 +39,16 @@ func (a *app) followFleet(changed <-chan struct{}, rest time.Duration) tea.Cmd {
 		return func(a *app) tea.Cmd {
 			a.fleet = summed.WithJobs(a.jobs)
 			a.chooseHome()
-			return tea.Batch(a.refresh(), a.followFleet(changed, coalesce))
+			return tea.Batch(a.refresh(), a.followFleet(changed, restAfter(summed)))
 		}
 	})
+}
+
+// restAfter grows with a large fleet, since each snapshot has its rows sorted again. That keeps
+// the work and the garbage of a second the same, and the keys as quick, at any size.
+func restAfter(f *page.Fleet) time.Duration {
+	const machinesPerRest = 10_000
+	return max(coalesce, coalesce*time.Duration(f.MachineCount)/machinesPerRest)
 }
 
 // followJobs waits for the next listing of jobs, shows it, and starts over.
@@ -97,7 +105,7 @@ func (a *app) readAgain() tea.Cmd {
 	})
 }
 
-// podWatcher tells Options.Watch which clusters are in view, in order and one call at a time.
+// podWatcher tells Options.Watch or Options.CountPods what is in view, in order and one call at a time.
 type podWatcher struct {
 	told []string
 	busy bool
@@ -117,5 +125,22 @@ func (a *app) watchPods() tea.Cmd {
 	return a.Go(func(context.Context) func() {
 		watch(clusters)
 		return func() { a.watcher.busy = false }
+	})
+}
+
+func (a *app) countPods() tea.Cmd {
+	count, list := a.options.CountPods, page.AsList(a.Page())
+	if count == nil || list == nil || a.counter.busy {
+		return nil
+	}
+	machines := slices.DeleteFunc(list.UncountedInView(a.fleet), func(m *model.Machine) bool { return slices.Contains(a.counter.told, m.Key) })
+	if len(machines) == 0 {
+		return nil
+	}
+	// The rows of the last call are not asked for again: their counts are on the way, or cannot be had.
+	a.counter = podWatcher{told: model.Map(list.UncountedInView(a.fleet), func(m *model.Machine) string { return m.Key }), busy: true}
+	return a.Go(func(ctx context.Context) func() {
+		count(ctx, machines)
+		return func() { a.counter.busy = false }
 	})
 }

@@ -56,6 +56,8 @@ type Options struct {
 	Workloads page.Workloads
 	// Watch is told the names of the clusters whose pods are in view, when they change.
 	Watch func(clusters []string)
+	// CountPods, if set, is told of the machines on screen whose cluster's pods are still being listed.
+	CountPods func(context.Context, []*model.Machine)
 	// Refresh asks the sources to read again now.
 	Refresh func()
 	// Connect reaches an AKS cluster that has no context. admin is the consent to fetch its admin key.

@@ -4,6 +4,7 @@ package auth
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -215,11 +216,7 @@ func Principal(token string) string {
 		UniqueName             string `json:"unique_name"`
 		Resource               string `json:"xms_mirid"`
 	}
-	if parts := strings.Split(token, "."); len(parts) == 3 {
-		if payload, err := base64.RawURLEncoding.DecodeString(parts[1]); err == nil {
-			_ = json.Unmarshal(payload, &claims) // tokens may be opaque
-		}
-	}
+	readClaims(token, &claims)
 	name := cmp.Or(claims.UPN, claims.Email, claims.UniqueName)
 	switch {
 	case name != "":
@@ -231,4 +228,21 @@ func Principal(token string) string {
 		name = cmp.Or(claims.OID, "unnamed principal")
 	}
 	return model.Clean(name)
+}
+
+// PrincipalID is the tenant and object ID in a token. A token without them stands for itself, by its hash.
+func PrincipalID(token string) string {
+	var claims struct{ TID, OID string }
+	if readClaims(token, &claims); claims.TID == "" || claims.OID == "" {
+		return fmt.Sprintf("%x", sha256.Sum256([]byte(token)))
+	}
+	return claims.TID + "/" + claims.OID
+}
+
+func readClaims(token string, claims any) {
+	if parts := strings.Split(token, "."); len(parts) == 3 {
+		if payload, err := base64.RawURLEncoding.DecodeString(parts[1]); err == nil {
+			_ = json.Unmarshal(payload, claims) // tokens may be opaque
+		}
+	}
 }

@@ -26,6 +26,8 @@ type directRead struct {
 	name  string
 	every time.Duration
 	read  func(context.Context) error
+	// asOf, if set, is where read notes the time of its answer, which may be older than the call.
+	asOf *time.Time
 }
 
 // partlyRead is the failure of a read that brought some of what it was for.
@@ -103,7 +105,9 @@ func (f *directReader) read(ctx context.Context, s directRead, state *readState)
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if err == nil {
+	if err == nil && s.asOf != nil && s.asOf.Before(started) {
+		*state = readState{updated: *s.asOf, due: s.asOf.Add(s.every)}
+	} else if err == nil {
 		*state = readState{updated: started, due: time.Now().Add(s.every)}
 	} else {
 		*state = readState{updated: state.updated, due: time.Now().Add(retryIn(err, state.failures, s.every)), failure: err, failures: state.failures + 1}

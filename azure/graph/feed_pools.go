@@ -19,9 +19,10 @@ func init() { directFeeds[model.FeedPools] = poolsFeed }
 // poolsFeed reads what the graph lacks: the machines of aks-machines pools, each pool's latest
 // image, the VMs that only a Node names, and the NICs of instances that match no Node.
 func poolsFeed(p *Poller) readLister {
-	latest := &latestImages{client: p.client}
+	latest := &latestImages{client: p.client, shared: sharedImages{cache: p.options.Images, kinds: map[string]*sharedImage{}}}
 	return func(pools []*model.Pool) []directRead {
 		var reads []directRead
+		kinds := imageKinds(pools)
 		for _, pool := range pools {
 			if !hasFacts(pool) {
 				continue
@@ -30,7 +31,14 @@ func poolsFeed(p *Poller) readLister {
 			if pool.Kind.Has(model.MachineResources) {
 				s.every = p.interval(model.FeedPools)
 			}
-			s.read = func(ctx context.Context) error { return p.readPoolFacts(ctx, pool, latest) }
+			var imageRead time.Time
+			s.read = func(ctx context.Context) (err error) {
+				imageRead, err = p.readPoolFacts(ctx, pool, kinds[pool], latest)
+				return err
+			}
+			if s.every == imagesEvery {
+				s.asOf = &imageRead
+			}
 			reads = append(reads, s)
 		}
 		return slices.Concat(reads, p.agentPools(pools), p.hiddenMachines(pools), p.unlistedVMs(pools), p.instanceNICs(pools))
@@ -45,24 +53,25 @@ func hasFacts(pool *model.Pool) bool {
 	return pool.Kind.Has(model.Declared) && imageFamily(pool) != ""
 }
 
-func (p *Poller) readPoolFacts(ctx context.Context, pool *model.Pool, latest *latestImages) error {
+// readPoolFacts also returns when the image was read.
+func (p *Poller) readPoolFacts(ctx context.Context, pool *model.Pool, kind string, latest *latestImages) (time.Time, error) {
 	facts := model.PoolFacts{Read: time.Now()}
 	var err error
 	if pool.Kind.Has(model.MachineResources) {
 		facts.Machines, err = p.client.ListMachines(ctx, pool.PoolRef)
 		if err != nil {
-			return err
+			return time.Time{}, err
 		}
 	}
-	image, err := latest.of(ctx, pool)
+	image, err := latest.of(ctx, pool, kind)
 	facts.Latest, facts.ImageProblem, facts.ImageDenied = image.image, image.problem, image.denied
 	if ctx.Err() == nil {
 		p.sink.SetPoolFacts(pool.PoolRef, facts)
 	}
 	if err != nil && model.ClassOf(err) != model.FaultLogin {
-		return partlyRead{err}
+		return image.read, partlyRead{err}
 	}
-	return err
+	return image.read, err
 }
 
 type latestImage struct {
@@ -76,23 +85,24 @@ type latestImage struct {
 type latestImages struct {
 	client *azure.Client
 	known  sync.Map // by pool and image family
+	shared sharedImages
 }
 
 // of returns an error where trying again soon may help, or where a denial hides whether the pool is up to date.
 // Any other failure is shown on the pool, and leaves the feed live.
-func (l *latestImages) of(ctx context.Context, pool *model.Pool) (latestImage, error) {
+func (l *latestImages) of(ctx context.Context, pool *model.Pool, kind string) (latestImage, error) {
 	key := pool.String() + " " + string(imageFamily(pool))
 	cached, _ := l.known.Load(key)
 	latest, _ := cached.(latestImage)
 	if pool.Kind.Has(model.MachineResources) && time.Since(latest.read) < imagesEvery {
 		return latest, nil
 	}
-	image, err := readLatestImage(ctx, l.client, pool)
+	image, read, err := l.read(ctx, pool, kind)
 	switch class := model.ClassOf(err); {
 	case err == nil && image == "":
 		latest = latestImage{problem: "Azure offers no version of the pool's image in all of its regions", read: time.Now()}
 	case err == nil:
-		latest = latestImage{image: image, read: time.Now()}
+		latest = latestImage{image: image, read: read}
 	case class == model.FaultForbidden && pool.Follows:
 		return latestImage{problem: err.Error(), denied: true}, err
 	case class == model.FaultNotFound || class == model.FaultInvalid || class == model.FaultForbidden:
@@ -104,6 +114,16 @@ func (l *latestImages) of(ctx context.Context, pool *model.Pool) (latestImage, e
 	}
 	l.known.Store(key, latest)
 	return latest, nil
+}
+
+// read shares the question among the pools of a kind, unless that is "".
+func (l *latestImages) read(ctx context.Context, pool *model.Pool, kind string) (model.Image, time.Time, error) {
+	ask := func() (model.Image, error) { return readLatestImage(ctx, l.client, pool) }
+	if kind != "" {
+		return l.shared.of(ctx, kind, ask)
+	}
+	image, err := ask()
+	return image, time.Now(), err
 }
 
 // readLatestImage reads what AKS offers, or else the newest version that every region of the pool has.

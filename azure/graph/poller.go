@@ -38,6 +38,10 @@ type Options struct {
 	Clusters func() []*model.Cluster
 	// SpareQuery has Once read disks and public IPs in one query, which leaves a place in the quota for Resource Health.
 	SpareQuery bool
+	// Scope narrows every query but that for clusters.
+	Scope model.GraphScope
+	// Images, if set, spares a subscription with many pools its questions about their latest images.
+	Images ImageCache
 }
 
 // Poller keeps a sink current with Azure. Each feed goes at its own pace, so
@@ -56,6 +60,7 @@ func NewPoller(client *azure.Client, sink model.CloudSink, options Options) *Pol
 		options.Interval = defaultInterval
 	}
 	options.Subscriptions = slices.Compact(slices.Sorted(slices.Values(options.Subscriptions)))
+	options.Scope = expressible(options.Scope)
 	return &Poller{client: client, sink: sink, options: options}
 }
 
@@ -110,8 +115,11 @@ func (p *Poller) queryReaders(feeds []model.Feed) (readers []*queryReader) {
 		}
 		for _, scope := range scopes {
 			source := model.Source{Feed: feed, Subscriptions: scope, State: model.SourceSyncing}
+			if feed != model.FeedClusters {
+				source.Scope = p.options.Scope
+			}
 			p.sink.SetSource(source)
-			readers = append(readers, &queryReader{query: queries[feed], client: p.client, sink: p.sink, source: source, rows: maxRows})
+			readers = append(readers, &queryReader{query: queries[feed].within(source.Scope), client: p.client, sink: p.sink, source: source, rows: maxRows})
 		}
 	}
 	return readers

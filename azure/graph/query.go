@@ -19,7 +19,7 @@ import (
 var queries = map[model.Feed]query{}
 
 // query is a Resource Graph query, and the way to read its rows. The text is
-// constant and the scope goes in the request, so no outside text reaches KQL.
+// constant and the subscriptions go in the request. Only within adds outside text, and only plain names.
 type query struct {
 	text   string
 	decode func(page json.RawMessage, shared *interner) (model.Resources, error)
@@ -48,12 +48,12 @@ type queryReader struct {
 
 // read makes one pass. The sink drops missing rows only after a pass that brought every page.
 func (r *queryReader) read(ctx context.Context) error {
-	pass := model.Pass{Feed: r.source.Feed, Subscriptions: r.source.Subscriptions, Started: time.Now()}
+	pass := model.Pass{Feed: r.source.Feed, Subscriptions: r.source.Subscriptions, Scope: r.source.Scope, Started: time.Now()}
 	pages, err := r.readPages(ctx, pass)
 	switch {
 	case err == nil:
 		r.sink.EndPass(pass)
-		r.source = model.Source{Feed: r.source.Feed, Subscriptions: pass.Subscriptions, State: model.SourceLive, Updated: pass.Started}
+		r.source = model.Source{Feed: r.source.Feed, Subscriptions: pass.Subscriptions, Scope: pass.Scope, State: model.SourceLive, Updated: pass.Started}
 		if err = r.checkScope(ctx); err != nil {
 			r.source.State, r.source.Error = model.SourcePartial, err.Error()
 		}

@@ -23,7 +23,8 @@ type sender struct {
 	versions apiVersions
 }
 
-// Do repeats a request only when its api-version was refused, which proves that it did nothing.
+// Do repeats a request only when its api-version was refused, which proves that it did nothing,
+// or when it is a read whose context has the patience for a throttle.
 func (s *sender) Do(request *policy.Request) (*http.Response, error) {
 	raw := request.Raw()
 	// The transport checks too. Checking here saves a refused request the login and the wait for the rate limits.
@@ -39,6 +40,9 @@ func (s *sender) Do(request *policy.Request) (*http.Response, error) {
 	for key := versionKeyOf(raw.URL); ; {
 		s.versions.apply(key, raw.URL)
 		response, err := s.try(request)
+		if raw.Method == http.MethodGet && model.WaitOutThrottle(raw.Context(), err) {
+			continue
+		}
 		refused, answered := errors.AsType[*armerror.Refusal](err)
 		if !answered || refused.Class != model.FaultInvalid || !s.versions.fallBack(key, raw.URL.Query().Get("api-version"), refused.Body) {
 			return response, err

@@ -19,6 +19,7 @@ import (
 // Limiter paces every request of a Client within Azure's buckets.
 type Limiter struct {
 	hourly bool
+	ledger Ledger // may be nil
 
 	mu        sync.Mutex
 	buckets   map[bucketKey]*bucket
@@ -69,7 +70,10 @@ func (l *Limiter) Wait(ctx context.Context, r Route) error {
 	}
 	shared := r
 	shared.resource = limit{}
-	return l.take(ctx, r, shared, background)
+	if err := l.take(ctx, r, shared, background); err != nil {
+		return err
+	}
+	return l.takeShared(ctx, r, background)
 }
 
 // take takes a token from every bucket of part at the same moment.

@@ -16,7 +16,9 @@ import (
 	"github.com/fleettui/fleettui/azure"
 	"github.com/fleettui/fleettui/azure/graph"
 	"github.com/fleettui/fleettui/azure/prices"
+	"github.com/fleettui/fleettui/azure/ratelimit"
 	"github.com/fleettui/fleettui/internal/config"
+	"github.com/fleettui/fleettui/internal/diskcache"
 	"github.com/fleettui/fleettui/kube"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/store"
@@ -30,6 +32,8 @@ type Options struct {
 	Config     *config.Config
 	Kubeconfig *kube.Config
 	StateDir   string
+	// Cache holds the last fleet, slow answers and the request budgets that processes share. It may be left out.
+	Cache diskcache.Dir
 
 	// Contexts and Clusters narrow the view to those they name. Subscriptions replace the config's.
 	Contexts      []string
@@ -112,7 +116,7 @@ func New(options Options) (*App, error) {
 		}
 		env.Cloud = a.Azure
 		a.sink = &cloudSink{Store: a.Store, app: a}
-		a.poller = a.newPoller(graph.Options{Pools: func() []*model.Pool { return a.Store.Snapshot().Pools() }})
+		a.poller = a.newPoller(graph.Options{Images: imageCache{app: a}, Pools: func() []*model.Pool { return a.Store.Snapshot().Pools() }})
 	}
 	if a.Prices, err = newPriceBook(options); err != nil {
 		return nil, err
@@ -135,6 +139,8 @@ func newAzure(options Options, store *store.Store) (*azure.Client, error) {
 	client := AzureOptions(options.Config)
 	client.ReadOnly, client.Transport, client.Log = options.ReadOnly, options.Transport, options.Log
 	client.ReadOnlyEntry = func(id model.ID) string { return store.ReadOnly().Resource(id) }
+	// The budgets are not kept by login, since AKS counts a subscription's requests whoever sends them.
+	client.Ledger = diskcache.Map[ratelimit.Spent]{File: diskcache.Open[map[string]ratelimit.Spent](options.Cache, "budgets", client.Cloud, client.Endpoint, client.Tenant)}
 	if options.Metrics != nil {
 		client.OnThrottle = options.Metrics.Throttled
 	}

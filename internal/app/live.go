@@ -131,7 +131,9 @@ func (s *cloudSink) AddPage(pass model.Pass, page model.Resources) {
 
 // SetSource lets a feed that has been read stay live while it is read again.
 func (s *cloudSink) SetSource(source model.Source) {
-	live := func(old model.Source) bool { return old.Name() == source.Name() && old.State == model.SourceLive }
+	live := func(old model.Source) bool {
+		return old.Name() == source.Name() && old.State == model.SourceLive && old.Scope.Covers(source.Scope)
+	}
 	if source.State != model.SourceSyncing || source.Feed == model.FeedPools || !slices.ContainsFunc(s.Snapshot().Sources, live) {
 		s.Store.SetSource(source)
 	}

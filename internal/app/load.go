@@ -36,10 +36,13 @@ func (a *App) Load(ctx context.Context, feeds ...model.Feed) ([]model.Source, er
 	}
 	a.loadSetAside()
 	a.follow(everyCluster)
-	a.readGraph(ctx, feeds)
+	a.watchPods(feeds) // of the clusters that are known without Azure
+	reading := a.newGraphRead(feeds, everyCluster)
+	reading.first(ctx)
 	a.watchPods(feeds)
 	a.await(ctx, loadLimit, allAnswered(everyCluster, feeds))
-	a.readDirect(ctx, feeds, func() []*model.Pool { return a.Store.Snapshot().Pools() })
+	reading.widen(ctx)
+	a.readDirect(ctx, feeds, reading.scope, func() []*model.Pool { return a.Store.Snapshot().Pools() })
 	return sourcesOf(a.Store.Snapshot(), feeds), cmp.Or(context.Cause(ctx), a.checkView())
 }
 
@@ -79,14 +82,14 @@ func (a *App) readGraph(ctx context.Context, feeds []model.Feed) {
 
 // readDirect is the last stage of a load. It reads the needed feeds that come from ARM, for
 // the given pools. The detail feeds are read beside them, and cut short after model.DetailWait.
-func (a *App) readDirect(ctx context.Context, feeds []model.Feed, pools func() []*model.Pool) {
+func (a *App) readDirect(ctx context.Context, feeds []model.Feed, scope model.GraphScope, pools func() []*model.Pool) {
 	var reading sync.WaitGroup
 	defer reading.Wait()
 	if details := slices.DeleteFunc(slices.Clone(feeds), func(feed model.Feed) bool { return !feed.Spec().Detail }); len(details) > 0 {
 		reading.Go(func() {
 			ctx, cancel := context.WithTimeout(ratelimit.Background(ctx), model.DetailWait)
 			defer cancel()
-			a.read(ctx, details, graph.Options{Pools: pools})
+			a.read(ctx, details, graph.Options{Pools: pools, Scope: scope})
 			a.await(ctx, model.DetailWait, func(snapshot *model.Snapshot) bool {
 				return !slices.ContainsFunc(snapshot.Details, func(s model.Source) bool { return s.State == model.SourceSyncing && slices.Contains(details, s.Feed) })
 			})
@@ -101,7 +104,7 @@ func (a *App) readDirect(ctx context.Context, feeds []model.Feed, pools func() [
 			a.loadPrices(limited) // for the machines that only ARM lists
 		}()
 	}
-	a.read(ctx, neededFrom(model.FromARM, feeds), graph.Options{Pools: pools})
+	a.read(ctx, neededFrom(model.FromARM, feeds), graph.Options{Pools: pools, Images: imageCache{app: a, writeOnly: true}})
 }
 
 // read reads feeds from Azure once. Failures show in their sources.

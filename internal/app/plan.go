@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
@@ -119,9 +120,12 @@ func (a *App) loadTargets(ctx context.Context, t targets) error {
 	a.follow(t.mayHold)
 	graphCtx, graphRead := context.WithCancel(ctx)
 	defer graphRead()
+	reading := a.newGraphRead(t.feeds, t.mayHold)
+	var finished atomic.Bool
 	a.spawn(func(context.Context) {
 		defer graphRead()
-		a.readGraph(graphCtx, t.feeds)
+		reading.first(graphCtx)
+		finished.Store(true)
 	})
 
 	if t.nodesOnly {
@@ -134,8 +138,13 @@ func (a *App) loadTargets(ctx context.Context, t targets) error {
 	allSettled := allAnswered(t.mayHold, t.feeds)
 	a.await(ctx, loadLimit, func(snapshot *model.Snapshot) bool { return allSettled(snapshot) || t.ready(snapshot) })
 	a.await(ctx, stragglerGrace, allSettled)
+	var scope model.GraphScope
+	if finished.Load() && (!t.nodesOnly || !t.ready(a.Store.Snapshot())) {
+		reading.widen(ctx)
+		scope = reading.scope
+	}
 
-	a.readDirect(ctx, t.feeds, func() []*model.Pool { return t.poolsToRead(a.Store.Snapshot()) })
+	a.readDirect(ctx, t.feeds, scope, func() []*model.Pool { return t.poolsToRead(a.Store.Snapshot()) })
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}

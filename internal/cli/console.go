@@ -23,6 +23,7 @@ func (s *session) console(ctx context.Context) error {
 	if err := cmp.Or(s.needFleet(), s.app.FindClusters(ctx), s.serveMetrics()); err != nil {
 		return err
 	}
+	options.Store = s.app.WarmStart()
 	s.app.Live()
 
 	release := process.GuardTerminal()
@@ -54,6 +55,7 @@ func (s *session) consoleOptions() (ui.Options, error) {
 			return drain.Inspect(ctx, s.app.Engine.Env(), cluster, node)
 		},
 		Watch:     func(clusters []string) { s.app.Focus(clusters...) },
+		CountPods: s.app.CountPodsFirst,
 		Refresh:   s.app.Refresh,
 		History:   s.app.History(),
 		Workloads: s.app.Workloads(),

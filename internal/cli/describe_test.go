@@ -138,7 +138,7 @@ func TestProblemsHaveOneRowForEachCauseWithinTheQuota(t *testing.T) {
 // The share is 7 queries in 5 s. A command that needed an eighth would wait for it, or go without health.
 func TestHealthFitsInTheShareOfResourceGraphsQuota(t *testing.T) {
 	rig.Run(t, sickFleet, func(t *testing.T, r *rig.Rig) {
-		for command, want := range map[string]int{"get pools": 5, "get machines": 6, "get problems": 7, "describe apps": 6} {
+		for command, want := range map[string]int{"get pools": 5, "get machines": 5, "get machines -o wide": 6, "get problems": 7, "describe apps": 6} {
 			time.Sleep(time.Minute) // for Resource Graph's quota
 			before, queries := len(r.World.Requests()), 0
 			fleettui(t, r, strings.Fields(command)...).Exits(exitDone)

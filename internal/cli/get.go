@@ -99,7 +99,7 @@ func fromFleet[R any](feeds []model.Feed, rows func(*model.Snapshot) []R) reader
 		if s.flags.noAzure && slices.Contains(feeds, model.FeedDisks) {
 			s.notef("With --no-azure, orphans and capacity are not known.")
 		}
-		sources, err := s.app.Load(ctx, feeds...)
+		sources, err := s.app.Load(ctx, slices.DeleteFunc(slices.Clone(feeds), func(feed model.Feed) bool { return slices.Contains(s.unneeded, feed) })...)
 		if err == nil && slices.Contains(feeds, model.FeedDisks) {
 			var orphans []*model.Orphan
 			orphans, err = s.app.Orphans(ctx)

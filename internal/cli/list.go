@@ -43,6 +43,7 @@ func printList[R any](ctx context.Context, c *cli, flags *getFlags, base *table.
 		if l.table, err = base.Priced(s.app.Store.Snapshot().Prices).With(flags.columns...); err != nil {
 			return err
 		}
+		s.unneeded = l.table.Unneeded(s.flags.output.Format, l.filter, l.order)
 		if flags.timeout > 0 {
 			var cancel context.CancelFunc
 			ctx, cancel = context.WithTimeoutCause(ctx, flags.timeout, errTimeout)

@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"context"
+	"errors"
 	"net"
 	"net/http"
 	"os"
@@ -23,8 +24,8 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	defer func() { _ = os.RemoveAll(home) }()
-	// Only the xdg package is to see the empty config folder: the go command keeps its settings in the real one.
-	configHome := os.Getenv("XDG_CONFIG_HOME")
+	// Only the xdg package is to see the empty folders: the go command keeps its settings and its cache in the real ones.
+	configHome, cacheHome := os.Getenv("XDG_CONFIG_HOME"), os.Getenv("XDG_CACHE_HOME")
 	for _, variable := range rig.Isolation(home) {
 		name, value, _ := strings.Cut(variable, "=")
 		if err := os.Setenv(name, value); err != nil {
@@ -32,7 +33,7 @@ func TestMain(m *testing.M) {
 		}
 	}
 	xdg.Reload()
-	if err := os.Setenv("XDG_CONFIG_HOME", configHome); err != nil {
+	if err := errors.Join(os.Setenv("XDG_CONFIG_HOME", configHome), os.Setenv("XDG_CACHE_HOME", cacheHome)); err != nil {
 		panic(err)
 	}
 	m.Run()

@@ -18,6 +18,7 @@ import (
 	"github.com/fleettui/fleettui/azure/auth"
 	"github.com/fleettui/fleettui/internal/app"
 	"github.com/fleettui/fleettui/internal/config"
+	"github.com/fleettui/fleettui/internal/diskcache"
 	"github.com/fleettui/fleettui/internal/metrics"
 	"github.com/fleettui/fleettui/kube"
 	"github.com/fleettui/fleettui/model"
@@ -36,6 +37,7 @@ type session struct {
 	keptDir    string // for logs and exports, which outlast a demo's state folder
 	metrics    *metrics.Metrics
 	details    []model.Source // that only explain the rows of a list
+	unneeded   []model.Feed   // those that fill no column of a `get`
 
 	stopMetrics func()
 	closers     []func()
@@ -76,7 +78,7 @@ func (s *session) wire(ctx context.Context) error {
 	if flags.demo {
 		options.Transport, err = s.startDemo(ctx)
 	} else {
-		err = s.readFiles()
+		options.Cache, err = s.cacheFolder(), s.readFiles()
 	}
 	if err != nil {
 		return err
@@ -109,6 +111,14 @@ func (c *cli) configPath() string {
 
 func (c *cli) stateFolder() string {
 	return cmp.Or(c.flags.stateDir, filepath.Join(xdg.StateHome, "fleettui"))
+}
+
+// cacheFolder is none if the network is replaced, since two simulated worlds may have one address.
+func (c *cli) cacheFolder() diskcache.Dir {
+	if c.transport != nil {
+		return diskcache.Dir{}
+	}
+	return diskcache.Dir{Path: filepath.Join(xdg.CacheHome, "fleettui", "cache"), Version: version}
 }
 
 func (s *session) readFiles() (err error) {

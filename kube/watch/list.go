@@ -10,10 +10,12 @@ package watch
 import (
 	"cmp"
 	"context"
+	"io"
 	"net/http"
 	"net/url"
 	"strconv"
 
+	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleettui/fleettui/kube/apiclient"
@@ -29,6 +31,8 @@ type Collection[W any] struct {
 	FieldSelector string
 	Keep          wire.Fields // nil keeps all
 	FirstPage     int         // its size, when smaller than the others
+	// FromWatchCache lists what the API server's own cache holds, which may trail by a moment.
+	FromWatchCache bool
 }
 
 // List reads a whole collection and trims each object.
@@ -53,28 +57,54 @@ func (l Collection[W]) request() apiclient.Request {
 
 // walk reads one consistent list, page by page, and returns its resource version.
 func (l Collection[W]) walk(ctx context.Context, api *apiclient.Client, each func(*W), pageDone func()) (string, error) {
-	request := l.request()
-	request.Query.Set("limit", strconv.Itoa(cmp.Or(l.FirstPage, pageSize)))
+	ctx, cancel := context.WithCancel(ctx)
+	next := l.ask(ctx, api, cmp.Or(l.FirstPage, pageSize), "")
+	defer func() {
+		if cancel(); next != nil {
+			if body, err := next(); err == nil {
+				_ = body.Close()
+			}
+		}
+	}()
 	for {
-		meta, err := l.page(ctx, api, request, each)
-		if err != nil {
+		body, err := next()
+		if next = nil; err != nil {
 			return "", err
 		}
-		if meta.Continue == "" {
+		// A page names the next before its items, so the server makes that one while this one is decoded.
+		meta, err := wire.StreamList(body, l.Keep, func(meta metav1.ListMeta) {
+			if meta.Continue != "" && next == nil {
+				next = l.ask(ctx, api, pageSize, meta.Continue)
+			}
+		}, each)
+		_ = body.Close()
+		if err != nil {
+			return "", api.DecodeFault(ctx, err)
+		}
+		if next == nil {
 			return meta.ResourceVersion, nil
 		}
 		pageDone()
-		request.Query.Set("limit", strconv.Itoa(pageSize))
-		request.Query.Set("continue", meta.Continue)
 	}
 }
 
-func (l Collection[W]) page(ctx context.Context, api *apiclient.Client, request apiclient.Request, each func(*W)) (metav1.ListMeta, error) {
-	body, err := api.Open(ctx, request)
-	if err != nil {
-		return metav1.ListMeta{}, err
+// ask requests a page in the background. Its result waits for the reply.
+func (l Collection[W]) ask(ctx context.Context, api *apiclient.Client, limit int, token string) func() (io.ReadCloser, error) {
+	request := l.request()
+	request.Query.Set("limit", strconv.Itoa(limit))
+	if token != "" {
+		request.Query.Set("continue", token)
+	} else if l.FromWatchCache {
+		request.Query.Set("resourceVersion", "0")
 	}
-	defer func() { _ = body.Close() }()
-	meta, err := wire.DecodeList(body, l.Keep, each)
-	return meta, api.DecodeFault(ctx, err)
+	var body io.ReadCloser
+	var asking errgroup.Group
+	asking.Go(func() (err error) {
+		body, err = api.Open(ctx, request)
+		return err
+	})
+	return func() (io.ReadCloser, error) {
+		err := asking.Wait()
+		return body, err
+	}
 }

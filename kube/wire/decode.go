@@ -78,9 +78,14 @@ func Decode(data []byte, into any, keep Fields) error {
 // DecodeList hands over the items of a list as they arrive, so that a page is never in memory whole.
 // each may keep the parts of an item, and not the item itself.
 func DecodeList[W any](body io.Reader, keep Fields, each func(*W)) (metav1.ListMeta, error) {
+	return StreamList(body, keep, func(metav1.ListMeta) {}, each)
+}
+
+// StreamList is DecodeList, and also hands over the list's metadata as soon as it has arrived.
+func StreamList[W any](body io.Reader, keep Fields, begin func(metav1.ListMeta), each func(*W)) (metav1.ListMeta, error) {
 	reader := bufio.NewReaderSize(body, 32<<10)
 	if prefix, _ := reader.Peek(len(protobufPrefix)); !bytes.Equal(prefix, protobufPrefix) {
-		return decodeJSONList(reader, each)
+		return decodeJSONList(reader, begin, each)
 	}
 	_, _ = reader.Discard(len(protobufPrefix)) // just peeked
 
@@ -103,7 +108,9 @@ func DecodeList[W any](body io.Reader, keep Fields, each func(*W)) (metav1.ListM
 		left -= protowire.SizeTag(number) + protowire.SizeBytes(size)
 		switch number {
 		case listMetadata:
-			err = meta.Unmarshal(value)
+			if err = meta.Unmarshal(value); err == nil {
+				begin(meta)
+			}
 		case listItems:
 			*item = *new(W)
 			if err = items.message(value, item); err == nil {
@@ -157,7 +164,7 @@ func readValue(reader io.Reader, buffer []byte, size int) ([]byte, error) {
 	return buffer, err
 }
 
-func decodeJSONList[W any](reader io.Reader, each func(*W)) (metav1.ListMeta, error) {
+func decodeJSONList[W any](reader io.Reader, begin func(metav1.ListMeta), each func(*W)) (metav1.ListMeta, error) {
 	var list struct {
 		Metadata *metav1.ListMeta `json:"metadata"`
 		Items    []*W             `json:"items"`
@@ -168,6 +175,7 @@ func decodeJSONList[W any](reader io.Reader, each func(*W)) (metav1.ListMeta, er
 	if list.Metadata == nil || slices.Contains(list.Items, nil) {
 		return metav1.ListMeta{}, errors.New("it is not a list of objects")
 	}
+	begin(*list.Metadata)
 	for _, item := range list.Items {
 		each(item)
 	}

@@ -128,7 +128,7 @@ func (c *cloudState) setSource(source model.Source) {
 // live reports whether a feed is live for the subscription of an ID.
 func (c *cloudState) live(feed model.Feed, id model.ID) bool {
 	return slices.ContainsFunc(c.sources, func(s model.Source) bool {
-		return s.Feed == feed && s.State == model.SourceLive && inScope(s.Subscriptions, id)
+		return s.Feed == feed && s.State == model.SourceLive && inScope(s.Subscriptions, id) && s.Scope.HoldsGroupOf(id)
 	})
 }
 

@@ -140,6 +140,9 @@ func (v *clusterState) finish(r *join.Row, drift *join.Drifter, now time.Time) {
 	r.Load, r.LoadKnown = model.Load{}, false
 	if r.Node != nil {
 		r.Load, r.LoadKnown = v.watch.loads[r.Node.Name], v.watch.live(model.FeedPods)
+		if load, known := v.watch.early[r.Node.Name]; known {
+			r.Load, r.LoadKnown = load, true
+		}
 	}
 }
 

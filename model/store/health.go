@@ -56,7 +56,7 @@ func (c *cloudState) endHealthPass(pass model.Pass) {
 		}
 	}
 	maps.DeleteFunc(c.health.byVM, func(key model.ID, _ model.Health) bool {
-		gone := read[key] == nil && inScope(pass.Subscriptions, key)
+		gone := read[key] == nil && inScope(pass.Subscriptions, key) && pass.Scope.HoldsGroupOf(key)
 		if gone {
 			changed(key)
 		}

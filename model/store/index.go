@@ -119,7 +119,7 @@ func (x *index[T]) learn(key model.ID, value *T, feed model.Feed, read time.Time
 // sweep drops the rows in a pass's scope that it did not bring.
 func (x *index[T]) sweep(pass model.Pass) {
 	for key, row := range x.rows {
-		if row.feed == pass.Feed && row.seen.Before(pass.Started) && !overlaid(row.learned, pass) && inScope(pass.Subscriptions, key) {
+		if row.feed == pass.Feed && row.seen.Before(pass.Started) && !overlaid(row.learned, pass) && inScope(pass.Subscriptions, key) && pass.Scope.HoldsGroupOf(key) {
 			x.drop(key)
 		}
 	}

@@ -15,7 +15,8 @@ type watchState struct {
 	sources  []model.Source // by feed
 	nodes    map[string]join.Keyed[model.Node]
 	loads    map[string]model.Load
-	wasReady map[string]bool // the Nodes that were seen to stop being Ready
+	early    map[string]model.Load // of single nodes, until the list of all pods has ended
+	wasReady map[string]bool       // the Nodes that were seen to stop being Ready
 	budgets  []*model.PDB
 	claims   []join.Keyed[model.NodeClaim]
 	leases   []model.Lease
@@ -47,6 +48,9 @@ func (w *watchState) live(feed model.Feed) bool {
 func (w *watchState) setSource(source model.Source) {
 	if (source.Feed == model.FeedNodes || source.Feed == model.FeedPods || source.Feed == model.FeedClaims) && w.live(source.Feed) != (source.State == model.SourceLive) {
 		w.rejoin = true
+	}
+	if source.Feed == model.FeedPods && source.State != model.SourceSyncing && w.early != nil {
+		w.early, w.rejoin = nil, true
 	}
 	w.dropSource(source.Feed)
 	w.sources = append(w.sources, source)
@@ -122,11 +126,26 @@ func (s *Store) SetLoads(context string, loads map[string]model.Load) {
 	})
 }
 
+// SetEarlyLoad gives one node's load while the cluster's pods are being listed. It is dropped when that ends, or fails.
+func (s *Store) SetEarlyLoad(context, node string, load model.Load) {
+	s.post(func() {
+		w := s.watch(context)
+		_, known := w.nodes[node]
+		if !known || !slices.ContainsFunc(w.sources, func(s model.Source) bool { return s.Feed == model.FeedPods && s.State == model.SourceSyncing }) {
+			return
+		}
+		if w.early == nil {
+			w.early = map[string]model.Load{}
+		}
+		w.early[node], w.edited[node] = load, struct{}{}
+	})
+}
+
 // StopPods implements ClusterSink.
 func (s *Store) StopPods(context string) {
 	s.post(func() {
 		w := s.watch(context)
-		w.loads, w.rejoin = map[string]model.Load{}, true
+		w.loads, w.early, w.rejoin = map[string]model.Load{}, nil, true
 		w.dropSource(model.FeedPods)
 	})
 }

@@ -270,7 +270,7 @@ func (j *joining) settlePools() []*poolDraft {
 // locate finds the pool in Azure.
 func (j *joining) locate(pool *poolDraft, reads *poolReads) {
 	if j.aks != nil {
-		pool.Location = j.aks.Location
+		pool.Location, pool.NodeOSChannel = j.aks.Location, j.aks.NodeOSChannel
 		if pool.isAgentPool || pool.Kind.Has(model.NodeClaims) {
 			pool.Group = j.aks.NodeGroup()
 		}

@@ -98,6 +98,9 @@ func (s *Store) Subscribe() (changes <-chan struct{}, cancel func()) {
 	return subscriber, cancel
 }
 
+// Wake tells the subscribers to look again.
+func (s *Store) Wake() { s.subscribers.Wake() }
+
 // Snapshot is the fleet with everything that the store was told before the
 // call. If nothing has changed it is the same pointer as last time.
 func (s *Store) Snapshot() *model.Snapshot {

@@ -40,11 +40,11 @@ func share(u model.Usage, of func(model.Amounts) int64) (float64, bool) {
 func usageColumns[R any](usage func(R) model.Usage) []Column[R] {
 	lacks := func(row R) bool { return usage(row).Lacks > 0 }
 	column := func(name string, priority int, of func(model.Amounts) int64) Column[R] {
-		return Column[R]{Name: name, Priority: priority, Percent: true, Unknown: lacks, Number: func(row R) (float64, bool) { return share(usage(row), of) }}
+		return Column[R]{Name: name, Priority: priority, Feed: model.FeedPods, Percent: true, Unknown: lacks, Number: func(row R) (float64, bool) { return share(usage(row), of) }}
 	}
 	return []Column[R]{
 		column("cpu", 3, milliCPU), column("memory", 6, memory), column("gpu", 9, gpus),
-		{Name: "pods", Priority: 1, Unknown: lacks, Number: func(row R) (float64, bool) {
+		{Name: "pods", Priority: 1, Feed: model.FeedPods, Unknown: lacks, Number: func(row R) (float64, bool) {
 			u := usage(row)
 			return float64(u.Load.Pods), u.Nodes > 0
 		}},

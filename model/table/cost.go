@@ -8,7 +8,7 @@ import (
 
 // costColumn is an amount of money, by the hour or by the month. Its name is that of the JSON field.
 func costColumn[R any](per string, column Column[R], of func(R) model.Total[model.Money]) Column[R] {
-	column.Name, column.per = "cost-per-"+per, per
+	column.Name, column.per, column.Feed = "cost-per-"+per, per, model.FeedPrices
 	column.Number = func(row R) (float64, bool) {
 		total := of(row)
 		return total.Sum.Units(), total.Lacks == 0 || total.Sum > 0

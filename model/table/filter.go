@@ -15,7 +15,11 @@ import (
 )
 
 // Filter picks the rows that meet all of its terms.
-type Filter[R any] struct{ terms []term[R] }
+type Filter[R any] struct {
+	terms    []term[R]
+	fields   []string // those that its terms name
+	searches bool     // it may have a term of plain text
+}
 
 // term is one condition of a filter.
 type term[R any] struct {
@@ -47,6 +51,11 @@ func (t *Table[R]) Filter(text string) (*Filter[R], error) {
 		}
 		if len(words) == 0 {
 			return nil, errors.New("! needs something to leave out, as in !Running")
+		}
+		if match := fieldTest.FindStringSubmatch(words[0]); match != nil {
+			filter.fields = append(filter.fields, match[1])
+		} else {
+			filter.searches = true
 		}
 		var next term[R]
 		if next, words, err = t.term(words); err != nil {
@@ -129,7 +138,7 @@ func (t *Table[R]) term(words []string) (compiled term[R], rest []string, err er
 		return compiled, rest, err
 	}
 	test, err := search(word)
-	return textTerm(test, slices.DeleteFunc(t.Shown(false), func(c Column[R]) bool { return c.Numeric() })...), rest, err
+	return textTerm(test, t.searched()...), rest, err
 }
 
 // textTerm holds if the test passes on any of the columns, in full or as abbreviated. It is given lower case.

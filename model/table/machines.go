@@ -24,7 +24,8 @@ var Machines = &Table[machine]{
 	Labels: machine.Labels,
 	Tags:   machine.Tags,
 
-	LabelsUnknown: machine.NodeUnknown, TagsUnknown: machine.VMUnknown,
+	LabelsUnknown: func(m machine) bool { return m.Cached || m.NodeUnknown() },
+	TagsUnknown:   func(m machine) bool { return m.Cached || m.VMUnknown() },
 	Columns: slices.Concat([]Column[machine]{
 		{Name: "name", Text: func(m machine) string { return m.Name }},
 		{Name: "cluster", Priority: 2, Text: func(m machine) string { return m.Cluster }},
@@ -45,7 +46,7 @@ var Machines = &Table[machine]{
 		MaybeYesNo(Column[machine]{Name: "up-to-date", Hidden: true}, machine.UpToDate),
 		{Name: "node", Hidden: true, Text: nodeName, Unknown: machine.NodeUnknown},
 		{Name: "id", Hidden: true, Text: func(m machine) string { return string(m.ID) }, KeepCase: true},
-		{Name: "health", Wide: true, Priority: 11, Text: func(m machine) string { return m.Health.Status().State }},
+		{Name: "health", Wide: true, Priority: 11, Feed: model.FeedHealth, Text: func(m machine) string { return m.Health.Status().State }},
 		costColumn("hour", Column[machine]{Wide: true, Priority: 10}, func(m machine) model.Total[model.Money] { return alone(m.Cost) }),
 	}),
 }

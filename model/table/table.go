@@ -40,6 +40,8 @@ type Column[R any] struct {
 	Hidden bool   // never shown: it is there for filters, sorting and CSV
 	// Priority says which columns a narrow screen drops: the highest first, and 0 never.
 	Priority int
+	// Feed, if set, is read only for the columns that name it, so `get` leaves it out when none of them is used.
+	Feed model.Feed
 
 	// Text is the value in full. It may be outside text, so show only what Cell returns.
 	Text func(R) string

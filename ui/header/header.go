@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/themes"
@@ -20,7 +21,7 @@ const TabRow = 2
 // Draw returns the header's lines, and the columns of each tab. The stack has the open pages, the last on top.
 func Draw(c page.Console, stack []page.Page, width int, readOnly bool) ([]draw.Line, []draw.Region) {
 	line, regions := tabs(c, stack, width)
-	return []draw.Line{whoAndWhere(c.World(), width, readOnly), counts(c.World().Fleet, width), line}, regions
+	return []draw.Line{whoAndWhere(c.World(), width, readOnly), counts(c.World().Fleet, c.World().Now, width), line}, regions
 }
 
 func whoAndWhere(w page.World, width int, readOnly bool) draw.Line {
@@ -72,7 +73,7 @@ func sourceStates(w page.World, width int) draw.Line {
 	return draw.Row(width, 2, append(troubled, brief...)...)
 }
 
-func counts(f *page.Fleet, width int) draw.Line {
+func counts(f *page.Fleet, now time.Time, width int) draw.Line {
 	var alarms []draw.Line
 	if count := len(f.Problems); count > 0 {
 		alarms = append(alarms, draw.Text(themes.Warning, "! "+model.Count(count, "problem")))
@@ -89,6 +90,9 @@ func counts(f *page.Fleet, width int) draw.Line {
 	var left draw.Line
 	for worded := len(present); worded >= 0 && (left == nil || left.Width()+right.Width()+3 > width); worded-- {
 		left = draw.Text(themes.Heading, " "+machineCount(f))
+		if !f.Cached.IsZero() {
+			left = left.Add(themes.Warning, " cached "+model.Short(now.Sub(f.Cached))+" ago")
+		}
 		for i, symbol := range present {
 			left = left.Gap(2).Join(symbol.With(fmt.Sprint(f.Phases[symbol.Phase], draw.When(i < worded, " "+symbol.Words))))
 		}

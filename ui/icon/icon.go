@@ -89,7 +89,7 @@ func SourceRole(state model.SourceState) themes.Role {
 		return themes.Good
 	case model.SourceSyncing:
 		return themes.Busy
-	case model.SourcePartial, model.SourceThrottled, model.SourceStale:
+	case model.SourcePartial, model.SourceThrottled, model.SourceStale, model.SourceCached:
 		return themes.Warning
 	}
 	return themes.Danger

@@ -38,12 +38,12 @@ type origin struct {
 
 // SourceRanks runs from best to worst.
 var SourceRanks = []model.SourceState{
-	model.SourceLive, model.SourceSyncing, model.SourceStale, model.SourceThrottled, model.SourcePartial, model.SourceForbidden, model.SourceFailed, model.SourceLogin,
+	model.SourceLive, model.SourceSyncing, model.SourceCached, model.SourceStale, model.SourceThrottled, model.SourcePartial, model.SourceForbidden, model.SourceFailed, model.SourceLogin,
 }
 
 // NewFleet reads every machine, so call it off the UI loop.
 func NewFleet(snapshot *model.Snapshot) *Fleet {
-	f := &Fleet{Snapshot: snapshot, Phases: map[model.Phase]int{}, Problems: diagnose.Problems(snapshot)}
+	f := &Fleet{Snapshot: snapshot, Phases: map[model.Phase]int{}, Problems: diagnose.Problems(snapshot.Uncached())}
 	f.own = f.Problems
 	f.syncing = slices.ContainsFunc(snapshot.Sources, func(s model.Source) bool { return s.State == model.SourceSyncing })
 	for _, orphan := range snapshot.Orphans {
@@ -92,8 +92,15 @@ func (f *Fleet) addSpending() {
 // WithJobs is a copy whose problems include the listing's blocked jobs.
 func (f *Fleet) WithJobs(listing ops.Listing) *Fleet {
 	with := *f
-	with.Problems = diagnose.With(f.own, present.JobProblems(f.Snapshot, listing))
+	with.Problems = diagnose.With(f.own, present.JobProblems(f.Snapshot.Uncached(), listing))
 	return &with
+}
+
+// Uncached is the fleet that verdicts may rest on. Its sums stay as they are.
+func (f *Fleet) Uncached() *Fleet {
+	live := *f
+	live.Snapshot = f.Snapshot.Uncached()
+	return &live
 }
 
 func (f *Fleet) addOrigin(o origin, sources []model.Source) {

@@ -21,6 +21,8 @@ const (
 	fewClusters = 4
 	// mostWatched bounds memory when a sort puts a different cluster on every row.
 	mostWatched = 8
+	// countedFirst is the most rows whose pods are counted ahead of the rest. A cluster of fewer machines has no need of it.
+	countedFirst = 100
 )
 
 // PodsInView names the clusters whose pods the list needs.
@@ -41,4 +43,21 @@ func (p *List) PodsInView(f *Fleet) []string {
 	}
 	slices.Sort(clusters)
 	return clusters
+}
+
+// UncountedInView lists the machines on screen that wait for the pods of a large cluster.
+func (p *List) UncountedInView(f *Fleet) (machines []*model.Machine) {
+	if p.View.Pods != PodsByMachine || !f.syncing {
+		return nil
+	}
+	for i := p.visible[0]; i < min(p.visible[1], p.visible[0]+countedFirst, p.sheet.shown.count()); i++ {
+		m := p.sheet.shown.subject(i).Machine
+		if m == nil || m.Node == nil || m.LoadKnown || m.Cached {
+			continue
+		}
+		if c := f.Cluster(m.Cluster); c != nil && len(c.Machines) >= countedFirst && c.Source(model.FeedPods).State == model.SourceSyncing {
+			machines = append(machines, m)
+		}
+	}
+	return machines
 }

@@ -104,7 +104,8 @@ func (s RowSource[R]) Build(q Query) *Sheet {
 	}
 	made.shown, made.all = typed.of(shown), typed.of(all)
 	made.encode = func(w io.Writer, format table.Format) error {
-		return t.Encode(w, format, shown, q.Fleet.Sources, q.Now)
+		cached := slices.DeleteFunc(slices.Clone(q.Fleet.Details), func(s model.Source) bool { return s.State != model.SourceCached })
+		return t.Encode(w, format, shown, slices.Concat(q.Fleet.Sources, cached), q.Now)
 	}
 	return made
 }

@@ -30,7 +30,7 @@ var capacity = &page.View{
 var roomRows = page.RowSource[*diagnose.Room]{
 	Table: table.Capacity,
 	List: func(q page.Query) []*diagnose.Room {
-		rooms := slices.DeleteFunc(diagnose.Rooms(q.Fleet.Snapshot), func(r *diagnose.Room) bool {
+		rooms := slices.DeleteFunc(diagnose.Rooms(q.Fleet.Snapshot.Uncached()), func(r *diagnose.Room) bool {
 			return q.Scope.Cluster != "" && r.Kind == diagnose.RoomSubnet && !slices.Contains(r.Clusters, q.Scope.Cluster)
 		})
 		// A region has dozens of quotas, most of them unused: they go last, and the tightest of each kind first.

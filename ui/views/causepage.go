@@ -58,7 +58,7 @@ func (p *causePage) poll(w page.World) page.Work {
 }
 
 func (p *causePage) readHistory(w page.World) page.Work {
-	t, found := p.find(w.Fleet)
+	t, found := p.find(w.Fleet.Uncached())
 	if !found || w.Now.Before(p.due) {
 		return nil
 	}
@@ -88,7 +88,12 @@ func (p *causePage) layOut(layout layout) {
 		history.Events = p.events
 	}
 	p.Tabs[0].Compose = func(w page.World, width int) ([]draw.Line, func()) {
+		_, shown := p.find(w.Fleet)
+		w.Fleet = w.Fleet.Uncached()
 		t, found := p.find(w.Fleet)
+		if !found && shown {
+			return []draw.Line{draw.Text(themes.Muted, name+" is cached from the last run. This page fills in once a source has shown it.")}, func() { p.offer(nil) }
+		}
 		if !found {
 			return []draw.Line{draw.Text(themes.Muted, name+" is gone from Azure and from the cluster. Esc goes back.")}, func() { p.offer(nil) }
 		}

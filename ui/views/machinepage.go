@@ -33,8 +33,15 @@ func machineDetails(about page.Subject) page.Page { return newMachinePage(about)
 // newMachinePage says why a machine is unwell, and then all else that is known of it.
 func newMachinePage(about page.Subject) *causePage {
 	key := about.Machine.Key
-	find := func(f *page.Fleet) (describe.Target, bool) {
+	machine := func(f *page.Fleet) *model.Machine {
 		m := f.Machine(about.Cluster, key)
+		if m == nil && about.Machine.Cached { // its key depends on which source shows it first
+			m, _, _ = f.FindMachine(about.Cluster + "/" + about.Name)
+		}
+		return m
+	}
+	find := func(f *page.Fleet) (describe.Target, bool) {
+		m := machine(f)
 		if m == nil {
 			return describe.Target{}, false
 		}
@@ -49,7 +56,7 @@ func newMachinePage(about page.Subject) *causePage {
 	show(inspected{})
 	var due time.Time
 	p.alsoWatch(func(w page.World) page.Work {
-		m := w.Fleet.Machine(about.Cluster, key)
+		m := machine(w.Fleet.Uncached())
 		if m == nil || m.Node == nil || w.Now.Before(due) {
 			return nil
 		}

@@ -57,5 +57,8 @@ func phaseCell(m *model.Machine, inFull bool) draw.Line {
 	if len(m.Drift) > 0 {
 		cell = cell.Gap(1).Join(icon.Outdated.Alone())
 	}
+	if m.Cached {
+		return cell.As(themes.Muted)
+	}
 	return cell
 }

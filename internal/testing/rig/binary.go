@@ -31,7 +31,7 @@ func (r *Rig) Transport() http.RoundTripper { return r.wire }
 // Isolation is the environment variables that hide the user's own config, kubeconfig, service account and Azure login.
 func Isolation(emptyDir string) []string {
 	return []string{
-		"XDG_CONFIG_HOME=" + emptyDir, "XDG_STATE_HOME=" + emptyDir, "KUBECONFIG=" + filepath.Join(emptyDir, "no-kubeconfig"),
+		"XDG_CONFIG_HOME=" + emptyDir, "XDG_STATE_HOME=" + emptyDir, "XDG_CACHE_HOME=" + emptyDir, "KUBECONFIG=" + filepath.Join(emptyDir, "no-kubeconfig"),
 		"AZURE_CONFIG_DIR=" + emptyDir, "AZURE_CLIENT_ID=", "AZURE_CLOUD_NAME=", "KUBERNETES_SERVICE_HOST=",
 	}
 }

@@ -21,8 +21,7 @@ func (r *room) holds(want model.Amounts) bool {
 
 func (r *room) take(want model.Amounts) { r.free, r.pods = r.free.Minus(want), r.pods-1 }
 
-func roomOn(cache ops.Cache, node *model.Node) room {
-	load := cache.CachedLoad(node.Name)
+func roomOn(node *model.Node, load model.Load) room {
 	return room{node, node.Allocatable.Minus(load.Requests), node.MaxPods - load.Pods}
 }
 
@@ -50,46 +49,52 @@ type misfit struct{ pod, node, why string }
 // pack places the pods on the other nodes, largest first. It knows nothing
 // of pod affinity or spread constraints, so silence is no promise.
 func (r *Report) pack() (misfits []misfit) {
-	var rooms []*room
+	var nodes []*model.Node
 	for _, node := range r.judge.cache.CachedNodes() {
 		going := slices.ContainsFunc(r.nodes, func(n *model.Node) bool { return n.Name == node.Name })
 		if !going && node.Ready() && !node.Unschedulable {
-			rooms = append(rooms, new(roomOn(r.judge.cache, node)))
+			nodes = append(nodes, node)
 		}
 	}
-	slices.SortFunc(rooms, func(a, b *room) int { return cmp.Compare(a.node.Name, b.node.Name) })
+	rooms := make([]*room, len(nodes))
 	moving := slices.DeleteFunc(slices.Clone(r.all), func(v *PodVerdict) bool { return !v.moves() })
 	slices.SortStableFunc(moving, func(a, b *PodVerdict) int { return largestFirst(a.Pod, b.Pod) })
 	for _, v := range moving {
-		if why := r.place(v.Pod, rooms); why != "" {
+		if why := r.place(v.Pod, nodes, rooms); why != "" {
 			misfits = append(misfits, misfit{v.Pod.Ref(), v.Pod.Node, why})
 		}
 	}
 	return misfits
 }
 
-// place takes room for the pod, or names the first test that no node passes.
-func (r *Report) place(pod *model.Pod, rooms []*room) string {
+// place takes room for the pod, or names the first test that no node passes. It fills in
+// the room of a node only when the pod could go there, so a plan stops reading once all have a place.
+func (r *Report) place(pod *model.Pod, nodes []*model.Node, rooms []*room) string {
 	volumes := r.volumes.of(pod)
 	tests := []struct {
-		passes  func(*room) bool
+		passes  func(at int) bool
 		failure string
 	}{
-		{func(at *room) bool {
-			return pod.Placement == nil || model.MatchesAny(pod.Placement.AnyOf, at.node.Labels)
+		{func(at int) bool {
+			return pod.Placement == nil || model.MatchesAny(pod.Placement.AnyOf, nodes[at].Labels)
 		}, "none matches its node selector or affinity"},
-		{func(at *room) bool { return pod.Placement.Allows(at.node) }, "those it selects have taints that it does not tolerate"},
-		{func(at *room) bool { return reaches(at.node, volumes) }, "none is in the zone of its volume"},
-		{func(at *room) bool { return at.holds(pod.Requests) }, "none has room for its requests"},
+		{func(at int) bool { return pod.Placement.Allows(nodes[at]) }, "those it selects have taints that it does not tolerate"},
+		{func(at int) bool { return reaches(nodes[at], volumes) }, "none is in the zone of its volume"},
+		{func(at int) bool {
+			if empty := roomOn(nodes[at], model.Load{}); rooms[at] == nil && empty.holds(pod.Requests) {
+				rooms[at] = new(roomOn(nodes[at], r.others.loadOf(nodes[at:])))
+			}
+			return rooms[at] != nil && rooms[at].holds(pod.Requests)
+		}, "none has room for its requests"},
 	}
 	furthest := -1
-	for _, at := range rooms {
+	for at := range nodes {
 		passed := 0
 		for passed < len(tests) && tests[passed].passes(at) {
 			passed++
 		}
 		if passed == len(tests) {
-			at.take(pod.Requests)
+			rooms[at].take(pod.Requests)
 			return ""
 		}
 		furthest = max(furthest, passed)

@@ -60,7 +60,7 @@ func NewPacking(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, fresh 
 	}
 	for _, name := range slices.Sorted(maps.Keys(nodes)) {
 		if node := nodes[name]; node.Ready() && !node.Unschedulable {
-			p.roomOf[name], p.rooms = len(p.rooms), append(p.rooms, roomOn(cluster, node))
+			p.roomOf[name], p.rooms = len(p.rooms), append(p.rooms, roomOn(node, cluster.CachedLoad(name)))
 		}
 	}
 	return p, nil

@@ -44,12 +44,12 @@ func Preflight(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, nodes [
 	}
 	ctx, stopWatching := context.WithCancel(ctx)
 	defer stopWatching()
-	if err := watchForPlan(ctx, cluster, plan); err != nil {
-		return nil, err
-	}
-	report, err := survey(ctx, cluster, nodes, check)
+	report, err := survey(ctx, cluster, plan, nodes, check)
 	if err != nil {
 		return nil, err
+	}
+	if report.others.cache == nil {
+		plan.Require(ctx, cluster, WatchAccess) // the job will watch what the plan has only listed
 	}
 	if !check.Advisory {
 		report.requirePermissions(ctx, cluster, plan)
@@ -62,6 +62,12 @@ func Preflight(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, nodes [
 	if !check.Advisory {
 		report.misfits = report.pack() // now, while the cluster is watched
 		report.warnOfBoots(plan)
+	}
+	if err := report.others.err; err != nil {
+		return nil, err
+	}
+	if report.others.trailing.Load() {
+		plan.Notef("The API server was slow to list pods, so they are from its watch cache, which may trail by a moment. The job lists them directly.")
 	}
 	if !check.Replaced && !check.Advisory {
 		report.warnOfFit(plan)
@@ -79,13 +85,21 @@ func Preflight(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, nodes [
 // watchForPlan keeps the cluster watched until ctx ends. If that is forbidden, the plan names the missing permissions.
 func watchForPlan(ctx context.Context, cluster ops.Cluster, plan *ops.Plan) error {
 	_, err := cluster.Watch(ctx)
+	return explainWatch(ctx, cluster, plan, err)
+}
+
+func explainWatch(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, err error) error {
 	if err == nil {
 		return nil
 	}
+	return fmt.Errorf("watching the cluster's nodes, pods and budgets: %w", requireIfForbidden(ctx, cluster, plan, err))
+}
+
+func requireIfForbidden(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, err error) error {
 	if model.ClassOf(err) == model.FaultForbidden {
 		plan.Require(ctx, cluster, WatchAccess)
 	}
-	return fmt.Errorf("watching the cluster's nodes, pods and budgets: %w", err)
+	return err
 }
 
 // WatchAccess is what following a cluster's nodes, pods and PodDisruptionBudgets takes.

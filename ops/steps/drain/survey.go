@@ -20,14 +20,20 @@ type Report struct {
 	verdicts map[string][]*PodVerdict // by node, each by pod name
 	all      []*PodVerdict
 	judge    *judge
+	others   *elsewhere
 	volumes  volumeIndex
 	// volumesErr is why the volumes are unknown, if they are.
 	volumesErr error
 }
 
-// survey reads the pods and budgets directly. The cluster must be watched: warnings rest on the pods elsewhere.
-func survey(ctx context.Context, cluster ops.Cluster, nodes []*model.Node, check Check) (*Report, error) {
-	report := &Report{nodes: nodes, verdicts: map[string][]*PodVerdict{}, judge: newJudge(newRules(check.Options), cluster)}
+// survey reads the pods and budgets directly. Until ctx ends, the report reads what it needs of the pods elsewhere.
+func survey(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, nodes []*model.Node, check Check) (*Report, error) {
+	others, err := lookElsewhere(ctx, cluster, plan, len(nodes))
+	if err != nil {
+		return nil, err
+	}
+	report := &Report{nodes: nodes, verdicts: map[string][]*PodVerdict{}, judge: newJudge(newRules(check.Options), cluster), others: others}
+	report.judge.readPods = others.podsIn
 	pods := make([][]*model.Pod, len(nodes))
 	reads, readCtx := errgroup.WithContext(ctx)
 	reads.SetLimit(concurrentReads)
@@ -45,7 +51,7 @@ func survey(ctx context.Context, cluster ops.Cluster, nodes []*model.Node, check
 	}))
 	for i, node := range nodes {
 		reads.Go(ops.Safely(func() (err error) {
-			pods[i], err = ops.RetryBriefly(readCtx, func(ctx context.Context) ([]*model.Pod, error) { return cluster.ListPodsOn(ctx, node.Name) })
+			pods[i], err = others.list(readCtx, model.PodQuery{Node: node.Name})
 			if err != nil {
 				return fmt.Errorf("reading the pods of %s: %w", node.Name, err)
 			}
@@ -53,7 +59,7 @@ func survey(ctx context.Context, cluster ops.Cluster, nodes []*model.Node, check
 		}))
 	}
 	if err := reads.Wait(); err != nil {
-		return nil, err
+		return nil, requireIfForbidden(ctx, cluster, plan, err)
 	}
 	report.judge.budgetsIn = func(namespace string) []*model.PDB {
 		return slices.DeleteFunc(slices.Clone(budgets), func(b *model.PDB) bool { return b.Namespace != namespace })
@@ -66,7 +72,7 @@ func survey(ctx context.Context, cluster ops.Cluster, nodes []*model.Node, check
 		}
 	}
 	report.judge.blockUnreplaced(report.all)
-	return report, nil
+	return report, others.err
 }
 
 // Details gives a line for each pod of a node, for a plan's target.
@@ -119,21 +125,21 @@ func Inspect(ctx context.Context, env *ops.Env, ref model.ClusterRef, name strin
 	}
 	ctx, stopWatching := context.WithCancel(ctx)
 	defer stopWatching()
-	if _, err := cluster.Watch(ctx); err != nil {
-		return nil, fmt.Errorf("watching cluster %s: %w", ref.Name, err)
-	}
 	node, err := cluster.ReadNode(ctx, name)
 	if err != nil {
 		return nil, fmt.Errorf("reading Node %s: %w", name, err)
 	}
-	report, err := survey(ctx, cluster, []*model.Node{node}, Check{})
+	var plan ops.Plan
+	report, err := survey(ctx, cluster, &plan, []*model.Node{node}, Check{})
 	if err != nil {
 		return nil, err
 	}
-	var plan ops.Plan
 	report.warn(&plan)
 	report.misfits = report.pack()
 	report.warnOfFit(&plan)
+	if err := report.others.err; err != nil {
+		return nil, err
+	}
 	inspection := &Inspection{Node: node}
 	for _, w := range plan.Warnings {
 		inspection.Warnings = append(inspection.Warnings, ops.Finding{Subject: model.Clean(w.Subject), Problem: model.Clean(w.Problem), Remedy: w.Remedy})

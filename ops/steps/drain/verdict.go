@@ -64,6 +64,7 @@ type judge struct {
 	rules     rules
 	cache     ops.Cache
 	budgetsIn func(namespace string) []*model.PDB
+	readPods  func(namespace string) []*model.Pod
 	budgets   map[string][]*model.PDB
 	pods      map[string][]*model.Pod
 	health    map[*model.PDB]string
@@ -72,7 +73,7 @@ type judge struct {
 
 func newJudge(r rules, cache ops.Cache) *judge {
 	return &judge{
-		rules: r, cache: cache, budgetsIn: cache.CachedBudgets,
+		rules: r, cache: cache, budgetsIn: cache.CachedBudgets, readPods: cache.CachedPodsIn,
 		budgets: map[string][]*model.PDB{}, pods: map[string][]*model.Pod{}, health: map[*model.PDB]string{}, best: map[*model.PDB]int{},
 	}
 }
@@ -88,7 +89,7 @@ func memo[K comparable, V any](known map[K]V, key K, find func(K) V) V {
 }
 
 func (j *judge) podsIn(namespace string) []*model.Pod {
-	return memo(j.pods, namespace, j.cache.CachedPodsIn)
+	return memo(j.pods, namespace, j.readPods)
 }
 
 func (j *judge) verdict(pod *model.Pod) PodVerdict {

@@ -163,6 +163,7 @@ func TestFit(t *testing.T) {
 			}
 			cluster := still{nodes: []*model.Node{going, staying}, loads: map[string]model.Load{"b": {Pods: 5, Requests: model.Amounts{MilliCPU: 1000}}}}
 			report := &Report{nodes: []*model.Node{going}, judge: newJudge(newRules(Options{}), cluster), volumes: volumeIndex{"data/disk": {AnyOf: zone("3")}}}
+			report.others = &elsewhere{cache: cluster}
 			for _, name := range []string{"one", "two"} {
 				report.all = append(report.all, new(report.judge.verdict(replica(name, tc.pod))))
 			}

@@ -54,11 +54,18 @@ func (r *Report) warnOfProtections(plan *ops.Plan) {
 }
 
 func (r *Report) warnOfLastReplicas(plan *ops.Plan) {
-	nodeOf := map[string]map[string]string{}
+	serves := func(v *PodVerdict) bool { return v.moves() && v.Pod.Owner.Kind != "Job" }
+	var pods []*model.Pod
+	for _, v := range r.all {
+		if serves(v) {
+			pods = append(pods, v.Pod)
+		}
+	}
+	replicated, nodeOf := r.others.replicated(pods), map[string]map[string]string{}
 	for _, node := range r.nodes {
 		var workloads []string
 		for _, v := range r.verdicts[node.Name] {
-			if !v.moves() || v.Pod.Owner.Kind == "Job" || memo(nodeOf, v.Pod.Namespace, r.soleNodes)[v.Pod.Owner.UID] != node.Name {
+			if !serves(v) || replicated[v.Pod.Owner.UID] || memo(nodeOf, v.Pod.Namespace, r.soleNodes)[v.Pod.Owner.UID] != node.Name {
 				continue
 			}
 			workloads = model.AppendNew(workloads, workloadOf(v.Pod).String())
@@ -73,7 +80,7 @@ func (r *Report) warnOfLastReplicas(plan *ops.Plan) {
 func (r *Report) soleNodes(namespace string) map[string]string {
 	nodeOf := map[string]string{}
 	for _, pod := range r.judge.podsIn(namespace) {
-		if pod.Owner == nil || pod.Node == "" || pod.Finished() || pod.Terminating() {
+		if !isReplica(pod) {
 			continue
 		}
 		if node, seen := nodeOf[pod.Owner.UID]; !seen {
@@ -83,4 +90,8 @@ func (r *Report) soleNodes(namespace string) map[string]string {
 		}
 	}
 	return nodeOf
+}
+
+func isReplica(pod *model.Pod) bool {
+	return pod.Owner != nil && pod.Node != "" && !pod.Finished() && !pod.Terminating()
 }
