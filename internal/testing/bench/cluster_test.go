@@ -6,13 +6,17 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
+	"sync"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
@@ -32,12 +36,20 @@ func check(t *testing.T, err error) {
 	}
 }
 
+// cluster is a control plane, with the objects that its nodes and pods are copies of.
+type cluster struct {
+	*controlplane.ControlPlane
+	nodes int
+	node  *corev1.Node
+	pod   *corev1.Pod
+}
+
 // startCluster returns a control plane that holds that many nodes, with their pods.
 //
 // The API server makes one node and one pod, so that they carry its defaults
 // and managed fields. Copies then go straight into etcd, which is many times
 // quicker than creating each.
-func startCluster(t *testing.T, nodes int) *controlplane.ControlPlane {
+func startCluster(t *testing.T, nodes int) *cluster {
 	began := time.Now()
 	cp := controlplane.ForTest(t, controlplane.Options{NoControllers: true, NoScheduler: true})
 	node, pod := makeOriginals(t, cp.Client())
@@ -61,7 +73,31 @@ func startCluster(t *testing.T, nodes int) *controlplane.ControlPlane {
 		t.Fatalf("the API server does not list %d pods: %v", nodes*podsPerNode, listed.ListMeta)
 	}
 	t.Logf("loaded %d nodes of %d bytes and %d pods of %d bytes in %s", nodes, node.Size(), nodes*podsPerNode, pod.Size(), time.Since(began).Round(time.Second))
-	return cp
+	return &cluster{cp, nodes, node, pod}
+}
+
+// keepBusy changes the requests of 100 pods a second until the test ends, and has 20 nodes a second report their status.
+func (c *cluster) keepBusy(t *testing.T) {
+	ctx, store := t.Context(), &etcdWriter{url: c.EtcdURL()}
+	var busy sync.WaitGroup
+	t.Cleanup(busy.Wait)
+	busy.Go(func() {
+		var err error
+		for ticks := time.Tick(50 * time.Millisecond); err == nil; <-ticks {
+			node := copyNode(c.node, rand.IntN(c.nodes))
+			node.Status.Conditions[0].LastHeartbeatTime = metav1.Now()
+			err = store.put(ctx, "/registry/minions/"+node.Name, node)
+			for i, first := 0, rand.IntN(c.nodes*podsPerNode-5); i < 5; i++ {
+				pod := copyPod(c.pod, first+i, c.nodes)
+				pod.Spec.Containers[0].Resources.Requests[corev1.ResourceCPU] = *resource.NewMilliQuantity(200+rand.Int64N(100), resource.DecimalSI)
+				err = errors.Join(err, store.put(ctx, "/registry/pods/"+pod.Namespace+"/"+pod.Name, pod))
+			}
+			err = errors.Join(err, store.flush(ctx))
+		}
+		if ctx.Err() == nil {
+			t.Errorf("the cluster has stopped being busy: %v", err)
+		}
+	})
 }
 
 // etcdWriter writes objects as the API server stores them, through etcd's JSON gateway.

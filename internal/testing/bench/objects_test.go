@@ -13,7 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/fleettui/fleettui/internal/sim/kubelet"
@@ -125,7 +124,7 @@ func originalPod() *corev1.Pod {
 
 func copyNode(original *corev1.Node, index int) *corev1.Node {
 	node, pool := original.DeepCopy(), fmt.Sprint("pool", index/nodesPerPool)
-	node.Name, node.UID = nodeName(index), uuid.NewUUID()
+	node.Name, node.UID = nodeName(index), uidOf(1, index)
 	node.Labels[corev1.LabelHostname] = node.Name
 	node.Labels[corev1.LabelTopologyZone] = fmt.Sprint("eastus2-", index%3+1)
 	node.Labels["kubernetes.azure.com/agentpool"] = pool
@@ -143,8 +142,14 @@ func copyPod(original *corev1.Pod, index, nodes int) *corev1.Pod {
 	owner := &pod.OwnerReferences[0]
 	pod.Labels["app"] = fmt.Sprint("app-", app)
 	owner.Name = pod.Labels["app"] + "-" + pod.Labels["pod-template-hash"]
-	owner.UID = types.UID(fmt.Sprintf("00000000-0000-4000-8000-%012d", app))
-	pod.Namespace, pod.Name, pod.UID = namespaceName(app), fmt.Sprintf("%s-%05d", owner.Name, index%replicasPerApp), uuid.NewUUID()
+	owner.UID = uidOf(0, app)
+	pod.Namespace, pod.Name, pod.UID = namespaceName(app), fmt.Sprintf("%s-%05d", owner.Name, index%replicasPerApp), uidOf(2, index)
 	pod.Spec.NodeName = nodeName(index % nodes)
 	return pod
+}
+
+// uidOf is the same for each copy of one object, so that writing it again is a change and not a replacement.
+func uidOf(kind, index int) types.UID {
+	b := sha256.Sum256(fmt.Append(nil, kind, index))
+	return types.UID(fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:16]))
 }

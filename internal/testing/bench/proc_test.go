@@ -61,10 +61,10 @@ func percentOfCore(window time.Duration, clock func() time.Duration) float64 {
 
 // awaitQuiet keeps the API server's work for one run out of the next.
 func awaitQuiet(t *testing.T) {
-	const quiet = 25
+	const quiet = 40 // above what keepBusy takes
 	var busy float64
 	for deadline := time.Now().Add(*quietLimit); ; {
-		if busy = percentOfCore(time.Second, func() time.Duration { return machineTime(t) }); busy < quiet {
+		if busy = percentOfCore(time.Second/2, func() time.Duration { return machineTime(t) }); busy < quiet {
 			return
 		}
 		if time.Now().After(deadline) {

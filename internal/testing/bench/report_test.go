@@ -7,24 +7,25 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"testing"
 	"time"
 )
 
-// report renders one cluster's results, and the targets for its size, as Markdown.
-func report(nodes int, results []result) string {
+// report renders one cluster's results, and the targets for its size, as Markdown. A missed target fails the test.
+func report(t *testing.T, nodes int, results []result) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "\n%d nodes, %d pods; %d cores\n\n", nodes, nodes*podsPerNode, runtime.NumCPU())
-	fmt.Fprintln(&out, "| Program | First rows | Pod counts | Peak memory | CPU at rest | Filter | Node change (slowest) |")
-	fmt.Fprintln(&out, "|---|---|---|---|---|---|---|")
+	fmt.Fprintln(&out, "| Program | First rows | Pod counts | All pods | Peak memory | CPU at rest (busy) | Filter | Node change (slowest) |")
+	fmt.Fprintln(&out, "|---|---|---|---|---|---|---|---|")
 	for _, r := range results {
 		memory, cpu := "-", "-"
 		if r.stoppedAfter > 0 {
 			memory = fmt.Sprintf("%.0f MB when stopped, after %s", r.peakMegabytes, brief(r.stoppedAfter))
 		} else if r.peakMegabytes > 0 {
-			memory, cpu = fmt.Sprintf("%.0f MB", r.peakMegabytes), fmt.Sprintf("%.1f%%", r.restCPU)
+			memory, cpu = fmt.Sprintf("%.0f MB", r.peakMegabytes), fmt.Sprintf("%.1f%% (%.1f%%)", r.restCPU, r.busyCPU)
 		}
-		fmt.Fprintf(&out, "| %s | %s | %s | %s | %s | %s | %s (%s) |\n",
-			r.program, brief(r.firstRows), brief(r.podCounts), memory, cpu, brief(r.filter), brief(r.change), brief(r.slowestChange))
+		fmt.Fprintf(&out, "| %s | %s | %s | %s | %s | %s | %s | %s (%s) |\n",
+			r.program, brief(r.firstRows), brief(r.podCounts), brief(r.synced), memory, cpu, brief(r.filter), brief(r.change), brief(r.slowestChange))
 	}
 	fmt.Fprintln(&out)
 
@@ -33,9 +34,10 @@ func report(nodes int, results []result) string {
 		return out.String()
 	}
 	target := func(met bool, format string, args ...any) {
-		verdict := "MISSED"
-		if met {
-			verdict = "met"
+		verdict := "met"
+		if !met {
+			verdict = "MISSED"
+			t.Errorf("missed: "+format, args...)
 		}
 		fmt.Fprintf(&out, "- %s: %s\n", verdict, fmt.Sprintf(format, args...))
 	}
@@ -48,13 +50,14 @@ func report(nodes int, results []result) string {
 		target(ratio >= 8, "peak memory at most 1/8 of k9s's (1/%.1f)", ratio)
 	}
 	if nodes == 5000 {
-		target(ours.peakMegabytes < 300, "peak memory under 300 MB")
+		target(ours.peakMegabytes < 200, "peak memory under 200 MB")
 	}
 	if before := resultOf(results, earlier); before.change > 0 {
 		rows, memory := float64(ours.firstRows)/float64(before.firstRows), ours.peakMegabytes/before.peakMegabytes
 		target(rows <= 1.15 && memory <= 1.15, "first rows and peak memory within 15%% of the earlier build's (%.2f and %.2f times)", rows, memory)
 	}
 	target(ours.restCPU < 3, "CPU at rest under 3%%")
+	target(ours.busyCPU < 5, "CPU at 100 pod changes a second under 5%%")
 	target(ours.slowestChange <= 250*time.Millisecond, "a node change on screen within 250 ms")
 	fmt.Fprintln(&out)
 	return out.String()

@@ -24,15 +24,15 @@ import (
 )
 
 var (
-	sizes      = flag.String("nodes", "1000,5000", "cluster sizes, in nodes of 30 pods each")
+	sizes      = flag.String("nodes", "1000,5000", "cluster sizes, in nodes of 30 pods each; commands are timed on the last")
 	programs   = flag.String("programs", fleettui+","+k9s, "what to measure, of "+fleettui+", "+k9s+" and "+k9sWithoutPods)
 	binary     = flag.String("binary", "", "the fleettui binary (default: build it)")
 	compared   = flag.String("earlier", "", "an earlier fleettui binary, to measure in the same run")
 	starts     = flag.Int("starts", 3, "how many starts the time to first rows is the median of")
-	restWindow = flag.Duration("rest", 20*time.Second, "how long to measure CPU at rest")
+	restWindow = flag.Duration("rest", 10*time.Second, "how long to measure CPU at rest")
 	stepLimit  = flag.Duration("step-limit", 5*time.Minute, "how long to wait for any one thing to appear")
-	peerMemory = flag.Float64("k9s-memory", 8000, "stop k9s once it has held this many MB without showing its pod counts")
-	quietLimit = flag.Duration("quiet-limit", 30*time.Second, "how long to wait for an idle machine before each start")
+	peerMemory = flag.Float64("k9s-memory", 1200, "stop k9s once it has held this many MB without showing its pod counts")
+	quietLimit = flag.Duration("quiet-limit", 10*time.Second, "how long to wait for an idle machine before each start")
 	screens    = flag.Bool("screens", false, "log each program's screen once it has loaded")
 )
 
@@ -50,9 +50,10 @@ const (
 type result struct {
 	program                string
 	firstRows, podCounts   time.Duration
-	filter                 time.Duration
+	synced, filter         time.Duration
 	change, slowestChange  time.Duration
 	peakMegabytes, restCPU float64
+	busyCPU                float64
 	stoppedAfter           time.Duration // when it was given up on
 }
 
@@ -68,7 +69,8 @@ func TestTargetSpeed(t *testing.T) {
 	if *compared != "" {
 		names, paths[earlier] = append(names, earlier), *compared
 	}
-	for size := range strings.SplitSeq(*sizes, ",") {
+	all := strings.Split(*sizes, ",")
+	for at, size := range all {
 		nodes, err := strconv.Atoi(size)
 		if err != nil || nodes < 2*rows {
 			t.Fatalf("-nodes: %q is not a number of at least %d", size, 2*rows)
@@ -78,9 +80,14 @@ func TestTargetSpeed(t *testing.T) {
 			results := make([]result, len(names))
 			for i, name := range names {
 				results[i].program = name
-				t.Run(name, func(t *testing.T) { subject{t, name, paths[name], cp, nodes}.measure(&results[i]) })
+				t.Run(name, func(t *testing.T) {
+					subject{t, name, paths[name], cp, cp.Kubeconfig(controlplane.Admin)}.measure(&results[i])
+				})
 			}
-			fmt.Print(report(nodes, results))
+			fmt.Print(report(t, nodes, results))
+			if at == len(all)-1 && paths[fleettui] != "" {
+				t.Run("commands", func(t *testing.T) { measureCommands(t, cp, paths[fleettui]) })
+			}
 		})
 	}
 }
@@ -107,8 +114,8 @@ func locate(t *testing.T, program string) string {
 type subject struct {
 	*testing.T
 	program, path string
-	cp            *controlplane.ControlPlane
-	nodes         int
+	*cluster
+	kubeconfig string
 }
 
 func (s subject) isFleettui() bool { return s.program == fleettui || s.program == earlier }
@@ -128,12 +135,7 @@ func (s subject) measure(r *result) {
 			terminal.Close()
 		}
 		awaitQuiet(s.T)
-		cmd := s.command()
-		began = time.Now()
-		var err error
-		terminal, err = termtest.Start(cmd, columns, rows)
-		check(s.T, err)
-		s.Cleanup(terminal.Close)
+		terminal, began = startInTerminal(s.T, s.command())
 		firstRows = append(firstRows, s.await(terminal, began, "the first rows", nodePattern.MatchString))
 	}
 	r.firstRows = median(firstRows)
@@ -149,8 +151,18 @@ func (s subject) measure(r *result) {
 	if *screens {
 		s.Log("\n" + terminal.Screen())
 	}
+	if s.isFleettui() {
+		r.synced = s.await(terminal, began, "every pod", func(screen string) bool { return strings.Contains(screen, "kube live") })
+	}
 	time.Sleep(*restWindow / 2)
-	r.restCPU = percentOfCore(*restWindow, func() time.Duration { return processTime(s.T, pid) })
+	cpu := func() float64 {
+		return percentOfCore(*restWindow, func() time.Duration { return processTime(s.T, pid) })
+	}
+	r.restCPU = cpu()
+	s.Run("busy", func(t *testing.T) {
+		s.keepBusy(t)
+		r.busyCPU = cpu()
+	})
 	r.peakMegabytes = peakMegabytes(s.T, pid)
 
 	// The node is off the screen, and only its row holds its whole name: the prompt echoes just the digits.
@@ -164,6 +176,14 @@ func (s subject) measure(r *result) {
 	changes := s.changeNode(terminal, target)
 	r.change, r.slowestChange = median(changes), slices.Max(changes)
 	r.peakMegabytes = peakMegabytes(s.T, pid)
+}
+
+func startInTerminal(t *testing.T, cmd *exec.Cmd) (terminal *termtest.Terminal, began time.Time) {
+	began = time.Now()
+	terminal, err := termtest.Start(cmd, columns, rows)
+	check(t, err)
+	t.Cleanup(terminal.Close)
+	return terminal, began
 }
 
 // awaitPodCounts gives up on k9s, and returns 0, when it takes too long or threatens the machine's memory.
@@ -191,7 +211,7 @@ func podsCounted(screen string) bool {
 func (s subject) changeNode(terminal *termtest.Terminal, node string) []time.Duration {
 	setReady := func(ctx context.Context, status metav1.ConditionStatus) {
 		patch := fmt.Appendf(nil, `{"status":{"conditions":[{"type":"Ready","status":%q}]}}`, status)
-		_, err := s.cp.Client().CoreV1().Nodes().Patch(ctx, node, types.StrategicMergePatchType, patch, metav1.PatchOptions{}, "status")
+		_, err := s.Client().CoreV1().Nodes().Patch(ctx, node, types.StrategicMergePatchType, patch, metav1.PatchOptions{}, "status")
 		check(s.T, err)
 	}
 	s.Cleanup(func() { setReady(context.Background(), metav1.ConditionTrue) })
@@ -224,13 +244,13 @@ func (s subject) await(terminal *termtest.Terminal, began time.Time, what string
 
 // command starts from an empty home folder, so that nothing is cached or configured.
 func (s subject) command() *exec.Cmd {
-	home := s.TempDir()
-	cmd := exec.Command(s.path, "--kubeconfig", s.cp.Kubeconfig(controlplane.Admin))
-	cmd.Env = []string{"HOME=" + home, "TMPDIR=" + home, "PATH=" + os.Getenv("PATH"), "LANG=C.UTF-8"}
+	cmd := exec.Command(s.path, "--kubeconfig", s.kubeconfig)
+	cmd.Env = emptyHome(s.T)
 	if s.isFleettui() {
 		cmd.Args = append(cmd.Args, "--no-azure")
 		return cmd
 	}
+	home := s.TempDir()
 	// Without skipLatestRevCheck, k9s would ask the internet for its latest release.
 	config := fmt.Appendf(nil, "k9s:\n  skipLatestRevCheck: true\n  disablePodCounting: %t\n", s.program == k9sWithoutPods)
 	check(s.T, os.WriteFile(filepath.Join(home, "config.yaml"), config, 0o600))
