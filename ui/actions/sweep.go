@@ -20,7 +20,7 @@ func sweepSelected(c Console, typed sweep.Request, names []string) *dialog.Chang
 		on = selected(c)
 	}
 	if len(on.Rows) == 1 && typed.Subnet == "" && len(typed.Kinds)+len(typed.Clusters) == 0 {
-		if room := leakingSubnet(c.World().Fleet.Snapshot, on.Rows[0].ID); room != nil {
+		if room := leakingSubnet(c.World().Fleet.Snapshot.Uncached(), on.Rows[0].ID); room != nil {
 			typed.Subnet, clusters, on = room.Name, room.Clusters, page.Selection{}
 		}
 	}

@@ -154,7 +154,7 @@ func enterBudgetPod(row page.Subject) page.Page {
 // blockerPage is the page of the budget that a job waits on, the list of them if there are several, or nil.
 func blockerPage(w page.World, id string) page.Page {
 	job, _ := w.Jobs.Find(id)
-	switch blockers := present.Blockers(w.Fleet.Snapshot, job); len(blockers) {
+	switch blockers := present.Blockers(w.Fleet.Snapshot.Uncached(), job); len(blockers) {
 	case 0:
 		return nil
 	case 1:
@@ -166,7 +166,7 @@ func blockerPage(w page.World, id string) page.Page {
 
 func blockerLines(w page.World, id string) []draw.Line {
 	job, _ := w.Jobs.Find(id)
-	names := model.Map(present.Blockers(w.Fleet.Snapshot, job), func(b present.Blocker) string { return b.Budget })
+	names := model.Map(present.Blockers(w.Fleet.Snapshot.Uncached(), job), func(b present.Blocker) string { return b.Budget })
 	if len(names) == 0 {
 		return nil
 	}

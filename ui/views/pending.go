@@ -52,7 +52,7 @@ func fixOf(g *pending.Group) *diagnose.Remedy {
 
 func readPending(cluster string) func(context.Context, page.World) workload.Answer[*pending.Group] {
 	return func(ctx context.Context, w page.World) workload.Answer[*pending.Group] {
-		return w.Workloads.Pending(ctx, w.Fleet.Snapshot, clustersIn(w, cluster))
+		return w.Workloads.Pending(ctx, w.Fleet.Snapshot.Uncached(), clustersIn(w, cluster))
 	}
 }
 

@@ -17,13 +17,13 @@ func newSubnetPage(about page.Subject) page.Page {
 	id := about.ID
 	p := page.NewText("subnet "+about.Name, about, nil)
 	p.Tabs[0].Compose = func(w page.World, width int) ([]draw.Line, func()) {
-		rooms := diagnose.Rooms(w.Fleet.Snapshot)
+		rooms := diagnose.Rooms(w.Fleet.Snapshot.Uncached())
 		at := slices.IndexFunc(rooms, func(r *diagnose.Room) bool { return r.Kind == diagnose.RoomSubnet && r.Subnet.Is(id) })
 		if at < 0 {
 			return []draw.Line{draw.Text(themes.Muted, "Azure no longer reports this subnet. Esc goes back.")}, nil
 		}
 		room := rooms[at]
-		return subnetLines(room, diagnose.UseOf(w.Fleet.Snapshot, room, w.Now), heldUpBy(w, id), width), func() {
+		return subnetLines(room, diagnose.UseOf(w.Fleet.Snapshot.Uncached(), room, w.Now), heldUpBy(w, id), width), func() {
 			p.About.Remedy, p.Actions = nil, []string{"orphans", "yaml", "copy-id"}
 			if room.Leaked > 0 {
 				p.About.Remedy, p.Actions = new(room.Sweep()), slices.Insert(p.Actions, 0, "fix")

@@ -25,7 +25,7 @@ var versions = &page.View{
 var versionRows = page.RowSource[*diagnose.Versions]{
 	Table: table.Versions,
 	List: func(q page.Query) []*diagnose.Versions {
-		return slices.DeleteFunc(diagnose.AllVersions(q.Fleet.Snapshot), func(v *diagnose.Versions) bool {
+		return slices.DeleteFunc(diagnose.AllVersions(q.Fleet.Snapshot.Uncached()), func(v *diagnose.Versions) bool {
 			return q.Scope.Cluster != "" && v.Cluster.Name != q.Scope.Cluster
 		})
 	},
