@@ -109,7 +109,8 @@ func TestTheGraphAndARMDescribeAResourceAlike(t *testing.T) {
 		same(all.Disks[0], azuretest.Must(w.client.ReadDisk(w.Ctx, vm.DiskID()))(t))
 		for _, row := range all.VMs {
 			direct := azuretest.Must(w.client.ReadVM(w.Ctx, row.ID))(t)
-			if direct.ETag = ""; row.ID.Type() == model.TypeInstance {
+			direct.ETag, direct.Provisioned = "", time.Time{} // the graph has neither
+			if row.ID.Type() == model.TypeInstance {
 				direct.NICs, direct.OSDisk = nil, ""
 			}
 			same(row, direct)
