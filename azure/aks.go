@@ -118,6 +118,8 @@ func agentPoolOf(name string, p aks.ManagedClusterAgentPoolProfileProperties) *m
 		},
 	}
 	pool.MaxBlockedNodes = text(upgrade.MaxBlockedNodes)
+	pool.OSSKU, pool.OSDiskGB = text(p.OSSKU), number(p.OSDiskSizeGB)
+	pool.EphemeralOS = strings.EqualFold(text(p.OSDiskType), string(aks.OSDiskTypeEphemeral))
 	for _, taint := range texts(p.NodeTaints) {
 		if parsed, err := model.ParseTaint(taint); err == nil {
 			pool.Taints = append(pool.Taints, parsed)
@@ -131,7 +133,7 @@ func agentPoolOf(name string, p aks.ManagedClusterAgentPoolProfileProperties) *m
 
 // addScale sums up a VirtualMachines pool, which has no count or size of its own.
 func addScale(pool *model.AgentPool, scale aks.ScaleProfile, running []*aks.VirtualMachineNodes) {
-	pool.Count, pool.Min, pool.Max = 0, 0, 0
+	pool.Count, pool.Min, pool.Max, pool.ScaleProfiles = 0, 0, 0, len(scale.Manual)+len(scale.Autoscale)
 	for _, manual := range present(scale.Manual) {
 		pool.Count += number(manual.Count)
 		pool.Size = cmp.Or(pool.Size, text(manual.Size))

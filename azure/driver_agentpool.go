@@ -120,7 +120,7 @@ func (d agentPoolDriver) change(ctx context.Context, pool model.PoolRef, change 
 	}
 	// An image in a PUT asks for a rollback, so the one that was read is never sent back.
 	p.NodeImageVersion = optional(string(change.Image))
-	p.ETag, p.ProvisioningState, p.CurrentOrchestratorVersion, p.Status, p.VirtualMachineNodesStatus = nil, nil, nil, nil, nil
+	dropStatus(&p)
 	return write(ctx, func(ctx context.Context) (any, error) {
 		return d.client.agentPools(pool).BeginCreateOrUpdate(ctx, pool.Cluster.ID.Group(), pool.Cluster.ID.Name(), pool.Name,
 			aks.AgentPool{Properties: &p}, &aks.AgentPoolsClientBeginCreateOrUpdateOptions{IfMatch: etag})
@@ -133,6 +133,8 @@ func resize(p *aks.ManagedClusterAgentPoolProfileProperties, pool model.PoolRef,
 	scale := value(value(p.VirtualMachinesProfile).Scale)
 	most := *cmp.Or(change.Max, &now.Max)
 	switch {
+	case change.Autoscale != nil:
+		return switchAutoscaler(p, pool, change)
 	case change.Min != nil && !now.Autoscaled:
 		return armerror.Invalid("pool "+pool.String()+" has no autoscaler, and so no minimum", "set its count")
 	case change.Min != nil && most < now.Max && most < now.Count:

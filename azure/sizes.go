@@ -36,11 +36,14 @@ func odataString(text string) string { return "'" + strings.ReplaceAll(text, "'"
 
 func sizeOf(sku *armcompute.ResourceSKU, location string) model.Size {
 	size := model.Size{Name: text(sku.Name), Family: text(sku.Family)}
+	localGB, ephemeral := 0.0, ""
 	for _, capability := range present(sku.Capabilities) {
 		amount, _ := strconv.ParseFloat(value(capability.Value), 64) // not all are numbers
 		switch value(capability.Name) {
 		case "vCPUs":
 			size.VCPUs = int(amount)
+		case "vCPUsAvailable":
+			size.ActiveVCPUs = int(amount)
 		case "MemoryGB":
 			size.MemoryGB = amount
 		case "GPUs":
@@ -49,7 +52,20 @@ func sizeOf(sku *armcompute.ResourceSKU, location string) model.Size {
 			size.SpotCapable = strings.EqualFold(value(capability.Value), "True")
 		case "CpuArchitectureType":
 			size.Arch = map[string]string{"x64": "amd64", "arm64": "arm64"}[strings.ToLower(value(capability.Value))]
+		case "MaxDataDiskCount":
+			size.DataDisks = int(amount)
+		case "EphemeralOSDiskSupported":
+			ephemeral = value(capability.Value)
+		case "CachedDiskBytes":
+			localGB = max(localGB, amount/(1<<30))
+		case "MaxResourceVolumeMB", "NvmeDiskSizeInMiB":
+			localGB = max(localGB, amount/(1<<10))
 		}
+	}
+	if strings.EqualFold(ephemeral, "False") {
+		size.EphemeralOSGB = model.Known(0)
+	} else if localGB > 0 {
+		size.EphemeralOSGB = model.Known(int(localGB))
 	}
 	for _, info := range present(sku.LocationInfo) {
 		if RegionName(value(info.Location)) == location {

@@ -51,7 +51,11 @@ func (p Pass) Confirm(ctx context.Context) error {
 		err = hold
 	}
 	if err != nil {
-		return &model.Fault{Class: model.FaultConflict, Message: fmt.Sprintf("the %s waited its turn, and was then not sent: %v", cmp.Or(string(p.request.Action), "delete"), err)}
+		return notSent(cmp.Or(string(p.request.Action), "delete"), err)
 	}
 	return nil
+}
+
+func notSent(action string, cause error) error {
+	return &model.Fault{Class: model.FaultConflict, Message: fmt.Sprintf("the %s waited its turn, and was then not sent: %v", action, cause)}
 }

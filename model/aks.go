@@ -91,6 +91,12 @@ type AgentPool struct {
 
 	BlueGreen   bool `json:"blueGreen,omitempty"`   // AKS upgrades it by making a second set of nodes
 	Deallocates bool `json:"deallocates,omitempty"` // scaling down stops nodes, and scaling up starts those first
+
+	OSSKU       string `json:"osSKU,omitempty"`
+	OSDiskGB    int    `json:"osDiskGB,omitempty"`
+	EphemeralOS bool   `json:"ephemeralOS,omitempty"`
+	// ScaleProfiles is how many sizes a VirtualMachines pool scales separately.
+	ScaleProfiles int `json:"scaleProfiles,omitempty"`
 }
 
 // UpgradeSettings bound the upgrades that AKS rolls. Zero values are unset.

@@ -88,19 +88,21 @@ var (
 	}
 	karpenterOwns = Denial{"Karpenter owns it, and makes machines for pods that are pending",
 		"edit its NodePool (spec.replicas for a static one) or scale the workload"}
+	byItsConfig = map[Capability]Denial{RolledByAKS: {"the config declares what its machines are, so it needs no second pool",
+		"change its sizes, zones or image under clusters[].pools, then run fleettui upgrade on it"}}
 )
 
 // poolKinds is what each kind can do. A kind that is not listed has nothing and allows nothing.
 var poolKinds = map[PoolKind]kindRow{
 	KindAKSScaleSet: rolledByAKS,
 	KindAKSVMs:      rolledByAKS,
-	KindAKSMachines: {has: Listable | Declared | MadeByAKS | GrowsByBatch | Deletable | MachineResources | Restartable},
-	KindVMs:         {has: Listable | Declared | GrowsByVM | Deletable | DeletesSingly | StandaloneVMs | Restartable},
-	KindScaleSet:    {has: Listable | Declared | GrowsByCount | Deletable | ScaleSetModel | Restartable},
+	KindAKSMachines: {has: Listable | Declared | MadeByAKS | GrowsByBatch | Deletable | MachineResources | Restartable, denials: byItsConfig},
+	KindVMs:         {has: Listable | Declared | GrowsByVM | Deletable | DeletesSingly | StandaloneVMs | Restartable, denials: byItsConfig},
+	KindScaleSet:    {has: Listable | Declared | GrowsByCount | Deletable | ScaleSetModel | Restartable, denials: byItsConfig},
 	KindKarpenter: {
 		has: Listable | GrowsOnDemand | Deletable | DeletesSingly | NodeClaims | NodePoolRules,
 		denials: map[Capability]Denial{
-			Resizable: karpenterOwns, Declared: karpenterOwns,
+			Resizable: karpenterOwns, Declared: karpenterOwns, RolledByAKS: karpenterOwns,
 			Restartable: {"Karpenter owns it, and replaces a machine that goes down", "use fleettui replace"},
 		},
 	},

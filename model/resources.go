@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -134,8 +135,16 @@ type Size struct {
 	Zones       []string // usable ones
 	Restricted  string   // why the subscription cannot use it anywhere in the region
 
-	Arch string // amd64 or arm64, as Kubernetes spells it; "" if Azure does not say
+	// ActiveVCPUs is fewer than VCPUs on a constrained size, such as Standard_E8-4s_v5, and 0 if Azure does not say.
+	ActiveVCPUs int
+	Arch        string // amd64 or arm64, as Kubernetes spells it; "" if Azure does not say
+	DataDisks   int    // how many can be attached; 0 if Azure does not say
+	// EphemeralOSGB is the largest ephemeral OS disk that it holds.
+	EphemeralOSGB Maybe[int]
 }
+
+// UsableVCPUs is how many vCPUs a node of the size has. Quota counts VCPUs.
+func (s Size) UsableVCPUs() int { return cmp.Or(s.ActiveVCPUs, s.VCPUs) }
 
 // The quotas that are not a family's.
 const (

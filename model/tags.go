@@ -38,6 +38,9 @@ const (
 	TagTemplate = "fleettui-template" // Template.Hash
 	TagVersion  = "fleettui-version"  // the Kubernetes version that a VM was made for
 	TagApplied  = "fleettui-applied"  // the names of the declared tags that we set, comma-separated
+	// A pool that migrate made names the job, and the pool that it is a copy of.
+	TagMigration    = "fleettui-migration"
+	TagMigratedFrom = "fleettui-migrated-from"
 )
 
 // LabelPool names the declared pool of a Node that fleettui made.

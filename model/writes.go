@@ -94,6 +94,21 @@ type PoolChange struct {
 	Upgrade *UpgradeSettings `json:"upgrade,omitempty"`
 	Version string           `json:"version,omitempty"`
 	Image   Image            `json:"image,omitempty"` // a scale set's model, or an AKS rollback
+	// Autoscale turns an agent pool's autoscaler off, or on with Min and Max. The count stays.
+	Autoscale *bool `json:"autoscale,omitempty"`
+}
+
+// PoolCopy is a new agent pool, by how it differs from the one that it copies. An empty OSSKU, Zones or MaxPods is the original's.
+type PoolCopy struct {
+	Name    string   `json:"name"`
+	Size    string   `json:"size"`
+	Count   int      `json:"count"`
+	OSSKU   string   `json:"osSKU,omitempty"`
+	Zones   []string `json:"zones,omitempty"`
+	MaxPods int      `json:"maxPods,omitempty"`
+	Tags    Tags     `json:"tags,omitempty"` // beside the original's
+	// ETag is that of the read of the original on which the copy was decided.
+	ETag string `json:"etag,omitempty"`
 }
 
 type writeCheckKey struct{}

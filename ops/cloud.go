@@ -23,6 +23,7 @@ type Cloud interface {
 
 	Parts
 	ControlPlanes
+	AgentPools
 
 	ReadCluster(ctx context.Context, id model.ID) (*model.AKSCluster, error)
 	// ReadPool lists the pool's machines in every state. It fails rather than answer in part.
@@ -69,6 +70,18 @@ type Cloud interface {
 	// ImageVersions lists the versions of a gallery or marketplace image that may count as latest, oldest first.
 	ImageVersions(ctx context.Context, region model.Region, family model.Image) ([]model.Image, error)
 	Maintenance(ctx context.Context, cluster model.ID) ([]maintenance.Schedule, error)
+}
+
+// AgentPools creates and deletes whole AKS agent pools.
+type AgentPools interface {
+	// ReadAgentPool reads an agent pool without its machines.
+	ReadAgentPool(ctx context.Context, pool model.PoolRef) (*model.AgentPool, error)
+	// CopyPool only creates: if a pool has the name, or the original has changed, the fault is a conflict.
+	CopyPool(ctx context.Context, from model.PoolRef, to model.PoolCopy) (model.Receipt, error)
+	// DeletePool deletes the pool that passed the gate, with If-Match. Already gone is no error.
+	DeletePool(ctx context.Context, pass gate.PoolPass) (model.Receipt, error)
+	// Allowed reports whether the login's roles grant an action at a scope.
+	Allowed(ctx context.Context, scope model.ID, action string) (bool, error)
 }
 
 // Parts reads and deletes single resources.

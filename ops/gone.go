@@ -41,21 +41,21 @@ func (e *Env) CheckExists(ctx context.Context, pool model.PoolRef) error {
 	ctx, cancel := context.WithTimeout(ctx, goneTimeout)
 	defer cancel()
 	if id := pool.Cluster.ID; id != "" {
-		if _, err := e.Cloud.ReadCluster(ctx, id); provesGone(err) {
+		if _, err := e.Cloud.ReadCluster(ctx, id); ProvesGone(err) {
 			return &GoneError{Subject: "cluster " + pool.Cluster.Name, Code: model.FaultOf(err).Code, cluster: true}
 		}
 	}
 	if pool.Name != "" {
-		if _, err := e.Cloud.ReadPool(ctx, pool); provesGone(err) {
+		if _, err := e.Cloud.ReadPool(ctx, pool); ProvesGone(err) {
 			return &GoneError{Subject: "pool " + pool.String(), Code: model.FaultOf(err).Code}
 		}
 	}
 	return nil
 }
 
-// provesGone accepts only ARM's own NotFound codes. A gateway's 404 has no code, and a login
-// to the wrong tenant gets SubscriptionNotFound.
-func provesGone(err error) bool {
+// ProvesGone reports whether a failed read shows that the resource does not exist. It accepts only ARM's
+// own NotFound codes. A gateway's 404 has no code, and a login to the wrong tenant gets SubscriptionNotFound.
+func ProvesGone(err error) bool {
 	fault := model.FaultOf(err)
 	return fault != nil && fault.Class == model.FaultNotFound && strings.HasSuffix(fault.Code, "NotFound") && fault.Code != "SubscriptionNotFound"
 }

@@ -35,6 +35,9 @@ type Plan struct {
 	Left         []Target  `json:"left,omitempty"` // looked at, and left alone
 	Irreversible []string  `json:"irreversible,omitempty"`
 
+	// Comparison sets what is there beside what the job makes. Its first column names each row.
+	Comparison *Table `json:"comparison,omitempty"`
+
 	// Deletes is how many resources go outright. The user types it to confirm.
 	Deletes int `json:"deletes,omitempty"`
 	// Consents are confirmed one by one, after the plan itself.
@@ -143,6 +146,7 @@ func (p *Plan) Merge(part *Plan) {
 	p.Notes = appendNew(p.Notes, part.Notes...)
 	p.Left = append(p.Left, part.Left...)
 	p.Irreversible = append(p.Irreversible, part.Irreversible...)
+	p.Comparison = cmp.Or(p.Comparison, part.Comparison)
 	p.Deletes += part.Deletes
 	p.Consents = appendNew(p.Consents, part.Consents...)
 	p.LocalData.Volumes = append(p.LocalData.Volumes, part.LocalData.Volumes...)

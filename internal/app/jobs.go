@@ -7,6 +7,7 @@ import (
 	"github.com/fleettui/fleettui/ops/jobs/deletejob"
 	"github.com/fleettui/fleettui/ops/jobs/drainjob"
 	"github.com/fleettui/fleettui/ops/jobs/mend"
+	"github.com/fleettui/fleettui/ops/jobs/migrate"
 	"github.com/fleettui/fleettui/ops/jobs/repair"
 	"github.com/fleettui/fleettui/ops/jobs/resize"
 	"github.com/fleettui/fleettui/ops/jobs/sweep"
@@ -28,6 +29,7 @@ func Jobs(c *config.Config) ops.Definitions {
 		resize.CreateDefinition(),
 		resize.ScaleDefinition(),
 		upgrade.Definition(),
+		migrate.Definition(),
 		repair.Definition().WithDefaults(repair.Request{
 			UnhealthyFor: c.Repair.UnhealthyFor, Conditions: c.Repair.Conditions, MaxUnhealthy: c.Repair.MaxUnhealthy, AKSGrace: c.Repair.AKSGrace,
 		}),

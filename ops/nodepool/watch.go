@@ -96,6 +96,11 @@ func (w *Watch) Next(ctx context.Context) (*Observation, error) {
 			return nil, err
 		}
 	}
+	return w.Now(ctx)
+}
+
+// Now is Next without the wait, for a loop that waits on another Watch.
+func (w *Watch) Now(ctx context.Context) (*Observation, error) {
 	w.woken = w.job.Woken()
 	if shared := w.shared.Swap(nil); shared != nil && shared.Read.After(w.last.Read) {
 		w.last = *shared

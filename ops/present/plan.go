@@ -4,6 +4,7 @@ package present
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/fleettui/fleettui/model"
@@ -69,6 +70,32 @@ func (l *lines) targets(title string, targets []ops.Target) {
 	}
 }
 
+// comparison aligns a table's columns, and mutes the rows whose values are all the same.
+func (l *lines) comparison(t *ops.Table) {
+	if t == nil {
+		return
+	}
+	rows, widths := append([][]string{t.Columns}, t.Rows...), make([]int, len(t.Columns))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], len(cell))
+		}
+	}
+	l.add(table.Plain, 0, "")
+	for n, row := range rows {
+		tone, text := table.Plain, ""
+		if n == 0 {
+			tone = table.Heading
+		} else if len(slices.Compact(slices.Clone(row[1:]))) == 1 {
+			tone = table.Muted
+		}
+		for i, cell := range row {
+			text += fmt.Sprintf("%-*s", widths[i]+3, cell)
+		}
+		l.add(tone, 1, strings.TrimRight(text, " "))
+	}
+}
+
 // NothingToDo ends a plan that has no target.
 const NothingToDo = "Nothing to do."
 
@@ -110,6 +137,7 @@ func planLines(p *ops.Plan, findingsFirst bool) []Line {
 	}
 	l.findings("Refused", table.Danger, blockers)
 	l.findings("Warnings", table.Warning, warnings)
+	l.comparison(p.Comparison)
 	l.texts("Cannot be undone", table.Danger, p.Irreversible)
 	l.heading("Bounds", len(p.Bounds))
 	for _, bound := range p.Bounds {

@@ -33,7 +33,11 @@ func (c *Cloud) updatePool(r *call, p *pool) (reply, *failure) {
 	if r.Method == patch {
 		body.Properties = poolProperties{Count: body.Properties.Count, VirtualMachinesProfile: body.Properties.VirtualMachinesProfile}
 	}
-	op, f := c.changePool(p, body.Properties)
+	change := c.changePool
+	if p.resizes(r, body.Properties) {
+		change = c.changeSize
+	}
+	op, f := change(p, body.Properties)
 	if f != nil {
 		return reply{}, f
 	}

@@ -72,7 +72,7 @@ func TestBadPoolChangesAreRefused(t *testing.T) {
 		for body, code := range map[string]string{
 			`"count": 0`:                                       "InvalidParameter",
 			`"count": 1001`:                                    "InvalidParameter",
-			`"vmSize": "Standard_D8s_v5"`:                      "PropertyChangeNotAllowed",
+			`"maxPods": 50`:                                    "PropertyChangeNotAllowed",
 			`"orchestratorVersion": "1.34"`:                    "NodePoolMcVersionIncompatible",
 			`"orchestratorVersion": "next"`:                    "AgentPoolK8sVersionNotSupported",
 			`"orchestratorVersion": "1.32"`:                    "InvalidParameter",

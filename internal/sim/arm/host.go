@@ -64,6 +64,9 @@ func (c *Cloud) host(vm *virtualMachine) Host {
 	if vm.identity().Address == scenario.None {
 		host.IP = ""
 	}
+	if s.arm64() {
+		host.Labels["kubernetes.io/arch"] = "arm64"
+	}
 	if vm.noGPUs {
 		host.GPUs = 0
 	}
@@ -128,7 +131,7 @@ func (p *pool) mode() string {
 
 // NodeSelector returns the label that tells a pool's Nodes from others.
 func (c *Cloud) NodeSelector(poolName string) map[string]string {
-	p := c.pool(poolName) // The list of pools never changes.
+	p := locked(c, func() *pool { return c.pool(poolName) })
 	return map[string]string{p.label(): p.Name}
 }
 

@@ -64,7 +64,7 @@ func standardSizes() map[string]size {
 		{"Standard_NV6ads_A10_v5", "StandardNVADSA10v5Family", 6, 55, 1},
 		{"Standard_DS2_v2", "standardDSv2Family", 2, 7, 0},
 	}
-	for _, series := range []string{"D%ds_v3", "D%ds_v4", "D%ds_v5", "D%ds_v6", "D%das_v5", "D%dds_v5", "D%dads_v5", "E%ds_v5", "E%das_v5", "F%ds_v2"} {
+	for _, series := range []string{"D%ds_v3", "D%ds_v4", "D%ds_v5", "D%ds_v6", "D%das_v5", "D%dds_v5", "D%dads_v5", "D%dps_v5", "D%dpds_v5", "E%ds_v5", "E%das_v5", "F%ds_v2"} {
 		for _, cores := range []int{2, 4, 8, 16, 32, 64} {
 			list = append(list, deriveSize("Standard_"+fmt.Sprintf(series, cores)))
 		}
@@ -175,10 +175,11 @@ func (c *Cloud) sku(s size, location string) resourceSKU {
 		Locations: []string{location}, LocationInfo: []skuLocation{{location, []string{"2", "3", "1"}}}, Restrictions: []skuRestriction{},
 		Capabilities: []skuCapability{
 			{"vCPUs", strconv.Itoa(s.cores)}, {"MemoryGB", strconv.Itoa(s.memoryGiB)}, {"LowPriorityCapable", "True"},
-			{"HyperVGenerations", "V1,V2"}, {"CpuArchitectureType", "x64"}, {"PremiumIO", "True"},
-			{"EphemeralOSDiskSupported", "True"}, {"AcceleratedNetworkingEnabled", "True"},
+			{"HyperVGenerations", "V1,V2"}, {"PremiumIO", "True"},
+			{"AcceleratedNetworkingEnabled", "True"},
 		},
 	}
+	entry.Capabilities = append(entry.Capabilities, s.hardware()...)
 	if s.gpus > 0 {
 		entry.Capabilities = append(entry.Capabilities, skuCapability{"GPUs", strconv.Itoa(s.gpus)})
 	}

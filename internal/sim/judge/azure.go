@@ -60,7 +60,7 @@ func (j *Judge) observeAzure(truth arm.Truth) {
 			j.notef("  %s has AKS upgrade %s", by, name)
 			j.checkReimage(p, by)
 		}
-		p.state = now.State
+		p.state, p.exists = now.State, truth.Exists(now.AgentPoolID)
 		j.observeCount(p, now.Count, gone, by)
 	}
 }

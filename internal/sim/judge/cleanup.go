@@ -25,6 +25,9 @@ func (j *Judge) CheckClean() {
 		}
 	}
 	for _, p := range j.pools {
+		if p.copyOf != nil {
+			continue
+		}
 		if _, most := p.limits(); p.count > most {
 			j.failf(Cleanup, "%s is left with %d machines, and nobody asked for more than %d", p.name, p.count, most)
 		}
@@ -32,6 +35,11 @@ func (j *Judge) CheckClean() {
 	// Nothing can take back what a job was making when its journal was deleted.
 	if slices.ContainsFunc(j.jobs, func(job *Job) bool { return !job.lost.IsZero() }) {
 		return
+	}
+	for _, p := range j.pools {
+		if p.copyOf != nil && p.exists && p.copyOf.exists {
+			j.failf(Cleanup, "%s is left beside %s", p.name, p.copyOf.name)
+		}
 	}
 	for _, id := range unattached {
 		if !j.strays[id] {

@@ -55,6 +55,18 @@ func NotShrunk(e ending) error {
 	return nil
 }
 
+// Moved wants the job's pool gone, and the one that takes its place to have as many machines as the job found.
+func Moved(e ending) error {
+	old, fresh := e.judge.pools[e.Pools[0]], e.judge.pools[e.Into]
+	switch found := e.found[e.Pools[0]]; {
+	case old.exists:
+		return fmt.Errorf("%s is still there", old.name)
+	case fresh.count < found && !old.resizedByOthers(e.Job, e.planned):
+		return fmt.Errorf("%s has %d machines in place of %d", fresh.name, fresh.count, found)
+	}
+	return nil
+}
+
 // Gone wants each named machine deleted.
 func Gone(e ending) error {
 	for _, vm := range e.Machines {

@@ -27,6 +27,9 @@ type Ask struct {
 	LocalData, EmptyDirData bool // May be lost.
 	Cordons, Uncordons      bool // The machines are to stay so.
 
+	// Into names a pool that the job creates, to take the place of its one pool.
+	Into string
+
 	// Goals must all be true when the job exits 0.
 	Goals []Goal
 }
@@ -60,6 +63,9 @@ func (j *Judge) Plan(name string, ask Ask) *Job {
 		for key, m := range j.pools[name].machines {
 			job.seen[key] = new(*m)
 		}
+	}
+	if ask.Into != "" && j.pools[ask.Into] == nil {
+		j.pools[ask.Into] = &pool{name: ask.Into, copyOf: j.pools[ask.Pools[0]], deletedBy: map[string]*Job{}}
 	}
 	j.jobs = append(j.jobs, job)
 	return job

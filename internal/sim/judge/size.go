@@ -17,6 +17,9 @@ type pool struct {
 	grownBy   *Job // AKS makes a VM some time after the request that raises the count.
 	changes   []resize
 
+	exists bool  // It is an agent pool that AKS has.
+	copyOf *pool // The pool whose place it is to take, and whose limits it shares.
+
 	renamesNodes bool // Its Nodes are not named after their hosts.
 	takesVersion bool // Its Kubernetes version is not its image's, or another owner's business.
 
@@ -77,6 +80,10 @@ func (j *Judge) observeCount(p *pool, count int, gone []*machine, by *Job) {
 	}
 	j.notef("  %s takes %s from %d to %d", by, p.name, p.count, count)
 	p.count, p.changes = count, append(p.changes, resize{time.Now(), by})
+	if p.copyOf != nil {
+		j.checkCopy(p, change, by)
+		return
+	}
 	if by == nil {
 		p.added, p.removed = p.added+max(change, 0), p.removed+max(-change, 0)
 		if _, most := p.limits(); change > 0 {
@@ -107,6 +114,13 @@ func (j *Judge) observeCount(p *pool, count int, gone []*machine, by *Job) {
 		j.failf(Size, "%s takes %s to %d machines, and nobody asked for fewer than %d", by, p.name, count, least)
 	}
 	p.removed += min(excused, least-count)
+}
+
+// checkCopy holds a migration's two pools, whose machines are of one capacity, to the limits of the first.
+func (j *Judge) checkCopy(p *pool, change int, by *Job) {
+	if _, most := p.copyOf.limits(); by != nil && change > 0 && p.count+p.copyOf.count > most {
+		j.failf(Size, "%s takes %s and %s to %d machines, and nobody asked for more than %d", by, p.copyOf.name, p.name, p.count+p.copyOf.count, most)
+	}
 }
 
 // askOnTop is for a create or an outsider, who asks for more machines than the pool has. If that

@@ -47,7 +47,8 @@ clusters:
       - {name: api, kind: aks-scaleset, count: 12, size: Standard_D8ds_v5, zones: [1, 2, 3], outdated: true, age: 55d}
       - {name: batch, kind: aks-scaleset, count: 48, size: Standard_F8s_v2, spot: true, autoscaled: true, min: 10, max: 100, age: 7h}
       - {name: data, kind: aks-machines, count: 3, size: Standard_E8s_v5, zones: [1, 2, 3], outdated: true, age: 62d, boot: {median: 700ms}}
-      - {name: search, kind: aks-vms, count: 18, size: Standard_E4as_v5, zones: [1, 2, 3], age: 13d}
+      # An old size that is worth leaving. Its pods select it by a label, which a copy of the pool has too.
+      - {name: search, kind: aks-vms, count: 18, size: Standard_E4s_v3, zones: [1, 2, 3], age: 13d, labels: {workload: search}, boot: {median: 700ms}}
       - {name: system, kind: aks-scaleset, system: true, count: 3, size: Standard_D4ds_v5, zones: [1, 2, 3], age: 13d}
     autoscaler: # The spot quota is spent, so six of the reports have no node.
       backoff:
@@ -58,7 +59,7 @@ clusters:
       - {name: coredns, namespace: kube-system, pool: system, replicas: 3, cpu: 500m, memory: 512Mi, budget: {maxUnavailable: 1}}
       - {name: gateway, namespace: shop, pool: api, replicas: 24, cpu: 2, memory: 6Gi, budget: {maxUnavailable: 25%}}
       - {name: reports, namespace: batch, pool: batch, replicas: 54, cpu: 6, memory: 9Gi, tolerate: [kubernetes.azure.com/scalesetpriority]}
-      - {name: indexer, namespace: search, pool: search, replicas: 24, cpu: 1, memory: 11Gi}
+      - {name: indexer, namespace: search, nodeSelector: {workload: search}, replicas: 24, cpu: 1, memory: 11Gi}
       - {name: postgres, namespace: data, kind: statefulset, pool: data, replicas: 2, cpu: 2, memory: 24Gi, volume: {}, budget: {maxUnavailable: 1}}
       # This budget lets no pod go, so a drain of its node blocks.
       - {name: kafka, namespace: data, kind: statefulset, pool: data, replicas: 1, cpu: 3, memory: 20Gi, volume: {}, budget: {minAvailable: 1}}

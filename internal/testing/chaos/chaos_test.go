@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -21,6 +22,7 @@ import (
 	"github.com/fleettui/fleettui/ops/jobs/deletejob"
 	"github.com/fleettui/fleettui/ops/jobs/drainjob"
 	"github.com/fleettui/fleettui/ops/jobs/mend"
+	"github.com/fleettui/fleettui/ops/jobs/migrate"
 	"github.com/fleettui/fleettui/ops/jobs/repair"
 	"github.com/fleettui/fleettui/ops/jobs/resize"
 	"github.com/fleettui/fleettui/ops/jobs/sweep"
@@ -59,6 +61,7 @@ type trial struct {
 	actions  int    // machines that Azure restarts, reimages or redeploys, once each
 	version  string // the cluster starts two minor versions before it, and ends at it
 	evict    bool   // Azure takes a spot machine back meanwhile
+	into     string // the pool that takes this one's place
 }
 
 var (
@@ -111,6 +114,10 @@ var trials = []trial{
 	{name: "upgrade-cluster", kinds: []string{"aks-scaleset", "aks-vms", "vms", "aks-machines"}, most: size + 1, end: size, version: "1.34.3",
 		request: func(*rig.Rig) ops.Request {
 			return upgrade.Request{Pools: []string{cluster}, Version: "1.34", Rollout: surge}
+		}},
+	{name: "migrate", kinds: []string{"aks-scaleset", "aks-vms"}, pool: "autoscaled: true, min: 3, max: 5", most: size + 1, end: size, into: "next",
+		request: func(*rig.Rig) ops.Request {
+			return migrate.Request{Pool: pool, To: "next", Size: "Standard_D4s_v6", Rollout: surge}
 		}},
 }
 
@@ -166,7 +173,13 @@ func (tr trial) prepare(t *testing.T, r *rig.Rig) ops.Request {
 
 func (tr trial) run(t *testing.T, r *rig.Rig, d *dice, met *tally) {
 	plan, peak := r.Plan(tr.prepare(t, r)), 0
-	r.World.Observe(func(truth arm.Truth) { peak = max(peak, truth.Pool(pool).InAzure) })
+	r.World.Observe(func(truth arm.Truth) {
+		inAzure := truth.Pool(pool).InAzure
+		if tr.into != "" {
+			inAzure += truth.Pool(tr.into).InAzure
+		}
+		peak = max(peak, inAzure)
+	})
 	calm := storm(t, r, d, met)
 	if d.percent(50) {
 		r.CrashAt(1+d.below(20), pick(d, rig.Before, rig.After))
@@ -203,7 +216,10 @@ func (tr trial) checkEnd(t *testing.T, r *rig.Rig) {
 	core := r.World.Client(cluster).CoreV1()
 	nodes, err := core.Nodes().List(t.Context(), metav1.ListOptions{})
 	rig.Must(t, err)
-	if truth := r.World.Pool(pool); truth.InAzure != tr.end || truth.Count != tr.end || len(nodes.Items) != tr.end {
+	if tr.into != "" && (r.World.Exists(r.World.Pool(pool).AgentPoolID) || !r.World.Pool(tr.into).Spec.Autoscaled) {
+		t.Errorf("%s is still there, or %s has no autoscaler", pool, tr.into)
+	}
+	if truth := r.World.Pool(cmp.Or(tr.into, pool)); truth.InAzure != tr.end || truth.Count != tr.end || len(nodes.Items) != tr.end {
 		t.Errorf("%d in Azure, a count of %d and %d Nodes; want %d", truth.InAzure, truth.Count, len(nodes.Items), tr.end)
 	}
 	cordoned := 0

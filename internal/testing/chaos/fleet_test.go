@@ -42,8 +42,12 @@ func drawFleet(seed int, d *dice) fleet {
 		if (kind == "aks-scaleset" || kind == "aks-vms") && d.percent(60) {
 			spec += fmt.Sprintf(", autoscaled: true, min: %d, max: %d", count-pick(d, 0, 0, 1), count+pick(d, 0, 2))
 		}
+		where := "pool: " + name
+		if kind == "aks-scaleset" || kind == "aks-vms" { // by a label that a migration's copy has too
+			spec, where = spec+", labels: {tier: "+name+"}", "nodeSelector: {tier: "+name+"}"
+		}
 		pools = append(pools, "{"+spec+"}")
-		workloads = append(workloads, fmt.Sprintf(`{name: web-%s, pool: %s, replicas: 3, startDelay: %ds, stopDelay: %ds, budget: {maxUnavailable: "2"}}`, name, name, d.below(8), d.below(5)))
+		workloads = append(workloads, fmt.Sprintf(`{name: web-%s, %s, replicas: 3, startDelay: %ds, stopDelay: %ds, budget: {maxUnavailable: "2"}}`, name, where, d.below(8), d.below(5)))
 	}
 	f.summary = strings.Join(pools, "\n")
 	f.scenario = fmt.Sprintf(`

@@ -1,8 +1,6 @@
 package chaos
 
 import (
-	"slices"
-
 	"github.com/fleettui/fleettui/internal/sim/judge"
 	"github.com/fleettui/fleettui/model"
 )
@@ -34,7 +32,7 @@ func (s *shift) checkLimits() {
 		return
 	}
 	for name, want := range s.limits {
-		if slices.Contains(s.deleted, name) {
+		if s.gone(name) {
 			continue
 		}
 		if pool := s.rig.World.Pool(name); pool.Spec.Min != want.Min || pool.Spec.Max != want.Max && pool.Count <= want.Max {

@@ -195,7 +195,7 @@ func (s *shift) killNode() bool {
 
 func (s *shift) rescale() bool {
 	pool := pick(s.dice, s.pools...)
-	if slices.Contains(s.deleted, pool) {
+	if s.gone(pool) {
 		return false
 	}
 	if s.rig.World.Pool(pool).Spec.Autoscaled {
@@ -206,10 +206,16 @@ func (s *shift) rescale() bool {
 	return s.rig.World.ScalePool(pool, count) == nil // AKS refuses while it is busy.
 }
 
+// gone reports whether an outsider or a migration has deleted the pool.
+func (s *shift) gone(pool string) bool {
+	id := s.rig.World.Pool(pool).AgentPoolID
+	return slices.Contains(s.deleted, pool) || id != "" && !s.rig.World.Exists(id)
+}
+
 // deletePool takes a pool away from under a job, if it is of a kind that is one resource.
 func (s *shift) deletePool(j *job) {
 	pool := pick(s.dice, j.ask.Pools...)
-	if truth := s.rig.World.Pool(pool); truth.AgentPoolID+truth.ScaleSetID != "" && !slices.Contains(s.deleted, pool) {
+	if truth := s.rig.World.Pool(pool); truth.AgentPoolID+truth.ScaleSetID != "" && !s.gone(pool) {
 		s.judge.Notef("an outsider deletes the pool %s", pool)
 		s.deleted = append(s.deleted, pool)
 		rig.Must(s.t, s.rig.World.RemovePool(pool))

@@ -11,6 +11,7 @@ import (
 	"github.com/fleettui/fleettui/ops/jobs/deletejob"
 	"github.com/fleettui/fleettui/ops/jobs/drainjob"
 	"github.com/fleettui/fleettui/ops/jobs/mend"
+	"github.com/fleettui/fleettui/ops/jobs/migrate"
 	"github.com/fleettui/fleettui/ops/jobs/repair"
 	"github.com/fleettui/fleettui/ops/jobs/resize"
 	"github.com/fleettui/fleettui/ops/jobs/sweep"
@@ -96,6 +97,14 @@ var clusterKind = jobKind{draw: func(o *order) ops.Request {
 	o.Pools, o.Version = o.shift.pools, pick(o.dice, "1.33.5", "1.34.3")
 	o.ControlPlaneOnly, o.Goals = o.percent(20), []judge.Goal{judge.AtVersion, judge.NotShrunk}
 	return upgrade.Request{Pools: []string{cluster}, Version: o.Version, ControlPlaneOnly: o.ControlPlaneOnly, Rollout: o.rollout(pick(o.dice, 1, 1, 2)), Drain: o.removal()}
+}}
+
+// migrateKind is added in the same way, to seeds whose pools are all AKS's.
+var migrateKind = jobKind{draw: func(o *order) ops.Request {
+	o.To, o.Into, o.Goals = new(0), o.Pools[0]+pick(o.dice, "2", "2", "3"), []judge.Goal{judge.Moved}
+	bounds := o.rollout(pick(o.dice, 1, 1, 2))
+	bounds.ProgressDeadline = 2 * time.Minute
+	return migrate.Request{Pool: o.Pools[0], To: o.Into, Size: "Standard_D4s_v6", Rollout: bounds, Drain: o.removal()}
 }}
 
 const (

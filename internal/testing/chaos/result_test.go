@@ -23,7 +23,7 @@ func (s *shift) checkResult(j *job, status ops.Status) {
 		return
 	}
 	for _, pool := range s.pools {
-		if slices.Contains(s.deleted, pool) {
+		if s.gone(pool) {
 			continue
 		}
 		for _, vm := range s.rig.World.VMs(pool) {

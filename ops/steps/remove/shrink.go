@@ -196,7 +196,7 @@ func (s *Shrink) Undo(ctx context.Context) (removed int, err error) {
 	errs := make([]error, len(s.machines))
 	var undoing sync.WaitGroup
 	for i, machine := range s.machines {
-		undoing.Go(func() { errs[i] = ops.Safely(func() error { return s.undo(ctx, machine) })() })
+		undoing.Go(func() { errs[i] = ops.Safely(func() error { return s.Remover.Undo(ctx, machine) })() })
 	}
 	undoing.Wait()
 	removed, _ = s.Tally()
@@ -208,7 +208,8 @@ func (s *Shrink) Undo(ctx context.Context) (removed int, err error) {
 	return removed, errors.Join(append(errs, err)...)
 }
 
-func (r *Remover) undo(ctx context.Context, machine model.MachineRef) error {
+// Undo gives back a machine that can still be kept, or waits for the delete that was sent.
+func (r *Remover) Undo(ctx context.Context, machine model.MachineRef) error {
 	if err := r.retract(ctx, machine); err != nil {
 		return err
 	}

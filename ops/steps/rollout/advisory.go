@@ -18,11 +18,11 @@ var withoutMark = map[model.Mark]string{
 	model.MarkShield: "the annotation that keeps the autoscaler from removing this job's nodes",
 }
 
-// advise sets advisory marks on Nodes. One that the cluster refuses is a warning, and is left out from then on.
+// Advise sets advisory marks on Nodes. One that the cluster refuses is a warning, and is left out from then on.
 // An edit holds both marks, so the taint, which policies deny far more often, is the first to be left out.
-func (r *runner) advise(ctx context.Context, marks map[*model.Node][]model.Mark) error {
+func Advise(ctx context.Context, job *ops.Job, cluster ops.Nodes, marks map[*model.Node][]model.Mark) error {
 	for {
-		noTaint, noShield := refusedFact.Has(r.job, string(model.MarkSteer)), refusedFact.Has(r.job, string(model.MarkShield))
+		noTaint, noShield := refusedFact.Has(job, string(model.MarkSteer)), refusedFact.Has(job, string(model.MarkShield))
 		var edits []nodeEdit
 		suspect := model.MarkShield
 		for node, wanted := range marks {
@@ -32,7 +32,7 @@ func (r *runner) advise(ctx context.Context, marks map[*model.Node][]model.Mark)
 			edits = append(edits, nodeEdit{node, func(e *model.NodeEdit) {
 				taints := slices.Clone(e.Taints)
 				// The steer annotation stays without its taint: it tells old nodes from new ones.
-				if e.Mark(r.job.ID(), wanted...); noTaint {
+				if e.Mark(job.ID(), wanted...); noTaint {
 					e.Taints = taints
 				}
 			}})
@@ -40,12 +40,12 @@ func (r *runner) advise(ctx context.Context, marks map[*model.Node][]model.Mark)
 		if noShield {
 			return nil
 		}
-		err := r.editNodes(ctx, drain.ActionMark, edits)
+		err := editNodes(ctx, job, cluster, drain.ActionMark, edits)
 		if class := model.ClassOf(err); err == nil || class != model.FaultDenied && class != model.FaultForbidden && class != model.FaultInvalid {
 			return err
 		}
-		r.job.Logf("warning: the job goes on without %s: %v", withoutMark[suspect], err)
-		if err := refusedFact.Set(r.job, string(suspect), true); err != nil {
+		job.Logf("warning: the job goes on without %s: %v", withoutMark[suspect], err)
+		if err := refusedFact.Set(job, string(suspect), true); err != nil {
 			return err
 		}
 	}

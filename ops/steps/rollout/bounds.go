@@ -48,19 +48,19 @@ func (l Bounds) with(options Options, draining drain.Options) Bounds {
 	return l
 }
 
-// current is the bounds as `job set` has changed them since the plan.
-func (l Bounds) current(job *ops.Job) Bounds {
+// Current is the bounds as `job set` has changed them since the plan.
+func (l Bounds) Current(job *ops.Job) Bounds {
 	return l.with(ops.Adjusted(job, Options{}, (*Options).Bind), drain.Options{}.Adjusted(job))
 }
 
 // Describe adds to a plan the whole numbers that the surge and the unavailable bound come to.
 func (l Bounds) Describe(plan *ops.Plan, desired, surge, unavailable int) {
-	plan.Bound("max surge", fmt.Sprintf("%s: at most %s in Azure", describeShare(l.Surge, surge), model.Count(desired+surge, "machine")))
-	plan.Bound("max unavailable", fmt.Sprintf("%s: at least %d available", describeShare(l.Unavailable, unavailable), desired-unavailable))
+	plan.Bound("max surge", fmt.Sprintf("%s: at most %s in Azure", DescribeShare(l.Surge, surge), model.Count(desired+surge, "machine")))
+	plan.Bound("max unavailable", fmt.Sprintf("%s: at least %d available", DescribeShare(l.Unavailable, unavailable), desired-unavailable))
 }
 
-// describeShare gives a whole number, with the percentage that it came from.
-func describeShare(share string, whole int) string {
+// DescribeShare gives a whole number, with the percentage that it came from.
+func DescribeShare(share string, whole int) string {
 	if strings.HasSuffix(share, "%") {
 		return fmt.Sprintf("%d (%s)", whole, share)
 	}

@@ -18,14 +18,14 @@ func runsOn(set *model.DaemonSet, pods []*model.Pod) bool {
 
 func (p *planner) checkDaemonSets(ctx context.Context) (err error) {
 	if p.spec.Supply != pace.ByOwner {
-		p.spec.UnreadyDaemonSets, err = unreadyDaemonSets(ctx, p.Survey, p.plan)
+		p.spec.UnreadyDaemonSets, err = UnreadyDaemonSets(ctx, p.Survey, p.plan)
 	}
 	return err
 }
 
-// unreadyDaemonSets finds the DaemonSets that are Ready on none of the pool's working nodes, or
+// UnreadyDaemonSets finds the DaemonSets that are Ready on none of the pool's working nodes, or
 // in a pool that has none, on none of the cluster's. They say nothing about a new node.
-func unreadyDaemonSets(ctx context.Context, survey *nodepool.Survey, plan *ops.Plan) (names []string, err error) {
+func UnreadyDaemonSets(ctx context.Context, survey *nodepool.Survey, plan *ops.Plan) (names []string, err error) {
 	sets, err := ops.RetryBriefly(ctx, survey.Cluster.ListDaemonSets)
 	if model.ClassOf(err) == model.FaultForbidden || err == nil && len(sets) == 0 {
 		return nil, nil // a missing permission is told with the others

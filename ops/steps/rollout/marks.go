@@ -22,12 +22,12 @@ type nodeEdit struct {
 	edit func(*model.NodeEdit)
 }
 
-func (r *runner) editNodes(ctx context.Context, action ops.Action, edits []nodeEdit) error {
+func editNodes(ctx context.Context, job *ops.Job, cluster ops.Nodes, action ops.Action, edits []nodeEdit) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(editsAtOnce)
 	for _, e := range edits {
 		group.Go(ops.Safely(func() error {
-			if err := r.job.EditNode(ctx, r.cluster, action, e.node.Name, e.node.UID, e.edit); err != nil {
+			if err := job.EditNode(ctx, cluster, action, e.node.Name, e.node.UID, e.edit); err != nil {
 				return fmt.Errorf("could not %s Node %s: %w", action, e.node.Name, err)
 			}
 			return nil
@@ -54,7 +54,7 @@ func (r *runner) clearEarlierMarks(ctx context.Context, seen *nodepool.Observati
 			}
 		}
 	}
-	return r.editNodes(ctx, drain.ActionUnmark, edits)
+	return editNodes(ctx, r.job, r.cluster, drain.ActionUnmark, edits)
 }
 
 func marks(node *model.Node, job string) bool {
@@ -85,7 +85,7 @@ func (r *runner) mark(ctx context.Context, v *poolState) error {
 			add(v.news[machine.Key].machine, model.MarkShield)
 		}
 	}
-	return r.advise(ctx, marks)
+	return Advise(ctx, r.job, r.cluster, marks)
 }
 
 // unmark takes the job's marks off the pool's Nodes, but for those whose machine is being deleted.
@@ -117,11 +117,16 @@ func (r *runner) unmark(ctx context.Context, seen *nodepool.Observation) error {
 			return err
 		}
 	}
+	return Unmark(ctx, r.job, r.cluster, slices.DeleteFunc(slices.Clone(nodes), func(node *model.Node) bool { return !inPool[node.UID] }))
+}
+
+// Unmark takes all the job's marks off those of the Nodes that have any.
+func Unmark(ctx context.Context, job *ops.Job, cluster ops.Nodes, nodes []*model.Node) error {
 	var edits []nodeEdit
 	for _, node := range nodes {
-		if inPool[node.UID] && marks(node, r.job.ID()) {
-			edits = append(edits, nodeEdit{node, func(e *model.NodeEdit) { e.Unmark(r.job.ID(), model.AllMarks...) }})
+		if marks(node, job.ID()) {
+			edits = append(edits, nodeEdit{node, func(e *model.NodeEdit) { e.Unmark(job.ID(), model.AllMarks...) }})
 		}
 	}
-	return r.editNodes(ctx, drain.ActionUnmark, edits)
+	return editNodes(ctx, job, cluster, drain.ActionUnmark, edits)
 }

@@ -27,8 +27,8 @@ type nodePods struct {
 	unguarded map[string]int
 }
 
-// podIndex keeps the nodePods of each old node.
-type podIndex struct {
+// PodIndex knows what the pods of each old node mean for its turn.
+type PodIndex struct {
 	job     *ops.Job
 	cluster ops.Cluster
 
@@ -40,11 +40,21 @@ type podIndex struct {
 	volumesRead time.Time
 }
 
-func newPodIndex(job *ops.Job, cluster ops.Cluster) *podIndex {
-	return &podIndex{job: job, cluster: cluster, nodes: map[string]nodePods{}, slack: map[string]int{}, slackRead: map[string]time.Time{}}
+// NewPodIndex makes a PodIndex. The caller keeps the cluster watched.
+func NewPodIndex(job *ops.Job, cluster ops.Cluster) *PodIndex {
+	return &PodIndex{job: job, cluster: cluster, nodes: map[string]nodePods{}, slack: map[string]int{}, slackRead: map[string]time.Time{}}
 }
 
-func (x *podIndex) of(ctx context.Context, node *model.Node) (nodePods, error) {
+// Pace says whether a node has a pod that is tied to its zone, and counts its pods as pace.Old does.
+func (x *PodIndex) Pace(ctx context.Context, node *model.Node) (tied bool, unguarded map[string]int, err error) {
+	pods, err := x.of(ctx, node)
+	return pods.tiedBy != "", pods.unguarded, err
+}
+
+// Slack is pace.State's, for the workloads seen so far.
+func (x *PodIndex) Slack() map[string]int { return x.slack }
+
+func (x *PodIndex) of(ctx context.Context, node *model.Node) (nodePods, error) {
 	if node == nil {
 		return nodePods{}, nil
 	}
@@ -74,7 +84,7 @@ func (x *podIndex) of(ctx context.Context, node *model.Node) (nodePods, error) {
 	return fresh, nil
 }
 
-func (x *podIndex) measure(namespace string) {
+func (x *PodIndex) measure(namespace string) {
 	if time.Since(x.slackRead[namespace]) < nodePodsAge {
 		return
 	}
@@ -90,8 +100,8 @@ func (x *podIndex) measure(namespace string) {
 	}
 }
 
-func (x *podIndex) tied(ctx context.Context, pod *model.Pod) (bool, error) {
-	if pod.Placement != nil && oneZone(pod.Placement.AnyOf) {
+func (x *PodIndex) tied(ctx context.Context, pod *model.Pod) (bool, error) {
+	if pod.Placement != nil && OneZone(pod.Placement.AnyOf) {
 		return true, nil
 	}
 	for _, name := range pod.Claims {
@@ -108,20 +118,20 @@ func (x *podIndex) tied(ctx context.Context, pod *model.Pod) (bool, error) {
 	return false, nil
 }
 
-func (x *podIndex) readVolumes(ctx context.Context) error {
+func (x *PodIndex) readVolumes(ctx context.Context) error {
 	volumes, err := ops.Retry(ctx, x.job, x.cluster.ListVolumes)
 	if err != nil {
 		return fmt.Errorf("reading the cluster's volumes: %w", err)
 	}
 	x.zonal, x.volumesRead = make(map[string]bool, len(volumes)), time.Now()
 	for _, volume := range volumes {
-		x.zonal[volume.Claim] = oneZone(volume.AnyOf)
+		x.zonal[volume.Claim] = OneZone(volume.AnyOf)
 	}
 	return nil
 }
 
-// oneZone reports whether an affinity admits a single zone. That of a zone-redundant disk lists them all.
-func oneZone(terms []labels.Selector) bool {
+// OneZone reports whether an affinity admits a single zone. That of a zone-redundant disk lists them all.
+func OneZone(terms []labels.Selector) bool {
 	zones := map[string]bool{}
 	for _, term := range terms {
 		required := model.ValueRequirements(term)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/steps/grow"
 )
 
 const (
@@ -42,7 +43,7 @@ func (r *runner) checkReadiness(ctx context.Context, key string, machine *model.
 	if check.began.IsZero() || r.job.Frozen() {
 		check = readinessCheck{began: now}
 	}
-	if waitsFor, err = r.lacks(ctx, machine); err != nil {
+	if waitsFor, err = r.readiness.Lacks(ctx, machine, r.spec.GPUs[machine.Size]); err != nil {
 		return "", false, err
 	}
 	switch {
@@ -83,7 +84,24 @@ func (r *runner) recheck(key string, machine *model.Machine) (waitsFor string, o
 	return again, r.undoing || time.Since(check.lapsed) >= min(recoverWithin, r.bounds.JoinTimeout, r.bounds.Deadline/2)
 }
 
-func (r *runner) lacks(ctx context.Context, machine *model.Machine) (string, error) {
+// Readiness says what new nodes lack before they count. Use it from one goroutine.
+type Readiness struct {
+	job     *ops.Job
+	cluster ops.Cluster
+	order   *grow.Spec
+	excused []string // DaemonSets that no node waits for
+
+	daemonSets     []*model.DaemonSet
+	daemonSetsRead time.Time
+}
+
+// NewReadiness makes a Readiness for the machines of an order. The caller keeps the cluster watched.
+func NewReadiness(job *ops.Job, cluster ops.Cluster, order *grow.Spec, unreadyDaemonSets []string) *Readiness {
+	return &Readiness{job: job, cluster: cluster, order: order, excused: unreadyDaemonSets}
+}
+
+// Lacks says what a machine that should have that many GPUs waits for, as "for ...", or "".
+func (r *Readiness) Lacks(ctx context.Context, machine *model.Machine, gpus int64) (string, error) {
 	node := machine.Node
 	switch {
 	case !serving(machine):
@@ -91,7 +109,7 @@ func (r *runner) lacks(ctx context.Context, machine *model.Machine) (string, err
 	case node.Unschedulable:
 		return "for its Node to be uncordoned", nil
 	}
-	if lacks := r.spec.Order.Lacks(node, machine.Size, r.spec.GPUs[machine.Size]); lacks != "" {
+	if lacks := r.order.Lacks(node, machine.Size, gpus); lacks != "" {
 		return lacks, nil
 	}
 	if time.Since(r.daemonSetsRead) >= daemonSetsAge {
@@ -101,7 +119,7 @@ func (r *runner) lacks(ctx context.Context, machine *model.Machine) (string, err
 		}
 		r.daemonSets, r.daemonSetsRead = sets, time.Now()
 	}
-	return lacksDaemons(node, r.daemonSets, r.cluster.CachedPodsOn(node.Name), r.spec.UnreadyDaemonSets), nil
+	return lacksDaemons(node, r.daemonSets, r.cluster.CachedPodsOn(node.Name), r.excused), nil
 }
 
 // lacksDaemons names the DaemonSets, but for the ignored ones, that have yet to run on a node, as "for ...", or "".

@@ -23,7 +23,7 @@ func PlanReadiness(ctx context.Context, survey *nodepool.Survey, plan *ops.Plan)
 	if declared := survey.Pool.Spec; declared != nil {
 		readiness.StartupTaints = declared.Template.StartupTaints
 	}
-	readiness.UnreadyDaemonSets, err = unreadyDaemonSets(ctx, survey, plan)
+	readiness.UnreadyDaemonSets, err = UnreadyDaemonSets(ctx, survey, plan)
 	return readiness, err
 }
 

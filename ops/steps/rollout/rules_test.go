@@ -70,7 +70,7 @@ func TestOnlyAnAffinityForOneZoneTiesAPod(t *testing.T) {
 		"another label":  {[]labels.Selector{in("pool", "apps")}, false},
 		"or anywhere":    {[]labels.Selector{in(zone, "eastus2-3"), in("pool", "apps")}, false},
 	} {
-		if got := oneZone(c.terms); got != c.tied {
+		if got := OneZone(c.terms); got != c.tied {
 			t.Errorf("%s: tied is %v", name, got)
 		}
 	}

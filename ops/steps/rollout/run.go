@@ -109,16 +109,15 @@ type runner struct {
 	progressed time.Time // from when the progress deadline counts
 	overshot   bool      // someone else has taken the pool past its bound
 
-	others         map[string]bool
-	marked         map[string]bool // by Node UID
-	checks         map[string]readinessCheck
-	pods           *podIndex
-	daemonSets     []*model.DaemonSet
-	daemonSetsRead time.Time
-	nodePool       *model.NodePool
-	nodePoolRead   time.Time
-	alarm          *time.Timer
-	alarmAt        time.Time
+	others       map[string]bool
+	marked       map[string]bool // by Node UID
+	checks       map[string]readinessCheck
+	pods         *PodIndex
+	readiness    *Readiness
+	nodePool     *model.NodePool
+	nodePoolRead time.Time
+	alarm        *time.Timer
+	alarmAt      time.Time
 }
 
 // open takes the pool and compares it with the plan. A cancel is never refused.
@@ -177,12 +176,13 @@ func run(ctx context.Context, job *ops.Job, spec Spec, undoing bool) error {
 func newRunner(ctx context.Context, job *ops.Job, spec Spec, cluster ops.Cluster, watch *nodepool.Watch, undoing bool) *runner {
 	r := &runner{
 		job: job, spec: spec, undoing: undoing, cluster: cluster, watch: watch, tasks: ops.NewTasks(ctx, job),
-		drainer: drain.New(job, cluster, spec.Drain), pods: newPodIndex(job, cluster), alarm: time.AfterFunc(0, job.Wake),
+		drainer: drain.New(job, cluster, spec.Drain), pods: NewPodIndex(job, cluster), alarm: time.AfterFunc(0, job.Wake),
 		bounds: spec.Bounds, retirements: retirementFact.All(job), passed: passedFact.All(job), progressed: time.Now(),
 		skipped: map[string]bool{}, left: map[string]string{}, outOfStock: map[string]bool{}, yielding: map[string]bool{}, noted: map[string]bool{},
 		others: map[string]bool{}, marked: map[string]bool{}, checks: map[string]readinessCheck{},
 	}
 	r.drainer.Show, r.drainer.Gentle = r.showDrain, !spec.Bounds.Recreate
+	r.readiness = NewReadiness(job, cluster, spec.Order, spec.UnreadyDaemonSets)
 	r.remover = remove.New(job, cluster, spec.Pool, r.drainer)
 	r.remover.OnRead, r.remover.AwaitMinimum = watch.Share, spec.Autoscaled
 	for _, name := range spec.Others {
@@ -232,7 +232,7 @@ func (r *runner) loop(ctx context.Context, seen *nodepool.Observation) (*nodepoo
 }
 
 func (r *runner) pass(ctx context.Context, seen *nodepool.Observation) (done bool, err error) {
-	r.bounds = r.spec.Bounds.current(r.job)
+	r.bounds = r.spec.Bounds.Current(r.job)
 	for _, control := range r.job.Controls(ops.VerbSkip) {
 		r.skipped[control.Target] = true
 	}

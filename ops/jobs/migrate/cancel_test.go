@@ -1,0 +1,89 @@
+package migrate_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/fleettui/fleettui/internal/testing/rig"
+	"github.com/fleettui/fleettui/ops"
+)
+
+func TestCancelPutsTheOldPoolBackWithinTheBounds(t *testing.T) {
+	for pool, limits := range map[string]string{"count: 6, autoscaled: true, min: 5, max: 8": "5 to 8", "count: 6, system: true, kind: aks-vms": "off"} {
+		rig.Run(t, world(pool, web), func(t *testing.T, r *rig.Rig) {
+			seen := watchBoth(r)
+			id := r.Start(moveTo(d8, "2"))
+			untilDeleted(r, id, 4, 6)
+			status := r.Expect(r.Cancel(id), ops.StateCancelled)
+			rig.Says(t, status.Progress.Summary, "pool prod/apps is back as it was", "pool next is deleted")
+			rig.Says(t, seen, "at most 7 machines and 32 vCPUs, at least 24 vCPUs")
+			expectOnly(t, r, "apps", 6)
+			expectLimits(t, r, "apps", limits)
+		})
+	}
+}
+
+// A cancel after a crash at each write finds every state that the job can be in, with a write of unknown fate.
+func TestCancelAfterEachCrash(t *testing.T) {
+	scenario := world("count: 2, system: true, autoscaled: true, min: 2, max: 4", `{name: web, replicas: 2}`)
+	for n, crashed := 1, true; crashed && !t.Failed(); n++ {
+		for _, moment := range []rig.Moment{rig.Before, rig.After} {
+			t.Run(fmt.Sprint(moment, n), func(t *testing.T) {
+				rig.Run(t, scenario, func(t *testing.T, r *rig.Rig) {
+					r.CrashAt(n, moment)
+					seen := watchBoth(r)
+					status := r.Do(moveTo("Standard_D4s_v6", "1"))
+					if crashed = r.Crashes() > 0; status.State != ops.StateInterrupted {
+						return
+					}
+					status, survivor := r.Expect(r.Cancel(status.ID), ops.StateCancelled), "apps"
+					if strings.Contains(status.Progress.Summary, "too late") {
+						survivor = "next"
+					}
+					time.Sleep(time.Minute)
+					expectOnly(t, r, survivor, 2)
+					if expectLimits(t, r, survivor, "2 to 4"); t.Failed() || seen.machines > 3 || seen.fewestVCPUs < 8 {
+						t.Error(seen, rig.JobText(status))
+					}
+				})
+			})
+		}
+	}
+}
+
+func TestACancelThatCrashesGoesOn(t *testing.T) {
+	scenario := world("count: 3, autoscaled: true, min: 3, max: 4", `{name: web, replicas: 2}`)
+	for n, crashed := 1, true; crashed && !t.Failed(); n++ {
+		t.Run(fmt.Sprint(n), func(t *testing.T) {
+			rig.Run(t, scenario, func(t *testing.T, r *rig.Rig) {
+				id := r.Start(moveTo(d4, "1"))
+				untilDeleted(r, id, 1, 3)
+				r.CrashAt(n, []rig.Moment{rig.Before, rig.After}[n%2])
+				status := r.Cancel(id)
+				if crashed = r.Crashes() > 0; status.State == ops.StateInterrupted {
+					status = r.Cancel(id)
+				}
+				r.Expect(status, ops.StateCancelled)
+				expectOnly(t, r, "apps", 3)
+				expectLimits(t, r, "apps", "3 to 4")
+			})
+		})
+	}
+}
+
+func TestCancelWhenSomeoneHasDeletedOneOfThePools(t *testing.T) {
+	for deleted, survivor := range map[string]string{"apps": "next", "next": "apps"} {
+		rig.Run(t, world("count: 3, autoscaled: true, min: 3, max: 4", web), func(t *testing.T, r *rig.Rig) {
+			id := r.Start(moveTo(d4, "1"))
+			untilDeleted(r, id, 1, 3)
+			rig.Must(t, r.World.RemovePool(deleted))
+			r.Expect(r.Wait(id), ops.StateFailed)
+			r.Expect(r.Cancel(id), ops.StateCancelled)
+			time.Sleep(5 * time.Minute)
+			expectOnly(t, r, survivor, 3)
+			expectLimits(t, r, survivor, "3 to 4")
+		})
+	}
+}

@@ -1,0 +1,133 @@
+package migrate
+
+import (
+	"context"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
+	"github.com/fleettui/fleettui/ops/steps/remove"
+)
+
+func undo(ctx context.Context, job *ops.Job, s spec) error {
+	return attempt(ctx, job, s, (*migration).backward)
+}
+
+// backward is the migration the other way: it grows the old pool as it drains the new, and deletes that last.
+func (m *migration) backward(ctx context.Context) error {
+	m.job.DropSteps("")
+	if err := m.awaitStrayWrites(ctx); err != nil {
+		return err
+	}
+	old, err := m.awaitUnlessGone(ctx, m.From)
+	if err != nil {
+		return err
+	}
+	fresh, err := m.awaitUnlessGone(ctx, m.To)
+	if err != nil {
+		return err
+	}
+	made := fresh != nil && m.made(fresh)
+	if old == nil {
+		return m.keepNew(ctx, fresh)
+	}
+	if err := m.returnOlds(ctx); err != nil {
+		return err
+	}
+	if m.owed() > 0 {
+		if err := m.pauseAutoscaler(ctx, m.From); err != nil {
+			return err
+		}
+	}
+	if made {
+		if err := m.pauseAutoscaler(ctx, m.To); err != nil {
+			return err
+		}
+	}
+	if made || m.owed() > 0 {
+		if err := m.runMover(ctx, true); err != nil {
+			return err
+		}
+	}
+	if limits, paused := pausedFact.Get(m.job, m.From.Name); paused {
+		if err := m.startAutoscaler(ctx, m.From, limits); err != nil {
+			return err
+		}
+	}
+	if made || fresh == nil {
+		if err := m.deletePool(ctx, m.To, func(*nodepool.Observation) error { return nil }); err != nil {
+			return err
+		}
+	}
+	summary := fmt.Sprintf("Cancelled: pool %s is back as it was", m.From)
+	if owed := m.owed(); owed > 0 {
+		summary += fmt.Sprintf(", with new machines for the %d that had gone", owed)
+	}
+	if made || lastFact.Has(m.job, m.To.Name) {
+		summary += ", and pool " + m.To.Name + " is deleted"
+	}
+	m.job.Summary(summary + ".")
+	return m.unmark(ctx)
+}
+
+// awaitUnlessGone reads a pool, and sees out a delete that is under way.
+func (m *migration) awaitUnlessGone(ctx context.Context, pool model.PoolRef) (*model.AgentPool, error) {
+	agent, err := m.readAgent(ctx, pool)
+	if err != nil || agent == nil || agent.State != model.StateDeleting {
+		return agent, err
+	}
+	return m.awaitIdle(ctx, pool)
+}
+
+// keepNew ends the cancel of a job whose old pool is gone, so that the new one is all that the pods have.
+func (m *migration) keepNew(ctx context.Context, fresh *model.AgentPool) error {
+	summary := fmt.Sprintf("Cancelled too late to go back: pool %s no longer exists", m.From)
+	if fresh != nil && m.made(fresh) {
+		if fresh.Limits() != m.New.Limits() { // an attempt that failed gave it a lower minimum
+			if err := m.pauseAutoscaler(ctx, m.To); err != nil {
+				return err
+			}
+		}
+		if err := m.finishNew(ctx); err != nil {
+			return err
+		}
+		summary += ", so pool " + m.To.Name + " stays"
+	}
+	if err := m.removeLastNodes(ctx, m.From); err != nil {
+		return err
+	}
+	m.job.Summary(summary + ".")
+	return m.unmark(ctx)
+}
+
+// returnOlds sees out the deletes that Azure may have, and puts every other old machine back in service.
+func (m *migration) returnOlds(ctx context.Context) error {
+	remover := remove.New(m.job, m.cluster, m.From, m.drainer)
+	var returns errgroup.Group
+	for name, going := range oldsFact.All(m.job) {
+		if going.Stage == stageDone {
+			continue
+		}
+		returns.Go(ops.Safely(func() error {
+			if err := remover.Undo(ctx, going.Machine); err != nil {
+				return err
+			}
+			if !remover.Committed(going.Machine) {
+				return oldsFact.Clear(m.job, name)
+			}
+			going.Stage, going.Lost = stageDone, !remover.Deleted(going.Machine)
+			return oldsFact.Set(m.job, name, going)
+		}))
+	}
+	if err := returns.Wait(); err != nil {
+		return err
+	}
+	var leaving []model.MachineRef
+	for _, going := range newsFact.All(m.job) {
+		leaving = append(leaving, going.Machine)
+	}
+	return m.unmark(ctx, leaving...)
+}
