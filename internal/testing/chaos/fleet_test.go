@@ -30,11 +30,11 @@ type fleet struct {
 }
 
 // drawFleet is a cluster of one or two small pools, each with a workload whose pods are slow to start and stop.
-func drawFleet(seed int, d *dice) fleet {
+func drawFleet(seed int, d *dice, kinds []string) fleet {
 	f := fleet{pools: []string{"aa", "bb"}[:pick(d, 1, 1, 1, 2)]}
 	var pools, workloads []string
 	for _, name := range f.pools {
-		kind, count := pick(d, poolKinds...), 2+d.below(3)
+		kind, count := pick(d, kinds...), 2+d.below(3)
 		spec := fmt.Sprintf("name: %s, kind: %s, count: %d, outdated: %t", name, kind, count, d.percent(85))
 		if (kind == "vms" || strings.HasPrefix(kind, "scaleset")) && d.percent(40) {
 			spec += ", nodes: " + pick(d, oddNodes...)

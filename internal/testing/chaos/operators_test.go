@@ -24,6 +24,7 @@ var (
 	operatorSeeds = flag.Int("operator-seeds", 60, "how many seeds TestTwoOperators runs")
 	firstSeed     = flag.Int("first-seed", 1, "the seed at which TestTwoOperators starts")
 	stopAtFailure = flag.Bool("stop-at-failure", false, "start no seed of TestTwoOperators once one has failed")
+	migrations    = flag.Bool("migrations", false, "add migrate to every seed of TestTwoOperators, and not to every eighth")
 	showJobs      = flag.Bool("show-jobs", false, "add each job's plan and log to the history of a failing seed")
 )
 
@@ -92,10 +93,12 @@ func TestTwoOperators(t *testing.T) {
 					t.Logf("repeat it with: go test ./internal/testing/chaos -run TestTwoOperators -count 5 -args -first-seed %d -operator-seeds 1 -show-jobs", seed)
 				}
 			}()
-			switch seed % 4 {
-			case 0:
+			switch {
+			case seed%8 == 3 || *migrations:
+				runShift(t, seed, met, migrateKind, migrateKind)
+			case seed%4 == 0:
 				runShift(t, seed, met, mendKind)
-			case 2:
+			case seed%4 == 2:
 				runShift(t, seed, met, clusterKind, clusterKind)
 			default:
 				runShift(t, seed, met)
@@ -107,7 +110,11 @@ func TestTwoOperators(t *testing.T) {
 // runShift adds the kinds of job that the seed draws to those given.
 func runShift(t *testing.T, seed int, met *counts, kinds ...jobKind) {
 	d := &dice{rand: rand.New(rand.NewPCG(uint64(seed), 1))}
-	fleet := drawFleet(seed, d)
+	from := poolKinds
+	if len(kinds) > 0 && kinds[0].pools != nil {
+		from = kinds[0].pools
+	}
+	fleet := drawFleet(seed, d, from)
 	rig.Run(t, fleet.scenario, func(t *testing.T, r *rig.Rig) {
 		s := &shift{
 			dice: d, t: t, rig: r, judge: judge.New(r.World, cluster, fleet.pools...), pools: fleet.pools, counts: met, kinds: kinds,

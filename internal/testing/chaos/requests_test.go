@@ -25,35 +25,37 @@ type jobKind struct {
 	weight int
 	// draw returns a request, and says in the judge's terms what the operator means by it.
 	draw func(*order) ops.Request
+	// pools, if set, are the only kinds of pool that the job can change.
+	pools []string
 }
 
 // jobKinds has an entry for each job that operators run.
 var jobKinds = []jobKind{
-	{2, func(o *order) ops.Request {
+	{weight: 2, draw: func(o *order) ops.Request {
 		o.Add, o.Goals = 1+o.below(2), []judge.Goal{judge.AddedItself}
 		return resize.CreateRequest{Pool: o.Pools[0], Count: o.Add, Grow: grow.Options{JoinTimeout: joinTimeout}}
 	}},
-	{4, func(o *order) ops.Request {
+	{weight: 4, draw: func(o *order) ops.Request {
 		o.To, o.Goals = new(1+o.below(5)), []judge.Goal{judge.HasSize, judge.CordonedWentFirst}
 		return resize.ScaleRequest{
 			Pool: o.Pools[0], To: o.To, DeletePolicy: pick(o.dice, "oldest", "newest"), Grow: grow.Options{JoinTimeout: joinTimeout}, Drain: o.removal(),
 		}
 	}},
-	{3, func(o *order) ops.Request {
+	{weight: 3, draw: func(o *order) ops.Request {
 		o.Deletes, o.Goals = true, []judge.Goal{judge.Gone}
 		return deletejob.Request{Machines: o.machines(), Drain: o.removal()}
 	}},
-	{3, func(o *order) ops.Request {
+	{weight: 3, draw: func(o *order) ops.Request {
 		o.Goals = []judge.Goal{judge.Gone, judge.NotShrunk}
 		return upgrade.ReplaceRequest{Machines: o.machines(), Rollout: o.rollout(pick(o.dice, 1, 1, 2)), Drain: o.removal()}
 	}},
-	{4, func(o *order) ops.Request {
+	{weight: 4, draw: func(o *order) ops.Request {
 		if o.Goals = []judge.Goal{judge.UpToDate, judge.NotShrunk}; o.percent(60) {
 			o.Pools = o.shift.pools
 		}
 		return upgrade.Request{Pools: o.Pools, Rollout: o.rollout(pick(o.dice, 1, 1, 2)), Drain: o.removal()}
 	}},
-	{2, func(o *order) ops.Request {
+	{weight: 2, draw: func(o *order) ops.Request {
 		if o.Goals = []judge.Goal{judge.Repaired(time.Second), judge.NotShrunk}; o.percent(60) {
 			o.shift.killNode()
 			time.Sleep(3 * time.Second)
@@ -62,19 +64,19 @@ var jobKinds = []jobKind{
 			Pool: o.Pools[0], UnhealthyFor: new(time.Second), AKSGrace: new(time.Second), MaxUnhealthy: "2", Rollout: o.rollout(1), Drain: o.removal(),
 		}
 	}},
-	{3, func(o *order) ops.Request {
+	{weight: 3, draw: func(o *order) ops.Request {
 		o.Cordons, o.Goals = true, []judge.Goal{judge.Cordoned, judge.Drained}
 		return drainjob.Request{Machines: o.machines(), Drain: o.drain()}
 	}},
-	{1, func(o *order) ops.Request {
+	{weight: 1, draw: func(o *order) ops.Request {
 		o.Cordons, o.Goals = true, []judge.Goal{judge.Cordoned}
 		return cordon.Request{Machines: o.machines()}
 	}},
-	{1, func(o *order) ops.Request {
+	{weight: 1, draw: func(o *order) ops.Request {
 		o.Uncordons, o.Goals = true, []judge.Goal{judge.Uncordoned}
 		return cordon.UncordonRequest{Machines: o.machines()}
 	}},
-	{1, func(o *order) ops.Request {
+	{weight: 1, draw: func(o *order) ops.Request {
 		o.Pools, o.Goals = o.shift.pools, []judge.Goal{judge.Swept}
 		return sweep.Request{Kinds: []string{"nic", "disk", "ip", "vm", "node"}, MinAge: new(pick(o.dice, 20*time.Second, time.Hour))}
 	}},
@@ -100,7 +102,7 @@ var clusterKind = jobKind{draw: func(o *order) ops.Request {
 }}
 
 // migrateKind is added in the same way, to seeds whose pools are all AKS's.
-var migrateKind = jobKind{draw: func(o *order) ops.Request {
+var migrateKind = jobKind{pools: []string{"aks-scaleset", "aks-vms"}, draw: func(o *order) ops.Request {
 	o.To, o.Into, o.Goals = new(0), o.Pools[0]+pick(o.dice, "2", "2", "3"), []judge.Goal{judge.Moved}
 	bounds := o.rollout(pick(o.dice, 1, 1, 2))
 	bounds.ProgressDeadline = 2 * time.Minute

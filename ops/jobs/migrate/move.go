@@ -30,7 +30,7 @@ type mover struct {
 	source, target side
 	order          grow.Spec
 	provisioner    *grow.Provisioner
-	readiness      *rollout.Readiness
+	readiness      *rollout.NodeCheck
 	pods           *rollout.PodIndex
 	tasks          *ops.Tasks
 	alarm          *time.Timer
@@ -103,7 +103,7 @@ func (m *migration) newMover(ctx context.Context, undoing bool) (*mover, error) 
 	for _, slot := range v.provisioner.Slots() {
 		v.noted[slot.Key] = slot.Stage == grow.Failed
 	}
-	v.retirements, v.readiness = v.fact.All(m.job), rollout.NewReadiness(m.job, m.cluster, &v.order, m.UnreadyDaemonSets)
+	v.retirements, v.readiness = v.fact.All(m.job), rollout.NewNodeCheck(m.job, m.cluster, &v.order, m.UnreadyDaemonSets)
 	v.tasks, v.alarm = ops.NewTasks(ctx, m.job), time.AfterFunc(0, m.job.Wake)
 	return v, nil
 }

@@ -84,8 +84,8 @@ func (r *runner) recheck(key string, machine *model.Machine) (waitsFor string, o
 	return again, r.undoing || time.Since(check.lapsed) >= min(recoverWithin, r.bounds.JoinTimeout, r.bounds.Deadline/2)
 }
 
-// Readiness says what new nodes lack before they count. Use it from one goroutine.
-type Readiness struct {
+// NodeCheck says what new nodes lack before they count. Use it from one goroutine.
+type NodeCheck struct {
 	job     *ops.Job
 	cluster ops.Cluster
 	order   *grow.Spec
@@ -95,13 +95,13 @@ type Readiness struct {
 	daemonSetsRead time.Time
 }
 
-// NewReadiness makes a Readiness for the machines of an order. The caller keeps the cluster watched.
-func NewReadiness(job *ops.Job, cluster ops.Cluster, order *grow.Spec, unreadyDaemonSets []string) *Readiness {
-	return &Readiness{job: job, cluster: cluster, order: order, excused: unreadyDaemonSets}
+// NewNodeCheck makes a NodeCheck for the machines of an order. The caller keeps the cluster watched.
+func NewNodeCheck(job *ops.Job, cluster ops.Cluster, order *grow.Spec, unreadyDaemonSets []string) *NodeCheck {
+	return &NodeCheck{job: job, cluster: cluster, order: order, excused: unreadyDaemonSets}
 }
 
 // Lacks says what a machine that should have that many GPUs waits for, as "for ...", or "".
-func (r *Readiness) Lacks(ctx context.Context, machine *model.Machine, gpus int64) (string, error) {
+func (r *NodeCheck) Lacks(ctx context.Context, machine *model.Machine, gpus int64) (string, error) {
 	node := machine.Node
 	switch {
 	case !serving(machine):

@@ -113,7 +113,7 @@ type runner struct {
 	marked       map[string]bool // by Node UID
 	checks       map[string]readinessCheck
 	pods         *PodIndex
-	readiness    *Readiness
+	readiness    *NodeCheck
 	nodePool     *model.NodePool
 	nodePoolRead time.Time
 	alarm        *time.Timer
@@ -182,7 +182,7 @@ func newRunner(ctx context.Context, job *ops.Job, spec Spec, cluster ops.Cluster
 		others: map[string]bool{}, marked: map[string]bool{}, checks: map[string]readinessCheck{},
 	}
 	r.drainer.Show, r.drainer.Gentle = r.showDrain, !spec.Bounds.Recreate
-	r.readiness = NewReadiness(job, cluster, spec.Order, spec.UnreadyDaemonSets)
+	r.readiness = NewNodeCheck(job, cluster, spec.Order, spec.UnreadyDaemonSets)
 	r.remover = remove.New(job, cluster, spec.Pool, r.drainer)
 	r.remover.OnRead, r.remover.AwaitMinimum = watch.Share, spec.Autoscaled
 	for _, name := range spec.Others {
