@@ -15,6 +15,7 @@ import (
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/jobs/drainjob"
 	"github.com/fleettui/fleettui/ops/jobs/mend"
+	"github.com/fleettui/fleettui/ops/jobs/migrate"
 	"github.com/fleettui/fleettui/ops/jobs/resize"
 	"github.com/fleettui/fleettui/ops/jobs/syncjob"
 	"github.com/fleettui/fleettui/ops/steps/drain"
@@ -90,6 +91,8 @@ func TestEveryRequestSurvivesItsOwnCommandLine(t *testing.T) {
 			switch request := value.Addr().Interface().(type) {
 			case *drainjob.Request:
 				request.Drain.DeleteLocalData = false
+			case *migrate.Request: // its name and OS SKU are checked as they are parsed, and it never removes every machine first
+				request.To, request.OSSKU, request.Rollout.Recreate = "next", "AzureLinux", false
 			case *mend.RestartRequest:
 				request.Drain.DeleteLocalData, request.Drain.MaxDraining = false, 0
 			case *mend.ReimageRequest:

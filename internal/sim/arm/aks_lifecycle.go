@@ -60,7 +60,7 @@ func (c *Cloud) draftPool(cl *cluster, name string, body poolProperties) (*pool,
 	spec := scenario.Pool{
 		Name: name, Kind: scenario.AKSScaleSet, Size: cmp.Or(body.VMSize, "Standard_D4ds_v5"), Count: *cmp.Or(body.Count, new(1)),
 		Zones: body.AvailabilityZones, System: body.Mode == "System", Spot: body.ScaleSetPriority == "Spot", MaxPods: cmp.Or(body.MaxPods, 110),
-		OSSKU: body.OSSKU, OSDiskType: body.OSDiskType, OSDiskSizeGB: body.OSDiskSizeGB, Labels: body.NodeLabels, Taints: body.NodeTaints, Tags: body.Tags,
+		OSSKU: body.OSSKU, EphemeralOSDisk: body.OSDiskType == "Ephemeral", OSDiskSizeGB: body.OSDiskSizeGB, Labels: body.NodeLabels, Taints: body.NodeTaints, Tags: body.Tags,
 		Location: cl.Location, Subscription: cl.Subscription, Subnet: cl.Subnets[0].Name, Version: cl.Version,
 	}
 	if scale := body.VirtualMachinesProfile.Scale; body.Type == "VirtualMachines" {
@@ -123,7 +123,7 @@ func checkNewPool(cl *cluster, spec scenario.Pool, s size, body poolProperties) 
 		return invalidParameter("maxPods must be from 10 to 250.")
 	case slices.ContainsFunc(spec.Zones, func(zone string) bool { return !slices.Contains(allZones, zone) }):
 		return badRequest("AvailabilityZoneNotSupported", "The zones %v are not supported in location '%s'. The supported zones are '1,2,3'.", spec.Zones, cl.Location)
-	case spec.OSDiskType == "Ephemeral" && s.localDiskGiB() < cmp.Or(spec.OSDiskSizeGB, 128):
+	case spec.EphemeralOSDisk && s.localDiskGiB() < cmp.Or(spec.OSDiskSizeGB, 128):
 		return badRequest("VMCannotFitEphemeralOSDisk", "The virtual machine size %s has %d GiB of local storage, which cannot hold the ephemeral OS disk.", s.name, s.localDiskGiB())
 	}
 	return nil

@@ -198,7 +198,10 @@ func (c *Cloud) seedAgentPool(p *pool) {
 	}
 	if p.rolledByAKS() {
 		p.agent.wanted = []sizeCount{{p.size.name, p.Count}}
-		a.OSDiskSizeGB, a.OSDiskType, a.OSType, a.OSSKU, a.ScaleDownMode = cmp.Or(p.OSDiskSizeGB, 128), cmp.Or(p.OSDiskType, "Managed"), "Linux", cmp.Or(p.OSSKU, "Ubuntu"), "Delete"
+		a.OSDiskSizeGB, a.OSDiskType, a.OSType, a.OSSKU, a.ScaleDownMode = cmp.Or(p.OSDiskSizeGB, 128), "Managed", "Linux", cmp.Or(p.OSSKU, "Ubuntu"), "Delete"
+		if p.EphemeralOSDisk {
+			a.OSDiskType = "Ephemeral"
+		}
 		a.MaxPods, a.AvailabilityZones = p.MaxPods, p.Zones
 		a.VnetSubnetID, a.PodSubnetID = p.statedSubnets()
 		a.OrchestratorVersion, a.CurrentOrchestratorVersion = minorOf(p.version), p.version

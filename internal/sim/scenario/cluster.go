@@ -161,9 +161,8 @@ type Pool struct {
 	Max        int  `yaml:"max"`
 	MaxPods    int  `yaml:"maxPods"`
 
-	// OSSKU, OSDiskType and OSDiskSizeGB are those of a pool that AKS rolls: by default Ubuntu, on a Managed disk of 128.
+	// OSSKU and OSDiskSizeGB are those of a pool that AKS rolls: by default Ubuntu, on a disk of 128.
 	OSSKU        string `yaml:"osSKU"`
-	OSDiskType   string `yaml:"osDiskType"`
 	OSDiskSizeGB int    `yaml:"osDiskSizeGB"`
 	// Location and Subscription place a vms or scaleset pool away from its cluster.
 	Location     string `yaml:"location"`

@@ -59,7 +59,8 @@ func (p *planner) describe(context.Context) error {
 	plan.Warn(p.Subject(), "if Terraform or Bicep declares it, they will see drift, and their next run may make it again or undo the move",
 		fmt.Sprintf("hold their runs, then declare %s in its place (in Terraform, import it)", p.To.Name))
 	if p.Old.Autoscaled {
-		plan.Warn(p.Subject(), fmt.Sprintf("neither pool autoscales while the job runs, so that the old one is not refilled; %s then gets the limits %s", p.To.Name, describeAutoscaler(&p.New)), "")
+		plan.Warn(p.Subject(), fmt.Sprintf("neither pool autoscales until the job ends, even while it is paused, so that the old one is not refilled; %s then gets the limits %s",
+			p.To.Name, describeAutoscaler(&p.New)), "")
 	}
 	if p.New.Count < olds {
 		plan.Notef("The new pool has fewer nodes. Pod anti-affinity and topology spread are not checked: the job stops if a moved pod does not become Ready.")

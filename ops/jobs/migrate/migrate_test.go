@@ -99,6 +99,20 @@ func TestAPoolScaledToZeroMoves(t *testing.T) {
 	})
 }
 
+func TestNothingStartsOutsideTheWindow(t *testing.T) {
+	window := `  maintenance: [{name: aksManagedNodeOSUpgradeSchedule, properties: {maintenanceWindow: {schedule: {daily: {intervalDays: 1}}, startTime: "02:00", durationHours: 4, utcOffset: "+00:00"}}}]`
+	rig.Run(t, world("count: 1, autoscaled: true, min: 1, max: 2", "", window), func(t *testing.T, r *rig.Rig) {
+		request := moveTo(d8, "")
+		request.Rollout.InWindow = true
+		id := r.Start(request)
+		if time.Sleep(time.Hour); exists(r, "next") {
+			t.Error("the pool was made before the window")
+		}
+		expectLimits(t, r, "apps", "1 to 2")
+		r.Expect(r.Wait(id), ops.StateSucceeded)
+	})
+}
+
 func TestKeepOld(t *testing.T) {
 	for pool, left := range map[string]int{"count: 2, autoscaled: true, min: 2, max: 3": 0, "count: 2, system: true": 1} {
 		rig.Run(t, world(pool, web), func(t *testing.T, r *rig.Rig) {

@@ -44,7 +44,7 @@ func TestRefusals(t *testing.T) {
 		"too few machines":     {workloads: `{name: big, replicas: 2, cpu: 3}`, request: migrate.Request{Count: 1}, says: []string{"too little room for its requests on 1 ×"}},
 		"too few pod slots":    {workloads: `{name: web, replicas: 30}`, request: migrate.Request{MaxPods: 10}, says: []string{"run 10 pods each"}},
 		"too few disk slots":   {workloads: disks, request: migrate.Request{Size: d2, Count: 2}, says: []string{"too few disk slots", "take 4 data disks each"}},
-		"an ephemeral disk": {pool: "size: Standard_D4ds_v5, osDiskType: Ephemeral, osDiskSizeGB: 150", request: migrate.Request{Size: "Standard_D2ds_v5"},
+		"an ephemeral disk": {pool: "size: Standard_D4ds_v5, ephemeralOSDisk: true, osDiskSizeGB: 150", request: migrate.Request{Size: "Standard_D2ds_v5"},
 			says: []string{"ephemeral OS disk of 150 GiB does not fit: it has room for 75"}},
 		"its own name":         {request: migrate.Request{To: "apps"}, says: []string{"it exists already"}},
 		"an unknown size":      {request: migrate.Request{Size: "Standard_Z9"}, says: []string{"not offered in eastus2"}},

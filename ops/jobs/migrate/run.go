@@ -48,6 +48,12 @@ func run(ctx context.Context, job *ops.Job, s spec) error {
 
 func (m *migration) forward(ctx context.Context) error {
 	m.showStart()
+	// Nothing starts outside the window, least of all the time without an autoscaler.
+	for !m.job.Touched() && rollout.Closed(m.job, m.Windows) {
+		if err := ops.Sleep(ctx, slowestPoll); err != nil {
+			return err
+		}
+	}
 	if !movedFact.Has(m.job, "") {
 		if err := m.checkPlan(ctx); err != nil {
 			return err
