@@ -90,7 +90,7 @@ func (p *planner) checkNew(context.Context) error {
 	}
 	if room, known := size.EphemeralOSGB.Get(); fresh.EphemeralOS && !known {
 		p.plan.Warn(subject, "not checked: whether it holds the pool's ephemeral OS disk, since Azure does not say", "")
-	} else if fresh.EphemeralOS && (room == 0 || room < fresh.OSDiskGB) {
+	} else if lacksDiskRoom(fresh, size) {
 		p.plan.Block(subject, fmt.Sprintf("the pool's ephemeral OS disk of %d GiB does not fit: it has room for %d GiB", fresh.OSDiskGB, room),
 			"choose a size with a larger local disk; most have a d in their name")
 	}

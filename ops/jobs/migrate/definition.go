@@ -47,7 +47,7 @@ func Definition() ops.Definition {
 			Key: ">", KeyHelp: "Move a pool to another size, OS or zones",
 			Target: ops.OnePool, Needs: model.RolledByAKS, Access: rollout.Access, Grants: grants,
 		},
-		Bind: (*Request).bind, Plan: plan, Run: run, Undo: undo, Observe: observe,
+		Bind: (*Request).bind, Plan: plan, Suggest: suggest, Run: run, Undo: undo, Observe: observe,
 		Accept: func(s spec, control ops.Control) error {
 			if control.Verb == ops.VerbSet && control.Target == "max-unavailable" && s.Old.Mode == model.ModeSystem && rollout.RoundUp(control.Value, 1) > 0 {
 				return systemNeedsSurge(s.From)
@@ -126,7 +126,7 @@ func (r *Request) bind(pools []*model.Pool) ops.Params {
 		{Name: "to", Value: option.Checked(&r.To, checkName), Required: true, Help: "the `name` of the new pool",
 			Label: "New pool's name", Row: 1, Common: true, Hint: "Up to 12 lower-case letters and digits. A pool cannot be renamed later."},
 		{Name: "size", Value: option.Text(&r.Size), Default: same, Help: "the new pool's VM `size`",
-			Label: "Size", Row: 2, Common: true, Hint: "The new pool gets enough machines for the old one's vCPUs, memory and GPUs."},
+			Label: "Size", Lookup: true, Row: 2, Common: true, Hint: "The new pool gets enough machines for the old one's vCPUs, memory and GPUs."},
 		{Name: "os-sku", Value: option.Checked(&r.OSSKU, checkSKU), Default: same, Help: "the new pool's OS `SKU`, such as AzureLinux",
 			Label: "OS SKU", Row: 3, Common: true, Suggest: skus, Hint: "A Linux pool stays on Linux, and a Windows pool on Windows."},
 		{Name: "zone", Value: option.Strings(&r.Zones), Default: same, Help: "an availability `zone` of the new pool; repeats",

@@ -39,6 +39,7 @@ func (p *planner) describe(context.Context) error {
 	plan.Summary = fmt.Sprintf("Move the pods of %d × %s to %d × %s, %s.", olds, p.Old.Size, p.New.Count, p.New.Size, fate)
 	plan.Comparison = p.compare()
 	p.describeBounds()
+	p.describeCost()
 
 	plan.Targets = append(plan.Targets, ops.Target{Name: poolTarget(p.To), Action: fmt.Sprintf("create, and grow to %s", model.Count(p.New.Count, "machine"))})
 	for _, machine := range p.Seen.Machines {
@@ -72,6 +73,17 @@ func (p *planner) describe(context.Context) error {
 	}
 	plan.Notef("The new pool copies every other setting, and gets AKS's latest node image.")
 	return nil
+}
+
+func (p *planner) describeCost() {
+	after := model.Bill{}
+	if p.New.Count > 0 {
+		after[model.VMMeter(p.New.Size, p.aks.Location, p.OS(), p.New.Spot)] = p.New.Count
+	}
+	if p.KeepOld && p.Old.Mode == model.ModeSystem { // its last node stays
+		after[model.VMMeter(p.Old.Size, p.aks.Location, p.OS(), false)]++
+	}
+	p.plan.AddCost(p.Bill(), after)
 }
 
 // compare sets the two pools side by side.

@@ -1,6 +1,7 @@
 package migrate_test
 
 import (
+	"slices"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,6 +23,21 @@ func TestThePlanShowsBothPoolsAndNeedsQuotaOnlyForTheSurge(t *testing.T) {
 		r.Refused(moveTo(d8, "50%"), "need 20 more at their fullest, and 8 are free", "use --max-surge 2")
 		r.Refused(moveTo("Standard_D8s_v6", "2"), "standardDSv6Family", "need 40 more")
 		rig.Says(t, rig.PlanText(r.Plan(moveTo("Standard_F4s_v2", ""))), "10 × 16 = 160 GiB of memory now, which takes 20 new machines of 8")
+	})
+}
+
+func TestThePlanShowsTheCostAndTheFormSuggestsSizes(t *testing.T) {
+	rig.Run(t, world("count: 3, size: Standard_D4ds_v5, ephemeralOSDisk: true", ""), func(t *testing.T, r *rig.Rig) {
+		cost := r.Plan(moveTo("Standard_D8ds_v5", "")).Cost
+		before, _ := cost.PerHourBefore.Get()
+		if after, _ := cost.PerHourAfter.Get(); before == 0 || 3*after != 4*before {
+			t.Errorf("12 vCPUs cost %v, and 16 of the same family %v", before, after)
+		}
+		found, err := r.App.Engine.Suggest(t.Context(), moveTo("", ""), "size")
+		rig.Must(t, err)
+		if sizes := found.Answers(); !slices.Contains(sizes, "Standard_D8ds_v5") || slices.Contains(sizes, d8) || slices.Contains(sizes, "Standard_D4pds_v5") {
+			t.Errorf("want sizes of the same architecture with a local disk, got %v", sizes)
+		}
 	})
 }
 
