@@ -58,7 +58,7 @@ func (v *mover) readTarget(ctx context.Context, s *reading, seen *nodepool.Obser
 			}
 		default:
 			// The Provisioner sees to a machine until its Node is Ready.
-			if err := v.judge(ctx, s, machine, ordered && slot.Stage != grow.Ready || !ordered && unmatched > 0); err != nil {
+			if err := v.judge(ctx, s, machine, ordered && slot.Stage != grow.Ready || !ordered && unmatched > 0 || aheadOfAzure(machine, seen)); err != nil {
 				return 0, err
 			}
 		}
@@ -94,7 +94,7 @@ func (v *mover) judge(ctx context.Context, s *reading, machine *model.Machine, p
 	}
 	lost := !machine.InAzure() || machine.Phase == model.PhaseDeleting || machine.Node != nil && machine.Node.HeldBy(v.job.ID(), model.MarkTerminating)
 	switch {
-	case lacks == "":
+	case lacks == "" && machine.InAzure():
 		if !a.passed {
 			a.passed, v.progressed = true, now
 		}

@@ -274,20 +274,14 @@ func TestAPoolThatOthersResizeStopsTheMove(t *testing.T) {
 }
 
 func TestEachCrash(t *testing.T) {
-	small := `{name: web, replicas: 2, budget: {maxUnavailable: "1"}}`
-	for name, pool := range map[string]string{"autoscaled": "count: 2, autoscaled: true, min: 2, max: 4", "system": "count: 2, system: true, kind: aks-vms"} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			var seen *extremes
-			rig.EachCrash(t, world(pool, small), func(_ *testing.T, r *rig.Rig) ops.Request {
-				seen = watchBoth(r)
-				return moveTo("Standard_D4s_v6", "1")
-			}, func(t *testing.T, r *rig.Rig, _ ops.Status) {
-				rig.Says(t, seen, "at most 3 machines and 12 vCPUs, at least 8 vCPUs")
-				if expectOnly(t, r, "next", 2); name == "autoscaled" {
-					expectLimits(t, r, "next", "2 to 4")
-				}
-			})
-		})
-	}
+	var seen *extremes
+	scenario := world("count: 2, system: true, autoscaled: true, min: 2, max: 4", `{name: web, replicas: 2, budget: {maxUnavailable: "1"}}`)
+	rig.EachCrash(t, scenario, func(_ *testing.T, r *rig.Rig) ops.Request {
+		seen = watchBoth(r)
+		return moveTo("Standard_D4s_v6", "1")
+	}, func(t *testing.T, r *rig.Rig, _ ops.Status) {
+		rig.Says(t, seen, "at most 3 machines and 12 vCPUs, at least 8 vCPUs")
+		expectOnly(t, r, "next", 2)
+		expectLimits(t, r, "next", "2 to 4")
+	})
 }

@@ -116,7 +116,7 @@ func (v *mover) loop(ctx context.Context) error {
 		}
 		source := &nodepool.Observation{}
 		if v.source.watch != nil {
-			v.source.watch.Relax(true) // its remover shares the reads that matter
+			v.source.watch.Relax(!v.undoing) // the old pool gains no machine, and its remover shares the reads that matter
 			if source, err = v.source.watch.Now(ctx); err != nil {
 				return err
 			}

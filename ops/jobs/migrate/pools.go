@@ -72,7 +72,8 @@ func (m *migration) awaitIdle(ctx context.Context, pool model.PoolRef) (*model.A
 func (m *migration) awaitStrayWrites(ctx context.Context) error {
 	var latest time.Time
 	for _, write := range m.job.Writes() {
-		if write.Unclear() && slices.Contains([]ops.Action{actionCreatePool, actionDeletePool, actionAutoscalerOff, actionAutoscalerOn}, write.Action) {
+		raises := write.Scope != "" // a Provisioner has a scope of its own
+		if write.Unclear() && (raises || slices.Contains([]ops.Action{actionCreatePool, actionDeletePool, actionAutoscalerOff, actionAutoscalerOn}, write.Action)) {
 			latest = write.Time
 		}
 	}

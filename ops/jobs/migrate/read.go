@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
@@ -92,6 +93,11 @@ func (v *mover) readSource(ctx context.Context, s *reading, seen *nodepool.Obser
 			s.sources = append(s.sources, going.paced())
 			continue
 		}
+		if v.undoing && aheadOfAzure(machine, seen) {
+			s.sourceInAzure++
+			s.sources = append(s.sources, pace.Old{Name: ref.Name, Held: true})
+			continue
+		}
 		free := !machine.InAzure() || machine.Phase == model.PhaseDeleting || v.undoing && !machine.Node.Ready()
 		if machine.InAzure() {
 			s.sourceInAzure++
@@ -117,6 +123,12 @@ func (v *mover) readSource(ctx context.Context, s *reading, seen *nodepool.Obser
 	}
 	slices.SortStableFunc(s.sources, func(a, b pace.Old) int { return rank[a.Name] - rank[b.Name] })
 	return nil
+}
+
+// aheadOfAzure reports whether a Node with no VM may only have joined since Azure was read.
+func aheadOfAzure(machine *model.Machine, seen *nodepool.Observation) bool {
+	const clockSkew = 5 * time.Second
+	return !machine.InAzure() && machine.Node != nil && (machine.Node.Ready() || machine.Node.Created.After(seen.Read.Add(-clockSkew)))
 }
 
 // rank orders the machines that need cover. The canary needs one with pods. Then go those that are down,

@@ -118,6 +118,8 @@ func (v *mover) waitingStep(s *reading, old pace.Old, reason pace.Reason) ops.St
 	switch {
 	case reason == pace.ForWindow:
 		step.Detail = "waits for the maintenance window"
+	case old.Held && !old.Tied:
+		step.Detail = "waits for Azure to list its VM"
 	case old.Held:
 		step.Detail = fmt.Sprintf("waits for room in zone %s of pool %s, as its pods are tied to that zone", old.Zone, v.target.pool.Name)
 		if time.Since(v.progressed) >= blockedAfter && s.targetComing == 0 {

@@ -19,6 +19,7 @@ func undo(ctx context.Context, job *ops.Job, s spec) error {
 // backward is the migration the other way: it grows the old pool as it drains the new, and deletes that last.
 func (m *migration) backward(ctx context.Context) error {
 	m.job.DropSteps("")
+	m.job.Summary(fmt.Sprintf("Cancelling: pool %s takes its pods back from %s.", m.From, m.To.Name))
 	if err := m.awaitStrayWrites(ctx); err != nil {
 		return err
 	}
@@ -43,6 +44,10 @@ func (m *migration) backward(ctx context.Context) error {
 		}
 	}
 	if made {
+		// Machines that AKS has yet to list count against the surge too.
+		if _, err := m.awaitIdle(ctx, m.To); err != nil {
+			return err
+		}
 		if err := m.pauseAutoscaler(ctx, m.To); err != nil {
 			return err
 		}
@@ -119,6 +124,7 @@ func (m *migration) returnOlds(ctx context.Context) error {
 				return oldsFact.Clear(m.job, name)
 			}
 			going.Stage, going.Lost = stageDone, !remover.Deleted(going.Machine)
+			m.showRetired(going)
 			return oldsFact.Set(m.job, name, going)
 		}))
 	}
