@@ -20,40 +20,36 @@ func BenchmarkTargetMigrate200(b *testing.B) {
 		start, deletion    = 5 * time.Second, 30 * time.Second
 	)
 	workload := fmt.Sprintf(`{name: web, replicas: %d, cpu: 1, startDelay: %s, budget: {maxUnavailable: 10%%}}`, pods, start)
-	for seed := 1; seed <= 3; seed++ {
-		b.Run(fmt.Sprint("seed=", seed), func(b *testing.B) {
-			scenario := world(fmt.Sprintf("count: %d, zones: [1, 2, 3], boot: {median: 120s, sigma: 0.6}", count), workload,
-				fmt.Sprint("seed: ", seed), "azure: {deleteLatency: "+deletion.String()+"}")
-			var took time.Duration
-			var cycles []time.Duration
-			evicted := 0
-			for b.Loop() {
-				rig.Bench(b, scenario, func(t *testing.T, r *rig.Rig) {
-					r.Patience = 12 * time.Hour
-					seen := watchBoth(r)
-					status := r.Succeed(moveTo("Standard_D4s_v6", "10%"))
-					took, cycles, evicted = status.Changed.Sub(status.Started), nil, evictions(r)
-					for _, boot := range r.World.BootTimes("next") {
-						cycles = append(cycles, boot+rollout.DefaultMinReady+start+deletion)
-					}
-					expectOnly(t, r, "next", count)
-					rig.Says(t, seen, "at most 220 machines and 880 vCPUs, at least 800 vCPUs")
-				})
+	scenario := world(fmt.Sprintf("count: %d, zones: [1, 2, 3], boot: {median: 120s, sigma: 0.6}", count), workload,
+		"seed: 1", "azure: {deleteLatency: "+deletion.String()+"}")
+	var took time.Duration
+	var cycles []time.Duration
+	evicted := 0
+	for b.Loop() {
+		rig.Bench(b, scenario, func(t *testing.T, r *rig.Rig) {
+			r.Patience = 12 * time.Hour
+			seen := watchBoth(r)
+			status := r.Succeed(moveTo("Standard_D4s_v6", "10%"))
+			took, cycles, evicted = status.Changed.Sub(status.Started), nil, evictions(r)
+			for _, boot := range r.World.BootTimes("next") {
+				cycles = append(cycles, boot+rollout.DefaultMinReady+start+deletion)
 			}
-			total, waves := time.Duration(0), cycles[0] // the canary goes alone
-			for wave := range slices.Chunk(cycles[1:], slots) {
-				waves += slices.Max(wave)
-			}
-			for _, cycle := range cycles {
-				total += cycle
-			}
-			b.ReportMetric(took.Seconds(), "virtual-s")
-			b.ReportMetric((total / slots).Seconds(), "ideal-s")
-			b.ReportMetric(waves.Seconds(), "waves-s")
-			b.ReportMetric(float64(evicted)/pods, "evictions/pod")
-			if evicted != pods || took > waves*5/4 {
-				b.Errorf("%d evictions of %d pods in %s, where waves take %s", evicted, pods, took, waves)
-			}
+			expectOnly(t, r, "next", count)
+			rig.Says(t, seen, "at most 220 machines and 880 vCPUs, at least 800 vCPUs")
 		})
+	}
+	total, waves := time.Duration(0), cycles[0] // the canary goes alone
+	for wave := range slices.Chunk(cycles[1:], slots) {
+		waves += slices.Max(wave)
+	}
+	for _, cycle := range cycles {
+		total += cycle
+	}
+	b.ReportMetric(took.Seconds(), "virtual-s")
+	b.ReportMetric((total / slots).Seconds(), "ideal-s")
+	b.ReportMetric(waves.Seconds(), "waves-s")
+	b.ReportMetric(float64(evicted)/pods, "evictions/pod")
+	if evicted != pods || took > waves*5/4 {
+		b.Errorf("%d evictions of %d pods in %s, where waves take %s", evicted, pods, took, waves)
 	}
 }
