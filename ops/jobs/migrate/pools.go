@@ -111,7 +111,7 @@ func (m *migration) converge(ctx context.Context, pool model.PoolRef, step func(
 			return err
 		}
 	}
-	return cmp.Or(last, errors.New("Azure accepted the write, and the pool does not show it")) //nolint:staticcheck // Azure is a name
+	return cmp.Or(last, errors.New("the write was accepted, and the pool does not show it"))
 }
 
 func (m *migration) changePool(ctx context.Context, action ops.Action, pool model.PoolRef, detail string, change model.PoolChange) (model.Receipt, bool, error) {
