@@ -39,11 +39,12 @@ func (p Pass) Action() (model.VMAction, *model.Machine) {
 	return p.request.Action, p.request.Machines[0]
 }
 
-// Confirm checks the machines again if the Pass has grown old. A driver calls it last of all,
+// Confirm checks the machines again if the Pass has grown old, or the write has waited for the journal.
+// A driver calls it last of all,
 // after any wait for a login or a rate limit. Its fault is a conflict, since nothing was sent.
 func (p Pass) Confirm(ctx context.Context) error {
 	// The wall clock, unlike the monotonic one, runs on while a laptop sleeps.
-	if len(p.request.Machines) == 0 || time.Since(p.checked.Round(0)) < passLife {
+	if len(p.request.Machines) == 0 || time.Since(p.checked.Round(0)) < passLife && !model.Delayed(ctx) {
 		return nil
 	}
 	_, holds, err := Check(ctx, p.cluster, p.request)

@@ -31,6 +31,14 @@ func placesFor(configured string) places {
 	return places{DefaultNamespace, FallbackNamespace}
 }
 
+// all lists the namespaces, the primary first.
+func (p places) all() []string {
+	if p.fallback == "" {
+		return []string{p.primary}
+	}
+	return []string{p.primary, p.fallback}
+}
+
 // isClosed reports whether RBAC, a quota or an admission rule refused a write.
 func isClosed(err error) bool {
 	class := model.ClassOf(err)

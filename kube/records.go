@@ -5,11 +5,13 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/http"
+	"net/url"
 	"regexp"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fleettui/fleettui/kube/apiclient"
 	"github.com/fleettui/fleettui/model"
 )
 
@@ -54,14 +56,19 @@ func stamp(meta *metav1.ObjectMeta, annotations map[string]string) {
 // save creates the object, or replaces it at the resource version at which it was read.
 // What the server stored is decoded into saved, unless that is nil.
 func (c *Cluster) save(ctx context.Context, collectionPath string, object metav1.Object, saved any) error {
+	return c.saveAs(ctx, nil, collectionPath, object, saved)
+}
+
+// saveAs is save with a query.
+func (c *Cluster) saveAs(ctx context.Context, query url.Values, collectionPath string, object metav1.Object, saved any) error {
 	if object.GetResourceVersion() == "" {
-		err := c.send(ctx, http.MethodPost, collectionPath, object, saved)
+		err := c.api.Do(ctx, apiclient.Request{Method: http.MethodPost, Path: collectionPath, Query: query, Body: object}, saved)
 		if isNotFound(err) {
 			return &model.Fault{Class: model.FaultInvalid, Message: model.FaultOf(err).Message, Remedy: "create the namespace, or name another in the config"}
 		}
 		return err
 	}
-	err := c.send(ctx, http.MethodPut, named(collectionPath, object.GetName()), object, saved)
+	err := c.api.Do(ctx, apiclient.Request{Method: http.MethodPut, Path: named(collectionPath, object.GetName()), Query: query, Body: object}, saved)
 	if isNotFound(err) {
 		return &model.Fault{Class: model.FaultConflict, Message: object.GetName() + " was deleted while it was being changed"}
 	}

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"net/url"
 	"path"
@@ -64,4 +65,17 @@ var credentialPath = regexp.MustCompile(`(?i)^/subscriptions/[^/]+/resourceGroup
 func isRead(request *http.Request) bool {
 	return request.Method == http.MethodGet ||
 		request.Method == http.MethodPost && (strings.EqualFold(request.URL.Path, ratelimit.GraphPath) || credentialPath.MatchString(request.URL.Path))
+}
+
+// checkScope puts a write to its context's scope. The scope's reads get none of the
+// write's values, or the SDK would give them its headers, and take their reply for the write's.
+func checkScope(request *http.Request) error {
+	scope := model.ScopeOf(request.Context())
+	if scope == nil || isRead(request) {
+		return nil
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	defer context.AfterFunc(request.Context(), cancel)()
+	return scope(ctx, model.ID(path.Clean(request.URL.Path)), request.Method == http.MethodDelete)
 }

@@ -31,6 +31,9 @@ func (s *sender) Do(request *policy.Request) (*http.Response, error) {
 	if err := s.guard(raw); err != nil {
 		return nil, err
 	}
+	if err := checkScope(raw); err != nil {
+		return nil, err
+	}
 	if id := model.ClientRequestID(raw.Context()); id != "" {
 		raw.Header.Set("x-ms-client-request-id", id)
 	}

@@ -43,7 +43,10 @@ func (f FileStore) Locked(id string) bool { return locked(f.lockFile(id)) || loc
 // Released goes by the file locks alone: a run that is silent may be frozen, or cut off.
 func (f FileStore) Released(location, id string) bool {
 	ours, _ := os.Stat(string(f))
-	theirs, _ := os.Stat(location)
+	theirs, err := os.Stat(location)
+	if errors.Is(err, fs.ErrPermission) {
+		return false // it is another user's, whose locks cannot be probed
+	}
 	return filepath.IsAbs(location) && (os.SameFile(ours, theirs) || !FileStore(location).Locked(id))
 }
 
@@ -72,7 +75,7 @@ func (l *fileLock) Sync() error { return l.journal.Sync() }
 
 func (l *fileLock) Check() error {
 	const startOver = "what it did stays done, and its cordons, taints and extra machines stay too. " +
-		"If the whole journal is still somewhere, resume the job with that --state-dir. " +
+		"If `fleettui get jobs --all` lists the job, resume it from the cluster's copy; if the whole journal is somewhere else, with that --state-dir. " +
 		"If not, look at `fleettui get machines`, run `fleettui uncordon --abandoned`, and give the command again"
 	lost := &LostError{Name: l.journal.Name(), Remedy: startOver}
 	switch info, err := os.Stat(lost.Name); {

@@ -53,6 +53,7 @@ type History struct {
 	Controls   []Control
 	Writes     []*Write // by Seq, from 1
 	Log        []LogLine
+	Turns
 
 	readPlan PlanReader
 	facts    map[factKey]map[string]json.RawMessage
@@ -161,6 +162,7 @@ func (h *History) apply(record Record) (err error) {
 	case record.Log == "":
 		return errors.New("it is no known type of record")
 	}
+	h.noteTurn(record)
 	// A PDB refuses evictions again and again while a drain waits. The pod's step shows that, so the log need not.
 	if record.Outcome != nil && record.Outcome.Fault != nil && record.Outcome.Fault.Class == model.FaultBudget {
 		return nil

@@ -25,12 +25,14 @@ type Record struct {
 	Control *Control     `json:"control,omitempty"`
 	Change  *StateChange `json:"change,omitempty"`
 	Log     string       `json:"log,omitempty"`
+	Import  *Import      `json:"import,omitempty"` // only beside Log
 }
 
 // Header is the first record. Package ops defines the forms of Plan and Spec.
 type Header struct {
 	ID       string          `json:"id"`
 	Operator string          `json:"operator"`
+	Identity string          `json:"identity,omitempty"` // the operator's, in Kubernetes or Azure
 	Plan     json.RawMessage `json:"plan"`
 	Pools    []string        `json:"pools,omitempty"` // those whose size it changes, as cluster/pool
 	Spec     json.RawMessage `json:"spec"`
@@ -85,26 +87,29 @@ func (s State) known() bool {
 
 // StateChange records that the job started, stopped or ended.
 type StateChange struct {
-	State    State           `json:"state"`
-	Operator string          `json:"operator,omitempty"`
-	Error    string          `json:"error,omitempty"`
-	Refused  bool            `json:"refused,omitempty"`
-	Progress json.RawMessage `json:"progress,omitempty"`
-	Result   json.RawMessage `json:"result,omitempty"` // what the job found at its end
+	State     State           `json:"state"`
+	Operator  string          `json:"operator,omitempty"`
+	Identity  string          `json:"identity,omitempty"`
+	InCluster bool            `json:"inCluster,omitempty"` // the runner is the job's own pod
+	Error     string          `json:"error,omitempty"`
+	Refused   bool            `json:"refused,omitempty"`
+	Progress  json.RawMessage `json:"progress,omitempty"`
+	Result    json.RawMessage `json:"result,omitempty"` // what the job found at its end
 }
 
 // Verb is what a control asks for.
 type Verb string
 
-// The verbs. The engine acts on the first three; the job reads the rest.
+// The verbs. The engine acts on the first four; the job reads the rest.
 const (
-	VerbPause   Verb = "pause"
-	VerbResume  Verb = "resume"
-	VerbCancel  Verb = "cancel"
-	VerbApprove Verb = "approve" // go on to the next stage
-	VerbSkip    Verb = "skip"    // leave Target, a machine, alone
-	VerbSet     Verb = "set"     // change the limit whose flag is Target to Value
-	VerbBypass  Verb = "bypass"  // delete Target, a pod as namespace/name, despite its budget
+	VerbPause    Verb = "pause"
+	VerbResume   Verb = "resume"
+	VerbCancel   Verb = "cancel"
+	VerbHandover Verb = "handover" // stop, and let go of the job and its Leases
+	VerbApprove  Verb = "approve"  // go on to the next stage
+	VerbSkip     Verb = "skip"     // leave Target, a machine, alone
+	VerbSet      Verb = "set"      // change the limit whose flag is Target to Value
+	VerbBypass   Verb = "bypass"   // delete Target, a pod as namespace/name, despite its budget
 )
 
 // NeedsProcess reports whether a process must run the job for the verb. The others only have to reach its journal.
@@ -117,7 +122,9 @@ type Control struct {
 	Value    string    `json:"value,omitempty"`
 	Scope    string    `json:"scope,omitempty"`    // set by the engine when only that part of the job may act on it
 	Operator string    `json:"operator,omitempty"` // set by the engine
+	Identity string    `json:"identity,omitempty"` // set by the engine
 	Time     time.Time `json:"time,omitzero"`      // set by the engine
+	ID       string    `json:"id,omitempty"`       // set by the engine on one that goes through a cluster
 }
 
 // LogLine is a line of a job's log, already safe for a terminal.
@@ -147,6 +154,9 @@ func (r Record) describe(answered Intent, command string) string {
 		words = []string{r.Control.Operator, "asked:", string(r.Control.Verb), r.Control.Target, r.Control.Value}
 		if r.Control.Scope != "" {
 			words = append(words, "in", r.Control.Scope)
+		}
+		if r.Control.Identity != "" {
+			words = append(words, "(as "+r.Control.Identity+")")
 		}
 	case r.Change != nil && r.Change.Error != "":
 		words = []string{string(r.Change.State) + ":", r.Change.Error}
