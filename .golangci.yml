@@ -52,7 +52,7 @@ linters:
             - {pkg: k8s.io/client-go, desc: ops reaches clusters through its interfaces}
         engine:
           list-mode: lax
-          files: ["${base-path}/ops/*.go", "${base-path}/ops/journal/**", "${base-path}/ops/option/**", "${base-path}/ops/statefile/**", "!$test"]
+          files: ["${base-path}/ops/*.go", "${base-path}/ops/journal/**", "${base-path}/ops/mirror/**", "${base-path}/ops/option/**", "${base-path}/ops/statefile/**", "!$test"]
           deny:
             - {pkg: github.com/fleettui/fleettui/ops/jobs, desc: "the engine knows no job, step or pool"}
             - {pkg: github.com/fleettui/fleettui/ops/steps, desc: "the engine knows no job, step or pool"}

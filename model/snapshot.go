@@ -44,6 +44,8 @@ type Cluster struct {
 	Machines []*Machine   // by name
 	Budgets  []*PDB
 	Leases   []Lease
+	// Resumable lists the unfinished jobs that have a record in the cluster, if those have been read.
+	Resumable []string
 	// Autoscaler is nil if the cluster has no status of one, or it was not read.
 	Autoscaler *AutoscalerStatus
 

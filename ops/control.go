@@ -1,9 +1,11 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 	"time"
@@ -19,11 +21,42 @@ const (
 
 // Send gives a control to a job, whichever process has it, and returns once it
 // is in the journal. If none has it, a resume or a cancel runs it in this one.
-// Resuming or cancelling a job that has ended does nothing.
+// Resuming or cancelling a job that has ended does nothing. For a foreign job, those two take a TakeOver.
 func (e *Engine) Send(ctx context.Context, id string, control Control) error {
-	status, err := e.Status(id)
+	return e.send(ctx, id, control, false)
+}
+
+// current is Status after a look at the job's cluster. shared is its record there, if it is to be steered through that.
+func (e *Engine) current(ctx context.Context, id string) (status Status, shared *sharedJob, err error) {
+	if status, err = e.Status(id); err != nil || status.State.Final() {
+		return status, nil, err
+	}
+	if id = status.ID; status.Foreign {
+		if shared, err = e.reread(ctx, status.ID); err != nil {
+			return status, nil, err
+		}
+		return shared.status, shared, nil
+	}
+	if shared = e.catchUp(ctx, status.ID); shared != nil && shared.err != nil {
+		return status, nil, Refusing(shared.err)
+	}
+	if status, err = e.status(status.ID); errors.Is(err, fs.ErrNotExist) && e.team.find(id) != nil {
+		return e.current(ctx, id) // the cluster's copy has taken the place of one that was lost
+	}
+	if err != nil || shared == nil || !shared.status.Owned && !shared.status.AwaitsPod {
+		return status, nil, err
+	}
+	status.State, status.Owned = shared.status.State, shared.status.Owned
+	return status, shared, nil
+}
+
+func (e *Engine) send(ctx context.Context, id string, control Control, confirmed bool) error {
+	status, shared, err := e.current(ctx, id)
 	if err != nil {
 		return err
+	}
+	if status.Home != nil && !status.State.Final() {
+		return homeUnread(status)
 	}
 	runs := control.Verb.NeedsProcess()
 	switch {
@@ -32,7 +65,15 @@ func (e *Engine) Send(ctx context.Context, id string, control Control) error {
 	case status.State.Final() || status.State == StateFailed && control.Verb == VerbPause:
 		return Refuse("job "+status.ID, fmt.Sprintf("it has %s, so there is nothing to %s", status.State, control.Verb), "")
 	}
-	if status.JournalLost {
+	switch {
+	case status.Foreign && runs && !confirmed:
+		return Refuse("job "+status.ID, "it is not this machine's", fmt.Sprintf("see its plan and confirm it with: fleettui job %s %s", control.Verb, status.ID))
+	case runs && !status.Owned && !status.Foreign:
+		shared = nil // this machine takes it back from a pod that is not running
+	case control.Verb == VerbHandover && status.Plan.Unshared:
+		return Refuse("job "+status.ID, "its journal is not in the cluster, so nobody could take it over", "pause it, or have it go on with: fleettui job resume --detach "+status.ID)
+	}
+	if status.JournalLost && shared == nil {
 		// A journal that cannot be listed cannot be opened either.
 		if ids, _ := e.store.IDs(); !slices.Contains(ids, status.ID) {
 			return Refuse("job "+status.ID, status.Error, "")
@@ -59,6 +100,13 @@ func (e *Engine) Send(ctx context.Context, id string, control Control) error {
 		return err
 	}
 	control.Operator, control.Time = e.env.Operator, time.Now().UTC()
+	if shared != nil {
+		control.Identity = e.identity(ctx, shared.cluster, identityTimeout)
+		return e.steer(ctx, shared, control)
+	}
+	if home, ok := status.Plan.home(); ok && e.answers(status.ID) {
+		control.Identity = e.identity(ctx, home, time.Second)
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, deliveryTimeout,
 		fmt.Errorf("the process that has job %s does not answer; end that process, then try again", status.ID))
 	defer cancel()
@@ -97,14 +145,25 @@ func (e *Engine) deliver(ctx context.Context, id string, control Control) (bool,
 		r.close()
 		return true, nil
 	}
-	if err = r.checkSoleRunner(ctx); err == nil {
+	if e.answers(id) || len(r.plan.Clusters) > 1 {
+		err = r.checkSoleRunner(ctx)
+	}
+	if err == nil {
 		err = r.receive(control)
 	}
 	if err == nil && control.Verb.NeedsProcess() {
+		r.identity = cmp.Or(control.Identity, r.identity)
 		return true, e.launch(r)
 	}
+	if err == nil && control.Verb == VerbHandover {
+		err = r.freeLeases(ctx)
+	}
 	if err == nil && control.Verb == VerbPause {
-		err = r.journal.Commit(journal.Record{Change: &journal.StateChange{State: StatePaused, Operator: control.Operator, Progress: r.last().Progress}})
+		err = r.journal.Commit(journal.Record{Change: &journal.StateChange{State: StatePaused, Operator: control.Operator, Identity: control.Identity, Progress: r.last().Progress}})
+	}
+	if err == nil && e.answers(id) {
+		r.startSharing()
+		err = r.finishSharing(QuickAnswer)
 	}
 	r.close()
 	return true, err

@@ -69,7 +69,7 @@ type Recipe[R Request, S any] struct {
 	// Observe reads the fleet with FinalRead once Run or Undo has returned, well or not, and gives
 	// each target its outcome. It writes nothing there. A target that is undone fails the job. It is required.
 	Observe func(ctx context.Context, job *Job, spec S) Result
-	// Accept vets each control but resume and cancel. If nil, only pause and set are
+	// Accept vets each control but resume, cancel and handover. If nil, only pause and set are
 	// accepted. A set must also name a settable option, and pass its parser.
 	Accept func(spec S, control Control) error
 }
@@ -88,6 +88,7 @@ type Definition struct {
 	run      func(ctx context.Context, job *Job, spec json.RawMessage, undo bool) error
 	observe  func(context.Context, *Job, json.RawMessage) (Result, error)
 	accept   func(json.RawMessage, Control) error
+	review   func(*Review, json.RawMessage) (json.RawMessage, error)
 }
 
 // Define makes a Definition.
@@ -150,6 +151,16 @@ func Define[R Request, S any](recipe Recipe[R, S]) Definition {
 			}
 			return recipe.Observe(ctx, job, spec), nil
 		},
+		review: func(review *Review, raw json.RawMessage) (json.RawMessage, error) {
+			spec, err := decode(raw)
+			if err != nil {
+				return nil, err
+			}
+			if err := Safely(func() error { review.walkRoot(&spec); return nil })(); err != nil {
+				return nil, err
+			}
+			return json.Marshal(spec)
+		},
 		accept: func(raw json.RawMessage, control Control) error {
 			spec, err := decode(raw)
 			switch {
@@ -201,7 +212,7 @@ func (d Definition) complete(request Request) (Draft, error) {
 
 // vet checks a control against the job's spec, and a set against its options too.
 func (d Definition) vet(spec json.RawMessage, control Control) error {
-	if control.Verb.NeedsProcess() {
+	if control.Verb.NeedsProcess() || control.Verb == VerbHandover {
 		return nil
 	}
 	if err := d.accept(spec, control); err != nil || control.Verb != VerbSet {

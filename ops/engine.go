@@ -12,6 +12,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops/journal"
+	"github.com/fleettui/fleettui/ops/mirror"
 )
 
 var errReadOnly = Refuse("", "fleettui is in read-only mode", "start it without --readonly, and without readonly in the config")
@@ -30,6 +31,10 @@ type Engine struct {
 	mu         sync.Mutex
 	runs       map[string]*run
 	unrecorded map[string]Status // the jobs of ours whose end is not in their journal
+	overtaken  map[string]Status // the same, once the cluster's journal has taken the place of ours
+
+	team       team
+	identityIn sync.Map // by context
 
 	readMu sync.Mutex
 	read   map[string]*storedJob // the journals of jobs that this process does not have
@@ -39,7 +44,7 @@ type Engine struct {
 func NewEngine(env Env, store journal.Store, definitions ...Definition) *Engine {
 	e := &Engine{
 		env: &env, store: store, definitions: definitions,
-		runs: map[string]*run{}, unrecorded: map[string]Status{}, read: map[string]*storedJob{},
+		runs: map[string]*run{}, unrecorded: map[string]Status{}, overtaken: map[string]Status{}, read: map[string]*storedJob{},
 	}
 	env.engine = e
 	e.ctx, e.stop = context.WithCancel(context.Background())
@@ -58,6 +63,9 @@ func (e *Engine) Changed() <-chan struct{} { return e.changed.next() }
 
 // Start runs a confirmed plan in the background, and returns the job's ID.
 func (e *Engine) Start(plan *Plan) (string, error) {
+	if plan.takeOver != nil {
+		return e.startTakeOver(plan)
+	}
 	header, err := e.newHeader(plan)
 	if err != nil {
 		return "", err
@@ -80,6 +88,9 @@ func (e *Engine) Start(plan *Plan) (string, error) {
 
 // Submit journals a confirmed plan without running it, for another process to resume.
 func (e *Engine) Submit(plan *Plan) (string, error) {
+	if plan.takeOver != nil {
+		return plan.takeOver.ID, e.adopt(plan)
+	}
 	header, err := e.newHeader(plan)
 	if err != nil {
 		return "", err
@@ -98,7 +109,7 @@ func (e *Engine) newHeader(plan *Plan) (*journal.Header, error) {
 		return nil, errors.New("the plan has nothing to do")
 	}
 	encoded, err := json.Marshal(plan)
-	header := &journal.Header{ID: fmt.Sprintf("%s-%s", plan.Kind, Token(6)), Operator: e.env.Operator, Plan: encoded, Spec: plan.spec}
+	header := &journal.Header{ID: fmt.Sprintf("%s-%s", plan.Kind, Token(6)), Operator: e.env.Operator, Identity: plan.identity, Plan: encoded, Spec: plan.spec}
 	for _, pool := range plan.Locks {
 		header.Pools = append(header.Pools, pool.String())
 	}
@@ -116,12 +127,17 @@ func (e *Engine) launch(r *run) error {
 		r.close()
 		return fmt.Errorf("job %s did not start: %w", id, err)
 	}
+	e.team.forget(id)
 	e.mu.Lock()
 	e.runs[id] = r
 	delete(e.unrecorded, id)
+	delete(e.overtaken, id)
 	e.mu.Unlock()
 	e.running.Go(func() {
 		err := r.work()
+		if _, taken := errors.AsType[*mirror.TakenOver](err); taken {
+			r.catchUp()
+		}
 		e.mu.Lock()
 		r.close()
 		delete(e.runs, id)
@@ -158,14 +174,39 @@ func (e *Engine) local(id string) *run {
 func (e *Engine) open(id string, lock journal.Lock) (_ *run, err error) {
 	r := &run{
 		engine: e, ctx: e.ctx, lock: lock, board: newBoard(e.changed.signal), leases: map[leaseKey]*heldLease{},
-		closed: make(chan struct{}), runner: model.Runner{ID: Token(12), Host: thisHost(), Folder: e.store.Location()},
+		closed: make(chan struct{}), runner: model.Runner{ID: Token(12), Host: e.host(), Folder: e.store.Location()},
 	}
-	if r.journal, err = journal.NewWriter(e.store, id, lock, decodePlan(&r.plan)); err != nil {
+	if r.journal, err = journal.NewWriter(e.store, id, mirroredLock{lock, r}, decodePlan(&r.plan)); err != nil {
 		return nil, err
 	}
-	status := journal.View(r.journal, func(h *journal.History) Status { return newStatus(h, r.plan, true) })
+	var imported map[string]bool
+	status := journal.View(r.journal, func(h *journal.History) Status {
+		if h.Header.Operator == e.env.Operator && h.Import == nil {
+			r.identity = h.Header.Identity
+		}
+		if h.Import != nil {
+			r.plan, imported = bound(r.plan, h), map[string]bool{}
+			for value := range h.FactValues() {
+				imported[string(value)] = true
+			}
+		}
+		return newStatus(h, r.plan, true)
+	})
 	r.id, r.pools, r.undoing, r.board.done = status.ID, status.Pools, status.Undoing, decodeProgress(r.last().Progress).Done
 	r.definition, _ = e.definitions.Find(r.plan.Kind) // Send refuses a kind that is not there
 	r.root = &Job{Env: e.env, run: r}
-	return r, nil
+	if imported != nil {
+		if err := r.confine(status.Started, imported); err != nil {
+			return nil, err
+		}
+	}
+	return r, r.prepareSharing()
+}
+
+// bound is the plan of an imported journal, with its clusters as this machine reaches them.
+func bound(stored *Plan, h *journal.History) *Plan {
+	plan := *stored
+	cleanStrings(&plan)
+	plan.Clusters = h.Import.Clusters
+	return &plan
 }

@@ -19,6 +19,8 @@ type Env struct {
 	StateDir string
 	Operator string // user@host
 	ReadOnly bool
+	// Pod is the name of the pod in which this process runs a job, if it is one.
+	Pod string
 
 	engine *Engine
 }

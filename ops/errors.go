@@ -7,7 +7,12 @@ import (
 )
 
 // UsageError is a mistake in a request.
-type UsageError struct{ Message string }
+type UsageError struct {
+	Message string
+	cause   error
+}
+
+func (e *UsageError) Unwrap() error { return e.cause }
 
 func (e *UsageError) Error() string { return e.Message }
 

@@ -76,6 +76,9 @@ func (j *Job) Controls(verb Verb) []Control {
 		first, _ = lapsedSkipsFact.Get(j.run.root, "")
 	}
 	return journal.View(j.run.journal, func(h *journal.History) []Control {
+		if verb == VerbBypass {
+			first = h.ImportedControls // nobody here has confirmed those
+		}
 		return slices.DeleteFunc(slices.Clone(h.Controls[min(first, len(h.Controls)):]), func(c Control) bool { return c.Verb != verb || !j.within(c.Scope) })
 	})
 }

@@ -30,13 +30,14 @@ const (
 	StateFailed      = journal.StateFailed
 	StateCancelled   = journal.StateCancelled
 
-	VerbPause   = journal.VerbPause
-	VerbResume  = journal.VerbResume
-	VerbCancel  = journal.VerbCancel
-	VerbApprove = journal.VerbApprove
-	VerbSkip    = journal.VerbSkip
-	VerbSet     = journal.VerbSet
-	VerbBypass  = journal.VerbBypass
+	VerbPause    = journal.VerbPause
+	VerbResume   = journal.VerbResume
+	VerbCancel   = journal.VerbCancel
+	VerbHandover = journal.VerbHandover
+	VerbApprove  = journal.VerbApprove
+	VerbSkip     = journal.VerbSkip
+	VerbSet      = journal.VerbSet
+	VerbBypass   = journal.VerbBypass
 )
 
 // Fact names a table of typed values that a job keeps in its journal, by key
@@ -98,6 +99,8 @@ func (f Fact[T]) record(job *Job, key string, encoded json.RawMessage) error {
 func (f Fact[T]) decode(job *Job, key string, encoded json.RawMessage) (value T) {
 	if err := json.Unmarshal(encoded, &value); err != nil {
 		_ = job.run.journal.Fail(fmt.Errorf("the journal is corrupt: its %s record for %s is unreadable: %w", string(f), key, err))
+	} else if err := job.run.checkFact(encoded, &value); err != nil {
+		job.run.abort(job.run.journal.Fail(fmt.Errorf("the journal's %s record goes beyond what was confirmed: %w", string(f), err)))
 	}
 	return value
 }

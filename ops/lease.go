@@ -139,8 +139,12 @@ func (j *Job) startRenewing(key leaseKey, held *heldLease) {
 	ctx, stop := context.WithCancel(j.run.ctx)
 	held.stop, held.stopped = stop, make(chan struct{})
 	j.run.mu.Lock()
+	defer j.run.mu.Unlock()
+	if j.run.leases[key] != nil { // stayVisible and an attempt may both announce the job
+		stop()
+		return
+	}
 	j.run.leases[key] = held
-	j.run.mu.Unlock()
 	go j.run.protect(func() { held.renew(ctx) })
 }
 
@@ -239,7 +243,11 @@ func (r *run) dropLease(key leaseKey, release bool) {
 	if !release {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.ctx), releaseTimeout)
+	limit := releaseTimeout
+	if r.ctx.Err() != nil {
+		limit = leavingLimit
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.ctx), limit)
 	defer cancel()
 	if err := held.cluster.ReleaseLease(ctx, held.lease); err != nil {
 		held.job.Logf("Lease %s was not released, and lapses in %s: %v", key.name, model.Short(leaseDuration), err)

@@ -46,6 +46,13 @@ type Plan struct {
 	LocalData LocalData `json:"localData,omitzero"`
 	// Standing marks a job that runs until it is stopped, such as repair --watch. It starts even with no target.
 	Standing bool `json:"standing,omitempty"`
+	// Unshared says that the journal stays on this machine, since the user may not write it in the cluster.
+	Unshared bool `json:"unshared,omitempty"`
+	// InCluster is the namespace of the Kubernetes Job that runs it, if one does.
+	InCluster string `json:"inCluster,omitempty"`
+
+	identity string // the user's, for the journal
+	takeOver *takeOver
 
 	spec          json.RawMessage
 	before, after model.Bill
@@ -152,6 +159,7 @@ func (p *Plan) Merge(part *Plan) {
 	p.LocalData.Volumes = append(p.LocalData.Volumes, part.LocalData.Volumes...)
 	p.LocalData.Any = p.LocalData.Any || part.LocalData.Any
 	p.Standing = p.Standing || part.Standing
+	p.Unshared, p.InCluster = p.Unshared || part.Unshared, cmp.Or(p.InCluster, part.InCluster)
 }
 
 func appendNew[T comparable](list []T, items ...T) []T {

@@ -21,6 +21,9 @@ const planPatience = 30 * time.Second
 // Plan works out what a request would do, and writes nothing. What stands in
 // the way is in the plan's blockers; an error is a mistake in the request.
 func (e *Engine) Plan(ctx context.Context, request Request) (*Plan, error) {
+	if takeOver, ok := request.(TakeOver); ok {
+		return e.planTakeOver(ctx, takeOver)
+	}
 	definition, known := e.definitions.Find(request.Kind())
 	if !known {
 		return nil, Usagef("there is no %s job", request.Kind())
@@ -49,6 +52,9 @@ func (e *Engine) Plan(ctx context.Context, request Request) (*Plan, error) {
 				e.checkAccess(ctx, plan, definition.Access, cluster)
 			}
 		}
+	}
+	if !plan.Empty() && !plan.Refused() {
+		e.checkSharing(ctx, plan)
 	}
 	plan.Identities = e.identities(ctx, plan)
 	return plan, nil
@@ -89,6 +95,9 @@ func (e *Engine) CheckWritable(clusters []model.ClusterRef) error {
 // checkFree refuses a pool that another job has, or has left half changed.
 func (e *Engine) checkFree(ctx context.Context, pool model.PoolRef, azureOnly bool) error {
 	for _, job := range e.Unfinished().Jobs {
+		if job.State != StateFailed && slices.Contains(job.Pools, pool.String()) && e.catchUp(ctx, job.ID) != nil {
+			job, _ = e.teamStatus(job.ID) // a colleague may have finished it
+		}
 		if !job.Owned && !job.State.Final() && job.State != StateFailed && slices.Contains(job.Pools, pool.String()) {
 			return Refuse(pool.Subject(), fmt.Sprintf("job %s (%s), run by %s, is %s part-way through it", job.ID, job.Title, job.Operator, job.State),
 				fmt.Sprintf("first run: fleettui job resume %s, or: fleettui job cancel %[1]s", job.ID))
@@ -117,18 +126,21 @@ func (e *Engine) checkFree(ctx context.Context, pool model.PoolRef, azureOnly bo
 	return nil
 }
 
+const unknownUser = "an unknown user"
+
+// identities also picks the one by which the journal names the user.
 func (e *Engine) identities(ctx context.Context, plan *Plan) []string {
 	ctx, cancel := context.WithTimeout(ctx, identityTimeout)
 	defer cancel()
-	names := make([]string, len(plan.Clusters)+1)
+	names, users := make([]string, len(plan.Clusters)+1), make([]string, len(plan.Clusters)+2)
 	var asking sync.WaitGroup
 	ask := func(slot int, where string, identity func(context.Context) (string, error)) {
 		asking.Go(func() {
 			var name string
 			if Safely(func() (err error) { name, err = identity(ctx); return err })() != nil {
-				name = "an unknown user"
+				name = unknownUser
 			}
-			names[slot] = name + " in " + where
+			names[slot], users[slot] = name+" in "+where, name
 		})
 	}
 	if plan.UsesAzure && e.env.Cloud != nil {
@@ -140,5 +152,6 @@ func (e *Engine) identities(ctx context.Context, plan *Plan) []string {
 		}
 	}
 	asking.Wait()
+	plan.identity = pickIdentity(users[1], func() string { return users[0] })
 	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }

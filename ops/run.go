@@ -12,6 +12,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops/journal"
+	"github.com/fleettui/fleettui/ops/mirror"
 )
 
 // shareEvery is how often a job looks for controls from other processes, and shows them its progress.
@@ -45,9 +46,15 @@ type run struct {
 	finalRead  time.Duration // the limit for each read of that result
 	lapsing    int           // the next value of lapsedSkipsFact, or 0
 
+	identity    string       // the operator's
+	inCluster   bool         // this process is the job's own pod
+	sharing     *sharing     // nil if the journal stays on this machine
+	confinement *confinement // nil unless the journal has been read from a cluster
+
 	mu          sync.Mutex
 	paused      bool
 	undoing     bool
+	leaving     bool // it has been handed over
 	ended       bool
 	aborted     error
 	stopAttempt context.CancelCauseFunc
@@ -61,6 +68,9 @@ func (r *run) loop() journal.StateChange {
 		ctx, stop := context.WithCancelCause(r.ctx)
 		r.mu.Lock()
 		paused, undoing, aborted := r.paused, r.undoing, r.aborted
+		if aborted == nil && r.leaving {
+			aborted = errAttemptStopped
+		}
 		r.stopAttempt = stop
 		r.mu.Unlock()
 
@@ -91,9 +101,9 @@ func (r *run) outcome(err, cause error, undid bool) (end journal.StateChange, ov
 		end.State = StateSucceeded
 	case r.aborted != nil:
 		end = journal.StateChange{State: StateFailed, Error: r.aborted.Error()}
-	case r.ctx.Err() != nil && r.paused:
+	case (r.ctx.Err() != nil || r.leaving) && r.paused:
 		end.State = StatePaused
-	case r.ctx.Err() != nil:
+	case r.ctx.Err() != nil || r.leaving:
 		end.State = StateInterrupted
 	case errors.Is(err, errAttemptStopped) || errors.Is(cause, errAttemptStopped) || r.undoing != undid:
 		return end, false
@@ -127,8 +137,11 @@ func (r *run) attempt(ctx context.Context, undo bool) error {
 		return true
 	})
 	defer r.board.edit(func() bool { clear(r.board.holds); return true })
-	ctx = model.WithWaitNotice(ctx, r.root.showWait)
+	ctx = r.confined(model.WithWaitNotice(ctx, r.root.showWait))
 	return Safely(func() error {
+		if err := r.claim(ctx); err != nil {
+			return err
+		}
 		if err := r.announce(ctx); err != nil {
 			return r.observe(ctx, undo, err)
 		}
@@ -145,7 +158,7 @@ func (r *run) enter(change journal.StateChange) error {
 	if change.State == r.state {
 		return nil
 	}
-	r.state, change.Operator = change.State, r.root.Operator
+	r.state, change.Operator, change.Identity, change.InCluster = change.State, r.root.Operator, r.identity, r.inCluster
 	if change.State != StateRunning {
 		progress, _ := r.board.progress()
 		progress.Left, progress.Holds = 0, nil
@@ -156,6 +169,10 @@ func (r *run) enter(change journal.StateChange) error {
 		change.Progress, _ = json.Marshal(progress) // only a display depends on it
 	}
 	defer r.board.notify()
+	if r.sharing != nil && !r.ended { // its end goes with the last write
+		defer r.sharing.changed.signal()
+		defer r.sharing.Hurry()
+	}
 	return r.journal.Commit(journal.Record{Change: &change})
 }
 
@@ -163,14 +180,20 @@ func (r *run) enter(change journal.StateChange) error {
 func (r *run) receive(control Control) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.ended {
+	if r.ended || r.leaving {
 		return errRunEnded
 	}
 	if err := r.journal.Commit(journal.Record{Control: &control}); err != nil {
 		return err
 	}
+	if r.sharing != nil {
+		r.sharing.Hurry()
+	}
 	wasPaused, wasUndoing := r.paused, r.undoing
 	switch control.Verb {
+	case VerbHandover:
+		// Work that cannot pause, such as an upgrade that AKS rolls, goes on with nobody following it.
+		r.leaving, r.paused = true, r.paused || r.definition.accept(r.plan.spec, Control{Verb: VerbPause}) == nil
 	case VerbPause:
 		r.paused = true
 	case VerbResume:
@@ -178,7 +201,7 @@ func (r *run) receive(control Control) error {
 	case VerbCancel:
 		r.paused, r.undoing = false, true
 	}
-	if r.stopAttempt != nil && (r.paused != wasPaused || r.undoing != wasUndoing) {
+	if r.stopAttempt != nil && (r.paused != wasPaused || r.undoing != wasUndoing || r.leaving) {
 		r.stopAttempt(errAttemptStopped)
 	}
 	r.wake.signal()
@@ -206,6 +229,8 @@ func (r *run) protect(work func()) {
 // share checks the journal, takes controls from other processes and shows them the progress, until ctx ends.
 func (r *run) share(ctx context.Context) {
 	shared, estimated := -1, false
+	waits, current := waitLog{r.root, map[string]*openWait{}}, map[string]journal.Wait{}
+	defer waits.update(nil)
 	for Sleep(ctx, shareEvery) == nil {
 		if err := r.journal.Check(); err != nil {
 			r.abort(err)
@@ -213,9 +238,13 @@ func (r *run) share(ctx context.Context) {
 		}
 		r.lock.Poll(r.receive)
 		r.board.mu.Lock()
-		current := r.board.version == shared
+		unchanged := r.board.version == shared
 		r.board.mu.Unlock()
-		if current && !estimated { // an estimate changes, or lapses, with time alone
+		if !unchanged {
+			current = r.board.waits(r.plan.Standing)
+		}
+		waits.update(current)
+		if unchanged && !estimated { // an estimate changes, or lapses, with time alone
 			continue
 		}
 		var progress Progress
@@ -223,6 +252,9 @@ func (r *run) share(ctx context.Context) {
 		estimated = progress.Left > 0
 		if data, err := json.Marshal(progress); err == nil {
 			r.lock.SetProgress(data)
+		}
+		if r.sharing != nil {
+			r.sharing.showProgress(progress)
 		}
 	}
 }
@@ -232,6 +264,11 @@ func (r *run) work() error {
 	ctx, stopSharing := context.WithCancel(r.ctx)
 	var sharing sync.WaitGroup
 	sharing.Go(func() { r.share(ctx) })
+	if r.sharing != nil {
+		r.sharing.running.Store(true)
+		r.startSharing()
+		sharing.Go(func() { r.protect(func() { r.stayVisible(ctx) }) })
+	}
 	end := r.loop()
 	stopSharing()
 	sharing.Wait()
@@ -239,18 +276,36 @@ func (r *run) work() error {
 	r.mu.Lock()
 	held := slices.Collect(maps.Keys(r.leases))
 	r.mu.Unlock()
-	// A job that is only stopping keeps others out until its Lease lapses, in case it goes on elsewhere.
+	// A job that is only stopping, and that nobody else can take over, keeps others out until its Lease lapses.
 	lost, _ := errors.AsType[*journal.LostError](r.journal.Check())
-	goesOn := end.State == StateInterrupted || end.State == StatePaused || lost != nil && lost.Shared
+	shared := r.sharing != nil && r.sharing.Current()
+	goesOn := (end.State == StateInterrupted || end.State == StatePaused) && !shared && !r.leaving || lost != nil && lost.Shared
+	var dropping sync.WaitGroup
 	for _, key := range held {
-		r.dropLease(key, !goesOn)
+		dropping.Go(func() { r.dropLease(key, !goesOn) })
 	}
+	dropping.Wait()
 	err := r.enter(end)
 	if err == nil {
 		r.lock.SetProgress(nil)
 		err = r.lapseSkips(end)
 	}
+	if r.finishSharing(lastWriteLimit) != nil {
+		return r.journal.Check() // it has why the run was fenced out
+	}
+	if shared && end.State.Final() {
+		r.pruneShared()
+	}
 	return err
+}
+
+// catchUp replaces the journal of a run that has been fenced out. It still has the lock.
+func (r *run) catchUp() {
+	ctx, cancel := context.WithTimeout(r.ctx, leavingLimit)
+	defer cancel()
+	if job, _ := r.engine.readShared(ctx, r.sharing.home, r.id); job != nil && job.data != nil && job.record.Header == r.sharing.Header() {
+		_ = r.engine.replaceJournal(job, r.engine.caughtUp(job, r.plan.Clusters), r.lock) // if not, the next command does it
+	}
 }
 
 func (r *run) close() {
@@ -280,5 +335,6 @@ func (r *run) failedStatus(err error) Status {
 	status.State, status.Error, status.Changed = StateFailed, model.Clean(err.Error()), time.Now()
 	status.Owned, status.Local, status.Progress.Left, status.Progress.Holds = false, false, 0, nil
 	_, status.JournalLost = errors.AsType[*journal.LostError](err)
+	_, status.Elsewhere = errors.AsType[*mirror.TakenOver](err)
 	return status
 }

@@ -30,6 +30,14 @@ var thisHost = sync.OnceValue(func() string {
 	return strings.TrimSpace(name + " " + string(boot))
 })
 
+// host is thisHost, but pods that share a node's name cannot see each other's locks.
+func (e *Engine) host() string {
+	if e.env.Pod != "" {
+		return "pod " + e.env.Pod
+	}
+	return thisHost()
+}
+
 // checkOtherRun refuses if the Lease is that of another run of this job, which may still be at work.
 func (r *run) checkOtherRun(ctx context.Context, cluster Records, lease model.Lease) error {
 	if lease.Job != r.id || lease.Runner == r.runner || !lease.Live(time.Now()) ||
@@ -46,12 +54,16 @@ func (r *run) checkOtherRun(ctx context.Context, cluster Records, lease model.Le
 			return err
 		}
 	}
+	return alreadyRunning(lease)
+}
+
+func alreadyRunning(lease model.Lease) error {
 	where := ""
 	if lease.Runner.Folder != "" {
 		where = ", from the state directory " + journal.FileStore(lease.Runner.Folder).StateDir()
 	}
-	return Refuse("job "+lease.Job, "it is already being run by "+lease.Operator+where,
-		fmt.Sprintf("steer it from there; if that process has died, its Lease lapses within %s", model.Short(lease.Duration)))
+	return Refuse("job "+lease.Job, model.Clean("it is already being run by "+lease.Operator+where),
+		fmt.Sprintf("to take it over, first run: fleettui job handover %s; if that process has died, its Lease lapses within %s", lease.Job, model.Short(lease.Duration)))
 }
 
 // checkSoleRunner refuses a second run of the job before it adds to the journal.
@@ -93,3 +105,19 @@ func (r *run) announce(ctx context.Context) error {
 
 // AzureOnly reports whether the plan was made without the cluster's API server.
 func (j *Job) AzureOnly(ref model.ClusterRef) bool { return slices.Contains(j.run.plan.AzureOnly, ref) }
+
+// stayVisible gives a shared job that holds no Lease its own, since that is how colleagues know that it has a runner.
+func (r *run) stayVisible(ctx context.Context) {
+	for bare := false; Sleep(ctx, QuickAnswer) == nil; {
+		r.mu.Lock()
+		was := bare
+		bare = len(r.leases) == 0
+		r.mu.Unlock()
+		if !was || !bare || !r.sharing.Current() || noLeaseFact.Has(r.root, r.sharing.home.Name) {
+			continue
+		}
+		if cluster, err := r.root.Cluster(r.sharing.home); err == nil {
+			_ = r.root.Announce(ctx, cluster, r.sharing.home) // a rival fences this run through the journal
+		}
+	}
+}

@@ -14,32 +14,48 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops/journal"
+	"github.com/fleettui/fleettui/ops/mirror"
 )
 
 // Status is a job at one moment.
 type Status struct {
-	ID       string    `json:"id"`
-	Kind     Kind      `json:"kind"`
-	State    State     `json:"state"`
-	Title    string    `json:"title"`
-	Operator string    `json:"operator"`
-	Started  time.Time `json:"started"`
-	Changed  time.Time `json:"changed"` // when it came to its state
-	Error    string    `json:"error,omitempty"`
-	Refused  bool      `json:"refused,omitempty"` // it failed before it changed anything
-	Undoing  bool      `json:"undoing,omitempty"`
-	Pools    []string  `json:"pools,omitempty"` // those whose size it changes
-	Journal  string    `json:"journal"`
-	Progress Progress  `json:"progress"`
-	Result   *Result   `json:"result"` // nil unless the job has come to an end and read the fleet
+	ID        string    `json:"id"`
+	Kind      Kind      `json:"kind"`
+	State     State     `json:"state"`
+	Title     string    `json:"title"`
+	Operator  string    `json:"operator"` // who ran it last
+	StartedBy string    `json:"startedBy,omitempty"`
+	Started   time.Time `json:"started"`
+	Changed   time.Time `json:"changed"` // when it came to its state
+	Error     string    `json:"error,omitempty"`
+	Refused   bool      `json:"refused,omitempty"` // it failed before it changed anything
+	Undoing   bool      `json:"undoing,omitempty"`
+	Pools     []string  `json:"pools,omitempty"` // those whose size it changes
+	Journal   string    `json:"journal"`
+	Progress  Progress  `json:"progress"`
+	Result    *Result   `json:"result"` // nil unless the job has come to an end and read the fleet
 
 	Owned bool `json:"-"` // some process is running it, or holding it paused
 	Local bool `json:"-"` // and it is this one
 	// JournalLost says that the journal is not what the job wrote, so Error has the way on.
-	JournalLost bool       `json:"-"`
-	Plan        *Plan      `json:"-"`
-	Log         []LogLine  `json:"-"`
-	Reserved    []model.ID `json:"-"` // resources that it is making or cleaning up, as ID.Key gives them
+	JournalLost bool `json:"-"`
+	// Remote says that this was read from a cluster, and Foreign that no journal of the job is here.
+	// Only a TakeOver resumes or cancels a foreign job.
+	Remote, Foreign bool `json:"-"`
+	// Elsewhere says that another machine had the job when the journal here last caught up.
+	Elsewhere bool `json:"-"`
+	AwaitsPod bool `json:"-"` // a Kubernetes Job is to run it, and no pod does
+	// Home is set if only a pointer to the journal was read, and is what that says of the journal's cluster.
+	Home     *model.ClusterRef `json:"-"`
+	Imported bool              `json:"-"` // the journal here has been read from a cluster, so its runs are held to fresh reads
+
+	Transitions []journal.Transition `json:"-"`
+	Controls    []Control            `json:"-"`
+	Waits       []journal.Wait       `json:"-"`
+
+	Plan     *Plan      `json:"-"`
+	Log      []LogLine  `json:"-"`
+	Reserved []model.ID `json:"-"` // resources that it is making or cleaning up, as ID.Key gives them
 }
 
 // Listing is every job of a state directory, newest first.
@@ -77,7 +93,8 @@ func decodePlan(into **Plan) journal.PlanReader {
 func newStatus(h *journal.History, plan *Plan, owned bool) Status {
 	status := Status{
 		ID: h.Header.ID, Kind: plan.Kind, State: h.Last.State,
-		Title: model.Clean(plan.Title), Operator: model.Clean(h.Header.Operator),
+		Title: model.Clean(plan.Title), Operator: operatorOf(h), StartedBy: journal.Who(h.Header.Operator, h.Header.Identity),
+		Transitions: slices.Clip(h.Transitions), Controls: slices.Clip(h.Controls), Waits: slices.Clip(h.Waits),
 		Started: h.Started, Changed: h.Changed, Error: model.Clean(h.Last.Error), Refused: h.Last.Refused,
 		Pools: h.Header.Pools, Plan: plan, Log: slices.Clip(h.Log), Result: decodeResult(h.Last.Result),
 	}
@@ -92,6 +109,10 @@ func newStatus(h *journal.History, plan *Plan, owned bool) Status {
 		status.Reserved = append(status.Reserved, model.ID(key))
 	}
 	return status
+}
+
+func operatorOf(h *journal.History) string {
+	return cmp.Or(h.Runner.Who, journal.Who(h.Header.Operator, h.Header.Identity))
 }
 
 // decodeProgress reads the first of its arguments that is there and sound. Only a display depends on it.
@@ -132,8 +153,12 @@ func (e *Engine) list(skipEnded bool) Listing {
 			listing.Unreadable = append(listing.Unreadable, err)
 		}
 	}
-	slices.SortFunc(listing.Jobs, func(a, b Status) int { return cmp.Or(b.Started.Compare(a.Started), cmp.Compare(a.ID, b.ID)) })
+	listing.sort()
 	return listing
+}
+
+func (l Listing) sort() {
+	slices.SortFunc(l.Jobs, func(a, b Status) int { return cmp.Or(b.Started.Compare(a.Started), cmp.Compare(a.ID, b.ID)) })
 }
 
 // ids lists the journals, and the jobs of this process, which may have lost theirs.
@@ -146,21 +171,31 @@ func (e *Engine) ids() ([]string, error) {
 	return slices.Compact(ids), err
 }
 
-// Status finds a job by its ID, or by a part of it that no other has.
+// ErrNoJob is in the chain of Status's error for an ID that matches none.
+var ErrNoJob = errors.New("there is no job")
+
+func matchesID(id, part string) bool { return part != "" && strings.Contains(id, part) }
+
+// Status finds a job by its ID, or by a part of it that no other has. It also knows what has been read from the clusters.
 func (e *Engine) Status(id string) (Status, error) {
 	ids, err := e.ids()
+	for _, shared := range e.team.ids() {
+		if mirror.ValidID(shared) {
+			ids = appendNew(ids, shared)
+		}
+	}
 	if slices.Contains(ids, id) {
-		return e.status(id)
+		return e.teamStatus(id)
 	}
 	if err != nil {
 		return Status{}, err
 	}
-	ids = slices.DeleteFunc(ids, func(known string) bool { return id == "" || !strings.Contains(known, id) })
+	ids = slices.DeleteFunc(ids, func(known string) bool { return !matchesID(known, id) })
 	switch len(ids) {
 	case 0:
-		return Status{}, Usagef("there is no job %q in %s; `fleettui get jobs` lists them", id, e.env.StateDir)
+		return Status{}, &UsageError{fmt.Sprintf("there is no job %q in %s, nor in the clusters that were read; `fleettui get jobs --all` lists them", id, e.env.StateDir), ErrNoJob}
 	case 1:
-		return e.status(ids[0])
+		return e.teamStatus(ids[0])
 	}
 	return Status{}, Usagef("%q matches several jobs: %s", id, strings.Join(ids, ", "))
 }
@@ -205,7 +240,11 @@ func (e *Engine) readStatus(id string) (Status, error) {
 		delete(e.read, id)
 		return Status{}, err
 	}
-	status := newStatus(job.history, job.plan, owned || e.store.Locked(id))
+	plan := job.plan
+	if job.history.Import != nil {
+		plan = bound(plan, job.history)
+	}
+	status := newStatus(job.history, plan, owned || e.store.Locked(id))
 	status.ID, status.Journal = id, e.store.Name(id)
 	var shared []byte
 	if job.history.Last.State == StateRunning {
@@ -215,6 +254,14 @@ func (e *Engine) readStatus(id string) (Status, error) {
 	if !status.Owned {
 		status.Progress.Left, status.Progress.Holds = 0, nil
 	}
+	if job.history.Import != nil {
+		status.Imported = true
+		distrust(&status)
+	}
+	if runner := model.Clean(job.history.Elsewhere); runner != "" && !status.Owned && status.State == StateInterrupted {
+		status.State, status.Elsewhere = StateRunning, true
+		status.Progress.Summary = runner + " was running it at the last look; `fleettui get jobs --all` reads how it stands"
+	}
 	job.status = status
 	return status, nil
 }
@@ -223,6 +270,9 @@ func (e *Engine) readStatus(id string) (Status, error) {
 func (e *Engine) Follow(ctx context.Context, id string, show func(Status)) (Status, error) {
 	status, err := e.Status(id)
 	for err == nil {
+		if status.Remote {
+			return e.followShared(ctx, status, show)
+		}
 		show(status)
 		if !status.Owned {
 			break
@@ -244,6 +294,9 @@ func (e *Engine) statusAfter(last Status) (Status, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if end, unrecorded := e.unrecorded[last.ID]; unrecorded && last.Local {
+		return end, nil
+	}
+	if end, overtaken := e.overtaken[last.ID]; overtaken && last.Local {
 		return end, nil
 	}
 	return status, err

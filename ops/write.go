@@ -47,7 +47,7 @@ func (j *Job) DoChecked(ctx context.Context, intent Intent, write WriteFunc) (re
 			return cmp.Or(j.awaitUnfrozen(ctx, tried), ErrWaited)
 		}
 		tried = true
-		receipt, err = j.sendOnce(ctx, intent, write)
+		receipt, err = j.sendOnce(ctx, intent, write, true)
 		return err
 	})
 	return receipt, err
@@ -96,20 +96,34 @@ func (j *Job) send(ctx context.Context, intent Intent, write WriteFunc, repeatab
 			return err
 		}
 		retrying = true
-		receipt, err = j.sendOnce(ctx, intent, write)
+		receipt, err = j.sendOnce(ctx, intent, write, false)
 		return err
 	})
 	return receipt, err
 }
 
-func (j *Job) sendOnce(ctx context.Context, intent Intent, write WriteFunc) (model.Receipt, error) {
+func (j *Job) sendOnce(ctx context.Context, intent Intent, write WriteFunc, checked bool) (model.Receipt, error) {
 	if err := j.engine.CheckWritable(j.run.plan.Clusters); err != nil {
 		return model.Receipt{}, err
 	}
 	if err := j.run.journal.Commit(journal.Record{Scope: j.scope, Intent: &intent}); err != nil {
 		return model.Receipt{}, err
 	}
-	graced, cancel := withGrace(ctx)
+	if j.run.sharing != nil {
+		began := time.Now()
+		troubled, err := j.awaitShared(ctx)
+		if err == nil && troubled && checked {
+			err = ErrWaited
+		}
+		if err != nil {
+			unsent := &model.Fault{Class: model.FaultThrottled, Message: "not sent, since it had to wait for the cluster's journal"}
+			return model.Receipt{}, cmp.Or(j.run.journal.Append(journal.Record{Scope: j.scope, Outcome: &journal.Outcome{Seq: intent.Seq, Fault: unsent}}), err)
+		}
+		if time.Since(began) > 0 {
+			ctx = model.WithDelay(ctx)
+		}
+	}
+	graced, cancel := withGrace(j.run.confined(ctx))
 	receipt, err := write(model.WithWriteCheck(model.WithJob(graced, j.ID()), j.stillMayWrite))
 	cancel()
 	outcome := journal.Outcome{Seq: intent.Seq, Receipt: receipt, Fault: model.FaultOf(err)}

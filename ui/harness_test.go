@@ -85,6 +85,9 @@ func (e *fakeEngine) Definitions() ops.Definitions {
 }
 
 func (e *fakeEngine) args(request ops.Request) []string {
+	if takeOver, ok := request.(ops.TakeOver); ok {
+		return takeOver.Draft().Args()
+	}
 	job, _ := e.Definitions().Find(request.Kind())
 	return job.Draft(request).Args()
 }

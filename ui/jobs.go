@@ -59,7 +59,7 @@ func (a *app) setJobs(listing ops.Listing) tea.Cmd {
 	for _, job := range listing.Jobs {
 		old := before[job.ID]
 		moved = moved || job.Owned || old == nil || old.State != job.State
-		if a.listed && a.announceJob(old, job) {
+		if a.listed && (old != nil || !job.Foreign) && a.announceJob(old, job) {
 			commands = append(commands, tea.Raw("\a"))
 			// Capacity is read seldom, and would go on showing the subnet that a sweep has just cleared as full.
 			if job.State != ops.StateRunning && job.Plan != nil && job.Plan.UsesAzure {
@@ -81,7 +81,7 @@ func (a *app) setJobs(listing ops.Listing) tea.Cmd {
 
 // offerUnfinished tells, at the start, of an interrupted job or a journal that cannot be read.
 func (a *app) offerUnfinished() {
-	switch at := slices.IndexFunc(a.jobs.Jobs, func(job ops.Status) bool { return job.State == ops.StateInterrupted }); {
+	switch at := slices.IndexFunc(a.jobs.Jobs, func(job ops.Status) bool { return job.State == ops.StateInterrupted && !job.Foreign }); {
 	case at >= 0 && !a.options.ReadOnly:
 		job := a.jobs.Jobs[at]
 		a.Announce(themes.Warning, fmt.Sprintf("! Job %s (%s) was interrupted. %s resumes it, %s cancels it.",

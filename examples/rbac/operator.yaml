@@ -22,4 +22,5 @@ kind: Role
 metadata: {name: fleettui-operator, namespace: kube-system}
 rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update, delete]}
-  - {apiGroups: [""], resources: [configmaps], verbs: [create, update]}
+  # Goal records and journals. Without delete, old journals are emptied and stay.
+  - {apiGroups: [""], resources: [configmaps], verbs: [create, update, delete]}

@@ -13,7 +13,7 @@ rules:
   - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list, watch]}
   - {apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [list, watch]}
 ---
-# Other operators' jobs, and the pools' goals. The namespace is the config's.
+# Other operators' jobs and journals, and the pools' goals. The namespace is the config's.
 # The cluster autoscaler's status is a ConfigMap in kube-system, so keep the last rule there in any case.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

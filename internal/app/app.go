@@ -43,6 +43,7 @@ type Options struct {
 	ReadOnly      bool
 
 	Operator  string            // default user@host
+	Pod       string            // the name of the pod, if this process is that of a job in the cluster
 	Transport http.RoundTripper // in place of the network, for Azure and every cluster
 	Log       *slog.Logger
 	Metrics   Metrics
@@ -108,7 +109,7 @@ func New(options Options) (*App, error) {
 
 	env := ops.Env{
 		Connect: a.connect, Fleet: a.Store, Metrics: options.Metrics,
-		StateDir: options.StateDir, Operator: cmp.Or(options.Operator, localOperator()), ReadOnly: options.ReadOnly,
+		StateDir: options.StateDir, Operator: cmp.Or(options.Operator, localOperator()), ReadOnly: options.ReadOnly, Pod: options.Pod,
 	}
 	if !options.NoAzure {
 		if a.Azure, err = newAzure(options, a.Store); err != nil {

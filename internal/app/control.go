@@ -19,12 +19,12 @@ func (a *App) Start(plan *ops.Plan) (string, error) {
 
 // Send gives a control to a job. Before it takes a job into this process, it reads the job's part of the fleet.
 func (a *App) Send(ctx context.Context, id string, control ops.Control) error {
-	status, err := a.Engine.Status(id)
+	status, err := a.FindJob(ctx, id)
 	if err != nil {
 		return err
 	}
-	if !status.State.Final() && a.Writable(ctx, status.Plan) && control.Verb.NeedsProcess() && !status.Owned {
-		if err := a.loadJob(ctx, status.Plan, control.Verb == ops.VerbCancel || status.Undoing); err != nil {
+	if !status.State.Final() && a.Writable(ctx, status.Plan) && control.Verb.NeedsProcess() && !status.Owned && !status.Foreign {
+		if err := a.loadJob(ctx, status, control.Verb == ops.VerbCancel || status.Undoing); err != nil {
 			return err
 		}
 	}
@@ -42,7 +42,8 @@ func (a *App) Writable(ctx context.Context, plan *ops.Plan) bool {
 	return a.Engine.CheckWritable(plan.Clusters) == nil
 }
 
-func (a *App) loadJob(ctx context.Context, plan *ops.Plan, cancelling bool) error {
+func (a *App) loadJob(ctx context.Context, status ops.Status, cancelling bool) error {
+	plan := status.Plan
 	a.reconnect(plan)
 	for _, ref := range plan.Clusters {
 		if ref.Context == "" {
@@ -59,13 +60,17 @@ func (a *App) loadJob(ctx context.Context, plan *ops.Plan, cancelling bool) erro
 			return ref.Context == cluster.Context || ref.Direct() && ref.ID.Is(cluster.ID)
 		})
 	}
-	a.follow(ours)
+	if a.follow(ours); status.Imported || status.Remote {
+		a.loadClusters(ctx, ours, job.Feeds)
+	}
 	// A cancel reads what it needs directly, and shows what it waits on.
 	if !plan.UsesAzure || cancelling {
 		return nil
 	}
-	a.readGraph(ctx, job.Feeds)
-	a.await(ctx, stragglerGrace, allAnswered(ours, job.Feeds))
+	if !status.Imported && !status.Remote {
+		a.readGraph(ctx, job.Feeds)
+		a.await(ctx, stragglerGrace, allAnswered(ours, job.Feeds))
+	}
 	if plan.Standing {
 		a.poll()
 	}

@@ -26,6 +26,7 @@ func (a *App) Live() {
 		a.follow(everyCluster)
 		a.poll()
 		a.spawn(a.refreshLocal)
+		a.spawn(a.followTeam)
 		if a.Azure != nil {
 			a.spawn(a.surveys)
 		}

@@ -91,6 +91,9 @@ func (t targets) poolsToRead(snapshot *model.Snapshot) []*model.Pool {
 // Plan reads as much of the fleet as the request needs, and plans it. The console,
 // which keeps the store live, plans with the Engine alone.
 func (a *App) Plan(ctx context.Context, request ops.Request) (*ops.Plan, error) {
+	if takeOver, ok := request.(ops.TakeOver); ok {
+		return a.planTakeOver(ctx, takeOver)
+	}
 	var err error
 	if job, known := a.Engine.Definitions().Find(request.Kind()); known {
 		if t := targetsOf(job, request); len(t.machines)+len(t.pools) > 0 {

@@ -144,12 +144,10 @@ func TestACopyOfTheStateDirectoryIsNoSecondRunner(t *testing.T) {
 		id := startFor(r, request, 10100*time.Millisecond)
 		second := withCopy(t, r)
 		journal := read(t, second.Status(id).Journal)
-		for _, verb := range []ops.Verb{ops.VerbResume, ops.VerbCancel} {
-			err := second.App.Send(t.Context(), id, ops.Control{Verb: verb})
-			rig.Says(t, err, "already being run by alice@test", r.Options.StateDir)
-			if !ops.IsRefusal(err) || len(second.Writes()) > 0 || !bytes.Equal(journal, read(t, second.Status(id).Journal)) {
-				t.Fatalf("%s: %v, after the writes %v", verb, err, second.Writes())
-			}
+		err := second.App.Send(t.Context(), id, ops.Control{Verb: ops.VerbResume})
+		rig.Says(t, err, "already being run by alice@test", r.Options.StateDir)
+		if !ops.IsRefusal(err) || len(second.Writes()) > 0 || !bytes.Equal(journal, read(t, second.Status(id).Journal)) {
+			t.Fatalf("%v, after the writes %v", err, second.Writes())
 		}
 		r.Expect(r.Status(id), ops.StateRunning)
 

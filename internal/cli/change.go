@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -19,7 +20,8 @@ import (
 
 // changeFlags are those that every change takes.
 type changeFlags struct {
-	dryRun, yes, detach bool
+	dryRun, yes, detach, inCluster bool
+	runnerImage                    string
 }
 
 const detachHelp = "run the job in a background process, and return at once"
@@ -78,12 +80,15 @@ func changeCommand(job ops.Definition, global *globalFlags, run func(context.Con
 	flags.BoolVar(&how.dryRun, "dry-run", false, "print the plan, and change nothing")
 	flags.BoolVarP(&how.yes, "yes", "y", false, "start without asking")
 	flags.BoolVar(&how.detach, "detach", false, detachHelp)
+	flags.BoolVar(&how.inCluster, "in-cluster", false, "run the job as a Kubernetes Job, so that it needs no laptop")
+	flags.StringVar(&how.runnerImage, "runner-image", "", "the `image` for --in-cluster (default runner.image in the config)")
 	return command
 }
 
 // change plans a request, has it confirmed, and follows its job.
 func (s *session) change(ctx context.Context, request ops.Request, how changeFlags) error {
-	if err := s.needFleet(); err != nil {
+	image, err := s.runnerImage(how)
+	if err = cmp.Or(err, s.needFleet()); err != nil {
 		return err
 	}
 	plan, err := s.app.Plan(ctx, request)
@@ -91,23 +96,17 @@ func (s *session) change(ctx context.Context, request ops.Request, how changeFla
 		return refuseIfBlind(err, s.app.Store.Snapshot())
 	}
 
-	starts := !plan.Refused() && !plan.Empty() && !how.dryRun
-	if starts || !s.flags.output.structured() {
-		printPlan(s.commentary(), plan)
+	if how.inCluster {
+		s.app.PlanInCluster(ctx, plan, image)
 	}
-	switch lost := s.outputError(); {
-	case starts && lost != nil && !errors.Is(lost, syscall.EPIPE):
-		return errors.New("the plan could not be printed, so nothing was changed")
-	case plan.Refused():
-		err = exitf(exitRefused, "refused, and nothing was changed: %s", model.List(blockers(plan), 3))
-	case starts && !how.yes:
-		err = s.confirm(ctx, present.Confirmations(plan)...)
-	}
-	if !starts || err != nil {
+	if starts, err := s.showAndConfirm(ctx, plan, how); !starts || err != nil {
 		return errors.Join(err, s.printResult(plan, nil))
 	}
 
 	s.app.Prune()
+	if how.inCluster {
+		return s.startInCluster(ctx, plan, image, how.detach)
+	}
 	if s.canDetach(how.detach) {
 		id, err := s.app.Engine.Submit(plan)
 		if err != nil {
@@ -123,6 +122,23 @@ func (s *session) change(ctx context.Context, request ops.Request, how changeFla
 		return ops.Refusing(err)
 	}
 	return s.follow(ctx, id, 0, ops.StateSucceeded)
+}
+
+// showAndConfirm prints a plan, and reports whether it is to start.
+func (s *session) showAndConfirm(ctx context.Context, plan *ops.Plan, how changeFlags) (starts bool, err error) {
+	starts = !plan.Refused() && !plan.Empty() && !how.dryRun
+	if starts || !s.flags.output.structured() {
+		printPlan(s.commentary(), plan)
+	}
+	switch lost := s.outputError(); {
+	case starts && lost != nil && !errors.Is(lost, syscall.EPIPE):
+		return false, errors.New("the plan could not be printed, so nothing was changed")
+	case plan.Refused():
+		err = exitf(exitRefused, "refused, and nothing was changed: %s", model.List(blockers(plan), 3))
+	case starts && !how.yes:
+		err = s.confirm(ctx, present.Confirmations(plan)...)
+	}
+	return starts, err
 }
 
 func blockers(plan *ops.Plan) []string {

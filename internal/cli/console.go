@@ -50,7 +50,7 @@ func (s *session) consoleOptions() (ui.Options, error) {
 	}
 	return ui.Options{
 		Store:  s.app.Store,
-		Engine: s.app.Engine,
+		Engine: teamEngine{s.app.Engine},
 		Inspect: func(ctx context.Context, cluster model.ClusterRef, node string) (*drain.Inspection, error) {
 			return drain.Inspect(ctx, s.app.Engine.Env(), cluster, node)
 		},
@@ -66,3 +66,8 @@ func (s *session) consoleOptions() (ui.Options, error) {
 		Theme: theme, ASCII: s.config.ASCII, NoMouse: !s.config.Mouse, Keys: s.config.Keys, Columns: s.config.Columns,
 	}, nil
 }
+
+// teamEngine shows the console colleagues' jobs beside this machine's.
+type teamEngine struct{ *ops.Engine }
+
+func (e teamEngine) Jobs() ops.Listing { return e.AllJobs() }

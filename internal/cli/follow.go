@@ -38,6 +38,10 @@ func (s *session) outcome(status ops.Status, wanted []ops.State) error {
 	switch {
 	case slices.Contains(wanted, status.State):
 		return nil
+	case status.Elsewhere && status.Error != "":
+		return fmt.Errorf("job %s: %s; follow it with: %s", status.ID, status.Error, s.commandLine("job", "logs", "--follow", status.ID))
+	case status.AwaitsPod:
+		return exitf(exitInterrupted, "job %s waits for its pod; follow it with: %s\nor run it from here instead:%s", status.ID, s.commandLine("job", "logs", "--follow", status.ID), s.nextSteps(status.ID))
 	case status.Owned:
 		return exitf(exitInterrupted, "job %s goes on in another process; follow it with: %s", status.ID, s.commandLine("job", "logs", "--follow", status.ID))
 	case status.JournalLost:

@@ -63,11 +63,11 @@ func (c *cli) getCommand() *cobra.Command {
 		list(c, &flags, "versions", "List each cluster's Kubernetes versions, upgrades and end of support", table.Versions, readVersions),
 		list(c, &flags, "capacity", "List subnet addresses, vCPU quota and the offerings set aside", table.Capacity,
 			fromFleet(model.CapacityFeeds, diagnose.Rooms)),
-		list(c, &flags, "problems", "List what is wrong, worst first", table.Problems, readProblems),
+		list(c, &flags, "problems", "List what is wrong, worst first", table.Problems, readProblemsWithJobs),
 		list(c, &flags, "pending", "List the pods that have no node, by workload and reason, with the cause", pending.Table, readPending),
 		list(c, &flags, "budgets", "List PodDisruptionBudgets, and whether each lets a drain through", workload.BudgetTable, readBudgets, "pdb", "pdbs"),
 		list(c, &flags, "changes", "List who did what to clusters, pools and machines, newest first", describe.ChangeTable, atMostEvery(describe.RereadAfter, readChanges)),
-		list(c, &flags, "jobs", "List the jobs of this machine, newest first", present.CommandJobs, readJobs),
+		getJobsCommand(c, &flags),
 	)
 	return get
 }

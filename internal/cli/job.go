@@ -17,8 +17,8 @@ import (
 func (c *cli) jobCommand() *cobra.Command {
 	job := &cobra.Command{
 		Use:   "job",
-		Short: "Show and steer the jobs of this machine",
-		Long:  "ID is a job's ID, or any part of it that no other job has. `fleettui get jobs` lists them.",
+		Short: "Show, steer and take over jobs, whoever runs them",
+		Long:  "ID is a job's ID, or any part of it that no other job has. `fleettui get jobs --all` lists them.",
 	}
 	var follow, yes, detach bool
 	logs := c.jobSubcommand("logs ID", "Print a job's log, with each write and its request ID", func(ctx context.Context, s *session, status ops.Status, _ []string) error {
@@ -26,6 +26,9 @@ func (c *cli) jobCommand() *cobra.Command {
 	})
 	logs.Flags().BoolVarP(&follow, "follow", "f", false, "keep printing until the job ends")
 	resume := c.jobSubcommand("resume ID", "Go on with a paused, failed or interrupted job, to its end", func(ctx context.Context, s *session, status ops.Status, _ []string) error {
+		if status.Foreign && !status.State.Final() {
+			return s.takeOver(ctx, status, ops.VerbResume, changeFlags{yes: yes, detach: detach})
+		}
 		if !status.Owned && !status.State.Final() && c.canDetach(detach) && s.app.Writable(ctx, status.Plan) {
 			return s.detachJob(status.ID)
 		}
@@ -33,8 +36,15 @@ func (c *cli) jobCommand() *cobra.Command {
 	})
 	resume.Flags().BoolVar(&detach, "detach", false, detachHelp)
 	cancel := c.jobSubcommand("cancel ID", "Stop a job and undo what can be undone", func(ctx context.Context, s *session, status ops.Status, _ []string) error {
+		if status.Foreign && !status.State.Final() {
+			return s.takeOver(ctx, status, ops.VerbCancel, changeFlags{yes: yes})
+		}
 		return s.finishJob(ctx, status, ops.VerbCancel, true)
 	})
+	resume.Flags().BoolVarP(&yes, "yes", "y", false, takeOverHelp)
+	cancel.Flags().BoolVarP(&yes, "yes", "y", false, takeOverHelp)
+	report := c.jobSubcommand("report ID", "Print an incident summary in Markdown", printIncidentReport)
+	report.Annotations = map[string]string{takesEveryFormat: "yes"}
 	bypass := c.jobSubcommand("bypass ID POD", "Delete one pod, as namespace/name, despite its disruption budget", func(ctx context.Context, s *session, status ops.Status, args []string) error {
 		if !yes {
 			if err := c.confirm(ctx, present.Confirmation{Prompt: present.Bypass(args[0]), Word: args[0]}); err != nil {
@@ -55,11 +65,13 @@ func (c *cli) jobCommand() *cobra.Command {
 	set.Long = fmt.Sprintf("A bound has the name of its flag: %s or %s.", strings.Join(bounds[:len(bounds)-1], ", "), bounds[len(bounds)-1])
 
 	job.AddCommand(
-		c.jobSubcommand("show ID", "Show a job's plan, state and steps", showJob), logs,
+		c.jobSubcommand("show ID", "Show a job's plan, state and steps", showJob), logs, report,
 		c.jobSubcommand("pause ID", "Stop a job from starting anything new", steer(ops.VerbPause)), resume, cancel,
+		c.jobSubcommand("handover ID", "Pause a job and free its Lease, for anyone to resume", handOver),
 		c.jobSubcommand("approve ID", "Let a staged upgrade go on to its next stage", steer(ops.VerbApprove)),
 		c.jobSubcommand("skip ID MACHINE", "Have a job leave a machine alone", steer(ops.VerbSkip)), set, bypass,
 		&cobra.Command{Use: "run ID...", Short: "Be the background process of jobs", Hidden: true, Args: takes("ID..."), RunE: c.inSession(runJobs)},
+		c.runInClusterCommand(),
 	)
 	return job
 }
@@ -71,7 +83,7 @@ func (c *cli) jobSubcommand(use, short string, action jobAction) *cobra.Command 
 	return &cobra.Command{
 		Use: use, Short: short, Args: takes(strings.Fields(use)[1:]...), ValidArgsFunction: c.completeJobs,
 		RunE: c.inSession(func(ctx context.Context, s *session, args []string) error {
-			status, err := s.app.Engine.Status(args[0])
+			status, err := s.app.FindJob(ctx, args[0])
 			if err != nil {
 				return err
 			}

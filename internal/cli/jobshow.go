@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -33,7 +34,11 @@ func showJob(_ context.Context, s *session, status ops.Status, _ []string) error
 			}
 		}
 	}
-	fmt.Fprintf(s.out, "\nStarted %s by %s\nJournal %s\n", status.Started.Local().Format(time.RFC3339), status.Operator, status.Journal)
+	fmt.Fprintf(s.out, "\nStarted %s by %s\n", status.Started.Local().Format(time.RFC3339), cmp.Or(status.StartedBy, status.Operator))
+	if status.StartedBy != "" && status.Operator != status.StartedBy {
+		fmt.Fprintln(s.out, "Taken over by "+status.Operator)
+	}
+	fmt.Fprintln(s.out, "Journal "+status.Journal)
 	if status.Error != "" {
 		fmt.Fprintln(s.out, "Error: "+status.Error)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fleettui/fleettui/internal/app"
 	"github.com/fleettui/fleettui/internal/process"
 	"github.com/fleettui/fleettui/ops"
 )
@@ -18,8 +19,9 @@ import (
 type cli struct {
 	in          io.Reader
 	out, errOut io.Writer
-	transport   http.RoundTripper // nil is the network
-	moreJobs    ops.Definitions   // beside those of app.Jobs
+	transport   http.RoundTripper                      // nil is the network
+	adjust      func(app.Options) (app.Options, error) // if set, it has the last word on the app's options
+	moreJobs    ops.Definitions                        // beside those of app.Jobs
 
 	flags  globalFlags
 	parsed bool // cobra has accepted the command line

@@ -91,6 +91,11 @@ func (s *session) wire(ctx context.Context) error {
 	}
 	kube.RouteLibraryLog(options.Log)
 	options.Config, options.Kubeconfig, options.StateDir = s.config, s.kubeconfig, s.stateDir
+	if s.adjust != nil {
+		if options, err = s.adjust(options); err != nil {
+			return badInput(err)
+		}
+	}
 	if s.app, err = app.New(options); err != nil {
 		return badInput(err)
 	}

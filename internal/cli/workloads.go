@@ -14,9 +14,11 @@ import (
 
 // readProblems adds this machine's blocked jobs to the fleet's problems.
 func readProblems(ctx context.Context, s *session) ([]*diagnose.Problem, []model.Source, error) {
-	return fromFleet(model.ProblemFeeds, func(fleet *model.Snapshot) []*diagnose.Problem {
-		return diagnose.With(diagnose.Problems(fleet), present.JobProblems(fleet, s.app.Engine.Jobs()))
-	})(ctx, s)
+	return fromFleet(model.ProblemFeeds, s.problemsOf)(ctx, s)
+}
+
+func (s *session) problemsOf(fleet *model.Snapshot) []*diagnose.Problem {
+	return diagnose.With(diagnose.Problems(fleet), present.JobProblems(fleet, s.app.Engine.Jobs()))
 }
 
 func readPending(ctx context.Context, s *session) ([]*pending.Group, []model.Source, error) {

@@ -19,7 +19,7 @@ type Config struct {
 	Kubeconfig string `yaml:"kubeconfig"`
 	// Clusters that need settings. Other AKS clusters that the login can see are shown too.
 	Clusters []Cluster `yaml:"clusters"`
-	// The namespace of the Leases and goal records that operators share. All must use the same one.
+	// The namespace of the Leases, goal records and journals that operators share. All must use the same one.
 	Namespace string `yaml:"namespace" jsonschema:"default=kube-system"`
 	// Refuse every change.
 	ReadOnly bool `yaml:"readonly"`
@@ -41,6 +41,8 @@ type Config struct {
 	Repair Repair `yaml:"repair"`
 	// How long finished jobs are kept.
 	Jobs Jobs `yaml:"jobs"`
+	// How --in-cluster runs jobs.
+	Runner Runner `yaml:"runner"`
 
 	specs []model.ClusterSpec
 }
@@ -94,6 +96,7 @@ func Default() *Config {
 		Mouse:     true,
 		Prices:    Prices{Enabled: true, Currency: "USD"},
 		Jobs:      Jobs{KeepFor: 30 * 24 * time.Hour, Keep: 50},
+		Runner:    Runner{Namespace: "fleettui", ServiceAccount: "fleettui-runner"},
 	}
 }
 

@@ -26,6 +26,7 @@ func IsGUID(text string) bool { return guid.MatchString(text) }
 func (c checker) settings(config *Config) {
 	c.azure(&config.Azure)
 	c.prices(&config.Prices)
+	c.runner(&config.Runner)
 	config.Kubeconfig = c.path(config.Kubeconfig)
 	if strings.ContainsAny(config.Theme, `./\`) {
 		config.Theme = c.path(config.Theme)

@@ -46,7 +46,7 @@ func accessIn(cluster *model.Cluster, jobs ops.Definitions) (actions []ops.Acces
 			named[permission], actions[at].Permissions = true, append(actions[at].Permissions, permission)
 		}
 	}
-	return actions
+	return append(actions, ops.JournalAccess) // whole, since it may add nothing to the others
 }
 
 func (c *checks) kubernetes(ctx context.Context, a *app.App, view *model.Cluster) {

@@ -24,6 +24,7 @@ const dryRunJob = "dry-run"
 type recordFinder interface {
 	LeaseNamespace(context.Context) (string, error)
 	GoalNamespace(context.Context) (string, error)
+	JournalNamespace(context.Context) (string, error)
 }
 
 // dryRun is one kind of write that jobs make, sent by the call that they use.
@@ -152,7 +153,8 @@ func (s *sample) dryRuns() []dryRun {
 	if finder, ok := s.cluster.(recordFinder); ok {
 		runs = append(runs,
 			dryRun{name: "Lease", needs: ops.ChangePools, ifNot: "no job can take a pool", try: placed("Leases", finder.LeaseNamespace)},
-			dryRun{name: "goal record", needs: ops.ChangePools, ifNot: "no job can record a pool's goal", try: placed("goal records", finder.GoalNamespace)})
+			dryRun{name: "goal record", needs: ops.ChangePools, ifNot: "no job can record a pool's goal", try: placed("goal records", finder.GoalNamespace)},
+			dryRun{name: "journal", needs: ops.JournalAccess.Action, ifNot: "nobody can take this user's jobs over", try: placed("journals", finder.JournalNamespace)})
 	}
 	return runs
 }

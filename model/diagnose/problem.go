@@ -58,6 +58,7 @@ const (
 	ActionInspect    Action = "inspect"  // show the problem's machine, pool or cluster; the fix lies outside fleettui
 	ActionRefresh    Action = "refresh"  // read Azure again
 	ActionCapacity   Action = "capacity" // show the capacity view
+	ActionJobs       Action = "jobs"     // show the jobs view
 	ActionDrain      Action = "drain"    // Machines
 	ActionRestart    Action = "restart"  // Machines
 	ActionReimage    Action = "reimage"  // Machines
@@ -284,11 +285,15 @@ func markProblems(s *model.Snapshot, cluster *model.Cluster) []*Problem {
 	})
 	var problems []*Problem
 	for job, machines := range byJob {
-		problems = append(problems, &Problem{
+		problem := &Problem{
 			Key: job, Severity: Warning, Kind: ProblemMarks, Cluster: cluster.Name, Machines: machines, Subject: subjectOf(machines),
 			What:   "job " + job + " left its marks, and is not running",
 			Remedy: Remedy{Action: ActionClearMarks, Text: "clear the marks", Machines: s.RequestNames(machines)},
-		})
+		}
+		if slices.Contains(cluster.Resumable, job) {
+			problem.What, problem.Remedy = "job "+job+" stopped part-way, and anyone can take it over", Remedy{Action: ActionJobs, Text: "resume or cancel the job"}
+		}
+		problems = append(problems, problem)
 	}
 	return problems
 }

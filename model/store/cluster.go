@@ -188,6 +188,7 @@ func (v *clusterState) reads(key join.PoolKey) *poolReads {
 func (v *clusterState) describe(now time.Time) {
 	w, next := v.watch, *v.cluster
 	next.Sources, next.Budgets, next.Leases, next.Autoscaler = w.sources, w.budgets, w.leases, w.autoscaler
+	next.Resumable = w.resumable
 	if next.Context != "" && next.Source(model.FeedNodes).State == "" {
 		next.Sources = append([]model.Source{{Feed: model.FeedNodes, Context: next.Context, State: model.SourceSyncing}}, next.Sources...)
 	}

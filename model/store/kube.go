@@ -23,6 +23,7 @@ type watchState struct {
 	records  map[string]*model.GoalRecord
 
 	autoscaler *model.AutoscalerStatus
+	resumable  []string
 	// nodeGroup is the resource group of the AKS nodes, which identifies a
 	// cluster whose API server goes by a name that AKS does not know.
 	nodeGroup model.ID
@@ -183,6 +184,14 @@ func (s *Store) SetLeases(context string, leases []model.Lease) {
 	s.post(func() {
 		w := s.watch(context)
 		w.leases, w.metadataChanged = leases, true
+	})
+}
+
+// SetResumable names the unfinished jobs whose journals a cluster holds.
+func (s *Store) SetResumable(context string, jobs []string) {
+	s.post(func() {
+		w := s.watch(context)
+		w.resumable, w.metadataChanged = jobs, w.metadataChanged || !slices.Equal(w.resumable, jobs)
 	})
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/fleettui/fleettui/ops"
 )
 
-// JobRow is a row of the jobs table: a job whose journal is here, or work that shows only in the fleet.
+// JobRow is a row of the jobs table: a job whose journal has been read, or work that shows only in the fleet.
 type JobRow struct {
 	ID       string    `json:"id"`
 	Title    string    `json:"title"`
@@ -23,7 +23,7 @@ type JobRow struct {
 	Total    int       `json:"total"`
 	Detail   string    `json:"detail,omitempty"`
 
-	Status *ops.Status `json:"-"` // nil unless its journal is here
+	Status *ops.Status `json:"-"` // nil unless its journal has been read
 }
 
 // Unreadable is the state of a row that stands for a journal that cannot be loaded.
@@ -136,6 +136,23 @@ var CommandJobs = &table.Table[*JobRow]{
 		{Name: "operator", Wide: true, Text: func(j *JobRow) string { return j.Operator }},
 		{Name: "note", Wide: true, Text: func(j *JobRow) string { return j.Detail }},
 	},
+}
+
+// TeamJobs is the table of `get jobs --all`, where who runs a job and what holds it up are the point.
+var TeamJobs = &table.Table[*JobRow]{
+	Name: CommandJobs.Name,
+	Key:  CommandJobs.Key,
+	Item: func(j *JobRow) any {
+		job, _ := CommandJobs.Item(j).(ops.Status)
+		return struct {
+			ops.Status
+			Note string `json:"note,omitempty"`
+		}{job, j.Detail}
+	},
+	Columns: model.Map(CommandJobs.Columns, func(c table.Column[*JobRow]) table.Column[*JobRow] {
+		c.Wide = false
+		return c
+	}),
 }
 
 // ConsoleJobs shows the same values in fewer columns, for the rows of AllJobs.

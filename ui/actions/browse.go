@@ -151,7 +151,7 @@ func fix(c Console) tea.Cmd {
 			args = append(args, "--subnet="+remedy.Subnet)
 		}
 		return start(args...)
-	case diagnose.ActionRefresh:
+	case diagnose.ActionRefresh, diagnose.ActionJobs:
 		return start()
 	case diagnose.ActionCapacity:
 		return start("/kind=" + string(remedy.Room))

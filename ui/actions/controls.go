@@ -45,7 +45,7 @@ func jobControls(c Console, job ops.Status) []string {
 	if len(boundsOf(c, job.Kind)) > 0 {
 		names = append(names, "bounds")
 	}
-	return names
+	return append(names, "handover")
 }
 
 func offered(job ops.Status, verb ops.Verb) []ops.Step {
@@ -117,6 +117,9 @@ func send(c Console, job ops.Status, control ops.Control) tea.Cmd {
 	if job.State.Final() {
 		return c.Warn(fmt.Sprintf("Job %s has already ended (%s).", job.ID, job.State))
 	}
+	if job.Foreign && control.Verb.NeedsProcess() {
+		return takeOver(c, job, control.Verb)
+	}
 	engine := c.Settings().Engine
 	c.Tell(fmt.Sprintf("Asked %s to %s.", job.ID, present.Control(control)))
 	return c.Go(func(ctx context.Context) func() {
@@ -128,7 +131,7 @@ func send(c Console, job ops.Status, control ops.Control) tea.Cmd {
 }
 
 func askCancel(c Console, job ops.Status) tea.Cmd {
-	if job.State.Final() {
+	if job.State.Final() || job.Foreign {
 		return send(c, job, ops.Control{Verb: ops.VerbCancel})
 	}
 	return c.Ask(&dialog.Question{

@@ -43,6 +43,8 @@ func jobActions() []*Action {
 		control("skip", "s", "Leave a blocked machine alone", askSkip),
 		control("bypass", "B", "Delete one named pod despite its budget", askBypass),
 		control("bounds", "b", "Change a bound of a running job", askBound),
+		control("handover", "L", "Pause a job and free its Lease, for anyone to resume", askHandover),
+		{Name: "report", Keys: keys("ctrl+t"), Usage: "[JOB]", Help: "Save a job's incident report, in Markdown", Run: controlJob("report", saveIncidentReport), Suggest: jobIDs},
 		{Name: "dismiss", Keys: keys("X"), Help: "Close the panes of jobs that are not running", Run: does(dismissPanes)},
 	}
 }

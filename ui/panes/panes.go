@@ -53,7 +53,7 @@ func (p *Panes) Choose(listing ops.Listing, now time.Time) {
 	for _, job := range listing.Jobs {
 		memory := p.stateOf(job.ID)
 		switch ended, seen := memory.ended, !memory.ended.IsZero(); {
-		case memory.dismissed == job.State:
+		case memory.dismissed == job.State, job.Foreign: // the jobs view has colleagues' jobs
 		case job.State == ops.StateFailed && seen, job.State.Final() && seen && (now.Sub(ended) < Linger || job.ID == p.Focus):
 			over = append(over, job)
 		case !job.State.Final() && job.State != ops.StateFailed:

@@ -1,6 +1,7 @@
 package views
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -44,7 +45,8 @@ func NewJobPage(about page.Subject) page.Page {
 func jobSteps(job ops.Status, width int, now time.Time) []draw.Line {
 	lines := []draw.Line{
 		draw.Spread(panes.JobTitle(job), panes.JobGauges(job), width),
-		draw.Text(themes.Muted, fmt.Sprintf("started %s ago by %s", model.Short(now.Sub(job.Started)), job.Operator)),
+		draw.Text(themes.Muted, fmt.Sprintf("started %s ago by %s", model.Short(now.Sub(job.Started)), cmp.Or(job.StartedBy, job.Operator))+
+			draw.When(job.StartedBy != "" && job.StartedBy != job.Operator, ", taken over by "+job.Operator)),
 		panes.ProgressLine(job, width),
 	}
 	if job.Progress.Summary != "" && job.Progress.Total > 0 {

@@ -44,6 +44,7 @@ type Job struct {
 	started time.Time // Zero until it is confirmed.
 	ended   bool
 	lost    time.Time // When its journal was deleted.
+	refound bool      // Its journal has since been taken from the cluster.
 	writer  *Run      // The last to write.
 
 	seen  map[string]*machine // The machines at the plan, as they were then.
@@ -157,6 +158,13 @@ func (job *Job) LoseJournal() {
 	}
 }
 
+// FindJournal says that the job may write again, from its cluster's copy of its journal.
+func (job *Job) FindJournal() {
+	job.judge.mu.Lock()
+	defer job.judge.mu.Unlock()
+	job.refound = true
+}
+
 func (job *Job) resizes() bool {
 	return job.To != nil || job.Add > 0 || job.Deletes || job.Surge+job.Unavailable > 0
 }
@@ -196,8 +204,11 @@ func (r *Run) RoundTrip(request *http.Request) (*http.Response, error) {
 	return r.job.judge.world.Transport().RoundTrip(request)
 }
 
-// writesLease reports whether a request is for a Lease, or for its copy on a Node.
+// writesLease reports whether a request is for a Lease, for its copy on a Node, or for a journal.
 func writesLease(request *http.Request) bool {
+	if request.URL.Query().Get("fieldManager") == "fleettui-journal" {
+		return true
+	}
 	// Only a Node's body is read: the Azure SDK's GetBody hands out the reader that is about to be sent.
 	if request.Method != http.MethodPatch || !strings.HasPrefix(request.URL.Path, "/api/v1/nodes/") || request.GetBody == nil {
 		return strings.Contains(request.URL.Path, "/leases")
@@ -217,8 +228,8 @@ func (r *Run) checkWrite(method, path string, lease bool) {
 	switch {
 	case r.readOnly:
 		j.failf(Writer, "%s sends %s %s to a read-only cluster", job, method, path)
-	case lease: // A Lease is how runners find out about each other, and is not journalled.
-	case !job.lost.IsZero() && earlier(job.lost):
+	case lease: // Leases and journals are how runners find out about each other.
+	case !job.lost.IsZero() && earlier(job.lost) && !job.refound:
 		j.failf(Writer, "%s sends %s %s with no journal", job, method, path)
 	case !r.superseded.IsZero() && earlier(r.superseded):
 		j.failf(Writer, "%s has two runners: the earlier sends %s %s after the later has begun to write", job, method, path)

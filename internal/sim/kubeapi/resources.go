@@ -52,6 +52,7 @@ var (
 var resources = []*resource{
 	namespaces, nodes, pods, volumes, claims,
 	{version: "v1", name: "events", kind: "Event", namespaced: true, fields: eventFields},
+	{version: "v1", name: "serviceaccounts", kind: "ServiceAccount", namespaced: true},
 	{version: "v1", name: "configmaps", kind: "ConfigMap", namespaced: true},
 	{version: "v1", name: "secrets", kind: "Secret", namespaced: true, fields: secretFields},
 	deployments, replicaSets, statefulSets, daemonSets, budgets,

@@ -23,6 +23,7 @@ var operatorActions = []action{
 	{"stall watches", 2, onJob((*job).running, (*shift).stallWatches)},
 	{"lose lock file", 1, onJob((*job).running, (*shift).loseLockFile)},
 	{"lose state directory", 1, onJob((*job).running, (*shift).loseStateDirectory)},
+	{"take over", 4, onJob((*job).open, (*shift).takeOver)},
 	{"resume read-only", 1, onJob((*job).running, (*shift).resumeReadOnly)},
 }
 
@@ -49,7 +50,7 @@ func (s *shift) startJob() bool {
 	defer s.doomLatest()
 	if len(s.jobs) > 0 && s.percent(25) {
 		last := s.jobs[len(s.jobs)-1]
-		s.launch(map[string]string{"A": "B", "B": "A"}[last.operator], last.request, s.rename(last.ask), prompt)
+		s.launch(colleagueOf[last.operator], last.request, s.rename(last.ask), prompt)
 		return true
 	}
 	o := &order{dice: s.dice, shift: s, Ask: judge.Ask{Pools: []string{pick(s.dice, s.pools...)}}}
@@ -125,6 +126,9 @@ func (s *shift) loseLockFile(j *job) {
 }
 
 func (s *shift) loseStateDirectory(j *job) {
+	if slices.ContainsFunc(s.jobs, func(j *job) bool { return j.is(func() bool { return j.shared }) }) {
+		return // the judge holds that a job has one journal to lose
+	}
 	s.judge.Notef("the state directory of %s is deleted", j.operator)
 	rig.Must(s.t, os.RemoveAll(s.folders[j.operator]))
 	for _, other := range s.jobsThat((*job).open) {

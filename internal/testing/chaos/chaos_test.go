@@ -186,6 +186,8 @@ func (tr trial) run(t *testing.T, r *rig.Rig, d *dice, met *tally) {
 	}
 	id := r.StartPlan(plan)
 	if tr.evict {
+		// A machine that goes before the rollout has begun changes the pool since the plan.
+		r.WaitFor(id, "it surges", func(status ops.Status) bool { return !status.Owned || r.World.Pool(pool).InAzure > size })
 		time.Sleep(time.Duration(d.below(8000)) * time.Millisecond)
 		if r.World.EvictVM(pick(d, r.World.VMs(pool)...).ID) == nil {
 			met.evictions.Add(1)

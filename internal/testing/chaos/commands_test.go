@@ -20,12 +20,14 @@ type job struct {
 	request  ops.Request
 	ask      judge.Ask
 	judged   *judge.Job
+	planned  time.Time
 
 	mu          sync.Mutex
 	id          string // empty until it starts
 	planning    bool
 	paused      bool
 	over, lost  bool
+	shared      bool // the other operator may have its journal too
 	frozenUntil time.Time
 	processes   map[*rig.Process]bool // true for one that runs the job
 	text        string                // its plan, and its log at the end of each run
@@ -73,8 +75,12 @@ func (s *shift) jobsThat(test func(*job) bool) []*job {
 
 // command runs work in a new process of the job's operator, and returns a flag that is set once that has exited.
 func (s *shift) command(j *job, readOnly bool, work func(*rig.Process)) *atomic.Bool {
+	return s.commandOf(j.operator, j, readOnly, work)
+}
+
+func (s *shift) commandOf(operator string, j *job, readOnly bool, work func(*rig.Process)) *atomic.Bool {
 	options := s.rig.Options
-	options.Operator, options.StateDir = j.operator+"@test", s.folders[j.operator]
+	options.Operator, options.StateDir = operator+"@test", s.folders[operator]
 	if readOnly {
 		s.makeReadOnly(&options)
 	}
@@ -103,7 +109,7 @@ func (s *shift) command(j *job, readOnly bool, work func(*rig.Process)) *atomic.
 // launch is a change command: it plans, waits at the prompt, and follows the job.
 func (s *shift) launch(operator string, request ops.Request, ask judge.Ask, prompt time.Duration) *job {
 	name := fmt.Sprintf("%s%d", operator, len(s.jobs)+1)
-	j := &job{name: name, operator: operator, request: request, ask: ask, judged: s.judge.Plan(name, ask), planning: true, processes: map[*rig.Process]bool{}}
+	j := &job{name: name, operator: operator, request: request, ask: ask, judged: s.judge.Plan(name, ask), planned: time.Now(), planning: true, processes: map[*rig.Process]bool{}}
 	s.jobs = append(s.jobs, j)
 	definition, _ := s.rig.App.Engine.Definitions().Find(request.Kind())
 	s.judge.Notef("%s: %s", name, strings.Join(slices.DeleteFunc(definition.Draft(request).Args(), isConstantFlag), " "))
@@ -170,7 +176,7 @@ func (s *shift) sendAs(j *job, verb ops.Verb, readOnly bool) (exited *atomic.Boo
 			return
 		}
 		j.edit(func() { j.paused = verb == ops.VerbPause })
-		if status.Local || verb != ops.VerbPause && len(j.runners()) == 0 {
+		if status.Local || !status.Remote && verb != ops.VerbPause && len(j.runners()) == 0 {
 			s.follow(j, process)
 		}
 	})

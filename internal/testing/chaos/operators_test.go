@@ -184,6 +184,9 @@ func (s *shift) windUp() {
 	if len(s.jobsThat((*job).journalLost)) > 0 && !s.broken() {
 		s.killAll()
 		time.Sleep(leaseLapse)
+		for _, j := range s.jobsThat((*job).journalLost) {
+			s.cancelFromTheCluster(j)
+		}
 		j := s.launch("A", cordon.UncordonRequest{Abandoned: true}, judge.Ask{}, 0)
 		s.await(cancelLimit, func() bool { return !j.active() })
 	}

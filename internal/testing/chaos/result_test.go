@@ -27,6 +27,9 @@ func (s *shift) checkResult(j *job, status ops.Status) {
 			continue
 		}
 		for _, vm := range s.rig.World.VMs(pool) {
+			if vm.Created.After(j.planned) {
+				continue // it has only the instance ID of the one that was removed
+			}
 			if slices.ContainsFunc(status.Result.Targets, func(t ops.TargetResult) bool { return t.Outcome == ops.Done && strings.EqualFold(t.ID, vm.ID) }) {
 				s.judge.Failf(judge.Outcome, "%s counts %s as %s, and Azure still has it", j.name, vm.ID, status.Result.Verb)
 			}

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/fleettui/fleettui/kube"
 	"github.com/fleettui/fleettui/ops"
 )
 
@@ -40,10 +41,15 @@ type wire struct {
 	copyErr error
 }
 
-// isWrite leaves out the POSTs that only read, and the Lease renewals that go out every few seconds.
+// IsJournalWrite reports whether a request writes a job's journal in a cluster.
+func IsJournalWrite(request *http.Request) bool {
+	return request.Method != http.MethodGet && request.URL.Query().Get("fieldManager") == kube.JournalManager
+}
+
+// isWrite leaves out the POSTs that only read, and the Lease renewals and journal writes that go out every few seconds.
 func isWrite(request *http.Request) bool {
 	path := request.URL.Path
-	return request.Method != http.MethodGet && request.URL.Query().Get("dryRun") != "All" &&
+	return request.Method != http.MethodGet && request.URL.Query().Get("dryRun") != "All" && !IsJournalWrite(request) &&
 		!strings.Contains(path, "/Microsoft.ResourceGraph/") && !strings.Contains(path, "/selfsubject") && !strings.HasSuffix(path, "/listClusterUserCredential") &&
 		(request.Method != http.MethodPut || !strings.Contains(path, "/leases/"))
 }

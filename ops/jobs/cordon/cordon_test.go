@@ -130,6 +130,9 @@ func TestAbandoned(t *testing.T) {
 		time.Sleep(time.Minute)
 		rig.Says(t, bob.Plan(abandoned).Left, gone, "can be resumed")
 
+		rig.Says(t, r.Plan(abandoned).Left, gone, "can be resumed")
+		r.DeleteRecord("prod", gone)
+
 		r.World.APIServer("prod").Deny(kubeapi.Rule{Verb: "list", Resource: "leases"})
 		rig.Says(t, r.Plan(abandoned).Blockers, "without the Leases")
 		r.World.APIServer("prod").Deny()

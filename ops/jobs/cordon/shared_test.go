@@ -79,6 +79,7 @@ func TestUncordonOfASharedCordon(t *testing.T) {
 		bob := r.Operator("bob")
 		gone, resumable := failToDrain(bob, busy), failToDrain(r, busy)
 		rig.Says(t, r.Plan(cordon.UncordonRequest{Machines: []string{busy}}).Targets, gone, resumable)
+		r.DeleteRecord("prod", gone)
 		r.Succeed(cordon.UncordonRequest{Abandoned: true})
 		expectCordon(t, r, busy, true)
 		r.Cancel(resumable)

@@ -9,21 +9,6 @@ import (
 	"github.com/fleettui/fleettui/ops"
 )
 
-// readCandidate reads one Azure resource directly.
-func readCandidate(ctx context.Context, cloud ops.Parts, id model.ID) (candidate orphan.Candidate, err error) {
-	switch id.Type() {
-	case model.TypeNIC:
-		candidate.NIC, err = cloud.ReadNIC(ctx, id)
-	case model.TypeDisk:
-		candidate.Disk, err = cloud.ReadDisk(ctx, id)
-	case model.TypePublicIP:
-		candidate.IP, err = cloud.ReadPublicIP(ctx, id)
-	default:
-		candidate.VM, err = cloud.ReadVM(ctx, id)
-	}
-	return candidate, err
-}
-
 // listKey names the resources of one type in one group.
 type listKey struct {
 	group        model.ID

@@ -81,7 +81,7 @@ func (d *deletion) read(ctx context.Context) (now orphan.Candidate, skip string,
 			return now, "it no longer names a VM", nil
 		}
 	}
-	found, err := ops.Retry(ctx, job, func(ctx context.Context) (orphan.Candidate, error) { return readCandidate(ctx, job.Cloud, id) })
+	found, err := ops.Retry(ctx, job, func(ctx context.Context) (orphan.Candidate, error) { return ops.ReadCandidate(ctx, job.Cloud, id) })
 	switch {
 	case now.Node != nil && err == nil:
 		return now, "its VM exists", nil

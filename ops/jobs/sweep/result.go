@@ -81,7 +81,7 @@ func (f finalReads) exists(ctx context.Context, t target) (bool, error) {
 	}
 	// A list may trail a delete.
 	return ops.FinalRead(ctx, f.job, func(ctx context.Context) (bool, error) {
-		_, err := readCandidate(ctx, f.job.Cloud, t.ID)
+		_, err := ops.ReadCandidate(ctx, f.job.Cloud, t.ID)
 		if gone(err) {
 			return false, nil
 		}

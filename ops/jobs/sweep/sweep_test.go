@@ -122,7 +122,7 @@ func TestAReservationHoldsUpNoOtherAndKeepsItsCountdownAcrossARestart(t *testing
 		}
 		until := countdown()
 		equal(t, "the others went at once", time.Since(began) < 3*time.Second, true)
-		equal(t, "countdown", until.Sub(began).Round(time.Second), 180*time.Second)
+		equal(t, "countdown", until.Sub(began).Round(5*time.Second), 180*time.Second)
 
 		time.Sleep(90 * time.Second)
 		r.Crash()

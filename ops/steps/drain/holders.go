@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/fleettui/fleettui/model"
@@ -17,7 +18,7 @@ type Standing int
 // The standings.
 const (
 	JobGone      Standing = iota // it has ended, or nothing is left of it
-	JobResumable                 // its journal is here, and no process has it
+	JobResumable                 // its journal is here or in the cluster, and no process has it
 	JobLive
 	JobUnknown // the Leases could not be read
 )
@@ -27,30 +28,51 @@ type Holders struct {
 	// LeasesErr is why other operators' jobs cannot be seen, if so.
 	LeasesErr error
 
-	local  ops.Listing
-	leases []model.Lease
+	local     ops.Listing
+	leases    []model.Lease
+	elsewhere func(model.Lease) bool
+	shared    func(job string) (Standing, string)
 }
 
 // ReadHolders reads this machine's journals and the cluster's Leases.
 func ReadHolders(ctx context.Context, env *ops.Env, cluster ops.Records) *Holders {
 	holders := &Holders{local: env.UnfinishedJobs()}
 	holders.leases, holders.LeasesErr = cluster.ListLeases(ctx)
+	holders.elsewhere = env.RunsElsewhere
+	reads := map[string]func() (Standing, string){}
+	holders.shared = func(job string) (Standing, string) {
+		if reads[job] == nil {
+			reads[job] = sync.OnceValues(func() (Standing, string) {
+				status, found, err := env.SharedJob(ctx, cluster, job)
+				switch {
+				case err != nil:
+					holders.LeasesErr = err
+					return JobUnknown, "job " + job
+				case found && !status.State.Final():
+					return JobResumable, fmt.Sprintf("job %s (%s), run by %s", job, status.Title, status.Operator)
+				}
+				return JobGone, "job " + job
+			})
+		}
+		return reads[job]()
+	}
 	return holders
 }
 
 // Of says how a job stands, and describes it.
 func (h *Holders) Of(job string) (Standing, string) {
+	live := func(l model.Lease) bool { return l.Job == job && l.Live(time.Now()) }
 	if status, found := h.local.Find(job); found {
 		who := fmt.Sprintf("job %s (%s), run by %s", job, status.Title, status.Operator)
 		switch {
-		case status.Owned:
-			return JobLive, who
-		case status.State.Final():
+		case status.State.Final() && !status.Owned:
 			return JobGone, who
+		case status.Owned, slices.ContainsFunc(h.leases, func(l model.Lease) bool { return live(l) && h.elsewhere(l) }): // a colleague may have taken it over
+			return JobLive, who
 		}
 		return JobResumable, who
 	}
-	if at := slices.IndexFunc(h.leases, func(l model.Lease) bool { return l.Job == job && l.Live(time.Now()) }); at >= 0 {
+	if at := slices.IndexFunc(h.leases, live); at >= 0 {
 		return JobLive, h.leases[at].Holder()
 	}
 	if slices.ContainsFunc(h.local.Unreadable, func(err error) bool { return strings.Contains(err.Error(), job) }) {
@@ -59,7 +81,7 @@ func (h *Holders) Of(job string) (Standing, string) {
 	if h.LeasesErr != nil {
 		return JobUnknown, "job " + job
 	}
-	return JobGone, "job " + job
+	return h.shared(job)
 }
 
 // Succeeded reports whether the job is known to have succeeded, so that no cancel can undo what it left.

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// gatherTime lets drains that end together share one delete.
-	gatherTime     = 200 * time.Millisecond
+	// gatherTime lets drains that end together share one delete. Their steps may fall in different writes of the cluster's journal.
+	gatherTime     = 450 * time.Millisecond
 	quickestPoll   = 500 * time.Millisecond
 	pollPerMachine = 10 * time.Millisecond
 	slowestPoll    = 10 * time.Second

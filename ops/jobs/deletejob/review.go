@@ -1,0 +1,9 @@
+package deletejob
+
+import "github.com/fleettui/fleettui/ops"
+
+// Review implements ops.Reviewer.
+func (p *part) Review(r *ops.Review) {
+	r.Deletes(&p.Machines)
+	r.Hide(&p.InAzure)
+}

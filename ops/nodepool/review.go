@@ -1,0 +1,8 @@
+package nodepool
+
+import "github.com/fleettui/fleettui/ops"
+
+// Review implements ops.Reviewer.
+func (b *Baseline) Review(r *ops.Review) {
+	r.Hide(&b.Members, &b.Unnamed, &b.Writer, &b.Count, &b.Image, &b.Version)
+}

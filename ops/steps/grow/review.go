@@ -1,0 +1,11 @@
+package grow
+
+import "github.com/fleettui/fleettui/ops"
+
+// Review implements ops.Reviewer.
+func (s *Spec) Review(r *ops.Review) { r.Hide(&s.Devices, &s.Surge, &s.SlowStart) }
+
+// Review implements ops.Reviewer.
+func (c *Choice) Review(r *ops.Review) {
+	r.Hide(&c.Family, &c.VCPUs, &c.GPUs, &c.Addresses, &c.Allowances)
+}
