@@ -13,9 +13,10 @@ FAULT_SEEDS ?= 2000
 # A count, not a duration: before Go 1.27 a fuzzer can fail with "context deadline exceeded"
 # as its time runs out, having found nothing (go.dev/issue/75804).
 FUZZTIME ?= 100000x
+IMAGE    ?= localhost/fleettui:$(VERSION)
 SCENARIO ?= examples/lab.yaml
 
-.PHONY: help build demo install dist test race lint controlplane e2etools lab e2e e2e-karpenter chaos fuzz bench docs screenshot clean
+.PHONY: help build demo install dist image test race lint controlplane e2etools lab e2e e2e-karpenter chaos fuzz bench docs screenshot clean
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z0-9-]+:.*## /{printf "%-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -31,6 +32,9 @@ install: ## Install fleettui in Go's bin folder
 
 dist: ## Build release archives under dist/; PLATFORMS=linux/amd64 builds just one
 	go run ./internal/tools/dist -version '$(VERSION)' $(PLATFORMS)
+
+image: ## Build the image for --in-cluster under dist/, with no daemon; IMAGE names it, ARCH=arm64 picks the nodes'
+	go run ./internal/tools/image -version '$(VERSION)' -name '$(IMAGE)' -arch '$(ARCH)'
 
 test: ## Run the tests that need only Go
 	go test ./...
@@ -80,8 +84,8 @@ e2e-karpenter: controlplane $(KARPENTER) ## Run an upgrade beside the real Karpe
 
 # Journals are synced at every write, which costs nothing on a tmpfs.
 chaos: ## Run two operators for SEEDS seeds, and every job under faults for FAULT_SEEDS
-	cd internal/testing/chaos && $(if $(wildcard /dev/shm),TMPDIR=/dev/shm) go test -count=1 -timeout 3h -run '^Test(Chaos|TwoOperators)$$' \
-		-args -operator-seeds $(SEEDS) -seeds $(FAULT_SEEDS)
+	cd internal/testing/chaos && $(if $(wildcard /dev/shm),TMPDIR=/dev/shm) go test -count=1 -timeout 3h -run '^Test(Chaos|TwoOperators(TakeOver)?)$$' \
+		-args -every-write -operator-seeds $(SEEDS) -seeds $(FAULT_SEEDS)
 
 fuzz: ## Fuzz each parser with FUZZTIME inputs
 	@grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' . | sed 's/:func / /' | while read file target; do \

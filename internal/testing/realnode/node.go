@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -167,6 +169,22 @@ func (n *Node) KillKubelet() error { return n.init.Signal(syscall.SIGUSR1) }
 
 // StartKubelet starts a kubelet that was killed.
 func (n *Node) StartKubelet() error { return n.init.Signal(syscall.SIGUSR2) }
+
+// KillContainer sends SIGKILL to each of this node's processes that has that argument, and returns how many there were.
+func (n *Node) KillContainer(argument string) (killed int) {
+	for pids := []string{strconv.Itoa(n.init.Pid)}; len(pids) > 0; pids = pids[1:] {
+		lists, _ := filepath.Glob("/proc/" + pids[0] + "/task/*/children") // the process may have ended
+		for _, list := range lists {
+			children, _ := os.ReadFile(list)
+			pids = append(pids, strings.Fields(string(children))...)
+		}
+		command, _ := os.ReadFile("/proc/" + pids[0] + "/cmdline")
+		if pid, _ := strconv.Atoi(pids[0]); slices.Contains(strings.Split(string(command), "\x00"), argument) && syscall.Kill(pid, syscall.SIGKILL) == nil {
+			killed++
+		}
+	}
+	return killed
+}
 
 // Logs is what a pod's containers have printed, in the CRI's format. The kubelet removes it some time after the pod.
 func (n *Node) Logs(namespace, pod string) (logs string) {
