@@ -237,7 +237,8 @@ func TestALostStateDirectoryLosesNoJob(t *testing.T) {
 		}
 		rig.Says(t, bob.Plan(cordon.UncordonRequest{Abandoned: true}).Left, "job cancel "+id)
 
-		r.Expect(r.TakeOver(id, ops.VerbCancel), ops.StateCancelled)
+		done := r.Expect(r.TakeOver(id, ops.VerbCancel), ops.StateCancelled)
+		rig.Says(t, present.IncidentReport(done, time.Now()), "| operator (alice@test) | operator (alice@test) | taken over")
 		expectNoTrace(t, r, id)
 	})
 }

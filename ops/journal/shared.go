@@ -45,6 +45,7 @@ type Transition struct {
 	Who       string
 	Error     string
 	InCluster bool
+	Imported  bool // the journal came from a cluster since the last
 }
 
 // WaitFact names the facts that hold a Wait. A later one with the same key replaces the earlier.
@@ -86,6 +87,8 @@ type Turns struct {
 	ImportedControls int
 	// Elsewhere is the Import's Runner, until the state changes here.
 	Elsewhere string
+
+	justImported bool
 }
 
 // noteTurn adds a record that has been applied.
@@ -93,8 +96,10 @@ func (h *History) noteTurn(record Record) {
 	switch change := record.Change; {
 	case record.Import != nil:
 		h.Import, h.ImportedControls, h.Elsewhere = record.Import, len(h.Controls), record.Import.Runner
+		h.justImported = true
 	case change != nil:
-		turn := Transition{record.Time, change.State, Who(change.Operator, change.Identity), model.Clean(change.Error), change.InCluster}
+		turn := Transition{record.Time, change.State, Who(change.Operator, change.Identity), model.Clean(change.Error), change.InCluster, h.justImported}
+		h.justImported = false
 		if h.Transitions, h.Elsewhere = append(h.Transitions, turn), ""; change.State == StateRunning {
 			h.Runner = turn
 		}

@@ -169,7 +169,7 @@ func handOverRows(job ops.Status) (rows [][]string) {
 			case last.State == ops.StateRunning:
 				how = "taken over after its runner fell silent"
 			}
-			if t.Who != runner || offered {
+			if t.Who != runner || t.Imported || offered {
 				rows = append(rows, []string{stamp(t.Time), runner, t.Who, how})
 			}
 			runner, since = t.Who, t.Time.Add(time.Nanosecond)
