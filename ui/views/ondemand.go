@@ -47,7 +47,7 @@ func pollWorkloads[R any](read func(context.Context, page.World) workload.Answer
 
 // clustersIn lists the cluster of that name, or all for "".
 func clustersIn(w page.World, name string) []*model.Cluster {
-	return slices.DeleteFunc(slices.Clone(w.Fleet.Clusters), func(c *model.Cluster) bool { return name != "" && c.Name != name })
+	return slices.DeleteFunc(slices.Clone(w.Fleet.Snapshot.Uncached().Clusters), func(c *model.Cluster) bool { return name != "" && c.Name != name })
 }
 
 func unreadSources(sources []model.Source) []draw.Line {
