@@ -1,6 +1,7 @@
 package join
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/fleettui/fleettui/model"
@@ -35,6 +36,8 @@ type Parts struct {
 	Nodes  []Keyed[model.Node]
 	Claims []Keyed[model.NodeClaim]
 	NICOf  func(*Row) *model.NIC // nil if no NICs are known
+	// Spare, if set, is memory for the rows: those of an earlier Link, which nothing uses any more.
+	Spare []Row
 }
 
 // Row is a machine while it is being joined.
@@ -64,7 +67,7 @@ type linker struct {
 // other evidence serves only where a part names no known VM.
 func (p Parts) Link() []Row {
 	size := max(len(p.VMs), len(p.Nodes), len(p.Listed))
-	l := linker{rows: make([]Row, 0, size+size/16), byVM: make(map[model.ID]int, size), nicOf: p.NICOf}
+	l := linker{rows: slices.Grow(p.Spare[:0], size+size/16), byVM: make(map[model.ID]int, size), nicOf: p.NICOf}
 	for _, vm := range p.VMs {
 		l.at(vm.Key, vm.Value.ID).VM = vm.Value
 	}

@@ -34,6 +34,8 @@ type cloudState struct {
 	gone        map[model.ID]*tombstone                  // by Key
 	orphanNodes map[model.ID]bool                        // the Nodes, as cluster/name, that a survey proved to have no VM
 
+	spareRows []join.Row // of the last join, for the next to fill
+
 	// These say what has changed since the last snapshot.
 	touched         map[scopeKey]struct{}
 	clustersChanged bool

@@ -35,6 +35,10 @@ func (v *clusterState) rejoin(now time.Time) {
 	j.addKnownPools()
 
 	rows := j.gather().Link()
+	defer func() {
+		clear(rows)
+		v.cloud.spareRows = rows
+	}()
 	// Outside Machines-mode pools the list only adds names, and is read too seldom to add rows, unless no VM can be seen.
 	noVMs := v.aks != nil && len(v.cloud.vms.index[scopeKey(v.aks.NodeGroup().Key())]) == 0
 	rows = slices.DeleteFunc(rows, func(r join.Row) bool {
@@ -62,7 +66,10 @@ func (v *clusterState) rejoin(now time.Time) {
 	slices.SortFunc(order, func(a, b int) int { return join.CompareMachines(&rows[a].Machine, &rows[b].Machine) })
 
 	cluster := &model.Cluster{ClusterRef: v.ref, AKS: v.aks, Spec: v.spec, Machines: make([]*model.Machine, len(rows)), Pools: make([]*model.Pool, len(pools))}
-	v.positions, v.byNode = make([]position, len(rows)), make(map[string]int, len(v.watch.nodes))
+	v.positions = slices.Grow(v.positions[:0], len(rows))[:len(rows)]
+	if clear(v.byNode); v.byNode == nil {
+		v.byNode = make(map[string]int, len(v.watch.nodes))
+	}
 	for at, i := range order {
 		m, r, pool := unchanged[i], &rows[i], drafts[i]
 		if m == nil {
@@ -146,7 +153,7 @@ func (j *joining) addKnownPools() {
 // gather collects the cluster's parts, and notes the scopes in which a change concerns it.
 func (j *joining) gather() join.Parts {
 	c, w := j.cloud, j.watch
-	found := join.Parts{Claims: w.claims, NICOf: c.nicOf, Nodes: slices.AppendSeq(make([]join.Keyed[model.Node], 0, len(w.nodes)), maps.Values(w.nodes))}
+	found := join.Parts{Claims: w.claims, NICOf: c.nicOf, Spare: c.spareRows, Nodes: slices.AppendSeq(make([]join.Keyed[model.Node], 0, len(w.nodes)), maps.Values(w.nodes))}
 	for key := range j.pools {
 		for _, machine := range j.reads(key).machines {
 			found.Listed = append(found.Listed, join.ListedMachine{Keyed: machine, AgentPool: key.Name})

@@ -47,8 +47,11 @@ func sourceStates(w page.World, width int) draw.Line {
 	brief := slices.Clone(all)
 	live, oldest, needed := 0, w.Now, len(all)*10
 	for _, source := range w.Fleet.Origins {
-		line := icon.SourceState(source.Name, source.State, source.Updated, w.Now)
-		all, needed = append(all, line), needed+line.Width()+2
+		var line draw.Line
+		if needed-2 <= width || source.State != model.SourceLive || source.Azure { // else it is only counted
+			line = icon.SourceState(source.Name, source.State, source.Updated, w.Now)
+			all, needed = append(all, line), needed+line.Width()+2
+		}
 		switch {
 		case source.State != model.SourceLive:
 			troubled = append(troubled, line)

@@ -23,6 +23,7 @@ type tableLayout struct {
 	top, height int
 	skipped     int // columns scrolled off to the left, in wide mode
 	headings    []draw.Region
+	spare       []draw.Line // the rows of the last frame, which its box has copied
 }
 
 // slot is a column that is shown, with its width.
@@ -77,14 +78,18 @@ func (c *tableLayout) draw(_ *Fleet, p *List, box *draw.Box, width, height int, 
 	lines := append(make([]draw.Line, 0, height), c.heading(p, slots))
 	for i, cells := range texts {
 		here, marked := c.top+i == p.cursor && p.banner.cursor() < 0, p.marks[rows.key(c.top+i)]
-		line := make(draw.Line, 0, 4*len(slots)).Join(pointer(here, marked))
+		if i == len(c.spare) {
+			c.spare = append(c.spare, nil)
+		}
+		line := c.spare[i][:0].Join(pointer(here, marked))
 		for n, s := range slots {
 			cell := cells[s.index]
 			if marked && n == 0 {
 				cell = cell.As(themes.Marked)
 			}
-			line = line.Gap(min(n, 1) * columnGap).Join(columns[s.index].fit(cell, s.width))
+			line = columns[s.index].appendFit(line.Gap(min(n, 1)*columnGap), cell, s.width)
 		}
+		c.spare[i] = line
 		if here && focused {
 			line = line.Fit(width).Selected()
 		}
@@ -104,14 +109,18 @@ func pointer(here, marked bool) draw.Line {
 	return line.Gap(1)
 }
 
-func (c column) fit(cell draw.Line, width int) draw.Line {
-	switch {
-	case c.right:
-		return draw.Line(nil).Gap(width - cell.Width()).Join(cell.Cut(width))
-	case c.prose:
-		return cell.Fit(width)
+func (c column) fit(cell draw.Line, width int) draw.Line { return c.appendFit(nil, cell, width) }
+
+// appendFit adds a cell to a line, in exactly width cells.
+func (c column) appendFit(line, cell draw.Line, width int) draw.Line {
+	if c.right {
+		return line.Gap(width - cell.Width()).Join(cell.Cut(width))
 	}
-	return cell.Elide(width).Fit(width)
+	if !c.prose {
+		cell = cell.Elide(width)
+	}
+	cell = cell.Cut(width)
+	return line.Join(cell).Gap(width - cell.Width())
 }
 
 func (c *tableLayout) heading(p *List, slots []slot) draw.Line {

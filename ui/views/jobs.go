@@ -25,8 +25,10 @@ var Jobs = &page.View{
 }
 
 var jobRows = page.RowSource[*present.JobRow]{
-	Table:   present.ConsoleJobs,
-	List:    func(q page.Query) []*present.JobRow { return present.AllJobs(q.Fleet.Snapshot.Uncached(), q.Jobs, q.Now) },
+	Table: present.ConsoleJobs,
+	List: func(q page.Query) []*present.JobRow {
+		return present.AllJobs(q.Fleet.Snapshot.Uncached(), q.Jobs, q.Now)
+	},
 	Subject: func(j *present.JobRow) page.Subject { return page.Subject{Name: j.ID, Job: j, Value: j} },
 	Faulty: func(j *present.JobRow) bool {
 		return j.State == present.Unreadable || j.Status != nil && !j.Status.State.Final() && (j.Status.State != ops.StateRunning || j.Status.Progress.Blocked())
