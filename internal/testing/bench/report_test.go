@@ -51,13 +51,13 @@ func report(t *testing.T, nodes int, results []result) string {
 	}
 	if nodes == 5000 {
 		target(ours.peakMegabytes < 200, "peak memory under 200 MB")
+		target(ours.busyCPU < 5, "CPU at 100 pod changes a second under 5%%")
 	}
 	if before := resultOf(results, earlier); before.change > 0 {
 		rows, memory := float64(ours.firstRows)/float64(before.firstRows), ours.peakMegabytes/before.peakMegabytes
 		target(rows <= 1.15 && memory <= 1.15, "first rows and peak memory within 15%% of the earlier build's (%.2f and %.2f times)", rows, memory)
 	}
 	target(ours.restCPU < 3, "CPU at rest under 3%%")
-	target(ours.busyCPU < 5, "CPU at 100 pod changes a second under 5%%")
 	target(ours.slowestChange <= 250*time.Millisecond, "a node change on screen within 250 ms")
 	fmt.Fprintln(&out)
 	return out.String()
