@@ -169,6 +169,8 @@ func (j *Job) Undone(target TargetResult, found string, begun bool) TargetResult
 		return target.As(NotStarted, j.whyNotStarted())
 	case why == "" && j.Cancelling():
 		why = "the job was cancelled"
+	case why == "" && j.run.finalRead == finalReadAfterStop:
+		why = "the job stopped before it was done"
 	case why == "":
 		return target.As(Held, found)
 	}
@@ -220,6 +222,20 @@ func (r *run) observe(ctx context.Context, undid bool, workErr error) error {
 	}
 	r.lapsing = journal.View(r.journal, func(h *journal.History) int { return len(h.Controls) })
 	return fmt.Errorf("%w%s", workErr, skipsLapse)
+}
+
+// observeAfterLoss reads the result of a job whose attempt was cut short by the loss of its Lease. Reading needs none.
+func (r *run) observeAfterLoss(undid bool) {
+	r.mu.Lock()
+	lost := r.aborted
+	r.mu.Unlock()
+	if r.result != nil || !errors.Is(lost, ErrLeaseLost) || r.journal.Check() != nil { // a job that was taken over gets its result there
+		return
+	}
+	ctx, stop := context.WithCancel(r.ctx)
+	_ = Safely(func() error { return r.observe(ctx, undid, lost) })() // the loss is the job's error either way
+	stop()
+	r.helpers.Wait()
 }
 
 // lapseSkips follows the record of the job's end, which warns of it. After a crash between the two, the skips stand.

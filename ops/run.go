@@ -84,6 +84,7 @@ func (r *run) loop() journal.StateChange {
 		cause := context.Cause(ctx)
 		stop(nil)
 		r.helpers.Wait()
+		r.observeAfterLoss(undoing)
 		if end, over := r.outcome(err, cause, undoing); over {
 			return end
 		}

@@ -5,7 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
@@ -90,6 +94,25 @@ func TestACancelledUpgradeCountsWhatIsUpToDate(t *testing.T) {
 			if !names(name) {
 				t.Errorf("%s is not started, yet it is gone", name)
 			}
+		}
+	})
+}
+
+func TestAJobThatLosesItsLeaseStillSaysWhatIsDone(t *testing.T) {
+	rig.Run(t, world(outdatedPool(model.KindAKSMachines, 3), stuck), func(t *testing.T, r *rig.Rig) {
+		id := r.Start(blockedUpgrade(rollout.Options{}))
+		r.WaitFor(id, "a blocked drain", func(s ops.Status) bool { return s.Progress.Blocked() })
+		r.Send(id, ops.Control{Verb: ops.VerbPause})
+		time.Sleep(time.Minute)
+		writes := len(r.Writes())
+		rig.Must(t, r.World.Client("prod").CoordinationV1().Leases("kube-system").Delete(t.Context(), "fleettui-pool-apps", metav1.DeleteOptions{}))
+		status := r.WaitFor(id, "the end", func(s ops.Status) bool { return s.State == ops.StateFailed })
+		rig.Says(t, status.Error, "lost its Lease")
+		if !status.PartlyDone() || len(status.Result.Targets) != 3 || len(status.Result.Names(ops.Held)) != 1 {
+			t.Fatalf("the result is %+v", status.Result)
+		}
+		if late := slices.DeleteFunc(slices.Clone(r.Writes()[writes:]), func(write string) bool { return strings.Contains(write, "leases") }); len(late) > 0 {
+			t.Errorf("it wrote %v", late)
 		}
 	})
 }
