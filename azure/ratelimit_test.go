@@ -151,3 +151,20 @@ func TestPacingDrawsNo429AndWastesLittle(t *testing.T) {
 		azuretest.Equal(t, "429s", w.throttles(), 0)
 	})
 }
+
+func TestAPacedRequestSaysWhyItWaitsAndUntilWhen(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		client := stub(t, azuretest.Answer(204, "", "x-ms-ratelimit-remaining-subscription-deletes", "0"))
+		var reasons []string
+		ctx := model.WithWaitNotice(t.Context(), func(reason string, until time.Time) func() {
+			return func() {
+				reasons = append(reasons, reason)
+				azuretest.Equal(t, "the end of the wait against its countdown", time.Until(until), 0)
+			}
+		})
+		azuretest.Must(client.Delete(ctx, azuretest.StubNIC, ""))(t)
+		azuretest.Equal(t, "waits with a full bucket", len(reasons), 0)
+		azuretest.Must(client.Delete(ctx, azuretest.StubNIC, ""))(t)
+		azuretest.Equal(t, "the wait names the rate limit", strings.Contains(fmt.Sprint(reasons), "Azure's rate limit"), true)
+	})
+}
