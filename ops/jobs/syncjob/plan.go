@@ -116,8 +116,16 @@ func readTagChanges(ctx context.Context, env *ops.Env, pool model.PoolRef, machi
 	return changes, reads.Wait()
 }
 
+// changesToTags compares values as a pool's list gives them, cleaned, or a tag with a line break would never be done.
 func changesToTags(have, declared model.Tags) []string {
-	return differences("tag", have, model.ApplyTags(have, declared), model.TagApplied)
+	cleaned := func(tags model.Tags) model.Tags {
+		clean := make(model.Tags, len(tags))
+		for name, value := range tags {
+			clean[name] = model.Clean(value)
+		}
+		return clean
+	}
+	return differences("tag", cleaned(have), cleaned(model.ApplyTags(have, declared)), model.TagApplied)
 }
 
 func changesToNode(plan *ops.Plan, node *model.Node, template model.Template) []string {
