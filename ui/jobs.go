@@ -9,6 +9,7 @@ import (
 
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/option"
+	"github.com/fleettui/fleettui/ops/present"
 	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/icon"
 	"github.com/fleettui/fleettui/ui/page"
@@ -95,8 +96,9 @@ func (a *app) offerUnfinished() {
 func (a *app) announceJob(old *ops.Status, job ops.Status) bool {
 	if ended := job.State.Final() || job.State == ops.StateFailed; ended && (old == nil || old.State != job.State) {
 		a.panes.Ended(job.ID, a.now)
-		symbol := icon.Jobs[job.State]
-		a.Announce(symbol.Role, fmt.Sprintf("%s %s %s", symbol.Glyph, job.Title, job.State))
+		state := present.State(job)
+		symbol := icon.Jobs[ops.State(state)]
+		a.Announce(symbol.Role, fmt.Sprintf("%s %s %s", symbol.Glyph, job.Title, state))
 		return true
 	}
 	if old != nil && old.State == ops.StateRunning && job.State == ops.StateInterrupted {

@@ -78,7 +78,9 @@ func sourceStates(w page.World, width int) draw.Line {
 
 func counts(f *page.Fleet, now time.Time, width int) draw.Line {
 	var alarms []draw.Line
-	if count := len(f.Problems); count > 0 {
+	if count := len(f.Problems); count > 0 && f.Syncing() {
+		alarms = append(alarms, draw.Text(themes.Warning, fmt.Sprintf("! %d+%s problems", count, model.UnknownText)))
+	} else if count > 0 {
 		alarms = append(alarms, draw.Text(themes.Warning, "! "+model.Count(count, "problem")))
 	}
 	if f.ProvenOrphans > 0 {

@@ -117,6 +117,9 @@ func (f *Fleet) addOrigin(o origin, sources []model.Source) {
 	}
 }
 
+// Syncing reports whether a source has yet to be read, so that the counts may still grow.
+func (f *Fleet) Syncing() bool { return f.syncing }
+
 func (f *Fleet) ClusterNames() []string {
 	names := make([]string, len(f.Clusters))
 	for i, cluster := range f.Clusters {
