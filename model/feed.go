@@ -1,6 +1,7 @@
 package model
 
 import (
+	"context"
 	"slices"
 	"time"
 )
@@ -60,6 +61,15 @@ const (
 
 // DetailWait is the longest that a command waits for all its detail feeds together.
 const DetailWait = 2 * time.Second
+
+// WithDetailWait bounds the reading of details. It leaves half of ctx's own time, so that they never make a command miss its deadline.
+func WithDetailWait(ctx context.Context) (context.Context, context.CancelFunc) {
+	wait := DetailWait
+	if deadline, limited := ctx.Deadline(); limited {
+		wait = min(wait, time.Until(deadline)/2)
+	}
+	return context.WithTimeout(ctx, wait)
+}
 
 // FeedSpec is a row of FeedTable.
 type FeedSpec struct {

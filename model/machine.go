@@ -67,6 +67,8 @@ type Machine struct {
 	DriftUnknown bool
 	// Health only adds detail: no job decides by it.
 	Health Health
+	// HealthUnknown says that Resource Health has not been read for it, as opposed to having nothing to say.
+	HealthUnknown bool
 	// Meter and Cost, which is by the hour, only add detail too. The store sets them.
 	Meter Meter
 	Cost  Maybe[Money]

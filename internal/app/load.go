@@ -11,6 +11,7 @@ import (
 	"github.com/fleettui/fleettui/azure/graph"
 	"github.com/fleettui/fleettui/azure/ratelimit"
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/jobs/sweep"
 )
 
@@ -87,7 +88,7 @@ func (a *App) readDirect(ctx context.Context, feeds []model.Feed, scope model.Gr
 	defer reading.Wait()
 	if details := slices.DeleteFunc(slices.Clone(feeds), func(feed model.Feed) bool { return !feed.Spec().Detail }); len(details) > 0 {
 		reading.Go(func() {
-			ctx, cancel := context.WithTimeout(ratelimit.Background(ctx), model.DetailWait)
+			ctx, cancel := model.WithDetailWait(ratelimit.Background(ctx))
 			defer cancel()
 			a.read(ctx, details, graph.Options{Pools: pools, Scope: scope})
 			a.await(ctx, model.DetailWait, func(snapshot *model.Snapshot) bool {
@@ -96,7 +97,7 @@ func (a *App) readDirect(ctx context.Context, feeds []model.Feed, scope model.Gr
 		})
 	}
 	if slices.Contains(feeds, model.FeedPrices) {
-		limited, cancel := context.WithTimeout(ctx, model.DetailWait)
+		limited, cancel := model.WithDetailWait(ctx)
 		defer cancel()
 		reading.Go(func() { a.loadPrices(limited) })
 		defer func() {
@@ -184,6 +185,9 @@ func (a *App) checkView() error {
 	for _, name := range a.options.Clusters {
 		_, err := snapshot.FindCluster(name)
 		if unknown, ok := errors.AsType[*model.NameError](err); ok && len(unknown.Matches) == 0 {
+			if a.options.NoAzure && model.ContainsFold(a.clusterNames(), name) {
+				return ops.Usagef("there is no cluster named %q in view, since it has no kubeconfig context; leave out --no-azure", name)
+			}
 			unknown.Nearest = model.Nearest(name, a.clusterNames())
 			return unknown
 		}

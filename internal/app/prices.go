@@ -78,7 +78,7 @@ func (a *App) PriceOrphans(ctx context.Context) {
 	if a.Prices == nil || a.keptLoaded.Load() {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, model.DetailWait)
+	ctx, cancel := model.WithDetailWait(ctx)
 	defer cancel()
 	bill := model.Bill{}
 	for _, orphan := range a.Store.Snapshot().Orphans {

@@ -96,6 +96,11 @@ func (l *listing[R]) answer(ctx context.Context, s *session) (answer[R], error) 
 	default:
 		return answer[R]{}, err
 	}
+	if l.expectNone && l.table.NeedsAzure && s.flags.noAzure {
+		sources = append(sources, model.Source{
+			Context: "get", Feed: "expect-none", State: model.SourceFailed, Error: "only Azure can say whether there are any " + l.table.Name + "; leave out --no-azure",
+		})
+	}
 	now := time.Now()
 	rows, unjudged := l.filter.Judge(rows, now)
 	for _, group := range unjudged {

@@ -137,6 +137,7 @@ func (v *clusterState) finish(r *join.Row, drift *join.Drifter, now time.Time) {
 	v.rejoinAt = model.Sooner(v.rejoinAt, changes)
 	r.Drift, r.DriftUnknown = drift.Of(&r.Machine), v.driftUnknown(&r.Machine, drift)
 	r.Health = v.cloud.health.byVM[r.VMKey].Since(r.Created)
+	r.HealthUnknown = r.VMKey != "" && len(r.Health) == 0 && !v.cloud.health.hasRead(r.VMKey)
 	r.Load, r.LoadKnown = model.Load{}, false
 	if r.Node != nil {
 		r.Load, r.LoadKnown = v.watch.loads[r.Node.Name], v.watch.live(model.FeedPods)

@@ -14,7 +14,10 @@ import (
 type healthState struct {
 	byVM    map[model.ID]model.Health // by Key
 	reading map[string]*healthPass    // by the pass's subscriptions
+	read    map[string]bool           // the subscriptions that a pass has covered, in lower case; "" stands for all
 }
+
+func (h *healthState) hasRead(vmKey model.ID) bool { return h.read[""] || h.read[vmKey.Subscription()] }
 
 type healthPass struct {
 	started time.Time
@@ -23,7 +26,7 @@ type healthPass struct {
 
 func (h *healthState) passOf(pass model.Pass) *healthPass {
 	if h.reading == nil {
-		h.byVM, h.reading = map[model.ID]model.Health{}, map[string]*healthPass{}
+		h.byVM, h.reading, h.read = map[model.ID]model.Health{}, map[string]*healthPass{}, map[string]bool{}
 	}
 	scope := strings.Join(pass.Subscriptions, ",")
 	if old := h.reading[scope]; old == nil || !old.started.Equal(pass.Started) {
@@ -43,6 +46,12 @@ func (h *healthState) add(pass model.Pass, reports []*model.HealthReport) {
 func (c *cloudState) endHealthPass(pass model.Pass) {
 	read := c.health.passOf(pass).byVM
 	delete(c.health.reading, strings.Join(pass.Subscriptions, ","))
+	for subscription := range strings.SplitSeq(strings.ToLower(strings.Join(pass.Subscriptions, ",")), ",") {
+		if !c.health.read[subscription] {
+			c.health.read[subscription] = true
+			c.touch(everyScope)
+		}
+	}
 	changed := func(key model.ID) {
 		c.touch(unknownVMScope)
 		c.touch(scopeKey(key.Parent()))

@@ -70,7 +70,7 @@ func (k *keyMemory) keep(r *join.Row) *model.Machine {
 	}
 	old := k.machines[i]
 	k.taken[i], r.Key = true, old.Key
-	if old.VM == r.VM && old.AKS == r.AKS && old.Node == r.Node && old.NIC == r.NIC && old.Claim == r.Claim &&
+	if old.VM == r.VM && old.AKS == r.AKS && old.Node == r.Node && old.NIC == r.NIC && old.Claim == r.Claim && old.HealthUnknown == r.HealthUnknown &&
 		old.Cluster == r.Cluster && old.Pool == r.Pool && old.Kind == r.Kind && old.Phase == r.Phase && old.ID == r.ID &&
 		old.Ambiguous == r.Ambiguous && slices.Equal(old.Unmatched, r.Unmatched) &&
 		old.Unlisted == r.Unlisted && old.Load == r.Load && old.LoadKnown == r.LoadKnown && slices.Equal(old.Drift, r.Drift) &&

@@ -17,6 +17,8 @@ var Capacity = &Table[room]{
 	Key:     func(r room) string { return r.Key },
 	RowName: func(r room) string { return r.Name },
 	Item:    func(r room) any { return roomItemOf(r) },
+
+	NeedsAzure: true,
 	Columns: []Column[room]{
 		{Name: "name", Text: func(r room) string { return r.Name }},
 		{Name: "kind", Priority: 3, Text: func(r room) string { return string(r.Kind) }, Compare: Ranked(diagnose.RoomSubnet, diagnose.RoomSetAside),

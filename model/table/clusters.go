@@ -25,7 +25,7 @@ var Clusters = &Table[cluster]{
 	Tags: func(c cluster) model.Tags { return aksOf(c).Tags }, TagsUnknown: aksUnread,
 	Columns: slices.Concat([]Column[cluster]{
 		{Name: "name", Text: func(c cluster) string { return c.Name }},
-		{Name: "state", Text: clusterState, Tone: clusterTone},
+		{Name: "state", Text: clusterState, Usual: clusterStates, Tone: clusterTone},
 		{Name: "region", Priority: 5, Text: func(c cluster) string { return aksOf(c).Location }, Unknown: aksUnread},
 		{Name: "version", Priority: 4, Text: func(c cluster) string { return aksOf(c).Version }, Compare: model.CompareVersions, Unknown: aksUnread},
 		TotalOf(Column[cluster]{Name: "pools", Priority: 7}, clusterPools),
@@ -83,6 +83,10 @@ const (
 	notFound       = "not found"
 	unknown        = "unknown"
 )
+
+var clusterStates = slices.Concat(azureStates, []string{stateStopped, azureOnly, kubernetesOnly, notFound, unknown}, Values(
+	model.SourceLive, model.SourceSyncing, model.SourceStale, model.SourceThrottled, model.SourcePartial, model.SourceForbidden, model.SourceFailed, model.SourceLogin,
+))
 
 // clusterState is the most important of a cluster's power, connection and provisioning states.
 func clusterState(c cluster) string {

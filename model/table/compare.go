@@ -123,14 +123,20 @@ func parseBound[R any](column Column[R], value string) (bound float64, example s
 // checkChoices refuses a choice of = that the column can never meet, which would quietly pick no row.
 func (c *Column[R]) checkChoices(values string) error {
 	for _, choice := range choicesOf(values) {
-		plain, _ := unquote(choice)
+		plain, quoted := unquote(choice)
 		switch {
+		case values == "" && c.Values != nil && !c.canMeet(equals(choice)): // as from an unset shell variable
+			return c.neverIs(plain)
 		case plain == "" || plain == "-" || plain == model.UnknownText:
 		case c.Values != nil:
 			if !c.canMeet(equals(choice)) {
 				return c.neverIs(plain)
 			}
 		case strings.Contains(choice, "*"):
+		case c.Usual != nil:
+			if nearest := model.Nearest(plain, c.Usual); nearest != "" && !strings.EqualFold(nearest, plain) && !quoted {
+				return fmt.Errorf("%s is not known to be %q; did you mean %q? If not, put it in double quotes", c.Name, plain, nearest)
+			}
 		case c.Numeric():
 			if bound, example := parseBound(*c, plain); math.IsNaN(bound) && (c.Time == nil || !strings.ContainsAny(plain, digits)) {
 				return fmt.Errorf("%q is no value for %s; write it as %s=%s", plain, c.Name, c.Name, example)

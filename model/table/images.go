@@ -26,7 +26,7 @@ var Images = &Table[pool]{
 		{Name: "family", Priority: 6, Text: func(p pool) string { return cmp.Or(p.Goal.Image, firstMachine(p).Image).Family().Short() }},
 		{Name: "current", Text: currentVersions, Compare: model.CompareVersions, Version: oldestVersion, Tone: poolOutdated.Tone},
 		MaybeText(Column[pool]{Name: "latest", Short: shortImage, Compare: compareImages, Version: imageVersion}, latestImage),
-		{Name: "policy", Priority: 5, Text: imagePolicy},
+		{Name: "policy", Priority: 5, Text: imagePolicy, Usual: []string{"follows", "pinned", strings.ToLower(stateUndeclared), model.OwnerKarpenter}},
 		poolVersion, poolOutdated, poolCount,
 		{Name: "note", Priority: 8, Text: imageNote, Tone: always[pool](Warning)},
 		{Name: "goal", Wide: true, Priority: 10, Text: func(p pool) string { return string(p.Goal.Image) }, Short: shortImage, Compare: compareImages, Version: imageVersion},

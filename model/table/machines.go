@@ -46,7 +46,8 @@ var Machines = &Table[machine]{
 		MaybeYesNo(Column[machine]{Name: "up-to-date", Hidden: true}, machine.UpToDate),
 		{Name: "node", Hidden: true, Text: nodeName, Unknown: machine.NodeUnknown},
 		{Name: "id", Hidden: true, Text: func(m machine) string { return string(m.ID) }, KeepCase: true},
-		{Name: "health", Wide: true, Priority: 11, Feed: model.FeedHealth, Text: func(m machine) string { return m.Health.Status().State }},
+		{Name: "health", Wide: true, Priority: 11, Feed: model.FeedHealth, Text: func(m machine) string { return m.Health.Status().State },
+			Unknown: func(m machine) bool { return m.HealthUnknown }, Usual: []string{model.HealthAvailable, model.HealthUnavailable, "Degraded", "Unknown"}},
 		costColumn("hour", Column[machine]{Wide: true, Priority: 10}, func(m machine) model.Total[model.Money] { return alone(m.Cost) }),
 	}),
 }

@@ -26,6 +26,7 @@ var Orphans = &Table[orphan]{
 			Unproven: o.Unproven, Maker: o.Maker, Since: o.Since.UTC(), Subnet: o.Subnet, Addresses: o.Addresses, Cost: o.Cost,
 		}
 	},
+	NeedsAzure: true,
 	Columns: []Column[orphan]{
 		{Name: "name", Text: func(o orphan) string { return o.Name }},
 		{Name: "kind", Priority: 1, Text: func(o orphan) string { return string(o.Kind) }, Values: Values(model.OrphanKinds...)},

@@ -34,7 +34,7 @@ var Pools = &Table[pool]{
 	RowName: func(p pool) string { return p.String() },
 	Columns: slices.Concat([]Column[pool]{
 		poolName, poolCluster, poolKind,
-		{Name: "state", Priority: 2, Text: poolState, Tone: func(p pool) Tone { return stateTone(poolState(p)) }},
+		{Name: "state", Priority: 2, Text: poolState, Usual: poolStates, Tone: func(p pool) Tone { return stateTone(poolState(p)) }},
 		poolCount,
 		TotalOf(Column[pool]{Name: "ready", Tone: func(p pool) Tone { return toneIf(p.Ready < p.Count, Warning) }}, pool.ReadyTotal),
 		MaybeNumber(Column[pool]{Name: "desired", Priority: 8}, poolDesired),
@@ -92,6 +92,14 @@ const (
 	stateUndeclared = "Undeclared"
 	stateBusy       = "Busy"
 )
+
+// azureStates are the provisioning states that AKS and Compute are known to report.
+var azureStates = []string{
+	model.StateSucceeded, model.StateFailed, model.StateCanceled, model.StateCreating, model.StateUpdating, model.StateDeleting,
+	"Upgrading", "UpgradingNodeImageVersion", "Scaling", "Starting", "Stopping", "Canceling", "Migrating",
+}
+
+var poolStates = slices.Concat(azureStates, []string{stateStopped, stateUndeclared, stateBusy})
 
 func poolState(p pool) string {
 	var state string

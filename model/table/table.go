@@ -30,6 +30,8 @@ type Table[R any] struct {
 	LabelsUnknown, TagsUnknown func(R) bool
 	// RowName, if set, replaces the default of NameOf.
 	RowName func(R) string
+	// NeedsAzure says that without Azure an empty list proves nothing.
+	NeedsAzure bool
 }
 
 // Column is one column, and the filter field of the same name. It has Text,
@@ -66,6 +68,8 @@ type Column[R any] struct {
 	Unknown func(R) bool
 	// Values lists all that Text can be, if that is a closed set. A filter refuses any other.
 	Values []string
+	// Usual lists the known values of an open set, such as Azure's states. A filter refuses a near miss of one, unless it is in quotes.
+	Usual []string
 	// Alias is a second text by which filters find the row, as failed finds a job that shows as partly done.
 	Alias func(R) string
 	// Several says that Text and Alias may be comma-separated lists. Filters find the row by any

@@ -41,7 +41,7 @@ var ChangeTable = &table.Table[*Change]{
 		{Name: "pool", Priority: 5, Text: func(c *Change) string { return c.Pool }},
 		{Name: "change", Text: func(c *Change) string { return c.Text }},
 		{Name: "actor", Priority: 1, Text: func(c *Change) string { return c.Actor }},
-		{Name: "status", Priority: 4, Text: func(c *Change) string { return c.Status }, Tone: func(c *Change) table.Tone {
+		{Name: "status", Priority: 4, Text: func(c *Change) string { return c.Status }, Usual: changeStatuses, Tone: func(c *Change) table.Tone {
 			if c.Failed() {
 				return table.Danger
 			}
@@ -49,7 +49,7 @@ var ChangeTable = &table.Table[*Change]{
 		}},
 		{Name: "job", Priority: 2, Text: func(c *Change) string { return c.Job }},
 		{Name: "age", Time: func(c *Change) time.Time { return c.Time }},
-		{Name: "kind", Wide: true, Priority: 10, Text: func(c *Change) string { return c.Kind }},
+		{Name: "kind", Wide: true, Priority: 10, Text: func(c *Change) string { return c.Kind }, Usual: []string{"machine", "pool", "cluster"}},
 		{Name: "operation", Wide: true, Priority: 10, Text: func(c *Change) string { return c.Operation }},
 		{Name: "error", Wide: true, Priority: 10, Text: func(c *Change) string { return c.Error }},
 		{Name: "id", Hidden: true, Text: func(c *Change) string { return string(c.ID) }, KeepCase: true},
@@ -145,3 +145,6 @@ func (index jobIndex) of(a model.Activity) string {
 	const prefixLength = len("01234567-0123-0123")
 	return index[strings.ToLower(a.ClientRequestID[:min(len(a.ClientRequestID), prefixLength)])]
 }
+
+// changeStatuses are the Activity Log's, and then the states of jobs.
+var changeStatuses = []string{"Succeeded", "Failed", "Started", "Accepted", "Canceled", "Running", "Paused", "Interrupted", "Cancelled"}

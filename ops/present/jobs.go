@@ -117,6 +117,9 @@ var (
 	ageColumn = table.Column[*JobRow]{Name: "age", Priority: 2, Time: func(j *JobRow) time.Time { return j.Started }}
 )
 
+// jobKinds is an open set, since a journal may be another release's.
+var jobKinds = strings.Fields("cordon uncordon drain create scale delete replace upgrade migrate sweep repair sync restart reimage redeploy")
+
 // CommandJobs is the table of `get jobs`, for the rows of LocalJobs. Scripts depend on its columns.
 var CommandJobs = &table.Table[*JobRow]{
 	Name: "jobs",
@@ -128,7 +131,7 @@ var CommandJobs = &table.Table[*JobRow]{
 	},
 	Columns: []table.Column[*JobRow]{
 		idColumn,
-		{Name: "kind", Text: func(j *JobRow) string { return string(j.Status.Kind) }},
+		{Name: "kind", Text: func(j *JobRow) string { return string(j.Status.Kind) }, Usual: jobKinds},
 		stateColumn,
 		{Name: "done", Number: table.Whole(func(j *JobRow) int { return j.Done })},
 		{Name: "total", Number: table.Whole(func(j *JobRow) int { return j.Total })},
