@@ -115,7 +115,7 @@ func TestManyPoolsShareTheQuestionOfTheirLatestImage(t *testing.T) {
 		for range 2 { // a command asks again, whatever is on disk
 			r.Restart()
 			began, outdated := time.Now(), 0
-			asked := sent(r, "upgradeProfiles", func() {
+			asked := sent(r, "/agentPools/", func() {
 				for _, pool := range loadLive(t, r).Pools() {
 					outdated += pool.Outdated + 1000*pool.Unjudged
 				}
@@ -127,7 +127,7 @@ func TestManyPoolsShareTheQuestionOfTheirLatestImage(t *testing.T) {
 		}
 
 		r.Restart()
-		if asked := sent(r, "upgradeProfiles", func() {
+		if asked := sent(r, "/agentPools/", func() {
 			r.App.Live()
 			r.Until("every pool has its latest image", func() bool {
 				pools := r.App.Store.Snapshot().Pools()
@@ -136,7 +136,7 @@ func TestManyPoolsShareTheQuestionOfTheirLatestImage(t *testing.T) {
 		}); len(asked) > 0 {
 			t.Errorf("the console asked %d questions that a command had just asked", len(asked))
 		}
-		if asked := sent(r, "upgradeProfiles", func() { time.Sleep(75 * time.Second) }); len(asked) != 2 {
+		if asked := sent(r, "/agentPools/", func() { time.Sleep(75 * time.Second) }); len(asked) != 2 {
 			t.Errorf("the console asked %d questions once the answers were old, want 2", len(asked))
 		}
 	})
@@ -145,7 +145,7 @@ func TestManyPoolsShareTheQuestionOfTheirLatestImage(t *testing.T) {
 func TestManyPoolsShareADenial(t *testing.T) {
 	rig.RunScenario(t, manyPools(), func(t *testing.T, r *rig.Rig) {
 		rig.Must(t, r.World.AddFault(scenario.Fault{Path: "upgradeProfiles", Status: 403, Code: "AuthorizationFailed"}))
-		asked := sent(r, "upgradeProfiles", func() { _, _ = r.App.Load(t.Context(), model.MachineFeeds...) })
+		asked := sent(r, "/agentPools/", func() { _, _ = r.App.Load(t.Context(), model.MachineFeeds...) })
 		if len(asked) > 6 || slices.ContainsFunc(r.App.Store.Snapshot().Pools(), func(p *model.Pool) bool { return !p.ImageDenied }) {
 			t.Errorf("after %d questions, want 6 at most, every pool should say that it was denied", len(asked))
 		}
