@@ -35,12 +35,17 @@ func decodeHealth(page json.RawMessage, _ *interner) (model.Resources, error) {
 		Occured string //nolint:misspell // as in the query
 	}
 	reports, err := decodeRows(page, func(r *healthRow) *model.HealthReport {
+		// The reason is a title. The summary has the rest, such as the deadline for leaving a degraded host.
+		words := cmp.Or(r.Summary, r.Reason)
+		if !strings.Contains(words, r.Reason) {
+			words = strings.TrimSuffix(r.Reason, ".") + ": " + words
+		}
 		return &model.HealthReport{
 			// Of anything but a VM this is "". A whole scale set turns Degraded whenever it scales.
 			VM:    model.ProviderVM(model.Clean(r.Target)),
 			Time:  parseTime(cmp.Or(r.Occurred, r.Occured)), //nolint:misspell // as in the query
 			State: intern(r.State), Previous: intern(r.Previous),
-			Annotation: intern(r.Annotation), Reason: intern(armerror.Brief(cmp.Or(r.Reason, r.Summary))), Context: intern(r.Initiator),
+			Annotation: intern(r.Annotation), Reason: intern(armerror.Brief(words)), Context: intern(r.Initiator),
 		}
 	})
 	return model.Resources{Health: slices.DeleteFunc(reports, func(r *model.HealthReport) bool {

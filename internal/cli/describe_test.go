@@ -26,7 +26,8 @@ resources:
   - {id: /subscriptions/11111111-2222-3333-4444-555555555555/resourceGroups/other/providers/Microsoft.Network/publicIPAddresses/ip}
   - {id: /subscriptions/11111111-2222-3333-4444-555555555555/resourceGroups/other/providers/Microsoft.Compute/disks/disk, properties: {diskState: Unattached}}
 health:
-  - {pool: apps, machine: 1, type: resourceannotations, properties: {annotationName: VirtualMachinePossiblyDegradedDueToHardwareFailure, occurredTime: 1h}}
+  - {pool: apps, machine: 1, type: resourceannotations, properties: {annotationName: VirtualMachinePossiblyDegradedDueToHardwareFailure, occurredTime: 1h,
+     reason: Degraded host, summary: "Redeploy it before 2100-01-02T03:04:05Z."}}
   - {pool: apps, machine: 2, type: resourceannotations, properties: {annotationName: {not: text}, occurredTime: [3]}}
   - {pool: apps, machine: 3, type: availabilitystatuses, properties: {availabilityState: Unavailable, occurredTime: 41m}}
   - {pool: apps, machine: 3, type: resourceannotations, properties: {annotationName: VirtualMachineHostCrashed, reason: "bad \e[31mhost", occurredTime: 41m}}
@@ -63,6 +64,8 @@ func TestDescribeGivesTheCauseAndOneTimeline(t *testing.T) {
 				t.Errorf("machine %d: want %q in %+v of %+v", i, want, report.Cause, report)
 			}
 		}
+		// Azure's reason is only a title. Its summary has the deadline.
+		fleettui(t, r, "describe", names[1], "-ojson").Exits(exitDone, `"due": "2100-01-02T03:04:05Z"`, "Degraded host: Redeploy it before")
 		if report := described(t, r, names[2]); report.Cause != nil {
 			t.Errorf("a row in an unknown shape gave the cause %+v", report.Cause)
 		}

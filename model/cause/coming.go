@@ -38,10 +38,13 @@ var (
 	messageTime      = regexp.MustCompile(`\d{1,2} \w{3} \d{4} \d\d:\d\d:\d\d (?:GMT|UTC)|\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d)`)
 )
 
-func timeIn(message string) time.Time {
-	for _, layout := range []string{"2 Jan 2006 15:04:05 MST", time.RFC3339} {
-		if at, err := time.Parse(layout, messageTime.FindString(message)); err == nil {
-			return at.UTC()
+// timeIn is the first time in a message that lies after a moment, or zero.
+func timeIn(message string, after time.Time) time.Time {
+	for _, text := range messageTime.FindAllString(message, -1) {
+		for _, layout := range []string{"2 Jan 2006 15:04:05 MST", time.RFC3339} {
+			if at, err := time.Parse(layout, text); err == nil && at.After(after) {
+				return at.UTC()
+			}
 		}
 	}
 	return time.Time{}
@@ -65,7 +68,7 @@ func (e Evidence) scheduled() (scheduledEvent, bool) {
 			kind, started = strings.ToLower(match[1]), strings.EqualFold(match[2], "Started")
 		}
 		if harm, harmful := scheduledHarms[kind]; harmful {
-			return scheduledEvent{harm, started, c.Since, timeIn(c.Message)}, true
+			return scheduledEvent{harm, started, c.Since, timeIn(c.Message, time.Time{})}, true
 		}
 	}
 	return scheduledEvent{}, false
@@ -106,7 +109,7 @@ func Coming(e Evidence) *Cause {
 	if name != "" && (report.Time.IsZero() || e.Now.Sub(report.Time) < degradedFor) {
 		return &Cause{
 			Name: "host-degraded", Text: "Azure found its host degraded " + e.at(report.Time) + ", and will move it", Fix: FixRedeploy,
-			Since: report.Time, Coming: true, Due: timeIn(report.Reason),
+			Since: report.Time, Coming: true, Due: timeIn(report.Reason, report.Time),
 		}
 	}
 	for _, conditionType := range []string{"PreemptionScheduled", "VMEventScheduled"} {
