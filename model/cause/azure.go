@@ -18,14 +18,18 @@ type finding struct {
 	advice     string
 }
 
+const takesMinutes = "a Node takes a few minutes to come back"
+
 var platformFaults = map[string]finding{
-	"HostCrashed":                     {"host-failed", "Azure's host failed", FixRedeploy, ""},
-	"HostRebootedForRepair":           {"host-rebooted", "Azure rebooted its host for a repair", FixRedeploy, ""},
-	"MigrationInitiatedForRepair":     {"host-migration", "Azure began to move it off a faulty host", FixRedeploy, ""},
-	"StorageOffline":                  {"storage-offline", "Its host lost the connection to its disks", FixRedeploy, ""},
-	"Crashed":                         {"guest-crashed", "Its operating system crashed", FixRestart, ""},
-	"RebootInitiatedByControlPlane":   {"reboot-requested", "A restart was requested through Azure", FixRestart, ""},
-	"RedeployInitiatedByControlPlane": {"redeploy-requested", "A redeploy was requested through Azure", FixRestart, ""},
+	"HostCrashed":                             {"host-failed", "Azure's host failed", FixRedeploy, ""},
+	"HostRebootedForRepair":                   {"host-rebooted", "Azure rebooted its host for a repair", FixRedeploy, ""},
+	"MigrationInitiatedForRepair":             {"host-migration", "Azure began to move it off a faulty host", FixRedeploy, ""},
+	"RebootInitiatedForPlannedMaintenance":    {"maintenance-reboot", "Azure rebooted it for planned maintenance", FixRestart, takesMinutes},
+	"MigrationInitiatedForPlannedMaintenance": {"maintenance-migration", "Azure began to move it to another host for planned maintenance", FixRestart, takesMinutes},
+	"StorageOffline":                          {"storage-offline", "Its host lost the connection to its disks", FixRedeploy, ""},
+	"Crashed":                                 {"guest-crashed", "Its operating system crashed", FixRestart, ""},
+	"RebootInitiatedByControlPlane":           {"reboot-requested", "A restart was requested through Azure", FixRestart, ""},
+	"RedeployInitiatedByControlPlane":         {"redeploy-requested", "A redeploy was requested through Azure", FixRestart, ""},
 }
 
 var platformFaultNames = slices.Sorted(maps.Keys(platformFaults))
@@ -37,7 +41,7 @@ func platformFault(e Evidence) *Cause {
 		return nil
 	}
 	f, status := platformFaults[name], e.Machine.Health.Status()
-	c := &Cause{Name: f.name, Text: f.text + " " + e.at(report.Time), Fix: f.fix, Since: report.Time}
+	c := &Cause{Name: f.name, Text: f.text + " " + e.at(report.Time), Fix: f.fix, Advice: f.advice, Since: report.Time}
 	isUnavailable := strings.EqualFold(status.State, model.HealthUnavailable)
 	switch {
 	case isUnavailable && !report.Time.Before(status.Time.Add(-lead)) && (e.down() || !e.readySince(report.Time)):
@@ -107,7 +111,8 @@ func stoppedByCaller(e Evidence) *Cause {
 	}
 	what := "it"
 	last, found := e.lastWrite(e.Machine.ID, "deallocate", "poweroff", "start")
-	if !found {
+	// A start through its scale set is not logged under the VM, but a Node that was Ready since tells of it.
+	if !found || !e.explains(last.Time) {
 		// The log does not say which instances a scale set's action named, so the times must agree.
 		last, found = e.lastWrite(e.Machine.VM.ScaleSet, "deallocate", "poweroff")
 		found, what = found && last.Time.Sub(e.condition("Ready").Since).Abs() < 5*time.Minute, "instances of its scale set"
@@ -156,7 +161,7 @@ func restartedByCaller(e Evidence) *Cause {
 	}
 	return &Cause{
 		Name: "restarted-by-" + last.Caller, Text: caller(last) + " " + restartVerbs[last.Verb()] + " it " + e.at(last.Time) + ", and its Node has not come back",
-		Fix: FixReplace, Advice: "a Node takes a few minutes to come back", Since: last.Time,
+		Fix: FixReplace, Advice: takesMinutes, Since: last.Time,
 	}
 }
 

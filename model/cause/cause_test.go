@@ -114,6 +114,8 @@ func TestEachCauseAndItsLookAlike(t *testing.T) {
 			of{annotated("HostCrashed", day), event("NodeRebootStart", 9*minute)}, ""},
 		{"host-rebooted", "for a repair", of{down, annotated("HostRebootedForRepair", 16*minute)}, of{annotated("HostRebootedForRepair", day)}, ""},
 		{"host-migration", "faulty host", of{down, annotated("MigrationInitiatedForRepair", 16*minute)}, of{down, annotated("MigrationCompleted", 16*minute)}, ""},
+		{"maintenance-reboot", "planned maintenance", of{down, annotated("RebootInitiatedForPlannedMaintenance", 16*minute)}, of{annotated("RebootInitiatedForPlannedMaintenance", 16*minute)}, ""},
+		{"maintenance-migration", "planned maintenance", of{down, annotated("MigrationInitiatedForPlannedMaintenance", 16*minute)}, of{down, annotated("PlannedFreezeSucceeded", 16*minute)}, ""},
 		{"storage-offline", "disks", of{down, annotated("StorageOffline", 16*minute)}, of{down, annotated("StorageOffline", 20*minute), annotated("Restarted", 18*minute)}, ""},
 		{"guest-crashed", "operating system", of{down, annotated("Crashed", 16*minute)}, of{down, annotated("HostCrashed", 16*minute)}, "host-failed"},
 		{"unavailable", "unavailable", of{down, state("Unavailable", 16*minute)}, of{down, state("Unknown", 16*minute)}, ""},
@@ -124,6 +126,11 @@ func TestEachCauseAndItsLookAlike(t *testing.T) {
 		{"stopped-by-dana@example.com", "powered off", of{off, wrote(vmID, "powerOff", ok, 16*minute)}, of{off, wrote(vmID, "powerOff", "Failed", 16*minute)}, ""},
 		{"stopped-by-dana@example.com", "deallocated", of{off, wrote(vmID, "start", ok, day), wrote(vmID, "deallocate", ok, 16*minute)},
 			of{off, wrote(vmID, "deallocate", ok, 2*day), wrote(vmID, "start", ok, day)}, ""},
+		// It was started through its scale set, and whoever stopped it again is not in the log yet.
+		{"stopped-by-dana@example.com", "instances of its scale set at 02:14", of{off, wrote(vmID, "deallocate", ok, 5*day), wrote(set, "deallocate", ok, 16*minute)},
+			of{off, wrote(vmID, "deallocate", ok, 5*day), wrote(set, "start", ok, 4*day)}, ""},
+		{"stopped-by-dana@example.com", "on 27 Feb", of{off, func(e *Evidence) { e.Machine.Node = nil }, wrote(vmID, "deallocate", ok, 5*day)},
+			of{off, wrote(vmID, "deallocate", ok, 5*day), annotated("StoppedInternally", 16*minute)}, "guest-shutdown"},
 		{"stopped-by-dana@example.com", "instances of its scale set", of{off, wrote(set, "deallocate", ok, 16*minute)}, of{off, wrote(set, "deallocate", ok, day)}, ""},
 		{"deallocated", "deallocated it", of{off, annotated("DeallocationInitiated", 16*minute)}, of{down, annotated("DeallocationInitiated", 16*minute)}, ""},
 		{"deleted-by-dana@example.com", "deleted its VM", of{noVM, wrote(vmID, "delete", ok, 16*minute)}, of{noVM, wrote(vmID, "delete", ok, 40*day)}, ""},
@@ -165,6 +172,18 @@ func TestEachCauseAndItsLookAlike(t *testing.T) {
 				t.Errorf("the look-alike's cause is %+v, want %q", got, c.instead)
 			}
 		})
+	}
+}
+
+func TestADegradedHostsDeadlineLiesAfterItsReport(t *testing.T) {
+	for words, want := range map[string]time.Time{
+		"Seen at 2026-03-03T02:29:00Z. Redeploy before 2026-03-09T02:30:00Z.": now.Add(5 * day),
+		"Seen at 2026-03-03T02:29:00Z.":                                       {},
+	} {
+		got := Coming(evidence([]edit{annotated("PossiblyDegradedDueToHardwareFailure", day), func(e *Evidence) { e.Machine.Health[0].Reason = words }}))
+		if !got.Due.Equal(want) {
+			t.Errorf("%q is due at %v, want %v", words, got.Due, want)
+		}
 	}
 }
 
