@@ -67,6 +67,8 @@ func TestPendingPodsAreTiedToTheirCauses(t *testing.T) {
 			fleettui(t, r, "get", "problems").Exits(exitDone, backoff[:len(backoff)-1])
 			if report := described(t, r, "apps"); report.Cause == nil || !strings.Contains(report.Cause.Text, backoff) {
 				t.Errorf("the pool's cause is %+v", report.Cause)
+			} else if line := report.Timeline; len(line) != 1 || line[0].Source != "autoscaler" || !strings.Contains(line[0].Text, strings.TrimSuffix(backoff, ".")) {
+				t.Errorf("the pool's timeline is %+v", line)
 			}
 			if report := described(t, r, "capped"); report.Cause != nil {
 				t.Errorf("another pool's cause is %+v", report.Cause)

@@ -151,13 +151,19 @@ func (r *Report) explain(fleet *model.Snapshot, t Target, history *History, now 
 	}
 }
 
-// backoffFindings has a finding for each of a pool's or a cluster's pools that the autoscaler has given up on.
-func backoffFindings(fleet *model.Snapshot, t Target, now time.Time) (findings []*Finding) {
+// backoffs are a pool's or a cluster's pools that the autoscaler has given up on.
+func (t Target) backoffs(now time.Time) (found []shared) {
 	for _, pool := range t.Cluster.Pools {
-		c := cause.OfBackoff(t.Cluster, pool, now)
-		if c == nil || t.Machine != nil || t.Pool != nil && t.Pool != pool {
-			continue
+		if c := cause.OfBackoff(t.Cluster, pool, now); c != nil && t.Machine == nil && (t.Pool == nil || t.Pool == pool) {
+			found = append(found, shared{cause: c, pool: pool})
 		}
+	}
+	return found
+}
+
+func backoffFindings(fleet *model.Snapshot, t Target, now time.Time) (findings []*Finding) {
+	for _, b := range t.backoffs(now) {
+		c, pool := b.cause, b.pool
 		f := &Finding{Name: c.Name, Text: sentence(c.Text), Remedy: sentence(c.Advice)}
 		if remedy := diagnose.BackoffRemedy(fleet, pool, c); remedy.Action != diagnose.ActionInspect {
 			f.Job = &remedy

@@ -31,6 +31,7 @@ const (
 	fromRepair    = "auto-repair"
 	fromBootstrap = "bootstrap"
 	fromAzure     = "azure"
+	fromScaler    = "autoscaler"
 	fromNode      = "node"
 	fromEvent     = "event"
 	fromJob       = "job"
@@ -65,6 +66,9 @@ func buildTimeline(t Target, history *History, jobs ops.Listing, now time.Time) 
 	for _, m := range t.machines() {
 		names[m.Name] = true
 		l.addMachine(m, now)
+	}
+	for _, b := range t.backoffs(now) {
+		l.add("", Entry{Time: b.cause.Since, Source: fromScaler, Text: b.cause.Text, Warning: true})
 	}
 	for _, event := range history.Events {
 		if names[event.Node] || t.Pool == nil && t.Machine == nil {
