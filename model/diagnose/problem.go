@@ -65,6 +65,7 @@ const (
 	ActionRedeploy   Action = "redeploy" // Machines
 	ActionReplace    Action = "replace"  // Machines
 	ActionDelete     Action = "delete"   // Machines
+	ActionCreate     Action = "create"   // Pool
 	ActionRepair     Action = "repair"   // Pool
 	ActionUpgrade    Action = "upgrade"  // Pool, or Clusters with Version
 	ActionSweep      Action = "sweep"    // Kinds, in Clusters and Subnet

@@ -99,7 +99,9 @@ func (e explainer) whyNoneGrows(pools []*model.Pool) []*Cause {
 		case c != nil:
 			fixed = append(fixed, c)
 		case pool.Agent != nil && pool.Allows(model.Resizable):
-			fixed = append(fixed, newCause("not-autoscaled", "Pool "+pool.Name+" is not autoscaled", "add machines with `fleettui create "+pool.String()+" --count N`"))
+			c = newCause("not-autoscaled", "Pool "+pool.Name+" is not autoscaled", "add machines with `fleettui create "+pool.String()+" --count N`")
+			c.Fix = &diagnose.Remedy{Action: diagnose.ActionCreate, Text: "add machines", Pool: pool.String()}
+			fixed = append(fixed, c)
 		}
 	}
 	if free {

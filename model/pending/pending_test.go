@@ -117,6 +117,14 @@ func TestEachCauseAndItsLookAlikes(t *testing.T) {
 	}
 }
 
+func TestAPoolThatNothingGrowsIsMendedByAddingMachines(t *testing.T) {
+	w := newWorld()
+	w.apps.Agent.Autoscaled = false
+	if fix := modeltest.Only(t, Groups(w.Evidence)).Cause.Fix; fix == nil || fix.Action != "create" || fix.Pool != w.apps.String() {
+		t.Errorf("the fix is %+v", fix)
+	}
+}
+
 func TestPodsAreGroupedWhateverTheCountsOfNodes(t *testing.T) {
 	w := newWorld()
 	w.pod.Workload = &model.Owner{Kind: "Deployment", Name: "web"}

@@ -134,7 +134,7 @@ func fix(c Console) tea.Cmd {
 	switch remedy.Action {
 	case diagnose.ActionClearMarks:
 		return start(append(slices.Clone(remedy.Machines), "--abandoned")...)
-	case diagnose.ActionRepair:
+	case diagnose.ActionRepair, diagnose.ActionCreate:
 		return start(remedy.Pool)
 	case diagnose.ActionUpgrade:
 		args := model.Map(remedy.Clusters, func(name string) string { return name + "/" })
