@@ -60,6 +60,7 @@ type Orphan struct {
 	Undated   bool      // Since is only when it was first seen
 	Subnet    ID
 	Addresses []string
+	HeldBy    string // of a NIC: the service that it belongs to, such as a private endpoint
 	Barred    string // what would refuse its delete: a lock, lockdown or a read-only cluster
 	Failure   string // the read that failed, and so left the verdict unknown
 	Meter     Meter

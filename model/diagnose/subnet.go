@@ -66,7 +66,7 @@ func UseOf(s *model.Snapshot, room *Room, now time.Time) SubnetUse {
 	const leaked, young, unknown, held = "Leaked NICs", "NICs too new to judge", "Unattached NICs, not proven leaked", "NICs that are protected or claimed"
 	holders := map[model.Verdict]string{model.VerdictOrphan: leaked, model.VerdictWaiting: young, model.VerdictUnknown: unknown, model.VerdictProtected: held}
 	for _, orphan := range s.Orphans {
-		if orphan.Kind == model.OrphanNIC && room.Subnet.Is(orphan.Subnet) {
+		if orphan.Kind == model.OrphanNIC && room.Subnet.Is(orphan.Subnet) && orphan.HeldBy == "" { // the others are other services'
 			nics[holders[orphan.Verdict]] = append(nics[holders[orphan.Verdict]], orphan)
 		}
 	}

@@ -25,3 +25,10 @@ func TestASubnetsAddressesAndItsLeak(t *testing.T) {
 		modeltest.Equal(t, "shares", model.List(model.Map(use.Shares, func(s Share) string { return s.Addresses.String() }), 9), model.List([]string{"3", "1", "6"}, 9))
 	}
 }
+
+func TestAPrivateEndpointsNICCountsAmongOtherServices(t *testing.T) {
+	room := &Room{Subnet: "/v/subnets/nodes", Used: 1, Limit: 20}
+	nic := &model.Orphan{Kind: model.OrphanNIC, Verdict: model.VerdictProtected, Subnet: room.Subnet, Addresses: []string{"a"}, HeldBy: "a private endpoint"}
+	share := modeltest.Only(t, UseOf(&model.Snapshot{Orphans: []*model.Orphan{nic}}, room, time.Now()).Shares)
+	modeltest.Equal(t, "share", share.Holder+" "+share.Addresses.String(), "Other services 1")
+}

@@ -46,7 +46,7 @@ func (c Case) Judge(minAge time.Duration, now time.Time) *model.Orphan {
 	case c.Node != nil:
 		orphan.ID = model.ID(c.Site.Cluster.Name + "/" + c.Node.Name)
 	case c.NIC != nil:
-		orphan.Subnet, orphan.Addresses = c.NIC.Subnet, c.NIC.Addresses
+		orphan.Subnet, orphan.Addresses, orphan.HeldBy = c.NIC.Subnet, c.NIC.Addresses, c.NIC.HeldBy
 	case c.IP != nil && c.IP.Address != "":
 		orphan.Addresses = []string{c.IP.Address}
 	}
