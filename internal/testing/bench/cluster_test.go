@@ -49,7 +49,7 @@ type cluster struct {
 // The API server makes one node and one pod, so that they carry its defaults
 // and managed fields. Copies then go straight into etcd, which is many times
 // quicker than creating each.
-func startCluster(t *testing.T, nodes int) *cluster {
+func startCluster(t *testing.T, nodes int, edits ...func(index int, pod *corev1.Pod)) *cluster {
 	began := time.Now()
 	cp := controlplane.ForTest(t, controlplane.Options{NoControllers: true, NoScheduler: true})
 	node, pod := makeOriginals(t, cp.Client())
@@ -62,6 +62,9 @@ func startCluster(t *testing.T, nodes int) *cluster {
 	}
 	for i := range nodes * podsPerNode {
 		copied := copyPod(pod, i, nodes)
+		for _, edit := range edits {
+			edit(i, copied)
+		}
 		check(t, store.put(t.Context(), "/registry/pods/"+copied.Namespace+"/"+copied.Name, copied))
 	}
 	check(t, store.flush(t.Context()))
