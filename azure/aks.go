@@ -117,6 +117,9 @@ func agentPoolOf(name string, p aks.ManagedClusterAgentPoolProfileProperties) *m
 			Undrainable:         text(upgrade.UndrainableNodeBehavior),
 		},
 	}
+	if asked := text(p.OrchestratorVersion); asked != "" && !model.AtLeast(pool.Version, asked) {
+		pool.NextVersion = asked
+	}
 	pool.MaxBlockedNodes = text(upgrade.MaxBlockedNodes)
 	pool.OSSKU, pool.OSDiskGB = text(p.OSSKU), number(p.OSDiskSizeGB)
 	pool.EphemeralOS = strings.EqualFold(text(p.OSDiskType), string(aks.OSDiskTypeEphemeral))

@@ -86,6 +86,9 @@ type AgentPool struct {
 	Upgrade    UpgradeSettings   `json:"upgrade"`
 	ETag       string            `json:"etag,omitempty"`
 
+	// NextVersion is what an upgrade that is under way, or was cut short, takes the pool to. It may lack a patch.
+	NextVersion string `json:"nextVersion,omitempty"`
+
 	// MaxBlockedNodes is the one upgrade setting that jobs never change, so it is not among those that they store and compare.
 	MaxBlockedNodes string `json:"maxBlockedNodes,omitempty"`
 

@@ -26,6 +26,9 @@ func (p *planner) chooseGoal(ctx context.Context) error {
 		return ops.Refuse(p.Subject(), "AKS names no latest node image for it", "check its OS SKU and Kubernetes version")
 	case p.request.Ahead:
 		p.spec.Mode, p.spec.Goal.Version = ToVersion, wanted
+	case p.agent.State != model.StateSucceeded && p.agent.NextVersion != "" && (wanted == "" || model.VersionMatches(p.agent.NextVersion, wanted)):
+		// Any write resumes the upgrade that was cut short, and AKS may offer only what comes after its version.
+		p.spec.Mode, p.spec.Goal.Version = ToVersion, p.agent.NextVersion
 	case wanted != "" && !model.VersionMatches(p.agent.Version, wanted):
 		p.spec.Mode = ToVersion
 		return p.chooseVersion(ctx, wanted, profile.Versions)
