@@ -45,23 +45,6 @@ func chooseClusters(ctx context.Context, env *ops.Env, snapshot *model.Snapshot,
 	return clusters, nil
 }
 
-// beyondPools reports whether an upgrade of pools alone could not bring the cluster to the version.
-func beyondPools(ctx context.Context, env *ops.Env, cluster *model.Cluster, version string) bool {
-	switch {
-	case cluster.Spec != nil && cluster.Spec.ReadOnly:
-		return false
-	case cluster.AKS != nil:
-		ahead := func(pool *model.Pool) bool { return model.MinorsBetween(version, pool.OldestVersion()) > 0 }
-		return !cluster.AKS.Stopped && (!model.AtLeast(cluster.AKS.Version, version) || slices.ContainsFunc(cluster.Pools, ahead))
-	}
-	server, err := env.Cluster(cluster.ClusterRef)
-	if err != nil {
-		return false
-	}
-	running, err := ops.RetryBriefly(ctx, server.Version)
-	return err == nil && !model.AtLeast(running, version) // the plan for its pools reports one that does not answer
-}
-
 // clusterDraft is the plan for one cluster, before it joins the job's.
 type clusterDraft struct {
 	env     *ops.Env
@@ -131,6 +114,9 @@ func (c *clusterDraft) make(ctx context.Context) error {
 		c.leftOut = refusal
 		return nil
 	}
+	if err == nil && c.request.All && c.cluster.Context == "" && c.doneInAzure() {
+		return nil
+	}
 	var pools []*poolVersion
 	if err == nil {
 		pools, err = c.readPools(ctx)
@@ -172,6 +158,12 @@ func (c *clusterDraft) findRoute(ctx context.Context) (err error) {
 	if err := controlplane.CheckIdle(c.subject(), c.aks); err != nil {
 		return err
 	}
+	if err := c.checkUnfinished(); err != nil {
+		return err
+	}
+	if c.request.All && !c.request.ControlPlaneOnly && behind(c.aks.Version, target) && len(versioned(c.env, c.cluster)) == 0 {
+		return &ops.Refusal{Finding: notWaitedFor(c.cluster, c.aks.Version, target)}
+	}
 	if !c.request.All && model.AtLeast(c.aks.Version, target) && !model.VersionMatches(c.aks.Version, target) {
 		return ops.Refuse(c.subject(), fmt.Sprintf("Kubernetes %s is older than its %s, and a control plane cannot go back", target, c.aks.Version), "to move only pools to "+target+", name them")
 	}
@@ -187,6 +179,28 @@ func (c *clusterDraft) findRoute(ctx context.Context) (err error) {
 		return ops.Refuse(c.subject(), "AKS will not move its control plane alone, since "+why, remedy)
 	}
 	return nil
+}
+
+// checkUnfinished refuses a cluster with a pool whose operation was cut short. Where no hop is left, and
+// so no write to the cluster, the user may consent to finishing that pool's upgrade.
+func (c *clusterDraft) checkUnfinished() error {
+	pool, target := controlplane.UnfinishedPool(c.aks), c.request.Version
+	switch {
+	case pool == nil || behind(c.aks.Version, target) || !behind(pool.Version, target):
+		return controlplane.CheckPools(c.cluster.ClusterRef, c.aks)
+	case c.request.Rollout.ResumeFailed || c.request.ControlPlaneOnly:
+		return nil
+	}
+	return ops.Refuse(c.subject(), "its pool "+pool.Name+" is "+pool.State+", and any write to that resumes the operation that was cut short", "add --resume-failed-upgrade to accept that")
+}
+
+// doneInAzure reports whether AKS's word is enough to say that the cluster needs nothing.
+func (c *clusterDraft) doneInAzure() bool {
+	lags := func(pool model.AgentPool) bool {
+		return !pool.RolledByAKS() || !model.AtLeast(pool.Version, c.request.Version)
+	}
+	unlisted := func(pool *model.Pool) bool { return !pool.Kind.Has(model.RolledByAKS) }
+	return len(c.hops) == 0 && (c.request.ControlPlaneOnly || !slices.ContainsFunc(c.aks.Pools, lags) && !slices.ContainsFunc(c.cluster.Pools, unlisted))
 }
 
 // withPools says why some hop has to move the pools too, or "".

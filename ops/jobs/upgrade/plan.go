@@ -95,6 +95,7 @@ func planUpgrade(ctx context.Context, env *ops.Env, request Request, plan *ops.P
 	}
 	if request.All {
 		s.Unknown = unknowns(snapshot, drafts, plan)
+		warnOfControlPlanes(env, snapshot, request.Version, plan)
 	}
 	if err := stages.assign(drafts); err != nil {
 		return s, err

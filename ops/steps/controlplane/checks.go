@@ -29,7 +29,7 @@ func (r *runner) changed(what string) error { return r.job.PoolChanged(r.spec.Lo
 func (r *runner) checkPlan(cluster *model.AKSCluster) error {
 	spec := r.spec
 	if !r.ownFailure(cluster) || cluster.Stopped {
-		if err := checkSound(spec.subject(), cluster); err != nil {
+		if err := cmp.Or(checkSound(spec.subject(), cluster), CheckPools(spec.Cluster, cluster)); err != nil {
 			return err
 		}
 	}

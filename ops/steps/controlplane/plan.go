@@ -34,7 +34,7 @@ func (s Spec) subject() string { return s.Lock().Subject() }
 // azureOnly reports whether the cluster has no context, and so no Lease and no API server to ask.
 func (s Spec) azureOnly() bool { return s.Cluster.Context == "" }
 
-// CheckIdle refuses a cluster that is stopped, busy or failed, or has such a pool.
+// CheckIdle refuses a cluster that is stopped, busy or failed, or has a busy pool.
 func CheckIdle(subject string, cluster *model.AKSCluster) error {
 	if what := busy(cluster); what != "" && !cluster.Stopped {
 		return ops.Refuse(subject, "AKS is busy with it: "+what, "wait for that operation to end, or stop it with az aks operation-abort")
@@ -55,7 +55,7 @@ func busy(cluster *model.AKSCluster) string {
 	return ""
 }
 
-// checkSound refuses a settled cluster in which a PUT would resume someone's unfinished operation.
+// checkSound refuses a settled cluster that is stopped, or whose own operation was cut short.
 func checkSound(subject string, cluster *model.AKSCluster) error {
 	switch {
 	case cluster.Stopped:
@@ -64,13 +64,28 @@ func checkSound(subject string, cluster *model.AKSCluster) error {
 		return ops.Refuse(subject, "it is "+cluster.State+", and a write to it resumes the operation that was cut short",
 			"resume the job that left it so, or mend the cause and reconcile it with az aks update")
 	}
-	for _, pool := range cluster.Pools {
+	return nil
+}
+
+// UnfinishedPool is a pool of a settled cluster whose operation was cut short, or nil.
+func UnfinishedPool(cluster *model.AKSCluster) *model.AgentPool {
+	for i, pool := range cluster.Pools {
 		if pool.RolledByAKS() && pool.State != model.StateSucceeded {
-			return ops.Refuse(subject, fmt.Sprintf("its pool %s is %s, and a write to the cluster resumes the operation that was cut short", pool.Name, pool.State),
-				"finish that first, with fleettui upgrade POOL --resume-failed-upgrade")
+			return &cluster.Pools[i]
 		}
 	}
 	return nil
+}
+
+// CheckPools refuses a settled cluster in which a PUT would resume someone's unfinished operation on a pool.
+func CheckPools(ref model.ClusterRef, cluster *model.AKSCluster) error {
+	pool := UnfinishedPool(cluster)
+	if pool == nil {
+		return nil
+	}
+	return ops.Refuse(model.PoolRef{Cluster: ref}.Subject(),
+		fmt.Sprintf("its pool %s is %s, and a write to the cluster resumes the operation that was cut short", pool.Name, pool.State),
+		fmt.Sprintf("finish that first, with fleettui upgrade %s/%s --resume-failed-upgrade, or with az aks nodepool update if no machine is behind", ref.Name, pool.Name))
 }
 
 // WarnOfForce tells the plan of a forceUpgrade that is in force, and reports whether one is.
