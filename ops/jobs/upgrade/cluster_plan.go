@@ -258,9 +258,12 @@ func summariseClusters(plan *ops.Plan, s spec, all []*clusterDraft) {
 	}
 	work := model.Count(hops, "control plane hop") + " and " + model.Count(s.countMachines(), "machine roll")
 	stages := s.Parts[len(s.Parts)-1].Stage + 1
-	if len(all) == 1 {
+	switch {
+	case len(all) == 1 && hops == 0:
+		plan.Summary = fmt.Sprintf("Take the pools of %s to Kubernetes %s: %s.", all[0].cluster.Name, all[0].finalVersion(), model.Count(s.countMachines(), "machine roll"))
+	case len(all) == 1:
 		plan.Summary = fmt.Sprintf("Take %s from Kubernetes %s to %s: %s.", all[0].cluster.Name, all[0].aks.Version, all[0].finalVersion(), work)
-	} else {
+	default:
 		plan.Summary = fmt.Sprintf("Take %d clusters to Kubernetes %s in %s: %s.", len(all), s.Version, model.Count(stages, "stage"), work)
 		plan.Notef("The clusters of a stage go side by side, and the steps of a cluster one after another. After a failure no further step starts.")
 	}

@@ -121,7 +121,7 @@ func TestLongTermSupportSkipsMinorVersions(t *testing.T) {
 		r.Succeed(request)
 		expectPUTs(t, r, "prod")
 		expectVersions(t, r, "prod", "1.34.3 system=1.32.9 apps=1.32.9")
-		r.Succeed(prodTo("1.34"))
+		rig.Says(t, r.Succeed(prodTo("1.34")).Plan.Summary, "Take the pools of prod to Kubernetes 1.34.3: 3 machine rolls.")
 		expectPUTs(t, r, "prod system apps")
 	})
 }
