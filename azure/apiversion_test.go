@@ -76,3 +76,15 @@ clusters: [{name: prod, pools: [{name: auto, kind: aks-vms, count: 2, autoscaled
 type roundTripper func(*http.Request) (*http.Response, error)
 
 func (send roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return send(r) }
+
+// A pool with a manual profile does not show which form its api-version wants.
+func TestAVMPoolsAutoscalerIsTurnedOnInTheFormOfItsVersion(t *testing.T) {
+	for _, azure := range []string{`{}`, `{newestAPI: "2026-05-01"}`} {
+		simulate(t, "azure: "+azure+"\nclusters: [{name: prod, pools: [{name: apps, kind: aks-vms, count: 2}]}]", func(t *testing.T, w *world) {
+			for _, on := range []bool{true, false, true} {
+				w.Succeed(w.client.ChangePool(w.Ctx, w.ref("apps"), model.PoolChange{Autoscale: &on, Min: new(1), Max: new(5)}))
+				azuretest.Equal(t, "autoscaled with "+azure, w.read("apps").Agent.Autoscaled, on)
+			}
+		})
+	}
+}

@@ -42,7 +42,7 @@ func ClientOptions(options Options, config cloud.Configuration) *arm.ClientOptio
 			// A replayed write can report as failed what the first try started.
 			Retry:           policy.RetryOptions{MaxRetries: -1},
 			Transport:       newTransport(options),
-			PerCallPolicies: []policy.Policy{&autoscalePolicy{}, &sender{Options: options}},
+			PerCallPolicies: []policy.Policy{&sender{Options: options}, &autoscalePolicy{}},
 		},
 	}
 }
