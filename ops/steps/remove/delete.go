@@ -13,8 +13,10 @@ import (
 )
 
 const (
-	// gatherTime lets drains that end together share one delete. Their steps may fall in different writes of the cluster's journal.
-	gatherTime     = 450 * time.Millisecond
+	// gatherTime lets drains that end together share one delete.
+	gatherTime = 200 * time.Millisecond
+	// gatherStarted is that for drains that began together, which the pace of the cluster's journal can spread over a second.
+	gatherStarted  = 1500 * time.Millisecond
 	quickestPoll   = 500 * time.Millisecond
 	pollPerMachine = 10 * time.Millisecond
 	slowestPoll    = 10 * time.Second
@@ -175,7 +177,7 @@ func (r *Remover) awaitRound(ctx context.Context) error {
 	case <-time.After(r.nextPoll()):
 		return nil
 	case <-r.arrived:
-		return ops.Sleep(ctx, gatherTime)
+		return ops.Sleep(ctx, max(r.gather, gatherTime))
 	}
 }
 

@@ -52,7 +52,8 @@ type Remover struct {
 	// AwaitMinimum makes each delete wait until the pool can spare the machine.
 	AwaitMinimum bool
 	// check, if set, is asked with KeepMinimum whether the plan still holds.
-	check func(*nodepool.Observation) error
+	check  func(*nodepool.Observation) error
+	gather time.Duration // if longer than gatherTime
 
 	job     *ops.Job
 	cluster ops.Cluster

@@ -32,6 +32,9 @@ func NewShrink(job *ops.Job, cluster ops.Cluster, pool model.PoolRef, options dr
 	remover.KeepMinimum = true
 	s := &Shrink{Remover: remover, machines: machines, resize: resize, counting: make(chan struct{}, 1)}
 	remover.OnRead = s.seen.Store
+	if len(machines) > 1 {
+		s.gather = gatherStarted
+	}
 	return s
 }
 
