@@ -2,6 +2,7 @@ package upgrade_test
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -338,7 +339,7 @@ func TestAClusterUpgradeSurvivesACrashAtEveryWrite(t *testing.T) {
 			return request
 		}, func(t *testing.T, r *rig.Rig, status ops.Status) {
 			expectVersions(t, r, "prod", "1.34.3 system=1.34.3")
-			puts := slices.DeleteFunc(r.World.Requests(), func(q arm.Request) bool { return q.Method != "PUT" || !strings.HasSuffix(q.Path, "/prod") })
+			puts := slices.DeleteFunc(r.World.Requests(), func(q arm.Request) bool { return q.Method != http.MethodPut || !strings.HasSuffix(q.Path, "/prod") })
 			if reimages := r.World.ControlPlane("prod").Reimages; len(puts) != 2 || reimages != c.reimages {
 				t.Errorf("%d PUTs of the cluster and %d reimages:\n%s", len(puts), reimages, rig.JobText(status))
 			}
