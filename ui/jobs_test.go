@@ -167,3 +167,15 @@ func TestQuittingWithJobsRunning(t *testing.T) {
 		})
 	}
 }
+
+func TestQuittingAsksAboutAJobThatTheScreenDoesNotShowRunningYet(t *testing.T) {
+	story(t, func(*setup) {}, func(c *console) {
+		c.engine.mu.Lock() // no change is announced, as if the next listing were still on its way
+		c.engine.listing.Jobs = []ops.Status{{ID: "drain-x", Kind: "drain", Title: "drain x", State: ops.StateRunning, Owned: true, Local: true, Plan: &ops.Plan{}}}
+		c.engine.mu.Unlock()
+		if c.press("ctrl+c"); c.quit {
+			c.Fatal("it quit without asking")
+		}
+		c.sees("Quit with 1 job running?")
+	})
+}

@@ -26,7 +26,19 @@ func (a *app) leave(exit Exit) tea.Cmd {
 	return tea.Quit
 }
 
+// quit asks the engine before it believes that nothing runs, since the screen's listing trails a resume.
 func (a *app) quit() tea.Cmd {
+	if a.blocking > 0 || len(runningHere(a.jobs)) > 0 {
+		return a.quitOrAsk()
+	}
+	engine := a.options.Engine
+	return a.blockingInput(func() result {
+		listing := engine.Jobs()
+		return func(a *app) tea.Cmd { return tea.Batch(a.setJobs(listing), a.quitOrAsk()) }
+	})
+}
+
+func (a *app) quitOrAsk() tea.Cmd {
 	running := runningHere(a.jobs)
 	asked := a.dialog != nil && a.dialog == a.quitting
 	switch {
