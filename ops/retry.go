@@ -19,6 +19,9 @@ const (
 	transientTries = 9 // about 45 s of server errors in a row
 	slowAnswer     = 10 * time.Second
 	longestPoll    = 10 * time.Second
+	// readPatience lets a read of several requests go on from the one that was throttled. Begun again
+	// after a back-off, it would spend each token of a shared bucket on its first request, and never end.
+	readPatience = 8 * time.Second
 )
 
 // Retry repeats a read until it has an answer, showing what the job waits on.
@@ -26,7 +29,7 @@ const (
 // up on a server that keeps answering with errors.
 func Retry[T any](ctx context.Context, job *Job, read func(context.Context) (T, error)) (value T, err error) {
 	err = job.retry(ctx, true, func() error {
-		value, err = read(ctx)
+		value, err = read(model.WithPatience(ctx, readPatience))
 		return err
 	})
 	return value, err

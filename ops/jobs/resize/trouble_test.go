@@ -233,3 +233,20 @@ func TestAPoolThatWouldStartItsStoppedMachinesIsRefused(t *testing.T) {
 		r.Refused(create(1, grow.Options{}), "Deallocate")
 	})
 }
+
+// Other tools that share the login's bucket take each token as it comes, so a job that backs off never gets one.
+func TestAJobsReadAsksAgainAsSoonAsAShortThrottleEnds(t *testing.T) {
+	eachKind(t, countedKinds[:1], fleet{}, func(t *testing.T, r *rig.Rig) {
+		const refusals = 7
+		plan := r.Plan(create(1, grow.Options{}))
+		rig.Must(t, r.World.AddFault(scenario.Fault{Method: "GET", Path: "agentPools/[^/]*$", Status: 429, Code: "Throttled", RetryAfter: time.Second, Times: refusals}))
+		r.Expect(r.Wait(r.StartPlan(plan)), ops.StateSucceeded)
+		refused := slices.DeleteFunc(r.World.Requests(), func(request arm.Request) bool { return request.Status != http.StatusTooManyRequests })
+		if len(refused) != refusals {
+			t.Fatalf("%d reads were refused, want %d", len(refused), refusals)
+		}
+		if took := refused[refusals-1].Time.Sub(refused[0].Time); took > (refusals+1)*time.Second {
+			t.Errorf("%d waits of a second took %s", refusals-1, took)
+		}
+	})
+}
