@@ -72,7 +72,10 @@ func newSample(ctx context.Context, cluster ops.Cluster, view *model.Cluster) *s
 func (s *sample) findPod(ctx context.Context) (*model.Pod, error) {
 	const mostNodes = 5
 	var system *model.Pod
-	for _, node := range s.nodes[:min(len(s.nodes), mostNodes)] {
+	tries := min(len(s.nodes), mostNodes)
+	for i := range tries {
+		// The Nodes are in the order of their pools, and a whole pool may be idle. The system's come last.
+		node := s.nodes[i*(len(s.nodes)-1)/max(tries-1, 1)]
 		pods, err := s.cluster.ListPodsOn(ctx, node.Name)
 		if err != nil {
 			return nil, err
@@ -142,7 +145,7 @@ func (s *sample) dryRuns() []dryRun {
 		})},
 		{name: "eviction", needs: "drain", ifNot: "a drain cannot move that pod", try: s.onPod("eviction", s.cluster.Evict)},
 		{name: "pod delete", needs: "bypass budgets", ifNot: "--disable-eviction cannot move that pod", try: s.onPod("pod delete", s.cluster.DeletePod)},
-		{name: "Node delete", needs: ops.ChangePools, ifNot: "jobs cannot remove the Node of a machine that they delete", try: s.onNode("Node delete", func(ctx context.Context, node *model.Node) error {
+		{name: "Node delete", needs: ops.ChangePools, limited: true, ifNot: "jobs wait for the cluster to remove the Node of a machine that they delete, and fail if it does not", try: s.onNode("Node delete", func(ctx context.Context, node *model.Node) error {
 			return s.cluster.DeleteNode(ctx, node.Name, node.UID)
 		})},
 		{name: "bootstrap token", needs: grow.JoinAccess.Action, ifNot: "no standalone VM can join", try: func(ctx context.Context) (string, error) {

@@ -75,3 +75,8 @@ func TestReadOnlyModeSendsNoDryRun(t *testing.T) {
 		})
 	}
 }
+
+func TestAnEvictionIsTriedWhenTheFirstPoolIsEmpty(t *testing.T) {
+	const fleet = "clusters: [{name: prod, context: prod, pools: [{name: idle, count: 8}, {name: web, count: 1}], workloads: [{name: web, pool: web}]}]"
+	rig.Run(t, fleet, func(t *testing.T, r *rig.Rig) { rig.Says(t, report(t, r), "eviction, pod delete") })
+}

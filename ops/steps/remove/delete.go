@@ -100,15 +100,26 @@ func (r *Remover) removeNode(ctx context.Context, machine model.MachineRef) erro
 	_, err := r.job.DoIdempotent(ctx, ops.Intent{Action: actionDeleteNode, Target: machine.Node}, ops.Plain(func(ctx context.Context) error {
 		return r.cluster.DeleteNode(ctx, machine.Node, machine.NodeUID)
 	}))
+	// Where a policy protects Nodes, AKS or the cloud provider still removes one whose VM is gone.
+	var refusal error
+	if class := model.ClassOf(err); class == model.FaultDenied || class == model.FaultForbidden {
+		refusal, err = err, nil
+	}
 	for waited := time.Duration(0); err == nil; waited += quickestPoll {
 		var node *model.Node
 		if node, err = r.drainer.ReadNode(ctx, machine); node == nil {
 			break
 		}
-		if waited >= nodeLimit {
+		switch {
+		case waited >= nodeLimit && refusal != nil:
+			return fmt.Errorf("%s is deleted, but its Node is still there after %s, and may not be deleted: %w", machine.Name, model.Short(waited), refusal)
+		case waited >= nodeLimit:
 			return fmt.Errorf("%s is deleted, but a finalizer still holds its Node after %s; check the controller that owns the finalizer", machine.Name, model.Short(waited))
+		case refusal != nil:
+			r.show(machine, "waits for the cluster to remove its Node, which this user may not delete")
+		default:
+			r.show(machine, "a finalizer holds its Node")
 		}
-		r.show(machine, "a finalizer holds its Node")
 		err = ops.Sleep(ctx, quickestPoll)
 	}
 	if err != nil {

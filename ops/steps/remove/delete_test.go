@@ -5,9 +5,11 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -365,4 +367,24 @@ func TestNoDeleteIsSentBeforeTheDetach(t *testing.T) {
 			t.Error("a delete was sent")
 		}
 	})
+}
+
+func TestANodeThatAPolicyProtectsIsLeftToItsOwner(t *testing.T) {
+	for owned, state := range map[bool]ops.State{true: ops.StateSucceeded, false: ops.StateFailed} {
+		rig.Run(t, fleet("count: 2, kind: vms"), func(t *testing.T, r *rig.Rig) {
+			var owner atomic.Bool
+			r.World.APIServer("prod").SetPolicies(kubeapi.Policy{Name: "keep-nodes", Denies: func(request kubeapi.Request, _, _ *corev1.Node) bool {
+				return request.Verb == "delete" && request.Resource == "nodes" && !owner.Load()
+			}})
+			name := r.Machines("apps")[0]
+			id := r.Start(deletejob.Request{Machines: []string{name}})
+			shows(r, id, "waits for the cluster to remove its Node")
+			if owner.Store(owned); owned {
+				rig.Must(t, r.World.Client("prod").CoreV1().Nodes().Delete(t.Context(), name, metav1.DeleteOptions{}))
+			}
+			if status := r.Expect(r.Wait(id), state); !owned {
+				rig.Says(t, status.Error, "keep-nodes")
+			}
+		})
+	}
 }
