@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/fleettui/fleettui/internal/sim/arm"
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
@@ -193,6 +195,17 @@ func TestAnotherOperatorsJobPutsBackTheLimitsThatACrashLeft(t *testing.T) {
 		time.Sleep(time.Minute)
 		r.Expect(r.Cancel(id), ops.StateCancelled)
 		expectLimits(t, r, 4, 4, 4)
+	})
+}
+
+func TestACancelNamesTheLimitsThatItRaisedAndNoRecordHolds(t *testing.T) {
+	rig.Run(t, autoscaled(model.KindAKSScaleSet, 3, 6), func(t *testing.T, r *rig.Rig) {
+		id := r.Start(replaceFirst(r, rollout.Options{}))
+		awaitRaise(r)
+		r.Crash()
+		time.Sleep(5 * time.Minute)
+		rig.Must(t, r.World.Client("prod").CoreV1().ConfigMaps("kube-system").Delete(t.Context(), "fleettui-pool-apps", metav1.DeleteOptions{}))
+		rig.Says(t, r.Cancel(id).Log, "stay at 4 to 6", "--min-count 3 --max-count 6")
 	})
 }
 

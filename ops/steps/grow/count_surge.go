@@ -21,8 +21,19 @@ import (
 // restoreLimit bounds the wait for a busy pool, when its limits are to go back.
 const restoreLimit = 30 * time.Minute
 
+// raisedFact is the job's own copy of the raise. It serves only to warn.
+const raisedFact ops.Fact[*model.RaisedLimits] = "grow/raised-limits"
+
 // TakeOverLimits makes the limits that the goal record shows as raised this Provisioner's to put back.
-func (p *Provisioner) TakeOverLimits(record *model.GoalRecord) { p.limits = record.Limits }
+// An operator who cannot read the record writes over it, and takes the raised limits for the pool's own.
+// That looks the same as limits that someone has chosen since, so they stay, with a warning.
+func (p *Provisioner) TakeOverLimits(record *model.GoalRecord, agent *model.AgentPool) {
+	p.limits = record.Limits
+	raised, _ := raisedFact.Get(p.job, "")
+	if p.limits == nil && agent != nil && raised.OwnLimits(agent) != agent.Limits() {
+		p.job.Logf("warning: %v", p.limitsStay(agent, raised, "this job raised them, and another has since written over its record of that"))
+	}
+}
 
 // OwnMinimum is the count below which the pool may not go, without what a surge has added to it.
 func OwnMinimum(pool model.PoolRef, state model.PoolState, raised *model.RaisedLimits) int {
@@ -52,7 +63,7 @@ func (p *Provisioner) recordLimits(ctx context.Context, raised *model.RaisedLimi
 		return fmt.Errorf("recording the autoscaler's limits of pool %s: %w", p.spec.Pool, err)
 	}
 	p.limits = raised
-	return nil
+	return raisedFact.Set(p.job, "", raised)
 }
 
 // surgeTo records the pool's own limits, and returns the change that has the autoscaler bring it to the count.
@@ -97,13 +108,13 @@ func (p *Provisioner) noteLowered(ctx context.Context, agent *model.AgentPool) e
 func (c *countSupplier) lowerLimits(ctx context.Context, agent *model.AgentPool, to model.AutoscalerLimits) error {
 	noUpgrade := agent.State == model.StateFailed && c.limits.Goal == model.Goal{Image: agent.Image, Version: agent.Version}
 	if agent.State != model.StateSucceeded && !noUpgrade && !c.spec.ResumeFailed {
-		return c.limitsStay(agent, nodepool.CutShort(agent.State))
+		return c.limitsStay(agent, c.limits, nodepool.CutShort(agent.State))
 	}
 	return c.writeLimits(ctx, agent, to)
 }
 
-func (p *Provisioner) limitsStay(agent *model.AgentPool, why string) error {
-	own := p.limits.OwnLimits(agent)
+func (p *Provisioner) limitsStay(agent *model.AgentPool, raised *model.RaisedLimits, why string) error {
+	own := raised.OwnLimits(agent)
 	return fmt.Errorf("the autoscaler's limits of pool %s stay at %d to %d: %s; put them back with az aks nodepool update --update-cluster-autoscaler --min-count %d --max-count %d",
 		p.spec.Pool, agent.Min, agent.Max, why, own.Min, own.Max)
 }
@@ -146,7 +157,7 @@ func (p *Provisioner) RestoreLimits(ctx context.Context) error {
 		case seen.Read.Before(p.busyUntil):
 		case to == agent.Limits() && (model.Settled(agent.State) || time.Since(began) >= restoreLimit):
 			if to != own {
-				p.job.Logf("warning: %v", p.limitsStay(agent, "it has more machines than its own maximum"))
+				p.job.Logf("warning: %v", p.limitsStay(agent, p.limits, "it has more machines than its own maximum"))
 			}
 			return p.noteLowered(ctx, agent)
 		case model.Settled(agent.State):
@@ -154,7 +165,7 @@ func (p *Provisioner) RestoreLimits(ctx context.Context) error {
 				return err
 			}
 		case time.Since(began) >= restoreLimit:
-			return p.limitsStay(agent, "AKS is busy with it: "+agent.State)
+			return p.limitsStay(agent, p.limits, "AKS is busy with it: "+agent.State)
 		default:
 			p.job.Hold(hold, ops.Hold{Reason: fmt.Sprintf("waits for AKS (%s), to put back the autoscaler's limits of %d to %d", agent.State, own.Min, own.Max)})
 		}

@@ -54,7 +54,7 @@ func (r *runner) changed(ctx context.Context, seen *nodepool.Observation) (what 
 		return "", false, err
 	}
 	if r.spec.Autoscaled {
-		r.provisioner.TakeOverLimits(record)
+		r.provisioner.TakeOverLimits(record, seen.State.Agent)
 	}
 	r.onRecord = record.Rollout != nil && record.Rollout.Job == r.job.ID()
 	change := baseline.Compare(seen, r.own(seen))
