@@ -201,3 +201,15 @@ func TestACancelWithACutJournalLeavesNoSurgeUnnamed(t *testing.T) {
 		})
 	}
 }
+
+func TestAFailedMachineThatAKSRemakesAtTheJobsWriteIsReplaced(t *testing.T) {
+	const failure = "failures: [{pool: apps, machine: 2, code: VMExtensionProvisioningError, message: 'exit status=50'}]"
+	rig.Run(t, world("kind: aks-scaleset, count: 3, noNode: 1", failure), func(t *testing.T, r *rig.Rig) {
+		status := r.Succeed(upgrade.ReplaceRequest{Machines: r.Machines("apps")[2:]})
+		if want := "prod/apps: 1 of 1 machine replaced"; status.Progress.Summary != want {
+			t.Errorf("the summary is %q, want %q", status.Progress.Summary, want)
+		}
+		rig.Says(t, rig.JobText(status), "AKS made it afresh")
+		expectPool(t, r, 3, 0)
+	})
+}

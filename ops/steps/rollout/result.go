@@ -41,7 +41,7 @@ func Observe(ctx context.Context, job *ops.Job, spec Spec, expect Expect) []ops.
 			targets[i] = job.Undone(target, nodepool.StillThere(left), started || drain.Begun(job, ref))
 		case going.New:
 			targets[i] = target.AsUnneeded("it was the surge of an earlier job, and the cancel removed it")
-		case !started || going.Lost:
+		case !started || going.goneWithoutJob():
 			targets[i], gone = target.As(ops.Done, "it went by itself, or someone else removed it"), append(gone, i)
 		default:
 			targets[i], gone = target.As(ops.Done, "replaced"), slices.Insert(gone, 0, i)

@@ -37,7 +37,12 @@ type retirement struct {
 	New     bool             `json:"new,omitempty"`  // a machine of the rollout's own that failed or is not needed
 	Down    bool             `json:"down,omitempty"` // it was unavailable before the rollout took it
 	Lost    bool             `json:"lost,omitempty"` // it went by itself, or someone else removed it
+	// Remade says, of a lost machine, that it had failed, and that AKS made it afresh at the rollout's own write.
+	Remade bool `json:"remade,omitempty"`
 }
+
+// goneWithoutJob reports whether the machine went, and not by the rollout's doing.
+func (g retirement) goneWithoutJob() bool { return g.Lost && !g.Remade }
 
 // retirementFact holds old machines by name, and new ones by key.
 const retirementFact ops.Fact[retirement] = "rollout/retirement"

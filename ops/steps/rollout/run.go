@@ -48,7 +48,7 @@ func (s *Spec) adoptOldSurge(retirements map[string]retirement) {
 func Replaced(job *ops.Job) int {
 	count := 0
 	for _, going := range retirementFact.All(job) {
-		if !going.New && !going.Lost && (going.Stage == stageDone || going.Stage == stageRefilling) {
+		if !going.New && !going.goneWithoutJob() && (going.Stage == stageDone || going.Stage == stageRefilling) {
 			count++
 		}
 	}
@@ -58,7 +58,7 @@ func Replaced(job *ops.Job) int {
 // Lost counts the old machines that went by themselves, or that someone else removed.
 func Lost(job *ops.Job) (count int) {
 	for _, going := range retirementFact.All(job) {
-		if !going.New && going.Lost {
+		if !going.New && going.goneWithoutJob() {
 			count++
 		}
 	}
@@ -105,9 +105,10 @@ type runner struct {
 	yielding   map[string]bool   // the drains that are giving way to Karpenter
 	noted      map[string]bool   // the slots whose failure has been counted
 	failures   int
-	halt       error     // why the job stops, once what failed is cleaned up
-	progressed time.Time // from when the progress deadline counts
-	overshot   bool      // someone else has taken the pool past its bound
+	stillborn  map[string]bool // the old machines that were last seen failed in Azure, with no Node
+	halt       error           // why the job stops, once what failed is cleaned up
+	progressed time.Time       // from when the progress deadline counts
+	overshot   bool            // someone else has taken the pool past its bound
 
 	others       map[string]bool
 	marked       map[string]bool // by Node UID
@@ -179,7 +180,7 @@ func newRunner(ctx context.Context, job *ops.Job, spec Spec, cluster ops.Cluster
 		drainer: drain.New(job, cluster, spec.Drain), pods: NewPodIndex(job, cluster), alarm: time.AfterFunc(0, job.Wake),
 		bounds: spec.Bounds, retirements: retirementFact.All(job), passed: passedFact.All(job), progressed: time.Now(),
 		skipped: map[string]bool{}, left: map[string]string{}, outOfStock: map[string]bool{}, yielding: map[string]bool{}, noted: map[string]bool{},
-		others: map[string]bool{}, marked: map[string]bool{}, checks: map[string]readinessCheck{},
+		stillborn: map[string]bool{}, others: map[string]bool{}, marked: map[string]bool{}, checks: map[string]readinessCheck{},
 	}
 	r.drainer.Show, r.drainer.Gentle = r.showDrain, !spec.Bounds.Recreate
 	r.readiness = NewNodeCheck(job, cluster, spec.Order, spec.UnreadyDaemonSets)

@@ -15,6 +15,8 @@ import (
 // blockedAfter is how long the rollout must stand still before a wait may need the user.
 const blockedAfter = 5 * time.Minute
 
+const remadeByAKS = "it had failed, so AKS made it afresh when this job wrote to the pool"
+
 // showStart lists every old machine, so that the pane keeps the plan's order.
 func (r *runner) showStart() {
 	for _, ref := range r.spec.Olds {
@@ -44,6 +46,8 @@ func (r *runner) showRetired(going retirement) {
 	step := ops.Step{Target: going.Machine.Name, State: ops.StepDone, Stage: "replaced"}
 	if going.New {
 		step.State, step.Stage, step.Detail = ops.StepSkipped, "removed", "a new machine that failed or was not needed"
+	} else if going.Remade {
+		step.Detail = remadeByAKS
 	} else if going.Lost {
 		step.Stage, step.Detail = "gone", "it went by itself, or someone else removed it"
 	}
@@ -58,11 +62,13 @@ func (r *runner) show(v *poolState, decision pace.Decision) {
 		step := ops.Step{Target: ref.Name, State: ops.StepSkipped, Stage: "kept"}
 		switch {
 		case started:
-			if going.Stage == stageDone && going.Lost {
+			if going.Stage == stageDone && going.goneWithoutJob() {
 				lost++
 			} else if going.Stage == stageDone {
 				replaced++
-				r.showReplaced(v, ref.Name, decision.Covers[ref.Name])
+				if !going.Remade {
+					r.showReplaced(v, ref.Name, decision.Covers[ref.Name])
+				}
 			}
 			continue
 		case r.skipped[ref.Name]:

@@ -148,9 +148,14 @@ func (r *runner) readOlds(ctx context.Context, v *poolState) error {
 		}
 		if machine != nil {
 			v.olds[ref.Name], v.oldOf[machine] = machine, ref.Name
+			if machine.Phase != model.PhaseDeleting {
+				r.stillborn[ref.Name] = machine.Phase == model.PhaseFailed && machine.Node == nil
+			}
 		} else if !started {
-			r.job.Logf("%s has gone by itself", ref.Name)
-			going, started = retirement{Machine: ref, Stage: stageDone, Down: true, Lost: true}, true
+			going, started = retirement{Machine: ref, Stage: stageDone, Down: true, Lost: true, Remade: r.remade(ref)}, true
+			if !going.Remade {
+				r.job.Logf("%s has gone by itself", ref.Name)
+			}
 			if err := r.record(ref.Name, going); err != nil {
 				return err
 			}
@@ -182,6 +187,13 @@ func (r *runner) readOlds(ctx context.Context, v *poolState) error {
 	up := slices.DeleteFunc(slices.Clone(v.Olds), func(old pace.Old) bool { return !old.Available })
 	v.Olds = append(slices.DeleteFunc(v.Olds, func(old pace.Old) bool { return old.Available }), up...)
 	return nil
+}
+
+// remade reports whether an old machine that has vanished went by the rollout's request
+// for a new one. AKS makes a pool's failed machines afresh at any write to it.
+func (r *runner) remade(ref model.MachineRef) bool {
+	return r.stillborn[ref.Name] && r.spec.Pool.Kind.Has(model.RolledByAKS) && r.provisioner != nil &&
+		slices.ContainsFunc(r.provisioner.Slots(), func(slot grow.Slot) bool { return !slot.Requested.IsZero() })
 }
 
 // leaves reports whether an old machine that has not begun to go is to stay.
