@@ -172,7 +172,7 @@ func TestAMachineThatRecoversBeforeItsTurnStays(t *testing.T) {
 	})
 }
 
-func TestAnAutoscaledPoolIsRepairedWithASurgeOrLeftToItsAutoscaler(t *testing.T) {
+func TestAnAutoscaledPoolIsRepairedToItsSizeWithOrWithoutASurge(t *testing.T) {
 	rig.Run(t, fleet("count: 4, kind: aks-scaleset, autoscaled: true, min: 1, max: 5"), func(t *testing.T, r *rig.Rig) {
 		r.Plan(watch)
 		halt(t, r, 1, 2*time.Hour)
@@ -180,7 +180,7 @@ func TestAnAutoscaledPoolIsRepairedWithASurgeOrLeftToItsAutoscaler(t *testing.T)
 		healthy(t, r, 4)
 		halt(t, r, 1, 2*time.Hour)
 		r.Succeed(repair.Request{Pool: "apps", Rollout: rollout.Options{MaxUnavailable: "1"}})
-		healthy(t, r, 3)
+		healthy(t, r, 4)
 	})
 }
 
