@@ -2,6 +2,7 @@ package migrate_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -110,6 +111,18 @@ func TestBadOptions(t *testing.T) {
 			request.Pool = "apps"
 			_, err := r.TryPlan(request)
 			rig.Says(t, err, says)
+		}
+	})
+}
+
+func TestAZoneThatIsNotOfferedIsReportedOnce(t *testing.T) {
+	rig.Run(t, world("count: 1", ""), func(t *testing.T, r *rig.Rig) {
+		for _, zones := range [][]string{{"4"}, {"1", "4"}} {
+			plan := r.Plan(migrate.Request{Pool: "apps", To: "next", Zones: zones})
+			rig.Says(t, plan.Err(), "not offered in eastus2 zone 4")
+			if text := rig.PlanText(plan); strings.Count(text, "not offered in") != 1 {
+				t.Errorf("with zones %v the plan repeats itself:\n%s", zones, text)
+			}
 		}
 	})
 }

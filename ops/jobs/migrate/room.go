@@ -63,7 +63,16 @@ func (p *planner) order(ctx context.Context) (err error) {
 		Seen: &nodepool.Observation{State: model.PoolState{Agent: &agent}, Machines: p.Seen.Machines},
 	}
 	options := grow.Options{JoinTimeout: p.Bounds.JoinTimeout, ResumeFailed: p.request.Rollout.ResumeFailed}
-	if p.Order, err = grow.NewSpec(ctx, future, p.plan, model.Goal{}, options); err != nil {
+	refused := slices.Clone(p.plan.Blockers)
+	p.Order, err = grow.NewSpec(ctx, future, p.plan, model.Goal{}, options)
+	// grow finds a zone that is not offered too, and has a remedy of its own for it.
+	repeats := func(found ops.Finding) bool {
+		return slices.ContainsFunc(refused, func(f ops.Finding) bool {
+			return f != found && f.Subject == found.Subject && f.Problem == found.Problem
+		})
+	}
+	p.plan.Blockers, p.plan.Warnings = slices.DeleteFunc(p.plan.Blockers, repeats), slices.DeleteFunc(p.plan.Warnings, repeats)
+	if err != nil {
 		return err
 	}
 	// The old size may no longer be on offer, which must not stand in the way of leaving it.
