@@ -80,6 +80,7 @@ var troubles = []trouble{
 	{name: "a degraded host under an ephemeral disk", kind: diagnose.ProblemMachine, count: 2, pool: "ephemeralOSDisk: true", top: annotated("PossiblyDegradedDueToHardwareFailure"), only: owned,
 		inPlace: diagnose.ActionRedeploy, inPlaceOn: kindIn("scaleset")},
 	{name: "an old image", kind: diagnose.ProblemOutdated, count: 2, pool: "outdated: true", only: owned},
+	{name: "a pool far behind", kind: diagnose.ProblemVersion, count: 2, pool: "version: 1.31.1", only: kindIn("aks-scaleset", "aks-vms")},
 	{name: "a dead job's marks", kind: diagnose.ProblemMarks, count: 2, cause: func(t *testing.T, r *rig.Rig) {
 		rig.Must(t, r.World.Kubelet("prod").Annotate(t.Context(), r.World.VMs("apps")[0].Node, string(model.MarkDraining), "gone"))
 	}},
@@ -116,7 +117,7 @@ func requestFor(t *testing.T, remedy diagnose.Remedy) ops.Request {
 	case diagnose.ActionRepair:
 		return repair.Request{Pool: remedy.Pool}
 	case diagnose.ActionUpgrade:
-		return upgrade.Request{Pools: []string{remedy.Pool}}
+		return upgrade.Request{Pools: []string{remedy.Pool}, Version: remedy.Version}
 	case diagnose.ActionSweep:
 		return sweep.Request{Clusters: remedy.Clusters, Kinds: remedy.Kinds, Subnet: remedy.Subnet}
 	case diagnose.ActionClearMarks:
