@@ -52,6 +52,9 @@ func (j *Job) Lock(ctx context.Context, cluster Records, pool model.PoolRef) err
 		asked = time.Now()
 		return j.run.acquire(ctx, cluster, j.newLease(key.name))
 	})
+	if err != nil && ctx.Err() != nil && !asked.IsZero() {
+		j.releaseLease(ctx, cluster, j.newLease(key.name)) // the server may have granted a request that was cut off
+	}
 	switch {
 	case IsRefusal(err):
 		return err
@@ -240,16 +243,20 @@ func (r *run) dropLease(key leaseKey, release bool) {
 	}
 	held.stop()
 	<-held.stopped
-	if !release {
-		return
+	if release {
+		held.job.releaseLease(r.ctx, held.cluster, held.lease)
 	}
+}
+
+// releaseLease frees the Lease if this run has it. Once ctx has ended, it waits only briefly.
+func (j *Job) releaseLease(ctx context.Context, cluster Records, lease model.Lease) {
 	limit := releaseTimeout
-	if r.ctx.Err() != nil {
+	if ctx.Err() != nil {
 		limit = leavingLimit
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.ctx), limit)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
 	defer cancel()
-	if err := held.cluster.ReleaseLease(ctx, held.lease); err != nil {
-		held.job.Logf("Lease %s was not released, and lapses in %s: %v", key.name, model.Short(leaseDuration), err)
+	if err := cluster.ReleaseLease(ctx, lease); err != nil {
+		j.Logf("Lease %s was not released, and lapses in %s: %v", lease.Name, model.Short(leaseDuration), err)
 	}
 }
