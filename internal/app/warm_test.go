@@ -37,7 +37,8 @@ func runConsoleOnce(t *testing.T, r *rig.Rig) {
 	time.Sleep(time.Minute)
 	r.Restart()
 	time.Sleep(time.Hour)
-	rig.Must(t, r.World.AddFault(scenario.Fault{Path: "ResourceGraph", Delay: 8 * time.Second}))
+	// A declared Machines pool is listed from AKS, without waiting for Resource Graph.
+	rig.Must(t, r.World.AddFault(scenario.Fault{Path: "ResourceGraph|/machines$", Delay: 8 * time.Second}))
 	r.World.APIServer("prod").SetOutage(kubeapi.Hang)
 	r.World.APIServer("edge").SetOutage(kubeapi.Hang)
 }

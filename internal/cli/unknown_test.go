@@ -66,8 +66,8 @@ func TestAListThatWasNotReadIsNotEmpty(t *testing.T) {
 
 func TestAMisspeltStateIsRefusedAndANewOneIsNot(t *testing.T) {
 	for _, c := range [][3]string{
-		{"pools", "state=Faild", `"Failed"`}, {"pools", "state!=Succeded", `"Succeeded"`}, {"clusters", "state=liv", `"live"`},
-		{"machines", "health=Unavailble", `"Unavailable"`}, {"images", "policy=folows", `"follows"`}, {"jobs", "kind=upgrad", `"upgrade"`},
+		{"pools", "state=Faild", `"Failed"`}, {"pools", "state!=Suceeeded", `"Succeeded"`}, {"clusters", "state=liv", `"live"`},
+		{"machines", "health=Unavaylable", `"Unavailable"`}, {"images", "policy=folows", `"follows"`}, {"jobs", "kind=upgrad", `"upgrade"`},
 		{"changes", "status=Faild", `"Failed"`}, {"changes", "kind=machines", `"machine"`}, {"machines", "phase=", `phase is never ""`},
 	} {
 		fleettui(t, nil, "get", c[0], "--filter", c[1]).Exits(exitUsage, c[2])
