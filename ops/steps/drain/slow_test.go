@@ -14,8 +14,9 @@ import (
 )
 
 // On a server that queues each request, a drain lasts as long as its longest chain of requests.
+// Each of its writes first waits for the intent to reach the journal in the cluster.
 func TestADrainSendsFewRequestsInTurn(t *testing.T) {
-	const queued, mostInPlan, mostInJob = 12 * time.Second, 6, 17
+	const queued, mostInPlan, mostInJob = 12 * time.Second, 7, 26
 	const world = `clusters: [{name: prod, context: lab, pools: [{name: apps, count: 2}], workloads: [{name: web, replicas: 2}]}]`
 	rig.Run(t, world, func(t *testing.T, r *rig.Rig) {
 		node, server := r.Machines("apps")[0], r.World.APIServer("prod")
