@@ -182,7 +182,8 @@ func newRunner(ctx context.Context, job *ops.Job, spec Spec, cluster ops.Cluster
 		skipped: map[string]bool{}, left: map[string]string{}, outOfStock: map[string]bool{}, yielding: map[string]bool{}, noted: map[string]bool{},
 		stillborn: map[string]bool{}, others: map[string]bool{}, marked: map[string]bool{}, checks: map[string]readinessCheck{},
 	}
-	r.drainer.Show, r.drainer.Gentle = r.showDrain, !spec.Bounds.Recreate
+	r.drainer.Show = func(step ops.Step) { r.showDrain(step, spec.Olds) }
+	r.drainer.Gentle = !spec.Bounds.Recreate
 	r.readiness = NewNodeCheck(job, cluster, spec.Order, spec.UnreadyDaemonSets)
 	r.remover = remove.New(job, cluster, spec.Pool, r.drainer)
 	r.remover.OnRead, r.remover.AwaitMinimum = watch.Share, spec.Autoscaled

@@ -29,14 +29,15 @@ func (r *runner) showStart() {
 }
 
 // showDrain passes on the steps of a drain or a removal, whose end is not yet the machine's.
-func (r *runner) showDrain(step ops.Step) {
+// It runs beside the loop, which changes the spec's Olds in a cancel, so it is given its own.
+func (r *runner) showDrain(step ops.Step, olds []model.MachineRef) {
 	if step.State == ops.StepDone {
 		step.State = ops.StepActive
 	}
 	if step.Stage == string(stageSettling) {
 		step.Offer = ops.VerbSkip
 	}
-	if !slices.ContainsFunc(r.spec.Olds, func(ref model.MachineRef) bool { return ref.Name == step.Target }) {
+	if !slices.ContainsFunc(olds, func(ref model.MachineRef) bool { return ref.Name == step.Target }) {
 		step.Offer = ""
 	}
 	r.job.Step(step)
