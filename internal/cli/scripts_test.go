@@ -122,7 +122,8 @@ func TestGetForScripts(t *testing.T) {
 }
 
 func TestWatchPrintsOnlyWhatChanges(t *testing.T) {
-	rig.Run(t, twoClusters, func(t *testing.T, r *rig.Rig) {
+	// Four commands at once can pass Resource Graph's quota, and a source that recovers is a change.
+	rig.Run(t, strings.Replace(twoClusters, "azure: {", "azure: {limits: none, ", 1), func(t *testing.T, r *rig.Rig) {
 		db := r.Machines("db")[0]
 		watched := make(chan rig.Result)
 		for _, format := range []string{"table", "json"} {
