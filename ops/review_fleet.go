@@ -119,6 +119,9 @@ func (r *Review) checkMachine(ref model.MachineRef, how treatment) {
 	if len(keys) == 0 {
 		return
 	}
+	if ref.ID != "" && r.ties.usesAzure && len(r.cluster.machines[string(ref.ID.Key())]) == 0 {
+		r.checkID(ref.ID)
+	}
 	if r.progress {
 		r.checkOwnMachine(keys)
 		return
@@ -127,9 +130,6 @@ func (r *Review) checkMachine(ref model.MachineRef, how treatment) {
 	var machines []*model.Machine
 	for _, key := range keys {
 		r.ties.confirmed[key], machines = true, appendNew(machines, r.cluster.machines[key]...)
-	}
-	if ref.ID != "" && r.ties.usesAzure && len(r.cluster.machines[string(ref.ID.Key())]) == 0 {
-		r.checkID(ref.ID)
 	}
 	for _, m := range machines {
 		now := string(m.Phase)
@@ -146,15 +146,20 @@ func (r *Review) checkMachine(ref model.MachineRef, how treatment) {
 	}
 }
 
-// checkOwnMachine refuses a fact about a machine that was there before the job, and that its spec does not name.
+// checkOwnMachine refuses a fact about a machine that the spec does not name, unless it is new and in one of the
+// spec's pools. Its age alone proves nothing, since the journal says when the job began.
 func (r *Review) checkOwnMachine(keys []string) {
 	for _, key := range keys {
 		for _, cluster := range r.ties.clusters {
 			for _, m := range cluster.machines[key] {
 				older := !m.Created.IsZero() && m.Created.Before(r.ties.started.Add(-clockSkew))
 				named := r.ties.confirmed[key] || r.ties.confirmed[strings.ToLower(m.Name)]
-				if older && !named && !r.standing {
+				switch {
+				case named || r.standing:
+				case older:
 					r.Refuse(m.Name, "the job's spec does not name it, and the job did not make it")
+				case !r.ties.confirmed[strings.ToLower(m.Pool)]:
+					r.Refuse(m.Name, "the job's spec does not name its pool")
 				}
 			}
 		}

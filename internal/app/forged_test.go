@@ -17,6 +17,7 @@ import (
 	"github.com/fleettui/fleettui/ops/jobs/deletejob"
 	"github.com/fleettui/fleettui/ops/jobs/resize"
 	"github.com/fleettui/fleettui/ops/jobs/sweep"
+	"github.com/fleettui/fleettui/ops/jobs/upgrade"
 	"github.com/fleettui/fleettui/ops/mirror"
 )
 
@@ -237,6 +238,26 @@ func TestADamagedJournalIsReportedAndHarmsNothingElse(t *testing.T) {
 				}
 				r.Expect(r.Resume(id), ops.StateSucceeded)
 				r.Expect(r.Colleague("dave").Find(id), ops.StateSucceeded)
+			})
+		})
+	}
+}
+
+// The journal's writer sets the time at which the job began, so a machine's age proves nothing alone.
+func TestForgedProgressReachesNoOtherPool(t *testing.T) {
+	for pool, says := range map[string]string{"prod/own": "does not name its pool", "bank/apps": "nothing ties"} {
+		t.Run(pool, func(t *testing.T) {
+			rig.Run(t, twoTeams, func(t *testing.T, r *rig.Rig) {
+				victim := r.Pool(pool).Machines[0].Ref()
+				id := leave(r, upgrade.Request{Pools: []string{"prod/apps"}})
+				r.Forge("prod", id, func(journal string) string {
+					journal = strings.Replace(journal, `"time":"2000-`, `"time":"1990-`, 1)
+					return addFact("rollout/retirement", victim.Name, map[string]any{"machine": victim, "stage": "draining"})(journal)
+				})
+				bob := r.Colleague("bob")
+				if rig.Says(t, bob.TakeOver(id, ops.VerbResume).Error, says); len(changes(bob)) > 0 {
+					t.Errorf("it sent %v", changes(bob))
+				}
 			})
 		})
 	}
