@@ -3,6 +3,7 @@ package aksroll
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/fleettui/fleettui/gate"
 	"github.com/fleettui/fleettui/model"
@@ -31,4 +32,12 @@ func (r *runner) askGate(ctx context.Context, seen *nodepool.Observation, machin
 		}
 	}
 	return err == nil, err
+}
+
+// mayReimage is the machines that are behind, and in a change of version those that have no Node to tell theirs.
+func (s *Spec) mayReimage(machines []*model.Machine, agent *model.AgentPool) []*model.Machine {
+	return slices.DeleteFunc(slices.Clone(machines), func(m *model.Machine) bool {
+		untold := s.Mode != ToImage && m.Version == ""
+		return !m.InAzure() || !untold && !s.behind(m, agent)
+	})
 }

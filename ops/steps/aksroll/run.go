@@ -164,7 +164,7 @@ func (r *runner) advance(ctx context.Context, seen *nodepool.Observation) (done 
 	case agent.State == model.StateSucceeded && len(behind) == 0 && !r.spec.lacksVersion(agent):
 		return r.restore(ctx, agent)
 	case r.state.Rolled.IsZero() || r.resumed():
-		if passed, err := r.askGate(ctx, seen, behind); !passed {
+		if passed, err := r.askGate(ctx, seen, r.spec.mayReimage(seen.Machines, agent)); !passed {
 			return false, err
 		}
 		return false, r.start(ctx, agent)
