@@ -227,7 +227,7 @@ func (c *Cloud) enforceMinimum(p *pool) {
 		}
 		c.update(func() {
 			switch short := p.Min - p.agent.count(); {
-			case !p.Autoscaled || short <= 0:
+			case !p.Autoscaled || short <= 0 || len(p.agent.wanted) == 0: // the pool may have been deleted meanwhile
 			case p.agent.active != nil:
 				c.enforceMinimum(p)
 			case c.checkRoom(p, p.size, short) == nil:
