@@ -16,7 +16,7 @@ import (
 // guard refuses requests to any host but the endpoint, and writes that are not allowed.
 func (o *Options) guard(request *http.Request) error {
 	// Next-page links and operation URLs come from replies and journals, and would get our token.
-	if origin(request.URL) != origin(o.Endpoint) {
+	if Origin(request.URL) != Origin(o.Endpoint) {
 		return &model.Fault{
 			Class:   model.FaultInvalid,
 			Message: "a link leads to " + model.Clean(request.URL.Host) + ", which is not the Azure endpoint " + o.Endpoint.Host,
@@ -51,7 +51,8 @@ func tooBroad(request *http.Request) bool {
 	return action == "reimageall" || onSet && action != "delete" || path.Base(target) == "*"
 }
 
-func origin(u *url.URL) string {
+// Origin is a URL's scheme, host and port, for comparing. It spells out the port, since Azure's links may add :443.
+func Origin(u *url.URL) string {
 	port := u.Port()
 	if port == "" && u.Scheme == "https" {
 		port = "443"

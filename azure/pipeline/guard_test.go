@@ -6,7 +6,7 @@ import (
 )
 
 func TestTheDefaultPortIsTheSameOrigin(t *testing.T) {
-	with, without := origin(&url.URL{Scheme: "https", Host: "ARM.example.test:443"}), origin(&url.URL{Scheme: "https", Host: "arm.example.test"})
+	with, without := Origin(&url.URL{Scheme: "https", Host: "ARM.example.test:443"}), Origin(&url.URL{Scheme: "https", Host: "arm.example.test"})
 	if with != without {
 		t.Errorf("%s is not %s", with, without)
 	}

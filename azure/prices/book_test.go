@@ -13,6 +13,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/fleettui/fleettui/azure/pipeline"
 	"github.com/fleettui/fleettui/model"
 )
 
@@ -176,7 +177,7 @@ func TestPagesAreFollowedOnTheSameHostOnly(t *testing.T) {
 				t.Errorf("%s: the error is %v", link, err)
 			}
 			for _, request := range s.asked {
-				if origin(request.URL) != "https://prices.test:443" {
+				if pipeline.Origin(request.URL) != "https://prices.test:443" {
 					t.Errorf("%s was requested", request.URL)
 				}
 			}

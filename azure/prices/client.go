@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/azure/armerror"
+	"github.com/fleettui/fleettui/azure/pipeline"
 	"github.com/fleettui/fleettui/model"
 )
 
@@ -57,17 +58,12 @@ func (b *Book) list(ctx context.Context, filter string) ([]item, error) {
 		if read.NextPageLink == "" {
 			return items, nil
 		}
-		if next, err = url.Parse(read.NextPageLink); err != nil || next.User != nil || origin(next) != origin(b.endpoint) {
+		if next, err = url.Parse(read.NextPageLink); err != nil || next.User != nil || pipeline.Origin(next) != pipeline.Origin(b.endpoint) {
 			return nil, b.fault(model.FaultInvalid, "links to a next page on another host")
 		}
 		next.RawQuery = strings.ReplaceAll(next.RawQuery, " ", "%20")
 	}
 	return nil, b.fault(model.FaultInvalid, "gives pages without end")
-}
-
-// origin spells out the port, since the API's links add :443.
-func origin(link *url.URL) string {
-	return link.Scheme + "://" + strings.ToLower(link.Hostname()) + ":" + cmp.Or(link.Port(), map[string]string{"https": "443", "http": "80"}[link.Scheme])
 }
 
 // get follows no redirect.
