@@ -4,6 +4,7 @@
 package draw
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -78,6 +79,26 @@ func (l Line) String() string {
 	return text.String()
 }
 
+// firstGrapheme is a variable so that a test can count how much of a text is read.
+var firstGrapheme = ansi.FirstGraphemeCluster[string]
+
+// prefix is as much of the span as fits in room cells. It reads no further, which
+// ansi.Truncate does, so that wrapping a text takes time in proportion to its length.
+func (s span) prefix(room int) (text string, width int) {
+	end := 0
+	for end < len(s.text) {
+		grapheme, cells := s.text[end:end+1], 1
+		if s.width != len(s.text) { // else it is ASCII
+			grapheme, cells = firstGrapheme(s.text[end:], ansi.WcWidth)
+		}
+		if width+cells > room {
+			break
+		}
+		end, width = end+len(grapheme), width+cells
+	}
+	return s.text[:end], width
+}
+
 // split cuts the line after at most width cells.
 func (l Line) split(width int) (head, tail Line) {
 	for i, s := range l {
@@ -86,10 +107,8 @@ func (l Line) split(width int) (head, tail Line) {
 			continue
 		}
 		left, right := s, s
-		left.text = ansi.TruncateWc(s.text, width, "")
-		right.text = s.text[len(left.text):]
-		left.width = Width(left.text)
-		right.width -= left.width
+		left.text, left.width = s.prefix(width)
+		right.text, right.width = s.text[len(left.text):], s.width-left.width
 		return append(l[:i:i], left), append(Line{right}, l[i+1:]...)
 	}
 	return l[:len(l):len(l)], nil
@@ -122,6 +141,11 @@ func (l Line) Elide(width int) Line {
 func (l Line) Fit(width int) Line {
 	cut := l.Cut(width)
 	return cut.Gap(width - cut.Width())
+}
+
+// HasStartOf reports whether the line has the text that other starts with as a span of its own, in the same role.
+func (l Line) HasStartOf(other Line) bool {
+	return len(other) > 0 && slices.ContainsFunc(l, func(s span) bool { return s.role == other[0].role && s.text == other[0].text })
 }
 
 // As is the line in one role.
@@ -172,9 +196,17 @@ func Spread(left, right Line, width int) Line {
 	return left.Cut(width - right.Width() - 1).Fit(width - right.Width()).Join(right)
 }
 
-// Row joins as many of the parts as fit in width, gap cells apart.
+// Row joins as many of the parts as fit in width, gap cells apart. It ends in an ellipsis if any is left out.
 func Row(width, gap int, parts ...Line) Line {
-	var row Line
+	if row, whole := fill(width, gap, parts); whole {
+		return row
+	}
+	row, _ := fill(width-2, gap, parts)
+	return row.Add(themes.Muted, " …").Cut(width)
+}
+
+func fill(width, gap int, parts []Line) (row Line, whole bool) {
+	whole = true
 	for _, part := range parts {
 		switch {
 		case len(part) == 0:
@@ -182,9 +214,23 @@ func Row(width, gap int, parts ...Line) Line {
 			row = part.Cut(width)
 		case row.Width()+gap+part.Width() <= width:
 			row = row.Gap(gap).Join(part)
+		default:
+			whole = false
 		}
 	}
-	return row
+	return row, whole
+}
+
+// Flow joins all the parts, gap cells apart, on as many rows of width as that takes.
+func Flow(width, gap int, parts ...Line) (rows []Line) {
+	for _, part := range parts {
+		if last := len(rows) - 1; last >= 0 && rows[last].Width()+gap+part.Width() <= width {
+			rows[last] = rows[last].Gap(gap).Join(part)
+		} else {
+			rows = append(rows, part.Cut(width))
+		}
+	}
+	return rows
 }
 
 // Hint is a key with what it does.

@@ -28,10 +28,19 @@ func (s *Scroller) Window(height int) (lines []Line, position Line) {
 		s.top = last
 	}
 	end := min(s.top+height, len(s.Lines))
-	if end < len(s.Lines) {
-		position = Text(themes.Accent, fmt.Sprintf("↓ %d more", len(s.Lines)-end))
-	} else if s.top > 0 {
-		position = Text(themes.Muted, "end")
+	if s.top > 0 {
+		position = Text(themes.Muted, fmt.Sprintf("↑ %d  ", s.top)+When(end == len(s.Lines), "end"))
 	}
-	return s.Lines[s.top:end], position
+	return s.Lines[s.top:end], position.Join(More(len(s.Lines) - end))
+}
+
+// SectionsBelow names the first few sections that have no line in the last window.
+func (s *Scroller) SectionsBelow() (names []string) {
+	const most = 6
+	for i := max(s.top+s.height-1, 0); i < len(s.Lines) && len(names) < most; i++ {
+		if name := s.Lines[i].sectionName(); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
 }

@@ -38,6 +38,15 @@ func Section(title string, lines []Line) []Line {
 	return append([]Line{nil, Text(themes.Accent, title)}, lines...)
 }
 
+// sectionName is the first words of a Section's title, and "" for any other line.
+func (l Line) sectionName() string {
+	if len(l) != 1 || l[0].role != themes.Accent {
+		return ""
+	}
+	name, _, _ := strings.Cut(l[0].text, " (")
+	return name
+}
+
 // Facts is labelled values. Those with no value are left out.
 type Facts [][2]string
 
@@ -60,6 +69,24 @@ func (f Facts) Lines(width int) []Line {
 		}
 	}
 	return lines
+}
+
+// TwoColumns is like Lines, but sets the facts that are short enough side by side, above the others.
+func (f Facts) TwoColumns(width int) []Line {
+	half, labelWidth := min(width/2, 60), 0
+	for _, fact := range f {
+		labelWidth = max(labelWidth, Width(fact[0])+2)
+	}
+	var short, long Facts
+	for _, fact := range f {
+		if labelWidth+Width(fact[1])+2 <= half {
+			short = append(short, fact)
+		} else {
+			long = append(long, fact)
+		}
+	}
+	middle := (len(short) + 1) / 2
+	return append(SideBySide(short[:middle].Lines(half), short[middle:].Lines(half), half), long.Lines(width)...)
 }
 
 // Capitalized starts text with a capital, if it starts with an ASCII letter.
