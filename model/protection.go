@@ -92,7 +92,7 @@ func WhyProtected(node *Node, pods []*Pod, now time.Time, counts func(Protection
 	add := func(subject string, protections []Protection) {
 		for _, by := range protections {
 			if counts == nil || counts(by) {
-				reasons = append(reasons, subject+" is marked "+by.String())
+				reasons = append(reasons, subject+" is annotated "+by.String())
 			}
 		}
 	}

@@ -55,9 +55,10 @@ func (a *app) movingActions() []*actions.Action {
 func (a *app) consoleActions() []*actions.Action {
 	return []*actions.Action{
 		{Name: "command", Keys: []string{":"}, Help: "Type a command; tab completes, up recalls", Run: does(func() tea.Cmd { return a.openPrompt(commandPrompt) })},
-		{Name: "help", Keys: []string{"?"}, Help: "The keys", Run: does(func() tea.Cmd { return a.Open(actions.HelpPage(a.Keymap, 0)) })},
+		{Name: "help", Keys: []string{"?"}, Help: "The keys, the commands and the legend", Run: does(func() tea.Cmd { return a.Open(actions.HelpPage(a.Keymap, 0)) })},
 		{Name: "aliases", Aliases: []string{"alias"}, Keys: []string{"ctrl+a"}, Help: "The commands and their aliases",
 			Run: does(func() tea.Cmd { return a.Open(actions.HelpPage(a.Keymap, 1)) })},
+		{Name: "legend", Help: "What each glyph and short word means", Run: does(func() tea.Cmd { return a.Open(actions.HelpPage(a.Keymap, 2)) })},
 		{Name: "refresh", Keys: []string{"ctrl+r"}, Help: "Read the sources again now", Run: does(a.refreshSources)},
 		{Name: "theme", Usage: "NAME", Help: "Change the theme for this session",
 			Run:     func(_ actions.Console, args []string) tea.Cmd { return a.setTheme(args) },

@@ -91,7 +91,7 @@ func newApp(ctx context.Context, options Options) (*app, error) {
 	a.Keymap = keymap
 	a.settings = actions.Settings{Keymap: keymap, Engine: options.Engine, Connect: options.Connect, Save: options.Save, ReadOnly: options.ReadOnly, Cloud: options.Cloud, Columns: options.Columns}
 	a.fleet, a.now = &page.Fleet{Snapshot: &model.Snapshot{}}, time.Now()
-	a.startAt(views.Overview.Open(page.Scope{}))
+	a.startAt(views.Fleet.Open(page.Scope{}))
 	a.repaint()
 	return a, nil
 }
@@ -239,9 +239,13 @@ func (a *app) input(msg tea.Msg) tea.Cmd {
 	switch msg := msg.(type) {
 	case tea.KeyPressMsg:
 		if action := a.Bound(msg.String()); action != nil {
+			if a.Motion(msg.String()) == draw.Stay { // an error that comes while a key is held down must still be seen
+				a.forgetError()
+			}
 			return actions.Perform(a, action.Name)
 		}
 	case commandLine:
+		a.forgetError()
 		return actions.RunCommand(a, string(msg))
 	case tea.MouseWheelMsg:
 		a.Page().Move(draw.WheelMotion(msg))

@@ -17,7 +17,7 @@ func TestTheFirstViewFollowsTheClustersUntilTheFirstKey(t *testing.T) {
 	story(t, oneCluster, func(c *console) {
 		c.sees("Machines [10]")
 		c.setFleet(testFleet())
-		c.sees("Clusters [2]", "PROBLEMS")
+		c.sees("Fleet [2]", "PROBLEMS")
 	})
 	story(t, oneCluster, func(c *console) {
 		c.press("j")
@@ -74,6 +74,7 @@ func TestTheCursorKeepsItsRowThroughFiltersAndArrivals(t *testing.T) {
 		grown := testFleet()
 		addPool(grown.Clusters[0], "a", model.KindAKSScaleSet, 2, nil)
 		grown.Clusters = grown.Clusters[:1]
+		c.press("N")
 		c.setFleet(grown)
 		c.cursorOn("apps-0")
 		c.press("j", "j", "/", "gpu", "enter")
@@ -100,7 +101,7 @@ func TestSortingAndColumns(t *testing.T) {
 		c.sees("NAME↓")
 		c.cursorOn("gpu-1")
 		c.press(":", "sort memory", "enter", "I")
-		c.sees("MEMORY↓")
+		c.sees("MEM REQ↓")
 		c.cursorOn("apps-4")
 		c.press(":", "column label:team tag:owner", "enter")
 		c.sees("TEAM", "OWNER", "platform")
@@ -175,7 +176,7 @@ func TestTheMouseScrollsSelectsAndSorts(t *testing.T) {
 			c.Fatalf("no %q to click on:\n%s", text, c.screen())
 		}
 		c.send(tea.MouseWheelMsg{Button: tea.MouseWheelDown})
-		c.cursorOn("apps-3")
+		c.cursorOn("apps-0")
 		clickOn("gpu-0")
 		c.cursorOn("gpu-0")
 		clickOn("PODS")
@@ -206,7 +207,7 @@ func TestTheMap(t *testing.T) {
 
 func TestCopying(t *testing.T) {
 	story(t, func(s *setup) { oneCluster(s); s.Cloud = "usgovernment" }, func(c *console) {
-		id := string(testGroup) + "/Microsoft.Compute/virtualMachines/apps-0"
+		id := string(testGroup) + "/Microsoft.Compute/virtualMachines/apps-5"
 		for _, step := range []struct {
 			keys []string
 			want string
@@ -330,7 +331,7 @@ func TestRebinding(t *testing.T) {
 		c.press("r", "x")
 		c.misses("Drain prod", "Sweep orphans")
 		c.press("D")
-		c.sees("Drain prod/apps-0")
+		c.sees("Drain prod/apps-5")
 	})
 	for want, bindings := range map[string]map[string][]string{
 		`Did you mean "drain"?`:                   {"drian": {"D"}},

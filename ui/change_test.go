@@ -21,18 +21,18 @@ func TestEachKeyLeadsToItsPlanWithTheDefaults(t *testing.T) {
 		keys []string
 		want string
 	}{
-		{[]string{"4", "c"}, "cordon prod/apps-0"},
-		{[]string{"4", "j", "u"}, "uncordon prod/apps-1"},
-		{[]string{"4", "r"}, "drain prod/apps-0"},
-		{[]string{"4", "enter", "r"}, "drain prod/apps-0"},
-		{[]string{"4", "space", "j", "j", "ctrl+space", "R"}, "replace prod/apps-0 prod/apps-1 prod/apps-2"},
+		{[]string{"4", "c"}, "cordon prod/apps-5"},
+		{[]string{"4", "j", "u"}, "uncordon prod/apps-6"},
+		{[]string{"4", "r"}, "drain prod/apps-5"},
+		{[]string{"4", "enter", "r"}, "drain prod/apps-5"},
+		{[]string{"4", "N", "space", "j", "j", "ctrl+space", "R"}, "replace prod/apps-0 prod/apps-1 prod/apps-2"},
 		{[]string{"4", "G", "ctrl+d"}, "delete staging/web-2"},
 		{[]string{"4", "+"}, "create prod/apps --count=1"},
 		{[]string{"4", "+", "200"}, "create prod/apps --count=200"},
 		{[]string{"4", "+", "backspace", "3"}, "create prod/apps --count=3"},
 		{[]string{"4", "U"}, "upgrade prod/apps"},
 		{[]string{"4", "U", "25%", "enter", "1"}, "upgrade prod/apps --max-surge=25% --max-unavailable=1"},
-		{[]string{"4", "r", "ctrl+o", "down", "y", "down", "5m"}, "drain prod/apps-0 --wait-blocked --timeout=5m0s"},
+		{[]string{"4", "r", "ctrl+o", "down", "y", "down", "5m"}, "drain prod/apps-5 --wait-blocked --timeout=5m0s"},
 		{[]string{"3", "=", "0"}, "scale prod/apps --to=0"},
 		{[]string{"3", "F"}, "repair prod/apps"},
 		{[]string{"3", "T"}, "sync prod/apps"},
@@ -83,7 +83,7 @@ func TestEachKeyLeadsToItsPlanWithTheDefaults(t *testing.T) {
 
 func TestMarksAndCursorFollowIdentityAndHiddenTargetsAreCalledOut(t *testing.T) {
 	story(t, oneCluster, func(c *console) {
-		c.press("j", "space", "j", "space", "j", "j")
+		c.press("j", "j", "j", "j", "space", "j", "space", "j")
 		moved := testFleet()
 		moved.Clusters = moved.Clusters[:1]
 		slices.Reverse(moved.Clusters[0].Machines)
@@ -104,7 +104,7 @@ func TestMarksAndCursorFollowIdentityAndHiddenTargetsAreCalledOut(t *testing.T) 
 
 func TestOneOfTwoMachinesWithOneNameIsNamedByItsID(t *testing.T) {
 	story(t, func(s *setup) { oneCluster(s); s.fleet.Clusters[0].Machines[1].Name = "apps-0" }, func(c *console) {
-		c.press("j", "c")
+		c.press("N", "j", "c")
 		c.planned("cordon " + string(testGroup) + "/Microsoft.Compute/virtualMachines/apps-1")
 	})
 }
@@ -230,7 +230,7 @@ func TestASlowPlanBlocksNothingAndEscAbandonsIt(t *testing.T) {
 		c.press("c")
 		c.sees("Planning")
 		c.press("y", "esc", "j")
-		c.cursorOn("apps-1")
+		c.cursorOn("apps-6")
 		c.started(0)
 		if !abandoned {
 			c.Error("the plan went on after esc")

@@ -16,6 +16,7 @@ func TestConnectAsksOnlyBeforeAnAdminKey(t *testing.T) {
 			s.fleet.Clusters = append([]*model.Cluster{cluster}, s.fleet.Clusters...)
 			s.ReadOnly, s.Connect = true, func(_ model.ID, admin bool) { calls <- fmt.Sprint("admin ", admin) }
 		}, func(c *console) {
+			c.press("N")
 			c.cursorOn("aaa")
 			c.press("K")
 			if !entra {

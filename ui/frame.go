@@ -31,6 +31,8 @@ func (a *app) compose() []draw.Line {
 	if a.dialog != nil {
 		height := a.dialog.Height(a.innerWidth()) + 2
 		if room-height < leastView {
+			// It covers the view, and so takes the rows of the tabs too.
+			room, lines, a.regions.tabs = room+len(tabs), lines[:header.TabRow], nil
 			height = room
 		}
 		box, content := a.dialog.Draw(a.now, a.innerWidth(), height-2)
@@ -38,7 +40,7 @@ func (a *app) compose() []draw.Line {
 		below = box.Around(content, a.width, height)
 	}
 	var jobPanes []draw.Line
-	jobPanes, a.regions.paneRows = a.panes.Draw(a, a.width, min(room*9/20, room-len(below)-2*leastView), a.jobOnPage(), a.dialog == nil)
+	jobPanes, a.regions.paneRows = a.panes.Draw(a, a.width, min(room/2, room-len(below)-2*leastView), a.jobOnPage(), a.dialog == nil)
 	if height := room - len(below) - len(jobPanes); height > 0 {
 		box, content := a.Page().Draw(a, a.innerWidth(), height-2, a.panes.Focus == "")
 		box.Focused = a.dialog == nil && a.panes.Focus == ""
@@ -58,8 +60,7 @@ func (a *app) bottom() []draw.Line {
 	}
 	var lines []draw.Line
 	if a.showing(a.now) {
-		lines = draw.Plain(" ").Join(a.notice.text).Wrap(a.width-1, 2)
-		lines = lines[:min(len(lines), noticeRows)]
+		lines = draw.Excerpt([]draw.Line{draw.Plain(" ").Join(a.notice.text)}, a.width-1, noticeRows, nil)
 	}
 	return append(lines, draw.Plain(" ").Join(a.footer(a.width-2)))
 }

@@ -88,7 +88,7 @@ func (a *app) offerUnfinished() {
 		a.Announce(themes.Warning, fmt.Sprintf("! Job %s (%s) was interrupted. %s resumes it, %s cancels it.",
 			job.ID, job.Title, a.Key("resume"), a.Key("cancel")))
 	case len(a.jobs.Unreadable) > 0:
-		a.Warn("A job's journal cannot be read. " + a.Key(views.Jobs.Name) + " says why.")
+		a.Announce(themes.Warning, "! A job's journal cannot be read. "+a.Key(views.Jobs.Name)+" says why.")
 	}
 }
 
@@ -102,7 +102,7 @@ func (a *app) announceJob(old *ops.Status, job ops.Status) bool {
 		return true
 	}
 	if old != nil && old.State == ops.StateRunning && job.State == ops.StateInterrupted {
-		a.Warn(fmt.Sprintf("%s was interrupted. %s resumes it.", job.Title, a.Key("resume")))
+		a.Announce(themes.Warning, fmt.Sprintf("! %s was interrupted. %s resumes it.", job.Title, a.Key("resume")))
 		return true
 	}
 	blocks := job.State == ops.StateRunning && job.Progress.Blocked() && (old == nil || !old.Progress.Blocked())

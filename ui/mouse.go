@@ -11,18 +11,21 @@ import (
 
 // regions remembers where the last frame put things, for the mouse.
 type regions struct {
-	tabs     []draw.Region // columns
-	view     draw.Region   // rows
-	paneRows []draw.Region // rows
+	tabs     [][]draw.Region // columns, for each row of tabs
+	view     draw.Region     // rows
+	paneRows []draw.Region   // rows
 }
 
 func (a *app) click(mouse tea.Mouse) tea.Cmd {
 	if mouse.Button != tea.MouseLeft {
 		return nil
 	}
-	for _, tab := range a.regions.tabs {
-		if mouse.Y == header.TabRow && tab.Holds(mouse.X) {
-			return actions.Perform(a, tab.Name)
+	for row, tabs := range a.regions.tabs {
+		for _, tab := range tabs {
+			if mouse.Y == header.TabRow+row && tab.Holds(mouse.X) {
+				a.forgetError()
+				return actions.Perform(a, tab.Name)
+			}
 		}
 	}
 	for _, pane := range a.regions.paneRows {

@@ -27,10 +27,10 @@ func (n *navigation) startAt(home page.Page) {
 	*n = navigation{stack: []page.Page{home}, history: []page.Page{home}}
 }
 
-// chooseHome opens the machines of a lone cluster, else the overview. Clusters arrive
+// chooseHome opens the machines of a lone cluster, else the fleet. Clusters arrive
 // one by one, so it chooses again at each snapshot until the user presses a key.
 func (a *app) chooseHome() {
-	home := views.Overview
+	home := views.Fleet
 	if len(a.fleet.Clusters) == 1 {
 		home = views.Machines
 	}

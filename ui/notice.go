@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	noticeRows = 3
+	noticeRows = 5
 	noticeTime = 5 * time.Second
 	alarmTime  = 12 * time.Second
 )
@@ -20,13 +20,15 @@ const (
 type notice struct {
 	text  draw.Line
 	until time.Time
+	// isError says that it is about an action that failed or was refused.
+	isError bool
 }
 
 func (n *notice) showing(now time.Time) bool { return now.Before(n.until) }
 
 // show and its shorthands return no command, so that a handler can end with it.
 func (n *notice) show(role themes.Role, text string, lasts time.Duration) tea.Cmd {
-	*n = notice{draw.Text(role, text), time.Now().Add(lasts)}
+	*n = notice{text: draw.Text(role, draw.Brief(text)), until: time.Now().Add(lasts)}
 	return nil
 }
 
@@ -37,9 +39,24 @@ func (n *notice) Announce(role themes.Role, text string) tea.Cmd {
 
 func (n *notice) Tell(text string) tea.Cmd { return n.show(themes.Busy, text, noticeTime) }
 
-func (n *notice) Warn(text string) tea.Cmd { return n.show(themes.Warning, "! "+text, noticeTime) }
+func (n *notice) Warn(text string) tea.Cmd { return n.showError(themes.Warning, "! "+text, noticeTime) }
 
-func (n *notice) Fail(err error) tea.Cmd { return n.Announce(themes.Danger, "✗ "+err.Error()) }
+func (n *notice) Fail(err error) tea.Cmd {
+	return n.showError(themes.Danger, "✗ "+err.Error(), alarmTime)
+}
+
+func (n *notice) showError(role themes.Role, text string, lasts time.Duration) tea.Cmd {
+	n.show(role, text, lasts)
+	n.isError = true
+	return nil
+}
+
+// forgetError is called before an action, which shows an error of its own if it fails too.
+func (n *notice) forgetError() {
+	if n.isError {
+		*n = notice{}
+	}
+}
 
 // Refuse warns with an error as a sentence.
 func (n *notice) Refuse(err error) tea.Cmd {

@@ -60,7 +60,7 @@ func TestTheViewsOfPendingPodsAndBudgets(t *testing.T) {
 		c.press("P")
 		c.sees("kafka", "Insufficient cpu", "at its maximum")
 		c.press(":", "pdb", "enter")
-		c.sees("Budgets", "waits", "kafka-1")
+		c.sees("PDBs", "waits", "kafka-1")
 	})
 	story(t, func(s *setup) { s.Workloads = &fakeWorkloads{failure: context.DeadlineExceeded} }, func(c *console) {
 		c.press("P")

@@ -61,7 +61,7 @@ func nodeProblem(e Evidence) *Cause {
 		return c
 	}
 	if c := e.condition(model.ConditionNodeHealthy); c.Status == "False" && !e.off() {
-		return &Cause{Name: "aks-unhealthy", Text: quoting("AKS marked it unhealthy "+e.at(c.Since), cmp.Or(c.Message, c.Reason)), Fix: FixReplace, Since: c.Since}
+		return &Cause{Name: "aks-unhealthy", Text: quoting("AKS reported it unhealthy "+e.at(c.Since), cmp.Or(c.Message, c.Reason)), Fix: FixReplace, Since: c.Since}
 	}
 	return nil
 }

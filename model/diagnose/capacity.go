@@ -49,6 +49,14 @@ func (r *Room) Free() int { return max(r.Limit-r.Used, 0) }
 // Fits is how many more nodes a subnet has addresses for.
 func (r *Room) Fits() int { return r.Free() / max(r.PerNode, 1) }
 
+// Full reports whether no node fits in a subnet, or a quota is used up.
+func (r *Room) Full() bool { return r.Kind != RoomSetAside && r.Fits() == 0 }
+
+// NearlyFull reports whether enough is in use to be worth a warning.
+func (r *Room) NearlyFull() bool {
+	return r.Full() || r.Kind != RoomSetAside && float64(r.Used) >= nearlyFull*float64(r.Limit)
+}
+
 // Rooms lists the subnets, what is set aside, the quotas in use and then the rest.
 func Rooms(s *model.Snapshot) []*Room {
 	rooms := subnetRooms(s)

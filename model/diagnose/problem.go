@@ -194,8 +194,7 @@ func SeeCapacity(kind RoomKind) Remedy {
 func roomProblems(s *model.Snapshot) []*Problem {
 	var problems []*Problem
 	for _, room := range Rooms(s) {
-		full := room.Kind == RoomSubnet && room.Fits() == 0
-		if room.Kind == RoomSetAside || !full && float64(room.Used) < nearlyFull*float64(room.Limit) {
+		if !room.NearlyFull() {
 			continue
 		}
 		p := &Problem{Key: room.Key, Severity: Warning, Kind: ProblemSubnet, Subject: room.Name, Subnet: room.Subnet, limit: room.Key}
@@ -203,7 +202,7 @@ func roomProblems(s *model.Snapshot) []*Problem {
 		switch {
 		case room.Kind == RoomQuota:
 			p.Kind, p.What = ProblemQuota, fmt.Sprintf("%d of %d vCPUs in %s are in use", room.Used, room.Limit, room.Region)
-		case full:
+		case room.Full():
 			p.Severity, p.What = Critical, fmt.Sprintf("the subnet is full: no node fits, with %d of %d addresses in use", room.Used, room.Limit)
 		default:
 			p.What = fmt.Sprintf("the subnet is nearly full: room for %s", model.Count(room.Fits(), "more node"))
@@ -235,7 +234,7 @@ func orphanProblems(orphans []*model.Orphan) []*Problem {
 		cluster, kind := key[0], key[1]
 		p := &Problem{
 			Key: kind, Severity: Warning, Kind: ProblemOrphans, Cluster: cluster, Subject: model.Count(len(group), "orphan "+model.OrphanKind(kind).Noun()),
-			What: "left behind, and claimed by nothing", orphans: group,
+			What: "left behind, and used by nothing", orphans: group,
 			Remedy: Remedy{Action: ActionSweep, Text: "sweep", Clusters: model.AppendNew(nil, cluster), Kinds: []string{kind}},
 		}
 		addresses := 0
@@ -260,8 +259,8 @@ func budgetProblems(cluster *model.Cluster) []*Problem {
 		if why != "" && budget.Allowed <= 0 {
 			problems = append(problems, &Problem{
 				Key: budget.Ref(), Severity: Warning, Kind: ProblemBudget, Cluster: cluster.Name, Subject: budget.Ref(),
-				What:   "the budget can never pass, so it will block drains: " + why,
-				Remedy: Remedy{Action: ActionInspect, Text: "add a replica or relax it"},
+				What:   "the PDB can never allow an eviction, so it will block drains: " + why,
+				Remedy: Remedy{Action: ActionInspect, Text: "add a replica or relax the PDB"},
 			})
 		}
 	}
@@ -288,8 +287,8 @@ func markProblems(s *model.Snapshot, cluster *model.Cluster) []*Problem {
 	for job, machines := range byJob {
 		problem := &Problem{
 			Key: job, Severity: Warning, Kind: ProblemMarks, Cluster: cluster.Name, Machines: machines, Subject: subjectOf(machines),
-			What:   "job " + job + " left its marks, and is not running",
-			Remedy: Remedy{Action: ActionClearMarks, Text: "clear the marks", Machines: s.RequestNames(machines)},
+			What:   "job " + job + " left cordons or taints behind, and is not running",
+			Remedy: Remedy{Action: ActionClearMarks, Text: "clear what it left", Machines: s.RequestNames(machines)},
 		}
 		if slices.Contains(cluster.Resumable, job) {
 			problem.What, problem.Remedy = "job "+job+" stopped part-way, and anyone can take it over", Remedy{Action: ActionJobs, Text: "resume or cancel the job"}

@@ -93,8 +93,14 @@ func Step(step ops.Step) string {
 // FewSteps is the most that PickSteps returns.
 const FewSteps = 8
 
-// PickSteps takes the first few in those states. A blocked or failed pod stands for its machine, since it says more.
+// PickSteps takes the first few of StepsIn.
 func PickSteps(steps []ops.Step, states ...ops.StepState) []ops.Step {
+	picked := StepsIn(steps, states...)
+	return picked[:min(len(picked), FewSteps)]
+}
+
+// StepsIn lists the steps in those states. A blocked or failed pod stands for its machine, since it says more.
+func StepsIn(steps []ops.Step, states ...ops.StepState) []ops.Step {
 	var picked []ops.Step
 	for _, step := range steps {
 		if !slices.Contains(states, step.State) || step.Parent != "" && step.State == ops.StepActive {
@@ -104,9 +110,6 @@ func PickSteps(steps []ops.Step, states ...ops.StepState) []ops.Step {
 			picked = picked[:last]
 		}
 		picked = append(picked, step)
-		if len(picked) == FewSteps {
-			break
-		}
 	}
 	return picked
 }

@@ -65,7 +65,7 @@ type Engine interface {
 	Send(ctx context.Context, id string, control ops.Control) error
 }
 
-// Settings are the console's options that actions use. Actions change only Columns.
+// Settings are the console's options that actions use. Actions change only Columns, and what they keep for themselves.
 type Settings struct {
 	Keymap   *Keymap
 	Engine   Engine
@@ -74,6 +74,8 @@ type Settings struct {
 	ReadOnly bool
 	Cloud    string
 	Columns  []string
+
+	problemKeys problemKeys
 }
 
 // Perform runs the action with that name or alias, which must exist.

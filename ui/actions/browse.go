@@ -25,7 +25,7 @@ func openView(c Console, v *page.View, args []string) tea.Cmd {
 			return c.Refuse(err)
 		}
 		args = args[1:]
-		if v == views.Overview {
+		if v == views.Fleet {
 			v = views.Machines
 		}
 	}

@@ -56,7 +56,7 @@ func upgradeClusters(c Console, job ops.Definition, request upgrade.Request, clu
 		notes = append(notes, cluster.Name+draw.When(v.Version != "", " runs "+v.Version))
 	}
 	slices.SortFunc(offered, model.CompareVersions)
-	// On the overview the key rolls images while some are out of date. A control plane cannot go back, so it is the default only where versions are the subject.
+	// In the fleet view the key rolls images while some are out of date. A control plane cannot go back, so it is the default only where versions are the subject.
 	aboutVersions := len(on.Rows) > 0 && !slices.ContainsFunc(on.Rows, func(row page.Subject) bool { _, plain := row.Value.(*model.Cluster); return plain })
 	if request.Version == "" && !request.Rollback && request.Image == "" && (aboutVersions || !slices.ContainsFunc(pools, views.IsBehind)) {
 		request.Version = next

@@ -43,7 +43,7 @@ func clusterMeant(c Console, args []string) string {
 func connect(c Console, args []string) tea.Cmd {
 	name := clusterMeant(c, args)
 	if name == "" {
-		return c.Warn("Put the cursor on a cluster first; " + c.Key(views.Overview.Name) + " lists them.")
+		return c.Warn("Put the cursor on a cluster first; " + c.Key(views.Fleet.Name) + " lists them.")
 	}
 	cluster, err := c.World().Fleet.FindCluster(name)
 	switch {

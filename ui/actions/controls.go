@@ -188,7 +188,7 @@ func heldPod(job ops.Status, step ops.Step) string {
 func askBypass(c Console, job ops.Status) tea.Cmd {
 	pods, text := offerLines(offered(job, ops.VerbBypass), func(step ops.Step) string { return heldPod(job, step) })
 	if len(pods) == 0 {
-		return c.Warn("No pod of " + job.Title + " is held by a budget.")
+		return c.Warn("No pod of " + job.Title + " is held by a PDB.")
 	}
 	var typed string
 	control := ops.Control{Verb: ops.VerbBypass}
@@ -200,7 +200,7 @@ func askBypass(c Console, job ops.Status) tea.Cmd {
 		control.Target = matches[0]
 		return nil
 	}
-	return c.Ask(&dialog.Form{Title: "Bypass one pod's budget", Verb: "delete the pod",
+	return c.Ask(&dialog.Form{Title: "Bypass one pod's PDB", Verb: "delete the pod",
 		Text: append(text, draw.Text(themes.Danger, present.Bypass("that you name"))),
 		Form: form.New(option.Option{
 			Label: "Pod", Value: option.Checked(&typed, names), Common: true, Required: true,

@@ -30,18 +30,19 @@ var filterForms = [][2]string{
 	{"phase=NotReady zone=2", "Columns, by name; every term must match"},
 }
 
-// HelpPage lists the keys on tab 0, and the commands on tab 1.
+// HelpPage lists the keys on tab 0, the commands on tab 1, and the glyphs and words on tab 2.
 func HelpPage(k *Keymap, tab int) *page.Text {
 	return &page.Text{Title: "help", Tab: tab, Tabs: []page.Tab{
 		{Name: "keys", Build: func(_ page.World, width int) []draw.Line { return keyHelp(k, width) }},
 		{Name: "commands", Build: func(page.World, int) []draw.Line { return commandHelp(k) }},
+		{Name: "legend", Build: func(_ page.World, width int) []draw.Line { return legendHelp(width) }},
 	}}
 }
 
 func keyHelp(k *Keymap, width int) []draw.Line {
 	var sections [][]draw.Line
 	add := func(title string, rows [][]draw.Line) {
-		sections = append(sections, slices.Concat([]draw.Line{draw.Text(themes.Heading, title)}, draw.Columns(rows), []draw.Line{nil}))
+		sections = append(sections, slices.Concat([]draw.Line{draw.Text(themes.Accent, title)}, draw.Columns(rows), []draw.Line{nil}))
 	}
 	pairs := func(entries [][2]string) (rows [][]draw.Line) {
 		for _, entry := range entries {
@@ -95,7 +96,7 @@ func commandHelp(k *Keymap) []draw.Line {
 			}
 			rows = append(rows, row)
 		}
-		lines = append(append(lines, nil, draw.Text(themes.Heading, group.Title)), draw.Columns(rows)...)
+		lines = append(append(lines, nil, draw.Text(themes.Accent, group.Title)), draw.Columns(rows)...)
 	}
 	return lines
 }

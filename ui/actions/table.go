@@ -41,7 +41,7 @@ func jobActions() []*Action {
 		control("cancel", "C", "Cancel a job, and undo what can be undone", askCancel),
 		control("approve", "a", "Let a job go on to its next stage", sends(ops.VerbApprove)),
 		control("skip", "s", "Leave a blocked machine alone", askSkip),
-		control("bypass", "B", "Delete one named pod despite its budget", askBypass),
+		control("bypass", "B", "Delete one named pod despite its PDB", askBypass),
 		control("bounds", "b", "Change a bound of a running job", askBound),
 		control("handover", "L", "Pause a job and free its Lease, for anyone to resume", askHandover),
 		{Name: "report", Keys: keys("ctrl+t"), Usage: "[JOB]", Help: "Save a job's incident report, in Markdown", Run: controlJob("report", saveIncidentReport), Suggest: jobIDs},
@@ -52,7 +52,7 @@ func jobActions() []*Action {
 func viewActions() []*Action {
 	actions := make([]*Action, len(views.All))
 	for i, v := range views.All {
-		actions[i] = &Action{Name: v.Name, Aliases: v.Aliases, Keys: strings.Fields(v.Key), Label: v.Label, Usage: "[CLUSTER[/POOL]] [/FILTER]", Help: v.Help,
+		actions[i] = &Action{Name: v.Name, Aliases: v.Aliases, Keys: strings.Fields(v.Key), Usage: "[CLUSTER[/POOL]] [/FILTER]", Help: v.Help,
 			Run: func(c Console, args []string) tea.Cmd { return openView(c, v, args) }, Suggest: scopeNames}
 	}
 	return actions
@@ -62,7 +62,7 @@ func rowActions() []*Action {
 	return []*Action{
 		{Name: "open", Keys: keys("enter"), Help: "Go into the row or the pane", Run: does(drill)},
 		{Name: "describe", Keys: keys("d"), Help: "Show all that is known of the row", Run: onCurrent(describe)},
-		{Name: "why", Keys: keys("W"), Help: "Pick a problem, and see its cause", Run: does(pickProblem)},
+		{Name: "why", Keys: keys("W"), Help: "Show a problem's cause", Run: does(why)},
 		{Name: "yaml", Keys: keys("y"), Label: "YAML", Help: "Show the row as YAML", Run: onCurrent(showYAML)},
 		{Name: "mark", Keys: keys("space"), Help: "Mark or unmark the row", Run: onList((*page.List).ToggleMark)},
 		{Name: "mark-range", Keys: keys("ctrl+space", "ctrl+@"), Help: "Mark from the last mark to here", Run: onList((*page.List).MarkRange)},

@@ -3,8 +3,8 @@ package header
 
 import (
 	"fmt"
+	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/fleettui/fleettui/model"
@@ -12,16 +12,15 @@ import (
 	"github.com/fleettui/fleettui/ui/draw"
 	"github.com/fleettui/fleettui/ui/icon"
 	"github.com/fleettui/fleettui/ui/page"
-	"github.com/fleettui/fleettui/ui/views"
 )
 
-// TabRow is the row of the screen that has the tabs.
+// TabRow is the first row of the screen that has tabs.
 const TabRow = 2
 
-// Draw returns the header's lines, and the columns of each tab. The stack has the open pages, the last on top.
-func Draw(c page.Console, stack []page.Page, width int, readOnly bool) ([]draw.Line, []draw.Region) {
-	line, regions := tabs(c, stack, width)
-	return []draw.Line{whoAndWhere(c.World(), width, readOnly), counts(c.World().Fleet, c.World().Now, width), line}, regions
+// Draw returns the header's lines, and for each row of tabs the columns of each. The stack has the open pages, the last on top.
+func Draw(c page.Console, stack []page.Page, width int, readOnly bool) ([]draw.Line, [][]draw.Region) {
+	lines, regions := tabs(c, stack, width)
+	return append([]draw.Line{whoAndWhere(c.World(), width, readOnly), counts(c.World().Fleet, c.World().Now, width)}, lines...), regions
 }
 
 func whoAndWhere(w page.World, width int, readOnly bool) draw.Line {
@@ -71,13 +70,36 @@ func sourceStates(w page.World, width int) draw.Line {
 		brief = append(brief, icon.SourceState(model.Count(live, "cluster"), model.SourceLive, oldest, w.Now))
 	}
 	if len(troubled) > 1 {
-		troubled = slices.Insert(troubled, 1, draw.Text(themes.Warning, fmt.Sprintf("+%d", len(troubled)-1)))[:2]
+		troubled = slices.Insert(troubled, 1, draw.Text(themes.Warning, fmt.Sprintf("+%d not live", len(troubled)-1)))[:2]
 	}
 	return draw.Row(width, 2, append(troubled, brief...)...)
 }
 
+// counts never shows a glyph without its words. Short of room it leaves out the running machines,
+// which are the rest, then the orphans, which are among the problems, and then the last phases.
 func counts(f *page.Fleet, now time.Time, width int) draw.Line {
-	var alarms []draw.Line
+	total := draw.Text(themes.Heading, " "+machineCount(f))
+	if !f.Cached.IsZero() {
+		total = total.Add(themes.Warning, " cached "+model.Short(now.Sub(f.Cached))+" ago")
+	}
+	parts, alarms, room := []draw.Line{total}, alarms(f), width-3
+	for _, symbol := range icon.Phases {
+		if count := f.Phases[symbol.Phase]; count > 0 {
+			parts = append(parts, symbol.With(fmt.Sprint(count, " ", symbol.Words)))
+		}
+	}
+	if all := draw.Row(math.MaxInt, 2, slices.Concat(parts, alarms)...); all.Width() >= width && f.Phases[model.PhaseRunning] > 0 {
+		parts = slices.Delete(parts, 1, 2)
+	}
+	kept := 0
+	if len(alarms) > 0 {
+		kept = alarms[0].Width() + 2*min(len(alarms)-1, 1)
+	}
+	left := draw.Row(room-kept, 2, parts...)
+	return draw.Spread(left, draw.Row(room-left.Width(), 2, alarms...), width-1)
+}
+
+func alarms(f *page.Fleet) (alarms []draw.Line) {
 	if count := len(f.Problems); count > 0 && f.Syncing() {
 		alarms = append(alarms, draw.Text(themes.Warning, fmt.Sprintf("! %d+%s problems", count, model.UnknownText)))
 	} else if count > 0 {
@@ -89,20 +111,7 @@ func counts(f *page.Fleet, now time.Time, width int) draw.Line {
 	if f.UnjudgedOrphans > 0 {
 		alarms = append(alarms, draw.Text(themes.Muted, fmt.Sprintf("%d not judged", f.UnjudgedOrphans)))
 	}
-	right := draw.Row(width/3, 2, alarms...)
-	// Short of room, phases lose their words, the last first, before any loses its count.
-	present := slices.DeleteFunc(slices.Clone(icon.Phases), func(l icon.Phase) bool { return f.Phases[l.Phase] == 0 })
-	var left draw.Line
-	for worded := len(present); worded >= 0 && (left == nil || left.Width()+right.Width()+3 > width); worded-- {
-		left = draw.Text(themes.Heading, " "+machineCount(f))
-		if !f.Cached.IsZero() {
-			left = left.Add(themes.Warning, " cached "+model.Short(now.Sub(f.Cached))+" ago")
-		}
-		for i, symbol := range present {
-			left = left.Gap(2).Join(symbol.With(fmt.Sprint(f.Phases[symbol.Phase], draw.When(i < worded, " "+symbol.Words))))
-		}
-	}
-	return draw.Spread(left, right, width-1)
+	return alarms
 }
 
 // machineCount says when there may be more machines than are in view.
@@ -114,44 +123,4 @@ func machineCount(f *page.Fleet) string {
 		return model.UnknownText + " machines"
 	}
 	return model.Count(f.MachineCount, "machine") + " +" + model.UnknownText
-}
-
-// tabs lists the views by their keys. A narrow screen drops the gaps, then the views that have other ways in.
-func tabs(c page.Console, stack []page.Page, width int) (line draw.Line, regions []draw.Region) {
-	gap := 2
-	if width < draw.Roomy {
-		gap = 1
-	}
-	var open *page.View
-	for _, p := range stack {
-		if list, ok := p.(*page.List); ok {
-			open = list.View
-		}
-	}
-	for _, v := range views.All {
-		if v.Minor && width < draw.Roomy {
-			continue
-		}
-		tab := c.Hint(v.Name)
-		if v == open {
-			tab = tab.As(themes.Badge)
-		}
-		from := line.Width() + gap
-		if len(line) == 0 {
-			from = gap - 1
-		}
-		if from+tab.Width() > width {
-			break
-		}
-		line = line.Gap(from - line.Width()).Join(tab)
-		regions = append(regions, draw.Region{Name: v.Name, From: from, To: line.Width()})
-	}
-	crumbs := make([]string, len(stack))
-	for i, p := range stack {
-		crumbs[i] = p.Name()
-	}
-	if trail := draw.Text(themes.Muted, strings.Join(crumbs, " › ")); len(crumbs) > 1 && width-line.Width() > 30 {
-		return draw.Spread(line, trail.Elide(width-line.Width()-4), width-1), regions
-	}
-	return line, regions
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/diagnose"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/present"
 	"github.com/fleettui/fleettui/themes"
@@ -21,6 +22,9 @@ type Icon struct {
 
 // Alone is the glyph by itself.
 func (i Icon) Alone() draw.Line { return draw.Text(i.Role, i.Glyph) }
+
+// Means is the glyph before its meaning, for a legend.
+func (i Icon) Means(words string) draw.Line { return i.Alone().Add(themes.Muted, " "+words) }
 
 // With is the glyph before text, both in its colour.
 func (i Icon) With(text string) draw.Line { return draw.Text(i.Role, i.Glyph+" "+text) }
@@ -65,6 +69,14 @@ func OfPhase(phase model.Phase) Icon {
 		return Phases[at].Icon
 	}
 	return Unknown
+}
+
+// Severities has an icon for each severity of a problem.
+var Severities = [...]Icon{diagnose.Critical: Broken, diagnose.Warning: Warning, diagnose.Notice: {"·", themes.Muted}}
+
+// Verdicts has an icon for each verdict on an orphan.
+var Verdicts = map[model.Verdict]Icon{
+	model.VerdictOrphan: {"✗", themes.Warning}, model.VerdictWaiting: Pending, model.VerdictProtected: {"■", themes.Good}, model.VerdictUnknown: Unknown,
 }
 
 // Steps has an icon for each state of a job's step.

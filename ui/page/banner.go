@@ -3,7 +3,6 @@ package page
 import (
 	"slices"
 
-	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/draw"
 )
 
@@ -77,11 +76,11 @@ func (b *banner) draw(lines []BannerLine, width int, focused bool) []draw.Line {
 	drawn, at := make([]draw.Line, len(lines)), b.cursor()
 	for i, l := range lines {
 		drawn[i] = l.Line
-		if i == at {
-			drawn[i] = draw.Text(themes.Accent, "> ").Join(l.Line)
-			if focused {
-				drawn[i] = drawn[i].Fit(width).Selected()
-			}
+		if l.Subject != nil {
+			drawn[i] = pointer(i == at, false).Join(l.Line)
+		}
+		if i == at && focused {
+			drawn[i] = drawn[i].Fit(width).Selected()
 		}
 	}
 	return drawn

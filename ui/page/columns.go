@@ -57,6 +57,21 @@ func (c *tableLayout) click(p *List, x, y int) bool {
 	return false
 }
 
+func (c *tableLayout) cutOff(p *List, width int) (cells []int, columns int) {
+	row := make([]draw.Line, len(p.sheet.columns))
+	for i := range row {
+		row[i] = p.sheet.shown.cell(p.cursor, i)
+		p.sheet.columns[i].widen(row[i])
+	}
+	slots, _ := c.fit(p, width-gutter)
+	for _, s := range slots {
+		if row[s.index].Width() > s.width {
+			cells = append(cells, s.index)
+		}
+	}
+	return cells, len(c.candidates(p)) - len(slots)
+}
+
 func (c *tableLayout) draw(_ *Fleet, p *List, box *draw.Box, width, height int, focused bool) []draw.Line {
 	rows, columns := p.sheet.shown, p.sheet.columns
 	c.height = max(height-1, 1)

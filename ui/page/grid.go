@@ -117,6 +117,8 @@ func (g *grid) span(groups []group, line int) (of group, from, to int) {
 	return of, of.to, of.to
 }
 
+func (g *grid) cutOff(*List, int) (cells []int, columns int) { return nil, 0 }
+
 func (g *grid) move(p *List, m draw.Motion) {
 	switch {
 	case g.across == 0:
@@ -147,11 +149,12 @@ func (g *grid) draw(f *Fleet, p *List, box *draw.Box, width, height int, _ bool)
 	for _, of := range groups {
 		g.label = min(max(g.label, draw.Width(of.title)+countWidth), width/3)
 	}
-	g.across, g.height = (width-g.label)/cellWidth, max(height-1, 1)
+	legend := draw.Flow(width, 2, g.legend(f)...)
+	g.across, g.height = (width-g.label)/cellWidth, max(height-len(legend), 1)
 	at, _, total := g.locate(groups, p.cursor)
 	g.top = max(min(g.top, at, total-g.height), at-g.height+1, 0)
 
-	lines := make([]draw.Line, g.height, g.height+1)
+	lines := make([]draw.Line, g.height, g.height+len(legend))
 	_, p.visible[0], _ = g.span(groups, g.top)
 	for i := range min(g.height, total-g.top) {
 		of, from, to := g.span(groups, g.top+i)
@@ -178,13 +181,8 @@ func (g *grid) draw(f *Fleet, p *List, box *draw.Box, width, height int, _ bool)
 		grouping = "zone"
 	}
 	box.Corner = draw.Text(themes.Muted, []string{"phase", "image", "load"}[g.coloring]+", by "+grouping)
-	return append(lines, draw.Row(width, 2, g.legend(f)...))
+	return append(lines, legend...)
 }
-
-var (
-	loadIcons = []icon.Icon{{Glyph: "▁", Role: themes.Muted}, {Glyph: "▃", Role: themes.Good}, {Glyph: "▅", Role: themes.Warning}, {Glyph: "▇", Role: themes.Danger}}
-	loadSteps = []float64{0.25, 0.75, 0.9}
-)
 
 func (g *grid) icon(m *model.Machine) icon.Icon {
 	switch {
@@ -193,8 +191,8 @@ func (g *grid) icon(m *model.Machine) icon.Icon {
 		if !known {
 			return icon.Unknown
 		}
-		step, _ := slices.BinarySearch(loadSteps, load)
-		return loadIcons[step]
+		step, _ := slices.BinarySearch(icon.LoadSteps, load)
+		return icon.Loads[step]
 	case g.coloring == byImage && m.Phase == model.PhaseRunning && len(m.Drift) > 0:
 		return icon.Outdated
 	}
@@ -212,25 +210,17 @@ func Busiest(m *model.Machine) (float64, bool) {
 	return max(share(used.MilliCPU, of.MilliCPU), share(used.Memory, of.Memory), share(used.GPUs, of.GPUs)), true
 }
 
-func (g *grid) legend(f *Fleet) []draw.Line {
-	var parts []draw.Line
-	explain := func(l icon.Icon, words string) { parts = append(parts, l.Alone().Add(themes.Muted, " "+words)) }
-	if g.coloring == byLoad {
-		for i, words := range []string{"to 25%", "to 75%", "to 90%", "over 90% requested"} {
-			explain(loadIcons[i], words)
-		}
-		explain(icon.Unknown, "unknown")
-		return parts
-	}
+func (g *grid) legend(f *Fleet) (parts []draw.Line) {
 	phases := icon.Phases
-	if g.coloring == byImage {
-		explain(icon.Good, "up to date")
-		explain(icon.Outdated, "out of date")
-		phases = phases[1:]
+	switch g.coloring {
+	case byLoad:
+		return icon.LoadLegend()
+	case byImage:
+		parts, phases = []draw.Line{icon.Good.Means("up to date"), icon.Outdated.Means("out of date")}, phases[1:]
 	}
 	for _, phase := range phases {
 		if f.Phases[phase.Phase] > 0 {
-			explain(phase.Icon, phase.Words)
+			parts = append(parts, phase.Means(phase.Words))
 		}
 	}
 	return parts

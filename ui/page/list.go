@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/table"
 	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/draw"
@@ -30,6 +31,7 @@ type List struct {
 	anchor    string // the last row marked
 	visible   [2]int // the rows of the last frame, from and to
 	banner    banner
+	preview   preview
 	poll      func(World) Work
 }
 
@@ -38,6 +40,8 @@ type layout interface {
 	// arrange returns the layout's share of making a sheet, which runs off the UI loop.
 	arrange() func(*Sheet)
 	draw(f *Fleet, p *List, box *draw.Box, width, height int, focused bool) []draw.Line
+	// cutOff is what the width leaves out: the cells that it cuts in the cursor's row, and a count of columns.
+	cutOff(p *List, width int) (cells []int, columns int)
 	move(p *List, m draw.Motion)
 	// click reports whether the rows must be made again.
 	click(p *List, x, y int) bool
@@ -169,26 +173,11 @@ func (p *List) Hints() []string {
 }
 
 func (p *List) Draw(c Console, width, height int, focused bool) (draw.Box, []draw.Line) {
-	box := draw.Box{Title: draw.Text(themes.Accent, p.View.Title)}
-	if p.Scope != (Scope{}) {
-		box.Title = box.Title.Gap(1).Join(draw.Plain(p.Scope.String()).Elide(width / 3))
-	}
+	box := draw.Box{Title: p.title(width)}
 	if !p.Ready() {
 		return box, draw.Centered(width, height, icon.Active.With("Loading…"))
 	}
-	shown, all := p.sheet.shown.count(), p.sheet.all.count()
-	if shown == all {
-		box.Title = box.Title.Add(themes.Muted, fmt.Sprintf(" [%d]", all))
-	} else {
-		box.Title = box.Title.Add(themes.Muted, fmt.Sprintf(" [%d of %d]", shown, all))
-	}
-	box.Title = box.Title.Join(p.search.label())
-	if p.sheet.unjudged > 0 {
-		box.Title = box.Title.Add(themes.Warning, fmt.Sprintf(" %d not judged", p.sheet.unjudged))
-	}
-	if p.Faults {
-		box.Title = box.Title.Add(themes.Warning, " faults only")
-	}
+	shown := p.sheet.shown.count()
 	if len(p.marks) > 0 {
 		box.Hints = draw.Text(themes.Marked, fmt.Sprintf("◆ %d marked", len(p.marks)))
 	}
@@ -200,31 +189,49 @@ func (p *List) Draw(c Console, width, height int, focused bool) (draw.Box, []dra
 		p.visible = [2]int{}
 		return box, append(above, draw.Centered(width, height-len(above), p.whyEmpty(c)...)...)
 	}
-	below := p.preview(c, width, height)
+	cut, dropped := p.layout.cutOff(p, width)
+	if dropped > 0 {
+		box.Corner = draw.Hint(c.Key("wide"), model.Count(dropped, "more column"))
+	}
+	below := p.drawPreview(c, cut, width, min(height/3, height-len(above)-leastRows-1))
 	room := height - len(above) - len(below)
 	rows := p.layout.draw(c.World().Fleet, p, &box, width, room, focused)
 	if p.visible[1]-p.visible[0] < shown {
-		box.Foot = draw.Text(themes.Muted, fmt.Sprintf("%d/%d", p.cursor+1, shown))
+		box.Foot = draw.Row(width, 2, draw.Text(themes.Muted, fmt.Sprintf("%d/%d", p.cursor+1, shown)), draw.More(shown-p.visible[1]))
 	}
-	return box, slices.Concat(above, rows, make([]draw.Line, max(room-len(rows), 0)), below)
+	lines := slices.Concat(above, rows, make([]draw.Line, max(room-len(rows), 0)), below)
+	if len(p.marks) == 0 {
+		box.Hints = draw.Row(width*2/3, 2, legendOf(lines, p.View.Legend)...)
+	}
+	return box, lines
 }
 
-// preview spells out, under the rows, what the row under the cursor has no room for.
-func (p *List) preview(c Console, width, height int) []draw.Line {
-	rows := min(height/4, p.View.PreviewRows)
-	if rows == 0 {
-		return nil
+// legendOf leaves out the entries whose glyphs the lines do not have.
+func legendOf(lines, legend []draw.Line) []draw.Line {
+	return slices.DeleteFunc(slices.Clone(legend), func(entry draw.Line) bool {
+		return !slices.ContainsFunc(lines, func(line draw.Line) bool { return line.HasStartOf(entry) })
+	})
+}
+
+// leastRows is what a preview leaves to the table: its heading and the row under the cursor.
+const leastRows = 2
+
+func (p *List) title(width int) draw.Line {
+	title := draw.Text(themes.Accent, p.View.Title)
+	if p.Scope != (Scope{}) {
+		title = title.Gap(1).Join(draw.Plain(p.Scope.String()).Elide(width / 3))
 	}
-	row, _ := p.Current()
-	lines := make([]draw.Line, rows+1)
-	lines[0] = draw.Rule(width)
-	if p.View.PreviewTitle != nil {
-		title := draw.Rule(1).Gap(1).Join(p.View.PreviewTitle(c, row)).Gap(1)
-		lines[0] = title.Join(draw.Rule(max(width-title.Width(), 0)))
+	if !p.Ready() {
+		return title
 	}
-	text := draw.WrapAll(p.View.Preview(c, row), width)
-	if copy(lines[1:], text) < len(text) {
-		lines[rows] = lines[rows].Cut(width-2).Add(themes.Muted, " …")
+	if shown, all := p.sheet.shown.count(), p.sheet.all.count(); shown == all {
+		title = title.Add(themes.Muted, fmt.Sprintf(" [%d]", all))
+	} else {
+		title = title.Add(themes.Muted, fmt.Sprintf(" [%d of %d]", shown, all))
 	}
-	return lines
+	title = title.Join(p.search.label())
+	if p.sheet.unjudged > 0 {
+		title = title.Add(themes.Warning, fmt.Sprintf(" %d not judged", p.sheet.unjudged))
+	}
+	return title.Add(themes.Warning, draw.When(p.Faults, " faults only"))
 }

@@ -9,6 +9,32 @@ import (
 	"github.com/fleettui/fleettui/model/table"
 )
 
+// urgentFirst is a stable sort by falling urgency, in one pass: each snapshot of a large fleet goes through it.
+func urgentFirst[R any](rows []R, urgency func(R) int) {
+	var lifted [][]R // by urgency, each from its last row to its first
+	next := len(rows)
+	place := func(row R) {
+		next--
+		rows[next] = row
+	}
+	for _, row := range slices.Backward(rows) {
+		level := urgency(row)
+		if level == 0 {
+			place(row)
+			continue
+		}
+		for len(lifted) <= level {
+			lifted = append(lifted, nil)
+		}
+		lifted[level] = append(lifted[level], row)
+	}
+	for _, level := range lifted {
+		for _, row := range level {
+			place(row)
+		}
+	}
+}
+
 // sortBy orders by a column, or reverses the order if it is that already. The cursor goes to the new first row.
 func (p *List) sortBy(column string) {
 	p.order = table.Order{Column: column, Descending: p.order.Column == column && !p.order.Descending}

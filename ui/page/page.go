@@ -100,7 +100,7 @@ func (f Filter) label() draw.Line {
 	case f.Text == "":
 		return nil
 	case f.Err != nil:
-		return draw.Text(themes.Danger, " /"+f.Text+" ✗")
+		return draw.Text(themes.Danger, " /"+draw.Brief(f.Text)+" ✗")
 	}
-	return draw.Text(themes.Marked, " /"+f.Text)
+	return draw.Text(themes.Marked, " /"+draw.Brief(f.Text))
 }

@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -21,6 +22,7 @@ type Query struct {
 	order  table.Order
 	faults bool
 	wide   bool
+	whole  bool // the sheet is for a page, so no cell is shortened
 	Width  int
 	Extra  []string // the user's label: and tag: columns
 }
@@ -64,7 +66,9 @@ type RowSource[R any] struct {
 	Subject func(R) Subject
 	// Faulty picks the rows that stay when only faults are shown. If it is nil, none has a fault.
 	Faulty func(R) bool
-	// Styled overrides the look of some columns' cells.
+	// Urgency, if set, puts the rows with the highest first until the user sorts. It is a small number, and 0 for most rows.
+	Urgency func(R) int
+	// Styled overrides the look of some columns' cells. One that returns nil leaves the cell as it is.
 	Styled map[string]func(R, table.Cell) draw.Line
 }
 
@@ -86,6 +90,9 @@ func (s RowSource[R]) Build(q Query) *Sheet {
 	if q.faults {
 		shown = slices.DeleteFunc(slices.Clone(shown), func(row R) bool { return s.Faulty == nil || !s.Faulty(row) })
 	}
+	if q.order.Column == "" && s.Urgency != nil {
+		urgentFirst(shown, s.Urgency)
+	}
 	_ = t.Sort(shown, q.order, q.Now) // the order's column came from made.field
 	made.fields, made.field = t.Fields(), func(name string) (string, error) {
 		column, err := t.Column(name)
@@ -93,10 +100,13 @@ func (s RowSource[R]) Build(q Query) *Sheet {
 	}
 
 	columns := columnsInView(t, q)
-	for _, c := range columns {
+	for i, c := range columns {
 		made.columns = append(made.columns, column{
-			name: c.Name, header: c.Header(), priority: c.Priority, right: c.Numeric(), prose: slices.Contains(proseColumns, c.Name),
+			name: c.Name, header: cmp.Or(columnWords[c.Name].heading, c.Header()), priority: c.Priority, right: c.Numeric(), prose: slices.Contains(proseColumns, c.Name),
 		})
+		if !q.whole {
+			columns[i].Short = briefly(c.Short)
+		}
 	}
 	typed := typedRows[R]{source: &s, columns: columns, now: q.Now, bar: 4}
 	if q.Width > 130 {
@@ -108,6 +118,14 @@ func (s RowSource[R]) Build(q Query) *Sheet {
 		return t.Encode(w, format, shown, slices.Concat(q.Fleet.Sources, cached), q.Now)
 	}
 	return made
+}
+
+// briefly bounds the cells of a column, which are made on the UI loop.
+func briefly(short func(string) string) func(string) string {
+	if short == nil {
+		return draw.Brief
+	}
+	return func(text string) string { return draw.Brief(short(text)) }
 }
 
 // columnsInView always has the column that the rows are sorted by.
@@ -205,10 +223,12 @@ func (t *typedRows[R]) cell(row, column int) draw.Line {
 	c := &t.columns[column]
 	cell := c.Cell(t.list[row], t.now)
 	if style := t.source.Styled[c.Name]; style != nil {
-		return style(t.list[row], cell)
+		if styled := style(t.list[row], cell); styled != nil {
+			return styled
+		}
 	}
 	if !cell.Bar {
-		return draw.Text(toneRoles[cell.Tone], cell.Text)
+		return draw.Text(toneRoles[cell.Tone], valueInWords(c.Name, cell.Text))
 	}
 	role := toneRoles[cell.Tone]
 	if role == themes.Text {

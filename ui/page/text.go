@@ -86,7 +86,7 @@ func (p *Text) Poll(w World) Work {
 	return p.Watch(w)
 }
 
-func (p *Text) Draw(_ Console, _, height int, _ bool) (draw.Box, []draw.Line) {
+func (p *Text) Draw(_ Console, width, height int, _ bool) (draw.Box, []draw.Line) {
 	box := draw.Box{Title: draw.Text(themes.Accent, p.Title).Join(p.search.label())}
 	if len(p.Tabs) > 1 {
 		box.Corner = draw.Text(themes.Key, "←→")
@@ -101,6 +101,9 @@ func (p *Text) Draw(_ Console, _, height int, _ bool) (draw.Box, []draw.Line) {
 	}
 	var lines []draw.Line
 	lines, box.Foot = p.Tabs[p.Tab].Window(height)
+	if below := p.Tabs[p.Tab].SectionsBelow(); len(below) > 0 {
+		box.Hints = draw.Text(themes.Muted, "below: "+strings.Join(below, ", ")).Cut(width - box.Foot.Width() - 5)
+	}
 	if len(lines) == 0 && p.search.Text != "" {
 		lines = []draw.Line{draw.Text(themes.Muted, "No line matches. Esc clears the filter.")}
 	}

@@ -12,13 +12,10 @@ import (
 
 // View describes one kind of list. Its key, command, tab and help all come from this.
 type View struct {
-	Name    string // of its command, and of its action in the config
+	Name    string // of its tab, its command, and its action in the config
 	Aliases []string
 	Key     string
-	Label   string // on its tab; the name if empty
 	Help    string
-	// Minor drops its tab on a narrow screen.
-	Minor bool
 
 	Title      string
 	Build      func(Query) *Sheet
@@ -29,13 +26,16 @@ type View struct {
 	Local      bool // its rows come from no source, so none is blamed when it is empty
 	Pods       PodUse
 
+	// Legend explains, under the rows, the glyphs that stand in them without a word.
+	Legend []draw.Line
+
 	// Watch, if set, makes the poll of a list whose rows are read on demand. The poll may give the list a changed copy of its View.
 	Watch func(*List) func(World) Work
 
 	// Banner is drawn above the rows, in at most room lines. The cursor can move up into its lines that have a subject.
 	Banner      func(c Console, width, room int) []BannerLine
 	BannerHints []string
-	// Preview is drawn below them, about the row under the cursor.
+	// Preview is drawn below them, about the row under the cursor, in PreviewRows or as many more as it needs.
 	Preview      func(Console, Subject) []draw.Line
 	PreviewRows  int
 	PreviewTitle func(Console, Subject) draw.Line
@@ -79,7 +79,7 @@ func (p *List) Describe(row Subject) Page {
 	}
 	build, key, within := p.View.Build, p.sheet.shown.key(p.cursor), p.Scope
 	return NewText("about "+row.Name, row, func(w World, width int) []draw.Line {
-		s := build(Query{World: w, Scope: within, wide: true})
+		s := build(Query{World: w, Scope: within, wide: true, whole: true})
 		for i := range s.all.count() {
 			if s.all.key(i) == key {
 				return rowFacts(s, i).Lines(width)
@@ -93,7 +93,7 @@ func rowFacts(s *Sheet, row int) draw.Facts {
 	var facts draw.Facts
 	for i, column := range s.columns {
 		if text := s.all.text(row, i); text != noValue {
-			facts.Add(draw.Capitalized(column.name), text)
+			facts.Add(Fact(column.name, text))
 		}
 	}
 	facts.Add("Resource", string(s.all.subject(row).ID))
@@ -108,7 +108,7 @@ func (p *List) whyEmpty(c Console) []draw.Line {
 	key, f := c.Key, c.World().Fleet
 	switch {
 	case p.search.Err != nil:
-		return advice(icon.Broken.With(p.search.Err.Error()), "%s clears the filter; %s shows its forms.", key("back"), key("help"))
+		return advice(icon.Broken.With(draw.Brief(p.search.Err.Error())), "%s clears the filter; %s shows its forms.", key("back"), key("help"))
 	case p.search.Text != "" && p.sheet.all.count() > 0:
 		return advice(draw.Plain("No row matches the filter."), "%s clears it.", key("back"))
 	case p.Faults && p.sheet.all.count() > 0:
@@ -120,7 +120,7 @@ func (p *List) whyEmpty(c Console) []draw.Line {
 	}
 	if at := slices.IndexFunc(f.Sources, model.Source.Troubled); at >= 0 {
 		source := f.Sources[at]
-		return advice(icon.Broken.With(fmt.Sprintf("%s: %s. %s", source.Name(), source.State, source.Error)),
+		return advice(icon.Broken.With(fmt.Sprintf("%s: %s. %s", source.Name(), source.State, draw.Brief(source.Error))),
 			"Rows may be missing. %s tries again; %s lists the sources.", key("refresh"), key("sources"))
 	}
 	if f.syncing {

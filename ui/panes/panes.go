@@ -2,10 +2,10 @@
 package panes
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
+	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/draw"
@@ -121,51 +121,72 @@ func (p *Panes) Draw(c Console, width, room int, except string, hasKeyboard bool
 	if count <= 0 {
 		return nil, nil
 	}
-	first := min(max(p.index(p.Focus)-count+1, 0), len(jobs)-count)
-	unseen, jobs := len(jobs)-count, jobs[first:first+count]
-	bodies := make([][]draw.Line, count)
-	for i, job := range jobs {
-		bodies[i] = p.steadyBody(job, inner, c.World().Now)
+	unseen := len(jobs) - count
+	if unseen > 0 {
+		jobs = troubledFirst(jobs)
 	}
-	focused := slices.IndexFunc(jobs, func(job ops.Status) bool { return job.ID == p.Focus })
-	heights := shareRows(bodies, focused, room-count*leastPane)
+	hasFocus := func(job ops.Status) bool { return job.ID == p.Focus }
+	first := max(slices.IndexFunc(jobs, hasFocus)-count+1, 0)
+	jobs = jobs[first : first+count]
+	bodies := model.Map(jobs, func(job ops.Status) body { return p.steadyBody(job, inner, c.World().Now) })
+	heights := shareRows(bodies, slices.IndexFunc(jobs, hasFocus), room-count*leastPane)
 	for i, job := range jobs {
-		box := draw.Box{Title: JobTitle(job), Corner: JobGauges(job), Focused: job.ID == p.Focus && hasKeyboard}
-		box.Hints = draw.Row(inner*3/4, 2, c.JobHints(job)...)
-		box.Foot = draw.Text(themes.Muted, job.ID)
+		content, hidden := bodies[i].window(heights[i])
+		name := draw.Text(themes.Muted, draw.When(hidden == 0 || width >= draw.Roomy, job.ID))
 		if i == count-1 && unseen > 0 {
-			box.Foot = draw.Hint(c.Key("next-pane"), fmt.Sprintf("%d more", unseen))
+			name = draw.Hint(c.Key("next-pane"), model.Count(unseen, "more job"))
 		}
+		box := draw.Box{Title: JobTitle(job), Corner: JobGauges(job), Foot: draw.Row(inner, 2, draw.More(hidden), name), Focused: hasFocus(job) && hasKeyboard}
+		box.Hints = draw.Row(inner-box.Foot.Width()-5, 2, c.JobHints(job)...)
 		rows = append(rows, draw.Region{Name: job.ID, From: len(lines), To: len(lines) + heights[i] + 2})
-		lines = append(lines, box.Around(bodies[i], width, heights[i]+2)...)
+		lines = append(lines, box.Around(content, width, heights[i]+2)...)
 	}
 	return lines, rows
 }
 
-// steadyBody is a pane's content. While its job runs, it is never shorter than it has been.
-func (p *Panes) steadyBody(job ops.Status, width int, now time.Time) []draw.Line {
-	memory := p.stateOf(job.ID)
-	body := paneBody(job, width, memory.tallest, now)
-	if job.State != ops.StateRunning {
-		return body
+// troubledFirst is for when not every job has a pane. At other times the panes keep their order, so that they do not swap places as pods come and go.
+func troubledFirst(jobs []ops.Status) []ops.Status {
+	var troubled, calm []ops.Status
+	for _, job := range jobs {
+		if job.State == ops.StateFailed || job.State == ops.StateInterrupted || !job.State.Final() && job.Progress.Blocked() {
+			troubled = append(troubled, job)
+		} else {
+			calm = append(calm, job)
+		}
 	}
-	memory.tallest = max(memory.tallest, len(body))
-	return append(body, make([]draw.Line, memory.tallest-len(body))...)
+	return append(troubled, calm...)
 }
 
-// shareRows gives each body one row, and deals out the spare ones: first to the focused body, if any, and then in turns.
-func shareRows(bodies [][]draw.Line, focused, spare int) []int {
+// steadyBody is a pane's content. While its job runs, it is never shorter than it has been.
+func (p *Panes) steadyBody(job ops.Status, width int, now time.Time) body {
+	memory := p.stateOf(job.ID)
+	b := paneBody(job, width, now)
+	if job.State.Final() || job.State == ops.StateFailed {
+		return b
+	}
+	b.log = logLines(job.Log[max(len(job.Log)-max(paneLog, memory.tallest-b.height()), 0):])
+	if job.State == ops.StateRunning {
+		memory.tallest = max(memory.tallest, b.height())
+		b.log = append(b.log, make([]draw.Line, memory.tallest-b.height())...)
+	}
+	return b
+}
+
+// shareRows gives each body one row, and deals out the spare ones: first to the focused body, if any,
+// then in turns to every body's trouble, then to the rest of what they have to say, and last to their logs.
+func shareRows(bodies []body, focused, spare int) []int {
 	heights := slices.Repeat([]int{1}, len(bodies))
-	grant := func(i, most int) {
-		rows := min(most, spare, len(bodies[i])-heights[i])
-		heights[i], spare = heights[i]+rows, spare-rows
-	}
 	if focused >= 0 {
-		grant(focused, spare)
+		rows := min(spare, bodies[focused].height()-1)
+		heights[focused], spare = 1+rows, spare-rows
 	}
-	for range spare {
-		for i := range bodies {
-			grant(i, 1)
+	for _, wanted := range []func(body) int{body.withTrouble, body.withoutLog, body.height} {
+		for range spare {
+			for i, b := range bodies {
+				if spare > 0 && heights[i] < wanted(b) {
+					heights[i], spare = heights[i]+1, spare-1
+				}
+			}
 		}
 	}
 	return heights

@@ -3,8 +3,6 @@ package panes
 import (
 	"cmp"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/fleettui/fleettui/model"
@@ -14,9 +12,6 @@ import (
 	"github.com/fleettui/fleettui/ui/draw"
 	"github.com/fleettui/fleettui/ui/icon"
 )
-
-// paneLog is the least number of log lines in a pane. The job's page has them all.
-const paneLog = 2
 
 // JobTitle is a job's title and state.
 func JobTitle(job ops.Status) draw.Line {
@@ -40,7 +35,7 @@ func ProgressLine(job ops.Status, width int) draw.Line {
 	progress, role := job.Progress, icon.Jobs[job.State].Role
 	left := draw.Text(themes.Muted, present.TimeLeft(job))
 	if progress.Total == 0 {
-		return draw.Spread(draw.Plain(cmp.Or(progress.Summary, string(job.State))), left, width)
+		return draw.Spread(draw.Plain(cmp.Or(draw.Brief(progress.Summary), string(job.State))), left, width)
 	}
 	line := draw.Bar(role, float64(progress.Done)/float64(progress.Total), min(width/4, 40)).
 		Add(themes.Heading, " "+present.Fraction(progress.Done, progress.Total)).Gap(2)
@@ -117,48 +112,18 @@ func JobCauses(job ops.Status, now time.Time) []draw.Line {
 		case hold.Approval:
 			mark = icon.Warning
 		}
-		lines = append(lines, mark.With(present.Hold(hold)).Gap(2).Add(themes.Busy, present.Countdown(hold.Until, now)))
+		lines = append(lines, mark.With(draw.Brief(present.Hold(hold))).Gap(2).Add(themes.Busy, present.Countdown(hold.Until, now)))
 	}
 	return lines
 }
 
-// paneBody has what may need the user first. The log fills it up to least rows.
-func paneBody(job ops.Status, width, least int, now time.Time) []draw.Line {
-	lines := append([]draw.Line{ProgressLine(job, width)}, draw.WrapAll(JobCauses(job, now), width)...)
-	var summary []draw.Line
-	if job.Progress.Summary != "" && job.Progress.Total > 0 {
-		summary = draw.Plain(job.Progress.Summary).Wrap(width, 0)
-	}
-	if job.State.Final() {
-		return append(lines, summary...)
-	}
-	if job.PartlyDone() {
-		rest := present.NotDone(job)
-		lines = append(lines[:1], draw.Text(themes.Heading, job.Result.Tally()))
-		if !strings.HasPrefix(job.Error, present.PartlyDone) { // that says no more than the targets do
-			lines = append(lines, draw.WrapAll(JobCauses(job, now), width)...)
-		}
-		for _, line := range ResultLines(rest[:min(len(rest), present.FewSteps)]) {
-			lines = append(lines, line.Wrap(width, 2)...)
-		}
-		return append(lines, TableLines(job.Progress.Table, width)...)
-	}
-	stuck := present.PickSteps(job.Progress.Steps, ops.StepBlocked, ops.StepFailed)
-	for _, line := range StepLines(stuck, job, width, now) {
-		lines = append(lines, line.Wrap(width, 2)...)
-	}
-	lines = slices.Concat(lines, summary, TableLines(job.Progress.Table, width))
-	if job.State != ops.StateFailed {
-		for _, line := range StepLines(present.PickSteps(job.Progress.Steps, ops.StepActive), job, width, now) {
-			lines = append(lines, line.Cut(width))
-		}
-		lines = append(lines, logLines(job.Log[max(len(job.Log)-max(paneLog, least-len(lines)), 0):])...)
-	}
-	return lines
-}
-
-// StepLines gives each step its stage, what it waits on, and its countdown or how long it has taken.
+// StepLines gives each step its stage, what it waits on, and its countdown or how long it has taken. The caller wraps those that are too long.
 func StepLines(steps []ops.Step, job ops.Status, width int, now time.Time) []draw.Line {
+	return stepLines(steps, job, width, now, false)
+}
+
+// stepLines may cut a running step's line to the width, and keep its clock in sight.
+func stepLines(steps []ops.Step, job ops.Status, width int, now time.Time, cut bool) []draw.Line {
 	rows := make([][]draw.Line, len(steps))
 	for i, step := range steps {
 		symbol, name := icon.Steps[step.State], draw.Plain(step.Target).Elide(max(width/3, 36))
@@ -173,8 +138,8 @@ func StepLines(steps []ops.Step, job ops.Status, width int, now time.Time) []dra
 		if clock == nil && !step.Since.IsZero() {
 			clock = draw.Text(themes.Muted, model.Short(now.Sub(step.Since)))
 		}
-		if step.State == ops.StepBlocked && lines[i].Width()+clock.Width() >= width {
-			lines[i] = lines[i].Gap(2).Join(clock) // the cause matters whole, so the caller wraps it
+		if !cut && lines[i].Width()+clock.Width() >= width {
+			lines[i] = lines[i].Gap(2).Join(clock)
 		} else {
 			lines[i] = draw.Spread(lines[i], clock, width)
 		}
@@ -209,12 +174,4 @@ func cells(role themes.Role, texts ...string) []draw.Line {
 		row[i] = draw.Text(role, text)
 	}
 	return row
-}
-
-func logLines(log []ops.LogLine) []draw.Line {
-	lines := make([]draw.Line, len(log))
-	for i, entry := range log {
-		lines[i] = draw.Text(themes.Muted, present.Clock(entry.Time)+" "+entry.Text)
-	}
-	return lines
 }

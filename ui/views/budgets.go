@@ -19,16 +19,16 @@ import (
 const mostJudged = 8
 
 // budgets lists the PodDisruptionBudgets.
-var budgets = budgetList("budgets", "Budgets", nil)
+var budgets = budgetList("pdbs", "PDBs", nil)
 
 // budgetList is a view of the given budgets, or of all.
 func budgetList(name, title string, only []present.Blocker) *page.View {
 	return &page.View{
-		Name: name, Aliases: []string{"pdb", "pdbs"}, Key: "D", Label: "pdb", Help: "PDBs, and whether a drain passes", Minor: true,
+		Name: name, Aliases: []string{"pdb", "budgets"}, Key: "D", Help: "PodDisruptionBudgets, and which block",
 		Title: title, Build: budgetRows(nil).Build, Preview: previewBudget, PreviewRows: 2, Local: true,
 		Watch: func(list *page.List) func(page.World) page.Work { return watchBudgets(list, only) },
 		Hints: []string{"open", "filter", "faults", "pending", "save", "command"},
-		Empty: "Reading the budgets and their pods…",
+		Empty: "Reading the PDBs and their pods…",
 		Details: func(row page.Subject) page.Page {
 			b, _ := row.Value.(*workload.Budget)
 			return newBudgetPage(b.Cluster, b.Ref())
@@ -75,7 +75,7 @@ func watchBudgets(list *page.List, only []present.Blocker) func(page.World) page
 
 func previewBudget(_ page.Console, row page.Subject) []draw.Line {
 	b, _ := row.Value.(*workload.Budget)
-	return []draw.Line{draw.Plain(verdictText(b))}
+	return []draw.Line{draw.Plain(draw.Brief(verdictText(b)))}
 }
 
 func verdictText(b *workload.Budget) string {
@@ -92,7 +92,7 @@ func verdictText(b *workload.Budget) string {
 func newBudgetPage(cluster, ref string) page.Page {
 	view := &page.View{
 		Name: "pdb " + ref, Title: "PDB " + ref, Build: budgetPodRows(nil).Build, Local: true,
-		Hints: []string{"open", "back", "filter", "pending"}, Empty: "Reading the budget and its pods…",
+		Hints: []string{"open", "back", "filter", "pending"}, Empty: "Reading the PDB and its pods…",
 	}
 	view.Enter = enterBudgetPod
 	view.Watch = func(list *page.List) func(page.World) page.Work {
@@ -100,13 +100,13 @@ func newBudgetPage(cluster, ref string) page.Page {
 			return w.Workloads.Budgets(ctx, clustersIn(w, cluster))
 		}, func(answer workload.Answer[*workload.Budget]) {
 			next := *list.View
-			next.Build, next.Banner, next.Empty = budgetPodRows(nil).Build, unreadBanner(answer.Unread()), emptyText(answer, "The budget is gone. Esc goes back.")
+			next.Build, next.Banner, next.Empty = budgetPodRows(nil).Build, unreadBanner(answer.Unread()), emptyText(answer, "The PDB is gone. Esc goes back.")
 			if at := slices.IndexFunc(answer.Rows, func(b *workload.Budget) bool { return b.Ref() == ref }); at >= 0 {
 				b := answer.Rows[at]
 				next.Build, next.Empty = budgetPodRows(b.Pods).Build, emptyText(answer, "It selects no pod.")
 				next.Banner = bannerOf(func(width int) []draw.Line {
 					var facts draw.Facts
-					facts.Add("Drain", verdictText(b))
+					facts.Add("Drain", draw.Brief(verdictText(b)))
 					facts.Add("Remedy", b.Remedy)
 					facts.Add("Limit", cmp.Or(draw.When(b.MinAvailable != "", "minAvailable "+b.MinAvailable), draw.When(b.MaxUnavailable != "", "maxUnavailable "+b.MaxUnavailable)))
 					return slices.Concat(facts.Lines(width), unreadSources(answer.Unread()), []draw.Line{nil})
@@ -160,7 +160,7 @@ func blockerPage(w page.World, id string) page.Page {
 	case 1:
 		return newBudgetPage(blockers[0].Cluster, blockers[0].Budget)
 	default:
-		return budgetList("blockers of "+id, "Budgets that hold job "+id, blockers).Open(page.Scope{})
+		return budgetList("blockers of "+id, "PDBs that hold job "+id, blockers).Open(page.Scope{})
 	}
 }
 

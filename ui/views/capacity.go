@@ -8,6 +8,7 @@ import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/diagnose"
 	"github.com/fleettui/fleettui/model/table"
+	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/draw"
 	"github.com/fleettui/fleettui/ui/icon"
 	"github.com/fleettui/fleettui/ui/page"
@@ -15,7 +16,7 @@ import (
 
 // capacity lists subnets, quotas and sizes that are out of stock.
 var capacity = &page.View{
-	Name: "capacity", Aliases: []string{"quota", "subnets"}, Key: "7", Help: "Addresses, quota and sizes out of stock",
+	Name: "capacity", Aliases: []string{"quota", "subnets"}, Key: "7", Help: "Addresses, quota and stock, fullest first",
 	Title: "Capacity", Build: roomRows.Build, Preview: previewRoom, PreviewRows: 2, NeedsAzure: true,
 	Hints: []string{"open", "sweep", "orphans", "filter", "refresh", "save", "command"},
 	Empty: "Azure has reported no subnet or quota yet.",
@@ -33,10 +34,8 @@ var roomRows = page.RowSource[*diagnose.Room]{
 		rooms := slices.DeleteFunc(diagnose.Rooms(q.Fleet.Snapshot.Uncached()), func(r *diagnose.Room) bool {
 			return q.Scope.Cluster != "" && r.Kind == diagnose.RoomSubnet && !slices.Contains(r.Clusters, q.Scope.Cluster)
 		})
-		// A region has dozens of quotas, most of them unused: they go last, and the tightest of each kind first.
-		kinds := []diagnose.RoomKind{diagnose.RoomSetAside, diagnose.RoomSubnet, diagnose.RoomQuota}
 		slices.SortStableFunc(rooms, func(a, b *diagnose.Room) int {
-			return cmp.Or(slices.Index(kinds, a.Kind)-slices.Index(kinds, b.Kind), cmp.Compare(b.Used*a.Limit, a.Used*b.Limit))
+			return cmp.Or(roomRank(a)-roomRank(b), cmp.Compare(b.Used*a.Limit, a.Used*b.Limit))
 		})
 		return rooms
 	},
@@ -47,14 +46,33 @@ var roomRows = page.RowSource[*diagnose.Room]{
 		}
 		return about
 	},
-	Faulty: func(r *diagnose.Room) bool { return r.Leaked > 0 || r.Free() <= r.Limit/10 },
+	Faulty: func(r *diagnose.Room) bool { return r.Leaked > 0 || r.NearlyFull() || r.Kind == diagnose.RoomSetAside },
+	Styled: map[string]func(*diagnose.Room, table.Cell) draw.Line{
+		// A narrow screen drops the kind, which would leave such a row with no word of what it is.
+		"usage": func(r *diagnose.Room, _ table.Cell) draw.Line {
+			return draw.Text(themes.Warning, draw.When(r.Kind == diagnose.RoomSetAside, "no stock"))
+		},
+	},
+}
+
+// roomRank puts first what stops a pool from growing, or soon will.
+func roomRank(r *diagnose.Room) int {
+	switch {
+	case r.Full():
+		return 0
+	case r.NearlyFull():
+		return 1
+	case r.Kind == diagnose.RoomSetAside:
+		return 2
+	}
+	return 3
 }
 
 func previewRoom(c page.Console, row page.Subject) []draw.Line {
 	r, _ := row.Value.(*diagnose.Room)
 	switch r.Kind {
 	case diagnose.RoomSetAside:
-		return []draw.Line{draw.Plain(fmt.Sprintf("%s failed in %s with %s. Jobs leave it alone for another %s.", r.Name, r.Region, r.Code, model.Short(r.Until.Sub(c.World().Now))))}
+		return []draw.Line{draw.Plain(fmt.Sprintf("Azure refused %s in %s with %s. Jobs do not ask for it for another %s.", r.Name, r.Region, r.Code, model.Short(r.Until.Sub(c.World().Now))))}
 	case diagnose.RoomQuota:
 		return []draw.Line{draw.Plain(fmt.Sprintf("%d of %d vCPUs are free in %s. Quota is a limit, and promises no stock.", r.Free(), r.Limit, r.Region))}
 	}

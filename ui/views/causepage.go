@@ -126,7 +126,7 @@ func labelled(label, text draw.Line, width int) []draw.Line {
 func causeLines(r *describe.Report, now time.Time, width int) (lines []draw.Line) {
 	for _, f := range slices.Concat([]*describe.Finding{r.Cause}, r.Others, []*describe.Finding{r.Unexplained}) {
 		if f != nil {
-			lines = slices.Concat(lines, labelled(draw.Text(themes.Danger, "Cause   "), countdown(f.Due, now).Add(themes.Text, f.Text), width),
+			lines = slices.Concat(lines, labelled(draw.Text(themes.Danger, "Cause   "), countdown(f.Due, now).Add(themes.Text, draw.Brief(f.Text)), width),
 				labelled(draw.Text(themes.Good, "Remedy  "), draw.Plain(f.Remedy), width))
 		}
 	}
@@ -165,7 +165,7 @@ func timelineLines(r *describe.Report, now time.Time, width int) (lines []draw.L
 		rows = append(rows, []draw.Line{symbol.With(clock), draw.Text(themes.Muted, e.Source), nil})
 	}
 	for i, label := range draw.Columns(rows) {
-		lines = append(lines, labelled(label, draw.Plain(r.Timeline[len(rows)-1-i].Words()), width)...)
+		lines = append(lines, labelled(label, draw.Plain(draw.Brief(r.Timeline[len(rows)-1-i].Words())), width)...)
 	}
 	if r.Omitted > 0 {
 		lines = append(lines, draw.Text(themes.Muted, fmt.Sprintf("%d older entries are left out.", r.Omitted)))

@@ -16,7 +16,7 @@ import (
 
 // changes lists who did what. It is read only while it is open.
 var changes = &page.View{
-	Name: "changes", Aliases: []string{"change", "activity"}, Key: "H", Help: "Who did what, newest first", Minor: true,
+	Name: "changes", Aliases: []string{"change", "activity"}, Key: "H", Help: "Who did what, newest first",
 	Title: "Changes", Build: changeRows(nil).Build, Watch: watchChanges, Preview: previewChange, PreviewRows: 2, Local: true,
 	Hints: []string{"open", "describe", "filter", "faults", "save", "command"},
 	Empty: "Reading the Activity Log…",
@@ -53,16 +53,16 @@ func watchChanges(list *page.List) func(page.World) page.Work {
 		reading, asked = true, len(clusters)
 		return func(ctx context.Context) func() {
 			rows, sources := w.History.Changes(ctx, clusters)
-			var unread []page.BannerLine
+			var unread []draw.Line
 			for _, source := range sources {
 				if source.Troubled() {
-					unread = append(unread, page.BannerLine{Line: icon.Broken.With(source.Name() + ": " + string(source.State) + ". " + source.Error)})
+					unread = append(unread, icon.Broken.With(source.Name()+": "+string(source.State)+". "+draw.Brief(source.Error)))
 				}
 			}
 			return func() {
 				view := *list.View
 				view.Build, view.Empty = changeRows(rows).Build, "No change in the last 14 days. The Activity Log runs up to 20 minutes late."
-				view.Banner = func(_ page.Console, _, room int) []page.BannerLine { return unread[:max(min(len(unread), room), 0)] }
+				view.Banner = bannerOf(func(int) []draw.Line { return unread })
 				if len(unread) > 0 || w.Fleet.NoAzure {
 					view.Empty = "The Activity Log was not read in full, so changes may be missing."
 				}
@@ -77,5 +77,5 @@ func previewChange(_ page.Console, row page.Subject) []draw.Line {
 	if !ok {
 		return nil
 	}
-	return []draw.Line{draw.Text(themes.Muted, c.Time.Format(time.DateTime)+" UTC  ").Add(themes.Text, draw.Listed(c.Actor, c.Operation, c.Status, c.Error))}
+	return []draw.Line{draw.Text(themes.Muted, c.Time.Format(time.DateTime)+" UTC  ").Add(themes.Text, draw.Listed(c.Actor, c.Operation, c.Status, draw.Brief(c.Error)))}
 }

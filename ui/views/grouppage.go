@@ -16,7 +16,7 @@ func newPoolPage(about page.Subject) page.Page {
 		return describe.Target{Cluster: f.Cluster(about.Cluster), Pool: pool}, err == nil && f.Cluster(about.Cluster) != nil
 	}, "yaml", "copy-id")
 	p.layOut(func(t describe.Target, story story, w page.World, width int) []draw.Line {
-		return slices.Concat(story.cause, columnFacts(table.Pools, t.Pool, about.ID, w).Lines(width), story.timeline)
+		return groupLines(story, columnFacts(table.Pools, t.Pool, about.ID, w), width)
 	})
 	return p.Text
 }
@@ -30,9 +30,17 @@ func newClusterPage(about page.Subject) page.Page {
 		return describe.Target{Cluster: cluster}, cluster != nil
 	}, "yaml", "copy-id")
 	p.layOut(func(t describe.Target, story story, w page.World, width int) []draw.Line {
-		return slices.Concat(story.cause, columnFacts(table.Clusters, t.Cluster, about.ID, w).Lines(width), story.timeline)
+		return groupLines(story, columnFacts(table.Clusters, t.Cluster, about.ID, w), width)
 	})
 	return p.Text
+}
+
+// groupLines puts what happened first where something is wrong, as a machine's page does.
+func groupLines(story story, facts draw.Facts, width int) []draw.Line {
+	if len(story.cause) == 0 {
+		return slices.Concat(facts.TwoColumns(width), story.timeline)
+	}
+	return slices.Concat(story.cause, story.timeline[1:], draw.Section("Details", facts.TwoColumns(width))) // the causes end with a blank line
 }
 
 // columnFacts are a row's columns that have a value.
@@ -42,7 +50,7 @@ func columnFacts[R any](t *table.Table[R], row R, id model.ID, w page.World) dra
 		if text := column.Cell(row, w.Now).Text; column.Name == "cost-per-hour" {
 			facts.Add("Cost", costFact(text, "an hour", w.Fleet.Prices)...)
 		} else if text != "-" {
-			facts.Add(draw.Capitalized(column.Name), text)
+			facts.Add(page.Fact(column.Name, text))
 		}
 	}
 	facts.Add("Resource", string(id))

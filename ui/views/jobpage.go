@@ -84,6 +84,9 @@ func jobSteps(job ops.Status, width int, now time.Time) []draw.Line {
 
 func jobLog(job ops.Status, _ int, _ time.Time) []draw.Line {
 	lines := []draw.Line{draw.Text(themes.Muted, "The journal is "+job.Journal)}
+	if earlier := len(job.Log) - pageLog; earlier > 0 {
+		lines = append(lines, draw.Text(themes.Muted, "It alone has the "+model.Count(earlier, "line")+" before these."))
+	}
 	for _, entry := range job.Log[max(len(job.Log)-pageLog, 0):] {
 		lines = append(lines, draw.Text(themes.Muted, present.Clock(entry.Time)+" ").Add(themes.Text, entry.Text))
 	}

@@ -44,5 +44,5 @@ var jobRows = page.RowSource[*present.JobRow]{
 }
 
 func previewJob(_ page.Console, row page.Subject) []draw.Line {
-	return []draw.Line{draw.Text(themes.Muted, draw.When(row.Job.Operator != "", row.Job.Operator+"  ")).Add(themes.Text, row.Job.Detail)}
+	return []draw.Line{draw.Text(themes.Muted, draw.When(row.Job.Operator != "", row.Job.Operator+"  ")).Add(themes.Text, draw.Brief(row.Job.Detail))}
 }

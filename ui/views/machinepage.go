@@ -162,7 +162,7 @@ func nodeFacts(m *model.Machine, now time.Time) draw.Facts {
 		facts.Add("Taint", taint.String())
 	}
 	if m.Claim != nil {
-		facts.Add("Claim", m.Claim.Name)
+		facts.Add("NodeClaim", m.Claim.Name)
 	}
 	facts.Add("Joined", draw.Ago(node.Created, now))
 	return facts

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/diagnose"
 	"github.com/fleettui/fleettui/model/table"
 	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/draw"
@@ -13,8 +14,8 @@ import (
 
 // Machines lists the machines.
 var Machines = &page.View{
-	Name: "machines", Aliases: []string{"machine", "nodes", "node", "no", "vms"}, Key: "4", Help: "Machines",
-	Title: "Machines", Build: buildMachines, Pods: page.PodsByMachine, Details: machineDetails,
+	Name: "machines", Aliases: []string{"machine", "nodes", "node", "no", "vms"}, Key: "4", Help: "Machines, those in trouble first",
+	Title: "Machines", Build: buildMachines, Pods: page.PodsByMachine, Details: machineDetails, Legend: []draw.Line{icon.Outdated.Means("out of date")},
 	Hints: []string{"filter", "mark", "drain", "upgrade", "create", "sweep", "jobs", "describe", "cordon", "uncordon", "replace", "delete", "yaml", "wide", "command"},
 	Empty: "There is no machine here.",
 }
@@ -24,6 +25,39 @@ func machineSubject(m *model.Machine) page.Subject {
 }
 
 func buildMachines(q page.Query) *page.Sheet {
+	rows := machineRows(q)
+	rows.Urgency = machineUrgency(q.Fleet.Problems)
+	return rows.Build(q)
+}
+
+// machineUrgency ranks the machines that are down, those with a problem that still serve, and those that are changing or cordoned.
+func machineUrgency(problems []*diagnose.Problem) func(*model.Machine) int {
+	named := map[*model.Machine]bool{}
+	for _, p := range problems {
+		if p.Kind == diagnose.ProblemMachine {
+			for _, m := range p.Machines {
+				named[m] = true
+			}
+		}
+	}
+	return func(m *model.Machine) int {
+		switch {
+		case m.Phase == model.PhaseNotReady || m.Phase == model.PhaseFailed:
+			return 4
+		case m.Phase.Ailing():
+			return 3
+		case named[m]:
+			return 2
+		case m.Phase == model.PhaseStopped || m.Phase == model.PhaseUnknown: // whole pools and clusters stay so for weeks
+			return 0
+		case m.Phase != model.PhaseRunning || m.Cordoned():
+			return 1
+		}
+		return 0
+	}
+}
+
+func machineRows(q page.Query) page.RowSource[*model.Machine] {
 	t, _ := table.Machines.With(q.Extra...) // they passed CheckColumns
 	return page.RowSource[*model.Machine]{
 		Table: t, Subject: machineSubject,
@@ -41,7 +75,7 @@ func buildMachines(q page.Query) *page.Sheet {
 		Styled: map[string]func(*model.Machine, table.Cell) draw.Line{
 			"phase": func(m *model.Machine, _ table.Cell) draw.Line { return phaseCell(m, q.Width >= draw.Roomy) },
 		},
-	}.Build(q)
+	}
 }
 
 // phaseCell also shows a cordon and drift, since a narrow screen drops their columns.

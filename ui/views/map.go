@@ -12,10 +12,13 @@ import (
 // machineMap shows a cell for each machine.
 var machineMap = &page.View{
 	Name: "map", Key: "8", Help: "One cell for each machine",
-	Title: "Map", Build: buildMachines, Grid: true, Pods: page.PodsByMachine, Preview: previewMachine, PreviewRows: 1, Details: machineDetails,
+	Title: "Map", Build: buildMap, Grid: true, Pods: page.PodsByMachine, Preview: previewMachine, PreviewRows: 1, Details: machineDetails,
 	Hints: []string{"map-color", "map-group", "open", "filter", "mark", "upgrade", "drain", "replace", "create", "command"},
 	Empty: "There is no machine here.",
 }
+
+// buildMap keeps the machines in the order of their names, so that a cell stays in its place as its colour changes.
+func buildMap(q page.Query) *page.Sheet { return machineRows(q).Build(q) }
 
 func previewMachine(_ page.Console, row page.Subject) []draw.Line {
 	m := row.Machine

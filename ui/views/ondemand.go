@@ -52,7 +52,7 @@ func clustersIn(w page.World, name string) []*model.Cluster {
 
 func unreadSources(sources []model.Source) []draw.Line {
 	return model.Map(sources, func(s model.Source) draw.Line {
-		return icon.Warning.Alone().Add(themes.Muted, " Not read: "+s.Name()+": "+string(s.State)+". "+s.Error)
+		return icon.Warning.Alone().Add(themes.Muted, " Not read: "+s.Name()+": "+string(s.State)+". "+draw.Brief(s.Error))
 	})
 }
 
@@ -66,8 +66,8 @@ func emptyText[R any](answer workload.Answer[R], none string) string {
 
 func bannerOf(lines func(width int) []draw.Line) func(page.Console, int, int) []page.BannerLine {
 	return func(_ page.Console, width, room int) []page.BannerLine {
-		all := lines(width)
-		return model.Map(all[:max(min(len(all), room), 0)], func(line draw.Line) page.BannerLine { return page.BannerLine{Line: line} })
+		excerpt := draw.Excerpt(lines(width), width, room, draw.Text(themes.Muted, "and more"))
+		return model.Map(excerpt, func(line draw.Line) page.BannerLine { return page.BannerLine{Line: line} })
 	}
 }
 

@@ -30,12 +30,12 @@ var orphanRows = page.RowSource[*model.Orphan]{
 	},
 	Faulty: func(o *model.Orphan) bool { return o.Verdict == model.VerdictOrphan },
 	Styled: map[string]func(*model.Orphan, table.Cell) draw.Line{
-		"verdict": func(o *model.Orphan, cell table.Cell) draw.Line { return verdictIcons[o.Verdict].With(cell.Text) },
+		"verdict": func(o *model.Orphan, cell table.Cell) draw.Line { return icon.Verdicts[o.Verdict].With(cell.Text) },
 	},
 }
 
 func verdictLines(o *model.Orphan) []draw.Line {
-	lines := []draw.Line{verdictIcons[o.Verdict].With(string(o.Verdict)+": ").Add(themes.Text, o.Reason)}
+	lines := []draw.Line{icon.Verdicts[o.Verdict].With(string(o.Verdict)+": ").Add(themes.Text, o.Reason)}
 	if o.Barred != "" {
 		lines = append(lines, icon.Warning.With(o.Barred))
 	}
@@ -70,9 +70,4 @@ func orphanLines(o *model.Orphan, w page.World, width int) []draw.Line {
 	facts.Add("Addresses", model.List(o.Addresses, 8))
 	facts.Add("ID", string(o.ID))
 	return slices.Concat(lines, draw.Section("Evidence", evidence), draw.Section("Resource", facts.Lines(width)))
-}
-
-var verdictIcons = map[model.Verdict]icon.Icon{
-	model.VerdictOrphan: {Glyph: "✗", Role: themes.Warning}, model.VerdictWaiting: icon.Pending,
-	model.VerdictProtected: {Glyph: "■", Role: themes.Good}, model.VerdictUnknown: icon.Unknown,
 }

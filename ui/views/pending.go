@@ -17,7 +17,7 @@ import (
 
 // pendingPods lists the pods that have no node. It is read only while it is open.
 var pendingPods = &page.View{
-	Name: "pending", Aliases: []string{"unscheduled"}, Key: "P", Help: "Pods that have no node, and why", Minor: true,
+	Name: "pending", Aliases: []string{"unscheduled"}, Key: "P", Help: "Pods that have no node, and why",
 	Title: "Pending", Build: pendingRows(nil).Build, Watch: watchPending, Preview: previewPending, PreviewRows: 3, Local: true,
 	Hints: []string{"open", "fix", "filter", "save", "command"},
 	Empty: "Reading the pods…",
@@ -69,9 +69,9 @@ const noPendingCause = "No source gives a cause beyond the scheduler's reason."
 func previewPending(_ page.Console, row page.Subject) []draw.Line {
 	g, _ := row.Value.(*pending.Group)
 	if g.Cause == nil {
-		return []draw.Line{draw.Text(themes.Muted, noPendingCause+" ").Add(themes.Text, g.Message)}
+		return []draw.Line{draw.Text(themes.Muted, noPendingCause+" ").Add(themes.Text, draw.Brief(g.Message))}
 	}
-	return []draw.Line{draw.Plain(g.Cause.Text)}
+	return []draw.Line{draw.Plain(draw.Brief(g.Cause.Text))}
 }
 
 // newPendingPage says why the groups of a namespace that are wanted wait.

@@ -17,7 +17,7 @@ import (
 // Problems lists what is wrong, with the remedies.
 var Problems = &page.View{
 	Name: "problems", Aliases: []string{"pr"}, Key: "2", Help: "What is wrong, worst first",
-	Title: "Problems", Build: problemRows.Build, Preview: previewProblem, PreviewRows: 2, PreviewTitle: remedyHint, Enter: enterProblem,
+	Title: "Problems", Build: problemRows.Build, Preview: previewProblem, PreviewRows: 2, PreviewTitle: remedyHint, Enter: enterProblem, Legend: severityLegend,
 	Hints: []string{"fix", "open", "describe", "filter", "sweep", "jobs", "command", "back"},
 	Empty: "Nothing is wrong.",
 }
@@ -33,7 +33,7 @@ var problemRows = page.RowSource[*diagnose.Problem]{
 	Faulty:  func(p *diagnose.Problem) bool { return p.Severity != diagnose.Notice },
 	Styled: map[string]func(*diagnose.Problem, table.Cell) draw.Line{
 		"name": func(p *diagnose.Problem, cell table.Cell) draw.Line {
-			return severityIcons[p.Severity].Alone().Add(themes.Text, " "+cell.Text)
+			return icon.Severities[p.Severity].Alone().Add(themes.Text, " "+cell.Text)
 		},
 	},
 }
@@ -65,12 +65,26 @@ func countdown(due, now time.Time) draw.Line {
 	return draw.Text(themes.Danger, "now: ")
 }
 
+// ProblemLines gives each problem a line, with its severity, cluster and subject in columns that suit the width.
+func ProblemLines(problems []*diagnose.Problem, width int, now time.Time) []draw.Line {
+	return draw.Columns(model.Map(problems, func(p *diagnose.Problem) []draw.Line {
+		cluster := icon.Severities[p.Severity].Alone().Gap(1).Join(draw.Text(themes.Muted, p.Cluster).Elide(width / 6))
+		return []draw.Line{cluster, draw.Plain(p.Subject).Elide(width / 4), countdown(p.Due, now).Add(themes.Text, draw.Brief(p.What))}
+	}))
+}
+
 func previewProblem(c page.Console, row page.Subject) []draw.Line {
 	p := row.Problem
-	return []draw.Line{draw.Text(themes.Muted, p.Subject+": ").Join(countdown(p.Due, c.World().Now)).Add(themes.Text, p.What)}
+	if p == nil {
+		return nil
+	}
+	return []draw.Line{draw.Text(themes.Muted, p.Subject+": ").Join(countdown(p.Due, c.World().Now)).Add(themes.Text, draw.Brief(p.What))}
 }
 
 func remedyHint(c page.Console, row page.Subject) draw.Line {
+	if row.Problem == nil {
+		return nil
+	}
 	return draw.Text(themes.Key, c.Key("fix")).Add(themes.Heading, " "+row.Problem.Remedy.Text)
 }
 
@@ -105,4 +119,4 @@ func enterProblem(row page.Subject) page.Page {
 	return nil
 }
 
-var severityIcons = map[diagnose.Severity]icon.Icon{diagnose.Critical: icon.Broken, diagnose.Warning: icon.Warning, diagnose.Notice: {Glyph: "·", Role: themes.Muted}}
+var severityLegend = icon.SeverityLegend()

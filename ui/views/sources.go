@@ -16,7 +16,7 @@ import (
 
 // sources lists the state of each feed from Azure and from each cluster.
 var sources = &page.View{
-	Name: "sources", Aliases: []string{"src"}, Key: "9", Help: "The state and age of each source", Minor: true,
+	Name: "sources", Aliases: []string{"src"}, Key: "9", Help: "Each source's state and age, failed first",
 	Title: "Sources", Build: sourceRows.Build, Preview: previewSource, PreviewRows: 3,
 	Hints: []string{"refresh", "open", "faults", "filter", "command"},
 	Empty: "No source has reported yet.",
@@ -52,6 +52,9 @@ var sourceRows = page.RowSource[model.Source]{
 	Subject: func(s model.Source) page.Subject { return page.Subject{Name: s.Name(), Value: s} },
 	Faulty:  model.Source.Troubled,
 	Styled: map[string]func(model.Source, table.Cell) draw.Line{
+		"name": func(s model.Source, cell table.Cell) draw.Line {
+			return draw.Plain(cell.Text).Add(themes.Muted, draw.When(s.Feed == model.FeedBudgets, " (PDBs)"))
+		},
 		"state": func(s model.Source, cell table.Cell) draw.Line { return draw.Text(icon.SourceRole(s.State), cell.Text) },
 	},
 }
@@ -62,5 +65,5 @@ func previewSource(c page.Console, row page.Subject) []draw.Line {
 	if source.RetryAt.After(c.World().Now) {
 		lines[0] = lines[0].Add(themes.Busy, "  next try in "+model.Short(source.RetryAt.Sub(c.World().Now)))
 	}
-	return append(lines, draw.Plain(cmp.Or(source.Error, source.Note)))
+	return append(lines, draw.Plain(draw.Brief(cmp.Or(source.Error, source.Note))))
 }

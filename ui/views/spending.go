@@ -10,8 +10,8 @@ import (
 	"github.com/fleettui/fleettui/ui/page"
 )
 
-// overviewBanner has the fleet's cost, above the problems. A screen with room for only one of them shows the problems.
-func overviewBanner(c page.Console, width, room int) []page.BannerLine {
+// fleetBanner has the fleet's cost, above the problems. A screen with room for only one of them shows the problems.
+func fleetBanner(c page.Console, width, room int) []page.BannerLine {
 	const leastProblems = 4
 	cost := costBanner(c.World().Fleet, width)
 	if room-len(cost) < leastProblems {

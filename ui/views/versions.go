@@ -15,7 +15,7 @@ import (
 
 // versions lists each cluster's Kubernetes versions against what AKS offers and supports.
 var versions = &page.View{
-	Name: "versions", Aliases: []string{"version", "ver"}, Key: "V", Help: "Kubernetes versions, upgrades and support", Minor: true,
+	Name: "versions", Aliases: []string{"version", "ver"}, Key: "V", Help: "Kubernetes versions, upgrades and support",
 	Title: "Versions", Build: versionRows.Build, Preview: previewVersions, PreviewRows: 3, NeedsAzure: true,
 	Hints: []string{"upgrade", "mark", "open", "faults", "filter", "describe", "command"},
 	Empty: "No cluster was found.",

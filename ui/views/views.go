@@ -7,7 +7,7 @@ import "github.com/fleettui/fleettui/ui/page"
 
 // All is every view, in the order of the tabs.
 var All = []*page.View{
-	Overview,
+	Fleet,
 	Problems,
 	Pools,
 	Machines,
