@@ -96,7 +96,7 @@ bench: controlplane ## Measure every speed target; BENCH=Drain picks some, by na
 	go test -tags bench -count=1 -p 1 -timeout 2h -v -run '^TestTarget.*$(BENCH)' -bench '^BenchmarkTarget.*$(BENCH)' -benchtime 1x ./...
 
 docs: ## Regenerate the reference pages, the config schema and the golden screens
-	go test -count=1 ./internal/cli ./internal/config ./ui -update
+	go test -count=1 ./internal/cli ./internal/config ./internal/doctor ./internal/metrics ./internal/sim/scenario ./model/cause ./ui -update
 
 screenshot: build ## Draw docs/console.svg from the running demo
 	go run ./internal/tools/screenshot bin/fleettui docs/console.svg

@@ -11,17 +11,17 @@ type Phase string
 
 // The phases.
 const (
-	PhaseCreating Phase = "Creating"
-	PhaseJoining  Phase = "Joining"
-	PhaseRunning  Phase = "Running"
-	PhaseNotReady Phase = "NotReady"
-	PhaseDraining Phase = "Draining"
-	PhaseDeleting Phase = "Deleting"
-	PhaseStopped  Phase = "Stopped"
-	PhaseFailed   Phase = "Failed"
-	PhaseNoNode   Phase = "NoNode"
-	PhaseNoVM     Phase = "NoVM"
-	PhaseUnknown  Phase = "Unknown"
+	PhaseCreating Phase = "Creating" // It is being made in Azure.
+	PhaseJoining  Phase = "Joining"  // It is under 20 minutes old, or is being reimaged, and its Node has not yet been Ready.
+	PhaseRunning  Phase = "Running"  // It has a Ready Node, cordoned or not.
+	PhaseNotReady Phase = "NotReady" // It has a Node that is not Ready, even in mid-drain.
+	PhaseDraining Phase = "Draining" // It is Ready, and a job, Karpenter or the cluster autoscaler is emptying it.
+	PhaseDeleting Phase = "Deleting" // It is being deleted.
+	PhaseStopped  Phase = "Stopped"  // It is stopped or deallocated.
+	PhaseFailed   Phase = "Failed"   // It failed in Azure, and has no Ready Node.
+	PhaseNoNode   Phase = "NoNode"   // It is over 20 minutes old, and a live read of the cluster has no Node for it.
+	PhaseNoVM     Phase = "NoVM"     // It has a Node or an AKS machine, and a live read of Azure has no VM for it.
+	PhaseUnknown  Phase = "Unknown"  // It is in Azure, and its cluster's Nodes cannot be read, or a Ready Node that matches no VM might be its own.
 )
 
 // Ailing reports whether a machine in this phase needs someone's attention.

@@ -38,10 +38,10 @@ type Verdict string
 
 // The verdicts.
 const (
-	VerdictOrphan    Verdict = "orphan"
-	VerdictWaiting   Verdict = "waiting"
-	VerdictProtected Verdict = "protected"
-	VerdictUnknown   Verdict = "unknown"
+	VerdictOrphan    Verdict = "orphan"    // A provisioner of a readable cluster made it, nothing claims it, and it is old enough to sweep.
+	VerdictWaiting   Verdict = "waiting"   // It is too young, it is a disk that was detached too recently, or Azure is at work on it.
+	VerdictProtected Verdict = "protected" // Something uses or claims it, or it is of a sort that is never swept.
+	VerdictUnknown   Verdict = "unknown"   // Its origin is unproven, or someone who might claim it could not be asked.
 )
 
 // Orphan is something that seems to belong to no machine, with the verdict on it.

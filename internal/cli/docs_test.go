@@ -3,17 +3,16 @@ package cli
 import (
 	"flag"
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/fleettui/fleettui/internal/testing/docpage"
 )
 
-var update = flag.Bool("update", false, "rewrite docs/commands.md")
-
-const commandsPage = "../../docs/commands.md"
+var update = flag.Bool("update", false, "rewrite the generated parts of docs/")
 
 const commandsIntro = `# Commands
 
@@ -52,14 +51,7 @@ func TestCommandsPageIsCurrent(t *testing.T) {
 			}
 		}
 	}
-	if *update {
-		if err := os.WriteFile(commandsPage, []byte(page.String()), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if stored, _ := os.ReadFile(commandsPage); strings.ReplaceAll(string(stored), "\r\n", "\n") != page.String() {
-		t.Errorf("%s is out of date; run this test with -update", commandsPage)
-	}
+	docpage.Match(t, "commands.md", page.String(), *update)
 }
 
 func describeCommand(page *strings.Builder, command *cobra.Command, described map[string]string) {

@@ -12,15 +12,17 @@ import (
 
 // Cluster holds the settings of one cluster.
 type Cluster struct {
-	// The name to show. It finds the AKS cluster of that name, unless id or context finds another.
+	// The name to show. It finds the AKS cluster of that name, unless id or context finds another. VMs that fleettui makes are tagged
+	// with it, so every operator must use the same one.
 	Name string `yaml:"name" jsonschema:"required"`
-	// The kubeconfig context. The default is the one whose server is the AKS cluster's.
+	// The kubeconfig context, which a cluster that is not AKS needs. The default is the one whose server is the AKS cluster's.
 	Context string `yaml:"context"`
 	// The resource ID of the AKS cluster.
 	ID string `yaml:"id"`
 	// The context of the Cluster API or Gardener management cluster, which a sweep asks about their machines.
 	ManagementContext string `yaml:"managementContext"`
-	// Refuse every change to this cluster.
+	// Refuse every change to this cluster, under any context with the same server. Give context too: while the entry is found neither in
+	// Azure nor in the kubeconfig, clusters that only a context names are refused as well.
 	ReadOnly bool `yaml:"readonly"`
 	// If no context leads to it, reach it through AKS even without Entra ID, by its admin key. The key stays in memory.
 	AdminCredential bool `yaml:"adminCredential"`

@@ -1,6 +1,6 @@
 // Package config reads and checks fleettui's config file, and writes a first one.
 //
-// The comments on the fields are the descriptions in docs/config.schema.json.
+// The comments on the fields are the descriptions in docs/config.schema.json and docs/config-keys.md.
 package config
 
 import (
@@ -24,7 +24,7 @@ type Config struct {
 	// Refuse every change.
 	ReadOnly bool `yaml:"readonly"`
 
-	// A built-in theme's name, or a theme file relative to this one.
+	// A built-in theme's name, or a theme file relative to this one. The default is auto.
 	Theme string `yaml:"theme"`
 	// Draw with ASCII alone, whatever the locale.
 	ASCII bool `yaml:"ascii"`
@@ -53,10 +53,10 @@ type Azure struct {
 	Cloud string `yaml:"cloud" jsonschema:"enum=public,enum=usgovernment,enum=china"`
 	// A Resource Manager URL in place of the cloud's. It must be https unless it is on loopback.
 	Endpoint string `yaml:"endpoint"`
-	// Where tokens come from. The default is the environment or workload identity when
-	// their variables are set, else the Azure CLI. none is for loopback endpoints only.
+	// Where tokens come from. `default` uses the environment or workload identity when their variables are set, else the Azure CLI.
+	// `none` is for loopback endpoints only.
 	Credential string `yaml:"credential" jsonschema:"enum=default,enum=cli,enum=environment,enum=workload-identity,enum=managed-identity,enum=none,default=default"`
-	// The tenant's ID or domain name.
+	// The tenant's ID or domain name. The default is the login's.
 	Tenant string `yaml:"tenant"`
 	// The client ID of a managed or workload identity.
 	ClientID string `yaml:"clientId"`
@@ -82,8 +82,8 @@ type Repair struct {
 
 // Jobs says how long the journals of succeeded and cancelled jobs are kept.
 type Jobs struct {
-	// The age past which a journal is deleted. The default is 30d.
-	KeepFor time.Duration `yaml:"keepFor"`
+	// The age past which the journal of a succeeded or cancelled job is deleted.
+	KeepFor time.Duration `yaml:"keepFor" jsonschema:"default=30d"`
 	// How many of the newest journals are kept whatever their age.
 	Keep int `yaml:"keep" jsonschema:"minimum=0,default=50"`
 }

@@ -32,7 +32,8 @@ type Pool struct {
 	Sizes []string `yaml:"sizes" kinds:"aks-machines vms" needed:"aks-machines vms"`
 	// Availability zones, which are kept balanced. The default is no zone.
 	Zones []string `yaml:"zones" kinds:"aks-machines vms" loose:"true"`
-	// Regions in order of preference, each with its subnet.
+	// Regions in order of preference, each with its subnet. A pool with a securityGroup, backendPools or an encryptionSet can have only
+	// one.
 	Regions []Region `yaml:"regions" kinds:"vms" needed:"vms"`
 	// The resource ID of the subnet. The default is the cluster's.
 	Subnet string `yaml:"subnet" kinds:"aks-machines"`
@@ -41,7 +42,7 @@ type Pool struct {
 	// With spot, fall back to on-demand machines.
 	OnDemand bool `yaml:"onDemand" kinds:"aks-machines vms"`
 
-	// The machine image. Without a version it follows the latest.
+	// The machine image, from exactly one source. With a version it is pinned. Without one, an upgrade takes the latest.
 	Image *Image `yaml:"image" needed:"vms"`
 	// The Kubernetes version, as 1.33 or 1.33.5.
 	KubernetesVersion string `yaml:"kubernetesVersion" kinds:"aks-machines vms" loose:"true"`
@@ -54,7 +55,7 @@ type Pool struct {
 	Taints []string `yaml:"taints"`
 	// Taints that are set at boot. A node does not count as ready until something removes them.
 	StartupTaints []string `yaml:"startupTaints"`
-	// Azure tags.
+	// Azure tags: up to 30, whose names come to at most 256 characters.
 	Tags map[string]string `yaml:"tags" loose:"true"`
 
 	// The most pods that a node may run.
@@ -70,7 +71,8 @@ type Pool struct {
 	// Give each machine a public IP address.
 	PublicIP bool `yaml:"publicIP" kinds:"aks-machines vms"`
 
-	// Let each NIC forward traffic, which a routed pod network needs. The default is true.
+	// Let each NIC forward traffic, which a routed pod network needs. Set it to false where an Azure policy denies it. The default is
+	// true.
 	IPForwarding *bool `yaml:"ipForwarding" kinds:"vms"`
 	// The name of the admin account. The default is azureuser.
 	AdminUser string `yaml:"adminUser" kinds:"vms"`
@@ -160,7 +162,7 @@ func (c checker) fitsKind(at, kind string, p Pool) bool {
 			c.Refuse(path, "this is only for pools of kind %s, not %s; remove it", strings.ReplaceAll(field.Tag.Get("kinds"), " ", " or "), kind)
 			fits = false
 		case needs(field, kind) && (value.IsZero() || value.Kind() != reflect.Pointer && value.Len() == 0):
-			c.Refuse(path, "this is missing, and a pool of kind %s needs it; docs/config.md describes it", kind)
+			c.Refuse(path, "this is missing, and a pool of kind %s needs it; docs/config-keys.md describes it", kind)
 		}
 	}
 	return fits

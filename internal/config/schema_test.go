@@ -1,35 +1,26 @@
 package config
 
 import (
-	"bytes"
 	"encoding/json"
 	"flag"
-	"os"
 	"reflect"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/invopop/jsonschema"
+
+	"github.com/fleettui/fleettui/internal/testing/docpage"
 )
 
-var update = flag.Bool("update", false, "rewrite docs/config.schema.json")
+var update = flag.Bool("update", false, "rewrite docs/config.schema.json and docs/config-keys.md")
 
 func TestSchemaIsCurrent(t *testing.T) {
-	const path = "../../docs/config.schema.json"
 	generated, err := json.MarshalIndent(schema(t), "", "  ")
 	if err != nil {
 		t.Fatal(err)
 	}
-	generated = append(generated, '\n')
-	if *update {
-		if err := os.WriteFile(path, generated, 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if shipped, err := os.ReadFile(path); err != nil || !bytes.Equal(bytes.ReplaceAll(shipped, []byte("\r"), nil), generated) {
-		t.Errorf("%s is out of date (%v); run go test ./internal/config -update", path, err)
-	}
+	docpage.Match(t, "config.schema.json", string(generated)+"\n", *update)
 }
 
 func schema(t *testing.T) *jsonschema.Schema {
@@ -90,21 +81,5 @@ func addKindRules(pool *jsonschema.Schema) {
 			}
 		}
 		pool.AllOf = append(pool.AllOf, &jsonschema.Schema{If: is, Then: then})
-	}
-}
-
-func TestTheManualNamesEveryKey(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/config.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	root := schema(t)
-	root.Definitions["Config"] = root
-	for name, definition := range root.Definitions {
-		for pair := definition.Properties.Oldest(); pair != nil; pair = pair.Next() {
-			if !bytes.Contains(manual, []byte(pair.Key+"`")) {
-				t.Errorf("docs/config.md does not describe %s of %s", pair.Key, name)
-			}
-		}
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 // Window is a recurring maintenance window.
 type Window struct {
-	// How often it opens.
+	// How often it opens. A weekly window takes a day. A monthly one takes a dayOfMonth, or a week and a day.
 	Every string `yaml:"every" jsonschema:"required,enum=day,enum=week,enum=month"`
 	// Open only every this many days, weeks or months, counted from the from date.
 	Interval int `yaml:"interval" jsonschema:"minimum=1,maximum=52"`
@@ -25,7 +25,7 @@ type Window struct {
 	Start string `yaml:"start" jsonschema:"required"`
 	// How long it stays open, up to 24h.
 	Duration time.Duration `yaml:"duration" jsonschema:"required"`
-	// The offset of its times and dates from UTC, as +01:00. There is no daylight saving.
+	// The offset of its times and dates from UTC, as +01:00. There is no daylight saving. The default is UTC.
 	UTCOffset string `yaml:"utcOffset"`
 	// The first date on which it may open, as 2026-01-31.
 	From string `yaml:"from"`

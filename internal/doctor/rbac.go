@@ -13,9 +13,9 @@ import (
 	"github.com/fleettui/fleettui/ops/steps/drain"
 )
 
-// accessIn lists viewing first, then what the jobs take. Each action names only what it adds to those before it.
-func accessIn(cluster *model.Cluster, jobs ops.Definitions) (actions []ops.Access) {
-	wanted := []ops.Access{
+// viewAccess is what the views take.
+func viewAccess() []ops.Access {
+	return []ops.Access{
 		{Action: "view", Role: "viewer", Permissions: slices.Concat(ops.Allow("", "nodes", "get"), drain.WatchAccess.Permissions)},
 		{Action: "view", Role: "viewer", Permissions: ops.Allow("karpenter.sh", "nodeclaims", "list", "watch"), For: func(pool model.PoolRef) bool { return pool.Kind.Has(model.NodeClaims) }},
 		{Action: "see events, volumes, goals and others' jobs", Role: "viewer", Permissions: slices.Concat(
@@ -26,6 +26,11 @@ func accessIn(cluster *model.Cluster, jobs ops.Definitions) (actions []ops.Acces
 			Permissions: []model.Permission{{Verb: "list", Resource: "configmaps", Namespace: "kube-system"}, {Verb: "watch", Resource: "configmaps", Namespace: "kube-system"}},
 		},
 	}
+}
+
+// accessIn lists viewing first, then what the jobs take. Each action names only what it adds to those before it.
+func accessIn(cluster *model.Cluster, jobs ops.Definitions) (actions []ops.Access) {
+	wanted := viewAccess()
 	for _, job := range jobs {
 		wanted = append(wanted, job.Access...)
 	}

@@ -24,8 +24,8 @@ func New() *Metrics {
 	}
 	offering := []string{"cluster", "pool", "size", "region", "zone", "capacity_type"}
 	return &Metrics{
-		started:   counter("fleettui_creates_started_total", "Machines that this process has asked Azure for.", offering...),
-		failed:    counter("fleettui_creates_failed_total", "Creates that failed, by the phase and Azure's error code.", append(offering, "phase", "code")...),
+		started:   counter("fleettui_creates_started_total", "Machines that this process has asked Azure for. capacity_type is spot or on-demand.", offering...),
+		failed:    counter("fleettui_creates_failed_total", "Creates that failed, by the phase (request, provision or join) and Azure's error code.", append(offering, "phase", "code")...),
 		throttles: counter("fleettui_azure_throttles_total", "Replies of 429 from Azure.", "bucket"),
 	}
 }
@@ -101,16 +101,16 @@ func registerFleet(registry *prometheus.Registry, snapshot *model.Snapshot) {
 	for _, orphan := range snapshot.Orphans {
 		orphans(1, orphan.Cluster, string(orphan.Kind), string(orphan.Verdict))
 	}
-	up := gauge(registry, "fleettui_source_up", "1 while a source of data is live.", "source")
+	up := gauge(registry, "fleettui_source_up", "1 while a source of data, such as azure/vms or prod/nodes, is live.", "source")
 	for _, source := range snapshot.Sources {
 		up(oneIf(source.State == model.SourceLive), source.Name())
 	}
 }
 
 func registerJobs(registry *prometheus.Registry, listing ops.Listing) {
-	jobs := gauge(registry, "fleettui_jobs", "Jobs in the state folder, by state.", "kind", "state")
-	frozen := gauge(registry, "fleettui_jobs_frozen", "Running jobs that send no write until something outside them recovers.")
-	blocked := gauge(registry, "fleettui_jobs_blocked", "Running jobs that may need a person: frozen, awaiting approval, or held by a budget.")
+	jobs := gauge(registry, "fleettui_jobs", "Jobs in the state folder, those of other processes too, by state.", "kind", "state")
+	frozen := gauge(registry, "fleettui_jobs_frozen", "Running jobs that send no write until a cluster, a login or a pool recovers.")
+	blocked := gauge(registry, "fleettui_jobs_blocked", "Running jobs that may need a person: frozen, awaiting approval, or held by a PDB.")
 	frozen(0)
 	blocked(0)
 	for _, job := range listing.Jobs {

@@ -1,17 +1,20 @@
 package metrics_test
 
 import (
+	"flag"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/fleettui/fleettui/internal/metrics"
+	"github.com/fleettui/fleettui/internal/testing/docpage"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 )
+
+var update = flag.Bool("update", false, "rewrite docs/metric-names.md")
 
 func TestEveryDocumentedMetricIsServed(t *testing.T) {
 	ref := model.PoolRef{Cluster: model.ClusterRef{Name: "prod"}, Name: "gpu\xff"}
@@ -49,17 +52,23 @@ func TestEveryDocumentedMetricIsServed(t *testing.T) {
 		}
 	}
 
-	page, err := os.ReadFile("../../docs/metrics.md")
-	if err != nil {
-		t.Fatal(err)
+	describeMetrics(t, served)
+}
+
+var (
+	family    = regexp.MustCompile(`# HELP (fleettui_\w+) (.*)\n# TYPE \w+ (\w+)\n(.*)`)
+	labelName = regexp.MustCompile(`(\w+)="`)
+)
+
+// describeMetrics holds the reference page to a scrape that has a sample of every metric.
+func describeMetrics(t *testing.T, scrape string) {
+	var rows [][]string
+	for _, metric := range family.FindAllStringSubmatch(scrape, -1) {
+		labels := model.Map(labelName.FindAllStringSubmatch(metric[4], -1), func(match []string) string { return match[1] })
+		rows = append(rows, []string{docpage.Code(metric[1]), metric[3], docpage.Code(labels...), metric[2]})
 	}
-	names := regexp.MustCompile(`# TYPE (fleettui_\w+)`).FindAllStringSubmatch(served, -1)
-	for _, name := range names {
-		if !strings.Contains(string(page), "| `"+name[1]+"` |") {
-			t.Errorf("%s is not documented", name[1])
-		}
-	}
-	if documented := strings.Count(string(page), "| `fleettui_"); documented != len(names) {
-		t.Errorf("%d metrics are documented, and %d served", documented, len(names))
-	}
+	page := docpage.New(t, "metric-names.md", "Metric names")
+	page.Text("[metrics.md](metrics.md) says how to serve these.")
+	page.Table(rows, "Metric", "Type", "Labels", "Meaning")
+	page.Check(*update)
 }

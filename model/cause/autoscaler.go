@@ -23,9 +23,12 @@ func OfBackoff(cluster *model.Cluster, pool *model.Pool, now time.Time) *Cause {
 	if at < 0 {
 		return nil
 	}
+	return backoffOf(pool.Name, groups[at])
+}
+
+func backoffOf(pool string, group model.NodeGroup) *Cause {
 	const retry = "the autoscaler tries again within 30 minutes"
-	group := groups[at]
-	c := &Cause{Name: Backoff, Since: group.Since, Text: "The autoscaler is in back-off for pool " + pool.Name, Advice: "mend what the error names; " + retry}
+	c := &Cause{Name: Backoff, Since: group.Since, Text: "The autoscaler is in back-off for pool " + pool, Advice: "mend what the error names; " + retry}
 	if _, size, sized := strings.Cut(group.Name, "/"); sized {
 		c.Text += " (" + size + ")"
 	}

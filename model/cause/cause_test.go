@@ -98,16 +98,18 @@ func wrote(id model.ID, verb, status string, age time.Duration) edit {
 	}
 }
 
-func TestEachCauseAndItsLookAlike(t *testing.T) {
+type causeCase struct {
+	name, says     string
+	has, lookAlike []edit
+	instead        string // the look-alike's cause, if it has one
+}
+
+func causeCases() []causeCase {
 	type of = []edit
 	const ok, soon = "Succeeded", "Wed, 04 Mar 2026 02:44:00 GMT"
 	upgrading := func(e *Evidence) { e.Pool.Agent.State = "Upgrading" }
 	taint := func(key string) edit { return func(e *Evidence) { e.Machine.Node.Taints = []model.Taint{{Key: key}} } }
-	for _, c := range []struct {
-		name, says     string
-		has, lookAlike of
-		instead        string // the look-alike's cause, if it has one
-	}{
+	return []causeCase{
 		{"host-failed", "Azure's host failed at 02:14 UTC", of{down, annotated("HostCrashed", 16*minute)}, of{down, annotated("HostCrashed", 3*day)}, ""},
 		{"host-failed", "still reads Ready", of{annotated("HostCrashed", minute)}, of{annotated("HostCrashed", 9*minute), state("Available", minute)}, ""},
 		{"host-failed", "02:14 UTC, and AKS is repairing it (reboot, try 1 of 3)", of{down, annotated("HostCrashedSuffix", 16*minute), event("NodeRebootStart", 9*minute)},
@@ -163,7 +165,11 @@ func TestEachCauseAndItsLookAlike(t *testing.T) {
 		{"host-degraded", "degraded", of{annotated("PossiblyDegradedDueToHardwareFailure", day)}, of{annotated("PossiblyDegradedDueToHardwareFailure", 2*day), annotated("Allocated", day)}, ""},
 		{"cluster-stopped", "dana@example.com stopped the cluster", of{func(e *Evidence) { e.Cluster.AKS.Stopped = true }, wrote(cluster, "stop", ok, day)}, of{wrote(cluster, "stop", ok, day)}, ""},
 		{"pool-stopped", "pool is stopped", of{off, func(e *Evidence) { e.Pool.Agent.Stopped = true }}, of{off}, ""},
-	} {
+	}
+}
+
+func TestEachCauseAndItsLookAlike(t *testing.T) {
+	for _, c := range causeCases() {
 		t.Run(c.name, func(t *testing.T) {
 			if got := Of(evidence(c.has)); got == nil || got.Name != c.name || !strings.Contains(got.Text, c.says) {
 				t.Errorf("the cause is %+v, and should say %q", got, c.says)

@@ -29,17 +29,17 @@ type ProblemKind string
 
 // The kinds of problem.
 const (
-	ProblemSource   ProblemKind = "source"
-	ProblemSubnet   ProblemKind = "subnet"
-	ProblemPool     ProblemKind = "pool"
-	ProblemMachine  ProblemKind = "machine"
-	ProblemQuota    ProblemKind = "quota"
-	ProblemOrphans  ProblemKind = "orphans"
-	ProblemBudget   ProblemKind = "budget"
-	ProblemJob      ProblemKind = "job"
-	ProblemMarks    ProblemKind = "marks"
-	ProblemVersion  ProblemKind = "version"
-	ProblemOutdated ProblemKind = "outdated"
+	ProblemSource   ProblemKind = "source"   // Azure or a cluster cannot be read in full.
+	ProblemSubnet   ProblemKind = "subnet"   // A subnet is full, or nearly so.
+	ProblemPool     ProblemKind = "pool"     // Something is wrong with a whole pool, such as a failed operation or an autoscaler in back-off.
+	ProblemMachine  ProblemKind = "machine"  // Machines are unwell, face harm that Azure has announced, or cannot be matched to their Nodes.
+	ProblemQuota    ProblemKind = "quota"    // A vCPU quota is used up, or nearly so.
+	ProblemOrphans  ProblemKind = "orphans"  // Resources belong to no machine, and can be swept.
+	ProblemBudget   ProblemKind = "budget"   // A PDB would block a drain.
+	ProblemJob      ProblemKind = "job"      // A job needs a person.
+	ProblemMarks    ProblemKind = "marks"    // A job that is no longer running has left cordons or taints on Nodes.
+	ProblemVersion  ProblemKind = "version"  // Support for a Kubernetes version is ending, or a pool lags its control plane.
+	ProblemOutdated ProblemKind = "outdated" // A pool has machines that an upgrade would replace.
 )
 
 // Within a severity, likely causes come before their effects.

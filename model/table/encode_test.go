@@ -3,7 +3,6 @@ package table_test
 import (
 	"encoding/csv"
 	"encoding/json"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -32,10 +31,6 @@ type listing struct{ Items, Sources []map[string]any }
 // checkTable runs every column and format of a table over its rows.
 func checkTable[R any](t *testing.T, of *table.Table[R], rows []R, fields string) {
 	t.Helper()
-	manual, err := os.ReadFile("../../docs/filters.md")
-	if listed := "| `" + strings.Join(of.Fields(), "` `") + "` |"; err != nil || !strings.Contains(string(manual), listed) {
-		t.Errorf("docs/filters.md should list the fields of %s as %s (%v)", of.Name, listed, err)
-	}
 	keys := map[string]bool{}
 	for _, row := range rows {
 		keys[of.Key(row)] = true

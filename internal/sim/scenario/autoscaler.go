@@ -4,15 +4,19 @@ import "slices"
 
 // Autoscaler is what a cluster autoscaler reports of the autoscaled pools. It scales none of them.
 type Autoscaler struct {
-	// Text picks the format of autoscalers up to 1.29, which has no errors.
-	Text    bool      `yaml:"text"`
+	// Use the format of autoscalers up to 1.29, which has no errors.
+	Text bool `yaml:"text"`
+	// The pools that are in back-off.
 	Backoff []Backoff `yaml:"backoff"`
 }
 
 // Backoff puts a pool in back-off, with Azure's error.
 type Backoff struct {
-	Pool    string `yaml:"pool"`
-	Code    string `yaml:"code"`
+	// The name of an autoscaled pool.
+	Pool string `yaml:"pool"`
+	// Azure's error code.
+	Code string `yaml:"code"`
+	// Azure's error message.
 	Message string `yaml:"message"`
 }
 

@@ -8,78 +8,95 @@ import (
 
 // Cluster is one Kubernetes cluster and the machines under it.
 type Cluster struct {
+	// The cluster's name.
 	Name string `yaml:"name"`
-	// Context names its kubeconfig context. A cluster without one is seen from Azure alone.
-	Context           string `yaml:"context"`
-	Subscription      string `yaml:"subscription"`
-	Location          string `yaml:"location"`
-	ResourceGroup     string `yaml:"resourceGroup"`
+	// Its kubeconfig context. A cluster without one is seen from Azure alone.
+	Context string `yaml:"context"`
+	// Its subscription, if not the scenario's.
+	Subscription string `yaml:"subscription"`
+	// Its region.
+	Location string `yaml:"location"`
+	// The resource group of the AKS resource.
+	ResourceGroup string `yaml:"resourceGroup"`
+	// The resource group of its machines.
 	NodeResourceGroup string `yaml:"nodeResourceGroup"`
-	// Version is the control plane's, as major.minor.patch.
+	// The control plane's version, as major.minor.patch. It can go up one minor version at a time, to 1.35.
 	Version string `yaml:"version"`
-	// SelfManaged clusters have no AKS resource.
+	// It has no AKS resource.
 	SelfManaged bool `yaml:"selfManaged"`
-	// Direct gives it an API server and the user no context for it. To serve it, Context still names the control plane.
+	// It has an API server, and the written config reaches it through AKS, with no context. `sim serve` still needs context to find the
+	// control plane, and without entra hands out that context's credential.
 	Direct bool `yaml:"direct"`
-	// Entra turns on AKS-managed Entra ID. Without it, the user credential is an admin's.
+	// It has AKS-managed Entra ID. Without that, the user credential is an admin's key.
 	Entra bool `yaml:"entra"`
-	// Private marks it as a private cluster. Unless it has a context or is Direct, its address does not answer.
+	// It is a private cluster. Unless it has a context or is direct, its address does not answer.
 	Private bool `yaml:"private"`
-	// Lockdown denies direct writes in the node resource group.
+	// The node resource group denies direct writes.
 	Lockdown bool `yaml:"lockdown"`
-	// AutomaticPolicies gives the embedded API server the admission policies of AKS Automatic.
+	// The embedded API server denies writes in kube-system, and taints and labels on Nodes, as AKS Automatic does. `sim serve` installs
+	// no policy on a real control plane.
 	AutomaticPolicies bool `yaml:"automaticPolicies"`
-	AutoUpgrade       bool `yaml:"autoUpgrade"`
-	// UpgradeChannel is the Kubernetes auto-upgrade channel, such as stable. Any but none rules out rollbacks.
+	// The node image channel is on, so a rollback keeps the image.
+	AutoUpgrade bool `yaml:"autoUpgrade"`
+	// The Kubernetes auto-upgrade channel, such as stable. Any but none rules out rollbacks, and upgrades of the control plane alone.
 	UpgradeChannel string `yaml:"upgradeChannel"`
-	// ForceUpgrade is how long after the start AKS's upgrades ignore disruption budgets. A negative one has lapsed.
+	// For how long after the start AKS's upgrades ignore PDBs. A negative time has lapsed.
 	ForceUpgrade time.Duration `yaml:"forceUpgrade"`
-	// State is the provisioning state at the start, such as Failed. One that is not final lasts for good.
+	// The provisioning state at the start, such as Failed. One that is not final lasts for good.
 	State string `yaml:"state"`
-	// Stopped sets the cluster's power state. Its machines stay as the pools have them.
+	// The cluster is stopped. Its machines stay as the pools have them.
 	Stopped bool `yaml:"stopped"`
-	// LongTermSupport lets the control plane skip minor versions.
+	// The control plane may skip minor versions.
 	LongTermSupport bool `yaml:"longTermSupport"`
-	// Unsupported leaves the control plane one way up: a jump to the oldest supported version, with its pools.
+	// The control plane has one way up: a jump to the oldest supported version, with its pools.
 	Unsupported bool `yaml:"unsupported"`
-	// PoolsSkipNoMinor has AKS offer a pool nothing beyond its next minor version.
+	// AKS offers a pool nothing beyond its next minor version.
 	PoolsSkipNoMinor bool `yaml:"poolsSkipNoMinor"`
-	// SupportEnds has Azure announce that support for the version ends that long after the start.
+	// Azure announces that support for the version ends this long after the start.
 	SupportEnds time.Duration `yaml:"supportEnds"`
-	// FailedUpgrades is how many of the first upgrades of the control plane fail.
+	// How many of the first upgrades of the control plane fail.
 	FailedUpgrades int `yaml:"failedUpgrades"`
-	// DeprecatedAPIs are in use.
+	// The deprecated APIs that are in use.
 	DeprecatedAPIs []DeprecatedAPI `yaml:"deprecatedAPIs"`
-	// NoNodeGroupRole leaves the caller without any role on the node resource group.
+	// The caller has no role on the node resource group, so ARM answers 403 there and Resource Graph leaves it out.
 	NoNodeGroupRole bool `yaml:"noNodeGroupRole"`
-	// StalePoolRows makes Resource Graph keep the cluster's agentPoolProfiles as they were at the start.
+	// Resource Graph keeps the cluster's agentPoolProfiles as they were at the start.
 	StalePoolRows bool `yaml:"stalePoolRows"`
 
+	// How pods get their addresses.
 	Network Network `yaml:"network"`
-	// ManagedVNet puts the network in the node resource group, and AKS then does not say which subnet a pool uses.
+	// The network is in the node resource group, so AKS does not say which subnet a pool uses.
 	ManagedVNet bool `yaml:"managedVNet"`
-	// Subnets start with the default one. A pool in a region without a subnet gets an ample one.
-	Subnets     []Subnet      `yaml:"subnets"`
-	Pools       []Pool        `yaml:"pools"`
-	LeakedNICs  []LeakedNICs  `yaml:"leakedNICs"`
+	// The subnets, the default one first. A pool in a region without one gets an ample one.
+	Subnets []Subnet `yaml:"subnets"`
+	// The pools of machines.
+	Pools []Pool `yaml:"pools"`
+	// Groups of NICs that have no VM.
+	LeakedNICs []LeakedNICs `yaml:"leakedNICs"`
+	// AKS's maintenance configurations.
 	Maintenance []Maintenance `yaml:"maintenance"`
 
-	// Autoscaler, if set, keeps the cluster autoscaler's status in kube-system.
+	// Keep the cluster autoscaler's status ConfigMap in kube-system. Nothing is scaled.
 	Autoscaler *Autoscaler `yaml:"autoscaler"`
 
+	// The applications that run in it.
 	Workloads []workload.Spec `yaml:"workloads"`
-	// Churn is how often one pod of a deployment without a budget restarts; zero is never.
+	// How often one pod of a deployment without a PDB restarts. The default is never.
 	Churn time.Duration `yaml:"churn"`
 }
 
 // DeprecatedAPI is one that something in a cluster calls.
 type DeprecatedAPI struct {
-	Group    string `yaml:"group"`
-	Version  string `yaml:"version"`
+	// The API group.
+	Group string `yaml:"group"`
+	// The API version.
+	Version string `yaml:"version"`
+	// The resource's plural name.
 	Resource string `yaml:"resource"`
-	// RemovedIn is a minor version. AKS refuses an upgrade to it, unless the API is OnlyRead.
+	// The minor version that removes it. AKS refuses an upgrade to that version.
 	RemovedIn string `yaml:"removedIn"`
-	OnlyRead  bool   `yaml:"onlyRead"`
+	// It is only read, so AKS allows the upgrade.
+	OnlyRead bool `yaml:"onlyRead"`
 }
 
 func (a DeprecatedAPI) String() string { return a.Group + "/" + a.Version + " " + a.Resource }
@@ -100,12 +117,15 @@ const PodSubnetName = "pods"
 
 // Subnet is a range of addresses for nodes.
 type Subnet struct {
-	Name         string `yaml:"name"`
-	Location     string `yaml:"location"`
+	// The subnet's name.
+	Name string `yaml:"name"`
+	// Its region, if not the cluster's.
+	Location string `yaml:"location"`
+	// Its subscription, if not the cluster's.
 	Subscription string `yaml:"subscription"`
-	// PrefixLength is 24 for a /24; zero is whatever fits.
+	// 24 for a /24. The default is whatever fits.
 	PrefixLength int `yaml:"prefixLength"`
-	// Free, if set, is how many addresses are left at the start. Other tenants hold the rest.
+	// How many addresses are left at the start. Other tenants hold the rest.
 	Free *int `yaml:"free"`
 }
 
@@ -142,81 +162,109 @@ const (
 
 // Pool is a group of like machines.
 type Pool struct {
-	Name  string   `yaml:"name"`
-	Kind  Kind     `yaml:"kind"`
-	Owner Owner    `yaml:"owner"`
-	Count int      `yaml:"count"`
-	Size  string   `yaml:"size"`
+	// The pool's name.
+	Name string `yaml:"name"`
+	// Who owns its machines.
+	Kind Kind `yaml:"kind"`
+	// The controller of a foreign pool, which is cluster-api unless set.
+	Owner Owner `yaml:"owner"`
+	// How many machines it starts with.
+	Count int `yaml:"count"`
+	// The VM size. N-series sizes have GPUs.
+	Size string `yaml:"size"`
+	// The availability zones.
 	Zones []string `yaml:"zones"`
-	// Outdated machines run the image before the latest.
+	// Its machines run the image before the latest.
 	Outdated bool `yaml:"outdated"`
-	// Image is the image definition of a vms, scaleset or foreign pool; see Image.ID.
-	Image   string `yaml:"image"`
+	// The image definition of a vms, scaleset or foreign pool, as an id of images.
+	Image string `yaml:"image"`
+	// Its Kubernetes version, if not the cluster's.
 	Version string `yaml:"version"`
-	System  bool   `yaml:"system"`
-	Spot    bool   `yaml:"spot"`
-	// Autoscaled AKS pools keep between Min and Max. A declared pool's Min goes in the config.
+	// It is a System pool.
+	System bool `yaml:"system"`
+	// Its machines are spot VMs.
+	Spot bool `yaml:"spot"`
+	// AKS's autoscaler is on, between min and max.
 	Autoscaled bool `yaml:"autoscaled"`
-	Min        int  `yaml:"min"`
-	Max        int  `yaml:"max"`
-	MaxPods    int  `yaml:"maxPods"`
+	// The autoscaler's minimum. That of a declared pool goes in the config.
+	Min int `yaml:"min"`
+	// The autoscaler's maximum. The default is twice the count.
+	Max int `yaml:"max"`
+	// The most pods on a node, which is 30 in a node-subnet network unless set.
+	MaxPods int `yaml:"maxPods"`
 
-	// OSSKU and OSDiskSizeGB are those of a pool that AKS rolls: by default Ubuntu, on a disk of 128.
-	OSSKU        string `yaml:"osSKU"`
-	OSDiskSizeGB int    `yaml:"osDiskSizeGB"`
-	// Location and Subscription place a vms or scaleset pool away from its cluster.
-	Location     string `yaml:"location"`
+	// The OS of a pool that AKS rolls. Every OS SKU runs the same image. The default is Ubuntu.
+	OSSKU string `yaml:"osSKU"`
+	// The OS disk of a pool that AKS rolls. The default is 128.
+	OSDiskSizeGB int `yaml:"osDiskSizeGB"`
+	// The region of a vms or scaleset pool, if not the cluster's.
+	Location string `yaml:"location"`
+	// The subscription of a vms or scaleset pool, if not the cluster's.
 	Subscription string `yaml:"subscription"`
-	// Subnet names one of the cluster's subnets.
+	// The name of one of the cluster's subnets.
 	Subnet string `yaml:"subnet"`
 
+	// Node labels.
 	Labels map[string]string `yaml:"labels"`
-	// Taints are written key=value:Effect.
-	Taints []string          `yaml:"taints"`
-	Tags   map[string]string `yaml:"tags"`
-	// Undeclared leaves a pool of a declared kind out of the config.
+	// Node taints, each key=value:Effect.
+	Taints []string `yaml:"taints"`
+	// Azure tags.
+	Tags map[string]string `yaml:"tags"`
+	// Leave a pool of a declared kind out of the written config.
 	Undeclared bool `yaml:"undeclared"`
-	// Flexible gives a scaleset pool Flexible orchestration, whose instances are ordinary VMs.
+	// A scaleset pool has Flexible orchestration, whose instances are ordinary VMs.
 	Flexible bool `yaml:"flexible"`
-	// EphemeralOSDisk puts the OS disks on the hosts, so that a redeploy wipes them.
+	// The OS disks are on the hosts, so a redeploy wipes them.
 	EphemeralOSDisk bool `yaml:"ephemeralOSDisk"`
-	// ReuseIDs makes a scale set give new instances the IDs of deleted ones.
+	// A scale set gives new instances the IDs of deleted ones.
 	ReuseIDs bool `yaml:"reuseIDs"`
-	// DisruptionBudget is a Karpenter NodePool's, as a number or percentage.
+	// A Karpenter NodePool's budget, as a number or a percentage. The default is 10%.
 	DisruptionBudget string `yaml:"disruptionBudget"`
 
-	// UpgradeSettings are those of a pool that AKS rolls.
+	// The settings of a pool that AKS rolls, under AKS's own names.
 	UpgradeSettings UpgradeSettings `yaml:"upgradeSettings"`
 
+	// How its Nodes say which machine they are. The default is as on AKS.
 	Nodes NodeIdentity `yaml:"nodes"`
 
+	// A log-normal distribution of the time from a create to a running VM.
 	Boot Boot `yaml:"boot"`
-	// Age is how old the machines are at the start.
+	// How old the machines are at the start.
 	Age time.Duration `yaml:"age"`
 
-	// NotReady, Stopped, NoNode and NoVM put that many of the Count machines, the last ones, in each state.
+	// How many of the machines, the last ones, start NotReady.
 	NotReady int `yaml:"notReady"`
-	Stopped  int `yaml:"stopped"`
-	NoNode   int `yaml:"noNode"`
-	NoVM     int `yaml:"noVM"`
+	// How many start stopped.
+	Stopped int `yaml:"stopped"`
+	// How many start with no Node.
+	NoNode int `yaml:"noNode"`
+	// How many start with no VM.
+	NoVM int `yaml:"noVM"`
 }
 
 // UpgradeSettings are an agent pool's, under AKS's own names.
 type UpgradeSettings struct {
-	MaxSurge                  string `yaml:"maxSurge"`
-	MaxUnavailable            string `yaml:"maxUnavailable"`
-	MaxBlockedNodes           string `yaml:"maxBlockedNodes"`
-	DrainTimeoutInMinutes     int    `yaml:"drainTimeoutInMinutes"`
-	NodeSoakDurationInMinutes int    `yaml:"nodeSoakDurationInMinutes"`
-	UndrainableNodeBehavior   string `yaml:"undrainableNodeBehavior"`
+	// The extra nodes, as a number or a percentage. The default is 10%.
+	MaxSurge string `yaml:"maxSurge"`
+	// The nodes that may be out of service, as a number or a percentage.
+	MaxUnavailable string `yaml:"maxUnavailable"`
+	// The nodes that may fail to drain before the upgrade fails.
+	MaxBlockedNodes string `yaml:"maxBlockedNodes"`
+	// How long AKS tries to drain a node.
+	DrainTimeoutInMinutes int `yaml:"drainTimeoutInMinutes"`
+	// How long AKS waits after each node.
+	NodeSoakDurationInMinutes int `yaml:"nodeSoakDurationInMinutes"`
+	// What becomes of a node that does not drain: Cordon or Schedule.
+	UndrainableNodeBehavior string `yaml:"undrainableNodeBehavior"`
 }
 
 // Boot is a log-normal distribution of the time from a create to a running VM.
 type Boot struct {
-	// Median is Azure.CreateLatency if zero.
+	// The median. The default is azure.createLatency.
 	Median time.Duration `yaml:"median"`
-	Sigma  float64       `yaml:"sigma"`
-	// Ready is how long a new Node then stays NotReady.
+	// The spread. With 0, every boot takes the median.
+	Sigma float64 `yaml:"sigma"`
+	// How long a new Node then stays NotReady.
 	Ready time.Duration `yaml:"ready"`
 }
 
@@ -233,18 +281,24 @@ const (
 
 // LeakedNICs is a group of NICs with no VM.
 type LeakedNICs struct {
-	Count  int    `yaml:"count"`
+	// How many there are.
+	Count int `yaml:"count"`
+	// Who left them.
 	Origin Origin `yaml:"origin"`
-	// Pool is the pool that their names and tags speak of.
-	Pool   string            `yaml:"pool"`
-	Subnet string            `yaml:"subnet"`
-	Tags   map[string]string `yaml:"tags"`
-	Age    time.Duration     `yaml:"age"`
+	// The pool that their names and tags speak of.
+	Pool string `yaml:"pool"`
+	// The name of one of the cluster's subnets.
+	Subnet string `yaml:"subnet"`
+	// Further Azure tags.
+	Tags map[string]string `yaml:"tags"`
+	// How old they are at the start.
+	Age time.Duration `yaml:"age"`
 }
 
 // Maintenance is one of an AKS cluster's maintenance configurations.
 type Maintenance struct {
+	// default, aksManagedAutoUpgradeSchedule or aksManagedNodeOSUpgradeSchedule.
 	Name string `yaml:"name"`
-	// Properties are ARM's: maintenanceWindow, or timeInWeek and notAllowedTime.
+	// ARM's properties: maintenanceWindow, or timeInWeek and notAllowedTime.
 	Properties Document `yaml:"properties"`
 }

@@ -5,49 +5,65 @@ import (
 	"time"
 )
 
-// In the rows here, Pool is cluster/pool or a pool's name, and Machine is an index into that
-// pool's machines in the order of their names. A time may be written as an age, such as 40m.
-
 // HealthRow is a row of Resource Graph's HealthResources table.
 type HealthRow struct {
-	Pool    string `yaml:"pool"`
-	Machine int    `yaml:"machine"`
-	// Type is availabilitystatuses or resourceannotations.
-	Type       string   `yaml:"type"`
+	// The pool's name, or cluster/pool.
+	Pool string `yaml:"pool"`
+	// An index from 0 into the pool's machines, in the order of their names.
+	Machine int `yaml:"machine"`
+	// availabilitystatuses or resourceannotations.
+	Type string `yaml:"type"`
+	// The row's properties. Its occurredTime may be an age, such as 40m.
 	Properties Document `yaml:"properties"`
 }
 
 // ActivityRow is a row of the Activity Log.
 type ActivityRow struct {
-	Pool    string   `yaml:"pool"`
-	Machine int      `yaml:"machine"`
-	Row     Document `yaml:"row"`
+	// The pool's name, or cluster/pool.
+	Pool string `yaml:"pool"`
+	// An index from 0 into the pool's machines, in the order of their names.
+	Machine int `yaml:"machine"`
+	// The row. Its eventTimestamp may be an age, such as 40m. With a resourceId of its own, it needs no pool.
+	Row Document `yaml:"row"`
 }
 
 // NodeCondition is a condition that is True on a machine's Node.
 type NodeCondition struct {
-	Pool    string `yaml:"pool"`
-	Machine int    `yaml:"machine"`
-	Type    string `yaml:"type"`
-	Reason  string `yaml:"reason"`
-	// Message may hold {time}, which becomes the time that is In after the start.
-	Message string        `yaml:"message"`
-	In      time.Duration `yaml:"in"`
+	// The pool's name, or cluster/pool.
+	Pool string `yaml:"pool"`
+	// An index from 0 into the pool's machines, in the order of their names.
+	Machine int `yaml:"machine"`
+	// The condition's type.
+	Type string `yaml:"type"`
+	// Its reason.
+	Reason string `yaml:"reason"`
+	// Its message, which may hold {time}.
+	Message string `yaml:"message"`
+	// How long after the start that {time} is.
+	In time.Duration `yaml:"in"`
 }
 
 // NodeEvent is an event that is recorded on a machine's Node at the start.
 type NodeEvent struct {
-	Pool    string `yaml:"pool"`
-	Machine int    `yaml:"machine"`
-	Reason  string `yaml:"reason"`
+	// The pool's name, or cluster/pool.
+	Pool string `yaml:"pool"`
+	// An index from 0 into the pool's machines, in the order of their names.
+	Machine int `yaml:"machine"`
+	// The event's reason.
+	Reason string `yaml:"reason"`
+	// Its message.
 	Message string `yaml:"message"`
 }
 
 // Failure is the error with which a machine's provisioning has failed.
 type Failure struct {
-	Pool    string `yaml:"pool"`
-	Machine int    `yaml:"machine"`
-	Code    string `yaml:"code"`
+	// The pool's name, or cluster/pool.
+	Pool string `yaml:"pool"`
+	// An index from 0 into the pool's machines, in the order of their names.
+	Machine int `yaml:"machine"`
+	// Azure's error code.
+	Code string `yaml:"code"`
+	// Azure's error message.
 	Message string `yaml:"message"`
 }
 

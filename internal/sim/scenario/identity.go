@@ -4,13 +4,15 @@ import "strings"
 
 // NodeIdentity is how a pool's Nodes say which machine they are. The zero value is as on AKS.
 type NodeIdentity struct {
-	// ProviderID is None, or a template with {id}, {ID}, {instance} and {node}.
+	// none, or a template. {id} is the VM's ID, {ID} the same in upper case, {instance} its ID below its Flexible scale set, and {node}
+	// the Node's name. A karpenter pool cannot set it. The default is azure://{id}.
 	ProviderID string `yaml:"providerID"`
-	// Name is a template with {host} and {random}.
+	// A template. {host} is the VM's computerName in lower case, and {random} is eight characters that differ for each VM. The default
+	// is {host}.
 	Name string `yaml:"name"`
-	// SystemUUID is Swapped or None.
+	// swapped for the byte order of a generation 1 VM, or none. The default is the VM's vmId.
 	SystemUUID string `yaml:"systemUUID"`
-	// Address is None for Nodes that report no InternalIP.
+	// none for Nodes that report no InternalIP. The default is the NIC's address.
 	Address string `yaml:"address"`
 }
 

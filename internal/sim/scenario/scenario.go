@@ -2,6 +2,8 @@
 //
 // A scenario comes from YAML or from a Go literal. They differ in one way: YAML that leaves out
 // one of Azure's latencies gets its default, while a zero latency in a literal means no wait.
+//
+// The comments on the fields are the descriptions in docs/scenario-keys.md.
 package scenario
 
 import (
@@ -13,37 +15,51 @@ import (
 
 // Scenario is a whole simulated world.
 type Scenario struct {
-	// Seed fixes every name, ID and random draw.
+	// Fixes every name, ID and random draw.
 	Seed int64 `yaml:"seed"`
-	// Subscription holds everything that names no other.
-	Subscription string    `yaml:"subscription"`
-	Azure        Azure     `yaml:"azure"`
-	Clusters     []Cluster `yaml:"clusters"`
+	// The subscription of everything that names no other.
+	Subscription string `yaml:"subscription"`
+	// How the simulated service behaves.
+	Azure Azure `yaml:"azure"`
+	// The clusters, and the machines under them.
+	Clusters []Cluster `yaml:"clusters"`
 
-	Quotas       []Quota       `yaml:"quotas"`
+	// Limits on vCPUs. The first that matches applies; with none, there are ample.
+	Quotas []Quota `yaml:"quotas"`
+	// Sizes that are withheld from the subscription.
 	Restrictions []Restriction `yaml:"restrictions"`
-	Images       []Image       `yaml:"images"`
+	// Image definitions and their versions.
+	Images []Image `yaml:"images"`
 
-	// Resources are further ARM documents, served as they are.
+	// Further ARM documents, served as written, plus the fields that Azure always has. VMs, NICs, disks, public IPs, virtual networks
+	// and locks behave as such; other types can be read and deleted. A top-level createdTime is a time, or an age such as 3h; without
+	// one the resource is new. As in Azure, a NIC's age shows only in the generic resource list.
 	Resources []Document `yaml:"resources"`
-	// GraphHides are IDs that Resource Graph leaves out.
+	// IDs that Resource Graph leaves out.
 	GraphHides []string `yaml:"graphHides"`
-	// GraphShows are documents that Resource Graph serves instead of the true ones.
+	// Documents that Resource Graph serves instead of the true ones.
 	GraphShows []Document `yaml:"graphShows"`
 
+	// Sizes that Azure has no capacity for. The create is accepted and fails in the poll, which leaves a Failed VM. Scale sets move to a
+	// zone that has stock.
 	Stockouts []Stockout `yaml:"stockouts"`
-	Faults    []Fault    `yaml:"faults"`
-	Mishaps   []Mishap   `yaml:"mishaps"`
+	// Errors and delays for the requests that match.
+	Faults []Fault `yaml:"faults"`
+	// What goes wrong with machines that are created, reimaged or deleted after the start.
+	Mishaps []Mishap `yaml:"mishaps"`
 
-	// Health and Activity are rows of Resource Health and of the Activity Log.
-	Health   []HealthRow   `yaml:"health"`
+	// Rows of Resource Health. A machine without one has no row.
+	Health []HealthRow `yaml:"health"`
+	// Rows of the Activity Log. Each write that reaches a provider is added at once, by "simulated user".
 	Activity []ActivityRow `yaml:"activity"`
-	// Prices are Retail Prices items, served as they are. Given, even as an empty list, they replace the simulator's own.
+	// Retail Prices items, served as written. Given, even as an empty list, they replace the simulator's own, which are made up.
 	Prices []Document `yaml:"prices"`
-	// Conditions, Events and Failures are what single machines start with.
+	// Conditions that are True on single Nodes at the start.
 	Conditions []NodeCondition `yaml:"conditions"`
-	Events     []NodeEvent     `yaml:"events"`
-	Failures   []Failure       `yaml:"failures"`
+	// Events that single Nodes have at the start.
+	Events []NodeEvent `yaml:"events"`
+	// VMs whose provisioning has failed, with the error in their instance view.
+	Failures []Failure `yaml:"failures"`
 
 	// source knows the line of each value. It is nil in a Go literal, and never changed.
 	source *yamlfile.File
@@ -51,33 +67,39 @@ type Scenario struct {
 
 // Azure sets how the simulated service behaves.
 type Azure struct {
-	CreateLatency  time.Duration `yaml:"createLatency"`
-	DeleteLatency  time.Duration `yaml:"deleteLatency"`
-	GraphLag       time.Duration `yaml:"graphLag"`
+	// How long a VM takes to boot.
+	CreateLatency time.Duration `yaml:"createLatency"`
+	// How long anything takes to be deleted.
+	DeleteLatency time.Duration `yaml:"deleteLatency"`
+	// How far Resource Graph trails.
+	GraphLag time.Duration `yaml:"graphLag"`
+	// How long a failed VM create holds its NIC.
 	NICReservation time.Duration `yaml:"nicReservation"`
-	// ControlPlaneLatency is how long a control plane takes to upgrade; zero is CreateLatency.
+	// How long a control plane takes to upgrade. The default is createLatency.
 	ControlPlaneLatency time.Duration `yaml:"controlPlaneLatency"`
-	// VolumeLatency is how long a pod's volume takes to attach, and to detach.
+	// How long a pod's volume takes to attach, and to detach.
 	VolumeLatency time.Duration `yaml:"volumeLatency"`
-	// NoticePeriod is how long a restart or a redeploy is held back. Azure's is up to 15 minutes.
+	// How long a restart or a redeploy is held back. Azure's is up to 15 minutes.
 	NoticePeriod time.Duration `yaml:"noticePeriod"`
-	// QuietNotice leaves a VM's provisioning state as it was until an action begins. Azure may do either.
+	// Leave a VM's provisioning state as it was until such an action begins. Azure may do either.
 	QuietNotice bool `yaml:"quietNotice"`
-	// AKSMinute is the length of a minute in a pool's drain timeout and soak; zero is a true minute.
+	// The length of a minute in a pool's drain timeout and soak.
 	AKSMinute time.Duration `yaml:"aksMinute"`
 
+	// The request limits: the public cloud's token buckets, the sovereign clouds' hourly counts, or none.
 	Limits Limits `yaml:"limits"`
-	// PageSize is the length of a page of any ARM list; zero is 1000.
+	// The length of a page of any ARM list.
 	PageSize int `yaml:"pageSize"`
-	// NoEmptyPages ends AKS's lists on their last item. AKS may do either.
+	// End AKS's lists on their last item, with no empty page after it. AKS may do either.
 	NoEmptyPages bool `yaml:"noEmptyPages"`
-	// RefuseBatches makes AKS reject the BatchPutMachine header.
+	// Make AKS reject the BatchPutMachine header.
 	RefuseBatches bool `yaml:"refuseBatches"`
-	// BareMachineVMs leaves AKS's own tags off the VMs of Machines pools.
+	// Leave AKS's own tags off the VMs of Machines pools.
 	BareMachineVMs bool `yaml:"bareMachineVMs"`
-	// NewestAPI is a date, such as 2025-06-30. Later api-versions are refused, as in a cloud that lags.
+	// A date, such as 2025-06-30. Later api-versions are refused, as in a cloud that lags.
 	NewestAPI string `yaml:"newestAPI"`
-	// NotActions are the role actions that the caller lacks; * matches any text.
+	// The role actions that the caller lacks; `*` matches any text. A write that refers to a resource which the caller may not use gets
+	// LinkedAuthorizationFailed.
 	NotActions []string `yaml:"notActions"`
 }
 
@@ -93,30 +115,35 @@ const (
 
 // Quota bounds vCPUs in a region. The first that matches applies; with none, there are ample.
 type Quota struct {
-	// Name is cores, lowPriorityCores, a family such as standardDSv5Family, a size of that family, or * for any.
+	// cores, lowPriorityCores, a family such as standardDSv5Family, a size of that family, or `*` for any.
 	Name string `yaml:"name"`
-	// Location and Subscription narrow it; empty is all of them.
-	Location     string `yaml:"location"`
+	// Narrows it to one region.
+	Location string `yaml:"location"`
+	// Narrows it to one subscription.
 	Subscription string `yaml:"subscription"`
-	Limit        int    `yaml:"limit"`
-	// Free, if set, replaces Limit with what the scenario's VMs use plus this much.
+	// The limit, in vCPUs.
+	Limit int `yaml:"limit"`
+	// In place of limit, how many vCPUs are free beyond those that the scenario's VMs use.
 	Free *int `yaml:"free"`
 }
 
 // Restriction withholds a size from the subscription, in some zones or in a whole region.
 type Restriction struct {
-	Size     string   `yaml:"size"`
-	Location string   `yaml:"location"`
-	Zones    []string `yaml:"zones"`
+	// The VM size.
+	Size string `yaml:"size"`
+	// The region in which it is withheld.
+	Location string `yaml:"location"`
+	// Withhold it in these zones only.
+	Zones []string `yaml:"zones"`
 }
 
 // Image is an image definition and its versions.
 type Image struct {
-	// ID is a gallery image ID, /CommunityGalleries/NAME/Images/NAME, or publisher:offer:sku.
+	// A gallery image's ID, /CommunityGalleries/NAME/Images/NAME, or publisher:offer:sku.
 	ID string `yaml:"id"`
-	// Versions are listed oldest first.
+	// Its versions, oldest first.
 	Versions []string `yaml:"versions"`
-	// Excluded are further versions, marked excludeFromLatest.
+	// Further versions, marked excludeFromLatest.
 	Excluded []string `yaml:"excluded"`
 }
 

@@ -9,13 +9,17 @@ import (
 
 // Stockout is an offering that Azure has no capacity for. An empty field matches anything.
 type Stockout struct {
-	Size     string `yaml:"size"`
-	Zone     string `yaml:"zone"`
+	// The VM size. The default is any.
+	Size string `yaml:"size"`
+	// The zone. The default is any.
+	Zone string `yaml:"zone"`
+	// The region. The default is any.
 	Location string `yaml:"location"`
-	SpotOnly bool   `yaml:"spotOnly"`
-	// Left is how many more machines are allocated before the stock runs out.
+	// Only spot VMs are out of stock.
+	SpotOnly bool `yaml:"spotOnly"`
+	// How many more machines are allocated before the stock runs out.
 	Left int `yaml:"left"`
-	// Code replaces ZonalAllocationFailed or AllocationFailed. SkuNotAvailable comes at once; others in the poll.
+	// The error code, in place of ZonalAllocationFailed or AllocationFailed. SkuNotAvailable comes at once, and the others in the poll.
 	Code string `yaml:"code"`
 }
 
@@ -27,25 +31,31 @@ func (s Stockout) checkValues(c checker) {
 
 // Fault spoils the requests that it matches.
 type Fault struct {
+	// The HTTP method to match.
 	Method string `yaml:"method"`
-	// Path and Query are regular expressions that ignore case. Query looks at the KQL.
-	Path  string `yaml:"path"`
+	// A regular expression for the path. Case is ignored.
+	Path string `yaml:"path"`
+	// A regular expression for the KQL of a Resource Graph query. Case is ignored.
 	Query string `yaml:"query"`
 
-	Status     int           `yaml:"status"`
-	Code       string        `yaml:"code"`
-	Message    string        `yaml:"message"`
+	// The HTTP status of the error. A failed VM PUT reserves its NIC.
+	Status int `yaml:"status"`
+	// Azure's error code.
+	Code string `yaml:"code"`
+	// Azure's error message.
+	Message string `yaml:"message"`
+	// The wait that the error asks for.
 	RetryAfter time.Duration `yaml:"retryAfter"`
-	// Delay holds the request before anything else happens to it.
+	// Hold the request this long before anything else happens to it.
 	Delay time.Duration `yaml:"delay"`
-	// LoseReply carries the request out, then answers with Status, or hangs up if there is none.
+	// Carry the request out, then answer with the status, or hang up if there is none.
 	LoseReply bool `yaml:"loseReply"`
 
-	// Skip lets that many matching requests pass first.
+	// How many matching requests pass first.
 	Skip int `yaml:"skip"`
-	// Times ends the fault after that many requests; zero is never.
+	// End the fault after this many requests. The default is never.
 	Times int `yaml:"times"`
-	// Chance is the share of matching requests that it strikes; zero is all.
+	// The share of matching requests that it strikes. The default is all.
 	Chance float64 `yaml:"chance"`
 }
 
@@ -73,12 +83,12 @@ type MishapKind string
 
 // The kinds of mishap.
 const (
-	NeverJoins    MishapKind = "never-joins"
-	JoinsLate     MishapKind = "joins-late"      // Its Node appears Delay after its VM runs.
+	NeverJoins    MishapKind = "never-joins"     // Its VM runs, but its Node never appears.
+	JoinsLate     MishapKind = "joins-late"      // Its Node appears only after the delay.
 	NoGPUs        MishapKind = "no-gpus"         // Its Node is Ready with no GPUs.
 	Fails         MishapKind = "fails"           // Its create fails in the poll.
-	FailsButJoins MishapKind = "fails-but-joins" // Its create fails, yet its Node appears after Delay.
-	DeleteHangs   MishapKind = "delete-hangs"    // Its delete takes Delay, or until mishaps are cleared.
+	FailsButJoins MishapKind = "fails-but-joins" // Its create fails, yet its Node appears after the delay.
+	DeleteHangs   MishapKind = "delete-hangs"    // Its delete takes the delay, or lasts until mishaps are cleared.
 	ActionFails   MishapKind = "action-fails"    // Its restart, reimage or redeploy fails in the poll, and it runs on.
 	BatchRejected MishapKind = "batch-rejected"  // A batch leaves it out, with a 400.
 	BatchCrashed  MishapKind = "batch-crashed"   // A batch leaves it out, with a 500.
@@ -86,15 +96,17 @@ const (
 
 // Mishap befalls machines that are created, reimaged or deleted after the start.
 type Mishap struct {
+	// What goes wrong.
 	Kind MishapKind `yaml:"kind"`
-	// Pool is cluster/pool or a pool's name; empty is any.
-	Pool  string        `yaml:"pool"`
+	// The pool's name, or cluster/pool. The default is any.
+	Pool string `yaml:"pool"`
+	// The time that some kinds take.
 	Delay time.Duration `yaml:"delay"`
-	// Code is the error code of a failure.
+	// The error code of a failure.
 	Code string `yaml:"code"`
-	// Skip spares that many machines first.
+	// How many machines are spared first.
 	Skip int `yaml:"skip"`
-	// Times ends the mishap after that many machines; zero is never.
+	// End the mishap after this many machines. The default is never.
 	Times int `yaml:"times"`
 }
 

@@ -25,47 +25,67 @@ const (
 
 // Spec is one workload. Only Name is required. Its pods carry the label app=Name.
 type Spec struct {
-	Name      string `yaml:"name"`
-	Namespace string `yaml:"namespace,omitempty"` // default "default"; created if missing
-	Kind      string `yaml:"kind,omitempty"`      // default Deployment
-	Replicas  int    `yaml:"replicas,omitempty"`  // default 1
+	// The workload's name. Its pods get the label app=NAME.
+	Name string `yaml:"name"`
+	// Its namespace, which is created if it is missing. The default is `default`.
+	Namespace string `yaml:"namespace,omitempty"`
+	// deployment, statefulset, daemonset, or pod for one with no controller. The default is deployment.
+	Kind string `yaml:"kind,omitempty"`
+	// How many pods it has. The default is 1.
+	Replicas int `yaml:"replicas,omitempty"`
 
-	Pool         string            `yaml:"pool,omitempty"`
+	// Run the pods in this pool.
+	Pool string `yaml:"pool,omitempty"`
+	// Run the pods on nodes with these labels.
 	NodeSelector map[string]string `yaml:"nodeSelector,omitempty"`
-	// Node binds the pods to a node past the scheduler, so they return even to a cordoned one.
+	// Bind the pods to this node past the scheduler, so that they return even to a cordoned one.
 	Node string `yaml:"node,omitempty"`
-	// Tolerate lists the keys of tolerated taints; "*" is all of them.
+	// The keys of tolerated taints; `*` is all of them.
 	Tolerate []string `yaml:"tolerate,omitempty"`
 
-	CPU      string  `yaml:"cpu,omitempty"`
-	Memory   string  `yaml:"memory,omitempty"`
-	GPUs     int     `yaml:"gpus,omitempty"`
-	EmptyDir bool    `yaml:"emptyDir,omitempty"`
-	Volume   *Volume `yaml:"volume,omitempty"`
+	// Each pod's CPU request.
+	CPU string `yaml:"cpu,omitempty"`
+	// Each pod's memory request.
+	Memory string `yaml:"memory,omitempty"`
+	// Each pod's GPU request.
+	GPUs int `yaml:"gpus,omitempty"`
+	// Each pod has an emptyDir volume.
+	EmptyDir bool `yaml:"emptyDir,omitempty"`
+	// A disk for each replica of a statefulset, or one volume for all the pods of another kind.
+	Volume *Volume `yaml:"volume,omitempty"`
 
+	// How long a pod takes to become Ready.
 	StartDelay time.Duration `yaml:"startDelay,omitempty"`
-	StopDelay  time.Duration `yaml:"stopDelay,omitempty"`
-	NeverReady bool          `yaml:"neverReady,omitempty"`
+	// How long a pod takes to stop.
+	StopDelay time.Duration `yaml:"stopDelay,omitempty"`
+	// The pods never become Ready.
+	NeverReady bool `yaml:"neverReady,omitempty"`
 
-	Labels      map[string]string `yaml:"labels,omitempty"`
+	// Further labels of the pods.
+	Labels map[string]string `yaml:"labels,omitempty"`
+	// Annotations of the pods.
 	Annotations map[string]string `yaml:"annotations,omitempty"`
-	Budget      *Budget           `yaml:"budget,omitempty"`
+	// A PDB, named after the workload. It takes exactly one of its keys.
+	Budget *Budget `yaml:"budget,omitempty"`
 }
 
 // Volume gives each replica of a StatefulSet a disk of its own, and any other
 // workload one volume for all its pods.
 type Volume struct {
-	// Zones are values of the zone label, such as "eastus2-1", dealt out to the disks in turn.
+	// Values of the zone label, such as eastus2-1, dealt out to the disks in turn.
 	Zones []string `yaml:"zones,omitempty"`
-	// Shared makes it one volume that many nodes can attach.
-	Shared      bool `yaml:"shared,omitempty"`
+	// It is one volume that many nodes can attach.
+	Shared bool `yaml:"shared,omitempty"`
+	// It never detaches.
 	DetachHangs bool `yaml:"detachHangs,omitempty"`
 }
 
 // Budget is a PodDisruptionBudget, named after the workload. It takes exactly
 // one of its fields, as a number or a percentage.
 type Budget struct {
-	MinAvailable   string `yaml:"minAvailable,omitempty"`
+	// A number or a percentage.
+	MinAvailable string `yaml:"minAvailable,omitempty"`
+	// A number or a percentage.
 	MaxUnavailable string `yaml:"maxUnavailable,omitempty"`
 }
 

@@ -61,7 +61,7 @@ func grants(cluster *model.Cluster) []ops.Grant {
 	if cluster.AKS == nil {
 		return nil
 	}
-	return []ops.Grant{{Action: "migrate AKS pools", Scope: cluster.ID, Roles: []ops.AzureRole{ops.OperatorRole}, Actions: []string{actionDeleteInAzure}}}
+	return append(ops.PoolGrants(cluster), ops.Grant{Action: "migrate AKS pools", Scope: cluster.ID, Roles: []ops.AzureRole{ops.OperatorRole}, Actions: []string{actionDeleteInAzure}})
 }
 
 var (

@@ -25,7 +25,8 @@ var DefaultMaxUnhealthy = fmt.Sprintf("%d%%", diagnose.RepairMostPercent)
 // conditionNotReady stands for a Ready condition that is not True.
 const conditionNotReady = "NotReady"
 
-var defaultConditions = []string{conditionNotReady, "KernelDeadlock", "ReadonlyFilesystem", "DiskPressure", "NetworkUnavailable"}
+// DefaultConditions count as unhealthy unless the request names others.
+var DefaultConditions = []string{conditionNotReady, "KernelDeadlock", "ReadonlyFilesystem", "DiskPressure", "NetworkUnavailable"}
 
 // policy says which machines a repair replaces.
 type policy struct {
@@ -46,7 +47,7 @@ func newPolicy(request Request) (policy, error) {
 	case slices.Contains(p.Conditions, "Ready"):
 		return p, ops.Usagef("--condition names a Node condition that is unhealthy when True, such as DiskPressure; for a node that is not Ready, write %s", conditionNotReady)
 	case len(p.Conditions) == 0:
-		p.Conditions = defaultConditions
+		p.Conditions = DefaultConditions
 	}
 	return p, nil
 }
