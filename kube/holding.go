@@ -22,7 +22,17 @@ const (
 //
 // No one object is open to every operator. So a taker writes its copy, then reads the
 // others, and withdraws if one is live: of two takers, the later reader sees the other.
-// docs/safety.md has the whole protocol.
+// If each sees the other, the one in the fallback withdraws.
+//
+//   - A user who may write in the primary namespace writes there, and then reads the fallback, or the
+//     Nodes' annotations if that is closed to them.
+//   - A user who may write only in the fallback writes there and on two Nodes, and reads the primary then
+//     and at each renewal.
+//   - A user who cannot read the primary's Leases, write in either, or annotate a Node, is refused.
+//
+// If the primary closes, the holder moves to the fallback while its old copy is still live; if it opens,
+// the holder takes the Lease there too. One whose Lease has lapsed reads the other copies again before
+// it writes, and stops if another job has held the pool. docs/safety.md has the gaps that remain.
 type holding struct {
 	mu                sync.Mutex
 	cluster           *Cluster

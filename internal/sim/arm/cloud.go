@@ -1,8 +1,3 @@
-// Package arm is a strict, seeded stand-in for Azure Resource Manager, as an http.Handler.
-//
-// All state sits behind one lock. A request or a timer changes it in one step, after which
-// Resource Graph is told and observers are called. Slow work waits on timers and channels only,
-// so the whole package runs in virtual time under testing/synctest.
 package arm
 
 import (

@@ -1,6 +1,10 @@
 // Package karpenter stands in for the part of Karpenter that an operator's tool
 // meets: NodePools, NodeClaims, and what follows when a NodeClaim is deleted.
 // It does not consolidate, and package sim launches for pending pods.
+//
+// Deleting a NodeClaim drains its node and deletes its VM; deleting only the Node does not. A pool
+// that a workload names launches one machine at a time for pending pods, up to its count of working
+// nodes. In any other pool, each deleted claim is replaced.
 package karpenter
 
 import (

@@ -2,7 +2,9 @@ package scenario_test
 
 import (
 	"flag"
+	"os"
 	"reflect"
+	"regexp"
 	"testing"
 
 	"github.com/fleettui/fleettui/internal/sim/scenario"
@@ -30,4 +32,15 @@ func TestKeysPageIsCurrent(t *testing.T) {
 	page.Text("## Kinds of network")
 	page.Constants(reflect.TypeFor[scenario.Network](), "Network")
 	page.Check(*update)
+}
+
+func TestTheManualsSampleLoads(t *testing.T) {
+	manual, err := os.ReadFile("../../../docs/simulator.md")
+	sample := regexp.MustCompile("(?s)```yaml\r?\n(.*?)```").FindSubmatch(manual)
+	if sample == nil {
+		t.Fatal("no sample", err)
+	}
+	if _, err := scenario.Parse(sample[1]); err != nil {
+		t.Error(err)
+	}
 }

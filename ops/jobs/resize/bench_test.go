@@ -33,6 +33,7 @@ clusters:
 )
 
 // BenchmarkTargetCreate1000 counts every request to Azure, the plan's too, in virtual time.
+// The baseline is one PUT and one SDK poller for each machine, polling every 30 s with no limit to meet.
 func BenchmarkTargetCreate1000(b *testing.B) {
 	const mostPuts, leastRatio = 30, 20
 	var ours []simarm.Request

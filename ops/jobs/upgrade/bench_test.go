@@ -14,7 +14,8 @@ import (
 // BenchmarkTargetRollout200 times a rollout in virtual time, under ARM's request
 // limits. A cycle is what one slot cannot do without: a boot, the time that the
 // node must stay Ready, and a delete. Polls, throttling and the job's own delays
-// all count against the rollout.
+// all count against the rollout. The bound is the sum of the cycles over the slots,
+// plus the longest cycle. Fixed waves are computed from the same cycles, with no polling delay.
 func BenchmarkTargetRollout200(b *testing.B) {
 	const (
 		count, slots = 200, 20
