@@ -9,7 +9,7 @@ import (
 )
 
 func TestWrappingReadsEachCharacterAFewTimes(t *testing.T) {
-	text, read, first := strings.Repeat("é word ", 5000), 0, firstGrapheme
+	text, read, first := strings.Repeat(" слово", 5000), 0, firstGrapheme
 	t.Cleanup(func() { firstGrapheme = first })
 	firstGrapheme = func(rest string, method ansi.Method) (string, int) {
 		read++

@@ -88,7 +88,8 @@ func (s span) prefix(room int) (text string, width int) {
 	end := 0
 	for end < len(s.text) {
 		grapheme, cells := s.text[end:end+1], 1
-		if s.width != len(s.text) { // else it is ASCII
+		// Only what is not ASCII can be wide, or can combine with the character before it.
+		if s.text[end] >= utf8.RuneSelf || end+1 < len(s.text) && s.text[end+1] >= utf8.RuneSelf {
 			grapheme, cells = firstGrapheme(s.text[end:], ansi.WcWidth)
 		}
 		if width+cells > room {
