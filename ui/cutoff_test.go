@@ -44,6 +44,7 @@ func TestTheSelectedProblemCanBeReadInFullAt80x24(t *testing.T) {
 		c.reads(message)
 		c.press("2")
 		c.reads(message)
+		c.sees("the VM is there, but it has no Node")
 		c.fits()
 	})
 }

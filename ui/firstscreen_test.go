@@ -86,6 +86,20 @@ func TestMachinesInTroubleComeFirstAndTheCursorKeepsItsRow(t *testing.T) {
 	})
 }
 
+func TestAMachineThatStillServesSaysWhyItComesEarly(t *testing.T) {
+	story(t, func(s *setup) {
+		m := machineNamed(s, "web-1")
+		m.Node.Conditions = append(m.Node.Conditions, model.Condition{
+			Type: "VMEventScheduled", Status: "True", Message: "Reboot Scheduled: " + time.Now().Add(time.Hour).UTC().Format(time.RFC1123),
+		})
+	}, func(c *console) {
+		c.press("4")
+		c.seesInOrder("apps-6", "web-1", "● Running !", "apps-3", "! runs, but has a problem")
+		c.press("/apps", "enter")
+		c.misses("has a problem")
+	})
+}
+
 func TestCapacityLeadsWithWhatIsNearlyFull(t *testing.T) {
 	story(t, func(s *setup) {
 		room := &s.fleet.Capacity

@@ -21,6 +21,11 @@ func LoadLegend() []draw.Line {
 	return []draw.Line{Loads[0].Means("to 25%"), Loads[1].Means("to 75%"), Loads[2].Means("to 90%"), Loads[3].Means("over 90% requested"), Unknown.Means("unknown")}
 }
 
+// MachineLegend explains the glyphs that can follow a machine's phase.
+func MachineLegend() []draw.Line {
+	return []draw.Line{Outdated.Means("out of date"), Warning.Means("runs, but has a problem")}
+}
+
 // SeverityLegend explains Severities.
 func SeverityLegend() (parts []draw.Line) {
 	for severity, symbol := range Severities {
@@ -39,7 +44,7 @@ type Legend struct {
 func Legends() []Legend {
 	phases := model.Map(Phases, func(p Phase) draw.Line { return p.Means(p.Words) })
 	return []Legend{
-		{"Machines", append(phases, Held.Means("cordoned"), Outdated.Means("out of date"))},
+		{"Machines", slices.Concat(phases, []draw.Line{Held.Means("cordoned")}, MachineLegend())},
 		{"Problems", SeverityLegend()},
 		{"Orphans", meanings(Verdicts)},
 		{"Jobs", meanings(Jobs)},

@@ -16,6 +16,7 @@ const (
 	// Other columns are dropped before a name is cut below leastName cells. In a view
 	// with a column of sentences the limit is leastProse, since its preview has the whole text.
 	leastName, leastProse = 34, 23
+	unlimited             = math.MaxInt16
 )
 
 // tableLayout is the layout of a table. It formats only the rows in sight.
@@ -26,8 +27,8 @@ type tableLayout struct {
 	spare       []draw.Line // the rows of the last frame, which its box has copied
 }
 
-// slot is a column that is shown, with its width.
-type slot struct{ index, width int }
+// slot is a column that is shown, with its width. Short of room, the widths follow the shares.
+type slot struct{ index, width, share int }
 
 func (c *tableLayout) arrange() func(*Sheet) { return (*Sheet).measure }
 
@@ -166,13 +167,13 @@ func (c *tableLayout) fit(p *List, width int) (slots []slot, unseen bool) {
 	slots = c.candidates(p)
 	if p.wide {
 		slots[0].width = min(slots[0].width, width/2)
-		return slots, c.skipped > 0 || widthOf(slots, math.MaxInt) > width
+		return slots, c.skipped > 0 || widthOf(slots, unlimited) > width
 	}
 	slots = mostUseful(p, slots, width)
-	for range widthOf(slots, math.MaxInt) - width {
+	for range widthOf(slots, unlimited) - width {
 		widest := 0
 		for i, s := range slots {
-			if s.width > slots[widest].width {
+			if s.width*slots[widest].share > slots[widest].width*s.share {
 				widest = i
 			}
 		}
@@ -189,7 +190,11 @@ func (c *tableLayout) candidates(p *List) []slot {
 		// A column with no value says nothing, unless the user asked for it or its values are on their way.
 		asked := column.name == p.order.Column || strings.Contains(column.name, ":") || column.name == "pods"
 		if !scrolledOff && (p.wide || column.width > 0 || asked || i == 0) {
-			slots = append(slots, slot{i, max(column.width, column.heading(p.order).Width())})
+			share := 1
+			if column.name == p.View.MainColumn {
+				share = 2
+			}
+			slots = append(slots, slot{i, max(column.width, column.heading(p.order).Width()), share})
 		}
 	}
 	return slots
@@ -200,7 +205,9 @@ func mostUseful(p *List, candidates []slot, width int) []slot {
 	columns := p.sheet.columns
 	// A long name or a sentence counts at the width that it can make do with.
 	least := max(leastName, width/4)
-	if p.View.Preview != nil && slices.ContainsFunc(candidates, func(s slot) bool { return columns[s.index].prose }) {
+	if p.View.MainColumn != "" {
+		least = width / 4
+	} else if p.View.Preview != nil && slices.ContainsFunc(candidates, func(s slot) bool { return columns[s.index].prose }) {
 		least = max(leastProse, width/4)
 	}
 	priority := func(s slot) int {
@@ -220,11 +227,11 @@ func mostUseful(p *List, candidates []slot, width int) []slot {
 	return kept
 }
 
-// widthOf is the width of a row whose columns are no wider than limit.
+// widthOf is the width of a row whose columns are no wider than limit for each share.
 func widthOf(slots []slot, limit int) int {
 	total := -columnGap
 	for _, s := range slots {
-		total += min(s.width, limit) + columnGap
+		total += min(s.width, limit*s.share) + columnGap
 	}
 	return total
 }

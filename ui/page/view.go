@@ -26,6 +26,8 @@ type View struct {
 	Local      bool // its rows come from no source, so none is blamed when it is empty
 	Pods       PodUse
 
+	// MainColumn, if set, holds the sentences that the view is for, and gets twice the room of any other.
+	MainColumn string
 	// Legend explains, under the rows, the glyphs that stand in them without a word.
 	Legend []draw.Line
 

@@ -123,10 +123,13 @@ func labelled(label, text draw.Line, width int) []draw.Line {
 	return label.Join(text).Wrap(width, label.Width())
 }
 
+// longestCause keeps the remedy on the first screen. The conditions and faults that a cause quotes follow in full.
+const longestCause = 600
+
 func causeLines(r *describe.Report, now time.Time, width int) (lines []draw.Line) {
 	for _, f := range slices.Concat([]*describe.Finding{r.Cause}, r.Others, []*describe.Finding{r.Unexplained}) {
 		if f != nil {
-			lines = slices.Concat(lines, labelled(draw.Text(themes.Danger, "Cause   "), countdown(f.Due, now).Add(themes.Text, draw.Brief(f.Text)), width),
+			lines = slices.Concat(lines, labelled(draw.Text(themes.Danger, "Cause   "), countdown(f.Due, now).Add(themes.Text, f.Text).Cut(longestCause), width),
 				labelled(draw.Text(themes.Good, "Remedy  "), draw.Plain(f.Remedy), width))
 		}
 	}

@@ -15,9 +15,10 @@ import (
 // Machines lists the machines.
 var Machines = &page.View{
 	Name: "machines", Aliases: []string{"machine", "nodes", "node", "no", "vms"}, Key: "4", Help: "Machines, those in trouble first",
-	Title: "Machines", Build: buildMachines, Pods: page.PodsByMachine, Details: machineDetails, Legend: []draw.Line{icon.Outdated.Means("out of date")},
-	Hints: []string{"filter", "mark", "drain", "upgrade", "create", "sweep", "jobs", "describe", "cordon", "uncordon", "replace", "delete", "yaml", "wide", "command"},
-	Empty: "There is no machine here.",
+	Title: "Machines", Build: buildMachines, Pods: page.PodsByMachine, Details: machineDetails,
+	Legend: icon.MachineLegend(),
+	Hints:  []string{"filter", "mark", "drain", "upgrade", "create", "sweep", "jobs", "describe", "cordon", "uncordon", "replace", "delete", "yaml", "wide", "command"},
+	Empty:  "There is no machine here.",
 }
 
 func machineSubject(m *model.Machine) page.Subject {
@@ -25,36 +26,43 @@ func machineSubject(m *model.Machine) page.Subject {
 }
 
 func buildMachines(q page.Query) *page.Sheet {
-	rows := machineRows(q)
-	rows.Urgency = machineUrgency(q.Fleet.Problems)
-	return rows.Build(q)
-}
-
-// machineUrgency ranks the machines that are down, those with a problem that still serve, and those that are changing or cordoned.
-func machineUrgency(problems []*diagnose.Problem) func(*model.Machine) int {
-	named := map[*model.Machine]bool{}
-	for _, p := range problems {
+	flagged := map[*model.Machine]bool{} // those that a problem is about
+	for _, p := range q.Fleet.Problems {
 		if p.Kind == diagnose.ProblemMachine {
 			for _, m := range p.Machines {
-				named[m] = true
+				flagged[m] = true
 			}
 		}
 	}
-	return func(m *model.Machine) int {
-		switch {
-		case m.Phase == model.PhaseNotReady || m.Phase == model.PhaseFailed:
-			return 4
-		case m.Phase.Ailing():
-			return 3
-		case named[m]:
-			return 2
-		case m.Phase == model.PhaseStopped || m.Phase == model.PhaseUnknown: // whole pools and clusters stay so for weeks
-			return 0
-		case m.Phase != model.PhaseRunning || m.Cordoned():
-			return 1
-		}
-		return 0
+	rows := machineRows(q)
+	rows.Urgency = func(m *model.Machine) int { return machineUrgency(m, flagged[m]) }
+	rows.Styled = map[string]func(*model.Machine, table.Cell) draw.Line{
+		"phase": func(m *model.Machine, _ table.Cell) draw.Line {
+			cell := phaseCell(m, q.Width >= draw.Roomy)
+			if flagged[m] && m.Phase == model.PhaseRunning {
+				return cell.Gap(1).Join(icon.Warning.Alone())
+			}
+			return cell
+		},
 	}
+	return rows.Build(q)
+}
+
+// machineUrgency ranks the machines that are down, then the others that have a problem, then those that are changing or cordoned.
+func machineUrgency(m *model.Machine, flagged bool) int {
+	switch {
+	case m.Phase == model.PhaseNotReady || m.Phase == model.PhaseFailed:
+		return 4
+	case m.Phase.Ailing():
+		return 3
+	case flagged:
+		return 2
+	case m.Phase == model.PhaseStopped || m.Phase == model.PhaseUnknown: // whole pools and clusters stay so for weeks
+		return 0
+	case m.Phase != model.PhaseRunning || m.Cordoned():
+		return 1
+	}
+	return 0
 }
 
 func machineRows(q page.Query) page.RowSource[*model.Machine] {
@@ -72,9 +80,6 @@ func machineRows(q page.Query) page.RowSource[*model.Machine] {
 			return slices.DeleteFunc(machines, func(m *model.Machine) bool { return !q.Scope.Holds(m.Cluster, m.Pool) })
 		},
 		Faulty: func(m *model.Machine) bool { return m.Phase != model.PhaseRunning || m.Cordoned() },
-		Styled: map[string]func(*model.Machine, table.Cell) draw.Line{
-			"phase": func(m *model.Machine, _ table.Cell) draw.Line { return phaseCell(m, q.Width >= draw.Roomy) },
-		},
 	}
 }
 

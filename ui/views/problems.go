@@ -17,7 +17,8 @@ import (
 // Problems lists what is wrong, with the remedies.
 var Problems = &page.View{
 	Name: "problems", Aliases: []string{"pr"}, Key: "2", Help: "What is wrong, worst first",
-	Title: "Problems", Build: problemRows.Build, Preview: previewProblem, PreviewRows: 2, PreviewTitle: remedyHint, Enter: enterProblem, Legend: severityLegend,
+	Title: "Problems", Build: problemRows.Build, Preview: previewProblem, PreviewRows: 2, PreviewTitle: remedyHint, Enter: enterProblem,
+	MainColumn: "problem", Legend: severityLegend,
 	Hints: []string{"fix", "open", "describe", "filter", "sweep", "jobs", "command", "back"},
 	Empty: "Nothing is wrong.",
 }
