@@ -30,6 +30,7 @@ func (t TargetType) Argument() string {
 // Info is what the commands, the console and doctor need to know of a job.
 type Info struct {
 	Summary string // one line, for the command's help
+	Help    string // the job's rules in full, for its help and the reference page
 	Example string // a command line, without the program's name
 	// Key starts the job in the console. KeyLabel replaces its kind in the footer, and KeyHelp its Summary.
 	Key, KeyLabel, KeyHelp string

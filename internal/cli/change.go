@@ -55,6 +55,7 @@ func changeCommand(job ops.Definition, global *globalFlags, run func(context.Con
 	command := &cobra.Command{
 		Use:               strings.TrimSpace(string(job.Kind) + " " + argument),
 		Short:             job.Summary,
+		Long:              job.Help,
 		Example:           "  fleettui " + job.Example,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		Args: func(command *cobra.Command, args []string) error {

@@ -19,10 +19,9 @@ import (
 
 func (c *cli) describeCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "describe MACHINE|POOL|CLUSTER",
-		Short: "Say why a machine, pool or cluster is unwell, and what happened to it",
-		Long: "It prints the cause and the remedy, then one timeline of the last 14 days, oldest first, and what it could not read.\n" +
-			"A name that is both a pool's and a cluster's means the pool; NAME/ always means the cluster.",
+		Use:     "describe MACHINE|POOL|CLUSTER",
+		Short:   "Say why a machine, pool or cluster is unwell, and what happened to it",
+		Long:    describeHelp,
 		Example: "  fleettui describe aks-apps-12345678-vmss000003\n  fleettui describe prod/apps\n  fleettui describe prod/ -o json",
 		Args:    cobra.ExactArgs(1), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: c.inSession(func(ctx context.Context, s *session, args []string) error { return s.describe(ctx, args[0]) }),

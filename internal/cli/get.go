@@ -77,7 +77,7 @@ func list[R any](c *cli, flags *getFlags, name, short string, base *table.Table[
 		aliases = append(aliases, singular)
 	}
 	return &cobra.Command{
-		Use: name, Short: short, Annotations: map[string]string{takesEveryFormat: "yes"}, Aliases: aliases, ValidArgsFunction: cobra.NoFileCompletions,
+		Use: name, Short: short, Long: listHelp[name], Annotations: map[string]string{takesEveryFormat: "yes"}, Aliases: aliases, ValidArgsFunction: cobra.NoFileCompletions,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				return fmt.Errorf("get %s takes no argument; to pick rows, use --filter %q", name, args[0])

@@ -18,7 +18,7 @@ func (c *cli) jobCommand() *cobra.Command {
 	job := &cobra.Command{
 		Use:   "job",
 		Short: "Show, steer and take over jobs, whoever runs them",
-		Long:  "ID is a job's ID, or any part of it that no other job has. `fleettui get jobs --all` lists them.",
+		Long:  jobHelp,
 	}
 	var follow, yes, detach bool
 	logs := c.jobSubcommand("logs ID", "Print a job's log, with each write and its request ID", func(ctx context.Context, s *session, status ops.Status, _ []string) error {
@@ -53,7 +53,6 @@ func (c *cli) jobCommand() *cobra.Command {
 		}
 		return steer(ops.VerbBypass)(ctx, s, status, args)
 	})
-	bypass.Long = "If two clusters of the job have a pod of that name, write it as cluster/namespace/name."
 	bypass.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask for the pod's name to be typed")
 	set := c.jobSubcommand("set ID BOUND=VALUE...", "Change the bounds of a job while it runs", setBounds)
 	set.Example = "  fleettui job set upgrade-k2m9xq max-surge=5 max-draining=2"
@@ -81,7 +80,7 @@ type jobAction func(ctx context.Context, s *session, status ops.Status, args []s
 
 func (c *cli) jobSubcommand(use, short string, action jobAction) *cobra.Command {
 	return &cobra.Command{
-		Use: use, Short: short, Args: takes(strings.Fields(use)[1:]...), ValidArgsFunction: c.completeJobs,
+		Use: use, Short: short, Long: jobCommandHelp[strings.Fields(use)[0]], Args: takes(strings.Fields(use)[1:]...), ValidArgsFunction: c.completeJobs,
 		RunE: c.inSession(func(ctx context.Context, s *session, args []string) error {
 			status, err := s.app.FindJob(ctx, args[0])
 			if err != nil {

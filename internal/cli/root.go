@@ -76,6 +76,7 @@ func (c *cli) rootCommand() *cobra.Command {
 	root.SetOut(c.out)
 	root.SetErr(c.errOut)
 	root.SetVersionTemplate("{{.Version}}\n")
+	root.SetHelpTemplate(helpTemplate)
 	c.flags.bind(root)
 
 	addGroup(root, groupView, "Look:", c.getCommand(), c.describeCommand(), c.jobCommand())

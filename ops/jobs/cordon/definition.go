@@ -49,7 +49,7 @@ func Definition() ops.Definition {
 func UncordonDefinition() ops.Definition {
 	return ops.Define(ops.Recipe[UncordonRequest, uncordonSpec]{
 		Info: ops.Info{
-			Summary: "Let pods onto machines again", Example: "uncordon --abandoned", Key: "u", KeyHelp: "Let pods land again, or undo abandoned cordons",
+			Summary: "Let pods onto machines again", Help: uncordonHelp, Example: "uncordon --abandoned", Key: "u", KeyHelp: "Let pods land again, or undo abandoned cordons",
 			Target: ops.OnMachines, AllFlag: "abandoned", NodesOnly: true, Access: []ops.Access{drain.MarkAccess},
 		},
 		Bind: (*UncordonRequest).bind, Plan: planUncordon, Run: runUncordon, Observe: observeUncordon,

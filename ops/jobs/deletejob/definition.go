@@ -21,7 +21,7 @@ func (Request) Kind() ops.Kind { return "delete" }
 func Definition() ops.Definition {
 	return ops.Define(ops.Recipe[Request, spec]{
 		Info: ops.Info{
-			Summary: "Drain machines and remove them", Example: "delete prod/apps-k2m9x", Key: "ctrl+d", KeyHelp: "Drain and delete machines, or sweep one orphan",
+			Summary: "Drain machines and remove them", Help: help, Example: "delete prod/apps-k2m9x", Key: "ctrl+d", KeyHelp: "Drain and delete machines, or sweep one orphan",
 			Target: ops.OnMachines, Needs: model.Deletable, Access: remove.Access, Grants: ops.PoolGrants,
 		},
 		Bind: func(r *Request, _ []*model.Pool) ops.Params {

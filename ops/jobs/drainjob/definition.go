@@ -23,7 +23,7 @@ func (Request) Kind() ops.Kind { return "drain" }
 func Definition() ops.Definition {
 	return ops.Define(ops.Recipe[Request, spec]{
 		Info: ops.Info{
-			Summary: "Move the pods off machines, and leave them cordoned", Example: "drain apps-k2m9x --delete-emptydir-data --timeout 10m",
+			Summary: "Move the pods off machines, and leave them cordoned", Help: help, Example: "drain apps-k2m9x --delete-emptydir-data --timeout 10m",
 			Key: "r", KeyHelp: "Evict the pods of machines",
 			Target: ops.OnMachines, NodesOnly: true, Access: drain.Access,
 		},

@@ -88,19 +88,19 @@ func (RedeployRequest) Kind() ops.Kind { return ops.Kind(model.Redeploy) }
 
 // RestartDefinition describes the restart job.
 func RestartDefinition() ops.Definition {
-	return define(ops.Info{Summary: "Drain machines, reboot them, and let pods back", Example: "restart staging/edge-k2m9x", Key: "E", KeyHelp: "Drain and reboot machines"},
+	return define(ops.Info{Summary: "Drain machines, reboot them, and let pods back", Help: help, Example: "restart staging/edge-k2m9x", Key: "E", KeyHelp: "Drain and reboot machines"},
 		func(r *RestartRequest) *Request { return (*Request)(r) })
 }
 
 // ReimageDefinition describes the reimage job.
 func ReimageDefinition() ops.Definition {
-	return define(ops.Info{Summary: "Drain machines, give them a fresh OS disk, and let pods back", Example: "reimage staging-ci000002", Key: "M", KeyHelp: "Drain machines, and wipe their OS disks"},
+	return define(ops.Info{Summary: "Drain machines, give them a fresh OS disk, and let pods back", Help: reimageHelp, Example: "reimage staging-ci000002", Key: "M", KeyHelp: "Drain machines, and wipe their OS disks"},
 		func(r *ReimageRequest) *Request { return (*Request)(r) })
 }
 
 // RedeployDefinition describes the redeploy job.
 func RedeployDefinition() ops.Definition {
-	return define(ops.Info{Summary: "Drain machines, move them to other hosts, and let pods back", Example: "redeploy prod/gpu-k2m9x", Key: "Y", KeyHelp: "Drain machines, and move them to other hosts"},
+	return define(ops.Info{Summary: "Drain machines, move them to other hosts, and let pods back", Help: redeployHelp, Example: "redeploy prod/gpu-k2m9x", Key: "Y", KeyHelp: "Drain machines, and move them to other hosts"},
 		func(r *RedeployRequest) *Request { return (*Request)(r) })
 }
 

@@ -43,7 +43,7 @@ const actionDeleteInAzure = "Microsoft.ContainerService/managedClusters/agentPoo
 func Definition() ops.Definition {
 	return ops.Define(ops.Recipe[Request, spec]{
 		Info: ops.Info{
-			Summary: "Move an AKS pool's pods to a new pool of another size, OS or zones", Example: "migrate prod/apps --to apps2 --size Standard_D8ds_v5",
+			Summary: "Move an AKS pool's pods to a new pool of another size, OS or zones", Help: help, Example: "migrate prod/apps --to apps2 --size Standard_D8ds_v5",
 			Key: ">", KeyHelp: "Move a pool to another size, OS or zones",
 			Target: ops.OnePool, Needs: model.RolledByAKS, Access: rollout.Access, Grants: grants,
 		},

@@ -33,7 +33,7 @@ func Definition() ops.Definition {
 	pool := func(s repairSpec) model.PoolRef { return s.Pool }
 	return ops.Define(ops.Recipe[Request, repairSpec]{
 		Info: ops.Info{
-			Summary: "Replace a pool's unhealthy machines", Example: "repair prod/apps --watch --detach", Key: "F",
+			Summary: "Replace a pool's unhealthy machines", Help: help, Example: "repair prod/apps --watch --detach", Key: "F",
 			Target: ops.OnePool, Needs: model.Replaceable, Access: rollout.Access, Grants: ops.PoolGrants,
 		},
 		Bind: (*Request).bind, Plan: planRepair, Run: nodepool.Wrap(pool, runRepair), Undo: nodepool.Wrap(pool, undoRepair), Accept: acceptRepair,

@@ -41,7 +41,7 @@ func poolOf(s spec) model.PoolRef { return s.Pool }
 func CreateDefinition() ops.Definition {
 	return ops.Define(ops.Recipe[CreateRequest, spec]{
 		Info: ops.Info{
-			Summary: "Add machines to a pool", Example: "create prod/gpu --count 20 --zone 1 --zone 3 --partial", Key: "+", KeyLabel: "add",
+			Summary: "Add machines to a pool", Help: createHelp, Example: "create prod/gpu --count 20 --zone 1 --zone 3 --partial", Key: "+", KeyLabel: "add",
 			Target: ops.OnePool, Needs: model.Resizable, Access: slices.Concat(ops.PoolAccess, []ops.Access{grow.JoinAccess}), Grants: ops.PoolGrants,
 		},
 		Bind: (*CreateRequest).bind, Plan: planCreate, Suggest: suggestForCreate, Run: nodepool.Wrap(poolOf, run), Undo: nodepool.Wrap(poolOf, undo), Observe: observe,
@@ -62,7 +62,7 @@ func (r *CreateRequest) bind(pools []*model.Pool) ops.Params {
 func ScaleDefinition() ops.Definition {
 	return ops.Define(ops.Recipe[ScaleRequest, spec]{
 		Info: ops.Info{
-			Summary: "Bring a pool to a count", Example: "scale prod/apps --to 30", Key: "=",
+			Summary: "Bring a pool to a count", Help: scaleHelp, Example: "scale prod/apps --to 30", Key: "=",
 			Target: ops.OnePool, Needs: model.Resizable, Access: slices.Concat(remove.Access, []ops.Access{grow.JoinAccess}), Grants: ops.PoolGrants,
 		},
 		Bind: (*ScaleRequest).bind, Plan: planScale, Suggest: suggestForScale, Run: nodepool.Wrap(poolOf, runScale), Undo: nodepool.Wrap(poolOf, undo), Observe: observeScale,

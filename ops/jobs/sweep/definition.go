@@ -31,7 +31,7 @@ func (Request) Kind() ops.Kind { return "sweep" }
 func Definition() ops.Definition {
 	return ops.Define(ops.Recipe[Request, spec]{
 		Info: ops.Info{
-			Summary: "Delete NICs, disks, addresses, VMs and Nodes that belong to nothing", Example: "sweep --kinds nic,disk --dry-run",
+			Summary: "Delete NICs, disks, addresses, VMs and Nodes that belong to nothing", Help: help, Example: "sweep --kinds nic,disk --dry-run",
 			Key: "x", KeyHelp: "Delete orphans, from any view",
 			Target: ops.OnClusters, Feeds: model.OrphanFeeds, Access: []ops.Access{remove.NodeAccess}, Grants: grants,
 		},

@@ -24,7 +24,7 @@ func (Request) Kind() ops.Kind { return "sync" }
 func Definition() ops.Definition {
 	return ops.Define(ops.Recipe[Request, syncSpec]{
 		Info: ops.Info{
-			Summary: "Bring a pool's labels, annotations, taints and tags to its machines in place", Example: "sync prod/apps",
+			Summary: "Bring a pool's labels, annotations, taints and tags to its machines in place", Help: help, Example: "sync prod/apps",
 			Key: "T", KeyHelp: "Update a pool's labels, taints and tags in place",
 			Target: ops.OnePool, Needs: model.Declared, Access: slices.Concat([]ops.Access{drain.MarkAccess}, ops.PoolAccess), Grants: ops.PoolGrants,
 		},

@@ -49,7 +49,7 @@ func (ReplaceRequest) Kind() ops.Kind { return "replace" }
 func Definition() ops.Definition {
 	return ops.Define(ops.Recipe[Request, spec]{
 		Info: ops.Info{
-			Summary: "Roll pools to a new image, version or template, or upgrade whole clusters", Example: "upgrade --all --stages 1,3,rest --soak 30m",
+			Summary: "Roll pools to a new image, version or template, or upgrade whole clusters", Help: upgradeHelp, Example: "upgrade --all --stages 1,3,rest --soak 30m",
 			Key: "U", KeyHelp: "Roll pools or clusters to a new image or version",
 			Target: ops.OnPools, Needs: model.Replaceable, AllFlag: "all", Access: rollout.Access, Grants: grants,
 		},
@@ -104,7 +104,7 @@ func (r *Request) bind(pools []*model.Pool) ops.Params {
 func ReplaceDefinition() ops.Definition {
 	return ops.Define(ops.Recipe[ReplaceRequest, spec]{
 		Info: ops.Info{
-			Summary: "Swap machines for new ones, draining the old", Example: "replace apps-k2m9x apps-t7w4c", Key: "R", KeyHelp: "Swap machines for new ones",
+			Summary: "Swap machines for new ones, draining the old", Help: replaceHelp, Example: "replace apps-k2m9x apps-t7w4c", Key: "R", KeyHelp: "Swap machines for new ones",
 			Target: ops.OnMachines, Needs: model.Replaceable, Access: rollout.Access, Grants: ops.PoolGrants,
 		},
 		Bind: func(r *ReplaceRequest, _ []*model.Pool) ops.Params {
