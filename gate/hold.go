@@ -34,7 +34,7 @@ func Unmatched(machine *model.Machine, nodes []*model.Node) *Hold {
 	return &Hold{
 		Machine: machine.Name,
 		Problem: fmt.Sprintf("its Node is unknown: it might be %s, which is Ready and matches no VM", model.List(names, 3)),
-		Remedy:  "give that Node its providerID, or see docs/matching.md",
+		Remedy:  "give that Node its providerID; docs/concepts.md says how",
 	}
 }
 

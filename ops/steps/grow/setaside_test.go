@@ -8,7 +8,7 @@ import (
 	"github.com/fleettui/fleettui/model"
 )
 
-// The cases are the rows of the table in docs/create.md.
+// The cases are the rules in `fleettui create --help`.
 func TestWhatAFailureSetsAside(t *testing.T) {
 	d4 := Choice{Size: "D4", Region: "east", Family: "D", VCPUs: 4}
 	like := func(change func(*Choice)) Choice { c := d4; change(&c); return c }

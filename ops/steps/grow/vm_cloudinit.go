@@ -98,7 +98,7 @@ func (s *Spec) checkJoin(ctx context.Context, cluster ops.Cluster, plan *ops.Pla
 	text, err := render(s.Template.Build.CloudInit, values)
 	switch {
 	case err != nil:
-		plan.Block("pool "+s.Pool.String(), "its cloudInit template does not work: "+err.Error(), "mend it; docs/create.md lists its values")
+		plan.Block("pool "+s.Pool.String(), "its cloudInit template does not work: "+err.Error(), "mend it; `fleettui create --help` lists its values")
 	case !strings.Contains(string(text), values.Token):
 		plan.Warn("pool "+s.Pool.String(), "its cloudInit template does not use {{.Token}}, so its VMs must join by other means", "")
 	}
