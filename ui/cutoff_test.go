@@ -59,6 +59,8 @@ func TestATableSaysWhatItLeavesOut(t *testing.T) {
 		c.sees(name)
 		c.press("esc", "N")
 		c.sees("more columns", "1/43  ↓ ", " …  ")
+		c.press("G")
+		c.sees("43/43  ↑ 29")
 		c.resize(200, 60)
 		c.misses("more column", "↓ ")
 	})
@@ -104,6 +106,26 @@ func TestAJobInTroubleGetsAPaneWhenNotAllDo(t *testing.T) {
 		}
 		s.jobs.Jobs = append(s.jobs.Jobs, blockedUpgrade())
 	}, func(c *console) { c.sees("upgrade prod/apps ! blocked", "data/kafka-0", "more jobs") })
+}
+
+func TestShortPanesGiveWayToARunningJobAndToTheFocus(t *testing.T) {
+	story(t, func(s *setup) {
+		for n := range 3 {
+			job := runningCreate()
+			job.ID = fmt.Sprint("create-", n)
+			s.jobs.Jobs = append(s.jobs.Jobs, job)
+		}
+	}, func(c *console) {
+		c.misses("D16s_v5 zone 1", "more job")
+		c.press("tab")
+		c.sees("D16s_v5 zone 1", "tab 1 more job")
+		c.press("esc")
+		c.editJobs(func(l *ops.Listing) {
+			l.Jobs[1].State, l.Jobs[2].State = ops.StateSucceeded, ops.StateSucceeded
+			l.Jobs[1].Progress.Holds, l.Jobs[2].Progress.Holds = nil, nil
+		})
+		c.sees("D16s_v5 zone 1", "tab 2 more jobs")
+	})
 }
 
 const hugeText = 250_000 // bytes, about the most that Kubernetes allows

@@ -2,6 +2,7 @@ package draw
 
 import (
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/fleettui/fleettui/themes"
@@ -34,7 +35,7 @@ func Excerpt(lines []Line, width, rows int, more Line) []Line {
 	return wrapped
 }
 
-// More counts the rows below those in sight. It is empty if there are none.
-func More(rows int) Line {
-	return Text(themes.Accent, When(rows > 0, fmt.Sprintf("↓ %d more", rows)))
+// More counts the rows above and below those in sight. It is empty if there are none.
+func More(above, below int) Line {
+	return Row(math.MaxInt, 2, Text(themes.Muted, When(above > 0, fmt.Sprint("↑ ", above))), Text(themes.Accent, When(below > 0, fmt.Sprintf("↓ %d more", below))))
 }

@@ -1,8 +1,6 @@
 package draw
 
 import (
-	"fmt"
-
 	"github.com/fleettui/fleettui/themes"
 )
 
@@ -28,10 +26,8 @@ func (s *Scroller) Window(height int) (lines []Line, position Line) {
 		s.top = last
 	}
 	end := min(s.top+height, len(s.Lines))
-	if s.top > 0 {
-		position = Text(themes.Muted, fmt.Sprintf("↑ %d  ", s.top)+When(end == len(s.Lines), "end"))
-	}
-	return s.Lines[s.top:end], position.Join(More(len(s.Lines) - end))
+	position = More(s.top, len(s.Lines)-end)
+	return s.Lines[s.top:end], position.Add(themes.Muted, When(s.top > 0 && end == len(s.Lines), "  end"))
 }
 
 // SectionsBelow names the first few sections that have no line in the last window.

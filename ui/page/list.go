@@ -197,7 +197,7 @@ func (p *List) Draw(c Console, width, height int, focused bool) (draw.Box, []dra
 	room := height - len(above) - len(below)
 	rows := p.layout.draw(c.World().Fleet, p, &box, width, room, focused)
 	if p.visible[1]-p.visible[0] < shown {
-		box.Foot = draw.Row(width, 2, draw.Text(themes.Muted, fmt.Sprintf("%d/%d", p.cursor+1, shown)), draw.More(shown-p.visible[1]))
+		box.Foot = draw.Row(width, 2, draw.Text(themes.Muted, fmt.Sprintf("%d/%d", p.cursor+1, shown)), draw.More(p.visible[0], shown-p.visible[1]))
 	}
 	lines := slices.Concat(above, rows, make([]draw.Line, max(room-len(rows), 0)), below)
 	if len(p.marks) == 0 {

@@ -117,7 +117,7 @@ func (p *Panes) Draw(c Console, width, room int, except string, hasKeyboard bool
 	if except != "" {
 		jobs = slices.DeleteFunc(slices.Clone(jobs), func(job ops.Status) bool { return job.ID == except })
 	}
-	count := min(len(jobs), room/leastPane)
+	count := p.howMany(jobs, room)
 	if count <= 0 {
 		return nil, nil
 	}
@@ -136,12 +136,25 @@ func (p *Panes) Draw(c Console, width, room int, except string, hasKeyboard bool
 		if i == count-1 && unseen > 0 {
 			name = draw.Hint(c.Key("next-pane"), model.Count(unseen, "more job"))
 		}
-		box := draw.Box{Title: JobTitle(job), Corner: JobGauges(job), Foot: draw.Row(inner, 2, draw.More(hidden), name), Focused: hasFocus(job) && hasKeyboard}
+		box := draw.Box{Title: JobTitle(job), Corner: JobGauges(job), Foot: draw.Row(inner, 2, draw.More(0, hidden), name), Focused: hasFocus(job) && hasKeyboard}
 		box.Hints = draw.Row(inner-box.Foot.Width()-5, 2, c.JobHints(job)...)
 		rows = append(rows, draw.Region{Name: job.ID, From: len(lines), To: len(lines) + heights[i] + 2})
 		lines = append(lines, box.Around(content, width, heights[i]+2)...)
 	}
 	return lines, rows
+}
+
+// howMany is the number of panes to show. Where each would get only one row, the jobs that have
+// ended well give way to the others, and all give way to the one in focus.
+func (p *Panes) howMany(jobs []ops.Status, room int) int {
+	const leastSpare = 3
+	needed := 0
+	for _, job := range jobs {
+		if !job.State.Final() && p.Focus == "" {
+			needed++
+		}
+	}
+	return min(len(jobs), room/leastPane, max(needed, 1, (room-leastSpare)/leastPane))
 }
 
 // troubledFirst is for when not every job has a pane. At other times the panes keep their order, so that they do not swap places as pods come and go.
