@@ -71,14 +71,16 @@ func (id ID) segment(index int) string {
 
 // Resource types, as ID.Type spells them.
 const (
-	TypeCluster  = "microsoft.containerservice/managedclusters"
-	TypeVM       = "microsoft.compute/virtualmachines"
-	TypeScaleSet = "microsoft.compute/virtualmachinescalesets"
-	TypeInstance = "microsoft.compute/virtualmachinescalesets/virtualmachines"
-	TypeDisk     = "microsoft.compute/disks"
-	TypeNIC      = "microsoft.network/networkinterfaces"
-	TypePublicIP = "microsoft.network/publicipaddresses"
-	TypeSubnet   = "microsoft.network/virtualnetworks/subnets"
+	TypeCluster    = "microsoft.containerservice/managedclusters"
+	TypeAgentPool  = TypeCluster + "/agentpools"
+	TypeAKSMachine = TypeAgentPool + "/machines"
+	TypeVM         = "microsoft.compute/virtualmachines"
+	TypeScaleSet   = "microsoft.compute/virtualmachinescalesets"
+	TypeInstance   = "microsoft.compute/virtualmachinescalesets/virtualmachines"
+	TypeDisk       = "microsoft.compute/disks"
+	TypeNIC        = "microsoft.network/networkinterfaces"
+	TypePublicIP   = "microsoft.network/publicipaddresses"
+	TypeSubnet     = "microsoft.network/virtualnetworks/subnets"
 )
 
 // ParseID checks that text is a whole resource ID of the wanted type.

@@ -70,8 +70,11 @@ func Adjusted[O any](job *Job, options O, bind func(*O) option.List) O {
 var shellWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 
 // CommandLine joins arguments into a line that is safe to paste into a POSIX shell.
-func CommandLine(args []string) string {
-	words := []string{"fleettui"}
+func CommandLine(args []string) string { return ShellLine(append([]string{"fleettui"}, args...)) }
+
+// ShellLine is CommandLine for any program, which is the first argument.
+func ShellLine(args []string) string {
+	var words []string
 	for _, arg := range args {
 		if !shellWord.MatchString(arg) {
 			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"

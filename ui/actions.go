@@ -1,27 +1,30 @@
 package ui
 
 import (
+	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/fleettui/fleettui/model/usercommand"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/actions"
 	"github.com/fleettui/fleettui/ui/draw"
 )
 
-// CheckKeys reports every mistake in a user's key bindings.
-func CheckKeys(jobs ops.Definitions, bindings map[string][]string) error {
-	_, err := new(app).newKeymap(jobs, bindings)
+// CheckKeys reports every mistake in a user's key bindings, and in the names and keys of their commands.
+func CheckKeys(jobs ops.Definitions, bindings map[string][]string, commands ...usercommand.Command) error {
+	_, err := new(app).newKeymap(jobs, bindings, commands...)
 	return err
 }
 
 // newKeymap adds the root's own actions, which move between pages and end the console, to all the others.
-func (a *app) newKeymap(jobs ops.Definitions, bindings map[string][]string) (*actions.Keymap, error) {
-	return actions.NewKeymap(append(actions.Groups(jobs),
-		actions.Group{Title: "Moving", Actions: a.movingActions()},
-		actions.Group{Title: "The console", Actions: a.consoleActions()}), bindings)
+func (a *app) newKeymap(jobs ops.Definitions, bindings map[string][]string, commands ...usercommand.Command) (*actions.Keymap, error) {
+	return actions.NewKeymap(slices.Concat(actions.UserGroups(commands), actions.Groups(jobs), []actions.Group{
+		{Title: "Moving", Actions: a.movingActions()},
+		{Title: "The console", Actions: a.consoleActions()},
+	}), bindings)
 }
 
 func does(do func() tea.Cmd) actions.Handler {
@@ -55,10 +58,10 @@ func (a *app) movingActions() []*actions.Action {
 func (a *app) consoleActions() []*actions.Action {
 	return []*actions.Action{
 		{Name: "command", Keys: []string{":"}, Help: "Type a command; tab completes, up recalls", Run: does(func() tea.Cmd { return a.openPrompt(commandPrompt) })},
-		{Name: "help", Keys: []string{"?"}, Help: "The keys, the commands and the legend", Run: does(func() tea.Cmd { return a.Open(actions.HelpPage(a.Keymap, 0)) })},
+		{Name: "help", Keys: []string{"?"}, Help: "The keys, the commands and the legend", Run: does(func() tea.Cmd { return a.Open(actions.HelpPage(actions.Offered(a), 0)) })},
 		{Name: "aliases", Aliases: []string{"alias"}, Keys: []string{"ctrl+a"}, Help: "The commands and their aliases",
-			Run: does(func() tea.Cmd { return a.Open(actions.HelpPage(a.Keymap, 1)) })},
-		{Name: "legend", Help: "What each glyph and short word means", Run: does(func() tea.Cmd { return a.Open(actions.HelpPage(a.Keymap, 2)) })},
+			Run: does(func() tea.Cmd { return a.Open(actions.HelpPage(actions.Offered(a), 1)) })},
+		{Name: "legend", Help: "What each glyph and short word means", Run: does(func() tea.Cmd { return a.Open(actions.HelpPage(actions.Offered(a), 2)) })},
 		{Name: "refresh", Keys: []string{"ctrl+r"}, Help: "Read the sources again now", Run: does(a.refreshSources)},
 		{Name: "theme", Usage: "NAME", Help: "Change the theme for this session",
 			Run:     func(_ actions.Console, args []string) tea.Cmd { return a.setTheme(args) },

@@ -29,6 +29,7 @@ type app struct {
 	*actions.Keymap // gives Key, Hint and Motion
 	exit            Exit
 	crash           error
+	exec            func(tea.ExecCommand, tea.ExecCallback) tea.Cmd // tea.Exec, which works only within a tea.Program
 
 	width, height int
 	dark          bool
@@ -83,13 +84,13 @@ func inBackground(work func() result) tea.Cmd {
 }
 
 func newApp(ctx context.Context, options Options) (*app, error) {
-	a := &app{ctx: ctx, options: options, exit: ExitDetach, dark: true, typedBefore: map[promptKind][]string{}}
-	keymap, err := a.newKeymap(options.Engine.Definitions(), options.Keys)
+	a := &app{ctx: ctx, options: options, exit: ExitDetach, exec: tea.Exec, dark: true, typedBefore: map[promptKind][]string{}}
+	keymap, err := a.newKeymap(options.Engine.Definitions(), options.Keys, options.Commands...)
 	if err = cmp.Or(err, CheckColumns(options.Columns)); err != nil {
 		return nil, err
 	}
 	a.Keymap = keymap
-	a.settings = actions.Settings{Keymap: keymap, Engine: options.Engine, Connect: options.Connect, Save: options.Save, ReadOnly: options.ReadOnly, Cloud: options.Cloud, Columns: options.Columns}
+	a.settings = actions.Settings{Keymap: keymap, Engine: options.Engine, Connect: options.Connect, Save: options.Save, ReadOnly: options.ReadOnly, Cloud: options.Cloud, Columns: options.Columns, Kubeconfig: options.Kubeconfig}
 	a.fleet, a.now = &page.Fleet{Snapshot: &model.Snapshot{}}, time.Now()
 	a.startAt(views.Fleet.Open(page.Scope{}))
 	a.repaint()
@@ -99,7 +100,7 @@ func newApp(ctx context.Context, options Options) (*app, error) {
 // The exported methods of app, here and elsewhere, implement actions.Console, panes.Console and dialog.Host.
 
 func (a *app) World() page.World {
-	return page.World{Fleet: a.fleet, Jobs: a.jobs, Now: a.now, Inspect: a.options.Inspect, History: a.options.History, Workloads: a.options.Workloads}
+	return page.World{Fleet: a.fleet, Jobs: a.jobs, Now: a.now, Inspect: a.options.Inspect, History: a.options.History, Workloads: a.options.Workloads, Documents: a.options.Documents}
 }
 
 func (a *app) Settings() *actions.Settings { return &a.settings }
@@ -238,7 +239,7 @@ func (a *app) input(msg tea.Msg) tea.Cmd {
 	}
 	switch msg := msg.(type) {
 	case tea.KeyPressMsg:
-		if action := a.Bound(msg.String()); action != nil {
+		if action := a.Bound(msg.String(), a.Page()); action != nil {
 			if a.Motion(msg.String()) == draw.Stay { // an error that comes while a key is held down must still be seen
 				a.forgetError()
 			}

@@ -129,7 +129,7 @@ func TestSortingByAFieldThatIsNotShown(t *testing.T) {
 func TestATextPageIsAboutTheRowThatOpenedIt(t *testing.T) {
 	story(t, func(s *setup) { s.fleet.Clusters[1].Machines[0].Name = "apps-0" }, func(c *console) {
 		c.press(":machines prod", "enter", "y", ":machines staging", "enter", "y")
-		c.sees("cluster: staging")
+		c.sees("read from staging")
 		c.press("c")
 		c.planned("cordon staging/apps-0")
 		c.press("esc", "?", "ctrl+a")

@@ -31,6 +31,7 @@ var tour = []struct {
 	{"machines-wide", nil, []string{"4", "ctrl+w", "l"}},
 	{"machine", oneCluster, []string{"N", "enter"}},
 	{"yaml", oneCluster, []string{"N", "y"}},
+	{"pods", oneCluster, []string{"N", "n"}},
 	{"orphans", nil, []string{"5"}},
 	{"orphan", nil, []string{"5", "G", "enter"}},
 	{"images", nil, []string{"6"}},

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -21,6 +22,7 @@ import (
 	"github.com/fleettui/fleettui/internal/config"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ui/actions"
 	"github.com/fleettui/fleettui/ui/draw"
 )
 
@@ -185,6 +187,9 @@ func story(t *testing.T, prepare func(*setup), play func(c *console)) {
 		s.History, s.Workloads = &fakeHistory{}, &fakeWorkloads{}
 		s.Inspect, s.Watch, s.Refresh = testInspection, func([]string) {}, func() {}
 		s.Save = func(name string, _ []byte) (string, error) { return name, nil }
+		s.Documents, s.Prepare = testDocuments, func(context.Context, actions.Program) (func() error, error) {
+			return nil, errors.New("no program starts in this story")
+		}
 		if prepare != nil {
 			prepare(&s)
 		}
@@ -193,6 +198,9 @@ func story(t *testing.T, prepare func(*setup), play func(c *console)) {
 		var err error
 		if c.app, err = newApp(t.Context(), s.Options); err != nil {
 			t.Fatal(err)
+		}
+		c.app.exec = func(command tea.ExecCommand, done tea.ExecCallback) tea.Cmd {
+			return func() tea.Msg { return done(command.Run()) }
 		}
 		c.run(c.app.Init())
 		c.resize(80, 24)

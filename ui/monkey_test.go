@@ -18,7 +18,7 @@ var seeds = flag.Int("seeds", 4, "the number of random sessions to play")
 // The monkey never presses y, so whatever else it does must start no job.
 func TestRandomInputKeepsTheScreenWholeAndStartsNothing(t *testing.T) {
 	words := strings.Fields(`enter enter enter esc esc esc tab space backspace up down left right ctrl+o ctrl+w ctrl+z ctrl+d ctrl+y ctrl+a ctrl+s ctrl+space
-		1 2 3 4 5 6 7 8 9 J : / ? [ ] - * + = j k h l g G d c u r R U F T x f p e C a s B b X N A S O I m z i w 東 zone= :column :machines :sort`)
+		1 2 3 4 5 6 7 8 9 J : / ? [ ] - * + = j k h l g G d c u r R U F T x f p e C a s B b X N A S O I m z i w n o 東 zone= :column :machines :sort`)
 	for seed := range uint64(*seeds) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			story(t, withJobs, func(c *console) {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/table"
+	"github.com/fleettui/fleettui/model/usercommand"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/option"
 	"github.com/fleettui/fleettui/ops/steps/drain"
@@ -54,6 +55,10 @@ type Options struct {
 	History page.History
 	// Workloads reads pending pods and budgets.
 	Workloads page.Workloads
+	// Documents reads a row's objects and resources, as their sources hold them.
+	Documents page.Documents
+	// Prepare checks that a program may and can start. What it returns runs the program in the terminal.
+	Prepare func(context.Context, actions.Program) (run func() error, err error)
 	// Watch is told the names of the clusters whose pods are in view, when they change.
 	Watch func(clusters []string)
 	// CountPods, if set, is told of the machines on screen whose cluster's pods are still being listed.
@@ -74,6 +79,9 @@ type Options struct {
 	NoMouse bool
 	Keys    map[string][]string // by action; they replace its default keys
 	Columns []string            // label:KEY or tag:NAME, added to the machines view
+
+	Commands   []usercommand.Command
+	Kubeconfig string // the file, if the user named one
 }
 
 // Exit says what should become of the jobs that still run when the console ends.

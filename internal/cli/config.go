@@ -89,7 +89,7 @@ func (c *cli) checkConfig(path string) error {
 	}
 	_, themeErr := loadTheme(settings.Theme)
 	_, azureErr := azure.New(app.AzureOptions(settings))
-	if err := errors.Join(themeErr, azureErr, ui.CheckKeys(c.jobs(), settings.Keys), ui.CheckColumns(settings.Columns)); err != nil {
+	if err := errors.Join(themeErr, azureErr, ui.CheckKeys(c.jobs(), settings.Keys, settings.UserCommands()...), ui.CheckColumns(settings.Columns)); err != nil {
 		return ops.Usagef("%s: %v", path, err)
 	}
 	pools := 0

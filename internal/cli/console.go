@@ -45,7 +45,7 @@ func (s *session) consoleOptions() (ui.Options, error) {
 	if s.flags.theme == "" {
 		theme, err = loadTheme(s.config.Theme)
 	}
-	if err = errors.Join(err, ui.CheckKeys(s.jobs(), s.config.Keys), ui.CheckColumns(s.config.Columns)); err != nil {
+	if err = errors.Join(err, ui.CheckKeys(s.jobs(), s.config.Keys, s.config.UserCommands()...), ui.CheckColumns(s.config.Columns)); err != nil {
 		return ui.Options{}, badInput(err)
 	}
 	return ui.Options{
@@ -59,11 +59,14 @@ func (s *session) consoleOptions() (ui.Options, error) {
 		Refresh:   s.app.Refresh,
 		History:   s.app.History(),
 		Workloads: s.app.Workloads(),
+		Documents: s.app.Documents(),
+		Prepare:   s.prepareProgram,
 		Connect:   s.app.Connect,
 		Save:      s.save,
 
 		ReadOnly: s.app.ReadOnly(), Ephemeral: s.flags.demo, Cloud: s.config.Azure.Cloud,
 		Theme: theme, ASCII: s.config.ASCII, NoMouse: !s.config.Mouse, Keys: s.config.Keys, Columns: s.config.Columns,
+		Commands: s.config.UserCommands(), Kubeconfig: s.kubeconfigFile(),
 	}, nil
 }
 

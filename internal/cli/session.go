@@ -139,9 +139,12 @@ func (s *session) readFiles() (err error) {
 		return badInput(err)
 	}
 	s.config.Azure.Cloud = auth.ActiveCloud(s.config.Azure.Cloud, s.config.Azure.Credential)
-	s.kubeconfig, err = kube.LoadConfig(cmp.Or(s.flags.kubeconfig, s.config.Kubeconfig))
+	s.kubeconfig, err = kube.LoadConfig(s.kubeconfigFile())
 	return badInput(err)
 }
+
+// kubeconfigFile is "" where kubectl's own rules apply.
+func (s *session) kubeconfigFile() string { return cmp.Or(s.flags.kubeconfig, s.config.Kubeconfig) }
 
 func missingConfig(path string) error {
 	return ops.Usagef("the config %s does not exist; check --config, or write one with `fleettui config init`", path)

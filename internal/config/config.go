@@ -9,6 +9,7 @@ import (
 
 	"github.com/fleettui/fleettui/internal/yamlfile"
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/usercommand"
 )
 
 // Config is fleettui's config file. Every key is optional.
@@ -34,6 +35,8 @@ type Config struct {
 	Keys map[string][]string `yaml:"keys"`
 	// Further columns for machines, each label:KEY or tag:NAME.
 	Columns []string `yaml:"columns"`
+	// Commands of your own, which the console starts on a row.
+	Commands []Command `yaml:"commands"`
 
 	// How costs are worked out.
 	Prices Prices `yaml:"prices"`
@@ -44,7 +47,8 @@ type Config struct {
 	// How --in-cluster runs jobs.
 	Runner Runner `yaml:"runner"`
 
-	specs []model.ClusterSpec
+	specs    []model.ClusterSpec
+	commands []usercommand.Command
 }
 
 // Azure says how to reach Azure.
@@ -120,7 +124,7 @@ func Parse(path string, data []byte) (*Config, error) {
 	}
 	c := checker{File: file, dir: filepath.Dir(path)}
 	c.settings(config)
-	config.specs = c.clusters(config.Clusters)
+	config.specs, config.commands = c.clusters(config.Clusters), c.commands(config.Commands)
 	if err := file.Err(); err != nil {
 		return nil, err
 	}

@@ -42,7 +42,7 @@ func schema(t *testing.T) *jsonschema.Schema {
 	root := reflector.Reflect(&Config{})
 	root.Title = "fleettui config"
 
-	for _, of := range []reflect.Type{reflect.TypeFor[Pool](), reflect.TypeFor[OrphanRule](), reflect.TypeFor[Repair]()} {
+	for _, of := range []reflect.Type{reflect.TypeFor[Pool](), reflect.TypeFor[OrphanRule](), reflect.TypeFor[Repair](), reflect.TypeFor[Command]()} {
 		for field := range of.Fields() {
 			if field.Tag.Get("loose") != "" {
 				loosen(root.Definitions[of.Name()].Properties.Value(field.Tag.Get("yaml")))

@@ -24,9 +24,8 @@ printf %s "$1"
 stty "$saved"
 [ -z "$first" ] || printf '\n%s\n%s\n' "$first" "$(cat <&3)" >&2`
 
-const leaveConsole = ansi.ResetModeMouseButtonEvent + ansi.ResetModeMouseAnyEvent + ansi.ResetModeMouseExtSgr +
-	ansi.ResetModeBracketedPaste + ansi.ResetModifyOtherKeys + "\x1b[<u" + // and pop the keyboard protocol
-	ansi.ResetModeAltScreenSaveCursor + ansi.ShowCursor + ansi.ResetStyle
+const leaveConsole = ansi.ResetModifyOtherKeys + "\x1b[<u" + // and pop the keyboard protocol
+	ansi.ResetModeAltScreenSaveCursor + resetModes
 
 // GuardTerminal restores the terminal if the process dies before release is called. A panic
 // in another goroutine, or a fatal error, runs no code of ours, so a small shell stands by.

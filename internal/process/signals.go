@@ -31,7 +31,7 @@ func WithSignals(parent context.Context) context.Context {
 	go func() {
 		for received := range signals {
 			switch {
-			case received == syscall.SIGPIPE:
+			case received == syscall.SIGPIPE, received == os.Interrupt && guestHasTerminal.Load():
 			case received == syscall.SIGHUP:
 				cancel(ErrHungUp)
 			case received == os.Interrupt && errors.Is(context.Cause(ctx), ErrInterrupted):

@@ -91,6 +91,8 @@ type Request struct {
 	Body   any // sent as JSON; for PATCH, a merge patch
 	// NoRetry has a read return a throttled fault at once, as a write does.
 	NoRetry bool
+	// JSON asks for a reply in JSON, where protobuf is the default.
+	JSON bool
 	// Lasts is how long the server keeps the reply open on purpose, as it does for a watch.
 	Lasts time.Duration
 }
@@ -111,6 +113,9 @@ func (c *Client) Open(ctx context.Context, r Request) (io.ReadCloser, error) {
 	}
 	if r.NoRetry || isWrite(r.Method, r.Path) {
 		request.MaxRetries(0)
+	}
+	if r.JSON {
+		request.SetHeader("Accept", runtime.ContentTypeJSON)
 	}
 	if r.Body != nil {
 		encoded, err := json.Marshal(r.Body)

@@ -10,6 +10,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/usercommand"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/dialog"
@@ -30,6 +31,10 @@ type Action struct {
 	Run     Handler
 	// Suggest completes its arguments.
 	Suggest func(Console) []string
+	// KeyOn, if set, gives it its default key only on such rows. Elsewhere the key is another action's.
+	KeyOn func(page.Subject) bool
+
+	user *usercommand.Command // that it runs, if it is from the config
 }
 
 // Handler runs on the UI loop, with the words typed after the action's name.
@@ -57,6 +62,8 @@ type Console interface {
 	AskFilter() tea.Cmd
 	// Go runs work off the UI loop, and then what it returns, unless nil, on the loop.
 	Go(page.Work) tea.Cmd
+	// Launch gives the terminal to another program until it ends.
+	Launch(Program) tea.Cmd
 }
 
 // Engine describes jobs and steers them. Its Send blocks.
@@ -74,6 +81,8 @@ type Settings struct {
 	ReadOnly bool
 	Cloud    string
 	Columns  []string
+	// Kubeconfig is the file, if the user named one.
+	Kubeconfig string
 
 	problemKeys problemKeys
 }

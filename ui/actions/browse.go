@@ -19,7 +19,7 @@ import (
 // openView reads a view's arguments as k9s does: a place, perhaps after an @, then /filter or label=value.
 func openView(c Console, v *page.View, args []string) tea.Cmd {
 	var within page.Scope
-	if len(args) > 0 && !strings.HasPrefix(args[0], "/") && !strings.Contains(args[0], "=") {
+	if len(args) > 0 && !isFilter(args[0]) {
 		var err error
 		if within, err = c.World().Fleet.FindScope(strings.TrimPrefix(args[0], "@")); err != nil {
 			return c.Refuse(err)
@@ -29,15 +29,21 @@ func openView(c Console, v *page.View, args []string) tea.Cmd {
 			v = views.Machines
 		}
 	}
-	opened := c.Open(v.Open(within))
+	return tea.Batch(c.Open(v.Open(within)), filterBy(c, args))
+}
+
+func isFilter(arg string) bool { return strings.HasPrefix(arg, "/") || strings.Contains(arg, "=") }
+
+// filterBy filters the open page by a view's last arguments, if there are any.
+func filterBy(c Console, args []string) tea.Cmd {
 	if len(args) == 0 {
-		return opened
+		return nil
 	}
 	filter, plain := strings.CutPrefix(strings.Join(args, " "), "/")
 	if !plain {
 		filter = "-l " + filter
 	}
-	return tea.Batch(opened, SetFilter(c, filter))
+	return SetFilter(c, filter)
 }
 
 func onCurrent(do func(Console, page.Subject) tea.Cmd) Handler {
@@ -82,13 +88,6 @@ func describe(c Console, row page.Subject) tea.Cmd {
 		return c.Open(list.Describe(row))
 	}
 	return nil
-}
-
-func showYAML(c Console, row page.Subject) tea.Cmd {
-	if row.Value == nil {
-		return c.Warn("This page has no YAML.")
-	}
-	return c.Open(views.NewYAMLPage(row))
 }
 
 func sortByColumn(c Console, args []string) tea.Cmd {

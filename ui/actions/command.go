@@ -1,12 +1,14 @@
 package actions
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ui/page"
 	"github.com/fleettui/fleettui/ui/views"
 )
@@ -21,6 +23,12 @@ func RunCommand(c Console, line string) tea.Cmd {
 	}
 	keymap, name := c.Settings().Keymap, strings.ToLower(words[0])
 	if keymap.byName[name] == nil {
+		name = cmp.Or(k9sSynonyms[name], name)
+	}
+	if keymap.byName[name] == nil {
+		if isK9sWord(name) {
+			return redirectToK9s(c, name)
+		}
 		matches := startingWith(name, commandNames(c))
 		if len(matches) == 0 {
 			return c.Warn(fmt.Sprintf("There is no command %q.%s %s lists them all.", words[0], keymap.didYouMean(name), c.Key("aliases")))
@@ -30,6 +38,7 @@ func RunCommand(c Console, line string) tea.Cmd {
 			return c.Warn(fmt.Sprintf("A change needs its whole name. Did you mean :%s?", name))
 		}
 	}
+	noteOtherMeaning(c, name)
 	return Perform(c, name, words[1:]...)
 }
 
@@ -38,11 +47,23 @@ func CompleteCommand(c Console, line string) []string {
 	words := strings.Split(strings.TrimLeft(line, " "), " ")
 	switch action := c.Settings().Keymap.byName[words[0]]; {
 	case len(words) == 1:
-		return startingWith(words[0], commandNames(c))
+		return completeName(c, words[0])
 	case action != nil && action.Suggest != nil:
 		return startingWith(words[len(words)-1], action.Suggest(c))
 	}
 	return nil
+}
+
+// completeName puts first what enter would run, since the prompt shows the first match as if it had been typed.
+func completeName(c Console, word string) []string {
+	matches, typed := startingWith(word, commandNames(c)), strings.ToLower(word)
+	action := c.Settings().Keymap.byName[typed]
+	if action != nil && slices.Contains(matches, action.Name) {
+		typed = action.Name
+	} else if len(matches) == 0 || action == nil && k9sSynonyms[typed] == "" && !isK9sWord(typed) {
+		return matches
+	}
+	return model.AppendNew([]string{typed}, matches...)
 }
 
 // CompleteFilter lists what could complete the last word of a filter.
@@ -72,7 +93,7 @@ func also(word string, more func(Console) []string) func(Console) []string {
 // commandNames has the views first, so that a few letters lead somewhere harmless.
 func commandNames(c Console) []string {
 	var first, rest []string
-	for _, action := range c.Settings().Keymap.All {
+	for _, action := range Offered(c).All {
 		if slices.ContainsFunc(views.All, func(v *page.View) bool { return v.Name == action.Name }) {
 			first = append(first, action.Name)
 		} else {

@@ -54,12 +54,14 @@ func saveView(c Console, args []string) tea.Cmd {
 	var encode page.Encoder
 	job, onJob := jobInFocus(c)
 	switch p := page.AsList(c.Page()); {
+	case openDocument(c) != nil:
+		return saveDocument(c, openDocument(c))
 	case onJob && (p == nil || c.Panes().Focus != ""):
 		name, what, encode = job.ID, "the report of "+job.ID, reportEncoder(jobReport(job))
 	case p != nil:
 		name, what, encode = p.View.Name, model.Count(p.Len(), "row"), p.Encoder()
 	default:
-		return c.Warn("That saves a table or a job's report.")
+		return c.Warn("That saves a table, a job's report, or YAML that has been read.")
 	}
 	as := func(format table.Format) func() tea.Cmd {
 		return func() tea.Cmd {

@@ -1,13 +1,15 @@
 package actions
 
 import (
+	"slices"
+
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ui/draw"
 )
 
 // PageHints are the keys for the footer: those of the job in focus, then those of the page.
 func PageHints(c Console) []draw.Line {
-	names := c.Page().Hints()
+	names := slices.Concat(c.Page().Hints(), userHints(c))
 	if job, ok := jobInFocus(c); ok {
 		if c.Panes().Focus != "" {
 			names = []string{"open", "next-pane", "dismiss", "back"}

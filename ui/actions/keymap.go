@@ -7,12 +7,14 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"unicode"
 
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ui/draw"
+	"github.com/fleettui/fleettui/ui/page"
 )
 
 // InterruptKey always quits, whatever is open and however keys are bound.
@@ -23,6 +25,7 @@ type Keymap struct {
 	Groups []Group
 	All    []*Action // those of the groups, in order
 	byKey  map[string]*Action
+	onRows map[string]*Action // by key, those with a KeyOn
 	byName map[string]*Action // and by alias
 }
 
@@ -30,51 +33,69 @@ type Keymap struct {
 var keyName = regexp.MustCompile(`^(?:(?:alt\+)?[^\s\p{C}]|ctrl\+(?:alt\+)?[a-z@\\\]^_]|` +
 	`(?:ctrl\+)?(?:alt\+)?(?:shift\+)?(?:enter|tab|esc|space|backspace|delete|insert|up|down|left|right|home|end|pgup|pgdown|f[1-9]|f1[0-2]))$`)
 
-// laterKeys were free in earlier releases. As defaults they give way to a user's binding, so that its config still loads.
-var laterKeys = []string{"D", "P", "H", "W"}
+// firstKeys are the defaults of the first release. Any other default gives way to a user's binding, so that their config still loads.
+var firstKeys = strings.Fields(`c u r R ctrl+d + = U F T x f tab p e C a s B b X 1 2 3 4 5 6 7 8 9 J enter d y space ctrl+space ctrl+@ * ctrl+\ i w
+	/ ctrl+z N A S O I ctrl+w ctrl+s m z j down k up h left l right g home G end ctrl+f pgdown ctrl+b pgup esc q [ ] - : ? ctrl+a ctrl+r ctrl+c`)
 
 // NewKeymap binds the keys, and reports every mistake in them.
 func NewKeymap(groups []Group, bindings map[string][]string) (*Keymap, error) {
-	k := &Keymap{Groups: groups, byKey: map[string]*Action{}, byName: map[string]*Action{}}
+	k := &Keymap{Groups: groups, byKey: map[string]*Action{}, onRows: map[string]*Action{}, byName: map[string]*Action{}}
 	for _, group := range groups {
 		k.All = append(k.All, group.Actions...)
 	}
-	for _, action := range k.All {
-		for _, name := range append([]string{action.Name}, action.Aliases...) {
-			k.byName[name] = action
-		}
-	}
-	var mistakes []error
+	mistakes := k.name()
 	rebound := map[*Action]bool{}
 	for _, name := range slices.Sorted(maps.Keys(bindings)) {
-		action := k.byName[name]
-		if action == nil {
+		if action := k.byName[name]; action != nil {
+			action.Keys, action.KeyOn, rebound[action] = bindings[name], nil, true
+		} else {
 			mistakes = append(mistakes, fmt.Errorf("there is no action %q.%s In the console, ctrl+a lists them", name, k.didYouMean(name)))
-			continue
-		}
-		action.Keys, rebound[action] = bindings[name], true
-		for _, key := range action.Keys {
-			if !keyName.MatchString(key) {
-				mistakes = append(mistakes, fmt.Errorf("%s: %q is not a key; write a character such as D, or a name such as ctrl+d, alt+x, f2, space or pgdown", name, key))
-			}
-			if key == InterruptKey && action.Name != "quit" {
-				mistakes = append(mistakes, fmt.Errorf("%s: %s always quits; choose another key", name, key))
-			}
 		}
 	}
 	taken := slices.Concat(slices.Collect(maps.Values(bindings))...)
 	for _, action := range k.All {
-		if !rebound[action] {
-			action.Keys = slices.DeleteFunc(slices.Clone(action.Keys), func(key string) bool { return slices.Contains(laterKeys, key) && slices.Contains(taken, key) })
+		if !rebound[action] && action.user == nil {
+			action.Keys = slices.DeleteFunc(slices.Clone(action.Keys), func(key string) bool {
+				return slices.Contains(taken, key) && (action.KeyOn != nil || !slices.Contains(firstKeys, key))
+			})
 		}
 		for _, key := range action.Keys {
-			if other := k.byKey[key]; other != nil && other != action && key != InterruptKey {
-				mistakes = append(mistakes, fmt.Errorf("%q is the key of both %s and %s; give one of them another key, or none with []", key, other.Name, action.Name))
-			}
-			k.byKey[key] = action
+			mistakes = append(mistakes, k.bind(key, action))
 		}
 	}
 	return k, errors.Join(mistakes...)
+}
+
+// name indexes the actions by their names and aliases.
+func (k *Keymap) name() (mistakes []error) {
+	for _, action := range k.All {
+		for _, name := range append([]string{action.Name}, action.Aliases...) {
+			if other := k.byName[name]; other != nil && other.user != nil {
+				mistakes = append(mistakes, fmt.Errorf("commands: the name %q is taken, by %s; choose another", name, cmp.Or(draw.When(action.user != nil, "another of them"), "the action "+action.Name)))
+			}
+			k.byName[name] = action
+		}
+	}
+	return mistakes
+}
+
+func (k *Keymap) bind(key string, action *Action) error {
+	other := k.byKey[key]
+	switch {
+	case !keyName.MatchString(key):
+		return fmt.Errorf("%s: %q is not a key; write a character such as D, or a name such as ctrl+d, alt+x, f2, space or pgdown", action.Name, key)
+	case key == InterruptKey && action.Name != "quit":
+		return fmt.Errorf("%s: %s always quits; choose another key", action.Name, key)
+	case other != nil && other.user != nil && other != action:
+		return fmt.Errorf("commands: %q is the key of both %s and %s; give %[2]s another key, or free this one with keys: {%[3]s: []}", key, other.Name, action.Name)
+	case action.KeyOn != nil:
+		k.onRows[key] = action
+	case other != nil && other != action:
+		return fmt.Errorf("%q is the key of both %s and %s; give one of them another key, or none with []", key, other.Name, action.Name)
+	default:
+		k.byKey[key] = action
+	}
+	return nil
 }
 
 // didYouMean is a sentence about the action nearest to name, or "".
@@ -128,5 +149,12 @@ func (k *Keymap) Motion(key string) draw.Motion {
 // Named is the action with that name or alias, or nil.
 func (k *Keymap) Named(name string) *Action { return k.byName[name] }
 
-// Bound is the action of a key, or nil.
-func (k *Keymap) Bound(key string) *Action { return k.byKey[key] }
+// Bound is the action of a key on a page, or nil.
+func (k *Keymap) Bound(key string, on page.Page) *Action {
+	if action := k.onRows[key]; action != nil {
+		if row, ok := on.Current(); ok && action.KeyOn(row) {
+			return action
+		}
+	}
+	return k.byKey[key]
+}

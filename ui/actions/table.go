@@ -63,7 +63,10 @@ func rowActions() []*Action {
 		{Name: "open", Keys: keys("enter"), Help: "Go into the row or the pane", Run: does(drill)},
 		{Name: "describe", Keys: keys("d"), Help: "Show all that is known of the row", Run: onCurrent(describe)},
 		{Name: "why", Keys: keys("W"), Help: "Show a problem's cause", Run: does(why)},
-		{Name: "yaml", Keys: keys("y"), Label: "YAML", Help: "Show the row as YAML", Run: onCurrent(showYAML)},
+		{Name: "yaml", Keys: keys("y"), Label: "YAML", Help: "Show the row's Kubernetes and Azure documents", Run: onCurrent(showYAML)},
+		podsAction(),
+		logsAction(),
+		k9sAction(),
 		{Name: "mark", Keys: keys("space"), Help: "Mark or unmark the row", Run: onList((*page.List).ToggleMark)},
 		{Name: "mark-range", Keys: keys("ctrl+space", "ctrl+@"), Help: "Mark from the last mark to here", Run: onList((*page.List).MarkRange)},
 		{Name: "mark-all", Keys: keys("*"), Label: "mark all", Help: "Mark all shown; of orphans, the proven", Run: onList((*page.List).MarkAll)},
@@ -72,6 +75,7 @@ func rowActions() []*Action {
 			return nil
 		})},
 		connectAction(),
+		{Name: "copy", Keys: keys("ctrl+y"), Help: "Copy the YAML in view", Run: does(copyDocument)},
 		{Name: "copy-id", Keys: keys("i"), Label: "copy ID", Help: "Copy the IDs of the rows", Run: does(copyIDs)},
 		{Name: "copy-link", Keys: keys("w"), Label: "copy link", Help: "Copy the row's Azure portal link", Run: onCurrent(copyLink)},
 	}
@@ -91,7 +95,7 @@ func tableActions() []*Action {
 		{Name: "reverse", Keys: keys("I"), Help: "Reverse the order", Run: onList((*page.List).ReverseOrder)},
 		{Name: "wide", Keys: keys("ctrl+w"), Help: "Show every column; left and right scroll", Run: onList((*page.List).ToggleWide)},
 		{Name: "column", Usage: "label:KEY|tag:NAME", Help: "Add or remove a column of machines", Run: toggleColumn, Suggest: fromList((*page.List).ExtraColumns)},
-		{Name: "save", Keys: keys("ctrl+s"), Usage: "[csv|json]", Help: "Save the view, or a job's report", Run: saveView, Suggest: words("csv", "json")},
+		{Name: "save", Keys: keys("ctrl+s"), Usage: "[csv|json]", Help: "Save the view, its YAML, or a job's report", Run: saveView, Suggest: words("csv", "json")},
 		{Name: "map-color", Keys: keys("m"), Label: "colour", Help: "Colour the map by phase, image or load", Run: onList((*page.List).NextColoring)},
 		{Name: "map-group", Keys: keys("z"), Label: "group", Help: "Group the map by pool or zone", Run: onList((*page.List).NextGrouping)},
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/fleettui/fleettui/model/pending"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/describe"
+	"github.com/fleettui/fleettui/ops/document"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 	"github.com/fleettui/fleettui/ops/workload"
 	"github.com/fleettui/fleettui/themes"
@@ -47,12 +48,19 @@ type World struct {
 	Inspect   func(ctx context.Context, cluster model.ClusterRef, node string) (*drain.Inspection, error)
 	History   History
 	Workloads Workloads
+	Documents Documents
+}
+
+// Documents reads an object or a resource on demand, and redacts it. It blocks. It is a document.Reader.
+type Documents interface {
+	Read(context.Context, document.Ref) (document.Document, error)
 }
 
 // Workloads reads pending pods and budgets on demand. Its methods block. It is a *workload.Reader.
 type Workloads interface {
 	Pending(ctx context.Context, fleet *model.Snapshot, clusters []*model.Cluster) workload.Answer[*pending.Group]
 	Budgets(ctx context.Context, clusters []*model.Cluster) workload.Answer[*workload.Budget]
+	PodsOn(ctx context.Context, cluster *model.Cluster, node string) workload.Answer[*workload.NodePod]
 }
 
 // History reads on demand what no feed brings. Its methods block. It is a *describe.Reader.
@@ -65,7 +73,7 @@ type History interface {
 type Work func(context.Context) (apply func())
 
 // MostPolls is how many reads a page may start at once.
-const MostPolls = 2
+const MostPolls = 3
 
 // Page is what fills the main frame: a table, the map or a text.
 type Page interface {

@@ -15,6 +15,8 @@ type Tab struct {
 	Build func(w World, width int) []draw.Line
 	// Compose, if set, takes the place of Build. The function that it returns runs on the loop as its lines are shown.
 	Compose func(w World, width int) (lines []draw.Line, shown func())
+	// YAML is what to copy or save of a tab that shows a document.
+	YAML string
 	draw.Scroller
 }
 

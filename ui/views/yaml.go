@@ -12,48 +12,13 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fleettui/fleettui/model"
-	"github.com/fleettui/fleettui/themes"
-	"github.com/fleettui/fleettui/ui/draw"
-	"github.com/fleettui/fleettui/ui/icon"
-	"github.com/fleettui/fleettui/ui/page"
 )
 
-// NewYAMLPage shows a row's value. A machine's is kept up to date.
-func NewYAMLPage(row page.Subject) page.Page {
-	return page.NewText("yaml "+row.Name, row, func(w page.World, _ int) []draw.Line {
-		if row.Machine != nil {
-			if m := w.Fleet.Machine(row.Cluster, row.Machine.Key); m != nil {
-				return yamlLines(m)
-			}
-		}
-		return yamlLines(row.Value)
-	}, "copy-id")
-}
-
-// yamlLines shows one of the model's values, without its empty fields.
-func yamlLines(value any) []draw.Line {
-	var text strings.Builder
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	if err := cmp.Or(encoder.Encode(yamlNode(reflect.ValueOf(value))), encoder.Close()); err != nil {
-		return icon.ErrorLines(err)
-	}
-	var lines []draw.Line
-	for line := range strings.Lines(text.String()) {
-		line = strings.TrimSuffix(line, "\n")
-		if key, rest, found := strings.Cut(line+" ", ": "); found {
-			lines = append(lines, draw.Text(themes.Busy, key+":").Add(themes.Text, strings.TrimRight(" "+rest, " ")))
-		} else {
-			lines = append(lines, draw.Plain(line))
-		}
-	}
-	return lines
-}
-
+// yamlNode is one of the model's values, without its empty fields.
 // The model has no YAML tags, and the library's own names would be all lower case.
 func yamlNode(value reflect.Value) *yaml.Node {
 	scalar := func(text string) *yaml.Node {
-		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: model.Clean(text)}
+		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
 	}
 	value = reflect.Indirect(value)
 	if !value.IsValid() {
