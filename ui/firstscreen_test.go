@@ -60,8 +60,8 @@ func TestEachViewHasOneNameAndATabAt80x24(t *testing.T) {
 				c.Errorf("the view %s has the title %s", v.Name, v.Title)
 			}
 		}
-		for alias, title := range map[string]string{"overview": "Fleet [", "clusters": "Fleet [", "budgets": "PDBs ["} {
-			c.press("4", ":"+alias, "enter")
+		for alias, title := range map[string]string{"overview": "Fleet [", "clusters": "Fleet [", "budgets": "PDBs [", "add": "How many"} {
+			c.press("esc", "4", ":"+alias, "enter")
 			c.sees(title)
 		}
 	})

@@ -60,7 +60,7 @@ func (a *app) bottom() []draw.Line {
 	}
 	var lines []draw.Line
 	if a.showing(a.now) {
-		lines = draw.Excerpt([]draw.Line{draw.Plain(" ").Join(a.notice.text)}, a.width-1, noticeRows, nil)
+		lines = draw.Excerpt([]draw.Line{draw.Plain(" ").Join(a.text)}, a.width-1, noticeRows, nil)
 	}
 	return append(lines, draw.Plain(" ").Join(a.footer(a.width-2)))
 }

@@ -34,7 +34,7 @@ func changeAction(job ops.Definition) *Action {
 		usage, suggest = usage+"|--"+job.AllFlag, also("--"+job.AllFlag, suggest)
 	}
 	return &Action{
-		Name: string(job.Kind), Keys: strings.Fields(job.Key), Label: job.KeyLabel, Usage: "[" + usage + "]", Help: cmp.Or(job.KeyHelp, job.Summary), Changes: true, Suggest: suggest,
+		Name: string(job.Kind), Aliases: strings.Fields(job.KeyLabel), Keys: strings.Fields(job.Key), Label: job.KeyLabel, Usage: "[" + usage + "]", Help: cmp.Or(job.KeyHelp, job.Summary), Changes: true, Suggest: suggest,
 		Run: func(c Console, args []string) tea.Cmd { return startChange(c, job, args) },
 	}
 }

@@ -37,8 +37,9 @@ func TestWhatIsLeftOutIsMarked(t *testing.T) {
 	for want, got := range map[string]Line{
 		"one  two  three": Row(15, 2, parts...),
 		"one  two …":      Row(14, 2, parts...),
-		"two":             Excerpt(parts[:2], 20, 2, Plain("more"))[1],
-		"two… more":       Excerpt(parts, 20, 2, Plain("more"))[1],
+		"╰─────── ↓ 2 more ─╯": Box{}.Around(parts, 20, 3)[2],
+		"two":       Excerpt(parts[:2], 20, 2, Plain("more"))[1],
+		"two… more": Excerpt(parts, 20, 2, Plain("more"))[1],
 	} {
 		if got.String() != want {
 			t.Errorf("got %q, want %q", got, want)

@@ -17,8 +17,11 @@ type Box struct {
 // BoxMargin is the number of columns that a Box takes from its content.
 const BoxMargin = 4
 
-// Around frames the content in exactly width by height cells.
+// Around frames the content in exactly width by height cells. A box with no Foot counts there the lines that do not fit.
 func (b Box) Around(content []Line, width, height int) []Line {
+	if len(b.Foot) == 0 {
+		b.Foot = More(0, len(content)-(height-2))
+	}
 	role := themes.Border
 	if b.Focused {
 		role = themes.Accent
