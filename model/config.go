@@ -21,6 +21,7 @@ type ClusterSpec struct {
 	ManagementContext string
 	ReadOnly          bool
 	AdminCredential   bool // with no context, fleettui may fetch its admin key from AKS
+	Stage             int  // its place in a fleet upgrade, from 1; 0 if it has none
 	Pools             []PoolSpec
 	Windows           []maintenance.Schedule
 	OrphanRules       []OrphanRule

@@ -37,6 +37,9 @@ type board struct {
 	advanced   time.Time     // when that last rose
 	longestGap time.Duration // between two rises in this attempt
 	unsteady   bool          // waits of unknown length lie ahead
+
+	stageEnded  int
+	unavailable []Verb
 }
 
 // Work that is reported done this soon after an attempt began was done by an earlier one.
@@ -66,6 +69,7 @@ func (b *board) progress() (Progress, int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	progress := Progress{Summary: b.summary, Table: b.table, Report: b.report, Steps: make([]Step, 0, len(b.order))}
+	progress.StageEnded, progress.Unavailable = b.stageEnded, b.unavailable
 	children := map[stepKey][]Step{}
 	for _, key := range b.order {
 		if key.parent != "" {
@@ -145,6 +149,22 @@ func (b *board) estimate(done, total int) time.Duration {
 func (j *Job) NoEstimate() {
 	b := j.run.board
 	b.edit(func() bool { b.unsteady = true; return true })
+}
+
+// StageEnded shows that the job waits after that stage, from 1, or with 0 that it no longer does.
+func (j *Job) StageEnded(stage int) {
+	b := j.run.board
+	b.edit(func() bool { b.stageEnded = stage; return true })
+}
+
+// Unavailable says which controls would do nothing now.
+func (j *Job) Unavailable(verbs ...Verb) {
+	b := j.run.board
+	b.edit(func() bool {
+		changed := !slices.Equal(b.unavailable, verbs)
+		b.unavailable = verbs
+		return changed
+	})
 }
 
 // Step shows the state of a target, in the place where it was first shown.

@@ -34,6 +34,14 @@ type Plan struct {
 	Notes        []string  `json:"notes,omitempty"`
 	Left         []Target  `json:"left,omitempty"` // looked at, and left alone
 	Irreversible []string  `json:"irreversible,omitempty"`
+	// IrreversibleTotals is Irreversible with like things added up, if any are alike. The engine sets it, from Lose.
+	IrreversibleTotals []string `json:"irreversibleTotals,omitempty"`
+
+	// Stages are set in a job that takes several clusters in an order. StageOrder says whose that is, and what comes between stages.
+	Stages     []Stage `json:"stages,omitempty"`
+	StageOrder string  `json:"stageOrder,omitempty"`
+	// Work is a row for each pool. Without it, the summary groups the targets by their Group and Action.
+	Work []Work `json:"work,omitempty"`
 
 	// Comparison sets what is there beside what the job makes. Its first column names each row.
 	Comparison *Table `json:"comparison,omitempty"`
@@ -56,7 +64,11 @@ type Plan struct {
 
 	spec          json.RawMessage
 	before, after model.Bill
+	losses        []statedLoss
 }
+
+// UpToDate is the detail of a target that is left alone because it needs nothing.
+const UpToDate = "up to date"
 
 // LocalData lists the pinned PersistentVolumes that a plan named. Any stands for those that it could not.
 type LocalData struct {
@@ -152,7 +164,10 @@ func (p *Plan) Merge(part *Plan) {
 	p.Warnings = appendNew(p.Warnings, part.Warnings...)
 	p.Notes = appendNew(p.Notes, part.Notes...)
 	p.Left = append(p.Left, part.Left...)
-	p.Irreversible = append(p.Irreversible, part.Irreversible...)
+	p.Irreversible, p.losses = append(p.Irreversible, part.Irreversible...), append(p.losses, part.losses...)
+	p.IrreversibleTotals = append(p.IrreversibleTotals, part.IrreversibleTotals...)
+	p.Stages, p.StageOrder = append(p.Stages, part.Stages...), cmp.Or(p.StageOrder, part.StageOrder)
+	p.Work = append(p.Work, part.Work...)
 	p.Comparison = cmp.Or(p.Comparison, part.Comparison)
 	p.Deletes += part.Deletes
 	p.Consents = appendNew(p.Consents, part.Consents...)

@@ -42,6 +42,7 @@ func (e *Engine) Plan(ctx context.Context, request Request) (*Plan, error) {
 		return nil, err
 	}
 	plan.Cost = e.costOf(ctx, plan)
+	plan.sumLosses()
 	if !plan.Empty() || plan.Refused() {
 		plan.BlockOn(e.CheckWritable(plan.Clusters))
 		for _, pool := range plan.Locks {

@@ -18,6 +18,11 @@ type Progress struct {
 	Steps   []Step        `json:"steps,omitempty"`  // each followed by its children
 	Table   *Table        `json:"table,omitempty"`  // shown in the pane
 	Report  *Table        `json:"report,omitempty"` // the result, for export
+
+	// StageEnded is the stage, from 1, after which the job now waits. It is 0 while a stage is under way.
+	StageEnded int `json:"stageEnded,omitempty"`
+	// Unavailable lists the controls that would do nothing now, so that no display offers them.
+	Unavailable []Verb `json:"unavailable,omitempty"`
 }
 
 // Hold is something that the job, or one scope of it, waits on.

@@ -24,6 +24,7 @@ type Review struct {
 	ctx  context.Context // nil if nothing may be read
 	// progress marks a fact, which may name only what the spec does, and what the job has made.
 	progress, standing bool
+	undoing            bool // the job is to be cancelled, and not finished
 
 	cluster *tiedCluster // the latest that the walk has met
 	pool    *model.Pool  // the same, as it is now; it may be empty
@@ -91,6 +92,24 @@ func (r *Review) Resource(id model.ID, action string) {
 		action += "; it seems to be gone already"
 	}
 	r.target(Target{Name: showText(id.Name()), ID: string(id), Group: showText(id.Group()), Action: action}, true)
+}
+
+// Loses adds to what cannot be undone, unless the job is only to be cancelled.
+func (r *Review) Loses(loss Loss) {
+	if !r.undoing && loss.Count > 0 {
+		loss.Effect += ", but for any that the job has already done"
+		r.plan.Lose(model.Count(loss.Count, loss.Noun)+" "+loss.Effect, loss)
+	}
+}
+
+// Stage shows that a cluster is in the stage with that number, from 0. Stages come in their order.
+func (r *Review) Stage(number int, cluster model.ClusterRef) {
+	stages := &r.plan.Stages
+	if number >= len(*stages) || len(*stages) == 0 {
+		*stages = append(*stages, Stage{})
+	}
+	last := &(*stages)[len(*stages)-1]
+	last.Clusters = appendNew(last.Clusters, showText(cluster.Name))
 }
 
 // Consent adds a risk that whoever takes the job over has to accept.
@@ -249,6 +268,7 @@ func showText(text string) string {
 
 // finish adds what the walk has gathered to the plan.
 func (r *Review) finish() {
+	r.plan.sumLosses()
 	for _, name := range r.settings {
 		r.plan.Bound(name, strings.Join(r.values[name], ", "))
 	}

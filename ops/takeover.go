@@ -95,7 +95,7 @@ func (e *Engine) reviewJob(ctx context.Context, plan *Plan, definition Definitio
 		return
 	}
 	review := newReview(e.newTies(t.clusters, stored.UsesAzure, h.Started), plan, string(stored.Kind))
-	review.ctx = ctx
+	review.ctx, review.undoing = ctx, t.Verb == VerbCancel || h.Cancelling
 	if _, err := definition.review(review, stored.spec); err != nil {
 		plan.Block("job "+t.ID, model.Clean(err.Error()), "")
 	}

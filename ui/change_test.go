@@ -167,7 +167,7 @@ func TestARefusalIsInSightAboveManyClusters(t *testing.T) {
 			p.Block("budget data/kafka", "it can never pass", "add a replica")
 		})
 		c.press("c")
-		c.sees("it can never pass", "add a replica", "cluster prod")
+		c.sees("it can never pass", "add a replica")
 	})
 }
 

@@ -64,11 +64,14 @@ func TestAJobRingsWhenItBlocksAndEndsAndThenLingers(t *testing.T) {
 		c.sees("15s to go")
 		bells(0)
 		c.editJobs(func(l *ops.Listing) {
+			l.Jobs[0].Plan.Clusters = []model.ClusterRef{{Name: "prod"}}
 			l.Jobs[0].Progress.Holds = []ops.Hold{{Reason: "stage 1 is done", Approval: true}}
 		})
 		c.sees("may need you", "a approve")
 		bells(1)
-		c.press("a", "y")
+		c.press("a")
+		c.wait(2 * time.Second)
+		c.press("y")
 		c.sent("create-t7w4c approve")
 		c.editJobs(func(l *ops.Listing) {
 			l.Jobs[0].State, l.Jobs[0].Progress = ops.StateSucceeded, ops.Progress{Done: 200, Total: 200, Summary: "200 machines are ready"}

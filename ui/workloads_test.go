@@ -36,6 +36,13 @@ func (w *fakeWorkloads) Budgets(context.Context, []*model.Cluster) workload.Answ
 	}}}
 }
 
+func (w *fakeWorkloads) Stage(_ context.Context, _ *model.Snapshot, job ops.Status) []ops.ClusterHealth {
+	time.Sleep(time.Second)
+	return model.Map(job.EndedStage(), func(ref model.ClusterRef) ops.ClusterHealth {
+		return ops.ClusterHealth{Cluster: ref.Name, Nodes: model.Known(3), NotReady: []string{"web-1"}, Pending: model.Known(2), Problems: []string{"web-1: its disk is full"}}
+	})
+}
+
 func TestEnterLeadsFromABlockedJobToWhyItsPodIsPending(t *testing.T) {
 	story(t, nil, func(c *console) {
 		c.editJobs(func(l *ops.Listing) {

@@ -137,6 +137,7 @@ func (s *session) showAndConfirm(ctx context.Context, plan *ops.Plan, how change
 	case plan.Refused():
 		err = exitf(exitRefused, "refused, and nothing was changed: %s", model.List(blockers(plan), 3))
 	case starts && !how.yes:
+		s.recap(plan)
 		err = s.confirm(ctx, present.Confirmations(plan)...)
 	}
 	return starts, err

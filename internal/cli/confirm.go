@@ -9,6 +9,7 @@ import (
 
 	"github.com/fleettui/fleettui/internal/process"
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/present"
 )
 
@@ -21,6 +22,23 @@ func question(c present.Confirmation) (prompt string, answers []string) {
 		return prompt + " Type their number to go on: ", []string{c.Word}
 	}
 	return fmt.Sprintf("%s\nType %s to accept: ", prompt, model.Clean(c.Word)), []string{c.Word}
+}
+
+// recap repeats, above the prompt, what a long plan has pushed off the terminal or what went to a pipe.
+func (c *cli) recap(plan *ops.Plan) {
+	if !process.IsTerminal(c.in) {
+		return
+	}
+	const promptRows = 3
+	width, height := terminalSize(c.errOut)
+	rows := promptRows
+	for _, line := range present.Plan(plan) {
+		rows += 1 + len(line.String())/width
+	}
+	if _, shown := process.TerminalOf(c.commentary()); !shown || rows > height {
+		fmt.Fprintln(c.errOut)
+		printLines(c.errOut, present.Recap(plan))
+	}
 }
 
 // confirm refuses unless a person at a terminal agrees to every confirmation.

@@ -104,12 +104,17 @@ type liveDisplay struct {
 	drawn []string
 }
 
-func (d *liveDisplay) show(status ops.Status) {
-	fd, _ := process.TerminalOf(d.out)
+func terminalSize(out io.Writer) (width, height int) {
+	fd, _ := process.TerminalOf(out)
 	width, height, err := term.GetSize(fd)
 	if err != nil || width == 0 {
-		width, height = 80, 24
+		return 80, 24
 	}
+	return width, height
+}
+
+func (d *liveDisplay) show(status ops.Status) {
+	width, height := terminalSize(d.out)
 	lines := d.cli.statusLines(status, func(state ops.StepState) bool { return state != ops.StepPending && !state.Over() })
 	if room := max(height-2, 2); len(lines) > room {
 		lines = append(lines[:room-1], fmt.Sprintf("  and %d more", len(lines)-room+1))

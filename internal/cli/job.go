@@ -67,7 +67,7 @@ func (c *cli) jobCommand() *cobra.Command {
 		c.jobSubcommand("show ID", "Show a job's plan, state and steps", showJob), logs, report,
 		c.jobSubcommand("pause ID", "Stop a job from starting anything new", steer(ops.VerbPause)), resume, cancel,
 		c.jobSubcommand("handover ID", "Pause a job and free its Lease, for anyone to resume", handOver),
-		c.jobSubcommand("approve ID", "Let a staged upgrade go on to its next stage", steer(ops.VerbApprove)),
+		c.approveCommand(),
 		c.jobSubcommand("skip ID MACHINE", "Have a job leave a machine alone", steer(ops.VerbSkip)), set, bypass,
 		&cobra.Command{Use: "run ID...", Short: "Be the background process of jobs", Hidden: true, Args: takes("ID..."), RunE: c.inSession(runJobs)},
 		c.runInClusterCommand(),

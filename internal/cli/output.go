@@ -98,9 +98,11 @@ var toneStyles = map[table.Tone]ansi.Style{
 	table.Danger:  ansi.Style{}.ForegroundColor(ansi.Red),
 }
 
-func printPlan(out io.Writer, plan *ops.Plan) {
+func printPlan(out io.Writer, plan *ops.Plan) { printLines(out, present.Plan(plan)) }
+
+func printLines(out io.Writer, lines []present.Line) {
 	coloured := process.TakesEscapes(out) && os.Getenv("NO_COLOR") == ""
-	for _, line := range present.Plan(plan) {
+	for _, line := range lines {
 		if style, styled := toneStyles[line.Tone]; styled && coloured {
 			line.Text = style.Styled(line.Text)
 		}

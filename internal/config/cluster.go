@@ -26,6 +26,8 @@ type Cluster struct {
 	ReadOnly bool `yaml:"readonly"`
 	// If no context leads to it, reach it through AKS even without Entra ID, by its admin key. The key stays in memory.
 	AdminCredential bool `yaml:"adminCredential"`
+	// Its stage in an upgrade of several clusters, from 1. Lower stages go first, equal ones side by side, and clusters with none last.
+	Stage *int `yaml:"stage"`
 	// Maintenance windows, in place of those that AKS has.
 	Windows []Window `yaml:"windows"`
 	// Rules that prove the cluster's provisioner made a resource, so that it may be swept.
@@ -81,6 +83,11 @@ func (c checker) clusters(clusters []Cluster) []model.ClusterSpec {
 		c.need(at+".name", spec.Name != "", "the cluster a name")
 		if utf8.RuneCountInString(spec.Name) > maxClusterName {
 			c.Refuse(at+".name", "the name is longer than %d characters; shorten it", maxClusterName)
+		}
+		if cluster.Stage != nil {
+			if spec.Stage = *cluster.Stage; spec.Stage < 1 {
+				c.Refuse(at+".stage", "%d is not a stage; give a whole number from 1, which goes first", spec.Stage)
+			}
 		}
 		names.add(c, at+".name", strings.ToLower(spec.Name))
 		contexts.add(c, at+".context", spec.Context)

@@ -177,6 +177,7 @@ func TestMistakes(t *testing.T) {
 		{"clusters: [{name: " + strings.Repeat("a", 129) + "}]", "longer than 128"},
 		{"clusters: [{name: a}, {name: A}]", "also given at clusters[0].name"},
 		{"clusters: [{name: a, context: x}, {name: b, context: x}]", "also given at clusters[0].context"},
+		{inCluster("stage: 0"), "a whole number from 1"},
 		{inCluster("id: prod"), "write it in full"},
 		{inCluster("orphans: [{name: '*'}]"), "proves too little"},
 		{inCluster("orphans: [{resourceGroup: ' ', name: '*'}]"), "proves too little"},

@@ -3,6 +3,7 @@ package journal
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -153,7 +154,7 @@ func (r Record) describe(answered Intent, command string) string {
 	case r.Control != nil:
 		words = []string{r.Control.Operator, "asked:", string(r.Control.Verb), r.Control.Target, r.Control.Value}
 		if r.Control.Scope != "" {
-			words = append(words, "in", r.Control.Scope)
+			words = append(words, "in", ScopeLabel(r.Control.Scope))
 		}
 		if r.Control.Identity != "" {
 			words = append(words, "(as "+r.Control.Identity+")")
@@ -168,7 +169,20 @@ func (r Record) describe(answered Intent, command string) string {
 		return ""
 	}
 	if r.Scope != "" {
-		words = append([]string{r.Scope + ":"}, words...)
+		words = append([]string{ScopeLabel(r.Scope) + ":"}, words...)
 	}
 	return strings.Join(strings.Fields(model.Clean(strings.Join(words, " "))), " ")
+}
+
+var scopeWords = strings.NewReplacer("/@", " control plane to ", "@", " to ")
+
+// versionedScope matches a step of a cluster's upgrade: far/@1.33 for the control plane, and far/apps@1.33 for a pool.
+var versionedScope = regexp.MustCompile(`/?@\d+\.\d+(\.\d+)?( |$)`)
+
+// ScopeLabel is a scope's stored name as a person reads it.
+func ScopeLabel(scope string) string {
+	if !strings.Contains(scope, "@") {
+		return scope
+	}
+	return versionedScope.ReplaceAllStringFunc(scope, scopeWords.Replace)
 }

@@ -29,3 +29,13 @@ func TestStoredRecordsAreWrittenAgainByteForByte(t *testing.T) {
 		}
 	}
 }
+
+func TestAStepOfAClustersUpgradeIsLoggedInWords(t *testing.T) {
+	for scope, want := range map[string]string{
+		"far/@1.33": "far control plane to 1.33: began", "far/apps@1.33.2 2": "far/apps to 1.33.2 2: began", "kim@far/apps": "kim@far/apps: began",
+	} {
+		if got := (Record{Scope: scope, Log: "began"}).describe(Intent{}, ""); got != want {
+			t.Errorf("%s logs %q, want %q", scope, got, want)
+		}
+	}
+}

@@ -3,14 +3,13 @@ package present
 import (
 	"fmt"
 
-	"github.com/fleettui/fleettui/model/table"
 	"github.com/fleettui/fleettui/ops"
 )
 
-// cost is left out where nothing is billed before or after, as in a sweep of NICs.
-func (l *lines) cost(cost *ops.Cost) {
+// costText is "" where nothing is billed before or after, as in a sweep of NICs.
+func costText(cost *ops.Cost) string {
 	if cost == nil {
-		return
+		return ""
 	}
 	before, knownBefore := cost.PerHourBefore.Get()
 	after, knownAfter := cost.PerHourAfter.Get()
@@ -19,12 +18,11 @@ func (l *lines) cost(cost *ops.Cost) {
 	case !knownBefore || !knownAfter:
 		text += ": a price is not known"
 	case before == 0 && after == 0:
-		return
+		return ""
 	case after > before:
 		text += fmt.Sprintf(": about %.0f a month more", (after - before).Monthly())
 	case after < before:
 		text += fmt.Sprintf(": about %.0f a month less", (before - after).Monthly())
 	}
-	l.heading("Cost ("+cost.Basis+")", 1)
-	l.add(table.Plain, 1, text)
+	return "Cost: " + text + " (" + cost.Basis + ")"
 }

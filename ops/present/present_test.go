@@ -26,20 +26,32 @@ func TestAPlanLosesTheEscapesOfOutsideText(t *testing.T) {
 	}
 }
 
-func TestOnlyTheFirstKindOfFindingMovesAboveTheClusters(t *testing.T) {
-	plan := &ops.Plan{Title: "drain", Clusters: []model.ClusterRef{{Name: "prod"}}, Standing: true}
-	check := func(lines []Line, want string) {
-		t.Helper()
-		if got := text(lines); got != want {
-			t.Errorf("got  %s\nwant %s", got, want)
-		}
+func TestAPlanLeadsWithWhatDecidesIt(t *testing.T) {
+	plan := &ops.Plan{
+		Title: "upgrade", Summary: "Roll.", Clusters: []model.ClusterRef{{Name: "prod"}}, Identities: []string{"kim in Azure", "kim in prod"},
+		Stages: []ops.Stage{{Clusters: []string{"test"}}, {Clusters: []string{"prod"}}}, StageOrder: "in your order",
+		Irreversible: []string{"gone"}, Work: []ops.Work{{Stage: 2, Where: "prod/apps", What: "replace 1"}},
+		Targets: []ops.Target{{Name: "apps-0", Action: "replace", Details: []string{"a pod"}}},
+		Left:    []ops.Target{{Name: "prod/capi", Action: "leave", Details: []string{"not ours"}}, {Name: "prod/new", Action: "leave", Details: []string{ops.UpToDate}}},
 	}
-	check(PlanFindingsFirst(plan), "Plan: drain|cluster prod")
 	plan.Warn("", "slow", "")
-	check(PlanFindingsFirst(plan), "Plan: drain||Warnings|  slow||cluster prod")
-	plan.Block("", "locked", "")
-	check(PlanFindingsFirst(plan), "Plan: drain||Refused|  locked||cluster prod||Warnings|  slow")
-	check(Plan(plan), "Plan: drain|cluster prod||Refused|  locked||Warnings|  slow")
+	plan.Block("", "locked", "wait")
+	const want = "Plan: upgrade|Roll.||Stages, in your order|  1  test|  2  prod||Cannot be undone|  gone||Refused|  locked|    remedy: wait||" +
+		"Changes|  2  prod/apps  replace 1||Warnings|  slow||Left out|  prod/capi: not ours||as kim in Azure, prod||Clusters|  cluster prod||Targets (1)|  apps-0  replace|    a pod||"
+	if got := text(Plan(plan)); !strings.HasPrefix(got, want) {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func TestManyTargetsBecomeARowForEachGroupAndAction(t *testing.T) {
+	plan := &ops.Plan{Targets: []ops.Target{{Name: "pool next", Action: "create"}}}
+	for _, name := range strings.Fields("a b c d e") {
+		plan.Targets = append(plan.Targets, ops.Target{Name: name, Group: "prod/apps", Action: "replace (now " + name + ")"})
+	}
+	const want = "Changes|  pool next  create|  prod/apps  5 × replace: a, b, c and 2 more"
+	if got := text(changeSection(plan).Lines()); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
 }
 
 func TestAPlanThatDeletesWantsTheCountAndThenEachConsent(t *testing.T) {

@@ -83,6 +83,7 @@ func changeFor(c Console, job ops.Definition, draft ops.Draft, flags *pflag.Flag
 	}
 
 	var err error
+	var left []ops.Target
 	all, _ := flags.GetBool(job.AllFlag) // false for a job that has no such flag
 	names, pools, on := flags.Args(), []*model.Pool(nil), page.Selection{}
 	switch {
@@ -93,6 +94,9 @@ func changeFor(c Console, job ops.Definition, draft ops.Draft, flags *pflag.Flag
 		names, on, err = machinesMeant(c, names)
 	default:
 		pools, on, err = poolsMeant(c, job, names)
+		if _, upgrades := draft.Request().(upgrade.Request); upgrades && on.Marked != nil {
+			pools, left = upgradable(c, pools)
+		}
 		names = nil
 		for _, pool := range pools {
 			names = append(names, pool.String())
@@ -104,7 +108,7 @@ func changeFor(c Console, job ops.Definition, draft ops.Draft, flags *pflag.Flag
 	if err = cmp.Or(err, draft.Names.Replace(names...)); err != nil {
 		return nil, err
 	}
-	return newChange(job, draft.Request(), pools, on), nil
+	return newChange(job, draft.Request(), pools, on).LeavingOut(left), nil
 }
 
 // newChange makes the form for a request, headed by its targets.

@@ -20,7 +20,7 @@ func clustersMeant(c Console, names []string) (clusters []*model.Cluster, on pag
 	if len(names) == 0 {
 		on = selected(c)
 	}
-	for _, row := range on.Rows {
+	for _, row := range inStageOrder(c, on) {
 		switch row.Value.(type) {
 		case *model.Cluster, *diagnose.Versions:
 		default:
@@ -71,10 +71,11 @@ func upgradeClusters(c Console, job ops.Definition, request upgrade.Request, clu
 			o.Row, o.Common, o.Label = 2, true, "Control plane only"
 		}
 	}
+	taken, left := upgradable(c, pools)
 	asked := draft.Request
 	draft.Request = func() ops.Request {
 		request := asked().(upgrade.Request)
-		if images := imagePools(clusters, job.Needs); request.Version == "" && !request.ControlPlaneOnly && len(images) > 0 {
+		if images := imagePools(clusters, taken); request.Version == "" && !request.ControlPlaneOnly && len(images) > 0 {
 			request.Pools = images
 		}
 		return request
@@ -83,13 +84,13 @@ func upgradeClusters(c Console, job ops.Definition, request upgrade.Request, clu
 	if len(clusters) > 1 {
 		title = fmt.Sprintf("Upgrade %d clusters", len(clusters))
 	}
-	return dialog.NewChange(title, draft, on).Note(model.List(notes, 4) + draw.When(len(offered) > 0, "; AKS offers "+model.List(offered, 4)) + ".")
+	return dialog.NewChange(title, draft, on).Note(model.List(notes, 4) + draw.When(len(offered) > 0, "; AKS offers "+model.List(offered, 4)) + ".").LeavingOut(left)
 }
 
-// imagePools names each cluster's pools that meet the need and are out of date, else all that meet it.
-func imagePools(clusters []*model.Cluster, need model.Capability) (names []string) {
+// imagePools names each cluster's pools that can be upgraded and are out of date, else all that can be.
+func imagePools(clusters []*model.Cluster, upgradable []*model.Pool) (names []string) {
 	for _, cluster := range clusters {
-		pools := slices.DeleteFunc(slices.Clone(cluster.Pools), func(p *model.Pool) bool { return !p.Allows(need) })
+		pools := slices.DeleteFunc(slices.Clone(cluster.Pools), func(p *model.Pool) bool { return !slices.Contains(upgradable, p) })
 		if slices.ContainsFunc(pools, views.IsBehind) {
 			pools = slices.DeleteFunc(pools, func(p *model.Pool) bool { return !views.IsBehind(p) })
 		}

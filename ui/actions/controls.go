@@ -41,8 +41,11 @@ func jobControls(c Console, job ops.Status) []string {
 			names = append(names, string(verb))
 		}
 	}
-	names = append(names, "pause", "cancel")
-	if len(boundsOf(c, job.Kind)) > 0 {
+	if !slices.Contains(job.Progress.Unavailable, ops.VerbPause) {
+		names = append(names, "pause")
+	}
+	names = append(names, "cancel")
+	if len(boundsOf(c, job.Kind)) > 0 && !slices.Contains(job.Progress.Unavailable, ops.VerbSet) {
 		names = append(names, "bounds")
 	}
 	return append(names, "handover")
@@ -96,10 +99,10 @@ func controlJob(name string, run func(Console, ops.Status) tea.Cmd) Handler {
 		case 0:
 			return c.Warn(fmt.Sprintf("No job in sight takes %q now. %s lists all jobs.", name, c.Key(views.Jobs.Name)))
 		case 1:
-			if name != "resume" && name != "approve" {
+			if name != "resume" {
 				return run(c, suited[0])
 			}
-			// These set writes going, so a stray key in some other view must not be enough.
+			// It sets writes going, so a stray key in some other view must not be enough.
 			return c.Ask(&dialog.Question{Title: draw.Capitalized(name) + " " + suited[0].Title + "?", Text: panes.JobCauses(suited[0], c.World().Now), Answers: []dialog.Answer{
 				{Key: "y", Label: name + " job " + suited[0].ID, Then: func() tea.Cmd { return run(c, suited[0]) }},
 				{Key: "n", Label: "leave it"},
@@ -214,6 +217,9 @@ func askBound(c Console, job ops.Status) tea.Cmd {
 	bounds := boundsOf(c, job.Kind)
 	if len(bounds) == 0 {
 		return c.Warn(fmt.Sprintf("A %s job has no bound to change.", job.Kind))
+	}
+	if slices.Contains(job.Progress.Unavailable, ops.VerbSet) {
+		return c.Warn("AKS does all that is left of " + job.Title + ", and takes no new bounds while it does.")
 	}
 	control := ops.Control{Verb: ops.VerbSet, Target: bounds[0]}
 	return c.Ask(&dialog.Form{Title: "Change a bound of " + job.Title, Verb: "set", Text: []draw.Line{panes.JobGauges(job)},

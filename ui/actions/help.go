@@ -17,6 +17,7 @@ var FixedKeys = [][2]string{
 	{"space, left, right", "Change a choice, or take a suggestion"},
 	{"ctrl+o", "Show or hide the rarely used fields"},
 	{"ctrl+y", "Copy the command that equals the form or plan"},
+	{"tab", "Unfold a plan's summary to the whole plan, and back"},
 	{"y", "Start the plan, unless it asks for a number"},
 	{"esc", "Go back to the form, or close it"},
 }

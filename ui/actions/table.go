@@ -39,7 +39,7 @@ func jobActions() []*Action {
 		control("pause", "p", "Pause a job", sends(ops.VerbPause)),
 		control("resume", "e", "Resume a paused, interrupted or failed job", sends(ops.VerbResume)),
 		control("cancel", "C", "Cancel a job, and undo what can be undone", askCancel),
-		control("approve", "a", "Let a job go on to its next stage", sends(ops.VerbApprove)),
+		control("approve", "a", "See how a stage did, and let the next start", askApproval),
 		control("skip", "s", "Leave a blocked machine alone", askSkip),
 		control("bypass", "B", "Delete one named pod despite its PDB", askBypass),
 		control("bounds", "b", "Change a bound of a running job", askBound),

@@ -7,6 +7,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/upgrade"
 	"github.com/fleettui/fleettui/ui/draw"
 	"github.com/fleettui/fleettui/ui/page"
 	"github.com/fleettui/fleettui/ui/views"
@@ -40,6 +41,32 @@ func machinesMeant(c Console, names []string) (meant []string, on page.Selection
 	return c.World().Fleet.RequestNames(machines), on, nil
 }
 
+// inStageOrder is the rows in the order of marking. Those marked all at once follow, by their clusters' stages in the config.
+func inStageOrder(c Console, on page.Selection) []page.Subject {
+	ordered, rest := on.AsMarked()
+	ranks := map[string]int{}
+	for _, cluster := range c.World().Fleet.Clusters {
+		ranks[cluster.Name] = upgrade.ConfiguredStage(cluster)
+	}
+	slices.SortStableFunc(rest, func(a, b page.Subject) int { return cmp.Compare(ranks[a.Cluster], ranks[b.Cluster]) })
+	return slices.Concat(ordered, rest)
+}
+
+// upgradable splits pools into those that an upgrade can take and the rest. If it can take none, all stay, for the plan to refuse.
+func upgradable(c Console, pools []*model.Pool) (taken []*model.Pool, left []ops.Target) {
+	for _, pool := range pools {
+		if why := upgrade.WhyLeftOut(c.World().Fleet.Cluster(pool.Cluster.Name), pool); why != "" {
+			left = append(left, ops.Target{Name: pool.String(), Action: "leave", Details: []string{why}})
+		} else {
+			taken = append(taken, pool)
+		}
+	}
+	if len(taken) == 0 {
+		return pools, nil
+	}
+	return taken, left
+}
+
 // poolsMeant are the named pools, else those of the selected rows, else the one that the view is narrowed to.
 // A job on one pool takes the fleet's only one.
 func poolsMeant(c Console, job ops.Definition, names []string) (pools []*model.Pool, on page.Selection, err error) {
@@ -56,7 +83,7 @@ func poolsMeant(c Console, job ops.Definition, names []string) (pools []*model.P
 		}
 		pools = append(pools, pool)
 	}
-	for _, row := range on.Rows {
+	for _, row := range inStageOrder(c, on) {
 		pool := row.Pool
 		if row.Machine != nil {
 			pool = c.World().Fleet.PoolOf(row.Machine)

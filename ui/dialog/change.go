@@ -1,11 +1,13 @@
 package dialog
 
 import (
+	"slices"
 	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/present"
 	"github.com/fleettui/fleettui/ui/draw"
@@ -33,15 +35,16 @@ type Change struct {
 	Form  *form.Form
 	draft ops.Draft
 	on    page.Selection // its marks are cleared when the job starts
+	left  []ops.Target
 
 	stage    changeStage
 	attempt  int // counts plans, so that the result of an abandoned one is dropped
 	began    time.Time
 	abandon  func()
 	plan     *ops.Plan
-	failure  error // of planning, or of starting
-	text     draw.Scroller
-	wrapped  int                    // the width of text
+	failure  error                  // of planning, or of starting
+	view     *planView              // nil after a failure
+	text     draw.Scroller          // of the failure
 	gates    []present.Confirmation // those still to be given
 	answer   *form.Input
 	mistaken bool // the last answer was wrong
@@ -58,6 +61,14 @@ func NewChange(title string, draft ops.Draft, on page.Selection) *Change {
 func (c *Change) Note(text string) *Change {
 	if text != "" {
 		c.Notes = append(c.Notes, draw.Plain(text))
+	}
+	return c
+}
+
+// LeavingOut names what was selected, and is not in the request since the job cannot take it. The form and the plan list it.
+func (c *Change) LeavingOut(left []ops.Target) *Change {
+	if c.left = left; len(left) > 0 {
+		c.Note("Left out, as the plan explains: " + model.List(model.Map(left, func(t ops.Target) string { return t.Name }), 3))
 	}
 	return c
 }
@@ -92,9 +103,17 @@ func (c *Change) makePlan(h Host) (command tea.Cmd) {
 }
 
 func (c *Change) review(plan *ops.Plan, err error) {
-	c.stage, c.plan, c.failure, c.text, c.wrapped = reviewing, plan, err, draw.Scroller{}, 0
+	c.stage, c.plan, c.failure, c.text, c.view = reviewing, plan, err, draw.Scroller{}, nil
 	c.answer, c.mistaken, c.gates = form.NewInput(""), false, nil
-	if err == nil && !plan.Refused() && !plan.Empty() {
+	if err != nil {
+		return
+	}
+	// An upgrade of whole clusters lists such pools itself.
+	plan.Left = append(plan.Left, slices.DeleteFunc(slices.Clone(c.left), func(left ops.Target) bool {
+		return slices.ContainsFunc(plan.Left, func(listed ops.Target) bool { return listed.Name == left.Name })
+	})...)
+	c.view = newPlanView(plan)
+	if !plan.Refused() && !plan.Empty() {
 		c.gates = present.Confirmations(plan)
 	}
 }
@@ -145,19 +164,32 @@ func (c *Change) retreat(h Host) {
 // confirm takes input while the plan is shown: it scrolls, or answers the next confirmation.
 func (c *Change) confirm(h Host, msg tea.Msg) tea.Cmd {
 	if wheel, ok := msg.(tea.MouseWheelMsg); ok {
-		c.text.Move(draw.WheelMotion(wheel))
+		c.move(draw.WheelMotion(wheel))
 		return nil
 	}
 	press, _ := msg.(tea.KeyPressMsg)
-	open := len(c.gates) > 0
+	open := c.asks()
 	spelling := open && hasNonDigit(c.gates[0].Word) && press.Text != "" // j and k are then letters
 	switch motion := h.Motion(press.String()); {
+	case press.String() == unfoldKey && c.view != nil:
+		c.view.toggle()
 	case motion != draw.Stay && !spelling:
-		c.text.Move(motion)
+		c.move(motion)
 	case open && c.answers(c.gates[0], msg):
 		return c.pass(h)
 	}
 	return nil
+}
+
+// asks reports whether a confirmation is open. None is until all that cannot be undone has been on the screen.
+func (c *Change) asks() bool { return len(c.gates) > 0 && c.view.unseen() == 0 }
+
+func (c *Change) move(m draw.Motion) {
+	if c.view != nil {
+		c.view.move(m)
+	} else {
+		c.text.Move(m)
+	}
 }
 
 // answers takes a key or a paste, and reports whether the confirmation has had its answer.

@@ -1,7 +1,6 @@
 package dialog
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -13,20 +12,19 @@ import (
 	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/draw"
 	"github.com/fleettui/fleettui/ui/icon"
-	"github.com/fleettui/fleettui/ui/page"
 )
 
 // preamble is what stands above the fields.
 func (c *Change) preamble(width int) []draw.Line {
-	lines := draw.WrapAll(c.Notes, width)
-	if len(c.on.Hidden) > 0 {
-		lines = append(lines, c.hiddenLine().Cut(width))
-	}
-	return paragraph(lines)
+	return paragraph(slices.Concat(draw.WrapAll(c.Notes, width), c.hiddenLines(width)))
 }
 
-func (c *Change) hiddenLine() draw.Line {
-	return icon.Warning.With(fmt.Sprintf("Includes %s hidden by the filter: %s", model.Count(len(c.on.Hidden), "marked row"), strings.Join(c.on.Hidden, ", ")))
+func (c *Change) hiddenLines(width int) []draw.Line {
+	if len(c.on.Hidden) == 0 {
+		return nil
+	}
+	text := fmt.Sprintf("Includes %s hidden by the filter: %s", model.Count(len(c.on.Hidden), "marked row"), strings.Join(c.on.Hidden, ", "))
+	return []draw.Line{icon.Warning.With(text).Cut(width)}
 }
 
 func (c *Change) Height(width int) int {
@@ -48,25 +46,21 @@ func (c *Change) Draw(now time.Time, width, height int) (draw.Box, []draw.Line) 
 		return box, draw.Centered(width, height, icon.Active.With("Planning: reading Azure and the cluster…"),
 			draw.Text(themes.Muted, "Nothing changes until you confirm."), draw.Text(themes.Muted, slow))
 	}
-	if c.wrapped != width {
-		c.text.Lines, c.wrapped = draw.WrapAll(c.planText(), width), width
-	}
-	verdict := draw.WrapAll(c.verdict(width), width)
+	// The verdict is that of a plan which has been read, so that the plan's rows do not depend on whether it has been.
+	top, verdict := c.hiddenLines(width), draw.WrapAll(c.verdict(width), width)
+	room := max(height-len(top)-len(verdict)-1, 1)
 	var lines []draw.Line
-	lines, box.Foot = c.text.Window(max(height-len(verdict)-1, 1))
-	gap := make([]draw.Line, max(height-len(verdict)-1-len(lines), 0))
-	return box, slices.Concat(lines, gap, []draw.Line{draw.Rule(width)}, verdict)
-}
-
-func (c *Change) planText() []draw.Line {
-	if c.failure != nil {
-		return icon.ErrorLines(c.failure)
+	if c.view != nil {
+		lines, box.Foot = c.view.draw(width, room)
+	} else {
+		c.text.Lines = draw.WrapAll(icon.ErrorLines(c.failure), width)
+		lines, box.Foot = c.text.Window(room)
 	}
-	var lines []draw.Line
-	if len(c.on.Hidden) > 0 {
-		lines = append(lines, c.hiddenLine(), nil)
+	if len(c.gates) > 0 && !c.asks() {
+		verdict = []draw.Line{draw.Text(themes.Danger, model.Count(c.view.unseen(), "more thing")+" cannot be undone.").
+			Add(themes.Text, " Read on with ").Add(themes.Key, unfoldKey).Add(themes.Text, " before you confirm.")}
 	}
-	return append(lines, page.PlanLines(c.plan)...)
+	return box, slices.Concat(top, lines, make([]draw.Line, room-len(lines)), []draw.Line{draw.Rule(width)}, verdict)
 }
 
 // verdict stays under the plan as it scrolls, and says what the user can do about it.
@@ -85,29 +79,16 @@ func (c *Change) verdict(width int) []draw.Line {
 	case len(c.gates) == 0:
 		return []draw.Line{icon.Active.With("Starting…")}
 	}
-	next, gist := c.gates[0], c.gist(width)
+	next := c.gates[0]
 	if next.Word == "" {
-		return []draw.Line{gist, draw.Text(themes.Heading, next.Prompt).Add(themes.Text, " Press ").Add(themes.Key, "y")}
+		return []draw.Line{draw.Text(themes.Heading, next.Prompt).Add(themes.Text, " Press ").Add(themes.Key, "y")}
 	}
 	ask := draw.Plain("Type ").Add(themes.Key, next.Word).Add(themes.Text, ", then enter: ")
 	ask = ask.Join(c.answer.Line(width/2, ""))
 	if c.mistaken {
 		ask = ask.Gap(1).Join(icon.Broken.With("That was not it."))
 	}
-	return []draw.Line{gist, draw.Text(themes.Danger, next.Prompt), ask}
-}
-
-// gist names the targets in one line, since a small screen has their list below the fold.
-func (c *Change) gist(width int) draw.Line {
-	var line draw.Line
-	if count := len(c.plan.Warnings); count > 0 {
-		line = icon.Warning.With(model.Count(count, "warning")).Gap(2)
-	}
-	line = line.Add(themes.Muted, model.Count(len(c.plan.Targets), "target"))
-	for i, target := range c.plan.Targets[:min(len(c.plan.Targets), width/4)] {
-		line = line.Add(themes.Muted, cmp.Or(draw.When(i == 0, ": "), ", ")).Add(themes.Text, target.Name)
-	}
-	return line.Cut(width)
+	return []draw.Line{draw.Text(themes.Danger, next.Prompt), ask}
 }
 
 func (c *Change) Hints() []draw.Line {
@@ -117,8 +98,13 @@ func (c *Change) Hints() []draw.Line {
 		return append(c.Form.Hints("plan"), command)
 	case c.stage == planning:
 		return []draw.Line{draw.Hint("esc", "stop")}
-	case len(c.gates) > 0 && c.gates[0].Word == "":
-		return []draw.Line{draw.Hint("y", "start"), draw.Hint("esc", "back"), draw.Hint("↑↓", "scroll"), command}
 	}
-	return []draw.Line{draw.Hint("esc", "back"), draw.Hint("↑↓", "scroll"), command}
+	var start, unfold draw.Line
+	if c.asks() && c.gates[0].Word == "" {
+		start = draw.Hint("y", "start")
+	}
+	if c.view != nil {
+		unfold = c.view.hint()
+	}
+	return []draw.Line{start, draw.Hint("esc", "back"), unfold, draw.Hint("↑↓", "scroll"), command}
 }

@@ -18,6 +18,12 @@ func (s *Scroller) Move(m Motion) {
 	s.AtEnd = s.top == stops-1
 }
 
+// Top is the first line in sight.
+func (s *Scroller) Top() int { return s.top }
+
+// ScrollTo puts a line at the top, or as near to it as the end allows.
+func (s *Scroller) ScrollTo(line int) { s.top = line }
+
 // Window is the lines in sight, and where they lie if that is not all of them.
 func (s *Scroller) Window(height int) (lines []Line, position Line) {
 	last := max(len(s.Lines)-height, 0)

@@ -28,8 +28,9 @@ type List struct {
 	cursor    int
 	cursorKey string
 	marks     map[string]bool
-	anchor    string // the last row marked
-	visible   [2]int // the rows of the last frame, from and to
+	marked    []string // the keys that were marked one by one or as a range, in that order
+	anchor    string   // the last row marked
+	visible   [2]int   // the rows of the last frame, from and to
 	banner    banner
 	preview   preview
 	poll      func(World) Work

@@ -61,6 +61,7 @@ type Workloads interface {
 	Pending(ctx context.Context, fleet *model.Snapshot, clusters []*model.Cluster) workload.Answer[*pending.Group]
 	Budgets(ctx context.Context, clusters []*model.Cluster) workload.Answer[*workload.Budget]
 	PodsOn(ctx context.Context, cluster *model.Cluster, node string) workload.Answer[*workload.NodePod]
+	Stage(ctx context.Context, fleet *model.Snapshot, job ops.Status) []ops.ClusterHealth
 }
 
 // History reads on demand what no feed brings. Its methods block. It is a *describe.Reader.

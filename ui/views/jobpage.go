@@ -8,6 +8,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/journal"
 	"github.com/fleettui/fleettui/ops/present"
 	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/draw"
@@ -74,7 +75,7 @@ func jobSteps(job ops.Status, width int, now time.Time) []draw.Line {
 		if i == 0 || steps[i].Scope != steps[i-1].Scope {
 			lines = append(lines, nil)
 			if steps[i].Scope != "" {
-				lines = append(lines, draw.Text(themes.Heading, steps[i].Scope))
+				lines = append(lines, draw.Text(themes.Heading, journal.ScopeLabel(steps[i].Scope)))
 			}
 		}
 		lines = append(lines, line)

@@ -48,12 +48,32 @@ func plan(ctx context.Context, env *ops.Env, request Request, plan *ops.Plan) (s
 			}
 			plan.Targets = append(plan.Targets, target)
 		}
+		plan.Work = append(plan.Work, workByPool(env.Fleet.Snapshot(), picked)...)
 		moving += report.Moving()
 		s.Groups = append(s.Groups, picked.Freeze(picked.Nodes))
 	}
 	drain.BoundBatch(plan, request.Drain, len(plan.Targets))
 	plan.Summary = fmt.Sprintf("Move %s off %s, to be left cordoned.", model.Count(moving, "pod"), model.Count(len(plan.Targets), "node"))
 	return s, nil
+}
+
+// workByPool names the nodes of each pool. One that is not in view yet stands under its cluster.
+func workByPool(fleet *model.Snapshot, picked *drain.Picked) []ops.Work {
+	poolOf := map[string]string{}
+	if cluster := fleet.Cluster(picked.Ref.Name); cluster != nil {
+		for _, machine := range cluster.Machines {
+			poolOf[machine.Name] = machine.Cluster + "/" + machine.Pool
+		}
+	}
+	var pools []string
+	nodes := map[string][]string{}
+	for _, node := range picked.Nodes {
+		pool := cmp.Or(poolOf[node.Name], picked.Ref.Name)
+		pools, nodes[pool] = model.AppendNew(pools, pool), append(nodes[pool], node.Name)
+	}
+	return model.Map(pools, func(pool string) ops.Work {
+		return ops.Work{Where: pool, What: fmt.Sprintf("drain %d: %s", len(nodes[pool]), model.List(nodes[pool], 3))}
+	})
 }
 
 func run(ctx context.Context, job *ops.Job, s spec) error {

@@ -35,7 +35,7 @@ func describe(p *ops.Plan, s spec, c choice) {
 		p.Notef("Until the job is cancelled, later passes delete proven orphans without asking.")
 	}
 
-	unproven, freed := 0, map[string]int{}
+	unproven := 0
 	for _, f := range c.taken {
 		line := ops.Target{Name: f.Name, ID: string(f.ID), Group: "orphan", Action: "delete " + f.Kind.Noun() + ": " + f.Reason}
 		if f.Unproven {
@@ -46,13 +46,7 @@ func describe(p *ops.Plan, s spec, c choice) {
 		if len(f.Addresses) > 0 {
 			line.Action += "; holds " + model.List(f.Addresses, 2)
 		}
-		if f.Kind == model.OrphanNIC && len(f.Addresses) > 0 {
-			freed[subnetName(f.Subnet)] += len(f.Addresses)
-		}
 		p.Targets = append(p.Targets, line)
-	}
-	for _, subnet := range slices.Sorted(maps.Keys(freed)) {
-		p.Notef("Subnet %s gets back %s.", subnet, model.Count(freed[subnet], "address"))
 	}
 	if unproven > 0 {
 		p.Consents = append(p.Consents, ops.Consent{
@@ -77,6 +71,9 @@ func describeSite(p *ops.Plan, s spec, site orphan.Site) {
 		return
 	}
 	p.AddCluster(site.Cluster)
+	if len(targets) > 0 {
+		p.Work = append(p.Work, ops.Work{Where: site.Cluster.Name, What: "delete " + countKinds(targets) + ": " + model.List(model.Map(targets, func(t target) string { return t.Name }), 3)})
+	}
 	if s.covers(model.OrphanVM) && s.MaxDelete == 0 {
 		p.Bound("most VMs of "+site.Cluster.Name, strconv.Itoa(vmLimit(site)))
 	}

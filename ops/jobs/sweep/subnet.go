@@ -1,10 +1,14 @@
 package sweep
 
 import (
+	"context"
+	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/diagnose"
 	"github.com/fleettui/fleettui/model/orphan"
 	"github.com/fleettui/fleettui/ops"
 )
@@ -46,4 +50,48 @@ func (s scope) findSubnets(env *ops.Env, name string) ([]model.ID, error) {
 
 func (s scope) inSubnets(candidate orphan.Candidate) bool {
 	return len(s.Subnets) == 0 || candidate.NIC != nil && slices.ContainsFunc(s.Subnets, candidate.NIC.Subnet.Is)
+}
+
+// describeSubnets says what each subnet gets back, and how many nodes will then fit. For a sole subnet, the plan's summary says it.
+func describeSubnets(ctx context.Context, env *ops.Env, p *ops.Plan, taken []finding) {
+	var subnets []model.ID
+	freed := map[model.ID]int{}
+	for _, f := range taken {
+		if f.Kind == model.OrphanNIC && len(f.Addresses) > 0 {
+			subnets = model.AppendID(subnets, f.Subnet)
+			freed[f.Subnet.Key()] += len(f.Addresses)
+		}
+	}
+	rooms := readRooms(ctx, env, subnets)
+	for _, subnet := range subnets {
+		count, then := freed[subnet.Key()], "how many nodes will then fit is unknown"
+		if at := slices.IndexFunc(rooms, func(r *diagnose.Room) bool { return r.Subnet.Is(subnet) }); at >= 0 {
+			after := *rooms[at]
+			after.Used = max(after.Used-count, 0)
+			then = fmt.Sprintf("%s will then fit (%d now)", model.Count(after.Fits(), "more node"), rooms[at].Fits())
+		}
+		if len(subnets) == 1 {
+			p.Summary += fmt.Sprintf(" In subnet %s, %s.", subnetName(subnet), then)
+		} else {
+			p.Work = append(p.Work, ops.Work{Where: subnetName(subnet), What: fmt.Sprintf("gets back %s; %s", model.Count(count, "address"), then)})
+		}
+	}
+}
+
+// readRooms reads the subnets' use directly. It only adds detail, so a subnet that fails or is slow is left out.
+func readRooms(ctx context.Context, env *ops.Env, subnets []model.ID) []*diagnose.Room {
+	ctx, cancel := context.WithTimeout(ctx, model.DetailWait)
+	defer cancel()
+	usages := make([]model.SubnetUsage, len(subnets))
+	var reading sync.WaitGroup
+	for i, subnet := range subnets {
+		reading.Go(func() {
+			if usage, err := env.Cloud.SubnetUsage(ctx, subnet); err == nil {
+				usages[i], usages[i].ID = usage, subnet
+			}
+		})
+	}
+	reading.Wait()
+	usages = slices.DeleteFunc(usages, func(usage model.SubnetUsage) bool { return usage.ID == "" })
+	return diagnose.Rooms(&model.Snapshot{Clusters: env.Fleet.Snapshot().Clusters, Capacity: model.Capacity{Subnets: usages}})
 }

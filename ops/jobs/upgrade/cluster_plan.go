@@ -64,7 +64,7 @@ type clusterDraft struct {
 func (c *clusterDraft) ref() model.PoolRef { return model.PoolRef{Cluster: c.cluster.ClusterRef} }
 func (c *clusterDraft) subject() string    { return c.ref().Subject() }
 
-func planClusters(ctx context.Context, env *ops.Env, request Request, plan *ops.Plan, clusters []*model.Cluster, stages stages) (spec, error) {
+func planClusters(ctx context.Context, env *ops.Env, request Request, plan *ops.Plan, clusters []*model.Cluster, stages *staging) (spec, error) {
 	s := spec{Soak: request.Soak, Approve: request.Approve, Version: request.Version}
 	if request.Image != "" {
 		return s, ops.Usagef("--image is for pools; a cluster's upgrade gives each pool its own goal image")
@@ -96,10 +96,10 @@ func planClusters(ctx context.Context, env *ops.Env, request Request, plan *ops.
 		plan.Merge(&c.plan)
 		drafts = append(drafts, c.steps...)
 	}
-	if err := stages.assign(drafts); err != nil {
+	if err := stages.arrange(plan, drafts); err != nil {
 		return s, err
 	}
-	s.Parts = merge(plan, drafts, request.Stages != "")
+	s.Parts = merge(plan, drafts)
 	if request.All {
 		s.Unknown = reportLeftOut(env.Fleet.Snapshot(), plan, all)
 	}
@@ -161,7 +161,7 @@ func (c *clusterDraft) findRoute(ctx context.Context) (err error) {
 	if err := c.checkUnfinished(); err != nil {
 		return err
 	}
-	if c.request.All && !c.request.ControlPlaneOnly && behind(c.aks.Version, target) && len(versioned(c.env, c.cluster)) == 0 {
+	if c.request.All && !c.request.ControlPlaneOnly && behind(c.aks.Version, target) && len(versioned(c.cluster)) == 0 {
 		return &ops.Refusal{Finding: notWaitedFor(c.cluster, c.aks.Version, target)}
 	}
 	if !c.request.All && model.AtLeast(c.aks.Version, target) && !model.VersionMatches(c.aks.Version, target) {
@@ -219,7 +219,7 @@ func reportLeftOut(snapshot *model.Snapshot, plan *ops.Plan, all []*clusterDraft
 		report = plan.Block
 	}
 	for _, c := range all {
-		reason := "up to date"
+		reason := ops.UpToDate
 		switch {
 		case c.unread != nil:
 			u := unknown{Cluster: c.cluster.Name, Reason: c.unread.Error()}

@@ -11,16 +11,16 @@ import (
 
 // versioned lists the cluster's pools to which --all gives its version. Scripts run --all with a version
 // for pools alone, so it moves a control plane only where one of these would otherwise be refused.
-func versioned(env *ops.Env, cluster *model.Cluster) []*model.Pool {
+func versioned(cluster *model.Cluster) []*model.Pool {
 	return slices.DeleteFunc(slices.Clone(cluster.Pools), func(pool *model.Pool) bool {
-		return whyNot(env, cluster, pool) != "" || pool.Kind.Has(model.NodePoolRules)
+		return WhyLeftOut(cluster, pool) != "" || pool.Kind.Has(model.NodePoolRules)
 	})
 }
 
 // beyondPools reports whether an upgrade of pools alone could not bring the cluster's pools to the version.
 // A cluster that does not answer is left to the plan that follows, which reports it.
 func beyondPools(ctx context.Context, env *ops.Env, cluster *model.Cluster, version string) bool {
-	pools := versioned(env, cluster)
+	pools := versioned(cluster)
 	ahead := func(pool *model.Pool) bool { return model.MinorsBetween(version, pool.OldestVersion()) > 0 }
 	switch {
 	case len(pools) == 0:
@@ -54,13 +54,13 @@ func notWaitedFor(cluster *model.Cluster, have, want string) ops.Finding {
 }
 
 // warnOfControlPlanes names those that an upgrade of all pools leaves behind the version.
-func warnOfControlPlanes(env *ops.Env, snapshot *model.Snapshot, version string, plan *ops.Plan) {
+func warnOfControlPlanes(snapshot *model.Snapshot, version string, plan *ops.Plan) {
 	for _, cluster := range snapshot.Clusters {
 		aks := cluster.AKS
 		if version == "" || aks == nil || aks.Stopped || cluster.Spec != nil && cluster.Spec.ReadOnly {
 			continue
 		}
-		if behind(aks.Version, version) && len(versioned(env, cluster)) == 0 {
+		if behind(aks.Version, version) && len(versioned(cluster)) == 0 {
 			left := notWaitedFor(cluster, aks.Version, version)
 			plan.Warn(left.Subject, left.Problem, left.Remedy)
 		}

@@ -73,6 +73,8 @@ func clusterState(states []string) string {
 	switch {
 	case slices.Contains(states, stateFailed):
 		return stateFailed
+	case slices.Contains(states, stateLeftToAKS):
+		return stateLeftToAKS
 	case slices.Contains(states, stateRolling):
 		return stateUpgrading
 	case slices.Contains(states, stateUnknown):

@@ -44,7 +44,7 @@ func behind(have, want string) bool { return have != "" && !model.AtLeast(have, 
 
 // whyStays says why a cluster's upgrade cannot roll the pool, or "".
 func (c *clusterDraft) whyStays(pool *model.Pool) string {
-	switch why := whyNot(c.env, &model.Cluster{}, pool); {
+	switch why := WhyLeftOut(&model.Cluster{}, pool); {
 	case why != "":
 		return why
 	case c.request.ControlPlaneOnly:
@@ -160,7 +160,8 @@ func (c *clusterDraft) checkHops(ctx context.Context) (spec controlplane.Spec, e
 	}
 	plan, request, name := &c.plan, c.request, c.cluster.Name
 	spec = controlplane.Spec{Cluster: c.cluster.ClusterRef, PoolsFollow: !request.ControlPlaneOnly, Forced: controlplane.WarnOfForce(plan, c.subject(), c.aks)}
-	plan.Irreversible = append(plan.Irreversible, fmt.Sprintf("the control plane of %s goes from %s to %s, and can never go back", name, c.aks.Version, c.finalVersion()))
+	plan.Lose(fmt.Sprintf("the control plane of %s goes from %s to %s, and can never go back", name, c.aks.Version, c.finalVersion()),
+		ops.Loss{Count: 1, Noun: "control plane", Effect: "go to Kubernetes " + c.finalVersion() + ", and can never go back"})
 	plan.Notef("Before each hop the job reads AKS's offer again, and asks for its upgrade insights, which a plan cannot since AKS stores them. A blocking insight stops it.")
 	plan.Notef("A pause lets AKS finish the step under way, and starts no other. A cancel waits for a control plane that is being upgraded.")
 	if server, err := c.env.Cluster(spec.Cluster); err == nil {

@@ -1,8 +1,10 @@
 package upgrade
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fleettui/fleettui/model"
@@ -20,6 +22,7 @@ type Request struct {
 	Version  string
 	Rollback bool
 	Stages   string
+	Order    []string      // the clusters that go first
 	Soak     time.Duration // between stages
 	Approve  bool          // wait for an approval between stages
 	// AllowShrink consents to ending with fewer machines, in a pool that has more than its count.
@@ -67,7 +70,11 @@ func grants(cluster *model.Cluster) []ops.Grant {
 }
 
 func (r *Request) bind(pools []*model.Pool) ops.Params {
-	staged := len(pools) == 0 || slices.ContainsFunc(pools, func(pool *model.Pool) bool { return pool.Cluster.Name != pools[0].Cluster.Name })
+	var clusters []string
+	for _, pool := range pools {
+		clusters = model.AppendNew(clusters, pool.Cluster.Name)
+	}
+	staged := len(clusters) != 1
 	params := ops.Params{Names: option.WholeStrings(&r.Pools), Options: slices.Concat(option.List{
 		{Name: "all", Value: option.Bool(&r.All), Help: "upgrade every pool in view that is out of date; with --kubernetes-version, every control plane that is behind too"},
 		{Name: "image", Value: option.Text(&r.Image), Default: "the latest", Help: "the `image` to move to",
@@ -78,12 +85,16 @@ func (r *Request) bind(pools []*model.Pool) ops.Params {
 			Hint: "Upgrade the control plane, and leave the pools as they are."},
 		{Name: "rollback", Value: option.Bool(&r.Rollback), Help: "return to the goal before the last upgrade",
 			Label: "Roll back", Row: 22, Hint: "Return to the goal before the last upgrade."},
-		{Name: "stages", Value: option.Text(&r.Stages), Help: "how many clusters go in each stage, as a `list` such as 1,3,rest",
+		{Name: "stages", Value: option.Text(&r.Stages), Help: "how many clusters go in each stage, as a `list` such as 1,3,rest; they are taken in the order named",
+			Default: "each cluster's stage in the config, else one stage", Placeholder: "as in the config, else one",
 			Label: "Stages", Row: 20, Common: staged, Suggest: []string{"1,rest", "1,3,rest"}, Hint: "Group the clusters, as in 1,3,rest. A stage starts when the one before it has succeeded."},
 		{Name: "soak", Value: option.Duration(&r.Soak), Help: "the `time` to wait between stages",
 			Label: "Soak between stages", Row: 21, Hint: "Wait this long after each stage."},
 		{Name: "approve", Value: option.Bool(&r.Approve), Help: "wait between stages until the job is approved",
 			Label: "Approve each stage", Row: 20, Common: staged, Hint: "Wait for your word between stages."},
+		{Name: "order", Value: option.Strings(&r.Order), Help: "the `clusters` that go first, in this order; without --stages, each is a stage of its own",
+			Label: "Clusters first", Row: 20, Common: staged, Suggest: clusters, Placeholder: cmp.Or(strings.Join(clusters, ", "), "by the config's stage, then by name"),
+			Hint: "Name the clusters that go first, in order. The others keep their order after them."},
 		{Name: "allow-shrink", Value: option.Bool(&r.AllowShrink), Help: "let a pool that has more machines than its count end at that count",
 			Label: "Allow shrink", Row: 22, Hint: "Let a pool that has more machines than its count end at that count."},
 	}, r.Rollout.Bind(), r.Drain.Bind(drain.Use{}))}

@@ -12,7 +12,8 @@ import (
 )
 
 // merge adds the drafts to the job's plan, and returns the parts that have work.
-func merge(plan *ops.Plan, drafts []*draft, inStages bool) []partSpec {
+func merge(plan *ops.Plan, drafts []*draft) []partSpec {
+	inStages := len(plan.Stages) > 1
 	var parts []partSpec
 	several := len(slices.DeleteFunc(slices.Clone(drafts), (*draft).idle)) > 1
 	for _, d := range drafts {
@@ -27,16 +28,53 @@ func merge(plan *ops.Plan, drafts []*draft, inStages bool) []partSpec {
 		if d.idle() {
 			own.Locks = nil
 		} else {
-			parts = append(parts, d.part)
+			parts, own.Work = append(parts, d.part), []ops.Work{d.work(inStages)}
 		}
 		if d.idle() && len(drafts) > 1 && d.unread == nil && !own.Refused() {
-			own.Left = append(own.Left, ops.Target{Name: d.pool.String(), Action: "leave", Details: []string{"up to date"}})
+			own.Left = append(own.Left, ops.Target{Name: d.pool.String(), Action: "leave", Details: []string{ops.UpToDate}})
 		}
 		plan.Merge(&own)
 	}
 	mergeBounds(plan, drafts)
 	checkSharedNeeds(plan, drafts)
 	return parts
+}
+
+// work is the draft's row in the plan's summary.
+func (d *draft) work(inStages bool) ops.Work {
+	row := ops.Work{Where: d.pool.String(), What: "new machines get " + d.goal}
+	if inStages {
+		row.Stage = d.part.Stage + 1
+	}
+	planned := d.part
+	if planned.Turn != nil {
+		planned = planned.Turn.Planned
+	}
+	switch count := len(planned.part().machines()); {
+	case planned.ControlPlane != nil:
+		row.Where, row.What = d.pool.Cluster.Name, fmt.Sprintf("control plane from %s to %s", planned.ControlPlane.From, planned.ControlPlane.To)
+	case count > 0 && planned.AKS != nil:
+		row.What = fmt.Sprintf("AKS reimages %d%s: %s", count, d.pace(), d.goal)
+	case count > 0 && d.goal == "":
+		row.What = fmt.Sprintf("replace %d%s: %s", count, d.pace(), model.List(model.Map(planned.part().machines(), func(m model.MachineRef) string { return m.Name }), 3))
+	case count > 0:
+		row.What = fmt.Sprintf("replace %d%s: %s", count, d.pace(), d.goal)
+	case d.goal == "":
+		row.What = d.plan.Targets[0].Action + " " + d.plan.Targets[0].Name
+	}
+	return row
+}
+
+// pace is the draft's surge and unavailable bounds in a few words, leaving out one that is 0.
+func (d *draft) pace() (text string) {
+	for _, bound := range d.plan.Bounds {
+		var machines int
+		name, _ := strings.CutPrefix(bound.Name, "max ")
+		if _, err := fmt.Sscanf(bound.Value, "%d", &machines); err == nil && machines > 0 && (name == "surge" || name == "unavailable") {
+			text += fmt.Sprintf(", %s %d", name, machines)
+		}
+	}
+	return text
 }
 
 // label makes a draft one of several: own, a copy of its plan, names the pool, and its step leaves the summary to the job.
@@ -144,6 +182,9 @@ func summarise(plan *ops.Plan, s spec, drafts []*draft) {
 	stages := s.Parts[len(s.Parts)-1].Stage + 1
 	plan.Summary = fmt.Sprintf("Roll %s in %d pools of %s, in %s.", model.Count(machines, "machine"), len(s.Parts), model.Count(len(clusters), "cluster"), model.Count(stages, "stage"))
 	plan.Notef("The clusters of a stage roll side by side, and the pools of a cluster one after another. After a failure no further pool starts.")
+	if slices.ContainsFunc(s.Parts, func(p partSpec) bool { return p.AKS != nil }) {
+		plan.Notef("A pause lets AKS finish the pools that it is rolling, and starts no other.")
+	}
 	boundStages(plan, s, stages)
 }
 

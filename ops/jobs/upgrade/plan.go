@@ -3,7 +3,6 @@ package upgrade
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -46,8 +45,6 @@ func validate(request *Request) error {
 		return ops.Usagef("--kubernetes-version %q is not a version; write it as 1.33 or 1.33.2", request.Version)
 	case request.Image != model.Clean(request.Image) || strings.ContainsAny(request.Image, " ?#%\\") || strings.Contains(request.Image, ".."):
 		return ops.Usagef("--image %q is not an image; give a version, latest, or the image's whole name or ID", request.Image)
-	case request.Stages == "" && (request.Soak > 0 || request.Approve):
-		return ops.Usagef("--soak and --approve act between stages; add --stages, such as --stages 1,rest")
 	}
 	return request.Rollout.Check()
 }
@@ -57,11 +54,11 @@ func planUpgrade(ctx context.Context, env *ops.Env, request Request, plan *ops.P
 	if err := validate(&request); err != nil {
 		return s, err
 	}
-	stages, err := parseStages(request.Stages)
+	snapshot := env.Fleet.Snapshot()
+	stages, err := newStaging(snapshot, request)
 	if err != nil {
 		return s, err
 	}
-	snapshot := env.Fleet.Snapshot()
 	clusters, err := chooseClusters(ctx, env, snapshot, request)
 	if err != nil {
 		return s, err
@@ -69,7 +66,7 @@ func planUpgrade(ctx context.Context, env *ops.Env, request Request, plan *ops.P
 	if len(clusters) > 0 {
 		return planClusters(ctx, env, request, plan, clusters, stages)
 	}
-	pools, err := choosePools(env, snapshot, request, plan)
+	pools, err := choosePools(snapshot, request, plan)
 	if err != nil {
 		return s, err
 	}
@@ -95,32 +92,32 @@ func planUpgrade(ctx context.Context, env *ops.Env, request Request, plan *ops.P
 	}
 	if request.All {
 		s.Unknown = unknowns(snapshot, drafts, plan)
-		warnOfControlPlanes(env, snapshot, request.Version, plan)
+		warnOfControlPlanes(snapshot, request.Version, plan)
 	}
-	if err := stages.assign(drafts); err != nil {
+	if err := stages.arrange(plan, drafts); err != nil {
 		return s, err
 	}
-	s.Parts = merge(plan, drafts, request.Stages != "")
+	s.Parts = merge(plan, drafts)
 	summarise(plan, s, drafts)
 	return s, nil
 }
 
 // choosePools keeps the user's order of clusters. Within each, System pools go first, as in AKS's own upgrades.
-func choosePools(env *ops.Env, snapshot *model.Snapshot, request Request, plan *ops.Plan) ([]*model.Pool, error) {
+func choosePools(snapshot *model.Snapshot, request Request, plan *ops.Plan) ([]*model.Pool, error) {
 	var pools []*model.Pool
 	for _, name := range request.Pools {
 		switch pool, cluster, err := snapshot.FindPoolOrCluster(name); {
 		case err != nil:
 			return nil, err
 		case cluster != nil:
-			pools = model.AppendNew(pools, allPools(env, plan, cluster)...)
+			pools = model.AppendNew(pools, allPools(plan, cluster)...)
 		default:
 			pools = model.AppendNew(pools, pool)
 		}
 	}
 	switch {
 	case request.All:
-		plan.Title, pools = "upgrade --all", allPools(env, plan, snapshot.Clusters...)
+		plan.Title, pools = "upgrade --all", allPools(plan, snapshot.Clusters...)
 	case len(pools) == 1:
 		plan.Title = "upgrade " + pools[0].String()
 	default:
@@ -143,10 +140,10 @@ func systemFirst(pool *model.Pool) int {
 }
 
 // allPools lists the clusters' pools that can be upgraded, and tells the plan of the rest.
-func allPools(env *ops.Env, plan *ops.Plan, clusters ...*model.Cluster) (pools []*model.Pool) {
+func allPools(plan *ops.Plan, clusters ...*model.Cluster) (pools []*model.Pool) {
 	for _, cluster := range clusters {
 		for _, pool := range cluster.Pools {
-			if why := whyNot(env, cluster, pool); why != "" {
+			if why := WhyLeftOut(cluster, pool); why != "" {
 				plan.Left = append(plan.Left, ops.Target{Name: pool.String(), Action: "leave", Details: []string{why}})
 			} else {
 				pools = append(pools, pool)
@@ -156,11 +153,11 @@ func allPools(env *ops.Env, plan *ops.Plan, clusters ...*model.Cluster) (pools [
 	return pools
 }
 
-// whyNot says why --all leaves a pool out.
-func whyNot(env *ops.Env, cluster *model.Cluster, pool *model.Pool) string {
-	switch refusal, refused := errors.AsType[*ops.Refusal](env.CheckPool(pool.PoolRef, Request{}.Kind())); {
-	case refused:
-		return refusal.Problem
+// WhyLeftOut says why an upgrade of many pools leaves this one out, or "".
+func WhyLeftOut(cluster *model.Cluster, pool *model.Pool) string {
+	switch {
+	case !pool.Allows(model.Replaceable):
+		return pool.Denial(model.Replaceable, string(Request{}.Kind())).Reason
 	case cluster.Spec != nil && cluster.Spec.ReadOnly:
 		return "the config makes its cluster read-only"
 	case cluster.AKS != nil && cluster.AKS.Stopped, pool.Agent != nil && pool.Agent.Stopped:

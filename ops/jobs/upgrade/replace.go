@@ -30,7 +30,7 @@ func planReplace(ctx context.Context, env *ops.Env, request ReplaceRequest, plan
 		}
 		drafts = append(drafts, d)
 	}
-	s := spec{Parts: merge(plan, drafts, false)}
+	s := spec{Parts: merge(plan, drafts)}
 	if machines := s.countMachines(); machines > 0 {
 		plan.Summary = fmt.Sprintf("Replace %s.", model.Count(machines, "machine"))
 	}

@@ -1,6 +1,26 @@
 package upgrade
 
-import "github.com/fleettui/fleettui/ops"
+import (
+	"cmp"
+	"slices"
+
+	"github.com/fleettui/fleettui/ops"
+)
+
+// Review implements ops.Reviewer.
+func (s *spec) Review(r *ops.Review) {
+	staged := slices.ContainsFunc(s.Parts, func(p partSpec) bool { return p.Stage > 0 })
+	hopping := map[string]bool{}
+	for _, p := range slices.SortedStableFunc(slices.Values(s.Parts), func(a, b partSpec) int { return cmp.Compare(a.Stage, b.Stage) }) {
+		if staged {
+			r.Stage(p.Stage, p.Pool.Cluster)
+		}
+		if p.ControlPlane != nil {
+			hopping[p.ControlPlane.Cluster.Name] = true
+		}
+	}
+	r.Loses(ops.Loss{Count: len(hopping), Noun: "control plane", Effect: "will be upgraded for good"})
+}
 
 // Review implements ops.Reviewer.
 func (u *unknown) Review(r *ops.Review) { r.Hide(&u.Cluster, &u.Pool, &u.Reason) }

@@ -13,6 +13,7 @@ import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/nodepool"
+	"github.com/fleettui/fleettui/ops/steps/aksroll"
 )
 
 const (
@@ -32,6 +33,8 @@ const (
 	stateFailed  = "failed"
 	stateUnknown = "unknown"
 	statePartly  = "partly done"
+	// stateLeftToAKS is that of a pool which AKS goes on rolling while the job is paused.
+	stateLeftToAKS = "AKS rolls on"
 )
 
 // runner takes the parts of a job through their stages.
@@ -181,7 +184,9 @@ func (r *runner) end(ctx context.Context, p staged, err error) {
 		state, r.failed = stateFailed, true
 	}
 	if err != nil && ctx.Err() != nil {
-		state = stateWaiting
+		if state = stateWaiting; aksroll.Rolling(r.scope(p)) && !r.job.Cancelling() {
+			state = stateLeftToAKS
+		}
 	}
 	r.states[p.String()] = state
 	if state == stateFailed {
@@ -191,9 +196,24 @@ func (r *runner) end(ctx context.Context, p staged, err error) {
 	}
 }
 
+// unavailable lists the controls that no part which is still to finish would act on. The lock is held.
+func (r *runner) unavailable() (verbs []ops.Verb) {
+	for _, control := range []ops.Control{{Verb: ops.VerbPause}, {Verb: ops.VerbSet}} {
+		if !slices.ContainsFunc(r.parts, func(p staged) bool {
+			state := r.states[p.String()]
+			// A pause keeps any part from starting, if the job as a whole takes one.
+			return state != stateDone && (p.accept(control) == nil || control.Verb == ops.VerbPause && state == "" && len(r.parts) > 1)
+		}) {
+			verbs = append(verbs, control.Verb)
+		}
+	}
+	return verbs
+}
+
 func (r *runner) show() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.job.Unavailable(r.unavailable()...)
 	if r.spec.Version != "" {
 		r.showClusters()
 		return

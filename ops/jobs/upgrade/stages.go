@@ -3,68 +3,15 @@ package upgrade
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 )
 
-// stages holds how many clusters each stage takes.
-type stages []int
-
-const (
-	// rest is the size of a last stage that takes all the clusters that are left.
-	rest = math.MaxInt
-
-	holdStage = "stage"
-)
-
-func parseStages(text string) (stages, error) {
-	if text == "" {
-		return stages{rest}, nil
-	}
-	var sizes stages
-	words := strings.Split(text, ",")
-	for i, word := range words {
-		size, err := strconv.Atoi(strings.TrimSpace(word))
-		if strings.TrimSpace(word) == "rest" && i == len(words)-1 {
-			size, err = rest, nil
-		}
-		if err != nil || size < 1 {
-			return nil, ops.Usagef("--stages %q is not a list of stages; give the number of clusters in each, and rest last, as in 1,3,rest", text)
-		}
-		sizes = append(sizes, size)
-	}
-	return sizes, nil
-}
-
-// assign gives each pool its stage. Clusters with nothing to do take no place in one.
-func (s stages) assign(drafts []*draft) error {
-	stageOf := map[string]int{}
-	stage, taken := 0, 0
-	for _, d := range drafts {
-		if d.idle() {
-			continue
-		}
-		cluster := d.pool.Cluster.Name
-		if _, placed := stageOf[cluster]; !placed {
-			if taken == s[stage] {
-				stage, taken = stage+1, 0
-			}
-			if stage == len(s) {
-				return ops.Usagef("--stages has no place for cluster %s; end it with rest", cluster)
-			}
-			stageOf[cluster] = stage
-			taken++
-		}
-		d.part.Stage = stageOf[cluster]
-	}
-	return nil
-}
+const holdStage = "stage"
 
 // awaitStage holds a stage until the one before it has soaked, has been approved, and is still healthy.
 func (r *runner) awaitStage(ctx context.Context, stage int) error {
@@ -79,6 +26,7 @@ func (r *runner) awaitStage(ctx context.Context, stage int) error {
 			ended = at
 		}
 	}
+	r.job.StageEnded(stage)
 	defer r.job.Release(holdStage)
 	if until := ended.Add(r.spec.Soak); time.Now().Before(until) {
 		r.job.Hold(holdStage, ops.Hold{Reason: fmt.Sprintf("stage %d soaks for %s", stage, model.Short(r.spec.Soak)), Until: until})
@@ -105,5 +53,6 @@ func (r *runner) awaitStage(ctx context.Context, stage int) error {
 			return fmt.Errorf("stage %s was not started: %w", key, err)
 		}
 	}
+	r.job.StageEnded(0)
 	return openedFact.Set(r.job, key, true)
 }

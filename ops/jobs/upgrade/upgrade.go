@@ -46,8 +46,10 @@ func accept(s spec, control ops.Control) error {
 		return ops.Usagef("this job waits for no approval; --stages with --approve asks for one between stages")
 	case control.Verb == ops.VerbBypass:
 		return drain.Accept(control, nil)
+	case control.Verb == ops.VerbPause && len(s.Parts) > 1:
+		return nil // AKS finishes the pools that it is rolling, and no other starts
 	}
-	// Every part must take a pause, and a part that has the named machine must take its control.
+	// A part that has the named machine must take its control.
 	// Otherwise one part is enough, and a mistake in the control says more than a part's refusal.
 	var taken bool
 	var mistake, refusal error
@@ -57,7 +59,7 @@ func accept(s spec, control ops.Control) error {
 		switch err := p.accept(control); {
 		case err == nil:
 			taken = true
-		case named || control.Verb == ops.VerbPause:
+		case named:
 			return err
 		case ops.IsRefusal(err):
 			refusal = cmp.Or(refusal, err)

@@ -133,16 +133,21 @@ func (p *planner) describe(ctx context.Context) error {
 		return nil
 	}
 	if p.request.InCluster {
-		p.plan.Notef("Where AKS rolls a pool, fleettui only watches drains and budgets. There is no canary, --min-ready, wait for displaced pods or skip; cancel aborts.")
+		p.plan.Notef("Where AKS rolls a pool, fleettui only watches drains and budgets. There is no canary, --min-ready, wait for displaced pods or skip; cancel aborts, and undoes nothing.")
 	} else {
 		p.plan.Notef("AKS rolls %s. fleettui enforces this plan's checks and sets the bounds, which AKS then keeps.", p.spec.Pool)
-		p.plan.Notef("Where AKS rolls, fleettui only watches drains and budgets. There is no canary, --min-ready, wait for displaced pods, pause or skip; cancel aborts.")
+		p.plan.Notef("Where AKS rolls, fleettui only watches drains and budgets. There is no canary, --min-ready, wait for displaced pods or skip. AKS cannot pause a pool; cancel aborts, and undoes nothing.")
 	}
 	if settings := p.spec.Settings; settings != nil && settings.Value != settings.Config {
 		p.plan.Notef("A pool's own upgrade settings go back only after success, since a write to a failed pool would restart its upgrade.")
 	}
-	p.plan.Irreversible = append(p.plan.Irreversible, fmt.Sprintf("%s of %s will be reimaged, which wipes their OS disks; an abort undoes nothing", model.Count(len(machines), "machine"), p.spec.Pool))
+	loss := reimaging(len(machines))
+	p.plan.Lose(fmt.Sprintf("%s of %s %s", model.Count(loss.Count, loss.Noun), p.spec.Pool, loss.Effect), loss)
 	return nil
+}
+
+func reimaging(machines int) ops.Loss {
+	return ops.Loss{Count: machines, Noun: "machine", Effect: "will be reimaged, OS disks wiped"}
 }
 
 // checkPods checks what runs on the machines, and fills in the details of each.

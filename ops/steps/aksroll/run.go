@@ -65,6 +65,12 @@ func Accept(spec Spec, control ops.Control) error {
 	return nil
 }
 
+// Rolling reports whether AKS was still at work on the job's last write when the job last looked.
+func Rolling(job *ops.Job) bool {
+	state, _ := stateFact.Get(job, "")
+	return state.Pending != ""
+}
+
 // Run has AKS upgrade the pool, and follows it to the end. It takes the pool's Lease and leaves it held.
 func Run(ctx context.Context, job *ops.Job, spec Spec) error {
 	return run(ctx, job, spec, (*runner).advance)

@@ -182,7 +182,7 @@ func (r *Report) addLoss(plan *ops.Plan, loss *loss, suffers func(*PodVerdict) b
 	if pods := r.pods(func(v *PodVerdict) bool { return suffers(v) && loss.unconsented(r.judge.rules.consent, v.Pod) }); len(pods) > 0 {
 		plan.Block(Some(pods), "needs consent: "+loss.what, "pass "+loss.flag)
 	} else if pods := r.pods(suffers); len(pods) > 0 {
-		plan.Irreversible = append(plan.Irreversible, Some(pods)+": "+loss.what)
+		plan.Lose(Some(pods)+": "+loss.what, ops.Loss{Count: len(pods), Noun: "pod", Effect: loss.ofMany})
 	}
 }
 

@@ -49,13 +49,14 @@ func (v PodVerdict) String() string {
 // loss is something that goes for good with a pod, and so takes a flag of its own.
 type loss struct {
 	flag, what string
+	ofMany     string // what, after a count of pods
 	// unconsented is the gate's test. With the zero Consent it tells whether the pod has this to lose.
 	unconsented func(gate.Consent, *model.Pod) bool
 }
 
 var (
-	lossOfData = &loss{"--delete-emptydir-data", "emptyDir data is lost", gate.Consent.LosesEmptyDir}
-	lossOfPod  = &loss{"--force", "no controller, so nothing recreates it", gate.Consent.LosesBarePod}
+	lossOfData = &loss{"--delete-emptydir-data", "emptyDir data is lost", "will lose their emptyDir data", gate.Consent.LosesEmptyDir}
+	lossOfPod  = &loss{"--force", "no controller, so nothing recreates it", "have no controller, so nothing recreates them", gate.Consent.LosesBarePod}
 	allLosses  = []*loss{lossOfData, lossOfPod}
 )
 

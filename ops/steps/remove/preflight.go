@@ -76,9 +76,14 @@ func Preflight(ctx context.Context, survey *nodepool.Survey, plan *ops.Plan, mac
 		plan.Targets, refs = append(plan.Targets, target), append(refs, machine.Ref())
 	}
 	if len(doomed) > 0 {
-		plan.Irreversible = append(plan.Irreversible, drain.Some(doomed)+": the VM is deleted, with its OS disk and all that is on it")
+		plan.Lose(drain.Some(doomed)+": the VM is deleted, with its OS disk and all that is on it", Deletion(len(doomed)))
 	}
 	return refs, nil
+}
+
+// Deletion is the loss of so many machines.
+func Deletion(machines int) ops.Loss {
+	return ops.Loss{Count: machines, Noun: "machine", Effect: "will be deleted, OS disks included"}
 }
 
 func actionOn(pool model.PoolRef, machine *model.Machine) string {

@@ -40,7 +40,8 @@ func (p *planner) describe(ctx context.Context) error {
 			model.Count(p.spec.Desired, "machine"), min(-change, len(p.olds))), "scale it first to keep its present size")
 	}
 	if len(p.olds) > 0 {
-		p.plan.Irreversible = append(p.plan.Irreversible, fmt.Sprintf("%s of %s will be deleted, OS disks included", model.Count(len(p.olds), "machine"), p.Pool))
+		loss := remove.Deletion(len(p.olds))
+		p.plan.Lose(fmt.Sprintf("%s of %s %s", model.Count(loss.Count, loss.Noun), p.Pool, loss.Effect), loss)
 	}
 	return nil
 }
