@@ -94,7 +94,7 @@ func (j *Job) UntilGone(ctx context.Context, pool model.PoolRef, work, clearPool
 		return nil
 	}
 	if err := clearPool(ctx); err != nil && ctx.Err() == nil {
-		j.Logf("marks may be left on the Nodes of pool %s; `fleettui uncordon --abandoned` lifts them: %v", pool, err)
+		j.Logf("cordons, taints or annotations may be left on the Nodes of pool %s; `fleettui uncordon --abandoned` lifts them: %v", pool, err)
 	}
 	return context.Cause(ctx)
 }

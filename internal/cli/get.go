@@ -61,7 +61,7 @@ func (c *cli) getCommand() *cobra.Command {
 		list(c, &flags, "orphans", "List what seems to belong to no machine, with verdicts", table.Orphans, readOrphans),
 		list(c, &flags, "images", "List each pool's image against the latest", table.Images, readImages),
 		list(c, &flags, "versions", "List each cluster's Kubernetes versions, upgrades and end of support", table.Versions, readVersions),
-		list(c, &flags, "capacity", "List subnet addresses, vCPU quota and the offerings set aside", table.Capacity,
+		list(c, &flags, "capacity", "List subnet addresses, vCPU quota and the sizes that are out of stock", table.Capacity,
 			fromFleet(model.CapacityFeeds, diagnose.Rooms)),
 		list(c, &flags, "problems", "List what is wrong, worst first", table.Problems, readProblemsWithJobs),
 		list(c, &flags, "pending", "List the pods that have no node, by workload and reason, with the cause", pending.Table, readPending),

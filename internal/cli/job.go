@@ -45,7 +45,7 @@ func (c *cli) jobCommand() *cobra.Command {
 	cancel.Flags().BoolVarP(&yes, "yes", "y", false, takeOverHelp)
 	report := c.jobSubcommand("report ID", "Print an incident summary in Markdown", printIncidentReport)
 	report.Annotations = map[string]string{takesEveryFormat: "yes"}
-	bypass := c.jobSubcommand("bypass ID POD", "Delete one pod, as namespace/name, despite its disruption budget", func(ctx context.Context, s *session, status ops.Status, args []string) error {
+	bypass := c.jobSubcommand("bypass ID POD", "Delete one pod, as namespace/name, despite its PDB", func(ctx context.Context, s *session, status ops.Status, args []string) error {
 		if !yes {
 			if err := c.confirm(ctx, present.Confirmation{Prompt: present.Bypass(args[0]), Word: args[0]}); err != nil {
 				return err

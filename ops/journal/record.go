@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -135,6 +136,9 @@ type LogLine struct {
 	Text string    `json:"text"`
 }
 
+// actionWords has the log's words for the actions whose stored names would mislead.
+var actionWords = map[Action]string{"mark": "annotate or taint", "unmark": "release", "record-goal": "record"}
+
 // describe words a record for the log, or gives "" for one that only the job reads.
 // answered is the intent of an outcome, and command the command line of a header.
 func (r Record) describe(answered Intent, command string) string {
@@ -143,7 +147,7 @@ func (r Record) describe(answered Intent, command string) string {
 	case r.Header != nil:
 		words = []string{r.Header.Operator, "planned:", command}
 	case r.Outcome != nil:
-		words = []string{string(answered.Action), answered.Target, answered.Detail}
+		words = []string{cmp.Or(actionWords[answered.Action], string(answered.Action)), answered.Target, answered.Detail}
 		requestID := r.Outcome.RequestID
 		if fault := r.Outcome.Fault; fault != nil {
 			words, requestID = append(words, "failed:", fault.Error()), fault.RequestID

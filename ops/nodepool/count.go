@@ -12,7 +12,7 @@ import (
 func ReadGoal(ctx context.Context, job *ops.Job, cluster ops.Records, pool model.PoolRef) (*model.GoalRecord, error) {
 	record, err := ops.Retry(ctx, job, func(ctx context.Context) (*model.GoalRecord, error) { return cluster.ReadGoal(ctx, pool.Name) })
 	if err != nil {
-		return nil, fmt.Errorf("reading the goal record of pool %s: %w", pool, err)
+		return nil, fmt.Errorf("reading fleettui's record of pool %s: %w", pool, err)
 	}
 	return record, nil
 }

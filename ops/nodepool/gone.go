@@ -73,7 +73,7 @@ func noteLostWrites(ctx context.Context, job *ops.Job, pool model.PoolRef) {
 	ctx, cancel := context.WithTimeout(ctx, ops.QuickAnswer)
 	defer cancel()
 	if record, err := cluster.ReadGoal(ctx, pool.Name); err == nil && record.Job == job.ID() {
-		job.Logf("the goal record of pool %s shows work of this job that its journal lacks", pool)
+		job.Logf("fleettui's record of pool %s shows work of this job that its journal lacks", pool)
 		_ = ops.LostWrites.Set(job, "", true) // a journal that failed stops the next write
 	}
 }

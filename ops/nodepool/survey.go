@@ -67,7 +67,7 @@ func InspectMachines(ctx context.Context, env *ops.Env, pool model.PoolRef, goal
 func (s *Survey) ReadRecord(ctx context.Context) (err error) {
 	s.Record, err = ops.RetryBriefly(ctx, func(ctx context.Context) (*model.GoalRecord, error) { return s.Cluster.ReadGoal(ctx, s.Pool.Name) })
 	if err != nil {
-		return fmt.Errorf("reading the goal record of pool %s: %w", s.Pool, err)
+		return fmt.Errorf("reading fleettui's record of pool %s: %w", s.Pool, err)
 	}
 	return nil
 }

@@ -30,5 +30,5 @@ func Confirmations(plan *ops.Plan) []Confirmation {
 
 // Bypass is the warning before one pod is deleted without an eviction.
 func Bypass(pod string) string {
-	return "This deletes the pod " + pod + " although its disruption budget forbids it, so its service may go down."
+	return "This deletes the pod " + pod + " although its PDB forbids it, so its service may go down."
 }

@@ -70,7 +70,7 @@ func IncidentReport(job ops.Status, now time.Time) string {
 	}
 	m.section("What is left", nothing, []string{"Target", "Where", "Result", "Detail"}, left)
 	if !job.State.Final() && !job.Owned {
-		fmt.Fprintf(&m, "\nIts marks and any extra machines stay until someone runs `fleettui job resume %s` or `fleettui job cancel %[1]s`.\n", table.MarkdownText(job.ID))
+		fmt.Fprintf(&m, "\nIts cordons, taints and any extra machines stay until someone runs `fleettui job resume %s` or `fleettui job cancel %[1]s`.\n", table.MarkdownText(job.ID))
 	}
 	return m.String()
 }
@@ -142,11 +142,11 @@ func waitRows(job ops.Status, now time.Time) (rows [][]string) {
 
 func bypassRows(job ops.Status) (rows [][]string) {
 	if slices.ContainsFunc(job.Plan.Command, func(arg string) bool { return arg == "--disable-eviction" || arg == "--disable-eviction=true" }) {
-		rows = append(rows, []string{stamp(job.Started), job.StartedBy, "--disable-eviction: no disruption budget was asked"})
+		rows = append(rows, []string{stamp(job.Started), job.StartedBy, "--disable-eviction: no PDB was asked"})
 	}
 	for _, c := range job.Controls {
 		if c.Verb == ops.VerbBypass {
-			rows = append(rows, []string{stamp(c.Time), journal.Who(c.Operator, c.Identity), "delete pod " + c.Target + " despite its disruption budget"})
+			rows = append(rows, []string{stamp(c.Time), journal.Who(c.Operator, c.Identity), "delete pod " + c.Target + " despite its PDB"})
 		}
 	}
 	return rows

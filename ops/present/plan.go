@@ -32,7 +32,7 @@ const (
 	Headline Topic = iota
 	Stages
 	Irreversible
-	Blockers
+	Refusals
 	Consents
 	Changes
 	Warnings

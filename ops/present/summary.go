@@ -20,7 +20,7 @@ func Summary(p *ops.Plan) []Section {
 	consents := model.Map(p.Consents, func(c ops.Consent) string { return c.Prompt })
 	return withEntries(
 		headline(p), stageSection(p), irreversibleSection(p),
-		findingSection(Blockers, "Refused", table.Danger, p.Blockers),
+		findingSection(Refusals, "Refused", table.Danger, p.Blockers),
 		textSection(Consents, "Needs your consent", table.Danger, consents),
 		changeSection(p),
 		findingSection(Warnings, "Warnings", table.Warning, p.Warnings),

@@ -58,11 +58,11 @@ func UncordonDefinition() ops.Definition {
 
 func (r *UncordonRequest) bind([]*model.Pool) ops.Params {
 	params := ops.Params{Names: option.WholeStrings(&r.Machines), Options: option.List{
-		{Name: "abandoned", Value: option.Bool(&r.Abandoned), Help: "clear the cordons and other marks of jobs that are gone"},
+		{Name: "abandoned", Value: option.Bool(&r.Abandoned), Help: "clear the cordons, taints and annotations of jobs that are gone"},
 	}}
 	params.Options = append(params.Options, r.Select.Bind()...)
 	if r.Abandoned {
-		params.Title = "Clear the marks of jobs that are gone"
+		params.Title = "Clear the cordons, taints and annotations of jobs that are gone"
 	}
 	return params
 }

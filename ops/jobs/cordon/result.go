@@ -53,7 +53,7 @@ func (n markedNode) outcome(job *ops.Job, target ops.TargetResult, node *model.N
 	})
 	switch lifts := n.Foreign || !n.Abandoned && n.Marks[model.MarkCordon] != ""; {
 	case marked:
-		return job.Undone(target, "it still has the marks", begun)
+		return job.Undone(target, "it still has a job's cordon, taint or annotations", begun)
 	case !node.Unschedulable:
 		return target.As(ops.Done, "it is open to new pods")
 	case lifts && clearedFact.Has(job, n.UID):
@@ -61,5 +61,5 @@ func (n markedNode) outcome(job *ops.Job, target ops.TargetResult, node *model.N
 	case lifts:
 		return job.Undone(target, "it is still cordoned", begun)
 	}
-	return target.As(ops.Done, "the marks are cleared; its cordon is someone else's")
+	return target.As(ops.Done, "the job's taints and annotations are cleared; its cordon is someone else's")
 }

@@ -95,7 +95,7 @@ func planUncordon(ctx context.Context, env *ops.Env, request UncordonRequest, pl
 	switch nodes := model.Count(len(plan.Targets), "node"); {
 	case plan.Empty():
 	case request.Abandoned:
-		plan.Summary = fmt.Sprintf("Clear from %s the marks of jobs that are gone.", nodes)
+		plan.Summary = fmt.Sprintf("Clear from %s the cordons, taints and annotations of jobs that are gone.", nodes)
 	default:
 		plan.Summary = fmt.Sprintf("Open %s to new pods.", nodes)
 	}
@@ -116,7 +116,7 @@ func everyNode(ctx context.Context, env *ops.Env, plan *ops.Plan) []*drain.Picke
 			nodes, err = ops.RetryBriefly(ctx, cluster.ListNodes)
 		}
 		if err != nil {
-			failures = append(failures, ops.Finding{Subject: "cluster " + c.Name, Problem: fmt.Sprintf("its marks are unknown: %v", err)})
+			failures = append(failures, ops.Finding{Subject: "cluster " + c.Name, Problem: fmt.Sprintf("what jobs have left on its Nodes is unknown: %v", err)})
 			continue
 		}
 		picks = append(picks, &drain.Picked{Ref: c.ClusterRef, Cluster: cluster, Nodes: nodes})
@@ -176,7 +176,7 @@ func chooseAbandoned(plan *ops.Plan, holders *drain.Holders, node *model.Node, t
 				target.Action = "in use by " + who
 			case drain.JobResumable:
 				inUse = append(inUse, job)
-				target.Action = fmt.Sprintf("marked by %s, which can be resumed; to undo it, run: fleettui job cancel %s", who, job)
+				target.Action = fmt.Sprintf("held by %s, which can be resumed; to undo it, run: fleettui job cancel %s", who, job)
 			}
 		}
 	}

@@ -59,7 +59,7 @@ func (p *planner) checkName(context.Context) error {
 			return ops.Refuse(subject, "it exists already, and migrate only moves to a pool that it creates", "choose another name with --to")
 		case unfinished && slices.ContainsFunc(p.Seen.Machines, func(m *model.Machine) bool { return slices.Contains(m.Node.MarkingJobs(), job) }):
 			return ops.Refuse(p.Subject(), fmt.Sprintf("job %s is part-way through moving it to %s", job, other.Name),
-				"resume or cancel that job; if its journal is lost, lift its marks with fleettui uncordon --abandoned")
+				"resume or cancel that job; if its journal is lost, lift its cordons and taints with fleettui uncordon --abandoned")
 		case unfinished:
 			p.plan.Warn(p.Subject(), fmt.Sprintf("job %s made pool %s from it, and may have left it smaller, or with its autoscaler off", job, other.Name), "")
 		}

@@ -259,7 +259,7 @@ func (m *migration) keepOld(ctx context.Context) error {
 func (m *migration) unmark(ctx context.Context, going ...model.MachineRef) error {
 	nodes, err := ops.Retry(ctx, m.job, m.cluster.ListNodes)
 	if err != nil {
-		return fmt.Errorf("reading the Nodes to take the job's marks off: %w", err)
+		return fmt.Errorf("reading the Nodes to take the job's cordons, taints and annotations off: %w", err)
 	}
 	return rollout.Unmark(ctx, m.job, m.cluster, slices.DeleteFunc(slices.Clone(nodes), func(node *model.Node) bool {
 		return slices.ContainsFunc(going, func(ref model.MachineRef) bool { return ref.NodeUID == node.UID || ref.Name == node.Name })

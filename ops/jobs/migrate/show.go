@@ -88,7 +88,7 @@ func (v *mover) show(s *reading, d decision) {
 	v.job.Count(emptied+len(s.kept), total)
 	v.job.Summary(fmt.Sprintf("%s %s %s: %d of %s emptied, %d of %d ready",
 		v.source.pool, verb, v.target.pool.Name, emptied, model.Count(total, "machine"), s.targetPassed, s.goal))
-	v.job.Table(ops.Table{Columns: []string{"pool", "size", "machines", "serving", "goal"}, Rows: [][]string{
+	v.job.Table(ops.Table{Columns: []string{"pool", "size", "machines", "serving", "wanted"}, Rows: [][]string{
 		{v.source.pool.Name, v.sizeOf(v.source.pool), strconv.Itoa(s.sourceInAzure), strconv.Itoa(s.sourceServing), "0"},
 		{v.target.pool.Name, v.sizeOf(v.target.pool), strconv.Itoa(s.targetInAzure), strconv.Itoa(s.targetPassed), strconv.Itoa(s.goal)},
 	}})
@@ -130,7 +130,7 @@ func (v *mover) waitingStep(s *reading, old pace.Old, reason pace.Reason) ops.St
 	case reason == pace.ForDrainSlot:
 		step.Detail = fmt.Sprintf("waits for one of %s to end", model.Count(s.draining, "drain"))
 	case reason == pace.ForWorkload:
-		step.Detail = "waits for another drain, which has displaced pods of the same workload and no budget guards them"
+		step.Detail = "waits for another drain, which has displaced pods of the same workload and no PDB guards them"
 	default:
 		step.Detail = "waits for room in pool " + v.target.pool.Name
 	}

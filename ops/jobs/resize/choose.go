@@ -94,7 +94,7 @@ func (c *chooser) choose(plan *ops.Plan, subject string) []*victim {
 		}
 		if other := c.search(nil, c.candidates, harm); other != nil {
 			plan.Block(subject, fmt.Sprintf("removing %s %s; removing %s would not, but %s", namesOf(preferred), problem, namesOf(other), objections(preferred, other)),
-				"take that mark off, make room for the pods, or name the machines with fleettui delete")
+				"take that protection off, make room for the pods, or name the machines with fleettui delete")
 			break
 		}
 	}

@@ -35,7 +35,7 @@ func planScale(ctx context.Context, env *ops.Env, request ScaleRequest, plan *op
 	case to < s.From:
 		return p.shrink(ctx, s, to, policy)
 	case known && desired != to && s.Pool.Spec != nil:
-		plan.Summary = fmt.Sprintf("%s has %s already, but its goal is %d.", s.Pool, model.Count(to, "machine"), desired)
+		plan.Summary = fmt.Sprintf("%s has %s already, but its recorded count is %d.", s.Pool, model.Count(to, "machine"), desired)
 		plan.Targets = append(plan.Targets, ops.Target{Name: s.Pool.String(), Action: fmt.Sprintf("record %d as its count", to)})
 	default:
 		plan.Summary = fmt.Sprintf("%s has %s already.", s.Pool, model.Count(to, "machine"))

@@ -148,7 +148,7 @@ func changesToNode(plan *ops.Plan, node *model.Node, template model.Template) []
 		}
 		changes = append(changes, "set taint "+taint.String())
 		if taint.Effect == model.NoExecute {
-			plan.Warn("taint "+taint.String(), "it stops every pod that does not tolerate it, at once and whatever its budget", "use NoSchedule, and drain the machines")
+			plan.Warn("taint "+taint.String(), "it stops every pod that does not tolerate it, at once and whatever its PDB", "use NoSchedule, and drain the machines")
 		}
 	}
 	if len(changes) > 0 {

@@ -126,7 +126,7 @@ func TestSyncRetriesAStaleETagAndGoesOnPastAFailure(t *testing.T) {
 func TestSyncWarnsOfATaintThatEvicts(t *testing.T) {
 	rig.Run(t, fleet("count: 1, kind: vms"), func(t *testing.T, r *rig.Rig) {
 		r.EditConfig(poolLine, poolLine+strings.Replace(first, "NoSchedule", "NoExecute", 1))
-		rig.Says(t, r.Plan(sync).Warnings, "whatever its budget")
+		rig.Says(t, r.Plan(sync).Warnings, "whatever its PDB")
 	})
 }
 

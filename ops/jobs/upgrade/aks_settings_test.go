@@ -87,7 +87,7 @@ func TestForceUpgradeWantsConsent(t *testing.T) {
 	pool := outdatedPool(model.KindAKSScaleSet, 2)
 	rig.Run(t, world(pool, stuck, "  forceUpgrade: 72h"), func(t *testing.T, r *rig.Rig) {
 		plan := r.Plan(upgradeApps(rollout.Options{}))
-		rig.Says(t, rig.PlanText(plan), "AKS will ignore disruption budgets")
+		rig.Says(t, rig.PlanText(plan), "AKS will ignore PDBs")
 		rig.Says(t, consentWords(plan), "force")
 		r.Expect(r.Wait(r.StartPlan(plan)), ops.StateSucceeded)
 	})

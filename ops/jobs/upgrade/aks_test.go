@@ -37,7 +37,7 @@ func TestAKSIsFollowedNodeByNode(t *testing.T) {
 			rig.Run(t, world(outdatedPool(kind, 6), pods, slow), func(t *testing.T, r *rig.Rig) {
 				own, seen := r.World.Pool("apps").UpgradeSettings, watch(t, r)
 				id := r.Start(upgradeApps(rollout.Options{MaxSurge: "25%"}))
-				for _, text := range []string{"surging", "draining waits on budget default/web", "reimaging", "upgraded"} {
+				for _, text := range []string{"surging", "draining waits on PDB default/web", "reimaging", "upgraded"} {
 					waitForStep(r, id, text)
 				}
 				if gauge := r.Status(id).Progress.Gauges[0]; gauge != (ops.Gauge{Name: "surge", Value: 2, Limit: 2}) {
@@ -67,7 +67,7 @@ func TestWhatAKSCannotDoIsRefused(t *testing.T) {
 	rig.Run(t, world(outdatedPool(model.KindAKSScaleSet, 3)+", system: true", stuck, "  autoUpgrade: true"), func(t *testing.T, r *rig.Rig) {
 		r.Refused(upgrade.Request{Pools: []string{"apps"}, Image: "202608.11.0"}, "always takes its latest")
 		r.Refused(upgradeApps(rollout.Options{MaxUnavailable: "1"}), "System pool")
-		r.Refused(upgradeApps(rollout.Options{}), "budget default/db", "--wait-blocked")
+		r.Refused(upgradeApps(rollout.Options{}), "PDB default/db", "--wait-blocked")
 		r.Refused(rollback, "pool prod/apps")
 	})
 }
@@ -88,7 +88,7 @@ func TestAFailedAKSUpgradeIsNotRestartedWithoutConsent(t *testing.T) {
 			rig.Run(t, world(outdatedPool(model.KindAKSScaleSet, 3), stuck, "azure: {aksMinute: 5s}"), func(t *testing.T, r *rig.Rig) {
 				own := r.World.Pool("apps").UpgradeSettings
 				status := r.Expect(r.Do(blockedUpgrade(rollout.Options{MaxSurge: "2"})), ops.StateFailed)
-				rig.Says(t, status.Error, "ended as Failed", "budget default/db", "keeps this job's surge settings")
+				rig.Says(t, status.Error, "ended as Failed", "PDB default/db", "keeps this job's surge settings")
 				r.Refused(blockedUpgrade(rollout.Options{}), "--resume-failed-upgrade")
 				if time.Sleep(time.Minute); poolPuts(r) != 1 || r.World.Pool("apps").State != model.StateFailed {
 					t.Fatalf("after %d PUTs the pool is %s", poolPuts(r), r.World.Pool("apps").State)

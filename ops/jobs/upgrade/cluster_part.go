@@ -236,9 +236,9 @@ func (p turnPart) awaitPool(ctx context.Context, job *ops.Job) (*nodepool.Survey
 		case !p.ref.Kind.Has(model.NodePoolRules) || !slices.ContainsFunc(survey.Seen.Machines, unnoticed):
 			return survey, nil
 		case time.Since(began) >= driftWithin:
-			return nil, fmt.Errorf("after %s, Karpenter has not marked the old nodes as drifted; check its controller, then resume the job", model.Short(driftWithin))
+			return nil, fmt.Errorf("after %s, Karpenter has not reported the old nodes as drifted; check its controller, then resume the job", model.Short(driftWithin))
 		default:
-			job.Hold(cause, ops.Hold{Reason: fmt.Sprintf("Karpenter has yet to mark the nodes of %s as drifted", p.ref), Until: began.Add(driftWithin)})
+			job.Hold(cause, ops.Hold{Reason: fmt.Sprintf("Karpenter has yet to report the nodes of %s as drifted", p.ref), Until: began.Add(driftWithin)})
 		}
 		if err := ops.Sleep(ctx, wait); err != nil {
 			return nil, err

@@ -67,7 +67,7 @@ func (c *clusterDraft) subject() string    { return c.ref().Subject() }
 func planClusters(ctx context.Context, env *ops.Env, request Request, plan *ops.Plan, clusters []*model.Cluster, stages *staging) (spec, error) {
 	s := spec{Soak: request.Soak, Approve: request.Approve, Version: request.Version}
 	if request.Image != "" {
-		return s, ops.Usagef("--image is for pools; a cluster's upgrade gives each pool its own goal image")
+		return s, ops.Usagef("--image is for pools; a cluster's upgrade gives each pool its own target image")
 	}
 	switch plan.UsesAzure = true; {
 	case request.All:

@@ -244,7 +244,7 @@ func (d *draft) toVersion(ctx context.Context, survey *nodepool.Survey, request 
 	if !d.pool.Kind.Has(model.NodePoolRules) {
 		return d.upgradeSurveyed(ctx, survey, request, "")
 	}
-	d.plan.Notef("Karpenter marks the nodes of %s as drifted after each hop, and may replace them itself. The job replaces those that are left.", d.pool)
+	d.plan.Notef("Karpenter reports the nodes of %s as drifted after each hop, and may replace them itself. The job replaces those that are left.", d.pool)
 	return d.roll(ctx, rollout.Request{Survey: survey, NewVersion: true, Rollout: request.Rollout, Drain: request.Drain, Pick: func(m *model.Machine) string {
 		if !behind(m.Version, request.Version) || request.atTurn && len(m.Drift) == 0 {
 			return ""

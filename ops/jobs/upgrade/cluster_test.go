@@ -158,7 +158,7 @@ func TestAClusterIsRefusedWithNothingWritten(t *testing.T) {
 		{"", "1.36", "Kubernetes 1.36 is not offered: from 1.35.1"},
 		{"", "1.33.99", "from 1.32.9, AKS offers 1.33.5"},
 		{"", "1.31", "cannot go back"},
-		{stuck, "1.34", "budget default/db"},
+		{stuck, "1.34", "PDB default/db"},
 		{"\nquotas: [{name: cores, free: 0}]", "1.34", "the surge needs room"},
 	} {
 		rig.Run(t, at132(twoPools, c.more), func(t *testing.T, r *rig.Rig) { r.Refused(prodTo(c.version), c.want) })
@@ -200,7 +200,7 @@ func TestDeprecatedAPIsStopTheHopThatRemovesThem(t *testing.T) {
 		expectVersions(t, r, "prod", "1.32.9 apps=1.32.9")
 	})
 	rig.Run(t, at132(twoPools, api, "forceUpgrade: 24h"), func(t *testing.T, r *rig.Rig) {
-		rig.Says(t, rig.PlanText(r.Succeed(prodTo("1.33")).Plan), "will not stop for deprecated APIs", "will ignore disruption budgets")
+		rig.Says(t, rig.PlanText(r.Succeed(prodTo("1.33")).Plan), "will not stop for deprecated APIs", "will ignore PDBs")
 	})
 }
 

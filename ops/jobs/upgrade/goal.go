@@ -119,7 +119,7 @@ func writeGoal(ctx context.Context, job *ops.Job, cluster ops.Records, pool mode
 		record.Image, record.Version, record.Previous, record.Upgrade = to.Image, to.Version, to.Previous, to.Upgrade
 	})
 	if err != nil {
-		return fmt.Errorf("recording the goal of pool %s: %w", pool, err)
+		return fmt.Errorf("recording the target image and version of pool %s: %w", pool, err)
 	}
 	if from.Model == to.Model {
 		return nil

@@ -68,7 +68,7 @@ func override[T comparable](value, config T) *model.Override[T] {
 func (g *goalPlanner) chooseRollback() error {
 	previous := g.Record.Previous
 	if previous == nil {
-		return ops.Refuse(g.Subject(), "no earlier goal is recorded for it", "name the image to return to with --image")
+		return ops.Refuse(g.Subject(), "no earlier image or version is recorded for it", "name the image to return to with --image")
 	}
 	if previous.Image != "" {
 		g.target.Image, g.change.To.Image = previous.Image, override(previous.Image, g.template.Image)
@@ -111,7 +111,7 @@ func (g *goalPlanner) chooseImage(ctx context.Context, asked model.Image) error 
 	switch {
 	case asked == "" && !model.Follows(g.Pool, g.Record):
 		if pin := g.Record.Image; pin != nil && pin.Config == g.template.Image {
-			g.plan.Notef("An earlier job pinned %s to image %s; --image latest makes it follow the latest.", g.Pool, g.current.Image.Short())
+			g.plan.Notef("An earlier job pinned %s to image %s; --image latest makes it track the latest.", g.Pool, g.current.Image.Short())
 		}
 		return nil
 	case asked == "":

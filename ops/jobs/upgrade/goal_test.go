@@ -32,7 +32,7 @@ func TestRollbackReturnsToThePreviousGoalAndPinsIt(t *testing.T) {
 		t.Run(string(kind), func(t *testing.T) {
 			rig.Run(t, world(outdatedPool(kind, 2), "azure: {limits: none}"), func(t *testing.T, r *rig.Rig) {
 				old := r.World.VMs("apps")[0].Image
-				r.Refused(rollback, "no earlier goal")
+				r.Refused(rollback, "no earlier image")
 				r.Succeed(upgradeApps(rollout.Options{}))
 				bob := r.Operator("bob")
 				bob.Succeed(rollback)

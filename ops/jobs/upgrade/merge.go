@@ -175,7 +175,7 @@ func summarise(plan *ops.Plan, s spec, drafts []*draft) {
 		d := drafts[slices.IndexFunc(drafts, func(d *draft) bool { return !d.idle() })]
 		plan.Summary = fmt.Sprintf("Roll %s of %s to %s.", model.Count(machines, "machine"), d.pool, d.goal)
 		if machines == 0 {
-			plan.Summary = fmt.Sprintf("Bring %s to its goal, %s.", d.pool, d.goal)
+			plan.Summary = fmt.Sprintf("Give new machines of %s %s.", d.pool, d.goal)
 		}
 		return
 	}

@@ -243,7 +243,7 @@ func (d *draft) upgradeDeclared(ctx context.Context, request Request, order roll
 			return nil
 		}
 		d.plan.Locks = append(d.plan.Locks, d.pool.PoolRef)
-		d.plan.Targets = append(d.plan.Targets, ops.Target{Name: d.pool.String(), Action: "set the goal", Details: []string{"new machines get " + d.goal}})
+		d.plan.Targets = append(d.plan.Targets, ops.Target{Name: d.pool.String(), Action: "set the target", Details: []string{"new machines get " + d.goal}})
 	}
 	goal.checkModel()
 	d.part.Goal = &goal.change

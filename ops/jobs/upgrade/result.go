@@ -88,7 +88,7 @@ func cancelSummary(pool model.PoolRef, targets []ops.TargetResult) string {
 	}
 	summary := fmt.Sprintf("%s: %d of %s replaced", pool, done, model.Count(len(targets), "machine"))
 	if emptied > 0 {
-		summary += fmt.Sprintf(", %d removed and not brought to the goal", emptied)
+		summary += fmt.Sprintf(", %d removed and not brought up to date", emptied)
 	}
 	if rest := len(targets) - done - emptied; slices.ContainsFunc(targets, func(t ops.TargetResult) bool { return t.Unknown }) {
 		summary = fmt.Sprintf("%s: it could not be read, so how many machines were replaced is unknown", pool)
@@ -145,7 +145,7 @@ func (p goalPart) observe(_ context.Context, job *ops.Job, expect rollout.Expect
 func (p poolPart) observePool(job *ops.Job, expect rollout.Expect) []ops.TargetResult {
 	target := ops.TargetResult{Name: p.String(), Group: p.String()}
 	if expect.Finished {
-		return []ops.TargetResult{target.As(ops.Done, "its goal is set, and it had no machine to replace")}
+		return []ops.TargetResult{target.As(ops.Done, "its target image and version are set, and it had no machine to replace")}
 	}
 	return []ops.TargetResult{job.Undone(target, "its change did not finish", job.Touched())}
 }

@@ -200,7 +200,7 @@ func TestRunsThatFailOnOneBudgetPileNothingUp(t *testing.T) {
 				r.Refused(upgradeApps(rollout.Options{}), "can never pass")
 				for range 3 {
 					status := r.Expect(r.Do(blockedUpgrade(rollout.Options{MaxFailures: new(0)})), ops.StateFailed)
-					rig.Says(t, status.Error, "budget default/db", "left with 4 machines of 3 desired", "not replaced: ")
+					rig.Says(t, status.Error, "PDB default/db", "left with 4 machines of 3 desired", "not replaced: ")
 					expectNoMarks(t, r)
 				}
 				request := upgradeApps(rollout.Options{})

@@ -50,7 +50,7 @@ func newStaging(fleet *model.Snapshot, request Request) (s *staging, err error) 
 		}
 		s.first = append(s.first, cluster.Name)
 	}
-	return s, s.checkWaits(fleet.ClusterNames())
+	return s, s.checkWaits(model.Map(fleet.Clusters, func(c *model.Cluster) string { return c.Name }))
 }
 
 // checkWaits refuses a soak or an approval if nothing would put these clusters in stages.

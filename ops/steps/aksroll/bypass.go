@@ -25,7 +25,7 @@ func (r *runner) bypass(ctx context.Context, seen *nodepool.Observation) error {
 			if pod.Name != name || pod.Terminating() || pod.Created.After(control.Time) || !slices.ContainsFunc(seen.Machines, draining) {
 				continue
 			}
-			intent := ops.Intent{Action: drain.ActionDeletePod, Target: pod.Ref(), Detail: "despite its budget"}
+			intent := ops.Intent{Action: drain.ActionDeletePod, Target: pod.Ref(), Detail: "despite its PDB"}
 			if write, sent := r.job.Written(intent.Action, intent.Target); sent && write.Accepted() && !write.Time.Before(control.Time) {
 				continue
 			}

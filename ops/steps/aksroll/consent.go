@@ -14,7 +14,7 @@ func forced(cluster *model.AKSCluster) string {
 	if !time.Now().Before(cluster.ForceUpgradeUntil) {
 		return ""
 	}
-	return "forceUpgrade is set until " + cluster.ForceUpgradeUntil.Format(time.RFC3339) + ", so AKS will ignore disruption budgets"
+	return "forceUpgrade is set until " + cluster.ForceUpgradeUntil.Format(time.RFC3339) + ", so AKS will ignore PDBs"
 }
 
 const unforce = "turn it off with az aks update --disable-force-upgrade"
@@ -29,7 +29,7 @@ func (p *planner) askForced(ctx context.Context) error {
 	if p.spec.Forced = new(problem != ""); problem != "" {
 		p.plan.Warn("cluster "+name, problem, unforce)
 		p.plan.Consents = append(p.plan.Consents, ops.Consent{
-			Prompt: "AKS will ignore the disruption budgets of cluster " + name + ", so every replica of a workload may stop at once.", Word: "force",
+			Prompt: "AKS will ignore the PDBs of cluster " + name + ", so every replica of a workload may stop at once.", Word: "force",
 		})
 	}
 	return nil
@@ -57,7 +57,7 @@ func (p *planner) askUnchecked() {
 	if p.request.Unreached != "" {
 		why, remedy = p.request.Unreached, "run fleettui from a network that reaches it"
 	}
-	p.plan.Warn("cluster "+name, "not checked: its pods, disruption budgets, local volumes, the health of its Nodes and other operators' jobs, since "+why,
+	p.plan.Warn("cluster "+name, "not checked: its pods, PDBs, local volumes, the health of its Nodes and other operators' jobs, since "+why,
 		"AKS still drains each node, as in az aks nodepool upgrade; for the checks, "+remedy)
 	p.plan.Consents = append(p.plan.Consents, ops.Consent{
 		Prompt: "The pods of cluster " + name + " were not checked. Any data on its nodes' own disks will be lost.", Word: "unchecked",

@@ -133,10 +133,10 @@ func (p *planner) describe(ctx context.Context) error {
 		return nil
 	}
 	if p.request.InCluster {
-		p.plan.Notef("Where AKS rolls a pool, fleettui only watches drains and budgets. There is no canary, --min-ready, wait for displaced pods or skip; cancel aborts, and undoes nothing.")
+		p.plan.Notef("Where AKS rolls a pool, fleettui only watches drains and PDBs. There is no canary, --min-ready, wait for displaced pods or skip; cancel aborts, and undoes nothing.")
 	} else {
 		p.plan.Notef("AKS rolls %s. fleettui enforces this plan's checks and sets the bounds, which AKS then keeps.", p.spec.Pool)
-		p.plan.Notef("Where AKS rolls, fleettui only watches drains and budgets. There is no canary, --min-ready, wait for displaced pods or skip. AKS cannot pause a pool; cancel aborts, and undoes nothing.")
+		p.plan.Notef("Where AKS rolls, fleettui only watches drains and PDBs. There is no canary, --min-ready, wait for displaced pods or skip. AKS cannot pause a pool; cancel aborts, and undoes nothing.")
 	}
 	if settings := p.spec.Settings; settings != nil && settings.Value != settings.Config {
 		p.plan.Notef("A pool's own upgrade settings go back only after success, since a write to a failed pool would restart its upgrade.")
@@ -155,7 +155,7 @@ func (p *planner) checkPods(ctx context.Context, machines []*model.Machine, deta
 	ctx, stopWatching := context.WithCancel(ctx)
 	defer stopWatching()
 	if _, err := p.Cluster.Watch(ctx); err != nil {
-		return fmt.Errorf("watching the pods and budgets of %s: %w", p.spec.Pool.Cluster.Name, err)
+		return fmt.Errorf("watching the pods and PDBs of %s: %w", p.spec.Pool.Cluster.Name, err)
 	}
 	check := drain.Check{Options: p.request.Drain, Advisory: true, Volumes: p.Volumes}
 	report, err := drain.Preflight(ctx, p.Cluster, p.plan, nodepool.NodesOf(machines), check)
@@ -173,7 +173,7 @@ func (p *planner) checkPods(ctx context.Context, machines []*model.Machine, deta
 		details[i] = report.Details(machine.Node.Name)
 		for _, block := range drain.Blocks(p.Cluster, machine.Node.Name) {
 			if block.Lasting && !p.request.Drain.WaitBlocked && !p.agent.Spot && !*p.spec.Forced {
-				p.plan.Block("budget "+block.Budget, "it would hold AKS's drain until the upgrade fails", block.Remedy+"; --wait-blocked starts anyway")
+				p.plan.Block("PDB "+block.Budget, "it would hold AKS's drain until the upgrade fails", block.Remedy+"; --wait-blocked starts anyway")
 			}
 		}
 	}

@@ -49,7 +49,7 @@ func (s *Spec) outcome(job *ops.Job, target ops.TargetResult, machine *model.Mac
 	unknown := machine.Image == "" || s.Mode != ToImage && machine.Version == ""
 	switch {
 	case s.AzureOnly && !s.behind(machine, agent):
-		return target.As(ops.Done, "Azure has it at the goal; its Node was not checked")
+		return target.As(ops.Done, "Azure has it up to date; its Node was not checked")
 	case s.AzureOnly && unknown:
 		return job.Undone(target, "AKS has not finished with its pool, and nothing says what it runs", job.Touched())
 	case s.behind(machine, agent) && cordoned:
@@ -59,9 +59,9 @@ func (s *Spec) outcome(job *ops.Job, target ops.TargetResult, machine *model.Mac
 	case unknown:
 		return job.Unread(target, errors.New("nothing says what it runs"))
 	case !machine.Node.Ready() && machine.Phase != model.PhaseStopped:
-		return target.As(ops.Held, "it is at the goal, but it is "+string(machine.Phase))
+		return target.As(ops.Held, "it is up to date, but it is "+string(machine.Phase))
 	case cordoned && !settled:
-		return target.As(ops.Held, "it is at the goal, but AKS has left it cordoned")
+		return target.As(ops.Held, "it is up to date, but AKS has left it cordoned")
 	}
 	return target.As(ops.Done, "it runs "+runs(machine))
 }

@@ -58,7 +58,7 @@ func Accept(spec Spec, control ops.Control) error {
 	case ops.VerbPause:
 		return ops.Refuse(subject, "AKS rolls it and offers no pause", "cancel the job to abort the upgrade; the nodes that are done stay done")
 	case ops.VerbSkip:
-		return ops.Refuse(subject, "AKS rolls it and skips no node", "mend or bypass the budget, or cancel the job to abort the upgrade")
+		return ops.Refuse(subject, "AKS rolls it and skips no node", "mend or bypass the PDB, or cancel the job to abort the upgrade")
 	case ops.VerbSet:
 		return ops.Refuse(subject, "AKS takes no new bounds while it rolls", "cancel the job, then upgrade again with --resume-failed-upgrade")
 	}
@@ -178,7 +178,7 @@ func (r *runner) advance(ctx context.Context, seen *nodepool.Observation) (done 
 		return false, r.job.PoolChanged(r.spec.Pool, "someone else set its Kubernetes version to "+agent.Version)
 	case time.Since(r.state.Rolled) >= arriveWithin:
 		r.state.Halted = time.Now()
-		return false, errors.Join(fmt.Errorf("AKS reports that the upgrade of pool %s succeeded, yet %s, such as %s, did not reach the goal; resume the job to ask again",
+		return false, errors.Join(fmt.Errorf("AKS reports that the upgrade of pool %s succeeded, yet %s, such as %s, stayed out of date; resume the job to ask again",
 			r.spec.Pool, model.Count(len(behind), "machine"), behind[0].Name), r.save())
 	}
 	return false, nil

@@ -135,7 +135,7 @@ func (r *runner) refusal(fault model.Fault) error {
 	remedy := cmp.Or(fault.Remedy, "mend that")
 	switch text := strings.ToLower(fault.Code + " " + fault.Message); {
 	case strings.Contains(text, "deprecated"):
-		remedy = removedAPIRemedy + ". fleettui never sets forceUpgrade, which also bypasses disruption budgets"
+		remedy = removedAPIRemedy + ". fleettui never sets forceUpgrade, which also bypasses PDBs"
 	case strings.Contains(text, "notallagentpoolorchestratorversion"):
 		remedy = "AKS wants the pools moved too: turn the auto-upgrade channel off with az aks update --auto-upgrade-channel none, or cancel this job and plan again"
 	case strings.Contains(text, "nodepoolmcversionincompatible"):

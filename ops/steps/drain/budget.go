@@ -67,7 +67,7 @@ func (j *judge) block(pod *model.Pod, budgets []*model.PDB) *Block {
 	case !pod.Ready && (budget.AlwaysAllow || budget.Desired > 0 && budget.Healthy >= budget.Desired):
 		return nil
 	case budget.Stale && budget.Failure == "":
-		block.Reason = fmt.Sprintf("waits on budget %s: the disruption controller has not seen its latest change", budget.Ref())
+		block.Reason = fmt.Sprintf("waits on PDB %s: the disruption controller has not seen its latest change", budget.Ref())
 		block.Remedy = "if it lasts, check kube-controller-manager"
 	case budget.Allowed > 0 && !budget.Stale:
 		return nil
@@ -78,29 +78,29 @@ func (j *judge) block(pod *model.Pod, budgets []*model.PDB) *Block {
 	case budget.Expected == 0 && pod.Owner == nil && !wholeMinimum(budget):
 		block.neverUnaided(budget, limitOf(budget)+" counts only pods that a controller scales", "give it a whole number as minAvailable")
 	case budget.Expected > 0 && budget.Desired >= j.mostHealthy(budget):
-		remedy := "add a replica or relax the budget"
+		remedy := "add a replica or relax the PDB"
 		if budget.MaxUnavailable != "" || !wholeMinimum(budget) {
-			remedy = "relax the budget"
+			remedy = "relax the PDB"
 		}
 		why := fmt.Sprintf("%s needs %d healthy of %s", limitOf(budget), budget.Desired, model.Count(j.mostHealthy(budget), "pod"))
 		if standby := j.standbyOf(pod, budget); standby != "" {
-			block.Reason = fmt.Sprintf("budget %s waits for its operator to move the primary to a replica, such as %s: %s", block.Budget, standby, why)
+			block.Reason = fmt.Sprintf("PDB %s waits for its operator to move the primary to a replica, such as %s: %s", block.Budget, standby, why)
 			block.Remedy = "if no operator does so once the node is cordoned, switch over by hand"
 		} else {
 			block.neverUnaided(budget, why, remedy)
 		}
 	default:
-		block.Reason = fmt.Sprintf("waits on budget %s: %s", budget.Ref(), memo(j.health, budget, j.describeHealth))
+		block.Reason = fmt.Sprintf("waits on PDB %s: %s", budget.Ref(), memo(j.health, budget, j.describeHealth))
 		block.Remedy = "bring the workload's other pods back to Ready"
 		if !pod.Ready {
-			block.Remedy = "mend the workload, or set the budget's unhealthyPodEvictionPolicy to AlwaysAllow"
+			block.Remedy = "mend the workload, or set the PDB's unhealthyPodEvictionPolicy to AlwaysAllow"
 		}
 	}
 	return block
 }
 
 func (b *Block) never(why, remedy string) {
-	b.Lasting, b.Reason, b.Remedy = true, fmt.Sprintf("budget %s can never pass: %s", b.Budget, why), remedy
+	b.Lasting, b.Reason, b.Remedy = true, fmt.Sprintf("PDB %s can never pass: %s", b.Budget, why), remedy
 }
 
 // neverUnaided is never, unless an operator owns the budget. Operators keep such a budget on purpose,
@@ -111,7 +111,7 @@ func (b *Block) neverUnaided(budget *model.PDB, why, remedy string) {
 		return
 	}
 	owner := model.Clean(budget.Operator.Kind + " " + budget.Operator.Name)
-	b.Reason = fmt.Sprintf("budget %s waits for its operator (%s) to act on the cordon: %s", b.Budget, owner, why)
+	b.Reason = fmt.Sprintf("PDB %s waits for its operator (%s) to act on the cordon: %s", b.Budget, owner, why)
 	b.Remedy = "if it lasts, check the operator's log, and that " + owner + " has a replica to switch to"
 }
 
@@ -179,8 +179,8 @@ func overlap(pod *model.Pod, budgets []*model.PDB) *Block {
 	}
 	return &Block{
 		Pod: pod.Ref(), Budget: strings.Join(names, ", "), Lasting: true,
-		Reason: fmt.Sprintf("configuration error: budgets %s overlap, and Kubernetes evicts no pod that has more than one", strings.Join(names, " and ")),
-		Remedy: "change their selectors so that one budget covers each pod",
+		Reason: fmt.Sprintf("configuration error: PDBs %s overlap, and Kubernetes evicts no pod that has more than one", strings.Join(names, " and ")),
+		Remedy: "change their selectors so that one PDB covers each pod",
 	}
 }
 
@@ -232,7 +232,7 @@ func (j *judge) blockUnreplaced(verdicts []*PodVerdict) {
 		budget := v.budgets[0]
 		if spent[budget]++; spent[budget] > j.mostHealthy(budget)-budget.Desired {
 			v.block = &Block{Pod: v.Pod.Ref(), Budget: budget.Ref()}
-			v.block.neverUnaided(budget, limitOf(budget)+" would be broken, since nothing recreates the pods that go first", "start pods elsewhere that it selects, or relax the budget")
+			v.block.neverUnaided(budget, limitOf(budget)+" would be broken, since nothing recreates the pods that go first", "start pods elsewhere that it selects, or relax the PDB")
 			v.Verdict, v.Reason, v.Remedy = Blocked, v.block.Reason, v.block.Remedy
 		}
 	}

@@ -111,7 +111,7 @@ func (n *nodeDrain) waitsForPeers(judge *judge, m *move, now time.Time) bool {
 	if workload.Ready-ready < max(1, workload.Ready/4) || now.Sub(m.lastActive) >= shrunkAfter {
 		return false
 	}
-	m.detail, m.blocked = "has no budget, so it waits for its peers: "+workload.describe(ready, coming), now.Sub(m.since) >= 5*patience
+	m.detail, m.blocked = "has no PDB, so it waits for its peers: "+workload.describe(ready, coming), now.Sub(m.since) >= 5*patience
 	return true
 }
 

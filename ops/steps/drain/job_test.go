@@ -301,7 +301,7 @@ func TestAnotherProcessResumesADrain(t *testing.T) {
 	inMemory(t, func(l *lab) {
 		node := l.loaded(workload.Spec{Name: "web", Replicas: 4, StartDelay: 10 * time.Second, Budget: oneAtATime})
 		id := l.start(drain.Options{}, node)
-		l.shows(id, "waits on budget")
+		l.shows(id, "waits on PDB")
 		l.engine.Shutdown()
 		l.engine = ops.NewEngine(l.env, journal.NewFileStore(l.env.StateDir), drainjob.Definition())
 		l.ends(id, ops.StateInterrupted)

@@ -74,7 +74,7 @@ func Preflight(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, nodes [
 		report.checkNodePools(ctx, cluster, plan)
 	}
 	if left := report.pods(func(v *PodVerdict) bool { return v.Verdict == Leave && !v.Pod.Mirror && !v.Pod.Daemon() }); len(left) > 0 && !check.Stays {
-		plan.Irreversible = append(plan.Irreversible, "Pods outside --pod-selector stop with their machine, whatever their budgets: "+Some(left))
+		plan.Irreversible = append(plan.Irreversible, "Pods outside --pod-selector stop with their machine, whatever their PDBs: "+Some(left))
 		report.addLoss(plan, lossOfData, func(v *PodVerdict) bool {
 			return slices.Contains(left, v.Pod.Ref()) && gate.Consent{}.LosesEmptyDir(v.Pod)
 		})
@@ -92,7 +92,7 @@ func explainWatch(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, err 
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("watching the cluster's nodes, pods and budgets: %w", requireIfForbidden(ctx, cluster, plan, err))
+	return fmt.Errorf("watching the cluster's nodes, pods and PDBs: %w", requireIfForbidden(ctx, cluster, plan, err))
 }
 
 func requireIfForbidden(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, err error) error {
@@ -174,7 +174,7 @@ func (r *Report) addLosses(plan *ops.Plan) {
 		r.addLoss(plan, loss, func(v *PodVerdict) bool { return slices.Contains(v.losses, loss) })
 	}
 	if r.judge.rules.DisableEviction && r.Moving() > 0 {
-		plan.Irreversible = append(plan.Irreversible, "--disable-eviction deletes pods without regard for their disruption budgets")
+		plan.Irreversible = append(plan.Irreversible, "--disable-eviction deletes pods without regard for their PDBs")
 	}
 }
 

@@ -45,7 +45,7 @@ func survey(ctx context.Context, cluster ops.Cluster, plan *ops.Plan, nodes []*m
 	var budgets []*model.PDB
 	reads.Go(ops.Safely(func() (err error) {
 		if budgets, err = ops.RetryBriefly(readCtx, cluster.ListBudgets); err != nil {
-			return fmt.Errorf("reading the disruption budgets: %w", err)
+			return fmt.Errorf("reading the PDBs: %w", err)
 		}
 		return nil
 	}))

@@ -128,9 +128,9 @@ func (j *judge) verdict(pod *model.Pod) PodVerdict {
 	case pod.Finished():
 		notes = append(notes, "it has finished")
 	case j.rules.DisableEviction:
-		notes = append(notes, "deleted without regard for budgets")
+		notes = append(notes, "deleted without regard for PDBs")
 	case len(v.budgets) == 1:
-		notes = append(notes, "as budget "+v.budgets[0].Ref()+" allows")
+		notes = append(notes, "as PDB "+v.budgets[0].Ref()+" allows")
 	}
 	v.Reason, v.Remedy = model.Clean(strings.Join(notes, "; ")), model.Clean(v.Remedy)
 	return v

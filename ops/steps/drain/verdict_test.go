@@ -84,7 +84,7 @@ func TestVerdicts(t *testing.T) {
 		{name: "pending", pod: func(p *model.Pod) { p.Phase, p.Ready = "Pending", false }, budgets: covering(full, full), want: Evict},
 		{name: "terminating", pod: func(p *model.Pod) { hopeless(p); p.Deleted, p.Finalizers = time.Now(), []string{"x/\x1b[2Jy"} }, budgets: covering(full), want: Evict, says: "finalizer x/y"},
 		{name: "budget with room", budgets: covering(open), want: Evict, says: "data/kafka allows"},
-		{name: "budget spent", budgets: covering(spent), want: Blocked, says: "waits on budget data/kafka: 2 of 3 healthy (kafka-1 Pending)"},
+		{name: "budget spent", budgets: covering(spent), want: Blocked, says: "waits on PDB data/kafka: 2 of 3 healthy (kafka-1 Pending)"},
 		{name: "single replica", budgets: covering(full), want: Blocked, says: "can never pass: minAvailable 1", lasting: true},
 		{name: "maxUnavailable 0", budgets: covering(model.PDB{MaxUnavailable: "0", Expected: 3, Desired: 3, Healthy: 2}), want: Blocked, says: "can never pass", lasting: true},
 		{name: "an operator's", budgets: covering(model.PDB{MinAvailable: "1", Expected: 1, Desired: 1, Healthy: 1, Operator: &model.Owner{Kind: "Cluster", Name: "db"}}), want: Blocked, says: "waits for its operator (Cluster db)"},
@@ -127,7 +127,7 @@ func TestBlocksPutsLastingOnesFirst(t *testing.T) {
 	budgets[1].Selector = modeltest.AnyOf("twice")[0]
 	pods := []*model.Pod{replica("a", func(p *model.Pod) { p.EmptyDir = true }), replica("b", func(p *model.Pod) { p.Labels["twice"] = "" })}
 	blocks := Blocks(still{pods: pods, budgets: budgets}, "a")
-	if len(blocks) != 2 || blocks[0].Pod != "data/b" || blocks[1].String() != "data/a: waits on budget data/kafka: 2 of 3 healthy" {
+	if len(blocks) != 2 || blocks[0].Pod != "data/b" || blocks[1].String() != "data/a: waits on PDB data/kafka: 2 of 3 healthy" {
 		t.Errorf("got %v", blocks)
 	}
 }

@@ -39,14 +39,14 @@ func (r *Report) warnOfProtections(plan *ops.Plan) {
 	var marked ops.Findings
 	for _, node := range r.nodes {
 		for _, by := range node.ProtectedBy() {
-			marked.Add(node.Name, "the Node is marked "+by.String(), "ask whoever marked it; the mark does not stop a drain")
+			marked.Add(node.Name, "the Node has "+by.String(), "ask whoever set that; it does not stop a drain")
 		}
 	}
 	now := time.Now()
 	for _, v := range r.all {
 		for _, by := range v.Pod.ProtectedBy(now) {
 			if v.Verdict != Leave {
-				marked.Add(v.Pod.Ref(), "is marked "+by.String(), "ask its owner; the mark does not stop an eviction")
+				marked.Add(v.Pod.Ref(), "has "+by.String(), "ask its owner; that does not stop an eviction")
 			}
 		}
 	}

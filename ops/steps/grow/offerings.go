@@ -133,7 +133,7 @@ func (s *site) choices(ctx context.Context, template model.Template, options Opt
 		report(finding.Subject, finding.Problem, finding.Remedy)
 	}
 	if len(choices) == 0 {
-		return nil, ops.Refuse(s.Subject(), "none of its offerings can be had", "choose another size, zone or region")
+		return nil, ops.Refuse(s.Subject(), "none of its sizes can be had in its zones", "choose another size, zone or region")
 	}
 	slices.SortStableFunc(choices, func(a, b Choice) int { return cmp.Compare(slices.Index(w.spot, a.Spot), slices.Index(w.spot, b.Spot)) })
 	return choices, nil

@@ -61,7 +61,7 @@ func (p *Provisioner) Table() ops.Table {
 		}
 	}
 	slices.SortFunc(offerings, func(a, b model.Offering) int { return cmp.Compare(Describe(a), Describe(b)) })
-	table := ops.Table{Columns: []string{"offering", "requested", "accepted", "running", "joined", "ready", "failed"}}
+	table := ops.Table{Columns: []string{"size and zone", "requested", "accepted", "running", "joined", "ready", "failed"}}
 	for _, offering := range offerings {
 		row := []string{Describe(offering)}
 		for _, n := range counts[offering] {

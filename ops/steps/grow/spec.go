@@ -138,7 +138,7 @@ func (s *Spec) checkSetAside(env *ops.Env, plan *ops.Plan) error {
 		}
 	}
 	if open == 0 && s.KeepTrying == 0 && !s.Pool.Kind.Has(model.GrowsByCount) {
-		plan.Block("pool "+s.Pool.String(), "every offering has failed lately and is set aside",
+		plan.Block("pool "+s.Pool.String(), "every size and zone has failed lately, and is set aside for now",
 			"choose another --size, --zone or --region, or try these again with create --keep-trying")
 	}
 	return nil

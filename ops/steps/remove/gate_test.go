@@ -165,7 +165,7 @@ func aLatePodHoldsTheDelete(t *testing.T, r *rig.Rig, pool string) {
 		MinAvailable: new(intstr.FromInt32(1)), Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": "late"}},
 	}}, metav1.CreateOptions{})
 	rig.Must(t, err, workload.Apply(t.Context(), client, []workload.Spec{{Name: "late", Kind: workload.Pod, Node: node, Tolerate: []string{"*"}, EmptyDir: true}}, nil))
-	shows(r, id, "budget default/late")
+	shows(r, id, "PDB default/late")
 	if !alive(r, pool, node) || podNamed(t, r, "late").DeletionTimestamp != nil {
 		t.Fatal("the pod or its machine went")
 	}

@@ -92,7 +92,7 @@ func (r *runner) mark(ctx context.Context, v *poolState) error {
 func (r *runner) unmark(ctx context.Context, seen *nodepool.Observation) error {
 	nodes, err := ops.Retry(ctx, r.job, r.cluster.ListNodes)
 	if err != nil {
-		return fmt.Errorf("reading the Nodes to take the job's marks off: %w", err)
+		return fmt.Errorf("reading the Nodes to take the job's cordons, taints and annotations off: %w", err)
 	}
 	inPool := map[string]bool{}
 	for _, node := range nodepool.NodesOf(seen.Machines) {

@@ -107,7 +107,7 @@ func (p *planner) pick(ctx context.Context) error {
 		}
 	}
 	if len(held) > 0 && len(p.olds) == 0 {
-		return ops.Refuse(model.List(held, 3), "marked "+model.AnnotationDoNotDisrupt, "remove the annotation from the Node or its pods")
+		return ops.Refuse(model.List(held, 3), "annotated "+model.AnnotationDoNotDisrupt, "remove the annotation from the Node or its pods")
 	}
 	slices.SortStableFunc(p.olds, func(a, b *model.Machine) int { return cmp.Or(urgency(a)-urgency(b), a.Created.Compare(b.Created)) })
 	return nil

@@ -72,7 +72,7 @@ func (s *Spec) lacking(seen *nodepool.Observation, olds map[*model.Machine]bool,
 		case !m.Node.Ready():
 			reasons = append(reasons, "new machine "+m.Name+" is "+string(m.Phase))
 		case expect.AtGoal && (m.Image.Before(s.Goal.Image) || cancelled && !s.atGoal(m)):
-			reasons = append(reasons, "new machine "+m.Name+" is not at the goal")
+			reasons = append(reasons, "new machine "+m.Name+" is not up to date")
 		default:
 			short--
 		}

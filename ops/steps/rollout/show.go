@@ -93,7 +93,7 @@ func (r *runner) show(v *poolState, decision pace.Decision) {
 	}
 	summary := fmt.Sprintf("%s: %d of %s replaced", r.spec.Pool, replaced, model.Count(len(r.spec.Olds), "machine"))
 	if remade > 0 {
-		summary += fmt.Sprintf(", %d removed and not brought to the goal", remade)
+		summary += fmt.Sprintf(", %d removed and not brought up to date", remade)
 	}
 	if lost > 0 {
 		summary += fmt.Sprintf(", %d gone without this job", lost)
@@ -174,7 +174,7 @@ func (r *runner) waitingStep(v *poolState, decision pace.Decision, name string) 
 	case pace.ForDrainSlot:
 		step.Detail = fmt.Sprintf("waits for one of %s to end", model.Count(v.Draining, "drain"))
 	case pace.ForWorkload:
-		step.Detail = "waits for another drain, which has displaced pods of the same workload and no budget guards them"
+		step.Detail = "waits for another drain, which has displaced pods of the same workload and no PDB guards them"
 	case pace.ForWindow:
 		step.Detail = "waits for the maintenance window"
 	case pace.ForAvailability:
