@@ -66,18 +66,22 @@ func TestNothingStartsUntilAllThatCannotBeUndoneHasBeenOnScreen(t *testing.T) {
 						p.IrreversibleTotals = append(p.IrreversibleTotals, strings.Repeat("long ", 20)+fmt.Sprintf("volume-%02d", n))
 					}
 				})
-				c.press("c", "y")
+				seen := ""
+				press := func(keys ...string) {
+					for _, key := range keys {
+						c.press(key)
+						seen += c.screen()
+					}
+				}
+				press("c", "y")
 				c.sees("more things cannot be undone")
 				c.misses("Press y", "y start")
-				c.press("G", "y")
-				c.rush("tab", "G", "y")
+				press("G", "y", "tab", "G", "y")
 				c.started(0)
 				c.resize(90, 24)
-				c.press("g")
-				seen := c.screen()
+				press("g")
 				for turns := 0; !strings.Contains(c.screen(), "Press y") && turns < 100; turns++ {
-					c.press("y", readOn)
-					seen += c.screen()
+					press("y", readOn)
 				}
 				c.started(0)
 				for n := range volumes {

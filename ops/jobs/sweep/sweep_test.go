@@ -38,8 +38,8 @@ func TestANICWithNoAddressFreesNoSubnet(t *testing.T) {
 	bare := "resources: [{id: " + nics + "bare, createdTime: 3h, tags: {karpenter.sh_nodepool: karp}, properties: {}}]"
 	rig.Run(t, prod("count: 1", "{count: 2}", bare), func(t *testing.T, r *rig.Rig) {
 		text := rig.PlanText(r.Plan(sweep.Request{}))
-		rig.Says(t, text, "Delete 3 NICs", "/nodes gets back 2 addresses")
-		equal(t, "subnets named", strings.Count(text, "gets back"), 1)
+		rig.Says(t, text, "Delete 3 NICs", "freeing 2 addresses. In subnet vnet-prod-eastus2/nodes, ")
+		equal(t, "subnets named", strings.Count(text, "will then fit"), 1)
 	})
 }
 
