@@ -120,25 +120,3 @@ func (e *Engine) identity(ctx context.Context, ref model.ClusterRef, limit time.
 	e.identityIn.Store(ref.Context, name)
 	return name
 }
-
-// freeLeases releases those that an ended run of the job has left.
-func (r *run) freeLeases(ctx context.Context) error {
-	for _, ref := range r.plan.Clusters {
-		cluster, err := r.root.Cluster(ref)
-		if err != nil {
-			continue
-		}
-		leases, err := cluster.ListLeases(ctx)
-		for _, left := range leases {
-			if err == nil && left.Job == r.id && left.Live(time.Now()) {
-				if left, err = r.acquire(ctx, cluster, r.root.newLease(left.Name)); err == nil {
-					err = cluster.ReleaseLease(ctx, left)
-				}
-			}
-		}
-		if err != nil {
-			return fmt.Errorf("freeing its Leases in cluster %s: %w", ref.Name, err)
-		}
-	}
-	return nil
-}
