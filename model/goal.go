@@ -173,6 +173,15 @@ type RolloutRecord struct {
 	Settings *Override[UpgradeSettings] `json:"settings,omitempty"`
 }
 
+// OwnSettings gives an AKS pool's own upgrade settings, if it still has those that an upgrade put in their place. Either may be nil.
+func (r *GoalRecord) OwnSettings(agent *AgentPool) (own UpgradeSettings, replaced bool) {
+	if r == nil || agent == nil || r.Rollout == nil || r.Rollout.Settings == nil {
+		return own, false
+	}
+	settings := r.Rollout.Settings
+	return settings.Config, settings.Value == agent.Upgrade && settings.Value != settings.Config
+}
+
 // Goal is what a pool's machines should be.
 type Goal struct {
 	Image    Image  `json:"image,omitempty"`

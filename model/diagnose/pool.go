@@ -31,6 +31,9 @@ func poolProblems(cluster *model.Cluster, pool *model.Pool) []*Problem {
 	case pool.Kind.Has(model.ScaleSetModel) && pool.Set != nil && pool.Set.State == model.StateFailed:
 		add("state", Critical, ProblemPool, "the last operation on its scale set failed", inspect)
 	}
+	if _, replaced := pool.Record.OwnSettings(pool.Agent); replaced && pool.Lease == nil && !pool.Agent.Upgrading() {
+		add("settings", Warning, ProblemPool, "it has the upgrade settings of a job that stopped, and not its own; an upgrade puts those back", upgrade)
+	}
 	if misfit := configMisfit(cluster, pool); misfit != "" {
 		add("config", Warning, ProblemPool, misfit, Remedy{Action: ActionInspect, Text: "mend the config", Pool: pool.String()})
 	}

@@ -260,8 +260,10 @@ func (j *joining) settlePools() []*poolDraft {
 		pool.index, pool.Spec = i, j.owners.Declares(key)
 		pool.Namesake = i > 0 && pools[i-1].Name == pool.Name || i+1 < len(pools) && pools[i+1].Name == pool.Name
 		j.locate(pool, reads)
-		if pool.Kind.Has(model.Declared) {
-			pool.Record = j.watch.records[pool.Name]
+		if record := j.watch.records[pool.Name]; pool.Kind.Has(model.Declared) {
+			pool.Record = record
+		} else if _, replaced := record.OwnSettings(pool.Agent); replaced {
+			pool.Record = &model.GoalRecord{Rollout: record.Rollout} // the rest is AKS's to say
 		}
 		pool.Goal = pool.used.Goal(pool.PoolRef, pool.state(), pool.Record, reads.latest)
 		pool.Follows, pool.Min = model.Follows(pool.PoolRef, pool.Record), model.MinOf(pool.PoolRef, pool.state())

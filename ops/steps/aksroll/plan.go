@@ -62,6 +62,7 @@ func Plan(ctx context.Context, survey *nodepool.Survey, plan *ops.Plan, request 
 	}
 	survey.Against(p.spec.Goal)
 	if !p.spec.lacksVersion(p.agent) && !slices.ContainsFunc(survey.Seen.Machines, func(m *model.Machine) bool { return m.InAzure() && p.spec.behind(m, p.agent) }) {
+		p.planRestore()
 		return p.spec, nil
 	}
 	plan.Locks = append(plan.Locks, p.spec.Pool)

@@ -303,9 +303,9 @@ func (r *runner) leftovers(seen *nodepool.Observation) string {
 		text += "; left cordoned by AKS: " + model.List(cordoned, 5)
 	}
 	if settings := r.spec.Settings; settings != nil && settings.Value != settings.Config && seen.State.Agent.Upgrade == settings.Value {
-		text += "; the pool keeps this job's surge settings, since any write to it would resume the upgrade"
-		if r.spec.AzureOnly { // no goal record keeps them for a later job
-			text += " (its own were " + describeSettings(settings.Config) + ")"
+		text += "; the pool keeps this job's surge settings, since any write to it would resume the upgrade (its own were " + describeSettings(settings.Config) + ")"
+		if !r.spec.AzureOnly { // else no goal record keeps them for a later job
+			text += fmt.Sprintf("; `fleettui upgrade %s --resume-failed-upgrade` puts them back", r.spec.Pool)
 		}
 	}
 	return text

@@ -32,8 +32,8 @@ func (p *planner) chooseSettings(context.Context) error {
 	}
 	now := p.agent.Upgrade
 	settings := &model.Override[model.UpgradeSettings]{Value: now, Config: now}
-	if record := p.Record.Rollout; record != nil && record.Settings != nil && record.Settings.Value == now {
-		settings.Config = record.Settings.Config // an earlier upgrade did not get to put them back
+	if own, left := p.Record.OwnSettings(p.agent); left {
+		settings.Config = own
 	}
 	own := filled(settings.Config)
 	bounds := rollout.Bounds{Surge: cmp.Or(options.MaxSurge, own.MaxSurge), Unavailable: cmp.Or(options.MaxUnavailable, own.MaxUnavailable)}
@@ -66,6 +66,19 @@ func (p *planner) chooseSettings(context.Context) error {
 	bounds.Describe(p.plan, count, surge, unavailable)
 	p.describeChange(settings)
 	return nil
+}
+
+// planRestore is all that is left to do for a pool that is up to date, if someone else has finished an upgrade that was cancelled.
+func (p *planner) planRestore() {
+	own, left := p.Record.OwnSettings(p.agent)
+	if !left || p.request.InCluster {
+		return
+	}
+	p.spec.Count, p.spec.Settings = p.agent.Count, &model.Override[model.UpgradeSettings]{Value: p.agent.Upgrade, Config: own}
+	p.plan.Locks = append(p.plan.Locks, p.spec.Pool)
+	p.plan.BlockOn(p.CheckResume(p.spec.ResumeFailed))
+	p.plan.Targets = append(p.plan.Targets, ops.Target{Name: p.Pool.String(), Action: "restore its upgrade settings",
+		Details: []string{"an earlier upgrade left " + describeSettings(p.agent.Upgrade), "its own are " + describeSettings(own)}})
 }
 
 func (p *planner) chooseDrainTimeout(settings *model.UpgradeSettings) {
