@@ -121,25 +121,6 @@ func timelineRows(job ops.Status) (rows [][]string) {
 	return rows
 }
 
-func waitRows(job ops.Status, now time.Time) (rows [][]string) {
-	at := map[string]int{}
-	for _, wait := range job.Waits {
-		length := model.Short(wait.To.Sub(wait.From))
-		if wait.To.IsZero() {
-			if length = "until its process stopped"; job.Owned && !slices.ContainsFunc(job.Transitions, func(t journal.Transition) bool { return t.Time.After(wait.From) }) {
-				length = model.Short(now.Sub(wait.From)) + " so far"
-			}
-		}
-		row := []string{stamp(wait.From), length, cmp.Or(wait.Target, "the job"), wait.Cause}
-		if i, seen := at[wait.Key]; seen {
-			rows[i] = row
-		} else {
-			at[wait.Key], rows = len(rows), append(rows, row)
-		}
-	}
-	return rows
-}
-
 func bypassRows(job ops.Status) (rows [][]string) {
 	if slices.ContainsFunc(job.Plan.Command, func(arg string) bool { return arg == "--disable-eviction" || arg == "--disable-eviction=true" }) {
 		rows = append(rows, []string{stamp(job.Started), job.StartedBy, "--disable-eviction: no PDB was asked"})
@@ -175,6 +156,9 @@ func handOverRows(job ops.Status) (rows [][]string) {
 			runner, since = t.Who, t.Time.Add(time.Nanosecond)
 		}
 		last = t
+	}
+	if at := slices.IndexFunc(job.Controls, func(c ops.Control) bool { return c.Verb == ops.VerbHandover && !c.Time.Before(since) }); at >= 0 && !job.State.Final() {
+		rows = append(rows, []string{stamp(job.Controls[at].Time), runner, "nobody yet", "handed over"})
 	}
 	return rows
 }
