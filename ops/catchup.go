@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"time"
 
-	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops/journal"
 	"github.com/fleettui/fleettui/ops/mirror"
 )
@@ -75,12 +74,12 @@ func (e *Engine) catchUpWith(job *sharedJob) {
 		return
 	}
 	// If it cannot be replaced, the next run of this copy is fenced out.
-	_ = e.importJournal(job, e.caughtUp(job, local.Plan.Clusters), behind)
+	_ = e.importJournal(job, e.caughtUp(job, local), behind)
 }
 
-// caughtUp is the record with which a copy ends once it has caught up.
-func (e *Engine) caughtUp(job *sharedJob, clusters []model.ClusterRef) journal.Record {
-	imported := &journal.Import{Clusters: clusters}
+// caughtUp is the record with which a copy ends once it has caught up. It keeps what was confirmed here.
+func (e *Engine) caughtUp(job *sharedJob, local Status) journal.Record {
+	imported := &journal.Import{Clusters: local.Plan.Clusters, Confirmed: local.confirmed}
 	if job.status.State == StateRunning {
 		imported.Runner = job.status.Operator
 	}

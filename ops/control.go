@@ -12,6 +12,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops/journal"
+	"github.com/fleettui/fleettui/ops/mirror"
 )
 
 const (
@@ -70,8 +71,6 @@ func (e *Engine) send(ctx context.Context, id string, control Control, confirmed
 		return Refuse("job "+status.ID, "it is not this machine's", fmt.Sprintf("see its plan and confirm it with: fleettui job %s %s", control.Verb, status.ID))
 	case runs && !status.Owned && !status.Foreign:
 		shared = nil // this machine takes it back from a pod that is not running
-	case control.Verb == VerbHandover && status.Plan.Unshared:
-		return Refuse("job "+status.ID, "its journal is not in the cluster, so nobody could take it over", "pause it, or have it go on with: fleettui job resume --detach "+status.ID)
 	}
 	if status.JournalLost && shared == nil {
 		// A journal that cannot be listed cannot be opened either.
@@ -96,8 +95,16 @@ func (e *Engine) send(ctx context.Context, id string, control Control, confirmed
 	if !known {
 		return Refuse("job "+status.ID, fmt.Sprintf("this fleettui has no %s job", status.Kind), "use the newer one that started it")
 	}
-	if err := definition.vet(status.Plan.spec, control); err != nil {
+	if shared != nil {
+		status.Controls, status.atApproval = slices.Concat(shared.status.Controls, mirror.Pending(shared.record)), shared.status.atApproval
+	}
+	if err := definition.vet(status, control); err != nil {
 		return err
+	}
+	if control.Verb == VerbHandover {
+		if err := e.checkHandover(ctx, status, shared != nil); err != nil {
+			return err
+		}
 	}
 	control.Operator, control.Time = e.env.Operator, time.Now().UTC()
 	if shared != nil {

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops/option"
@@ -73,6 +72,8 @@ type Recipe[R Request, S any] struct {
 	// Accept vets each control but resume, cancel and handover. If nil, only pause and set are
 	// accepted. A set must also name a settable option, and pass its parser.
 	Accept func(spec S, control Control) error
+	// CheckBounds refuses settings that contradict each other. sets is each `job set` so far, and then those in question.
+	CheckBounds func(spec S, sets []Control) error
 }
 
 // Definition is a Recipe without its type parameters, so that it can be held beside others.
@@ -89,6 +90,7 @@ type Definition struct {
 	run      func(ctx context.Context, job *Job, spec json.RawMessage, undo bool) error
 	observe  func(context.Context, *Job, json.RawMessage) (Result, error)
 	accept   func(json.RawMessage, Control) error
+	bounds   func(json.RawMessage, []Control) error
 	review   func(*Review, json.RawMessage) (json.RawMessage, error)
 }
 
@@ -162,6 +164,13 @@ func Define[R Request, S any](recipe Recipe[R, S]) Definition {
 			}
 			return json.Marshal(spec)
 		},
+		bounds: func(raw json.RawMessage, sets []Control) error {
+			spec, err := decode(raw)
+			if err != nil || recipe.CheckBounds == nil {
+				return err
+			}
+			return recipe.CheckBounds(spec, sets)
+		},
 		accept: func(raw json.RawMessage, control Control) error {
 			spec, err := decode(raw)
 			switch {
@@ -209,30 +218,6 @@ func (d Definition) complete(request Request) (Draft, error) {
 		}
 	}
 	return draft, draft.CheckRequired()
-}
-
-// vet checks a control against the job's spec, and a set against its options too.
-func (d Definition) vet(spec json.RawMessage, control Control) error {
-	if control.Verb.NeedsProcess() || control.Verb == VerbHandover {
-		return nil
-	}
-	if err := d.accept(spec, control); err != nil || control.Verb != VerbSet {
-		return err
-	}
-	value := d.Draft(nil).Options.Setting(control.Target)
-	switch {
-	case len(d.Settings) == 0:
-		return Usagef("a %s job has nothing to set", d.Kind)
-	case value == nil:
-		return Usagef("this job has no bound %q; it has %s", control.Target, strings.Join(d.Settings, ", "))
-	}
-	if err := value.Replace(control.Value); err != nil {
-		return Usagef("%s: %v", control.Target, err)
-	}
-	if len(value.Texts()) == 0 {
-		return Usagef("%s: %q asks for the default; give the value itself", control.Target, control.Value)
-	}
-	return nil
 }
 
 // Definitions are the kinds of job that a program has.

@@ -196,7 +196,7 @@ func (e *Engine) open(id string, lock journal.Lock) (_ *run, err error) {
 	r.definition, _ = e.definitions.Find(r.plan.Kind) // Send refuses a kind that is not there
 	r.root = &Job{Env: e.env, run: r}
 	if imported != nil {
-		if err := r.confine(status.Started, imported); err != nil {
+		if err := r.confine(status, imported); err != nil {
 			return nil, err
 		}
 	}

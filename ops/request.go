@@ -59,7 +59,12 @@ func (d Draft) Args() []string {
 
 // Adjusted is options as `job set` has changed them since the plan. Bind lists those that can be set.
 func Adjusted[O any](job *Job, options O, bind func(*O) option.List) O {
-	for _, control := range job.Controls(VerbSet) {
+	return Applied(job.Controls(VerbSet), options, bind)
+}
+
+// Applied is Adjusted for those sets.
+func Applied[O any](sets []Control, options O, bind func(*O) option.List) O {
+	for _, control := range sets {
 		if value := bind(&options).Setting(control.Target); value != nil {
 			_ = value.Set(control.Value) // it passed this parser when it was sent
 		}

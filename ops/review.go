@@ -6,13 +6,12 @@ import (
 	"fmt"
 	"reflect"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/orphan"
+	"github.com/fleettui/fleettui/ops/option"
 )
 
 // Review goes through every field of a spec or a fact that came from a cluster. It binds the clusters
@@ -31,9 +30,11 @@ type Review struct {
 	fields  map[any]treatment
 	root    treatment
 
+	options   option.List // the job's, by whose flags its settings go
 	settings  []string
 	values    map[string][]string
 	pools     []*model.Pool
+	poolNames []string // in view or not
 	shown     map[string]bool
 	resources map[model.ID]orphan.Candidate
 }
@@ -43,12 +44,12 @@ type Reviewer interface{ Review(*Review) }
 
 type treatment struct {
 	hidden, deletes bool
-	action          string
+	action, flag    string
 }
 
 func newReview(t *ties, plan *Plan, action string) *Review {
 	r := &Review{ties: t, plan: plan, pool: &model.Pool{}, root: treatment{action: action}, fields: map[any]treatment{}, values: map[string][]string{}, shown: map[string]bool{}}
-	if r.cluster = (&tiedCluster{view: &model.Cluster{}}); len(t.clusters) > 0 {
+	if r.cluster = tie(model.ClusterRef{}, &model.Cluster{}); len(t.clusters) > 0 {
 		r.cluster = t.clusters[0]
 	}
 	return r
@@ -116,9 +117,12 @@ func (r *Review) Stage(number int, cluster model.ClusterRef) {
 func (r *Review) Consent(consent Consent) { r.plan.Consents = appendNew(r.plan.Consents, consent) }
 
 // Refuse stops the take-over, or the job if a fact is under review.
-func (r *Review) Refuse(subject, problem string) {
-	r.plan.Block(subject, problem, "if the job is genuine, use the config that it was started with; otherwise delete its journal from the cluster")
-}
+func (r *Review) Refuse(subject, problem string) { r.plan.Block(subject, problem, alteredRemedy) }
+
+const alteredRemedy = "if the job is genuine, use the config that it was started with; otherwise delete its journal from the cluster"
+
+// Note adds a remark to the plan. Stored text has no place in it.
+func (r *Review) Note(text string) { r.plan.Notef("%s", text) }
 
 // Standing reports whether the job picks its own targets, as it may then record in facts.
 func (r *Review) Standing() bool { return r.standing }
@@ -139,7 +143,7 @@ func (r *Review) walk(v reflect.Value, path []string, how treatment) {
 	if v.CanInterface() {
 		pointer := v.Addr().Interface()
 		if asked, ok := r.fields[pointer]; ok {
-			how = treatment{hidden: how.hidden || asked.hidden, deletes: asked.deletes, action: cmp.Or(asked.action, how.action)}
+			how = treatment{hidden: how.hidden || asked.hidden, deletes: asked.deletes, action: cmp.Or(asked.action, how.action), flag: asked.flag}
 		}
 		if reviewer, ok := pointer.(Reviewer); ok {
 			reviewer.Review(r)
@@ -232,30 +236,6 @@ func (r *Review) word(text string, path []string, how treatment) {
 	}
 }
 
-// containers are the names of fields that say nothing of the values in them.
-var containers = []string{"parts", "pools", "groups", "clusters", "targets", "rollout", "order", "options", "limits", "policy", "aks", "choices", "template", "value"}
-
-func (r *Review) setting(path []string, how treatment, value string) {
-	if how.hidden || r.ctx == nil || len(path) == 0 {
-		return
-	}
-	names := slices.DeleteFunc(slices.Clone(path), func(name string) bool { return slices.Contains(containers, name) })
-	if len(names) == 0 {
-		names = path
-	}
-	var words strings.Builder
-	previous := ' '
-	for _, letter := range strings.Join(names, " ") {
-		if unicode.IsUpper(letter) && unicode.IsLower(previous) {
-			words.WriteByte(' ')
-		}
-		words.WriteRune(unicode.ToLower(letter))
-		previous = letter
-	}
-	name := words.String()
-	r.settings, r.values[name] = appendNew(r.settings, name), appendNew(r.values[name], value)
-}
-
 var plainWord = regexp.MustCompile(`^[\w.:/%=,!@+()-]{0,400}$`)
 
 // showText quotes stored text that could pass for the plan's own words.
@@ -266,16 +246,12 @@ func showText(text string) string {
 	return fmt.Sprintf("%.120q", text)
 }
 
-// finish adds what the walk has gathered to the plan.
-func (r *Review) finish() {
-	r.plan.sumLosses()
-	for _, name := range r.settings {
-		r.plan.Bound(name, strings.Join(r.values[name], ", "))
-	}
+// showPools adds the pools that the walk has met to the plan. They, or else the clusters, are the targets of a job that names no machine.
+func (r *Review) showPools() {
 	machines := len(r.plan.Targets) > 0
 	for _, pool := range r.pools {
 		r.plan.Locks = append(r.plan.Locks, pool.PoolRef)
-		r.plan.Notef("Pool %s (%s) now has %s: %d Ready, %d outdated.", pool, pool.Kind, model.Count(pool.Count, "machine"), pool.Ready, pool.Outdated)
+		r.Note(describePool(pool))
 		if !machines {
 			r.target(Target{Name: pool.String(), Action: r.root.action}, false)
 		}

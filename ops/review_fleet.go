@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/fleettui/fleettui/model"
 )
@@ -35,6 +36,7 @@ func (r *Review) checkPool(ref *model.PoolRef) {
 		return
 	}
 	r.checkCluster(&ref.Cluster)
+	r.poolNames = appendNew(r.poolNames, ref.Name)
 	view, subject := r.cluster.view, "pool "+showText(ref.String())
 	r.pool = &model.Pool{} // one that is gone, or not yet made
 	if at := slices.IndexFunc(view.Pools, func(p *model.Pool) bool { return strings.EqualFold(p.Name, ref.Name) && p.Kind == ref.Kind }); at >= 0 {
@@ -90,7 +92,7 @@ func (r *Review) checkTemplate(template model.Template, path []string) {
 		}
 	}
 	r.checkImage(template.Image, append(slices.Clip(path), "image"), treatment{hidden: path == nil})
-	r.word(template.Version, append(slices.Clip(path), "version"), treatment{hidden: path == nil})
+	r.word(template.Version, append(slices.Clip(path), "version"), treatment{hidden: path == nil, flag: "kubernetes-version"})
 }
 
 // checkImage singles out an image of another family, which would run as root on the new machines.
@@ -129,39 +131,36 @@ func (r *Review) checkMachine(ref model.MachineRef, how treatment) {
 	// Each word is looked up, so that one machine cannot hide behind another's name.
 	var machines []*model.Machine
 	for _, key := range keys {
-		r.ties.confirmed[key], machines = true, appendNew(machines, r.cluster.machines[key]...)
+		r.cluster.named[key], machines = true, appendNew(machines, r.cluster.machines[key]...)
 	}
 	for _, m := range machines {
-		now := string(m.Phase)
-		if m.Cordoned() {
-			now += ", cordoned"
-		}
-		if len(m.Drift) > 0 {
-			now += ", outdated"
-		}
-		r.target(Target{Name: m.Name, ID: string(m.ID), Group: m.Cluster + "/" + m.Pool, Action: how.action + " (now " + now + ")"}, how.deletes)
+		r.machine(m, how, false)
 	}
 	if len(machines) == 0 {
 		r.plan.Left = append(r.plan.Left, Target{Name: showText(ref.Name), Action: "is no longer there"})
 	}
 }
 
-// checkOwnMachine refuses a fact about a machine that the spec does not name, unless it is new and in one of the
-// spec's pools. Its age alone proves nothing, since the journal says when the job began.
-func (r *Review) checkOwnMachine(keys []string) {
-	for _, key := range keys {
-		for _, cluster := range r.ties.clusters {
-			for _, m := range cluster.machines[key] {
-				older := !m.Created.IsZero() && m.Created.Before(r.ties.started.Add(-clockSkew))
-				named := r.ties.confirmed[key] || r.ties.confirmed[strings.ToLower(m.Name)]
-				switch {
-				case named || r.standing:
-				case older:
-					r.Refuse(m.Name, "the job's spec does not name it, and the job did not make it")
-				case !r.ties.confirmed[strings.ToLower(m.Pool)]:
-					r.Refuse(m.Name, "the job's spec does not name its pool")
-				}
-			}
-		}
+// machine shows a machine as a target, as it is now.
+func (r *Review) machine(m *model.Machine, how treatment, withAge bool) {
+	now := string(m.Phase)
+	if m.Cordoned() {
+		now += ", cordoned"
 	}
+	if len(m.Drift) > 0 {
+		now += ", outdated"
+	}
+	if withAge && !m.Created.IsZero() {
+		now += ", " + model.Short(time.Since(m.Created)) + " old"
+	}
+	r.target(Target{Name: m.Name, ID: string(m.ID), Group: m.Cluster + "/" + m.Pool, Action: how.action + " (now " + now + ")"}, how.deletes)
+}
+
+// describePool says how a pool stands, as far as that is known.
+func describePool(pool *model.Pool) string {
+	count := pool.CountTotal().String() + " machines"
+	if pool.CountTotal().Lacks == 0 {
+		count = model.Count(pool.Count, "machine")
+	}
+	return fmt.Sprintf("Pool %s (%s) now has %s: %s Ready, %s outdated.", pool, pool.Kind, count, pool.ReadyTotal(), pool.OutdatedTotal())
 }

@@ -305,7 +305,7 @@ func (r *run) catchUp() {
 	ctx, cancel := context.WithTimeout(r.ctx, leavingLimit)
 	defer cancel()
 	if job, _ := r.engine.readShared(ctx, r.sharing.home, r.id); job != nil && job.data != nil && job.record.Header == r.sharing.Header() {
-		_ = r.engine.replaceJournal(job, r.engine.caughtUp(job, r.plan.Clusters), r.lock) // if not, the next command does it
+		_ = r.engine.replaceJournal(job, r.engine.caughtUp(job, r.status()), r.lock) // if not, the next command does it
 	}
 }
 

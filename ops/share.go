@@ -243,7 +243,13 @@ func (r *run) receivePosted(control Control, early bool) bool {
 	if recorded || outdated {
 		return true
 	}
-	if err := cmp.Or(checkPostable(control.Verb), r.definition.vet(r.plan.spec, control)); err != nil {
+	if _, fault := r.sharing.Err(); control.Verb == VerbHandover && mirror.Closed(fault) {
+		return false // the cluster lacks its latest lines, so the sender withdraws this
+	}
+	if control.Verb == VerbApprove && !early {
+		control.Time = time.Now().UTC() // a sender's slow clock must not date it before the stage's end
+	}
+	if err := cmp.Or(checkPostable(control.Verb), r.definition.vet(r.status(), control)); err != nil {
 		r.root.Logf("ignored a control from %s: %v", journal.Who(control.Operator, control.Identity), err)
 		return true
 	}

@@ -29,6 +29,9 @@ func (e *Engine) checkSharing(ctx context.Context, plan *Plan) {
 				if missing, _ := MissingAccess(ctx, cluster, JournalAccess); len(missing) > 0 { // if that cannot be asked, the job's log tells
 					part.Unshared = ref == home
 					part.Warn(subject, problem+"you may not write its journal there", missing[0].Remedy)
+				} else if err := e.tryJournal(ctx, ref); refusesJournal(err) {
+					part.Unshared = ref == home
+					part.Warn(subject, problem+"its journal is refused there: "+err.Error(), "")
 				} else {
 					e.warnOfUnfinished(ctx, part, plan.Locks, ref, records)
 				}
@@ -56,4 +59,21 @@ func (e *Engine) warnOfUnfinished(ctx context.Context, plan *Plan, locks []model
 			}
 		}
 	}
+}
+
+// tryJournal is a dry run of a journal's write. Unlike an access review, it meets admission policies and quotas.
+func (e *Engine) tryJournal(ctx context.Context, ref model.ClusterRef) error {
+	records, _, err := e.env.records(ref)
+	if records != nil {
+		ctx, cancel := context.WithTimeout(ctx, pointerLimit)
+		defer cancel()
+		_, err = records.JournalNamespace(ctx)
+	}
+	return err
+}
+
+// refusesJournal is narrower than mirror.Closed, since a webhook may reject dry runs alone as invalid.
+func refusesJournal(err error) bool {
+	class := model.ClassOf(err)
+	return class == model.FaultForbidden || class == model.FaultDenied
 }

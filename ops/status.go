@@ -56,6 +56,11 @@ type Status struct {
 	Plan     *Plan      `json:"-"`
 	Log      []LogLine  `json:"-"`
 	Reserved []model.ID `json:"-"` // resources that it is making or cleaning up, as ID.Key gives them
+	// Unanswered continues Log with the writes that have no outcome yet. They are in flight, or their process died.
+	Unanswered []LogLine `json:"-"`
+
+	atApproval bool                  // an approval would count now
+	confirmed  *journal.Confirmation // of the latest import
 }
 
 // Listing is every job of a state directory, newest first.
@@ -102,6 +107,10 @@ func newStatus(h *journal.History, plan *Plan, owned bool) Status {
 		return status
 	}
 	status.Owned, status.Undoing = owned, h.Cancelling
+	status.Unanswered, status.atApproval = h.Unanswered(), len(h.Facts("", string(approvalFact))) > 0
+	if h.Import != nil {
+		status.confirmed = h.Import.Confirmed
+	}
 	if status.State == StateRunning && !owned {
 		status.State = StateInterrupted
 	}

@@ -11,17 +11,16 @@ import (
 	"github.com/fleettui/fleettui/model/orphan"
 )
 
-// clockSkew is how much older than a job a machine of its own may seem.
-const clockSkew = 5 * time.Minute
-
 // ties is what this machine's own reads and config say belongs to a job's clusters. A job
 // whose journal has been in a cluster is held to it, whatever its spec and facts say.
 type ties struct {
 	env       *Env
 	clusters  []*tiedCluster
 	usesAzure bool
-	started   time.Time
-	// confirmed holds the words of the spec, in lower case: its names, IDs and images. The spec's review fills it.
+	job       string
+	since     time.Time       // from when a new machine may be the job's own
+	listed    map[string]bool // the machines of a journal.Confirmation
+	// confirmed holds the words of the spec, in lower case: its pools, IDs and images. The spec's review fills it.
 	confirmed map[string]bool
 }
 
@@ -32,10 +31,14 @@ type tiedCluster struct {
 	own      []model.ID // all that lies in these is the cluster's
 	subnets  []model.ID
 	machines map[string][]*model.Machine // by machineKeys
+
+	// The spec's review fills these.
+	named map[string]bool  // by machineKeys
+	reach map[string]reach // by the pool's name, in lower case
 }
 
-func (e *Engine) newTies(bound []model.ClusterRef, usesAzure bool, started time.Time) *ties {
-	t := &ties{env: e.env, usesAzure: usesAzure, started: started, confirmed: map[string]bool{}}
+func (e *Engine) newTies(job string, bound []model.ClusterRef, usesAzure bool) *ties {
+	t := &ties{env: e.env, usesAzure: usesAzure, job: job, listed: map[string]bool{}, confirmed: map[string]bool{}}
 	inView := e.env.Fleet.Snapshot().Clusters
 	for _, ref := range bound {
 		view := &model.Cluster{} // nothing is tied to a cluster that is out of view
@@ -48,7 +51,7 @@ func (e *Engine) newTies(bound []model.ClusterRef, usesAzure bool, started time.
 }
 
 func tie(ref model.ClusterRef, view *model.Cluster) *tiedCluster {
-	c := &tiedCluster{ref: ref, view: view, site: orphan.SiteOf(view), machines: map[string][]*model.Machine{}}
+	c := &tiedCluster{ref: ref, view: view, site: orphan.SiteOf(view), machines: map[string][]*model.Machine{}, named: map[string]bool{}, reach: map[string]reach{}}
 	c.site.Cluster, c.subnets = ref, slices.Clone(c.site.Subnets)
 	if aks := view.AKS; aks != nil {
 		c.own = []model.ID{aks.ID, aks.NodeGroup()}
@@ -173,8 +176,9 @@ type confinement struct {
 }
 
 // confine prepares the run of a journal that has been in a cluster. Its spec was confirmed on this machine, and only has to be bound to it.
-func (r *run) confine(started time.Time, imported map[string]bool) error {
-	t := r.engine.newTies(r.plan.Clusters, r.plan.UsesAzure, started)
+func (r *run) confine(status Status, imported map[string]bool) error {
+	t := r.engine.newTies(r.id, r.plan.Clusters, r.plan.UsesAzure)
+	t.trustedSince(status.Started, status.confirmed)
 	if r.definition.review != nil {
 		spec, err := r.definition.review(newReview(t, &Plan{}, ""), r.plan.spec)
 		if err != nil {

@@ -164,6 +164,9 @@ func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
 // ErrWaited, since the read of Azure that the request rests on is stale too.
 func (j *Job) AskGate(ctx context.Context, cluster gate.Cluster, request gate.Request) (pass gate.Pass, holds map[*model.Machine]*gate.Hold, err error) {
 	const longestWait = 10 * time.Second
+	if err := j.run.checkConfirmed(request); err != nil {
+		return pass, nil, err
+	}
 	began := time.Now()
 	err = j.retry(ctx, true, func() error {
 		waited := time.Since(began) > longestWait

@@ -61,7 +61,7 @@ func (a *App) loadJob(ctx context.Context, status ops.Status, cancelling bool) e
 		})
 	}
 	if a.follow(ours); status.Imported || status.Remote {
-		a.loadClusters(ctx, ours, job.Feeds)
+		a.loadClusters(ctx, ours, status)
 	}
 	// A cancel reads what it needs directly, and shows what it waits on.
 	if !plan.UsesAzure || cancelling {

@@ -89,7 +89,7 @@ func TestATakeOverShowsTheSpecAndNotTheStoredWords(t *testing.T) {
 		bob := r.Colleague("bob")
 		plan := bob.Plan(ops.TakeOver{ID: id, Verb: ops.VerbResume})
 		text := rig.PlanText(plan)
-		if rig.Says(t, text, machines[1].Name+"  delete", "disable eviction: true"); strings.Contains(text, "harmless") || plan.Deletes == 0 {
+		if rig.Says(t, text, machines[1].Name+"  delete", "disable-eviction: true"); strings.Contains(text, "harmless") || plan.Deletes == 0 {
 			t.Errorf("it deletes %d, and says:\n%s", plan.Deletes, text)
 		}
 		if strings.Contains(bob.Find(id).Plan.Title, "\x1b") {
@@ -245,14 +245,13 @@ func TestADamagedJournalIsReportedAndHarmsNothingElse(t *testing.T) {
 
 // The journal's writer sets the time at which the job began, so a machine's age proves nothing alone.
 func TestForgedProgressReachesNoOtherPool(t *testing.T) {
-	for pool, says := range map[string]string{"prod/own": "does not name its pool", "bank/apps": "nothing ties"} {
+	for pool, says := range map[string]string{"prod/own": "does not name it", "bank/apps": "nothing ties"} {
 		t.Run(pool, func(t *testing.T) {
 			rig.Run(t, twoTeams, func(t *testing.T, r *rig.Rig) {
 				victim := r.Pool(pool).Machines[0].Ref()
 				id := leave(r, upgrade.Request{Pools: []string{"prod/apps"}})
 				r.Forge("prod", id, func(journal string) string {
-					journal = strings.Replace(journal, `"time":"2000-`, `"time":"1990-`, 1)
-					return addFact("rollout/retirement", victim.Name, map[string]any{"machine": victim, "stage": "draining"})(journal)
+					return retiring(victim)(backdate(journal))
 				})
 				bob := r.Colleague("bob")
 				if rig.Says(t, bob.TakeOver(id, ops.VerbResume).Error, says); len(changes(bob)) > 0 {

@@ -47,6 +47,11 @@ func (a *App) ReadTeam(ctx context.Context) ([]model.Source, error) {
 	return append(sourcesOf(a.Store.Snapshot(), []model.Feed{model.FeedClusters}), sources...), a.checkView()
 }
 
+// ReadUnfinished is ReadTeam for the jobs that have not ended, in some clusters.
+func (a *App) ReadUnfinished(ctx context.Context, clusters []model.ClusterRef) []model.Source {
+	return a.readTeam(ctx, clusters, time.Now())
+}
+
 func (a *App) readTeam(ctx context.Context, clusters []model.ClusterRef, since time.Time) []model.Source {
 	sources := a.Engine.ReadTeam(ctx, clusters, since)
 	for _, ref := range clusters {
@@ -139,27 +144,34 @@ func (a *App) planTakeOver(ctx context.Context, request ops.TakeOver) (*ops.Plan
 	if err != nil {
 		return nil, err
 	}
-	job, _ := a.Engine.Definitions().Find(status.Kind) // the plan refuses a kind that is not there
+	if request.ID = status.ID; status.Owned || status.State.Final() || status.Home != nil {
+		if plan, err := a.Engine.PlanRelay(ctx, request); plan != nil || err != nil {
+			return plan, err
+		}
+	}
 	ours := func(cluster *model.Cluster) bool {
 		return slices.Contains(a.Engine.Resumable(cluster.Context), status.ID)
 	}
-	a.loadClusters(ctx, ours, job.Feeds)
-	request.ID = status.ID
+	a.loadClusters(ctx, ours, status)
 	return a.Engine.Plan(ctx, request)
 }
 
-// loadClusters reads what ties resources to some clusters.
-func (a *App) loadClusters(ctx context.Context, ours func(*model.Cluster) bool, feeds []model.Feed) {
+// loadClusters reads what ties resources to a job's clusters. It asks ARM only about the job's own pools.
+func (a *App) loadClusters(ctx context.Context, ours func(*model.Cluster) bool, status ops.Status) {
+	job, _ := a.Engine.Definitions().Find(status.Kind) // the engine refuses a kind that it lacks
+	names := a.Engine.PoolsNamed(status)
 	a.follow(ours)
-	a.readGraph(ctx, feeds)
-	a.await(ctx, loadLimit, allAnswered(ours, feeds))
-	a.readDirect(ctx, feeds, model.GraphScope{}, func() (pools []*model.Pool) {
+	reading := a.newGraphRead(job.Feeds, ours)
+	reading.first(ctx)
+	a.await(ctx, loadLimit, allAnswered(ours, job.Feeds))
+	reading.widen(ctx)
+	a.readDirect(ctx, job.Feeds, reading.scope, func() (pools []*model.Pool) {
 		for _, cluster := range a.Store.Snapshot().Clusters {
 			if ours(cluster) {
 				pools = append(pools, cluster.Pools...)
 			}
 		}
-		return pools
+		return slices.DeleteFunc(pools, func(pool *model.Pool) bool { return !model.ContainsFold(names, pool.Name) })
 	})
 }
 

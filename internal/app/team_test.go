@@ -188,6 +188,9 @@ func TestAHandoverFreesTheLeaseAtOnce(t *testing.T) {
 				if test.kind != "aks-scaleset" {
 					rig.Says(t, bob.Plan(scaleTo(5)).Warnings, id, "has not finished")
 				}
+				if report := present.IncidentReport(bob.Find(id), time.Now()); strings.Contains(report, "| nobody yet | handed over |") == (name == "by Ctrl-C") {
+					t.Errorf("the report is:\n%s", report)
+				}
 				plan := bob.Plan(ops.TakeOver{ID: id, Verb: ops.VerbResume})
 				rig.Says(t, rig.PlanText(plan), "Plan: resume job "+id, "context bob-", "Pool prod/apps")
 				done := bob.Expect(bob.Wait(bob.StartPlan(plan)), ops.StateSucceeded)

@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/fleettui/fleettui/internal/process"
 	"github.com/fleettui/fleettui/model"
@@ -76,4 +78,27 @@ func (c *cli) report(err error) {
 // notef tells the user something that is no part of the command's output.
 func (c *cli) notef(format string, args ...any) {
 	fmt.Fprintln(c.errOut, model.Clean(fmt.Sprintf(format, args...)))
+}
+
+// noteIfSlow is notef for a wait that lasts. Call over when it ends, before anything else is printed.
+func (c *cli) noteIfSlow(format string, args ...any) (over func()) {
+	const patience = 2 * time.Second
+	noted := make(chan struct{})
+	timer := time.AfterFunc(patience, func() {
+		defer close(noted)
+		c.notef(format, args...)
+	})
+	return func() {
+		if !timer.Stop() {
+			<-noted
+		}
+	}
+}
+
+// withSignal names the signal, in place of the error of whichever read it cut short.
+func withSignal(ctx context.Context, err error) error {
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) && exitCode(err) == exitFailed {
+		return context.Cause(ctx)
+	}
+	return err
 }

@@ -82,8 +82,9 @@ func (c *cli) jobSubcommand(use, short string, action jobAction) *cobra.Command 
 	return &cobra.Command{
 		Use: use, Short: short, Long: jobCommandHelp[strings.Fields(use)[0]], Args: takes(strings.Fields(use)[1:]...), ValidArgsFunction: c.completeJobs,
 		RunE: c.inSession(func(ctx context.Context, s *session, args []string) error {
+			found := s.noteIfSlow("Looking for job %s in the clusters.", args[0])
 			status, err := s.app.FindJob(ctx, args[0])
-			if err != nil {
+			if found(); err != nil {
 				return err
 			}
 			return action(ctx, s, status, args[1:])
@@ -115,6 +116,10 @@ func setBounds(ctx context.Context, s *session, status ops.Status, args []string
 			return ops.Usagef("%q is not BOUND=VALUE; write it as max-surge=5", arg)
 		}
 		controls = append(controls, ops.Control{Verb: ops.VerbSet, Target: bound, Value: value})
+	}
+	controls, err := s.app.Engine.OrderSets(status, controls)
+	if err != nil {
+		return err
 	}
 	for _, control := range controls {
 		if err := s.send(ctx, status.ID, control); err != nil {

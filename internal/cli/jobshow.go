@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/fleettui/fleettui/ops"
@@ -49,20 +50,23 @@ func showJob(_ context.Context, s *session, status ops.Status, _ []string) error
 }
 
 func (s *session) printJobLog(ctx context.Context, status ops.Status, follow bool) error {
+	log := slices.Concat(status.Log, status.Unanswered)
 	if s.flags.output.structured() {
 		if follow {
 			return ops.Usagef("--follow prints plain lines; leave out -o %s, or read the journal, which is JSON Lines: %s", s.flags.output.Format, status.Journal)
 		}
 		rows := &ops.Table{Columns: []string{"time", "text"}}
-		for _, line := range status.Log {
+		for _, line := range log {
 			rows.Rows = append(rows.Rows, []string{line.Time.Format(time.RFC3339), line.Text})
 		}
-		return s.printItems(status.Log, rows)
+		return s.printItems(log, rows)
 	}
-	seen := printLog(s.out, status.Log, 0)
 	if !follow {
+		printLog(s.out, log, 0)
 		return nil
 	}
-	_, err := s.app.Engine.Follow(ctx, status.ID, func(status ops.Status) { seen = printLog(s.out, status.Log, seen) })
+	seen := printLog(s.out, status.Log, 0)
+	status, err := s.app.Engine.Follow(ctx, status.ID, func(status ops.Status) { seen = printLog(s.out, status.Log, seen) })
+	printLog(s.out, status.Unanswered, seen)
 	return err
 }

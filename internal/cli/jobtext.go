@@ -69,8 +69,8 @@ func (c *cli) holdText(id string, hold ops.Hold) string {
 	switch {
 	case hold.Frozen:
 		return present.Hold(hold)
-	case hold.Approval:
-		return fmt.Sprintf("waiting: %s (run: %s)", present.Hold(hold), c.steerLine(ops.VerbApprove, id))
+	case hold.Approval: // its reason has the command, without the state folder
+		return "waiting: " + strings.Replace(present.Hold(hold), ops.CommandLine([]string{"job", string(ops.VerbApprove), id}), c.steerLine(ops.VerbApprove, id), 1)
 	}
 	return "waiting: " + present.Hold(hold)
 }

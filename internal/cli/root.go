@@ -51,7 +51,7 @@ func (c *cli) run(ctx context.Context, args []string) int {
 	if err != nil && !c.parsed && c.outputError() == nil {
 		err = exitf(exitUsage, "%s\nsee `%s --help`", strings.TrimSpace(err.Error()), command.CommandPath())
 	}
-	err = c.withOutputError(err)
+	err = c.withOutputError(withSignal(ctx, err))
 	c.report(err)
 	return exitCode(err)
 }

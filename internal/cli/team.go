@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -45,28 +46,42 @@ func readTeamJobs(ctx context.Context, s *session) ([]*present.JobRow, []model.S
 	return present.LocalJobs(listing), append(sources, journals), err
 }
 
-// readProblemsWithJobs reads the clusters' jobs only if one has left marks, since the remedy depends on whether it can be resumed.
+// readProblemsWithJobs reads a cluster's jobs only if a colleague runs one there, which may be
+// blocked, or if one has left marks, whose remedy depends on whether it can be resumed.
 func readProblemsWithJobs(ctx context.Context, s *session) ([]*diagnose.Problem, []model.Source, error) {
 	problems, sources, err := readProblems(ctx, s)
-	for _, problem := range problems {
-		if err == nil && problem.Remedy.Action == diagnose.ActionClearMarks {
-			_, err = s.app.ReadTeam(ctx) // the remedy's own plan checks again
-			return s.problemsOf(s.app.Store.Snapshot()), sources, err
+	var clusters []model.ClusterRef
+	for _, cluster := range s.app.Store.Snapshot().Clusters {
+		if slices.ContainsFunc(cluster.Leases, func(l model.Lease) bool { return l.Live(time.Now()) && s.app.Engine.Env().RunsElsewhere(l) }) ||
+			slices.ContainsFunc(problems, func(p *diagnose.Problem) bool {
+				return p.Cluster == cluster.Name && p.Remedy.Action == diagnose.ActionClearMarks
+			}) {
+			clusters = append(clusters, cluster.ClusterRef)
 		}
 	}
-	return problems, sources, err
+	if err != nil || len(clusters) == 0 {
+		return problems, sources, err
+	}
+	for _, source := range s.app.ReadUnfinished(ctx, clusters) {
+		if source.Troubled() {
+			s.notef("The jobs of context %s were not read, so a colleague's may be blocked there: %s", source.Context, source.Error)
+		}
+	}
+	return s.problemsOf(s.app.Store.Snapshot()), sources, context.Cause(ctx)
 }
 
 // takeOver resumes or cancels a job that has no journal here, once its plan has been confirmed.
 func (s *session) takeOver(ctx context.Context, status ops.Status, verb ops.Verb, how changeFlags) error {
-	if contexts := s.app.WiderView(status); contexts != nil && !s.flags.demo {
+	if contexts := s.app.WiderView(status); contexts != nil && !s.flags.demo && !status.Owned {
 		s.app.Close()
 		s.flags.clusters, s.flags.contexts = nil, contexts
 		if err := s.wire(ctx); err != nil {
 			return err
 		}
 	}
+	planned := s.noteIfSlow("Reading the clusters and pools of job %s, for its plan.", status.ID)
 	plan, err := s.app.Plan(ctx, ops.TakeOver{ID: status.ID, Verb: verb})
+	planned()
 	if err != nil {
 		return err
 	}

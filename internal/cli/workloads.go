@@ -12,13 +12,13 @@ import (
 	"github.com/fleettui/fleettui/ops/workload"
 )
 
-// readProblems adds this machine's blocked jobs to the fleet's problems.
+// readProblems adds the blocked jobs that are known to the fleet's problems.
 func readProblems(ctx context.Context, s *session) ([]*diagnose.Problem, []model.Source, error) {
 	return fromFleet(model.ProblemFeeds, s.problemsOf)(ctx, s)
 }
 
 func (s *session) problemsOf(fleet *model.Snapshot) []*diagnose.Problem {
-	return diagnose.With(diagnose.Problems(fleet), present.JobProblems(fleet, s.app.Engine.Jobs()))
+	return diagnose.With(diagnose.Problems(fleet), present.JobProblems(fleet, s.app.Engine.AllJobs()))
 }
 
 func readPending(ctx context.Context, s *session) ([]*pending.Group, []model.Source, error) {

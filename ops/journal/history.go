@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -58,7 +59,8 @@ type History struct {
 	readPlan PlanReader
 	facts    map[factKey]map[string]json.RawMessage
 	latest   map[writeKey]*Write
-	position Position // after the last whole line
+	open     map[int]*Write // those with no outcome, and no line in Log, by Seq
+	position Position       // after the last whole line
 	lines    int
 }
 
@@ -67,7 +69,7 @@ type PlanReader func(*Header) (command string, err error)
 
 // NewHistory makes an empty History.
 func NewHistory(readPlan PlanReader) *History {
-	return &History{readPlan: readPlan, facts: map[factKey]map[string]json.RawMessage{}, latest: map[writeKey]*Write{}}
+	return &History{readPlan: readPlan, facts: map[factKey]map[string]json.RawMessage{}, latest: map[writeKey]*Write{}, open: map[int]*Write{}}
 }
 
 // Facts holds a scope's values of one fact, by key.
@@ -142,13 +144,14 @@ func (h *History) apply(record Record) (err error) {
 		}
 		write := &Write{Intent: *record.Intent, Time: record.Time, Scope: record.Scope}
 		h.Writes = append(h.Writes, write)
-		h.latest[writeKey{record.Scope, write.Action, write.Target}] = write
+		h.latest[writeKey{record.Scope, write.Action, write.Target}], h.open[write.Seq] = write, write
 	case record.Outcome != nil:
 		if record.Outcome.Seq < 1 || record.Outcome.Seq > len(h.Writes) {
 			return fmt.Errorf("it answers write %d, which is not there", record.Outcome.Seq)
 		}
 		write := h.Writes[record.Outcome.Seq-1]
 		write.Outcome, answered = record.Outcome, write.Intent
+		delete(h.open, write.Seq)
 	case record.Fact != nil:
 		h.applyFact(factKey{record.Scope, record.Fact.Name}, record.Fact)
 	case record.Control != nil:
@@ -163,6 +166,10 @@ func (h *History) apply(record Record) (err error) {
 		return errors.New("it is no known type of record")
 	}
 	h.noteTurn(record)
+	if record.Change != nil || record.Import != nil { // their process has died
+		h.Log = append(h.Log, h.Unanswered()...)
+		clear(h.open)
+	}
 	// A PDB refuses evictions again and again while a drain waits. The pod's step shows that, so the log need not.
 	if record.Outcome != nil && record.Outcome.Fault != nil && record.Outcome.Fault.Class == model.FaultBudget {
 		return nil
@@ -171,6 +178,16 @@ func (h *History) apply(record Record) (err error) {
 		h.Log = append(h.Log, LogLine{Seq: len(h.Log) + 1, Time: record.Time, Text: text})
 	}
 	return nil
+}
+
+// Unanswered continues Log with a line for each write that has no outcome so far.
+func (h *History) Unanswered() (lines []LogLine) {
+	for _, seq := range slices.Sorted(maps.Keys(h.open)) {
+		write := h.open[seq]
+		text := Record{Scope: write.Scope, Outcome: &Outcome{}}.describe(write.Intent, "") + " (may have been sent; no answer is recorded)"
+		lines = append(lines, LogLine{Seq: len(h.Log) + len(lines) + 1, Time: write.Time, Text: text})
+	}
+	return lines
 }
 
 func (h *History) applyFact(key factKey, entry *FactEntry) {

@@ -15,6 +15,15 @@ type Import struct {
 	Clusters []model.ClusterRef `json:"clusters"`
 	// Runner is who was running the job then, if anyone was.
 	Runner string `json:"runner,omitempty"`
+	// Confirmed is nil on the machine that planned the job, and in its pod.
+	Confirmed *Confirmation `json:"confirmed,omitempty"`
+}
+
+// Confirmation is what the plan of a take-over showed. Only that of a journal's latest Import counts, which this machine wrote.
+type Confirmation struct {
+	Time time.Time `json:"time"` // of the plan, by this machine's clock
+	// Machines are those that it listed beyond the spec's, as cluster/name.
+	Machines []string `json:"machines,omitempty"`
 }
 
 // Imported is a journal from a cluster, with the line that says so.

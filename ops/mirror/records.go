@@ -38,6 +38,8 @@ type Records interface {
 	// ReadSegment returns nil for a segment that is missing or damaged.
 	ReadSegment(ctx context.Context, id string, segment model.JournalSegment) ([]byte, error)
 	DeleteJob(ctx context.Context, id string) error
+	// JournalNamespace finds, by dry runs, where this user's journals go.
+	JournalNamespace(ctx context.Context) (string, error)
 }
 
 var idForm = regexp.MustCompile(`^[a-z][a-z0-9-]{0,61}[a-z0-9]$`)

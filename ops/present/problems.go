@@ -39,7 +39,8 @@ func clustersOf(fleet *model.Snapshot, job ops.Status) []*model.Cluster {
 	planned := cmp.Or(job.Plan, &ops.Plan{}).Clusters
 	return slices.DeleteFunc(slices.Clone(fleet.Clusters), func(c *model.Cluster) bool {
 		return !slices.ContainsFunc(planned, func(ref model.ClusterRef) bool {
-			return ref.Name == c.Name || ref.Context != "" && ref.Context == c.Context
+			return ref.Name == c.Name || ref.Context != "" && ref.Context == c.Context ||
+				ref.ID.Is(c.ID) || ref.Server != "" && model.ServerKey(ref.Server) == model.ServerKey(c.Server)
 		})
 	})
 }

@@ -88,7 +88,7 @@ func jobLog(job ops.Status, _ int, _ time.Time) []draw.Line {
 	if earlier := len(job.Log) - pageLog; earlier > 0 {
 		lines = append(lines, draw.Text(themes.Muted, "It alone has the "+model.Count(earlier, "line")+" before these."))
 	}
-	for _, entry := range job.Log[max(len(job.Log)-pageLog, 0):] {
+	for _, entry := range slices.Concat(job.Log[max(len(job.Log)-pageLog, 0):], job.Unanswered) {
 		lines = append(lines, draw.Text(themes.Muted, present.Clock(entry.Time)+" ").Add(themes.Text, entry.Text))
 	}
 	return lines

@@ -54,6 +54,13 @@ func Definition() ops.Definition {
 			}
 			return drain.Accept(control, s.Olds)
 		},
+		CheckBounds: func(s spec, sets []ops.Control) error {
+			bounds := s.Bounds.After(sets)
+			if surge, unavailable := s.shares(bounds); surge+unavailable == 0 {
+				return rollout.BothZero(s.From, bounds, s.Capacity.Olds)
+			}
+			return nil
+		},
 	})
 }
 

@@ -303,6 +303,9 @@ func (m *migration) removeLastNodes(ctx context.Context, pool model.PoolRef) err
 		if machine.Node == "" {
 			continue
 		}
+		if err := m.job.CheckConfirmed(ctx, m.cluster, machine); err != nil {
+			return err
+		}
 		if _, err := m.job.DoIdempotent(ctx, ops.Intent{Action: actionDeleteNode, Target: machine.Node}, ops.Plain(func(ctx context.Context) error {
 			return m.cluster.DeleteNode(ctx, machine.Node, machine.NodeUID)
 		})); err != nil {

@@ -36,7 +36,7 @@ func Definition() ops.Definition {
 			Summary: "Replace a pool's unhealthy machines", Help: help, Example: "repair prod/apps --watch --detach", Key: "F",
 			Target: ops.OnePool, Needs: model.Replaceable, Access: rollout.Access, Grants: ops.PoolGrants,
 		},
-		Bind: (*Request).bind, Plan: planRepair, Run: nodepool.Wrap(pool, runRepair), Undo: nodepool.Wrap(pool, undoRepair), Accept: acceptRepair,
+		Bind: (*Request).bind, Plan: planRepair, Run: nodepool.Wrap(pool, runRepair), Undo: nodepool.Wrap(pool, undoRepair), Accept: acceptRepair, CheckBounds: checkBounds,
 		Observe: observe,
 	})
 }

@@ -166,3 +166,10 @@ func acceptRepair(s repairSpec, control ops.Control) error {
 	}
 	return rollout.Accept(control, spec)
 }
+
+func checkBounds(s repairSpec, sets []ops.Control) error {
+	if bounds := rollout.NewBounds(s.Rollout, s.Drain).After(sets); rollout.RoundUp(bounds.Surge, 1)+rollout.RoundUp(bounds.Unavailable, 1) == 0 {
+		return rollout.BothZero(s.Pool, bounds, 1)
+	}
+	return nil
+}

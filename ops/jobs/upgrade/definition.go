@@ -56,7 +56,7 @@ func Definition() ops.Definition {
 			Key: "U", KeyHelp: "Roll pools or clusters to a new image or version",
 			Target: ops.OnPools, Needs: model.Replaceable, AllFlag: "all", Access: rollout.Access, Grants: grants,
 		},
-		Bind: (*Request).bind, Plan: planUpgrade, Run: run, Undo: undo, Observe: observeUpgrade, Accept: accept,
+		Bind: (*Request).bind, Plan: planUpgrade, Run: run, Undo: undo, Observe: observeUpgrade, Accept: accept, CheckBounds: checkBounds,
 	})
 }
 
@@ -121,6 +121,6 @@ func ReplaceDefinition() ops.Definition {
 		Bind: func(r *ReplaceRequest, _ []*model.Pool) ops.Params {
 			return ops.Params{Names: option.WholeStrings(&r.Machines), Options: slices.Concat(r.Rollout.Bind(), r.Drain.Bind(drain.Use{}))}
 		},
-		Plan: planReplace, Run: run, Undo: undo, Observe: observeReplace, Accept: accept,
+		Plan: planReplace, Run: run, Undo: undo, Observe: observeReplace, Accept: accept, CheckBounds: checkBounds,
 	})
 }

@@ -39,7 +39,7 @@ func TestStagesSoakAndWaitForApproval(t *testing.T) {
 	rig.Run(t, threeClusters, func(t *testing.T, r *rig.Rig) {
 		id := r.Start(upgrade.Request{All: true, Stages: "1,rest", Soak: 10 * time.Minute, Approve: true})
 		rig.Says(t, rig.PlanText(r.Status(id).Plan), "stage 1: a/system", "stage 2: c/apps", "up to date", "Cluster API")
-		r.Send(id, ops.Control{Verb: ops.VerbApprove}) // too early to count
+		rig.Says(t, r.App.Send(t.Context(), id, ops.Control{Verb: ops.VerbApprove}), "would not count")
 		waitForHold(r, id, "soaks")
 		expectStill(t, r, 9*time.Minute)
 		r.Restart()

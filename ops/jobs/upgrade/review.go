@@ -9,6 +9,7 @@ import (
 
 // Review implements ops.Reviewer.
 func (s *spec) Review(r *ops.Review) {
+	r.Flag("kubernetes-version", &s.Version)
 	staged := slices.ContainsFunc(s.Parts, func(p partSpec) bool { return p.Stage > 0 })
 	hopping := map[string]bool{}
 	for _, p := range slices.SortedStableFunc(slices.Values(s.Parts), func(a, b partSpec) int { return cmp.Compare(a.Stage, b.Stage) }) {
@@ -31,4 +32,20 @@ func (t *turnSpec) Review(r *ops.Review) {
 	for _, consent := range t.Consents {
 		r.Consent(ops.Consent{Prompt: "The job's first operator accepted a risk to pool " + t.Planned.Pool.String() + ", which `fleettui job show` describes.", Word: consent.Word})
 	}
+}
+
+// Review implements ops.Reviewer. A pool is planned again at its turn.
+func (s *partSpec) Review(r *ops.Review) {
+	if s.Turn != nil {
+		r.Takes(s.Pool)
+	}
+}
+
+// Review implements ops.Reviewer.
+func (g *goalChange) Review(r *ops.Review) {
+	r.Flag("the pool's new goal", &g.To)
+	r.Flag("its goal after a rollback", &g.To.Previous)
+	r.Flag("its goal after a cancel", &g.From)
+	r.Flag("its goal after a cancel", &g.Ran)
+	r.Hide(&g.From.Upgrade, &g.To.Upgrade)
 }

@@ -28,6 +28,9 @@ func (r *runner) awaitStage(ctx context.Context, stage int) error {
 	}
 	r.job.StageEnded(stage)
 	defer r.job.Release(holdStage)
+	if err := r.job.TakeApprovals(r.spec.Approve); err != nil {
+		return err
+	}
 	if until := ended.Add(r.spec.Soak); time.Now().Before(until) {
 		r.job.Hold(holdStage, ops.Hold{Reason: fmt.Sprintf("stage %d soaks for %s", stage, model.Short(r.spec.Soak)), Until: until})
 		if err := ops.Sleep(ctx, time.Until(until)); err != nil {
@@ -48,6 +51,9 @@ func (r *runner) awaitStage(ctx context.Context, stage int) error {
 		}
 	}
 	r.job.Release(holdStage)
+	if err := r.job.TakeApprovals(false); err != nil {
+		return err
+	}
 	for _, p := range before {
 		if err := p.checkHealth(ctx, r.job); err != nil {
 			return fmt.Errorf("stage %s was not started: %w", key, err)

@@ -72,3 +72,17 @@ func accept(s spec, control ops.Control) error {
 	}
 	return cmp.Or(mistake, refusal)
 }
+
+func checkBounds(s spec, sets []ops.Control) error {
+	for _, p := range s.Parts {
+		if p.Turn != nil {
+			p = p.Turn.Planned
+		}
+		if p.Rollout != nil {
+			if err := p.Rollout.CheckBounds(sets); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -61,6 +61,9 @@ func (d *Drainer) Drain(ctx context.Context, machine model.MachineRef, marks ...
 	if machine.Node == "" {
 		return Result{NodeGone: true}, nil
 	}
+	if err := d.job.CheckConfirmed(ctx, d.cluster, machine); err != nil {
+		return Result{}, err
+	}
 	ctx, stop := context.WithCancel(ctx)
 	n := newNodeDrain(d, machine)
 	err := n.run(ctx, append(marks, model.MarkCordon, model.MarkDraining))

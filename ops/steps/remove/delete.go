@@ -97,6 +97,9 @@ func (r *Remover) removeNode(ctx context.Context, machine model.MachineRef) erro
 	if machine.Node == "" {
 		return nil
 	}
+	if err := r.job.CheckConfirmed(ctx, r.cluster, machine); err != nil {
+		return err
+	}
 	_, err := r.job.DoIdempotent(ctx, ops.Intent{Action: actionDeleteNode, Target: machine.Node}, ops.Plain(func(ctx context.Context) error {
 		return r.cluster.DeleteNode(ctx, machine.Node, machine.NodeUID)
 	}))

@@ -53,6 +53,11 @@ func (l Bounds) Current(job *ops.Job) Bounds {
 	return l.with(ops.Adjusted(job, Options{}, (*Options).Bind), drain.Options{}.Adjusted(job))
 }
 
+// After is the rollout's own bounds after those sets.
+func (l Bounds) After(sets []ops.Control) Bounds {
+	return l.with(ops.Applied(sets, Options{}, (*Options).Bind), drain.Options{})
+}
+
 // Describe adds to a plan the whole numbers that the surge and the unavailable bound come to.
 func (l Bounds) Describe(plan *ops.Plan, desired, surge, unavailable int) {
 	plan.Bound("max surge", fmt.Sprintf("%s: at most %s in Azure", DescribeShare(l.Surge, surge), model.Count(desired+surge, "machine")))

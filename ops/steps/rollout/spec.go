@@ -67,6 +67,15 @@ func (s *Spec) counts(bounds Bounds) pace.Counts {
 	return counts
 }
 
+// CheckBounds refuses sets after which no machine could be replaced.
+func (s *Spec) CheckBounds(sets []ops.Control) error {
+	bounds := s.Bounds.After(sets)
+	if counts := s.counts(bounds); counts.Surge+counts.Unavailable == 0 && s.Desired > 0 {
+		return BothZero(s.Pool, bounds, s.Desired)
+	}
+	return nil
+}
+
 // Accept vets a control for a job that runs these rollouts.
 func Accept(control ops.Control, specs ...Spec) error {
 	if control.Verb == ops.VerbSet && control.Target == "max-surge" && len(specs) == 1 && specs[0].Supply == pace.ByOwner && !specs[0].Pool.Kind.Has(model.GrowsOnDemand) {
