@@ -128,7 +128,12 @@ func (c *countSupplier) awaitMachine(slot *Slot, seen *nodepool.Observation) err
 		return c.save(slot)
 	}
 	slot.waitsOn = "for its owner to make it"
-	if !c.overdue(slot) {
+	// A slot that is given up claims no machine, and one that came later would stay for good.
+	if c.raising() || !c.overdue(slot, c.passBegan) {
+		return nil
+	}
+	if !c.overdue(slot, seen.Read) {
+		c.watch.Refresh()
 		return nil
 	}
 	return c.fail(slot, phaseProvision, &model.Fault{Class: model.FaultInvalid, Code: "NeverCreated",

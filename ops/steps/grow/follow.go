@@ -62,7 +62,7 @@ func (p *Provisioner) followMachine(ctx context.Context, slot *Slot, machine *mo
 		p.job.Wake()
 	case state == model.StateFailed:
 		return p.failUnlessReady(ctx, slot, phaseProvision, fault)
-	case p.overdue(slot):
+	case p.overdue(slot, p.passBegan):
 		return p.failUnlessReady(ctx, slot, phaseJoin, &model.Fault{Class: model.FaultInvalid, Code: "JoinTimeout",
 			Message: fmt.Sprintf("after %s it still waited %s", model.Short(p.spec.JoinTimeout), slot.waitsOn)})
 	case machine.Node != nil:
@@ -117,9 +117,10 @@ func (s *Spec) Lacks(node *model.Node, size string, gpus int64) string {
 	return ""
 }
 
-// overdue counts afresh after a freeze, during which a Node may have had nothing to join.
-func (p *Provisioner) overdue(slot *Slot) bool {
-	return min(time.Since(slot.Requested), time.Since(p.frozen)) > p.spec.JoinTimeout
+// overdue goes by when the slot was observed and not by the clock, since a call in between may have hung for long.
+// It counts afresh after a freeze, during which a Node may have had nothing to join.
+func (p *Provisioner) overdue(slot *Slot, observed time.Time) bool {
+	return min(observed.Sub(slot.Requested), observed.Sub(p.frozen)) > p.spec.JoinTimeout
 }
 
 // finish gives a working node what its template declares, and counts it.

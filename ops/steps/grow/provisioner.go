@@ -41,6 +41,7 @@ type Provisioner struct {
 	busyUntil time.Time
 	starved   bool      // a wanted slot has no offering for now
 	frozen    time.Time // when the job was last seen to be so
+	passBegan time.Time // when Advance was last called, with Nodes that were current then
 }
 
 // New makes a Provisioner, which takes up whatever the journal says an earlier one left. Close it before the attempt returns.
@@ -143,8 +144,8 @@ func (p *Provisioner) Settled() bool {
 
 // Advance takes every step that the observation allows.
 func (p *Provisioner) Advance(ctx context.Context, seen *nodepool.Observation) error {
-	if p.job.Frozen() {
-		p.frozen = time.Now()
+	if p.passBegan = time.Now(); p.job.Frozen() {
+		p.frozen = p.passBegan
 	}
 	if err := p.supplier.observe(ctx, seen); err != nil {
 		return err
