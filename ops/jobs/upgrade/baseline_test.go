@@ -213,3 +213,17 @@ func TestAFailedMachineThatAKSRemakesAtTheJobsWriteIsReplaced(t *testing.T) {
 		expectPool(t, r, 3, 0)
 	})
 }
+
+func TestARunningReplaceDoesNotUndoAScaleIn(t *testing.T) {
+	eachOutdated(t, []model.PoolKind{model.KindAKSScaleSet, model.KindAKSVMs}, 4, func(t *testing.T, r *rig.Rig) {
+		machines := r.World.VMs("apps")
+		id := r.Start(upgrade.ReplaceRequest{Machines: []string{machines[0].Node, machines[1].Node}, Rollout: rollout.Options{MinReady: new(2 * time.Minute)}})
+		waitForStep(r, id, "stay Ready")
+		rig.Must(t, r.World.RemoveVM(machines[2].Name), r.World.RemoveVM(machines[3].Name))
+		rig.Says(t, r.Expect(r.Wait(id), ops.StateFailed).Error, "someone else removed", machines[3].Node)
+		r.Expect(r.Cancel(id), ops.StateCancelled)
+		if expectNoMarks(t, r); r.World.Pool("apps").Count != 3 {
+			t.Errorf("the count is %d, and the scale-in left it at 3", r.World.Pool("apps").Count)
+		}
+	})
+}

@@ -63,7 +63,7 @@ func (r *runner) changed(ctx context.Context, seen *nodepool.Observation) (what 
 			change.Net--
 		}
 	}
-	members := fmt.Sprintf("%s; it has %s, and the plan was for %d", change, model.Count(len(seen.Members()), "machine"), r.spec.Desired)
+	members := r.describeChange(change, seen)
 	if isSuperseded(r.job, record) {
 		if what = "a later job has resized or rolled it"; len(change.Added)+len(change.Removed) > 0 {
 			what += ": " + members
@@ -91,6 +91,27 @@ func (r *runner) changed(ctx context.Context, seen *nodepool.Observation) (what 
 		return members, true, nil
 	}
 	return "", false, nil
+}
+
+func (r *runner) describeChange(change nodepool.Change, seen *nodepool.Observation) string {
+	return fmt.Sprintf("%s; it has %s, and the plan was for %d", change, model.Count(len(seen.Members()), "machine"), r.spec.Desired)
+}
+
+// checkScaledIn stops a running rollout that would undo someone else's scale-in. That shows only where AKS keeps
+// the count and nothing else lowers it. A machine that the rollout was already emptying may go by anyone's hand.
+func (r *runner) checkScaledIn(seen *nodepool.Observation) error {
+	agent := seen.State.Agent
+	if r.undoing || r.spec.Supply != pace.ByCount || r.spec.Autoscaled || agent == nil || agent.Spot || agent.Count > len(seen.Members()) {
+		return nil
+	}
+	own := r.provisioner.Own(seen)
+	for _, going := range r.retirements {
+		own = append(own, going.Machine)
+	}
+	if change := r.spec.baseline().Compare(seen, own); change.Net < 0 {
+		return r.job.PoolChanged(r.spec.Pool, r.describeChange(change, seen))
+	}
+	return nil
 }
 
 // own lists the machines that the rollout has made, and those that it has begun to remove.

@@ -238,6 +238,9 @@ func (r *runner) pass(ctx context.Context, seen *nodepool.Observation) (done boo
 	for _, control := range r.job.Controls(ops.VerbSkip) {
 		r.skipped[control.Target] = true
 	}
+	if err := r.checkScaledIn(seen); err != nil {
+		return false, err
+	}
 	if r.superseded {
 		if err := r.withdrawRequests(); err != nil {
 			return false, err
