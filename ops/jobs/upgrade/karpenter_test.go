@@ -78,3 +78,27 @@ func TestAKarpenterPlanSaysWhichPodsWillWaitForABoot(t *testing.T) {
 		}
 	})
 }
+
+func TestAMachineThatIsLaunchingAtThePlanGoesOnlyIfItHasDrifted(t *testing.T) {
+	for name, c := range map[string]struct {
+		launch func(*rig.Rig) error
+		kept   bool
+	}{
+		"to the old image": {launch: func(r *rig.Rig) error { return r.World.ScalePool("apps", 2) }},
+		"to the latest":    {launch: func(r *rig.Rig) error { return r.World.Launch("apps") }, kept: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			rig.Run(t, world(outdatedPool(model.KindKarpenter, 1), "azure: {createLatency: 2m, deleteLatency: 3s}"), func(t *testing.T, r *rig.Rig) {
+				rig.Must(t, c.launch(r))
+				launching, plan := r.World.VMs("apps")[1].ID, r.Plan(upgradeApps(rollout.Options{}))
+				rig.Says(t, rig.PlanText(plan), "it is still launching")
+				id := r.StartPlan(plan)
+				waitForStep(r, id, "whether it has drifted")
+				status := r.Expect(r.Wait(id), ops.StateSucceeded)
+				if expectNoMarks(t, r); outdatedVMs(r, "apps") > 0 || r.World.Exists(launching) != c.kept {
+					t.Errorf("%d are outdated; want the launching one kept: %t\n%s", outdatedVMs(r, "apps"), c.kept, rig.JobText(status))
+				}
+			})
+		})
+	}
+}

@@ -197,7 +197,7 @@ func (d *draft) upgradeSurveyed(ctx context.Context, survey *nodepool.Survey, re
 		return ops.Refuse("pool "+d.pool.String(), "Karpenter takes its image from the AKSNodeClass and its version from the control plane",
 			"change those, then upgrade the pool to replace the nodes that have drifted")
 	}
-	d.goal = "what its NodePool now asks for"
+	d.goal, order.PickLaunching = "what its NodePool now asks for", true
 	return d.roll(ctx, order)
 }
 

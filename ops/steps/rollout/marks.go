@@ -76,7 +76,7 @@ func (r *runner) mark(ctx context.Context, v *poolState) error {
 		}
 	}
 	for _, old := range v.Olds {
-		if old.Stage == pace.Waiting && !v.Closed {
+		if old.Stage == pace.Waiting && !v.Closed && !r.spec.awaitsVerdict(old.Name, v.olds[old.Name]) {
 			add(v.olds[old.Name], model.MarkSteer, model.MarkShield)
 		}
 	}

@@ -23,6 +23,8 @@ type Request struct {
 	NewVersion bool
 	// Pick says why a machine is to be replaced, or "" if it stays.
 	Pick func(*model.Machine) string
+	// PickLaunching also takes the machines of a NodePool whose drift is not known yet, should they turn out to have drifted.
+	PickLaunching bool
 	// Refill also brings a declared pool up to its count, and with AllowShrink down to it.
 	Refill, AllowShrink bool
 	// OnlyToMinimum makes up for the old machines only as far as the pool's minimum needs.
@@ -94,6 +96,9 @@ func (p *planner) pick(ctx context.Context) error {
 			continue
 		}
 		why := p.Pick(machine)
+		if why == "" && p.PickLaunching && machine.Claim == nil && launching(machine) {
+			why, p.spec.Launching = whyLaunching, append(p.spec.Launching, machine.Name)
+		}
 		if why != "" && karpenter {
 			if reason := doNotDisrupt(p.Cluster, machine.Node); reason != "" {
 				p.plan.Left = append(p.plan.Left, ops.Target{Name: machine.Name, ID: string(machine.ID), Action: "leave", Details: []string{reason}})

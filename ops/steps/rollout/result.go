@@ -36,6 +36,8 @@ func Observe(ctx context.Context, job *ops.Job, spec Spec, expect Expect) []ops.
 		}
 		going, started := retirements[ref.Name]
 		switch left := seen.Remains(ref); {
+		case left != nil && spec.spares(ref.Name, left):
+			targets[i] = target.AsUnneeded(notDrifted)
 		case left != nil:
 			remaining[left] = true
 			targets[i] = job.Undone(target, nodepool.StillThere(left), started || drain.Begun(job, ref))

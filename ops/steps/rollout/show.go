@@ -80,6 +80,9 @@ func (r *runner) show(v *poolState, decision pace.Decision) {
 			kept++
 		case r.undoing:
 			kept++
+		case r.spec.spares(ref.Name, v.olds[ref.Name]):
+			step.Detail = notDrifted
+			kept++
 		default:
 			step = r.waitingStep(v, decision, ref.Name)
 		}
@@ -186,6 +189,9 @@ func (r *runner) waitingStep(v *poolState, decision pace.Decision, name string) 
 		step.Detail = "waits for " + v.allowance.reason
 		if !r.spec.Pool.Kind.Has(model.NodePoolRules) {
 			break
+		}
+		if r.spec.awaitsVerdict(name, v.olds[name]) {
+			step.Detail = "waits for Karpenter to say whether it has drifted"
 		}
 		if reason := doNotDisrupt(r.cluster, v.olds[name].Node); reason != "" {
 			step.State, step.Offer, step.Detail = ops.StepBlocked, ops.VerbSkip, reason

@@ -32,6 +32,8 @@ type Spec struct {
 	EarlierJobs []string           `json:"forerunners,omitempty"`
 	// OldSurge names the part of that surge which is among the Olds. A cancel takes it back too.
 	OldSurge []string `json:"oldSurge,omitempty"`
+	// Launching names the Olds that go only if Karpenter reports them as drifted.
+	Launching []string `json:"launching,omitempty"`
 	// GPUs is how many the old nodes of each size offer, and so what a new one must.
 	GPUs map[string]int64 `json:"gpus,omitempty"`
 	// UnreadyDaemonSets were Ready nowhere at the plan, so no new node waits for them.

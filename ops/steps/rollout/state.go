@@ -167,7 +167,7 @@ func (r *runner) readOlds(ctx context.Context, v *poolState) error {
 			if old.Stage == pace.Gone && !old.Draining {
 				v.Proven++
 			}
-		case r.leaves(ref):
+		case r.leaves(ref) || r.spec.spares(ref.Name, machine):
 			continue
 		default:
 			pods, err := r.pods.of(ctx, machine.Node)
@@ -178,7 +178,7 @@ func (r *runner) readOlds(ctx context.Context, v *poolState) error {
 			old.Available = serving(machine) || machine.Phase == model.PhaseDraining
 			old.Tied, old.Pods = pods.tiedBy != "" && ref.Zone != "", pods.unguarded
 			if r.spec.Pool.Kind.Has(model.NodePoolRules) {
-				old.Held, old.Exempt = r.heldByKarpenter(machine), !old.Available
+				old.Held, old.Exempt = r.heldByKarpenter(machine) || r.spec.awaitsVerdict(ref.Name, machine), !old.Available
 			}
 		}
 		v.Olds, v.ours[machine] = append(v.Olds, old), true
