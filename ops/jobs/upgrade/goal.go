@@ -107,11 +107,32 @@ func (change *goalChange) restore(ctx context.Context, job *ops.Job, pool model.
 		if !wroteLast || rollout.Replaced(job) > 0 {
 			state.Previous = change.To.Previous
 		}
-		if err := writeGoal(ctx, job, cluster, pool, change.To, state); err != nil {
+		now := change.To
+		if now.Model, err = change.modelNow(ctx, job, pool); err != nil {
+			return err
+		}
+		if err := writeGoal(ctx, job, cluster, pool, now, state); err != nil {
 			return err
 		}
 	}
 	return goalFact.Clear(job, "")
+}
+
+// modelNow is the image that a cancel takes the scale set's model to have. Where Azure refused
+// the new one, it would refuse the write that puts the old one back too, and the cancel could never end.
+func (change *goalChange) modelNow(ctx context.Context, job *ops.Job, pool model.PoolRef) (model.Image, error) {
+	from, to := change.From.Model, change.To.Model
+	if write, sent := job.Written(actionSetModel, pool.ScaleSet.Name()); from == to || sent && write.Unclear() { // it may yet arrive
+		return to, nil
+	}
+	state, err := ops.Retry(ctx, job, func(ctx context.Context) (model.PoolState, error) { return job.Cloud.ReadPool(ctx, pool) })
+	if err != nil {
+		return "", fmt.Errorf("reading the scale set of pool %s: %w", pool, err)
+	}
+	if set := state.ScaleSet; set != nil && set.Image.Is(from) && model.Settled(set.State) {
+		return from, nil
+	}
+	return to, nil
 }
 
 func writeGoal(ctx context.Context, job *ops.Job, cluster ops.Records, pool model.PoolRef, from, to goalState) error {

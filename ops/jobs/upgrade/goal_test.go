@@ -222,3 +222,14 @@ func TestAChangedTemplateRollsThePool(t *testing.T) {
 		}
 	})
 }
+
+func TestACancelDoesNotRepeatAnImageWriteThatAzureRefused(t *testing.T) {
+	const refusal = "faults: [{method: PATCH, path: 'ScaleSets/[^/]*$', status: 403, code: RequestDisallowedByPolicy}]"
+	rig.Run(t, world(outdatedPool(model.KindScaleSet, 2), refusal), func(t *testing.T, r *rig.Rig) {
+		status := r.Expect(r.Do(upgradeApps(rollout.Options{})), ops.StateFailed)
+		rig.Says(t, status.Error, "setting the image")
+		r.Expect(r.Cancel(status.ID), ops.StateCancelled)
+		expectPool(t, r, 2, 2)
+		r.Refused(rollback, "no earlier goal")
+	})
+}
