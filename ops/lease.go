@@ -2,8 +2,10 @@ package ops
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/fleettui/fleettui/model"
@@ -36,11 +38,30 @@ type heldLease struct {
 	renewed   time.Time // guarded by run.mu
 }
 
+// leasesOf names the Leases that guard a pool. Each config picks its own name
+// for a scale set, so that has a second one, which is named after its ID.
+func leasesOf(pool model.PoolRef) []string {
+	names := []string{model.PoolLease(pool.Name)}
+	if pool.Kind.Has(model.ScaleSetModel) && pool.ScaleSet != "" {
+		sum := sha256.Sum256([]byte(pool.ScaleSet.Key()))
+		names = append(names, fmt.Sprintf("scaleset-%x", sum[:8]))
+	}
+	return names
+}
+
 // Lock takes the pool's Lease, which allows one size-changing job across all
 // operators. It refuses if another job has it. The Lease is kept until Unlock
 // or the job's end.
 func (j *Job) Lock(ctx context.Context, cluster Records, pool model.PoolRef) error {
-	key := leaseKey{pool.Cluster.Context, model.PoolLease(pool.Name)}
+	for _, name := range leasesOf(pool) {
+		if err := j.lock(ctx, cluster, pool, leaseKey{pool.Cluster.Context, name}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *Job) lock(ctx context.Context, cluster Records, pool model.PoolRef, key leaseKey) error {
 	if j.run.leaseAt(key) != nil {
 		return nil
 	}
@@ -95,7 +116,9 @@ func (j *Job) TakePool(ctx context.Context, pool model.PoolRef) (Cluster, error)
 
 // Unlock gives a pool up before the job's end.
 func (j *Job) Unlock(pool model.PoolRef) {
-	j.run.dropLease(leaseKey{pool.Cluster.Context, model.PoolLease(pool.Name)}, true)
+	for _, name := range slices.Backward(leasesOf(pool)) {
+		j.run.dropLease(leaseKey{pool.Cluster.Context, name}, true)
+	}
 }
 
 // Announce shows other operators that this job is at work in the cluster and that its marks

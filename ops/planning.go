@@ -111,20 +111,32 @@ func (e *Engine) checkFree(ctx context.Context, pool model.PoolRef, azureOnly bo
 	if err != nil {
 		return Refusing(err)
 	}
-	leases, err := cluster.ListLeases(ctx)
-	if model.ClassOf(err) == model.FaultForbidden {
-		leases = make([]model.Lease, 1)
-		leases[0], err = cluster.ReadLease(ctx, model.PoolLease(pool.Name))
-	}
+	names := leasesOf(pool)
+	leases, err := readLeases(ctx, cluster, names)
 	if err != nil {
 		return Refusing(fmt.Errorf("cannot tell whether another job has %s: %w", pool.Subject(), err))
 	}
 	for _, lease := range leases {
-		if strings.EqualFold(lease.Name, model.PoolLease(pool.Name)) && lease.Live(time.Now()) {
+		if lease.Live(time.Now()) && slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(lease.Name, name) }) {
 			return poolTaken(pool, lease)
 		}
 	}
 	return nil
+}
+
+// readLeases lists all Leases, or reads the named ones if the user may not list.
+func readLeases(ctx context.Context, cluster Records, names []string) ([]model.Lease, error) {
+	leases, err := cluster.ListLeases(ctx)
+	if model.ClassOf(err) != model.FaultForbidden {
+		return leases, err
+	}
+	leases = make([]model.Lease, len(names))
+	for i, name := range names {
+		if leases[i], err = cluster.ReadLease(ctx, name); err != nil {
+			return nil, err
+		}
+	}
+	return leases, nil
 }
 
 const unknownUser = "an unknown user"
