@@ -42,6 +42,7 @@ func (n *nodeDrain) evictWhatCanGo(ctx context.Context, judge *judge, now time.T
 		}
 	}
 	bypasses := n.job.Controls(ops.VerbBypass)
+	clear(n.spent)
 	for _, m := range n.moves {
 		if m.stage != stageWaiting || m.asking {
 			continue
@@ -129,19 +130,19 @@ func (n *nodeDrain) bypassedBy(pod *model.Pod, bypasses []ops.Control) (string, 
 	return "", nil
 }
 
-// send starts an eviction, unless too many are in flight or one under the same budget is.
+// send starts an eviction, unless too many are in flight, or one under the same budget is or was sent in this pass.
 func (n *nodeDrain) send(ctx context.Context, m *move, verdict PodVerdict, bypass bool) bool {
 	budget := ""
 	if len(verdict.budgets) > 0 {
 		budget = verdict.budgets[0].Ref()
 	}
-	if n.inFlight >= maxInFlight {
+	if n.inFlight >= maxInFlight || n.spent[budget] {
 		return false
 	}
 	if _, taken := n.asking.LoadOrStore(budget, true); taken && budget != "" {
 		return false
 	}
-	m.asking, n.asked[budget] = true, n.clock.elapsed
+	m.asking, n.asked[budget], n.spent[budget] = true, n.clock.elapsed, budget != ""
 	n.inFlight++
 	intent, remove, pod := ops.Intent{Action: ActionEvict, Target: m.name}, n.cluster.Evict, m.pod
 	if bypass || n.rules.DisableEviction {

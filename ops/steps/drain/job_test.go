@@ -33,6 +33,28 @@ func TestTheNextEvictionGoesAsSoonAsTheBudgetAllows(t *testing.T) {
 	})
 }
 
+// slowPasses holds a drain's loop up each time it looks at a namespace's pods.
+type slowPasses struct{ ops.Cluster }
+
+func (c slowPasses) CachedPodsIn(namespace string) []*model.Pod {
+	time.Sleep(time.Millisecond)
+	return c.Cluster.CachedPodsIn(namespace)
+}
+
+func TestAnEvictionThatIsAnsweredInMidPassLetsNoOtherUseItsBudget(t *testing.T) {
+	inMemory(t, func(l *lab) {
+		// The pod that can never go is judged between web-1 and web-2.
+		node := l.loaded(
+			workload.Spec{Name: "web", Kind: workload.StatefulSet, Replicas: 3, StartDelay: 3 * time.Second, Budget: oneAtATime},
+			workload.Spec{Name: "web-1x", Budget: atLeastOne},
+		)
+		l.engine.Env().Connect = func(model.ClusterRef) (ops.Cluster, error) { return slowPasses{l.cluster}, nil }
+		l.start(drain.Options{WaitBlocked: true}, node)
+		l.until("one pod is left", func() bool { return len(l.podsOn(node)) == 1 })
+		l.expect(len(l.sent()) == 3, "for 3 pods it sent %v", l.sent())
+	})
+}
+
 func TestWarnings(t *testing.T) {
 	inMemory(t, func(l *lab) {
 		node := l.loaded(

@@ -38,6 +38,7 @@ type nodeDrain struct {
 	started  bool                     // pods that appear from now on are newcomers
 	returns  map[string]int           // newcomers, by owner
 	asked    map[string]time.Duration // when each budget was last asked, on the clock
+	spent    map[string]bool          // the budgets asked in this pass, whose verdicts rest on a status from before that
 	inFlight int
 	answers  chan answer
 	sending  sync.WaitGroup
@@ -51,7 +52,7 @@ type nodeDrain struct {
 func newNodeDrain(d *Drainer, machine model.MachineRef) *nodeDrain {
 	return &nodeDrain{
 		Drainer: d, machine: machine, vanished: map[string]bool{}, byUID: map[string]*move{},
-		returns: map[string]int{}, asked: map[string]time.Duration{}, answers: make(chan answer, maxInFlight),
+		returns: map[string]int{}, asked: map[string]time.Duration{}, spent: map[string]bool{}, answers: make(chan answer, maxInFlight),
 	}
 }
 
