@@ -49,18 +49,21 @@ type misfit struct{ pod, node, why string }
 // pack places the pods on the other nodes, largest first. It knows nothing
 // of pod affinity or spread constraints, so silence is no promise.
 func (r *Report) pack() (misfits []misfit) {
-	var nodes []*model.Node
+	var nodes, closed []*model.Node
 	for _, node := range r.judge.cache.CachedNodes() {
-		going := slices.ContainsFunc(r.nodes, func(n *model.Node) bool { return n.Name == node.Name })
-		if !going && node.Ready() && !node.Unschedulable {
+		switch {
+		case slices.ContainsFunc(r.nodes, func(n *model.Node) bool { return n.Name == node.Name }):
+		case node.Ready() && !node.Unschedulable:
 			nodes = append(nodes, node)
+		default:
+			closed = append(closed, node)
 		}
 	}
 	rooms := make([]*room, len(nodes))
 	moving := slices.DeleteFunc(slices.Clone(r.all), func(v *PodVerdict) bool { return !v.moves() })
 	slices.SortStableFunc(moving, func(a, b *PodVerdict) int { return largestFirst(a.Pod, b.Pod) })
 	for _, v := range moving {
-		if why := r.place(v.Pod, nodes, rooms); why != "" {
+		if why := r.place(v.Pod, nodes, closed, rooms); why != "" {
 			misfits = append(misfits, misfit{v.Pod.Ref(), v.Pod.Node, why})
 		}
 	}
@@ -69,15 +72,18 @@ func (r *Report) pack() (misfits []misfit) {
 
 // place takes room for the pod, or names the first test that no node passes. It fills in
 // the room of a node only when the pod could go there, so a plan stops reading once all have a place.
-func (r *Report) place(pod *model.Pod, nodes []*model.Node, rooms []*room) string {
+// The closed nodes are those that are cordoned or not Ready.
+func (r *Report) place(pod *model.Pod, nodes, closed []*model.Node, rooms []*room) string {
 	volumes := r.volumes.of(pod)
+	selects := func(node *model.Node) bool {
+		return pod.Placement == nil || model.MatchesAny(pod.Placement.AnyOf, node.Labels)
+	}
+	suits := func(node *model.Node) bool { return selects(node) && reaches(node, volumes) }
 	tests := []struct {
 		passes  func(at int) bool
 		failure string
 	}{
-		{func(at int) bool {
-			return pod.Placement == nil || model.MatchesAny(pod.Placement.AnyOf, nodes[at].Labels)
-		}, "none matches its node selector or affinity"},
+		{func(at int) bool { return selects(nodes[at]) }, "none matches its node selector or affinity"},
 		{func(at int) bool { return pod.Placement.Allows(nodes[at]) }, "those it selects have taints that it does not tolerate"},
 		{func(at int) bool { return reaches(nodes[at], volumes) }, "none is in the zone of its volume"},
 		{func(at int) bool {
@@ -99,8 +105,11 @@ func (r *Report) place(pod *model.Pod, nodes []*model.Node, rooms []*room) strin
 		}
 		furthest = max(furthest, passed)
 	}
-	if furthest < 0 {
+	switch {
+	case furthest < 0:
 		return "none is Ready and uncordoned"
+	case !slices.ContainsFunc(nodes, suits) && slices.ContainsFunc(closed, suits):
+		return "those that it can run on are cordoned or not Ready"
 	}
 	return tests[furthest].failure
 }

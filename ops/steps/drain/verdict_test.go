@@ -224,3 +224,21 @@ func TestBadOptionsAndControls(t *testing.T) {
 		}
 	}
 }
+
+func TestAMisfitNamesTheCordonOnTheNodesThatWouldSuit(t *testing.T) {
+	node := func(zone string) *model.Node {
+		return &model.Node{Name: zone, Labels: map[string]string{"zone": zone}, Conditions: []model.Condition{{Type: "Ready", Status: "True"}}}
+	}
+	going, open, cordoned := node("a"), node("b"), node("c")
+	cordoned.Unschedulable = true
+	cluster, inC := still{nodes: []*model.Node{going, open, cordoned}}, modeltest.AnyOf("zone=c")
+	report := &Report{nodes: []*model.Node{going}, judge: newJudge(newRules(Options{}), cluster), volumes: volumeIndex{"data/disk": {AnyOf: inC}}}
+	report.all = []*PodVerdict{
+		new(report.judge.verdict(replica("selector", func(p *model.Pod) { p.Placement = &model.Placement{AnyOf: inC} }))),
+		new(report.judge.verdict(replica("volume", func(p *model.Pod) { p.Claims = []string{"disk"} }))),
+	}
+	misfits := report.pack()
+	if len(misfits) != 2 || slices.ContainsFunc(misfits, func(m misfit) bool { return !strings.Contains(m.why, "are cordoned or not Ready") }) {
+		t.Errorf("got %v", misfits)
+	}
+}
