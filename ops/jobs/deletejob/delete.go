@@ -278,6 +278,6 @@ func undo(ctx context.Context, job *ops.Job, s spec) (err error) {
 			return err
 		}))
 	}
-	job.Summary(fmt.Sprintf("Cancelled: %d of %s deleted; this job's cordons on the rest are lifted.", deleted, model.Count(len(s.machines()), "machine")))
+	job.Summary(fmt.Sprintf("%d of %s deleted; this job's cordons on the rest are lifted", deleted, model.Count(len(s.machines()), "machine")))
 	return err
 }

@@ -35,7 +35,7 @@ func undo(ctx context.Context, job *ops.Job, s spec) (err error) {
 		err = errors.Join(err, inPool(ctx, job, s, p, (*runner).undo))
 	}
 	if err == nil {
-		job.Summary(fmt.Sprintf("Cancelled: %d of %s %s; this job's cordons are lifted.", s.count(job), model.Count(len(s.machines()), "machine"), s.Action.Past()))
+		job.Summary(fmt.Sprintf("%d of %s %s; this job's cordons are lifted", s.count(job), model.Count(len(s.machines()), "machine"), s.Action.Past()))
 	}
 	return err
 }

@@ -18,6 +18,9 @@ func TestCancelPutsTheOldPoolBackWithinTheBounds(t *testing.T) {
 			untilDeleted(r, id, 4, 6)
 			status := r.Expect(r.Cancel(id), ops.StateCancelled)
 			rig.Says(t, status.Progress.Summary, "pool prod/apps is back as it was", "pool next is deleted")
+			if strings.Contains(status.Progress.Summary, "Cancelled") {
+				t.Errorf("the summary repeats the state, which is printed before it: %s", status.Progress.Summary)
+			}
 			rig.Says(t, seen, "at most 7 machines and 32 vCPUs, at least 24 vCPUs")
 			expectOnly(t, r, "apps", 6)
 			expectLimits(t, r, "apps", limits)

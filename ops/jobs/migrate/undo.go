@@ -67,14 +67,14 @@ func (m *migration) backward(ctx context.Context) error {
 			return err
 		}
 	}
-	summary := fmt.Sprintf("Cancelled: pool %s is back as it was", m.From)
+	summary := fmt.Sprintf("pool %s is back as it was", m.From)
 	if owed := m.owed(); owed > 0 {
 		summary += fmt.Sprintf(", with new machines for the %d that had gone", owed)
 	}
 	if made || lastFact.Has(m.job, m.To.Name) {
 		summary += ", and pool " + m.To.Name + " is deleted"
 	}
-	m.job.Summary(summary + ".")
+	m.job.Summary(summary)
 	return m.unmark(ctx)
 }
 
@@ -89,7 +89,7 @@ func (m *migration) awaitUnlessGone(ctx context.Context, pool model.PoolRef) (*m
 
 // keepNew ends the cancel of a job whose old pool is gone, so that the new one is all that the pods have.
 func (m *migration) keepNew(ctx context.Context, fresh *model.AgentPool) error {
-	summary := fmt.Sprintf("Cancelled too late to go back: pool %s no longer exists", m.From)
+	summary := fmt.Sprintf("too late to go back: pool %s no longer exists", m.From)
 	if fresh != nil && m.made(fresh) {
 		if fresh.Limits() != m.New.Limits() { // an attempt that failed gave it a lower minimum
 			if err := m.pauseAutoscaler(ctx, m.To); err != nil {
@@ -104,7 +104,7 @@ func (m *migration) keepNew(ctx context.Context, fresh *model.AgentPool) error {
 	if err := m.removeLastNodes(ctx, m.From); err != nil {
 		return err
 	}
-	m.job.Summary(summary + ".")
+	m.job.Summary(summary)
 	return m.unmark(ctx)
 }
 

@@ -61,7 +61,7 @@ func undoRepair(ctx context.Context, job *ops.Job, s repairSpec) error {
 	if err := r.abandonRound(ctx); err != nil {
 		return err
 	}
-	job.Summary("Cancelled: " + r.tally() + ".")
+	job.Summary(r.tally())
 	return nil
 }
 

@@ -61,7 +61,7 @@ func ReleaseAll(ctx context.Context, job *ops.Job, groups []Group) error {
 			return err
 		}
 	}
-	job.Summary("Cancelled: this job's cordons are lifted, except where another job relies on them, and anyone else's stay.")
+	job.Summary("this job's cordons are lifted, except where another job relies on them, and anyone else's stay")
 	return nil
 }
 
