@@ -227,3 +227,23 @@ func TestARunningReplaceDoesNotUndoAScaleIn(t *testing.T) {
 		}
 	})
 }
+
+func TestACancelKeepsNoReplacementForAnEarlierJobsSurge(t *testing.T) {
+	eachOutdated(t, []model.PoolKind{model.KindVMs}, 2, func(t *testing.T, r *rig.Rig) {
+		request := upgradeApps(rollout.Options{MinReady: new(time.Hour)})
+		waitForStep(r, r.Start(request), "stay Ready")
+		r.Crash()
+		surge := r.World.VMs("apps")[2]
+		rig.Must(t, r.World.PublishImage("apps", "1.11.0"), r.World.Kubelet("prod").Halt(t.Context(), surge.Node, time.Now().Add(-time.Hour)))
+		time.Sleep(time.Minute)
+		bob := r.Operator("bob")
+		request.Image = "latest"
+		id := bob.Start(request)
+		waitForStep(bob, id, "stay Ready")
+		if r.World.Exists(surge.ID) {
+			t.Fatal("the surge, which is down, should have gone first")
+		}
+		bob.Expect(bob.Cancel(id), ops.StateCancelled)
+		expectPool(t, r, 2, 2)
+	})
+}

@@ -162,6 +162,9 @@ func (r *runner) readOlds(ctx context.Context, v *poolState) error {
 		}
 		old := pace.Old{Name: ref.Name, Zone: ref.Zone, Cover: going.Cover, Pods: going.Pods}
 		switch {
+		case r.undoing && going.Stage == stageDone && slices.Contains(r.spec.OldSurge, ref.Name):
+			v.ours[machine] = true // it was beyond the pool's count, so a cancel keeps no new machine in its place
+			continue
 		case started:
 			old.Stage, old.Draining = going.progress()
 			if old.Stage == pace.Gone && !old.Draining {
