@@ -201,7 +201,7 @@ func TestVMThatJoinsAndVanishesBetweenTwoListsLeavesNoNode(t *testing.T) {
 
 func TestInstanceOfAnUnansweredRaiseThatVanishesLeavesNoNode(t *testing.T) {
 	rig.Run(t, fleet{kind: "scaleset", pool: "spot: true"}.String(), func(t *testing.T, r *rig.Rig) {
-		r.CrashAt(2, rig.After) // the first write takes the Lease
+		r.CrashAt(3, rig.After) // the first two writes take the Leases
 		id := r.Expect(r.Do(create(1, grow.Options{})), ops.StateInterrupted).ID
 		r.Until("it joins", func() bool { vms := r.World.VMs(pool); return len(vms) == 4 && vms[3].Joined })
 		rig.Must(t, r.World.EvictVM(r.World.VMs(pool)[3].ID))
