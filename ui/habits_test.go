@@ -76,6 +76,8 @@ func TestYShowsCopiesAndSavesAMachinesDocumentsWithoutSecrets(t *testing.T) {
 			}
 			c.press("right")
 		}
+		c.press("esc", "enter")
+		c.sees("password=" + document.Hidden)
 	})
 }
 

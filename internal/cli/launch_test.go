@@ -63,7 +63,7 @@ func TestAProgramBorrowsTheTerminalWhileJobsGoOn(t *testing.T) {
 	t.Parallel()
 	config, kubeconfig := servedFleet(t, `
 commands:
-  - {name: hold, key: Z, rows: [machine], harmless: true, command: [sh, -c, 'echo "[$1] [$$KUBECONFIG]"; exec cat', sh, "$NODE; $CONTEXT"]}
+  - {name: hold, key: Z, rows: [machine], harmless: true, command: [sh, -c, 'echo "[$1] [$$KUBECONFIG]"; kill -STOP $$$$; exec cat', sh, "$NODE; $CONTEXT"]}
   - {name: wreck, rows: [machine], harmless: true, command: [sh, -c, 'stty raw -echo; exit 3']}
 `)
 	flags := []string{"--config", config, "--state-dir", t.TempDir()}

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -14,8 +15,6 @@ import (
 // runInForeground makes the command the terminal's foreground group, as a shell does. Ctrl+c then
 // reaches it alone, and neither this process nor an `az` that is fetching a job's token.
 func runInForeground(command *exec.Cmd, terminal int) error {
-	// The command inherits this. No shell stands by to continue it after a ctrl+z.
-	signal.Ignore(syscall.SIGTSTP)
 	ours := syscall.Getpgrp()
 	if foreground, err := unix.IoctlGetInt(terminal, unix.TIOCGPGRP); err != nil || foreground != ours {
 		return command.Run() // the terminal does not control this process, so it sends no signals
@@ -26,7 +25,26 @@ func runInForeground(command *exec.Cmd, terminal int) error {
 		signal.Ignore(syscall.SIGTTOU) // or asking for the terminal back would stop this process
 		_ = unix.IoctlSetPointerInt(terminal, unix.TIOCSPGRP, ours)
 	}()
-	return command.Run()
+	changes := make(chan os.Signal, 1)
+	signal.Notify(changes, syscall.SIGCHLD)
+	defer signal.Stop(changes)
+	if err := command.Start(); err != nil {
+		return err
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- command.Wait() }()
+	// No shell stands by to continue a group that ctrl+z has stopped. The delay lets all of it stop first.
+	var wake <-chan time.Time
+	for {
+		select {
+		case err := <-ended:
+			return err
+		case <-changes:
+			wake = time.After(250 * time.Millisecond)
+		case <-wake:
+			_ = signalGroup(command, syscall.SIGCONT)() // it does nothing to a group that runs
+		}
+	}
 }
 
 // runInBackground keeps the command from the terminal, and ends its children along with it.

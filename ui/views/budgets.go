@@ -92,7 +92,7 @@ func verdictText(b *workload.Budget) string {
 func newBudgetPage(cluster, ref string) page.Page {
 	view := &page.View{
 		Name: "pdb " + ref, Title: "PDB " + ref, Build: budgetPodRows(nil).Build, Local: true,
-		Hints: []string{"open", "back", "filter", "pending"}, Empty: "Reading the PDB and its pods…",
+		Hints: []string{"open", "logs", "yaml", "back", "filter", "pending"}, Empty: "Reading the PDB and its pods…",
 	}
 	view.Enter = enterBudgetPod
 	view.Watch = func(list *page.List) func(page.World) page.Work {
@@ -141,7 +141,7 @@ func enterBudgetPod(row page.Subject) page.Page {
 		facts.Add("Eviction", pod.Eviction)
 		facts.Add("More", "kubectl describe pod -n "+pod.Namespace+" "+pod.Name)
 		return facts.Lines(width)
-	}, "open", "yaml")
+	}, "open", "logs", "yaml", "k9s")
 	p.Enter = func(w page.World) page.Page {
 		if m, _, err := w.Fleet.FindMachine(pod.Cluster + "/" + pod.Node); err == nil {
 			return machineDetails(machineSubject(m))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops/describe"
+	"github.com/fleettui/fleettui/ops/document"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 	"github.com/fleettui/fleettui/themes"
 	"github.com/fleettui/fleettui/ui/draw"
@@ -47,7 +48,7 @@ func newMachinePage(about page.Subject) *causePage {
 		}
 		return describe.Target{Cluster: f.Cluster(m.Cluster), Pool: f.PoolOf(m), Machine: m}, true
 	}
-	p := newCausePage("machine "+about.Cluster+"/"+about.Name, about, find, "yaml", "drain", "cordon", "uncordon", "replace", "delete", "copy-id", "copy-link")
+	p := newCausePage("machine "+about.Cluster+"/"+about.Name, about, find, "yaml", "pods", "drain", "cordon", "uncordon", "replace", "delete", "k9s", "copy-id", "copy-link")
 	show := func(seen inspected) {
 		p.layOut(func(t describe.Target, story story, w page.World, width int) []draw.Line {
 			return machineLines(t.Machine, story, seen, w.Fleet.Prices, width, w.Now)
@@ -226,7 +227,7 @@ func conditionLines(node *model.Node, now time.Time) []draw.Line {
 func pairLines(pairs map[string]string) []draw.Line {
 	var lines []draw.Line
 	for _, key := range slices.Sorted(maps.Keys(pairs)) {
-		lines = append(lines, draw.Text(themes.Muted, key+"=").Add(themes.Text, pairs[key]))
+		lines = append(lines, draw.Text(themes.Muted, key+"=").Add(themes.Text, document.Pair(key, pairs[key])))
 	}
 	return lines
 }

@@ -17,7 +17,7 @@ var Machines = &page.View{
 	Name: "machines", Aliases: []string{"machine", "nodes", "node", "no", "vms"}, Key: "4", Help: "Machines, those in trouble first",
 	Title: "Machines", Build: buildMachines, Pods: page.PodsByMachine, Details: machineDetails,
 	Legend: icon.MachineLegend(),
-	Hints:  []string{"filter", "mark", "drain", "upgrade", "create", "sweep", "jobs", "describe", "cordon", "uncordon", "replace", "delete", "yaml", "wide", "command"},
+	Hints:  []string{"filter", "mark", "drain", "upgrade", "create", "sweep", "jobs", "describe", "pods", "k9s", "cordon", "uncordon", "replace", "delete", "yaml", "wide", "command"},
 	Empty:  "There is no machine here.",
 }
 
