@@ -43,10 +43,7 @@ func (r *Reader) PodsOn(ctx context.Context, in *model.Cluster, node string) Ans
 		}
 		rows := model.Map(pods, func(pod *model.Pod) *NodePod { return nodePodOf(view.Name, pod) })
 		slices.SortFunc(rows, func(a, b *NodePod) int {
-			if a.Ailing() != b.Ailing() {
-				return map[bool]int{true: -1, false: 1}[a.Ailing()]
-			}
-			return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+			return cmp.Or(cmp.Compare(podTone(b), podTone(a)), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 		})
 		return Answer[*NodePod]{Rows: rows, Sources: []model.Source{sourceAfter(view.Context, model.FeedPods, err)}}
 	})
@@ -71,6 +68,7 @@ func nodePodOf(cluster string, pod *model.Pod) *NodePod {
 	return row
 }
 
+// podTone is also the order of the rows, since a worse tone is greater.
 func podTone(p *NodePod) table.Tone {
 	if p.Ailing() {
 		return table.Warning

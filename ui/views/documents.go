@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/diagnose"
 	"github.com/fleettui/fleettui/ops/document"
 	"github.com/fleettui/fleettui/ops/workload"
 	"github.com/fleettui/fleettui/themes"
@@ -127,7 +128,7 @@ func documentsOf(row page.Subject, f *page.Fleet) []document.Ref {
 		return []document.Ref{document.OfNode(cluster, node)}
 	}
 	pool := row.Pool
-	if problem := row.Problem; problem != nil && problem.Subnet == "" && len(problem.Pools) == 1 {
+	if problem, ok := row.Value.(*diagnose.Problem); ok && problem.Subnet == "" && len(problem.Pools) == 1 {
 		pool, _ = f.FindPool(problem.Pools[0].String()) // one that has gone has no document
 	}
 	if pool != nil {
