@@ -12,7 +12,8 @@ func TestE2EYShowsTheAPIServersNodeAndPod(t *testing.T) {
 	t.Parallel()
 	l := lab{rig.Real(t, guardedPod), t}
 	s := inTerminal(t, l.Command())
-	s.types(":machines /pods>0")
+	s.shows("Running")
+	s.types("/pods>0")
 	s.shows(`Machines \[1 of 3\]`)
 	s.check(s.Press("y"))
 	s.shows(`(?s)apiVersion: v1.*kind: Node.*resourceVersion:`)
