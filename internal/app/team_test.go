@@ -192,7 +192,7 @@ func TestAHandoverFreesTheLeaseAtOnce(t *testing.T) {
 					t.Errorf("the report is:\n%s", report)
 				}
 				plan := bob.Plan(ops.TakeOver{ID: id, Verb: ops.VerbResume})
-				rig.Says(t, rig.PlanText(plan), "Plan: resume job "+id, "context bob-", "Pool prod/apps")
+				rig.Says(t, rig.PlanText(plan), "Plan: resume job "+id, "context bob-", "Pool prod/apps", "Cannot be undone\n  3 machines will be")
 				done := bob.Expect(bob.Wait(bob.StartPlan(plan)), ops.StateSucceeded)
 				rig.Says(t, present.IncidentReport(done, time.Now()), "| operator (alice@test) | operator (bob@test) |", "## What is left\n\nNothing.")
 

@@ -7,11 +7,13 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/fleettui/fleettui/internal/app"
 	"github.com/fleettui/fleettui/internal/config"
+	"github.com/fleettui/fleettui/internal/process"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/option"
@@ -92,7 +94,7 @@ func (s *session) change(ctx context.Context, request ops.Request, how changeFla
 	if err = cmp.Or(err, s.needFleet()); err != nil {
 		return err
 	}
-	plan, err := s.app.Plan(ctx, request)
+	plan, err := s.planAloud(ctx, request)
 	if err != nil {
 		return refuseIfBlind(err, s.app.Store.Snapshot())
 	}
@@ -123,6 +125,17 @@ func (s *session) change(ctx context.Context, request ops.Request, how changeFla
 		return ops.Refusing(err)
 	}
 	return s.follow(ctx, id, 0, ops.StateSucceeded)
+}
+
+// planAloud says so if a plan is slow, as one of many pools in one subscription is.
+func (s *session) planAloud(ctx context.Context, request ops.Request) (*ops.Plan, error) {
+	const slow = 10 * time.Second
+	if _, watched := process.TerminalOf(s.errOut); watched {
+		defer time.AfterFunc(slow, func() {
+			s.notef("Still planning. Each pool is read directly, within Azure's request limits. Nothing has been changed.")
+		}).Stop()
+	}
+	return s.app.Plan(ctx, request)
 }
 
 // showAndConfirm prints a plan, and reports whether it is to start.

@@ -129,7 +129,7 @@ func TestPlansShowTheCostBeforeAndAfter(t *testing.T) {
 		wantPlanCost(t, r, "none", "scale", "web", "--to", "3")
 		wantPlanCost(t, r, "none", "replace", r.Machines("apps")[0])
 		wantPlanCost(t, r, "USD 0.005 0", "sweep", "--kinds", "ip")
-		fleettui(t, r, "scale", "web", "--to", "1", "--dry-run").Exits(exitDone, "Cost (USD list prices of 2000-01-01)", "0.288 an hour before, 0.096 after: about 140 a month less")
+		fleettui(t, r, "scale", "web", "--to", "1", "--dry-run").Exits(exitDone, "Cost: 0.288 an hour before, 0.096 after: about 140 a month less (USD list prices of 2000-01-01)")
 
 		before := r.Machines("apps")
 		fleettui(t, r, "create", "apps", "--count", "1", "--size", "Standard_D8s_v5", "--yes").Exits(exitDone)

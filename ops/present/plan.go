@@ -51,11 +51,11 @@ type Section struct {
 // Entry is one thing that a plan says.
 type Entry struct {
 	Lines []Line
-	// Brief stands for the lines where there is room for one row. What matters most is at its start.
-	Brief Line
+	// Short stands for the lines on a screen that they share with the rest of the summary. It may name fewer subjects.
+	Short []Line
 }
 
-func (s *Section) add(lines ...Line) { s.Entries = append(s.Entries, Entry{lines, lines[0]}) }
+func (s *Section) add(lines ...Line) { s.Entries = append(s.Entries, Entry{lines, lines}) }
 
 // Lines is the whole section.
 func (s Section) Lines() (lines []Line) {

@@ -41,6 +41,17 @@ func TestAPlanLeadsWithWhatDecidesIt(t *testing.T) {
 	if got := text(Plan(plan)); !strings.HasPrefix(got, want) {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
+	if got := text(Recap(plan)); got != "In short|  Roll.||Stages, in your order|  1  test|  2  prod||Cannot be undone|  gone" {
+		t.Errorf("the recap is %s", got)
+	}
+}
+
+func TestAShortFindingCountsItsSubjects(t *testing.T) {
+	for list, want := range map[string]string{"a, b, c and 7 more": "a and 9 more", "a, b": "a and 1 more", "pool a": "pool a", "a, b and c": "a, b and c"} {
+		if got := firstOf(list); got != want {
+			t.Errorf("%q becomes %q, want %q", list, got, want)
+		}
+	}
 }
 
 func TestManyTargetsBecomeARowForEachGroupAndAction(t *testing.T) {

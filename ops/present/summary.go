@@ -62,18 +62,31 @@ func irreversibleSection(p *ops.Plan) Section {
 func findingSection(topic Topic, title string, tone table.Tone, findings []ops.Finding) Section {
 	s := Section{Topic: topic, Title: title}
 	for _, finding := range findings {
-		entry := Entry{Lines: []Line{newLine(tone, 1, ops.Finding{Subject: finding.Subject, Problem: finding.Problem}.String())}}
-		if finding.Remedy != "" {
-			entry.Lines = append(entry.Lines, newLine(table.Plain, 2, "remedy: "+finding.Remedy))
-		}
-		// A list of subjects would leave no room for the problem.
-		if first, _, several := strings.Cut(finding.Subject, ", "); several {
-			finding.Subject = first + " and more"
-		}
-		entry.Brief = newLine(tone, 1, finding.String())
+		entry := Entry{Lines: findingLines(tone, finding)}
+		finding.Subject = firstOf(finding.Subject) // a list of subjects would leave no room for the problem
+		entry.Short = findingLines(tone, finding)
 		s.Entries = append(s.Entries, entry)
 	}
 	return s
+}
+
+func findingLines(tone table.Tone, finding ops.Finding) []Line {
+	lines := []Line{newLine(tone, 1, ops.Finding{Subject: finding.Subject, Problem: finding.Problem}.String())}
+	if finding.Remedy != "" {
+		lines = append(lines, newLine(table.Plain, 2, "remedy: "+finding.Remedy))
+	}
+	return lines
+}
+
+// firstOf shortens what model.List made to its first name, and counts the rest.
+func firstOf(list string) string {
+	names, tail, _ := strings.Cut(list, " and ")
+	first, _, several := strings.Cut(names, ", ")
+	more, err := strconv.Atoi(strings.TrimSuffix(cmp.Or(tail, "0"), " more"))
+	if !several || err != nil {
+		return list
+	}
+	return fmt.Sprintf("%s and %d more", first, more+strings.Count(names, ", "))
 }
 
 // changeSection has a row for each pool, or whatever else the job's targets are grouped by.

@@ -46,7 +46,7 @@ func (c *Change) Draw(now time.Time, width, height int) (draw.Box, []draw.Line) 
 		return box, draw.Centered(width, height, icon.Active.With("Planning: reading Azure and the cluster…"),
 			draw.Text(themes.Muted, "Nothing changes until you confirm."), draw.Text(themes.Muted, slow))
 	}
-	// The verdict is that of a plan which has been read, so that the plan's rows do not depend on whether it has been.
+	// Room is kept for the prompt from the start, so that the plan does not jump when it appears.
 	top, verdict := c.hiddenLines(width), draw.WrapAll(c.verdict(width), width)
 	room := max(height-len(top)-len(verdict)-1, 1)
 	var lines []draw.Line

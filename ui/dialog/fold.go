@@ -23,13 +23,16 @@ const all = math.MaxInt
 // claims shares a screen among the sections of a summary. Each gets a little before any gets much.
 var claims = []claim{
 	{present.Headline, all, true},
-	{present.Refusals, 1, true},
+	{present.Irreversible, 1, false},
+	{present.Refusals, 1, false},
 	{present.Stages, 3, false},
+	{present.Refusals, 1, true},
 	{present.Irreversible, all, true},
 	{present.Refusals, 3, false},
-	{present.Changes, 2, false},
+	{present.Changes, 1, false},
 	{present.Consents, 2, false},
 	{present.Warnings, 1, false},
+	{present.Changes, 2, false},
 	{present.LeftOut, 1, false},
 	{present.Refusals, all, false},
 	{present.Stages, all, false},
@@ -89,10 +92,10 @@ func (f *fold) section(topic present.Topic) *foldedSection {
 func (f *fold) grant(s *foldedSection, c claim) {
 	count := min(c.entries, len(s.Entries))
 	for !c.full && len(s.rows) < count && f.spare > 0 {
-		s.rows, f.spare = append(s.rows, []draw.Line{page.PlanLine(s.Entries[len(s.rows)].Brief).Cut(f.width)}), f.spare-1
+		s.rows, f.spare = append(s.rows, []draw.Line{page.PlanLine(s.Entries[len(s.rows)].Short[0]).Cut(f.width)}), f.spare-1
 	}
 	for ; c.full && s.full < count; s.full++ {
-		whole, had := wrapped(s.Entries[s.full].Lines, f.width), 0
+		whole, had := wrapped(s.Entries[s.full].Short, f.width), 0
 		if s.full < len(s.rows) {
 			had = len(s.rows[s.full])
 		}

@@ -34,7 +34,7 @@ func newPlanView(plan *ops.Plan) *planView {
 	v := &planView{summary: present.Summary(plan), details: present.Details(plan), whole: page.PlanLines(plan)}
 	line := 0
 	for _, section := range v.summary {
-		if line += len(section.Lines()); section.Topic == present.Irreversible {
+		if line += len(section.Lines()); section.Topic == present.Irreversible && !plan.Refused() {
 			v.unread, v.lossesEnd = line-len(section.Entries), line
 		}
 		line++ // the blank one between sections
@@ -103,7 +103,7 @@ func (v *planView) resize(width, height int) {
 func (v *planView) draw(width, height int) (lines []draw.Line, foot draw.Line) {
 	v.resize(width, height)
 	if !v.unfolded && !v.complete {
-		if losses := v.fold.section(present.Irreversible); losses != nil && len(v.folded) <= height {
+		if losses := v.fold.section(present.Irreversible); losses != nil && v.unseen() > 0 && len(v.folded) <= height {
 			if shown := v.lossesEnd - len(losses.Entries) + losses.full; shown > v.unread {
 				v.unread, v.rowsRead = shown, 0
 			}

@@ -230,6 +230,6 @@ func TestACancelDoesNotRepeatAnImageWriteThatAzureRefused(t *testing.T) {
 		rig.Says(t, status.Error, "setting the image")
 		r.Expect(r.Cancel(status.ID), ops.StateCancelled)
 		expectPool(t, r, 2, 2)
-		r.Refused(rollback, "no earlier goal")
+		r.Refused(rollback, "no earlier image")
 	})
 }

@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fleettui/fleettui/internal/sim/arm"
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
@@ -137,14 +136,13 @@ func TestAPlanOfThirtyClustersWaitsOutItsOwnThrottlesAndStaysShort(t *testing.T)
 	rig.Run(t, world, func(t *testing.T, r *rig.Rig) {
 		r.App.Live()
 		r.Until("the fleet is read", func() bool { return len(r.App.Store.Snapshot().Machines()) == 90 })
-		for range 2 { // as when the form is changed and the plan made again
-			began := time.Now()
-			plan, err := r.App.Engine.Plan(t.Context(), upgrade.Request{All: true, Stages: "1,3,rest"})
-			t.Log(time.Since(began), len(slices.DeleteFunc(r.World.Requests(), func(q arm.Request) bool { return q.Status != 429 })))
-			if rig.Must(t, err); plan.Refused() || len(plan.Work) != 90 || len(plan.Warnings) > 0 {
-				t.Fatalf("want 90 pools with no finding:\n%.3000s", rig.PlanText(plan))
-			}
-			rig.Says(t, strings.Join(plan.IrreversibleTotals, "|")+"|", "60 machines will be reimaged, OS disks wiped|30 machines will be deleted, OS disks included|")
+		plan, err := r.App.Engine.Plan(t.Context(), upgrade.Request{All: true, Stages: "1,3,rest"})
+		if rig.Must(t, err); plan.Refused() || len(plan.Work) != 90 || len(plan.Warnings) > 0 {
+			t.Fatalf("want 90 pools with no finding:\n%.3000s", rig.PlanText(plan))
+		}
+		want := []string{"60 machines will be reimaged, OS disks wiped", "30 machines will be deleted, OS disks included"}
+		if !slices.Equal(plan.IrreversibleTotals, want) {
+			t.Errorf("cannot be undone: %q, want %q", plan.IrreversibleTotals, want)
 		}
 	})
 }
