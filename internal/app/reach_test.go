@@ -10,6 +10,7 @@ import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/jobs/repair"
+	"github.com/fleettui/fleettui/ops/jobs/resize"
 	"github.com/fleettui/fleettui/ops/jobs/upgrade"
 	"github.com/fleettui/fleettui/ops/steps/rollout"
 )
@@ -83,6 +84,20 @@ func TestForgedProgressDrainsNoOtherNode(t *testing.T) {
 			})
 		})
 	}
+}
+
+// The fact names no machine, so the job takes the pool's for its own. That has no Node to drain, so only the gate is left.
+func TestForgedProgressDeletesNoMachineThatItLeadsTo(t *testing.T) {
+	rig.Run(t, "clusters: [{name: prod, context: lab, pools: [{name: apps, kind: scaleset, count: 1}]}]", func(t *testing.T, r *rig.Rig) {
+		victim := r.Pool("apps").Machines[0].Ref()
+		rig.Must(t, r.World.Kubelet("prod").Remove(t.Context(), victim.Node))
+		id := leave(r, resize.CreateRequest{Pool: "apps", Count: 1})
+		r.Forge("prod", id, addFact("grow/slot", "0", map[string]any{"key": "0", "stage": "accepted"}))
+		bob := r.Colleague("bob")
+		if rig.Says(t, rig.JobText(bob.TakeOver(id, ops.VerbResume)), victim.Name, "does not name it"); len(sentTo(bob, victim.Name)) > 0 {
+			t.Errorf("it sent %v", changes(bob))
+		}
+	})
 }
 
 // The start that the journal gives is never trusted later, when nobody is asked.
