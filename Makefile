@@ -95,7 +95,7 @@ fuzz: ## Fuzz each parser with FUZZTIME inputs
 bench: controlplane ## Measure every speed target; BENCH=Drain picks some, by name
 	go test -tags bench -count=1 -p 1 -timeout 2h -v -run '^TestTarget.*$(BENCH)' -bench '^BenchmarkTarget.*$(BENCH)' -benchtime 1x ./...
 
-docs: ## Regenerate the reference pages, the config schema and the golden screens
+docs: ## Regenerate the reference pages, the manual's output, the config schema and the golden screens
 	go test -count=1 ./internal/cli ./internal/config ./internal/doctor ./internal/metrics ./internal/sim/scenario ./model/cause ./ui -update
 
 screenshot: build ## Draw docs/console.svg from the running demo

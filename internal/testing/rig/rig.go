@@ -68,6 +68,16 @@ func RunAt(t *testing.T, date time.Time, scenarioYAML string, test func(*testing
 	runAt(t, date, world, test)
 }
 
+// RunDemoAt is RunAt for the fleet of --demo, without the pods that restart at random.
+func RunDemoAt(t *testing.T, date time.Time, test func(*testing.T, *Rig)) {
+	t.Helper()
+	world := scenario.Demo()
+	for i := range world.Clusters {
+		world.Clusters[i].Churn = 0
+	}
+	runAt(t, date, world, test)
+}
+
 func runAt(t *testing.T, date time.Time, world scenario.Scenario, test func(*testing.T, *Rig)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {

@@ -98,7 +98,8 @@ in turn, System pools first. After the soak and the approval, the job checks
 that no upgraded node has gone NotReady. An approval is refused before the
 stage ends. After a failure, pools under way finish and no other starts. --all
 leaves out foreign, undeclared, stopped and read-only pools, and ends as failed
-if a pool could not be read.
+if a pool could not be read. A plan for dozens of pools in one subscription may
+take minutes, since it keeps within AKS's request limit.
 
 For a whole cluster:
 
