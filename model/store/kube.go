@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/join"
@@ -109,10 +110,15 @@ func (s *Store) DropNodes(context string, names ...string) {
 	})
 }
 
-// SetLoads implements ClusterSink.
+// loadInterval is the least time between two wakes for loads alone. The pods of a
+// large cluster never rest, and a snapshot for each change would cost a tenth of a core.
+const loadInterval = time.Second
+
+// SetLoads implements ClusterSink. The next snapshot has the loads, though subscribers may hear of them only after loadInterval.
 func (s *Store) SetLoads(context string, loads map[string]model.Load) {
 	loads = maps.Clone(loads)
-	s.post(func() {
+	defer s.loadWakes.Do(loadInterval, s.subscribers.Wake)
+	s.enqueue(func() {
 		w := s.watch(context)
 		for name, load := range loads {
 			if load == (model.Load{}) {

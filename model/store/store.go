@@ -26,6 +26,7 @@ type Options struct {
 // changed, so it happens as often as someone looks and never holds up a watch.
 type Store struct {
 	subscribers notify.Subscribers
+	loadWakes   notify.Throttle
 
 	inbox sync.Mutex // guards queue; never held while waiting for mu
 	queue []func()
@@ -68,6 +69,11 @@ func New(options Options) *Store {
 const queueLimit = 256
 
 func (s *Store) post(update func()) {
+	s.enqueue(update)
+	s.subscribers.Wake()
+}
+
+func (s *Store) enqueue(update func()) {
 	s.inbox.Lock()
 	s.queue = append(s.queue, update)
 	full := len(s.queue) >= queueLimit
@@ -76,7 +82,6 @@ func (s *Store) post(update func()) {
 		s.applyQueue()
 		s.mu.Unlock()
 	}
-	s.subscribers.Wake()
 }
 
 func (s *Store) applyQueue() {

@@ -186,6 +186,34 @@ func TestTimeAloneWakesSubscribers(t *testing.T) {
 	})
 }
 
+func TestBusyPodsWakeSubscribersOnceASecondAndNodesAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		fleet, _, machines := modeltest.OnePool(model.KindVMs, 1)
+		store, node := fleet.Store(), machines[0].Node
+		changes, cancel := store.Subscribe()
+		defer cancel()
+		<-changes
+		time.Sleep(time.Minute)
+		for len(changes) > 0 {
+			<-changes
+		}
+		began := time.Now()
+		setPods := func(pods int) { store.SetLoads("prod", map[string]model.Load{node.Name: {Pods: pods}}) }
+		seen := func() string {
+			<-changes
+			return fmt.Sprint(time.Since(began), " ", store.Snapshot().Machines()[0].Load.Pods)
+		}
+		setPods(1)
+		modeltest.Equal(t, "the first change", seen(), "0s 1")
+		setPods(2)
+		setPods(3)
+		modeltest.Equal(t, "those that follow it", seen(), "1s 3")
+		setPods(4)
+		store.PutNodes("prod", node)
+		modeltest.Equal(t, "a node's change", seen(), "1s 4")
+	})
+}
+
 func TestASourceReplacesThoseThatItOverlaps(t *testing.T) {
 	store := store.New(store.Options{})
 	store.SetSource(model.Source{Feed: model.FeedVMs, State: model.SourceSyncing})

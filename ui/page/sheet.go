@@ -112,7 +112,7 @@ func (s RowSource[R]) Build(q Query) *Sheet {
 	if q.Width > 130 {
 		typed.bar = 8
 	}
-	made.shown, made.all = typed.of(shown), typed.of(all)
+	made.shown, made.all = &cachedCells{rows: typed.of(shown), columns: len(columns)}, typed.of(all)
 	made.encode = func(w io.Writer, format table.Format) error {
 		cached := slices.DeleteFunc(slices.Clone(q.Fleet.Details), func(s model.Source) bool { return s.State != model.SourceCached })
 		return t.Encode(w, format, shown, slices.Concat(q.Fleet.Sources, cached), q.Now)
