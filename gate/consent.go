@@ -64,7 +64,7 @@ func (c Consent) Awaits(pod *model.Pod, node *model.Node, now time.Time) bool {
 	case DeadFor(node, now) == 0:
 		return true
 	case pod.Terminating():
-		return KubeletReports(node) && now.Before(pod.Deleted) // still in its grace period
+		return KubeletReports(node) && now.Before(pod.Deleted()) // still in its grace period
 	}
 	return pod.Ready || c.LosesEmptyDir(pod) || c.LosesBarePod(pod)
 }

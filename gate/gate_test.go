@@ -28,6 +28,8 @@ func pinned(key, value string) *model.Volume {
 	return &model.Volume{Name: "pv", Claim: "default/data", AnyOf: modeltest.AnyOf(key + " in (" + value + ")")}
 }
 
+func deletedAt(at time.Time) *model.RarePodFields { return &model.RarePodFields{Deleted: at} }
+
 func TestTheGate(t *testing.T) {
 	type world struct {
 		gatetest.Cluster
@@ -44,7 +46,7 @@ func TestTheGate(t *testing.T) {
 		"cordoned and empty":     {func(*world) {}, ""},
 		"uncordoned":             {func(w *world) { w.node.Unschedulable = false }, "not cordoned"},
 		"a pod":                  {runs, "still runs default/web"},
-		"a pod that is stopping": {func(w *world) { runs(w); w.pod.Deleted = time.Now() }, "still runs"},
+		"a pod that is stopping": {func(w *world) { runs(w); w.pod.Rare = deletedAt(time.Now()) }, "still runs"},
 		"a finished pod":         {func(w *world) { runs(w); w.pod.Phase = "Succeeded" }, ""},
 		"a DaemonSet's pod":      {func(w *world) { runs(w); w.pod.Owner.Kind, w.pod.EmptyDir = "DaemonSet", true }, ""},
 		"outside the selector":   {func(w *world) { runs(w); w.Consent.Selector = labels.Nothing() }, ""},
@@ -66,10 +68,13 @@ func TestTheGate(t *testing.T) {
 		"dead, with a bare pod": {func(w *world) { runs(w); *w.node, w.pod.Owner = *node("Unknown", time.Hour), nil }, "still runs"},
 		"dead, in a grace period": {func(w *world) {
 			runs(w)
-			*w.node, w.pod.Deleted = *node("Unknown", time.Hour), time.Now().Add(time.Hour)
+			*w.node, w.pod.Rare = *node("Unknown", time.Hour), deletedAt(time.Now().Add(time.Hour))
 		}, ""},
-		"sick, in a grace period":   {func(w *world) { runs(w); *w.node, w.pod.Deleted = *node("False", time.Hour), time.Now().Add(time.Hour) }, "still runs"},
-		"sick, past a grace period": {func(w *world) { runs(w); *w.node, w.pod.Deleted = *node("False", time.Hour), time.Now() }, ""},
+		"sick, in a grace period": {func(w *world) {
+			runs(w)
+			*w.node, w.pod.Rare = *node("False", time.Hour), deletedAt(time.Now().Add(time.Hour))
+		}, "still runs"},
+		"sick, past a grace period": {func(w *world) { runs(w); *w.node, w.pod.Rare = *node("False", time.Hour), deletedAt(time.Now()) }, ""},
 		"dead, with a pinned volume": {func(w *world) {
 			*w.node = *node("Unknown", time.Hour)
 			stores(w, pinned("kubernetes.io/hostname", "a"))
@@ -95,7 +100,7 @@ func TestTheGate(t *testing.T) {
 		}, ""},
 		"a hostPath volume in use": {func(w *world) {
 			runs(w)
-			w.pod.Owner.Kind, w.pod.Claims = "DaemonSet", []string{"data"}
+			w.pod.Owner.Kind, w.pod.Rare = "DaemonSet", &model.RarePodFields{Claims: []string{"data"}}
 			stores(w, &model.Volume{Name: "pv", Claim: "default/data", Local: true})
 		}, "pv (claim"},
 		"unclaimed": {func(w *world) { stores(w, pinned("kubernetes.io/hostname", "a")); w.Volumes[0].Claim = "" }, "pv (unclaimed)"},

@@ -71,7 +71,7 @@ func watchesFeedCacheAndSink(l *lab) {
 		return len(attachments) == 1 && attachments[0].Attached && attachments[0].Node == node && l.sink.view().loads[node].Pods == 4
 	})
 	db := l.cluster.CachedPodsIn(l.name)[0]
-	equal(l, "the volume's claim", volumes[0].Claim, l.name+"/"+db.Claims[0])
+	equal(l, "the volume's claim", volumes[0].Claim, l.name+"/"+db.Claims()[0])
 	equal(l, "single attach", volumes[0].SingleAttach, true)
 
 	l.ok(l.cluster.DeleteNode(l.ctx, node, cached.UID))

@@ -71,7 +71,7 @@ func (p *Pod) ProtectedBy(now time.Time) []Protection {
 	if p.Finished() || p.Terminating() {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(p.Protections), func(by Protection) bool {
+	return slices.DeleteFunc(slices.Clone(p.rare().Protections), func(by Protection) bool {
 		// The autoscaler removes a node whatever its DaemonSet and mirror pods say.
 		return !by.Until.IsZero() && !now.Before(by.Until) || !by.Karpenter() && (p.Daemon() || p.Mirror)
 	})
@@ -98,7 +98,7 @@ func WhyProtected(node *Node, pods []*Pod, now time.Time, counts func(Protection
 	}
 	add("its Node", node.ProtectedBy())
 	for _, pod := range pods {
-		if len(pod.Protections) > 0 {
+		if len(pod.rare().Protections) > 0 {
 			add("pod "+pod.Ref(), pod.ProtectedBy(now))
 		}
 	}

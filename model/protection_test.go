@@ -31,12 +31,12 @@ func TestProtections(t *testing.T) {
 		{model.AnnotationScaleDownDisabled, "false", false, false},
 	} {
 		annotations := map[string]string{tc.key: tc.value}
-		pod := model.Pod{Protections: model.PodProtections(annotations, now.Add(-time.Hour))}
+		pod := model.Pod{Rare: &model.RarePodFields{Protections: model.PodProtections(annotations, now.Add(-time.Hour))}}
 		node := model.Node{Annotations: annotations}
 		modeltest.Equal(t, tc.key+"="+tc.value+" on a pod an hour old", len(pod.ProtectedBy(now)) > 0, tc.onPod)
 		modeltest.Equal(t, tc.key+"="+tc.value+" on a Node", len(node.ProtectedBy()) > 0, tc.onNode)
 	}
-	unstarted := model.Pod{Protections: model.PodProtections(map[string]string{model.AnnotationDoNotDisrupt: "1s"}, time.Time{})}
+	unstarted := model.Pod{Rare: &model.RarePodFields{Protections: model.PodProtections(map[string]string{model.AnnotationDoNotDisrupt: "1s"}, time.Time{})}}
 	modeltest.Equal(t, "protections of a pod that has not started", len(unstarted.ProtectedBy(now)), 1)
 	shielded := model.Node{Annotations: map[string]string{model.AnnotationScaleDownDisabled: "true", string(model.MarkShield): "job"}}
 	modeltest.Equal(t, "protections of a Node that a job shields", len(shielded.ProtectedBy()), 0)

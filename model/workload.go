@@ -17,25 +17,43 @@ type Owner struct {
 
 // Pod is a Kubernetes pod, trimmed. Replicas share their Labels, Owner and Placement.
 type Pod struct {
-	Namespace   string
-	Name        string
-	UID         string
-	Node        string
-	Phase       string
-	Created     time.Time
+	Namespace string
+	Name      string
+	UID       string
+	Node      string
+	Phase     string
+	Created   time.Time
+	Labels    map[string]string
+	Owner     *Owner
+	Placement *Placement
+	Requests  Amounts
+	Priority  int32
+	Ready     bool
+	Mirror    bool
+	EmptyDir  bool
+	Rare      *RarePodFields // nil if it has none of them
+}
+
+// RarePodFields are those that most pods lack. Kept apart, they make a large cluster's pods a third smaller.
+type RarePodFields struct {
 	Deleted     time.Time // the deletion timestamp, which includes the grace period
-	Labels      map[string]string
-	Owner       *Owner
-	Placement   *Placement
-	Requests    Amounts
-	Claims      []string // PersistentVolumeClaims, generic ephemeral ones too
 	Finalizers  []string
-	Priority    int32
-	Ready       bool
-	Mirror      bool
-	EmptyDir    bool
+	Claims      []string     // PersistentVolumeClaims, generic ephemeral ones too
 	Protections []Protection // expired ones too: see ProtectedBy
 }
+
+func (p *Pod) rare() RarePodFields {
+	if p.Rare == nil {
+		return RarePodFields{}
+	}
+	return *p.Rare
+}
+
+// Deleted is when a terminating pod's grace period ends, or zero.
+func (p *Pod) Deleted() time.Time { return p.rare().Deleted }
+
+// Claims names the pod's PersistentVolumeClaims.
+func (p *Pod) Claims() []string { return p.rare().Claims }
 
 // Ref is namespace/name.
 func (p *Pod) Ref() string { return p.Namespace + "/" + p.Name }
@@ -44,7 +62,7 @@ func (p *Pod) Ref() string { return p.Namespace + "/" + p.Name }
 func (p *Pod) Finished() bool { return p.Phase == "Succeeded" || p.Phase == "Failed" }
 
 // Terminating reports whether the pod has been told to go.
-func (p *Pod) Terminating() bool { return !p.Deleted.IsZero() }
+func (p *Pod) Terminating() bool { return !p.Deleted().IsZero() }
 
 // jobTracking is the finalizer that the Job controller takes off a pod as soon as it has stopped.
 const jobTracking = "batch.kubernetes.io/job-tracking"
@@ -52,12 +70,12 @@ const jobTracking = "batch.kubernetes.io/job-tracking"
 // HeldBy lists the finalizers that keep a terminating pod. None does while its containers are still stopping.
 func (p *Pod) HeldBy(now time.Time) []string {
 	switch {
-	case !p.Terminating() || now.Before(p.Deleted) && !p.Finished():
+	case !p.Terminating() || now.Before(p.Deleted()) && !p.Finished():
 		return nil
-	case p.Finished() && now.Sub(p.Deleted) > time.Minute:
-		return p.Finalizers
+	case p.Finished() && now.Sub(p.Deleted()) > time.Minute:
+		return p.rare().Finalizers
 	}
-	return slices.DeleteFunc(slices.Clone(p.Finalizers), func(name string) bool { return name == jobTracking })
+	return slices.DeleteFunc(slices.Clone(p.rare().Finalizers), func(name string) bool { return name == jobTracking })
 }
 
 // Daemon reports whether a DaemonSet controls the pod.
@@ -138,7 +156,7 @@ func (v *Volume) String() string {
 
 // UsedBy reports whether the pod mounts the volume's claim.
 func (v *Volume) UsedBy(pod *Pod) bool {
-	return slices.ContainsFunc(pod.Claims, func(claim string) bool { return pod.Namespace+"/"+claim == v.Claim })
+	return slices.ContainsFunc(pod.Claims(), func(claim string) bool { return pod.Namespace+"/"+claim == v.Claim })
 }
 
 // PinnedTo reports whether the volume's data is on the node, and so is lost with its machine.

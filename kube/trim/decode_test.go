@@ -124,7 +124,7 @@ func TestPruningLosesNothingThatIsKept(t *testing.T) {
 	if want := (model.Amounts{MilliCPU: 1110, Memory: 4 << 30, GPUs: 2}); pod.Requests != want {
 		t.Errorf("requests = %+v, want %+v", pod.Requests, want)
 	}
-	if got := fmt.Sprint(pod.Claims, pod.Placement.AnyOf); got != "[data-db-0 db-0-cache] [pool=data,zone in (1) kubernetes.io/hostname in (n1),pool=data]" {
+	if got := fmt.Sprint(pod.Claims(), pod.Placement.AnyOf); got != "[data-db-0 db-0-cache] [pool=data,zone in (1) kubernetes.io/hostname in (n1),pool=data]" {
 		t.Errorf("claims and placement = %s", got)
 	}
 }

@@ -25,7 +25,7 @@ func with(fields wire.Fields, number protowire.Number) wire.Fields {
 func (in *Interner) PendingPod(object *corev1.Pod) *model.PendingPod {
 	pod := in.Pod(object)
 	pending := &model.PendingPod{
-		Namespace: pod.Namespace, Name: pod.Name, Created: pod.Created, Placement: pod.Placement, Requests: pod.Requests, Claims: pod.Claims,
+		Namespace: pod.Namespace, Name: pod.Name, Created: pod.Created, Placement: pod.Placement, Requests: pod.Requests, Claims: pod.Claims(),
 		Scheduler: in.text(object.Spec.SchedulerName), Terminating: pod.Terminating(),
 	}
 	if pod.Owner != nil {

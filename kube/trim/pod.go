@@ -15,24 +15,24 @@ func (in *Interner) Pod(object *corev1.Pod) *model.Pod {
 	spec := &object.Spec
 	_, mirror := object.Annotations[corev1.MirrorPodAnnotationKey]
 	pod := &model.Pod{
-		Namespace:   in.text(object.Namespace),
-		Name:        object.Name,
-		UID:         string(object.UID),
-		Node:        in.text(spec.NodeName),
-		Phase:       in.text(string(object.Status.Phase)),
-		Created:     object.CreationTimestamp.Time,
-		Labels:      in.labels(object.Labels),
-		Requests:    podRequests(object),
-		Finalizers:  object.Finalizers,
-		Priority:    ptr.Deref(spec.Priority, 0),
-		Mirror:      mirror,
-		Protections: model.PodProtections(object.Annotations, ptr.Deref(object.Status.StartTime, metav1.Time{}).Time),
+		Namespace: in.text(object.Namespace),
+		Name:      object.Name,
+		UID:       string(object.UID),
+		Node:      in.text(spec.NodeName),
+		Phase:     in.text(string(object.Status.Phase)),
+		Created:   object.CreationTimestamp.Time,
+		Labels:    in.labels(object.Labels),
+		Requests:  podRequests(object),
+		Priority:  ptr.Deref(spec.Priority, 0),
+		Mirror:    mirror,
 		Ready: slices.ContainsFunc(object.Status.Conditions, func(c corev1.PodCondition) bool {
 			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 		}),
 	}
-	if object.DeletionTimestamp != nil {
-		pod.Deleted = object.DeletionTimestamp.Time
+	rare := model.RarePodFields{
+		Deleted:     ptr.Deref(object.DeletionTimestamp, metav1.Time{}).Time,
+		Finalizers:  object.Finalizers,
+		Protections: model.PodProtections(object.Annotations, ptr.Deref(object.Status.StartTime, metav1.Time{}).Time),
 	}
 	if owner := metav1.GetControllerOfNoCopy(object); owner != nil {
 		pod.Owner = in.owner(model.Owner{Kind: owner.Kind, Name: owner.Name, UID: string(owner.UID)})
@@ -44,10 +44,13 @@ func (in *Interner) Pod(object *corev1.Pod) *model.Pod {
 		case volume.EmptyDir != nil:
 			pod.EmptyDir = true
 		case volume.PersistentVolumeClaim != nil:
-			pod.Claims = append(pod.Claims, volume.PersistentVolumeClaim.ClaimName)
+			rare.Claims = append(rare.Claims, volume.PersistentVolumeClaim.ClaimName)
 		case volume.Ephemeral != nil:
-			pod.Claims = append(pod.Claims, object.Name+"-"+volume.Name)
+			rare.Claims = append(rare.Claims, object.Name+"-"+volume.Name)
 		}
+	}
+	if !rare.Deleted.IsZero() || len(rare.Finalizers)+len(rare.Claims)+len(rare.Protections) > 0 {
+		pod.Rare = new(rare)
 	}
 	return pod
 }

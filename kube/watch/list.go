@@ -22,7 +22,8 @@ import (
 	"github.com/fleettui/fleettui/kube/wire"
 )
 
-const pageSize = 2000
+// pageSize is large, since each page costs a round trip, and etcd a count of all the keys that remain.
+const pageSize = 5000
 
 // Collection says where objects of the API type W are, and how much of each is wanted.
 type Collection[W any] struct {

@@ -29,7 +29,7 @@ func isWorkload(pod *model.Pod) bool {
 }
 
 func (p *planner) volumesOf(pod *model.Pod) (volumes []*model.Volume) {
-	for _, claim := range pod.Claims {
+	for _, claim := range pod.Claims() {
 		if volume := p.volumes[pod.Namespace+"/"+claim]; volume != nil {
 			volumes = append(volumes, volume)
 		}

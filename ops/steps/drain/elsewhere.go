@@ -20,8 +20,10 @@ const (
 	fewNodes = 20
 	// mostRooms is how many nodes are looked at for room before all pods are listed after all.
 	mostRooms = 160
-	// concurrentLooks is how many small lists are asked for at once.
-	concurrentLooks = 16
+	// roomsAtOnce is how many of them are read together.
+	roomsAtOnce = 16
+	// concurrentLooks is how many small lists are asked for at once: one for each workload of a full node, by Azure CNI's default.
+	concurrentLooks = 30
 	// headStart is how long a list has to answer before the API server's watch cache is asked too.
 	headStart = 100 * time.Millisecond
 )
@@ -162,7 +164,7 @@ func (e *elsewhere) loadOf(nodes []*model.Node) model.Load {
 		return e.cache.CachedLoad(name)
 	}
 	if _, known := e.loads[name]; !known {
-		queries := model.Map(nodes[:min(len(nodes), concurrentLooks)], func(node *model.Node) model.PodQuery { return model.PodQuery{Node: node.Name} })
+		queries := model.Map(nodes[:min(len(nodes), roomsAtOnce)], func(node *model.Node) model.PodQuery { return model.PodQuery{Node: node.Name} })
 		for i, pods := range e.listEach(queries) {
 			e.loads[queries[i].Node] = model.LoadOf(pods)
 		}

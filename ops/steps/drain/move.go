@@ -80,7 +80,7 @@ func (n *nodeDrain) describeStopping(m *move, now time.Time) {
 	if m.stage != stageTerminating {
 		return
 	}
-	late, held := now.Sub(m.pod.Deleted) > overdue, m.pod.HeldBy(now)
+	late, held := now.Sub(m.pod.Deleted()) > overdue, m.pod.HeldBy(now)
 	switch {
 	case !n.node.Ready():
 		m.detail = "the node is NotReady, so nothing confirms that it has stopped"
@@ -89,7 +89,7 @@ func (n *nodeDrain) describeStopping(m *move, now time.Time) {
 	case late:
 		m.detail, m.blocked = "its grace period is over, and the kubelet has not stopped it", true
 	default:
-		m.detail, m.until = stopping, m.pod.Deleted
+		m.detail, m.until = stopping, m.pod.Deleted()
 	}
 }
 

@@ -139,7 +139,7 @@ func (r *Report) requirePermissions(ctx context.Context, cluster ops.Cluster, pl
 }
 
 func (r *Report) requireVolumes(plan *ops.Plan, stays bool) {
-	claiming := r.pods(func(v *PodVerdict) bool { return v.Verdict != Leave && len(v.Pod.Claims) > 0 })
+	claiming := r.pods(func(v *PodVerdict) bool { return v.Verdict != Leave && len(v.Pod.Claims()) > 0 })
 	if r.volumesErr == nil || len(claiming) == 0 {
 		return
 	}

@@ -76,7 +76,7 @@ func (n *nodeDrain) relist(ctx context.Context) error {
 	}
 	// A newcomer may bring a volume that was made after the volumes were listed.
 	for _, pod := range pods {
-		if n.byUID[pod.UID] == nil && n.started && slices.ContainsFunc(pod.Claims, func(claim string) bool { return n.volumes[pod.Namespace+"/"+claim] == nil }) {
+		if n.byUID[pod.UID] == nil && n.started && slices.ContainsFunc(pod.Claims(), func(claim string) bool { return n.volumes[pod.Namespace+"/"+claim] == nil }) {
 			return n.readVolumes(ctx)
 		}
 	}

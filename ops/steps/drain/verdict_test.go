@@ -82,14 +82,19 @@ func TestVerdicts(t *testing.T) {
 		{name: "a consented loss is still named", pod: scratch, options: Options{DeleteEmptyDirData: true}, want: Evict, says: "data is lost"},
 		{name: "finished", pod: func(p *model.Pod) { hopeless(p); p.Phase = "Succeeded" }, budgets: covering(full, full), want: Evict, says: "finished"},
 		{name: "pending", pod: func(p *model.Pod) { p.Phase, p.Ready = "Pending", false }, budgets: covering(full, full), want: Evict},
-		{name: "terminating", pod: func(p *model.Pod) { hopeless(p); p.Deleted, p.Finalizers = time.Now(), []string{"x/\x1b[2Jy"} }, budgets: covering(full), want: Evict, says: "finalizer x/y"},
+		{name: "terminating", pod: func(p *model.Pod) {
+			hopeless(p)
+			p.Rare = &model.RarePodFields{Deleted: time.Now(), Finalizers: []string{"x/\x1b[2Jy"}}
+		}, budgets: covering(full), want: Evict, says: "finalizer x/y"},
 		{name: "budget with room", budgets: covering(open), want: Evict, says: "data/kafka allows"},
 		{name: "budget spent", budgets: covering(spent), want: Blocked, says: "waits on PDB data/kafka: 2 of 3 healthy (kafka-1 Pending)"},
 		{name: "single replica", budgets: covering(full), want: Blocked, says: "can never pass: minAvailable 1", lasting: true},
 		{name: "maxUnavailable 0", budgets: covering(model.PDB{MaxUnavailable: "0", Expected: 3, Desired: 3, Healthy: 2}), want: Blocked, says: "can never pass", lasting: true},
 		{name: "an operator's", budgets: covering(model.PDB{MinAvailable: "1", Expected: 1, Desired: 1, Healthy: 1, Operator: &model.Owner{Kind: "Cluster", Name: "db"}}), want: Blocked, says: "waits for its operator (Cluster db)"},
 		{name: "no limit", budgets: covering(model.PDB{Healthy: 1}), want: Blocked, says: "sets neither", lasting: true},
-		{name: "a Job's pod at the end of its grace period", pod: func(p *model.Pod) { p.Deleted, p.Finalizers = time.Now(), []string{"batch.kubernetes.io/job-tracking"} }, want: Evict, says: "stopping"},
+		{name: "a Job's pod at the end of its grace period", pod: func(p *model.Pod) {
+			p.Rare = &model.RarePodFields{Deleted: time.Now(), Finalizers: []string{"batch.kubernetes.io/job-tracking"}}
+		}, want: Evict, says: "stopping"},
 		{name: "overlap", budgets: covering(open, open), want: Blocked, says: "data/kafka and data/other", lasting: true},
 		{name: "overlap outranks AlwaysAllow", pod: unready, budgets: covering(lenient, lenient), want: Blocked, says: "configuration error", lasting: true},
 		{name: "unready, budget met", pod: unready, budgets: covering(spent), want: Evict},
@@ -145,7 +150,7 @@ func TestFit(t *testing.T) {
 		{name: "selector", pod: func(p *model.Pod) { p.Placement = &model.Placement{AnyOf: zone("3")} }, want: "node selector"},
 		{name: "taint", node: func(n *model.Node) { n.Taints = []model.Taint{{Key: "gpu", Effect: model.NoSchedule}} }, want: "taints"},
 		{name: "soft taint", node: func(n *model.Node) { n.Taints = []model.Taint{{Key: "gpu", Effect: model.PreferNoSchedule}} }},
-		{name: "volume zone", pod: func(p *model.Pod) { p.Claims = []string{"disk"} }, want: "zone of its volume"},
+		{name: "volume zone", pod: func(p *model.Pod) { p.Rare = &model.RarePodFields{Claims: []string{"disk"}} }, want: "zone of its volume"},
 		{name: "room for one", pod: func(p *model.Pod) { p.Requests.MilliCPU = 2000 }, want: "data/two: will not fit on the other nodes: none has room"},
 		{name: "GPUs", pod: func(p *model.Pod) { p.Requests.GPUs = 1 }, want: "none has room"},
 		{name: "pod limit", node: func(n *model.Node) { n.MaxPods = 6 }, want: "data/two: will not fit"},

@@ -28,7 +28,7 @@ func indexVolumes(volumes []*model.Volume) volumeIndex {
 
 func (x volumeIndex) of(pod *model.Pod) []*model.Volume {
 	var volumes []*model.Volume
-	for _, claim := range pod.Claims {
+	for _, claim := range pod.Claims() {
 		if volume := x[pod.Namespace+"/"+claim]; volume != nil {
 			volumes = append(volumes, volume)
 		}

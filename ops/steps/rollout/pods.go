@@ -104,7 +104,7 @@ func (x *PodIndex) tied(ctx context.Context, pod *model.Pod) (bool, error) {
 	if pod.Placement != nil && OneZone(pod.Placement.AnyOf) {
 		return true, nil
 	}
-	for _, name := range pod.Claims {
+	for _, name := range pod.Claims() {
 		claim := pod.Namespace + "/" + name
 		if _, known := x.zonal[claim]; !known && time.Since(x.volumesRead) >= nodePodsAge {
 			if err := x.readVolumes(ctx); err != nil {
