@@ -36,6 +36,7 @@ type app struct {
 	depth         themes.Depth
 	painter       *draw.Painter
 	frame         string
+	pageBox       []draw.Line // of the last frame, whose memory the next one takes
 	regions       regions
 
 	fleet *page.Fleet

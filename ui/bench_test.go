@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -79,6 +80,8 @@ func (s *stopwatch) Write(output []byte) (int, error) {
 // liveConsole opens the machines of 100 clusters at 200x50, with a change in
 // the fleet at every interval. The function that it returns times keys to their frame.
 func liveConsole(b *testing.B, machines int, interval time.Duration) func(keys ...string) time.Duration {
+	before := debug.SetGCPercent(GCPercent)
+	b.Cleanup(func() { debug.SetGCPercent(before) })
 	fleet := modeltest.Large(time.Now(), 100, machines)
 	store := fleet.Store()
 	ctx, stop := context.WithCancel(b.Context())

@@ -45,7 +45,8 @@ func (a *app) compose() []draw.Line {
 		box, content := a.Page().Draw(a, a.innerWidth(), height-2, a.panes.Focus == "")
 		box.Focused = a.dialog == nil && a.panes.Focus == ""
 		a.regions.view = draw.Region{From: len(lines) + 1, To: len(lines) + height - 1}
-		lines = append(lines, box.Around(content, a.width, height)...)
+		a.pageBox = box.Redraw(a.pageBox, content, a.width, height)
+		lines = append(lines, a.pageBox...)
 	}
 	for i := range a.regions.paneRows {
 		a.regions.paneRows[i].From += len(lines)

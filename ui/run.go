@@ -93,6 +93,10 @@ const (
 	ExitDetach             // they should go on in the background
 )
 
+// GCPercent is the GOGC for which the console's targets hold. It trades a little CPU while
+// a large cluster loads for a peak of memory a fifth lower than Go's default gives.
+const GCPercent = 50
+
 // A key waits for the next frame, so frames come often. An idle screen draws none.
 const framesPerSecond = 120
 

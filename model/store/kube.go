@@ -110,9 +110,9 @@ func (s *Store) DropNodes(context string, names ...string) {
 	})
 }
 
-// loadInterval is the least time between two wakes for loads alone. The pods of a
+// loadInterval is the least time between two wakes for loads alone, and is k9s's refresh rate. The pods of a
 // large cluster never rest, and a snapshot for each change would cost a tenth of a core.
-const loadInterval = time.Second
+const loadInterval = 2 * time.Second
 
 // SetLoads implements ClusterSink. The next snapshot has the loads, though subscribers may hear of them only after loadInterval.
 func (s *Store) SetLoads(context string, loads map[string]model.Load) {

@@ -186,7 +186,7 @@ func TestTimeAloneWakesSubscribers(t *testing.T) {
 	})
 }
 
-func TestBusyPodsWakeSubscribersOnceASecondAndNodesAtOnce(t *testing.T) {
+func TestBusyPodsWakeSubscribersSeldomAndNodesAtOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		fleet, _, machines := modeltest.OnePool(model.KindVMs, 1)
 		store, node := fleet.Store(), machines[0].Node
@@ -207,10 +207,10 @@ func TestBusyPodsWakeSubscribersOnceASecondAndNodesAtOnce(t *testing.T) {
 		modeltest.Equal(t, "the first change", seen(), "0s 1")
 		setPods(2)
 		setPods(3)
-		modeltest.Equal(t, "those that follow it", seen(), "1s 3")
+		modeltest.Equal(t, "those that follow it", seen(), "2s 3")
 		setPods(4)
 		store.PutNodes("prod", node)
-		modeltest.Equal(t, "a node's change", seen(), "1s 4")
+		modeltest.Equal(t, "a node's change", seen(), "2s 4")
 	})
 }
 

@@ -2,6 +2,7 @@ package draw
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/fleettui/fleettui/themes"
@@ -19,6 +20,11 @@ const BoxMargin = 4
 
 // Around frames the content in exactly width by height cells. A box with no Foot counts there the lines that do not fit.
 func (b Box) Around(content []Line, width, height int) []Line {
+	return b.Redraw(nil, content, width, height)
+}
+
+// Redraw is Around, in the memory of an earlier result that has been painted.
+func (b Box) Redraw(painted, content []Line, width, height int) []Line {
 	if len(b.Foot) == 0 {
 		b.Foot = More(0, len(content)-(height-2))
 	}
@@ -33,7 +39,11 @@ func (b Box) Around(content []Line, width, height int) []Line {
 		if row < len(content) {
 			line = content[row].Cut(width - BoxMargin)
 		}
-		framed := make(Line, 0, len(line)+3).Join(left).Join(line)
+		var framed Line
+		if len(lines) < len(painted) {
+			framed = painted[len(lines)][:0]
+		}
+		framed = slices.Grow(framed, len(line)+3).Join(left).Join(line)
 		lines = append(lines, framed.Gap(width-BoxMargin-line.Width()).Join(right))
 	}
 	return append(lines, edge(role, "╰", "╯", b.Hints, b.Foot, width))

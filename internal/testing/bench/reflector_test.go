@@ -32,6 +32,7 @@ import (
 	"github.com/fleettui/fleettui/kube/trim"
 	"github.com/fleettui/fleettui/kube/watch"
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/ui"
 )
 
 var reflectorNodes = flag.Int("reflector-nodes", 1000, "the cluster size for the reflectors, in nodes of 30 pods each")
@@ -51,7 +52,7 @@ func TestTargetReflector(t *testing.T) {
 	for _, run := range []string{"nodes fleettui", "nodes streaming", "nodes listing", "pods fleettui", "pods streaming", "pods listing"} {
 		for range *starts {
 			command := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestTargetReflector$", fmt.Sprint("-reflector-nodes=", *reflectorNodes))
-			command.Env = append(os.Environ(), syncVariable+"="+run, "KUBECONFIG="+cp.Kubeconfig(controlplane.Admin), "GOGC=60",
+			command.Env = append(os.Environ(), syncVariable+"="+run, "KUBECONFIG="+cp.Kubeconfig(controlplane.Admin), fmt.Sprint("GOGC=", ui.GCPercent),
 				fmt.Sprint("KUBE_FEATURE_WatchListClient=", strings.HasSuffix(run, "streaming")))
 			output, err := command.CombinedOutput()
 			fmt.Print(strings.TrimSuffix(string(output), "PASS\n"))
