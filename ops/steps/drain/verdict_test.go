@@ -240,7 +240,7 @@ func TestAMisfitNamesTheCordonOnTheNodesThatWouldSuit(t *testing.T) {
 	report := &Report{nodes: []*model.Node{going}, judge: newJudge(newRules(Options{}), cluster), volumes: volumeIndex{"data/disk": {AnyOf: inC}}}
 	report.all = []*PodVerdict{
 		new(report.judge.verdict(replica("selector", func(p *model.Pod) { p.Placement = &model.Placement{AnyOf: inC} }))),
-		new(report.judge.verdict(replica("volume", func(p *model.Pod) { p.Claims = []string{"disk"} }))),
+		new(report.judge.verdict(replica("volume", func(p *model.Pod) { p.Rare = &model.RarePodFields{Claims: []string{"disk"}} }))),
 	}
 	misfits := report.pack()
 	if len(misfits) != 2 || slices.ContainsFunc(misfits, func(m misfit) bool { return !strings.Contains(m.why, "are cordoned or not Ready") }) {
