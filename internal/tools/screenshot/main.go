@@ -14,15 +14,15 @@ import (
 	"github.com/fleettui/fleettui/internal/testing/termtest"
 )
 
-const columns, rows = 140, 36
+const columns, rows = 150, 36
 
 // script is what to type, each with the pattern that shows it has had its effect.
 var script = []struct{ keys, until string }{
 	{"", `44 orphans`},
-	{":machines prod-eus2\r", `Machines prod-eus2 \[`},
-	{"U25%\r\r", `Press y`},
+	{":upgrade prod-eus2/apps --max-surge 25%\r", `Max surge`},
+	{"\r\r", `Press y`},
 	{"y", `Started job`},
-	{"", `(?s)(Draining|Joining).*░ [3-9]/\d+ `},
+	{"", `(?s)░ [3-9]/\d+ .*draining`},
 }
 
 func main() {
