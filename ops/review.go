@@ -95,9 +95,10 @@ func (r *Review) Resource(id model.ID, action string) {
 	r.target(Target{Name: showText(id.Name()), ID: string(id), Group: showText(id.Group()), Action: action}, true)
 }
 
-// Loses adds to what cannot be undone, unless the job is only to be cancelled.
-func (r *Review) Loses(loss Loss) {
-	if !r.undoing && loss.Count > 0 {
+// Loses adds to what cannot be undone, unless the job is only to be cancelled. A pool that the spec has twice counts once.
+func (r *Review) Loses(pool model.PoolRef, loss Loss) {
+	if key := pool.String() + " " + loss.Effect; !r.undoing && loss.Count > 0 && !r.shown[key] {
+		r.shown[key] = true
 		loss.Effect += ", but for any that the job has already done"
 		r.plan.Lose(model.Count(loss.Count, loss.Noun)+" "+loss.Effect, loss)
 	}

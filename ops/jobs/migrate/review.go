@@ -8,7 +8,7 @@ import (
 // Review implements ops.Reviewer.
 func (s *spec) Review(r *ops.Review) {
 	r.Does("drain and delete", &s.Olds)
-	r.Loses(remove.Deletion(len(s.Olds)))
+	r.Loses(s.From, remove.Deletion(len(s.Olds)))
 	r.Takes(s.From) // either pool may be deleted with all that it then has
 	r.Takes(s.To)
 	r.Flag("to", &s.New.Name)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 )
 
@@ -20,7 +21,7 @@ func (s *spec) Review(r *ops.Review) {
 			hopping[p.ControlPlane.Cluster.Name] = true
 		}
 	}
-	r.Loses(ops.Loss{Count: len(hopping), Noun: "control plane", Effect: "will be upgraded for good"})
+	r.Loses(model.PoolRef{}, ops.Loss{Count: len(hopping), Noun: "control plane", Effect: "will be upgraded for good"})
 }
 
 // Review implements ops.Reviewer.
@@ -43,9 +44,9 @@ func (s *partSpec) Review(r *ops.Review) {
 
 // Review implements ops.Reviewer.
 func (g *goalChange) Review(r *ops.Review) {
-	r.Flag("the pool's new goal", &g.To)
-	r.Flag("its goal after a rollback", &g.To.Previous)
-	r.Flag("its goal after a cancel", &g.From)
-	r.Flag("its goal after a cancel", &g.Ran)
+	r.Flag("the pool's new target", &g.To)
+	r.Flag("its target after a rollback", &g.To.Previous)
+	r.Flag("its target after a cancel", &g.From)
+	r.Flag("its target after a cancel", &g.Ran)
 	r.Hide(&g.From.Upgrade, &g.To.Upgrade)
 }

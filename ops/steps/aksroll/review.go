@@ -9,7 +9,7 @@ import (
 // Review implements ops.Reviewer.
 func (s *Spec) Review(r *ops.Review) {
 	r.Does("upgrade, by AKS", &s.Machines)
-	r.Loses(reimaging(len(s.Machines)))
+	r.Loses(s.Pool, reimaging(len(s.Machines)))
 	r.Takes(s.Pool)
 	r.Flag("image", &s.Goal.Image)
 	r.Flag("kubernetes-version", &s.Goal.Version)

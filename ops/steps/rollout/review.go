@@ -8,7 +8,7 @@ import (
 // Review implements ops.Reviewer.
 func (s *Spec) Review(r *ops.Review) {
 	r.Does("replace", &s.Olds)
-	r.Loses(remove.Deletion(len(s.Olds)))
+	r.Loses(s.Pool, remove.Deletion(len(s.Olds)))
 	r.Does("keep as a replacement, or delete if it is not needed", &s.Adopted)
 	r.Flag("machines at the end", &s.Desired)
 	r.Flag("image", &s.Goal.Image)
