@@ -6,7 +6,7 @@ import (
 
 func TestABadCommandInTheConfigIsRefusedByCheckAndAtStart(t *testing.T) {
 	for entry, want := range map[string]string{
-		`{name: a, rows: [machine], command: [ssh, $NODES]}`:                    `line 2: commands[0].command[1]: $NODES is no placeholder, and a dollar sign is written $$; did you mean "$NODE"?`,
+		`{name: a, rows: [machine], command: [ssh, $NODES]}`:                   `line 2: commands[0].command[1]: $NODES is no placeholder, and a dollar sign is written $$; did you mean "$NODE"?`,
 		`{name: a, rows: [machine], command: [ssh, "${NODE"]}`:                 "is no placeholder",
 		`{name: a, rows: [machine], command: [ssh, "{node}"]}`:                 "write the placeholder as $NODE",
 		`{name: a, rows: [pod, pool], command: [ssh, $NODE]}`:                  "a pool has no $NODE",

@@ -40,7 +40,7 @@ clusters:
 	case err := <-ended:
 		t.Fatal(err)
 	case <-ready:
-		t.Cleanup(func() { <-ended })
+		t.Cleanup(func() { rig.Must(t, <-ended) })
 	}
 	text, err := os.ReadFile(filepath.Join(dir, "config.yaml"))
 	rig.Must(t, err)

@@ -35,7 +35,7 @@ func copyDocument(c Console) tea.Cmd {
 		return c.Warn("That copies the YAML that " + c.Key("yaml") + " shows, once it has been read.")
 	}
 	text := tab.YAML
-	return tea.Batch(c.Copy(text), c.Tell("Copied "+model.Count(strings.Count(text, "\n"), "line")+" of YAML, without secrets."))
+	return tea.Batch(c.Copy(text), c.Tell("Copied "+model.Count(strings.Count(text, "\n"), "line")+" of redacted YAML."))
 }
 
 var notInFileName = regexp.MustCompile(`[^\w.-]+`)
@@ -44,7 +44,7 @@ func saveDocument(c Console, tab *page.Tab) tea.Cmd {
 	row, _ := c.Page().Current()
 	text := tab.YAML
 	name := notInFileName.ReplaceAllString(fmt.Sprintf("%s-%.100s-%s.yaml", strings.ToLower(tab.Name), row.Name, c.World().Now.Format("20060102-150405")), "-")
-	return writeFile(c, name, "the YAML, without secrets,", table.FormatYAML, func(w io.Writer, _ table.Format) error {
+	return writeFile(c, name, "the redacted YAML", table.FormatYAML, func(w io.Writer, _ table.Format) error {
 		_, err := io.WriteString(w, text)
 		return err
 	})
