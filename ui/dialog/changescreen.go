@@ -93,10 +93,10 @@ func (c *Change) verdict(width int) []draw.Line {
 
 func (c *Change) Hints() []draw.Line {
 	command := draw.Hint(copyKey, "copy command")
-	switch {
-	case c.stage == asking:
+	switch c.stage {
+	case asking:
 		return append(c.Form.Hints("plan"), command)
-	case c.stage == planning:
+	case planning:
 		return []draw.Line{draw.Hint("esc", "stop")}
 	}
 	var start, unfold draw.Line
