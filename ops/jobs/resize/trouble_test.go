@@ -1,6 +1,7 @@
 package resize_test
 
 import (
+	"context"
 	"net/http"
 	"slices"
 	"strings"
@@ -208,6 +209,30 @@ func TestInstanceOfAnUnansweredRaiseThatVanishesLeavesNoNode(t *testing.T) {
 		rig.Says(t, r.Expect(r.Resume(id), ops.StateFailed).Error, "MachineVanished")
 		expectSize(t, r, 3)
 	})
+}
+
+func TestInstanceThatIsEvictedBeforeAnyListShowsItIsNotAwaited(t *testing.T) {
+	rig.Run(t, fleet{kind: "scaleset", pool: "spot: true"}.String(), func(t *testing.T, r *rig.Rig) {
+		env := r.App.Engine.Env()
+		env.Cloud = afterChange{env.Cloud, func() { rig.Must(t, r.World.EvictVM(r.World.VMs(pool)[3].ID)) }}
+		status := r.Expect(r.Do(create(1, grow.Options{JoinTimeout: time.Hour})), ops.StateFailed)
+		if rig.Says(t, status.Error, "MachineVanished"); status.Changed.Sub(status.Started) > 2*time.Minute {
+			t.Errorf("it waited for long:\n%s", rig.JobText(status))
+		}
+		expectSize(t, r, 3)
+	})
+}
+
+// afterChange acts between a write to a pool and its answer, which names no operation.
+type afterChange struct {
+	ops.Cloud
+	act func()
+}
+
+func (c afterChange) ChangePool(ctx context.Context, pool model.PoolRef, change model.PoolChange) (model.Receipt, error) {
+	_, err := c.Cloud.ChangePool(ctx, pool, change)
+	c.act()
+	return model.Receipt{}, err
 }
 
 func TestVMWhoseRepeatedPutIsRefusedLeavesNothing(t *testing.T) {

@@ -117,7 +117,7 @@ func (c *countSupplier) follow(ctx context.Context, slot *Slot, machine *model.M
 
 // awaitMachine follows a slot whose count was taken, and for which no machine has appeared.
 func (c *countSupplier) awaitMachine(slot *Slot, seen *nodepool.Observation) error {
-	if !c.raising() && c.matchLost(slot, seen) {
+	if !c.raising() && (c.matchLost(slot, seen) || c.takenBack(slot, seen)) {
 		return c.failVanished(slot)
 	}
 	if c.withdrawn(seen) {

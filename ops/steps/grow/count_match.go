@@ -145,6 +145,12 @@ func (c *countSupplier) matchLost(slot *Slot, seen *nodepool.Observation) bool {
 	return false
 }
 
+// takenBack reports whether a slot's machine came and went unseen, with no Node: the count that was raised has none to come.
+func (c *countSupplier) takenBack(slot *Slot, seen *nodepool.Observation) bool {
+	return !c.spec.Surge && !c.spec.RaiseMinimum && seen.Read.Sub(slot.Requested) > listLag && Idle(c.spec.Pool, seen) &&
+		Size(c.spec.Pool, seen) <= len(seen.Members()) && len(c.unlisted(slot.Requested, seen)) == 0
+}
+
 // instance identifies a machine of a counted pool, whose IDs are reused.
 func instance(ref model.MachineRef) string { return cmp.Or(ref.UID, string(ref.ID.Key())) }
 
