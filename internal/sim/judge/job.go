@@ -197,7 +197,7 @@ func (job *Job) NewRun(readOnly bool) *Run {
 // RoundTrip signs a write, so that its effects can be put down to the job.
 func (r *Run) RoundTrip(request *http.Request) (*http.Response, error) {
 	if path := request.URL.Path; request.Method != http.MethodGet && !strings.Contains(path, "/Microsoft.ResourceGraph/") && !strings.Contains(path, "/selfsubject") {
-		r.checkWrite(request.Method, path, writesLease(request))
+		r.checkWrite(request.Method, path, writesLease(request) || request.URL.Query().Get("dryRun") == "All")
 		request = request.Clone(request.Context())
 		request.Header.Set("User-Agent", r.agent)
 	}
@@ -221,14 +221,14 @@ func writesLease(request *http.Request) bool {
 	return strings.HasPrefix(string(patch), `{"metadata":{"annotations":{"lease.fleettui.io/`)
 }
 
-func (r *Run) checkWrite(method, path string, lease bool) {
+func (r *Run) checkWrite(method, path string, harmless bool) {
 	job, j := r.job, r.job.judge
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	switch {
 	case r.readOnly:
 		j.failf(Writer, "%s sends %s %s to a read-only cluster", job, method, path)
-	case lease: // Leases and journals are how runners find out about each other.
+	case harmless: // Leases and journals are how runners find out about each other, and a dry run stores nothing.
 	case !job.lost.IsZero() && earlier(job.lost) && !job.refound:
 		j.failf(Writer, "%s sends %s %s with no journal", job, method, path)
 	case !r.superseded.IsZero() && earlier(r.superseded):
