@@ -93,18 +93,22 @@ func TestTwoOperators(t *testing.T) {
 					t.Logf("repeat it with: go test ./internal/testing/chaos -run TestTwoOperators -count 5 -args -first-seed %d -operator-seeds 1 -show-jobs", seed)
 				}
 			}()
-			switch {
-			case seed%8 == 3 || *migrations:
-				runShift(t, seed, met, migrateKind, migrateKind)
-			case seed%4 == 0:
-				runShift(t, seed, met, mendKind)
-			case seed%4 == 2:
-				runShift(t, seed, met, clusterKind, clusterKind)
-			default:
-				runShift(t, seed, met)
-			}
+			runShift(t, seed, met, extraKinds(seed)...)
 		})
 	}
+}
+
+// extraKinds are the kinds of job that a seed has beside those that it draws.
+func extraKinds(seed int) []jobKind {
+	switch {
+	case seed%8 == 3 || *migrations:
+		return []jobKind{migrateKind, migrateKind}
+	case seed%4 == 0:
+		return []jobKind{mendKind}
+	case seed%4 == 2:
+		return []jobKind{clusterKind, clusterKind}
+	}
+	return nil
 }
 
 // runShift adds the kinds of job that the seed draws to those given.

@@ -87,7 +87,7 @@ func (d *Drainer) awaitReady(ctx context.Context, machine model.MachineRef, work
 		judge := newJudge(d.rules, d.cluster)
 		var waiting []string
 		workloads = slices.DeleteFunc(workloads, func(w Workload) bool {
-			ready, coming := w.countReady(judge.podsIn(w.Namespace), func(pod *model.Pod) bool { return pod.Node == emptied })
+			ready, coming := w.countReady(d.withoutStuck(judge.podsIn(w.Namespace)), func(pod *model.Pod) bool { return pod.Node == emptied })
 			if len(coming) > 0 {
 				lastActive[w.UID] = clock.elapsed
 			}
@@ -117,6 +117,23 @@ func (d *Drainer) awaitReady(ctx context.Context, machine model.MachineRef, work
 			return err
 		}
 	}
+}
+
+// withoutStuck leaves out the pods of ReplicaSets that are terminating on a NotReady node. They may stay for
+// good, and a ReplicaSet starts a successor without waiting for them, so they show nothing to be on its way.
+func (d *Drainer) withoutStuck(pods []*model.Pod) []*model.Pod {
+	down := map[string]bool{}
+	for _, node := range d.cluster.CachedNodes() {
+		if !node.Ready() {
+			down[node.Name] = true
+		}
+	}
+	if len(down) == 0 {
+		return pods
+	}
+	return slices.DeleteFunc(slices.Clone(pods), func(pod *model.Pod) bool {
+		return down[pod.Node] && pod.Terminating() && pod.Owner != nil && pod.Owner.Kind == "ReplicaSet"
+	})
 }
 
 // countReady counts the workload's Ready pods, and names those on their way to being so.
