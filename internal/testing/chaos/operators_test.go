@@ -169,6 +169,7 @@ func (s *shift) windUp() {
 			time.Sleep(leaseLapse) // A dead process may have held the pool.
 			s.setProviderIDs()
 			s.removeWorkloads()
+			s.reopenSystem()
 		}
 		// A job that has a process holds its pool, so it goes first.
 		slices.SortStableFunc(open, func(a, b *job) int { return len(b.runners()) - len(a.runners()) })

@@ -268,3 +268,11 @@ func (s *shift) removeWorkloads() {
 		}
 	}
 }
+
+// reopenSystem is the remedy for a cancel that can take no Lease: kube-system is closed, and no Node is left to show one that is held elsewhere.
+func (s *shift) reopenSystem() {
+	nodes, err := s.rig.World.Client(cluster).CoreV1().Nodes().List(s.t.Context(), metav1.ListOptions{})
+	if rig.Must(s.t, err); s.systemClosed && len(nodes.Items) == 0 {
+		s.changePolicy()
+	}
+}
