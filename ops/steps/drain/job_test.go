@@ -71,7 +71,8 @@ func TestWarnings(t *testing.T) {
 		inspection := must(drain.Inspect(l.ctx, l.engine.Env(), l.store.Snapshot().Clusters[0].ClusterRef, node))
 		rig.Says(l, inspection.Warnings, want...)
 		rig.Says(l, inspection.Events, "by someone")
-		l.expect(len(inspection.Pods) == 5 && len(l.server.Writes()) == 0, "pods %v; writes %v", inspection.Pods, l.server.Writes())
+		stored := slices.DeleteFunc(l.server.Writes(), func(write kubeapi.Request) bool { return write.DryRun })
+		l.expect(len(inspection.Pods) == 5 && len(stored) == 0, "pods %v; writes %v", inspection.Pods, stored)
 	})
 }
 
