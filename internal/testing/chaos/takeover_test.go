@@ -40,7 +40,7 @@ func (l *lid) shut() bool {
 
 func (l *lid) RoundTrip(request *http.Request) (*http.Response, error) {
 	path := request.URL.Path
-	write := request.Method != http.MethodGet && !strings.Contains(path, "ResourceGraph") && !strings.Contains(path, "/selfsubject") && !strings.Contains(path, "/leases")
+	write := request.Method != http.MethodGet && !strings.Contains(path, "ResourceGraph") && !strings.Contains(path, "/selfsubject") && !strings.Contains(path, "/leases") && !request.URL.Query().Has("dryRun")
 	l.mu.Lock()
 	if write {
 		l.writes++
