@@ -38,6 +38,12 @@ func TestTheSizeFieldSuggestsSizes(t *testing.T) {
 		c.press("right", "right")
 		c.toPlan()
 		c.planned("create prod/apps --count=3 --size=Standard_D4s_v5")
+
+		c.press("esc", "esc", ":create prod/apps", "enter", "3", "enter")
+		c.wait(2 * time.Second)
+		c.press("d4s", "right")
+		c.toPlan()
+		c.planned("create prod/apps --count=3 --size=Standard_D4s_v5")
 	})
 }
 

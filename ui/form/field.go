@@ -48,6 +48,22 @@ func (f *field) commit() error {
 	}
 }
 
+// completion is the first suggestion that has what was typed. It is "" if there is none, or the cursor is within the text.
+func (f *field) completion() string {
+	if at := nearest(f.Suggest, f.input.Value()); at >= 0 && f.input.atEnd() {
+		return f.Suggest[at]
+	}
+	return ""
+}
+
+// nearest is the index of the answer that was typed, else of the first that has the text, else -1.
+func nearest(answers []string, typed string) int {
+	if at := slices.IndexFunc(answers, func(answer string) bool { return strings.EqualFold(answer, typed) }); at >= 0 {
+		return at
+	}
+	return slices.IndexFunc(answers, func(answer string) bool { return strings.Contains(strings.ToLower(answer), strings.ToLower(typed)) })
+}
+
 func (f *field) step(by int) {
 	at := slices.Index(f.Suggest, f.input.Value())
 	if at < 0 && by < 0 {

@@ -84,6 +84,9 @@ func (f *Form) Update(msg tea.Msg) bool {
 		} else {
 			field.step(1)
 		}
+	case key == "right" && field.completion() != "":
+		field.input.Set(field.completion())
+		f.untouched, f.problem = true, nil
 	case field.Closed:
 		if at := slices.IndexFunc(field.Suggest, func(c string) bool { return strings.HasPrefix(c, key) }); at >= 0 && press.Text != "" {
 			field.input.Set(field.Suggest[at])
@@ -209,7 +212,7 @@ func (f *Form) Hints(last string) []draw.Line {
 	hints := []draw.Line{draw.Hint("enter", last), draw.Hint("esc", "cancel")}
 	if field := f.fields[f.focus]; field.Closed {
 		hints = append(hints, draw.Hint("space", "change"))
-	} else if len(field.Suggest) > 0 && f.untouched {
+	} else if len(field.Suggest) > 0 && f.untouched || field.completion() != "" {
 		hints = append(hints, draw.Hint("→", "suggest"))
 	}
 	switch rare := len(f.fields) - f.common; {

@@ -1,6 +1,8 @@
 package form
 
 import (
+	"unicode/utf8"
+
 	"charm.land/bubbles/v2/textinput"
 	tea "charm.land/bubbletea/v2"
 
@@ -27,6 +29,8 @@ func NewInput(text string) *Input {
 
 // Value is the text.
 func (in *Input) Value() string { return in.editor.Value() }
+
+func (in *Input) atEnd() bool { return in.editor.Position() == utf8.RuneCountInString(in.Value()) }
 
 // Set replaces the text, and puts the cursor after it.
 func (in *Input) Set(text string) {

@@ -69,15 +69,11 @@ func (l *lookup) lines(typed string, width, height int) []draw.Line {
 		return []draw.Line{draw.Text(themes.Muted, "  "+l.found.Note).Cut(width)}
 	}
 	answers := l.found.Answers()
-	held := slices.IndexFunc(answers, func(answer string) bool { return strings.EqualFold(answer, typed) })
-	near := max(held, 0)
-	if held < 0 {
-		near = max(slices.IndexFunc(answers, func(answer string) bool { return strings.Contains(strings.ToLower(answer), strings.ToLower(typed)) }), 0)
-	}
+	near := max(nearest(answers, typed), 0)
 	cells := [][]draw.Line{model.Map(l.found.Columns, func(heading string) draw.Line { return draw.Text(themes.Heading, heading) })}
 	for i, row := range l.found.Rows {
 		role := themes.Text
-		if i == held {
+		if strings.EqualFold(answers[i], typed) {
 			role = themes.Accent
 		}
 		cells = append(cells, model.Map(row, func(cell string) draw.Line { return draw.Text(role, cell) }))

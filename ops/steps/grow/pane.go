@@ -28,7 +28,9 @@ func (p *Provisioner) Step(slot Slot) ops.Step {
 	case Dropped:
 		step.State = ops.StepSkipped
 	case Failed:
-		step.State, step.Detail = ops.StepFailed, slot.Fault.Error()
+		if step.State = ops.StepFailed; slot.Fault != nil { // a cluster's journal may have been edited
+			step.Detail = slot.Fault.Error()
+		}
 	case Cleaning:
 		if slot.Fault != nil {
 			step.Detail = "is being removed after " + slot.Fault.Error()
