@@ -19,11 +19,17 @@ func ReadGoal(ctx context.Context, job *ops.Job, cluster ops.Records, pool model
 
 // RecordCount makes count the goal of a declared pool, for every operator. Other pools have their owner's count.
 func RecordCount(ctx context.Context, job *ops.Job, cluster ops.Records, pool model.PoolRef, count int) error {
+	return recordCount(ctx, job, cluster, pool, count, false)
+}
+
+func recordCount(ctx context.Context, job *ops.Job, cluster ops.Records, pool model.PoolRef, count int, keepRollout bool) error {
 	if pool.Spec == nil {
 		return nil
 	}
 	return EditGoal(ctx, job, cluster, pool.Name, fmt.Sprintf("(count %d)", count), func(record *model.GoalRecord) {
-		record.Count, record.Rollout = &model.Override[int]{Value: count, Config: pool.Spec.Count}, nil
+		if record.Count = (&model.Override[int]{Value: count, Config: pool.Spec.Count}); !keepRollout {
+			record.Rollout = nil
+		}
 	})
 }
 
@@ -48,6 +54,8 @@ type resized struct {
 	WasBy int `json:"wasBy,omitempty"`
 	// Overtaken says that another job has set the count since the plan.
 	Overtaken bool `json:"overtaken,omitempty"`
+	// KeepRollout says that an unfinished rollout already goes by this count, and still has its surge to take back.
+	KeepRollout bool `json:"keepRollout,omitempty"`
 }
 
 const resizedFact ops.Fact[resized] = "resized"
@@ -101,6 +109,7 @@ func RecordResize(ctx context.Context, job *ops.Job, cluster ops.Records, pool m
 	case next.Overtaken:
 		next.Count = resize.Size
 	}
+	next.KeepRollout = next.Overtaken && record.Rollout != nil && record.Rollout.Desired == next.Count && resize.Size > next.Count
 	if err := resizedFact.Set(job, pool.Name, next); err != nil {
 		return err
 	}
@@ -108,7 +117,7 @@ func RecordResize(ctx context.Context, job *ops.Job, cluster ops.Records, pool m
 }
 
 func flushResize(ctx context.Context, job *ops.Job, cluster ops.Records, pool model.PoolRef, state resized) error {
-	if err := RecordCount(ctx, job, cluster, pool, state.Count); err != nil {
+	if err := recordCount(ctx, job, cluster, pool, state.Count, state.KeepRollout); err != nil {
 		return fmt.Errorf("recording the count of pool %s: %w", pool, err)
 	}
 	state.Pending, state.WasBy = false, 0
