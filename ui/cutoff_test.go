@@ -182,3 +182,30 @@ func TestALongErrorEndsInAnEllipsis(t *testing.T) {
 		c.fits()
 	})
 }
+
+func TestTheSelectedRowAlwaysNamesItsCluster(t *testing.T) {
+	const name = "payments-production-westeurope-in-the-old-tenant-01"
+	story(t, func(s *setup) {
+		far := testCluster(name)
+		addPool(far, "far", model.KindAKSScaleSet, 1, func(_ int, m *model.Machine) {
+			m.Name, m.Phase = "aks-far-12345678-vmss000000", model.PhaseFailed
+		})
+		s.fleet.Clusters = append(s.fleet.Clusters, far)
+	}, func(c *console) {
+		c.press("k", "g")
+		c.reads(name + ": aks-far")
+		c.press("4", "/aks-far", "enter")
+		c.misses("CLUSTER")
+		c.reads(name)
+	})
+}
+
+func TestASourcesPreviewHasItsWholeName(t *testing.T) {
+	const context = "payments-production-westeurope-01"
+	story(t, func(s *setup) {
+		s.fleet.Sources[2].Context, s.fleet.Sources[2].State = context, model.SourceFailed
+	}, func(c *console) {
+		c.press("9")
+		c.sees("│ " + context + "/nodes failed")
+	})
+}

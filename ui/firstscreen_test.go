@@ -144,3 +144,27 @@ func TestAProblemKeepsItsKeyWhenTheOrderChanges(t *testing.T) {
 		c.sees("1  ✗ prod  apps-1")
 	})
 }
+
+func TestTheSelectedProblemKeepsTheCursorWhenItsListShrinks(t *testing.T) {
+	story(t, nil, func(c *console) {
+		c.press("k", "k")
+		c.sees("> ! prod  apps-6")
+		c.press("x") // the form leaves room for one problem
+		c.sees("> ! prod  apps-6")
+		c.press("esc", "f")
+		c.toPlan()
+		c.planned("replace prod/apps-6")
+	})
+	story(t, nil, func(c *console) {
+		c.press("k", "k")
+		worse := testFleet()
+		for i, name := range []string{"apps-0", "apps-1", "apps-2", "apps-4", "gpu-0", "gpu-1", "web-0", "web-1", "web-2"} {
+			notReady(worse, name, strings.Repeat("down ", i+1))
+		}
+		c.setFleet(worse)
+		c.sees("> ! prod     apps-6")
+		c.press("f")
+		c.toPlan()
+		c.planned("replace prod/apps-6")
+	})
+}

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"context"
+	"fmt"
 	"testing"
 	"time"
 
@@ -72,5 +73,35 @@ func TestTheViewsOfPendingPodsAndBudgets(t *testing.T) {
 	story(t, func(s *setup) { s.Workloads = &fakeWorkloads{failure: context.DeadlineExceeded} }, func(c *console) {
 		c.press("P")
 		c.sees("Not read: prod/pending", "rows may be missing")
+	})
+}
+
+// azureOnlyWorkloads finds no pending pod, and like the real reader does not ask a cluster with no context.
+type azureOnlyWorkloads struct{ fakeWorkloads }
+
+func (w *azureOnlyWorkloads) Pending(_ context.Context, _ *model.Snapshot, clusters []*model.Cluster) workload.Answer[*pending.Group] {
+	answer := workload.Answer[*pending.Group]{Sources: w.sources()}
+	for _, cluster := range clusters {
+		if cluster.Context == "" {
+			answer.Details = append(answer.Details, model.Source{Context: cluster.Name, Feed: "pending", State: "off", Error: "it has no context"})
+		}
+	}
+	return answer
+}
+
+func TestClustersSeenFromAzureAloneAreSaidOnceAndNotCalledWell(t *testing.T) {
+	story(t, func(s *setup) {
+		s.Workloads = &azureOnlyWorkloads{}
+		for n := range 12 {
+			far := testCluster(fmt.Sprint("far-", n))
+			far.Context = ""
+			s.fleet.Clusters = append(s.fleet.Clusters, far)
+		}
+	}, func(c *console) {
+		c.press("P")
+		c.sees("Not read: far-0/pending, far-1/pending and 10 more: it has no context", "rows may be missing")
+		c.misses("Every pod has a node")
+		c.press("D")
+		c.sees("waits", "kafka-1") // they do not count as too many to judge
 	})
 }

@@ -19,6 +19,9 @@ const (
 	unlimited             = math.MaxInt16
 )
 
+// clusterColumn is spelt out even when it is dropped, since a row's name does not tell production from staging.
+const clusterColumn = "cluster"
+
 // tableLayout is the layout of a table. It formats only the rows in sight.
 type tableLayout struct {
 	top, height int
@@ -70,7 +73,13 @@ func (c *tableLayout) cutOff(p *List, width int) (cells []int, columns int) {
 			cells = append(cells, s.index)
 		}
 	}
-	return cells, len(c.candidates(p)) - len(slots)
+	candidates := c.candidates(p)
+	for _, s := range candidates {
+		if p.sheet.columns[s.index].name == clusterColumn && row[s.index].Width() > 0 && !slices.ContainsFunc(slots, func(kept slot) bool { return kept.index == s.index }) {
+			cells = append(cells, s.index)
+		}
+	}
+	return cells, len(candidates) - len(slots)
 }
 
 func (c *tableLayout) draw(_ *Fleet, p *List, box *draw.Box, width, height int, focused bool) []draw.Line {

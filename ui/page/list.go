@@ -41,7 +41,7 @@ type layout interface {
 	// arrange returns the layout's share of making a sheet, which runs off the UI loop.
 	arrange() func(*Sheet)
 	draw(f *Fleet, p *List, box *draw.Box, width, height int, focused bool) []draw.Line
-	// cutOff is what the width leaves out: the cells that it cuts in the cursor's row, and a count of columns.
+	// cutOff is what the width leaves out: the cells of the cursor's row to spell out, and a count of columns.
 	cutOff(p *List, width int) (cells []int, columns int)
 	move(p *List, m draw.Motion)
 	// click reports whether the rows must be made again.
@@ -184,7 +184,7 @@ func (p *List) Draw(c Console, width, height int, focused bool) (draw.Box, []dra
 	}
 	var above []draw.Line
 	if p.View.Banner != nil {
-		above = p.banner.draw(p.View.Banner(c, width, height-min(shown+2, height/2)), width, focused)
+		above = p.banner.draw(p.View.Banner(c, width, height-min(shown+2, height/2), p.banner.key), width, focused)
 	}
 	if shown == 0 {
 		p.visible = [2]int{}
@@ -193,6 +193,9 @@ func (p *List) Draw(c Console, width, height int, focused bool) (draw.Box, []dra
 	cut, dropped := p.layout.cutOff(p, width)
 	if dropped > 0 {
 		box.Corner = draw.Hint(c.Key("wide"), model.Count(dropped, "more column"))
+	}
+	if len(c.World().Fleet.Clusters) < 2 || p.Scope.Cluster != "" {
+		cut = slices.DeleteFunc(cut, func(column int) bool { return p.sheet.columns[column].name == clusterColumn })
 	}
 	below := p.drawPreview(c, cut, width, min(height/3, height-len(above)-leastRows-1))
 	room := height - len(above) - len(below)

@@ -35,7 +35,8 @@ type View struct {
 	Watch func(*List) func(World) Work
 
 	// Banner is drawn above the rows, in at most room lines. The cursor can move up into its lines that have a subject.
-	Banner      func(c Console, width, room int) []BannerLine
+	// Selected is the key of the line that has the cursor, which must be kept however little room there is.
+	Banner      func(c Console, width, room int, selected string) []BannerLine
 	BannerHints []string
 	// Preview is drawn below them, about the row under the cursor, in PreviewRows or as many more as it needs.
 	Preview      func(Console, Subject) []draw.Line

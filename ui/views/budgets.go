@@ -18,6 +18,11 @@ import (
 // mostJudged is how many clusters' budgets are judged at once. Judging keeps all of a cluster's pods in memory.
 const mostJudged = 8
 
+var podsOfTooMany = model.Source{
+	Context: "fleet", Feed: model.FeedPods, State: "off",
+	Error: "there are too many clusters to judge every PDB. Open a row, or type :pdbs CLUSTER.",
+}
+
 // budgets lists the PodDisruptionBudgets.
 var budgets = budgetList("pdbs", "PDBs", nil)
 
@@ -53,13 +58,17 @@ func watchBudgets(list *page.List, only []present.Blocker) func(page.World) page
 		clusters := slices.DeleteFunc(clustersIn(w, within), func(c *model.Cluster) bool {
 			return only != nil && !slices.ContainsFunc(only, func(b present.Blocker) bool { return b.Cluster == c.Name })
 		})
-		if len(clusters) <= mostJudged {
+		unreachable := slices.DeleteFunc(slices.Clone(clusters), func(c *model.Cluster) bool { return c.Context != "" })
+		if len(clusters)-len(unreachable) <= mostJudged {
 			answer = w.Workloads.Budgets(ctx, clusters)
 		} else {
 			answer.Rows = workload.Unjudged(clusters...)
 			answer.Sources = model.Map(clusters, func(c *model.Cluster) model.Source { return c.Source(model.FeedBudgets) })
 			answer.Sources = slices.DeleteFunc(answer.Sources, func(s model.Source) bool { return s.State == "" })
-			answer.Details = []model.Source{{Context: "fleet", Feed: model.FeedPods, State: "off", Error: "Open a row, or name a cluster, for verdicts."}}
+			answer.Details = w.Workloads.Budgets(ctx, unreachable).Details // which only says that they are not read
+			if len(answer.Rows) > 0 {
+				answer.Details = append(answer.Details, podsOfTooMany)
+			}
 		}
 		answer.Rows = slices.DeleteFunc(answer.Rows, func(b *workload.Budget) bool {
 			return only != nil && !slices.Contains(only, present.Blocker{Cluster: b.Cluster, Budget: b.Ref()})

@@ -72,7 +72,7 @@ func (t problemTally) worst() draw.Line {
 }
 
 // problemBanner puts the worst problems above the clusters.
-func problemBanner(c page.Console, width, room int) []page.BannerLine {
+func problemBanner(c page.Console, width, room int, selected string) []page.BannerLine {
 	w := c.World()
 	problems := w.Fleet.Problems
 	count := min(len(problems), room-2, 12)
@@ -81,8 +81,13 @@ func problemBanner(c page.Console, width, room int) []page.BannerLine {
 	}
 	all := draw.Hint(c.Key(Problems.Name), cmp.Or(draw.When(len(problems) > count, fmt.Sprintf("shows all %d", len(problems))), "shows the remedies"))
 	lines := []page.BannerLine{{Line: draw.Row(width, 2, draw.Text(themes.Heading, "PROBLEMS"), draw.Hint(c.Key("up"), "selects one"), draw.Hint(c.Key("why"), "says why"), all)}}
-	for i, line := range ProblemLines(problems[:count], width, w.Now) {
-		lines = append(lines, page.BannerLine{Line: line, Key: problems[i].Key, Subject: new(problemSubject(problems[i]))})
+	shown := slices.Clone(problems[:count])
+	// A form, a message or a worse problem must not move the cursor, or the next key would mend something else.
+	if at := slices.IndexFunc(problems, func(p *diagnose.Problem) bool { return p.Key == selected }); selected != "" && at >= count {
+		shown[count-1] = problems[at]
+	}
+	for i, line := range ProblemLines(shown, width, w.Now) {
+		lines = append(lines, page.BannerLine{Line: line, Key: shown[i].Key, Subject: new(problemSubject(shown[i]))})
 	}
 	return append(lines, page.BannerLine{})
 }

@@ -50,27 +50,38 @@ func clustersIn(w page.World, name string) []*model.Cluster {
 	return slices.DeleteFunc(slices.Clone(w.Fleet.Snapshot.Uncached().Clusters), func(c *model.Cluster) bool { return name != "" && c.Name != name })
 }
 
+// notAsked reports whether a source was never tried, as that of a cluster with no context.
+func notAsked(s model.Source) bool { return s.State == "off" }
+
+// unreadSources has one line for all the sources that share a reason, so that many leave room for the rows.
 func unreadSources(sources []model.Source) []draw.Line {
-	return model.Map(sources, func(s model.Source) draw.Line {
-		return icon.Warning.Alone().Add(themes.Muted, " Not read: "+s.Name()+": "+string(s.State)+". "+draw.Brief(s.Error))
+	var reasons []string
+	names := map[string][]string{}
+	for _, s := range sources {
+		reason := draw.When(!notAsked(s), string(s.State)+". ") + draw.Brief(s.Error)
+		reasons, names[reason] = model.AppendNew(reasons, reason), append(names[reason], s.Name())
+	}
+	return model.Map(reasons, func(reason string) draw.Line {
+		return icon.Warning.Alone().Add(themes.Muted, " Not read: "+model.List(names[reason], 2)+": "+reason)
 	})
 }
 
 // emptyText is what a list with no rows says. It says none only if every source has answered.
 func emptyText[R any](answer workload.Answer[R], none string) string {
-	if len(answer.Sources) == 0 || slices.ContainsFunc(answer.Sources, func(s model.Source) bool { return s.State != model.SourceLive }) {
+	if len(answer.Sources) == 0 || slices.ContainsFunc(answer.Details, notAsked) ||
+		slices.ContainsFunc(answer.Sources, func(s model.Source) bool { return s.State != model.SourceLive }) {
 		return "Not every cluster has been read, so rows may be missing."
 	}
 	return none
 }
 
-func bannerOf(lines func(width int) []draw.Line) func(page.Console, int, int) []page.BannerLine {
-	return func(_ page.Console, width, room int) []page.BannerLine {
+func bannerOf(lines func(width int) []draw.Line) func(page.Console, int, int, string) []page.BannerLine {
+	return func(_ page.Console, width, room int, _ string) []page.BannerLine {
 		excerpt := draw.Excerpt(lines(width), width, room, draw.Text(themes.Muted, "and more"))
 		return model.Map(excerpt, func(line draw.Line) page.BannerLine { return page.BannerLine{Line: line} })
 	}
 }
 
-func unreadBanner(sources []model.Source) func(page.Console, int, int) []page.BannerLine {
+func unreadBanner(sources []model.Source) func(page.Console, int, int, string) []page.BannerLine {
 	return bannerOf(func(int) []draw.Line { return unreadSources(sources) })
 }

@@ -79,7 +79,8 @@ func previewProblem(c page.Console, row page.Subject) []draw.Line {
 	if p == nil {
 		return nil
 	}
-	return []draw.Line{draw.Text(themes.Muted, p.Subject+": ").Join(countdown(p.Due, c.World().Now)).Add(themes.Text, draw.Brief(p.What))}
+	cluster := draw.When(len(c.World().Fleet.Clusters) > 1 && p.Cluster != "" && p.Cluster != p.Subject, p.Cluster+": ")
+	return []draw.Line{draw.Text(themes.Muted, cluster+p.Subject+": ").Join(countdown(p.Due, c.World().Now)).Add(themes.Text, draw.Brief(p.What))}
 }
 
 func remedyHint(c page.Console, row page.Subject) draw.Line {

@@ -61,7 +61,7 @@ var sourceRows = page.RowSource[model.Source]{
 
 func previewSource(c page.Console, row page.Subject) []draw.Line {
 	source, _ := row.Value.(model.Source)
-	lines := []draw.Line{icon.SourceState(source.Name(), source.State, source.Updated, c.World().Now)}
+	lines := []draw.Line{draw.Plain(source.Name()).Join(icon.SourceState("", source.State, source.Updated, c.World().Now))}
 	if source.RetryAt.After(c.World().Now) {
 		lines[0] = lines[0].Add(themes.Busy, "  next try in "+model.Short(source.RetryAt.Sub(c.World().Now)))
 	}

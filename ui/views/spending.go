@@ -11,13 +11,13 @@ import (
 )
 
 // fleetBanner has the fleet's cost, above the problems. A screen with room for only one of them shows the problems.
-func fleetBanner(c page.Console, width, room int) []page.BannerLine {
+func fleetBanner(c page.Console, width, room int, selected string) []page.BannerLine {
 	const leastProblems = 4
 	cost := costBanner(c.World().Fleet, width)
 	if room-len(cost) < leastProblems {
 		cost = nil
 	}
-	return append(cost, problemBanner(c, width, room-len(cost))...)
+	return append(cost, problemBanner(c, width, room-len(cost), selected)...)
 }
 
 func costBanner(f *page.Fleet, width int) []page.BannerLine {
