@@ -65,6 +65,24 @@ func describe(p *ops.Plan, s spec, c choice) {
 	}
 }
 
+// pointToHolders explains an empty sweep of parts that the orphans view does list: those that a VM with no Node still holds.
+func pointToHolders(p *ops.Plan, snapshot *model.Snapshot, s scope) {
+	if p.Deletes > 0 || s.covers(model.OrphanVM) || !slices.ContainsFunc([]model.OrphanKind{model.OrphanNIC, model.OrphanDisk, model.OrphanIP}, s.covers) {
+		return
+	}
+	var holders []string
+	for _, site := range s.Sites {
+		for _, m := range snapshot.Cluster(site.Cluster.Name).Machines {
+			if m.Phase == model.PhaseNoNode && m.ID.Type() == model.TypeVM {
+				holders = append(holders, m.Name)
+			}
+		}
+	}
+	if len(holders) > 0 {
+		p.Summary += " What a VM with no Node holds goes only with that VM (" + model.List(holders, 2) + "); to take both, sweep with --kinds vm,nic,disk,ip."
+	}
+}
+
 func describeSite(p *ops.Plan, s spec, site orphan.Site) {
 	targets := slices.DeleteFunc(slices.Clone(s.Targets), func(t target) bool { return t.Cluster != site.Cluster.Name })
 	if len(targets) == 0 && (!p.Standing || site.ReadOnly || site.Cluster.Context == "") {

@@ -75,6 +75,7 @@ func plan(ctx context.Context, env *ops.Env, request Request, p *ops.Plan) (spec
 	}
 	p.Blockers = append(p.Blockers, frozen.excess(frozen.Targets)...)
 	describe(p, frozen, chosen)
+	pointToHolders(p, snapshot, s)
 	describeSubnets(ctx, env, p, chosen.taken)
 	p.AddCost(chosen.bill(), nil)
 	reportObstacles(p, snapshot, s, chosen)

@@ -303,3 +303,13 @@ func TestASlowServerIsWaitedFor(t *testing.T) {
 		rig.Says(t, r.Expect(r.Wait(r.StartPlan(plan)), ops.StateSucceeded).Progress.Summary, "1 VM", "1 Node")
 	})
 }
+
+func TestAnEmptySweepOfNICsPointsToTheVMThatHoldsOne(t *testing.T) {
+	rig.Run(t, prod("count: 3, noNode: 1", ""), func(t *testing.T, r *rig.Rig) {
+		rig.Says(t, r.Plan(sweep.Request{}).Summary, "goes only with that VM", "--kinds vm,nic,disk,ip")
+		equal(t, "deletes with that remedy", r.Plan(sweep.Request{Kinds: []string{"vm", "nic", "disk", "ip"}}).Deletes, 3)
+	})
+	rig.Run(t, prod("count: 3", ""), func(t *testing.T, r *rig.Rig) {
+		equal(t, "the summary", r.Plan(sweep.Request{}).Summary, "Nothing is known to be an orphan.")
+	})
+}
