@@ -11,6 +11,7 @@ func TestABadCommandInTheConfigIsRefusedByCheckAndAtStart(t *testing.T) {
 		`{name: a, rows: [machine], command: [ssh, "{node}"]}`:                 "write the placeholder as $NODE",
 		`{name: a, rows: [pod, pool], command: [ssh, $NODE]}`:                  "a pool has no $NODE",
 		`{name: a, rows: [machines], command: [ssh]}`:                          `did you mean "machine"?`,
+		`{name: a, rows: [node], command: [ssh]}`:                              `the row of a node or a VM is "machine"`,
 		`{name: a, command: [ssh]}`:                                            "commands[0].rows: this is missing",
 		`{rows: [pod], command: [ssh]}`:                                        "commands[0].name: this is missing",
 		`{name: My Tool, rows: [pod], command: [ssh]}`:                         "is not a command's name",

@@ -50,6 +50,10 @@ func (c checker) commands(declared []Command) (commands []usercommand.Command) {
 			Name: c.shaped(at+".name", d.Name, commandName, "a command's name; use up to 32 lower-case letters, digits and dashes"),
 			Key:  d.Key, Description: d.Description, Args: slices.Clone(d.Command), Harmless: d.Harmless,
 			Rows: each(c, at+".rows", d.Rows, func(path, value string) usercommand.Row {
+				if model.ContainsFold([]string{"node", "nodes", "no", "vm", "vms"}, value) { // whose nearest spelling would be "pod"
+					c.Refuse(path, "%s is not known here; the row of a node or a VM is %q", yamlfile.Quote(value), usercommand.Machine)
+					return ""
+				}
 				return usercommand.Row(c.choice(path, value, texts(usercommand.Rows, "")...))
 			}),
 		}
