@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops/mirror"
 )
@@ -26,10 +28,13 @@ func (e *Engine) checkSharing(ctx context.Context, plan *Plan) {
 			part.Notef("Nobody can take this job over, since it does not reach the API server of %s.", ref.Name)
 		} else if records, cluster, _ := e.env.records(ref); records != nil {
 			asking.Go(func() {
-				if missing, _ := MissingAccess(ctx, cluster, JournalAccess); len(missing) > 0 { // if that cannot be asked, the job's log tells
+				var trial errgroup.Group
+				trial.Go(func() error { return e.tryJournal(ctx, ref) })
+				missing, _ := MissingAccess(ctx, cluster, JournalAccess) // if that cannot be asked, the job's log tells
+				if err := trial.Wait(); len(missing) > 0 {
 					part.Unshared = ref == home
 					part.Warn(subject, problem+"you may not write its journal there", missing[0].Remedy)
-				} else if err := e.tryJournal(ctx, ref); refusesJournal(err) {
+				} else if refusesJournal(err) {
 					part.Unshared = ref == home
 					part.Warn(subject, problem+"its journal is refused there: "+err.Error(), "")
 				} else {
