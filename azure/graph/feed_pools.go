@@ -120,7 +120,7 @@ func (l *latestImages) of(ctx context.Context, pool *model.Pool, kind string) (l
 func (l *latestImages) read(ctx context.Context, pool *model.Pool, kind string) (model.Image, time.Time, error) {
 	ask := func() (model.Image, error) { return readLatestImage(ctx, l.client, pool) }
 	if kind != "" {
-		return l.shared.of(ctx, kind, ask)
+		return l.shared.of(ctx, kind, pool.Cluster.ID.Key(), ask)
 	}
 	image, err := ask()
 	return image, time.Now(), err

@@ -15,8 +15,10 @@ const (
 	mostAskedSingly = 25
 	// sharedFor outlasts a round of reads, and is short enough for a refresh to ask again.
 	sharedFor = time.Minute
-	// triesPerKind is how many pools are asked before the rest take their failure.
-	triesPerKind = 3
+	// triesPerCluster is how many of a cluster's pools are asked before its others take their failure.
+	triesPerCluster = 2
+	// clustersPerKind is how many clusters fail before the pools of the rest take their failure.
+	clustersPerKind = 3
 )
 
 // ImageCache keeps the latest images between processes. It is safe for concurrent use.
@@ -59,14 +61,37 @@ type sharedImage struct {
 
 	image    model.Image
 	read     time.Time
-	until    time.Time // when the image has to be read again
-	failure  error
-	failedAt time.Time
-	failures int // in a row
+	until    time.Time                 // when the image has to be read again
+	failures map[model.ID]imageFailure // by cluster, since the last answer
+}
+
+type imageFailure struct {
+	err   error
+	at    time.Time
+	tries int
+}
+
+// failureFor is the failure since that time that spares a cluster's pool its question, or nil.
+// A denial says nothing of another cluster, since a role can be given on each.
+func (s *sharedImage) failureFor(cluster model.ID, since time.Time) error {
+	failing := 0
+	for id, failure := range s.failures {
+		if !failure.at.After(since) {
+			continue
+		}
+		denied := model.ClassOf(failure.err) == model.FaultForbidden
+		if !denied {
+			failing++
+		}
+		if id == cluster && (denied || failure.tries >= triesPerCluster) || failing >= clustersPerKind {
+			return failure.err
+		}
+	}
+	return nil
 }
 
 // of returns the latest image of a kind of pool and when it was read. It calls ask unless another pool just has.
-func (s *sharedImages) of(ctx context.Context, kind string, ask func() (model.Image, error)) (model.Image, time.Time, error) {
+func (s *sharedImages) of(ctx context.Context, kind string, cluster model.ID, ask func() (model.Image, error)) (model.Image, time.Time, error) {
 	began, shared := time.Now(), s.kind(kind)
 	select {
 	case shared.turn <- struct{}{}:
@@ -79,23 +104,23 @@ func (s *sharedImages) of(ctx context.Context, kind string, ask func() (model.Im
 			shared.image, shared.read, shared.until = image, read, began.Add(sharedFor)
 		}
 	}
-	switch {
-	case began.Before(shared.until):
+	if began.Before(shared.until) {
 		return shared.image, shared.read, nil
-	case shared.failures >= triesPerKind && shared.failedAt.After(began.Add(-time.Second)):
-		return "", time.Time{}, shared.failure
+	}
+	if err := shared.failureFor(cluster, began.Add(-time.Second)); err != nil {
+		return "", time.Time{}, err
 	}
 	read := time.Now()
 	image, err := ask()
 	switch class := model.ClassOf(err); {
 	case err == nil && image != "":
-		shared.image, shared.read, shared.until, shared.failures = image, read, time.Now().Add(sharedFor), 0
+		shared.image, shared.read, shared.until = image, read, time.Now().Add(sharedFor)
+		clear(shared.failures)
 		if s.cache != nil {
 			s.cache.Save(ctx, kind, image, read)
 		}
 	case err != nil && class != model.FaultNotFound && class != model.FaultInvalid: // those two are about the one pool
-		shared.failure, shared.failedAt = err, time.Now()
-		shared.failures++
+		shared.failures[cluster] = imageFailure{err, time.Now(), shared.failures[cluster].tries + 1}
 	}
 	return image, read, err
 }
@@ -104,7 +129,7 @@ func (s *sharedImages) kind(name string) *sharedImage {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.kinds[name] == nil {
-		s.kinds[name] = &sharedImage{turn: make(chan struct{}, 1)}
+		s.kinds[name] = &sharedImage{turn: make(chan struct{}, 1), failures: map[model.ID]imageFailure{}}
 	}
 	return s.kinds[name]
 }

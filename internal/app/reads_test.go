@@ -146,8 +146,38 @@ func TestManyPoolsShareADenial(t *testing.T) {
 	rig.RunScenario(t, manyPools(), func(t *testing.T, r *rig.Rig) {
 		rig.Must(t, r.World.AddFault(scenario.Fault{Path: "upgradeProfiles", Status: 403, Code: "AuthorizationFailed"}))
 		asked := sent(r, "/agentPools/", func() { _, _ = r.App.Load(t.Context(), model.MachineFeeds...) })
-		if len(asked) > 6 || slices.ContainsFunc(r.App.Store.Snapshot().Pools(), func(p *model.Pool) bool { return !p.ImageDenied }) {
-			t.Errorf("after %d questions, want 6 at most, every pool should say that it was denied", len(asked))
+		if len(asked) > 20 || slices.ContainsFunc(r.App.Store.Snapshot().Pools(), func(p *model.Pool) bool { return !p.ImageDenied }) {
+			t.Errorf("after %d questions, want one for each cluster at most, every pool should say that it was denied", len(asked))
+		}
+	})
+}
+
+func TestOneClustersFailureHidesNoOthersLatestImage(t *testing.T) {
+	world := manyPools()
+	world.Clusters = world.Clusters[:4]
+	for status, code := range map[int]string{403: "AuthorizationFailed", 500: "InternalServerError"} {
+		for _, failing := range []string{"c0", "c3"} { // the first to ask may be at either end
+			rig.RunScenario(t, world, func(t *testing.T, r *rig.Rig) {
+				rig.Must(t, r.World.AddFault(scenario.Fault{Path: "/" + failing + "/agentPools/.*/upgradeProfiles", Status: status, Code: code}))
+				for range 5 {
+					r.Restart()
+					_, _ = r.App.Load(t.Context(), model.MachineFeeds...)
+					for _, pool := range r.App.Store.Snapshot().Pools() {
+						if pool.Cluster.Name != failing && pool.Latest == "" {
+							t.Fatalf("%s took the %d of %s: %s", pool, status, failing, pool.ImageProblem)
+						}
+					}
+				}
+			})
+		}
+	}
+}
+
+func TestManyPoolsShareAnOutage(t *testing.T) {
+	rig.RunScenario(t, manyPools(), func(t *testing.T, r *rig.Rig) {
+		rig.Must(t, r.World.AddFault(scenario.Fault{Path: "upgradeProfiles", Status: 500, Code: "InternalServerError"}))
+		if asked := sent(r, "/agentPools/", func() { _, _ = r.App.Load(t.Context(), model.MachineFeeds...) }); len(asked) > 10 {
+			t.Errorf("%d questions were asked, want 5 at most for each region", len(asked))
 		}
 	})
 }
