@@ -79,6 +79,22 @@ func TestTheConsoleStartsOnItsLastFleetAndEachSourceReplacesItsPart(t *testing.T
 	})
 }
 
+func TestADeletedMachineLeavesTheCacheThoughASubscriptionCannotBeSeen(t *testing.T) {
+	rig.Run(t, fleet, func(t *testing.T, r *rig.Rig) {
+		r.Options.Subscriptions = append(r.World.Subscriptions(), "99999999-2222-3333-4444-555555555555")
+		runConsoleOnce(t, r)
+		rig.Must(t, r.World.RemoveVM(r.World.VMs("batch")[0].Name))
+		warm := openConsole(r)
+		if cached, _ := cachedIn(warm.Snapshot()); cached != 5 {
+			t.Fatalf("%d machines are cached at the start, want 5", cached)
+		}
+		time.Sleep(time.Minute)
+		if cached, all := cachedIn(warm.Snapshot()); cached != 0 || all != 4 {
+			t.Errorf("once Azure has answered, %d of %d machines are cached, want 0 of 4", cached, all)
+		}
+	})
+}
+
 func TestTheLastFleetBelongsToOneLogin(t *testing.T) {
 	rig.Run(t, fleet, func(t *testing.T, r *rig.Rig) {
 		runConsoleOnce(t, r)

@@ -42,7 +42,7 @@ func (o *Overlay) Over(live *model.Snapshot) *model.Snapshot {
 	if len(o.clusters) == 0 {
 		return live
 	}
-	azure := answered{clusters: isLive(live, model.FeedClusters), vms: isLive(live, model.FeedVMs), instances: isLive(live, model.FeedInstances)}
+	azure := answered{clusters: hasListed(live, model.FeedClusters), vms: hasListed(live, model.FeedVMs), instances: hasListed(live, model.FeedInstances)}
 	shown := *live
 	shown.Live, shown.Clusters = live, slices.Clone(live.Clusters)
 	o.clusters = slices.DeleteFunc(o.clusters, func(c *overlaid) bool {
@@ -84,10 +84,14 @@ func (c *overlaid) is(live *model.Cluster) bool {
 	return live.ID.Is(c.Ref.ID) || live.Context != "" && live.Context == c.Ref.Context
 }
 
-// isLive reports whether one of Azure's feeds is live in every subscription.
-func isLive(snapshot *model.Snapshot, feed model.Feed) bool {
+// hasListed reports whether one of Azure's feeds has brought its every page, in every subscription that the login can see.
+func hasListed(snapshot *model.Snapshot, feed model.Feed) bool {
+	unfinished := func(s model.Source) bool {
+		// A source stays partial for as long as one of its subscriptions cannot be seen. Only a whole pass gives it a time.
+		return s.Feed == feed && s.State != model.SourceLive && (s.State != model.SourcePartial || s.Updated.IsZero())
+	}
 	return snapshot.NoAzure || slices.ContainsFunc(snapshot.Sources, func(s model.Source) bool { return s.Feed == feed }) &&
-		!slices.ContainsFunc(snapshot.Sources, func(s model.Source) bool { return s.Feed == feed && s.State != model.SourceLive })
+		!slices.ContainsFunc(snapshot.Sources, unfinished)
 }
 
 // merge returns the live cluster, which may be nil, with the machines that are still cached. It returns nil once none is.
