@@ -50,7 +50,7 @@ func (a *App) Load(ctx context.Context, feeds ...model.Feed) ([]model.Source, er
 // LoadDetails reads detail feeds to their end, for a command that is about them. It follows a Load, and returns their sources.
 func (a *App) LoadDetails(ctx context.Context, feeds ...model.Feed) []model.Source {
 	if !a.keptLoaded.Load() {
-		a.read(ctx, feeds, graph.Options{Pools: func() []*model.Pool { return a.Store.Snapshot().Pools() }})
+		a.readDetails(ctx, feeds, graph.Options{Pools: func() []*model.Pool { return a.Store.Snapshot().Pools() }})
 	}
 	return slices.DeleteFunc(slices.Clone(a.Store.Snapshot().Details), func(source model.Source) bool { return !slices.Contains(feeds, source.Feed) })
 }
@@ -90,7 +90,7 @@ func (a *App) readDirect(ctx context.Context, feeds []model.Feed, scope model.Gr
 		reading.Go(func() {
 			ctx, cancel := model.WithDetailWait(ratelimit.Background(ctx))
 			defer cancel()
-			a.read(ctx, details, graph.Options{Pools: pools, Scope: scope})
+			a.readDetails(ctx, details, graph.Options{Pools: pools, Scope: scope})
 			a.await(ctx, model.DetailWait, func(snapshot *model.Snapshot) bool {
 				return !slices.ContainsFunc(snapshot.Details, func(s model.Source) bool { return s.State == model.SourceSyncing && slices.Contains(details, s.Feed) })
 			})
@@ -106,6 +106,16 @@ func (a *App) readDirect(ctx context.Context, feeds []model.Feed, scope model.Gr
 		}()
 	}
 	a.read(ctx, neededFrom(model.FromARM, feeds), graph.Options{Pools: pools, Images: imageCache{app: a, writeOnly: true}})
+}
+
+// readDetails reads Resource Graph's feeds beside the others, which would else wait for its quota too.
+func (a *App) readDetails(ctx context.Context, feeds []model.Feed, options graph.Options) {
+	var reading sync.WaitGroup
+	for _, origin := range []model.FeedOrigin{model.FromGraph, model.FromARM} {
+		own := slices.DeleteFunc(slices.Clone(feeds), func(feed model.Feed) bool { return feed.Spec().Origin != origin })
+		reading.Go(func() { a.read(ctx, own, options) })
+	}
+	reading.Wait()
 }
 
 // read reads feeds from Azure once. Failures show in their sources.

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -65,4 +66,22 @@ clusters:
 			})
 		})
 	}
+}
+
+func TestProblemsThatRestOnASlowDetailAreNotLostInSilence(t *testing.T) {
+	const fleet = `
+clusters:
+  - {name: prod, context: lab, pools: [{name: apps, count: 2, notReady: 1}]}
+health:
+  - {pool: apps, machine: 1, type: availabilitystatuses, properties: {availabilityState: Unavailable}}
+faults:
+  - {query: HealthResources, delay: 4s}
+`
+	rig.Run(t, fleet, func(t *testing.T, r *rig.Rig) {
+		o := fleettui(t, r, "get", "problems").Exits(exitDone)
+		if !strings.Contains(o.Stderr, "Not read: azure/health") || strings.Contains(o.Stderr, "azure/versions") {
+			t.Errorf("it should say that it lacks the health, and that alone:\n%s", o.Stderr)
+		}
+		fleettui(t, r, "get", "problems", "--filter", "unavailable", "--expect-none").Exits(exitUnexpectedRows, "reported the VM unavailable")
+	})
 }

@@ -44,6 +44,7 @@ func printList[R any](ctx context.Context, c *cli, flags *getFlags, base *table.
 			return err
 		}
 		s.unneeded = l.table.Unneeded(s.flags.output.Format, l.filter, l.order)
+		s.expectNone = flags.expectNone
 		if flags.timeout > 0 {
 			var cancel context.CancelFunc
 			ctx, cancel = context.WithTimeoutCause(ctx, flags.timeout, errTimeout)

@@ -38,6 +38,7 @@ type session struct {
 	metrics    *metrics.Metrics
 	details    []model.Source // that only explain the rows of a list
 	unneeded   []model.Feed   // those that fill no column of a `get`
+	expectNone bool           // a `get` whose exit code says whether there are rows
 
 	stopMetrics func()
 	closers     []func()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/model/diagnose"
@@ -13,8 +14,32 @@ import (
 )
 
 // readProblems adds the blocked jobs that are known to the fleet's problems.
+// detailRetry outlasts two of Resource Graph's quota windows, which other commands may have spent.
+const detailRetry = 12 * time.Second
+
+// readProblems says which details it lacks, since some problems rest on them. For --expect-none it asks for those once more.
 func readProblems(ctx context.Context, s *session) ([]*diagnose.Problem, []model.Source, error) {
-	return fromFleet(model.ProblemFeeds, s.problemsOf)(ctx, s)
+	problems, sources, err := fromFleet(model.ProblemFeeds, s.problemsOf)(ctx, s)
+	if err != nil {
+		return problems, sources, err
+	}
+	unread := func() []model.Source {
+		return slices.DeleteFunc(slices.Clone(s.app.Store.Snapshot().Details), func(source model.Source) bool {
+			return !source.Troubled() || !slices.Contains(model.ProblemFeeds, source.Feed)
+		})
+	}
+	if lacking := unread(); s.expectNone && len(lacking) > 0 {
+		limited, cancel := context.WithTimeout(ctx, detailRetry)
+		defer cancel()
+		var feeds []model.Feed
+		for _, source := range lacking {
+			feeds = model.AppendNew(feeds, source.Feed)
+		}
+		s.app.LoadDetails(limited, feeds...)
+		problems = s.problemsOf(s.app.Store.Snapshot())
+	}
+	s.setDetails(unread())
+	return problems, sources, nil
 }
 
 func (s *session) problemsOf(fleet *model.Snapshot) []*diagnose.Problem {
