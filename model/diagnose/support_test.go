@@ -15,3 +15,11 @@ func TestANoticeThatOutlivesItsUpgradeIsPassedOver(t *testing.T) {
 		}
 	}
 }
+
+func TestAControlPlaneIsNotSaidToBeOutsideAKSBeforeAzureHasAnswered(t *testing.T) {
+	for unknown, want := range map[bool]string{true: "Azure has not said whether AKS runs its control plane", false: "AKS does not run its control plane"} {
+		if got := VersionsOf(&model.Snapshot{}, &model.Cluster{AKSUnknown: unknown}).SupportText(); got != want {
+			t.Errorf("it says %q, want %q", got, want)
+		}
+	}
+}

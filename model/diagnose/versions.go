@@ -89,6 +89,8 @@ func (v *Versions) DateSource() string {
 func (v *Versions) SupportText() string {
 	minor, last := model.Minor(v.Version), v.SupportEnds.Format(time.DateOnly)+", by "+v.DateSource()
 	switch {
+	case v.Version == "" && v.Cluster.AKSUnknown:
+		return "Azure has not said whether AKS runs its control plane"
 	case v.Version == "":
 		return "AKS does not run its control plane"
 	case v.Support == SupportUnknown:
