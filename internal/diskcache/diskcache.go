@@ -113,11 +113,13 @@ func (m Map[V]) Update(change func(map[string]V)) {
 	_ = m.Save(values)
 }
 
-// Prune deletes the files that have not been written for MaxAge, such as those of an earlier login.
+// Prune deletes the files that have not been written for MaxAge, such as those of an earlier login,
+// and what a process that was killed had half written.
 func (d Dir) Prune() {
 	entries, _ := os.ReadDir(d.Path) // there may be no folder
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && strings.HasSuffix(entry.Name(), suffix) && time.Since(info.ModTime()) > MaxAge {
+		ours := strings.HasSuffix(entry.Name(), suffix) || strings.HasSuffix(entry.Name(), ".tmp")
+		if info, err := entry.Info(); err == nil && ours && time.Since(info.ModTime()) > MaxAge {
 			_ = os.Remove(filepath.Join(d.Path, entry.Name()))
 		}
 	}

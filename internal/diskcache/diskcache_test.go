@@ -60,3 +60,17 @@ func TestPruneDeletesOnlyOldCacheFiles(t *testing.T) {
 		t.Errorf("the old file reads %d, the recent one %d, and another: %v", old.Load(), recent.Load(), err)
 	}
 }
+
+func TestPruneDeletesAnOldHalfWrittenFile(t *testing.T) {
+	dir := Dir{Path: t.TempDir()}
+	path, longAgo := filepath.Join(dir.Path, ".123.tmp"), time.Now().Add(-MaxAge-time.Hour)
+	for _, err := range []error{os.WriteFile(path, nil, 0o600), os.Chtimes(path, longAgo, longAgo)} {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	dir.Prune()
+	if _, err := os.Stat(path); err == nil {
+		t.Error("it is still there")
+	}
+}
