@@ -27,6 +27,17 @@ func (e ending) lastLook() time.Time {
 	return time.Now()
 }
 
+// closingTime is how long a job may take from its final read to its exit, to write its result to the cluster.
+const closingTime = time.Second
+
+// lastLookAtNodes is lastLook, or the job's final read of Nodes if it made one just before its exit.
+func (e ending) lastLookAtNodes() time.Time {
+	if e.started.IsZero() || time.Since(e.looked) > closingTime {
+		return e.lastLook()
+	}
+	return e.looked
+}
+
 // HasSize wants each pool to have the size that was asked for.
 func HasSize(e ending) error {
 	for _, name := range e.Pools {
@@ -138,7 +149,7 @@ func Uncordoned(e ending) error { return e.checkCordons(false) }
 func (e ending) checkCordons(want bool) error {
 	for _, vm := range e.Machines {
 		n := e.judge.nodes[vm.Node]
-		if n == nil || n.Spec.Unschedulable == want || !n.registered.Before(e.lastLook()) && n.registered.After(e.judge.began) {
+		if n == nil || n.Spec.Unschedulable == want || !n.registered.Before(e.lastLookAtNodes()) && n.registered.After(e.judge.began) {
 			continue
 		}
 		if by := n.cordonBy; n.cordonChanged.Before(e.planned) || want && by != nil && !by.Uncordons {

@@ -46,6 +46,7 @@ type Job struct {
 	lost    time.Time // When its journal was deleted.
 	refound bool      // Its journal has since been taken from the cluster.
 	writer  *Run      // The last to write.
+	looked  time.Time // When it last read a Node, or listed them.
 
 	seen  map[string]*machine // The machines at the plan, as they were then.
 	found map[string]int      // The size of each pool at the start, unless another job was then in the middle of it.
@@ -200,6 +201,10 @@ func (r *Run) RoundTrip(request *http.Request) (*http.Response, error) {
 		r.checkWrite(request.Method, path, writesLease(request) || request.URL.Query().Get("dryRun") == "All")
 		request = request.Clone(request.Context())
 		request.Header.Set("User-Agent", r.agent)
+	} else if strings.HasPrefix(path, "/api/v1/nodes") && !request.URL.Query().Has("watch") {
+		r.job.judge.mu.Lock()
+		r.job.looked = time.Now()
+		r.job.judge.mu.Unlock()
 	}
 	return r.job.judge.world.Transport().RoundTrip(request)
 }

@@ -7,6 +7,9 @@ import (
 	"testing/synctest"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/fleettui/fleettui/internal/sim"
 	"github.com/fleettui/fleettui/internal/sim/judge"
 	"github.com/fleettui/fleettui/internal/sim/scenario"
@@ -66,6 +69,28 @@ func (t trial) patchNode(run *judge.Run, patch string) {
 	t.send(run, http.MethodPatch, "https://"+t.world.FQDN("prod")+"/api/v1/nodes/"+t.node, patch)
 }
 
+func (t trial) readNode(job *judge.Job) {
+	t.send(job.NewRun(false), http.MethodGet, "https://"+t.world.FQDN("prod")+"/api/v1/nodes/"+t.node, "")
+}
+
+// cordonAround cordons the Node, takes the steps with a pause after each, and exits 0.
+func (t trial) cordonAround(pause time.Duration, steps ...func(trial, *judge.Job)) {
+	job := t.start(judge.Ask{Cordons: true, Machines: t.world.VMs("apps")[:1], Goals: []judge.Goal{judge.Cordoned}})
+	t.patchNode(job.NewRun(false), `{"spec":{"unschedulable":true}}`)
+	for _, step := range steps {
+		step(t, job)
+		time.Sleep(pause)
+	}
+	job.Succeed()
+}
+
+func (t trial) registerAnew(*judge.Job) {
+	nodes := t.world.Client("prod").CoreV1().Nodes()
+	t.must(nodes.Delete(t.Context(), t.node, metav1.DeleteOptions{}))
+	_, err := nodes.Create(t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: t.node}}, metav1.CreateOptions{})
+	t.must(err)
+}
+
 func TestVerdicts(t *testing.T) {
 	const cordon = `{"spec":{"unschedulable":true}}`
 	for name, test := range map[string]struct {
@@ -80,6 +105,15 @@ func TestVerdicts(t *testing.T) {
 		"an outsider empties the pool":     {func(t trial) { t.must(t.world.ScalePool("apps", 0)) }, ""},
 		"a scale exits 0 with nothing done": {func(t trial) {
 			t.start(judge.Ask{To: new(1), Goals: []judge.Goal{judge.HasSize}}).Succeed()
+		}, judge.Outcome},
+		"a Node registers anew after the final read": {func(t trial) {
+			t.cordonAround(time.Millisecond, trial.readNode, trial.registerAnew)
+		}, ""},
+		"a Node registers anew before the final read": {func(t trial) {
+			t.cordonAround(time.Millisecond, trial.registerAnew, trial.readNode)
+		}, judge.Outcome},
+		"a Node registers anew, and the last read is old": {func(t trial) {
+			t.cordonAround(time.Second, trial.readNode, trial.registerAnew)
 		}, judge.Outcome},
 		"a cancel leaves a cordon": {func(t trial) {
 			job := t.startDelete()
