@@ -119,7 +119,12 @@ func (e *Engine) AllJobs() Listing {
 
 // followShared is Follow for a job that runs elsewhere.
 func (e *Engine) followShared(ctx context.Context, status Status, show func(Status)) (Status, error) {
-	for owned, patience := time.Now(), time.Duration(0); ; {
+	// A run gives up its Leases just before it records its end, and looks interrupted in between.
+	var patience time.Duration
+	if status.State == StateInterrupted {
+		patience = leaseGrace
+	}
+	for owned := time.Now(); ; {
 		if status.AwaitsPod {
 			patience = podPatience
 		}
@@ -135,7 +140,6 @@ func (e *Engine) followShared(ctx context.Context, status Status, show func(Stat
 		case err == nil:
 			job := *job
 			job.status.Foreign, patience = status.Foreign, 0
-			// A run gives up its Leases just before it records its end.
 			if job.record.Runner != (model.Runner{}) && !job.status.State.Final() {
 				patience = leaseGrace
 			}

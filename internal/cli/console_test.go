@@ -60,7 +60,7 @@ func TestTheDemoRunsAllFourJobsByKeys(t *testing.T) {
 	s.shows(`Machines \[\d+\]`)
 	s.types("/pool=search")
 	s.check(s.Press("r"))
-	node := s.accepts(`1 target: (?:\S+/)?(\S+)(?s:.*)Press y`)
+	node := s.accepts(`drain 1: (\S+)(?s:.*)Press y`)
 	s.check(s.Press("y"))
 	s.shows(`drain \S+ ✓ succeeded`)
 	s.shows(node + ` .*Running cordoned`)

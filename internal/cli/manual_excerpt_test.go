@@ -12,8 +12,7 @@ import (
 const elision = "..."
 
 // varying finds what differs from run to run: clock times, request IDs, countdowns and how long a job took.
-// So does the state after a handover, since a run frees its Lease just before it records the pause.
-var varying = regexp.MustCompile(`\d\d:\d\d:\d\d|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|after [\dhms.]+|\[\w+ to go\]|is (paused|interrupted), and`)
+var varying = regexp.MustCompile(`\d\d:\d\d:\d\d|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|after [\dhms.]+|\[\w+ to go\]`)
 
 func sameLine(a, b string) bool {
 	return varying.ReplaceAllString(a, "") == varying.ReplaceAllString(b, "")
