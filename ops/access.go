@@ -81,7 +81,7 @@ func MissingAccess(ctx context.Context, cluster Authorizer, accesses ...Access) 
 			at, actions = len(actions), append(actions, Access{Action: access.Action, Role: access.Role})
 		}
 		for _, permission := range access.Permissions {
-			actions[at].Permissions = appendNew(actions[at].Permissions, permission)
+			actions[at].Permissions = model.AppendNew(actions[at].Permissions, permission)
 		}
 	}
 	for _, action := range actions {

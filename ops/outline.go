@@ -48,7 +48,7 @@ func (p *Plan) sumLosses() {
 		if kind := kindOf[line]; parts[kind] > 1 {
 			line = fmt.Sprintf("%s %s", model.Count(totals[kind], kind.Noun), kind.Effect)
 		}
-		lines = appendNew(lines, line)
+		lines = model.AppendNew(lines, line)
 	}
 	if !slices.Equal(lines, p.Irreversible) {
 		p.IrreversibleTotals = lines

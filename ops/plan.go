@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/fleettui/fleettui/model"
 )
@@ -123,25 +122,25 @@ type Consent struct {
 }
 
 // AddCluster records that the job acts on a cluster.
-func (p *Plan) AddCluster(ref model.ClusterRef) { p.Clusters = appendNew(p.Clusters, ref) }
+func (p *Plan) AddCluster(ref model.ClusterRef) { p.Clusters = model.AppendNew(p.Clusters, ref) }
 
 // Block adds a reason why the job must not start.
 func (p *Plan) Block(subject, problem, remedy string) {
-	p.Blockers = appendNew(p.Blockers, Finding{subject, problem, remedy})
+	p.Blockers = model.AppendNew(p.Blockers, Finding{subject, problem, remedy})
 }
 
 // Warn adds something that the user should know before starting.
 func (p *Plan) Warn(subject, problem, remedy string) {
-	p.Warnings = appendNew(p.Warnings, Finding{subject, problem, remedy})
+	p.Warnings = model.AppendNew(p.Warnings, Finding{subject, problem, remedy})
 }
 
 // Notef adds a plain remark.
 func (p *Plan) Notef(format string, args ...any) {
-	p.Notes = appendNew(p.Notes, fmt.Sprintf(format, args...))
+	p.Notes = model.AppendNew(p.Notes, fmt.Sprintf(format, args...))
 }
 
 // Bound adds a limit.
-func (p *Plan) Bound(name, value string) { p.Bounds = appendNew(p.Bounds, Bound{name, value}) }
+func (p *Plan) Bound(name, value string) { p.Bounds = model.AppendNew(p.Bounds, Bound{name, value}) }
 
 // Merge adds the plan of one part of a job to the job's. What names the job as a whole,
 // such as its title and summary, is taken from the part only if the job has none.
@@ -150,19 +149,19 @@ func (p *Plan) Merge(part *Plan) {
 	if p.Command == nil {
 		p.Command = part.Command
 	}
-	p.Identities = appendNew(p.Identities, part.Identities...)
-	p.Clusters = appendNew(p.Clusters, part.Clusters...)
+	p.Identities = model.AppendNew(p.Identities, part.Identities...)
+	p.Clusters = model.AppendNew(p.Clusters, part.Clusters...)
 	p.UsesAzure = p.UsesAzure || part.UsesAzure
-	p.Locks = appendNew(p.Locks, part.Locks...)
-	p.AzureOnly = appendNew(p.AzureOnly, part.AzureOnly...)
+	p.Locks = model.AppendNew(p.Locks, part.Locks...)
+	p.AzureOnly = model.AppendNew(p.AzureOnly, part.AzureOnly...)
 	p.Targets = append(p.Targets, part.Targets...)
-	p.Bounds = appendNew(p.Bounds, part.Bounds...)
+	p.Bounds = model.AppendNew(p.Bounds, part.Bounds...)
 	p.Needs = append(p.Needs, part.Needs...)
 	p.Cost = cmp.Or(p.Cost, part.Cost)
 	p.AddCost(part.before, part.after)
-	p.Blockers = appendNew(p.Blockers, part.Blockers...)
-	p.Warnings = appendNew(p.Warnings, part.Warnings...)
-	p.Notes = appendNew(p.Notes, part.Notes...)
+	p.Blockers = model.AppendNew(p.Blockers, part.Blockers...)
+	p.Warnings = model.AppendNew(p.Warnings, part.Warnings...)
+	p.Notes = model.AppendNew(p.Notes, part.Notes...)
 	p.Left = append(p.Left, part.Left...)
 	p.Irreversible, p.losses = append(p.Irreversible, part.Irreversible...), append(p.losses, part.losses...)
 	p.IrreversibleTotals = append(p.IrreversibleTotals, part.IrreversibleTotals...)
@@ -170,20 +169,11 @@ func (p *Plan) Merge(part *Plan) {
 	p.Work = append(p.Work, part.Work...)
 	p.Comparison = cmp.Or(p.Comparison, part.Comparison)
 	p.Deletes += part.Deletes
-	p.Consents = appendNew(p.Consents, part.Consents...)
+	p.Consents = model.AppendNew(p.Consents, part.Consents...)
 	p.LocalData.Volumes = append(p.LocalData.Volumes, part.LocalData.Volumes...)
 	p.LocalData.Any = p.LocalData.Any || part.LocalData.Any
 	p.Standing = p.Standing || part.Standing
 	p.Unshared, p.InCluster = p.Unshared || part.Unshared, cmp.Or(p.InCluster, part.InCluster)
-}
-
-func appendNew[T comparable](list []T, items ...T) []T {
-	for _, item := range items {
-		if !slices.Contains(list, item) {
-			list = append(list, item)
-		}
-	}
-	return list
 }
 
 // Refused reports whether something blocks the plan.

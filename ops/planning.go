@@ -65,7 +65,7 @@ func (e *Engine) Plan(ctx context.Context, request Request) (*Plan, error) {
 // not absent. It reports whether err was one of those.
 func (p *Plan) BlockOn(err error) bool {
 	if refusal, ok := errors.AsType[*Refusal](err); ok {
-		p.Blockers = appendNew(p.Blockers, refusal.Finding)
+		p.Blockers = model.AppendNew(p.Blockers, refusal.Finding)
 		return true
 	}
 	if model.FaultOf(err) != nil {

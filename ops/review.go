@@ -111,11 +111,13 @@ func (r *Review) Stage(number int, cluster model.ClusterRef) {
 		*stages = append(*stages, Stage{})
 	}
 	last := &(*stages)[len(*stages)-1]
-	last.Clusters = appendNew(last.Clusters, showText(cluster.Name))
+	last.Clusters = model.AppendNew(last.Clusters, showText(cluster.Name))
 }
 
 // Consent adds a risk that whoever takes the job over has to accept.
-func (r *Review) Consent(consent Consent) { r.plan.Consents = appendNew(r.plan.Consents, consent) }
+func (r *Review) Consent(consent Consent) {
+	r.plan.Consents = model.AppendNew(r.plan.Consents, consent)
+}
 
 // Refuse stops the take-over, or the job if a fact is under review.
 func (r *Review) Refuse(subject, problem string) { r.plan.Block(subject, problem, alteredRemedy) }

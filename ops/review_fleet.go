@@ -36,12 +36,12 @@ func (r *Review) checkPool(ref *model.PoolRef) {
 		return
 	}
 	r.checkCluster(&ref.Cluster)
-	r.poolNames = appendNew(r.poolNames, ref.Name)
+	r.poolNames = model.AppendNew(r.poolNames, ref.Name)
 	view, subject := r.cluster.view, "pool "+showText(ref.String())
 	r.pool = &model.Pool{} // one that is gone, or not yet made
 	if at := slices.IndexFunc(view.Pools, func(p *model.Pool) bool { return strings.EqualFold(p.Name, ref.Name) && p.Kind == ref.Kind }); at >= 0 {
 		r.pool = view.Pools[at]
-		r.pools = appendNew(r.pools, r.pool)
+		r.pools = model.AppendNew(r.pools, r.pool)
 	} else if slices.ContainsFunc(view.Pools, func(p *model.Pool) bool { return strings.EqualFold(p.Name, ref.Name) }) {
 		r.Refuse(subject, "it is not of the kind that the job takes it for")
 	} else {
@@ -131,7 +131,7 @@ func (r *Review) checkMachine(ref model.MachineRef, how treatment) {
 	// Each word is looked up, so that one machine cannot hide behind another's name.
 	var machines []*model.Machine
 	for _, key := range keys {
-		r.cluster.named[key], machines = true, appendNew(machines, r.cluster.machines[key]...)
+		r.cluster.named[key], machines = true, model.AppendNew(machines, r.cluster.machines[key]...)
 	}
 	for _, m := range machines {
 		r.machine(m, how, false)

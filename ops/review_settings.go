@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/fleettui/fleettui/model"
 )
 
 // containers are the names of fields that say nothing of the values in them.
@@ -20,7 +22,7 @@ func (r *Review) setting(path []string, how treatment, value string) {
 		return
 	}
 	name := r.flagOf(cmp.Or(how.flag, pathWords(path)))
-	r.settings, r.values[name] = appendNew(r.settings, name), appendNew(r.values[name], value)
+	r.settings, r.values[name] = model.AppendNew(r.settings, name), model.AppendNew(r.values[name], value)
 }
 
 var wordBreaks = strings.NewReplacer("-", "", " ", "")
@@ -58,7 +60,7 @@ func (r *Review) showSettings(controls []Control) {
 	for _, control := range controls {
 		for _, o := range r.options {
 			if control.Verb == VerbSet && r.options.Setting(control.Target) == o.Value && o.Value.Replace(control.Value) == nil {
-				r.settings, set[o.Flag()] = appendNew(r.settings, o.Flag()), showText(control.Value)
+				r.settings, set[o.Flag()] = model.AppendNew(r.settings, o.Flag()), showText(control.Value)
 			}
 		}
 	}

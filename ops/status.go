@@ -190,7 +190,7 @@ func (e *Engine) Status(id string) (Status, error) {
 	ids, err := e.ids()
 	for _, shared := range e.team.ids() {
 		if mirror.ValidID(shared) {
-			ids = appendNew(ids, shared)
+			ids = model.AppendNew(ids, shared)
 		}
 	}
 	if slices.Contains(ids, id) {
