@@ -4,8 +4,6 @@
 //
 //	go test -tags bench ./internal/testing/bench -run TestTargetSpeed -v -timeout 1h -args -k9s-memory 8000
 //
-// The published figures for k9s need that flag, since it is otherwise stopped much sooner.
-//
 // # The cluster
 //
 // Each node has AKS's labels, 20 cached images and 30 running pods. Each pod has one container with
