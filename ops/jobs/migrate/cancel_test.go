@@ -28,6 +28,27 @@ func TestCancelPutsTheOldPoolBackWithinTheBounds(t *testing.T) {
 	}
 }
 
+// A scale set may be listed five times a minute, and each delete needs two of those.
+func TestACancelLeavesTheRateLimitToItsDeletes(t *testing.T) {
+	rig.Run(t, world("count: 8", web), func(t *testing.T, r *rig.Rig) {
+		request := moveTo("Standard_D4s_v6", "0")
+		request.Rollout.MaxUnavailable = "1"
+		id := r.Start(request)
+		untilDeleted(r, id, 7, 8)
+		before, lists := len(r.World.Requests()), 0
+		r.Expect(r.Cancel(id), ops.StateCancelled)
+		for _, request := range r.World.Requests()[before:] {
+			if strings.Contains(request.Path, "/aks-next-") && strings.HasSuffix(request.Path, "/virtualMachines") {
+				lists++
+			}
+		}
+		if lists > 2*7+3 {
+			t.Errorf("the cancel listed the new pool %d times, to delete 7 machines", lists)
+		}
+		expectOnly(t, r, "apps", 8)
+	})
+}
+
 // A cancel after a crash at each write finds every state that the job can be in, with a write of unknown fate.
 func TestCancelAfterEachCrash(t *testing.T) {
 	scenario := world("count: 2, system: true, autoscaled: true, min: 2, max: 4", `{name: web, replicas: 2}`)

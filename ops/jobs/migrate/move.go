@@ -116,10 +116,11 @@ func (v *mover) loop(ctx context.Context) error {
 		}
 		source := &nodepool.Observation{}
 		if v.source.watch != nil {
-			v.source.watch.Relax(!v.undoing) // the old pool gains no machine, and its remover shares the reads that matter
 			if source, err = v.source.watch.Now(ctx); err != nil {
 				return err
 			}
+			// Its remover shares the reads that matter, and more would spend the rate limit that its deletes need.
+			v.source.watch.Relax(!v.undoing || !mayGain(source))
 		}
 		if done, err := v.pass(ctx, source, target); done || err != nil {
 			return err

@@ -131,6 +131,12 @@ func aheadOfAzure(machine *model.Machine, seen *nodepool.Observation) bool {
 	return !machine.InAzure() && machine.Node != nil && (machine.Node.Ready() || machine.Node.Created.After(seen.Read.Add(-clockSkew)))
 }
 
+// mayGain reports whether a pool may have, or be about to get, a machine that this read of Azure lacks.
+func mayGain(seen *nodepool.Observation) bool {
+	agent := seen.State.Agent
+	return agent == nil || agent.Count > seen.InAzure() || slices.ContainsFunc(seen.Machines, func(m *model.Machine) bool { return aheadOfAzure(m, seen) })
+}
+
 // rank orders the machines that need cover. The canary needs one with pods. Then go those that are down,
 // and those tied to a zone as soon as it has room, which saves the rest for when none has.
 func (v *mover) rank(machine *model.Machine, tied, proven bool) int {
