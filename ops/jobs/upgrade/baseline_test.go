@@ -247,3 +247,35 @@ func TestACancelKeepsNoReplacementForAnEarlierJobsSurge(t *testing.T) {
 		expectPool(t, r, 2, 2)
 	})
 }
+
+// The first cancel dies before the surge is deleted, and a later job then puts that machine in an old one's place.
+func TestALateCancelKeepsTheSurgeThatALaterJobTookOver(t *testing.T) {
+	for name, test := range map[string]struct {
+		kind  model.PoolKind
+		step  string
+		write int // of the cancel
+	}{
+		"at the delete of one that had not joined": {model.KindVMs, "provision", 1},
+		"at the cordon of one that had":            {model.KindAKSScaleSet, "stay Ready", 1},
+		"at the delete of one that had":            {model.KindAKSScaleSet, "stay Ready", 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			rig.Run(t, world(outdatedPool(test.kind, 3)), func(t *testing.T, r *rig.Rig) {
+				old := r.Machines("apps")[:1]
+				id := r.Start(upgrade.ReplaceRequest{Machines: old, Rollout: rollout.Options{MinReady: new(time.Hour)}})
+				waitForStep(r, id, test.step)
+				r.Until("there is a fourth", func() bool { return r.World.Pool("apps").InAzure == 4 })
+				r.CrashAt(test.write, rig.Before)
+				r.Expect(r.Cancel(id), ops.StateInterrupted)
+				time.Sleep(time.Minute)
+				rig.Says(t, rig.PlanText(r.Operator("bob").Plan(upgrade.ReplaceRequest{Machines: old})), "adopt")
+				r.Operator("bob").Succeed(upgrade.ReplaceRequest{Machines: old})
+				before := r.Machines("apps")
+				status := r.Expect(r.Cancel(id), ops.StateCancelled)
+				if expectNoMarks(t, r); !slices.Equal(r.Machines("apps"), before) || r.World.Pool("apps").InAzure != 3 {
+					t.Errorf("the pool had %v, and has %v\n%s", before, r.Machines("apps"), rig.JobText(status))
+				}
+			})
+		})
+	}
+}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 )
 
 // fail ends a slot's attempt. What Azure holds of it is cleaned up.
@@ -40,11 +41,14 @@ func (p *Provisioner) fail(slot *Slot, phase string, fault *model.Fault) error {
 	return p.save(slot)
 }
 
+// movedOn is in the key of each slot that moveOn makes.
+const movedOn = "/failed-"
+
 // moveOn hands a failed machine to a slot of its own, so that its request goes on to the next offering while it is
 // removed. A rollout does not, since the failed machine counts against its surge.
 func (p *Provisioner) moveOn(slot *Slot) error {
 	failed := *slot
-	failed.Key, failed.Index, failed.Past, failed.Dropping = fmt.Sprintf("%s/failed-%d", slot.Key, len(slot.Past)), len(p.slots), nil, true
+	failed.Key, failed.Index, failed.Past, failed.Dropping = fmt.Sprint(slot.Key, movedOn, len(slot.Past)), len(p.slots), nil, true
 	if p.byKey[failed.Key] == nil {
 		p.slots, p.byKey[failed.Key] = append(p.slots, &failed), &failed
 		if err := p.save(&failed); err != nil {
@@ -93,6 +97,29 @@ func (p *Provisioner) halt(fault *model.Fault) error {
 		slot.Stage, slot.Fault = Failed, fault
 	}
 	return p.save(wanted...)
+}
+
+// keepIfWorking calls off the clean-up that an earlier attempt began, if the machine has become
+// fit for pods. While the job was stopped, another may have come to count on it.
+func (p *Provisioner) keepIfWorking(ctx context.Context, slot *Slot, machine *model.Machine, seen *nodepool.Observation) error {
+	if machine == nil || p.lacks(slot, machine.Node) != "" || strings.Contains(slot.Key, movedOn) {
+		return nil
+	}
+	joined := slot.Machine
+	joined.Node, joined.NodeUID = machine.Node.Name, machine.Node.UID
+	for _, ref := range []model.MachineRef{slot.Machine, joined} { // clean may have known it as either
+		if kept, err := p.remover.CallOff(seen, ref); !kept || err != nil {
+			return err
+		}
+	}
+	if machine.Node.HeldBy(p.job.ID(), model.MarkTerminating) {
+		if err := p.remover.Release(ctx, machine.Ref()); err != nil {
+			return err
+		}
+	}
+	p.job.Logf("%s has become Ready since its clean-up began", slot.label())
+	slot.Stage, slot.Fault = Joined, nil
+	return p.save(slot)
 }
 
 func cleanTask(slot *Slot) string { return "clean " + slot.Key }

@@ -31,6 +31,12 @@ var startupTaints = []string{
 
 // followSlot moves a slot through the stages that all suppliers share.
 func (p *Provisioner) followSlot(ctx context.Context, slot *Slot, machine *model.Machine, seen *nodepool.Observation) error {
+	if slot.inherited {
+		slot.inherited = false
+		if err := p.keepIfWorking(ctx, slot, machine, seen); err != nil {
+			return err
+		}
+	}
 	switch {
 	case slot.Stage == Cleaning:
 		return p.clean(slot)

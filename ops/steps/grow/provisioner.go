@@ -64,6 +64,7 @@ func New(ctx context.Context, job *ops.Job, cluster ops.Cluster, watch *nodepool
 	p.supplier = newSupplier(p)
 	p.remover.OnWrite, p.remover.KeepMinimum = watch.Refresh, spec.RaiseMinimum
 	for key, slot := range slotFact.All(job) {
+		slot.inherited = slot.Stage == Cleaning
 		p.slots, p.byKey[key] = append(p.slots, &slot), &slot
 		p.requests = max(p.requests, slot.Request)
 	}

@@ -57,7 +57,8 @@ type Slot struct {
 	Dropping bool         `json:"dropping,omitempty"`
 	Past     []Attempt    `json:"past,omitempty"`
 
-	waitsOn string // for the pane
+	waitsOn   string // for the pane
+	inherited bool   // an earlier attempt began its clean-up, which this one has yet to look at
 }
 
 // Attempt is a try at an offering that failed.

@@ -28,6 +28,8 @@ const (
 	// whose fate is unknown, before it is sent again.
 	resendAfter = 15 * time.Second
 	mostSends   = 5
+	// untakenAfter is how long it must show none before the delete counts as never taken, and the machine may serve again.
+	untakenAfter = 2 * resendAfter
 	// deleteLimit bounds the wait for a delete that was accepted.
 	deleteLimit = 30 * time.Minute
 	nodeLimit   = 5 * time.Minute

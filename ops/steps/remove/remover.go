@@ -31,6 +31,7 @@ type removal struct {
 	// Unconfirmed counts the pods that only the delete stops for certain.
 	Unconfirmed int             `json:"unconfirmed,omitempty"`
 	Sent        bool            `json:"sent,omitempty"` // the delete may have taken effect
+	SentAt      time.Time       `json:"sentAt,omitzero"`
 	Operation   model.Operation `json:"operation,omitempty"`
 	Gone        bool            `json:"gone,omitempty"` // from Azure
 	// NodeTaken says that a later machine has registered under the Node, which therefore stays.
@@ -82,6 +83,21 @@ func New(job *ops.Job, cluster ops.Cluster, pool model.PoolRef, drainer *drain.D
 func (r *Remover) Committed(machine model.MachineRef) bool {
 	state := r.state(machine)
 	return state.Sent || state.Gone
+}
+
+// CallOff reports whether the machine can still be kept: no delete was sent, or one whose
+// fate is unknown has left no trace for long enough. That one is then forgotten.
+func (r *Remover) CallOff(seen *nodepool.Observation, machine model.MachineRef) (bool, error) {
+	state, now := r.state(machine), find(seen, machine)
+	switch {
+	case state.Gone || now == nil || leaving(now):
+		return false, nil
+	case !state.Sent:
+		return true, nil
+	case state.Operation != "" || Busy(r.pool, seen) || state.SentAt.IsZero() || seen.Read.Sub(state.SentAt) < untakenAfter:
+		return false, nil
+	}
+	return true, r.record(machine, func(state *removal) { state.Sent = false })
 }
 
 func keyOf(machine model.MachineRef) string {

@@ -30,7 +30,7 @@ func (r *Remover) send(ctx context.Context, seen *nodepool.Observation, group []
 	sentBefore := map[*request]bool{}
 	for _, req := range group {
 		names = append(names, req.machine.Name)
-		if err := r.record(req.machine, func(state *removal) { sentBefore[req], state.Sent = state.Sent, true }); err != nil {
+		if err := r.record(req.machine, func(state *removal) { sentBefore[req], state.Sent, state.SentAt = state.Sent, true, time.Now() }); err != nil {
 			return err
 		}
 	}

@@ -85,6 +85,24 @@ func isSuperseded(job *ops.Job, goal *model.GoalRecord) bool {
 	return recorded && !closing && (goal.Rollout == nil || goal.Rollout.Job != job.ID())
 }
 
+// returnSurge puts back in service the working new machines that the job had begun to take back. The later job counts on them.
+func (r *runner) returnSurge(seen *nodepool.Observation) error {
+	for key, going := range r.retirements {
+		if machine := seen.Find(going.Machine); !going.New || machine == nil || !machine.Node.Ready() {
+			continue
+		}
+		kept, err := r.remover.CallOff(seen, going.Machine)
+		if kept && err == nil {
+			going.Stage = stageReturning
+			err = r.record(key, going)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // withdrawRequests withdraws the requests that Azure has not accepted.
 func (r *runner) withdrawRequests() error {
 	for _, slot := range r.provisioner.Slots() {

@@ -161,7 +161,9 @@ func run(ctx context.Context, job *ops.Job, spec Spec, undoing bool) error {
 	if err := errors.Join(begunFact.Set(job, "", true), r.adoptUnrecorded(seen)); err != nil {
 		return err
 	}
-	if !r.superseded {
+	if r.superseded {
+		err = r.returnSurge(seen)
+	} else {
 		err = r.clearEarlierMarks(ctx, seen)
 	}
 	if err == nil {
