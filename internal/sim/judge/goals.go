@@ -50,10 +50,23 @@ func HasSize(e ending) error {
 
 // AddedItself wants the job to have added as many machines as were asked for, whatever others added.
 func AddedItself(e ending) error {
-	if e.added < e.Add {
+	if e.added < e.Add && !e.raisedInItsPlace() {
 		return fmt.Errorf("it added %d machines, not %d", e.added, e.Add)
 	}
 	return nil
+}
+
+// inFlight is how long after a crash the job's last write might still have reached Azure.
+const inFlight = 40 * time.Second
+
+// raisedInItsPlace reports whether an outsider wrote the job's own count just after its crash. The pool
+// is then as the plan promised, and exactly as it would be had the job's unanswered write arrived.
+func (e ending) raisedInItsPlace() bool {
+	p := e.judge.pools[e.Pools[0]]
+	found, known := e.found[p.name]
+	return known && p.count >= found+e.Add && slices.ContainsFunc(p.changes, func(r resize) bool {
+		return r.by == nil && r.to == found+e.Add && !r.at.Before(e.crashed) && r.at.Before(e.crashed.Add(inFlight))
+	})
 }
 
 // NotShrunk wants each pool that nobody else has resized to have at least the machines that the job found.

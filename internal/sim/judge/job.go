@@ -46,6 +46,7 @@ type Job struct {
 	lost    time.Time // When its journal was deleted.
 	refound bool      // Its journal has since been taken from the cluster.
 	writer  *Run      // The last to write.
+	crashed time.Time // When its first process was killed.
 	looked  time.Time // When it last read a Node, or listed them.
 
 	seen  map[string]*machine // The machines at the plan, as they were then.
@@ -148,6 +149,15 @@ func (job *Job) Cancel() {
 	job.judge.mu.Lock()
 	defer job.judge.mu.Unlock()
 	job.ended = true
+}
+
+// Crash says that a process of the job has been killed.
+func (job *Job) Crash() {
+	job.judge.mu.Lock()
+	defer job.judge.mu.Unlock()
+	if job.crashed.IsZero() {
+		job.crashed = time.Now()
+	}
 }
 
 // LoseJournal says that the job can record nothing more. It cannot be cancelled either, so what it leaves is excused.

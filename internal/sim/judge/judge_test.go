@@ -91,6 +91,17 @@ func (t trial) registerAnew(*judge.Job) {
 	t.must(err)
 }
 
+// createBesideOutsider exits 0 with nothing added, in a pool that an outsider has grown as the create would have.
+func (t trial) createBesideOutsider(crash bool, after time.Duration) {
+	job := t.start(judge.Ask{Add: 1, Goals: []judge.Goal{judge.AddedItself}})
+	if crash {
+		job.Crash()
+	}
+	time.Sleep(after)
+	t.must(t.world.ScalePool("apps", 3))
+	job.Succeed()
+}
+
 func TestVerdicts(t *testing.T) {
 	const cordon = `{"spec":{"unschedulable":true}}`
 	for name, test := range map[string]struct {
@@ -115,6 +126,9 @@ func TestVerdicts(t *testing.T) {
 		"a Node registers anew, and the last read is old": {func(t trial) {
 			t.cordonAround(time.Second, trial.readNode, trial.registerAnew)
 		}, judge.Outcome},
+		"an outsider writes a create's count":                 {func(t trial) { t.createBesideOutsider(false, 0) }, judge.Outcome},
+		"an outsider writes it just after the create's crash": {func(t trial) { t.createBesideOutsider(true, time.Second) }, ""},
+		"an outsider writes it long after the create's crash": {func(t trial) { t.createBesideOutsider(true, time.Minute) }, judge.Outcome},
 		"a cancel leaves a cordon": {func(t trial) {
 			job := t.startDelete()
 			t.patchNode(job.NewRun(false), cordon)

@@ -33,6 +33,7 @@ type pool struct {
 type resize struct {
 	at time.Time
 	by *Job
+	to int
 }
 
 func newPool(truth arm.Pool, vms []arm.VM) *pool {
@@ -79,7 +80,7 @@ func (j *Judge) observeCount(p *pool, count int, gone []*machine, by *Job) {
 		return
 	}
 	j.notef("  %s takes %s from %d to %d", by, p.name, p.count, count)
-	p.count, p.changes = count, append(p.changes, resize{time.Now(), by})
+	p.count, p.changes = count, append(p.changes, resize{time.Now(), by, count})
 	if p.copyOf != nil {
 		j.checkCopy(p, change, by)
 		return

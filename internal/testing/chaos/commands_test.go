@@ -190,6 +190,7 @@ func (s *shift) follow(j *job, process *rig.Process) {
 		status, err := process.App.Engine.Status(j.id)
 		switch {
 		case process.Killed():
+			j.judged.Crash()
 			s.ends(j, "killed", "")
 		case err != nil:
 			s.ends(j, "failed", err.Error())
