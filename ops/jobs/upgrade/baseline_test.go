@@ -279,3 +279,20 @@ func TestALateCancelKeepsTheSurgeThatALaterJobTookOver(t *testing.T) {
 		})
 	}
 }
+
+func TestACancelDoesNotWaitOutTheJoinOfAMachineThatJoinedAndDied(t *testing.T) {
+	eachOutdated(t, []model.PoolKind{model.KindVMs}, 2, func(t *testing.T, r *rig.Rig) {
+		old := r.World.VMs("apps")[0]
+		id := r.Start(upgrade.ReplaceRequest{Machines: []string{old.Node}, Rollout: rollout.Options{MinReady: new(time.Minute)}})
+		waitForStep(r, id, "stay Ready")
+		r.Crash()
+		surge := r.World.VMs("apps")[2]
+		rig.Must(t, r.World.Kubelet("prod").Halt(t.Context(), surge.Node, time.Now()), r.World.RemoveVM(old.Name))
+		time.Sleep(time.Minute)
+		began := time.Now()
+		rig.Says(t, rig.JobText(r.Expect(r.Cancel(id), ops.StateCancelled)), "joined, and then went NotReady")
+		if expectNoMarks(t, r); time.Since(began) > 10*time.Minute || r.World.Exists(surge.ID) {
+			t.Errorf("the cancel took %s; the dead machine is left: %t", time.Since(began), r.World.Exists(surge.ID))
+		}
+	})
+}

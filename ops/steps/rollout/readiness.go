@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fleettui/fleettui/model"
@@ -35,7 +36,7 @@ func serving(machine *model.Machine) bool {
 // checkReadiness moves a new machine's readinessCheck on. It says what the machine waits for, as "for ...", or ""
 // once it has passed, and whether it has waited too long.
 func (r *runner) checkReadiness(ctx context.Context, key string, machine *model.Machine) (waitsFor string, overdue bool, err error) {
-	if r.passed[key] {
+	if r.passed[key] || r.downInCancel(key, machine) {
 		waitsFor, overdue = r.recheck(key, machine)
 		return waitsFor, overdue, nil
 	}
@@ -64,7 +65,12 @@ func (r *runner) checkReadiness(ctx context.Context, key string, machine *model.
 	return "", false, passedFact.Set(r.job, key, true)
 }
 
-// recheck is checkReadiness for a machine that has passed. A cancel does not wait for it to recover.
+// downInCancel reports whether a cancel finds a machine NotReady that the job made and saw Ready. It has joined, so the join time-out is not for it.
+func (r *runner) downInCancel(key string, machine *model.Machine) bool {
+	return r.undoing && strings.Contains(key, keySeparator) && machine.Node != nil && !machine.Node.Ready()
+}
+
+// recheck is checkReadiness for a machine that has passed, or is downInCancel. A cancel does not wait for it to recover.
 func (r *runner) recheck(key string, machine *model.Machine) (waitsFor string, overdue bool) {
 	const again = "for its Node to be Ready again"
 	switch {

@@ -279,8 +279,10 @@ func (r *runner) readNew(ctx context.Context, v *poolState, entry pace.New, ref 
 		what := fmt.Sprintf("after %s, new machine %s still waited %s", model.Short(r.bounds.JoinTimeout), machine.Name, waitsFor)
 		if r.passed[entry.Key] {
 			what = fmt.Sprintf("new machine %s passed its checks, and then went NotReady", machine.Name)
+		} else if r.downInCancel(entry.Key, machine) {
+			what = fmt.Sprintf("new machine %s joined, and then went NotReady", machine.Name)
 		}
-		if r.passed[entry.Key] && r.undoing { // no count of failures may stop the cancel from removing it
+		if r.passed[entry.Key] && r.undoing || r.downInCancel(entry.Key, machine) { // no count of failures may stop the cancel from removing it
 			r.job.Logf("failure: %s", what)
 		} else {
 			r.noteFailure(what, true)
