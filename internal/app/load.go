@@ -108,13 +108,14 @@ func (a *App) readDirect(ctx context.Context, feeds []model.Feed, scope model.Gr
 	a.read(ctx, neededFrom(model.FromARM, feeds), graph.Options{Pools: pools, Images: imageCache{app: a, writeOnly: true}})
 }
 
-// readDetails reads Resource Graph's feeds beside the others, which would else wait for its quota too.
+// readDetails reads the versions beside the other feeds, which wait for Resource Graph's quota.
+// Those stay in turn, so that the end-of-support notices cannot take the one query that is left for health.
 func (a *App) readDetails(ctx context.Context, feeds []model.Feed, options graph.Options) {
 	var reading sync.WaitGroup
-	for _, origin := range []model.FeedOrigin{model.FromGraph, model.FromARM} {
-		own := slices.DeleteFunc(slices.Clone(feeds), func(feed model.Feed) bool { return feed.Spec().Origin != origin })
-		reading.Go(func() { a.read(ctx, own, options) })
+	if slices.Contains(feeds, model.FeedVersions) {
+		reading.Go(func() { a.read(ctx, []model.Feed{model.FeedVersions}, options) })
 	}
+	a.read(ctx, slices.DeleteFunc(slices.Clone(feeds), func(feed model.Feed) bool { return feed == model.FeedVersions }), options)
 	reading.Wait()
 }
 
