@@ -24,17 +24,16 @@ type List struct {
 	Faults bool
 	wide   bool
 
-	sheet        *Sheet
-	settledQuery string // the sheet's queryKey, unless rows were still arriving
-	cursor       int
-	cursorKey    string
-	marks        map[string]bool
-	marked       []string // the keys that were marked one by one or as a range, in that order
-	anchor       string   // the last row marked
-	visible      [2]int   // the rows of the last frame, from and to
-	banner       banner
-	preview      preview
-	poll         func(World) Work
+	sheet     *Sheet
+	cursor    int
+	cursorKey string
+	marks     map[string]bool
+	marked    []string // the keys that were marked one by one or as a range, in that order
+	anchor    string   // the last row marked
+	visible   [2]int   // the rows of the last frame, from and to
+	banner    banner
+	preview   preview
+	poll      func(World) Work
 }
 
 // layout sets a sheet's rows out as a table or as a map.
@@ -72,7 +71,7 @@ func (p *List) Len() int { return p.sheet.shown.count() }
 // Encoder writes those rows as they are now. It may be called off the UI loop.
 func (p *List) Encoder() Encoder { return p.sheet.encode }
 
-func (p *List) Release() { p.sheet, p.settledQuery = nil, "" }
+func (p *List) Release() { p.sheet = nil }
 
 func (p *List) Filter() *Filter { return &p.search }
 
@@ -86,10 +85,8 @@ func (p *List) Poll(w World) Work {
 func (p *List) Load(q Query) Work {
 	q.Scope, q.filter, q.order, q.faults, q.wide = p.Scope, p.search.Text, p.order, p.Faults, p.wide
 	build, arrange, marks := p.View.Build, p.layout.arrange(), maps.Clone(p.marks)
-	settledQuery := p.settledQuery
 	return func(context.Context) func() {
 		made := build(q)
-		made.continues = made.queryKey == settledQuery
 		arrange(made)
 		// What is left in this copy are the marks whose rows have gone.
 		for i := 0; len(marks) > 0 && i < made.all.count(); i++ {
@@ -109,9 +106,6 @@ func (p *List) Load(q Query) Work {
 func (p *List) setSheet(made *Sheet, settled bool) {
 	sameQuery := p.sheet == nil || p.sheet.queryKey == made.queryKey
 	made.keepWidths(p.sheet)
-	if p.settledQuery = ""; settled {
-		p.settledQuery = made.queryKey
-	}
 	p.sheet, p.search.Err = made, made.filterErr
 	switch at := p.find(p.cursorKey); {
 	case at >= 0:

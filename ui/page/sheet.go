@@ -39,8 +39,6 @@ type Sheet struct {
 	fields   []string
 	field    func(name string) (string, error)
 	queryKey string // differs whenever the user changes the filter, the order or the columns
-	// continues says that the sheet before it had the same query, and all of its sources.
-	continues bool
 }
 
 type column struct {
@@ -162,10 +160,7 @@ var shareColumns = []string{"cpu", "memory", "gpu"}
 
 // measure sizes the columns from a sample. Drawing widens one if a row in sight needs it.
 func (s *Sheet) measure() {
-	sample := 300
-	if s.continues && s.shown.count() > sample {
-		sample = 20 // it keeps the widths of the sheet before, and a full sample costs as much as six screens
-	}
+	const sample = 300
 	for row := 0; row < s.shown.count(); row += s.shown.count()/sample + 1 {
 		for i := range s.columns {
 			s.columns[i].widen(s.shown.cell(row, i))
