@@ -37,15 +37,19 @@ func rowsInWords(command usercommand.Command) string {
 	return strings.Join(model.Map(command.Rows, func(row usercommand.Row) string { return string(row) + "s" }), ", ")
 }
 
-// Offered is the keymap for the help and the prompt. It lacks the user's commands that read-only mode,
-// or a read-only cluster under the cursor, would refuse.
-func Offered(c Console) *Keymap {
+// readOnlyHere reports whether read-only mode holds, or the cursor is on something in a read-only cluster.
+func readOnlyHere(c Console) bool {
 	row, _ := c.Page().Current()
-	offered := *c.Settings().Keymap
-	if !c.Settings().ReadOnly && !slices.ContainsFunc(clustersOf(row), func(name string) bool {
+	return c.Settings().ReadOnly || slices.ContainsFunc(clustersOf(row), func(name string) bool {
 		cluster := c.World().Fleet.Cluster(name)
 		return cluster != nil && cluster.Spec != nil && cluster.Spec.ReadOnly
-	}) {
+	})
+}
+
+// Offered is the keymap for the help and the prompt. It lacks the user's commands that would be refused as read-only.
+func Offered(c Console) *Keymap {
+	offered := *c.Settings().Keymap
+	if !readOnlyHere(c) {
 		return &offered
 	}
 	offered.Groups, offered.All = nil, nil
@@ -61,8 +65,8 @@ func Offered(c Console) *Keymap {
 // userHints names the user's commands that suit the row under the cursor.
 func userHints(c Console) (names []string) {
 	row, _ := c.Page().Current()
-	for _, action := range Offered(c).All {
-		if action.user != nil && slices.Contains(action.user.Rows, kindOf(row)) {
+	for _, action := range c.Settings().Keymap.All {
+		if command := action.user; command != nil && slices.Contains(command.Rows, kindOf(row)) && (command.Harmless || !readOnlyHere(c)) {
 			names = append(names, action.Name)
 		}
 	}
@@ -151,7 +155,7 @@ func runUserCommand(c Console, command usercommand.Command, args []string) tea.C
 	switch {
 	case len(args) > 0:
 		return c.Warn(":" + command.Name + " takes no arguments. It runs on the row under the cursor.")
-	case !slices.Contains(Offered(c).All, c.Settings().Keymap.Named(command.Name)):
+	case !command.Harmless && readOnlyHere(c):
 		return c.Warn("The config makes this cluster read-only, and does not declare " + command.Name + " harmless.")
 	case err != nil:
 		return c.Refuse(err)
