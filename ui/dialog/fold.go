@@ -11,8 +11,8 @@ import (
 	"github.com/fleettui/fleettui/ui/page"
 )
 
-// claim is a section's turn at the rows that are left: for up to so many entries, on one row each or in full.
-type claim struct {
+// allotment is a section's turn at the rows that are left: for up to so many entries, on one row each or in full.
+type allotment struct {
 	topic   present.Topic
 	entries int
 	full    bool
@@ -20,8 +20,8 @@ type claim struct {
 
 const all = math.MaxInt
 
-// claims shares a screen among the sections of a summary. Each gets a little before any gets much.
-var claims = []claim{
+// allotments share a screen among the sections of a summary. Each gets a little before any gets much.
+var allotments = []allotment{
 	{present.Headline, all, true},
 	{present.Irreversible, 1, false},
 	{present.Refusals, 1, false},
@@ -72,9 +72,9 @@ func newFold(summary []present.Section, width, height int) *fold {
 			f.spare--
 		}
 	}
-	for _, c := range claims {
-		if s := f.section(c.topic); s != nil {
-			f.grant(s, c)
+	for _, a := range allotments {
+		if s := f.section(a.topic); s != nil {
+			f.grant(s, a)
 		}
 	}
 	return f
@@ -89,12 +89,12 @@ func (f *fold) section(topic present.Topic) *foldedSection {
 	return nil
 }
 
-func (f *fold) grant(s *foldedSection, c claim) {
-	count := min(c.entries, len(s.Entries))
-	for !c.full && len(s.rows) < count && f.spare > 0 {
+func (f *fold) grant(s *foldedSection, a allotment) {
+	count := min(a.entries, len(s.Entries))
+	for !a.full && len(s.rows) < count && f.spare > 0 {
 		s.rows, f.spare = append(s.rows, []draw.Line{page.PlanLine(s.Entries[len(s.rows)].Short[0]).Cut(f.width)}), f.spare-1
 	}
-	for ; c.full && s.full < count; s.full++ {
+	for ; a.full && s.full < count; s.full++ {
 		whole, had := wrapped(s.Entries[s.full].Short, f.width), 0
 		if s.full < len(s.rows) {
 			had = len(s.rows[s.full])
