@@ -55,6 +55,8 @@ func (c *Cluster) podReflector() watch.ListWatcher {
 	return &watch.Reflector[corev1.Pod, model.Pod]{
 		From: allPods,
 		Trim: trim.NewInterner().Pod,
+		// Only plans and jobs subscribe. The screen shows loads far less often than this.
+		Unhurried: func() bool { return !c.cache.subscribers.Any() },
 		Changed: func(before, after *model.Pod) {
 			c.cache.replacePod(before, after)
 			if before == nil || after == nil || before.Node != after.Node || before.Requests != after.Requests || before.Finished() != after.Finished() {

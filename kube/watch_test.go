@@ -220,3 +220,27 @@ func TestAWatchThatCannotBeReadIsNotLive(t *testing.T) {
 		}
 	})
 }
+
+func TestPodChangesGatherOnlyWhileNoJobWatches(t *testing.T) {
+	for _, job := range []bool{false, true} {
+		embedded(t, kube.Options{}, func(l *lab) {
+			node, pods := l.boot("a"), l.client.CoreV1().Pods(l.name)
+			l.run(workload.Spec{Name: "batch", Kind: workload.Pod})
+			defer l.cluster.HoldPods()()
+			if job {
+				must(l.cluster.Watch(l.ctx))
+			}
+			time.Sleep(time.Minute)
+			for round := range 200 {
+				pod := must(pods.Get(l.ctx, "batch", metav1.GetOptions{}))
+				pod.Labels = map[string]string{"round": fmt.Sprint(round)}
+				must(pods.Update(l.ctx, pod, metav1.UpdateOptions{}))
+				synctest.Wait()
+			}
+			current := func() bool { return l.cluster.CachedPodsOn(node)[0].Labels["round"] == "199" }
+			equal(l, "current at once", current(), job)
+			time.Sleep(251 * time.Millisecond)
+			equal(l, "current after one pause, however long the line", current(), true)
+		})
+	}
+}

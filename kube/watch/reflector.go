@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"io"
@@ -22,6 +23,13 @@ const (
 	watchTimeout = 5 * time.Minute
 	// absentRecheck is how often an API that the cluster lacks is looked for again.
 	absentRecheck = time.Minute
+
+	// gatherFor is how long an unhurried watch lets events gather. Waking for each one costs more than decoding it.
+	gatherFor = 250 * time.Millisecond
+	// gatherBuffer takes in many events with one read, and so with one HTTP/2 window update.
+	gatherBuffer = 128 << 10
+	// caughtUpAfter is a wait for an event that shows that no other was in line.
+	caughtUpAfter = 5 * time.Millisecond
 )
 
 // Reflector keeps a trimmed copy, of type T, of each object in a collection. One goroutine runs it.
@@ -36,6 +44,8 @@ type Reflector[W, T any] struct {
 	Changed func(before, after *T)
 	// Flush ends a batch of changes. complete is false between the pages of a list.
 	Flush func(complete bool)
+	// Unhurried, if set, reports whether the copies may trail by gatherFor for now.
+	Unhurried func() bool
 
 	items   map[objectKey]item[T]
 	lists   int    // how many have begun
@@ -167,10 +177,18 @@ func (r *Reflector[W, T]) watch(ctx context.Context, api *apiclient.Client, resu
 	}
 	defer func() { _ = body.Close() }()
 	opened()
+	if r.Unhurried != nil {
+		return r.follow(ctx, api, wire.NewEventReader(bufio.NewReaderSize(body, gatherBuffer)))
+	}
+	return r.follow(ctx, api, wire.NewEventReader(body))
+}
 
-	events := wire.NewEventReader(body)
+// follow applies a watch's events until it ends.
+func (r *Reflector[W, T]) follow(ctx context.Context, api *apiclient.Client, events *wire.EventReader) error {
 	for {
-		eventType, data, err := events.Next()
+		asked := time.Now()
+		eventType, err := events.Next()
+		caughtUp := time.Since(asked) >= caughtUpAfter
 		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
@@ -179,22 +197,28 @@ func (r *Reflector[W, T]) watch(ctx context.Context, api *apiclient.Client, resu
 			return nil
 		case err == nil && eventType == apiwatch.Error:
 			var status metav1.Status
-			if err = wire.Decode(data, &status, nil); err == nil {
+			if err = events.Decode(&status, nil); err == nil {
 				return api.StatusFault(&status)
 			}
 		case err == nil:
-			err = r.apply(eventType, data)
+			err = r.apply(eventType, events)
 		}
 		if err != nil {
 			r.version = ""
 			return api.DecodeFault(ctx, err)
 		}
+		if caughtUp && r.Unhurried != nil && r.Unhurried() {
+			select {
+			case <-time.After(gatherFor):
+			case <-ctx.Done():
+			}
+		}
 	}
 }
 
-func (r *Reflector[W, T]) apply(eventType apiwatch.EventType, data []byte) error {
+func (r *Reflector[W, T]) apply(eventType apiwatch.EventType, events *wire.EventReader) error {
 	object := new(W)
-	if err := wire.Decode(data, object, r.From.Keep); err != nil {
+	if err := events.Decode(object, r.From.Keep); err != nil {
 		return err
 	}
 	changed := false

@@ -14,7 +14,6 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/watch"
 )
 
 // A protobuf reply is this prefix and then a runtime.Unknown, whose raw field holds the object.
@@ -56,6 +55,10 @@ func (d *decoder) message(data []byte, into any) error {
 
 // Decode reads one whole object, in either encoding.
 func Decode(data []byte, into any, keep Fields) error {
+	return (&decoder{keep: keep}).object(data, into)
+}
+
+func (d *decoder) object(data []byte, into any) error {
 	envelope, isProtobuf := bytes.CutPrefix(data, protobufPrefix)
 	if !isProtobuf {
 		return json.Unmarshal(data, into)
@@ -68,7 +71,7 @@ func Decode(data []byte, into any, keep Fields) error {
 		if number == unknownRaw {
 			_, _, tagSize := protowire.ConsumeTag(envelope)
 			raw, _ := protowire.ConsumeBytes(envelope[tagSize:])
-			return (&decoder{keep: keep}).message(raw, into)
+			return d.message(raw, into)
 		}
 		envelope = envelope[size:]
 	}
@@ -180,38 +183,4 @@ func decodeJSONList[W any](reader io.Reader, begin func(metav1.ListMeta), each f
 		each(item)
 	}
 	return *list.Metadata, nil
-}
-
-// EventReader reads the events of a watch, in either encoding.
-type EventReader struct {
-	reader *bufio.Reader
-	json   *json.Decoder
-	frame  []byte
-}
-
-// NewEventReader reads the body of a watch's reply.
-func NewEventReader(body io.Reader) *EventReader { return &EventReader{reader: bufio.NewReader(body)} }
-
-// Next returns an event's type and its object, which Decode reads and which is valid until the next call.
-func (r *EventReader) Next() (watch.EventType, []byte, error) {
-	if r.json == nil {
-		// A protobuf frame starts with its length, and none is long enough to start with a brace.
-		if first, _ := r.reader.Peek(1); string(first) == "{" {
-			r.json = json.NewDecoder(r.reader)
-		}
-	}
-	var event metav1.WatchEvent
-	if r.json != nil {
-		err := r.json.Decode(&event)
-		return watch.EventType(event.Type), event.Object.Raw, err
-	}
-	var length [4]byte
-	_, err := io.ReadFull(r.reader, length[:])
-	if err == nil {
-		r.frame, err = readValue(r.reader, r.frame, int(binary.BigEndian.Uint32(length[:])))
-	}
-	if err == nil {
-		err = event.Unmarshal(r.frame)
-	}
-	return watch.EventType(event.Type), event.Object.Raw, err
 }
