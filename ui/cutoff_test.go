@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/modeltest"
 	"github.com/fleettui/fleettui/ops"
 )
 
@@ -207,5 +208,19 @@ func TestASourcesPreviewHasItsWholeName(t *testing.T) {
 	}, func(c *console) {
 		c.press("9")
 		c.sees("│ " + context + "/nodes failed")
+	})
+}
+
+func TestALongListWidensForAValueThatComesOutOfSight(t *testing.T) {
+	fleet, _, machines := modeltest.OnePool(model.KindAKSScaleSet, 400)
+	story(t, func(s *setup) { s.fleet = fleet.Store().Snapshot() }, func(c *console) {
+		c.resize(200, 50)
+		c.press("4", "N")
+		const version = "1.33.5-hotfix.20261001"
+		machines[399].Node.Version = version
+		c.setFleet(fleet.Store().Snapshot())
+		c.misses(version)
+		c.press("G", "k") // the row under the cursor is spelt out anyway
+		c.sees(version)
 	})
 }

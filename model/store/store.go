@@ -124,16 +124,17 @@ func (s *Store) refresh(now time.Time) *model.Snapshot {
 	}
 
 	next := &model.Snapshot{
-		Taken: now, Identity: s.identity, NoAzure: s.options.NoAzure,
-		Clusters: make([]*model.Cluster, len(s.clusters)), Sources: slices.Clone(s.cloud.sources),
+		Taken: now, Identity: s.identity, NoAzure: s.options.NoAzure, Clusters: make([]*model.Cluster, len(s.clusters)),
 		Details: s.details, Orphans: s.orphans, Capacity: s.capacity, Prices: s.cloud.prices, Versions: s.versions,
 	}
 	s.expires = time.Time{}
+	sources := append(make([][]model.Source, 0, 1+len(s.clusters)), s.cloud.sources)
 	for i, v := range s.clusters {
 		next.Clusters[i] = v.refresh(now)
-		next.Sources = append(next.Sources, next.Clusters[i].Sources...)
+		sources = append(sources, next.Clusters[i].Sources)
 		s.expires = model.Sooner(s.expires, model.Sooner(v.rejoinAt, v.describeAt))
 	}
+	next.Sources = slices.Concat(sources...)
 	for _, offering := range s.setAside {
 		if now.Before(offering.Until) {
 			next.SetAside = append(next.SetAside, offering)

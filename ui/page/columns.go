@@ -33,7 +33,14 @@ type tableLayout struct {
 // slot is a column that is shown, with its width. Short of room, the widths follow the shares.
 type slot struct{ index, width, share int }
 
-func (c *tableLayout) arrange() func(*Sheet) { return (*Sheet).measure }
+// arrange does not sample a long list again while its rows only change in place, which in a large fleet they always do.
+func (c *tableLayout) arrange(before *Sheet) func(*Sheet) {
+	return func(s *Sheet) {
+		if count := s.shown.count(); count <= widthSample || !s.follows(before) || count != before.shown.count() {
+			s.measure()
+		}
+	}
+}
 
 func (c *tableLayout) move(p *List, m draw.Motion) {
 	switch m {

@@ -56,7 +56,13 @@ func NewFleet(snapshot *model.Snapshot) *Fleet {
 	}
 	f.MachinesMissing = !snapshot.NoAzure && (len(snapshot.Sources) == 0 ||
 		slices.ContainsFunc(snapshot.Sources, func(s model.Source) bool { return s.Feed == model.FeedClusters && s.Updated.IsZero() }))
-	f.addOrigin(origin{Name: "azure", Azure: true}, slices.DeleteFunc(slices.Clone(snapshot.Sources), func(s model.Source) bool { return s.Context != "" }))
+	var azure []model.Source
+	for _, source := range snapshot.Sources {
+		if source.Context == "" {
+			azure = append(azure, source)
+		}
+	}
+	f.addOrigin(origin{Name: "azure", Azure: true}, azure)
 	for _, cluster := range snapshot.Clusters {
 		f.MachineCount += len(cluster.Machines)
 		f.MachinesMissing = f.MachinesMissing || cluster.Total((*model.Pool).CountTotal).Lacks > 0

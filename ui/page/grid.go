@@ -60,7 +60,7 @@ func (p *List) onGrid(h Host, change func(*grid)) tea.Cmd {
 	return h.Reload()
 }
 
-func (g *grid) arrange() func(*Sheet) {
+func (g *grid) arrange(*Sheet) func(*Sheet) {
 	byZone := g.byZone
 	return func(s *Sheet) {
 		type place struct{ cluster, within string }

@@ -38,8 +38,8 @@ type List struct {
 
 // layout sets a sheet's rows out as a table or as a map.
 type layout interface {
-	// arrange returns the layout's share of making a sheet, which runs off the UI loop.
-	arrange() func(*Sheet)
+	// arrange returns the layout's share of making the sheet after before, which may be nil. It runs off the UI loop.
+	arrange(before *Sheet) func(*Sheet)
 	draw(f *Fleet, p *List, box *draw.Box, width, height int, focused bool) []draw.Line
 	// cutOff is what the width leaves out: the cells of the cursor's row to spell out, and a count of columns.
 	cutOff(p *List, width int) (cells []int, columns int)
@@ -84,7 +84,7 @@ func (p *List) Poll(w World) Work {
 
 func (p *List) Load(q Query) Work {
 	q.Scope, q.filter, q.order, q.faults, q.wide = p.Scope, p.search.Text, p.order, p.Faults, p.wide
-	build, arrange, marks := p.View.Build, p.layout.arrange(), maps.Clone(p.marks)
+	build, arrange, marks := p.View.Build, p.layout.arrange(p.sheet), maps.Clone(p.marks)
 	return func(context.Context) func() {
 		made := build(q)
 		arrange(made)

@@ -158,19 +158,26 @@ const noValue = "-"
 // shareColumns are unknown whenever the pods are, so the ? under PODS speaks for them all.
 var shareColumns = []string{"cpu", "memory", "gpu"}
 
+// widthSample is the most rows that measure reads.
+const widthSample = 300
+
 // measure sizes the columns from a sample. Drawing widens one if a row in sight needs it.
 func (s *Sheet) measure() {
-	const sample = 300
-	for row := 0; row < s.shown.count(); row += s.shown.count()/sample + 1 {
+	for row := 0; row < s.shown.count(); row += s.shown.count()/widthSample + 1 {
 		for i := range s.columns {
 			s.columns[i].widen(s.shown.cell(row, i))
 		}
 	}
 }
 
+// follows reports whether an earlier sheet answers the same query, with the same columns.
+func (s *Sheet) follows(before *Sheet) bool {
+	return before != nil && before.queryKey == s.queryKey && len(before.columns) == len(s.columns)
+}
+
 // keepWidths stops columns from jumping about as the fleet changes under the same query.
 func (s *Sheet) keepWidths(before *Sheet) {
-	if before != nil && before.queryKey == s.queryKey && len(before.columns) == len(s.columns) {
+	if s.follows(before) {
 		for i, old := range before.columns {
 			s.columns[i].width = max(s.columns[i].width, old.width)
 		}
