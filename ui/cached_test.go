@@ -31,7 +31,11 @@ func TestACachedFleetIsMarkedAndGivesNoVerdict(t *testing.T) {
 		}
 		c.press("4", "d")
 		c.sees("is cached from the last run")
-		c.press("esc")
+		c.press("esc", "r")
+		c.sees("The row of ", "is cached from the last run")
+		c.press("3", "=")
+		c.sees("The row of prod/apps is cached from the last run")
+		c.wait(time.Minute)
 		c.setFleet(testFleet())
 		c.misses("cached")
 	})

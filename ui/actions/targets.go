@@ -38,7 +38,15 @@ func machinesMeant(c Console, names []string) (meant []string, on page.Selection
 	if len(machines) == 0 {
 		return nil, on, fmt.Errorf("put the cursor on a machine first; %s lists them", c.Key(views.Machines.Name))
 	}
+	if at := slices.IndexFunc(machines, func(m *model.Machine) bool { return m.Cached }); at >= 0 {
+		return nil, on, onlyCached(machines[at].Name)
+	}
 	return c.World().Fleet.RequestNames(machines), on, nil
+}
+
+// onlyCached refuses a target that a plan, which never reads the cache, would say does not exist.
+func onlyCached(name string) error {
+	return fmt.Errorf("the row of %s is cached from the last run; try again once a source has shown it", name)
 }
 
 // inStageOrder is the rows in the order of marking. Those marked all at once follow, by their clusters' stages in the config.
@@ -96,6 +104,13 @@ func poolsMeant(c Console, job ops.Definition, names []string) (pools []*model.P
 	}
 	if all := c.World().Fleet.Pools(); job.Target == ops.OnePool && len(pools) == 0 && len(all) == 1 {
 		pools = all
+	}
+	if fleet := c.World().Fleet; fleet.Live != nil {
+		for _, pool := range pools {
+			if _, err := fleet.Live.FindPool(pool.String()); err != nil {
+				return nil, on, onlyCached(pool.String())
+			}
+		}
 	}
 	if len(pools) == 0 {
 		err = fmt.Errorf("put the cursor on a pool or on one of its machines first; %s lists the pools%s", c.Key(views.Pools.Name),
