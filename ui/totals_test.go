@@ -3,8 +3,10 @@ package ui
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/fleettui/fleettui/model"
+	"github.com/fleettui/fleettui/model/modeltest"
 	"github.com/fleettui/fleettui/ops"
 )
 
@@ -35,5 +37,15 @@ func TestAJobWithAHeldTargetEndsAsPartlyDone(t *testing.T) {
 		c.editJobs(func(l *ops.Listing) { l.Jobs[0] = job })
 		c.sees("1/2", "1 upgraded, 1 held", "n2  held  skipped on request", "! upgrade prod/apps partly done")
 		c.misses("failed", "succeeded")
+	})
+}
+
+func TestAFreshSourceKeepsTheScreenStill(t *testing.T) {
+	story(t, func(s *setup) { s.fleet = modeltest.Large(time.Now(), 1, 10).Store().Snapshot() }, func(c *console) {
+		c.sees("azure live <5s", "kube live <5s")
+		c.wait(4 * time.Second)
+		c.sees("azure live <5s", "kube live <5s")
+		c.wait(3 * time.Second)
+		c.sees("azure live 6s", "kube live 6s")
 	})
 }

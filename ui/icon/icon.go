@@ -116,11 +116,18 @@ func ErrorLines(err error) []draw.Line {
 	return lines
 }
 
+// fresh is the age that a watch reaches between two probes. Counting up to it would keep a still screen drawing.
+const fresh = 5 * time.Second
+
 // SourceState is a source's name, state and age.
 func SourceState(name string, state model.SourceState, updated, now time.Time) draw.Line {
 	line := draw.Plain(name).Elide(24).Gap(1).Add(SourceRole(state), string(state))
-	if !updated.IsZero() {
-		line = line.Add(themes.Muted, " "+model.Short(now.Sub(updated)))
+	switch age := now.Sub(updated); {
+	case updated.IsZero():
+		return line
+	case state == model.SourceLive && age < fresh:
+		return line.Add(themes.Muted, " <"+model.Short(fresh))
+	default:
+		return line.Add(themes.Muted, " "+model.Short(age))
 	}
-	return line
 }
