@@ -22,10 +22,14 @@ type Spent struct {
 	Sent    []time.Time
 }
 
+// lateArrival lengthens a window that we nearly fill. Azure counts a query when it arrives,
+// and a process's first ones wait for a connection.
+const lateArrival = time.Second
+
 // sharedLimits gives the limit for all processes together, by that of each. Resource Graph's is
 // twice one process's, so that a console that polls without rest leaves half of it to commands.
 var sharedLimits = map[limit]limit{
-	graphQueries: {graphQueries.name, 2 * graphQueries.size, 0, graphQueries.period},
+	graphQueries: {graphQueries.name, 2 * graphQueries.size, 0, graphQueries.period + lateArrival},
 	aksOther:     aksOther,
 }
 
