@@ -185,9 +185,12 @@ func (tr trial) run(t *testing.T, r *rig.Rig, d *dice, met *tally) {
 		r.CrashAt(1+d.below(20), pick(d, rig.Before, rig.After))
 	}
 	id := r.StartPlan(plan)
+	// A machine that goes before the rollout has begun changes the pool since the plan, and the job is right to stop.
+	surged := func() bool { return r.World.Pool(pool).InAzure > size }
 	if tr.evict {
-		// A machine that goes before the rollout has begun changes the pool since the plan.
-		r.WaitFor(id, "it surges", func(status ops.Status) bool { return !status.Owned || r.World.Pool(pool).InAzure > size })
+		r.WaitFor(id, "it surges", func(status ops.Status) bool { return !status.Owned || surged() })
+	}
+	if tr.evict && surged() {
 		time.Sleep(time.Duration(d.below(8000)) * time.Millisecond)
 		if r.World.EvictVM(pick(d, r.World.VMs(pool)...).ID) == nil {
 			met.evictions.Add(1)
