@@ -21,7 +21,7 @@ import (
 	"github.com/fleettui/fleettui/internal/testing/controlplane"
 )
 
-var runs = flag.Int("runs", 1, "how many runs each time beside a peer is the median of")
+var runs = flag.Int("runs", 3, "how many runs each time beside a peer is the median of")
 
 // fullSize is the cluster for which the targets of commands are set. A smaller one is only measured.
 const fullSize = 5000
@@ -48,7 +48,8 @@ func (c *comparison) add(t *testing.T, work, conditions string, ours time.Durati
 	}
 }
 
-// medianOf times work on a machine that has come to rest.
+// medianOf times work on a machine that has come to rest. One run says little: a garbage
+// collection in the API server, whose heap is gigabytes, takes seconds from it.
 func medianOf(t *testing.T, work func() time.Duration) time.Duration {
 	times := make([]time.Duration, max(*runs, 1))
 	for i := range times {

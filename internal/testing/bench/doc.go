@@ -28,13 +28,14 @@
 //   - First rows: from starting the process until a node's name is on screen; the median of the starts.
 //   - Pod counts: from the last start until the rows on screen show their 30 pods.
 //   - All pods: from the last start until the header says that the cluster is live.
-//   - CPU at rest: user and system time as a share of one core, from 5 s after all pods are in.
+//   - CPU at rest: user and system time as a share of one core, for 10 s from 5 s after all pods are in.
+//   - CPU when busy: the same, over the next minute.
 //   - Filter: from typing /, the last node's number and enter, until that node's row is the only one.
 //   - Node change: with that filter on, from just before a request that turns the node NotReady, or Ready
 //     again, until its row says so; the median of four.
 //   - Peak memory: the most that the process had resident (VmHWM) in the last start.
-//   - Commands: from start to exit, with every row printed. The download of the pods is one request for
-//     protobuf, with gzip or without, whichever is quicker.
+//   - Commands: from start to exit, with every row printed; the median of three. The download of the pods
+//     is one request for protobuf, with gzip or without, whichever is quicker.
 //   - Pending pods: the live heap after garbage collection, before and after one read. It is not the peak.
 //
 // The benchmarks of jobs stand beside the jobs under ops/jobs, and those of 50,000 rows in ui and model.

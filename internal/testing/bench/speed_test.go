@@ -30,6 +30,7 @@ var (
 	compared   = flag.String("earlier", "", "an earlier fleettui binary, to measure in the same run")
 	starts     = flag.Int("starts", 3, "how many starts the time to first rows is the median of")
 	restWindow = flag.Duration("rest", 10*time.Second, "how long to measure CPU at rest")
+	busyWindow = flag.Duration("busy", time.Minute, "how long to measure CPU in a busy cluster; a short time may miss every garbage collection")
 	stepLimit  = flag.Duration("step-limit", 5*time.Minute, "how long to wait for any one thing to appear")
 	peerMemory = flag.Float64("k9s-memory", 1200, "stop k9s once it has held this many MB without showing its pod counts")
 	quietLimit = flag.Duration("quiet-limit", 10*time.Second, "how long to wait for an idle machine before each start")
@@ -155,13 +156,11 @@ func (s subject) measure(r *result) {
 		r.synced = s.await(terminal, began, "every pod", func(screen string) bool { return strings.Contains(screen, "kube live") })
 	}
 	time.Sleep(*restWindow / 2)
-	cpu := func() float64 {
-		return percentOfCore(*restWindow, func() time.Duration { return processTime(s.T, pid) })
-	}
-	r.restCPU = cpu()
+	cpu := func() time.Duration { return processTime(s.T, pid) }
+	r.restCPU = percentOfCore(*restWindow, cpu)
 	s.Run("busy", func(t *testing.T) {
 		s.keepBusy(t)
-		r.busyCPU = cpu()
+		r.busyCPU = percentOfCore(*busyWindow, cpu)
 	})
 	r.peakMegabytes = peakMegabytes(s.T, pid)
 
