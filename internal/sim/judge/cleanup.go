@@ -37,7 +37,7 @@ func (j *Judge) CheckClean() {
 		return
 	}
 	for _, p := range j.pools {
-		if p.copyOf != nil && p.exists && p.copyOf.exists {
+		if p.copyOf != nil && p.exists && p.copyOf.exists && !p.needed {
 			j.failf(Cleanup, "%s is left beside %s", p.name, p.copyOf.name)
 		}
 	}

@@ -19,6 +19,7 @@ type pool struct {
 
 	exists bool  // It is an agent pool that AKS has.
 	copyOf *pool // The pool whose place it is to take, and whose limits it shares.
+	needed bool  // Someone other than its migration has emptied the pool that it copies, so a cancel may keep it.
 
 	renamesNodes bool // Its Nodes are not named after their hosts.
 	takesVersion bool // Its Kubernetes version is not its image's, or another owner's business.
@@ -84,6 +85,11 @@ func (j *Judge) observeCount(p *pool, count int, gone []*machine, by *Job) {
 	if p.copyOf != nil {
 		j.checkCopy(p, change, by)
 		return
+	}
+	for _, other := range j.pools {
+		if other.copyOf == p && other.exists && count == 0 && (by == nil || by.Into != other.name) {
+			other.needed = true
+		}
 	}
 	if by == nil {
 		p.added, p.removed = p.added+max(change, 0), p.removed+max(-change, 0)

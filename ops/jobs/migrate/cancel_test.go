@@ -8,6 +8,7 @@ import (
 
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/jobs/resize"
 )
 
 func TestCancelPutsTheOldPoolBackWithinTheBounds(t *testing.T) {
@@ -110,4 +111,74 @@ func TestCancelWhenSomeoneHasDeletedOneOfThePools(t *testing.T) {
 			expectLimits(t, r, survivor, "3 to 4")
 		})
 	}
+}
+
+// failHalfway leaves apps with 4 machines of 6, and next with 2.
+func failHalfway(t *testing.T, pool string, then func(t *testing.T, r *rig.Rig, id string)) {
+	t.Helper()
+	rig.Run(t, world(pool, `{name: web, replicas: 6, cpu: 500m}`, "stockouts: [{size: Standard_D4s_v6, left: 2}]"), func(t *testing.T, r *rig.Rig) {
+		id := r.Expect(r.Do(moveTo("Standard_D4s_v6", "1")), ops.StateFailed).ID
+		r.World.ClearStockouts()
+		then(t, r, id)
+	})
+}
+
+func TestACancelKeepsANewPoolThatOthersHaveComeToRelyOn(t *testing.T) {
+	const fixed, autoscaled = "count: 6", "count: 6, autoscaled: true, min: 6, max: 9"
+	for name, c := range map[string]struct {
+		pool                 string
+		olds, news           int
+		oldLimits, newLimits string
+	}{
+		"they finished the move":         {fixed, 0, 6, "off", "off"},
+		"they grew it":                   {fixed, 4, 5, "off", "off"},
+		"they emptied the old pool":      {fixed, 0, 3, "off", "off"},
+		"it grew as they emptied that":   {autoscaled, 0, 6, "off", "2 to 9"},
+		"it grew as they shrank the old": {autoscaled, 2, 4, "2 to 9", "2 to 9"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			failHalfway(t, c.pool, func(t *testing.T, r *rig.Rig, id string) {
+				rig.Must(t, r.World.ScalePool("next", c.news))
+				time.Sleep(10 * time.Minute)
+				if c.olds != r.World.Pool("apps").InAzure {
+					r.Operator("bob").Succeed(resize.ScaleRequest{Pool: "apps", To: &c.olds})
+				}
+				before := evictions(r)
+				status := r.Expect(r.Cancel(id), ops.StateCancelled)
+				time.Sleep(5 * time.Minute)
+				if olds, news := r.World.Pool("apps").InAzure, r.World.Pool("next").InAzure; olds != c.olds || news != c.news || evictions(r) > before {
+					t.Fatalf("apps has %d machines and next %d, after %d evictions; want %d and %d, after none", olds, news, evictions(r)-before, c.olds, c.news)
+				}
+				rig.Says(t, status.Progress.Summary, "someone else has", "both pools stay")
+				expectNoMarks(t, r)
+				expectLimits(t, r, "apps", c.oldLimits)
+				expectLimits(t, r, "next", c.newLimits)
+			})
+		})
+	}
+}
+
+func TestACancelMakesUpForWhatTheNewPoolsAutoscalerAdded(t *testing.T) {
+	for news, olds := range map[int]int{2: 6, 4: 8, 8: 9} {
+		failHalfway(t, "count: 6, autoscaled: true, min: 6, max: 9", func(t *testing.T, r *rig.Rig, id string) {
+			rig.Must(t, r.World.ScalePool("next", news))
+			time.Sleep(10 * time.Minute)
+			seen := watchBoth(r)
+			r.Expect(r.Cancel(id), ops.StateCancelled)
+			rig.Says(t, seen, fmt.Sprintf("at least %d vCPUs", 4*olds))
+			expectOnly(t, r, "apps", olds)
+			expectLimits(t, r, "apps", "6 to 9")
+		})
+	}
+}
+
+func TestACancelKnowsASurgeThatHasSinceBeenLoweredForItsOwn(t *testing.T) {
+	rig.Run(t, world("count: 8", web), func(t *testing.T, r *rig.Rig) {
+		id := r.Start(moveTo("Standard_D4s_v6", "1"))
+		r.Send(id, ops.Control{Verb: ops.VerbSet, Target: "max-surge", Value: "5"})
+		r.WaitFor(id, "it surges", func(ops.Status) bool { return r.World.Pool("apps").InAzure+r.World.Pool("next").InAzure > 11 })
+		r.Send(id, ops.Control{Verb: ops.VerbSet, Target: "max-surge", Value: "1"})
+		r.Expect(r.Cancel(id), ops.StateCancelled)
+		expectOnly(t, r, "apps", 8)
+	})
 }

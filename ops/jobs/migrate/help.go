@@ -35,5 +35,6 @@ While the job is paused or interrupted, both autoscalers stay off. If it fails,
 it turns the old pool's back on, or the new pool's once an old machine has
 gone. If a machine is skipped or its drain times out, the job moves the rest
 and keeps the old pool. It stops if someone adds to the old pool or changes its
-autoscaler. Once the old pool's delete has been sent, a cancel leaves the new
-pool in place.`
+autoscaler. A cancel leaves the new pool in place once the old pool's delete
+has been sent, or if someone else has emptied the old pool or grown the new one
+past the surge.`

@@ -90,12 +90,7 @@ func (m *migration) newMover(ctx context.Context, undoing bool) (*mover, error) 
 		if s.watch, err = nodepool.NewWatch(ctx, m.job, m.cluster, s.pool, model.Goal{}); err != nil {
 			return nil, err
 		}
-		drainer := m.drainer
-		if s.pool.Name == m.To.Name { // the volumes of a machine that the job made were in no plan
-			drainer = drain.New(m.job, m.cluster, m.Drain)
-			drainer.Gentle, drainer.Show, drainer.Consent.NewMachine = true, m.showDrain, true
-		}
-		s.remover = remove.New(m.job, m.cluster, s.pool, drainer)
+		s.remover = m.newRemover(s.pool)
 		s.remover.OnRead = s.watch.Share
 	}
 	v.order.ResumeFailed = true // pass asks mayWrite first
@@ -106,6 +101,15 @@ func (m *migration) newMover(ctx context.Context, undoing bool) (*mover, error) 
 	v.retirements, v.readiness = v.fact.All(m.job), rollout.NewNodeCheck(m.job, m.cluster, &v.order, m.UnreadyDaemonSets)
 	v.tasks, v.alarm = ops.NewTasks(ctx, m.job), time.AfterFunc(0, m.job.Wake)
 	return v, nil
+}
+
+func (m *migration) newRemover(pool model.PoolRef) *remove.Remover {
+	drainer := m.drainer
+	if pool.Name == m.To.Name { // the volumes of a machine that the job made were in no plan
+		drainer = drain.New(m.job, m.cluster, m.Drain)
+		drainer.Gentle, drainer.Show, drainer.Consent.NewMachine = true, m.showDrain, true
+	}
+	return remove.New(m.job, m.cluster, pool, drainer)
 }
 
 func (v *mover) loop(ctx context.Context) error {

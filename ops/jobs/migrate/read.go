@@ -40,8 +40,8 @@ func (v *mover) read(ctx context.Context, source, target *nodepool.Observation) 
 	olds := c.Olds
 	if v.undoing {
 		// Others may have resized the old pool meanwhile, so the cancel makes up only for what the job deleted.
-		olds = min(olds, originals+v.owed())
-		s.goal = olds
+		olds = min(olds, originals+v.owed()) + v.grown()
+		s.goal, s.limit = olds, s.limit+v.grown()*c.OldWeight
 	} else if s.goal, s.closed = c.News, rollout.Closed(v.job, v.Windows); len(s.kept) > 0 {
 		s.goal = min(c.News, c.inNew(max(olds-len(s.kept), 0)))
 	}

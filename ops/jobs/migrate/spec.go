@@ -52,6 +52,8 @@ const (
 	provenFact ops.Fact[bool] = "migrate/proven"
 	// movedFact is set once the old pool is empty and the new one complete.
 	movedFact ops.Fact[bool] = "migrate/moved"
+	// grownFact is what the new pool's autoscaler had added by the time of a cancel, in old machines.
+	grownFact ops.Fact[int] = "migrate/grown"
 	// lastFact lists the machines that go with a pool's delete.
 	lastFact ops.Fact[[]model.MachineRef] = "migrate/last"
 	// oldsFact and newsFact hold each pool's machines that have begun to leave, by name. New ones leave in a cancel.

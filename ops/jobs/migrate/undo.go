@@ -9,7 +9,6 @@ import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/nodepool"
-	"github.com/fleettui/fleettui/ops/steps/remove"
 )
 
 func undo(ctx context.Context, job *ops.Job, s spec) error {
@@ -38,16 +37,23 @@ func (m *migration) backward(ctx context.Context) error {
 	if err := m.returnOlds(ctx); err != nil {
 		return err
 	}
+	if made {
+		// Machines that AKS has yet to list count against the surge too.
+		if _, err := m.awaitIdle(ctx, m.To); err != nil {
+			return err
+		}
+		if why, err := m.overtaken(ctx); err != nil {
+			return err
+		} else if why != "" {
+			return m.keepBoth(ctx, why)
+		}
+	}
 	if m.owed() > 0 {
 		if err := m.pauseAutoscaler(ctx, m.From); err != nil {
 			return err
 		}
 	}
 	if made {
-		// Machines that AKS has yet to list count against the surge too.
-		if _, err := m.awaitIdle(ctx, m.To); err != nil {
-			return err
-		}
 		if err := m.pauseAutoscaler(ctx, m.To); err != nil {
 			return err
 		}
@@ -70,6 +76,9 @@ func (m *migration) backward(ctx context.Context) error {
 	summary := fmt.Sprintf("pool %s is back as it was", m.From)
 	if owed := m.owed(); owed > 0 {
 		summary += fmt.Sprintf(", with new machines for the %d that had gone", owed)
+	}
+	if grown := m.grown(); grown > 0 {
+		summary += fmt.Sprintf(" and %d more for the autoscaler's", grown)
 	}
 	if made || lastFact.Has(m.job, m.To.Name) {
 		summary += ", and pool " + m.To.Name + " is deleted"
@@ -108,11 +117,23 @@ func (m *migration) keepNew(ctx context.Context, fresh *model.AgentPool) error {
 	return m.unmark(ctx)
 }
 
-// returnOlds sees out the deletes that Azure may have, and puts every other old machine back in service.
+// returnOlds puts the old pool's machines back, and takes the job's marks off all but the new ones that are leaving.
 func (m *migration) returnOlds(ctx context.Context) error {
-	remover := remove.New(m.job, m.cluster, m.From, m.drainer)
+	if err := m.putBack(ctx, m.From, oldsFact); err != nil {
+		return err
+	}
+	var leaving []model.MachineRef
+	for _, going := range newsFact.All(m.job) {
+		leaving = append(leaving, going.Machine)
+	}
+	return m.unmark(ctx, leaving...)
+}
+
+// putBack sees out the deletes that Azure may have, and puts every other machine of the pool back in service.
+func (m *migration) putBack(ctx context.Context, pool model.PoolRef, fact ops.Fact[retirement]) error {
+	remover := m.newRemover(pool)
 	var returns errgroup.Group
-	for name, going := range oldsFact.All(m.job) {
+	for name, going := range fact.All(m.job) {
 		if going.Stage == stageDone {
 			continue
 		}
@@ -121,19 +142,12 @@ func (m *migration) returnOlds(ctx context.Context) error {
 				return err
 			}
 			if !remover.Committed(going.Machine) {
-				return oldsFact.Clear(m.job, name)
+				return fact.Clear(m.job, name)
 			}
 			going.Stage, going.Lost = stageDone, !remover.Deleted(going.Machine)
 			m.showRetired(going)
-			return oldsFact.Set(m.job, name, going)
+			return fact.Set(m.job, name, going)
 		}))
 	}
-	if err := returns.Wait(); err != nil {
-		return err
-	}
-	var leaving []model.MachineRef
-	for _, going := range newsFact.All(m.job) {
-		leaving = append(leaving, going.Machine)
-	}
-	return m.unmark(ctx, leaving...)
+	return returns.Wait()
 }
