@@ -12,9 +12,9 @@ import (
 	"github.com/fleettui/fleettui/ops"
 )
 
-// checksAtOnce bounds a cluster's targets that are between their re-read and
-// their delete. More would only queue at the rate limit while their checks age.
-const checksAtOnce = 12
+// checksAtOnce bounds a cluster's targets that are between their re-read and their delete. Fewer would
+// wait for the cluster's journal in small batches, and more would queue at the rate limit while their checks age.
+const checksAtOnce = 20
 
 // sweeper carries out one pass. Each target has a goroutine, so one that waits holds up no other.
 type sweeper struct {
