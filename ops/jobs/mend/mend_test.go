@@ -449,6 +449,31 @@ func TestAPlanDoesNotHoldForAMachineThatAColleagueHasRestarted(t *testing.T) {
 	})
 }
 
+func TestAResumeDoesNotWipeAMachineThatAColleagueHasReimagedSince(t *testing.T) {
+	for name, spoil := range map[string]func(*rig.Rig) error{
+		"failed": func(r *rig.Rig) error {
+			return r.World.AddMishap(scenario.Mishap{Kind: scenario.ActionFails, Times: 1})
+		},
+		"refused": func(r *rig.Rig) error {
+			return r.World.AddFault(scenario.Fault{Path: "/reimage$", Status: http.StatusForbidden, Times: 1})
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			rig.Run(t, selfManaged(""), func(t *testing.T, r *rig.Rig) {
+				rig.Must(t, spoil(r))
+				request := mend.ReimageRequest(on(r, 0))
+				id := r.Expect(r.Do(request), ops.StateFailed).ID
+				r.Operator("bob").Succeed(request)
+				sent := r.World.VMs("apps")[0].Actions.Accepted
+				rig.Says(t, r.Expect(r.Resume(id), ops.StateFailed).Error, "has booted again")
+				r.Expect(r.Cancel(id), ops.StateCancelled)
+				expectActions(t, r, sent, 0, 0)
+				expectClean(t, r)
+			})
+		})
+	}
+}
+
 func TestACrashAtAnyWriteLeavesOneActionForEachMachine(t *testing.T) {
 	for _, action := range actions {
 		t.Run(string(action), func(t *testing.T) {

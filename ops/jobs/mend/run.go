@@ -133,10 +133,14 @@ func (r *runner) checkPlan(ctx context.Context) error {
 			continue
 		}
 		waiting = true
+		boot := t.BootID
+		if state := r.state(t); !state.Sent.IsZero() { // its action failed, or was refused
+			boot = state.BootID
+		}
 		switch m := t.find(seen); {
 		case m == nil:
 			return r.job.PoolChanged(r.Pool, "the VM of "+t.Name+" is gone")
-		case m.Node != nil && m.Node.BootID != t.BootID && r.state(t).Sent.IsZero():
+		case m.Node != nil && m.Node.BootID != boot:
 			return r.job.PoolChanged(r.Pool, t.Name+" has booted again")
 		}
 	}
