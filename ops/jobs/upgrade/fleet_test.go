@@ -99,3 +99,17 @@ func TestClustersThatSurgeTogetherShareTheirQuota(t *testing.T) {
 		r.Succeed(request)
 	})
 }
+
+func TestARollbackDuringTheSoakStopsTheFleet(t *testing.T) {
+	for _, canary := range []string{"b/apps", "c/apps"} {
+		rig.Run(t, threeClusters, func(t *testing.T, r *rig.Rig) {
+			id := r.Start(upgrade.Request{Pools: []string{canary, "a/apps"}, Stages: "1,1", Soak: 10 * time.Minute})
+			waitForHold(r, id, "soaks")
+			r.Operator("bob").Succeed(upgrade.Request{Pools: []string{canary}, Rollback: true})
+			rig.Says(t, r.Expect(r.Wait(id), ops.StateFailed).Error, "stage 2 was not started", canary, "rolled back")
+			r.Expect(r.Resume(id), ops.StateFailed)
+			r.Expect(r.Cancel(id), ops.StateCancelled)
+			expectOutdated(t, r, "1222")
+		})
+	}
+}

@@ -95,11 +95,13 @@ as you named them, or under --all by the config's stage and then by name.
 Without it, each cluster of --order is a stage, and the config's stages group
 the rest. The clusters of a stage roll side by side, and the pools of a cluster
 in turn, System pools first. After the soak and the approval, the job checks
-that no upgraded node has gone NotReady. An approval is refused before the
-stage ends. After a failure, pools under way finish and no other starts. --all
-leaves out foreign, undeclared, stopped and read-only pools, and ends as failed
-if a pool could not be read. A plan for dozens of pools in one subscription may
-take minutes, since it keeps within AKS's request limit.
+that no upgraded node has gone NotReady or been rolled back. An approval is
+refused before the stage ends.
+
+After a failure, pools under way finish and no other starts. --all leaves out
+foreign, undeclared, stopped and read-only pools, and ends as failed if a pool
+could not be read. A plan for dozens of pools in one subscription may take
+minutes, since it keeps within AKS's request limit.
 
 For a whole cluster:
 

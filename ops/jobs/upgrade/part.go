@@ -53,9 +53,9 @@ func (s partSpec) part() part {
 	case s.Turn != nil:
 		return turnPart{s.Pool, s.Turn}
 	case s.AKS != nil:
-		return aksPart{poolPart{s.Pool, s.AKS.Machines, s.AKS.Others}, *s.AKS}
+		return aksPart{poolPart{s.Pool, s.AKS.Machines, s.AKS.Others, s.AKS.Goal}, *s.AKS}
 	case s.Rollout != nil:
-		return rolloutPart{poolPart{s.Pool, s.Rollout.Olds, s.Rollout.Others}, s.Goal, *s.Rollout}
+		return rolloutPart{poolPart{s.Pool, s.Rollout.Olds, s.Rollout.Others, s.Rollout.Goal}, s.Goal, *s.Rollout}
 	}
 	return goalPart{poolPart{ref: s.Pool}, s.Goal}
 }
@@ -65,13 +65,22 @@ type poolPart struct {
 	ref      model.PoolRef
 	replaced []model.MachineRef
 	others   []string // the machines that the pool had at the plan, and that stay as they are
+	target   model.Goal
 }
 
 func (p poolPart) String() string               { return p.ref.String() }
 func (p poolPart) pool() model.PoolRef          { return p.ref }
 func (p poolPart) machines() []model.MachineRef { return p.replaced }
 
-// checkHealth looks for Nodes that were made for the new goal and have since stopped being Ready.
+// wentBack reports whether a machine that the part brought to its target, or one made since, is behind that.
+// AKS upgrades a machine in place. Elsewhere an old one that is still there was held, and never upgraded.
+func (p poolPart) wentBack(machine *model.Machine) bool {
+	held := !p.ref.Kind.Has(model.RolledByAKS) && slices.ContainsFunc(p.replaced, func(old model.MachineRef) bool { return old.Is(machine) })
+	return !held && machine.Phase != model.PhaseDeleting && machine.InAzure() &&
+		(machine.Image.Before(p.target.Image) || behind(machine.Version, model.Minor(p.target.Version)))
+}
+
+// checkHealth looks for Nodes that were made for the new goal and have since stopped being Ready, or been rolled back.
 func (p poolPart) checkHealth(ctx context.Context, job *ops.Job) error {
 	cluster, err := job.Cluster(p.ref.Cluster)
 	if err != nil {
@@ -83,11 +92,18 @@ func (p poolPart) checkHealth(ctx context.Context, job *ops.Job) error {
 	if err != nil {
 		return err
 	}
-	var down []string
+	var down, back []string
 	for _, machine := range seen.Machines {
-		if machine.Phase == model.PhaseNotReady && !slices.Contains(p.others, machine.Name) && !job.Asked(ops.VerbSkip, machine.Name) {
+		switch {
+		case slices.Contains(p.others, machine.Name) || job.Asked(ops.VerbSkip, machine.Name):
+		case machine.Phase == model.PhaseNotReady:
 			down = append(down, machine.Name)
+		case p.wentBack(machine):
+			back = append(back, machine.Name)
 		}
+	}
+	if len(back) > 0 {
+		return job.PoolChanged(p.ref, "someone else rolled back "+model.List(back, 5))
 	}
 	if len(down) > 0 {
 		return fmt.Errorf("pool %s has upgraded nodes that are NotReady: %s; mend them and resume the job, or roll the pool back", p.ref, model.List(down, 5))
