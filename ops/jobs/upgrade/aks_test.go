@@ -247,3 +247,24 @@ func TestABlueGreenPoolIsRefused(t *testing.T) {
 		r.Refused(upgradeApps(rollout.Options{}), "BlueGreen")
 	})
 }
+
+func TestALateResumeDoesNotRestartAnUpgradeThatAColleagueAborted(t *testing.T) {
+	rig.Run(t, world(outdatedPool(model.KindAKSScaleSet, 3)+", version: 1.33.5", slow), func(t *testing.T, r *rig.Rig) {
+		pool, id := r.Pool("apps").PoolRef, r.Start(upgradeApps(rollout.Options{}))
+		waitForStep(r, id, "surging")
+		_, err := r.App.Azure.Abort(t.Context(), pool)
+		rig.Must(t, err)
+		r.Expect(r.Wait(id), ops.StateFailed)
+
+		bob := r.Operator("bob")
+		bob.Succeed(upgradeApps(rollout.Options{ResumeFailed: true}))
+		later := bob.Start(upgrade.Request{Pools: []string{"apps"}, Version: "1.34"})
+		waitForStep(bob, later, "surging")
+		bob.Expect(bob.Cancel(later), ops.StateCancelled)
+
+		rig.Says(t, r.Expect(r.Resume(id), ops.StateFailed).Error, "someone else began its upgrade to Kubernetes 1.34")
+		if r.Expect(r.Cancel(id), ops.StateCancelled); r.World.Pool("apps").State != model.StateCanceled {
+			t.Errorf("the pool is %s", r.World.Pool("apps").State)
+		}
+	})
+}

@@ -256,6 +256,9 @@ func (r *runner) changed(agent *model.AgentPool) string {
 	switch {
 	case spec.Mode != ToImage && spec.From != "" && agent.Version != spec.From && !model.VersionMatches(agent.Version, spec.Goal.Version):
 		return "someone else set its Kubernetes version to " + agent.Version
+	// A write would resume that upgrade, which takes machines that this job has not checked.
+	case spec.Mode != ToPrevious && agent.NextVersion != "" && !model.AtLeast(spec.Goal.Version, agent.NextVersion):
+		return "someone else began its upgrade to Kubernetes " + agent.NextVersion + ", which was cut short"
 	case r.state.Writes > 0:
 	case settings != nil && agent.Upgrade != settings.Value && agent.Upgrade != settings.Config && agent.Upgrade != spec.Found && spec.From != "":
 		return "someone else changed its upgrade settings"
