@@ -10,6 +10,7 @@ import (
 
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
+	"github.com/fleettui/fleettui/ops/nodepool"
 	"github.com/fleettui/fleettui/ops/steps/drain"
 	"github.com/fleettui/fleettui/ops/steps/rollout/pace"
 )
@@ -118,6 +119,19 @@ func (r *runner) drive(key string) error {
 			return err
 		}
 	}
+}
+
+// forgetUntakenDeletes lets an old machine stay after all if its delete never arrived. Others may have come to count on it.
+func (r *runner) forgetUntakenDeletes(seen *nodepool.Observation) error {
+	for _, going := range r.retirements {
+		if going.New || going.Stage != stageDeleting {
+			continue
+		}
+		if _, err := r.remover.CallOff(seen, going.Machine); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // unwanted reports whether a skip or a cancel ends the stage that an old machine is in.

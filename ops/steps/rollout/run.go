@@ -158,7 +158,7 @@ func run(ctx context.Context, job *ops.Job, spec Spec, undoing bool) error {
 		return err
 	}
 	defer r.close()
-	if err := errors.Join(begunFact.Set(job, "", true), r.adoptUnrecorded(seen)); err != nil {
+	if err := errors.Join(begunFact.Set(job, "", true), r.adoptUnrecorded(seen), r.forgetUntakenDeletes(seen)); err != nil {
 		return err
 	}
 	if r.superseded {
