@@ -10,6 +10,7 @@ import (
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/jobs/deletejob"
+	"github.com/fleettui/fleettui/ops/jobs/upgrade"
 	"github.com/fleettui/fleettui/ops/steps/rollout"
 )
 
@@ -39,6 +40,40 @@ func TestALateCancelSendsNoDeleteThatNeverArrived(t *testing.T) {
 			if expectNoMarks(t, r); !slices.Equal(r.Machines("apps"), olds) {
 				t.Errorf("the pool had %v, and has %v", olds, r.Machines("apps"))
 			}
+		})
+	}
+}
+
+// dieWithASurge leaves a replace of the first machine whose Lease has lapsed, and whose new machine is Ready.
+func dieWithASurge(r *rig.Rig) (id, old string) {
+	request := replaceFirst(r, rollout.Options{MinReady: new(time.Hour)})
+	id = r.Start(request)
+	waitForStep(r, id, "stay Ready")
+	r.Crash()
+	time.Sleep(time.Minute)
+	return id, request.Machines[0]
+}
+
+func TestALateCancelKeepsAMachineThatALaterJobTookOverWhateverItsState(t *testing.T) {
+	for _, state := range []string{"stopped", "cordoned", "NotReady"} {
+		t.Run(state, func(t *testing.T) {
+			eachOutdated(t, []model.PoolKind{model.KindVMs, model.KindAKSScaleSet}, 2, func(t *testing.T, r *rig.Rig) {
+				id, old := dieWithASurge(r)
+				surge := r.World.VMs("apps")[2]
+				r.Operator("bob").Succeed(upgrade.ReplaceRequest{Machines: []string{old}})
+				switch state {
+				case "stopped":
+					rig.Must(t, r.World.StopVM(surge.Name))
+				case "cordoned":
+					rig.Must(t, r.World.Kubelet("prod").Cordon(t.Context(), surge.Node, true))
+				default:
+					rig.Must(t, r.World.Kubelet("prod").Halt(t.Context(), surge.Node, time.Now()))
+				}
+				time.Sleep(time.Minute)
+				if status := r.Expect(r.Cancel(id), ops.StateCancelled); !r.World.Exists(surge.ID) || r.World.Pool("apps").InAzure != 2 {
+					t.Errorf("the pool has %v:\n%s", r.Machines("apps"), rig.JobText(status))
+				}
+			})
 		})
 	}
 }

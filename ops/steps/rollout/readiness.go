@@ -74,7 +74,7 @@ func (r *runner) downInCancel(key string, machine *model.Machine) bool {
 func (r *runner) recheck(key string, machine *model.Machine) (waitsFor string, overdue bool) {
 	const again = "for its Node to be Ready again"
 	switch {
-	case serving(machine), r.superseded, r.undoing && machine.Node.Ready():
+	case serving(machine), r.undoing && machine.Node.Ready():
 		delete(r.checks, key)
 		return "", false
 	case machine.Node.Ready() || r.job.Frozen():

@@ -263,6 +263,11 @@ func (r *runner) readNew(ctx context.Context, v *poolState, entry pace.New, ref 
 	case leaving:
 		v.Clearing++
 		return nil
+	case r.superseded && machine != nil && machine.InAzure() && machine.Phase != model.PhaseDeleting:
+		// It is part of a size that someone else chose, and nothing would take its place.
+		entry.Zone, entry.Passed = machine.Zone, true
+		v.News, v.news[entry.Key] = append(v.News, entry), newMachine{machine: machine}
+		return nil
 	case machine == nil || Dead(machine) || machine.Phase == model.PhaseDeleting || machine.Phase == model.PhaseStopped:
 		r.job.Logf("new machine %s was lost, and another takes its place", ref.Name)
 		v.Clearing++
