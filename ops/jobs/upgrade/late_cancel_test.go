@@ -77,3 +77,29 @@ func TestALateCancelKeepsAMachineThatALaterJobTookOverWhateverItsState(t *testin
 		})
 	}
 }
+
+func TestACancelStopsOnceIfAColleagueHasMovedThePodsToItsSurge(t *testing.T) {
+	for _, kind := range []model.PoolKind{model.KindVMs, model.KindAKSScaleSet} {
+		for _, then := range []string{"uncordon", "delete"} {
+			t.Run(string(kind)+" "+then, func(t *testing.T) {
+				rig.Run(t, world(outdatedPool(kind, 1), "  workloads: [{name: web, pool: apps, replicas: 1}]"), func(t *testing.T, r *rig.Rig) {
+					id, old := dieWithASurge(r)
+					stays, kubelet := r.World.VMs("apps")[1].Node, r.World.Kubelet("prod")
+					rig.Must(t, kubelet.Cordon(t.Context(), old, true), kubelet.Evict(t.Context(), old, 0))
+					time.Sleep(time.Minute)
+					rig.Says(t, r.Expect(r.Cancel(id), ops.StateFailed).Error, "would delete "+stays, "keep "+old)
+					if then == "delete" {
+						r.Succeed(deletejob.Request{Machines: []string{old}})
+					} else {
+						stays = old
+						rig.Must(t, kubelet.Cordon(t.Context(), old, false))
+					}
+					r.Expect(r.Cancel(id), ops.StateCancelled)
+					if expectNoMarks(t, r); !slices.Equal(r.Machines("apps"), []string{stays}) {
+						t.Errorf("the pool has %v, want %s", r.Machines("apps"), stays)
+					}
+				})
+			})
+		}
+	}
+}

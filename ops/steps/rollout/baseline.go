@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -112,6 +113,33 @@ func (r *runner) checkScaledIn(seen *nodepool.Observation) error {
 		return r.job.PoolChanged(r.spec.Pool, r.describeChange(change, seen))
 	}
 	return nil
+}
+
+// checkSurgeInUse stops a cancel that would remove a new machine with pods, once an old one that it
+// was to give way to takes none: someone may have finished the move by hand. The user is told once, and decides.
+func (r *runner) checkSurgeInUse(v *poolState, decision pace.Decision) error {
+	if !r.undoing || len(decision.Trim) == 0 || surgeInUseFact.Has(r.job, "") {
+		return nil
+	}
+	var closed, inUse []string
+	for _, name := range r.spec.Open {
+		// A cordon that this job holds is about to be lifted.
+		if old := v.olds[name]; old != nil && r.retirements[name].Stage == "" &&
+			(!old.Node.Ready() || old.Cordoned() && !old.Node.HeldBy(r.job.ID(), model.MarkCordon)) {
+			closed = append(closed, name)
+		}
+	}
+	for _, key := range decision.Trim {
+		if spare := v.news[key].machine; serving(spare) && slices.ContainsFunc(r.cluster.CachedPodsOn(spare.Node.Name), r.drainer.Consent.Moves) {
+			inUse = append(inUse, spare.Name)
+		}
+	}
+	if len(closed) == 0 || len(inUse) == 0 {
+		return nil
+	}
+	return errors.Join(surgeInUseFact.Set(r.job, "", true), ops.Refuse(r.spec.Pool.Subject(),
+		fmt.Sprintf("the cancel would delete %s, which runs pods, and keep %s, which has since been cordoned or is not Ready", model.List(inUse, 3), model.List(closed, 3)),
+		"put the old machine back in service or remove it with fleettui delete, then cancel again; a second cancel goes ahead either way"))
 }
 
 // own lists the machines that the rollout has made, and those that it has begun to remove.

@@ -170,6 +170,9 @@ func (p *planner) count() {
 	for _, machine := range p.olds {
 		p.spec.Olds = append(p.spec.Olds, machine.Ref())
 		if node := machine.Node; node != nil {
+			if node.Ready() && !node.Unschedulable {
+				p.spec.Open = append(p.spec.Open, machine.Name)
+			}
 			for _, job := range node.Holders(model.MarkSteer) {
 				p.spec.EarlierJobs = model.AppendNew(p.spec.EarlierJobs, job)
 			}

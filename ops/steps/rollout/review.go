@@ -13,7 +13,7 @@ func (s *Spec) Review(r *ops.Review) {
 	r.Flag("machines at the end", &s.Desired)
 	r.Flag("image", &s.Goal.Image)
 	r.Flag("kubernetes-version", &s.Goal.Version)
-	r.Hide(&s.Others, &s.Launching, &s.GPUs, &s.UnreadyDaemonSets, &s.Quiet, &s.Supply, &s.Goal.Template)
+	r.Hide(&s.Others, &s.Open, &s.Launching, &s.GPUs, &s.UnreadyDaemonSets, &s.Quiet, &s.Supply, &s.Goal.Template)
 }
 
 // Review implements ops.Reviewer.

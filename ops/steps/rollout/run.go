@@ -68,6 +68,7 @@ func Lost(job *ops.Job) (count int) {
 const (
 	begunFact           ops.Fact[bool] = "rollout/begun"
 	unknownMachinesFact ops.Fact[bool] = "rollout/unknown-machines"
+	surgeInUseFact      ops.Fact[bool] = "rollout/surge-in-use"
 )
 
 // The causes for which a rollout stands still.
@@ -285,6 +286,9 @@ func (r *runner) pass(ctx context.Context, seen *nodepool.Observation) (done boo
 		return true, nil
 	case stalled && len(decision.Create)+len(decision.Retire)+len(decision.Trim)+len(decision.Strand) == 0:
 		return false, fmt.Errorf("nothing has moved for %s, the progress deadline", model.Short(r.bounds.Deadline))
+	}
+	if err := r.checkSurgeInUse(v, decision); err != nil {
+		return false, err
 	}
 	if err := r.recordSize(ctx, v); err != nil {
 		return false, err

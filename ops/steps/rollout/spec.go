@@ -32,6 +32,8 @@ type Spec struct {
 	EarlierJobs []string           `json:"forerunners,omitempty"`
 	// OldSurge names the part of that surge which is among the Olds. A cancel takes it back too.
 	OldSurge []string `json:"oldSurge,omitempty"`
+	// Open names the Olds that took pods at the plan. Older journals lack it.
+	Open []string `json:"open,omitempty"`
 	// Launching names the Olds that go only if Karpenter reports them as drifted.
 	Launching []string `json:"launching,omitempty"`
 	// GPUs is how many the old nodes of each size offer, and so what a new one must.
