@@ -76,6 +76,10 @@ func (d scaleSetDriver) change(ctx context.Context, pool model.PoolRef, change m
 		update.SKU.Capacity = new(int64(*change.Count))
 	}
 	if change.Image != "" {
+		if mode := value(value(value(set.Properties).UpgradePolicy).Mode); mode != "" && mode != armcompute.UpgradeModeManual {
+			return model.Receipt{}, armerror.Invalid("the upgrade policy of scale set "+pool.ScaleSet.Name()+" is "+string(mode)+", so Azure would reimage its instances without a drain",
+				"set it with az vmss update --set upgradePolicy.mode=Manual")
+		}
 		image, err := referenceTo(change.Image)
 		if err != nil {
 			return model.Receipt{}, err

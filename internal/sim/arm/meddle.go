@@ -215,3 +215,15 @@ func (c *Cloud) ForceUpgrade(poolName string, until time.Time) error {
 		return nil
 	})
 }
+
+// SetUpgradePolicy sets the upgrade policy of a pool's scale set, as az vmss update does. The simulator does not act on it.
+func (c *Cloud) SetUpgradePolicy(name, mode string) error {
+	return c.inNamedPool(name, func(p *pool) error {
+		if p.set == nil {
+			return fmt.Errorf("pool %s has no scale set", name)
+		}
+		p.set.Properties.UpgradePolicy = map[string]string{"mode": mode}
+		c.touch(p.set)
+		return nil
+	})
+}

@@ -233,3 +233,22 @@ func TestACancelDoesNotRepeatAnImageWriteThatAzureRefused(t *testing.T) {
 		r.Refused(rollback, "no earlier image")
 	})
 }
+
+func TestNoImageIsSetOnceAzureWouldRollTheScaleSetItself(t *testing.T) {
+	pinned(t, func(t *testing.T, r *rig.Rig) {
+		plan := r.Plan(upgrade.Request{Pools: []string{"apps"}, Image: "1.10.0"})
+		rig.Must(t, r.World.SetUpgradePolicy("apps", "Automatic"))
+		status := r.Expect(r.Wait(r.StartPlan(plan)), ops.StateFailed)
+		rig.Says(t, status.Error, "Automatic", "upgradePolicy.mode=Manual")
+		r.Expect(r.Cancel(status.ID), ops.StateCancelled)
+		expectGoal(t, r, "1.9.0")
+
+		rig.Must(t, r.World.SetUpgradePolicy("apps", "Manual"))
+		id := failCanary(t, r, "1.10.0")
+		rig.Must(t, r.World.SetUpgradePolicy("apps", "Rolling"))
+		rig.Says(t, r.Expect(r.Cancel(id), ops.StateFailed).Error, "Rolling")
+		rig.Must(t, r.World.SetUpgradePolicy("apps", "Manual"))
+		r.Expect(r.Cancel(id), ops.StateCancelled)
+		expectGoal(t, r, "1.9.0")
+	})
+}
