@@ -15,6 +15,9 @@ type Baseline struct {
 	// Unnamed counts further members, for a baseline derived from a journal that has only their number.
 	Unnamed int `json:"unnamed,omitempty"`
 
+	// Model is the image of a scale set's model. Older journals lack it.
+	Model model.Image `json:"model,omitempty"`
+
 	// These are from the pool's goal record.
 	Writer  string                       `json:"writer,omitempty"` // the last job to write it
 	Count   *model.Override[int]         `json:"count,omitempty"`
@@ -31,6 +34,9 @@ type Member struct {
 // NewBaseline freezes a read of a pool. The record may be nil.
 func NewBaseline(seen *Observation, record *model.GoalRecord) *Baseline {
 	baseline := &Baseline{Members: seen.Members()}
+	if set := seen.State.ScaleSet; set != nil && seen.State.Agent == nil {
+		baseline.Model = set.Image
+	}
 	if record != nil {
 		baseline.Writer = record.Job
 		baseline.Count, baseline.Image, baseline.Version = record.Count, record.Image, record.Version
@@ -113,6 +119,14 @@ func (c Change) String() string {
 func (b *Baseline) Recounted(record *model.GoalRecord, want int) string {
 	if now := record.Count; now != nil && now.Value != want && (b.Count == nil || *b.Count != *now) {
 		return fmt.Sprintf("another job set its count to %d", now.Value)
+	}
+	return ""
+}
+
+// Remodelled says how someone has changed the image of a scale set's model to something other than want, or "".
+func (b *Baseline) Remodelled(seen *Observation, want model.Image) string {
+	if set := seen.State.ScaleSet; set != nil && b.Model != "" && !set.Image.Is(b.Model) && !set.Image.Is(want) {
+		return "someone else set its scale set's image to " + set.Image.Short()
 	}
 	return ""
 }

@@ -120,6 +120,7 @@ func (change *goalChange) restore(ctx context.Context, job *ops.Job, pool model.
 
 // modelNow is the image that a cancel takes the scale set's model to have. Where Azure refused
 // the new one, it would refuse the write that puts the old one back too, and the cancel could never end.
+// A third image is someone else's, and stays: from means that nothing is written.
 func (change *goalChange) modelNow(ctx context.Context, job *ops.Job, pool model.PoolRef) (model.Image, error) {
 	from, to := change.From.Model, change.To.Model
 	if write, sent := job.Written(actionSetModel, pool.ScaleSet.Name()); from == to || sent && write.Unclear() { // it may yet arrive
@@ -129,7 +130,7 @@ func (change *goalChange) modelNow(ctx context.Context, job *ops.Job, pool model
 	if err != nil {
 		return "", fmt.Errorf("reading the scale set of pool %s: %w", pool, err)
 	}
-	if set := state.ScaleSet; set != nil && set.Image.Is(from) && model.Settled(set.State) {
+	if set := state.ScaleSet; set != nil && !set.Image.Is(to) && (!set.Image.Is(from) || model.Settled(set.State)) {
 		return from, nil
 	}
 	return to, nil

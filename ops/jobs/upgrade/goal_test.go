@@ -252,3 +252,16 @@ func TestNoImageIsSetOnceAzureWouldRollTheScaleSetItself(t *testing.T) {
 		expectGoal(t, r, "1.9.0")
 	})
 }
+
+func TestAnImageThatAnOutsiderGaveTheScaleSetIsNeitherRolledOutNorTakenBack(t *testing.T) {
+	pinned(t, func(t *testing.T, r *rig.Rig) {
+		id, pool := failCanary(t, r, "1.8.0"), r.Pool("apps")
+		_, err := r.App.Azure.ChangePool(t.Context(), pool.PoolRef, model.PoolChange{Image: pool.Goal.Image.At("1.10.0")})
+		rig.Must(t, err)
+		rig.Says(t, r.Expect(r.Resume(id), ops.StateFailed).Error, "someone else set its scale set's image", "1.10.0")
+		r.Expect(r.Cancel(id), ops.StateCancelled)
+		if expectImage(t, r, "1.9.0"); r.World.Pool("apps").Image != "1.10.0" {
+			t.Errorf("the scale set's model has image %s", r.World.Pool("apps").Image)
+		}
+	})
+}

@@ -77,6 +77,9 @@ func (r *runner) changed(ctx context.Context, seen *nodepool.Observation) (what 
 	if what := baseline.Redirected(pool, record, r.spec.Goal); what != "" && r.spec.Baseline != nil && record.Upgrade != r.job.ID() {
 		return what, false, nil
 	}
+	if what := baseline.Remodelled(seen, r.spec.Goal.Image); what != "" && !r.undoing {
+		return what, false, nil
+	}
 	_, declared := model.DesiredOf(pool, model.PoolState{}, record)
 	_, begun := begunFact.Get(r.job, "")
 	switch agent := seen.State.Agent; {
