@@ -3,6 +3,7 @@ package upgrade
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/fleettui/fleettui/model"
@@ -84,9 +85,9 @@ func (change *goalChange) checkPlan(ctx context.Context, job *ops.Job, cluster o
 	return rollout.Check(ctx, job, *next)
 }
 
-// restore takes the goal back, unless a later upgrade has set its own. Once
-// machines may have been made to it, it keeps what a rollback needs.
-func (change *goalChange) restore(ctx context.Context, job *ops.Job, pool model.PoolRef) error {
+// restore takes the goal back, unless a later upgrade has set its own, or others have finished the rollout,
+// which may be nil. Once machines may have been made to it, it keeps what a rollback needs.
+func (change *goalChange) restore(ctx context.Context, job *ops.Job, pool model.PoolRef, rolled *rollout.Spec) error {
 	if change == nil || !goalFact.Has(job, "") && !ops.LostWrites.Has(job, "") {
 		return nil
 	}
@@ -98,6 +99,9 @@ func (change *goalChange) restore(ctx context.Context, job *ops.Job, pool model.
 	}
 	record, err := nodepool.ReadGoal(ctx, job, cluster, pool)
 	if err != nil {
+		return err
+	}
+	if finished, err := finishedByOthers(ctx, job, cluster, rolled); finished || err != nil {
 		return err
 	}
 	// Upgrade does not name this job after a restore that was cut short, or in a record from an older version.
@@ -116,6 +120,23 @@ func (change *goalChange) restore(ctx context.Context, job *ops.Job, pool model.
 		}
 	}
 	return goalFact.Clear(job, "")
+}
+
+// finishedByOthers reports whether every machine serves at the rollout's goal, though the job did not replace them all.
+func finishedByOthers(ctx context.Context, job *ops.Job, cluster ops.Cluster, spec *rollout.Spec) (bool, error) {
+	if spec == nil || rollout.Replaced(job) >= len(spec.Olds) {
+		return false, nil
+	}
+	seen, err := ops.Retry(ctx, job, func(ctx context.Context) (*nodepool.Observation, error) {
+		return nodepool.Observe(ctx, job.Env, cluster, spec.Pool, spec.Goal)
+	})
+	if err != nil {
+		return false, err
+	}
+	short := func(m *model.Machine) bool { return m.InAzure() && len(m.Drift) > 0 }
+	serves := func(m *model.Machine) bool { return m.Node.Ready() }
+	return !slices.ContainsFunc(seen.Machines, short) && len(seen.Members()) >= spec.Desired && slices.ContainsFunc(seen.Machines, serves) &&
+		!slices.ContainsFunc(spec.Olds, func(old model.MachineRef) bool { return seen.Remains(old) != nil }), nil
 }
 
 // modelNow is the image that a cancel takes the scale set's model to have. Where Azure refused

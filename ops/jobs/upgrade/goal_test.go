@@ -265,3 +265,14 @@ func TestAnImageThatAnOutsiderGaveTheScaleSetIsNeitherRolledOutNorTakenBack(t *t
 		}
 	})
 }
+
+func TestCancelLeavesTheGoalThatAColleagueHasReachedByHand(t *testing.T) {
+	pinned(t, func(t *testing.T, r *rig.Rig) {
+		id := failCanary(t, r, "1.10.0")
+		r.Operator("bob").Succeed(upgrade.ReplaceRequest{Machines: r.Machines("apps")})
+		r.Expect(r.Cancel(id), ops.StateCancelled)
+		expectGoal(t, r, "1.10.0")
+		r.Succeed(rollback)
+		expectImage(t, r, "1.9.0")
+	})
+}

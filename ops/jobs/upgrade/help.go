@@ -56,8 +56,8 @@ Where fleettui rolls a pool:
 - A new upgrade, from any operator, adopts the surge machines of one that
   failed. The earlier job can then only be cancelled.
 - Cancel removes the surge, makes up any shortfall with the old image, and
-  takes back the image and version that the job recorded. Until then, create
-  and scale use those.
+  takes back the image and version that the job recorded, unless others have
+  finished the rollout. Until then, create and scale use those.
 
 Where AKS rolls a pool:
 

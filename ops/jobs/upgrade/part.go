@@ -145,7 +145,7 @@ func (p rolloutPart) run(ctx context.Context, job *ops.Job) error {
 }
 
 func (p rolloutPart) undo(ctx context.Context, job *ops.Job) error {
-	if err := p.goal.restore(ctx, job, p.ref); err != nil {
+	if err := p.goal.restore(ctx, job, p.ref, &p.spec); err != nil {
 		return err
 	}
 	if p.goal != nil && p.goal.Ran != nil {
@@ -167,7 +167,7 @@ func (p goalPart) run(ctx context.Context, job *ops.Job) error {
 	return p.goal.set(ctx, job, p.ref, nil)
 }
 func (p goalPart) undo(ctx context.Context, job *ops.Job) error {
-	return p.goal.restore(ctx, job, p.ref)
+	return p.goal.restore(ctx, job, p.ref, nil)
 }
 
 func (p goalPart) accept(control ops.Control) error {
