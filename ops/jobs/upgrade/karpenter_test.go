@@ -102,3 +102,28 @@ func TestAMachineThatIsLaunchingAtThePlanGoesOnlyIfItHasDrifted(t *testing.T) {
 		})
 	}
 }
+
+func TestANodeThatIsProtectedInMidDrainIsGivenBack(t *testing.T) {
+	for name, crash := range map[string]bool{"while the job runs": false, "before a resume": true} {
+		t.Run(name, func(t *testing.T) {
+			rig.Run(t, karpenterWorld("replicas: 4, stopDelay: 25s"), func(t *testing.T, r *rig.Rig) {
+				id := r.Start(upgradeApps(rollout.Options{}))
+				r.Until("a node is cordoned", func() bool { return len(cordonedNodes(t, r)) > 0 })
+				if crash {
+					r.Crash()
+				}
+				node := cordonedNodes(t, r)[0]
+				rig.Must(t, r.World.Kubelet("prod").Annotate(t.Context(), node, model.AnnotationDoNotDisrupt, "true"))
+				if crash {
+					r.Send(id, ops.Control{Verb: ops.VerbResume})
+				}
+				time.Sleep(5 * time.Minute)
+				if !slices.Contains(r.Machines("apps"), node) || slices.Contains(cordonedNodes(t, r), node) {
+					t.Fatalf("%s is gone or cordoned:\n%s", node, rig.JobText(r.Status(id)))
+				}
+				rig.Must(t, r.World.Kubelet("prod").Annotate(t.Context(), node, model.AnnotationDoNotDisrupt, ""))
+				r.Expect(r.Wait(id), ops.StateSucceeded)
+			})
+		})
+	}
+}

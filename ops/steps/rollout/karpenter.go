@@ -23,6 +23,12 @@ func (r *runner) heldByKarpenter(machine *model.Machine) bool {
 	return takenByKarpenter(machine) || doNotDisrupt(r.cluster, machine.Node) != ""
 }
 
+// protectedSince reports whether do-not-disrupt has come to a machine that is on its way out, and can still be kept.
+func (r *runner) protectedSince(going retirement) bool {
+	return r.spec.Pool.Kind.Has(model.NodePoolRules) && !r.remover.Committed(going.Machine) &&
+		doNotDisrupt(r.cluster, r.cluster.CachedNode(going.Machine.Node)) != ""
+}
+
 // budgetUse is how a NodePool's machines count against its disruption budget.
 type budgetUse struct {
 	nodes     int // of which a percentage is taken

@@ -134,12 +134,14 @@ func (r *runner) forgetUntakenDeletes(seen *nodepool.Observation) error {
 	return nil
 }
 
-// unwanted reports whether a skip or a cancel ends the stage that an old machine is in.
+// unwanted reports whether a skip, a cancel or a protection ends the stage that an old machine is in.
 func (r *runner) unwanted(going retirement) bool {
 	switch {
 	case going.New || going.Stage == stageReturning:
 		return false
 	case going.Stage == stageDraining && r.yielding[going.Machine.Name]:
+		return true
+	case r.protectedSince(going):
 		return true
 	case going.Stage == stageDeleting:
 		return r.leaves(going.Machine) && !r.remover.Committed(going.Machine)
