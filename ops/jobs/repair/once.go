@@ -27,6 +27,9 @@ func (o *oneOff) run(ctx context.Context) error {
 		o.ended[name] = stepReplaced
 	}
 	o.show()
+	if err := o.turnBackIfRecovered(ctx); err != nil {
+		return err
+	}
 	if err := o.finishRound(ctx); err != nil {
 		return err
 	}

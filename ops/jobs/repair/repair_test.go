@@ -172,6 +172,25 @@ func TestAMachineThatRecoversBeforeItsTurnStays(t *testing.T) {
 	})
 }
 
+func TestAMachineThatRecoversWhileTheJobIsStoppedStays(t *testing.T) {
+	for _, request := range []repair.Request{once, watch} {
+		rig.Run(t, fleet("count: 3, kind: vms"), func(t *testing.T, r *rig.Rig) {
+			vm := halt(t, r, 1, time.Hour)[0]
+			rig.Must(t, r.World.AddMishap(scenario.Mishap{Kind: scenario.JoinsLate, Delay: time.Minute}))
+			id := r.Start(request)
+			r.Until("there is a fourth", func() bool { return r.World.Pool("apps").InAzure == 4 })
+			r.Restart()
+			rig.Must(t, r.World.Kubelet("prod").Boot(t.Context(), kubelet.Node{Name: vm.Node, ProviderID: "azure://" + vm.ID}))
+			time.Sleep(5 * time.Minute)
+			r.Send(id, ops.Control{Verb: ops.VerbResume})
+			time.Sleep(5 * time.Minute)
+			if healthy(t, r, 3); !r.World.Exists(vm.ID) || r.Status(id).State == ops.StateFailed {
+				t.Errorf("it was replaced, or the job failed:\n%s", rig.JobText(r.Status(id)))
+			}
+		})
+	}
+}
+
 func TestAnAutoscaledPoolIsRepairedToItsSizeWithOrWithoutASurge(t *testing.T) {
 	rig.Run(t, fleet("count: 4, kind: aks-scaleset, autoscaled: true, min: 1, max: 5"), func(t *testing.T, r *rig.Rig) {
 		r.Plan(watch)

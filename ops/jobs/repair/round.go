@@ -3,6 +3,7 @@ package repair
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -124,6 +125,26 @@ func (r *repairer) beginRound(ctx context.Context, survey *nodepool.Survey, heal
 }
 
 func (c round) scope(job *ops.Job) *ops.Job { return job.Scope("repair " + strconv.Itoa(c.Number)) }
+
+// turnBackIfRecovered has a round that was under way at a stop undone, if its machine has recovered since. The job holds the Lease.
+func (r *repairer) turnBackIfRecovered(ctx context.Context) error {
+	current := r.round()
+	if current.Spec == nil || current.Undoing || len(current.Spec.Olds) == 0 {
+		return nil
+	}
+	survey, health, err := r.look(ctx)
+	if err != nil {
+		return err
+	}
+	machine := survey.Seen.Find(current.Spec.Olds[0])
+	if machine == nil || !machine.Node.Ready() || machine.Phase == model.PhaseDeleting ||
+		slices.ContainsFunc(health.ailing, func(a ailment) bool { return a.machine == machine }) {
+		return nil
+	}
+	r.job.Logf("%s has recovered since its repair began", machine.Name)
+	current.Undoing = true
+	return roundFact.Set(r.job, "", current)
+}
 
 // finishRound takes the round that is under way, if one is, to its end.
 func (r *repairer) finishRound(ctx context.Context) error {

@@ -70,7 +70,8 @@ func (w *watcher) run(ctx context.Context) error {
 
 // pass does one round if one is under way or due.
 func (w *watcher) pass(ctx context.Context, watch *nodepool.Watch) (worked bool, err error) {
-	if w.round().Spec == nil {
+	resumed := w.round().Spec != nil
+	if !resumed {
 		name, err := w.nominate(ctx, watch)
 		if name == "" || err != nil {
 			return false, err
@@ -86,9 +87,14 @@ func (w *watcher) pass(ctx context.Context, watch *nodepool.Watch) (worked bool,
 	if err := w.job.Lock(ctx, w.cluster, w.Pool); err != nil {
 		return false, err
 	}
+	if resumed {
+		if err := w.turnBackIfRecovered(ctx); err != nil {
+			return false, err
+		}
+	}
 	w.job.Release(holdIdle)
 	w.job.DropSteps("")
-	if err = w.finishRound(ctx); err == nil || ctx.Err() != nil || current.Undoing {
+	if err = w.finishRound(ctx); err == nil || ctx.Err() != nil || w.round().Undoing {
 		return true, err
 	}
 	w.setBack(cmp.Or(current.Machine, theCount), err)
