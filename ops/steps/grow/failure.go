@@ -108,7 +108,7 @@ func (p *Provisioner) keepIfWorking(ctx context.Context, slot *Slot, machine *mo
 	joined := slot.Machine
 	joined.Node, joined.NodeUID = machine.Node.Name, machine.Node.UID
 	for _, ref := range []model.MachineRef{slot.Machine, joined} { // clean may have known it as either
-		if kept, err := p.remover.CallOff(seen, ref); !kept || err != nil {
+		if kept, err := p.remover.CallOff(ctx, seen, ref); !kept || err != nil {
 			return err
 		}
 	}

@@ -85,19 +85,39 @@ func (r *Remover) Committed(machine model.MachineRef) bool {
 	return state.Sent || state.Gone
 }
 
-// CallOff reports whether the machine can still be kept: no delete was sent, or one whose
-// fate is unknown has left no trace for long enough. That one is then forgotten.
-func (r *Remover) CallOff(seen *nodepool.Observation, machine model.MachineRef) (bool, error) {
+// CallOff reports whether the machine can still be kept: no delete was sent, or one that failed or
+// whose fate is unknown has left no trace for long enough. That one is then forgotten.
+func (r *Remover) CallOff(ctx context.Context, seen *nodepool.Observation, machine model.MachineRef) (bool, error) {
 	state, now := r.state(machine), find(seen, machine)
 	switch {
 	case state.Gone || now == nil || leaving(now):
 		return false, nil
 	case !state.Sent:
 		return true, nil
-	case state.Operation != "" || Busy(r.pool, seen) || state.SentAt.IsZero() || seen.Read.Sub(state.SentAt) < untakenAfter:
+	case Busy(r.pool, seen) || state.SentAt.IsZero() || seen.Read.Sub(state.SentAt) < untakenAfter:
 		return false, nil
 	}
-	return true, r.record(machine, func(state *removal) { state.Sent = false })
+	if stands, err := r.stands(ctx, state.Operation); stands || err != nil {
+		return false, err
+	}
+	return true, r.forgetDelete(machine)
+}
+
+// stands reports whether Azure is at work on a delete, or has done it. One that failed does not
+// stand, nor one that Azure no longer answers for: the pool itself tells what became of that.
+func (r *Remover) stands(ctx context.Context, operation model.Operation) (bool, error) {
+	if operation == "" {
+		return false, nil
+	}
+	state, err := r.job.Poll(ctx, operation)
+	if model.FaultOf(err) != nil {
+		return false, nil
+	}
+	return state.Fault == nil, err
+}
+
+func (r *Remover) forgetDelete(machine model.MachineRef) error {
+	return r.record(machine, func(state *removal) { state.Sent, state.Operation = false, "" })
 }
 
 func keyOf(machine model.MachineRef) string {

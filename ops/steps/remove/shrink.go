@@ -227,8 +227,12 @@ func (r *Remover) Undo(ctx context.Context, machine model.MachineRef) error {
 // retract takes back the record of a delete that failed or never arrived. One
 // whose answer was lost gets time to show first.
 func (r *Remover) retract(ctx context.Context, machine model.MachineRef) error {
-	if state := r.state(machine); !state.Sent || state.Gone || state.Operation != "" {
+	state := r.state(machine)
+	if !state.Sent || state.Gone {
 		return nil
+	}
+	if stands, err := r.stands(ctx, state.Operation); stands || err != nil {
+		return err
 	}
 	for looks := 0; ; looks++ {
 		seen, err := r.observe(ctx)
@@ -239,7 +243,7 @@ func (r *Remover) retract(ctx context.Context, machine model.MachineRef) error {
 			return nil
 		}
 		if looks > 0 {
-			return r.record(machine, func(state *removal) { state.Sent = false })
+			return r.forgetDelete(machine)
 		}
 		if err := r.job.Wait(ctx, resendAfter, "a delete that got no answer may yet take effect"); err != nil {
 			return err

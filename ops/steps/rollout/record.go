@@ -86,12 +86,12 @@ func isSuperseded(job *ops.Job, goal *model.GoalRecord) bool {
 }
 
 // returnSurge puts back in service the working new machines that the job had begun to take back. The later job counts on them.
-func (r *runner) returnSurge(seen *nodepool.Observation) error {
+func (r *runner) returnSurge(ctx context.Context, seen *nodepool.Observation) error {
 	for key, going := range r.retirements {
 		if machine := seen.Find(going.Machine); !going.New || machine == nil || !machine.Node.Ready() {
 			continue
 		}
-		kept, err := r.remover.CallOff(seen, going.Machine)
+		kept, err := r.remover.CallOff(ctx, seen, going.Machine)
 		if kept && err == nil {
 			going.Stage = stageReturning
 			err = r.record(key, going)

@@ -121,13 +121,13 @@ func (r *runner) drive(key string) error {
 	}
 }
 
-// forgetUntakenDeletes lets an old machine stay after all if its delete never arrived. Others may have come to count on it.
-func (r *runner) forgetUntakenDeletes(seen *nodepool.Observation) error {
+// forgetUntakenDeletes lets an old machine stay after all if its delete failed or never arrived. Others may have come to count on it.
+func (r *runner) forgetUntakenDeletes(ctx context.Context, seen *nodepool.Observation) error {
 	for _, going := range r.retirements {
 		if going.New || going.Stage != stageDeleting {
 			continue
 		}
-		if _, err := r.remover.CallOff(seen, going.Machine); err != nil {
+		if _, err := r.remover.CallOff(ctx, seen, going.Machine); err != nil {
 			return err
 		}
 	}

@@ -159,11 +159,11 @@ func run(ctx context.Context, job *ops.Job, spec Spec, undoing bool) error {
 		return err
 	}
 	defer r.close()
-	if err := errors.Join(begunFact.Set(job, "", true), r.adoptUnrecorded(seen), r.forgetUntakenDeletes(seen)); err != nil {
+	if err := errors.Join(begunFact.Set(job, "", true), r.adoptUnrecorded(seen), r.forgetUntakenDeletes(ctx, seen)); err != nil {
 		return err
 	}
 	if r.superseded {
-		err = r.returnSurge(seen)
+		err = r.returnSurge(ctx, seen)
 	} else {
 		err = r.clearEarlierMarks(ctx, seen)
 	}
