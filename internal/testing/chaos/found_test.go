@@ -14,7 +14,7 @@ func TestSeedsThatFoundAFault(t *testing.T) {
 		})
 	}
 	// These need the kinds of job that TestTwoOperators adds to them.
-	for _, seed := range []int{830, 1858, 3531, 3947, 4778, 5811, 6003, 6443, 9708} {
+	for _, seed := range []int{830, 1858, 2446, 3531, 3947, 4778, 5811, 6003, 6443, 9708} {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			runShift(t, seed, &counts{of: map[string]int{}}, extraKinds(seed)...)

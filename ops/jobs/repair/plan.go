@@ -22,6 +22,8 @@ type repairSpec struct {
 	Watch  bool          `json:"watch,omitempty"`
 	// Targets are all that a repair without Watch may replace.
 	Targets []model.MachineRef `json:"targets,omitempty"`
+	// Surge is all that it may adopt of what another job's unfinished rollout left.
+	Surge   []model.MachineRef `json:"surge,omitempty"`
 	Rollout rollout.Options    `json:"rollout"`
 	Drain   drain.Options      `json:"drain"`
 }
@@ -66,10 +68,10 @@ func planRepair(ctx context.Context, env *ops.Env, request Request, plan *ops.Pl
 	if err != nil {
 		return s, err
 	}
-	switch s.Targets = spec.Olds; {
+	switch s.Targets, s.Surge = spec.Olds, spec.Adopted; {
 	case s.Watch:
 		// It takes the pool's Lease only while it changes something, so that other jobs can run beside it.
-		plan.Locks, s.Targets = nil, nil
+		plan.Locks, s.Targets, s.Surge = nil, nil, nil
 		plan.Summary = fmt.Sprintf("Watch %s until cancelled, and replace its unhealthy machines one at a time.", pool)
 	case len(due) > 0:
 		plan.Summary = fmt.Sprintf("Replace %s of %s, one at a time. One that recovers meanwhile stays.", model.Count(len(due), "unhealthy machine"), pool)

@@ -116,6 +116,12 @@ func (r *repairer) beginRound(ctx context.Context, survey *nodepool.Survey, heal
 	if plan.Refused() || plan.Empty() {
 		return plan.Err()
 	}
+	for _, adopted := range spec.Adopted {
+		planned := slices.ContainsFunc(r.Surge, func(ref model.MachineRef) bool { return ref.ID.Is(adopted.ID) })
+		if !planned && !r.Watch && survey.Record.Rollout.Job != r.job.ID() {
+			return r.job.PoolChanged(r.Pool, "another job left the surge machine "+adopted.Name)
+		}
+	}
 	for _, target := range plan.Targets {
 		r.job.Logf("%s %s: %s", target.Action, target.Name, strings.Join(target.Details[:min(len(target.Details), 1)], ""))
 	}
