@@ -1,6 +1,7 @@
 package nodepool
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -19,15 +20,20 @@ func ReadGoal(ctx context.Context, job *ops.Job, cluster ops.Records, pool model
 
 // RecordCount makes count the goal of a declared pool, for every operator. Other pools have their owner's count.
 func RecordCount(ctx context.Context, job *ops.Job, cluster ops.Records, pool model.PoolRef, count int) error {
-	return recordCount(ctx, job, cluster, pool, count, false)
+	return recordCount(ctx, job, cluster, pool, resized{Count: count})
 }
 
-func recordCount(ctx context.Context, job *ops.Job, cluster ops.Records, pool model.PoolRef, count int, keepRollout bool) error {
+func recordCount(ctx context.Context, job *ops.Job, cluster ops.Records, pool model.PoolRef, state resized) error {
 	if pool.Spec == nil {
 		return nil
 	}
-	return EditGoal(ctx, job, cluster, pool.Name, fmt.Sprintf("(count %d)", count), func(record *model.GoalRecord) {
-		if record.Count = (&model.Override[int]{Value: count, Config: pool.Spec.Count}); !keepRollout {
+	return EditGoal(ctx, job, cluster, pool.Name, fmt.Sprintf("(count %d)", state.Count), func(record *model.GoalRecord) {
+		record.Count = &model.Override[int]{Value: state.Count, Config: pool.Spec.Count}
+		switch {
+		case state.KeepRollout:
+		case state.By == 0 && !state.Overtaken:
+			record.Rollout = state.Superseded
+		default:
 			record.Rollout = nil
 		}
 	})
@@ -56,6 +62,8 @@ type resized struct {
 	Overtaken bool `json:"overtaken,omitempty"`
 	// KeepRollout says that an unfinished rollout already goes by this count, and still has its surge to take back.
 	KeepRollout bool `json:"keepRollout,omitempty"`
+	// Superseded is the unfinished rollout that the job found. It gets its surge back if the resize comes to nothing.
+	Superseded *model.RolloutRecord `json:"superseded,omitempty"`
 }
 
 const resizedFact ops.Fact[resized] = "resized"
@@ -109,6 +117,7 @@ func RecordResize(ctx context.Context, job *ops.Job, cluster ops.Records, pool m
 	case next.Overtaken:
 		next.Count = resize.Size
 	}
+	next.Superseded = cmp.Or(record.Rollout, last.Superseded)
 	next.KeepRollout = next.Overtaken && record.Rollout != nil && record.Rollout.Desired == next.Count && resize.Size > next.Count
 	if err := resizedFact.Set(job, pool.Name, next); err != nil {
 		return err
@@ -117,7 +126,7 @@ func RecordResize(ctx context.Context, job *ops.Job, cluster ops.Records, pool m
 }
 
 func flushResize(ctx context.Context, job *ops.Job, cluster ops.Records, pool model.PoolRef, state resized) error {
-	if err := recordCount(ctx, job, cluster, pool, state.Count, state.KeepRollout); err != nil {
+	if err := recordCount(ctx, job, cluster, pool, state); err != nil {
 		return fmt.Errorf("recording the count of pool %s: %w", pool, err)
 	}
 	state.Pending, state.WasBy = false, 0

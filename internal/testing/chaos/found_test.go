@@ -7,7 +7,7 @@ import (
 
 // TestSeedsThatFoundAFault keeps those beyond make test's share in it.
 func TestSeedsThatFoundAFault(t *testing.T) {
-	for _, seed := range []int{368, 430, 729, 2608, 3495, 4016, 4112, 4621, 4910, 5004, 5048, 5580, 5682, 6553, 8075, 8509, 8679, 9338} {
+	for _, seed := range []int{368, 430, 729, 2608, 3495, 4016, 4112, 4621, 4910, 4927, 5004, 5048, 5580, 5682, 6553, 8075, 8509, 8679, 9338} {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			runShift(t, seed, &counts{of: map[string]int{}})

@@ -6,10 +6,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fleettui/fleettui/internal/sim/scenario"
 	"github.com/fleettui/fleettui/internal/testing/rig"
 	"github.com/fleettui/fleettui/model"
 	"github.com/fleettui/fleettui/ops"
 	"github.com/fleettui/fleettui/ops/jobs/deletejob"
+	"github.com/fleettui/fleettui/ops/jobs/resize"
 	"github.com/fleettui/fleettui/ops/jobs/upgrade"
 	"github.com/fleettui/fleettui/ops/steps/rollout"
 )
@@ -102,4 +104,18 @@ func TestACancelStopsOnceIfAColleagueHasMovedThePodsToItsSurge(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestACancelledScaleGivesAnUnfinishedRolloutItsSurgeBack(t *testing.T) {
+	eachOutdated(t, []model.PoolKind{model.KindVMs}, 2, func(t *testing.T, r *rig.Rig) {
+		id, _ := dieWithASurge(r)
+		// The scale records its count, and its delete is refused.
+		rig.Must(t, r.World.AddFault(scenario.Fault{Method: "DELETE", Path: "/virtualMachines/", Status: 403, Code: "AuthorizationFailed", Times: 1}))
+		bob := r.Operator("bob")
+		bob.Expect(bob.Cancel(bob.Expect(bob.Do(resize.ScaleRequest{Pool: "apps", To: new(2)}), ops.StateFailed).ID), ops.StateCancelled)
+		r.Expect(r.Cancel(id), ops.StateCancelled)
+		if got := r.World.Pool("apps").InAzure; got != 2 {
+			t.Errorf("the pool has %d machines, want 2", got)
+		}
+	})
 }
